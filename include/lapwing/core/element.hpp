@@ -60,17 +60,19 @@ enum class ElementType : std::uint8_t {
   uint32,
   int64,
   uint64,
-  boolean
+  boolean,
+  complex64,  ///< Two floats: the real part, then the imaginary.
+  string      ///< A `std::string_view`, whose characters someone else owns.
 };
 
 constexpr Index element_bytes(ElementType type) {
-  constexpr std::uint8_t sizes[] = {4, 2, 8, 1, 1, 2, 2, 4, 4, 8, 8, 1};
+  constexpr std::uint8_t sizes[] = {4, 2, 8, 1, 1, 2, 2, 4, 4, 8, 8, 1, 8, 2 * sizeof(void*)};
   return sizes[static_cast<int>(type)];
 }
 
 constexpr const char* name_of(ElementType type) {
-  constexpr const char* names[] = {"float32", "float16", "float64", "int8",  "uint8",  "int16",
-                                   "uint16",  "int32",   "uint32",  "int64", "uint64", "bool"};
+  constexpr const char* names[] = {"float32", "float16", "float64", "int8",   "uint8", "int16",     "uint16",
+                                   "int32",   "uint32",  "int64",   "uint64", "bool",  "complex64", "string"};
   return names[static_cast<int>(type)];
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,6 +33,8 @@ struct TensorQuantization {
 
   friend bool operator==(const TensorQuantization&, const TensorQuantization&) = default;
 };
+
+static_assert(sizeof(std::string_view) == element_bytes(ElementType::string));
 
 /// All about a tensor but its elements.
 struct TensorSpec {
@@ -63,6 +67,13 @@ class AnyView {
     return std::span<T>{detail::as<std::remove_const_t<T>>(data_), detail::to_size(spec_->shape.count())};
   }
 
+  /// The elements of a string tensor. Whoever sets one keeps its characters alive for as long as they may be read.
+  HostResult<std::span<std::string_view>> strings() const {
+    if (spec_->type != ElementType::string)
+      return Diagnostics{ErrorKind::invalid, detail::join("the tensor holds ", spec_->type, ", not strings")};
+    return std::span{detail::as<std::string_view>(data_), detail::to_size(spec_->shape.count())};
+  }
+
   /// A typed view, if the type and any static shape match: `as<qi8, 1, 32, 32, 3>()`, or `as<float, any_shape>()`.
   template <Element T, Index... Extents>
   HostResult<TensorView<T, Extents...>> as() const {
@@ -90,6 +101,12 @@ class AnyTensor {
  public:
   explicit AnyTensor(TensorSpec spec) : spec_(std::move(spec)), storage_(spec_.bytes()) {}
 
+  /// A string tensor that owns its characters, as do its copies. Requires a string for each element.
+  AnyTensor(const Shape& shape, std::vector<std::string> strings) : AnyTensor(TensorSpec{ElementType::string, shape}) {
+    strings_ = std::make_shared<const std::vector<std::string>>(std::move(strings));
+    std::uninitialized_copy(strings_->begin(), strings_->end(), detail::as<std::string_view>(storage_.data()));
+  }
+
   const TensorSpec& spec() const { return spec_; }
   std::span<std::byte> bytes() { return {storage_.data(), detail::to_size(storage_.size())}; }
   std::span<const std::byte> bytes() const { return {storage_.data(), detail::to_size(storage_.size())}; }
@@ -98,6 +115,7 @@ class AnyTensor {
  private:
   TensorSpec spec_;
   HeapStorage storage_;
+  std::shared_ptr<const std::vector<std::string>> strings_;
 };
 
 }  // namespace lapwing

@@ -57,6 +57,8 @@ inline double stored_value(AnyView tensor, Index offset) {
     case ElementType::uint64: return static_cast<double>(load_element<std::uint64_t>(tensor, offset));
     case ElementType::uint8:
     case ElementType::boolean: break;
+    case ElementType::complex64:
+    case ElementType::string: detail::fail(ErrorKind::invalid, tensor.spec().type, " elements are not real numbers");
   }
   return load_element<std::uint8_t>(tensor, offset);
 }

@@ -17,18 +17,18 @@ struct EntryPoint {
   std::vector<Port> outputs;
 };
 
-/// The named signature; with no name, that of the first subgraph if it has one.
-inline Signature find_signature(const Graph& model, const std::string& key) {
+/// The named signature; with no name, that of `subgraph`, or else one that names nothing.
+inline Signature find_signature(const Graph& model, const std::string& key, Index subgraph = 0) {
   std::vector<std::string> keys;
   std::string listed;
   for (const Signature& signature : model.signatures) {
-    if (key.empty() ? signature.subgraph == 0 : signature.key == key) return signature;
+    if (key.empty() ? signature.subgraph == subgraph : signature.key == key) return signature;
     keys.push_back(signature.key);
     listed += (listed.empty() ? "'" : ", '") + signature.key + "'";
   }
   require(key.empty(), "no signature is named '", key, "' (the model has ", listed.empty() ? "none" : listed, ")",
           did_you_mean(key, keys));
-  return {};
+  return {.subgraph = subgraph};
 }
 
 inline ValueId find_value(const Subgraph& graph, const Signature& signature, const std::string& name) {
@@ -60,7 +60,7 @@ inline Port port_of(const Subgraph& graph, ValueId id, const std::vector<Signatu
 
 /// The subgraph comes back validated and sorted.
 inline EntryPoint entry_point(Graph& model, const SessionOptions& options) {
-  const Signature signature = find_signature(model, options.signature);
+  const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
   require(signature.subgraph >= 0 && signature.subgraph < std::ssize(model.subgraphs), "subgraph ", signature.subgraph,
           " does not exist");
   EntryPoint entry{std::move(model.subgraphs[to_size(signature.subgraph)]), {}, {}};

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lapwing/graph/any_tensor.hpp"
+#include "lapwing/graph/custom_operator.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
@@ -20,6 +21,12 @@ namespace lapwing {
 struct InputShape {
   std::string name;
   Shape shape;
+};
+
+/// For a streaming model that takes its state as an input, and returns the next state as an output.
+struct Feedback {
+  std::string output;
+  std::string input;
 };
 
 struct SessionOptions {
@@ -35,6 +42,11 @@ struct SessionOptions {
   /// False leaves the arena to `Session::use_arena`.
   bool allocate_arena = true;
   Limits limits = {};
+  /// Runs this subgraph, by its number, in place of a signature's.
+  std::optional<Index> subgraph = {};
+  /// After each run, these outputs are copied into these inputs. The inputs are zero at first, and after `reset`.
+  std::vector<Feedback> feedback = {};
+  std::vector<CustomOperator> operators = {};
 };
 
 /// An input or an output.
@@ -49,6 +61,7 @@ struct StepInfo {
   std::string kernel;
   std::int64_t macs = 0;
   std::vector<std::string> sources = {};  ///< The model's nodes that it computes.
+  std::string slow_reason = {};           ///< Why it runs as a plain loop, where a vector kernel might be expected.
 };
 
 struct MemoryUse {
@@ -151,7 +164,7 @@ class Session {
     return detail::guarded([&] { engine_->run(&listener); });
   }
 
-  /// Returns state tensors to what they were before the first run.
+  /// Returns state tensors, and inputs that are fed back, to what they were before the first run.
   void reset() { engine_->reset(); }
 
   std::span<const StepInfo> steps() const { return engine_->steps(); }
