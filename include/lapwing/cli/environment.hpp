@@ -34,6 +34,7 @@ struct Environment {
   HostResult<ExportedCode> (*export_model)(const Graph&, const ExportOptions&);
   std::string_view drop_in;
   BuiltinFiles builtin;
+  std::span<const CustomOperator> operators;  ///< Given to every session.
 };
 
 }  // namespace lapwing::cli

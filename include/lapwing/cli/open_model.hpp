@@ -37,6 +37,7 @@ inline SessionOptions session_options(const cli::ModelRequest& request) {
     if (request.rounding == name_of(rounding)) options.rounding = rounding;
   }
   options.signature = request.signature;
+  options.subgraph = request.subgraph;
   for (const NamedValue& shape : split_names("--shape", request.shapes)) options.shapes.push_back(parse_shape(shape));
   options.flush_denormals = request.flush_denormals;
   if (request.max_nodes) options.limits.nodes = *request.max_nodes;
@@ -52,6 +53,7 @@ class OpenModel {
         environment_(environment),
         options_(session_options(request)),
         backend_(request.threads, choose_kernels(request, environment)) {
+    options_.operators.assign(environment.operators.begin(), environment.operators.end());
     load_ns_ = Runner{}.time([&] { graph_ = read_graph().value(); });
     guarded([&] { declare_inputs(); }, path_).value();
   }
@@ -60,6 +62,8 @@ class OpenModel {
   std::string name() const { return is_builtin() ? path_ : std::filesystem::path{path_}.filename().string(); }
   const Graph& graph() const { return graph_; }
   const Limits& limits() const { return options_.limits; }
+  /// What `prepare` makes the session with.
+  SessionOptions& options() { return options_; }
   std::span<const Port> input_ports() const { return ports_; }
   /// With the shape that --shape gives it, which leaves no axis free.
   const Value& declared_input(Index port) const { return declared_[to_size(port)]; }

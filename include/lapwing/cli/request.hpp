@@ -29,6 +29,7 @@ struct ModelRequest {
   std::string rounding;
   std::vector<std::string> shapes;  ///< Each NAME=1,224,224,3.
   std::string signature;
+  std::optional<Index> subgraph;
   bool flush_denormals = false;
   std::optional<Index> max_nodes;
   std::optional<Index> max_tensor_bytes;
