@@ -27,7 +27,8 @@ TEST_CASE("labels read the same however they were saved") {
   }
   CHECK(labels_for(*read_labels(folder.write("labels", "a\n\nc\n")), 3)->at(2) == "c");
   CHECK(test::contains(labels_for(expected, 4).error().message(), "background"));
-  CHECK(test::contains(read_labels(folder.write("labels", "\xFF\xFEx\0"s)).error().message(), "UTF-16"));
+  CHECK(*read_labels(folder.write("labels", "\xFF\xFEx\0\r\0\n\0\xE9\0"s)) ==
+        std::vector<std::string>{"x", "\xC3\xA9"});
   CHECK_FALSE(read_labels(folder.write("labels", "\n")));
 }
 

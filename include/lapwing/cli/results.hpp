@@ -1,22 +1,16 @@
 #pragma once
 // What `run` prints of its outputs: their first values, or the top classes.
 
-#include <charconv>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lapwing/io/labels.hpp"
+#include "lapwing/io/text.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/reports/text.hpp"
 
 namespace lapwing::detail {
-
-/// The shortest text that reads back as the same float.
-inline std::string float_text(float value) {
-  char buffer[32];
-  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value).ptr};
-}
 
 inline std::string first_values(AnyView tensor) {
   constexpr Index most = 10;

@@ -10,22 +10,16 @@
 #include <vector>
 
 #include "lapwing/io/input_file.hpp"
+#include "lapwing/io/lines.hpp"
 #include "lapwing/io/values.hpp"
 
 namespace lapwing {
 namespace detail {
 
 inline std::vector<std::string> parse_labels(std::string_view text) {
-  require(text.find('\0') == std::string_view::npos, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::string decoded = utf8_text(text);
   std::vector<std::string> labels;
-  while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : smaller<std::size_t>(text.size(), 1));
-    line.remove_prefix(smaller(line.find_first_not_of(" \t"), line.size()));
-    labels.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
-  }
+  for (const std::string_view line : split_lines(decoded)) labels.emplace_back(trimmed(line));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   require(!labels.empty(), "it holds no labels");
   return labels;

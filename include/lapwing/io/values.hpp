@@ -2,10 +2,14 @@
 // The numbers in a tensor whose element type is known only at run time.
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
+#include <string>
 
 #include "lapwing/graph/any_tensor.hpp"
 
@@ -28,6 +32,51 @@ inline double half_value(std::uint16_t bits) {
                            : fraction == 0  ? std::numeric_limits<double>::infinity()
                                             : std::numeric_limits<double>::quiet_NaN();
   return (bits >> 15) != 0 ? -magnitude : magnitude;
+}
+
+/// The nearest IEEE binary16 number, ties to even.
+inline std::uint16_t half_bits(double value) {
+  const int sign = std::signbit(value) ? 0x8000 : 0;
+  const double magnitude = std::fabs(value);
+  if (!(magnitude < 65520)) return static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00 : 0x7C00));
+  const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
+  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return static_cast<std::uint16_t>(sign | (((exponent + 14) << 10) + steps));
+}
+
+/// Stores the low bytes of `bits`: an integer in two's complement, or a float's bit pattern.
+inline void store_bits(AnyView tensor, Index offset, std::uint64_t bits) {
+  const Index size = element_bytes(tensor.spec().type);
+  const Index low_end = std::endian::native == std::endian::little ? 0 : 8 - size;
+  std::memcpy(tensor.bytes().data() + offset * size, as<std::byte>(&bits) + low_end, to_size(size));
+}
+
+/// What an integer type or bool can hold.
+struct IntegerRange {
+  std::int64_t lowest;
+  std::uint64_t highest;
+};
+
+inline IntegerRange range_of(ElementType type) {
+  using enum ElementType;
+  if (type == boolean) return {0, 1};
+  const std::uint64_t ones = ~std::uint64_t{0} >> (64 - 8 * element_bytes(type));
+  const bool is_signed = type == int8 || type == int16 || type == int32 || type == int64;
+  return is_signed ? IntegerRange{-static_cast<std::int64_t>(ones / 2) - 1, ones / 2} : IntegerRange{0, ones};
+}
+
+inline bool is_number(ElementType type) { return type != ElementType::string && type != ElementType::complex64; }
+
+/// The same bytes as real numbers: a complex tensor as a row of floats, and any other as it is.
+inline TensorSpec real_parts(const TensorSpec& spec) {
+  return spec.type == ElementType::complex64 ? TensorSpec{ElementType::float32, {2 * spec.shape.count()}} : spec;
+}
+
+/// Which of a quantised tensor's scales applies at a flat offset.
+inline std::size_t scale_index(const TensorSpec& spec, Index offset) {
+  if (!spec.quantization.is_per_channel()) return 0;
+  const Index inner = spec.shape.count({spec.quantization.axis + 1, spec.shape.rank()});
+  return to_size(offset / inner) % spec.quantization.scales.size();
 }
 
 inline bool is_floating(ElementType type) {
@@ -68,15 +117,84 @@ inline double real_value(AnyView tensor, Index offset) {
   const TensorSpec& spec = tensor.spec();
   if (!is_quantized(spec)) return stored_value(tensor, offset);
   const TensorQuantization& quantization = spec.quantization;
-  std::size_t channel = 0;
-  if (quantization.is_per_channel()) {
-    const Index inner = spec.shape.count({quantization.axis + 1, spec.shape.rank()});
-    channel = detail::to_size(offset / inner) % quantization.scales.size();
-  }
+  const std::size_t channel = detail::scale_index(spec, offset);
   return double{quantization.scales[channel]} * (stored_value(tensor, offset) - quantization.zero_points[channel]);
 }
 
+/// Stores the nearest value that the element type has. False if `value` lies outside an integer type, or is NaN.
+inline bool set_stored_value(AnyView tensor, Index offset, double value) {
+  const ElementType type = tensor.spec().type;
+  detail::require(detail::is_number(type), type, " elements are not real numbers");
+  if (detail::is_floating(type)) {
+    detail::store_bits(tensor, offset,
+                       type == ElementType::float32   ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                       : type == ElementType::float64 ? std::bit_cast<std::uint64_t>(value)
+                                                      : detail::half_bits(value));
+    return true;
+  }
+  const auto [lowest, highest] = detail::range_of(type);
+  const double whole = std::isnan(value) ? 0 : std::round(value);
+  const bool too_low = whole < static_cast<double>(lowest);
+  const bool too_high = whole >= static_cast<double>(highest) + 1;
+  detail::store_bits(tensor, offset,
+                     too_high    ? highest
+                     : too_low   ? static_cast<std::uint64_t>(lowest)
+                     : whole < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(whole))
+                                 : static_cast<std::uint64_t>(whole));
+  return !too_low && !too_high && !std::isnan(value);
+}
+
+namespace detail {
+
+/// False if the value is not whole or out of range for an integer type, or overflows a float type.
+inline bool set_exact_value(AnyView tensor, Index offset, double value) {
+  if (!set_stored_value(tensor, offset, value)) return false;
+  if (!is_floating(tensor.spec().type)) return value == std::floor(value);
+  return std::isfinite(stored_value(tensor, offset)) || !std::isfinite(value);
+}
+
+inline std::string does_not_fit(std::string_view number, const TensorSpec& spec) {
+  if (is_floating(spec.type) || !is_number(spec.type)) return join(number, " is too large for ", to_string(spec));
+  const auto [lowest, highest] = range_of(spec.type);
+  return join(number, " does not fit ", to_string(spec), ", which holds whole numbers from ", lowest, " to ", highest,
+              is_quantized(spec) ? "; real values must be quantised" : "");
+}
+
+}  // namespace detail
+
+/// Stores a real value: quantised, ties away from zero, if the tensor is. False if it saturates.
+inline bool set_real_value(AnyView tensor, Index offset, double value) {
+  const TensorSpec& spec = tensor.spec();
+  if (!is_quantized(spec)) return set_stored_value(tensor, offset, value);
+  const std::size_t channel = detail::scale_index(spec, offset);
+  const double steps =
+      std::isnan(value) ? 0 : std::round(static_cast<float>(value) / spec.quantization.scales[channel]);
+  return set_stored_value(tensor, offset, steps + spec.quantization.zero_points[channel]) && !std::isnan(value);
+}
+
+/// A tensor made from other data, and how many of its values were past the ends of its type.
+struct Converted {
+  AnyTensor tensor;
+  Index saturated = 0;
+};
+
+/// Words of warning if over one in twenty values saturated, which suggests that the data is scaled for another model.
+inline std::optional<std::string> saturation_warning(const TensorSpec& spec, Index saturated, Index count) {
+  if (saturated * 20 <= count) return {};
+  const auto [lowest, highest] = detail::range_of(spec.type);
+  const Quantization levels = spec.quantization.view();
+  const auto real = [&](auto level) {
+    char text[32];
+    const double value = double{levels.scale_of(0)} * (static_cast<double>(level) - levels.zero_point);
+    return std::string{text, std::to_chars(text, text + sizeof text, value, std::chars_format::general, 4).ptr};
+  };
+  return detail::join(saturated, " of ", count, " values (", saturated * 100 / count, "%) saturate: the tensor holds ",
+                      real(lowest), " to ", real(highest), "; is the data scaled as the model expects?");
+}
+
+/// A copy that owns everything, the characters of strings too.
 inline AnyTensor copy_of(AnyView tensor) {
+  if (const auto strings = tensor.strings()) return {tensor.spec().shape, {strings->begin(), strings->end()}};
   AnyTensor copy{tensor.spec()};
   std::ranges::copy(tensor.bytes(), copy.bytes().begin());
   return copy;
