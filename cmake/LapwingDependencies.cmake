@@ -4,7 +4,7 @@
 #
 #   xsimd    backends/simd.hpp and lapwing_runtime_isa      eigen   backends/eigen.hpp
 #   json     reports/json.hpp                               stb     io/image_file.hpp
-#   cli11    cli/
+#   cli11    cli/                                           protozero  load.hpp and cli/
 #
 # To use a copy of your own, define its usual target first, or set LAPWING_<name>_DIR to its include folder.
 
@@ -40,6 +40,11 @@ macro(_lapwing_describe name)
     set(header CLI/CLI.hpp)
     set(source GIT_REPOSITORY https://github.com/CLIUtils/CLI11.git
                GIT_TAG 6c7b07a878ad834957b98d0f9ce1dbe0cb204fc9) # 2.4.2
+  elseif("${name}" STREQUAL "protozero")
+    set(target protozero::protozero)
+    set(header protozero/pbf_reader.hpp)
+    set(source GIT_REPOSITORY https://github.com/mapbox/protozero.git
+               GIT_TAG f379578a3f7c8162aac0ac31c2696de09a5b5f93) # 1.7.1
   elseif("${name}" STREQUAL "doctest")
     set(target doctest::doctest)
     set(header doctest/doctest.h)
@@ -47,7 +52,7 @@ macro(_lapwing_describe name)
     set(source GIT_REPOSITORY https://github.com/doctest/doctest.git
                GIT_TAG 1da23a3e8119ec5cce4f9388e91b065e20bf06f5) # 2.4.12
   else()
-    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb and cli11")
+    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb, cli11 and protozero")
   endif()
 endmacro()
 
@@ -96,7 +101,7 @@ function(lapwing_use_installed_dependencies)
   if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
     return()
   endif()
-  foreach(name xsimd json eigen stb cli11)
+  foreach(name xsimd json eigen stb cli11 protozero)
     _lapwing_use(${name} FALSE)
   endforeach()
   find_package(Threads QUIET)

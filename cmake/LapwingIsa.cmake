@@ -1,5 +1,6 @@
 # lapwing_runtime_isa(target) links the vector kernels for every instruction set of the architecture into `target`,
-# for lapwing/backends/runtime_isa.hpp to choose from. It changes none of the target's own flags.
+# for lapwing/backends/runtime_isa.hpp to choose from. Of the target's own flags, it adds only
+# the definition LAPWING_RUNTIME_ISA, by which lapwing/cli/main.hpp knows.
 
 include_guard(GLOBAL)
 
@@ -27,6 +28,7 @@ function(lapwing_isa_flags out isa)
 endfunction()
 
 function(lapwing_runtime_isa target)
+  target_compile_definitions(${target} PRIVATE LAPWING_RUNTIME_ISA)
   lapwing_isa_names(names)
   foreach(isa IN LISTS names)
     set(unit lapwing_isa_${isa})

@@ -1,8 +1,9 @@
 include(../cmake/embed.cmake)
-lapwing_require(xsimd json eigen stb cli11)
+lapwing_require(xsimd json eigen stb cli11 protozero)
 
 # The program is several units, so that they compile side by side and a change rebuilds few of them.
-add_executable(lapwing cli/engine.cpp cli/main.cpp cli/commands.cpp cli/eigen.cpp cli/images.cpp cli/builtin.cpp)
+add_executable(lapwing cli/engine.cpp cli/command_line.cpp cli/commands.cpp cli/tools.cpp cli/main.cpp
+                       cli/eigen.cpp cli/images.cpp cli/builtin.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
 target_compile_definitions(lapwing PRIVATE LAPWING_VERSION="${PROJECT_VERSION}")
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -20,10 +21,22 @@ add_custom_command(OUTPUT drop_in.cpp COMMAND ${CMAKE_COMMAND} -DAS_STRING=drop_
 target_sources(lapwing PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/drop_in.cpp cli/exporter.cpp)
 
 # Higher levels cost these units build time and gain them nothing.
-set_source_files_properties(cli/main.cpp cli/exporter.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(cli/commands.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set_source_files_properties(cli/main.cpp cli/command_line.cpp cli/exporter.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/commands.cpp cli/tools.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_source_files_properties(cli/engine.cpp cli/eigen.cpp cli/images.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+
+# A link to the program for each tool that it replaces.
+set(tool_table ${PROJECT_SOURCE_DIR}/include/lapwing/cli/tools/table.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tool_table})
+file(STRINGS ${tool_table} tools REGEX "^ +{\"")
+list(TRANSFORM tools REPLACE "^ +{\"([^\"]+).*" "$<TARGET_FILE_DIR:lapwing>/\\1")
+foreach(link IN LISTS tools)
+  add_custom_command(TARGET lapwing POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:lapwing> ${link})
+endforeach()
+if(LAPWING_INSTALL)
+  install(FILES ${tools} TYPE BIN OPTIONAL)
+endif()
 
 add_executable(digits digits/main.cpp)
 target_link_libraries(digits PRIVATE lapwing::lapwing)

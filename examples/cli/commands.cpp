@@ -6,13 +6,21 @@
 #include "lapwing/cli/execute.hpp"
 #include "parts.hpp"
 
-lapwing::cli::Exit program::execute(const lapwing::cli::Request& request) {
+static_assert(std::string_view{lapwing::detail::program_version} == LAPWING_VERSION);
+
+int program::main(int count, const char* const* arguments, const std::vector<lapwing::CustomOperator>& operators) {
   lapwing::cli::Environment environment{};
   environment.simd = lapwing::runtime_simd;
+  environment.operators = operators;
   add_engine(environment);
   add_eigen(environment);
   add_images(environment);
   add_builtin(environment);
   add_exporter(environment);
-  return lapwing::cli::execute(request, environment);
+
+  lapwing::detail::ProgramParts parts{};
+  parts.execute = lapwing::cli::execute;
+  add_parsers(parts);
+  add_tools(parts);
+  return lapwing::detail::run_program(count, arguments, parts, environment);
 }

@@ -1,10 +1,12 @@
 #pragma once
-// The commands, for a unit that should not depend on what they include.
+// The whole command line, as in lapwing/cli/main.hpp, but from units that compile side by side.
 
-#include "lapwing/cli/request.hpp"
+#include <vector>
+
+#include "lapwing/graph/custom_operator.hpp"
 
 namespace program {
 
-lapwing::cli::Exit execute(const lapwing::cli::Request& request);
+int main(int count, const char* const* arguments, const std::vector<lapwing::CustomOperator>& operators = {});
 
 }  // namespace program

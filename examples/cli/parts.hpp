@@ -1,7 +1,8 @@
 #pragma once
-// Each of these is defined by the unit of its name, and fills in its part of the environment.
+// Each of these is defined by a unit of its own, and fills in its part of the program.
 
 #include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/program.hpp"
 
 namespace program {
 
@@ -10,6 +11,8 @@ void add_eigen(lapwing::cli::Environment& environment);
 void add_images(lapwing::cli::Environment& environment);
 void add_builtin(lapwing::cli::Environment& environment);
 void add_exporter(lapwing::cli::Environment& environment);
+void add_parsers(lapwing::detail::ProgramParts& parts);
+void add_tools(lapwing::detail::ProgramParts& parts);
 
 /// The text of lapwing_single.hpp, in a unit that the build writes.
 std::string_view drop_in();

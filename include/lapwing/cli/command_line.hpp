@@ -8,13 +8,16 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "lapwing/cli/console.hpp"
+#include "lapwing/cli/dashes.hpp"
 #include "lapwing/cli/request.hpp"
+#include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
 namespace lapwing {
@@ -180,17 +183,6 @@ inline void add_export(CLI::App& program, cli::Request& request) {
   command.callback([&request] { request.command = cli::Command::export_code; });
 }
 
-/// The length of the hyphens at the start of a word, counting the dashes that word processors put in their place.
-inline std::size_t dash_prefix(std::string_view word) {
-  std::size_t length = 0;
-  while (true) {
-    const std::string_view rest = word.substr(length);
-    const bool is_long = rest.starts_with("\u2013") || rest.starts_with("\u2014") || rest.starts_with("\u2212");
-    if (!is_long && !rest.starts_with('-')) return length;
-    length += is_long ? 3 : 1;
-  }
-}
-
 inline std::vector<std::string> flags_of(const CLI::App& command) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : command.get_options()) {
@@ -245,7 +237,9 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
 namespace cli {
 
 /// A request to carry out, or the way to end after help, the version or a usage error has been printed.
-inline std::variant<Request, Exit> parse_command_line(int count, const char* const* arguments, const char* version) {
+/// `tools` are only named, in the help and in advice.
+inline std::variant<Request, Exit> parse_command_line(int count, const char* const* arguments, const char* version,
+                                                      std::span<const detail::Tool> tools = {}) {
   Request request;
   CLI::App program{"Lapwing runs neural networks and times them.", "lapwing"};
   program.allow_extras()->require_subcommand(0, 1);
@@ -256,6 +250,7 @@ inline std::variant<Request, Exit> parse_command_line(int count, const char* con
   detail::add_bench(program, request);
   detail::add_inspect(program, request);
   detail::add_export(program, request);
+  for (const detail::Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
   program.footer(R"(Examples:
   lapwing bench
   lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt

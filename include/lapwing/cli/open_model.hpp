@@ -54,7 +54,7 @@ class OpenModel {
         options_(session_options(request)),
         backend_(request.threads, choose_kernels(request, environment)) {
     options_.operators.assign(environment.operators.begin(), environment.operators.end());
-    load_ns_ = Runner{}.time([&] { graph_ = read_graph().value(); });
+    load_ns_ = Runner{}.time([&] { graph_ = read_graph(request.bytes).value(); });
     guarded([&] { declare_inputs(); }, path_).value();
   }
 
@@ -84,11 +84,13 @@ class OpenModel {
   double prepare_ns() const { return prepare_ns_; }
 
  private:
-  HostResult<Graph> read_graph() const {
+  HostResult<Graph> read_graph(std::span<const std::byte> bytes) const {
+    if (!bytes.empty()) return environment_.decode_model(bytes, path_, limits());
     if (!is_builtin()) return environment_.read_model(path_, limits());
     const bool is_float = path_ == "builtin:f32";
     require(is_float || path_ == "builtin:int8", path_, ": the built-in models are builtin:int8 and builtin:f32");
     const cli::BuiltinFiles& files = environment_.builtin;
+    require(!files.int8_model.empty(), "this program has no built-in model; name a file");
     return environment_.decode_model(is_float ? files.f32_model : files.int8_model, path_, limits());
   }
 

@@ -1,8 +1,10 @@
 #pragma once
 // What a command line asks for, and how the program can end.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ enum class Command : std::uint8_t { run, bench, inspect, export_code };
 /// Which model, on what.
 struct ModelRequest {
   std::string path;
+  std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
   std::string backend = "simd";
   std::string isa;
   Index threads = 1;

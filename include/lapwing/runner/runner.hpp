@@ -62,6 +62,22 @@ constexpr std::string_view warning_for(Stability stability) {
   return warnings[static_cast<int>(stability)];
 }
 
+constexpr void set_statistics(Report& report, const Statistics& steady) {
+  Timing& timing = report.timing;
+  timing.samples = steady.samples;
+  timing.min_ns = steady.lowest;
+  timing.median_ns = steady.median;
+  timing.mean_ns = steady.mean;
+  timing.p90_ns = steady.p90;
+  timing.p99_ns = steady.p99;
+  timing.max_ns = steady.highest;
+  timing.stddev_ns = steady.deviation;
+  timing.median_ci95_ns[0] = steady.median_low;
+  timing.median_ci95_ns[1] = steady.median_high;
+  timing.stable = steady.stability == Stability::stable;
+  if (!timing.stable) report.warnings.add(warning_for(steady.stability));
+}
+
 }  // namespace detail
 
 /// `Runner{options, clock, listeners...}` refers to a clock or listener that has a name, and owns a temporary one.
@@ -219,22 +235,12 @@ class Runner {
   }
 
   void finish(Report& report, const Statistics& steady) {
+    detail::set_statistics(report, steady);
     Timing& timing = report.timing;
-    timing.samples = steady.samples;
-    timing.min_ns = steady.lowest;
-    timing.median_ns = steady.median;
-    timing.mean_ns = steady.mean;
-    timing.p90_ns = steady.p90;
-    timing.p99_ns = steady.p99;
-    timing.max_ns = steady.highest;
-    timing.stddev_ns = steady.deviation;
-    timing.median_ci95_ns[0] = steady.median_low;
-    timing.median_ci95_ns[1] = steady.median_high;
     const bool resolved = steady.median * static_cast<double>(timing.batch) >= 10 * state_.step_ns;
-    timing.stable = resolved && steady.stability == Stability::stable;
+    timing.stable = timing.stable && resolved;
 
     if (!resolved) report.warnings.add("the samples are too short for the clock; ask for more iterations");
-    if (steady.stability != Stability::stable) report.warnings.add(detail::warning_for(steady.stability));
     if (state_.stopped) report.warnings.add("the run was stopped early");
     if (!detail::is_optimized_build) report.warnings.add("this build is not optimised");
     if constexpr (detail::AmendsReports<Clock>) clock_.on_report(report);

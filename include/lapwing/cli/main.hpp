@@ -1,0 +1,59 @@
+#pragma once
+// The whole command line in one call, for a `main` of your own that adds operators. It includes all of Lapwing.
+
+#include <filesystem>
+#include <vector>
+
+#include "lapwing/backends/eigen.hpp"
+#include "lapwing/cli/command_line.hpp"
+#include "lapwing/cli/execute.hpp"
+#include "lapwing/cli/program.hpp"
+#include "lapwing/cli/tools/options.hpp"
+#include "lapwing/cli/tools/table.hpp"
+#include "lapwing/codegen/export.hpp"
+#include "lapwing/io/image_file.hpp"
+#include "lapwing/load.hpp"
+
+#ifdef LAPWING_RUNTIME_ISA
+#include "lapwing/backends/runtime_isa.hpp"
+#else
+#include "lapwing/backends/simd.hpp"
+#endif
+
+namespace lapwing {
+namespace detail {
+
+inline Result<Dispatch> program_simd(std::string_view isa) {
+#ifdef LAPWING_RUNTIME_ISA
+  return runtime_simd(isa);
+#else
+  if (isa.empty() || isa == Simd::isa()) return Dispatch::of<Simd>();
+  return Error{ErrorKind::invalid, "this program has only the instruction set of its compiler flags"};
+#endif
+}
+
+}  // namespace detail
+
+namespace cli {
+
+/// Does what the `lapwing` program does, with `operators` in every session, and returns the exit code. It has no
+/// built-in model, and `export` reads lapwing_single.hpp from where these headers were when it was compiled.
+inline int main(int count, const char* const* arguments, const std::vector<CustomOperator>& operators = {}) {
+  const auto drop_in = read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
+  const Environment environment{.read_model = read_model,
+                                .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
+                                                   const Limits& limits) { return read_model(bytes, name, limits); },
+                                .make_session = make_session,
+                                .simd = detail::program_simd,
+                                .eigen = Dispatch::of<EigenBackend>,
+                                .decode_image = decode_image,
+                                .export_model = export_model,
+                                .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
+                                .builtin = {},
+                                .operators = operators};
+  return detail::run_program(count, arguments,
+                             {parse_command_line, execute, detail::parse_options, detail::replaced_tools}, environment);
+}
+
+}  // namespace cli
+}  // namespace lapwing

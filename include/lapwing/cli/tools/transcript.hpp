@@ -1,0 +1,52 @@
+#pragma once
+// What a replaced tool prints, and numbers as its streams spell them.
+
+#include <charconv>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lapwing/cli/console.hpp"
+
+namespace lapwing::detail {
+
+/// Six significant digits, as `std::cout << value` gives.
+inline std::string streamed(double value) {
+  char buffer[32];
+  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, std::chars_format::general, 6).ptr};
+}
+
+/// The old tool's stdout.
+class Transcript {
+ public:
+  /// With `--json -` the report has stdout to itself, and this goes to stderr.
+  void make_way_for(std::string_view json_path) { is_displaced_ = json_path == "-"; }
+
+  /// Keeps the text until `take`, so that threads do not mix their lines.
+  void hold() { is_held_ = true; }
+  std::string take() { return std::exchange(held_, {}); }
+
+  void write(std::string_view text) {
+    if (is_held_) {
+      held_ += text;
+    } else if (is_displaced_) {
+      static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+    } else {
+      print_result(text);
+    }
+  }
+
+  /// One line, whatever names it holds.
+  template <MessagePart... Parts>
+  void line(const Parts&... parts) {
+    write(printable(join(parts...)) + "\n");
+  }
+
+ private:
+  bool is_displaced_ = false;
+  bool is_held_ = false;
+  std::string held_;
+};
+
+}  // namespace lapwing::detail
