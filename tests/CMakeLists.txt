@@ -90,5 +90,14 @@ if(LAPWING_QEMU_X86 AND sse2 IN_LIST isas)
   target_compile_definitions(test_cli PRIVATE LAPWING_QEMU_X86="${LAPWING_QEMU_X86}")
 endif()
 
+# The program's own objects around a user's `main`. The all-in-one header is parsed with docs/migration.md.
+add_executable(own_program cli/own_main.cpp $<FILTER:$<TARGET_OBJECTS:lapwing>,EXCLUDE,/main\\.cpp>)
+add_dependencies(own_program lapwing)
+target_link_libraries(own_program PRIVATE lapwing::lapwing)
+target_compile_options(own_program PRIVATE -O0)
+lapwing_runtime_isa(own_program)
+add_dependencies(test_cli own_program)
+set_source_files_properties(cli/tools_test.cpp PROPERTIES COMPILE_DEFINITIONS LAPWING_OWN_PROGRAM="$<TARGET_FILE:own_program>")
+
 include(codegen/codegen.cmake)
 add_subdirectory(project)

@@ -10,6 +10,7 @@
 
 #include "lapwing/formats/c_array.hpp"
 #include "lapwing/formats/file.hpp"
+#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/tflite/import.hpp"
 #include "lapwing/session/make_session.hpp"
 
@@ -26,6 +27,7 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
           bytes = array->bytes();
           owner = array;
         }
+        if (!is_tflite(bytes)) detail::refuse_foreign_model(bytes);
         detail::require(is_tflite(bytes), bytes.size() < 8 ? "the file is too short to be a model"
                                                            : "this is not a model in a known format (TFLite)");
         Graph graph = read_tflite(bytes, limits, std::move(owner)).value();

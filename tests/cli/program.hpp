@@ -24,14 +24,15 @@ struct Outcome {
 };
 
 /// `launcher` is shell text that goes before the program.
-inline Outcome lapwing_program(const std::vector<std::string>& arguments, const std::string& launcher = {}) {
+inline Outcome lapwing_program(const std::vector<std::string>& arguments, const std::string& launcher = {},
+                               const std::string& program = LAPWING_PROGRAM) {
   const auto quoted = [](const std::string& word) {
     std::string text = " '";
     for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string{letter};
     return text + "'";
   };
   const Folder streams;
-  std::string command = launcher + quoted(LAPWING_PROGRAM);
+  std::string command = launcher + quoted(program);
   for (const std::string& argument : arguments) command += quoted(argument);
   command += " >" + quoted(streams / "out") + " 2>" + quoted(streams / "err");
   const int status = std::system(command.c_str());

@@ -2,12 +2,14 @@
 // The tools that Lapwing replaces. The build reads the names here, and makes a link to the program for each.
 
 #include "lapwing/cli/tools/benchmark_model/command.hpp"
+#include "lapwing/cli/tools/execute_network/command.hpp"
 #include "lapwing/cli/tools/tool.hpp"
 
 namespace lapwing::detail {
 
 inline constexpr Tool replaced_tools[] = {
     {"benchmark_model", "Time a model, with the flags and the log of TFLite's tool", benchmark_model::run},
+    {"ExecuteNetwork", "Run a model, with the flags and the files of Arm NN's tool", execute_network::run},
 };
 
 }  // namespace lapwing::detail
