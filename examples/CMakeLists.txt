@@ -2,8 +2,8 @@ include(../cmake/embed.cmake)
 lapwing_require(xsimd json eigen stb cli11 protozero)
 
 # The program is several units, so that they compile side by side and a change rebuilds few of them.
-add_executable(lapwing cli/engine.cpp cli/command_line.cpp cli/commands.cpp cli/tools.cpp cli/main.cpp
-                       cli/eigen.cpp cli/images.cpp cli/builtin.cpp)
+add_executable(lapwing cli/engine.cpp cli/commands.cpp cli/tools.cpp cli/eigen.cpp cli/images.cpp cli/builtin.cpp
+                       cli/command_line.cpp cli/main.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
 target_compile_definitions(lapwing PRIVATE LAPWING_VERSION="${PROJECT_VERSION}")
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -64,17 +64,27 @@ TEST_CASE("benchmark_model logs the lines that scripts parse, in order") {
   const Outcome run = benchmark(digits, {"--num_threads=2", "--report_peak_memory_footprint=true", "--use_xnnpack=1"});
   CHECK(run.status == 0);
   CHECK(run.err.empty());
-  CHECK(missing_in_order(
-            run.out,
-            {"INFO: STARTING!\nINFO: Log parameter values verbosely: [0]\nINFO: Min num runs: [3]\n",
-             "INFO: Num threads: [2]\n", "INFO: Graph: [" + digits + "]\nINFO: Signature to run: []\n",
-             "INFO: #threads used for CPU inference: [2]\nINFO: Use xnnpack: [1]\n", "INFO: Loaded model " + digits,
-             "2 threads", "INFO: The input model file size (MB): ", "INFO: Initialized session in ", "ms.\n",
-             "INFO: Running benchmark for at least 1 iterations and at least 0 seconds but terminate if "
-             "exceeding 150 seconds.\nINFO: count=1 curr=",
-             " p5=", " median=", " p95=", "\n\nINFO: Running benchmark for at least 3 iterations", "\nINFO: count=3 ",
-             "\n\nINFO: Inference timings in us: Init: ", ", First inference: ", ", Warmup (avg): ",
-             ", Inference (avg): "}) == "");
+  CHECK(missing_in_order(run.out,
+                         {"INFO: STARTING!\nINFO: Log parameter values verbosely: [0]\nINFO: Min num runs: [3]\n",
+                          "INFO: Num threads: [2]\n",
+                          "INFO: Graph: [" + digits + "]\nINFO: Signature to run: []\n",
+                          "INFO: #threads used for CPU inference: [2]\nINFO: Use xnnpack: [1]\n",
+                          "INFO: Loaded model " + digits,
+                          "2 threads",
+                          "INFO: The input model file size (MB): ",
+                          "INFO: Initialized session in ",
+                          "ms.\n",
+                          "INFO: Running benchmark for at least 1 iterations and at least 0 seconds",
+                          " but terminate if exceeding 150 seconds.\nINFO: count=1 curr=",
+                          " p5=",
+                          " median=",
+                          " p95=",
+                          "\n\nINFO: Running benchmark for at least 3 iterations",
+                          "\nINFO: count=3 ",
+                          "\n\nINFO: Inference timings in us: Init: ",
+                          ", First inference: ",
+                          ", Warmup (avg): ",
+                          ", Inference (avg): "}) == "");
   CHECK(number_after(run.out, "file size (MB): ") * 1e6 == doctest::Approx(read_text(digits).size()));
   CHECK(number_after(run.out, "First inference: ") == number_after(statistics(run).at(0), "curr="));
   if (std::filesystem::exists("/proc/self/status")) {
@@ -193,6 +203,11 @@ TEST_CASE("benchmark_model binds layers by position, resizes them, and lets a fi
   CHECK(field(example, {1, 1, 1}).get_string() == "sum");
   CHECK(field(example, {1, 1, 2, 2, 1}).get_bytes() == float_bytes({12, 6, 16}));
 
+  const std::string with_scalar =
+      tflite::file({{{"x", {1}}, {"s", {}}, {"y", {1}}}, {{tflite::add, {0, 1}, {2}}}, {0, 1}, {2}});
+  CHECK(outputs_of(with_scalar, {"--input_layer_shape=2:", "--input_layer_value_range=x,1,1:s,2,2"}) ==
+        float_bytes({3, 3}));
+
   benchmark(folder.write("integers", copy_model({"x", {2}, tflite::Type::int32})),
             {"--input_layer_value_range=x,5,5", "--output_proto_filepath=" + folder / "example"});
   CHECK(field(read_text(folder / "example"), {1, 1, 2, 3, 1}).get_bytes() == "\x05\x05");
@@ -204,6 +219,8 @@ TEST_CASE("benchmark_model's random inputs are seeded, and lie in the tool's ran
   CHECK(levels == outputs_of(model, {"--seed=0"}));
   CHECK(levels != outputs_of(model, {"--seed=1"}));
   CHECK((contains(levels, "\xFE") && !contains(levels, "\xFF")));
+  CHECK(outputs_of(model, {"--input_layer_value_range=x,255,999"}) == std::string(4000, '\xFF'));
+  CHECK(contains(benchmark(digits, {"--input_layer_value_range=image,0,255"}).out, "cut to fit -128 to 127"));
   CHECK(contains(benchmark(digits, {"--seed=12"}).out, "--seed=12\n"));
   CHECK(fails_with(benchmark(digits, {"\u2014input_layer_value_range=image,0,9"}),
                    "did you mean '--input_layer_value_range'?"));
@@ -255,7 +272,6 @@ TEST_CASE("benchmark_model exits with 1 and the cause, and writes nothing") {
        "without --input_layer_shape, the model takes input 'image'"},
       {{"--input_layer=image", "--input_layer_shape=-1,8,8,1"}, "'-1' is not an extent"},
       {{"--input_layer_value_range=image,9,0"}, "LOW at most HIGH"},
-      {{"--input_layer_value_range=image,0,255"}, "not within int8"},
       {{"--input_layer_value_range=picture,0,9"}, "no input is named 'picture'"},
       {{"--input_layer_value_files=" + photo}, "takes NAME:FILE"},
       {{"--input_layer_value_files=image:" + photo}, "5 bytes, but int8[1x8x8x1] takes 64"},

@@ -47,7 +47,7 @@ TEST_CASE("ExecuteNetwork of 2024 describes the network, and prints and writes s
   const Workplace here;
   here.check_prints("-m relu -c CpuAcc -d four -w out",
                     {"Info: Optimization time: ", " ms\n",
-                     "===== Network Info =====\nInputs in order:\nserving_default_input0:0, [1,4], Float32\n"
+                     "===== Network Info =====\nInputs in order:\nserving_default_input0:0, [1,4], Float32\n",
                      "Outputs in order:\nIdentity:0, [1,4], Float32\n",
                      "\nIdentity:0: 1.500000 0.000000 0.123457 10000000.000000 \nInfo: Inference time: ", " ms\n"});
   CHECK(here.read("out") == "Identity:0, Float32 : 1.5 0 0.123457 1e+07 ");
@@ -98,11 +98,8 @@ TEST_CASE("ExecuteNetwork quantises on request, and warns of what saturates or i
 
 TEST_CASE("ExecuteNetwork reads text however it was saved") {
   const Workplace here;
-  for (const char* text :
-       {"1:2:3:4",
-        "\xEF\xBB\xBF"
-        "1,2\r\n\r\n3,4,\r\n",
-        "1;2;3;4;", "1\t2  3\r4", "[[1, 2], [3, 4]]", "1,0;2,0;3,0;4,0", "a,b,c,d\n1,2,3,4\n", "input:0: 1 2 3 4 "}) {
+  for (const char* text : {"1:2:3:4", "\uFEFF1,2\r\n\r\n3,4,\r\n", "1;2;3;4;", "1\t2  3\r4", "[[1, 2], [3, 4]]",
+                           "1,0;2,0;3,0;4,0", "a,b,c,d\n1,2,3,4\n", "input:0: 1 2 3 4 "}) {
     here.write("in", text);
     here.check_prints("-m relu -c CpuAcc -d in", {"Identity:0: 1.000000 2.000000 3.000000 4.000000 \n"});
   }
@@ -179,7 +176,7 @@ TEST_CASE("ExecuteNetwork runs a file of test cases, in turn or side by side") {
   const Workplace here;
   here.write("two", two_subgraph_model());
   const std::string first = "-f, tflite-binary, -m, pair, -c, CpuRef, -i, \"a,b\", -d, a\\,b, -o, sum, -w, out\n";
-  const std::string second = "-f,tflite-binary,-m,two,-c,CpuAcc,CpuRef,-n,1,-i,x,-d,a,-o,y,,\n";
+  const std::string second = "-f\t,tflite-binary,-m,two,-c,CpuAcc,CpuRef,-n,1,-i,x,-d,a,-o,y,,\n";
   here.write("cases", "\xEF\xBB\xBF" + first + "\r\n" + second + "-m;relu;-s;2,2;-d;four\r\n");
   for (const std::string mode : {"", " -n"}) {
     here.check_prints("-f unused -m unused -t cases -r 60000" + mode,

@@ -52,7 +52,7 @@ class InputLayers {
         seed_(static_cast<std::uint64_t>(flags.integer("seed"))),
         layers_(model.input_ports().size()) {
     take_names(items_of(flags.text("input_layer"), ","));
-    take_shapes(items_of(flags.text("input_layer_shape"), ":"));
+    take_shapes(flags.text("input_layer_shape"));
     take_ranges(flags.text("input_layer_value_range"));
     for (const std::string& item : items_of(flags.text("input_layer_value_files"), ",")) take_file(item);
   }
@@ -100,7 +100,10 @@ class InputLayers {
     }
   }
 
-  void take_shapes(const std::vector<std::string>& given) {
+  /// A scalar's shape is empty, so each gets a comma that keeps it in the list.
+  void take_shapes(const std::string& text) {
+    std::vector<std::string> given = items_of(replaced(text, ":", ",:") + (text.empty() ? "" : ","), ":");
+    if (given.size() > layers_.size()) std::erase(given, ",");
     require(given.empty() || given.size() == layers_.size(), "--input_layer_shape must have a shape for every input, ",
             "with colons between: it has ", given.size(), ", but ", what_it_takes(model_));
     for (Index port = 0; port < std::ssize(given); ++port) {
@@ -125,8 +128,21 @@ class InputLayers {
           std::ranges::find_if(names_, [&](const auto& name) { return unescaped(name.first) == unescaped(parts[0]); });
       require(named != names_.end(), "--input_layer_value_range: no input is named '", parts[0],
               "': ", what_it_takes(model_));
-      layers_[named->second].range = ValueRange{*low, *high};
+      layers_[named->second].range = fitted({*low, *high}, model_.declared_input(static_cast<Index>(named->second)));
     }
+  }
+
+  /// The tool would wrap values that the type cannot hold, and go on.
+  ValueRange fitted(ValueRange range, const Value& input) {
+    if (!is_number(input.spec.type) || is_floating(input.spec.type)) return range;
+    const auto [lowest, highest] = range_of(input.spec.type);
+    const auto within = [low = static_cast<double>(lowest), high = static_cast<double>(highest)](double bound) {
+      return clamped(bound, low, high);
+    };
+    if (within(range.low) != range.low || within(range.high) != range.high) {
+      log_.warn("The range of ", described(input), " is cut to fit ", lowest, " to ", highest, ".");
+    }
+    return {within(range.low), within(range.high)};
   }
 
   /// `NAME:FILE`, split after the longest name that fits in any spelling.

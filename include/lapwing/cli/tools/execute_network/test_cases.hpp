@@ -21,9 +21,9 @@ struct TestCase {
 
 /// Quotes keep a separator in its cell, and so does a backslash. An empty cell counts only if it is quoted.
 inline std::vector<std::string> cells_of(std::string_view row) {
-  // A row starts with a flag, so the first separator is never part of a value.
-  const std::size_t first = row.find_first_of(",;\t", row.find('-'));
-  const char separator = first == std::string_view::npos ? ',' : row[first];
+  // A row starts with a flag, so what follows that is the separator. Beside another one, a tab is only padding.
+  const std::size_t next = row.find_first_not_of(" \t", row.find_first_of(",;\t", row.find('-')));
+  const char separator = next == std::string_view::npos ? ',' : row[next] == ',' || row[next] == ';' ? row[next] : '\t';
   std::vector<std::string> cells;
   std::string cell;
   Index quotes = 0;
@@ -63,7 +63,7 @@ inline std::vector<TestCase> read_test_cases(const std::string& path) {
 inline Settings settings_of(const TestCase& test, const Settings& outer, OptionParser parse) {
   std::vector<std::string> words = test.words;
   for (std::string& word : words) {
-    if (word.starts_with("-n")) word[1] = 'x';
+    if (word.starts_with("-n") && word.find_first_not_of("0123456789", 2) == std::string::npos) word[1] = 'x';
   }
   Flags flags = parse(flag_table(), words);
   require(!flags.given("test-cases"), "a test case cannot have --test-cases");
