@@ -40,6 +40,9 @@ namespace cli {
 /// built-in model, and `export` reads lapwing_single.hpp from where these headers were when it was compiled.
 inline int main(int count, const char* const* arguments, const std::vector<CustomOperator>& operators = {}) {
   const auto drop_in = read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
+// A part that is left out here would be a null pointer in some command.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
   const Environment environment{.read_model = read_model,
                                 .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
                                                    const Limits& limits) { return read_model(bytes, name, limits); },
@@ -51,6 +54,7 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
                                 .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
                                 .builtin = {},
                                 .operators = operators};
+#pragma GCC diagnostic pop
   return detail::run_program(count, arguments,
                              {parse_command_line, execute, detail::parse_options, detail::replaced_tools}, environment);
 }
