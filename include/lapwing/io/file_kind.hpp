@@ -5,11 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "lapwing/io/input_file.hpp"
+#include "lapwing/io/lines.hpp"
 #include "lapwing/io/npy.hpp"
 
 namespace lapwing::detail {
@@ -32,23 +34,42 @@ inline std::string extension_of(const std::filesystem::path& path) {
   return extension;
 }
 
-inline bool has_raw_extension(const std::filesystem::path& path) {
-  return extension_of(path) == ".raw" || extension_of(path) == ".bin";
+enum class FileKind : std::uint8_t { npy, image, raw, text, list };
+
+struct KindName {
+  std::string_view extension;
+  FileKind kind;
+};
+
+inline constexpr KindName kind_names[] = {
+    {".npy", FileKind::npy},   {".npz", FileKind::npy},    {".raw", FileKind::raw},    {".bin", FileKind::raw},
+    {".txt", FileKind::text},  {".csv", FileKind::text},   {".tsv", FileKind::text},   {".list", FileKind::list},
+    {".lst", FileKind::list},  {".jpg", FileKind::image},  {".jpeg", FileKind::image}, {".png", FileKind::image},
+    {".bmp", FileKind::image}, {".ppm", FileKind::image},  {".pgm", FileKind::image},  {".pnm", FileKind::image},
+    {".gif", FileKind::image}, {".webp", FileKind::image}, {".tif", FileKind::image},  {".tiff", FileKind::image},
+    {".heic", FileKind::image}};
+
+/// What a file's name says that it is.
+inline std::optional<FileKind> named_kind(const std::filesystem::path& path) {
+  const auto* found = std::ranges::find(kind_names, extension_of(path), &KindName::extension);
+  return found != std::end(kind_names) ? std::optional{found->kind} : std::nullopt;
 }
 
-enum class FileKind : std::uint8_t { npy, image, raw };
+inline bool looks_like_text(std::string_view bytes) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && (byte < '\t' || byte > '\r'); };
+  return !bytes.empty() && (has_utf16_mark(bytes) || std::ranges::none_of(bytes, is_control));
+}
 
-/// The content decides, with two exceptions. Raw bytes can start like an image by chance, so their extension wins; and
-/// a file that is named as npy or as an image is never taken for raw bytes, so that its damage is reported.
-inline FileKind file_kind(const std::filesystem::path& path, std::span<const std::byte> bytes) {
-  constexpr std::string_view image_extensions[] = {".jpg", ".jpeg", ".png", ".bmp",  ".ppm", ".pgm",
-                                                   ".gif", ".webp", ".tif", ".tiff", ".heic"};
+/// An npy file is known by its content, and so is an image unless its name says raw bytes or text, which can start like
+/// one by chance. A file that is named as npy or as an image is taken for one, so that its damage is reported. With a
+/// name that says nothing, a file of `raw_size` bytes is raw, and another may be text.
+inline FileKind file_kind(const std::filesystem::path& path, std::span<const std::byte> bytes, Index raw_size = -1) {
   if (as_text(bytes).starts_with(npy_magic)) return FileKind::npy;
-  if (has_raw_extension(path)) return FileKind::raw;
+  const std::optional<FileKind> named = named_kind(path);
+  if (named && named != FileKind::npy) return *named;
   if (image_format(bytes) != ImageFormat::unknown) return FileKind::image;
-  const std::string extension = extension_of(path);
-  if (extension == ".npy" || extension == ".npz") return FileKind::npy;
-  return std::ranges::count(image_extensions, extension) > 0 ? FileKind::image : FileKind::raw;
+  return named.value_or(std::ssize(bytes) != raw_size && looks_like_text(as_text(bytes)) ? FileKind::text
+                                                                                         : FileKind::raw);
 }
 
 }  // namespace lapwing::detail

@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 
+#include "lapwing/io/exif.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/image.hpp"
 #include "lapwing/io/input_file.hpp"
@@ -95,12 +96,15 @@ inline Image parse_image(std::span<const std::byte> bytes, Index most_pixels) {
     const char* reason = stbi_failure_reason();
     fail(ErrorKind::invalid, "the image is damaged: ", reason != nullptr ? reason : "it cannot be decoded");
   }
-  return {{height, width}, channels, {pixels.get(), pixels.get() + Index{height} * width * channels}};
+  return {{height, width},
+          channels,
+          {pixels.get(), pixels.get() + Index{height} * width * channels},
+          exif_orientation(as_text(bytes))};
 }
 
 }  // namespace detail
 
-/// With the channels that the file has.
+/// With the channels that the file has, and the orientation that its EXIF data asks for.
 inline HostResult<Image> decode_image(std::span<const std::byte> bytes, Index most_pixels = default_image_pixels) {
   return detail::guarded([&] { return detail::parse_image(bytes, most_pixels); });
 }

@@ -16,32 +16,88 @@
 namespace lapwing {
 namespace detail {
 
-inline std::vector<std::string> parse_labels(std::string_view text) {
-  const std::string decoded = utf8_text(text);
+/// Without the space around it, the empty cells after it, and the quotes that a spreadsheet adds.
+inline std::string bare_label(std::string_view cell) {
+  cell = trimmed(cell.substr(0, cell.find_last_not_of(",; \t") + 1));
+  if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') return std::string{cell};
+  std::string inner{cell.substr(1, cell.size() - 2)};
+  const auto quotes = std::ranges::count(inner, '"');
+  replace_all(inner, "\"\"", "\"");
+  return std::string{2 * std::ranges::count(inner, '"') == quotes ? trimmed(inner) : cell};
+}
+
+/// Between quotes, a separator is part of the cell.
+inline std::vector<std::string> label_cells(std::span<const std::string> lines, char separator) {
+  std::vector<std::string> cells;
+  for (const std::string_view line : lines) {
+    bool quoted = false;
+    for (std::size_t start = 0, at = 0; at <= line.size(); ++at) {
+      if (at < line.size() && line[at] == '"') quoted = !quoted;
+      if (at < line.size() && (quoted || line[at] != separator)) continue;
+      cells.push_back(bare_label(line.substr(start, at - start)));
+      start = at + 1;
+    }
+  }
+  std::erase(cells, "");
+  return cells;
+}
+
+/// From lines such as `7,cat`, `7: cat` or `7  cat` whose numbers rise to the last class, perhaps with gaps and under a
+/// heading. Empty for any other lines.
+inline std::vector<std::string> numbered_labels(std::span<const std::string> lines, Index classes) {
   std::vector<std::string> labels;
-  for (const std::string_view line : split_lines(decoded)) labels.emplace_back(trimmed(line));
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  require(!labels.empty(), "it holds no labels");
+  for (const std::string_view line : lines) {
+    const std::size_t end = smaller(line.find_first_of(",;:\t"), line.find("  "));
+    const Index number = end < line.size() ? parse_whole<Index>(trimmed(line.substr(0, end), "\" ")).value_or(-1) : -1;
+    if (line.empty() || (number < 0 && labels.empty())) continue;
+    if (number < std::ssize(labels) || number >= classes) return {};
+    labels.resize(to_size(number));
+    labels.push_back(bare_label(line.substr(end + 1)));
+  }
+  const bool is_mostly_numbered = std::ssize(labels) - std::ranges::count(labels, "") > 1;
+  return is_mostly_numbered && std::ssize(labels) == classes ? labels : std::vector<std::string>{};
+}
+
+inline std::vector<std::string> parse_labels(std::string_view bytes) {
+  std::string text = utf8_text(bytes);
+  replace_all(text, "\u00A0", " ");
+  std::vector<std::string> labels;
+  for (const std::string_view line : split_lines(text)) labels.push_back(bare_label(line));
+  if (!labels.empty() && labels.front().starts_with("sep=")) labels.erase(labels.begin());  // A hint for Excel.
+  require(std::ranges::count(labels, "") < std::ssize(labels), "it holds no labels");
   return labels;
 }
 
 }  // namespace detail
 
-/// One label a line, with any line ending, and without a byte order mark or the space around it. Blank lines between
-/// labels are kept, since they can stand for unused classes; `labels_for` decides.
+/// The file's lines, without the space, quotes and separators around them. Blank lines are kept, since they can stand
+/// for unused classes; `labels_for` decides.
 inline HostResult<std::vector<std::string>> read_labels(const std::filesystem::path& path) {
   return detail::decode_file(
       path, [](std::span<const std::byte> bytes) { return detail::parse_labels(detail::as_text(bytes)); });
 }
 
-/// Exactly `classes` labels: without the blank ones if that is what fits. Any other count would shift the names.
-inline HostResult<std::vector<std::string>> labels_for(std::vector<std::string> labels, Index classes) {
-  if (std::ssize(labels) != classes) std::erase(labels, "");
-  if (std::ssize(labels) == classes) return labels;
-  const bool off_by_one = std::ssize(labels) + 1 == classes || std::ssize(labels) == classes + 1;
-  return Diagnostics{ErrorKind::invalid,
-                     detail::join("there are ", labels.size(), " labels for ", classes, " classes",
-                                  off_by_one ? "; does only one of the two start with a background class?" : "")};
+/// Exactly `classes` labels, by the first reading that gives as many: numbered lines; lines, with or without the blank
+/// ones; or cells between tabs, semicolons or commas. Any other count would shift the names.
+inline HostResult<std::vector<std::string>> labels_for(std::vector<std::string> lines, Index classes) {
+  if (auto numbered = detail::numbered_labels(lines, classes); !numbered.empty()) return numbered;
+  std::vector<std::string> written = lines;
+  std::erase(written, "");
+  if (std::ssize(written) == classes) return written;
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  if (std::ssize(lines) == classes) return lines;
+  Index count = std::ssize(written);
+  for (const char separator : {'\t', ';', ','}) {
+    std::vector<std::string> cells = detail::label_cells(written, separator);
+    if (std::ssize(cells) == classes) return cells;
+    if (written.size() == 1) count = detail::larger(count, std::ssize(cells));
+  }
+  const bool off_by_one = count + 1 == classes || count == classes + 1;
+  return Diagnostics{
+      ErrorKind::invalid,
+      detail::join(
+          "there are ", count, " labels for ", classes, " classes",
+          off_by_one ? "; does only one of the two start with a background class, or has the file a heading?" : "")};
 }
 
 struct ClassScore {

@@ -1,8 +1,11 @@
 #pragma once
 // Text files as people save them, cut into lines and words.
 
+#include <charconv>
+#include <concepts>
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +13,15 @@
 #include "lapwing/graph/diagnostics.hpp"
 
 namespace lapwing::detail {
+
+/// From UTF-16 or UTF-32. Paths are the one part of the standard library that converts these and is not deprecated.
+template <class Unit>
+requires std::same_as<Unit, char16_t> || std::same_as<Unit, char32_t> std::string to_utf8(
+    std::basic_string_view<Unit> units) {
+  const auto converted = guarded([&] { return std::filesystem::path{units}.u8string(); });
+  require(static_cast<bool>(converted), "its text is not valid UTF-", 8 * sizeof(Unit));
+  return {converted->begin(), converted->end()};
+}
 
 inline bool has_utf16_mark(std::string_view bytes) {
   return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
@@ -24,8 +36,7 @@ inline std::string utf8_text(std::string_view bytes) {
     for (std::size_t at = 0; at < bytes.size(); at += 2) {
       units += static_cast<char16_t>((bytes[at + high] & 0xFF) << 8 | (bytes[at + 1 - high] & 0xFF));
     }
-    const std::u8string converted = std::filesystem::path{units}.u8string();
-    text.assign(converted.begin(), converted.end());
+    text = to_utf8<char16_t>(units);
   }
   require(text.find('\0') == std::string::npos, "it is not text; save it as UTF-8");
   while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
@@ -62,6 +73,14 @@ inline std::vector<std::string_view> split_words(std::string_view text, std::str
   return words;
 }
 
+/// The whole of `word` as a `T`. `format` is an integer's base.
+template <class T, std::integral... Format>
+requires std::is_arithmetic_v<T> std::optional<T> parse_whole(std::string_view word, Format... format) {
+  T value{};
+  const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), value, format...);
+  return problem == std::errc{} && end == word.data() + word.size() ? std::optional{value} : std::nullopt;
+}
+
 inline void replace_all(std::string& text, std::string_view old, std::string_view with) {
   std::string changed;
   std::size_t done = 0;
@@ -73,7 +92,7 @@ inline void replace_all(std::string& text, std::string_view old, std::string_vie
 }
 
 /// The lines of a list or of a string tensor: all of them if there are `count`, or else those that are not blank.
-template <class Line>
+template <std::convertible_to<std::string_view> Line>
 void drop_blanks_unless(Index count, std::vector<Line>& lines) {
   const auto is_blank = [](const Line& line) { return trimmed(line).empty(); };
   while (std::ssize(lines) > count && is_blank(lines.back())) lines.pop_back();

@@ -10,9 +10,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/io/input_file.hpp"
+#include "lapwing/io/lines.hpp"
 #include "lapwing/io/output_file.hpp"
 
 namespace lapwing {
@@ -27,13 +30,16 @@ struct NpyType {
 };
 
 inline constexpr NpyType npy_types[] = {
-    {ElementType::float32, "f4"}, {ElementType::float16, "f2"}, {ElementType::float64, "f8"},
-    {ElementType::int8, "i1"},    {ElementType::uint8, "u1"},   {ElementType::int16, "i2"},
-    {ElementType::uint16, "u2"},  {ElementType::int32, "i4"},   {ElementType::uint32, "u4"},
-    {ElementType::int64, "i8"},   {ElementType::uint64, "u8"},  {ElementType::boolean, "b1"}};
+    {ElementType::float32, "f4"},  {ElementType::float16, "f2"}, {ElementType::float64, "f8"},
+    {ElementType::int8, "i1"},     {ElementType::uint8, "u1"},   {ElementType::int16, "i2"},
+    {ElementType::uint16, "u2"},   {ElementType::int32, "i4"},   {ElementType::uint32, "u4"},
+    {ElementType::int64, "i8"},    {ElementType::uint64, "u8"},  {ElementType::boolean, "b1"},
+    {ElementType::complex64, "c8"}};
 
 struct NpyHeader {
   TensorSpec spec;
+  Index item_bytes = 0;  ///< Of an element in the file.
+  Index word_bytes = 0;  ///< Of the parts of an element that have a byte order.
   bool swapped = false;
   bool fortran_order = false;
 };
@@ -93,14 +99,26 @@ class NpyHeaderParser {
     std::string_view code = quoted();
     header_.swapped = code.starts_with(native_order == '<' ? '>' : '<');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+    if (code.starts_with('S') || code.starts_with('U')) {
+      const Index width = parse_whole<std::int32_t>(code.substr(1)).value_or(0);
+      require(width > 0, "its strings have the bad width '", code.substr(1), "'");
+      header_.spec.type = ElementType::string;
+      header_.word_bytes = code[0] == 'U' ? 4 : 1;
+      header_.item_bytes = width * header_.word_bytes;
+      return;
+    }
+    require(!code.starts_with('O'), "it holds Python objects; save strings with dtype str or bytes");
     const auto* found = std::ranges::find(npy_types, code, &NpyType::code);
-    require(found != std::end(npy_types), "its element type '", code, "' is not a float, an integer or a bool");
+    require(found != std::end(npy_types), "its element type '", code,
+            "' is not a float, a complex64, an integer, a bool or a string");
     header_.spec.type = found->type;
+    header_.item_bytes = element_bytes(found->type);
+    header_.word_bytes = found->type == ElementType::complex64 ? 4 : header_.item_bytes;
   }
 
   void parse_shape() {
     Shape shape;
-    Index room = std::numeric_limits<Index>::max() / 8;
+    Index room = std::numeric_limits<Index>::max() / element_bytes(ElementType::string);
     for (expect("("); !accept(")"); accept(",")) {
       Index extent = 0;
       const auto [end, problem] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
@@ -120,15 +138,13 @@ class NpyHeaderParser {
 };
 
 /// Copies elements whose first axis varies fastest to where the last one does.
-inline void copy_from_fortran_order(const std::byte* source, AnyView target) {
-  const Shape& shape = target.spec().shape;
-  const Index size = element_bytes(target.spec().type);
+inline void copy_from_fortran_order(const std::byte* source, const Shape& shape, Index size, std::byte* target) {
   for (Index at = 0, count = shape.count(); at < count; ++at) {
     Index from = 0;
     for (Index axis = shape.rank() - 1, rest = at; axis >= 0; rest /= shape[axis--]) {
       from = from * shape[axis] + rest % shape[axis];
     }
-    std::memcpy(target.bytes().data() + at * size, source + from * size, to_size(size));
+    std::memcpy(target + at * size, source + from * size, to_size(size));
   }
 }
 
@@ -136,6 +152,17 @@ inline void copy_from_fortran_order(const std::byte* source, AnyView target) {
 inline void normalize_booleans(AnyView tensor) {
   if (tensor.spec().type != ElementType::boolean) return;
   for (std::byte& value : tensor.bytes()) value = static_cast<std::byte>(value != std::byte{0});
+}
+
+/// Strings of a fixed width are padded with zeros. Those of four bytes a letter become UTF-8.
+inline AnyTensor unpadded_strings(std::span<const std::byte> items, const NpyHeader& header) {
+  std::vector<std::string> strings;
+  for (std::size_t at = 0, size = to_size(header.item_bytes); at < items.size(); at += size) {
+    std::string text{as_text(items.subspan(at, size))};
+    if (header.word_bytes == 4) text = to_utf8(std::u32string_view{as<char32_t>(&items[at]), size / 4});
+    strings.push_back(text.substr(0, text.find_last_not_of('\0') + 1));
+  }
+  return {header.spec.shape, std::move(strings)};
 }
 
 inline AnyTensor parse_npy(std::span<const std::byte> bytes) {
@@ -151,37 +178,58 @@ inline AnyTensor parse_npy(std::span<const std::byte> bytes) {
 
   const NpyHeader header = NpyHeaderParser{as_text(bytes.subspan(start, length))}.parse();
   const std::span<const std::byte> data = bytes.subspan(start + length);
-  const std::size_t needed = to_size(header.spec.bytes());
-  require(data.size() == needed, data.size() < needed ? "it is cut off: " : "it is too long: ", to_string(header.spec),
-          " takes ", needed, " bytes, and it has ", data.size());
+  const Shape& shape = header.spec.shape;
+  require(shape.count() <= std::numeric_limits<Index>::max() / header.item_bytes, "its shape is too large");
+  const Index needed = shape.count() * header.item_bytes;
+  require(std::ssize(data) == needed,
+          std::ssize(data) < needed ? "it is cut off: " : "it is too long: ", to_string(header.spec), " takes ", needed,
+          " bytes, and it has ", data.size());
 
-  AnyTensor tensor{header.spec};
+  const bool has_strings = header.spec.type == ElementType::string;
+  AnyTensor tensor{has_strings ? TensorSpec{ElementType::uint8, {needed}} : header.spec};
   if (header.fortran_order) {
-    copy_from_fortran_order(data.data(), tensor.view());
+    copy_from_fortran_order(data.data(), shape, header.item_bytes, tensor.bytes().data());
   } else {
     std::ranges::copy(data, tensor.bytes().begin());
   }
-  if (header.swapped) {
-    const std::size_t size = to_size(element_bytes(header.spec.type));
-    for (std::size_t at = 0; at < needed; at += size) std::ranges::reverse(tensor.bytes().subspan(at, size));
+  for (std::size_t at = 0, size = to_size(header.word_bytes); header.swapped && at < data.size(); at += size) {
+    std::ranges::reverse(tensor.bytes().subspan(at, size));
   }
+  if (has_strings) return unpadded_strings(tensor.bytes(), header);
   normalize_booleans(tensor.view());
   return tensor;
 }
 
-}  // namespace detail
-
-/// What precedes a tensor's bytes in its file, padded so that they start at a multiple of 64.
-inline std::string npy_header(const TensorSpec& spec) {
-  std::string shape;
-  for (const Index extent : spec.shape) shape += detail::join(shape.empty() ? "" : ", ", extent);
-  std::string text = "{'descr': '";
-  text += element_bytes(spec.type) == 1 ? '|' : detail::native_order;
-  text += detail::join(std::ranges::find(detail::npy_types, spec.type, &detail::NpyType::type)->code,
-                       "', 'fortran_order': False, 'shape': (", shape, spec.shape.rank() == 1 ? "," : "", "), }");
+/// Padded so that the elements start at a multiple of 64.
+inline std::string npy_header(std::string_view type, const Shape& shape) {
+  std::string extents;
+  for (const Index extent : shape) extents += join(extents.empty() ? "" : ", ", extent);
+  std::string text =
+      join("{'descr': '", type, "', 'fortran_order': False, 'shape': (", extents, shape.rank() == 1 ? "," : "", "), }");
   text.append(63 - (text.size() + 10) % 64, ' ') += '\n';
   const char version_and_length[] = {1, 0, static_cast<char>(text.size() & 255), static_cast<char>(text.size() >> 8)};
-  return std::string{detail::npy_magic}.append(version_and_length, 4) + text;
+  return std::string{npy_magic}.append(version_and_length, 4) + text;
+}
+
+}  // namespace detail
+
+/// What precedes a tensor's bytes in its file. Requires that they are not strings.
+inline std::string npy_header(const TensorSpec& spec) {
+  const std::string order(1, element_bytes(spec.type) == 1 ? '|' : detail::native_order);
+  const auto* found = std::ranges::find(detail::npy_types, spec.type, &detail::NpyType::type);
+  detail::require(found != std::end(detail::npy_types), "the npy header of strings depends on their lengths");
+  return detail::npy_header(detail::join(order, found->code), spec.shape);
+}
+
+/// With the tensor's own type and shape; the format has no place for quantisation. Strings become NumPy's `bytes`.
+inline std::string encode_npy(AnyView tensor) {
+  const auto strings = tensor.strings();
+  if (!strings) return npy_header(tensor.spec()).append(detail::as_text(tensor.bytes()));
+  std::size_t width = 1;
+  for (const std::string_view text : *strings) width = detail::larger(width, text.size());
+  std::string file = detail::npy_header(detail::join("|S", width), tensor.spec().shape);
+  for (const std::string_view text : *strings) file.append(text).append(width - text.size(), '\0');
+  return file;
 }
 
 inline HostResult<AnyTensor> decode_npy(std::span<const std::byte> bytes) {
@@ -192,9 +240,8 @@ inline HostResult<AnyTensor> read_npy(const std::filesystem::path& path) {
   return detail::decode_file(path, detail::parse_npy);
 }
 
-/// With the tensor's own type and shape; the format has no place for quantisation.
 inline HostResult<> write_npy(const std::filesystem::path& path, AnyView tensor) {
-  return write_file(path, {npy_header(tensor.spec()), detail::as_text(tensor.bytes())});
+  return write_file(path, {encode_npy(tensor)});
 }
 
 }  // namespace lapwing

@@ -1,9 +1,8 @@
 #pragma once
 // Tensors to and from text and CSV files.
 
-#include <charconv>
-#include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -11,25 +10,15 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/io/conversion.hpp"
 #include "lapwing/io/input_file.hpp"
 #include "lapwing/io/lines.hpp"
 #include "lapwing/io/output_file.hpp"
 #include "lapwing/io/text_numbers.hpp"
-#include "lapwing/io/values.hpp"
 
 namespace lapwing {
 
-/// What the numbers given for a quantised tensor are: its levels, or real values that are to be quantised.
-enum class Values : std::uint8_t { stored, real };
-
 namespace detail {
-
-/// The shortest text that reads back as the same number.
-template <std::floating_point T>
-std::string float_text(T value) {
-  char buffer[32];
-  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value).ptr};
-}
 
 /// False if the element type has no such value. A word is parsed as its own type where a double would round it.
 inline bool store_word(AnyView tensor, Index offset, std::string_view word) {

@@ -2,11 +2,7 @@
 // Finds the numbers in a text or CSV file, whatever stands between them.
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <concepts>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,14 +11,6 @@
 #include "lapwing/io/lines.hpp"
 
 namespace lapwing::detail {
-
-/// The whole of `word` as a `T`. `format` is an integer's base.
-template <class T, std::integral... Format>
-requires std::is_arithmetic_v<T> std::optional<T> parse_whole(std::string_view word, Format... format) {
-  T value{};
-  const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), value, format...);
-  return problem == std::errc{} && end == word.data() + word.size() ? std::optional{value} : std::nullopt;
-}
 
 /// A number as people and programs write it: `-3`, `+1.5e-3`, `0.5f`, `0x7f`, `nan`, `inf`, `true` or `false`.
 inline std::optional<double> parse_number(std::string_view word) {

@@ -5,10 +5,10 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <optional>
 #include <string>
 
 #include "lapwing/graph/any_tensor.hpp"
@@ -63,6 +63,15 @@ inline IntegerRange range_of(ElementType type) {
   const std::uint64_t ones = ~std::uint64_t{0} >> (64 - 8 * element_bytes(type));
   const bool is_signed = type == int8 || type == int16 || type == int32 || type == int64;
   return is_signed ? IntegerRange{-static_cast<std::int64_t>(ones / 2) - 1, ones / 2} : IntegerRange{0, ones};
+}
+
+inline bool is_byte(ElementType type) { return type == ElementType::int8 || type == ElementType::uint8; }
+
+/// The shortest text that reads back as the same number.
+template <std::floating_point T>
+std::string float_text(T value) {
+  char buffer[32];
+  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value).ptr};
 }
 
 inline bool is_number(ElementType type) { return type != ElementType::string && type != ElementType::complex64; }
@@ -144,24 +153,6 @@ inline bool set_stored_value(AnyView tensor, Index offset, double value) {
   return !too_low && !too_high && !std::isnan(value);
 }
 
-namespace detail {
-
-/// False if the value is not whole or out of range for an integer type, or overflows a float type.
-inline bool set_exact_value(AnyView tensor, Index offset, double value) {
-  if (!set_stored_value(tensor, offset, value)) return false;
-  if (!is_floating(tensor.spec().type)) return value == std::floor(value);
-  return std::isfinite(stored_value(tensor, offset)) || !std::isfinite(value);
-}
-
-inline std::string does_not_fit(std::string_view number, const TensorSpec& spec) {
-  if (is_floating(spec.type) || !is_number(spec.type)) return join(number, " is too large for ", to_string(spec));
-  const auto [lowest, highest] = range_of(spec.type);
-  return join(number, " does not fit ", to_string(spec), ", which holds whole numbers from ", lowest, " to ", highest,
-              is_quantized(spec) ? "; real values must be quantised" : "");
-}
-
-}  // namespace detail
-
 /// Stores a real value: quantised, ties away from zero, if the tensor is. False if it saturates.
 inline bool set_real_value(AnyView tensor, Index offset, double value) {
   const TensorSpec& spec = tensor.spec();
@@ -170,26 +161,6 @@ inline bool set_real_value(AnyView tensor, Index offset, double value) {
   const double steps =
       std::isnan(value) ? 0 : std::round(static_cast<float>(value) / spec.quantization.scales[channel]);
   return set_stored_value(tensor, offset, steps + spec.quantization.zero_points[channel]) && !std::isnan(value);
-}
-
-/// A tensor made from other data, and how many of its values were past the ends of its type.
-struct Converted {
-  AnyTensor tensor;
-  Index saturated = 0;
-};
-
-/// Words of warning if over one in twenty values saturated, which suggests that the data is scaled for another model.
-inline std::optional<std::string> saturation_warning(const TensorSpec& spec, Index saturated, Index count) {
-  if (saturated * 20 <= count) return {};
-  const auto [lowest, highest] = detail::range_of(spec.type);
-  const Quantization levels = spec.quantization.view();
-  const auto real = [&](auto level) {
-    char text[32];
-    const double value = double{levels.scale_of(0)} * (static_cast<double>(level) - levels.zero_point);
-    return std::string{text, std::to_chars(text, text + sizeof text, value, std::chars_format::general, 4).ptr};
-  };
-  return detail::join(saturated, " of ", count, " values (", saturated * 100 / count, "%) saturate: the tensor holds ",
-                      real(lowest), " to ", real(highest), "; is the data scaled as the model expects?");
 }
 
 /// A copy that owns everything, the characters of strings too.

@@ -1,0 +1,136 @@
+#pragma once
+// Reads a frame of any format and orientation as upright rows of grey, RGB or RGBA pixels.
+
+#include <cstdint>
+#include <vector>
+
+#include "lapwing/io/image.hpp"
+
+namespace lapwing::detail {
+
+struct PixelTraits {
+  const char* name;
+  Index bytes;  ///< From one pixel to the next; for YUV, from one luma to the next.
+  Index red;    ///< Offsets in a pixel.
+  Index green;
+  Index blue;
+  Index alpha;  ///< Or -1.
+};
+
+inline const PixelTraits& traits_of(PixelFormat format) {
+  static constexpr PixelTraits traits[] = {
+      {"grey", 1, 0, 0, 0, -1}, {"grey and alpha", 2, 0, 0, 0, 1}, {"RGB", 3, 0, 1, 2, -1},
+      {"RGBA", 4, 0, 1, 2, 3},  {"BGR", 3, 2, 1, 0, -1},           {"BGRA", 4, 2, 1, 0, 3},
+      {"YUYV", 2, 0, 0, 0, -1}, {"NV12", 1, 0, 0, 0, -1},          {"NV21", 1, 0, 0, 0, -1}};
+  return traits[static_cast<int>(format)];
+}
+
+inline bool is_yuv(PixelFormat format) { return format >= PixelFormat::yuyv; }
+
+/// Pixels `step` bytes apart, with their channels side by side.
+struct PixelRow {
+  const std::uint8_t* data;
+  Index step;
+};
+
+/// A row is read where it lies if it has the wanted channels, and is converted otherwise.
+class FrameRows {
+ public:
+  FrameRows(const Frame& like, Index channels) : channels_(channels), traits_(traits_of(like.format)) {
+    const bool has_colour = traits_.red != traits_.blue;
+    in_place_ = channels == 1 ? !has_colour : has_colour && channels <= traits_.bytes;
+    if (!in_place_) converted_.resize(to_size(like.upright_size().width * channels));
+  }
+
+  /// Whether rows come with blue first, as the frame has them.
+  bool is_blue_first() const { return in_place_ && traits_.red > traits_.blue; }
+
+  /// Only `columns` can be read of the result, until the next call.
+  PixelRow read(const Frame& frame, Index row, Range columns) {
+    const Walk walk = walk_along(frame, row);
+    const Index stride = frame.row_stride != 0 ? frame.row_stride : frame.size.width * traits_.bytes;
+    const PixelRow stored{frame.data + walk.y * stride + walk.x * traits_.bytes,
+                          walk.y_step * stride + walk.x_step * traits_.bytes};
+    if (in_place_) return stored;
+    if (is_yuv(frame.format)) {
+      convert_yuv(frame, stride, walk, columns);
+    } else {
+      convert(stored, columns);
+    }
+    return {converted_.data(), channels_};
+  }
+
+ private:
+  /// Where an upright row starts among the stored pixels, and which way it runs.
+  struct Walk {
+    Index y;
+    Index x;
+    Index y_step;
+    Index x_step;
+  };
+
+  static Walk walk_along(const Frame& frame, Index row) {
+    using enum Orientation;
+    const Orientation turn = frame.orientation;
+    Walk walk = turn >= transpose ? Walk{0, row, 1, 0} : Walk{row, 0, 0, 1};
+    if (turn == rotate_180 || turn == flip || turn == rotate_clockwise || turn == transverse) {
+      walk.y = frame.size.height - 1 - walk.y;
+      walk.y_step = -walk.y_step;
+    }
+    if (turn == mirror || turn == rotate_180 || turn == transverse || turn == rotate_anticlockwise) {
+      walk.x = frame.size.width - 1 - walk.x;
+      walk.x_step = -walk.x_step;
+    }
+    return walk;
+  }
+
+  /// Grey is the luma of BT.601, in sixteen fractional bits. Alpha that the frame lacks is opaque.
+  void convert(PixelRow stored, Range columns) {
+    const PixelTraits from = traits_;
+    const Index channels = channels_;
+    std::uint8_t* out = converted_.data() + columns.begin * channels;
+    for (Index column = columns.begin; column < columns.end; ++column, out += channels) {
+      const std::uint8_t* pixel = stored.data + column * stored.step;
+      if (channels == 1) {
+        const int luma = 19595 * pixel[from.red] + 38470 * pixel[from.green] + 7471 * pixel[from.blue];
+        out[0] = static_cast<std::uint8_t>((luma + (1 << 15)) >> 16);
+        continue;
+      }
+      out[0] = pixel[from.red];
+      out[1] = pixel[from.green];
+      out[2] = pixel[from.blue];
+      if (channels == 4) out[3] = from.alpha >= 0 ? pixel[from.alpha] : 255;
+    }
+  }
+
+  void convert_yuv(const Frame& frame, Index stride, Walk walk, Range columns) {
+    const bool packed = frame.format == PixelFormat::yuyv;
+    const std::uint8_t* const data = frame.data;
+    const std::uint8_t* const chroma =
+        frame.chroma != nullptr || packed ? frame.chroma : data + frame.size.height * stride;
+    const Index u_at = frame.format == PixelFormat::nv12 ? 0 : 1;
+    const Index v_at = packed ? 3 : 1 - u_at;
+    const Index channels = channels_;
+    const auto byte = [](int scaled) { return static_cast<std::uint8_t>(clamped((scaled + (1 << 15)) >> 16, 0, 255)); };
+    std::uint8_t* out = converted_.data() + columns.begin * channels;
+    for (Index column = columns.begin; column < columns.end; ++column, out += channels) {
+      const Index y = walk.y + column * walk.y_step;
+      const Index x = walk.x + column * walk.x_step;
+      const std::uint8_t* pair = packed ? data + y * stride + (x >> 1) * 4 : chroma + (y >> 1) * stride + (x & ~1);
+      const int luma = 76284 * larger(0, data[y * stride + (packed ? 2 * x : x)] - 16);
+      const int u = pair[u_at] - 128;
+      const int v = pair[v_at] - 128;
+      out[0] = byte(luma + 104595 * v);
+      out[1] = byte(luma - 53281 * v - 25625 * u);
+      out[2] = byte(luma + 132252 * u);
+      if (channels == 4) out[3] = 255;
+    }
+  }
+
+  Index channels_;
+  PixelTraits traits_;
+  bool in_place_;
+  std::vector<std::uint8_t> converted_;
+};
+
+}  // namespace lapwing::detail

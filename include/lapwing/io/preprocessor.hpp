@@ -1,0 +1,154 @@
+#pragma once
+// Turns frames into a model's input. All planning and allocation happen once, before the first frame.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "lapwing/io/level_table.hpp"
+#include "lapwing/io/preprocessing.hpp"
+
+namespace lapwing {
+
+/// For frames of one size, format and orientation, and tensors of one type and shape. One thread at a time may use it.
+class Preprocessor {
+ public:
+  /// `like` needs no pixels. `target` is NHWC, NCHW or a grey matrix, with 1, 3 or 4 channels.
+  static HostResult<Preprocessor> make(const Frame& like, const TensorSpec& target, const Preprocessing& steps = {}) {
+    return detail::guarded([&] { return Preprocessor{like, target, steps}; });
+  }
+
+  /// Fills one picture of the tensor's batch, and returns how many of its values saturated. It allocates nothing.
+  HostResult<Index> run(const Frame& frame, AnyView tensor, Index picture = 0) {
+    return detail::guarded([&] {
+      using detail::require;
+      require(frame.data != nullptr, "the frame has no pixels");
+      require(frame.size == like_.size && frame.format == like_.format && frame.orientation == like_.orientation,
+              "the frame's size, format or orientation is not the one that was planned for");
+      const Index row_bytes = frame.size.width * detail::traits_of(frame.format).bytes;
+      require(frame.row_stride == 0 || detail::larger(frame.row_stride, -frame.row_stride) >= row_bytes,
+              "the frame's stride is ", frame.row_stride, ", but a row has ", row_bytes, " bytes");
+      require(tensor.spec() == target_, "the tensor is not the one that was planned for");
+      require(picture >= 0 && picture < axes_.pictures, "the tensor has no picture ", picture);
+      return fill(frame, tensor.bytes().data() + picture * (target_.bytes() / axes_.pictures));
+    });
+  }
+
+  const Placement& placement() const { return placement_; }
+
+  /// What `run` does, in words.
+  std::string description() const {
+    using namespace detail;
+    const Extent2d kept{placement_.source_rows.size(), placement_.source_columns.size()};
+    const Extent2d shown{rows_.size(), columns_.size()};
+    const char* const source = traits_of(like_.format).name;
+    const std::string colours =
+        axes_.channels == 1 ? "grey" : join(is_bgr_ ? "BGR" : "RGB", axes_.channels == 4 ? "A" : "");
+    constexpr const char* filters[] = {"bilinear", "antialiased bilinear", "antialiased bicubic"};
+
+    std::string text = join(size_text(like_.size), " ", source, " image");
+    if (like_.orientation != Orientation::upright) text += ", turned upright";
+    if (colours != source) text += ", made " + colours;
+    if (kept != like_.upright_size()) text += ", cropped to " + size_text(kept);
+    if (placement_.scaled != kept) {
+      const bool is_whole = kept == like_.upright_size() && shown == placement_.scaled;
+      text += join(", resized to ", size_text(placement_.scaled), is_whole ? " (whole, " : " (",
+                   filters[static_cast<int>(resampling_)], ")");
+    }
+    if (shown != placement_.scaled) text += ", cropped to " + size_text(shown);
+    if (shown != axes_.size) text += ", padded to " + size_text(axes_.size);
+    if (axes_.planar && axes_.channels > 1) text += ", in planes";
+    return text + ", " + table_.description();
+  }
+
+ private:
+  Preprocessor(const Frame& like, const TensorSpec& target, const Preprocessing& steps)
+      : like_(like),
+        target_(target),
+        axes_(checked_axes(like, target, steps)),
+        placement_(detail::place_picture(like.upright_size(), axes_.size, steps)),
+        rows_(
+            detail::intersection({0, axes_.size.height}, {placement_.top, placement_.top + placement_.scaled.height})),
+        columns_(
+            detail::intersection({0, axes_.size.width}, {placement_.left, placement_.left + placement_.scaled.width})),
+        resampling_(steps.resampling),
+        is_bgr_(steps.order == ChannelOrder::bgr),
+        padding_(steps.padding),
+        source_(like, axes_.channels),
+        resampler_(steps.resampling,
+                   {placement_.source_rows,
+                    placement_.scaled.height,
+                    {rows_.begin - placement_.top, rows_.end - placement_.top}},
+                   {placement_.source_columns,
+                    placement_.scaled.width,
+                    {columns_.begin - placement_.left, columns_.end - placement_.left}},
+                   axes_.channels),
+        table_(target, axes_.channels, steps.normalization) {}
+
+  static detail::PictureAxes checked_axes(const Frame& like, const TensorSpec& target, const Preprocessing& steps) {
+    using namespace detail;
+    require(like.size.height > 0 && like.size.width > 0, "the frame has no pixels");
+    require(!is_yuv(like.format) || like.size.width % 2 == 0, "a YUV frame has an even width");
+    const std::optional<PictureAxes> axes = picture_axes(target.shape, steps.layout);
+    require(axes.has_value(), "an image does not fit ", to_string(target), ", which holds no ",
+            !steps.layout                        ? ""
+            : *steps.layout == ImageLayout::nchw ? "NCHW "
+                                                 : "NHWC ",
+            "picture of 1, 3 or 4 channels");
+    require(is_number(target.type) && target.type != ElementType::boolean && !target.quantization.is_per_channel(),
+            "an image goes into floats, or integers with at most one scale, not into ", to_string(target));
+    return *axes;
+  }
+
+  Index fill(const Frame& frame, std::byte* picture) {
+    const Index channels = axes_.channels;
+    const auto [height, width] = axes_.size;
+    Index saturated = 0;
+    const auto store = [&](Index row, Range columns, Index channel, detail::PixelRow levels) {
+      const Index pixel = row * axes_.size.width + columns.begin;
+      const Index offset = axes_.planar ? channel * axes_.size.area() + pixel : pixel * channels + channel;
+      saturated += table_.store(channel, levels, columns.size(), picture + offset * element_bytes(target_.type),
+                                axes_.planar ? 1 : channels);
+    };
+    for (Index row = 0; row < height; ++row) {
+      const Range shown = row >= rows_.begin && row < rows_.end ? columns_ : Range{};
+      for (const Range margin : {Range{0, shown.begin}, Range{shown.end, width}}) {
+        for (Index channel = 0; !margin.empty() && channel < channels; ++channel)
+          store(row, margin, channel, {&padding_, 0});
+      }
+    }
+    const bool swaps = channels > 1 && is_bgr_ != source_.is_blue_first();
+    resampler_.run(frame, source_, [&](Index row, const std::uint8_t* levels) {
+      for (Index channel = 0; channel < channels; ++channel) {
+        store(rows_.begin + row, columns_, channel,
+              {levels + (swaps && channel < 3 ? 2 - channel : channel), channels});
+      }
+    });
+    return saturated;
+  }
+
+  Frame like_;
+  TensorSpec target_;
+  detail::PictureAxes axes_;
+  Placement placement_;
+  Range rows_;  ///< Of the tensor, that show the picture.
+  Range columns_;
+  Resampling resampling_;
+  bool is_bgr_;
+  std::uint8_t padding_;
+  detail::FrameRows source_;
+  detail::Resampler resampler_;
+  detail::LevelTable table_;
+};
+
+/// Preprocesses a single image into the first picture of `input`, and returns in words what that took.
+inline HostResult<std::string> feed_image(const Image& image, AnyView input, const Preprocessing& steps = {}) {
+  return detail::guarded([&] {
+    Preprocessor preprocessor = Preprocessor::make(image.frame(), input.spec(), steps).value();
+    preprocessor.run(image.frame(), input).value();
+    return preprocessor.description();
+  });
+}
+
+}  // namespace lapwing

@@ -1,0 +1,177 @@
+#pragma once
+// Scales a picture a row at a time: across, then down, in integers.
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "lapwing/core/rounding.hpp"
+#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/io/frame_rows.hpp"
+
+namespace lapwing {
+
+/// The two kinds of bilinear scaling differ widely when they shrink, so a model wants the one it was trained with.
+enum class Resampling : std::uint8_t {
+  opencv,         ///< `INTER_LINEAR`: the two nearest pixels of each axis, with no antialiasing.
+  pillow,         ///< `BILINEAR`: a triangle that widens as the picture shrinks.
+  pillow_bicubic  ///< `BICUBIC`, widened likewise.
+};
+
+namespace detail {
+
+/// One axis: `source` is scaled to `length` pixels, of which only `window` is wanted.
+struct ScaledAxis {
+  Range source;
+  Index length;
+  Range window;
+};
+
+/// For each pixel of a window into a scaled axis, the weights of `count` neighbouring source pixels.
+struct Taps {
+  static constexpr int bits = 22;
+
+  Index count = 1;
+  std::vector<Index> first = {};
+  std::vector<std::int32_t> weights = {};
+};
+
+inline double filter_weight(Resampling resampling, double distance) {
+  const double x = std::fabs(distance);
+  if (resampling != Resampling::pillow_bicubic) return larger(0.0, 1 - x);
+  // Keys' cubic with a = -1/2.
+  if (x < 1) return unfused((unfused(1.5 * x) - 2.5) * x * x) + 1;
+  return x < 2 ? -0.5 * (unfused((unfused((x - 5) * x) + 8) * x) - 4) : 0;
+}
+
+inline Taps make_taps(Resampling resampling, const ScaledAxis& axis) {
+  const Index from = axis.source.size();
+  const Index to = axis.length;
+  const double scale = static_cast<double>(from) / static_cast<double>(to);
+  const double width = resampling == Resampling::opencv ? 1 : larger(1.0, scale);
+  const double reach = from == to ? 0.5 : resampling == Resampling::pillow_bicubic ? 2 * width : width;
+  Taps taps{smaller(from, static_cast<Index>(std::ceil(2 * reach)))};
+  std::vector<double> exact(to_size(taps.count));
+  for (Index index = axis.window.begin; index < axis.window.end; ++index) {
+    const double centre = unfused((static_cast<double>(index) + 0.5) * scale);
+    const Index first = clamped<Index>(static_cast<Index>(std::floor(centre - reach + 0.5)), 0, from - taps.count);
+    double sum = 0;
+    for (Index source = first; double& weight : exact) {
+      weight = filter_weight(resampling, (static_cast<double>(source++) + 0.5 - centre) / width);
+      sum += weight;
+    }
+    taps.first.push_back(axis.source.begin + first);
+    for (const double weight : exact) {
+      taps.weights.push_back(static_cast<std::int32_t>(std::lround(std::ldexp(weight / sum, Taps::bits))));
+    }
+  }
+  return taps;
+}
+
+/// Computes a window of the scaled picture. It keeps only the few rows that one output row needs.
+class Resampler {
+ public:
+  Resampler(Resampling resampling, const ScaledAxis& rows, const ScaledAxis& columns, Index channels)
+      : channels_(channels),
+        // Pillow rounds to bytes between its passes, and OpenCV does not.
+        guard_bits_(resampling == Resampling::opencv ? 7 : 0),
+        row_size_(round_up(columns.window.size() * channels, block)),
+        across_(make_taps(resampling, columns)),
+        down_(make_taps(resampling, rows)) {
+    constexpr Index most_values = Index{1} << 28;
+    if (down_.count > most_values / row_size_) fail(ErrorKind::limit, "the image is too tall to scale so far down");
+    if (resampling == Resampling::opencv) {
+      // Few enough bits that the guard bits fit beside them.
+      for (std::int32_t& weight : down_.weights) weight = (weight + (1 << 7)) >> 8;
+      down_bits_ -= 8;
+    }
+    ring_.resize(to_size(down_.count * row_size_));
+    needed_.resize(to_size(down_.count));
+    row_.resize(to_size(row_size_));
+  }
+
+  /// Calls `take(index, bytes)` for each row of the window.
+  template <std::invocable<Index, const std::uint8_t*> Take>
+  void run(const Frame& frame, FrameRows& source, Take&& take) {
+    const Range columns{across_.first.front(), across_.first.back() + across_.count};
+    Index ready = 0;
+    for (Index row = 0; row < std::ssize(down_.first); ++row) {
+      for (Index at = down_.first[to_size(row)]; const std::int16_t*& needed : needed_) {
+        std::int16_t* slot = ring_.data() + at % down_.count * row_size_;
+        if (at >= ready) scale_across(source.read(frame, at, columns), slot);
+        ready = larger(ready, ++at);
+        needed = slot;
+      }
+      scale_down(down_.weights.data() + row * down_.count);
+      take(row, row_.data());
+    }
+  }
+
+ private:
+  /// Rows are padded to this many values, since compilers vectorise loops of a known length most readily.
+  static constexpr Index block = 32;
+
+  void scale_across(PixelRow row, std::int16_t* out) const {
+    const bool two = across_.count == 2;
+    if (channels_ == 1) return two ? scale_across<1, 2>(row, out) : scale_across<1, 0>(row, out);
+    if (channels_ == 3) return two ? scale_across<3, 2>(row, out) : scale_across<3, 0>(row, out);
+    scale_across<4, 0>(row, out);
+  }
+
+  /// `Count` is that of the taps, or 0 for any. Two taps cannot overshoot.
+  template <int Channels, Index Count>
+  void scale_across(PixelRow row, std::int16_t* out) const {
+    const Index count = Count > 0 ? Count : across_.count;
+    const int shift = Taps::bits - guard_bits_;
+    const std::int32_t highest = 255 << guard_bits_;
+    const std::int32_t* weights = across_.weights.data();
+    for (const Index first : across_.first) {
+      std::int32_t sums[Channels] = {};
+#pragma GCC unroll 2
+      for (Index tap = 0; tap < count; ++tap) {
+        const std::uint8_t* pixel = row.data + (first + tap) * row.step;
+#pragma GCC unroll 4
+        for (int channel = 0; channel < Channels; ++channel) sums[channel] += weights[tap] * pixel[channel];
+      }
+      weights += count;
+#pragma GCC unroll 4
+      for (const std::int32_t sum : sums) {
+        const std::int32_t value = (sum + (1 << (shift - 1))) >> shift;
+        *out++ = static_cast<std::int16_t>(Count == 2 ? value : clamped(value, 0, highest));
+      }
+    }
+  }
+
+  void scale_down(const std::int32_t* weights) {
+    const int shift = down_bits_ + guard_bits_;
+    for (Index start = 0; start < row_size_; start += block) {
+      std::int32_t sums[block];
+      for (std::int32_t& sum : sums) sum = 1 << (shift - 1);
+      for (Index tap = 0; tap < down_.count; ++tap) {
+        const std::int16_t* values = needed_[to_size(tap)] + start;
+        for (Index at = 0; at < block; ++at) sums[at] += weights[tap] * values[at];
+      }
+      std::uint8_t bytes[block];
+      for (Index at = 0; at < block; ++at) {
+        bytes[at] =
+            static_cast<std::uint8_t>(clamped<std::int16_t>(static_cast<std::int16_t>(sums[at] >> shift), 0, 255));
+      }
+      std::memcpy(row_.data() + start, bytes, sizeof bytes);
+    }
+  }
+
+  Index channels_;
+  int guard_bits_;
+  int down_bits_ = Taps::bits;
+  Index row_size_;
+  Taps across_;
+  Taps down_;
+  std::vector<std::int16_t> ring_;
+  std::vector<const std::int16_t*> needed_;
+  std::vector<std::uint8_t> row_;
+};
+
+}  // namespace detail
+}  // namespace lapwing
