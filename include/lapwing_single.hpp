@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_a5ec2614_lapwing_core_arithmetic_hpp
-#define lapwing_a5ec2614_lapwing_core_arithmetic_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_arithmetic_hpp
+#define lapwing_23ba0d0d_lapwing_core_arithmetic_hpp
+namespace lapwing_23ba0d0d {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_element_hpp
-#define lapwing_a5ec2614_lapwing_core_element_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_element_hpp
+#define lapwing_23ba0d0d_lapwing_core_element_hpp
+namespace lapwing_23ba0d0d {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_image_hpp
-#define lapwing_a5ec2614_lapwing_core_image_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_image_hpp
+#define lapwing_23ba0d0d_lapwing_core_image_hpp
+namespace lapwing_23ba0d0d {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_rounding_hpp
-#define lapwing_a5ec2614_lapwing_core_rounding_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_rounding_hpp
+#define lapwing_23ba0d0d_lapwing_core_rounding_hpp
+namespace lapwing_23ba0d0d {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -375,9 +375,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_quantization_hpp
-#define lapwing_a5ec2614_lapwing_core_quantization_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_quantization_hpp
+#define lapwing_23ba0d0d_lapwing_core_quantization_hpp
+namespace lapwing_23ba0d0d {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -475,9 +475,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_result_hpp
-#define lapwing_a5ec2614_lapwing_core_result_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_result_hpp
+#define lapwing_23ba0d0d_lapwing_core_result_hpp
+namespace lapwing_23ba0d0d {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -581,9 +581,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_shape_hpp
-#define lapwing_a5ec2614_lapwing_core_shape_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_shape_hpp
+#define lapwing_23ba0d0d_lapwing_core_shape_hpp
+namespace lapwing_23ba0d0d {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -650,9 +650,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_storage_hpp
-#define lapwing_a5ec2614_lapwing_core_storage_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_storage_hpp
+#define lapwing_23ba0d0d_lapwing_core_storage_hpp
+namespace lapwing_23ba0d0d {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -733,9 +733,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a5ec2614_lapwing_core_tensor_hpp
-#define lapwing_a5ec2614_lapwing_core_tensor_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_core_tensor_hpp
+#define lapwing_23ba0d0d_lapwing_core_tensor_hpp
+namespace lapwing_23ba0d0d {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -890,9 +890,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a5ec2614_lapwing_firmware_bands_hpp
-#define lapwing_a5ec2614_lapwing_firmware_bands_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_firmware_bands_hpp
+#define lapwing_23ba0d0d_lapwing_firmware_bands_hpp
+namespace lapwing_23ba0d0d {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -985,9 +985,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a5ec2614_lapwing_firmware_digest_hpp
-#define lapwing_a5ec2614_lapwing_firmware_digest_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_firmware_digest_hpp
+#define lapwing_23ba0d0d_lapwing_firmware_digest_hpp
+namespace lapwing_23ba0d0d {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1057,9 +1057,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_target_hpp
-#define lapwing_a5ec2614_lapwing_kernels_target_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_target_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_target_hpp
+namespace lapwing_23ba0d0d {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1088,9 +1088,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_filter_hpp
-#define lapwing_a5ec2614_lapwing_kernels_filter_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_filter_hpp
+namespace lapwing_23ba0d0d {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1267,9 +1267,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_jobs_hpp
-#define lapwing_a5ec2614_lapwing_kernels_jobs_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_jobs_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_jobs_hpp
+namespace lapwing_23ba0d0d {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1441,9 +1441,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a5ec2614_lapwing_backends_backend_hpp
-#define lapwing_a5ec2614_lapwing_backends_backend_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_backends_backend_hpp
+#define lapwing_23ba0d0d_lapwing_backends_backend_hpp
+namespace lapwing_23ba0d0d {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1546,9 +1546,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_a5ec2614_lapwing_runner_build_info_hpp
-#define lapwing_a5ec2614_lapwing_runner_build_info_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_build_info_hpp
+#define lapwing_23ba0d0d_lapwing_runner_build_info_hpp
+namespace lapwing_23ba0d0d {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1592,9 +1592,9 @@ constexpr bool is_optimized_build = false;
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_clock_hpp
-#define lapwing_a5ec2614_lapwing_runner_clock_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_clock_hpp
+#define lapwing_23ba0d0d_lapwing_runner_clock_hpp
+namespace lapwing_23ba0d0d {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1667,9 +1667,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_a5ec2614_lapwing_runner_keep_hpp
-#define lapwing_a5ec2614_lapwing_runner_keep_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_keep_hpp
+#define lapwing_23ba0d0d_lapwing_runner_keep_hpp
+namespace lapwing_23ba0d0d {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1686,9 +1686,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_report_hpp
-#define lapwing_a5ec2614_lapwing_runner_report_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_report_hpp
+#define lapwing_23ba0d0d_lapwing_runner_report_hpp
+namespace lapwing_23ba0d0d {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1731,6 +1731,7 @@ struct Timing {
   double stddev_ns = 0;
   double median_ci95_ns[2] = {};
   bool stable = false;
+  double preprocess_ns = 0;  ///< From decoded pixels to the inputs of one call, timed apart by the caller; or 0.
 };
 
 struct MemoryInfo {
@@ -1799,9 +1800,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_listener_hpp
-#define lapwing_a5ec2614_lapwing_runner_listener_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_listener_hpp
+#define lapwing_23ba0d0d_lapwing_runner_listener_hpp
+namespace lapwing_23ba0d0d {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1855,9 +1856,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_statistics_hpp
-#define lapwing_a5ec2614_lapwing_runner_statistics_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_statistics_hpp
+#define lapwing_23ba0d0d_lapwing_runner_statistics_hpp
+namespace lapwing_23ba0d0d {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2020,9 +2021,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_runner_hpp
-#define lapwing_a5ec2614_lapwing_runner_runner_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_runner_hpp
+#define lapwing_23ba0d0d_lapwing_runner_runner_hpp
+namespace lapwing_23ba0d0d {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2277,9 +2278,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_json_writer_hpp
-#define lapwing_a5ec2614_lapwing_runner_json_writer_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_json_writer_hpp
+#define lapwing_23ba0d0d_lapwing_runner_json_writer_hpp
+namespace lapwing_23ba0d0d {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2406,9 +2407,9 @@ class JsonWriter {
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_a5ec2614_lapwing_runner_write_json_hpp
-#define lapwing_a5ec2614_lapwing_runner_write_json_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_write_json_hpp
+#define lapwing_23ba0d0d_lapwing_runner_write_json_hpp
+namespace lapwing_23ba0d0d {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2435,6 +2436,7 @@ void write_timing(JsonWriter<Sink>& json, const Timing& timing) {
   for (const double bound : timing.median_ci95_ns) json.decimal(bound);
   json.close("]");
   json.key("stable").boolean(timing.stable);
+  if (timing.preprocess_ns > 0) json.key("preprocess_ns").decimal(timing.preprocess_ns);
   json.close("}");
 }
 
@@ -2502,9 +2504,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_a5ec2614_lapwing_firmware_network_hpp
-#define lapwing_a5ec2614_lapwing_firmware_network_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_firmware_network_hpp
+#define lapwing_23ba0d0d_lapwing_firmware_network_hpp
+namespace lapwing_23ba0d0d {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2756,9 +2758,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_layer_hpp
-#define lapwing_a5ec2614_lapwing_ops_layer_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_layer_hpp
+#define lapwing_23ba0d0d_lapwing_ops_layer_hpp
+namespace lapwing_23ba0d0d {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3033,9 +3035,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_window_hpp
-#define lapwing_a5ec2614_lapwing_ops_window_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_window_hpp
+#define lapwing_23ba0d0d_lapwing_ops_window_hpp
+namespace lapwing_23ba0d0d {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3227,9 +3229,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_a5ec2614_lapwing_firmware_steps_hpp
-#define lapwing_a5ec2614_lapwing_firmware_steps_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_firmware_steps_hpp
+#define lapwing_23ba0d0d_lapwing_firmware_steps_hpp
+namespace lapwing_23ba0d0d {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3289,9 +3291,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_fixed_point_hpp
-#define lapwing_a5ec2614_lapwing_kernels_fixed_point_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_fixed_point_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_fixed_point_hpp
+namespace lapwing_23ba0d0d {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3368,9 +3370,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_a5ec2614_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_23ba0d0d {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3453,9 +3455,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_pixel_runs_hpp
-#define lapwing_a5ec2614_lapwing_ops_pixel_runs_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_pixel_runs_hpp
+#define lapwing_23ba0d0d_lapwing_ops_pixel_runs_hpp
+namespace lapwing_23ba0d0d {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3539,9 +3541,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_byte_table_hpp
-#define lapwing_a5ec2614_lapwing_ops_byte_table_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_byte_table_hpp
+#define lapwing_23ba0d0d_lapwing_ops_byte_table_hpp
+namespace lapwing_23ba0d0d {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3607,9 +3609,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_activation_hpp
-#define lapwing_a5ec2614_lapwing_ops_activation_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_activation_hpp
+#define lapwing_23ba0d0d_lapwing_ops_activation_hpp
+namespace lapwing_23ba0d0d {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3745,9 +3747,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_axes_hpp
-#define lapwing_a5ec2614_lapwing_ops_axes_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_axes_hpp
+#define lapwing_23ba0d0d_lapwing_ops_axes_hpp
+namespace lapwing_23ba0d0d {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3779,9 +3781,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_arg_max_hpp
-#define lapwing_a5ec2614_lapwing_ops_arg_max_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_arg_max_hpp
+#define lapwing_23ba0d0d_lapwing_ops_arg_max_hpp
+namespace lapwing_23ba0d0d {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -3874,9 +3876,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_arithmetic_hpp
-#define lapwing_a5ec2614_lapwing_ops_arithmetic_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_arithmetic_hpp
+#define lapwing_23ba0d0d_lapwing_ops_arithmetic_hpp
+namespace lapwing_23ba0d0d {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4055,9 +4057,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_concatenate_hpp
-#define lapwing_a5ec2614_lapwing_ops_concatenate_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_concatenate_hpp
+#define lapwing_23ba0d0d_lapwing_ops_concatenate_hpp
+namespace lapwing_23ba0d0d {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4153,9 +4155,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_compose_hpp
-#define lapwing_a5ec2614_lapwing_ops_compose_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_compose_hpp
+#define lapwing_23ba0d0d_lapwing_ops_compose_hpp
+namespace lapwing_23ba0d0d {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4451,9 +4453,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_23ba0d0d {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4554,9 +4556,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_filter_pack_hpp
-#define lapwing_a5ec2614_lapwing_kernels_filter_pack_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_pack_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_filter_pack_hpp
+namespace lapwing_23ba0d0d {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -4797,9 +4799,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_filter_plan_hpp
-#define lapwing_a5ec2614_lapwing_kernels_filter_plan_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_plan_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_filter_plan_hpp
+namespace lapwing_23ba0d0d {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5107,9 +5109,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_weights_hpp
-#define lapwing_a5ec2614_lapwing_ops_weights_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_weights_hpp
+#define lapwing_23ba0d0d_lapwing_ops_weights_hpp
+namespace lapwing_23ba0d0d {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5401,9 +5403,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_conv2d_hpp
-#define lapwing_a5ec2614_lapwing_ops_conv2d_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_conv2d_hpp
+#define lapwing_23ba0d0d_lapwing_ops_conv2d_hpp
+namespace lapwing_23ba0d0d {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5585,9 +5587,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_convert_hpp
-#define lapwing_a5ec2614_lapwing_ops_convert_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_convert_hpp
+#define lapwing_23ba0d0d_lapwing_ops_convert_hpp
+namespace lapwing_23ba0d0d {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5683,9 +5685,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_phases_hpp
-#define lapwing_a5ec2614_lapwing_ops_phases_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_phases_hpp
+#define lapwing_23ba0d0d_lapwing_ops_phases_hpp
+namespace lapwing_23ba0d0d {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -5762,9 +5764,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_deconv2d_hpp
-#define lapwing_a5ec2614_lapwing_ops_deconv2d_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_deconv2d_hpp
+#define lapwing_23ba0d0d_lapwing_ops_deconv2d_hpp
+namespace lapwing_23ba0d0d {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6122,9 +6124,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_fully_connected_hpp
-#define lapwing_a5ec2614_lapwing_ops_fully_connected_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_fully_connected_hpp
+#define lapwing_23ba0d0d_lapwing_ops_fully_connected_hpp
+namespace lapwing_23ba0d0d {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6205,9 +6207,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_mean_hpp
-#define lapwing_a5ec2614_lapwing_ops_mean_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_mean_hpp
+#define lapwing_23ba0d0d_lapwing_ops_mean_hpp
+namespace lapwing_23ba0d0d {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -6384,9 +6386,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_pad_hpp
-#define lapwing_a5ec2614_lapwing_ops_pad_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_pad_hpp
+#define lapwing_23ba0d0d_lapwing_ops_pad_hpp
+namespace lapwing_23ba0d0d {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -6510,9 +6512,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_pool2d_hpp
-#define lapwing_a5ec2614_lapwing_ops_pool2d_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_pool2d_hpp
+#define lapwing_23ba0d0d_lapwing_ops_pool2d_hpp
+namespace lapwing_23ba0d0d {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -6627,9 +6629,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_reshape_hpp
-#define lapwing_a5ec2614_lapwing_ops_reshape_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_reshape_hpp
+#define lapwing_23ba0d0d_lapwing_ops_reshape_hpp
+namespace lapwing_23ba0d0d {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -6685,9 +6687,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_resize_hpp
-#define lapwing_a5ec2614_lapwing_ops_resize_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_resize_hpp
+#define lapwing_23ba0d0d_lapwing_ops_resize_hpp
+namespace lapwing_23ba0d0d {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -6855,9 +6857,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a5ec2614_lapwing_ops_softmax_hpp
-#define lapwing_a5ec2614_lapwing_ops_softmax_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_ops_softmax_hpp
+#define lapwing_23ba0d0d_lapwing_ops_softmax_hpp
+namespace lapwing_23ba0d0d {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -6940,9 +6942,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_a5ec2614_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_a5ec2614_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_23ba0d0d_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_23ba0d0d {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7014,9 +7016,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_a5ec2614_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_23ba0d0d {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7119,9 +7121,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_a5ec2614_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_23ba0d0d {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -7194,9 +7196,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_a5ec2614_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_23ba0d0d {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -7277,9 +7279,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_a5ec2614_lapwing_backends_scalar_hpp
-#define lapwing_a5ec2614_lapwing_backends_scalar_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_backends_scalar_hpp
+#define lapwing_23ba0d0d_lapwing_backends_scalar_hpp
+namespace lapwing_23ba0d0d {
 // The portable backend.
 
 namespace lapwing {
@@ -7306,9 +7308,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_23ba0d0d {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -7404,9 +7406,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_23ba0d0d {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -7554,9 +7556,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_23ba0d0d {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -7660,9 +7662,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_23ba0d0d {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -7958,9 +7960,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_23ba0d0d {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -8222,9 +8224,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_a5ec2614_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_a5ec2614_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_23ba0d0d {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -8296,9 +8298,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_a5ec2614_lapwing_backends_cortex_m_hpp
-#define lapwing_a5ec2614_lapwing_backends_cortex_m_hpp
-namespace lapwing_a5ec2614 {
+#ifndef lapwing_23ba0d0d_lapwing_backends_cortex_m_hpp
+#define lapwing_23ba0d0d_lapwing_backends_cortex_m_hpp
+namespace lapwing_23ba0d0d {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -8372,5 +8374,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_a5ec2614::lapwing;
+using namespace ::lapwing_23ba0d0d::lapwing;
 }

@@ -1,6 +1,15 @@
-// The image decoders.
+// Decoding, preprocessing and encoding images.
 
 #include "lapwing/io/image_file.hpp"
+#include "lapwing/io/png.hpp"
+#include "lapwing/io/preprocessor.hpp"
 #include "parts.hpp"
 
-void program::add_images(lapwing::cli::Environment& environment) { environment.decode_image = lapwing::decode_image; }
+void program::add_images(lapwing::cli::Environment& environment) {
+  using namespace lapwing;
+  environment.decode_image = decode_image;
+  environment.preprocess = [](Preprocessor& steps, const Frame& frame, AnyView input) {
+    return steps.run(frame, input);
+  };
+  environment.encode_png = encode_png;
+}

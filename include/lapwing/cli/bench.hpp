@@ -9,6 +9,7 @@
 
 #include "lapwing/cli/documents.hpp"
 #include "lapwing/cli/inputs.hpp"
+#include "lapwing/cli/rotation.hpp"
 #include "lapwing/reports/json.hpp"
 #include "lapwing/reports/profile.hpp"
 #include "lapwing/reports/table.hpp"
@@ -23,11 +24,25 @@ inline RunOptions run_options(const cli::BenchRequest& request) {
   return options;
 }
 
-inline OwnedReport time_session(Session& session, const RunOptions& options) {
+/// With several items, each run is a sample of its own, since the next item is copied in between.
+inline OwnedReport time_session(Session& session, RunOptions options, InputRotation& rotation) {
   constexpr Index most_samples = 1 << 20;
   HeapStorage samples = HeapStorage::uninitialized(most_samples * bytes_of<double>);
-  return OwnedReport{
-      Runner{options}.run([&] { session.run().value(); }, {as<double>(samples.data()), most_samples}).value()};
+  if (rotation.items() > 1) options.batch = 1;
+  Runner runner{options, SteadyClock{}, rotation};
+  return OwnedReport{runner.run([&] { session.run().value(); }, {as<double>(samples.data()), most_samples}).value()};
+}
+
+/// The median time from decoded pixels to the inputs of one run, or 0 if none is an image.
+inline double time_preprocessing(Inputs& inputs, Session& session) {
+  double total_ns = 0;
+  for (Index port = 0; port < std::ssize(session.inputs()); ++port) {
+    InputSource* source = inputs.source(port);
+    if (source == nullptr || !source->has_images()) continue;
+    const auto preprocess = [&, input = session.input(port)] { source->load(0, input); };
+    total_ns += Runner{{.warmup = 2, .min_seconds = 0.05, .max_seconds = 1}}.run(preprocess).value().timing.median_ns;
+  }
+  return total_ns;
 }
 
 inline void describe_model(OwnedReport& report, OpenModel& model) {
@@ -61,19 +76,27 @@ inline std::string brief_line(const Report& report) {
 
 inline void bench_command(const cli::Request& request, const cli::Environment& environment) {
   constexpr std::int64_t most_profiled_runs = 1000;
+  constexpr Index most_held_bytes = Index{1} << 29;
   const Notes note{request.quiet};
   OpenModel model{request.model, environment};
   Inputs inputs{request, model, environment};
   model.prepare(inputs.shapes());
   inputs.fill();
-  if (inputs.sequence_length()) note("every run takes the sequence's first item");
+  InputRotation rotation{inputs, model.session(), smaller(most_held_bytes, model.limits().tensor_bytes)};
+  if (const Index length = inputs.sequence_length().value_or(1); length > 1) {
+    note("the runs take ", rotation.items() < length ? join("the first ", rotation.items(), " of ") : "", "the ",
+         length, " items in turn");
+  }
+  const std::vector<std::string> warnings = inputs.warnings();
   if (request.bench.iterations && request.bench.min_seconds) note("--iterations is exact, so --min-time has no effect");
 
-  OwnedReport report = time_session(model.session(), run_options(request.bench));
+  OwnedReport report = time_session(model.session(), run_options(request.bench), rotation);
   describe_model(report, model);
+  for (const std::string& warning : warnings) report.warn(warning);
   if (request.bench.profile) {
     report.set_nodes(profile(model.session(), smaller(report.timing.iterations, most_profiled_runs)).value());
   }
+  report.timing.preprocess_ns = time_preprocessing(inputs, model.session());
   deliver(request.bench.brief ? brief_line(report) : to_table(report), report, request.json);
 }
 

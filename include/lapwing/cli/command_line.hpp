@@ -4,9 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
-#include <concepts>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,45 +14,13 @@
 
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/dashes.hpp"
+#include "lapwing/cli/data_options.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
 namespace lapwing {
 namespace detail {
-
-/// A flag that can be repeated, with one value each time, so that it never swallows MODEL.
-inline CLI::Option* add_repeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
-                                   const char* value_name, const char* help) {
-  return command.add_option(flag, values, help)->allow_extra_args(false)->take_all()->option_text(value_name);
-}
-
-/// A whole number from `lowest` to `highest`.
-template <class Target>
-requires std::assignable_from<Target&, Index> CLI::Option* add_count(
-    CLI::App& command, const char* flag, Target& target, Index lowest, const char* help,
-    Index highest = std::numeric_limits<Index>::max()) {
-  const auto take = [&target, flag, lowest, highest](const std::string& text) {
-    Index value = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-    const bool is_number = problem == std::errc{} && end == text.data() + text.size();
-    require(is_number && value >= lowest && value <= highest, flag, " takes a whole number from ", lowest,
-            highest < std::numeric_limits<Index>::max() ? join(" to ", highest) : " up", ", not '", text, "'");
-    target = static_cast<std::conditional_t<std::is_integral_v<Target>, Target, Index>>(value);
-  };
-  return command.add_option_function<std::string>(flag, take, help)->option_text("N");
-}
-
-inline CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& target,
-                               const std::vector<std::string>& choices, const char* help) {
-  const std::string all = CLI::detail::join(choices, "|");
-  const auto take = [&target, flag, choices, all](const std::string& text) {
-    require(std::ranges::count(choices, text) > 0, flag, " takes ", all, ", not '", text, "'",
-            did_you_mean(text, choices));
-    target = text;
-  };
-  return command.add_option_function<std::string>(flag, take, help)->option_text(all);
-}
 
 inline CLI::App& add_command(CLI::App& program, const char* name, const char* purpose, cli::Request& request) {
   CLI::App& command = *program.add_subcommand(name, purpose);
@@ -83,38 +49,25 @@ inline CLI::App& add_command(CLI::App& program, const char* name, const char* pu
   return command;
 }
 
-inline void add_input_options(CLI::App& command, cli::InputRequest& inputs) {
-  add_repeatable(command, "-i,--input", inputs.files, "[NAME=]FILE", "An input: npy, an image, or raw bytes");
-  add_count(command, "--seed", inputs.seed, 0, "Seeds the inputs that are not given (default: 0)");
-  add_count(command, "--max-image-pixels", inputs.max_image_pixels, 1, "The most pixels in an image (default: 2^28)")
-      ->group("Limits");
-}
-
 inline void add_json_option(CLI::App& command, std::string& json) {
   command.add_option("--json", json, "Write JSON to a file, or alone to stdout")->option_text("FILE|-");
 }
 
 inline void add_run(CLI::App& program, cli::Request& request) {
   CLI::App& run = add_command(program, "run", "Run a model, and print or save its outputs", request);
-  add_input_options(run, request.inputs);
-  cli::OutputRequest& outputs = request.outputs;
-  add_repeatable(run, "-o,--output", outputs.files, "[NAME=]FILE",
-                 "Save an output or any other tensor: npy, raw or bin");
-  run.add_option("--save-inputs", outputs.inputs_file, "Save what the model is fed, as raw bytes for a board")
-      ->option_text("FILE");
-  run.add_flag("--dequantize", outputs.dequantize, "Give quantised outputs as float32");
-  run.add_option("--labels", outputs.labels, "Class names, one a line; prints the top classes")->option_text("FILE");
-  add_count(run, "--top", outputs.top, 1, "How many classes to print (default: 5)");
+  add_input_options(run, request);
+  add_output_options(run, request.outputs);
   run.footer(R"(Examples:
   lapwing run builtin:int8
   lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt
-  lapwing run model.tflite --input x=x.npy --output y.npy --output conv1/Relu=conv1.npy)");
+  lapwing run model.tflite --input x=x.npy --output y.npy --output conv1/Relu=conv1.npy
+  lapwing run resnet.tflite --input photos/ --preset torchvision --output scores.csv)");
   run.callback([&request] { request.command = cli::Command::run; });
 }
 
 inline void add_bench(CLI::App& program, cli::Request& request) {
   CLI::App& bench = add_command(program, "bench", "Time a model, or with none, the built-in one", request);
-  add_input_options(bench, request.inputs);
+  add_input_options(bench, request);
   cli::BenchRequest& options = request.bench;
   add_count(bench, "--warmup", options.warmup, 0, "Runs after the first that do not count (default: 5)");
   add_count(bench, "--iterations", options.iterations, 1, "Time exactly this many runs");
@@ -139,7 +92,8 @@ inline void add_bench(CLI::App& program, cli::Request& request) {
 }
 
 inline void add_inspect(CLI::App& program, cli::Request& request) {
-  CLI::App& inspect = add_command(program, "inspect", "Show a model's inputs, outputs, nodes and memory", request);
+  CLI::App& inspect =
+      add_command(program, "inspect", "Show a model's inputs, nodes, memory, blockers and slow paths", request);
   add_json_option(inspect, request.json);
   inspect.footer(R"(Examples:
   lapwing inspect model.tflite
@@ -174,8 +128,8 @@ inline void add_export(CLI::App& program, cli::Request& request) {
   command.add_flag("--c-api", options.c_api, "Write a C99 header, and a C++ source file beside it");
   add_budget(command, "--ram-budget", options.ram_budget, "Exit with 1 if the arena is larger");
   add_budget(command, "--flash-budget", options.flash_budget, "Exit with 1 if the weights are larger");
-  add_input_options(command, request.inputs);
-  command.get_option("--input")->description("An input whose shape sets the free dimensions");
+  add_repeatable(command, "-i,--input", request.inputs.files, "[NAME=]FILE",
+                 "An input whose shape sets the free dimensions");
   command.footer(R"(Examples:
   lapwing export model.tflite --target cortex-m4 -o model.hpp
   lapwing export model_data.cc --target cortex-m55 --namespace kws --ram-budget 32K -o kws.hpp
@@ -224,12 +178,15 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
   }
   const std::string& model = request.model.path;
   if (dash_prefix(model) > 0 && !model.starts_with('-')) refuse_flag(program, command, model);
+  for (const std::string& file : request.convert.files) {
+    if (dash_prefix(file) > 0 && !file.starts_with('-')) refuse_flag(program, command, file);
+  }
   if (!words.empty()) {
     fail(ErrorKind::invalid, command.get_name(), " takes one model, so '", words.front(), "' is left over",
          request.command == cli::Command::inspect ? "" : "; did you mean --input " + words.front() + "?");
   }
-  require(!model.empty() || request.command == cli::Command::bench, command.get_name(),
-          " needs a MODEL: a file, or builtin:int8");
+  require(!model.empty() || request.command == cli::Command::bench || request.command == cli::Command::convert,
+          command.get_name(), " needs a MODEL: a file, or builtin:int8");
 }
 
 }  // namespace detail
@@ -250,6 +207,7 @@ inline std::variant<Request, Exit> parse_command_line(int count, const char* con
   detail::add_bench(program, request);
   detail::add_inspect(program, request);
   detail::add_export(program, request);
+  detail::add_convert(program, request);
   for (const detail::Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
   program.footer(R"(Examples:
   lapwing bench

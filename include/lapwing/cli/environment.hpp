@@ -14,6 +14,10 @@
 #include "lapwing/io/image.hpp"
 #include "lapwing/session/session.hpp"
 
+namespace lapwing {
+class Preprocessor;
+}
+
 namespace lapwing::cli {
 
 /// The files of the classifier that the program carries.
@@ -31,6 +35,8 @@ struct Environment {
   Result<Dispatch> (*simd)(std::string_view isa);
   Dispatch (*eigen)();
   HostResult<Image> (*decode_image)(std::span<const std::byte>, Index most_pixels);
+  HostResult<Index> (*preprocess)(Preprocessor&, const Frame&, AnyView);
+  HostResult<std::string> (*encode_png)(const Image&);
   HostResult<ExportedCode> (*export_model)(const Graph&, const ExportOptions&);
   std::string_view drop_in;
   BuiltinFiles builtin;

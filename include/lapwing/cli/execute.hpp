@@ -3,6 +3,7 @@
 
 #include "lapwing/cli/bench.hpp"
 #include "lapwing/cli/console.hpp"
+#include "lapwing/cli/convert.hpp"
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/export.hpp"
 #include "lapwing/cli/inspect.hpp"
@@ -18,6 +19,7 @@ inline Exit execute(const Request& request, const Environment& environment) {
       case Command::run: return detail::run_command(request, environment);
       case Command::bench: return detail::bench_command(request, environment);
       case Command::inspect: return detail::inspect_command(request, environment);
+      case Command::convert: return detail::convert_command(request, environment);
       case Command::export_code: exit = detail::export_command(request, environment);
     }
   });

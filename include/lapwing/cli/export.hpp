@@ -45,7 +45,7 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
                         .section = wanted.section,
                         .overwrite_input = wanted.overwrite_input,
                         .c_header = wanted.c_api ? header.filename().string() : "",
-                        .session = session_options(request.model),
+                        .session = model.options(),
                         .drop_in = environment.drop_in};
   options.session.fuse = !wanted.no_fusion;
   for (const InputShape& shape : Inputs{request, model, environment}.shapes()) options.session.shapes.push_back(shape);

@@ -2,21 +2,20 @@
 // Fills a session's inputs from --input files, and with seeded values where there is none.
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "lapwing/cli/arguments.hpp"
 #include "lapwing/cli/console.hpp"
+#include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
-#include "lapwing/io/file_kind.hpp"
-#include "lapwing/io/image.hpp"
-#include "lapwing/io/npy.hpp"
 #include "lapwing/io/random.hpp"
-#include "lapwing/io/raw.hpp"
 
 namespace lapwing::detail {
 
@@ -30,153 +29,188 @@ inline std::vector<std::string> sketch(const Image& image) {
   return lines;
 }
 
-/// As in "input 'image' int8[?x8x8x1]".
-inline std::string described(const Value& input) {
-  std::string shape;
-  for (Index axis = 0; axis < input.spec.shape.rank(); ++axis) {
-    shape += join(axis > 0 ? "x" : "", (input.free_axes >> axis & 1U) != 0 ? "?" : join(input.spec.shape[axis]));
-  }
-  return join("input '", input.name, "' ", input.spec.type, "[", shape, "]");
-}
-
-/// Whether `shape`, of the input's rank, differs from the input's only along free axes.
-inline bool can_take(const Value& input, const Shape& shape) {
-  for (Index axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] != input.spec.shape[axis] && (input.free_axes >> axis & 1U) == 0) return false;
-  }
-  return true;
+/// The levels nearest to the ends of a range of real values.
+inline ValueRange levels_of(ValueRange reals, const TensorSpec& spec) {
+  AnyTensor ends{{spec.type, {2}, {{spec.quantization.scales[0]}, {spec.quantization.zero_points[0]}}}};
+  set_real_value(ends.view(), 0, reals.low);
+  set_real_value(ends.view(), 1, reals.high);
+  return {stored_value(ends.view(), 0), stored_value(ends.view(), 1)};
 }
 
 class Inputs {
  public:
-  /// Reads the files, and checks them against the model.
+  /// Reads the first file of each input, and checks it against the model.
   Inputs(const cli::Request& request, OpenModel& model, const cli::Environment& environment)
       : request_(request.inputs),
         model_(model),
         environment_(environment),
         note_{request.quiet},
-        shows_digit_(request.command == cli::Command::run),
-        sources_(model.input_ports().size()) {
-    const std::vector<NamedValue> files = split_names("--input", request_.files);
-    const std::vector<Index> ports = bind_files("input", files, count(), [&](const std::string& name) {
-      return find_port(model.input_ports(), name, "input");
-    });
-    for (std::size_t index = 0; index < files.size(); ++index) open(ports[index], files[index].value);
+        shows_digit_(request.command == cli::Command::run) {
+    preprocessing_of(request_.images);  // Its errors do not wait for an image.
+    for (Index port = 0; port < std::ssize(model.input_ports()); ++port) feeds_.push_back({model.declared_input(port)});
+    for (const Feedback& link : model.options().feedback) feed(model.find_input(link.input)).is_state = true;
+    if (request_.batch) set_batch(*request_.batch);
+    open_files();
+    for (const NamedValue& range : split_names("--range", request_.ranges)) take_range(range);
   }
 
-  /// The shapes that the files give to free axes.
+  /// The shapes that the files and --batch give the inputs.
   std::vector<InputShape> shapes() const {
     std::vector<InputShape> shapes;
-    for (Index port = 0; port < count(); ++port) {
-      const Value& input = model_.declared_input(port);
-      const Shape shape = source(port).shape.value_or(input.spec.shape);
-      if (shape != input.spec.shape) shapes.push_back({input.name, shape});
+    for (Index port = 0; const Feed& each : feeds_) {
+      const Shape shape = each.source ? each.source->shape() : each.input.spec.shape;
+      if (shape != model_.declared_input(port++).spec.shape) shapes.push_back({each.input.name, shape});
     }
     return shapes;
   }
 
-  /// The number of items, if an input is a sequence.
+  /// The number of items, if an input has several.
   std::optional<Index> sequence_length() const { return length_; }
+
+  /// The source of an input's items, if it has files.
+  InputSource* source(Index port) { return feed(port).source.get(); }
+
+  /// The file behind each sample, if an input is a list or a folder.
+  std::vector<std::string> sample_names() const {
+    std::vector<std::string> names;
+    for (const Feed& each : feeds_) {
+      if (!names.empty() || !each.source || !each.source->files().is_collection) continue;
+      for (const std::filesystem::path& path : each.source->files().paths) names.push_back(path.string());
+    }
+    return names;
+  }
 
   /// Readies the prepared model for its first run, and says how.
   void fill() {
-    for (Index port = 0; port < count(); ++port) {
-      guarded([&] { fill_input(port); }, source(port).path).value();
+    for (Index port = 0; port < std::ssize(feeds_); ++port) fill_input(port);
+    const auto has_images = [](const Feed& each) { return each.source && each.source->has_images(); };
+    const cli::ImageRequest& images = request_.images;
+    if ((sets_values(images) || sets_geometry(images) || !images.preset.empty()) &&
+        std::ranges::none_of(feeds_, has_images)) {
+      note_("no --input is an image, so the preprocessing flags have no effect");
     }
-    select(0);
   }
 
   /// Puts one item of each sequence into the session. Other inputs stay as they are.
   void select(Index item) {
-    for (Index port = 0; port < count(); ++port) {
-      const Source& from = source(port);
-      if (!from.array) continue;
-      const std::span<std::byte> target = model_.session().input(port).bytes();
-      const std::size_t start = from.is_sequence ? to_size(item) * target.size() : 0;
-      std::ranges::copy(from.array->bytes().subspan(start, target.size()), target.begin());
+    if (std::exchange(item_, item) == item) return;
+    for (Index port = 0; port < std::ssize(feeds_); ++port) {
+      if (source(port) != nullptr && source(port)->length()) source(port)->load(item, model_.session().input(port));
     }
+  }
+
+  /// About the items that have been loaded.
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    for (const Feed& each : feeds_) {
+      const std::optional<std::string> warning = each.source ? each.source->warning() : std::nullopt;
+      if (warning) all.push_back(join("input '", each.input.name, "': ", *warning));
+    }
+    return all;
   }
 
  private:
-  /// A file, as one of `array`, `image` and `raw`.
-  struct Source {
-    std::string path;
-    std::optional<AnyTensor> array;
-    std::optional<Image> image;
-    std::shared_ptr<const FileBytes> raw;
-    std::optional<Shape> shape;
-    bool is_sequence = false;
+  struct Feed {
+    Value input;
+    std::unique_ptr<InputSource> source = {};
+    std::optional<ValueRange> range = {};
+    bool is_state = false;
   };
 
-  Index count() const { return std::ssize(sources_); }
-  const Source& source(Index port) const { return sources_[to_size(port)]; }
+  Feed& feed(Index port) { return feeds_[to_size(port)]; }
 
-  void open(Index port, const std::string& path) {
-    Source& from = sources_[to_size(port)];
-    const Value& input = model_.declared_input(port);
-    require(from.path.empty(), described(input), " is given twice: ", from.path, " and ", path);
-    from.path = path;
-    const std::shared_ptr<const FileBytes> file = read_file(path).value();
-    const auto decode = [&] {
-      switch (file_kind(path, file->bytes())) {
-        case FileKind::npy: return take_array(from, input, parse_npy(file->bytes()));
-        case FileKind::image: return take_image(from, input, file->bytes());
-        case FileKind::raw: from.raw = file;
-      }
-    };
-    guarded(decode, path).value();
-  }
-
-  void take_array(Source& from, const Value& input, AnyTensor array) {
-    const Shape& whole = array.spec().shape;
-    const Index rank = input.spec.shape.rank();
-    from.is_sequence = whole.rank() == rank + 1;
-    Shape shape;
-    for (Index axis = from.is_sequence ? 1 : 0; axis < whole.rank(); ++axis) shape.push_back(whole[axis]);
-    shape = shape.extended_to(rank);
-
-    const std::string misfit = join("it holds ", to_string(array.spec()), ", which does not fit ", described(input));
-    require(array.spec().type == input.spec.type && shape.rank() == rank, misfit);
-    require(can_take(input, shape), misfit, "; --shape gives an input another shape");
-    if (from.is_sequence) {
-      require(whole[0] > 0, "it is a sequence with no items");
-      require(length_.value_or(whole[0]) == whole[0], "it is a sequence of ", whole[0], " items, but another has ",
-              length_.value_or(0));
-      length_ = whole[0];
+  void set_batch(Index batch) {
+    for (Feed& each : feeds_) {
+      if (each.is_state || each.input.spec.shape.rank() == 0) continue;
+      each.input.spec.shape[0] = batch;
+      each.input.free_axes &= ~1U;
+      guarded([&] { check_size(each.input.spec, model_.limits()); }, "--batch").value();
     }
-    from.shape = shape;
-    from.array = std::move(array);
   }
 
-  /// An input whose height and width are free takes the image's.
-  void take_image(Source& from, const Value& input, std::span<const std::byte> file) {
-    from.image = environment_.decode_image(file, request_.max_image_pixels.value_or(default_image_pixels)).value();
-    const Shape& shape = input.spec.shape;
-    if (shape.rank() != 4) return;
-    const Index rows = (input.free_axes & 0b1000U) != 0 ? 2 : 1;
-    const Shape sized = shape.with(rows, from.image->size.height).with(rows + 1, from.image->size.width);
-    if (can_take(input, sized)) from.shape = sized;
+  void open_files() {
+    const std::vector<NamedValue> files = split_names("--input", request_.files);
+    for (const NamedValue& file : files) check_is_file(file);
+    std::vector<Index> states;
+    for (Index port = 0; port < std::ssize(feeds_); ++port) {
+      if (feed(port).is_state) states.push_back(port);
+    }
+    const auto find = [&](const std::string& name) { return model_.find_input(name); };
+    const std::vector<Index> ports = bind_files("input", files, std::ssize(feeds_), find, states);
+    for (std::size_t index = 0; index < files.size(); ++index) open(feed(ports[index]), files[index].value);
+  }
+
+  /// Other tools take names and files in separate flags, or joined by a colon.
+  void check_is_file(const NamedValue& file) const {
+    std::error_code unknown;
+    if (file.value.starts_with('@') || std::filesystem::exists(file.value, unknown)) return;
+    const auto check = [&](const std::string& name) {
+      const std::string meant = join("; did you mean --input ", name, "=");
+      require(file.value != name, "'", name, "' is no file, but the name of an input", meant,
+              file.name.empty() ? "FILE" : file.name, "?");
+      const std::size_t colon = name.size();
+      if (!file.value.starts_with(name + ":")) return;
+      fail(ErrorKind::invalid, "there is no file '", file.value, "'", meant, file.value.substr(colon + 1), "?");
+    };
+    for (const Port& port : model_.input_ports()) {
+      check(port.name);
+      std::ranges::for_each(port.aliases, check);
+    }
+  }
+
+  void open(Feed& to, const std::string& path) {
+    require(!to.source, described(to.input), " is given twice: ", to.source ? to.source->files().name : "", " and ",
+            path, "; a list or a folder gives an input several files");
+    to.source = std::make_unique<InputSource>(expand_files(path, to.input.spec.type == ElementType::string), to.input,
+                                              request_, environment_, model_.limits());
+    const std::optional<Index> length = to.source->length();
+    if (!length) return;
+    require(!to.is_state, path, ": --state feeds ", described(to.input), ", so a file can only give its first value");
+    require(length_.value_or(*length) == *length, path, ": it is a sequence of ", *length, " items, but another has ",
+            length_.value_or(0));
+    length_ = length;
+  }
+
+  /// Without a name, a range is for the random numbers of every input that has none of its own.
+  void take_range(const NamedValue& argument) {
+    const std::vector<double> ends = parse_numbers("--range", argument.value);
+    require(ends.size() == 2 && ends[0] <= ends[1], "--range takes LOW,HIGH, as in -1,1, not '", argument.value, "'");
+    if (argument.name.empty()) {
+      common_range_ = {ends[0], ends[1]};
+      return;
+    }
+    Feed& to = feed(model_.find_input(argument.name));
+    require(!to.source && !to.is_state, "--range is for random values, and ", described(to.input), " gets others");
+    to.range = {ends[0], ends[1]};
   }
 
   void fill_input(Index port) {
-    const Source& from = source(port);
+    Feed& from = feed(port);
     const AnyView tensor = model_.session().input(port);
-    const std::string input = join("input '", model_.declared_input(port).name, "' ", to_string(tensor.spec()), ": ");
-    if (from.array) {
-      note_(input, from.path, from.is_sequence ? join(", a sequence of ", length_.value_or(0)) : "");
-    } else if (from.image) {
-      note_(input, from.path, ", ", feed_image(*from.image, tensor).value());
-    } else if (from.raw) {
-      copy_raw(from.raw->bytes(), tensor);
-      note_(input, from.path, ", as raw bytes");
-    } else if (model_.is_builtin()) {
+    const std::string input = join("input '", from.input.name, "' ", to_string(tensor.spec()));
+    if (!from.range && tensor.spec().type != ElementType::string) from.range = common_range_;
+    const std::uint64_t seed = request_.seed + (static_cast<std::uint64_t>(port) << 32);
+    if (from.source) {
+      from.source->load(0, tensor);
+      note_(input, ": ", from.source->description(), from.is_state ? " at first, then fed back" : "");
+    } else if (from.is_state) {
+      note_(input, ": zero at first, then fed back");
+    } else if (from.range) {
+      const bool is_real = request_.quantize && is_quantized(tensor.spec());
+      const ValueRange range = is_real ? levels_of(*from.range, tensor.spec()) : *from.range;
+      guarded([&] { fill_random(tensor, seed, range).value(); }, "--range for " + input).value();
+      note_(input, ": random ", is_quantized(tensor.spec()) ? "levels " : "", "from ", float_text(range.low), " to ",
+            float_text(range.high), ", from --seed ", request_.seed);
+    } else if (model_.is_builtin() && !request_.batch) {
       const Image image = environment_.decode_image(environment_.builtin.image, default_image_pixels).value();
-      note_(input, "the built-in digit, ", feed_image(image, tensor).value());
+      Preprocessor plain = Preprocessor::make(image.frame(), tensor.spec()).value();
+      environment_.preprocess(plain, image.frame(), tensor).value();
+      note_(input, ": the built-in digit, ", plain.description());
       if (!shows_digit_) return;
       for (const std::string& line : sketch(image)) note_("    ", line);
     } else {
-      fill_random(tensor, request_.seed + (static_cast<std::uint64_t>(port) << 32));
-      note_(input, "random, from --seed ", request_.seed);
+      fill_random(tensor, seed);
+      note_(input, ": random, from --seed ", request_.seed);
     }
   }
 
@@ -185,8 +219,10 @@ class Inputs {
   const cli::Environment& environment_;
   Notes note_;
   bool shows_digit_;
-  std::vector<Source> sources_;
+  std::vector<Feed> feeds_;
+  std::optional<ValueRange> common_range_;
   std::optional<Index> length_;
+  Index item_ = 0;
 };
 
 }  // namespace lapwing::detail

@@ -1,13 +1,14 @@
 #pragma once
-// `lapwing inspect`: a model's inputs, outputs, nodes and memory, as they would run.
+// `lapwing inspect`: a model's inputs, outputs, nodes and memory as they would run, and what blocks or slows it.
 
 #include <nlohmann/json.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "lapwing/cli/documents.hpp"
-#include "lapwing/cli/open_model.hpp"
-#include "lapwing/cli/results.hpp"
+#include "lapwing/cli/preflight.hpp"
+#include "lapwing/io/values.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
@@ -18,82 +19,124 @@ inline std::string quantization_text(const TensorQuantization& quantization) {
   return join("scale ", float_text(quantization.scales[0]), ", zero point ", quantization.zero_points[0]);
 }
 
-inline std::string inspection_table(OpenModel& model) {
-  Session& session = model.session();
-  const auto memory = session.memory();
-  TextTable facts{"ll"};
-  facts.add({"model",
-             listed({model.name(), model.graph().format, count_text(static_cast<double>(session.macs())) + " MACs"})});
-  facts.add({"backend", backend_text(model.backend())});
-  facts.add({"memory", join("weights ", bytes_text(memory.weights_bytes), ", packed ", bytes_text(memory.packed_bytes),
-                            ", arena ", bytes_text(memory.arena_bytes))});
-  for (const auto& signature : model.graph().signatures) facts.add({"signature", signature.key});
-  const auto add_port = [&](const char* kind, const Port& port, const TensorSpec& spec) {
-    std::string names = port.name;
-    for (const std::string& alias : port.aliases) names += " or " + alias;
-    facts.add({kind, names + ": " + listed({to_string(spec), quantization_text(spec.quantization)})});
-  };
-  Index index = 0;
-  for (const Port& port : session.inputs()) add_port("input", port, session.input(index++).spec());
-  index = 0;
-  for (const Port& port : session.outputs()) add_port("output", port, session.output(index++).spec());
+/// What both the table and the JSON show.
+class Inspection {
+ public:
+  explicit Inspection(OpenModel& model) : model_(model), found_(preflight(model)) {}
 
-  TextTable nodes{"rllrl"};
-  nodes.add({"#", "op", "kernel", "MACs", "name"});
-  index = 0;
-  for (const StepInfo& step : session.steps()) {
-    nodes.add({std::to_string(index++), std::string{step.op}, std::string{step.kernel},
-               step.macs > 0 ? count_text(static_cast<double>(step.macs)) : "", step.name});
-  }
-  return facts.text() + "\n" + nodes.text();
-}
+  const Diagnostics& blockers() const { return found_.blockers; }
 
-inline nlohmann::ordered_json port_json(const Port& port, const TensorSpec& spec) {
-  nlohmann::ordered_json json;
-  json["name"] = port.name;
-  json["aliases"] = port.aliases;
-  json["type"] = name_of(spec.type);
-  json["shape"] = std::vector<Index>(spec.shape.begin(), spec.shape.end());
-  if (!spec.quantization.empty()) {
-    json["quantization"] = {{"scales", spec.quantization.scales},
-                            {"zero_points", spec.quantization.zero_points},
-                            {"axis", spec.quantization.axis}};
+  std::string table() const {
+    TextTable facts{"ll"};
+    facts.add({"model", listed({model_.name(), model_.graph().format,
+                                runs() ? count_text(static_cast<double>(macs())) + " MACs" : ""})});
+    facts.add({"backend", backend_text(model_.backend())});
+    if (runs()) {
+      const MemoryUse memory = model_.session().memory();
+      facts.add({"memory", join("weights ", bytes_text(memory.weights_bytes), ", packed ",
+                                bytes_text(memory.packed_bytes), ", arena ", bytes_text(memory.arena_bytes))});
+    }
+    for (const auto& signature : model_.graph().signatures) facts.add({"signature", signature.key});
+    for (const bool inputs : {true, false}) {
+      for (Index index = 0; const Port& port : inputs ? model_.input_ports() : model_.output_ports()) {
+        const TensorSpec& spec = spec_of(inputs, index++);
+        std::string names = port.name;
+        for (const std::string& alias : port.aliases) names += " or " + alias;
+        facts.add({inputs ? "input" : "output",
+                   names + ": " + listed({to_string(spec), quantization_text(spec.quantization)})});
+      }
+    }
+    return facts.text() + (found_.steps.empty() ? "" : "\n" + node_table()) + "\n" + verdict();
   }
-  return json;
-}
 
-inline nlohmann::ordered_json inspection_json(OpenModel& model) {
-  Session& session = model.session();
-  const BackendInfo backend = model.backend();
-  const auto memory = session.memory();
-  nlohmann::ordered_json json;
-  json["schema"] = "lapwing.inspect/1";
-  json["model"] = {{"name", model.name()}, {"format", model.graph().format}, {"macs", session.macs()}};
-  json["backend"] = {
-      {"name", backend.name}, {"isa", backend.isa}, {"threads", backend.threads}, {"rounding", backend.rounding}};
-  json["memory"] = {{"weights_bytes", memory.weights_bytes},
-                    {"packed_bytes", memory.packed_bytes},
-                    {"arena_bytes", memory.arena_bytes}};
-  for (const char* list : {"signatures", "inputs", "outputs", "nodes"}) json[list] = nlohmann::ordered_json::array();
-  for (const auto& signature : model.graph().signatures) json["signatures"].push_back(signature.key);
-  Index index = 0;
-  for (const Port& port : session.inputs()) json["inputs"].push_back(port_json(port, session.input(index++).spec()));
-  index = 0;
-  for (const Port& port : session.outputs()) json["outputs"].push_back(port_json(port, session.output(index++).spec()));
-  for (const StepInfo& step : session.steps()) {
-    json["nodes"].push_back({{"name", step.name},
-                             {"op", step.op},
-                             {"kernel", step.kernel},
-                             {"macs", step.macs},
-                             {"sources", step.sources}});
+  nlohmann::ordered_json json() const {
+    const BackendInfo backend = model_.backend();
+    nlohmann::ordered_json json;
+    json["schema"] = "lapwing.inspect/1";
+    json["model"] = {{"name", model_.name()}, {"format", model_.graph().format}, {"macs", macs()}};
+    json["backend"] = {
+        {"name", backend.name}, {"isa", backend.isa}, {"threads", backend.threads}, {"rounding", backend.rounding}};
+    if (runs()) {
+      const MemoryUse memory = model_.session().memory();
+      json["memory"] = {{"weights_bytes", memory.weights_bytes},
+                        {"packed_bytes", memory.packed_bytes},
+                        {"arena_bytes", memory.arena_bytes}};
+    }
+    for (const char* list : {"signatures", "inputs", "outputs", "nodes", "blockers"})
+      json[list] = nlohmann::ordered_json::array();
+    for (const auto& signature : model_.graph().signatures) json["signatures"].push_back(signature.key);
+    for (const bool inputs : {true, false}) {
+      for (Index index = 0; const Port& port : inputs ? model_.input_ports() : model_.output_ports()) {
+        nlohmann::ordered_json entry{{"name", port.name}, {"aliases", port.aliases}};
+        entry.update(spec_json(spec_of(inputs, index++)));
+        json[inputs ? "inputs" : "outputs"].push_back(std::move(entry));
+      }
+    }
+    for (const StepInfo& step : found_.steps) {
+      json["nodes"].push_back({{"name", step.name},
+                               {"op", step.op},
+                               {"kernel", step.kernel},
+                               {"macs", step.macs},
+                               {"sources", step.sources}});
+      if (!step.slow_reason.empty()) json["nodes"].back()["slow_reason"] = step.slow_reason;
+    }
+    for (const Diagnostic& blocker : blockers().items()) json["blockers"].push_back(without_model(blocker.message));
+    return json;
   }
-  return json;
-}
+
+ private:
+  bool runs() const { return blockers().empty(); }
+
+  std::int64_t macs() const {
+    std::int64_t total = 0;
+    for (const StepInfo& step : found_.steps) total += step.macs;
+    return total;
+  }
+
+  /// A model that cannot be prepared has only what its file claims.
+  const TensorSpec& spec_of(bool input, Index index) const {
+    if (runs()) return (input ? model_.session().input(index) : model_.session().output(index)).spec();
+    return input ? model_.declared_input(index).spec
+                 : model_.subgraph().value(model_.subgraph().outputs[to_size(index)]).spec;
+  }
+
+  std::string without_model(const std::string& message) const {
+    const std::string prefix = model_.graph().name + ": ";
+    return message.substr(message.starts_with(prefix) ? prefix.size() : 0);
+  }
+
+  std::string node_table() const {
+    TextTable nodes{"rllrl"};
+    nodes.add({"#", "op", "kernel", "MACs", "name"});
+    for (Index index = 0; const StepInfo& step : found_.steps) {
+      nodes.add({std::to_string(index++), step.op, step.kernel,
+                 step.macs > 0 ? count_text(static_cast<double>(step.macs)) : "", step.name});
+    }
+    return nodes.text();
+  }
+
+  std::string verdict() const {
+    TextTable findings{"ll"};
+    Index slow = 0;
+    for (const Diagnostic& blocker : blockers().items()) findings.add({"blocker", without_model(blocker.message)});
+    for (const StepInfo& step : found_.steps) {
+      if (step.slow_reason.empty()) continue;
+      findings.add({"slow", join(step.op, " '", step.name, "': ", step.slow_reason)});
+      ++slow;
+    }
+    return join(findings.text(), counted(std::ssize(blockers().items()), "blocker"), ", ", counted(slow, "node"),
+                " on a slow path\n");
+  }
+
+  OpenModel& model_;
+  Preflight found_;
+};
 
 inline void inspect_command(const cli::Request& request, const cli::Environment& environment) {
   OpenModel model{request.model, environment};
-  model.prepare();
-  deliver(inspection_table(model), inspection_json(model), request.json);
+  const Inspection inspection{model};
+  deliver(inspection.table(), inspection.json(), request.json);
+  if (!inspection.blockers().empty()) throw Failure{inspection.blockers()};
 }
 
 }  // namespace lapwing::detail

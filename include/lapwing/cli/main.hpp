@@ -12,6 +12,7 @@
 #include "lapwing/cli/tools/table.hpp"
 #include "lapwing/codegen/export.hpp"
 #include "lapwing/io/image_file.hpp"
+#include "lapwing/io/png.hpp"
 #include "lapwing/load.hpp"
 
 #ifdef LAPWING_RUNTIME_ISA
@@ -43,17 +44,20 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
 // A part that is left out here would be a null pointer in some command.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
-  const Environment environment{.read_model = read_model,
-                                .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
-                                                   const Limits& limits) { return read_model(bytes, name, limits); },
-                                .make_session = make_session,
-                                .simd = detail::program_simd,
-                                .eigen = Dispatch::of<EigenBackend>,
-                                .decode_image = decode_image,
-                                .export_model = export_model,
-                                .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
-                                .builtin = {},
-                                .operators = operators};
+  const Environment environment{
+      .read_model = read_model,
+      .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
+                         const Limits& limits) { return read_model(bytes, name, limits); },
+      .make_session = make_session,
+      .simd = detail::program_simd,
+      .eigen = Dispatch::of<EigenBackend>,
+      .decode_image = decode_image,
+      .preprocess = [](Preprocessor& steps, const Frame& frame, AnyView input) { return steps.run(frame, input); },
+      .encode_png = encode_png,
+      .export_model = export_model,
+      .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
+      .builtin = {},
+      .operators = operators};
 #pragma GCC diagnostic pop
   return detail::run_program(count, arguments,
                              {parse_command_line, execute, detail::parse_options, detail::replaced_tools}, environment);

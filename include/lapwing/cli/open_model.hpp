@@ -11,6 +11,7 @@
 #include "lapwing/backends/thread_pool.hpp"
 #include "lapwing/cli/arguments.hpp"
 #include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/entry_point.hpp"
@@ -39,6 +40,10 @@ inline SessionOptions session_options(const cli::ModelRequest& request) {
   options.signature = request.signature;
   options.subgraph = request.subgraph;
   for (const NamedValue& shape : split_names("--shape", request.shapes)) options.shapes.push_back(parse_shape(shape));
+  for (const NamedValue& link : split_names("--state", request.states)) {
+    require(!link.name.empty(), "--state takes OUT=IN, the names of an output and an input, not '", link.value, "'");
+    options.feedback.push_back({link.name, link.value});
+  }
   options.flush_denormals = request.flush_denormals;
   if (request.max_nodes) options.limits.nodes = *request.max_nodes;
   if (request.max_tensor_bytes) options.limits.tensor_bytes = *request.max_tensor_bytes;
@@ -65,20 +70,47 @@ class OpenModel {
   /// What `prepare` makes the session with.
   SessionOptions& options() { return options_; }
   std::span<const Port> input_ports() const { return ports_; }
+  std::span<const Port> output_ports() const { return output_ports_; }
+  /// The subgraph that runs.
+  Index subgraph_index() const { return subgraph_; }
+  Subgraph& subgraph() { return graph_.subgraphs[to_size(subgraph_)]; }
   /// With the shape that --shape gives it, which leaves no axis free.
   const Value& declared_input(Index port) const { return declared_[to_size(port)]; }
+
+  /// An error shows the inputs that there are.
+  Index find_input(const std::string& name) const {
+    const HostResult<Index> port = guarded([&] { return find_port(ports_, name, "input"); });
+    if (port) return *port;
+    std::vector<std::string> names;
+    for (const Port& each : ports_) {
+      names.push_back(each.name);
+      names.insert(names.end(), each.aliases.begin(), each.aliases.end());
+    }
+    std::error_code unknown;
+    const bool is_file = std::filesystem::exists(name, unknown);
+    fail(ErrorKind::invalid, "no input is named '", name, "'; the model has ", described(declared_),
+         is_file ? "; a name comes before its file, as in --input NAME=" + name : did_you_mean(name, names));
+  }
 
   /// `keep` names tensors that must be readable after a run.
   void prepare(std::span<const InputShape> shapes = {}, std::vector<std::string> keep = {}) {
     options_.shapes.insert(options_.shapes.end(), shapes.begin(), shapes.end());
     options_.keep = std::move(keep);
-    prepare_ns_ =
-        Runner{}.time([&] { session_.emplace(environment_.make_session(graph_, backend_, options_).value()); });
+    prepare_ns_ = Runner{}.time([&] {
+      HostResult<Session> made = session_for(graph_, options_);
+      if (!made) throw Failure{with_shape_advice(made.error())};
+      session_.emplace(std::move(*made));
+    });
   }
 
-  /// These two require `prepare`.
+  /// Another session on the same backend.
+  HostResult<Session> session_for(const Graph& graph, const SessionOptions& options) {
+    return environment_.make_session(graph, backend_, options);
+  }
+
+  /// Requires `prepare`.
   Session& session() { return *session_; }
-  BackendInfo backend() const { return describe(backend_, name_of(session_->rounding())); }
+  BackendInfo backend() const { return describe(backend_, name_of(options_.rounding.value_or(graph_.rounding))); }
 
   double load_ns() const { return load_ns_; }
   double prepare_ns() const { return prepare_ns_; }
@@ -99,11 +131,34 @@ class OpenModel {
     const EntryPoint entry = entry_point(copy, options_);
     ports_ = entry.inputs;
     for (const ValueId id : entry.graph.inputs) declared_.push_back(entry.graph.value(id));
-    for (const InputShape& given : options_.shapes) {
-      Value& input = declared_[to_size(find_port(ports_, given.name, "input"))];
+    output_ports_ = entry.outputs;
+    subgraph_ = find_signature(graph_, options_.signature, options_.subgraph.value_or(0)).subgraph;
+    for (InputShape& given : options_.shapes) {
+      require(!given.name.empty() || ports_.size() == 1, "--shape takes NAME=", with_commas(given.shape),
+              "; the model has ", described(declared_));
+      if (given.name.empty()) given.name = ports_[0].name;
+      Value& input = declared_[to_size(find_input(given.name))];
       input.spec.shape = given.shape;
       input.free_axes = 0;
     }
+  }
+
+  /// A node objects far from the cause if an input was given a shape that the model was not made for.
+  Diagnostics with_shape_advice(Diagnostics problems) {
+    if (problems.kind() != ErrorKind::invalid) return problems;
+    for (const InputShape& given : options_.shapes) {
+      const HostResult<Index> port = guarded([&] { return find_port(ports_, given.name, "input"); });
+      if (!port) continue;
+      const Value& input = subgraph().value(subgraph().inputs[to_size(*port)]);
+      const Index rank = input.spec.shape.rank();
+      if (given.shape.rank() == rank && can_take(input, given.shape)) continue;
+      problems.add(ErrorKind::invalid,
+                   join("the model has ", described(input), ", which was given the shape ", given.shape,
+                        given.shape.rank() < rank ? join("; did you mean --shape ", given.name, "=",
+                                                         with_commas(given.shape.extended_to(rank)), "?")
+                                                  : ""));
+    }
+    return problems;
   }
 
   std::string path_;
@@ -112,6 +167,8 @@ class OpenModel {
   ThreadPool<Dispatch> backend_;
   Graph graph_;
   std::vector<Port> ports_;
+  std::vector<Port> output_ports_;
+  Index subgraph_ = 0;
   std::vector<Value> declared_;
   std::optional<Session> session_;
   double load_ns_ = 0;

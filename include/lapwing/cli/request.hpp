@@ -20,7 +20,7 @@ enum class Exit : std::uint8_t {
   too_noisy = 4,
 };
 
-enum class Command : std::uint8_t { run, bench, inspect, export_code };
+enum class Command : std::uint8_t { run, bench, inspect, export_code, convert };
 
 /// Which model, on what.
 struct ModelRequest {
@@ -31,6 +31,7 @@ struct ModelRequest {
   Index threads = 1;
   std::string rounding;
   std::vector<std::string> shapes;  ///< Each NAME=1,224,224,3.
+  std::vector<std::string> states;  ///< Each OUT=IN.
   std::string signature;
   std::optional<Index> subgraph;
   bool flush_denormals = false;
@@ -38,15 +39,40 @@ struct ModelRequest {
   std::optional<Index> max_tensor_bytes;
 };
 
+/// The preprocessing flags. What is empty was not given.
+struct ImageRequest {
+  std::string preset;
+  std::string fit;
+  std::vector<double> scale;
+  std::optional<double> crop_fraction;
+  std::string resize;
+  std::string geometry;
+  std::optional<Index> padding;
+  std::string channels;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  std::optional<double> white;
+  bool bytes = false;
+  std::string layout;
+  bool ignore_exif = false;
+  std::optional<Index> max_pixels;
+};
+
 struct InputRequest {
   std::vector<std::string> files;  ///< Each [NAME=]FILE.
+  bool quantize = false;
+  bool cast = false;
+  std::optional<Index> batch;
   std::uint64_t seed = 0;
-  std::optional<Index> max_image_pixels;
+  std::vector<std::string> ranges;  ///< Each [NAME=]LOW,HIGH.
+  ImageRequest images;
 };
 
 struct OutputRequest {
   std::vector<std::string> files;  ///< Each [NAME=]FILE.
+  std::string dump;
   std::string inputs_file;
+  std::string png;
   bool dequantize = false;
   std::string labels;
   std::optional<Index> top;
@@ -72,6 +98,15 @@ struct ExportRequest {
   std::optional<Index> flash_budget;
 };
 
+struct ConvertRequest {
+  std::vector<std::string> files;
+  std::string output;
+  std::string input;  ///< Of the model.
+  std::string size;
+  std::string type;
+  std::vector<double> quantization;
+};
+
 struct Request {
   Command command = Command::run;
   ModelRequest model;
@@ -79,6 +114,7 @@ struct Request {
   OutputRequest outputs;
   BenchRequest bench;
   ExportRequest exported;
+  ConvertRequest convert;
   std::string json;  ///< A file, "-" for stdout, or empty.
   bool quiet = false;
 };

@@ -1,5 +1,5 @@
 #pragma once
-// `lapwing run`: runs a model once, or once for each item of a sequence, then saves and prints its outputs.
+// `lapwing run`: runs a model once, or once for each item of its inputs, then saves and prints its outputs.
 
 #include <algorithm>
 #include <optional>
@@ -8,9 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/cli/dump.hpp"
 #include "lapwing/cli/inputs.hpp"
+#include "lapwing/cli/outputs.hpp"
 #include "lapwing/cli/results.hpp"
-#include "lapwing/io/output_file.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
@@ -21,116 +22,140 @@ struct Classifier {
   std::vector<std::string> labels = {};
 };
 
-/// The first output that the labels fit.
-inline std::optional<Classifier> find_classifier(const cli::OutputRequest& request, OpenModel& model,
-                                                 const cli::Environment& environment) {
-  Session& session = model.session();
-  if (request.labels.empty()) {
-    if (model.is_builtin()) return Classifier{0, parse_labels(as_text(environment.builtin.labels))};
-    return request.top ? std::optional{Classifier{}} : std::nullopt;
-  }
-  const std::vector<std::string> labels = read_labels(request.labels).value();
+/// The first of `ports` outputs that the labels fit. Requires a run, since a shape can depend on it.
+inline std::optional<Classifier> find_classifier(const cli::OutputRequest& request, std::span<const std::string> lines,
+                                                 Session& session, Index ports) {
+  if (lines.empty()) return request.top ? std::optional{Classifier{}} : std::nullopt;
   Diagnostics misfits;
-  for (Index port = 0; port < std::ssize(session.outputs()); ++port) {
-    const auto fitted = labels_for(labels, classes_of(session.output(port).spec().shape));
+  for (Index port = 0; port < ports; ++port) {
+    const auto fitted = labels_for({lines.begin(), lines.end()}, classes_of(session.output(port).spec().shape));
     if (fitted) return Classifier{port, *fitted};
     misfits.add(fitted.error(), join(request.labels, ", for output '", session.outputs()[to_size(port)].name, "'"));
   }
   throw Failure{misfits};
 }
 
-inline TensorSpec stacked(TensorSpec spec, Index items, Index most_bytes) {
-  if (spec.shape.rank() == max_rank)
-    fail(ErrorKind::limit, "stacked outputs would have over ", max_rank, " dimensions");
-  if (spec.bytes() > most_bytes / items) {
-    fail(ErrorKind::limit, items, " outputs of ", to_string(spec), " are over the limit of ", most_bytes,
-         " bytes; --max-tensor-bytes raises it");
+/// By default, a picture that comes out is laid out as one that goes in.
+inline RenderOptions render_options(const cli::Request& request, Session& session) {
+  RenderOptions options{.layout = layout_of(request.inputs.images)};
+  if (!request.outputs.png.empty())
+    options.kind = request.outputs.png == "mask" ? PictureKind::mask : PictureKind::image;
+  for (Index port = 0; !options.layout && port < std::ssize(session.inputs()); ++port) {
+    const Shape& shape = session.input(port).spec().shape;
+    const std::optional<PictureAxes> axes = picture_axes(shape);
+    if (axes && shape.rank() == 4) options.layout = axes->planar ? ImageLayout::nchw : ImageLayout::nhwc;
   }
-  spec.shape = spec.shape.extended_to(spec.shape.rank() + 1).with(0, items);
-  ++spec.quantization.axis;
-  return spec;
+  return options;
 }
 
-/// Every output; for a sequence, stacked along a new first axis.
-inline std::vector<AnyTensor> run_items(Session& session, Inputs& inputs, Index most_bytes) {
-  const std::optional<Index> length = inputs.sequence_length();
-  std::vector<AnyTensor> results;
-  for (Index item = 0; item < length.value_or(1); ++item) {
-    inputs.select(item);
-    session.run().value();
-    for (std::size_t port = 0; port < session.outputs().size(); ++port) {
-      const AnyView output = session.output(static_cast<Index>(port));
-      const TensorSpec spec = length ? stacked(output.spec(), *length, most_bytes) : output.spec();
-      if (item == 0) results.emplace_back(spec);
-      require(spec == results[port].spec(), "output '", session.outputs()[port].name, "' changes its shape at item ",
-              item, ", so the items cannot be stacked");
-      std::ranges::copy(output.bytes(), results[port].bytes().begin() + item * output.spec().bytes());
+class RunCommand {
+ public:
+  RunCommand(const cli::Request& request, const cli::Environment& environment)
+      : request_(request),
+        wanted_(request.outputs),
+        environment_(environment),
+        note_{request.quiet},
+        files_(split_names("--output", wanted_.files)),
+        model_(request.model, environment),
+        inputs_(request, model_, environment) {}
+
+  void execute() {
+    prepare();
+    note_(model_.name(), " on ", backend_text(model_.backend()));
+    inputs_.fill();
+    run_items();
+    for (const std::string& warning : inputs_.warnings()) note_("warning: ", warning);
+    const std::string text = summary();
+    save();
+    print_result(text);
+  }
+
+ private:
+  void prepare() {
+    std::vector<std::string> keep;
+    for (const NamedValue& file : files_) {
+      check_output_name(file.value);
+      if (!file.name.empty() && std::ranges::count(keep, file.name) == 0) keep.push_back(file.name);
+    }
+    if (!wanted_.dump.empty()) dumped_ = computed_tensors(model_);
+    for (const ComputedTensor& tensor : dumped_) keep.push_back(tensor.name);
+    model_.prepare(inputs_.shapes(), keep);
+
+    shown_ = std::ssize(model_.output_ports());
+    ports_ = bind_files("output", files_, shown_,
+                        [&](const std::string& name) { return model_.session().find_output(name).value(); });
+    for (const Index port : ports_) shown_ = larger(shown_, port + 1);
+  }
+
+  std::vector<std::string> label_lines() const {
+    if (!wanted_.labels.empty()) return read_labels(wanted_.labels).value();
+    return model_.is_builtin() ? parse_labels(as_text(environment_.builtin.labels)) : std::vector<std::string>{};
+  }
+
+  void run_items() {
+    Session& session = model_.session();
+    const std::vector<std::string> labels = label_lines();
+    const std::optional<Index> length = inputs_.sequence_length();
+    std::vector<Stack> stacks;
+    for (const Port& port : session.outputs()) stacks.emplace_back(port.name, length, model_.limits().tensor_bytes);
+    for (Index item = 0; item < length.value_or(1); ++item) {
+      inputs_.select(item);
+      for (Index port = 0; !wanted_.inputs_file.empty() && port < std::ssize(session.inputs()); ++port) {
+        fed_bytes_ += raw_bytes(session.input(port));
+      }
+      guarded([&] { session.run().value(); }, length ? join("item ", item) : "").value();
+      if (item == 0) classifier_ = find_classifier(wanted_, labels, session, shown_);
+      for (Index port = 0; Stack & stack : stacks) stack.add(session.output(port++));
+    }
+    for (Stack& stack : stacks) results_.push_back(stack.take());
+    for (AnyTensor& result : results_) {
+      if (wanted_.dequantize && is_quantized(result.spec())) result = dequantized(result.view());
     }
   }
-  return results;
-}
 
-/// Every input of every item, one after another: test vectors for a board.
-inline std::string input_bytes(Session& session, Inputs& inputs) {
-  std::string bytes;
-  for (Index item = 0; item < inputs.sequence_length().value_or(1); ++item) {
-    inputs.select(item);
-    for (Index port = 0; port < std::ssize(session.inputs()); ++port) bytes += as_text(session.input(port).bytes());
+  std::string summary() {
+    Session& session = model_.session();
+    std::string text;
+    for (Index port = 0; port < shown_; ++port) {
+      const AnyView result = results_[to_size(port)].view();
+      text += join(printable(session.outputs()[to_size(port)].name), " ", to_string(result.spec()), ":",
+                   first_values(result), "\n");
+      if (!classifier_ || classifier_->port != port) continue;
+      const Index classes = classes_of(session.output(port).spec().shape);
+      const Index top = wanted_.top.value_or(result.spec().shape.count() > classes ? 1 : 5);
+      text += class_table(result, classes, top, classifier_->labels, inputs_.sample_names());
+    }
+    return text;
   }
-  return bytes;
-}
 
-/// A name that promises another format is refused, and not given npy bytes.
-inline void check_output_name(const std::string& path) {
-  constexpr std::string_view others[] = {".txt",  ".csv", ".json", ".png", ".jpg",
-                                         ".jpeg", ".bmp", ".npz",  ".pb",  ".tflite"};
-  require(path != "-" && std::ranges::count(others, extension_of(path)) == 0, path,
-          ": an output is written as .npy, or as raw bytes to .raw or .bin");
-}
+  void save() {
+    TensorFiles saved{environment_, note_, render_options(request_, model_.session())};
+    for (std::size_t index = 0; index < files_.size(); ++index)
+      saved.add(files_[index].value, results_[to_size(ports_[index])].view());
+    if (!wanted_.inputs_file.empty()) saved.add_bytes(wanted_.inputs_file, fed_bytes_);
+    if (!wanted_.dump.empty()) add_dump(saved, wanted_.dump, dumped_, model_.session(), results_);
+    saved.commit();
+    if (!wanted_.dump.empty())
+      note_(wanted_.dump, ": ", counted(std::ssize(dumped_), "tensor"), ", listed in index.json");
+  }
+
+  const cli::Request& request_;
+  const cli::OutputRequest& wanted_;
+  const cli::Environment& environment_;
+  Notes note_;
+  std::vector<NamedValue> files_;
+  OpenModel model_;
+  Inputs inputs_;
+  std::vector<Index> ports_;  ///< The session's output for each of `files_`.
+  Index shown_ = 0;           ///< The outputs before those that only --dump asks for.
+  std::vector<ComputedTensor> dumped_;
+  std::optional<Classifier> classifier_;
+  std::vector<AnyTensor> results_;
+  std::string fed_bytes_;
+};
 
 inline void run_command(const cli::Request& request, const cli::Environment& environment) {
-  const Notes note{request.quiet};
-  const std::vector<NamedValue> files = split_names("--output", request.outputs.files);
-  std::vector<std::string> keep;
-  for (const NamedValue& file : files) {
-    check_output_name(file.value);
-    if (!file.name.empty() && std::ranges::count(keep, file.name) == 0) keep.push_back(file.name);
-  }
-  OpenModel model{request.model, environment};
-  Inputs inputs{request, model, environment};
-  model.prepare(inputs.shapes(), keep);
-  Session& session = model.session();
-  const std::vector<Index> ports =
-      bind_files("output", files, std::ssize(session.outputs()),
-                 [&](const std::string& name) { return session.find_output(name).value(); });
-  note(model.name(), " on ", backend_text(model.backend()));
-  inputs.fill();
-  const std::optional<Classifier> classifier = find_classifier(request.outputs, model, environment);
-
-  std::vector<AnyTensor> results = run_items(session, inputs, model.limits().tensor_bytes);
-  if (request.outputs.dequantize) {
-    for (AnyTensor& result : results) result = dequantized(result.view());
-  }
-
-  OutputFiles saved;
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    const AnyTensor& result = results[to_size(ports[index])];
-    const std::string& path = files[index].value;
-    saved.add(path, {has_raw_extension(path) ? "" : npy_header(result.spec()), as_text(result.bytes())}).value();
-  }
-  if (const std::string& path = request.outputs.inputs_file; !path.empty())
-    saved.add(path, {input_bytes(session, inputs)}).value();
-  saved.commit().value();
-
-  for (Index port = 0; port < std::ssize(results); ++port) {
-    const AnyView result = results[to_size(port)].view();
-    print_result(join(printable(session.outputs()[to_size(port)].name), " ", to_string(result.spec()), ":",
-                      first_values(result), "\n"));
-    if (!classifier || classifier->port != port) continue;
-    const Index classes = classes_of(session.output(port).spec().shape);
-    const Index top = request.outputs.top.value_or(result.spec().shape.count() > classes ? 1 : 5);
-    print_result(class_table(result, classes, top, classifier->labels));
-  }
+  RunCommand{request, environment}.execute();
 }
 
 }  // namespace lapwing::detail

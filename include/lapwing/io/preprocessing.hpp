@@ -79,7 +79,7 @@ struct Preprocessing {
 
 /// Where an upright picture went. It maps a detector's boxes back: a column `x` of the tensor is column
 /// `source_columns.begin + (x - left) * source_columns.size() / scaled.width` of the picture.
-struct Placement {
+struct Framing {
   Range source_rows = {};  ///< The part that is scaled.
   Range source_columns = {};
   Extent2d scaled = {};
@@ -151,7 +151,7 @@ inline Extent2d scaled_size(Extent2d picture, Extent2d target, const Preprocessi
   return scaled_by(picture, edge, by_height ? picture.height : picture.width, steps.geometry);
 }
 
-inline Placement place_picture(Extent2d picture, Extent2d target, const Preprocessing& steps) {
+inline Framing frame_picture(Extent2d picture, Extent2d target, const Preprocessing& steps) {
   check_geometry(steps);
   const auto middle = [&](Index extent) {
     const auto whole = static_cast<double>(extent);

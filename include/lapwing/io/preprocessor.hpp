@@ -19,13 +19,16 @@ class Preprocessor {
     return detail::guarded([&] { return Preprocessor{like, target, steps}; });
   }
 
+  bool accepts(const Frame& frame) const {
+    return frame.size == like_.size && frame.format == like_.format && frame.orientation == like_.orientation;
+  }
+
   /// Fills one picture of the tensor's batch, and returns how many of its values saturated. It allocates nothing.
   HostResult<Index> run(const Frame& frame, AnyView tensor, Index picture = 0) {
     return detail::guarded([&] {
       using detail::require;
       require(frame.data != nullptr, "the frame has no pixels");
-      require(frame.size == like_.size && frame.format == like_.format && frame.orientation == like_.orientation,
-              "the frame's size, format or orientation is not the one that was planned for");
+      require(accepts(frame), "the frame's size, format or orientation is not the one that was planned for");
       const Index row_bytes = frame.size.width * detail::traits_of(frame.format).bytes;
       require(frame.row_stride == 0 || detail::larger(frame.row_stride, -frame.row_stride) >= row_bytes,
               "the frame's stride is ", frame.row_stride, ", but a row has ", row_bytes, " bytes");
@@ -35,12 +38,12 @@ class Preprocessor {
     });
   }
 
-  const Placement& placement() const { return placement_; }
+  const Framing& framing() const { return framing_; }
 
   /// What `run` does, in words.
   std::string description() const {
     using namespace detail;
-    const Extent2d kept{placement_.source_rows.size(), placement_.source_columns.size()};
+    const Extent2d kept{framing_.source_rows.size(), framing_.source_columns.size()};
     const Extent2d shown{rows_.size(), columns_.size()};
     const char* const source = traits_of(like_.format).name;
     const std::string colours =
@@ -51,12 +54,12 @@ class Preprocessor {
     if (like_.orientation != Orientation::upright) text += ", turned upright";
     if (colours != source) text += ", made " + colours;
     if (kept != like_.upright_size()) text += ", cropped to " + size_text(kept);
-    if (placement_.scaled != kept) {
-      const bool is_whole = kept == like_.upright_size() && shown == placement_.scaled;
-      text += join(", resized to ", size_text(placement_.scaled), is_whole ? " (whole, " : " (",
+    if (framing_.scaled != kept) {
+      const bool is_whole = kept == like_.upright_size() && shown == framing_.scaled;
+      text += join(", resized to ", size_text(framing_.scaled), is_whole ? " (whole, " : " (",
                    filters[static_cast<int>(resampling_)], ")");
     }
-    if (shown != placement_.scaled) text += ", cropped to " + size_text(shown);
+    if (shown != framing_.scaled) text += ", cropped to " + size_text(shown);
     if (shown != axes_.size) text += ", padded to " + size_text(axes_.size);
     if (axes_.planar && axes_.channels > 1) text += ", in planes";
     return text + ", " + table_.description();
@@ -67,23 +70,20 @@ class Preprocessor {
       : like_(like),
         target_(target),
         axes_(checked_axes(like, target, steps)),
-        placement_(detail::place_picture(like.upright_size(), axes_.size, steps)),
-        rows_(
-            detail::intersection({0, axes_.size.height}, {placement_.top, placement_.top + placement_.scaled.height})),
-        columns_(
-            detail::intersection({0, axes_.size.width}, {placement_.left, placement_.left + placement_.scaled.width})),
+        framing_(detail::frame_picture(like.upright_size(), axes_.size, steps)),
+        rows_(detail::intersection({0, axes_.size.height}, {framing_.top, framing_.top + framing_.scaled.height})),
+        columns_(detail::intersection({0, axes_.size.width}, {framing_.left, framing_.left + framing_.scaled.width})),
         resampling_(steps.resampling),
         is_bgr_(steps.order == ChannelOrder::bgr),
         padding_(steps.padding),
         source_(like, axes_.channels),
-        resampler_(steps.resampling,
-                   {placement_.source_rows,
-                    placement_.scaled.height,
-                    {rows_.begin - placement_.top, rows_.end - placement_.top}},
-                   {placement_.source_columns,
-                    placement_.scaled.width,
-                    {columns_.begin - placement_.left, columns_.end - placement_.left}},
-                   axes_.channels),
+        resampler_(
+            steps.resampling,
+            {framing_.source_rows, framing_.scaled.height, {rows_.begin - framing_.top, rows_.end - framing_.top}},
+            {framing_.source_columns,
+             framing_.scaled.width,
+             {columns_.begin - framing_.left, columns_.end - framing_.left}},
+            axes_.channels),
         table_(target, axes_.channels, steps.normalization) {}
 
   static detail::PictureAxes checked_axes(const Frame& like, const TensorSpec& target, const Preprocessing& steps) {
@@ -131,7 +131,7 @@ class Preprocessor {
   Frame like_;
   TensorSpec target_;
   detail::PictureAxes axes_;
-  Placement placement_;
+  Framing framing_;
   Range rows_;  ///< Of the tensor, that show the picture.
   Range columns_;
   Resampling resampling_;

@@ -45,7 +45,8 @@ inline Timing timing_from(const nlohmann::json& json) {
           .max_ns = json.at("max_ns"),
           .stddev_ns = json.at("stddev_ns"),
           .median_ci95_ns = {interval.at(0), interval.at(1)},
-          .stable = json.at("stable")};
+          .stable = json.at("stable"),
+          .preprocess_ns = json.value("preprocess_ns", 0.0)};
 }
 
 inline OwnedReport report_from(const nlohmann::json& json) {

@@ -61,6 +61,8 @@ inline std::string summary_table(const Report& report) {
   row("spread", listed({duration("min ", timing.min_ns), duration("mean ", timing.mean_ns),
                         duration("p90 ", timing.p90_ns), duration("p99 ", timing.p99_ns),
                         duration("max ", timing.max_ns), duration("stddev ", timing.stddev_ns)}));
+  row("images",
+      timing.preprocess_ns > 0 ? duration("preprocessed in ", timing.preprocess_ns) + ", apart from the runs" : "");
   for (const std::string_view warning : report.warnings) row("warning", std::string{warning});
   return table.text();
 }

@@ -48,6 +48,7 @@ struct Timing {
   double stddev_ns = 0;
   double median_ci95_ns[2] = {};
   bool stable = false;
+  double preprocess_ns = 0;  ///< From decoded pixels to the inputs of one call, timed apart by the caller; or 0.
 };
 
 struct MemoryInfo {

@@ -31,6 +31,7 @@ void write_timing(JsonWriter<Sink>& json, const Timing& timing) {
   for (const double bound : timing.median_ci95_ns) json.decimal(bound);
   json.close("]");
   json.key("stable").boolean(timing.stable);
+  if (timing.preprocess_ns > 0) json.key("preprocess_ns").decimal(timing.preprocess_ns);
   json.close("}");
 }
 

@@ -1,0 +1,102 @@
+#pragma once
+// The flags for data that goes into and comes out of a model.
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "lapwing/cli/option_kinds.hpp"
+#include "lapwing/cli/request.hpp"
+
+namespace lapwing::detail {
+
+inline void add_image_options(CLI::App& command, cli::ImageRequest& images) {
+  const auto in_group = [](CLI::Option* option) { option->group("Images"); };
+  in_group(add_choice(command, "--preset", images.preset, {"torchvision", "inception", "caffe"},
+                      "Preprocess as these models were trained"));
+  in_group(add_choice(command, "--fit", images.fit, {"warp", "crop", "letterbox", "none"},
+                      "How an image is scaled to the input (default: warp)"));
+  in_group(
+      add_numbers(command, "--scale", images.scale, "SHORTER[,CAP]", "Or scale its shorter edge, and crop the centre"));
+  in_group(add_number(command, "--crop-fraction", images.crop_fraction, "The middle part to keep, such as 0.875"));
+  in_group(add_choice(command, "--resize", images.resize, {"opencv", "pillow", "pillow-bicubic"},
+                      "Whose filter to scale with (default: opencv)"));
+  in_group(add_choice(command, "--geometry", images.geometry, {"opencv", "torchvision"},
+                      "Whose rounding of sizes and crops (default: opencv)"));
+  in_group(add_count(command, "--pad", images.padding, 0, "The grey level around a letterbox (default: 0)", 255));
+  in_group(add_choice(command, "--channels", images.channels, {"rgb", "bgr", "grey"}, "The input's colours"));
+  in_group(add_numbers(command, "--mean", images.mean, "M[,M,M]", "Subtracted, in the input's channel order"));
+  in_group(add_numbers(command, "--std", images.deviation, "S[,S,S]", "Then divided by"));
+  in_group(add_number(command, "--white", images.white, "White before those: 1, or 255 if they are over 1"));
+  in_group(command.add_flag("--bytes", images.bytes, "Give the input grey levels, and not real values"));
+  in_group(
+      add_choice(command, "--layout", images.layout, {"nhwc", "nchw"}, "Where the channels are (default: by shape)"));
+  in_group(command.add_flag("--ignore-exif", images.ignore_exif, "Leave a photo as it is stored, not upright"));
+  add_count(command, "--max-image-pixels", images.max_pixels, 1, "The most pixels in an image (default: 2^28)")
+      ->group("Limits");
+}
+
+inline void add_conversion_options(CLI::App& command, cli::InputRequest& inputs) {
+  command.add_flag("--quantize", inputs.quantize, "Take numbers for a quantised input as real values");
+  command.add_flag("--cast", inputs.cast, "Accept npy of another type, if the values fit");
+}
+
+inline void add_input_options(CLI::App& command, cli::Request& request) {
+  cli::InputRequest& inputs = request.inputs;
+  add_repeatable(command, "-i,--input", inputs.files, "[NAME=]FILE",
+                 "npy, text, an image or raw bytes; or a list or folder of them");
+  add_conversion_options(command, inputs);
+  add_count(command, "--batch", inputs.batch, 1, "Samples in a run: sets each input's first dimension");
+  add_count(command, "--seed", inputs.seed, 0, "Seeds the inputs that are not given (default: 0)");
+  add_repeatable(command, "--range", inputs.ranges, "[NAME=]LOW,HIGH", "The range of their values");
+  add_repeatable(command, "--state", request.model.states, "OUT=IN",
+                 "Feed an output back into an input after each run");
+  add_image_options(command, inputs.images);
+}
+
+inline void add_output_options(CLI::App& command, cli::OutputRequest& outputs) {
+  add_repeatable(command, "-o,--output", outputs.files, "[NAME=]FILE",
+                 "Save an output or any tensor: npy, raw, bin, txt, csv, tsv or png");
+  command.add_option("--dump", outputs.dump, "Save every tensor that the nodes compute")->option_text("FOLDER");
+  command.add_option("--save-inputs", outputs.inputs_file, "Save what the model is fed, as raw bytes for a board")
+      ->option_text("FILE");
+  command.add_flag("--dequantize", outputs.dequantize, "Give quantised outputs as float32");
+  add_choice(command, "--png", outputs.png, {"image", "mask"}, "What a PNG shows (default: by type and shape)");
+  command.add_option("--labels", outputs.labels, "Class names, one a line; prints the top classes")
+      ->option_text("FILE");
+  add_count(command, "--top", outputs.top, 1, "How many classes to print (default: 5)");
+}
+
+inline void add_convert(CLI::App& program, cli::Request& request) {
+  CLI::App& command = *program.add_subcommand("convert", "Turn images, text or npy into a model's input");
+  cli::ConvertRequest& options = request.convert;
+  command.add_option("FILE", options.files, "Files of any kind that run takes, or a list or a folder")
+      ->type_name("")
+      ->take_all();
+  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
+  command.add_option("-o,--output", options.output, "The file to write: npy, raw, bin, txt, csv, tsv or png")
+      ->option_text("FILE");
+  command.add_option("--model", request.model.path, "Make what this model would be fed")->option_text("MODEL");
+  command.add_option("--for", options.input, "Which of its inputs (default: the first)")->option_text("NAME");
+  command.add_option("--signature", request.model.signature, "Which of its signatures")->option_text("KEY");
+  add_conversion_options(command, request.inputs);
+  command.add_option("--size", options.size, "Or else an image's size (default: its own)")->option_text("WIDTHxHEIGHT");
+  add_repeatable(command, "--shape", request.model.shapes, "[NAME=]1,64",
+                 "The shape of text or raw data, or of the model's input");
+  add_choice(command, "--type", options.type,
+             {"float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+              "bool", "complex64", "string"},
+             "The element type (default: an npy's own, or float32)")
+      ->option_text("TYPE");
+  add_numbers(command, "--quantization", options.quantization, "SCALE,ZERO", "Quantise real values so");
+  add_image_options(command, request.inputs.images);
+  add_count(command, "--max-tensor-bytes", request.model.max_tensor_bytes, 1, "The most bytes to write (default: 2^32)")
+      ->group("Limits");
+  command.footer(R"(Examples:
+  lapwing convert parrot.jpg --preset torchvision --layout nchw -o parrot.npy
+  lapwing convert photos/ --model mobilenet.tflite -o photos.bin
+  lapwing convert street.jpg --size 640x640 --fit letterbox --pad 114 -o preview.png)");
+  command.callback([&request] { request.command = cli::Command::convert; });
+}
+
+}  // namespace lapwing::detail

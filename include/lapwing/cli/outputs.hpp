@@ -1,0 +1,108 @@
+#pragma once
+// Gathers the results of several runs, and turns a result into the file that its name asks for.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lapwing/cli/console.hpp"
+#include "lapwing/cli/environment.hpp"
+#include "lapwing/io/file_kind.hpp"
+#include "lapwing/io/raw.hpp"
+#include "lapwing/io/rendering.hpp"
+#include "lapwing/io/text.hpp"
+
+namespace lapwing::detail {
+
+/// A copy of one tensor, or of `length` of them along a new first axis.
+class Stack {
+ public:
+  Stack(std::string name, std::optional<Index> length, Index most_bytes)
+      : name_(std::move(name)), length_(length), most_bytes_(most_bytes) {}
+
+  void add(AnyView item) {
+    const TensorSpec spec = stacked(item.spec());
+    if (!whole_) whole_.emplace(spec);
+    require(spec == whole_->spec(), "'", name_, "' changes its shape at item ", added_,
+            ", so the items cannot be stacked");
+    if (const auto strings = item.strings()) {
+      strings_.insert(strings_.end(), strings->begin(), strings->end());
+    } else {
+      std::ranges::copy(item.bytes(), whole_->bytes().begin() + added_ * item.spec().bytes());
+    }
+    ++added_;
+  }
+
+  /// Requires that every item has been added.
+  AnyTensor take() {
+    if (whole_->spec().type == ElementType::string) return {whole_->spec().shape, std::move(strings_)};
+    return std::move(*whole_);
+  }
+
+ private:
+  TensorSpec stacked(TensorSpec spec) const {
+    if (!length_) return spec;
+    if (spec.shape.rank() == max_rank)
+      fail(ErrorKind::limit, "stacked, '", name_, "' would have over ", max_rank, " dimensions");
+    if (spec.bytes() > most_bytes_ / *length_) {
+      fail(ErrorKind::limit, *length_, " items of '", name_, "' ", to_string(spec), " are over the limit of ",
+           most_bytes_, " bytes; --max-tensor-bytes raises it");
+    }
+    spec.shape = spec.shape.extended_to(spec.shape.rank() + 1).with(0, *length_);
+    ++spec.quantization.axis;
+    return spec;
+  }
+
+  std::string name_;
+  std::optional<Index> length_;
+  Index most_bytes_;
+  std::optional<AnyTensor> whole_;
+  std::vector<std::string> strings_;
+  Index added_ = 0;
+};
+
+/// A name that promises another format is refused, and not given npy bytes.
+inline void check_output_name(const std::string& path) {
+  constexpr std::string_view others[] = {".json", ".npz", ".pb", ".tflite"};
+  const std::string extension = extension_of(path);
+  const std::optional<FileKind> kind = named_kind(path);
+  const bool is_other = kind == FileKind::list || (kind == FileKind::image && extension != ".png");
+  require(path != "-" && !is_other && std::ranges::count(others, extension) == 0, path,
+          ": an output is written as .npy, .txt, .csv, .tsv or .png, or as raw bytes to .raw or .bin");
+}
+
+/// Files that appear together, each in the format of its extension.
+class TensorFiles {
+ public:
+  TensorFiles(const cli::Environment& environment, Notes note, RenderOptions pictures = {})
+      : environment_(environment), note_(note), pictures_(pictures) {}
+
+  void add(const std::string& path, AnyView tensor) {
+    add_bytes(path, guarded([&] { return encoded(path, tensor); }, path).value());
+  }
+  void add_bytes(const std::string& path, std::string_view bytes) { files_.add(path, {bytes}).value(); }
+  void commit() { files_.commit().value(); }
+
+ private:
+  std::string encoded(const std::string& path, AnyView tensor) const {
+    const std::string extension = extension_of(path);
+    const std::optional<FileKind> kind = named_kind(path);
+    if (kind == FileKind::raw) return std::string{raw_bytes(tensor)};
+    if (kind == FileKind::text)
+      return encode_text(tensor, extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : ' ');
+    if (kind != FileKind::image) return encode_npy(tensor);
+    const Rendering picture = render(tensor, pictures_).value();
+    note_(path, ": ", size_text(picture.image.size), ", ", picture.description);
+    return environment_.encode_png(picture.image).value();
+  }
+
+  const cli::Environment& environment_;
+  Notes note_;
+  RenderOptions pictures_;
+  OutputFiles files_;
+};
+
+}  // namespace lapwing::detail
