@@ -107,8 +107,11 @@ TEST_CASE("three unsupported operators are all named") {
            {{lsh_projection, {0}, {1}}, {skip_gram, {1}, {2}}, {tflite::custom, {2}, {3}, 0, {}, "Frobnicate"}},
            {0},
            {3}}));
-  for (const char* command : {"run", "bench", "inspect"}) {
-    for (const char* name : {"LSH_PROJECTION", "SKIP_GRAM", "Frobnicate"}) CHECK_REFUSED(3, name, {command, model});
+  const Outcome inspect = lapwing_program({"inspect", model});
+  CHECK(inspect.status == 3);
+  for (const char* name : {"LSH_PROJECTION", "SKIP_GRAM", "Frobnicate"}) {
+    for (const char* command : {"run", "bench"}) CHECK_REFUSED(3, name, {command, model});
+    CHECK((contains(inspect.out, name) && contains(inspect.err, name)));
   }
 }
 
@@ -130,7 +133,7 @@ TEST_CASE("if one output cannot be written, none is") {
   const Folder folder;
   const std::string kept = folder.write("kept.npy", "old");
   CHECK_REFUSED(2, "cannot write", {"run", "builtin:int8", "-o", kept, "-o", "dense=" + folder / "no/folder.npy"});
-  CHECK_REFUSED(2, "written as .npy", {"run", "builtin:int8", "-o", folder / "scores.csv"});
+  CHECK_REFUSED(2, "written as .npy", {"run", "builtin:int8", "-o", folder / "scores.jpg"});
   // A limit on the size of files stands in for a full disk.
   const Outcome full = lapwing_program({"run", "builtin:int8", "-q", "-i", digits_file("images_int8.npy"), "-o", kept},
                                        "trap '' XFSZ; ulimit -f 1;");

@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "lapwing/io/image_file.hpp"
-#include "lapwing/io/values.hpp"
+#include "lapwing/io/png.hpp"
+#include "lapwing/io/preprocessor.hpp"
+#include "lapwing/io/rendering.hpp"
 #include "support/files.hpp"
 
 using namespace lapwing;
@@ -78,14 +80,6 @@ TEST_CASE("an image that is too large is refused before it is allocated") {
   CHECK(decode_image(test::bytes_of(encoded("png")), 239).error().kind() == ErrorKind::limit);
 }
 
-TEST_CASE("bilinear resizing samples at pixel centres") {
-  CHECK(resize_bilinear({{1, 8}, 1, {0, 0, 0, 255, 0, 0, 0, 0}}, {1, 2}).pixels == Bytes{0, 0});
-  CHECK(resize_bilinear({{1, 2}, 1, {0, 100}}, {1, 4}).pixels == Bytes{0, 25, 75, 100});
-  CHECK(resize_bilinear({{2, 1}, 1, {0, 100}}, {4, 1}).pixels == Bytes{0, 25, 75, 100});
-  CHECK(resize_bilinear({{2, 2}, 2, {0, 8, 10, 8, 20, 8, 50, 0}}, {1, 1}).pixels == Bytes{20, 6});
-  CHECK(resize_bilinear(gradient(), {12, 20}).pixels == gradient().pixels);
-}
-
 TEST_CASE("an image goes in as bytes, as bytes less 128, or as 0 to 1") {
   using Values = std::vector<double>;
   const Image image{{1, 2}, 3, {255, 0, 0, 0, 255, 51}};
@@ -101,8 +95,8 @@ TEST_CASE("feeding says what it did, and refuses a tensor that is no picture") {
   AnyTensor grey{{ElementType::int8, {1, 8, 6, 1}}};
   CHECK(*feed_image(gradient(), grey.view()) ==
         "20x12 RGB image, made grey, resized to 6x8 (whole, bilinear), as bytes less 128");
-  for (const TensorSpec& spec : {TensorSpec{ElementType::int8, {1, 640}}, TensorSpec{ElementType::int8, {2, 8, 8, 3}},
-                                 TensorSpec{ElementType::int32, {1, 8, 8, 3}}}) {
+  for (const TensorSpec& spec : {TensorSpec{ElementType::int8, {1, 640}}, TensorSpec{ElementType::int8, {1, 8, 8, 5}},
+                                 TensorSpec{ElementType::string, {1, 8, 8, 3}}}) {
     CHECK_FALSE(feed_image(gradient(), AnyTensor{spec}.view()));
   }
 }

@@ -67,7 +67,7 @@ TEST_CASE("a damaged npy file is refused with the cause") {
   CHECK(refused("PK\3\4 an npz archive", "not an npy file"));
   CHECK(refused(npy(header("<f4", "(2,)"), "1234"), "cut off"));
   CHECK(refused(npy(header("|u1", "(2,)"), "123"), "too long"));
-  CHECK(refused(npy(header("<c8", "(1,)"), "12345678"), "'c8'"));
+  CHECK(refused(npy(header("<M8", "(1,)"), "12345678"), "'M8'"));
   CHECK(refused(npy(header("|u1", "(-1,)"), ""), "bad extent"));
   CHECK(refused(npy(header("|u1", "(4294967296, 4294967296)"), ""), "too large"));
   CHECK(refused(npy(header("<f8", "(100000, 100000, 1000)"), ""), "cut off"));

@@ -33,7 +33,7 @@ class InputFileReader {
       : input_(input),
         request_(request),
         environment_(environment),
-        values_(request.quantize && is_quantized(input.spec) ? Values::real : Values::stored) {}
+        values_(request.quantize && is_quantized(input.spec) ? Numbers::real : Numbers::stored) {}
 
   InputFile read(const std::filesystem::path& path) const {
     return decode_file(path, [&](std::span<const std::byte> bytes) { return decode(path, bytes); }).value();
@@ -43,7 +43,7 @@ class InputFileReader {
   InputFile decode(const std::filesystem::path& path, std::span<const std::byte> bytes) const {
     const TensorSpec& spec = input_.spec;
     const FileKind kind =
-        file_kind(path, bytes, spec.shape.count() * (values_ == Values::real ? 4 : element_bytes(spec.type)));
+        file_kind(path, bytes, spec.shape.count() * (values_ == Numbers::real ? 4 : element_bytes(spec.type)));
     const bool takes_strings = spec.type == ElementType::string;
     switch (kind) {
       case FileKind::npy: return from_array(parse_npy(bytes));
@@ -73,32 +73,32 @@ class InputFileReader {
     }
     require(is_number(whole.type) && is_number(input_.spec.type), misfit);
     const bool is_real = is_floating(whole.type) && is_quantized(input_.spec);
-    require(values_ == Values::real || request_.cast, misfit,
+    require(values_ == Numbers::real || request_.cast, misfit,
             is_real ? "; --quantize quantises real values" : "; --cast converts the type");
     file.data = convert(array.view(), {input_.spec.type, whole.shape, input_.spec.quantization}, values_).value();
-    file.how = join(values_ == Values::real ? "quantised from " : "cast from ", whole.type);
+    file.how = join(values_ == Numbers::real ? "quantised from " : "cast from ", whole.type);
     return file;
   }
 
   InputFile from_text(std::string_view text) const {
     HostResult<Converted> parsed = guarded([&] { return parse_text(text, input_.spec, values_); });
     if (!parsed) {
-      const bool could_quantize = static_cast<bool>(guarded([&] { parse_text(text, input_.spec, Values::real); }));
+      const bool could_quantize = static_cast<bool>(guarded([&] { parse_text(text, input_.spec, Numbers::real); }));
       fail(parsed.error().kind(), parsed.error().message(), could_quantize ? ", as --quantize does" : advice());
     }
-    const bool as_levels = values_ == Values::stored && is_quantized(input_.spec);
+    const bool as_levels = values_ == Numbers::stored && is_quantized(input_.spec);
     return {.data = std::move(*parsed),
             .shape = input_.spec.shape,
-            .how = values_ == Values::real ? "quantised from text"
-                   : as_levels             ? "as levels in text"
-                                           : "as text"};
+            .how = values_ == Numbers::real ? "quantised from text"
+                   : as_levels              ? "as levels in text"
+                                            : "as text"};
   }
 
   InputFile from_raw(std::span<const std::byte> bytes) const {
     const TensorSpec& spec = input_.spec;
     const TensorSpec reals{ElementType::float32, spec.shape};
     const bool has_reals = is_quantized(spec) && std::ssize(bytes) == reals.bytes();
-    const bool quantizes = has_reals && values_ == Values::real;
+    const bool quantizes = has_reals && values_ == Numbers::real;
     require(quantizes || std::ssize(bytes) == spec.bytes(), "as raw data it has ", bytes.size(), " bytes, but ",
             to_string(spec), " takes ", spec.bytes(), has_reals ? "; if they are float32, add --quantize" : advice());
     AnyTensor tensor{quantizes ? reals : spec};
@@ -132,7 +132,7 @@ class InputFileReader {
   const Value& input_;
   const cli::InputRequest& request_;
   const cli::Environment& environment_;
-  Values values_;
+  Numbers values_;
 };
 
 }  // namespace lapwing::detail

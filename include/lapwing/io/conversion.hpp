@@ -12,7 +12,7 @@
 namespace lapwing {
 
 /// What the numbers given for a quantised tensor are: its levels, or real values that are to be quantised.
-enum class Values : std::uint8_t { stored, real };
+enum class Numbers : std::uint8_t { stored, real };
 
 /// A tensor made from other data, and how many of its values were past the ends of its type.
 struct Converted {
@@ -54,7 +54,7 @@ inline std::string does_not_fit(std::string_view number, const TensorSpec& spec)
 
 /// The same numbers under `spec`, which has as many elements. Real values for a quantised tensor are quantised and may
 /// saturate. Otherwise a float rounds to the nearest, and a number that the type cannot hold is an error.
-inline HostResult<Converted> convert(AnyView source, const TensorSpec& spec, Values values = Values::stored) {
+inline HostResult<Converted> convert(AnyView source, const TensorSpec& spec, Numbers values = Numbers::stored) {
   return detail::guarded([&] {
     const Index count = spec.shape.count();
     detail::require(source.spec().shape.count() == count, to_string(source.spec()), " does not have the ", count,
@@ -63,7 +63,7 @@ inline HostResult<Converted> convert(AnyView source, const TensorSpec& spec, Val
     const AnyView target = result.tensor.view();
     for (Index offset = 0; offset < count; ++offset) {
       const double value = stored_value(source, offset);
-      if (values == Values::real && is_quantized(spec)) {
+      if (values == Numbers::real && is_quantized(spec)) {
         result.saturated += set_real_value(target, offset, value) ? 0 : 1;
       } else if (!detail::set_exact_value(target, offset, value)) {
         detail::fail(ErrorKind::invalid, "element ", offset, ": ",

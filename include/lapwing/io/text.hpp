@@ -42,7 +42,7 @@ inline AnyTensor parse_strings(std::string_view bytes, const TensorSpec& spec) {
   return {spec.shape, {lines.begin(), lines.end()}};
 }
 
-inline Converted parse_text(std::string_view bytes, const TensorSpec& spec, Values values) {
+inline Converted parse_text(std::string_view bytes, const TensorSpec& spec, Numbers values) {
   if (spec.type == ElementType::string) return {parse_strings(bytes, spec)};
   const TensorSpec parts = real_parts(spec);
   const TextNumbers numbers{bytes, parts.shape.count(), to_string(spec)};
@@ -50,7 +50,7 @@ inline Converted parse_text(std::string_view bytes, const TensorSpec& spec, Valu
   const AnyView target{parts, result.tensor.bytes().data()};
   Index offset = 0;
   for (const auto& [word, line] : numbers.words()) {
-    if (values == Values::real && is_quantized(spec)) {
+    if (values == Numbers::real && is_quantized(spec)) {
       result.saturated += set_real_value(target, offset++, parse_number(word).value_or(0)) ? 0 : 1;
     } else if (!store_word(target, offset++, word)) {
       fail(ErrorKind::invalid, "line ", line, ": ", does_not_fit(word, spec));
@@ -64,12 +64,12 @@ inline Converted parse_text(std::string_view bytes, const TensorSpec& spec, Valu
 /// Exactly as many numbers as `spec` has elements, in C order; two for each complex one; or a string on each line.
 /// Commas, semicolons, tabs, spaces, brackets and line ends all separate, and headings and comments are skipped.
 inline HostResult<Converted> decode_text(std::span<const std::byte> bytes, const TensorSpec& spec,
-                                         Values values = Values::stored) {
+                                         Numbers values = Numbers::stored) {
   return detail::guarded([&] { return detail::parse_text(detail::as_text(bytes), spec, values); });
 }
 
 inline HostResult<Converted> read_text(const std::filesystem::path& path, const TensorSpec& spec,
-                                       Values values = Values::stored) {
+                                       Numbers values = Numbers::stored) {
   return detail::decode_file(
       path, [&](std::span<const std::byte> bytes) { return detail::parse_text(detail::as_text(bytes), spec, values); });
 }

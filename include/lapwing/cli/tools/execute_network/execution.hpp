@@ -169,7 +169,7 @@ class Execution {
     const std::vector<std::string> files = file_sets(settings_, "compare-output", last_outputs_.size(), "output");
     for (std::size_t index = 0; !files.empty() && index < last_outputs_.size(); ++index) {
       AnyTensor ours = as_shown(last_outputs_[index]);
-      AnyTensor theirs = read_values(file_of(files, iterations_ - 1, index), ours.spec(), Values::stored, log_);
+      AnyTensor theirs = read_values(file_of(files, iterations_ - 1, index), ours.spec(), Numbers::stored, log_);
       print_error_between(ours, theirs);
     }
     std::vector<cli::ModelRequest> others;

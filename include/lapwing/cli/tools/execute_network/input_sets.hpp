@@ -62,7 +62,7 @@ class InputSets {
         tensors_.emplace_back(spec);
         continue;
       }
-      const Values values = quantizes && !type.starts_with("qasymm") ? Values::real : Values::stored;
+      const Numbers values = quantizes && !type.starts_with("qasymm") ? Numbers::real : Numbers::stored;
       const auto read = [&] { return read_values(files[index], spec, values, log); };
       tensors_.push_back(guarded(read, join("input '", input.name, "'")).value());
     }

@@ -78,7 +78,7 @@ inline std::string_view without_heading(std::string_view text) {
 }
 
 /// Arm NN's own reading, which skips what is not a number and cuts fractions off, if it finds the right count.
-inline std::optional<Converted> read_as_arm_nn(std::string_view text, const TensorSpec& spec, Values values,
+inline std::optional<Converted> read_as_arm_nn(std::string_view text, const TensorSpec& spec, Numbers values,
                                                std::vector<std::string>& notes) {
   std::vector<std::string_view> numbers;
   std::vector<std::string_view> others;
@@ -95,7 +95,7 @@ inline std::optional<Converted> read_as_arm_nn(std::string_view text, const Tens
   for (Index offset = 0; offset < std::ssize(numbers); ++offset) {
     const std::string_view word = numbers[to_size(offset)];
     const double value = parse_number(word).value_or(0);
-    if (values == Values::real && is_quantized(spec)) {
+    if (values == Numbers::real && is_quantized(spec)) {
       result.saturated += set_real_value(tensor, offset, value) ? 0 : 1;
     } else if (!store_word(tensor, offset, word)) {
       require(set_exact_value(tensor, offset, std::trunc(value)), does_not_fit(word, spec),
@@ -111,7 +111,7 @@ inline std::optional<Converted> read_as_arm_nn(std::string_view text, const Tens
 }
 
 /// A file that Arm NN could not read, such as one with brackets, is read as `lapwing run` reads it.
-inline AnyTensor read_values(const std::string& path, const TensorSpec& spec, Values values, Transcript& log) {
+inline AnyTensor read_values(const std::string& path, const TensorSpec& spec, Numbers values, Transcript& log) {
   const auto decode = [&](std::span<const std::byte> bytes) {
     if (!is_number(spec.type)) return parse_text(as_text(bytes), spec, values);
     const std::string whole = utf8_text(as_text(bytes));
