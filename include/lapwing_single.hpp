@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_23ba0d0d_lapwing_core_arithmetic_hpp
-#define lapwing_23ba0d0d_lapwing_core_arithmetic_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_arithmetic_hpp
+#define lapwing_60664b44_lapwing_core_arithmetic_hpp
+namespace lapwing_60664b44 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_element_hpp
-#define lapwing_23ba0d0d_lapwing_core_element_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_element_hpp
+#define lapwing_60664b44_lapwing_core_element_hpp
+namespace lapwing_60664b44 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_image_hpp
-#define lapwing_23ba0d0d_lapwing_core_image_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_image_hpp
+#define lapwing_60664b44_lapwing_core_image_hpp
+namespace lapwing_60664b44 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_rounding_hpp
-#define lapwing_23ba0d0d_lapwing_core_rounding_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_rounding_hpp
+#define lapwing_60664b44_lapwing_core_rounding_hpp
+namespace lapwing_60664b44 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -297,6 +297,7 @@ enum class Scaling : std::uint8_t {
   fixed_point,  ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
   float32,      ///< A float product, ties to even.
   float64,      ///< A double product, ties away from zero.
+  none,         ///< The int32 sums themselves are the result.
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.
@@ -375,9 +376,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_quantization_hpp
-#define lapwing_23ba0d0d_lapwing_core_quantization_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_quantization_hpp
+#define lapwing_60664b44_lapwing_core_quantization_hpp
+namespace lapwing_60664b44 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -475,9 +476,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_result_hpp
-#define lapwing_23ba0d0d_lapwing_core_result_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_result_hpp
+#define lapwing_60664b44_lapwing_core_result_hpp
+namespace lapwing_60664b44 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -581,9 +582,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_shape_hpp
-#define lapwing_23ba0d0d_lapwing_core_shape_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_shape_hpp
+#define lapwing_60664b44_lapwing_core_shape_hpp
+namespace lapwing_60664b44 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -650,9 +651,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_storage_hpp
-#define lapwing_23ba0d0d_lapwing_core_storage_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_storage_hpp
+#define lapwing_60664b44_lapwing_core_storage_hpp
+namespace lapwing_60664b44 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -733,9 +734,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_23ba0d0d_lapwing_core_tensor_hpp
-#define lapwing_23ba0d0d_lapwing_core_tensor_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_core_tensor_hpp
+#define lapwing_60664b44_lapwing_core_tensor_hpp
+namespace lapwing_60664b44 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -890,9 +891,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_23ba0d0d_lapwing_firmware_bands_hpp
-#define lapwing_23ba0d0d_lapwing_firmware_bands_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_firmware_bands_hpp
+#define lapwing_60664b44_lapwing_firmware_bands_hpp
+namespace lapwing_60664b44 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -985,9 +986,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_23ba0d0d_lapwing_firmware_digest_hpp
-#define lapwing_23ba0d0d_lapwing_firmware_digest_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_firmware_digest_hpp
+#define lapwing_60664b44_lapwing_firmware_digest_hpp
+namespace lapwing_60664b44 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1057,9 +1058,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_target_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_target_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_target_hpp
+#define lapwing_60664b44_lapwing_kernels_target_hpp
+namespace lapwing_60664b44 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1088,9 +1089,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_filter_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_filter_hpp
+#define lapwing_60664b44_lapwing_kernels_filter_hpp
+namespace lapwing_60664b44 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1236,6 +1237,7 @@ struct PackedFilter {
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.
+/// With `Scaling::none` the output's elements are int32, here and in the depthwise job, and its strides count bytes.
 template <Numeric T>
 struct Convolve {
   PackedFilter filter;
@@ -1265,11 +1267,72 @@ struct ConvolveDepthwise {
 }
 #endif
 
+// ==== lapwing/kernels/real_jobs.hpp ====
+// Uses: lapwing/core/quantization.hpp
+#ifndef lapwing_60664b44_lapwing_kernels_real_jobs_hpp
+#define lapwing_60664b44_lapwing_kernels_real_jobs_hpp
+namespace lapwing_60664b44 {
+// Jobs on floats that only loaded models ask for.
+
+namespace lapwing::detail {
+
+/// `count` runs of `length` elements, in and out.
+template <Element In, Element Out>
+struct Runs {
+  const In* input;
+  Out* output;
+  Index count;
+  Index length;
+  Index input_stride;
+  Index output_stride;
+};
+
+enum class RealFunction : std::uint8_t { absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu };
+
+struct MapReals {
+  Runs<float, float> runs;
+  RealFunction function;
+};
+
+/// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.
+struct Standardize {
+  Runs<float, float> runs;
+  float epsilon;  ///< Added to the mean square.
+  bool centres;
+  const float* scales;  ///< One for each element of a run, or null.
+  const float* shifts;
+};
+
+/// Widens `range` until it holds a run.
+struct FindRange {
+  const float* input;
+  Index length;
+  Clamp* range;
+};
+
+/// From one pixel's sums of level products to real values:
+/// `clamp((sum - zero_point * weight_sum) * scale * weight_scale + bias)`.
+struct ScaleSums {
+  const std::int32_t* sums;
+  Index length;
+  std::int32_t zero_point;
+  float scale;
+  const std::int32_t* weight_sums;
+  const float* weight_scales;
+  const float* bias;
+  Clamp clamp;
+  float* output;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/kernels/jobs.hpp ====
-// Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_jobs_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_jobs_hpp
-namespace lapwing_23ba0d0d {
+// Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
+#ifndef lapwing_60664b44_lapwing_kernels_jobs_hpp
+#define lapwing_60664b44_lapwing_kernels_jobs_hpp
+namespace lapwing_60664b44 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1277,8 +1340,8 @@ namespace lapwing {
 
 enum class Pooling : std::uint8_t { maximum, average };
 
-/// `prelu` scales the first operand by the second where the first is negative.
-enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu };
+/// `prelu` scales the first operand by the second where the first is negative. Those after it are for floats only.
+enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu, divide, minimum, maximum, squared_difference };
 
 /// A function of one real value, followed by a clamp. The default is the identity.
 struct Activation {
@@ -1304,17 +1367,6 @@ struct Pool {
   Range rows;
 };
 
-/// `count` runs of `length` elements, in and out.
-template <Element In, Element Out>
-struct Runs {
-  const In* input;
-  Out* output;
-  Index count;
-  Index length;
-  Index input_stride;
-  Index output_stride;
-};
-
 struct ApplyActivation {
   Runs<float, float> runs;
   Activation activation;
@@ -1332,6 +1384,7 @@ template <Quantized T>
 struct QuantizeReals {
   Runs<float, T> runs;
   Quantization quantization;
+  bool ties_to_even = false;  ///< Otherwise away from zero.
 };
 
 template <Quantized T>
@@ -1422,9 +1475,10 @@ template <class... Jobs>
 struct JobList {};
 
 template <Numeric... T>
-using JobsIn = JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>...,
-                       Accumulate<T>..., FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup,
-                       QuantizeReals<qi8>, QuantizeReals<qu8>, DequantizeLevels<qi8>, DequantizeLevels<qu8>>;
+using JobsIn =
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+            FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;
@@ -1441,9 +1495,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_23ba0d0d_lapwing_backends_backend_hpp
-#define lapwing_23ba0d0d_lapwing_backends_backend_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_backends_backend_hpp
+#define lapwing_60664b44_lapwing_backends_backend_hpp
+namespace lapwing_60664b44 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1546,9 +1600,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_23ba0d0d_lapwing_runner_build_info_hpp
-#define lapwing_23ba0d0d_lapwing_runner_build_info_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_build_info_hpp
+#define lapwing_60664b44_lapwing_runner_build_info_hpp
+namespace lapwing_60664b44 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1592,9 +1646,9 @@ constexpr bool is_optimized_build = false;
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_clock_hpp
-#define lapwing_23ba0d0d_lapwing_runner_clock_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_clock_hpp
+#define lapwing_60664b44_lapwing_runner_clock_hpp
+namespace lapwing_60664b44 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1667,9 +1721,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_23ba0d0d_lapwing_runner_keep_hpp
-#define lapwing_23ba0d0d_lapwing_runner_keep_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_keep_hpp
+#define lapwing_60664b44_lapwing_runner_keep_hpp
+namespace lapwing_60664b44 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1686,9 +1740,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_report_hpp
-#define lapwing_23ba0d0d_lapwing_runner_report_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_report_hpp
+#define lapwing_60664b44_lapwing_runner_report_hpp
+namespace lapwing_60664b44 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1800,9 +1854,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_listener_hpp
-#define lapwing_23ba0d0d_lapwing_runner_listener_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_listener_hpp
+#define lapwing_60664b44_lapwing_runner_listener_hpp
+namespace lapwing_60664b44 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1856,9 +1910,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_statistics_hpp
-#define lapwing_23ba0d0d_lapwing_runner_statistics_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_statistics_hpp
+#define lapwing_60664b44_lapwing_runner_statistics_hpp
+namespace lapwing_60664b44 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2021,9 +2075,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_runner_hpp
-#define lapwing_23ba0d0d_lapwing_runner_runner_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_runner_hpp
+#define lapwing_60664b44_lapwing_runner_runner_hpp
+namespace lapwing_60664b44 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2278,9 +2332,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_json_writer_hpp
-#define lapwing_23ba0d0d_lapwing_runner_json_writer_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_json_writer_hpp
+#define lapwing_60664b44_lapwing_runner_json_writer_hpp
+namespace lapwing_60664b44 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2407,9 +2461,9 @@ class JsonWriter {
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_23ba0d0d_lapwing_runner_write_json_hpp
-#define lapwing_23ba0d0d_lapwing_runner_write_json_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_write_json_hpp
+#define lapwing_60664b44_lapwing_runner_write_json_hpp
+namespace lapwing_60664b44 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2504,9 +2558,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_23ba0d0d_lapwing_firmware_network_hpp
-#define lapwing_23ba0d0d_lapwing_firmware_network_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_firmware_network_hpp
+#define lapwing_60664b44_lapwing_firmware_network_hpp
+namespace lapwing_60664b44 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2758,9 +2812,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_layer_hpp
-#define lapwing_23ba0d0d_lapwing_ops_layer_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_layer_hpp
+#define lapwing_60664b44_lapwing_ops_layer_hpp
+namespace lapwing_60664b44 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3035,9 +3089,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_window_hpp
-#define lapwing_23ba0d0d_lapwing_ops_window_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_window_hpp
+#define lapwing_60664b44_lapwing_ops_window_hpp
+namespace lapwing_60664b44 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3229,9 +3283,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_23ba0d0d_lapwing_firmware_steps_hpp
-#define lapwing_23ba0d0d_lapwing_firmware_steps_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_firmware_steps_hpp
+#define lapwing_60664b44_lapwing_firmware_steps_hpp
+namespace lapwing_60664b44 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3291,9 +3345,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_fixed_point_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_fixed_point_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_fixed_point_hpp
+#define lapwing_60664b44_lapwing_kernels_fixed_point_hpp
+namespace lapwing_60664b44 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3370,9 +3424,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_60664b44_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_60664b44 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3408,7 +3462,10 @@ inline void run(const Lookup& job) {
 
 template <Quantized T>
 void run(const QuantizeReals<T>& job) {
-  transform(job.runs, [&](float real) { return quantize<T>(real, job.quantization); });
+  transform(job.runs, [&](float real) {
+    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
+    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
+  });
 }
 
 template <Quantized T>
@@ -3417,9 +3474,18 @@ void run(const DequantizeLevels<T>& job) {
 }
 
 constexpr float combine(Arithmetic arithmetic, float a, float b) {
-  if (arithmetic == Arithmetic::add) return a + b;
-  if (arithmetic == Arithmetic::subtract) return a - b;
-  return arithmetic == Arithmetic::prelu && !(a < 0) ? a : a * b;
+  switch (arithmetic) {
+    case Arithmetic::add: return a + b;
+    case Arithmetic::subtract: return a - b;
+    case Arithmetic::multiply: return a * b;
+    case Arithmetic::prelu: return a < 0 ? a * b : a;
+    case Arithmetic::divide: return a / b;
+    // A NaN in either operand is the result.
+    case Arithmetic::minimum: return a < b || a != a ? a : b;
+    case Arithmetic::maximum: return a > b || a != a ? a : b;
+    case Arithmetic::squared_difference: break;
+  }
+  return (a - b) * (a - b);
 }
 
 /// `a` and `b` are distances from their zero points, and so is the result.
@@ -3455,9 +3521,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_pixel_runs_hpp
-#define lapwing_23ba0d0d_lapwing_ops_pixel_runs_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_pixel_runs_hpp
+#define lapwing_60664b44_lapwing_ops_pixel_runs_hpp
+namespace lapwing_60664b44 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3541,9 +3607,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_byte_table_hpp
-#define lapwing_23ba0d0d_lapwing_ops_byte_table_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_byte_table_hpp
+#define lapwing_60664b44_lapwing_ops_byte_table_hpp
+namespace lapwing_60664b44 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3609,9 +3675,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_activation_hpp
-#define lapwing_23ba0d0d_lapwing_ops_activation_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_activation_hpp
+#define lapwing_60664b44_lapwing_ops_activation_hpp
+namespace lapwing_60664b44 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3747,9 +3813,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_axes_hpp
-#define lapwing_23ba0d0d_lapwing_ops_axes_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_axes_hpp
+#define lapwing_60664b44_lapwing_ops_axes_hpp
+namespace lapwing_60664b44 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3781,9 +3847,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_arg_max_hpp
-#define lapwing_23ba0d0d_lapwing_ops_arg_max_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_arg_max_hpp
+#define lapwing_60664b44_lapwing_ops_arg_max_hpp
+namespace lapwing_60664b44 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -3876,9 +3942,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_arithmetic_hpp
-#define lapwing_23ba0d0d_lapwing_ops_arithmetic_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_arithmetic_hpp
+#define lapwing_60664b44_lapwing_ops_arithmetic_hpp
+namespace lapwing_60664b44 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4057,9 +4123,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_concatenate_hpp
-#define lapwing_23ba0d0d_lapwing_ops_concatenate_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_concatenate_hpp
+#define lapwing_60664b44_lapwing_ops_concatenate_hpp
+namespace lapwing_60664b44 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4155,9 +4221,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_compose_hpp
-#define lapwing_23ba0d0d_lapwing_ops_compose_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_compose_hpp
+#define lapwing_60664b44_lapwing_ops_compose_hpp
+namespace lapwing_60664b44 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4453,9 +4519,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_60664b44 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4556,9 +4622,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_pack_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_filter_pack_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_filter_pack_hpp
+#define lapwing_60664b44_lapwing_kernels_filter_pack_hpp
+namespace lapwing_60664b44 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -4576,6 +4642,7 @@ struct FilterColumn {
   Range taps = {};
   Accumulator<T> bias = 0;
   double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
+  float factor = 1;  ///< Of float weights.
 };
 
 template <class F, class T>
@@ -4613,14 +4680,21 @@ class FilterPacker {
   /// The stored weight that stands for zero.
   Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
 
+  static bool has_tap(const FilterColumn<T>& column, Index y, Index x) {
+    return y >= column.rows.begin && y < column.rows.end && x >= column.taps.begin && x < column.taps.end;
+  }
+
+  static const T* tap_at(const FilterColumn<T>& column, Index y, Index x) {
+    return column.weights + (y - column.rows.begin) * column.row_stride + (x - column.taps.begin) * column.tap_stride;
+  }
+
   Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (y < column.rows.begin || y >= column.rows.end || x < column.taps.begin || x >= column.taps.end) return zero();
-    const T weight = column.weights[(y - column.rows.begin) * column.row_stride +
-                                    (x - column.taps.begin) * column.tap_stride + channel * column.channel_stride];
+    if (!has_tap(column, y, x)) return zero();
+    const T weight = tap_at(column, y, x)[channel * column.channel_stride];
     if constexpr (Quantized<T>) {
       return level_of(weight) - level_offset();
     } else {
-      return weight;
+      return weight * column.factor;
     }
   }
 
@@ -4731,7 +4805,18 @@ class FilterPacker {
     const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
     for (Index y = 0; y < taps.height; ++y) {
       for (Index x = 0; x < taps.width; ++x) {
-        for (Index channel = 0; channel < layout_.shape.channels; ++channel) put(weight_at(column, y, x, channel));
+        const Index channels = layout_.shape.channels;
+        Index channel = 0;
+        if constexpr (!Quantized<T>) {
+          // The commonest case by far, and in a product of two activations it is paid in every run.
+          if (interleave.chunk == 1 && has_tap(column, y, x)) {
+            const float* from = tap_at(column, y, x);
+            auto* to = as<float>(packed_ + layout_.weights_offset());
+            for (; channel < channels; ++channel, at += interleave.step)
+              to[at] = from[channel * column.channel_stride] * column.factor;
+          }
+        }
+        for (; channel < channels; ++channel) put(weight_at(column, y, x, channel));
         if (layout_.segments == 1 && x + 1 < taps.width) continue;
         for (Index spare = 0; spare < padding; ++spare) put(zero());
       }
@@ -4799,9 +4884,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_filter_plan_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_filter_plan_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_filter_plan_hpp
+#define lapwing_60664b44_lapwing_kernels_filter_plan_hpp
+namespace lapwing_60664b44 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5109,9 +5194,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_weights_hpp
-#define lapwing_23ba0d0d_lapwing_ops_weights_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_weights_hpp
+#define lapwing_60664b44_lapwing_ops_weights_hpp
+namespace lapwing_60664b44 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5141,8 +5226,12 @@ struct FilterValues {
   const float* slopes = nullptr;
   /// The runtimes round a fully connected layer differently from a convolution.
   bool fully_connected = false;
+  bool gives_sums = false;
+  /// Float only, or null: each output channel's weights are packed times its factor.
+  const float* factors = nullptr;
 
   constexpr Scaling scaling() const {
+    if (gives_sums) return Scaling::none;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
@@ -5172,8 +5261,9 @@ struct FilterValues {
     if (bias != nullptr) column.bias = bias[channel];
     if constexpr (Quantized<T>) {
       column.scale = scale_of(channel);
-    } else if (slopes != nullptr) {
-      column.scale = static_cast<double>(slopes[channel]);
+    } else {
+      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
+      if (factors != nullptr) column.factor = factors[channel];
     }
     return column;
   }
@@ -5200,16 +5290,31 @@ struct FilterValues {
   }
 };
 
+/// The axes of a filter's weights, outermost first. Inputs are those of one group.
+enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
+
+struct WeightStrides {
+  Index output;
+  Index tap;
+  Index input;
+};
+
 /// The extents of an operator with weights, whatever image it is given.
 struct FilterGeometry {
   SlidingWindow window = {};
   Index input_channels = 1;
   Index output_channels = 1;
   Index groups = 1;
-  /// Weights are [1][height][width][output channel], not [output channel][height][width][channel of the group].
-  bool channels_last = false;
+  WeightOrder order = WeightOrder::outputs_taps_inputs;
   bool has_slopes = false;
+  bool gives_sums = false;  ///< For `Scaling::none`.
 
+  constexpr WeightStrides weight_strides() const {
+    const Index taps = window.taps.area();
+    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
+    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
+    return {taps * group_inputs(), group_inputs(), 1};
+  }
   constexpr Index group_inputs() const { return input_channels / groups; }
   constexpr Index group_outputs() const { return output_channels / groups; }
   friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;
@@ -5403,9 +5508,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_conv2d_hpp
-#define lapwing_23ba0d0d_lapwing_ops_conv2d_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_conv2d_hpp
+#define lapwing_60664b44_lapwing_ops_conv2d_hpp
+namespace lapwing_60664b44 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5423,7 +5528,8 @@ template <Numeric T>
 class ConvolutionPlan {
  public:
   constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+      : geometry_(geometry),
+        layout_(choose_layout(target, shape_of(geometry), expected_output, 1, !geometry.gives_sums)) {}
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
@@ -5457,17 +5563,21 @@ class ConvolutionPlan {
     return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
   }
 
+  constexpr Range columns_of(const Slice& slice) const {
+    const Index all = layout_.shape.columns;
+    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
+  }
+
   void pack(const FilterValues<T>& values, std::byte* packed) const {
     const Extent2d taps = geometry_.window.taps;
-    const Index tap_stride = geometry_.channels_last ? geometry_.output_channels : geometry_.group_inputs();
-    const Index channel_stride = geometry_.channels_last ? 1 : taps.area() * tap_stride;
+    const WeightStrides strides = geometry_.weight_strides();
     for (Index filter = 0; filter < filters(); ++filter) {
       FilterPacker<T>{layout_, values.header(), packed + filter * layout_.packed_bytes()}.pack([&](Index column) {
         const Index channel = filter * layout_.shape.columns + column;
-        return values.completed({values.weights + channel * channel_stride,
-                                 taps.width * tap_stride,
-                                 tap_stride,
-                                 1,
+        return values.completed({values.weights + channel * strides.output,
+                                 taps.width * strides.tap,
+                                 strides.tap,
+                                 strides.input,
                                  {0, taps.height},
                                  {0, taps.width}},
                                 channel);
@@ -5479,8 +5589,7 @@ class ConvolutionPlan {
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
            const ImageRows<T>& output, const Slice& slice, const Addend<T>& addend = {}) const {
     const FilterShape& shape = layout_.shape;
-    const Range columns =
-        slice.parts == 1 ? Range{0, shape.columns} : share_of(shape.columns, slice.part, slice.parts, layout_.panel);
+    const Range columns = columns_of(slice);
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       const ImageRows<const T> x = input.from_row(image * placement.input.height);
       const ImageRows<T> y = output.from_row(image * placement.output.height);
@@ -5489,8 +5598,8 @@ class ConvolutionPlan {
       for (Index group = 0; group < geometry_.groups; ++group) {
         const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes()};
         backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
-                                y.from_channel(group * shape.columns), rows, columns, slice.scratch,
-                                addend.rows.from_row(image * placement.output.height), addend.channels});
+                                y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
+                                slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});
       }
     });
   }
@@ -5525,8 +5634,11 @@ constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const 
   if (input_channels < 1 || weights[3] % input_channels != 0) {
     return wrong_shape("the input's channels must divide the weights' channels");
   }
-  return FilterGeometry{
-      {{weights[1], weights[2]}, options.stride, options.dilation}, input_channels, weights[3], input_channels, true};
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        input_channels,
+                        weights[3],
+                        input_channels,
+                        WeightOrder::taps_inputs_outputs};
 }
 
 constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,
@@ -5587,9 +5699,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_convert_hpp
-#define lapwing_23ba0d0d_lapwing_ops_convert_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_convert_hpp
+#define lapwing_60664b44_lapwing_ops_convert_hpp
+namespace lapwing_60664b44 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5685,9 +5797,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_phases_hpp
-#define lapwing_23ba0d0d_lapwing_ops_phases_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_phases_hpp
+#define lapwing_60664b44_lapwing_ops_phases_hpp
+namespace lapwing_60664b44 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -5764,9 +5876,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_deconv2d_hpp
-#define lapwing_23ba0d0d_lapwing_ops_deconv2d_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_deconv2d_hpp
+#define lapwing_60664b44_lapwing_ops_deconv2d_hpp
+namespace lapwing_60664b44 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6124,9 +6236,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_fully_connected_hpp
-#define lapwing_23ba0d0d_lapwing_ops_fully_connected_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_fully_connected_hpp
+#define lapwing_60664b44_lapwing_ops_fully_connected_hpp
+namespace lapwing_60664b44 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6207,9 +6319,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_mean_hpp
-#define lapwing_23ba0d0d_lapwing_ops_mean_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_mean_hpp
+#define lapwing_60664b44_lapwing_ops_mean_hpp
+namespace lapwing_60664b44 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -6248,7 +6360,8 @@ class MeanPlan {
   static constexpr Index most_quantized_terms = 1 << 23;
 
   constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
-                     [[maybe_unused]] const Requantization& scales) {
+                     [[maybe_unused]] const Requantization& scales, bool divides = true)
+      : divides_(divides) {
     // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
     Index stride = 1;
     for (Index axis = input.rank() - 1; axis >= 0; --axis) {
@@ -6257,13 +6370,13 @@ class MeanPlan {
     }
     if constexpr (Quantized<T>) {
       // The division goes into the multiplier, shifted as far as keeps its precision.
-      const auto terms = static_cast<std::uint64_t>(reduced_.count());
+      const auto terms = static_cast<std::uint64_t>(divides ? reduced_.count() : 1);
       const auto ratio =
           FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
       const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
       multiplier_ = {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
                      ratio.exponent - shift};
-      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(terms);
+      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }
   }
@@ -6329,10 +6442,11 @@ class MeanPlan {
     if constexpr (Quantized<T>) {
       return static_cast<T>(output_(multiplier_(sum - zero_sum_)));
     } else {
-      return sum / static_cast<float>(terms());
+      return divides_ ? sum / static_cast<float>(terms()) : sum;
     }
   }
 
+  bool divides_;  ///< Otherwise the result is the sum.
   Axes kept_;
   Axes reduced_;
   FixedMultiplier multiplier_;
@@ -6386,9 +6500,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_pad_hpp
-#define lapwing_23ba0d0d_lapwing_ops_pad_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_pad_hpp
+#define lapwing_60664b44_lapwing_ops_pad_hpp
+namespace lapwing_60664b44 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -6463,7 +6577,7 @@ class PadPlan {
   Shape before_;
   Shape output_;
   Index element_bytes_;
-  std::uint8_t filler_[8] = {};
+  std::uint8_t filler_[16] = {};
   bool repeats_one_byte_ = true;
 };
 
@@ -6512,9 +6626,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_pool2d_hpp
-#define lapwing_23ba0d0d_lapwing_ops_pool2d_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_pool2d_hpp
+#define lapwing_60664b44_lapwing_ops_pool2d_hpp
+namespace lapwing_60664b44 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -6629,9 +6743,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_reshape_hpp
-#define lapwing_23ba0d0d_lapwing_ops_reshape_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_reshape_hpp
+#define lapwing_60664b44_lapwing_ops_reshape_hpp
+namespace lapwing_60664b44 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -6687,9 +6801,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_resize_hpp
-#define lapwing_23ba0d0d_lapwing_ops_resize_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_resize_hpp
+#define lapwing_60664b44_lapwing_ops_resize_hpp
+namespace lapwing_60664b44 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -6857,9 +6971,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_ops_softmax_hpp
-#define lapwing_23ba0d0d_lapwing_ops_softmax_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_ops_softmax_hpp
+#define lapwing_60664b44_lapwing_ops_softmax_hpp
+namespace lapwing_60664b44 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -6942,9 +7056,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_23ba0d0d_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_23ba0d0d_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_60664b44_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_60664b44 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7016,9 +7130,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_60664b44_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_60664b44 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7045,17 +7159,18 @@ Accumulator<T> add_products(Accumulator<T> sum, const FilterHeader& header, cons
   return sum;
 }
 
-/// From a column's sum to its output element.
+/// From a column's sum to its element of an output pixel.
 template <Numeric T>
-T finish(const PackedFilter& filter, Index column, Accumulator<T> sum) {
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
   const FilterHeader& header = filter.header();
   if constexpr (Quantized<T>) {
+    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
     const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
                                                   filter.table<std::int32_t>(2)[column]);
-    return static_cast<T>(header.output(scaled));
+    pixel[column] = static_cast<T>(header.output(scaled));
   } else {
     const float value = header.clamp(sum);
-    return filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
   }
 }
 
@@ -7091,7 +7206,7 @@ void run(const Convolve<T>& job) {
         if constexpr (!Quantized<T>) {
           if (column < job.residual_columns) sum += job.residual.at(y, x)[column];
         }
-        job.output.at(y, x)[column] = finish<T>(job.filter, column, sum);
+        finish<T>(job.filter, column, sum, job.output.at(y, x));
       }
     }
   }
@@ -7109,7 +7224,7 @@ void run(const ConvolveDepthwise<T>& job) {
         for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
           sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
         });
-        job.output.at(y, x)[column] = finish<T>(job.filter, column, sum);
+        finish<T>(job.filter, column, sum, job.output.at(y, x));
       }
     }
   }
@@ -7119,11 +7234,80 @@ void run(const ConvolveDepthwise<T>& job) {
 }
 #endif
 
+// ==== lapwing/kernels/scalar/reals.hpp ====
+// Uses: lapwing/kernels/scalar/elementwise.hpp
+#ifndef lapwing_60664b44_lapwing_kernels_scalar_reals_hpp
+#define lapwing_60664b44_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_60664b44 {
+// The jobs of real_jobs.hpp as plain loops.
+
+namespace lapwing::detail::scalar {
+
+template <std::floating_point T>
+T evaluate(RealFunction function, T x) {
+  using enum RealFunction;
+  constexpr T half{0.5};
+  switch (function) {
+    case absolute: return std::fabs(x);
+    case sqrt: return std::sqrt(x);
+    case rsqrt: return 1 / std::sqrt(x);
+    case exp: return std::exp(x);
+    case log: return std::log(x);
+    case erf: return std::erf(x);
+    case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
+    case gelu_tanh:
+      return half * x *
+             (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
+    case swish: return x / (1 + std::exp(-x));
+    case elu: break;
+  }
+  return x < 0 ? std::expm1(x) : x;
+}
+
+inline void run(const MapReals& job) {
+  transform(job.runs, [&](float x) { return evaluate(job.function, x); });
+}
+
+inline void run(const Standardize& job) {
+  const auto& runs = job.runs;
+  const auto length = static_cast<double>(runs.length);
+  for (Index run = 0; run < runs.count; ++run) {
+    const float* input = runs.input + run * runs.input_stride;
+    double sum = 0;
+    for (Index i = 0; i < runs.length && job.centres; ++i) sum += static_cast<double>(input[i]);
+    const auto mean = static_cast<float>(sum / length);
+    double squares = 0;
+    for (Index i = 0; i < runs.length; ++i) squares += static_cast<double>((input[i] - mean) * (input[i] - mean));
+    const float factor = 1 / std::sqrt(static_cast<float>(squares / length) + job.epsilon);
+    for (Index i = 0; i < runs.length; ++i) {
+      runs.output[run * runs.output_stride + i] =
+          (input[i] - mean) * factor * (job.scales != nullptr ? job.scales[i] : 1) +
+          (job.shifts != nullptr ? job.shifts[i] : 0);
+    }
+  }
+}
+
+inline void run(const FindRange& job) {
+  for (Index i = 0; i < job.length; ++i)
+    *job.range = {smaller(job.range->low, job.input[i]), larger(job.range->high, job.input[i])};
+}
+
+inline void run(const ScaleSums& job) {
+  for (Index i = 0; i < job.length; ++i) {
+    const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);
+    job.output[i] = job.clamp(static_cast<float>(sum) * (job.scale * job.weight_scales[i]) + job.bias[i]);
+  }
+}
+
+}  // namespace lapwing::detail::scalar
+}
+#endif
+
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_60664b44_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_60664b44 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -7196,9 +7380,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_60664b44_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_60664b44 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -7278,10 +7462,10 @@ void run(const Interpolate<T>& job) {
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
-// Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_23ba0d0d_lapwing_backends_scalar_hpp
-#define lapwing_23ba0d0d_lapwing_backends_scalar_hpp
-namespace lapwing_23ba0d0d {
+// Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
+#ifndef lapwing_60664b44_lapwing_backends_scalar_hpp
+#define lapwing_60664b44_lapwing_backends_scalar_hpp
+namespace lapwing_60664b44 {
 // The portable backend.
 
 namespace lapwing {
@@ -7308,9 +7492,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_60664b44 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -7406,9 +7590,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_60664b44 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -7556,9 +7740,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_60664b44 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -7662,9 +7846,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_60664b44 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -7960,9 +8144,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_60664b44 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -8224,9 +8408,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_23ba0d0d_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_23ba0d0d_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_60664b44_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_60664b44 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -8298,9 +8482,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_23ba0d0d_lapwing_backends_cortex_m_hpp
-#define lapwing_23ba0d0d_lapwing_backends_cortex_m_hpp
-namespace lapwing_23ba0d0d {
+#ifndef lapwing_60664b44_lapwing_backends_cortex_m_hpp
+#define lapwing_60664b44_lapwing_backends_cortex_m_hpp
+namespace lapwing_60664b44 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -8374,5 +8558,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_23ba0d0d::lapwing;
+using namespace ::lapwing_60664b44::lapwing;
 }

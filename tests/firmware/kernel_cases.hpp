@@ -98,7 +98,7 @@ class KernelCase {
     FilterGeometry geometry{{taps, options.stride, options.dilation}};
     if (kind == Kind::depthwise) {
       geometry.groups = geometry.input_channels = geometry.output_channels = between(2, most_columns);
-      geometry.channels_last = true;
+      geometry.order = WeightOrder::taps_inputs_outputs;
     } else {
       geometry.groups = one_in(5) ? 2 : 1;
       geometry.input_channels = geometry.groups * (pointwise ? 8 * between(1, 6) : between(1, 11));

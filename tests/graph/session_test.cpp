@@ -270,7 +270,8 @@ TEST_CASE("state lasts across runs and resizes until it is reset, and is never t
   net.model.operators.back().inputs = {net.operand(0), state};
   net.binary(Net::Binary::add, x, product);
   Graph graph = net.graph();
-  graph.subgraphs[0].value(state).is_state = true;
+  graph.variables = {graph.subgraphs[0].value(state)};
+  graph.subgraphs[0].value(state).variable = 0;
   Session session = *test::session_of(graph, {}, {.keep = {net.name(state)}});
   const auto result = [&] {
     std::ranges::fill(*session.input().elements<float>(), 1.0F);

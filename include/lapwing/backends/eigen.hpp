@@ -68,8 +68,7 @@ struct EigenBackend : Scalar {
     const auto* bias = job.filter.table<float>(0);
     for (Index column = job.columns.begin; column < job.columns.end; ++column) {
       const float residual = column < job.residual_columns ? job.residual.at(y, x)[column] : 0;
-      job.output.at(y, x)[column] =
-          detail::scalar::finish<float>(job.filter, column, sums[column] + bias[column] + residual);
+      detail::scalar::finish<float>(job.filter, column, sums[column] + bias[column] + residual, job.output.at(y, x));
     }
   }
 };

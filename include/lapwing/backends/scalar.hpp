@@ -4,6 +4,7 @@
 #include "lapwing/backends/backend.hpp"
 #include "lapwing/kernels/scalar/convolve.hpp"
 #include "lapwing/kernels/scalar/elementwise.hpp"
+#include "lapwing/kernels/scalar/reals.hpp"
 #include "lapwing/kernels/scalar/reduce.hpp"
 #include "lapwing/kernels/scalar/spatial.hpp"
 

@@ -81,11 +81,12 @@ inline std::string literal(const BatchPlacement& placement) {
 }
 
 inline std::string literal(const FilterGeometry& geometry) {
-  return join("{.window = ", literal(geometry.window), ", .input_channels = ", geometry.input_channels,
-              ", .output_channels = ", geometry.output_channels,
-              geometry.groups > 1 ? join(", .groups = ", geometry.groups) : "",
-              geometry.channels_last ? ", .channels_last = true" : "",
-              geometry.has_slopes ? ", .has_slopes = true" : "", "}");
+  return join(
+      "{.window = ", literal(geometry.window), ", .input_channels = ", geometry.input_channels,
+      ", .output_channels = ", geometry.output_channels,
+      geometry.groups > 1 ? join(", .groups = ", geometry.groups) : "",
+      geometry.order == WeightOrder{} ? "" : join(", .order = WeightOrder{", static_cast<int>(geometry.order), "}"),
+      geometry.has_slopes ? ", .has_slopes = true" : "", "}");
 }
 
 /// The type in C. A float16 is its bits.

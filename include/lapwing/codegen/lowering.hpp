@@ -14,43 +14,43 @@
 #include "lapwing/codegen/options.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
-#include "lapwing/graph/passes/fold.hpp"
-#include "lapwing/graph/passes/fuse.hpp"
+#include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/entry_point.hpp"
 
 namespace lapwing::detail::codegen {
 
 /// The graph that a session with these options would run, if all its shapes are known.
-inline Subgraph static_graph(Graph model, const SessionOptions& options, Rounding rounding) {
-  EntryPoint entry = entry_point(model, options);
-  Subgraph graph = std::move(entry.graph);
-  for (const InputShape& given : options.shapes)
-    graph.value(graph.inputs[to_size(find_port(entry.inputs, given.name, "input"))]).spec.shape = given.shape;
-  for (const Value& value : graph.values)
-    guarded([&] { check_size(value.spec, options.limits); }, "tensor '" + value.name + "'").value();
-  prune(graph);
+inline Subgraph static_graph(const Graph& model, const SessionOptions& options) {
   Budget budget{options.limits};
-  fold_constants(graph, rounding, budget);
-  const PerValue<bool> deferred = infer_shapes(graph, options.limits);
+  EntryPoint entry = entry_point(model, options, budget);
+  Subgraph graph = std::move(entry.graph);
+  for (const InputShape& given : options.shapes) {
+    TensorSpec& spec = graph.value(graph.inputs[to_size(find_port(entry.inputs, given.name, "input"))]).spec;
+    spec.shape = given.shape;
+    check_size(spec, options.limits);
+  }
+  Inference{graph, entry.model, budget}.infer_all();
 
+  PerValue<bool> deferred{graph};
   Diagnostics problems;
   for (const Node& node : graph.nodes) {
     const auto reads = [&](const auto& is_such) {
       return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && is_such(id); });
     };
     const auto refuse = [&](const char* reason) { problems.add(ErrorKind::unsupported, label_of(node) + reason); };
-    if (node.outputs.size() != 1 || reads([&](ValueId id) { return graph.value(id).is_state; })) {
+    if (node.outputs.size() != 1 || reads([&](ValueId id) { return graph.value(id).is_state(); })) {
       refuse(": state and multiple outputs cannot be exported; convert the model with its state as inputs and outputs");
-    } else if (deferred[node.outputs[0]] && !reads([&](ValueId id) { return deferred[id]; })) {
+    } else if (node.is_deferred && !reads([&](ValueId id) { return deferred[id]; })) {
       refuse(": its output's shape depends on values that only a run can tell; convert the model with fixed shapes");
     }
+    for (const ValueId id : node.outputs) deferred[id] = node.is_deferred;
   }
   for (const ValueId id : graph.outputs) {
     if (!graph.value(id).constant) continue;
     problems.add(ErrorKind::unsupported, join("output '", graph.value(id).name, "' depends on no input; remove it"));
   }
   if (!problems.empty()) throw Failure{problems};
-  if (options.fuse) Fusion{graph, deferred}.run();
+  if (options.fuse) optimize(graph, entry.model, budget);
   return graph;
 }
 
@@ -60,7 +60,7 @@ class Lowering {
   Lowering(const Graph& model, const ExportOptions& options)
       : target(find_target(options.target)),
         rounding(options.session.rounding.value_or(model.rounding)),
-        graph(static_graph(model, options.session, rounding)),
+        graph(static_graph(model, options.session)),
         lives{PerValue<ValueId>{graph}, PerValue<Index>{graph, -1}, PerValue<Index>{graph}},
         tasks(make_tasks(options.session.limits)),
         arena(make_arena(options)),
@@ -89,8 +89,8 @@ class Lowering {
     Diagnostics problems;
     for (const Node& node : graph.nodes) {
       try {
-        std::shared_ptr<void> memo;
-        Preparation preparation{{graph, node}, kernels, rounding, budget, memo};
+        PackedWeightIndex packed;
+        Preparation preparation{{graph, node}, kernels, rounding, budget, packed};
         if (preparation.out().bytes() == 0) continue;
         budget.charge(preparation.out().bytes());
         Task task{&node, join("node_", made.size()), node.operation.prepare(preparation)};
@@ -141,7 +141,7 @@ class Lowering {
     PerValue<bool> inexact{graph};
     Budget budget{limits};
     for (const Node& node : values.nodes) {
-      fold_node(values, node, rounding, budget);
+      evaluate(values, node, rounding, budget);
       const ValueId id = node.outputs[0];
       inexact[id] =
           values.value(id).spec.type == ElementType::float32 ||

@@ -86,18 +86,19 @@ cortex_m::Needs needs_of(const Plan& plan, const Preparation& node, bool fully_c
 /// `sizes` are the last arguments of the plan's constructor.
 template <template <class> class Plan>
 Translation translate_filter(const Site& site, Translation code, const char* plan_name, const BatchPlacement& placement,
-                             const std::string& sizes, bool fully_connected = false) {
+                             const std::string& sizes, Clamp clamp, bool fully_connected = false) {
   require_support(!site.step.begin, "its weights are computed at run time; convert the model with constant weights");
+  require_support(site.node.out().type == site.node.in().type,
+                  "16-bit activations run on the host only; convert the model to int8");
   const std::string plan = site.name + "_plan";
   std::string packed = site.name + "_packed";
   Operands::with_numeric(site.node.in(), [&]<Numeric T>(Type<T>) {
-    const auto filter = site.node.recall<nodes::PreparedFilter<Plan<T>>>();
+    const auto* filter = static_cast<const nodes::PreparedFilter<Plan<T>>*>(site.step.packed);
     code.definition = join("inline constexpr ", plan_name, "<", site.type(), "> ", plan, "{\n    target, ",
                            literal(filter->plan.geometry()), ", ", sizes, "};\n");
     if (site.is_host) {
       code.definition += join("alignas(buffer_alignment) inline std::byte ", packed, "[", plan, ".packed_bytes()];\n");
-      code.packing =
-          join(plan, ".pack(", filter_values(site, code, filter->clamp, fully_connected), ", ", packed, ");");
+      code.packing = join(plan, ".pack(", filter_values(site, code, clamp, fully_connected), ", ", packed, ");");
     } else {
       packed = site.store(code, "weights", filter->packed.data(), filter->plan.packed_bytes());
       code.definition += join("static_assert(", plan, ".packed_bytes() == sizeof ", packed, ");\n");
@@ -124,13 +125,14 @@ inline Translation translate(const nodes::Convolution& convolution, const Site& 
     code.call = join(site.name, ".run(backend, $0, $y, $n, $s, Addend<float>{$", nodes::addend_input, ".rows_of(",
                      placement.output.width, "), ", node.in(nodes::addend_input).shape.channels(), "});");
   }
-  return translate_filter<ConvolutionPlan>(site, code, "ConvolutionPlan", placement, literal(placement.output));
+  return translate_filter<ConvolutionPlan>(site, code, "ConvolutionPlan", placement, literal(placement.output),
+                                           convolution.clamp);
 }
 
-inline Translation translate(const nodes::FullyConnected& /*layer*/, const Site& site) {
+inline Translation translate(const nodes::FullyConnected& layer, const Site& site) {
   const BatchPlacement placement = place_vectors(site.node.out().shape.pixels());
   Translation code = translate_filter<ConvolutionPlan>(site, {.header = "ops/conv2d.hpp"}, "ConvolutionPlan", placement,
-                                                       literal(placement.output), true);
+                                                       literal(placement.output), layer.clamp, true);
   // Its vectors need not be the input's pixels.
   code.reads = {};
   return code;
@@ -141,7 +143,7 @@ inline Translation translate(const nodes::Deconvolution& deconvolution, const Si
       deconvolution.place(site.node, *filter_geometry(site.node.in(nodes::weights_input).shape, deconvolution.options));
   return translate_filter<DeconvolutionPlan>(
       site, {.header = "ops/deconv2d.hpp"}, "DeconvolutionPlan", placement,
-      join(literal(Extent2d{placement.top, placement.left}), ", ", literal(placement.input)));
+      join(literal(Extent2d{placement.top, placement.left}), ", ", literal(placement.input)), deconvolution.clamp);
 }
 
 template <Numeric T, template <class> class Plan>
@@ -227,21 +229,16 @@ inline Translation translate(const nodes::Activate& activate, const Site& site) 
 
 inline Translation translate(const nodes::Convert& convert, const Site& site) {
   const Preparation& node = site.node;
-  require_support(node.in().type != ElementType::float16 && !node.in().quantization.is_per_channel(),
-                  "float16 and per-channel tensors can only be constants; convert the model with float32 or 8-bit "
-                  "inputs");
+  require_support(
+      nodes::Convert::is_common(node.in()) && nodes::Convert::is_common(node.out()),
+      "only float32 and 8-bit tensors with one scale can be converted on a board; convert the model to those");
   const Requantization scales = node.requantization();
   if (!has_levels(node.in()))
-    return translate_job(site, join("QuantizeReals<", type_of(node.out()), ">"), literal(scales.output));
+    return translate_job(site, join("QuantizeReals<", type_of(node.out()), ">"),
+                         join(literal(scales.output), convert.ties_to_even ? ", true" : ""));
   if (node.out().type == ElementType::float32)
     return translate_job(site, join("DequantizeLevels<", site.type(), ">"), literal(scales.input));
-  return translate_table(site, Operands::with_quantized(node.in(), [&]<Quantized In>(Type<In>) {
-                           return Operands::with_quantized(node.out(), [&]<Quantized Out>(Type<Out>) {
-                             return convert.through_float
-                                        ? float_requantization_table<In, Out>(scales.input, scales.output)
-                                        : requantization_table<In, Out>(scales.input, scales.output);
-                           });
-                         }));
+  return translate_table(site, convert.byte_table(node));
 }
 
 inline Translation translate(const nodes::Softmax& softmax, const Site& site) {
@@ -253,12 +250,13 @@ inline Translation translate(const nodes::Softmax& softmax, const Site& site) {
           .table_bytes = has_levels(site.node.in()) ? bytes_of<std::int32_t> * 256 : 0};
 }
 
-inline Translation translate(const nodes::Mean& /*mean*/, const Site& site) {
+inline Translation translate(const nodes::Mean& mean, const Site& site) {
   const Preparation& node = site.node;
   return {.header = "ops/mean.hpp",
-          .definition = site.constant(join("MeanPlan<", site.type(), ">"),
-                                      join(literal(node.in().shape), ", ", site.channels(), ", ",
-                                           nodes::Mean::reduced(node), ", ", literal(node.requantization()))),
+          .definition =
+              site.constant(join("MeanPlan<", site.type(), ">"),
+                            join(literal(node.in().shape), ", ", site.channels(), ", ", nodes::Mean::reduced(node),
+                                 ", ", literal(node.requantization()), mean.divides ? "" : ", false")),
           .call = join(site.name, ".run(backend, $0.data, $y, ", node.out().shape.channels(), ", $n);")};
 }
 

@@ -28,6 +28,7 @@ enum class Scaling : std::uint8_t {
   fixed_point,  ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
   float32,      ///< A float product, ties to even.
   float64,      ///< A double product, ties away from zero.
+  none,         ///< The int32 sums themselves are the result.
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.

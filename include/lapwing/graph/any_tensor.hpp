@@ -43,6 +43,7 @@ struct TensorSpec {
   TensorQuantization quantization = {};
 
   Index bytes() const { return shape.count() * element_bytes(type); }
+  Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
   friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 

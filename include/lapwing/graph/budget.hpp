@@ -18,6 +18,21 @@ inline void check_size(const TensorSpec& spec, const Limits& limits) {
   }
 }
 
+/// Counts one more level for as long as it lives.
+class Nesting {
+ public:
+  Nesting(Index& depth, const Limits& limits) : depth_(depth) {
+    if (depth >= limits.nesting) fail(ErrorKind::limit, "subgraphs nest deeper than the limit of ", limits.nesting);
+    ++depth;
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --depth_; }
+
+ private:
+  Index& depth_;
+};
+
 /// The tensor bytes that a model has asked for so far.
 class Budget {
  public:

@@ -9,6 +9,7 @@
 #include "lapwing/core/rounding.hpp"
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/graph/operation.hpp"
+#include "lapwing/graph/packed_weights.hpp"
 
 namespace lapwing {
 
@@ -17,6 +18,8 @@ struct Limits {
   Index nodes = 200'000;
   Index tensor_bytes =
       Index{1} << (sizeof(Index) >= 8 ? 32 : 30);  ///< Of the arena, packed weights and folded constants.
+  Index nesting = 32;                              ///< Of subgraphs and composite operators.
+  Index loop_trips = 1'000'000;                    ///< Of one loop in one run.
 };
 
 /// An index into a subgraph's values.
@@ -30,11 +33,12 @@ struct Value {
   TensorSpec spec = {};
   /// Not null for a constant: aligned elements, which keep their owner alive.
   std::shared_ptr<const std::byte> constant = {};
-  bool is_state = false;   ///< Keeps its contents from one run to the next.
+  /// Not negative for state, which keeps its contents from one run to the next: an index into `Graph::variables`.
+  Index variable = -1;
   unsigned free_axes = 0;  ///< Bit n: the model leaves the extent of axis n to the user.
+  bool is_typed = true;    ///< False leaves the type and quantisation of a node's output to inference.
 
-  /// The elements, if they never change; else null. For state, `constant` is only how it starts.
-  const std::byte* fixed() const { return is_state ? nullptr : constant.get(); }
+  bool is_state() const { return variable >= 0; }
 };
 
 struct Node {
@@ -44,6 +48,7 @@ struct Node {
   std::vector<ValueId> outputs = {};
   /// The names of the other nodes of the file that passes have fused into this one.
   std::vector<std::string> absorbed = {};
+  bool is_deferred = false;  ///< Set by inference where only a run can tell the shapes.
 };
 
 struct Subgraph {
@@ -81,6 +86,10 @@ struct Graph {
   Rounding rounding = Rounding::tflm;    ///< That the format's own runtime uses.
   std::vector<Subgraph> subgraphs = {};  ///< The first is the one that runs by default.
   std::vector<Signature> signatures = {};
+  /// Each starts as its constant, or else as real zeros.
+  std::vector<Value> variables = {};
+  /// Copies of a graph share this, so their sessions share packed weights.
+  std::shared_ptr<detail::PackedWeightIndex> packed_weights = std::make_shared<detail::PackedWeightIndex>();
 };
 
 namespace detail {

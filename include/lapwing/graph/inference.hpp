@@ -1,52 +1,202 @@
 #pragma once
-// Shape inference: every node checks its operands and gives its outputs their shapes.
+// Shape inference. Node by node, composites are expanded, operands are checked, outputs get their shapes, and what is
+// constant is folded.
 
 #include <algorithm>
 #include <exception>
+#include <set>
+#include <utility>
+#include <vector>
 
-#include "lapwing/graph/operands.hpp"
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/graph/builder.hpp"
+#include "lapwing/graph/evaluate.hpp"
+#include "lapwing/graph/nodes/copy.hpp"
+#include "lapwing/graph/nodes/custom.hpp"
+#include "lapwing/graph/nodes/unsupported.hpp"
+#include "lapwing/graph/passes/prune.hpp"
 
 namespace lapwing::detail {
 
-inline void infer_node(const Node& node, Operands operands, const Limits& limits) {
-  node.operation.infer(operands);
-  for (Index index = 0; index < std::ssize(node.outputs); ++index) check_size(operands.out(index), limits);
-}
+class Inference final : public Assembler {
+ public:
+  /// Requires sorted nodes. The graph's list is built afresh from them.
+  Inference(Subgraph& graph, const ModelContext& model, Budget& budget)
+      : graph_(graph), model_(model), budget_(budget), states_(graph.values.size()) {}
 
-/// Returns which values have a shape that only a run can tell. Requires sorted nodes.
-///
-/// It throws the problems of all nodes together. Past a node that is unsupported it goes on with the shapes that the
-/// file claims, and then reports only what else is unsupported, since those shapes may be what a node objects to.
-inline PerValue<bool> infer_shapes(Subgraph& graph, const Limits& limits) {
-  PerValue<bool> deferred{graph};
-  PerValue<bool> doubtful{graph};
-  Diagnostics problems;
-  for (const Node& node : graph.nodes) {
-    const auto reads = [&](const PerValue<bool>& marked) {
-      return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && marked[id]; });
-    };
-    bool defer = reads(deferred);
-    bool doubt = reads(doubtful);
+  /// A node whose shapes only a run can tell stays as it is, marked as deferred.
+  ///
+  /// It throws the problems of all nodes together. Past a node that is unsupported it goes on with the shapes that the
+  /// file claims, and then reports only what else is unsupported, since those shapes may be what a node objects to.
+  void infer_all() {
+    Diagnostics problems;
+    for (Node& node : std::exchange(graph_.nodes, {})) {
+      const bool doubt = reads(node, &State::doubtful);
+      try {
+        Diagnostics blockers;
+        check_callees(node, blockers);
+        if (!blockers.empty()) throw Failure{blockers};
+        add_node(node, true);
+      } catch (const std::exception&) {
+        const Diagnostics found = current_problems(label_of(node));
+        if (found.kind() == ErrorKind::unsupported || !doubt) problems.add(found);
+        if (found.kind() == ErrorKind::limit && !doubt) break;
+        for (const ValueId id : node.outputs) {
+          if (TensorSpec& spec = graph_.value(id).spec; !guarded([&] { check_size(spec, model_.limits); }))
+            spec.shape = {};
+          state(id).doubtful = true;
+          // Nothing is known of a value that the file does not describe.
+          state(id).deferred = !graph_.value(id).is_typed;
+        }
+      }
+      for (const ValueId id : node.outputs) state(id).doubtful |= doubt;
+    }
+    if (!problems.empty()) throw Failure(problems);
+    prune(graph_);
+  }
+
+  /// For a graph of one node, during a run: where that would be deferred, `NeedsRunTimeValue` is thrown.
+  void infer_now() {
+    for (const Node& node : std::exchange(graph_.nodes, {}))
+      guarded([&] { add_node(node, false); }, label_of(node)).value();
+    prune(graph_);
+  }
+
+  /// Computes only the nodes that depend on no input, which then need no second look for other input shapes. One that
+  /// fails stays, for `infer_all` to report with the others.
+  void fold_constants() {
+    for (Node& node : std::exchange(graph_.nodes, {})) {
+      const Index first = std::ssize(graph_.nodes);
+      if (is_foldable(node) && guarded([&] { add_node(node, true); })) continue;
+      take_back(first);
+      graph_.nodes.push_back(std::move(node));
+    }
+    prune(graph_);
+  }
+
+  Subgraph& graph() override { return graph_; }
+  const ModelContext& model() const override { return model_; }
+  Budget& budget() override { return budget_; }
+  bool is_deferred(ValueId id) const override { return states_[to_size(id)].deferred; }
+  Index nodes_visited() const override { return visited_; }
+
+  ValueId add_value(Value value) override {
+    states_.emplace_back();
+    return graph_.add(std::move(value));
+  }
+
+  void add_node(Node node, bool may_defer) override {
+    if (++visited_ > model_.limits.nodes)
+      fail(ErrorKind::limit, "the model expands to more than the limit of ", model_.limits.nodes, " nodes");
+    check_operand_lists(graph_, node);
+    const Index first = std::ssize(graph_.nodes);
     try {
-      infer_node(node, {graph, node}, limits);
+      // An unsupported node says so whatever its operands are.
+      if (reads(node, &State::deferred) && !node.operation.as<nodes::Unsupported>()) throw NeedsRunTimeValue{};
+      if (const nodes::Composite* composite = node.operation.as<nodes::Composite>()) return expand(node, *composite);
+      if (infer_and_fold(node)) return;
     } catch (const NeedsRunTimeValue&) {
-      defer = true;
-    } catch (const std::exception&) {
-      const Diagnostics found = current_problems(label_of(node));
-      if (found.kind() == ErrorKind::unsupported || !(doubt || defer)) problems.add(found);
-      doubt = true;
-      for (const ValueId id : node.outputs) {
-        if (TensorSpec& spec = graph.value(id).spec; !guarded([&] { check_size(spec, limits); })) spec.shape = {};
+      // A session can run a loop whatever its operands are.
+      if (!may_defer && !is_loop(node)) throw;
+      take_back(first);
+      for (const ValueId id : node.outputs) state(id).deferred = true;
+      node.is_deferred = true;
+    }
+    graph_.nodes.push_back(std::move(node));
+  }
+
+ private:
+  struct State {
+    bool deferred = false;
+    bool doubtful = false;
+  };
+
+  void take_back(Index first_node) { graph_.nodes.resize(to_size(first_node)); }
+  State& state(ValueId id) { return states_[to_size(id)]; }
+
+  bool reads(const Node& node, bool State::*flag) const {
+    return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && states_[to_size(id)].*flag; });
+  }
+
+  bool is_foldable(const Node& node) const {
+    return !has_effect(graph_, node) && !node.operation.as<nodes::Custom>() &&
+           std::ranges::all_of(node.inputs, [&](ValueId id) { return id == no_value || graph_.value(id).constant; });
+  }
+
+  /// Returns whether the node was folded.
+  bool infer_and_fold(const Node& node) {
+    for (const ValueId id : node.outputs) {
+      Value& output = graph_.value(id);
+      if (!output.is_typed && !node.inputs.empty() && node.inputs[0] != no_value) {
+        const TensorSpec& input = graph_.value(node.inputs[0]).spec;
+        output.spec = {input.type, {}, input.quantization.is_per_channel() ? TensorQuantization{} : input.quantization};
       }
     }
-    for (const ValueId id : node.outputs) {
-      deferred[id] = defer;
-      doubtful[id] = doubt;
+    Operands operands{graph_, node};
+    node.operation.infer(operands);
+    for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, model_.limits);
+    if (!is_foldable(node)) return false;
+    evaluate(graph_, node, model_.rounding, budget_);
+    return true;
+  }
+
+  void expand(const Node& node, const nodes::Composite& composite) {
+    const Nesting nesting{depth_, model_.limits};
+    const std::size_t first_node = graph_.nodes.size();
+    const ValueId first_value = std::ssize(graph_.values);
+    Builder builder{*this, node};
+    composite.expand(builder);
+    Values results = builder.results();
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      const ValueId result = results[index];
+      const ValueId output = node.outputs[index];
+      require(result != no_value, "output ", index, " is unknown to this operator");
+      if (!can_stand_for(result, output, first_value)) {
+        add_node({node.name, nodes::Copy{}, {result}, {output}}, true);
+        continue;
+      }
+      graph_.value(output).spec = graph_.value(result).spec;
+      graph_.value(output).constant = graph_.value(result).constant;
+      state(output) = state(result);
+      if (graph_.value(result).constant) continue;
+      std::ranges::replace(results, result, output);
+      for (Node& made : std::span{graph_.nodes}.subspan(first_node)) {
+        std::ranges::replace(made.inputs, result, output);
+        std::ranges::replace(made.outputs, result, output);
+      }
     }
   }
-  if (!problems.empty()) throw Failure(problems);
-  return deferred;
-}
+
+  /// Whether a composite's output can simply take the place of one of its results.
+  bool can_stand_for(ValueId result, ValueId output, ValueId first_new) const {
+    const Value& made = graph_.value(result);
+    const Value& declared = graph_.value(output);
+    const bool is_alike = !declared.is_typed || (declared.spec.type == made.spec.type && !is_deferred(result) &&
+                                                 declared.spec.quantization == made.spec.quantization);
+    return is_alike && !made.is_state() && (result >= first_new || made.constant);
+  }
+
+  /// Lists what is unsupported in the subgraphs that a node may call, each once, even if a run may never get there.
+  void check_callees(const Node& node, Diagnostics& problems) {
+    for (std::vector<const Node*> pending{&node}; !pending.empty();) {
+      const Node& next = *pending.back();
+      pending.pop_back();
+      if (const auto* unsupported = next.operation.as<nodes::Unsupported>(); unsupported && &next != &node)
+        problems.add(ErrorKind::unsupported, label_of(next) + ": " + unsupported->reason);
+      const nodes::Composite* composite = next.operation.as<nodes::Composite>();
+      for (const Index callee : composite == nullptr ? std::vector<Index>{} : composite->callees) {
+        if (!checked_callees_.insert(callee).second) continue;
+        for (const Node& inner : model_.subgraphs[to_size(callee)].nodes) pending.push_back(&inner);
+      }
+    }
+  }
+
+  Subgraph& graph_;
+  const ModelContext& model_;
+  Budget& budget_;
+  std::vector<State> states_;
+  std::set<Index> checked_callees_;
+  Index visited_ = 0;
+  Index depth_ = 0;
+};
 
 }  // namespace lapwing::detail

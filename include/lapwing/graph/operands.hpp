@@ -12,39 +12,51 @@
 
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/graph/budget.hpp"
+#include "lapwing/graph/elements.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing::detail {
 
-/// Thrown by `Operands::contents` for an input whose elements only a run can tell. The node, and all that depend on
-/// it, are then inferred and prepared during each run.
-struct NeedsRunTimeValue {};
-
-template <Element T>
-using Type = std::type_identity<T>;
+/// Thrown for a value whose elements only a run can tell. The node, and all that depend on it, are then planned during
+/// the run.
+struct NeedsRunTimeValue {
+  ValueId value = no_value;  ///< None stands for all the inputs, in every run.
+};
 
 class Operands {
  public:
-  /// `slots` has each value's address during a run, and is empty before.
-  Operands(Subgraph& graph, const Node& node, std::span<std::byte* const> slots = {})
-      : graph_(&graph), node_(&node), slots_(slots) {}
+  Operands(Subgraph& graph, const Node& node) : graph_(&graph), node_(&node) {}
 
   Index input_count() const { return std::ssize(node_->inputs); }
+  Index output_count() const { return std::ssize(node_->outputs); }
   bool has(Index index) const { return index < input_count() && id(index) != no_value; }
-  const TensorSpec& in(Index index = 0) const { return graph_->value(id(index)).spec; }
+  bool is_state(Index index) const { return value(index).is_state(); }
+  const TensorSpec& in(Index index = 0) const { return value(index).spec; }
+  /// Where the file leaves its type open, it starts as the first input's.
   TensorSpec& out(Index index = 0) const { return graph_->value(node_->outputs[to_size(index)]).spec; }
+
+  /// Sets an output's shape, and its type unless the file states that, in which case they must agree.
+  void give(ElementType type, const Shape& shape, Index index = 0) const {
+    if (graph_->value(node_->outputs[to_size(index)]).is_typed) require_type(out(index), type, "the output");
+    if (out(index).type != type) out(index) = {type};
+    out(index).shape = shape;
+  }
 
   /// The input's elements if it is a constant; else null.
   template <Element T>
   const T* constant(Index index) const {
-    return has(index) ? as<T>(graph_->value(id(index)).fixed()) : nullptr;
+    return has(index) ? as<T>(value(index).constant.get()) : nullptr;
+  }
+
+  /// The same, for keeping.
+  std::shared_ptr<const std::byte> shared_constant(Index index) const {
+    return has(index) ? value(index).constant : nullptr;
   }
 
   /// The elements of an input that a shape depends on.
   const std::byte* contents(Index index) const {
-    if (const std::byte* known = graph_->value(id(index)).fixed()) return known;
-    if (slots_.empty()) throw NeedsRunTimeValue{};
-    return slots_[to_size(id(index))];
+    if (!value(index).constant) throw NeedsRunTimeValue{id(index)};
+    return value(index).constant.get();
   }
 
   /// `contents`, for a short list of extents or axes.
@@ -85,15 +97,17 @@ class Operands {
     levels(out());
   }
 
-  /// The quantisation of an 8-bit activation.
+  /// The quantisation of an activation.
   static Quantization levels(const TensorSpec& spec) {
     require(!spec.quantization.empty(), "a tensor of type ", spec.type, " has no scale");
     require_support(!spec.quantization.is_per_channel(), "activations with a scale per channel are unsupported");
     const Quantization quantization = spec.quantization.view();
     require(is_valid_for<qi8>({quantization.scale}), "an activation's scale must be positive and finite, not ",
             quantization.scale);
-    require(spec.type == ElementType::uint8 ? is_valid_for<qu8>(quantization) : is_valid_for<qi8>(quantization),
-            "the zero point ", quantization.zero_point, " is outside ", spec.type);
+    const Index half = element_bytes(spec.type) > 2 ? INT32_MAX : Index{128} << (8 * element_bytes(spec.type) - 8);
+    const Index middle = spec.type == ElementType::uint8 || spec.type == ElementType::uint16 ? half : 0;
+    require(quantization.zero_point >= middle - half && quantization.zero_point < middle + half, "the zero point ",
+            quantization.zero_point, " is outside ", spec.type);
     return quantization;
   }
 
@@ -114,6 +128,8 @@ class Operands {
  private:
   ValueId id(Index index) const { return node_->inputs[to_size(index)]; }
 
+  const Value& value(Index index) const { return graph_->value(id(index)); }
+
   std::string describe_inputs() const {
     std::string text;
     for (Index index = 0; index < input_count(); ++index) {
@@ -124,14 +140,13 @@ class Operands {
 
   Subgraph* graph_;
   const Node* node_;
-  std::span<std::byte* const> slots_;
 };
 
 class Preparation : public Operands {
  public:
   Preparation(const Operands& operands, const AnyBackend& backend, Rounding rounding, Budget& budget,
-              std::shared_ptr<void>& memo)
-      : Operands(operands), backend_(&backend), rounding_(rounding), budget_(&budget), memo_(&memo) {}
+              PackedWeightIndex& packed)
+      : Operands(operands), backend_(&backend), rounding_(rounding), budget_(&budget), packed_(&packed) {}
 
   Target target() const { return backend_->target(); }
   Budget& budget() const { return *budget_; }
@@ -143,19 +158,22 @@ class Preparation : public Operands {
     return backend_->provider<Job>() + (method == nullptr ? "" : join(" ", method));
   }
 
-  /// What this node kept from its last preparation, for other shapes, if anything. A node always keeps the same type.
-  template <class Memo>
-  std::shared_ptr<Memo> recall() const {
-    return std::static_pointer_cast<Memo>(*memo_);
-  }
-  void keep(std::shared_ptr<void> memo) const { *memo_ = std::move(memo); }
+  PackedWeightIndex& packed_weights() const { return *packed_; }
 
  private:
   const AnyBackend* backend_;
   Rounding rounding_;
   Budget* budget_;
-  std::shared_ptr<void>* memo_;
+  PackedWeightIndex* packed_;
 };
+
+/// A node whose outputs are all empty has nothing to do.
+inline Step prepare_step(const Node& node, Preparation& preparation) {
+  bool has_work = node.outputs.empty();
+  for (Index index = 0; index < preparation.output_count(); ++index)
+    has_work = has_work || preparation.out(index).shape.count() > 0;
+  return has_work ? node.operation.prepare(preparation) : Step{.work = {.units = 0}, .kernel = "none"};
+}
 
 /// Extents read from a file or a tensor.
 inline Shape shape_from(std::span<const Index> extents) {

@@ -8,6 +8,7 @@
 
 #include "lapwing/backends/backend.hpp"
 #include "lapwing/core/image.hpp"
+#include "lapwing/core/storage.hpp"
 
 namespace lapwing {
 
@@ -26,7 +27,7 @@ struct Binding {
 struct Call {
   const AnyBackend& backend;
   const Binding* inputs;
-  const Binding* outputs;
+  const Binding* outputs;  ///< They follow the inputs.
   Slice slice = {};
   std::byte* bands = nullptr;
   Index first_band_pixel = 0;
@@ -40,6 +41,23 @@ struct Call {
   template <Element T>
   Pixels<T> out(Index index = 0) const {
     return pixels<T>(outputs[index]);
+  }
+
+  /// A whole, dense operand: for a step that is not pixelwise in it. Null if it is absent.
+  template <std::semiregular T = std::byte>
+  const T* input(Index index = 0) const {
+    return as<T>(state(index));
+  }
+
+  template <std::semiregular T = std::byte>
+  T* output(Index index = 0) const {
+    return as<T>(*outputs[index].slot + outputs[index].offset);
+  }
+
+  /// An input to write to.
+  std::byte* state(Index index) const {
+    return inputs + index >= outputs || inputs[index].slot == nullptr ? nullptr
+                                                                      : *inputs[index].slot + inputs[index].offset;
   }
 
  private:
@@ -69,7 +87,9 @@ struct Step {
 
   std::int64_t macs = 0;
   Index packed_bytes = 0;
-  /// If set, called once in each run before the slices: for weights that arrive at run time.
+  const void* packed = nullptr;  ///< Steps that share packed weights have the same.
+  /// If set, called once in each run before the slices: for weights that arrive at run time, and for checks
+  /// of values. Only this, or `run` in a step of one unit, may throw.
   std::function<void(const Call&)> begin = {};
 };
 

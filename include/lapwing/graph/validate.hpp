@@ -76,7 +76,7 @@ inline PerValue<Index> checked_producers(const Subgraph& graph) {
     require(!std::exchange(has_source[id], true), "tensor '", graph.value(id).name, "' is listed twice as an input");
   }
   for (ValueId id = 0; id < std::ssize(graph.values); ++id)
-    has_source[id] |= graph.value(id).constant || graph.value(id).is_state;
+    has_source[id] |= graph.value(id).constant || graph.value(id).is_state();
   PerValue<Index> producers{graph, no_node};
   for (Index index = 0; const Node& node : graph.nodes) {
     check_operand_lists(graph, node);

@@ -154,6 +154,7 @@ struct PackedFilter {
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.
+/// With `Scaling::none` the output's elements are int32, here and in the depthwise job, and its strides count bytes.
 template <Numeric T>
 struct Convolve {
   PackedFilter filter;

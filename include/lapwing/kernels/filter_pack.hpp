@@ -25,6 +25,7 @@ struct FilterColumn {
   Range taps = {};
   Accumulator<T> bias = 0;
   double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
+  float factor = 1;  ///< Of float weights.
 };
 
 template <class F, class T>
@@ -62,14 +63,21 @@ class FilterPacker {
   /// The stored weight that stands for zero.
   Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
 
+  static bool has_tap(const FilterColumn<T>& column, Index y, Index x) {
+    return y >= column.rows.begin && y < column.rows.end && x >= column.taps.begin && x < column.taps.end;
+  }
+
+  static const T* tap_at(const FilterColumn<T>& column, Index y, Index x) {
+    return column.weights + (y - column.rows.begin) * column.row_stride + (x - column.taps.begin) * column.tap_stride;
+  }
+
   Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (y < column.rows.begin || y >= column.rows.end || x < column.taps.begin || x >= column.taps.end) return zero();
-    const T weight = column.weights[(y - column.rows.begin) * column.row_stride +
-                                    (x - column.taps.begin) * column.tap_stride + channel * column.channel_stride];
+    if (!has_tap(column, y, x)) return zero();
+    const T weight = tap_at(column, y, x)[channel * column.channel_stride];
     if constexpr (Quantized<T>) {
       return level_of(weight) - level_offset();
     } else {
-      return weight;
+      return weight * column.factor;
     }
   }
 
@@ -180,7 +188,18 @@ class FilterPacker {
     const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
     for (Index y = 0; y < taps.height; ++y) {
       for (Index x = 0; x < taps.width; ++x) {
-        for (Index channel = 0; channel < layout_.shape.channels; ++channel) put(weight_at(column, y, x, channel));
+        const Index channels = layout_.shape.channels;
+        Index channel = 0;
+        if constexpr (!Quantized<T>) {
+          // The commonest case by far, and in a product of two activations it is paid in every run.
+          if (interleave.chunk == 1 && has_tap(column, y, x)) {
+            const float* from = tap_at(column, y, x);
+            auto* to = as<float>(packed_ + layout_.weights_offset());
+            for (; channel < channels; ++channel, at += interleave.step)
+              to[at] = from[channel * column.channel_stride] * column.factor;
+          }
+        }
+        for (; channel < channels; ++channel) put(weight_at(column, y, x, channel));
         if (layout_.segments == 1 && x + 1 < taps.width) continue;
         for (Index spare = 0; spare < padding; ++spare) put(zero());
       }

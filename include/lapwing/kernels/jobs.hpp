@@ -8,13 +8,14 @@
 #include "lapwing/core/image.hpp"
 #include "lapwing/core/quantization.hpp"
 #include "lapwing/kernels/filter.hpp"
+#include "lapwing/kernels/real_jobs.hpp"
 
 namespace lapwing {
 
 enum class Pooling : std::uint8_t { maximum, average };
 
-/// `prelu` scales the first operand by the second where the first is negative.
-enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu };
+/// `prelu` scales the first operand by the second where the first is negative. Those after it are for floats only.
+enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu, divide, minimum, maximum, squared_difference };
 
 /// A function of one real value, followed by a clamp. The default is the identity.
 struct Activation {
@@ -40,17 +41,6 @@ struct Pool {
   Range rows;
 };
 
-/// `count` runs of `length` elements, in and out.
-template <Element In, Element Out>
-struct Runs {
-  const In* input;
-  Out* output;
-  Index count;
-  Index length;
-  Index input_stride;
-  Index output_stride;
-};
-
 struct ApplyActivation {
   Runs<float, float> runs;
   Activation activation;
@@ -68,6 +58,7 @@ template <Quantized T>
 struct QuantizeReals {
   Runs<float, T> runs;
   Quantization quantization;
+  bool ties_to_even = false;  ///< Otherwise away from zero.
 };
 
 template <Quantized T>
@@ -158,9 +149,10 @@ template <class... Jobs>
 struct JobList {};
 
 template <Numeric... T>
-using JobsIn = JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>...,
-                       Accumulate<T>..., FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup,
-                       QuantizeReals<qi8>, QuantizeReals<qu8>, DequantizeLevels<qi8>, DequantizeLevels<qu8>>;
+using JobsIn =
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+            FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;

@@ -21,7 +21,8 @@ template <Numeric T>
 class ConvolutionPlan {
  public:
   constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+      : geometry_(geometry),
+        layout_(choose_layout(target, shape_of(geometry), expected_output, 1, !geometry.gives_sums)) {}
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
@@ -55,17 +56,21 @@ class ConvolutionPlan {
     return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
   }
 
+  constexpr Range columns_of(const Slice& slice) const {
+    const Index all = layout_.shape.columns;
+    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
+  }
+
   void pack(const FilterValues<T>& values, std::byte* packed) const {
     const Extent2d taps = geometry_.window.taps;
-    const Index tap_stride = geometry_.channels_last ? geometry_.output_channels : geometry_.group_inputs();
-    const Index channel_stride = geometry_.channels_last ? 1 : taps.area() * tap_stride;
+    const WeightStrides strides = geometry_.weight_strides();
     for (Index filter = 0; filter < filters(); ++filter) {
       FilterPacker<T>{layout_, values.header(), packed + filter * layout_.packed_bytes()}.pack([&](Index column) {
         const Index channel = filter * layout_.shape.columns + column;
-        return values.completed({values.weights + channel * channel_stride,
-                                 taps.width * tap_stride,
-                                 tap_stride,
-                                 1,
+        return values.completed({values.weights + channel * strides.output,
+                                 taps.width * strides.tap,
+                                 strides.tap,
+                                 strides.input,
                                  {0, taps.height},
                                  {0, taps.width}},
                                 channel);
@@ -77,8 +82,7 @@ class ConvolutionPlan {
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
            const ImageRows<T>& output, const Slice& slice, const Addend<T>& addend = {}) const {
     const FilterShape& shape = layout_.shape;
-    const Range columns =
-        slice.parts == 1 ? Range{0, shape.columns} : share_of(shape.columns, slice.part, slice.parts, layout_.panel);
+    const Range columns = columns_of(slice);
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       const ImageRows<const T> x = input.from_row(image * placement.input.height);
       const ImageRows<T> y = output.from_row(image * placement.output.height);
@@ -87,8 +91,8 @@ class ConvolutionPlan {
       for (Index group = 0; group < geometry_.groups; ++group) {
         const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes()};
         backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
-                                y.from_channel(group * shape.columns), rows, columns, slice.scratch,
-                                addend.rows.from_row(image * placement.output.height), addend.channels});
+                                y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
+                                slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});
       }
     });
   }
@@ -123,8 +127,11 @@ constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const 
   if (input_channels < 1 || weights[3] % input_channels != 0) {
     return wrong_shape("the input's channels must divide the weights' channels");
   }
-  return FilterGeometry{
-      {{weights[1], weights[2]}, options.stride, options.dilation}, input_channels, weights[3], input_channels, true};
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        input_channels,
+                        weights[3],
+                        input_channels,
+                        WeightOrder::taps_inputs_outputs};
 }
 
 constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,

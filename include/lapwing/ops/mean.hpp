@@ -44,7 +44,8 @@ class MeanPlan {
   static constexpr Index most_quantized_terms = 1 << 23;
 
   constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
-                     [[maybe_unused]] const Requantization& scales) {
+                     [[maybe_unused]] const Requantization& scales, bool divides = true)
+      : divides_(divides) {
     // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
     Index stride = 1;
     for (Index axis = input.rank() - 1; axis >= 0; --axis) {
@@ -53,13 +54,13 @@ class MeanPlan {
     }
     if constexpr (Quantized<T>) {
       // The division goes into the multiplier, shifted as far as keeps its precision.
-      const auto terms = static_cast<std::uint64_t>(reduced_.count());
+      const auto terms = static_cast<std::uint64_t>(divides ? reduced_.count() : 1);
       const auto ratio =
           FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
       const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
       multiplier_ = {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
                      ratio.exponent - shift};
-      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(terms);
+      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }
   }
@@ -125,10 +126,11 @@ class MeanPlan {
     if constexpr (Quantized<T>) {
       return static_cast<T>(output_(multiplier_(sum - zero_sum_)));
     } else {
-      return sum / static_cast<float>(terms());
+      return divides_ ? sum / static_cast<float>(terms()) : sum;
     }
   }
 
+  bool divides_;  ///< Otherwise the result is the sum.
   Axes kept_;
   Axes reduced_;
   FixedMultiplier multiplier_;

@@ -79,7 +79,7 @@ class PadPlan {
   Shape before_;
   Shape output_;
   Index element_bytes_;
-  std::uint8_t filler_[8] = {};
+  std::uint8_t filler_[16] = {};
   bool repeats_one_byte_ = true;
 };
 

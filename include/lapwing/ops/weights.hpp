@@ -37,8 +37,12 @@ struct FilterValues {
   const float* slopes = nullptr;
   /// The runtimes round a fully connected layer differently from a convolution.
   bool fully_connected = false;
+  bool gives_sums = false;
+  /// Float only, or null: each output channel's weights are packed times its factor.
+  const float* factors = nullptr;
 
   constexpr Scaling scaling() const {
+    if (gives_sums) return Scaling::none;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
@@ -68,8 +72,9 @@ struct FilterValues {
     if (bias != nullptr) column.bias = bias[channel];
     if constexpr (Quantized<T>) {
       column.scale = scale_of(channel);
-    } else if (slopes != nullptr) {
-      column.scale = static_cast<double>(slopes[channel]);
+    } else {
+      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
+      if (factors != nullptr) column.factor = factors[channel];
     }
     return column;
   }
@@ -96,16 +101,31 @@ struct FilterValues {
   }
 };
 
+/// The axes of a filter's weights, outermost first. Inputs are those of one group.
+enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
+
+struct WeightStrides {
+  Index output;
+  Index tap;
+  Index input;
+};
+
 /// The extents of an operator with weights, whatever image it is given.
 struct FilterGeometry {
   SlidingWindow window = {};
   Index input_channels = 1;
   Index output_channels = 1;
   Index groups = 1;
-  /// Weights are [1][height][width][output channel], not [output channel][height][width][channel of the group].
-  bool channels_last = false;
+  WeightOrder order = WeightOrder::outputs_taps_inputs;
   bool has_slopes = false;
+  bool gives_sums = false;  ///< For `Scaling::none`.
 
+  constexpr WeightStrides weight_strides() const {
+    const Index taps = window.taps.area();
+    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
+    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
+    return {taps * group_inputs(), group_inputs(), 1};
+  }
   constexpr Index group_inputs() const { return input_channels / groups; }
   constexpr Index group_outputs() const { return output_channels / groups; }
   friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;

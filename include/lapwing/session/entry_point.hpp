@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/graph/inference.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {
@@ -15,6 +15,7 @@ struct EntryPoint {
   Subgraph graph;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  ModelContext model = {};
 };
 
 /// The named signature; with no name, that of `subgraph`, or else one that names nothing.
@@ -58,18 +59,65 @@ inline Port port_of(const Subgraph& graph, ValueId id, const std::vector<Signatu
   return port;
 }
 
-/// The subgraph comes back validated and sorted.
-inline EntryPoint entry_point(Graph& model, const SessionOptions& options) {
+/// Sorts the nodes too. State takes its type and shape from its variable.
+inline void validate(Subgraph& graph, const Graph& model, const Limits& limits) {
+  for (Value& value : graph.values) {
+    if (value.is_state()) {
+      require(value.variable < std::ssize(model.variables), "variable ", value.variable, " does not exist");
+      value.spec = model.variables[to_size(value.variable)].spec;
+      value.constant = nullptr;
+    }
+    guarded([&] { check_size(value.spec, limits); }, "tensor '" + value.name + "'").value();
+  }
+  validate_and_sort(graph, limits);
+}
+
+/// Readies the subgraphs that `entry` may come to call, and returns them in their places. The others stay empty.
+inline std::vector<Subgraph> callees_of(const Subgraph& entry, const Graph& model, const ModelContext& context,
+                                        Budget& budget) {
+  std::vector<Subgraph> callees(model.subgraphs.size());
+  std::vector<bool> found(model.subgraphs.size());
+  for (std::vector<const Subgraph*> pending{&entry}; !pending.empty();) {
+    const Subgraph& caller = *pending.back();
+    pending.pop_back();
+    for (const Node& node : caller.nodes) {
+      const nodes::Composite* composite = node.operation.as<nodes::Composite>();
+      for (const Index index : composite == nullptr ? std::vector<Index>{} : composite->callees) {
+        require(index >= 0 && index < std::ssize(callees), label_of(node), ": subgraph ", index, " does not exist");
+        if (found[to_size(index)]) continue;
+        found[to_size(index)] = true;
+        Subgraph& callee = callees[to_size(index)] = model.subgraphs[to_size(index)];
+        guarded(
+            [&] {
+              validate(callee, model, context.limits);
+              prune(callee);
+              Inference{callee, context, budget}.fold_constants();
+            },
+            join("subgraph ", index))
+            .value();
+        pending.push_back(&callee);
+      }
+    }
+  }
+  return callees;
+}
+
+/// The subgraph comes back validated and sorted, without its dead nodes and with its constants folded.
+inline EntryPoint entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
   const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
   require(signature.subgraph >= 0 && signature.subgraph < std::ssize(model.subgraphs), "subgraph ", signature.subgraph,
           " does not exist");
-  EntryPoint entry{std::move(model.subgraphs[to_size(signature.subgraph)]), {}, {}};
+  EntryPoint entry{
+      model.subgraphs[to_size(signature.subgraph)],
+      {},
+      {},
+      {{}, options.rounding.value_or(model.rounding), options.limits, options.operators, model.packed_weights}};
   Subgraph& graph = entry.graph;
-  validate_and_sort(graph, options.limits);
+  validate(graph, model, options.limits);
   require(!graph.outputs.empty(), "the model has no output");
   for (const ValueId id : graph.inputs) {
     graph.value(id).constant = nullptr;
-    graph.value(id).is_state = false;
+    graph.value(id).variable = -1;
     entry.inputs.push_back(port_of(graph, id, signature.inputs));
   }
   for (const ValueId id : graph.outputs) entry.outputs.push_back(port_of(graph, id, signature.outputs));
@@ -84,6 +132,9 @@ inline EntryPoint entry_point(Graph& model, const SessionOptions& options) {
     if (port.name != name && std::ranges::count(port.aliases, name) == 0) port.aliases.push_back(name);
   }
   if (!options.keep.empty()) checked_producers(graph);
+  prune(graph);
+  entry.model.subgraphs = callees_of(graph, model, entry.model, budget);
+  Inference{graph, entry.model, budget}.fold_constants();
   return entry;
 }
 

@@ -3,39 +3,35 @@
 
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <memory>
 #include <span>
 #include <utility>
 
 #include "lapwing/backends/float_mode.hpp"
 #include "lapwing/graph/large_storage.hpp"
-#include "lapwing/graph/passes/fold.hpp"
+#include "lapwing/session/deferred.hpp"
 #include "lapwing/session/entry_point.hpp"
-#include "lapwing/session/program.hpp"
 
 namespace lapwing {
 namespace detail {
 
 class Engine final : public EngineInterface {
  public:
-  Engine(Graph model, const AnyBackend& backend, SessionOptions options)
+  Engine(const Graph& model, const AnyBackend& backend, SessionOptions options)
       : options_(std::move(options)),
-        entry_(entry_point(model, options_)),
-        environment_{backend, options_.rounding.value_or(model.rounding)},
         budget_(options_.limits),
+        entry_(entry_point(model, options_, budget_)),
+        environment_{std::move(entry_.model), backend, options_.fuse, defer},
+        variables_(model.variables),
         owns_arena_(options_.allocate_arena) {
-    Subgraph& graph = entry_.graph;
-    for (const Value& value : graph.values)
-      guarded([&] { check_size(value.spec, options_.limits); }, "tensor '" + value.name + "'").value();
-    prune(graph);
-    fold_constants(graph, environment_.rounding, budget_);
-    environment_.memos.resize(graph.values.size());
-    copy_constant_outputs();
-    for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
-      if (!graph.value(id).is_state) continue;
-      budget_.charge(graph.value(id).spec.bytes());
-      states_.emplace(id, graph.value(id).spec.bytes());
+    for (const Value& variable : variables_) {
+      check_size(variable.spec, options_.limits);
+      budget_.charge(variable.spec.bytes());
+      environment_.variables.emplace_back(variable.spec.bytes());
+    }
+    for (const Feedback& link : options_.feedback) {
+      feedback_.emplace_back(port_value(false, find_port(entry_.outputs, link.output, "output")),
+                             port_value(true, find_port(entry_.inputs, link.input, "input")));
     }
     resize(options_.shapes);
     reset();
@@ -45,13 +41,13 @@ class Engine final : public EngineInterface {
   AnyView view(bool input, Index index) override { return program_->view(port_value(input, index)); }
   std::span<const StepInfo> steps() const override { return program_->steps(); }
   MemoryUse memory() const override { return program_->memory(); }
-  Rounding rounding() const override { return environment_.rounding; }
+  Rounding rounding() const override { return environment_.model.rounding; }
 
   void bind(bool input, Index index, std::span<std::byte> memory) override {
     require(index >= 0 && index < std::ssize(ports(input)), "there is no ", input ? "input " : "output ", index);
     const ValueId id = port_value(input, index);
     const Value& value = program_->graph().value(id);
-    require(!program_->is_deferred(id) && !value.constant && !value.is_state, "'", value.name,
+    require(!program_->is_deferred(id) && !value.constant && !value.is_state(), "'", value.name,
             "' cannot be bound: it is a constant, is state, or has a shape that depends on values");
     require(std::ssize(memory) == value.spec.bytes(), "'", value.name, "' is ", to_string(value.spec), ", of ",
             value.spec.bytes(), " bytes, not ", memory.size());
@@ -77,7 +73,10 @@ class Engine final : public EngineInterface {
       spec.shape = given.shape;
       check_size(spec, options_.limits);
     }
-    auto program = std::make_unique<Program>(std::move(graph), environment_, budget_, options_.fuse);
+    auto program = std::make_unique<Program>(std::move(graph), environment_, budget_, Program::Role::entry);
+    for (const auto& [output, input] : feedback_) {
+      if (!program->is_deferred(output)) check_feedback(program->graph(), output, input);
+    }
     if (owns_arena_) {
       own_arena_ = large_storage(larger<Index>(1, program->arena_bytes()));
       std::memset(own_arena_.data(), 0, to_size(own_arena_.size()));
@@ -94,19 +93,20 @@ class Engine final : public EngineInterface {
     require(has_arena(), "the session has no arena yet");
     const ScopedFlushMode mode{options_.flush_denormals ? flush_bits : current_flush_mode()};
     program_->run(listener);
+    for (const auto& [output, input] : feedback_) {
+      check_feedback(program_->graph(), output, input);
+      std::ranges::copy(program_->view(output).bytes(), program_->view(input).bytes().data());
+    }
   }
 
   void reset() override {
-    for (auto& [id, state] : states_) {
-      const Value& value = entry_.graph.value(id);
-      if (state.size() == 0) continue;
-      if (value.constant) {
-        std::memcpy(state.data(), value.constant.get(), to_size(state.size()));
-      } else {
-        std::memset(state.data(), element_bytes(value.spec.type) == 1 ? value.spec.quantization.view().zero_point : 0,
-                    to_size(state.size()));
-      }
+    for (std::size_t index = 0; index < variables_.size(); ++index) {
+      const Value& variable = variables_[index];
+      std::byte* state = environment_.variables[index].data();
+      variable.constant ? (void)std::copy_n(variable.constant.get(), variable.spec.bytes(), state)
+                        : fill_with_zero(variable.spec, state);
     }
+    if (has_arena()) clear_feedback();
   }
 
  private:
@@ -124,28 +124,30 @@ class Engine final : public EngineInterface {
     return (input ? entry_.graph.inputs : entry_.graph.outputs)[to_size(index)];
   }
 
-  /// An output is writable, and a constant may lie in read-only memory.
-  void copy_constant_outputs() {
-    for (const ValueId id : entry_.graph.outputs) {
-      Value& value = entry_.graph.value(id);
-      if (!value.constant) continue;
-      budget_.charge(value.spec.bytes());
-      const std::shared_ptr<std::byte> copy = allocate_constant(value.spec.bytes());
-      std::memcpy(copy.get(), value.constant.get(), to_size(value.spec.bytes()));
-      value.constant = copy;
-    }
+  static void check_feedback(const Subgraph& graph, ValueId output, ValueId input) {
+    const TensorSpec& from = graph.value(output).spec;
+    const TensorSpec& to = graph.value(input).spec;
+    if (from.type == to.type && from.shape.count() == to.shape.count()) return;
+    fail(ErrorKind::invalid, "output '", graph.value(output).name, "' is ", to_string(from),
+         ", and cannot be fed back into input '", graph.value(input).name, "', which is ", to_string(to));
+  }
+
+  void clear_feedback() {
+    for (const auto& [output, input] : feedback_)
+      fill_with_zero(program_->view(input).spec(), program_->view(input).bytes().data());
   }
 
   void place() {
     program_->place(arena_.data());
-    for (auto& [id, state] : states_) program_->bind(id, state.data());
+    clear_feedback();
   }
 
   SessionOptions options_;
+  Budget budget_;
   EntryPoint entry_;
   Environment environment_;
-  Budget budget_;
-  std::map<ValueId, HeapStorage> states_;
+  std::vector<Value> variables_;
+  std::vector<std::pair<ValueId, ValueId>> feedback_;  ///< From an output to an input.
   std::unique_ptr<Program> program_;
   bool owns_arena_;
   HeapStorage own_arena_;
@@ -157,8 +159,8 @@ class Engine final : public EngineInterface {
 /// Validates, optimises and plans a graph. A backend with state, such as a pool, must outlive the session.
 inline HostResult<Session> make_session(Graph graph, const AnyBackend& backend, SessionOptions options = {}) {
   const std::string name = graph.name;
-  return detail::guarded(
-      [&] { return Session{std::make_unique<detail::Engine>(std::move(graph), backend, std::move(options))}; }, name);
+  return detail::guarded([&] { return Session{std::make_unique<detail::Engine>(graph, backend, std::move(options))}; },
+                         name);
 }
 
 }  // namespace lapwing

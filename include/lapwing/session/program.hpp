@@ -2,12 +2,15 @@
 // One subgraph, planned for one set of input shapes, and the loop that runs it.
 
 #include <cstddef>
+#include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/passes/fuse.hpp"
+#include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
 
@@ -15,19 +18,32 @@ namespace lapwing::detail {
 
 class Program {
  public:
-  /// Requires a sorted subgraph. Before it runs, call `place`, and `bind` each state tensor.
-  Program(Subgraph graph, Environment& environment, Budget budget, bool fuse)
-      : graph_(std::move(graph)),
+  enum class Role : std::uint8_t {
+    entry,   ///< Its inputs are in its arena.
+    callee,  ///< Its inputs are bound before each run.
+    node,    ///< A callee of one node, which throws `NeedsRunTimeValue` rather than be deferred again.
+  };
+
+  /// Requires a sorted subgraph. Before it runs, call `place`.
+  Program(Subgraph graph, Environment& environment, Budget budget, Role role)
+      : graph_(planned(std::move(graph), environment, budget, role)),
         environment_(environment),
         budget_(budget),
-        deferred_(infer_and_fuse(graph_, budget.limits(), fuse)),
+        is_deferred_(graph_),
         slots_(graph_.values.size()),
-        schedule_(graph_, deferred_, slots_, environment, budget_, fuse) {
+        schedule_(graph_, slots_, environment, budget_, role == Role::entry) {
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
       if (schedule_.home_of(id) != id) views_.push_back(id);
-      if (deferred_[id]) graph_.value(id).spec.shape = {0};
     }
-    for (const Stage& stage : schedule_.stages()) steps_.push_back(describe(stage));
+    for (const Stage& stage : schedule_.stages()) {
+      if (role == Role::entry) steps_.push_back(describe(stage));
+      const Node& node = *stage.links().front().node;
+      deferred_.emplace_back();
+      if (!node.is_deferred) continue;
+      deferred_.back() = guarded([&] { return environment.defer(graph_, node, environment); }, label_of(node)).value();
+      for (const ValueId id : node.outputs) is_deferred_[id] = true;
+      forget_shapes(node);
+    }
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -35,17 +51,18 @@ class Program {
   const Subgraph& graph() const { return graph_; }
   std::span<const StepInfo> steps() const { return steps_; }
   Index arena_bytes() const { return schedule_.arena_bytes(); }
-  bool is_deferred(ValueId id) const { return deferred_[id]; }
+  bool is_deferred(ValueId id) const { return is_deferred_[id]; }
   AnyView view(ValueId id) { return {graph_.value(id).spec, slots_[to_size(id)]}; }
 
   MemoryUse memory() const {
     MemoryUse use{.arena_bytes = arena_bytes()};
-    PerValue<bool> counted{graph_};
+    std::set<const void*> counted;
     for (const Stage& stage : schedule_.stages()) {
       for (const Link& link : stage.links()) {
-        use.packed_bytes += link.step.packed_bytes;
+        if (counted.insert(link.step.packed).second || link.step.packed == nullptr)
+          use.packed_bytes += link.step.packed_bytes;
         for (const ValueId id : link.node->inputs) {
-          if (id != no_value && graph_.value(id).constant && !std::exchange(counted[id], true))
+          if (id != no_value && graph_.value(id).constant && counted.insert(graph_.value(id).constant.get()).second)
             use.weights_bytes += graph_.value(id).spec.bytes();
         }
       }
@@ -59,6 +76,7 @@ class Program {
       const Value& value = graph_.value(id);
       // Steps only read their inputs, and a constant that is an output has been copied.
       if (value.constant) slots_[to_size(id)] = const_cast<std::byte*>(value.constant.get());
+      if (value.is_state()) slots_[to_size(id)] = environment_.variables[to_size(value.variable)].data();
       if (schedule_.lives_in_arena(id)) slots_[to_size(id)] = arena + schedule_.offset_of(id);
     }
     update_views();
@@ -70,14 +88,17 @@ class Program {
   }
 
   void run(StepListener* listener) {
-    Budget budget = budget_;
+    const std::span<std::byte> scratch{arena_ + schedule_.scratch().offset, to_size(schedule_.scratch().bytes)};
     for (Index index = 0; const Stage& stage : schedule_.stages()) {
       if (listener != nullptr) listener->before(index);
-      if (const Node& node = *stage.links().front().node; deferred_[node.outputs[0]]) {
-        guarded([&] { run_deferred(node, budget); }, label_of(node)).value();
-      } else {
-        const Allocation& scratch = schedule_.scratch();
-        stage.run(environment_.backend, {arena_ + scratch.offset, to_size(scratch.bytes)});
+      try {
+        DeferredNode* deferred = deferred_[to_size(index)].get();
+        deferred != nullptr ? run_deferred(*deferred) : stage.run(environment_.backend, scratch);
+      } catch (const std::exception&) {
+        for (const Node& node : graph_.nodes) forget_shapes(node);
+        // A deferred node's own program has said which node it was.
+        const Node& node = *stage.links().front().node;
+        throw Failure{current_problems(node.is_deferred && !is_loop(node) ? "" : label_of(node))};
       }
       if (listener != nullptr) listener->after(index);
       ++index;
@@ -85,13 +106,26 @@ class Program {
   }
 
  private:
-  static PerValue<bool> infer_and_fuse(Subgraph& graph, const Limits& limits, bool fuse) {
-    PerValue<bool> deferred = infer_shapes(graph, limits);
-    if (fuse) Fusion{graph, deferred}.run();
-    return deferred;
+  /// Less work than this is not worth a warning, however it runs.
+  static constexpr Index least_slow_cost = 100'000;
+
+  static Subgraph planned(Subgraph graph, const Environment& environment, Budget& budget, Role role) {
+    Inference inference{graph, environment.model, budget};
+    role == Role::node ? inference.infer_now() : inference.infer_all();
+    if (environment.fuse) optimize(graph, environment.model, budget);
+    // An output is writable, and a constant may lie in read-only memory.
+    for (const ValueId id : role == Role::entry ? graph.outputs : std::vector<ValueId>{}) {
+      Value& value = graph.value(id);
+      if (!value.constant) continue;
+      budget.charge(value.spec.bytes());
+      const std::shared_ptr<std::byte> copy = allocate_constant(value.spec.bytes());
+      std::copy_n(value.constant.get(), value.spec.bytes(), copy.get());
+      value.constant = {copy.get(), [copy, characters = value.constant](const std::byte* /*owned by the copy*/) {}};
+    }
+    return graph;
   }
 
-  static StepInfo describe(const Stage& stage) {
+  StepInfo describe(const Stage& stage) const {
     StepInfo info{stage.links().front().node->name, "", ""};
     for (const Link& link : stage.links()) {
       const char* separator = info.sources.empty() ? "" : "+";
@@ -100,49 +134,45 @@ class Program {
       info.macs += link.step.macs;
       info.sources.push_back(link.node->name);
       info.sources.insert(info.sources.end(), link.node->absorbed.begin(), link.node->absorbed.end());
+      if (info.slow_reason.empty()) info.slow_reason = slow_reason(link);
     }
     return info;
+  }
+
+  std::string slow_reason(const Link& link) const {
+    if (link.node->is_deferred) return "its shapes or its path depend on values, so it is planned during the run";
+    if (environment_.backend.target().family != KernelFamily::simd || !link.step.kernel.starts_with("scalar") ||
+        link.step.work.cost < least_slow_cost)
+      return {};
+    return join(link.node->operation.name(), " has no vector kernel for ", graph_.value(link.node->inputs[0]).spec.type,
+                " elements");
+  }
+
+  /// Until it has run, a deferred node's outputs are empty.
+  void forget_shapes(const Node& node) {
+    if (!node.is_deferred) return;
+    for (const ValueId id : node.outputs) graph_.value(id).spec.shape = {0};
   }
 
   void update_views() {
     for (const ValueId id : views_) slots_[to_size(id)] = slots_[to_size(schedule_.home_of(id))];
   }
 
-  static std::byte* at_least(Index bytes, HeapStorage& storage, Budget& budget) {
-    budget.charge(bytes);
-    if (storage.size() < larger<Index>(1, bytes)) storage = HeapStorage::uninitialized(larger<Index>(1, bytes));
-    return storage.data();
-  }
-
-  /// A node whose shapes depend on values. Its outputs live in a pool that grows, outside the arena.
-  void run_deferred(const Node& node, Budget& budget) {
-    const Operands operands{graph_, node, slots_};
-    pool_.resize(graph_.values.size());
-    try {
-      infer_node(node, operands, budget.limits());
-      for (const ValueId id : node.outputs)
-        slots_[to_size(id)] = at_least(graph_.value(id).spec.bytes(), pool_[to_size(id)], budget);
-    } catch (...) {
-      for (const ValueId id : node.outputs) graph_.value(id).spec.shape = {0};
-      throw;
-    }
-    Stage stage{environment_.prepare(node, operands, budget, slots_)};
-    stage.size_bands();
-    const Index scratch = stage.work().scratch_bytes * environment_.backend.threads();
-    stage.run(environment_.backend, {at_least(scratch, pooled_scratch_, budget), to_size(scratch)});
+  void run_deferred(DeferredNode& node) {
+    const Nesting nesting{environment_.depth, budget_.limits()};
+    node.run(graph_, slots_, budget_);
   }
 
   Subgraph graph_;
   Environment& environment_;
   Budget budget_;
-  PerValue<bool> deferred_;
+  PerValue<bool> is_deferred_;
   std::vector<std::byte*> slots_;
   Schedule schedule_;
   std::vector<ValueId> views_;
   std::vector<StepInfo> steps_;
   std::byte* arena_ = nullptr;
-  std::vector<HeapStorage> pool_;
-  HeapStorage pooled_scratch_;
+  std::vector<std::unique_ptr<DeferredNode>> deferred_;  ///< For each stage; null for most.
 };
 
 }  // namespace lapwing::detail

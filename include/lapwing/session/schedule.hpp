@@ -7,57 +7,34 @@
 #include <span>
 #include <vector>
 
-#include "lapwing/graph/inference.hpp"
 #include "lapwing/graph/memory_plan.hpp"
-#include "lapwing/session/stage.hpp"
+#include "lapwing/graph/validate.hpp"
+#include "lapwing/session/environment.hpp"
 
 namespace lapwing::detail {
-
-/// What preparing a node needs besides its subgraph.
-struct Environment {
-  AnyBackend backend;
-  Rounding rounding = Rounding::tflm;
-  /// What each node keeps between preparations, under the value that it writes.
-  std::vector<std::shared_ptr<void>> memos = {};
-
-  /// Bindings refer to `slots`, which has an address for each value.
-  Link prepare(const Node& node, const Operands& operands, Budget& budget, std::span<std::byte* const> slots) {
-    Preparation preparation{operands, backend, rounding, budget, memos[to_size(node.outputs[0])]};
-    Link link{&node};
-    if (operands.out().shape.count() > 0) {
-      link.step = node.operation.prepare(preparation);
-    } else {
-      link.step = {.work = {.units = 0}, .kernel = "none"};
-    }
-    const auto bind = [&](ValueId id, const TensorSpec& spec) {
-      link.bindings.push_back({&slots[to_size(id)], 0, spec.shape.channels() * element_bytes(spec.type)});
-    };
-    for (Index index = 0; index < operands.input_count(); ++index) {
-      operands.has(index) ? bind(node.inputs[to_size(index)], operands.in(index)) : (void)link.bindings.emplace_back();
-    }
-    for (Index index = 0; index < std::ssize(node.outputs); ++index)
-      bind(node.outputs[to_size(index)], operands.out(index));
-    return link;
-  }
-};
 
 class Schedule {
  public:
   /// `slots` must not move, since the stages refer to it. Deferred nodes get a stage with no step yet.
-  Schedule(Subgraph& graph, const PerValue<bool>& deferred, std::span<std::byte* const> slots, Environment& environment,
-           Budget& budget, bool chains)
+  Schedule(Subgraph& graph, std::span<std::byte* const> slots, const Environment& environment, Budget& budget,
+           bool holds_inputs)
       : graph_(graph),
-        deferred_(deferred),
+        is_elsewhere_(graph),
         is_port_(graph),
         holds_parts_(graph),
         homes_(graph, no_value),
         in_band_(graph) {
     for (const ValueId id : graph.outputs) is_port_[id] = true;
-    for (const ValueId id : graph.inputs) is_port_[id] = true;
+    for (const ValueId id : graph.inputs) {
+      is_port_[id] = true;
+      is_elsewhere_[id] = !holds_inputs;
+    }
+    const bool chains = environment.fuse;
     const Index threads = environment.backend.threads();
     for (const Node& node : graph.nodes) {
-      if (deferred[node.outputs[0]]) {
-        stages_.emplace_back(Link{&node, {.kernel = "chosen in each run"}});
+      if (node.is_deferred) {
+        for (const ValueId id : node.outputs) is_elsewhere_[id] = true;
+        stages_.emplace_back(Link{&node, {.kernel = "chosen in the run"}});
         continue;
       }
       const Operands operands{graph, node};
@@ -86,7 +63,7 @@ class Schedule {
 
   bool lives_in_arena(ValueId id) const {
     const Value& value = graph_.value(id);
-    return !value.constant && !value.is_state && !deferred_[id] && !in_band_[id] && homes_[id] == no_value;
+    return !value.constant && !value.is_state() && !is_elsewhere_[id] && !in_band_[id] && homes_[id] == no_value;
   }
 
   Index offset_of(ValueId id) const { return allocations_[to_size(id)].offset; }
@@ -95,7 +72,7 @@ class Schedule {
  private:
   /// A port has memory of its own, so that it can be bound; state could change under a view.
   bool can_share_memory(const Node& node) const {
-    return !is_port_[node.outputs[0]] && !graph_.value(node.inputs[0]).is_state;
+    return !is_port_[node.outputs[0]] && !graph_.value(node.inputs[0]).is_state();
   }
 
   /// A tensor that only a concatenation of channels reads is written among that one's channels, and never copied.
@@ -104,9 +81,10 @@ class Schedule {
     PerValue<Link*> strided_writers{graph_, nullptr};
     for (Stage& stage : stages_) {
       for (Link& link : stage.links()) {
+        if (link.node->outputs.size() != 1) continue;
         const ValueId output = link.node->outputs[0];
         if (!link.step.joins_channels) {
-          if (link.step.pixels_per_unit != 0 && link.node->outputs.size() == 1) strided_writers[output] = &link;
+          if (link.step.pixels_per_unit != 0) strided_writers[output] = &link;
           continue;
         }
         Binding place = link.bindings.back();
@@ -147,8 +125,7 @@ class Schedule {
       stage.size_bands();
       for (const Link& link : stage.links().first(stage.links().size() - 1)) {
         const ValueId id = link.node->outputs[0];
-        if (!is_port_[id] && !holds_parts_[id] && homes_[id] == no_value && allocations_[to_size(id)].life.size() == 1)
-          keep_in_band(stage, id);
+        if (is_seen_by_one_stage(id)) keep_in_band(stage, id);
       }
       scratch_bytes = larger(scratch_bytes, stage.work().scratch_bytes);
     }
@@ -162,9 +139,13 @@ class Schedule {
     arena_bytes_ = plan_memory(allocations_, buffer_alignment);
   }
 
+  bool is_seen_by_one_stage(ValueId id) const {
+    const bool shares_memory = holds_parts_[id] || homes_[id] != no_value;
+    return !is_port_[id] && !shares_memory && allocations_[to_size(id)].life.size() == 1;
+  }
+
   void keep_in_band(Stage& stage, ValueId id) {
-    const TensorSpec& spec = graph_.value(id).spec;
-    const Index pixel_bytes = spec.shape.channels() * element_bytes(spec.type);
+    const Index pixel_bytes = graph_.value(id).spec.pixel_bytes();
     const Binding band{nullptr, stage.add_band(pixel_bytes), pixel_bytes};
     for (Link& link : stage.links()) {
       for (std::size_t index = 0; index < link.node->inputs.size(); ++index) {
@@ -176,7 +157,7 @@ class Schedule {
   }
 
   const Subgraph& graph_;
-  const PerValue<bool>& deferred_;
+  PerValue<bool> is_elsewhere_;  ///< A deferred node's output, or a caller's tensor.
   PerValue<bool> is_port_;
   PerValue<bool> holds_parts_;  ///< Other values are written straight into it.
   PerValue<ValueId> homes_;

@@ -42,7 +42,7 @@ class Stage {
   /// Whether `next` can join the chain: it reads something that the chain writes, and all such things pixel by pixel.
   bool can_chain(const Link& next, Index threads) const {
     const auto runs_in_bands = [&](const Link& link) {
-      return link.node->outputs.size() == 1 && !link.step.begin && !link.step.is_view &&
+      return link.node->outputs.size() == 1 && link.step.run && !link.step.begin && !link.step.is_view &&
              (threads == 1 || link.step.work.column_parts == 1);
     };
     if (std::ssize(links_) >= longest_chain || !runs_in_bands(links_.front()) || !runs_in_bands(next) ||

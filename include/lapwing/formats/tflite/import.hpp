@@ -115,7 +115,7 @@ class Importer {
     value.spec = {type.type.value_or(ElementType::uint8),
                   shape_from(tensor.vector<std::int32_t, Index>(TensorField::shape))};
     check_size(value.spec, budget_.limits());
-    value.is_state = tensor.flag(TensorField::is_variable);
+
     const std::vector<std::int32_t> signature = tensor.vector<std::int32_t>(TensorField::shape_signature);
     for (Index axis = 0; axis < smaller(std::ssize(signature), value.spec.shape.rank()); ++axis) {
       if (signature[to_size(axis)] < 0) value.free_axes |= 1U << axis;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/formats/flatbuffer.hpp"
+#include "lapwing/graph/compose/shapes.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
@@ -146,7 +147,8 @@ inline std::span<const Builtin> builtins() {
       {"RESIZE_NEAREST_NEIGHBOR", 74,
        [](Source& op) -> Op { return nodes::Resize{Interpolation::nearest, op.alignment(0)}; }},
       {"SOFTMAX", 9, [](Source& op) -> Op { return nodes::Softmax{op.options.scalar<float>(0)}; }},
-      {"SQUEEZE", 30, [](Source& op) -> Op { return Squeeze{op.options.vector<std::int32_t, Index>(0)}; }},
+      
+      {"SQUEEZE", 30, [](Source& op) { return composite("squeeze", +[](Builder& b, compose::Integers axes) { return compose::squeeze(b, b.input(), axes); }, op.options.vector<std::int32_t, Index>(0)); }},
       {"SUB", 28, [](Source& op) -> Op { return Binary{Arithmetic::subtract, op.activation(0)}; }},
       {"TANH", 0, [](Source&) -> Op { return nodes::Activate{hyperbolic_tangent}; }},
       {"TRANSPOSE_CONV", 49, transposed_convolution},

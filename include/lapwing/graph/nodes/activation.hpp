@@ -45,7 +45,6 @@ struct Softmax {
   static const char* name() { return "softmax"; }
 
   void infer(Operands& node) const {
-    require_support(node.out().type != ElementType::int16, "int16 tensors are unsupported in this operator");
     node.require_numeric();
     require(beta >= 0 && beta < Clamp{}.high, "beta must be finite and not negative, not ", beta);
     node.out().shape = node.in().shape;

@@ -1,8 +1,7 @@
 #pragma once
-// Broadcasting nodes with two operands.
+// Broadcasting arithmetic on floats and quantised bytes.
 
-#include "lapwing/graph/operands.hpp"
-#include "lapwing/ops/arithmetic.hpp"
+#include "lapwing/graph/nodes/pairwise.hpp"
 
 namespace lapwing::detail::nodes {
 
@@ -12,13 +11,11 @@ struct Binary {
   Arithmetic arithmetic = Arithmetic::add;
   Clamp clamp = {};
 
-  const char* name() const {
-    constexpr const char* names[] = {"add", "subtract", "multiply", "prelu"};
-    return names[static_cast<int>(arithmetic)];
-  }
+  const char* name() const { return name_of(static_cast<Pairing>(arithmetic)); }
 
-  static void infer(Operands& node) {
+  void infer(Operands& node) const {
     node.require_numeric();
+    require_support(arithmetic <= Arithmetic::prelu || node.in().type == ElementType::float32, "it takes only floats");
     node.require_type(node.in(1), node.in().type, "the second operand");
     if (node.in().type != ElementType::float32) Operands::levels(node.in(1));
     node.out().shape = node.checked(broadcast(node.in(0).shape, node.in(1).shape));

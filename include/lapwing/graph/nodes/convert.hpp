@@ -1,81 +1,72 @@
 #pragma once
 // The same real values in another element type or quantisation.
 
-#include <bit>
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
-#include "lapwing/graph/nodes/pixelwise.hpp"
+#include "lapwing/graph/nodes/unary.hpp"
 #include "lapwing/ops/convert.hpp"
 
 namespace lapwing::detail::nodes {
 
-constexpr float float_from_half(std::uint16_t half) {
-  const std::uint32_t sign = std::uint32_t{half} >> 15 << 31;
-  const std::uint32_t exponent = std::uint32_t{half} >> 10 & 0x1F;
-  const std::uint32_t fraction = half & 0x3FFU;
-  if (exponent == 0)
-    return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(static_cast<float>(fraction) * 0x1p-24F));
-  return std::bit_cast<float>(sign | (exponent == 0x1F ? 0xFF : exponent + 112) << 23 | fraction << 13);
-}
-
-/// The operands' types tell which conversion it is.
+/// The operands' types tell which conversion it is. Integers of up to 32 bits are levels, with one scale or with one
+/// along an axis.
 struct Convert {
   static constexpr Arity arity{};
 
   bool through_float = false;  ///< From one quantisation to another in floats, not in fixed point.
+  bool ties_to_even = false;   ///< When floats are quantised. Otherwise ties go away from zero.
 
   static const char* name() { return "convert"; }
 
-  static void infer(Operands& node) {
-    const TensorSpec& input = node.in();
-    const auto is_byte = [](const TensorSpec& spec) {
-      return spec.type == ElementType::int8 || spec.type == ElementType::uint8;
-    };
-    const bool to_float = node.out().type == ElementType::float32;
-    require_support(to_float ? is_byte(input) || input.type == ElementType::float16
-                             : is_byte(node.out()) && (is_byte(input) || input.type == ElementType::float32),
-                    "converting ", input.type, " to ", node.out().type, " is unsupported");
-    if (!to_float) Operands::levels(node.out());
-    if (const TensorQuantization& scales = input.quantization; to_float && is_byte(input) && scales.is_per_channel()) {
-      require(
-          scales.axis >= 0 && scales.axis < input.shape.rank() && input.shape[scales.axis] == std::ssize(scales.scales),
-          scales.scales.size(), " scales do not fit axis ", scales.axis, " of ", input.shape);
-    } else if (is_byte(input)) {
-      Operands::levels(input);
-    }
-    node.out().shape = input.shape;
+  /// Floats, or bytes with one scale: what the kernels take.
+  static bool is_common(const TensorSpec& spec) {
+    return spec.type == ElementType::float32 || (element_bytes(spec.type) == 1 && !spec.quantization.is_per_channel());
   }
 
-  Step prepare(Preparation& node) const {
-    if (node.in().type == ElementType::float16) return widen(node);
-    if (node.in().type == ElementType::float32)
-      return Operands::with_quantized(node.out(), [&]<Quantized T>(Type<T>) { return quantize<T>(node); });
+  static void infer(Operands& node) {
+    node.out().shape = node.in().shape;
+    for (const TensorSpec* spec : {&node.in(), &std::as_const(node.out())}) {
+      require_support(is_real(spec->type) || (is_integer(spec->type) && element_bytes(spec->type) <= 4), "converting ",
+                      node.in().type, " to ", node.out().type, " is unsupported");
+      const TensorQuantization& levels = spec->quantization;
+      if (is_real(spec->type)) continue;
+      if (!levels.is_per_channel()) Operands::levels(*spec);
+      require(!levels.is_per_channel() || (levels.axis >= 0 && levels.axis < spec->shape.rank() &&
+                                           spec->shape[levels.axis] == std::ssize(levels.scales)),
+              levels.scales.size(), " scales do not fit axis ", levels.axis, " of ", spec->shape);
+    }
+  }
+
+  ByteTable byte_table(const Preparation& node) const {
+    const Requantization scales = node.requantization();
     return Operands::with_quantized(node.in(), [&]<Quantized In>(Type<In>) {
-      if (node.out().type == ElementType::float32)
-        return node.in().quantization.is_per_channel() ? dequantize_channels<In>(node) : dequantize<In>(node);
       return Operands::with_quantized(node.out(), [&]<Quantized Out>(Type<Out>) {
-        const Requantization scales = node.requantization();
-        return table_step(node, through_float ? float_requantization_table<In, Out>(scales.input, scales.output)
-                                              : requantization_table<In, Out>(scales.input, scales.output));
+        return through_float ? float_requantization_table<In, Out>(scales.input, scales.output)
+                             : requantization_table<In, Out>(scales.input, scales.output);
       });
     });
   }
 
- private:
-  static Step widen(const Preparation& node) {
-    return pixelwise_step<std::uint16_t, float>(
-        node, 16, "scalar",
-        [](const AnyBackend& /*backend*/, Pixels<const std::uint16_t> x, Pixels<float> y, Range pixels,
-           Index channels) { scalar::transform(longest_runs(x, y, pixels, channels), float_from_half); });
+  Step prepare(Preparation& node) const {
+    if (is_real(node.in().type) && is_real(node.out().type)) return Cast::prepare(node);
+    if (!is_common(node.in()) || !is_common(node.out())) return general(node);
+    if (node.in().type == ElementType::float32)
+      return Operands::with_quantized(node.out(), [&]<Quantized T>(Type<T>) { return quantize<T>(node); });
+    if (node.out().type == ElementType::float32)
+      return Operands::with_quantized(node.in(), [&]<Quantized T>(Type<T>) { return dequantize<T>(node); });
+    return table_step(node, byte_table(node));
   }
 
+ private:
   template <Quantized T>
-  static Step quantize(const Preparation& node) {
+  Step quantize(const Preparation& node) const {
     return pixelwise_step<float, T>(
         node, 12, node.kernel<QuantizeReals<T>>(),
-        [levels = node.out().quantization.view()](const AnyBackend& backend, Pixels<const float> x, Pixels<T> y,
-                                                  Range pixels, Index channels) {
-          backend.run(QuantizeReals<T>{longest_runs(x, y, pixels, channels), levels});
+        [levels = node.out().quantization.view(), even = ties_to_even](const AnyBackend& backend, Pixels<const float> x,
+                                                                       Pixels<T> y, Range pixels, Index channels) {
+          backend.run(QuantizeReals<T>{longest_runs(x, y, pixels, channels), levels, even});
         });
   }
 
@@ -89,18 +80,54 @@ struct Convert {
         });
   }
 
-  /// For weights, which are folded once.
-  template <Quantized T>
-  static Step dequantize_channels(const Preparation& node) {
-    return {.run =
-                [input = node.in()](const Call& call) {
-                  const TensorQuantization& levels = input.quantization;
-                  const Index inner = input.shape.count({levels.axis + 1, input.shape.rank()});
-                  for (Index i = 0; i < input.shape.count(); ++i) {
-                    const std::size_t channel = to_size(i / inner) % levels.scales.size();
-                    call.out<float>().data[i] = lapwing::dequantize(
-                        call.in<T>().data[i], {levels.scales[channel], levels.zero_points[channel]});
-                  }
+  /// Calls `visit(i, scale, zero point)` for some elements from `first` on.
+  template <std::invocable<Index, float, std::int32_t> Visit>
+  static void with_levels(const TensorSpec& spec, Index first, Index count, const Visit& visit) {
+    const TensorQuantization& levels = spec.quantization;
+    const Index inner = spec.shape.count({levels.is_per_channel() ? levels.axis + 1 : 0, spec.shape.rank()});
+    std::size_t channel = to_size(first / inner) % levels.scales.size();
+    for (Index i = 0, within = first % inner; i < count; ++i) {
+      visit(i, levels.scales[channel], levels.zero_points[channel]);
+      if (++within < inner) continue;
+      within = 0;
+      channel = channel + 1 < levels.scales.size() ? channel + 1 : 0;
+    }
+  }
+
+  void convert(const TensorSpec& from, const TensorSpec& to, Index first, Index count, double* values) const {
+    if (is_integer(from.type) && is_integer(to.type) && !through_float && !from.quantization.is_per_channel() &&
+        !to.quantization.is_per_channel()) {
+      const Quantization in = from.quantization.view();
+      const Quantization out = to.quantization.view();
+      const auto multiplier = FixedMultiplier::from(static_cast<double>(in.scale) / static_cast<double>(out.scale));
+      for (Index i = 0; i < count; ++i)
+        values[i] =
+            static_cast<double>(multiplier(converted<std::int32_t>(values[i] - in.zero_point))) + out.zero_point;
+      return;
+    }
+    if (is_integer(from.type)) {
+      with_levels(from, first, count, [&](Index i, float scale, std::int32_t zero) {
+        values[i] = static_cast<double>(scale * static_cast<float>(values[i] - zero));
+      });
+    }
+    if (is_integer(to.type)) {
+      with_levels(to, first, count, [&](Index i, float scale, std::int32_t zero) {
+        const float ratio = static_cast<float>(values[i]) / scale;
+        values[i] = static_cast<double>(ties_to_even ? std::nearbyint(ratio) : std::roundf(ratio)) + zero;
+      });
+    }
+  }
+
+  Step general(const Preparation& node) const {
+    return {.work = element_workload(node.in().shape, 24),
+            .run =
+                [self = *this, from = node.in(), to = node.out()](const Call& call) {
+                  for_each_chunk(call.slice.units, [&](Index first, Index count) {
+                    double values[wide_chunk];
+                    load_wide({from.type, call.input(), first}, count, values);
+                    self.convert(from, to, first, count, values);
+                    store_wide(values, count, to.type, call.output(), first);
+                  });
                 },
             .kernel = "scalar"};
   }

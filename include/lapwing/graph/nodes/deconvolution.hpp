@@ -34,6 +34,7 @@ struct Deconvolution {
   }
 
   void infer(Operands& node) const {
+    node.require_numeric();
     check_filter_types(node);
     const FilterGeometry filter = node.checked(filter_geometry(node.in(weights_input).shape, options));
     check_window_size(filter.window, options.padding);
@@ -50,7 +51,7 @@ struct Deconvolution {
       const Extent2d crop{placement.top, placement.left};
       Step step;
       const auto filter = prepare_filter<T>(
-          node, {.clamp = clamp},
+          node, geometry, {.clamp = clamp},
           [&] {
             return DeconvolutionPlan<T>{node.target(), geometry, crop, placement.input};
           },

@@ -2,14 +2,14 @@
 // What the nodes with weights share. Their operands are the input, the weights and an optional bias, then their own.
 
 #include <algorithm>
-#include <array>
 #include <concepts>
+#include <cstring>
 #include <memory>
 #include <utility>
 
 #include "lapwing/graph/large_storage.hpp"
 #include "lapwing/graph/operands.hpp"
-#include "lapwing/ops/weights.hpp"
+#include "lapwing/ops/conv2d.hpp"
 
 namespace lapwing::detail::nodes {
 
@@ -29,13 +29,27 @@ inline void check_window_size(const SlidingWindow& window, const Padding& paddin
   }
 }
 
+/// Whether a node on bytes gives its int32 sums as they are. Only the zero points then matter, and 0 is assumed.
+inline bool gives_sums(const Operands& node) {
+  return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
+}
+
+/// Cortex-M kernels always requantise, so on those a node that gives anything else runs on the scalar ones.
+inline Target filter_target(const Preparation& node) {
+  return node.target().family == KernelFamily::cortex_m && node.out().type != node.in(weights_input).type
+             ? Target{}
+             : node.target();
+}
+
+template <Numeric T>
+const AnyBackend& filter_kernels(const Call& call, const ConvolutionPlan<T>& plan) {
+  static const AnyBackend scalar;
+  return plan.layout().target == call.backend.target() ? call.backend : scalar;
+}
+
 /// Checks the types of input, weights and output, before their shapes are looked at.
 inline void check_filter_types(const Operands& operands) {
-  const ElementType weights = operands.in(weights_input).type;
-  require_support(operands.in().type != ElementType::float32 || element_bytes(weights) >= 4,
-                  "float32 activations with ", weights, " weights are unsupported");
-  require_support(operands.out().type != ElementType::int16, "int16 tensors are unsupported in this operator");
-  operands.require_numeric();
+  gives_sums(operands) ? Operands::with_quantized(operands.in(), [](auto /*type*/) {}) : operands.require_numeric();
   operands.require_type(operands.in(weights_input), operands.in().type, "the weights");
 }
 
@@ -52,6 +66,7 @@ inline void check_filter_values(const Operands& operands, Index channel_axis) {
   }
   if (!quantized) return;
   const TensorQuantization& scales = weights.quantization;
+  if (gives_sums(operands) && scales.empty()) return;
   require(!scales.empty(), "the weights have no scale");
   require(!scales.is_per_channel() || scales.axis == channel_axis, "the weights' scales run along axis ", scales.axis,
           ", not along the output channels");
@@ -59,55 +74,85 @@ inline void check_filter_values(const Operands& operands, Index channel_axis) {
                   "weights with different zero points are unsupported");
   Operands::with_quantized(weights, [&]<Quantized T>(Type<T>) {
     FilterValues<T>{.weight_quantization = scales.view(),
-                    .requantization = {Operands::levels(operands.in()), Operands::levels(operands.out())}}
+                    .requantization = {operands.in().quantization.view(), gives_sums(operands)
+                                                                              ? operands.in().quantization.view()
+                                                                              : operands.out().quantization.view()}}
         .check(channels)
         .value();
   });
 }
 
-/// A plan with its packed weights. It outlives a change of the input's shape.
+/// A plan with its packed weights.
 template <class Plan>
 struct PreparedFilter {
   Plan plan;
-  Clamp clamp;
-  /// The weights, bias and slopes that were packed. With other shapes, fusion can give the output to another node.
-  std::array<const void*, 3> sources;
+  Target target;
+  std::shared_ptr<const std::byte> weights;
+  std::vector<double> recipe;  ///< All else that went into the packed bytes.
   HeapStorage packed = {};
 };
 
-/// Returns what the node packed earlier if `still_fits(plan)`, and otherwise packs for `make_plan()`. Weights that
-/// are not constant are packed by the step, at the start of each run.
+template <Numeric T>
+std::vector<double> recipe_of(const FilterValues<T>& values, Index channels) {
+  const FilterHeader header = values.header();
+  std::vector<double> recipe;
+  for (const std::int32_t part : {header.input_zero_point, header.weight_zero_point, header.output.zero_point,
+                                  header.output.low, header.output.high, static_cast<std::int32_t>(header.scaling)})
+    recipe.push_back(part);
+  recipe.insert(recipe.end(), {static_cast<double>(header.clamp.low), static_cast<double>(header.clamp.high)});
+  for (Index channel = 0; channel < channels; ++channel) {
+    const FilterColumn<T> column = values.completed({}, channel);
+    recipe.insert(recipe.end(), {static_cast<double>(column.bias), column.scale, static_cast<double>(column.factor)});
+  }
+  return recipe;
+}
+
+/// Returns what has been packed from the same values for a plan that `fits`, and otherwise packs for `make_plan()`.
+/// Weights that are not constant are packed by the step, at the start of each run.
 template <Numeric T, std::invocable MakePlan, class Plan = std::invoke_result_t<MakePlan>,
-          std::predicate<const Plan&> StillFits>
-std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, FilterValues<T> values,
-                                                           const MakePlan& make_plan, const StillFits& still_fits,
-                                                           Step& step) {
+          std::predicate<const Plan&> Fits>
+std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, const FilterGeometry& geometry,
+                                                           FilterValues<T> values, const MakePlan& make_plan,
+                                                           const Fits& fits, Step& step, bool packs_bias = true) {
+  using Filter = PreparedFilter<Plan>;
+  const bool has_bias = packs_bias && node.has(bias_input);
   values.weights = node.constant<T>(weights_input);
-  values.bias = node.constant<Accumulator<T>>(bias_input);
+  values.bias = has_bias ? node.constant<Accumulator<T>>(bias_input) : nullptr;
   values.weight_quantization = node.in(weights_input).quantization.view();
   values.requantization = node.requantization();
-  const bool has_bias = node.has(bias_input);
-  const bool is_constant = values.weights != nullptr && (values.bias != nullptr || !has_bias);
+  const auto make = [&](std::vector<double> recipe) {
+    auto made = std::make_shared<Filter>(
+        Filter{make_plan(), node.target(), node.shared_constant(weights_input), std::move(recipe)});
+    node.budget().charge(made->plan.packed_bytes());
+    made->packed = large_storage(made->plan.packed_bytes());
+    return made;
+  };
 
-  auto filter = node.recall<PreparedFilter<Plan>>();
-  const std::array<const void*, 3> sources{values.weights, values.bias, values.slopes};
-  const bool reused = filter && filter->clamp == values.clamp && filter->sources == sources && still_fits(filter->plan);
-  if (!reused)
-    filter = std::make_shared<PreparedFilter<Plan>>(PreparedFilter<Plan>{make_plan(), values.clamp, sources});
-  step.packed_bytes = filter->plan.packed_bytes();
-  node.budget().charge(step.packed_bytes);
-  if (!reused) {
-    filter->packed = large_storage(step.packed_bytes);
-    if (is_constant) filter->plan.pack(values, filter->packed.data());
-    node.keep(filter);
-  }
-  if (!is_constant) {
-    step.begin = [filter, values, has_bias](const Call& call) mutable {
-      values.weights = call.in<T>(weights_input).data;
-      values.bias = has_bias ? call.in<Accumulator<T>>(bias_input).data : nullptr;
-      filter->plan.pack(values, filter->packed.data());
+  std::shared_ptr<const Filter> filter;
+  if (values.weights != nullptr && (values.bias != nullptr || !has_bias)) {
+    const std::vector<double> recipe = recipe_of(values, geometry.output_channels);
+    filter = node.packed_weights().find<Filter>(
+        values.weights,
+        [&](const Filter& known) {
+          return known.target == node.target() && known.plan.geometry() == geometry && known.recipe == recipe &&
+                 fits(known.plan);
+        },
+        [&] {
+          const std::shared_ptr<Filter> made = make(recipe);
+          made->plan.pack(values, made->packed.data());
+          return made;
+        });
+  } else {
+    const std::shared_ptr<Filter> own = make({});
+    step.begin = [own, values](const Call& call) mutable {
+      values.weights = call.input<T>(weights_input);
+      values.bias = call.input<Accumulator<T>>(bias_input);
+      own->plan.pack(values, own->packed.data());
     };
+    filter = own;
   }
+  step.packed = filter.get();
+  step.packed_bytes = filter->plan.packed_bytes();
   return filter;
 }
 

@@ -6,22 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/operands.hpp"
+#include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/ops/concatenate.hpp"
 #include "lapwing/ops/mean.hpp"
 #include "lapwing/ops/pad.hpp"
 #include "lapwing/ops/reshape.hpp"
 
 namespace lapwing::detail::nodes {
-
-/// For an output that has its input's bytes.
-inline Step view_step(const Preparation& node) {
-  return {
-      .run = [bytes = to_size(node.in().bytes())](
-                 const Call& call) { std::memcpy(call.out<std::uint8_t>().data, call.in<std::uint8_t>().data, bytes); },
-      .kernel = "copy",
-      .is_view = true};
-}
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -33,28 +24,6 @@ struct Reshape {
   static void infer(Operands& node) {
     node.require_type(node.out(), node.in().type, "the output");
     node.out().shape = node.checked(reshaped(node.in().shape, shape_from(node.integers(1, "the new shape"))));
-  }
-};
-
-/// Removes the listed axes, or all that have an extent of 1.
-struct Squeeze {
-  static constexpr Arity arity{};
-
-  std::vector<Index> axes = {};
-
-  static const char* name() { return "squeeze"; }
-  static Step prepare(Preparation& node) { return view_step(node); }
-
-  void infer(Operands& node) const {
-    node.require_type(node.out(), node.in().type, "the output");
-    const Shape& input = node.in().shape;
-    const AxisSet listed = node.checked(axis_set(axes, input.rank()));
-    Shape output;
-    for (Index axis = 0; axis < input.rank(); ++axis) {
-      require(!contains(listed, axis) || input[axis] == 1, "axis ", axis, " of ", input, " cannot be removed");
-      if (axes.empty() ? input[axis] != 1 : !contains(listed, axis)) output.push_back(input[axis]);
-    }
-    node.out().shape = output;
   }
 };
 
@@ -88,8 +57,8 @@ struct Pad {
 
   static Step prepare(Preparation& node) {
     // Little-endian, so its first bytes are the zero point in any integer type.
-    const std::int64_t zero = node.out().quantization.view().zero_point;
-    const void* filler = node.has(filler_input) ? static_cast<const void*>(node.contents(filler_input)) : &zero;
+    const std::int64_t zero[2] = {node.out().quantization.view().zero_point, 0};
+    const void* filler = node.has(filler_input) ? static_cast<const void*>(node.contents(filler_input)) : zero;
     const PadPlan plan{node.in().shape, amounts(node).first, node.out().shape, filler, element_bytes(node.in().type)};
     return {
         .work = plan.workload(),

@@ -14,8 +14,9 @@ struct Mean {
   static constexpr Arity arity{2, 2};
 
   bool keep_axes = false;
+  bool divides = true;  ///< Otherwise it is the sum.
 
-  static const char* name() { return "mean"; }
+  const char* name() const { return divides ? "mean" : "sum"; }
   static AxisSet reduced(const Operands& node) {
     return node.checked(axis_set(node.integers(1, "the list of axes"), node.in().shape.rank()));
   }
@@ -30,9 +31,10 @@ struct Mean {
     }
   }
 
-  static Step prepare(Preparation& node) {
+  Step prepare(Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      const MeanPlan<T> plan{node.in().shape, node.in().shape.channels(), reduced(node), node.requantization()};
+      const MeanPlan<T> plan{node.in().shape, node.in().shape.channels(), reduced(node), node.requantization(),
+                             divides};
       return Step{.work = plan.workload(),
                   .run =
                       [plan, channels = node.out().shape.channels()](const Call& call) {

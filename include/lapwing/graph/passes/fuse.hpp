@@ -17,13 +17,12 @@ namespace lapwing::detail {
 
 class Fusion {
  public:
-  /// Requires inferred shapes. Nodes that touch a `deferred` value are left alone.
-  Fusion(Subgraph& graph, const PerValue<bool>& deferred)
-      : graph_(graph), deferred_(deferred), readers_(count_readers(graph)), producers_(graph, nullptr) {}
+  /// Requires inferred shapes. Deferred nodes are left alone.
+  explicit Fusion(Subgraph& graph) : graph_(graph), readers_(count_readers(graph)), producers_(graph, nullptr) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (node.outputs.size() != 1 || deferred_[node.outputs[0]]) continue;
+      if (node.outputs.size() != 1 || node.is_deferred) continue;
       if (node.operation.as<nodes::Convolution>() != nullptr) {
         absorb_padding(node);
       } else if (graph_.value(node.outputs[0]).spec.type == ElementType::float32) {
@@ -129,7 +128,7 @@ class Fusion {
   void fuse_slopes(Node& node) {
     Node* producer = open_convolution(node, node.inputs[0]);
     const Value& slopes = graph_.value(node.inputs[1]);
-    if (producer == nullptr || slopes.fixed() == nullptr || slopes.spec.shape.pixels() != 1 ||
+    if (producer == nullptr || slopes.constant == nullptr || slopes.spec.shape.pixels() != 1 ||
         slopes.spec.shape.channels() != shape(node.inputs[0]).channels())
       return;
     set_input(*producer, nodes::slopes_input, node.inputs[1]);
@@ -160,7 +159,6 @@ class Fusion {
   }
 
   Subgraph& graph_;
-  const PerValue<bool>& deferred_;
   PerValue<Index> readers_;  ///< An output of the graph counts as one, which keeps it from being fused away.
   PerValue<Node*> producers_;
 };

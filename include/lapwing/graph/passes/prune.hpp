@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "lapwing/graph/builder.hpp"
 #include "lapwing/graph/validate.hpp"
 
 namespace lapwing::detail {
@@ -12,15 +13,19 @@ inline void drop_removed_nodes(Subgraph& graph) {
   std::erase_if(graph.nodes, [](const Node& node) { return !node.operation; });
 }
 
-/// Nodes with no output, or that touch state, are there for their effect and stay. Requires sorted nodes.
+/// Whether the node may change state, itself or in a subgraph. One with no output is there for nothing else.
+inline bool has_effect(const Subgraph& graph, const Node& node) {
+  const nodes::Composite* composite = node.operation.as<nodes::Composite>();
+  return node.outputs.empty() || (composite != nullptr && !composite->callees.empty()) ||
+         std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && graph.value(id).is_state(); });
+}
+
+/// Constants that nothing reads are released too. Requires sorted nodes.
 inline void prune(Subgraph& graph) {
   PerValue<bool> needed{graph};
   for (const ValueId id : graph.outputs) needed[id] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool has_effect = node->outputs.empty() || std::ranges::any_of(node->inputs, [&](ValueId id) {
-                              return id != no_value && graph.value(id).is_state;
-                            });
-    if (!has_effect && std::ranges::none_of(node->outputs, [&](ValueId id) { return needed[id]; })) {
+    if (!has_effect(graph, *node) && std::ranges::none_of(node->outputs, [&](ValueId id) { return needed[id]; })) {
       node->operation = {};
       continue;
     }
@@ -29,6 +34,10 @@ inline void prune(Subgraph& graph) {
     }
   }
   drop_removed_nodes(graph);
+  for (const ValueId id : graph.inputs) needed[id] = true;
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    if (!needed[id]) graph.value(id).constant = nullptr;
+  }
 }
 
 }  // namespace lapwing::detail

@@ -30,17 +30,18 @@ Accumulator<T> add_products(Accumulator<T> sum, const FilterHeader& header, cons
   return sum;
 }
 
-/// From a column's sum to its output element.
+/// From a column's sum to its element of an output pixel.
 template <Numeric T>
-T finish(const PackedFilter& filter, Index column, Accumulator<T> sum) {
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
   const FilterHeader& header = filter.header();
   if constexpr (Quantized<T>) {
+    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
     const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
                                                   filter.table<std::int32_t>(2)[column]);
-    return static_cast<T>(header.output(scaled));
+    pixel[column] = static_cast<T>(header.output(scaled));
   } else {
     const float value = header.clamp(sum);
-    return filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
   }
 }
 
@@ -76,7 +77,7 @@ void run(const Convolve<T>& job) {
         if constexpr (!Quantized<T>) {
           if (column < job.residual_columns) sum += job.residual.at(y, x)[column];
         }
-        job.output.at(y, x)[column] = finish<T>(job.filter, column, sum);
+        finish<T>(job.filter, column, sum, job.output.at(y, x));
       }
     }
   }
@@ -94,7 +95,7 @@ void run(const ConvolveDepthwise<T>& job) {
         for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
           sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
         });
-        job.output.at(y, x)[column] = finish<T>(job.filter, column, sum);
+        finish<T>(job.filter, column, sum, job.output.at(y, x));
       }
     }
   }

@@ -40,7 +40,10 @@ inline void run(const Lookup& job) {
 
 template <Quantized T>
 void run(const QuantizeReals<T>& job) {
-  transform(job.runs, [&](float real) { return quantize<T>(real, job.quantization); });
+  transform(job.runs, [&](float real) {
+    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
+    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
+  });
 }
 
 template <Quantized T>
@@ -49,9 +52,18 @@ void run(const DequantizeLevels<T>& job) {
 }
 
 constexpr float combine(Arithmetic arithmetic, float a, float b) {
-  if (arithmetic == Arithmetic::add) return a + b;
-  if (arithmetic == Arithmetic::subtract) return a - b;
-  return arithmetic == Arithmetic::prelu && !(a < 0) ? a : a * b;
+  switch (arithmetic) {
+    case Arithmetic::add: return a + b;
+    case Arithmetic::subtract: return a - b;
+    case Arithmetic::multiply: return a * b;
+    case Arithmetic::prelu: return a < 0 ? a * b : a;
+    case Arithmetic::divide: return a / b;
+    // A NaN in either operand is the result.
+    case Arithmetic::minimum: return a < b || a != a ? a : b;
+    case Arithmetic::maximum: return a > b || a != a ? a : b;
+    case Arithmetic::squared_difference: break;
+  }
+  return (a - b) * (a - b);
 }
 
 /// `a` and `b` are distances from their zero points, and so is the result.

@@ -136,6 +136,7 @@ void quantize_reals(const QuantizeReals<T> job) {
           const Floats limit(rounding_limit);
           const Floats ratio = quotient(load_some(input + at, count), Floats(job.quantization.scale));
           const Floats bounded = xsimd::select(ratio > -limit, at_most(ratio, limit), -limit);
+          if (job.ties_to_even) return to_nearest(bounded);
           // The float just below one half: adding a half itself would carry that very float up to 1.
           return truncated(bounded + (Floats(0x1.fffffep-2F) | (bounded & Floats(-0.0F))));
         });
@@ -178,6 +179,13 @@ inline void combine_floats(const Combine<float>& job) {
     case Arithmetic::multiply: return combine_floats(job, [](Floats a, Floats b) { return a * b; });
     case Arithmetic::prelu:
       return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(a < Floats(0.0F), a * b, a); });
+    case Arithmetic::divide: return combine_floats(job, [](Floats a, Floats b) { return quotient(a, b); });
+    case Arithmetic::minimum:
+      return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(b == b, at_most(a, b), b); });
+    case Arithmetic::maximum:
+      return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(b == b, at_least(a, b), b); });
+    case Arithmetic::squared_difference:
+      return combine_floats(job, [](Floats a, Floats b) { return (a - b) * (a - b); });
   }
 }
 

@@ -192,6 +192,7 @@ class ByteFinish {
       Ints spilled[all];
 #pragma GCC unroll 32
       for (Index i = 0; i < all; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
+      if (mode_ == Mode::sums) return store_sums(spilled, Rows, Vectors, to.output.from(4 * column), count);
       scale_slowly(spilled, all, Vectors, column, bytes);
     }
 
@@ -215,9 +216,10 @@ class ByteFinish {
  private:
   /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step that narrowing does on
   /// twice as many lanes. Ties below zero only matter if the activation lets such results through.
-  enum class Mode : std::uint8_t { float32, positive_halves, halves, any_float32, any_shift, float64 };
+  enum class Mode : std::uint8_t { float32, positive_halves, halves, any_float32, any_shift, float64, sums };
 
   static Mode mode_of(const FilterHeader& header) {
+    if (header.scaling == Scaling::none) return Mode::sums;
     if (header.scaling == Scaling::float64) return Mode::float64;
     if (header.scaling == Scaling::float32) return header.shifts_right ? Mode::float32 : Mode::any_float32;
     if (!header.shifts_right) return Mode::any_shift;
@@ -228,6 +230,15 @@ class ByteFinish {
     const Ints shifts = ~load_all<Ints>(second_ + column);
     // Lanes past the last column hold -1. SSE shifts lane by lane in plain code, where that is undefined.
     return lanes == 4 ? shifts & Ints(31) : shifts;
+  }
+
+  [[gnu::noinline]] static void store_sums(const Ints* sums, Index rows, Index vectors, TilePixels<Byte> pixels,
+                                           Index count) {
+    for (Index row = rows - 1; row >= 0; --row) {
+      for (Index vector = 0; vector < vectors && vector * lanes < count; ++vector)
+        store_some(as<float>(pixels[row]) + vector * lanes, as_floats(sums[row * vectors + vector]),
+                   count - vector * lanes);
+    }
   }
 
   /// The rare modes, kept out of every tile's code.

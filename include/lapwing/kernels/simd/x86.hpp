@@ -65,6 +65,7 @@ inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16,
 
 /// Correctly rounded. On Arm, xsimd's `/` multiplies by an estimate of the reciprocal.
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return a / b; }
+[[gnu::always_inline]] inline Floats square_root(Floats value) { return LAPWING_MM(sqrt_ps)(value); }
 
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) {
 #if LAPWING_VECTOR_BITS > 128

@@ -1,0 +1,152 @@
+#pragma once
+// Elementwise operators and reductions on any type, for composites to call. Each picks the fastest node that fits.
+
+#include <cmath>
+#include <optional>
+
+#include "lapwing/graph/compose/shapes.hpp"
+#include "lapwing/graph/nodes/activation.hpp"
+#include "lapwing/graph/nodes/arithmetic.hpp"
+#include "lapwing/graph/nodes/convert.hpp"
+#include "lapwing/graph/nodes/fold_axes.hpp"
+#include "lapwing/graph/nodes/reduce.hpp"
+#include "lapwing/graph/nodes/standardize.hpp"
+
+namespace lapwing::detail::compose {
+
+inline bool is_float32(const Builder& b, ValueId x) { return b.type(x) == ElementType::float32; }
+
+/// The stored numbers as another type, with no scale.
+inline ValueId cast(Builder& b, ValueId x, ElementType type) {
+  return b.type(x) == type && b.spec(x).quantization.empty() ? x : b.add(nodes::Cast{}, {x}, type);
+}
+
+/// The real values as float32. An absent value stays so.
+inline ValueId to_reals(Builder& b, ValueId x) {
+  if (x == no_value) return x;
+  return has_scale(b.spec(x)) ? b.add(nodes::Convert{}, {x}, ElementType::float32) : cast(b, x, ElementType::float32);
+}
+
+/// The real values in a format.
+inline ValueId convert(Builder& b, ValueId x, const Format& format) {
+  if (b.type(x) == format.type && b.spec(x).quantization == format.quantization) return x;
+  if (format.quantization.empty()) return cast(b, has_scale(b.spec(x)) ? to_reals(b, x) : x, format.type);
+  return b.add(nodes::Convert{}, {has_scale(b.spec(x)) ? x : to_reals(b, x)}, format);
+}
+
+/// On the stored numbers, whatever scales they have.
+inline ValueId pairwise(Builder& b, Pairing pairing, ValueId x, ValueId y) {
+  if (is_float32(b, x) && pairing == Pairing::power && b.is_constant(y) && b.shape(y).count() == 1 &&
+      b.rank(y) <= b.rank(x)) {
+    const double exponent = b.real(y);
+    if (exponent == 0.5) return b.add(nodes::Unary{Function::sqrt}, {x});
+    if (exponent == 2 || exponent == 3) {
+      const ValueId square = pairwise(b, Pairing::multiply, x, x);
+      return exponent == 2 ? square : pairwise(b, Pairing::multiply, square, x);
+    }
+  }
+  if (is_float32(b, x) && pairing <= Pairing::squared_difference)
+    return b.add(nodes::Binary{static_cast<Arithmetic>(pairing)}, {x, y});
+  return b.add(nodes::Pairwise{pairing}, {x, y});
+}
+
+/// The second operand is a number, in the first one's type.
+inline ValueId with_number(Builder& b, Pairing pairing, ValueId x, double y) {
+  return pairwise(b, pairing, x, b.scalar(b.type(x), y));
+}
+
+inline ValueId add(Builder& b, ValueId x, ValueId y) { return y == no_value ? x : pairwise(b, Pairing::add, x, y); }
+inline ValueId subtract(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::subtract, x, y); }
+inline ValueId multiply(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::multiply, x, y); }
+inline ValueId divide(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::divide, x, y); }
+
+inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if_false) {
+  return b.add(nodes::Select{}, {condition, if_true, if_false}, b.spec(if_true));
+}
+
+/// On the stored numbers, whatever scale they have.
+inline ValueId unary(Builder& b, Function function, ValueId x) {
+  if (is_float32(b, x) && (function == Function::logistic || function == Function::tanh))
+    return b.add(nodes::Activate{function == Function::tanh ? hyperbolic_tangent : logistic}, {x});
+  if (is_float32(b, x) && function == Function::negate) return with_number(b, Pairing::multiply, x, -1);
+  return b.add(nodes::Unary{function}, {x});
+}
+
+/// On the stored numbers. If the limits cross, the upper one wins.
+inline ValueId clamp(Builder& b, ValueId x, Clamp limits) {
+  if (limits == Clamp{}) return x;
+  if (is_float32(b, x)) return b.add(nodes::Activate{{.clamp = {smaller(limits.low, limits.high), limits.high}}}, {x});
+  return with_number(b, Pairing::minimum, with_number(b, Pairing::maximum, x, static_cast<double>(limits.low)),
+                     static_cast<double>(limits.high));
+}
+
+/// Any function of an 8-bit or 16-bit tensor's real values, as a table.
+inline ValueId map_levels(Builder& b, ValueId x, const Format& format, std::string name,
+                          const std::function<double(double)>& function) {
+  const Quantization from = Operands::levels(b.spec(x));
+  const Quantization to = Operands::levels({format.type, {}, format.quantization});
+  const auto level_of = [&](std::int32_t level) {
+    const float real = unfused(from.scale * static_cast<float>(level - from.zero_point));
+    return round_half_away(static_cast<float>(function(static_cast<double>(real))) * (1 / to.scale)) + to.zero_point;
+  };
+  return b.add(nodes::Tabulate::of(std::move(name), b.type(x), format.type, level_of), {x}, format);
+}
+
+/// Without the axes of a reduction that kept them.
+inline ValueId drop_axes(Builder& b, ValueId x, const Integers& axes) { return axes.empty() ? x : squeeze(b, x, axes); }
+
+/// The sum, product, minimum or maximum of the stored numbers. With no axis listed, nothing is reduced.
+inline ValueId reduce(Builder& b, Pairing pairing, ValueId x, const Integers& axes, bool keep_axes) {
+  if (is_float32(b, x) && pairing == Pairing::add && b.shape(x).count() > 0)
+    return b.add(nodes::Mean{keep_axes, false}, {x, b.list(axes)});
+  const ValueId reduced = b.add(nodes::Reduce{pairing, axis_set_of(axes, b.rank(x))}, {x});
+  return keep_axes ? reduced : drop_axes(b, reduced, axes);
+}
+
+/// Of the stored numbers. That of integers is rounded towards zero.
+inline ValueId mean(Builder& b, ValueId x, const Integers& axes, bool keep_axes) {
+  if (is_float32(b, x) && b.shape(x).count() > 0) return b.add(nodes::Mean{keep_axes}, {x, b.list(axes)});
+  const ValueId wide = cast(b, x, is_real(b.type(x)) ? ElementType::float64 : ElementType::int64);
+  const ValueId sum = reduce(b, Pairing::add, wide, axes, keep_axes);
+  const Index terms = b.shape(x).count() / larger<Index>(1, b.shape(sum).count());
+  return cast(b, with_number(b, Pairing::divide, sum, static_cast<double>(terms)), b.type(x));
+}
+
+/// The place of the first largest, or smallest, element along an axis, which is removed. `type` is int32 or int64.
+inline ValueId arg_extreme(Builder& b, ValueId x, Index axis, bool largest, ElementType type) {
+  axis = b.axis(x, axis);
+  if (largest && (is_float32(b, x) || b.type(x) == ElementType::int8 || b.type(x) == ElementType::uint8))
+    return b.add(nodes::ArgMax{}, {x, b.list(Integers{axis})}, type);
+  return cast(b, squeeze(b, b.add(nodes::TopPlaces{axis, 1, largest}, {x}), {axis}), type);
+}
+
+/// Of real numbers of any width.
+inline ValueId softmax(Builder& b, ValueId x, Index axis, float beta = 1) {
+  const ValueId shares = b.add(nodes::Softmax{beta}, {move_axis(b, to_reals(b, x), axis, -1)});
+  return cast(b, move_axis(b, shares, -1, axis), b.type(x));
+}
+
+inline ValueId log_softmax(Builder& b, ValueId x, Index axis) {
+  const ValueId below = subtract(b, x, reduce(b, Pairing::maximum, x, {axis}, true));
+  const ValueId sum = reduce(b, Pairing::add, unary(b, Function::exp, below), {axis}, true);
+  return subtract(b, below, unary(b, Function::log, sum));
+}
+
+/// Divides each element by `(bias + alpha * sum)^beta`, with the sum of squares over the last axis from `before` places
+/// below it to `after` above.
+inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
+  const Shape shape = b.shape(x);
+  require(before >= 0 && after >= 0, "the window cannot be negative");
+  const Index channels = shape.channels();
+  before = smaller(before, channels);
+  after = smaller(after, channels);
+  const ValueId squares = pad(b, reshape(b, multiply(b, x, x), {shape.pixels(), channels}), {0, before}, {0, after});
+  ValueId sum = slice(b, squares, 1, 0, channels);
+  for (Index offset = 1; offset <= before + after; ++offset) sum = add(b, sum, slice(b, squares, 1, offset, channels));
+  const ValueId base = with_number(b, Pairing::add, with_number(b, Pairing::multiply, sum, static_cast<double>(alpha)),
+                                   static_cast<double>(bias));
+  const ValueId power = with_number(b, Pairing::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
+  return multiply(b, x, reshape(b, unary(b, Function::exp, power), shape));
+}
+
+}  // namespace lapwing::detail::compose

@@ -1,0 +1,118 @@
+#pragma once
+// Operators that read, write or find places, for composites to call.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "lapwing/graph/compose/arithmetic.hpp"
+
+namespace lapwing::detail::compose {
+
+inline ValueId as_indices(Builder& b, ValueId x) {
+  require(is_integer(b.type(x)), "indices must be integers, not ", b.type(x));
+  return b.type(x) == ElementType::int32 || b.type(x) == ElementType::int64 ? x : cast(b, x, ElementType::int64);
+}
+
+inline ValueId gather(Builder& b, ValueId x, ValueId indices, Index axis, Index batch_axes = 0) {
+  return b.add(nodes::Gather{b.axis(x, axis), batch_axes}, {x, as_indices(b, indices)});
+}
+
+/// Each index replaces one coordinate of its own position.
+inline ValueId gather_elements(Builder& b, ValueId x, ValueId indices, Index axis) {
+  const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
+  return gather(b, reshape(b, x, {b.shape(x).count()}), offsets, 0);
+}
+
+/// The offsets, in blocks of the remaining axes, of the coordinates in the last axis of `indices`.
+inline ValueId locate_blocks(Builder& b, const Shape& shape, ValueId indices, Index batch_axes) {
+  const Index depth = batch_axes + b.shape(indices).channels();
+  require(batch_axes >= 0 && depth <= shape.rank(), "indices of shape ", b.shape(indices), " do not fit ", shape);
+  return b.add(nodes::Locate{shape_from({shape.begin(), to_size(depth)}), {}, batch_axes}, {as_indices(b, indices)});
+}
+
+inline ValueId gather_nd(Builder& b, ValueId x, ValueId indices, Index batch_axes = 0) {
+  const Shape shape = b.shape(x);
+  const ValueId offsets = locate_blocks(b, shape, indices, batch_axes);
+  const Index depth = batch_axes + b.shape(indices).channels();
+  Integers blocks{shape.count({0, depth})};
+  blocks.insert(blocks.end(), shape.begin() + depth, shape.end());
+  return gather(b, reshape(b, x, shape_from(blocks)), offsets, 0);
+}
+
+/// With a pairing, updates are joined to what is there, and otherwise replace it.
+inline ValueId scatter_nd(Builder& b, ValueId x, ValueId indices, ValueId updates,
+                          std::optional<Pairing> pairing = {}) {
+  const ValueId offsets = locate_blocks(b, b.shape(x), indices, 0);
+  const ValueId rows = flatten(b, x, b.shape(indices).channels());
+  return reshape(b, b.add(nodes::Scatter{pairing}, {rows, offsets, updates}), b.shape(x));
+}
+
+inline ValueId scatter_elements(Builder& b, ValueId x, ValueId indices, ValueId updates, Index axis,
+                                std::optional<Pairing> pairing = {}) {
+  const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
+  return reshape(b, b.add(nodes::Scatter{pairing}, {flatten(b, x, b.rank(x)), offsets, updates}), b.shape(x));
+}
+
+/// The values, then their int64 places.
+inline Values top_k(Builder& b, ValueId x, Index count, Index axis, bool largest = true) {
+  const ValueId places = b.add(nodes::TopPlaces{b.axis(x, axis), count, largest}, {x});
+  return {gather_elements(b, x, places, axis), places};
+}
+
+/// `start`, `start + step` and so on: a constant vector.
+inline ValueId progression(Builder& b, ElementType type, Index count, double start = 0, double step = 1) {
+  require_number(type);
+  return b.constant({type, {count}}, [&](std::byte* bytes) {
+    for (Index i = 0; i < count; ++i) {
+      const double value = start + static_cast<double>(i) * step;
+      store_wide(&value, 1, type, bytes, i);
+    }
+  });
+}
+
+/// From one scalar up to another, by a third.
+inline ValueId range(Builder& b, ValueId start, ValueId end, ValueId step) {
+  const double count = std::ceil((b.real(end) - b.real(start)) / b.real(step));
+  require(std::isfinite(count), "a range needs finite ends, and a step that is not 0");
+  return progression(b, b.type(start), static_cast<Index>(clamped(count, 0.0, 0x1p31)), b.real(start), b.real(step));
+}
+
+/// `on` where the new axis's index equals the element, and `off` elsewhere.
+inline ValueId one_hot(Builder& b, ValueId indices, Index depth, Index axis, ValueId on, ValueId off) {
+  const ValueId wanted = unsqueeze(b, cast(b, indices, ElementType::int64), {axis});
+  Integers line(to_size(b.rank(wanted)), 1);
+  line[to_size(b.axis(wanted, axis))] = depth;
+  const ValueId places = reshape(b, progression(b, ElementType::int64, depth), shape_from(line));
+  return select(b, pairwise(b, Pairing::equal, wanted, places), reshape(b, on, {}), reshape(b, off, {}));
+}
+
+/// The int64 coordinates of the elements that are not zero, as [element][axis].
+inline ValueId nonzero(Builder& b, ValueId x) {
+  const Shape shape = b.shape(x);
+  b.data(x);
+  std::vector<std::int64_t> coordinates;
+  Index found = 0;
+  for (Index element = 0; const double value : b.elements<double>(x)) {
+    for (Index axis = 0; axis < shape.rank() && value != 0; ++axis)
+      coordinates.push_back(element / shape.count({axis + 1, shape.rank()}) % shape[axis]);
+    found += value != 0 ? 1 : 0;
+    ++element;
+  }
+  return b.constant(ElementType::int64, {found, shape.rank()}, coordinates);
+}
+
+/// Reverses the first `lengths[i]` elements along `axis`, for each index i of `batch_axis`.
+inline ValueId reverse_sequences(Builder& b, ValueId x, ValueId lengths, Index axis, Index batch_axis) {
+  axis = b.axis(x, axis);
+  batch_axis = b.axis(x, batch_axis);
+  require(axis != batch_axis, "the sequence and the batch need an axis each");
+  const Index along = axis < batch_axis ? axis + 1 : axis;
+  const ValueId places = progression(b, ElementType::int64, b.shape(x)[axis]);
+  const ValueId ends = reshape(b, cast(b, lengths, ElementType::int64), {b.shape(x)[batch_axis], 1});
+  const ValueId mirrored = subtract(b, with_number(b, Pairing::subtract, ends, 1), places);
+  const ValueId sources = select(b, pairwise(b, Pairing::less, places, ends), mirrored, places);
+  return move_axis(b, gather(b, move_axis(b, x, batch_axis, 0), sources, along, 1), 0, batch_axis);
+}
+
+}  // namespace lapwing::detail::compose

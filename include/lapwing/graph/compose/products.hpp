@@ -1,0 +1,126 @@
+#pragma once
+// Matrix products and convolutions of any rank, for composites to call.
+
+#include <optional>
+
+#include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/graph/nodes/deconvolution.hpp"
+#include "lapwing/graph/nodes/matrix.hpp"
+
+namespace lapwing::detail::compose {
+
+/// Floats with quantised weights keep those as bytes where they can.
+inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId bias, const nodes::FullyConnected& layer,
+                               const std::optional<Format>& format = {}) {
+  if (!is_float32(b, x) || is_float32(b, weights)) return b.add(layer, {x, weights, bias}, format);
+  const TensorQuantization levels = b.spec(weights).quantization;
+  const bool stays_bytes = b.type(weights) == ElementType::int8 && b.is_constant(weights) && !levels.empty() &&
+                           std::ranges::count(levels.zero_points, levels.zero_points[0]) == std::ssize(levels.scales);
+  if (stays_bytes) return b.add(nodes::HybridProduct{layer}, {x, weights, to_reals(b, bias)}, format);
+  return b.add(layer, {x, to_reals(b, weights), to_reals(b, bias)}, format);
+}
+
+/// As in NumPy. With `transposed`, the last two axes of `y` are swapped first. Bytes need a `format` for the result:
+/// quantised bytes, or int32 for the plain sums.
+inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed = false,
+                              const std::optional<Format>& format = {}) {
+  require(b.rank(x) > 0 && b.rank(y) > 0, "a scalar is no matrix");
+  if (b.rank(y) == 1) return squeeze(b, matrix_product(b, x, unsqueeze(b, y, {0}), true, format), {-1});
+  if (b.rank(x) == 1) return squeeze(b, matrix_product(b, unsqueeze(b, x, {0}), y, transposed, format), {-2});
+  if (b.type(x) == ElementType::float16)
+    return cast(b, matrix_product(b, to_reals(b, x), to_reals(b, y), transposed), ElementType::float16);
+  const Shape right = b.shape(y);
+  const Index rows = right[right.rank() - 2];
+  require(b.shape(x).channels() == (transposed ? right.channels() : rows), "matrices of shapes ", b.shape(x), " and ",
+          right, " cannot be multiplied");
+  if (right.count() == 0 || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format))) {
+    // Rare enough to spell out: every product, and then their sums.
+    const ValueId columns = unsqueeze(b, transposed ? y : move_axis(b, y, -1, -2), {-3});
+    return reduce(b, Pairing::add, multiply(b, unsqueeze(b, x, {-2}), columns), {-1}, false);
+  }
+  if (right.count() == rows * right.channels() && (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
+    const ValueId left = reshape(b, x, b.shape(x).extended_to(right.rank()));
+    return fully_connected(b, left, reshape(b, y, {rows, right.channels()}), no_value, {true, {}, !transposed}, format);
+  }
+  return b.add(nodes::BatchProduct{transposed}, {x, is_float32(b, x) ? to_reals(b, y) : y}, format);
+}
+
+/// A window along one axis of a convolution.
+struct AxisWindow {
+  Index stride = 1;
+  Index dilation = 1;
+  Index before = 0;
+  Index after = 0;
+
+  /// Pads so that the stride alone relates input and output. Any odd pixel goes at the end, or with `lower` the start.
+  void pad_same(Index extent, Index taps, bool lower = false) {
+    require(stride > 0 && dilation > 0 && larger(stride, dilation) <= nodes::most_window_pixels,
+            "strides and dilations must be from 1 to ", nodes::most_window_pixels);
+    const Index total = larger<Index>(0, (ceil_div(extent, stride) - 1) * stride + (taps - 1) * dilation + 1 - extent);
+    before = (total + (lower ? 1 : 0)) / 2;
+    after = total - before;
+  }
+};
+
+inline WindowOptions window_of(const AxisWindow& down, const AxisWindow& across) {
+  return {.stride = {down.stride, across.stride},
+          .dilation = {down.dilation, across.dilation},
+          .padding = {down.before, across.before, down.after, across.after}};
+}
+
+/// Over 1 to 3 axes, with channels last in the input and in the weights: [output][taps...][input of the group].
+/// In 3 dimensions it adds partial results, so bytes must have int32 as their `format`.
+inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias, std::span<const AxisWindow> window,
+                           const std::optional<Format>& format = {}) {
+  const Index axes = std::ssize(window);
+  require(b.rank(x) == axes + 2 && b.rank(weights) == axes + 2, "an input of shape ", b.shape(x),
+          " and weights of shape ", b.shape(weights), " do not fit a window of ", axes, " axes");
+  require_support(axes >= 1 && axes <= 3, "convolution over ", axes, " axes is unsupported");
+  if (axes == 2) return b.add(nodes::Convolution{window_of(window[0], window[1])}, {x, weights, bias}, format);
+  if (axes == 1) {
+    const AxisWindow flat[] = {{}, window[0]};
+    const ValueId taps = relabel(b, unsqueeze(b, weights, {1}), b.spec(weights).quantization);
+    return squeeze(b, convolution(b, unsqueeze(b, x, {1}), taps, bias, flat, format), {1});
+  }
+  const AxisWindow& deep = window[0];
+  require(deep.stride > 0 && deep.dilation > 0, "strides and dilations must be positive");
+  x = pad(b, x, {0, deep.before, 0, 0, 0}, {0, deep.after, 0, 0, 0});
+  const Shape input = b.shape(x);
+  const Index taps = b.shape(weights)[1];
+  require(taps > 0 && taps - 1 <= (input[1] - 1) / deep.dilation, "the window is larger than its padded input");
+  const Index depth = (input[1] - (taps - 1) * deep.dilation - 1) / deep.stride + 1;
+  ValueId sum = no_value;
+  for (Index tap = 0; tap < taps; ++tap) {
+    const ValueId planes = slice(b, x, 1, tap * deep.dilation, depth, deep.stride);
+    const ValueId part = convolution(b, reshape(b, planes, {input[0] * depth, input[2], input[3], input[4]}),
+                                     pick(b, weights, 1, tap), tap == 0 ? bias : no_value, window.subspan(1), format);
+    sum = add(b, part, sum);
+  }
+  const Shape flat = b.shape(sum);
+  return reshape(b, sum, {input[0], depth, flat[1], flat[2], flat[3]});
+}
+
+/// A transposed convolution as a plain one over an input with zeros spread through it. That wastes most products, so it
+/// is for what `nodes::Deconvolution` lacks: int32 sums, and 3 axes. Here `before` and `after` crop the output, or
+/// extend it if they are negative.
+inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueId bias, std::vector<AxisWindow> window,
+                                  const std::optional<Format>& format = {}) {
+  require(b.rank(x) == std::ssize(window) + 2 && b.rank(weights) == b.rank(x), "an input of shape ", b.shape(x),
+          " and weights of shape ", b.shape(weights), " do not fit a window of ", window.size(), " axes");
+  const TensorQuantization levels = b.spec(weights).quantization;
+  Integers before(to_size(b.rank(x)));
+  Integers after = before;
+  for (Index axis = 1; AxisWindow & along : window) {
+    require(along.stride > 0 && along.dilation > 0 && larger(along.stride, along.dilation) <= nodes::most_window_pixels,
+            "strides and dilations must be from 1 to ", nodes::most_window_pixels);
+    x = spread(b, x, axis, along.stride - 1);
+    weights = reverse(b, weights, axis);
+    const Index reach = (b.shape(weights)[axis] - 1) * along.dilation;
+    before[to_size(axis)] = reach - along.before;
+    after[to_size(axis++)] = reach - along.after;
+    along = {.dilation = along.dilation};
+  }
+  return convolution(b, pad(b, x, before, after), relabel(b, weights, levels), bias, window, format);
+}
+
+}  // namespace lapwing::detail::compose

@@ -1,0 +1,229 @@
+#pragma once
+// Operators that move elements about, for composites to call. Axes may be negative, and count from the end.
+
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "lapwing/graph/builder.hpp"
+#include "lapwing/graph/nodes/indexing.hpp"
+#include "lapwing/graph/nodes/movement.hpp"
+#include "lapwing/graph/nodes/strided.hpp"
+
+namespace lapwing::detail::compose {
+
+using Integers = std::vector<Index>;
+
+inline Integers extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+/// One extent may be -1.
+inline ValueId reshape(Builder& b, ValueId x, const Shape& shape) {
+  return shape == b.shape(x) ? x : b.add(nodes::Reshape{}, {x, b.list(shape)});
+}
+
+/// With the axes before `axis` as one, and the rest as another. Here `axis` may be the rank.
+inline ValueId flatten(Builder& b, ValueId x, Index axis) {
+  const Shape shape = b.shape(x);
+  return reshape(b, x, {shape.count({0, axis}), shape.count({axis, shape.rank()})});
+}
+
+/// The same bytes under another quantisation, or none.
+inline ValueId relabel(Builder& b, ValueId x, const TensorQuantization& levels) {
+  return b.spec(x).quantization == levels ? x : b.add(nodes::Copy{}, {x}, Format{b.type(x), levels});
+}
+
+inline AxisSet axis_set_of(std::span<const Index> axes, Index rank) {
+  const Result<AxisSet> set = axis_set(axes, rank);
+  require(static_cast<bool>(set), "an axis is outside the ", rank, " that there are");
+  return *set;
+}
+
+/// Removes the listed axes, or with none listed all that have an extent of 1.
+inline ValueId squeeze(Builder& b, ValueId x, const Integers& axes) {
+  const Shape input = b.shape(x);
+  const AxisSet listed = axis_set_of(axes, input.rank());
+  Shape output;
+  for (Index axis = 0; axis < input.rank(); ++axis) {
+    require(!contains(listed, axis) || input[axis] == 1, "axis ", axis, " of ", input, " cannot be removed");
+    if (axes.empty() ? input[axis] != 1 : !contains(listed, axis)) output.push_back(input[axis]);
+  }
+  return reshape(b, x, output);
+}
+
+/// Adds axes of extent 1, at these places in the result.
+inline ValueId unsqueeze(Builder& b, ValueId x, const Integers& axes) {
+  const Shape input = b.shape(x);
+  Shape output = shape_from(Integers(to_size(input.rank()) + axes.size(), 1));
+  const AxisSet added = axis_set_of(axes, output.rank());
+  require(std::popcount(added) == std::ssize(axes), "an axis is listed twice");
+  for (Index axis = 0, next = 0; axis < output.rank(); ++axis) output[axis] = contains(added, axis) ? 1 : input[next++];
+  return reshape(b, x, output);
+}
+
+inline ValueId transpose(Builder& b, ValueId x, Integers order) {
+  for (Index& axis : order) axis = b.axis(x, axis);
+  TensorSpec result = b.spec(x);
+  if (result.quantization.is_per_channel())
+    result.quantization.axis = std::ranges::find(order, result.quantization.axis) - order.begin();
+  return b.add(nodes::Transpose{shape_from(order)}, {x}, result);
+}
+
+/// Takes one axis to another place, and keeps the order of the rest.
+inline ValueId move_axis(Builder& b, ValueId x, Index from, Index to) {
+  from = b.axis(x, from);
+  to = b.axis(x, to);
+  Integers order(to_size(b.rank(x)));
+  std::iota(order.begin(), order.end(), 0);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return from == to ? x : transpose(b, x, order);
+}
+
+/// `count` elements along one axis.
+inline ValueId slice(Builder& b, ValueId x, Index axis, Index start, Index count, Index step = 1) {
+  nodes::Slice part = nodes::Slice::whole(b.shape(x));
+  part.take(b.axis(x, axis), start, count, step);
+  return start == 0 && step == 1 && part.extents == b.shape(x) ? x : b.add(part, {x});
+}
+
+/// The elements at one index of an axis, without that axis.
+inline ValueId pick(Builder& b, ValueId x, Index axis, Index index) {
+  return squeeze(b, slice(b, x, axis, index, 1), {axis});
+}
+
+inline ValueId reverse(Builder& b, ValueId x, Index axis) {
+  const Index extent = b.shape(x)[b.axis(x, axis)];
+  return slice(b, x, axis, extent - 1, extent, -1);
+}
+
+/// One size may be -1, for what is left.
+inline Values split(Builder& b, ValueId x, Index axis, Integers sizes) {
+  Index rest = b.shape(x)[b.axis(x, axis)];
+  for (const Index size : sizes) rest = size < -1 || size > rest ? -1 : rest - larger<Index>(0, size);
+  const Index open = std::ranges::count(sizes, -1);
+  require(open == 1 ? rest >= 0 : open == 0 && rest == 0, "the sizes of the parts do not add up to axis ", axis, " of ",
+          b.shape(x));
+  std::ranges::replace(sizes, -1, rest);
+  Values parts;
+  for (Index start = 0; const Index size : sizes)
+    parts.push_back(slice(b, x, axis, std::exchange(start, start + size), size));
+  return parts;
+}
+
+inline Values split_evenly(Builder& b, ValueId x, Index axis, Index parts) {
+  require(parts > 0, "it needs an output");
+  return split(b, x, axis, Integers(to_size(parts), b.shape(x)[b.axis(x, axis)] / parts));
+}
+
+inline ValueId concatenate(Builder& b, const Values& parts, Index axis) {
+  require(!parts.empty(), "it needs an input");
+  return b.add(nodes::Concatenate{axis}, parts);
+}
+
+/// Along a new axis.
+inline ValueId stack(Builder& b, Values parts, Index axis) {
+  for (ValueId& part : parts) part = unsqueeze(b, part, {axis});
+  return parts.size() == 1 ? parts[0] : concatenate(b, parts, axis);
+}
+
+inline ValueId broadcast_to(Builder& b, ValueId x, const Shape& shape) {
+  return shape == b.shape(x) ? x : b.add(nodes::Broadcast{shape}, {x});
+}
+
+/// Real zeros.
+inline ValueId zeros(Builder& b, const TensorSpec& spec) {
+  return b.constant(spec, [&](std::byte* bytes) { fill_with_zero(spec, bytes); });
+}
+
+inline ValueId tile(Builder& b, ValueId x, const Integers& repeats) {
+  require(std::ssize(repeats) == b.rank(x), "a tensor of shape ", b.shape(x), " needs ", b.rank(x), " repeats");
+  for (Index axis = b.rank(x) - 1; axis >= 0; --axis) {
+    const Shape shape = b.shape(x);
+    const Index times = repeats[to_size(axis)];
+    if (times == 1) continue;
+    const Shape line{shape.count({0, axis}), 1, shape.count({axis, shape.rank()})};
+    x = broadcast_to(b, reshape(b, x, line), line.with(1, times));
+    x = reshape(b, x, shape.with(axis, shape[axis] * times));
+  }
+  return x;
+}
+
+/// With one element, or with real zeros. Negative amounts crop.
+inline ValueId pad(Builder& b, ValueId x, const Integers& before, const Integers& after, ValueId filler = no_value) {
+  const Shape shape = b.shape(x);
+  require(std::ssize(before) == shape.rank() && after.size() == before.size(), "the padding does not fit ", shape);
+  Integers pairs;
+  for (Index axis = 0; axis < shape.rank(); ++axis) {
+    const Index first = smaller<Index>(0, before[to_size(axis)]);
+    const Index last = smaller<Index>(0, after[to_size(axis)]);
+    x = slice(b, x, axis, -first, shape[axis] + first + last);
+    pairs.insert(pairs.end(), {before[to_size(axis)] - first, after[to_size(axis)] - last});
+  }
+  return std::ranges::count(pairs, 0) == std::ssize(pairs) ? x : b.add(nodes::Pad{}, {x, b.list(pairs), filler});
+}
+
+/// What lies past the ends of `a b c`.
+enum class Border : std::uint8_t {
+  reflect,    ///< c b | a b c | b a
+  symmetric,  ///< b a | a b c | c b
+  edge,       ///< a a | a b c | c c
+  wrap,       ///< b c | a b c | a b
+};
+
+/// The place within an axis that stands for any other.
+constexpr Index place_within(Index place, Index extent, Border border) {
+  if (border == Border::edge || extent == 1) return clamped<Index>(place, 0, extent - 1);
+  const Index period = border == Border::wrap ? extent : 2 * extent - (border == Border::reflect ? 2 : 0);
+  const Index phase = place - floor_div(place, period) * period;
+  return phase < extent ? phase : period - phase - (border == Border::symmetric ? 1 : 0);
+}
+
+/// With the tensor's own elements.
+inline ValueId extend(Builder& b, ValueId x, const Integers& before, const Integers& after, Border border) {
+  const Shape shape = b.shape(x);
+  require(std::ssize(before) == shape.rank() && after.size() == before.size(), "the padding does not fit ", shape);
+  for (Index axis = shape.rank() - 1; axis >= 0; --axis) {
+    const Range places{-before[to_size(axis)], shape[axis] + after[to_size(axis)]};
+    if (places == Range{0, shape[axis]}) continue;
+    require(shape[axis] > 0, "an empty axis has nothing to pad with");
+    const ValueId sources = b.constant({ElementType::int32, {places.size()}}, [&](std::byte* bytes) {
+      for (Index i = 0; i < places.size(); ++i)
+        as<std::int32_t>(bytes)[i] = static_cast<std::int32_t>(place_within(places.begin + i, shape[axis], border));
+    });
+    x = b.add(nodes::Gather{axis}, {x, sources});
+  }
+  return x;
+}
+
+/// Puts `gap` real zeros between neighbours along an axis.
+inline ValueId spread(Builder& b, ValueId x, Index axis, Index gap) {
+  if (gap == 0) return x;
+  const Shape shape = b.shape(x);
+  const Shape lines{shape.count({0, axis + 1}), 1, shape.count({axis + 1, shape.rank()})};
+  const ValueId padded = pad(b, reshape(b, x, lines), {0, 0, 0}, {0, gap, 0});
+  const Index extent = shape[axis] * (gap + 1);
+  return slice(b, reshape(b, padded, shape.with(axis, extent)), axis, 0, larger<Index>(0, extent - gap));
+}
+
+/// NHWC. Each block of channels becomes a square of pixels; with `channel_major`, the channels are the outer index.
+inline ValueId depth_to_space(Builder& b, ValueId x, Index block, bool channel_major = false) {
+  const Shape s = b.shape(x);
+  require(s.rank() == 4 && block > 0 && block <= s[3] && s[3] % (block * block) == 0, "blocks of ", block,
+          " do not fit the channels of ", s);
+  const Index channels = s[3] / (block * block);
+  x = channel_major ? transpose(b, reshape(b, x, {s[0] * s[1], s[2], channels, block, block}), {0, 3, 1, 4, 2})
+                    : transpose(b, reshape(b, x, {s[0] * s[1], s[2], block, block * channels}), {0, 2, 1, 3});
+  return reshape(b, x, {s[0], s[1] * block, s[2] * block, channels});
+}
+
+/// The inverse.
+inline ValueId space_to_depth(Builder& b, ValueId x, Index block, bool channel_major = false) {
+  const Shape s = b.shape(x);
+  require(s.rank() == 4 && block > 0 && block <= s[1] && s[1] % block == 0 && s[2] % block == 0, "blocks of ", block,
+          " do not fit the pixels of ", s);
+  x = reshape(b, x, {s[0] * s[1] / block, block, s[2] / block, block, s[3]});
+  x = transpose(b, x, channel_major ? Integers{0, 2, 4, 1, 3} : Integers{0, 2, 1, 3, 4});
+  return reshape(b, x, {s[0], s[1] / block, s[2] / block, s[3] * block * block});
+}
+
+}  // namespace lapwing::detail::compose

@@ -1,0 +1,81 @@
+#pragma once
+// A node that a user's function computes.
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lapwing/graph/builder.hpp"
+
+namespace lapwing::detail::nodes {
+
+struct Custom {
+  static constexpr Arity arity{0, PTRDIFF_MAX, -1};
+
+  CustomOperator definition;
+  std::vector<std::byte> options;
+  std::vector<TensorSpec> declared;  ///< The outputs, as the model states them.
+
+  std::string name() const { return definition.name; }
+
+  static std::vector<TensorSpec> input_specs(const Operands& node) {
+    std::vector<TensorSpec> specs;
+    for (Index index = 0; index < node.input_count(); ++index) specs.push_back(node.in(index));
+    return specs;
+  }
+
+  void infer(Operands& node) const {
+    for (Index index = 0; index < node.output_count(); ++index) node.out(index) = declared[to_size(index)];
+    if (!definition.shapes) return;
+    const std::vector<Shape> shapes = definition.shapes(input_specs(node), options);
+    require(shapes.size() == declared.size(), "it gave ", shapes.size(), " shapes for ", declared.size(), " outputs");
+    for (Index index = 0; index < node.output_count(); ++index) node.out(index).shape = shapes[to_size(index)];
+  }
+
+  Step prepare(Preparation& node) const {
+    struct Operand {
+      std::vector<TensorSpec> specs;
+      std::vector<AnyView> views = {};
+    };
+    const auto operands = std::make_shared<Operand>(Operand{input_specs(node)});
+    for (Index index = 0; index < node.output_count(); ++index) operands->specs.push_back(node.out(index));
+    operands->views.reserve(operands->specs.size());
+    return {.run =
+                [self = *this, operands, inputs = node.input_count()](const Call& call) {
+                  operands->views.clear();
+                  for (Index index = 0; const TensorSpec& spec : operands->specs) {
+                    operands->views.emplace_back(spec,
+                                                 index < inputs ? call.state(index) : call.output(index - inputs));
+                    ++index;
+                  }
+                  const std::span views{operands->views};
+                  self.definition.run({views.first(to_size(inputs)), views.subspan(to_size(inputs)), self.options});
+                },
+            .kernel = "custom"};
+  }
+};
+
+/// The operator of this name among those that the session was given, or else `builtin` if there is one.
+inline Operation custom(std::string name, std::vector<std::byte> options, Operation builtin = {}) {
+  const std::string label = builtin ? builtin.name() : "custom operator " + name.substr(0, 200);
+  return Composite{label, [=](Builder& b) {
+                     const std::vector<CustomOperator>& known = b.model().operators;
+                     const auto found = std::ranges::find(known, name, &CustomOperator::name);
+                     Values inputs = b.inputs();
+                     if (found == known.end() || !found->run) {
+                       require_support(static_cast<bool>(builtin),
+                                       "this operator is unsupported; a program can supply it as a CustomOperator");
+                       return b.finish(b.add_as_declared(builtin, inputs));
+                     }
+                     std::erase(inputs, no_value);
+                     Custom node{*found, options, {}};
+                     for (Index index = 0; index < b.output_count(); ++index)
+                       node.declared.push_back(b.declared(index));
+                     b.finish(b.add_as_declared(std::move(node), inputs));
+                   }};
+}
+
+}  // namespace lapwing::detail::nodes

@@ -1,0 +1,223 @@
+#pragma once
+// Functions of one element: on plain numbers of any type, as a table of levels, and from one type to another.
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lapwing/graph/nodes/copy.hpp"
+#include "lapwing/graph/nodes/pairwise.hpp"
+#include "lapwing/graph/nodes/pixelwise.hpp"
+
+namespace lapwing::detail {
+
+// clang-format off
+enum class Function : std::uint8_t {
+  absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu,  // As in `RealFunction`.
+  logistic, tanh, softplus, expm1, log1p, floor, ceil, nearest,  // `nearest` takes ties to the even neighbour.
+  sin, cos, tan, asin, acos, atan, sinh, cosh, asinh, acosh, atanh,
+  negate, sign, bit_not, leading_zeros  // These, and `absolute`, take integers.
+};
+
+constexpr const char* name_of(Function function) {
+  constexpr const char* names[] = {
+      "abs", "sqrt", "rsqrt", "exp", "log", "erf", "gelu", "gelu_tanh", "swish", "elu",
+      "logistic", "tanh", "softplus", "expm1", "log1p", "floor", "ceil", "round",
+      "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh",
+      "negate", "sign", "not", "leading_zeros"};
+  return names[static_cast<int>(function)];
+}
+// clang-format on
+
+inline double function_of(Function function, double x) {
+  switch (function) {
+    case Function::logistic: return 1 / (1 + std::exp(-x));
+    case Function::tanh: return std::tanh(x);
+    case Function::softplus: return larger(x, 0.0) + std::log1p(std::exp(-std::fabs(x)));
+    case Function::expm1: return std::expm1(x);
+    case Function::log1p: return std::log1p(x);
+    case Function::floor: return std::floor(x);
+    case Function::ceil: return std::ceil(x);
+    case Function::nearest: return std::nearbyint(x);
+    case Function::sin: return std::sin(x);
+    case Function::cos: return std::cos(x);
+    case Function::tan: return std::tan(x);
+    case Function::asin: return std::asin(x);
+    case Function::acos: return std::acos(x);
+    case Function::atan: return std::atan(x);
+    case Function::sinh: return std::sinh(x);
+    case Function::cosh: return std::cosh(x);
+    case Function::asinh: return std::asinh(x);
+    case Function::acosh: return std::acosh(x);
+    case Function::atanh: return std::atanh(x);
+    case Function::negate: return -x;
+    case Function::sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+    default: return scalar::evaluate(static_cast<RealFunction>(function), x);
+  }
+}
+
+template <std::integral T>
+T function_of(Function function, T x, ElementType type) {
+  const auto bits = static_cast<std::uint64_t>(x);
+  const bool negative = std::cmp_less(x, 0);
+  if (function == Function::bit_not) return type == ElementType::boolean ? 1 - x : ~x;
+  if (function == Function::leading_zeros)
+    return static_cast<T>(negative ? 0 : std::countl_zero(bits) - 64 + 8 * element_bytes(type));
+  if (function == Function::sign) return static_cast<T>(negative ? -1 : x == 0 ? 0 : 1);
+  return static_cast<T>(negative || function == Function::negate ? 0 - bits : bits);
+}
+
+namespace nodes {
+
+struct Unary {
+  static constexpr Arity arity{};
+
+  Function function = Function::absolute;
+
+  const char* name() const { return name_of(function); }
+
+  void infer(Operands& node) const {
+    const ElementType type = node.in().type;
+    require_number(type);
+    require(
+        is_real(type) ? function < Function::bit_not : function == Function::absolute || function >= Function::negate,
+        "it cannot take ", type, " elements");
+    node.give(type, node.in().shape);
+  }
+
+  Step prepare(Preparation& node) const {
+    if (node.in().type == ElementType::float32 && function <= Function::elu) {
+      return pixelwise_step<float, float>(
+          node, 12, node.kernel<MapReals>(),
+          [real = static_cast<RealFunction>(function)](const AnyBackend& backend, Pixels<const float> x,
+                                                       Pixels<float> y, Range pixels, Index channels) {
+            backend.run(MapReals{longest_runs(x, y, pixels, channels), real});
+          });
+    }
+    return {.work = element_workload(node.in().shape, 40),
+            .run =
+                [self = *this, type = node.in().type](const Call& call) {
+                  with_wide(type, [&]<Wide T>(Type<T>) {
+                    for_each_chunk(call.slice.units, [&](Index first, Index count) {
+                      T values[wide_chunk];
+                      load_wide({type, call.input(), first}, count, values);
+                      for (T& value : std::span{values, to_size(count)}) {
+                        if constexpr (std::integral<T>) {
+                          value = function_of(self.function, value, type);
+                        } else {
+                          value = function_of(self.function, value);
+                        }
+                      }
+                      store_wide(values, count, type, call.output(), first);
+                    });
+                  });
+                },
+            .kernel = "scalar"};
+  }
+};
+
+/// The same stored numbers as the output's type, whatever scales there are. See `converted`.
+struct Cast {
+  static constexpr Arity arity{};
+
+  static const char* name() { return "cast"; }
+
+  static void infer(Operands& node) {
+    if (node.in().type != node.out().type) {
+      require_number(node.in().type);
+      require_number(node.out().type);
+    }
+    node.out().shape = node.in().shape;
+  }
+
+  static Step prepare(Preparation& node) {
+    if (node.in().type == node.out().type) return view_step(node);
+    return {.work = element_workload(node.in().shape, 8),
+            .run =
+                [from = node.in().type, to = node.out().type](const Call& call) {
+                  with_wide(from, [&]<Wide T>(Type<T>) {
+                    for_each_chunk(call.slice.units, [&](Index first, Index count) {
+                      T values[wide_chunk];
+                      load_wide({from, call.input(), first}, count, values);
+                      store_wide(values, count, to, call.output(), first);
+                    });
+                  });
+                },
+            .kernel = "copy"};
+  }
+};
+
+/// The levels of an integer type of at most 32 bits.
+struct LevelRange {
+  std::int64_t lowest;
+  std::int64_t highest;
+
+  explicit constexpr LevelRange(ElementType type) {
+    const bool is_signed = type == ElementType::int8 || type == ElementType::int16 || type == ElementType::int32;
+    const std::int64_t count = std::int64_t{1} << (8 * smaller<Index>(4, element_bytes(type)));
+    lowest = is_signed ? -count / 2 : 0;
+    highest = lowest + count - 1;
+  }
+
+  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
+};
+
+/// Any function from an integer of 8 or 16 bits to one of at most 32, worked out once for each level.
+struct Tabulate {
+  static constexpr Arity arity{};
+
+  std::string function_name;
+  std::shared_ptr<const std::vector<std::int32_t>> results;  ///< From the lowest level up.
+
+  /// The function's results are saturated.
+  static Tabulate of(std::string name, ElementType from, ElementType to,
+                     const std::function<std::int64_t(std::int32_t)>& function) {
+    require_support(is_integer(from) && element_bytes(from) <= 2 && is_integer(to) && element_bytes(to) <= 4,
+                    "it is unsupported from ", from, " to ", to);
+    auto results = std::make_shared<std::vector<std::int32_t>>();
+    for (std::int64_t level = LevelRange{from}.lowest; level <= LevelRange{from}.highest; ++level)
+      results->push_back(
+          static_cast<std::int32_t>(LevelRange{to}.saturate(function(static_cast<std::int32_t>(level)))));
+    return {std::move(name), std::move(results)};
+  }
+
+  std::string name() const { return function_name; }
+
+  void infer(Operands& node) const {
+    require(is_integer(node.in().type) && is_integer(node.out().type) && element_bytes(node.in().type) <= 2 &&
+                std::ssize(*results) == Index{1} << (8 * element_bytes(node.in().type)),
+            "the table does not fit ", node.in().type, " elements");
+    node.out().shape = node.in().shape;
+  }
+
+  static bool maps_bytes(const Operands& node) {
+    return element_bytes(node.in().type) == 1 && element_bytes(node.out().type) == 1;
+  }
+
+  ByteTable byte_table(const Operands& node) const {
+    const auto lowest = static_cast<std::int32_t>(LevelRange{node.in().type}.lowest);
+    return ByteTable::of<qu8, qu8>([&](std::int32_t byte) { return (*results)[to_size((byte - lowest) & 255)] & 255; });
+  }
+
+  Step prepare(Preparation& node) const {
+    if (maps_bytes(node)) return table_step(node, byte_table(node));
+    return {.work = element_workload(node.in().shape, 12),
+            .run =
+                [table = results, from = node.in().type, to = node.out().type](const Call& call) {
+                  const std::int32_t* at_zero = table->data() - LevelRange{from}.lowest;
+                  for_each_chunk(call.slice.units, [&](Index first, Index count) {
+                    std::int64_t levels[wide_chunk];
+                    load_wide({from, call.input(), first}, count, levels);
+                    for (Index i = 0; i < count; ++i) levels[i] = at_zero[levels[i]];
+                    store_wide(levels, count, to, call.output(), first);
+                  });
+                },
+            .kernel = "table"};
+  }
+};
+
+}  // namespace nodes
+}  // namespace lapwing::detail

@@ -1,0 +1,58 @@
+#pragma once
+// Jobs on floats that only loaded models ask for.
+
+#include <cstdint>
+
+#include "lapwing/core/quantization.hpp"
+
+namespace lapwing::detail {
+
+/// `count` runs of `length` elements, in and out.
+template <Element In, Element Out>
+struct Runs {
+  const In* input;
+  Out* output;
+  Index count;
+  Index length;
+  Index input_stride;
+  Index output_stride;
+};
+
+enum class RealFunction : std::uint8_t { absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu };
+
+struct MapReals {
+  Runs<float, float> runs;
+  RealFunction function;
+};
+
+/// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.
+struct Standardize {
+  Runs<float, float> runs;
+  float epsilon;  ///< Added to the mean square.
+  bool centres;
+  const float* scales;  ///< One for each element of a run, or null.
+  const float* shifts;
+};
+
+/// Widens `range` until it holds a run.
+struct FindRange {
+  const float* input;
+  Index length;
+  Clamp* range;
+};
+
+/// From one pixel's sums of level products to real values:
+/// `clamp((sum - zero_point * weight_sum) * scale * weight_scale + bias)`.
+struct ScaleSums {
+  const std::int32_t* sums;
+  Index length;
+  std::int32_t zero_point;
+  float scale;
+  const std::int32_t* weight_sums;
+  const float* weight_scales;
+  const float* bias;
+  Clamp clamp;
+  float* output;
+};
+
+}  // namespace lapwing::detail

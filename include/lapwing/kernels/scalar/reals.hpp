@@ -1,0 +1,66 @@
+#pragma once
+// The jobs of real_jobs.hpp as plain loops.
+
+#include <cmath>
+
+#include "lapwing/kernels/scalar/elementwise.hpp"
+
+namespace lapwing::detail::scalar {
+
+template <std::floating_point T>
+T evaluate(RealFunction function, T x) {
+  using enum RealFunction;
+  constexpr T half{0.5};
+  switch (function) {
+    case absolute: return std::fabs(x);
+    case sqrt: return std::sqrt(x);
+    case rsqrt: return 1 / std::sqrt(x);
+    case exp: return std::exp(x);
+    case log: return std::log(x);
+    case erf: return std::erf(x);
+    case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
+    case gelu_tanh:
+      return half * x *
+             (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
+    case swish: return x / (1 + std::exp(-x));
+    case elu: break;
+  }
+  return x < 0 ? std::expm1(x) : x;
+}
+
+inline void run(const MapReals& job) {
+  transform(job.runs, [&](float x) { return evaluate(job.function, x); });
+}
+
+inline void run(const Standardize& job) {
+  const auto& runs = job.runs;
+  const auto length = static_cast<double>(runs.length);
+  for (Index run = 0; run < runs.count; ++run) {
+    const float* input = runs.input + run * runs.input_stride;
+    double sum = 0;
+    for (Index i = 0; i < runs.length && job.centres; ++i) sum += static_cast<double>(input[i]);
+    const auto mean = static_cast<float>(sum / length);
+    double squares = 0;
+    for (Index i = 0; i < runs.length; ++i) squares += static_cast<double>((input[i] - mean) * (input[i] - mean));
+    const float factor = 1 / std::sqrt(static_cast<float>(squares / length) + job.epsilon);
+    for (Index i = 0; i < runs.length; ++i) {
+      runs.output[run * runs.output_stride + i] =
+          (input[i] - mean) * factor * (job.scales != nullptr ? job.scales[i] : 1) +
+          (job.shifts != nullptr ? job.shifts[i] : 0);
+    }
+  }
+}
+
+inline void run(const FindRange& job) {
+  for (Index i = 0; i < job.length; ++i)
+    *job.range = {smaller(job.range->low, job.input[i]), larger(job.range->high, job.input[i])};
+}
+
+inline void run(const ScaleSums& job) {
+  for (Index i = 0; i < job.length; ++i) {
+    const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);
+    job.output[i] = job.clamp(static_cast<float>(sum) * (job.scale * job.weight_scales[i]) + job.bias[i]);
+  }
+}
+
+}  // namespace lapwing::detail::scalar

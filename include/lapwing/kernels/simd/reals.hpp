@@ -1,0 +1,119 @@
+#pragma once
+// The jobs of real_jobs.hpp on vectors.
+
+#include "lapwing/kernels/simd/elementwise.hpp"
+
+namespace lapwing::detail::simd {
+inline namespace LAPWING_ISA {
+
+/// 1 - erf(|x|), within 2e-7: formula 7.1.26 of Abramowitz and Stegun.
+[[gnu::always_inline]] inline Floats error_tail(Floats x) {
+  const Floats t = quotient(Floats(1.0F), multiply_add((xsimd::abs)(x), Floats(0.3275911F), Floats(1.0F)));
+  Floats series(1.061405429F);
+#pragma GCC unroll 4
+  for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
+    series = multiply_add(series, t, Floats(coefficient));
+  return series * t * exp_of_negative(-(x * x));
+}
+
+[[gnu::always_inline]] inline Floats erf_of(Floats x) {
+  // Near zero the difference cancels, and the series is short.
+  Floats series(-0.0268661706F);
+#pragma GCC unroll 4
+  for (const float coefficient : {0.112837917F, -0.376126389F, 1.12837917F})
+    series = multiply_add(series, x * x, Floats(coefficient));
+  return xsimd::select((xsimd::abs)(x) < Floats(0.25F), x * series,
+                       (Floats(1.0F) - error_tail(x)) | (x & Floats(-0.0F)));
+}
+
+[[gnu::always_inline]] inline Floats gelu_of(Floats x) {
+  const Floats tail = Floats(0.5F) * error_tail(x * Floats(0.707106781F));
+  return x * xsimd::select(x < Floats(0.0F), tail, Floats(1.0F) - tail);
+}
+
+/// Flattened, so that no function of xsimd is left for two instruction sets to share.
+[[gnu::flatten]] inline void map_reals(const MapReals& job) {
+  const auto map = [&](const auto& function) { transform(job.runs, Clamp{}, function); };
+  const Floats one(1.0F);
+  switch (job.function) {
+    case RealFunction::absolute: return map([](Floats x) { return (xsimd::abs)(x); });
+    case RealFunction::sqrt: return map([](Floats x) { return square_root(x); });
+    case RealFunction::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
+    case RealFunction::exp: return map([](Floats x) { return xsimd::exp(x); });
+    case RealFunction::log: return map([](Floats x) { return xsimd::log(x); });
+    case RealFunction::erf: return map([](Floats x) { return erf_of(x); });
+    case RealFunction::gelu: return map([](Floats x) { return gelu_of(x); });
+    case RealFunction::gelu_tanh:
+      return map([](Floats x) {
+        return x * logistic_of(x * multiply_add(x * x, Floats(0.0713548163F), Floats(1.59576912F)));
+      });
+    case RealFunction::swish: return map([](Floats x) { return x * logistic_of(x); });
+    case RealFunction::elu:
+      return map(
+          [&](Floats x) { return xsimd::select(x < Floats(0.0F), exp_of_negative(x | Floats(-0.0F)) - one, x); });
+  }
+}
+
+inline void standardize(const Standardize job) {
+  const auto& runs = job.runs;
+  const auto length = static_cast<float>(runs.length);
+  for (Index run = 0; run < runs.count; ++run) {
+    const float* input = runs.input + run * runs.input_stride;
+    float* output = runs.output + run * runs.output_stride;
+    const auto average = [&](const float* values, const auto& term) __attribute__((always_inline)) {
+      Floats sums[2] = {Floats(0.0F), Floats(0.0F)};
+      for_each_step<2 * lanes>(
+          runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
+            sums[0] += term(load_some(values + at, count));
+            if (count > lanes) sums[1] += term(load_some(values + at + lanes, count - lanes));
+          });
+      return sum_lanes(sums[0] + sums[1]) / length;
+    };
+    const Floats mean(job.centres ? average(input, [](Floats x) { return x; }) : 0.0F);
+    for_each_step<lanes>(
+        runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
+          store_some(output + at, load_some(input + at, count) - mean, count);
+        });
+    const Floats square(average(output, [](Floats x) { return x * x; }) + job.epsilon);
+    const Floats factor = quotient(Floats(1.0F), square_root(square));
+    for_each_step<lanes>(
+        runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
+          Floats value = load_some(output + at, count) * factor;
+          if (job.scales != nullptr) value *= load_some(job.scales + at, count);
+          if (job.shifts != nullptr) value += load_some(job.shifts + at, count);
+          store_some(output + at, value, count);
+        });
+  }
+}
+
+inline void find_range(const FindRange job) {
+  Floats low(job.range->low);
+  Floats high(job.range->high);
+  const auto take = [&](Floats values) __attribute__((always_inline)) {
+    low = at_most(values, low);
+    high = at_least(values, high);
+  };
+  if (job.length < lanes) {
+    for (Index at = 0; at < job.length; ++at) take(repeat(job.input + at));
+  } else {
+    for (Index at = 0; at < job.length; at += lanes) take(load_all(job.input + stepped_back(at, job.length)));
+  }
+  *job.range = {first_lane(fold_four(low, low, low, low, [](Floats a, Floats b) { return at_most(a, b); })),
+                first_lane(fold_four(high, high, high, high, [](Floats a, Floats b) { return at_least(a, b); }))};
+}
+
+inline void scale_sums(const ScaleSums job) {
+  for_each_step<lanes>(
+      job.length, [&](Index at, Index count) __attribute__((always_inline)) {
+        const auto words = [&](const void* from) __attribute__((always_inline)) {
+          return load_some(static_cast<const float*>(from) + at, count);
+        };
+        const Ints sums = as_ints(words(job.sums)) - Ints(job.zero_point) * as_ints(words(job.weight_sums));
+        const Floats reals =
+            multiply_add(to_floats(sums), Floats(job.scale) * words(job.weight_scales), words(job.bias));
+        store_some(job.output + at, at_most(at_least(reals, Floats(job.clamp.low)), Floats(job.clamp.high)), count);
+      });
+}
+
+}  // namespace LAPWING_ISA
+}  // namespace lapwing::detail::simd

@@ -1,0 +1,157 @@
+#pragma once
+// The two kinds of node that are planned during a run: one whose shapes depend on values, and a loop.
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lapwing/session/routine.hpp"
+
+namespace lapwing::detail {
+
+class LateNode final : public DeferredNode {
+ public:
+  LateNode(const Subgraph& graph, const Node& node, Environment& environment)
+      : outputs_(node.outputs), routine_(alone(graph, node), environment, true), arguments_(inputs_.size()) {}
+
+  void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
+    for (std::size_t index = 0; index < inputs_.size(); ++index) {
+      const Value& input = graph.value(inputs_[index]);
+      arguments_[index] = {&input.spec, slots[to_size(inputs_[index])], input.constant};
+    }
+    Program& program = routine_.call(arguments_, budget);
+    for (std::size_t index = 0; index < outputs_.size(); ++index) {
+      const AnyView result = program.view(program.graph().outputs[index]);
+      graph.value(outputs_[index]).spec = result.spec();
+      slots[to_size(outputs_[index])] = result.bytes().data();
+    }
+  }
+
+ private:
+  /// A subgraph of just this node. State is no input, since it has one home.
+  Subgraph alone(const Subgraph& graph, Node node) {
+    Subgraph single;
+    std::map<ValueId, ValueId> copies;
+    for (ValueId& id : node.inputs) {
+      if (id == no_value) continue;
+      const auto [copy, is_new] = copies.emplace(id, std::ssize(single.values));
+      if (is_new) single.add(graph.value(id));
+      if (is_new && !graph.value(id).is_state()) {
+        inputs_.push_back(id);
+        single.inputs.push_back(copy->second);
+      }
+      id = copy->second;
+    }
+    for (ValueId& id : node.outputs) id = single.add(graph.value(id));
+    single.outputs = node.outputs;
+    node.is_deferred = false;
+    single.nodes.push_back(std::move(node));
+    return single;
+  }
+
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> outputs_;
+  Routine routine_;
+  std::vector<Argument> arguments_;
+};
+
+class RunningLoop final : public DeferredNode {
+ public:
+  RunningLoop(const Node& node, const Subgraph& condition, const Subgraph& body, Environment& environment)
+      : node_(node),
+        body_graph_(body),
+        condition_(condition, environment, false),
+        body_(body, environment, false),
+        arguments_(node.inputs.size()),
+        carried_(node.inputs.size()) {
+    require(std::ranges::count(node.inputs, no_value) == 0, "an input is missing");
+    require(node.outputs.size() == node.inputs.size() && body.inputs.size() == node.inputs.size() &&
+                body.outputs.size() == node.inputs.size() && condition.outputs.size() == 1,
+            "a loop and its body need an output for each input, and its condition needs one");
+  }
+
+  void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+      const Value& input = graph.value(node_.inputs[index]);
+      arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])]};
+      if (is_passed_on(index) && !input.is_state()) arguments_[index].constant = input.constant;
+    }
+    for (Index trip = 0; holds(budget); ++trip) {
+      if (trip >= budget.limits().loop_trips)
+        fail(ErrorKind::limit, "the loop exceeds the limit of ", budget.limits().loop_trips, " trips");
+      carry(body_.call(arguments_, budget));
+    }
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+      // An input's memory may be given to another tensor once the loop is over.
+      if (arguments_[index].spec != &carried_[index].spec && !arguments_[index].constant) {
+        keep(index, {*arguments_[index].spec, arguments_[index].data});
+        take_kept(index);
+      }
+      graph.value(node_.outputs[index]).spec = *arguments_[index].spec;
+      slots[to_size(node_.outputs[index])] = arguments_[index].data;
+    }
+  }
+
+ private:
+  struct Carried {
+    TensorSpec spec;
+    HeapStorage current;
+    HeapStorage next;
+    TensorSpec next_spec;
+  };
+
+  bool is_passed_on(std::size_t index) const { return body_graph_.inputs[index] == body_graph_.outputs[index]; }
+
+  bool holds(const Budget& budget) {
+    Program& program = condition_.call(arguments_, budget);
+    const AnyView verdict = program.view(program.graph().outputs[0]);
+    require(verdict.spec().shape.count() == 1, "a loop's condition must be one element, not ", verdict.spec().shape);
+    require_number(verdict.spec().type);
+    return wide_at<double>(verdict.spec().type, verdict.bytes().data(), 0) != 0;
+  }
+
+  void keep(std::size_t index, const AnyView& value) {
+    Carried& carried = carried_[index];
+    if (carried.next.size() <= value.spec().bytes())
+      carried.next = HeapStorage::uninitialized(value.spec().bytes() + 1);
+    std::ranges::copy(value.bytes(), carried.next.data());
+    carried.next_spec = value.spec();
+  }
+
+  void take_kept(std::size_t index) {
+    Carried& carried = carried_[index];
+    std::swap(carried.current, carried.next);
+    std::swap(carried.spec, carried.next_spec);
+    arguments_[index] = {&carried.spec, carried.current.data()};
+  }
+
+  /// In two rounds, since an output may be another of the inputs.
+  void carry(Program& body) {
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+      if (!is_passed_on(index)) keep(index, body.view(body.graph().outputs[index]));
+    }
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+      if (!is_passed_on(index)) take_kept(index);
+    }
+  }
+
+  const Node& node_;
+  const Subgraph& body_graph_;
+  Routine condition_;
+  Routine body_;
+  std::vector<Argument> arguments_;
+  std::vector<Carried> carried_;
+};
+
+inline std::unique_ptr<DeferredNode> defer(const Subgraph& graph, const Node& node, Environment& environment) {
+  if (!is_loop(node)) return std::make_unique<LateNode>(graph, node, environment);
+  const auto callee = [&](std::size_t index) -> const Subgraph& {
+    return environment.model.subgraphs[to_size(node.operation.as<nodes::Composite>()->callees[index])];
+  };
+  return std::make_unique<RunningLoop>(node, callee(0), callee(1), environment);
+}
+
+}  // namespace lapwing::detail
