@@ -177,7 +177,7 @@ TEST_CASE("ExecuteNetwork runs a file of test cases, in turn or side by side") {
   here.write("two", two_subgraph_model());
   const std::string first = "-f, tflite-binary, -m, pair, -c, CpuRef, -i, \"a,b\", -d, a\\,b, -o, sum, -w, out\n";
   const std::string second = "-f\t,tflite-binary,-m,two,-c,CpuAcc,CpuRef,-n,1,-i,x,-d,a,-o,y,,\n";
-  here.write("cases", "\xEF\xBB\xBF" + first + "\r\n" + second + "-m;relu;-s;2,2;-d;four\r\n");
+  here.write("cases", "\uFEFFsep=,\n# A comment.\n" + first + "\r\n" + second + "-m;relu;-s;2,2;-d;four\r\n");
   for (const std::string mode : {"", " -n"}) {
     here.check_prints("-f unused -m unused -t cases -r 60000" + mode,
                       {"sum: 12.000000 16.000000 \n", "Threshold time", "y: 2.000000 -4.000000 \n", "Threshold time",
