@@ -269,7 +269,7 @@ TEST_CASE("benchmark_model exits with 1 and the cause, and writes nothing") {
       {{"--input_layer=" + photo}, "'image' int8[1x8x8x1]; did you mean --input_layer_value_files=image:"},
       {{"--input_layer=image", "--input_layer_shape=8,8,1"}, "'image' int8[1x8x8x1]; did you mean 1,8,8,1?"},
       {{"--input_layer=image", "--input_layer_shape=1,8,8,3"},
-       "without --input_layer_shape, the model takes input 'image'"},
+       "input 'image' int8[1x8x8x1], which was given the shape 1x8x8x3"},
       {{"--input_layer=image", "--input_layer_shape=-1,8,8,1"}, "'-1' is not an extent"},
       {{"--input_layer_value_range=image,9,0"}, "LOW at most HIGH"},
       {{"--input_layer_value_range=picture,0,9"}, "no input is named 'picture'"},

@@ -151,7 +151,7 @@ TEST_CASE("ExecuteNetwork shows layers, events and the graph") {
   CHECK(
       layers[0] ==
       R"({ "layerGuid": 0, "layerName": "inner/twice", "outputSlot": 0, "shape": [1, 2], "min": -4, "max": 2, "data": [[2, -4]] })");
-  CHECK(here.read("ArmNNIntermediateLayerOutputs/inner_twice.0.0.numpy") == layers[0] + "\n");
+  CHECK(here.read("ArmNNIntermediateLayerOutputs/inner_twice.0.numpy") == layers[0] + "\n");
   CHECK(json::parse(here.read("ArmNNIntermediateLayerOutputs/sum.numpy"))["data"] == json{{12, 16}});
   CHECK(missing_in_order(here.read("pair.dot"), {"digraph ", "inner/twice", "node0 -> node1"}) == "");
 

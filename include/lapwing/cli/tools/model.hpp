@@ -1,13 +1,11 @@
 #pragma once
 // From a replaced tool's flags to a model, with errors that show what the model takes.
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "lapwing/cli/inputs.hpp"
 #include "lapwing/cli/open_model.hpp"
 #include "lapwing/cli/tools/flags.hpp"
 
@@ -56,32 +54,10 @@ inline Shape shape_in(std::string_view text, std::string_view flag) {
 inline InputShape checked_shape(const OpenModel& model, Index port, const Shape& shape, std::string_view flag) {
   const Value& input = model.declared_input(port);
   const Index rank = input.spec.shape.rank();
-  std::vector<std::string> extents;
-  for (const Index extent : shape.rank() < rank ? shape.extended_to(rank) : input.spec.shape) {
-    extents.push_back(join(extent));
-  }
   require(shape.rank() == rank, flag, " gives '", input.name, "' ", shape.rank(), " dimensions, but it should have ",
-          rank, ": ", what_it_takes(model), "; did you mean ", joined(extents, ","), "?");
+          rank, ": ", what_it_takes(model), "; did you mean ",
+          with_commas(shape.rank() < rank ? shape.extended_to(rank) : input.spec.shape), "?");
   return {input.name, shape};
-}
-
-/// `OpenModel::prepare`, which on failure also says which flag changed the inputs' shapes, and from what.
-inline void prepare_with_shapes(OpenModel& model, std::span<const InputShape> shapes, std::string_view flag,
-                                std::vector<std::string> keep = {}) {
-  const HostResult<> prepared = guarded([&] { model.prepare(shapes, std::move(keep)); });
-  if (prepared) return;
-  Diagnostics problems = prepared.error();
-  if (!shapes.empty() && problems.kind() != ErrorKind::unsupported) {
-    problems.add(ErrorKind::invalid, join("without ", flag, ", ", what_it_takes(model)));
-  }
-  throw Failure{problems};
-}
-
-/// The nodes and tensors of the subgraph that the model runs, as the file has them.
-inline const Subgraph& subgraph_of(OpenModel& model) {
-  const SessionOptions& options = model.options();
-  const Signature signature = find_signature(model.graph(), options.signature, options.subgraph.value_or(0));
-  return model.graph().subgraphs[to_size(signature.subgraph)];
 }
 
 }  // namespace lapwing::detail

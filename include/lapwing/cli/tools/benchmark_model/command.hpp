@@ -91,7 +91,7 @@ class Benchmark {
   }
 
   void initialize(const InputLayers& layers) {
-    prepare_with_shapes(model_, layers.shapes(), "--input_layer_shape");
+    model_.prepare(layers.shapes());
     if (const auto now = process_memory(); now && at_start_) measures_.footprint = {now->peak - at_start_->peak};
     measures_.init_us = static_cast<std::int64_t>((model_.load_ns() + model_.prepare_ns()) / 1000);
     measures_.model_bytes = source_.size;
@@ -188,8 +188,8 @@ class Benchmark {
       std::string text;
       for (std::size_t block = 0; block < profiles.size(); ++block)
         text += join(titles[block], "\n", tables(profiles[block]), "\n");
-      const Index subgraph = &subgraph_of(model_) - model_.graph().subgraphs.data();
-      const HostResult<> added = files.add(path, {mode == "proto" ? profiling_data_of(profiles, subgraph) : text});
+      const HostResult<> added =
+          files.add(path, {mode == "proto" ? profiling_data_of(profiles, model_.subgraph_index()) : text});
       if (added) return;
       log_.warn(added.error().message(), "; the profile follows here.");
     }

@@ -11,6 +11,7 @@
 #include "lapwing/cli/tools/benchmark_model/measures.hpp"
 #include "lapwing/cli/tools/model.hpp"
 #include "lapwing/cli/tools/step_clock.hpp"
+#include "lapwing/io/values.hpp"
 
 namespace lapwing::detail::benchmark_model {
 
@@ -28,12 +29,24 @@ struct OpProfile {
 
 /// TFLite's name for one of Lapwing's operators. Most differ only in their case.
 inline std::string builtin_type(std::string op) {
-  constexpr std::pair<std::string_view, std::string_view> renamed[] = {{"concatenate", "concatenation"},
-                                                                       {"deconv2d", "transpose_conv"},
-                                                                       {"divide", "div"},
-                                                                       {"multiply", "mul"},
-                                                                       {"resize_nearest", "resize_nearest_neighbor"},
-                                                                       {"subtract", "sub"}};
+  constexpr std::pair<std::string_view, std::string_view> renamed[] = {
+      {"and", "logical_and"},
+      {"concatenate", "concatenation"},
+      {"deconv2d", "transpose_conv"},
+      {"divide", "div"},
+      {"floor_divide", "floor_div"},
+      {"gelu_tanh", "gelu"},
+      {"matmul", "batch_matmul"},
+      {"modulo", "floor_mod"},
+      {"multiply", "mul"},
+      {"negate", "neg"},
+      {"not", "logical_not"},
+      {"or", "logical_or"},
+      {"power", "pow"},
+      {"resize_nearest", "resize_nearest_neighbor"},
+      {"subtract", "sub"},
+      {"top_k", "topk_v2"},
+  };
   for (const auto& [ours, theirs] : renamed) {
     if (op == ours) op = theirs;
   }
@@ -66,7 +79,7 @@ inline std::vector<OpTimes> rows_for(std::span<const StepInfo> steps, const Subg
 /// Requires a model that was prepared without fusion, and whose inputs are filled.
 inline OpProfile profile_operators(OpenModel& model, std::int64_t runs) {
   Session& session = model.session();
-  OpProfile profile{subgraph_of(model).name, rows_for(session.steps(), subgraph_of(model))};
+  OpProfile profile{model.subgraph().name, rows_for(session.steps(), model.subgraph())};
   session.run().value();
   for (std::int64_t run = 0; run < runs; ++run) {
     StepClock clock{session};

@@ -72,7 +72,7 @@ class Execution {
     if (settings_.enabled("visualize-optimized-model")) {
       const std::filesystem::path path = std::filesystem::path{settings_.text("model-path")}.replace_extension("dot");
       require(path != settings_.text("model-path"), "-v would overwrite the model, ", path.string());
-      files_[path.string()] = dot_text(subgraph_of(model), model.session().steps());
+      files_[path.string()] = dot_text(model.subgraph(), model.session().steps());
     }
     if (settings_.is_2019()) return;
     log_.write("===== Network Info =====\nInputs in order:\n");
@@ -130,19 +130,19 @@ class Execution {
 
   void show_layers(Inference& inference) {
     for (std::size_t index = 0; index < inference.layers.size(); ++index) {
-      const Binding& layer = network_.layers()[index];
-      const std::string line = layer_line(layer, inference.layers[index].view());
+      const std::string& name = network_.layers()[index].name;
+      const std::string line = layer_line(index, name, inference.layers[index].view());
       if (settings_.enabled("print-intermediate-layers")) log_.write(line);
-      if (settings_.enabled("print-intermediate-layers-to-file")) files_[layer_file(layer)] = line;
+      if (settings_.enabled("print-intermediate-layers-to-file")) files_[layer_file(index, name)] = line;
     }
   }
 
   /// A name that is not safe as a file's is mended, and gets the layer's number so that it stays apart.
-  static std::string layer_file(const Binding& layer) {
+  static std::string layer_file(std::size_t number, const std::string& layer) {
     constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-:";
-    std::string name = layer.name.substr(0, 200);
+    std::string name = layer.substr(0, 200);
     for (char& letter : name) letter = safe.find(letter) == std::string_view::npos ? '_' : letter;
-    if (name != layer.name) name += join(".", layer.layer, ".", layer.slot);
+    if (name != layer) name += join(".", number);
     const std::filesystem::path folder = std::filesystem::temp_directory_path() / "ArmNNIntermediateLayerOutputs";
     std::filesystem::create_directories(folder);
     return (folder / (name + ".numpy")).string();

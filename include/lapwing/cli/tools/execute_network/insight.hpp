@@ -23,7 +23,7 @@ inline std::string json_string(std::string_view text) {
 inline std::string json_number(double value) { return std::isfinite(value) ? streamed(value) : "null"; }
 
 /// A line of JSON, with the stored values in nested lists.
-inline std::string layer_line(const Binding& layer, AnyView tensor) {
+inline std::string layer_line(std::size_t number, const std::string& name, AnyView tensor) {
   const Shape& shape = tensor.spec().shape;
   const bool has_numbers = is_number(tensor.spec().type);
   double lowest = NAN;
@@ -44,9 +44,9 @@ inline std::string layer_line(const Binding& layer, AnyView tensor) {
                                               : value_text(tensor, offset);
     data.append(lists_around(offset + 1), ']');
   }
-  return join("{ \"layerGuid\": ", layer.layer, ", \"layerName\": ", json_string(layer.name),
-              ", \"outputSlot\": ", layer.slot, ", \"shape\": ", shape_text(shape, ", "),
-              ", \"min\": ", json_number(lowest), ", \"max\": ", json_number(highest), ", \"data\": ", data, " }\n");
+  return join("{ \"layerGuid\": ", number, ", \"layerName\": ", json_string(name),
+              ", \"outputSlot\": 0, \"shape\": ", shape_text(shape, ", "), ", \"min\": ", json_number(lowest),
+              ", \"max\": ", json_number(highest), ", \"data\": ", data, " }\n");
 }
 
 /// Arm NN's tree of events, each with its wall clock time in every inference.

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/cli/dump.hpp"
 #include "lapwing/cli/tools/execute_network/flags.hpp"
 #include "lapwing/cli/tools/step_clock.hpp"
 #include "lapwing/io/file_kind.hpp"
@@ -21,8 +22,6 @@ namespace lapwing::detail::execute_network {
 struct Binding {
   std::string name;
   Index port = 0;
-  Index layer = 0;  ///< For an intermediate tensor: its node, and which of that node's outputs it is.
-  Index slot = 0;
 };
 
 struct Inference {
@@ -49,10 +48,10 @@ class Network {
     const std::vector<std::string> named = settings.items("output-name");
     std::vector<std::string> keep = settings.is_2019() ? named : std::vector<std::string>{};
     if (settings.enabled("print-intermediate-layers") || settings.enabled("print-intermediate-layers-to-file")) {
-      find_layers();
+      for (const ComputedTensor& tensor : computed_tensors(model_)) layers_.push_back({tensor.name});
     }
     for (const Binding& layer : layers_) keep.push_back(layer.name);
-    prepare_with_shapes(model_, shapes(), "-s", keep);
+    model_.prepare(shapes(), keep);
     for (Binding& layer : layers_) layer.port = model_.session().find_output(layer.name).value();
     bind_outputs(named);
   }
@@ -138,29 +137,10 @@ class Network {
     return rest;
   }
 
-  void find_layers() {
-    const Subgraph& graph = subgraph_of(model_);
-    std::set<std::string_view> seen;
-    Index hidden = 0;
-    for (Index layer = 0; layer < std::ssize(graph.nodes); ++layer) {
-      const std::vector<ValueId>& outputs = graph.nodes[to_size(layer)].outputs;
-      for (Index slot = 0; slot < std::ssize(outputs); ++slot) {
-        if (outputs[to_size(slot)] == no_value) continue;
-        const std::string& name = graph.value(outputs[to_size(slot)]).name;
-        if (!name.empty() && seen.insert(name).second) {
-          layers_.push_back({name, 0, layer, slot});
-        } else {
-          ++hidden;
-        }
-      }
-    }
-    if (hidden > 0) warnings_.push_back(join(hidden, " layers are not printed, since they have no name of their own."));
-  }
-
   /// In 2024 the names only give an order, so they count only if they are those of all the outputs.
   void bind_outputs(const std::vector<std::string>& named) {
     const Session& session = model_.session();
-    const Index count = std::ssize(subgraph_of(model_).outputs);
+    const Index count = std::ssize(model_.output_ports());
     std::set<Index> distinct;
     for (const std::string& name : named) {
       const HostResult<Index> port = session.find_output(name);
