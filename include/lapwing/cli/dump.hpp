@@ -37,7 +37,7 @@ inline std::vector<ComputedTensor> computed_tensors(OpenModel& model) {
   }
 
   PerValue<bool> is_fixed{graph};
-  for (ValueId id = 0; id < std::ssize(graph.values); ++id) is_fixed[id] = graph.value(id).fixed() != nullptr;
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) is_fixed[id] = graph.value(id).constant != nullptr;
   std::vector<ComputedTensor> tensors;
   for (const Node& node : graph.nodes) {
     const bool folds = !node.inputs.empty() &&

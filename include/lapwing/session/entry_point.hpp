@@ -102,8 +102,8 @@ inline std::vector<Subgraph> callees_of(const Subgraph& entry, const Graph& mode
   return callees;
 }
 
-/// The subgraph comes back validated and sorted, without its dead nodes and with its constants folded.
-inline EntryPoint entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
+/// The subgraph comes back validated and sorted, and nothing is computed.
+inline EntryPoint entry_point(const Graph& model, const SessionOptions& options) {
   const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
   require(signature.subgraph >= 0 && signature.subgraph < std::ssize(model.subgraphs), "subgraph ", signature.subgraph,
           " does not exist");
@@ -132,6 +132,13 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options,
     if (port.name != name && std::ranges::count(port.aliases, name) == 0) port.aliases.push_back(name);
   }
   if (!options.keep.empty()) checked_producers(graph);
+  return entry;
+}
+
+/// The same, without its dead nodes and with its constants folded.
+inline EntryPoint entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
+  EntryPoint entry = entry_point(model, options);
+  Subgraph& graph = entry.graph;
   prune(graph);
   entry.model.subgraphs = callees_of(graph, model, entry.model, budget);
   Inference{graph, entry.model, budget}.fold_constants();
