@@ -284,5 +284,17 @@ TEST_CASE("benchmark_model exits with 1 and the cause, and writes nothing") {
   CHECK(folder.size() == 1);
   CHECK(fails_with(benchmark(photo), "too short to be a model"));
   CHECK(fails_with(lapwing_program({"benchmark_model"}), "with --graph"));
+}
+
+TEST_CASE("benchmark_model's full delegation fails on a node that is on a slow path, and names it") {
+  constexpr std::int32_t reshape = 22;
+  const Folder folder;
+  const std::string model = folder.write(
+      "model",
+      tflite::file(
+          {{{"x", {2, 2}}, {"extents", {1}, tflite::Type::int32}, {"y", {4}}}, {{reshape, {0, 1}, {2}}}, {0, 1}, {2}}));
+  CHECK(benchmark(model, {"--input_layer_value_range=extents,4,4"}).status == 0);
+  CHECK(fails_with(benchmark(model, {"--input_layer_value_range=extents,3,3"}), "'y'"));
+  CHECK(fails_with(benchmark(model, {"--require_full_delegation=true"}), "'y' is on a slow path: "));
   CHECK(benchmark(digits, {"--require_full_delegation=true"}).status == 0);
 }
