@@ -4,7 +4,7 @@
     compare.py --record FOLDER     writes tests/io/recorded
 
 Each image is decoded once, by Pillow, and handed to the program as a PNG, so all start from the same pixels.
-It needs numpy, pillow and opencv-python-headless.
+It needs numpy, pillow 13 or later, and opencv-python-headless.
 """
 
 import argparse
@@ -160,6 +160,7 @@ def record(folder: Path) -> None:
     Image.fromarray(pixels).save(folder / "noise.png")
     results = {peer.__name__: peer(pixels, (9, 25)) for peer in (opencv, pillow, bicubic, opencv_grey, pillow_grey)}
     results |= {peer.__name__: peer(pixels, (7, 7)) for peer in (letterbox, torchvision, inception, caffe)}
+    results["bicubic_flat"] = bicubic(pixels, (33, 5))  # For this one Pillow scales down first.
     # The image's first bytes, taken for a frame of 8x6.
     planes, packed = pixels.ravel()[:72].reshape(9, 8), pixels.ravel()[:96].reshape(6, 8, 2)
     results["nv12"] = cv2.cvtColor(planes, cv2.COLOR_YUV2RGB_NV12)

@@ -43,6 +43,8 @@ TEST_CASE("bad usage gets its cause and a suggestion") {
   CHECK_REFUSED(2, "did you mean '--threads'?", {"bench", "--thread", "2"});
   CHECK_REFUSED(2, "did you mean '--iterations'?", {"bench", "--iteratons=2"});
   CHECK_REFUSED(2, "two plain hyphens", {"bench", "\u2014threads", "2"});
+  CHECK_REFUSED(2, "did you mean '--range', with two plain hyphens?", {"run", "builtin:int8", "\u2014range=0,9"});
+  CHECK_REFUSED(2, "did you mean '--size', with two plain hyphens?", {"convert", "a.png", "\u2013size", "9"});
   CHECK_REFUSED(2, "belongs to bench", {"run", "builtin:int8", "--profile"});
   CHECK_REFUSED(2, "did you mean --input dog.jpg?", {"run", "builtin:int8", "dog.jpg"});
   CHECK_REFUSED(2, "did you mean 'scalar'?", {"bench", "--backend", "scaler"});
@@ -54,6 +56,20 @@ TEST_CASE("bad usage gets its cause and a suggestion") {
   CHECK_REFUSED(2, "not an extent", {"bench", "--shape", "image=1,eight"});
   CHECK_REFUSED(2, "did you mean 'image'?", {"run", "builtin:int8", "--input", "imag=x.npy"});
   CHECK_REFUSED(2, "did you mean 'pointwise'?", {"run", "builtin:int8", "--output", "pontwise=y.npy"});
+}
+
+TEST_CASE(
+    "a name taken for a file, or a shape without its batch, gets the model's inputs and the flag that was meant") {
+  const Folder folder;
+  const std::string dog = folder.write("dog.jpg", "");
+  CHECK_REFUSED(2, "the model has input 'image' int8[1x8x8x1]; a name comes before",
+                {"run", "builtin:int8", "-i", dog + "=x"});
+  CHECK_REFUSED(2, "did you mean --input image=FILE?", {"run", "builtin:int8", "-i", "image"});
+  CHECK_REFUSED(2, "did you mean --input image=dog.jpg?", {"run", "builtin:int8", "-i", "dog.jpg=image"});
+  CHECK_REFUSED(2, "did you mean --input image=dog.jpg?", {"run", "builtin:int8", "-i", "image:dog.jpg"});
+  CHECK_REFUSED(2, "the model has input 'image' int8[1x8x8x1]", {"run", "builtin:int8", "--shape", "data=1,8,8,1"});
+  CHECK_REFUSED(2, "int8[1x8x8x1], which was given the shape 8x8x1; did you mean --shape image=1,8,8,1?",
+                {"run", "builtin:int8", "--shape", "image=8,8,1"});
 }
 
 TEST_CASE("a missing, empty, wrong or truncated model is refused by name") {

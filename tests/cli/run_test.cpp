@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "cli/program.hpp"
-#include "lapwing/io/npy.hpp"
-#include "lapwing/io/values.hpp"
-#include "support/tflite_writer.hpp"
+#include "cli/tensors.hpp"
 
 using namespace lapwing;
 using namespace test;
@@ -19,28 +17,6 @@ using namespace test;
 namespace {
 
 using Values = std::vector<double>;
-
-Values values_in(const std::string& path) {
-  AnyTensor tensor = *read_npy(path);
-  Values values(detail::to_size(tensor.spec().shape.count()));
-  Index offset = 0;
-  for (double& value : values) value = stored_value(tensor.view(), offset++);
-  return values;
-}
-
-std::string floats(const Folder& folder, const char* name, const Shape& shape, const std::vector<float>& values) {
-  const std::string data{detail::as_text(std::as_bytes(std::span{values}))};
-  return folder.write(name, npy_header({ElementType::float32, shape}) + data);
-}
-
-/// sum = a + b and positive = relu(a), for any number of rows of two.
-std::string two_way_model() {
-  tflite::Model model{{}, {{tflite::add, {0, 1}, {2}}, {tflite::relu, {0}, {3}}}, {0, 1}, {2, 3}};
-  for (const char* name : {"a:0", "b", "sum", "positive"}) {
-    model.tensors.push_back({.name = name, .shape = {1, 2}, .shape_signature = {-1, 2}});
-  }
-  return tflite::file(model);
-}
 
 bool same_files(const std::string& a, const std::string& b) {
   return !read_text(b).empty() && read_text(a) == read_text(b);

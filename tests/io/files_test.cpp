@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "lapwing/io/file_list.hpp"
 #include "lapwing/io/image_file.hpp"
 #include "lapwing/io/output_file.hpp"
 #include "lapwing/io/raw.hpp"
@@ -63,5 +64,20 @@ TEST_CASE("the kind of an input file") {
   CHECK(kind("photo", "\xFF\xD8\xFF") == FileKind::image);
   CHECK(kind("x.JPG", "junk") == FileKind::image);
   CHECK(kind("x.npy", "junk") == FileKind::npy);
-  CHECK(kind("x.dat", "junk") == FileKind::raw);
+  CHECK(kind("x.dat", "\1\2") == FileKind::raw);
+  CHECK(kind("x.dat", "1 2\n") == FileKind::text);
+  CHECK(detail::file_kind("x.dat", test::bytes_of("1 2\n"), 4) == FileKind::raw);
+  CHECK(kind("x.csv", "BMI,age") == FileKind::text);
+}
+
+TEST_CASE("a folder's files come in counting order, and a list's in its own") {
+  using Paths = std::vector<fs::path>;
+  const test::Folder folder;
+  for (const char* name : {"f10.png", "f2.png", "e.JPG", ".f1.png", "Thumbs.db"}) folder.write(name, "");
+  const std::string list =
+      folder.write("list.txt", "\uFEFF# photos\r\nf2.png,\r\n\r\n\"" + folder / "e.JPG" + "\"\r\n");
+  CHECK(*files_in(folder / "") == Paths{folder / "e.JPG", folder / "f2.png", folder / "f10.png"});
+  CHECK(*read_file_list(list) == Paths{folder / "f2.png", folder / "e.JPG"});
+  CHECK(test::contains(read_file_list(folder.write("bad.txt", "gone.png")).error().message(), "'gone.png'"));
+  CHECK(test::contains(files_in(test::Folder{} / "").error().message(), "no files"));
 }

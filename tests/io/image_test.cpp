@@ -1,4 +1,4 @@
-// Decoding images, and feeding them to tensors.
+// Decoding images, feeding them to tensors, and drawing tensors.
 
 // As in a program with its own copy of stb_image. files_test.cpp has Lapwing's private one.
 #define STB_IMAGE_IMPLEMENTATION
@@ -99,4 +99,45 @@ TEST_CASE("feeding says what it did, and refuses a tensor that is no picture") {
                                  TensorSpec{ElementType::string, {1, 8, 8, 3}}}) {
     CHECK_FALSE(feed_image(gradient(), AnyTensor{spec}.view()));
   }
+}
+
+TEST_CASE("the orientation is read from a JPEG's or a PNG's EXIF data, however damaged") {
+  using namespace std::string_literals;
+  const std::string big = "MM\0*\0\0\0\x08\0\2"s + "\1\x0F\0\2\0\0\0\1\0\3\0\0"s + "\1\x12\0\3\0\0\0\1\0\6\0\0"s;
+  const std::string little = "II*\0\x08\0\0\0\1\0"s + "\x12\1\3\0\1\0\0\0\x08\0\0\0"s;
+  const std::string jpeg =
+      encoded("jpeg").insert(2, "\xFF\xFE\0\3!\xFF\xE1\0"s + static_cast<char>(big.size() + 8) + "Exif\0\0"s + big);
+  const std::string png =
+      encoded("png").insert(33, "\0\0\0"s + static_cast<char>(little.size()) + "eXIf" + little + "CRC!");
+  CHECK(decode_image(test::bytes_of(jpeg))->orientation == Orientation::rotate_clockwise);
+  CHECK(decode_image(test::bytes_of(png))->orientation == Orientation::rotate_anticlockwise);
+  CHECK(decode_image(test::bytes_of(encoded("jpeg")))->orientation == Orientation::upright);
+  for (const std::string& file : {jpeg, png}) {
+    for (std::size_t at = 0; at < 80; ++at) {
+      std::vector<char> changed(file.begin(), file.begin() + 80);
+      changed[at] = '\xFF';
+      CHECK(detail::exif_orientation({changed.data(), changed.size()}) <= Orientation::rotate_anticlockwise);
+    }
+  }
+}
+
+TEST_CASE("tensors are drawn as images and masks") {
+  using enum ElementType;
+  const auto drawn = [](TensorSpec spec, const std::vector<double>& values, RenderOptions options = {}) {
+    AnyTensor tensor{std::move(spec)};
+    for (Index offset = 0; const double value : values) set_stored_value(tensor.view(), offset++, value);
+    return decode_image(test::bytes_of(*encode_png(render(tensor.view(), options)->image)))->pixels;
+  };
+  CHECK(drawn({int8, {1, 1, 2, 1}}, {-128, 127}) == Bytes{0, 255});
+  CHECK(drawn({float32, {1, 1, 1, 3}}, {0, 0.2, 1.02}) == Bytes{0, 51, 255});
+  CHECK(drawn({float32, {1, 3}}, {-1, 0.2, 1}) == Bytes{0, 153, 255});
+  CHECK(drawn({float32, {1, 2}}, {3, 200}) == Bytes{3, 200});
+  CHECK(drawn({float32, {1, 3}}, {1000, 1200, 2000}) == Bytes{0, 51, 255});
+  CHECK(drawn({uint8, {1, 3, 1, 2}}, {1, 2, 3, 4, 5, 6}, {.layout = ImageLayout::nchw}) == Bytes{1, 3, 5, 2, 4, 6});
+  // PASCAL VOC's colours for background, bird and person, then for aeroplane.
+  CHECK(drawn({int64, {1, 1, 3}}, {0, 3, 15}) == Bytes{0, 0, 0, 128, 128, 0, 192, 128, 128});
+  CHECK(drawn({float32, {1, 1, 2, 2}}, {0.9, 0.1, -3, 2}) == Bytes{0, 0, 0, 128, 0, 0});
+  CHECK(drawn({float32, {1, 1, 2, 1}}, {0.4, 0.6}, {.kind = PictureKind::mask}) == Bytes{0, 0, 0, 128, 0, 0});
+  CHECK(render(AnyTensor{{float32, {3, 1, 8, 6, 3}}}.view())->image.size == Extent2d{24, 6});
+  CHECK_FALSE(render(AnyTensor{{float32, {10}}}.view()));
 }

@@ -62,6 +62,28 @@ TEST_CASE("byte orders, Fortran order, versions and spellings") {
   CHECK(values(npy(header("<f4", "(0, 3)", "True"), "")).empty());
 }
 
+TEST_CASE("strings and complex numbers") {
+  using Strings = std::vector<std::string>;
+  const auto strings = [](const std::string& file) {
+    AnyTensor tensor = *decode_npy(test::bytes_of(file));
+    const std::span<std::string_view> all = *tensor.view().strings();
+    return Strings(all.begin(), all.end());
+  };
+  CHECK(strings(npy(header("|S2", "(2, 2)", "True"), "a\0bb\0\0\0d"s)) == Strings{"a", "", "bb", "\0d"s});
+  CHECK(strings(npy(header("<U2", "()"), "\xE9\0\0\0\0\0\0\0"s)) == Strings{"\u00E9"});
+  CHECK(strings(npy(header(">U1", "(1,)"), "\0\1\xF4\x26"s)) == Strings{"\U0001F426"});
+  CHECK(refused(npy(header("<U1", "(1,)"), "\xFF\xFF\xFF\xFF"), "not valid UTF-32"));
+  CHECK(refused(npy(header("|S0", "(1000000000000,)"), ""), "bad width"));
+  CHECK(refused(npy(header("|S2000000000", "(100000000000000,)"), ""), "too large"));
+  CHECK(refused(npy(header("|O", "(1,)"), "pickle"), "Python objects"));
+  const std::string written = encode_npy(AnyTensor{{2}, {"abc", "d"}}.view());
+  CHECK((test::contains(written, "'descr': '|S3'") && written.ends_with("\nabcd\0\0"s)));
+
+  AnyTensor complex = *decode_npy(test::bytes_of(npy(header(">c8", "(1,)"), "\x3F\x80\0\0\xC0\0\0\0"s)));
+  CHECK(complex.spec() == TensorSpec{ElementType::complex64, {1}});
+  CHECK(encode_npy(complex.view()).ends_with("\0\0\x80\x3F\0\0\0\xC0"s));
+}
+
 TEST_CASE("a damaged npy file is refused with the cause") {
   CHECK(refused("", "empty"));
   CHECK(refused("PK\3\4 an npz archive", "not an npy file"));

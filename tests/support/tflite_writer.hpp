@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/flat_writer.hpp"
@@ -50,6 +51,7 @@ struct Model {
   std::vector<Operator> operators;
   std::vector<std::int32_t> inputs;
   std::vector<std::int32_t> outputs;
+  std::vector<std::pair<std::string, std::uint32_t>> signature_outputs = {};  ///< Of a signature named "main".
 };
 
 inline flat::Value tensor_table(const Tensor& tensor, std::vector<flat::Value>& buffers) {
@@ -95,10 +97,13 @@ inline std::string file(const Model& model) {
                                          {1, flat::numbers(model.inputs)},
                                          {2, flat::numbers(model.outputs)},
                                          {3, flat::objects(operators)}});
-  return flat::file(
-      flat::table(
-          {{0, flat::scalar(3)}, {1, flat::objects(codes)}, {2, flat::objects({graph})}, {4, flat::objects(buffers)}}),
-      "TFL3");
+  flat::Fields root{
+      {0, flat::scalar(3)}, {1, flat::objects(codes)}, {2, flat::objects({graph})}, {4, flat::objects(buffers)}};
+  std::vector<flat::Value> names;
+  for (const auto& [name, tensor] : model.signature_outputs)
+    names.push_back(flat::table({{0, flat::text(name)}, {1, flat::scalar(tensor)}}));
+  if (!names.empty()) root[7] = flat::objects({flat::table({{1, flat::objects(names)}, {2, flat::text("main")}})});
+  return flat::file(flat::table(root), "TFL3");
 }
 
 }  // namespace test::tflite

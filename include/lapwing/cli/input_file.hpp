@@ -126,7 +126,8 @@ class InputFileReader {
 
   /// For a file that says nothing of its shape.
   std::string advice() const {
-    return join(" (for ", described(input_), input_.free_axes != 0 ? "; --shape sets its free dimensions" : "", ")");
+    return input_.free_axes != 0 ? join("; --shape sets the free dimensions of ", described(input_))
+                                 : join(" (input '", input_.name, "')");
   }
 
   const Value& input_;

@@ -27,6 +27,25 @@ inline const PixelTraits& traits_of(PixelFormat format) {
 
 inline bool is_yuv(PixelFormat format) { return format >= PixelFormat::yuyv; }
 
+/// The same pixels, with rows for columns.
+inline Frame transposed(Frame frame) {
+  using enum Orientation;
+  constexpr Orientation others[] = {transpose, rotate_anticlockwise, transverse, rotate_clockwise, upright,
+                                    flip,      rotate_180,           mirror};
+  frame.orientation = others[static_cast<int>(frame.orientation) - 1];
+  return frame;
+}
+
+/// The shares of red, green and blue in BT.601's grey, in sixteen fractional bits, as each library rounds them.
+struct LumaWeights {
+  int red;
+  int green;
+  int blue;
+};
+
+inline constexpr LumaWeights opencv_luma{19596, 38470, 7470};
+inline constexpr LumaWeights pillow_luma{19595, 38470, 7471};
+
 /// Pixels `step` bytes apart, with their channels side by side.
 struct PixelRow {
   const std::uint8_t* data;
@@ -36,7 +55,8 @@ struct PixelRow {
 /// A row is read where it lies if it has the wanted channels, and is converted otherwise.
 class FrameRows {
  public:
-  FrameRows(const Frame& like, Index channels) : channels_(channels), traits_(traits_of(like.format)) {
+  FrameRows(const Frame& like, Index channels, LumaWeights luma)
+      : channels_(channels), luma_(luma), traits_(traits_of(like.format)) {
     const bool has_colour = traits_.red != traits_.blue;
     in_place_ = channels == 1 ? !has_colour : has_colour && channels <= traits_.bytes;
     if (!in_place_) converted_.resize(to_size(like.upright_size().width * channels));
@@ -84,15 +104,16 @@ class FrameRows {
     return walk;
   }
 
-  /// Grey is the luma of BT.601, in sixteen fractional bits. Alpha that the frame lacks is opaque.
+  /// Alpha that the frame lacks is opaque.
   void convert(PixelRow stored, Range columns) {
     const PixelTraits from = traits_;
+    const LumaWeights share = luma_;
     const Index channels = channels_;
     std::uint8_t* out = converted_.data() + columns.begin * channels;
     for (Index column = columns.begin; column < columns.end; ++column, out += channels) {
       const std::uint8_t* pixel = stored.data + column * stored.step;
       if (channels == 1) {
-        const int luma = 19595 * pixel[from.red] + 38470 * pixel[from.green] + 7471 * pixel[from.blue];
+        const int luma = share.red * pixel[from.red] + share.green * pixel[from.green] + share.blue * pixel[from.blue];
         out[0] = static_cast<std::uint8_t>((luma + (1 << 15)) >> 16);
         continue;
       }
@@ -128,6 +149,7 @@ class FrameRows {
   }
 
   Index channels_;
+  LumaWeights luma_;
   PixelTraits traits_;
   bool in_place_;
   std::vector<std::uint8_t> converted_;

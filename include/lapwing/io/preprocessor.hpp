@@ -76,19 +76,17 @@ class Preprocessor {
         resampling_(steps.resampling),
         is_bgr_(steps.order == ChannelOrder::bgr),
         padding_(steps.padding),
-        source_(like, axes_.channels),
-        resampler_(
-            steps.resampling,
-            {framing_.source_rows, framing_.scaled.height, {rows_.begin - framing_.top, rows_.end - framing_.top}},
-            {framing_.source_columns,
-             framing_.scaled.width,
-             {columns_.begin - framing_.left, columns_.end - framing_.left}},
-            axes_.channels),
+        by_columns_(detail::scales_down_first(steps.resampling, scaled_axis(true), scaled_axis(false))),
+        source_(by_columns_ ? detail::transposed(like) : like, axes_.channels,
+                steps.resampling == Resampling::opencv ? detail::opencv_luma : detail::pillow_luma),
+        resampler_(steps.resampling, scaled_axis(!by_columns_), scaled_axis(by_columns_), axes_.channels),
         table_(target, axes_.channels, steps.normalization) {}
 
   static detail::PictureAxes checked_axes(const Frame& like, const TensorSpec& target, const Preprocessing& steps) {
     using namespace detail;
     require(like.size.height > 0 && like.size.width > 0, "the frame has no pixels");
+    require(like.orientation >= Orientation::upright && like.orientation <= Orientation::rotate_anticlockwise,
+            "an orientation is a number from 1 to 8");
     require(!is_yuv(like.format) || like.size.width % 2 == 0, "a YUV frame has an even width");
     const std::optional<PictureAxes> axes = picture_axes(target.shape, steps.layout);
     require(axes.has_value(), "an image does not fit ", to_string(target), ", which holds no ",
@@ -101,30 +99,42 @@ class Preprocessor {
     return *axes;
   }
 
+  detail::ScaledAxis scaled_axis(bool vertical) const {
+    const Framing& at = framing_;
+    if (vertical) return {at.source_rows, at.scaled.height, {rows_.begin - at.top, rows_.end - at.top}};
+    return {at.source_columns, at.scaled.width, {columns_.begin - at.left, columns_.end - at.left}};
+  }
+
   Index fill(const Frame& frame, std::byte* picture) {
     const Index channels = axes_.channels;
-    const auto [height, width] = axes_.size;
+    const Index width = axes_.size.width;
     Index saturated = 0;
-    const auto store = [&](Index row, Range columns, Index channel, detail::PixelRow levels) {
-      const Index pixel = row * axes_.size.width + columns.begin;
+    // One channel of `count` pixels, from a row and a column on, `step` pixels apart.
+    const auto store = [&](Index row, Index column, Index count, Index step, Index channel, detail::PixelRow levels) {
+      const Index pixel = row * width + column;
       const Index offset = axes_.planar ? channel * axes_.size.area() + pixel : pixel * channels + channel;
-      saturated += table_.store(channel, levels, columns.size(), picture + offset * element_bytes(target_.type),
-                                axes_.planar ? 1 : channels);
+      saturated += table_.store(channel, levels, count, picture + offset * element_bytes(target_.type),
+                                axes_.planar ? step : step * channels);
     };
-    for (Index row = 0; row < height; ++row) {
+    for (Index row = 0; row < axes_.size.height; ++row) {
       const Range shown = row >= rows_.begin && row < rows_.end ? columns_ : Range{};
       for (const Range margin : {Range{0, shown.begin}, Range{shown.end, width}}) {
         for (Index channel = 0; !margin.empty() && channel < channels; ++channel)
-          store(row, margin, channel, {&padding_, 0});
+          store(row, margin.begin, margin.size(), 1, channel, {&padding_, 0});
       }
     }
     const bool swaps = channels > 1 && is_bgr_ != source_.is_blue_first();
-    resampler_.run(frame, source_, [&](Index row, const std::uint8_t* levels) {
-      for (Index channel = 0; channel < channels; ++channel) {
-        store(rows_.begin + row, columns_, channel,
-              {levels + (swaps && channel < 3 ? 2 - channel : channel), channels});
-      }
-    });
+    resampler_.run(by_columns_ ? detail::transposed(frame) : frame, source_,
+                   [&](Index line, const std::uint8_t* bytes) {
+                     for (Index channel = 0; channel < channels; ++channel) {
+                       const detail::PixelRow levels{bytes + (swaps && channel < 3 ? 2 - channel : channel), channels};
+                       if (by_columns_) {
+                         store(rows_.begin, columns_.begin + line, rows_.size(), width, channel, levels);
+                       } else {
+                         store(rows_.begin + line, columns_.begin, columns_.size(), 1, channel, levels);
+                       }
+                     }
+                   });
     return saturated;
   }
 
@@ -137,6 +147,7 @@ class Preprocessor {
   Resampling resampling_;
   bool is_bgr_;
   std::uint8_t padding_;
+  bool by_columns_;
   detail::FrameRows source_;
   detail::Resampler resampler_;
   detail::LevelTable table_;

@@ -29,6 +29,13 @@ struct ScaledAxis {
   Range window;
 };
 
+/// Pillow rounds between its passes, so their order shows. Since version 13 a picture that loses many more rows than
+/// columns is scaled down first; here, by reading it transposed.
+inline bool scales_down_first(Resampling resampling, const ScaledAxis& rows, const ScaledAxis& columns) {
+  const Index lost_columns = larger<Index>(0, columns.source.size() - columns.length);
+  return resampling != Resampling::opencv && rows.source.size() - rows.length > 2 * lost_columns;
+}
+
 /// For each pixel of a window into a scaled axis, the weights of `count` neighbouring source pixels.
 struct Taps {
   static constexpr int bits = 22;
@@ -81,7 +88,7 @@ class Resampler {
         across_(make_taps(resampling, columns)),
         down_(make_taps(resampling, rows)) {
     constexpr Index most_values = Index{1} << 28;
-    if (down_.count > most_values / row_size_) fail(ErrorKind::limit, "the image is too tall to scale so far down");
+    if (down_.count > most_values / row_size_) fail(ErrorKind::limit, "the image is too long to scale so far down");
     if (resampling == Resampling::opencv) {
       // Few enough bits that the guard bits fit beside them.
       for (std::int32_t& weight : down_.weights) weight = (weight + (1 << 7)) >> 8;

@@ -42,13 +42,11 @@ class TextNumbers {
     find_rows();
     words_ = split(true);
     if (const std::vector<Word> cells = split(false); could_be_decimal(cells)) choose_reading(cells, count, owner);
-    for (const Word& word : words_) {
-      require(parse_number(word.text).has_value(), "line ", word.line, ": '", word.text.substr(0, 40),
-              "' is not a number");
-    }
-    require(std::ssize(words_) == count, "it has ", words_.size(), words_.size() == 1 ? " value" : " values",
-            titles_ > 0 ? join(" after ", titles_, titles_ == 1 ? " line" : " lines", " of headings") : "", ", but ",
-            owner, " takes ", count);
+    for (const Word& word : words_) check(word);
+    const std::string skipped =
+        join("; line ", skipped_.line, " was skipped, since '", skipped_.text.substr(0, 40), "' is not a number");
+    require(std::ssize(words_) == count, "it has ", words_.size(), words_.size() == 1 ? " value" : " values", ", but ",
+            owner, " takes ", count, skipped_.line > 0 && std::ssize(words_) < count ? skipped : "");
   }
   TextNumbers(const TextNumbers&) = delete;
   TextNumbers& operator=(const TextNumbers&) = delete;
@@ -56,24 +54,31 @@ class TextNumbers {
   const std::vector<Word>& words() const { return words_; }
 
  private:
-  static constexpr std::string_view separators = ", \t\f\v;|[]{}()\"'";
+  static constexpr std::string_view separators = ", \t\f\v;|[]{}()\"'`";
 
   /// Headings are the lines before the first that starts with a number.
   void find_rows() {
     Index number = 0;
-    for (std::string_view line : split_lines(text_)) {
+    for (const std::string_view line : split_lines(text_)) {
       ++number;
-      line = line.substr(0, smaller(line.starts_with('#') ? 0 : line.find("# "), line.find("//")));
-      const std::string_view cells = trimmed(line, separators);
+      const std::string_view cells = trimmed(line.substr(0, smaller(line.find("# "), line.find("//"))), separators);
+      const std::string_view first = cells.substr(0, cells.find_first_of(separators));
       if (cells.empty()) continue;
-      const bool is_title = rows_.empty() && !parse_number(cells.substr(0, cells.find_first_of(separators)));
-      if (is_title) {
-        first_title_ = titles_++ == 0 ? Word{cells, number} : first_title_;
+      if (first.starts_with('#') || (rows_.empty() && !parse_number(first))) {
+        skipped_ = {first, number};
       } else {
         rows_.push_back({cells, number});
       }
     }
-    if (rows_.empty() && titles_ > 0) rows_.push_back(first_title_);  // So that the error quotes it.
+  }
+
+  void check(const Word& word) const {
+    require(parse_number(word.text).has_value(), "line ", word.line, ": '", word.text.substr(0, 40),
+            "' is not a number");
+    const std::size_t start = to_size(word.text.data() - text_.data());
+    const bool is_bracketed = start > 0 && text_[start - 1] == '(' && text_[start + word.text.size()] == ')';
+    require(!is_bracketed, "line ", word.line, ": (", word.text.substr(0, 40),
+            ") is ambiguous, since a spreadsheet writes a negative number so; use a minus sign or no brackets");
   }
 
   std::vector<Word> split(bool at_commas) const {
@@ -120,8 +125,7 @@ class TextNumbers {
   std::string text_;
   std::vector<Word> rows_;
   std::vector<Word> words_;
-  Word first_title_{};
-  Index titles_ = 0;
+  Word skipped_{};  ///< The first word of the last heading or comment.
 };
 
 }  // namespace lapwing::detail
