@@ -272,18 +272,17 @@ TEST_CASE("strings, complex numbers, scalars and empty tensors go through") {
 
 TEST_CASE("inspect lists blockers and slow nodes together") {
   const Folder folder;
+  constexpr std::int32_t reshape = 22;  // With a shape that only a run tells, which is slow.
   const tflite::Model net{
-      {{"x", {4}, Type::int64}, {"a", {4}, Type::int64}, {"b", {4}, Type::int64}, {"y", {4}, Type::int64}},
-      {{tflite::custom, {0}, {1}, 0, {}, "First"},
-       {tflite::add, {1, 1}, {2}},
-       {tflite::custom, {2}, {3}, 0, {}, "Second"}},
-      {0},
-      {3}};
+      {{"x", {4}}, {"shape", {2}, Type::int32}, {"a", {4}}, {"b", {2, 2}}, {"y", {4}, Type::int64}},
+      {{tflite::custom, {0}, {2}, 0, {}, "First"}, {reshape, {2, 1}, {3}}, {tflite::custom, {3}, {4}, 0, {}, "Second"}},
+      {0, 1},
+      {4}};
   const std::string model = folder.write("model", tflite::file(net));
   const Outcome inspect = lapwing_program({"inspect", model, "--json", folder / "model.json"});
   CHECK(inspect.status == 3);
   CHECK_MESSAGE(inspect.out.ends_with("2 blockers, 1 node on a slow path\n"), inspect.out);
-  const json found = json::parse(read_text(folder / "model.json"));
+  json found = json::parse(read_text(folder / "model.json"));
   CHECK(contains(found["blockers"][1].get<std::string>(), "Second"));
   CHECK(contains(inspect.out, found["nodes"][0].value("slow_reason", "none")));
   CHECK(found["outputs"][0]["type"] == "int64");

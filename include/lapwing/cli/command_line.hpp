@@ -46,6 +46,11 @@ inline CLI::App& add_command(CLI::App& program, const char* name, const char* pu
   add_count(command, "--max-tensor-bytes", model.max_tensor_bytes, 1,
             "The most bytes in a model's tensors (default: 2^32)")
       ->group("Limits");
+  add_count(command, "--max-nesting", model.max_nesting, 1, "The most subgraphs inside one another (default: 32)", 256)
+      ->group("Limits");
+  add_count(command, "--max-loop-trips", model.max_loop_trips, 1,
+            "The most trips of a loop in a run (default: 1000000)")
+      ->group("Limits");
   return command;
 }
 

@@ -61,7 +61,7 @@ inline Value target_of_flags(const cli::Request& request, const std::filesystem:
   }
   if (!wanted.type.empty()) target.spec.type = element_type_named(wanted.type);
   if (const std::vector<double>& levels = wanted.quantization; !levels.empty()) {
-    require(!wanted.type.empty() && is_number(target.spec.type) && !is_floating(target.spec.type),
+    require(!wanted.type.empty() && is_number(target.spec.type) && !is_real(target.spec.type),
             "--quantization needs an integer --type");
     require(levels.size() == 2 && levels[0] >= 1e-30 && levels[0] <= 1e30 && std::fabs(levels[1]) < 1e9 &&
                 levels[1] == std::floor(levels[1]),

@@ -72,9 +72,9 @@ class InputFileReader {
       return file;
     }
     require(is_number(whole.type) && is_number(input_.spec.type), misfit);
-    const bool is_real = is_floating(whole.type) && is_quantized(input_.spec);
+    const bool wants_reals = is_real(whole.type) && is_quantized(input_.spec);
     require(values_ == Numbers::real || request_.cast, misfit,
-            is_real ? "; --quantize quantises real values" : "; --cast converts the type");
+            wants_reals ? "; --quantize quantises real values" : "; --cast converts the type");
     file.data = convert(array.view(), {input_.spec.type, whole.shape, input_.spec.quantization}, values_).value();
     file.how = join(values_ == Numbers::real ? "quantised from " : "cast from ", whole.type);
     return file;

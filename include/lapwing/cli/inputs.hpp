@@ -196,8 +196,8 @@ class Inputs {
     } else if (from.is_state) {
       note_(input, ": zero at first, then fed back");
     } else if (from.range) {
-      const bool is_real = request_.quantize && is_quantized(tensor.spec());
-      const ValueRange range = is_real ? levels_of(*from.range, tensor.spec()) : *from.range;
+      const bool wants_reals = request_.quantize && is_quantized(tensor.spec());
+      const ValueRange range = wants_reals ? levels_of(*from.range, tensor.spec()) : *from.range;
       guarded([&] { fill_random(tensor, seed, range).value(); }, "--range for " + input).value();
       note_(input, ": random ", is_quantized(tensor.spec()) ? "levels " : "", "from ", float_text(range.low), " to ",
             float_text(range.high), ", from --seed ", request_.seed);

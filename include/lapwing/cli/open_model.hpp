@@ -47,6 +47,8 @@ inline SessionOptions session_options(const cli::ModelRequest& request) {
   options.flush_denormals = request.flush_denormals;
   if (request.max_nodes) options.limits.nodes = *request.max_nodes;
   if (request.max_tensor_bytes) options.limits.tensor_bytes = *request.max_tensor_bytes;
+  if (request.max_nesting) options.limits.nesting = *request.max_nesting;
+  if (request.max_loop_trips) options.limits.loop_trips = *request.max_loop_trips;
   return options;
 }
 

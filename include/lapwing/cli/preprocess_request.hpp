@@ -93,8 +93,9 @@ inline Preprocessing preprocessing_of(const cli::ImageRequest& request) {
     std::ranges::reverse(values.deviation);
   }
   require(!request.bytes || !sets_values(request), "--bytes leaves no room for --mean, --std or --white");
-  const bool is_real = !request.bytes && (!request.preset.empty() || sets_values(request) || sets_geometry(request));
-  steps.normalization = is_real ? std::optional{normalization_of(request, values)} : std::nullopt;
+  const bool wants_reals =
+      !request.bytes && (!request.preset.empty() || sets_values(request) || sets_geometry(request));
+  steps.normalization = wants_reals ? std::optional{normalization_of(request, values)} : std::nullopt;
   return steps;
 }
 
@@ -103,7 +104,7 @@ inline Preprocessing preprocessing_for(const Value& input, const cli::ImageReque
   Preprocessing steps = preprocessing_of(request);
   const bool width_is_last = input.spec.shape.rank() == 4 && (input.free_axes & 0b1010U) == 0b1000U;
   if (!steps.layout && width_is_last) steps.layout = ImageLayout::nchw;
-  const bool is_plain_integer = !is_floating(input.spec.type) && !is_quantized(input.spec);
+  const bool is_plain_integer = !is_real(input.spec.type) && !is_quantized(input.spec);
   if (is_plain_integer && !sets_values(request) && request.preset.empty()) steps.normalization.reset();
   if (request.bytes && !is_byte(input.spec.type)) steps.normalization = Normalization{255};
   return steps;

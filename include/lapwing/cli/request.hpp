@@ -37,6 +37,8 @@ struct ModelRequest {
   bool flush_denormals = false;
   std::optional<Index> max_nodes;
   std::optional<Index> max_tensor_bytes;
+  std::optional<Index> max_nesting;
+  std::optional<Index> max_loop_trips;
 };
 
 /// The preprocessing flags. What is empty was not given.

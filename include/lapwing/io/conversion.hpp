@@ -39,12 +39,12 @@ namespace detail {
 /// False if the value is not whole or out of range for an integer type, or overflows a float type.
 inline bool set_exact_value(AnyView tensor, Index offset, double value) {
   if (!set_stored_value(tensor, offset, value)) return false;
-  if (!is_floating(tensor.spec().type)) return value == std::floor(value);
+  if (!is_real(tensor.spec().type)) return value == std::floor(value);
   return std::isfinite(stored_value(tensor, offset)) || !std::isfinite(value);
 }
 
 inline std::string does_not_fit(std::string_view number, const TensorSpec& spec) {
-  if (is_floating(spec.type) || !is_number(spec.type)) return join(number, " is too large for ", to_string(spec));
+  if (is_real(spec.type) || !is_number(spec.type)) return join(number, " is too large for ", to_string(spec));
   const auto [lowest, highest] = range_of(spec.type);
   return join(number, " does not fit ", to_string(spec), ", which holds whole numbers from ", lowest, " to ", highest,
               is_quantized(spec) ? "; real values must be quantised" : "");

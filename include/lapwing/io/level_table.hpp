@@ -22,7 +22,7 @@ class LevelTable {
 
   LevelTable(const TensorSpec& target, Index channels, const std::optional<Normalization>& wanted)
       : elements_({target.type, {channels, levels}, target.quantization}) {
-    const bool as_bytes = !wanted && (is_byte(target.type) || !(is_floating(target.type) || is_quantized(target)));
+    const bool as_bytes = !wanted && (is_byte(target.type) || !(is_real(target.type) || is_quantized(target)));
     const Normalization values = wanted.value_or(Normalization{});
     if (as_bytes) {
       description_ = target.type == ElementType::int8 ? "as bytes less 128" : "as bytes";

@@ -52,7 +52,7 @@ inline void fill_random_floats(AnyView tensor, std::uint64_t seed, ValueRange ra
 /// Strings are a few words. A seed gives the same values on every machine.
 inline void fill_random(AnyView tensor, std::uint64_t seed) {
   const TensorSpec& spec = tensor.spec();
-  if (detail::is_floating(spec.type) || spec.type == ElementType::complex64)
+  if (detail::is_real(spec.type) || spec.type == ElementType::complex64)
     return detail::fill_random_floats(tensor, seed, {});
   std::mt19937_64 generator{seed};
   if (const auto strings = tensor.strings()) {
@@ -72,8 +72,7 @@ inline HostResult<> fill_random(AnyView tensor, std::uint64_t seed, ValueRange r
     detail::require(type != ElementType::string, "strings have no range");
     detail::require(range.low <= range.high && std::isfinite(range.high - range.low),
                     "a range goes from a lower number to a higher one");
-    if (detail::is_floating(type) || type == ElementType::complex64)
-      return detail::fill_random_floats(tensor, seed, range);
+    if (detail::is_real(type) || type == ElementType::complex64) return detail::fill_random_floats(tensor, seed, range);
 
     const auto [lowest, highest] = detail::range_of(type);
     const double first = std::ceil(range.low);

@@ -58,7 +58,7 @@ inline std::uint8_t class_colour(std::uint64_t number, int channel) {
 }
 
 inline std::string draw_mask(AnyView tensor, const PictureAxes& axes, Image& image) {
-  const bool holds_classes = axes.channels == 1 && !is_floating(tensor.spec().type) && !is_quantized(tensor.spec());
+  const bool holds_classes = axes.channels == 1 && !is_real(tensor.spec().type) && !is_quantized(tensor.spec());
   image.channels = 3;
   for (Index pixel = 0; pixel < image.size.area(); ++pixel) {
     const auto score = [&](Index channel) { return real_value(tensor, offset_of(axes, pixel, channel)); };
@@ -113,7 +113,7 @@ inline HostResult<Rendering> render(AnyView tensor, const RenderOptions& options
   return detail::guarded([&] {
     using namespace detail;
     const TensorSpec& spec = tensor.spec();
-    const bool is_plain = !is_floating(spec.type) && !is_quantized(spec);
+    const bool is_plain = !is_real(spec.type) && !is_quantized(spec);
     const bool holds_classes = is_plain && (options.kind ? options.kind == PictureKind::mask : !is_byte(spec.type));
     const PictureAxes axes = rendered_axes(spec, options.layout, holds_classes);
     const bool is_mask =

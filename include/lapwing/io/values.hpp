@@ -8,10 +8,9 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <string>
 
-#include "lapwing/graph/any_tensor.hpp"
+#include "lapwing/graph/elements.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -21,27 +20,6 @@ T load_element(AnyView tensor, Index offset) {
   T element;
   std::memcpy(&element, tensor.bytes().data() + offset * bytes_of<T>, sizeof element);
   return element;
-}
-
-/// The value of an IEEE binary16 number.
-inline double half_value(std::uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  const double magnitude = exponent == 0    ? std::ldexp(fraction, -24)
-                           : exponent != 31 ? std::ldexp(fraction + 1024, exponent - 25)
-                           : fraction == 0  ? std::numeric_limits<double>::infinity()
-                                            : std::numeric_limits<double>::quiet_NaN();
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
-}
-
-/// The nearest IEEE binary16 number, ties to even.
-inline std::uint16_t half_bits(double value) {
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  const double magnitude = std::fabs(value);
-  if (!(magnitude < 65520)) return static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00 : 0x7C00));
-  const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return static_cast<std::uint16_t>(sign | (((exponent + 14) << 10) + steps));
 }
 
 /// Stores the low bytes of `bits`: an integer in two's complement, or a float's bit pattern.
@@ -88,23 +66,17 @@ inline std::size_t scale_index(const TensorSpec& spec, Index offset) {
   return to_size(offset / inner) % spec.quantization.scales.size();
 }
 
-inline bool is_floating(ElementType type) {
-  return type == ElementType::float32 || type == ElementType::float16 || type == ElementType::float64;
-}
-
 }  // namespace detail
 
 /// Whether the tensor's integers stand for other, real values.
-inline bool is_quantized(const TensorSpec& spec) {
-  return !spec.quantization.empty() && !detail::is_floating(spec.type);
-}
+inline bool is_quantized(const TensorSpec& spec) { return detail::has_scale(spec); }
 
 /// The element at a flat offset, as it is stored.
 inline double stored_value(AnyView tensor, Index offset) {
   using detail::load_element;
   switch (tensor.spec().type) {
     case ElementType::float32: return load_element<float>(tensor, offset);
-    case ElementType::float16: return detail::half_value(load_element<std::uint16_t>(tensor, offset));
+    case ElementType::float16: return std::bit_cast<detail::Half>(load_element<std::uint16_t>(tensor, offset)).value();
     case ElementType::float64: return load_element<double>(tensor, offset);
     case ElementType::int8: return load_element<std::int8_t>(tensor, offset);
     case ElementType::int16: return load_element<std::int16_t>(tensor, offset);
@@ -134,11 +106,11 @@ inline double real_value(AnyView tensor, Index offset) {
 inline bool set_stored_value(AnyView tensor, Index offset, double value) {
   const ElementType type = tensor.spec().type;
   detail::require(detail::is_number(type), type, " elements are not real numbers");
-  if (detail::is_floating(type)) {
+  if (detail::is_real(type)) {
     detail::store_bits(tensor, offset,
                        type == ElementType::float32   ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
                        : type == ElementType::float64 ? std::bit_cast<std::uint64_t>(value)
-                                                      : detail::half_bits(value));
+                                                      : detail::Half{value}.bits);
     return true;
   }
   const auto [lowest, highest] = detail::range_of(type);

@@ -44,7 +44,7 @@ inline std::string feature_of(AnyView output) {
   protozero::pbf_tag_type kind = 1;  // bytes_list
   if (const auto strings = values.strings()) {
     for (const std::string_view text : *strings) items.add_bytes(1, std::string{text});
-  } else if (is_floating(parts.type)) {
+  } else if (is_real(parts.type)) {
     kind = 2;  // float_list
     protozero::packed_field_float floats{items, 1};
     for (Index at = 0; at < parts.shape.count(); ++at) floats.add_element(static_cast<float>(stored_value(values, at)));

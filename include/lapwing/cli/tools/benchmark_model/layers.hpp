@@ -26,7 +26,7 @@ inline std::string replaced(std::string text, std::string_view old, std::string_
 inline std::string unescaped(const std::string& text) { return replaced(replaced(text, "::", ":"), "\\:", ":"); }
 
 inline ValueRange default_range(ElementType type) {
-  if (is_floating(type) || type == ElementType::complex64) return {-0.5, 0.5};
+  if (is_real(type) || type == ElementType::complex64) return {-0.5, 0.5};
   if (type == ElementType::uint8) return {0, 254};
   if (type == ElementType::int8) return {-127, 127};
   return {0, type == ElementType::boolean ? 1.0 : 99.0};
@@ -134,7 +134,7 @@ class InputLayers {
 
   /// The tool would wrap values that the type cannot hold, and go on.
   ValueRange fitted(ValueRange range, const Value& input) {
-    if (!is_number(input.spec.type) || is_floating(input.spec.type)) return range;
+    if (!is_number(input.spec.type) || is_real(input.spec.type)) return range;
     const auto [lowest, highest] = range_of(input.spec.type);
     const auto within = [low = static_cast<double>(lowest), high = static_cast<double>(highest)](double bound) {
       return clamped(bound, low, high);

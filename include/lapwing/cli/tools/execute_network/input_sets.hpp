@@ -40,9 +40,9 @@ inline void check_type(const std::string& stated, const Binding& tensor, const T
   const bool is_8_bit = stated == "qasymm8" || stated == "qasymmu8" || stated == "qasymms8";
   require(is_8_bit || stated == "float" || stated == "int", "Unsupported tensor data type \"", stated,
           "\". The types are float, int, qasymm8, qasymmu8 and qasymms8.");
-  const bool fits = stated == "float" ? is_floating(spec.type) || (real_values && is_quantized(spec))
+  const bool fits = stated == "float" ? is_real(spec.type) || (real_values && is_quantized(spec))
                     : is_8_bit        ? spec.type == (stated == "qasymms8" ? ElementType::int8 : ElementType::uint8)
-                                      : !is_floating(spec.type) && !is_quantized(spec);
+                                      : !is_real(spec.type) && !is_quantized(spec);
   require(fits, "'", tensor.name, "' is ", to_string(spec), ", not ", stated,
           stated == "float" && is_quantized(spec) ? "; -q quantises real values" : "");
 }

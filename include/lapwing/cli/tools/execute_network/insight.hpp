@@ -39,9 +39,9 @@ inline std::string layer_line(std::size_t number, const std::string& name, AnyVi
     lowest = std::fmin(lowest, value);
     highest = std::fmax(highest, value);
     data.append(offset > 0 ? ", " : "").append(lists_around(offset), '[');
-    data += !has_numbers                      ? json_string(value_text(tensor, offset))
-            : is_floating(tensor.spec().type) ? json_number(value)
-                                              : value_text(tensor, offset);
+    data += !has_numbers                  ? json_string(value_text(tensor, offset))
+            : is_real(tensor.spec().type) ? json_number(value)
+                                          : value_text(tensor, offset);
     data.append(lists_around(offset + 1), ']');
   }
   return join("{ \"layerGuid\": ", number, ", \"layerName\": ", json_string(name),

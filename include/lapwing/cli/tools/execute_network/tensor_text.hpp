@@ -53,7 +53,7 @@ enum class Medium : std::uint8_t { console, file };
 /// Each with a space after it. The console shows floats to six decimals, and a file to six digits.
 inline std::string values_text(AnyView tensor, Medium medium) {
   std::string text;
-  const bool is_float = is_floating(tensor.spec().type);
+  const bool is_float = is_real(tensor.spec().type);
   for (Index offset = 0, count = tensor.spec().shape.count(); offset < count; ++offset) {
     text += !is_float                   ? printable(value_text(tensor, offset))
             : medium == Medium::console ? fixed(stored_value(tensor, offset), 6)
