@@ -2,6 +2,7 @@
 // Reads a frame of any format and orientation as upright rows of grey, RGB or RGBA pixels.
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "lapwing/io/image.hpp"
@@ -66,7 +67,7 @@ class FrameRows {
   bool is_blue_first() const { return in_place_ && traits_.red > traits_.blue; }
 
   /// Only `columns` can be read of the result, until the next call.
-  PixelRow read(const Frame& frame, Index row, Range columns) {
+  PixelRow read(const Frame& frame, Index row, std::span<const Index> columns) {
     const Walk walk = walk_along(frame, row);
     const Index stride = frame.row_stride != 0 ? frame.row_stride : frame.size.width * traits_.bytes;
     const PixelRow stored{frame.data + walk.y * stride + walk.x * traits_.bytes,
@@ -105,12 +106,13 @@ class FrameRows {
   }
 
   /// Alpha that the frame lacks is opaque.
-  void convert(PixelRow stored, Range columns) {
+  void convert(PixelRow stored, std::span<const Index> columns) {
     const PixelTraits from = traits_;
     const LumaWeights share = luma_;
     const Index channels = channels_;
-    std::uint8_t* out = converted_.data() + columns.begin * channels;
-    for (Index column = columns.begin; column < columns.end; ++column, out += channels) {
+    std::uint8_t* const converted = converted_.data();
+    for (const Index column : columns) {
+      std::uint8_t* out = converted + column * channels;
       const std::uint8_t* pixel = stored.data + column * stored.step;
       if (channels == 1) {
         const int luma = share.red * pixel[from.red] + share.green * pixel[from.green] + share.blue * pixel[from.blue];
@@ -124,7 +126,7 @@ class FrameRows {
     }
   }
 
-  void convert_yuv(const Frame& frame, Index stride, Walk walk, Range columns) {
+  void convert_yuv(const Frame& frame, Index stride, Walk walk, std::span<const Index> columns) {
     const bool packed = frame.format == PixelFormat::yuyv;
     const std::uint8_t* const data = frame.data;
     const std::uint8_t* const chroma =
@@ -133,8 +135,9 @@ class FrameRows {
     const Index v_at = packed ? 3 : 1 - u_at;
     const Index channels = channels_;
     const auto byte = [](int scaled) { return static_cast<std::uint8_t>(clamped((scaled + (1 << 15)) >> 16, 0, 255)); };
-    std::uint8_t* out = converted_.data() + columns.begin * channels;
-    for (Index column = columns.begin; column < columns.end; ++column, out += channels) {
+    std::uint8_t* const converted = converted_.data();
+    for (const Index column : columns) {
+      std::uint8_t* out = converted + column * channels;
       const Index y = walk.y + column * walk.y_step;
       const Index x = walk.x + column * walk.x_step;
       const std::uint8_t* pair = packed ? data + y * stride + (x >> 1) * 4 : chroma + (y >> 1) * stride + (x & ~1);

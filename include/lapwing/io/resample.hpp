@@ -82,17 +82,15 @@ class Resampler {
  public:
   Resampler(Resampling resampling, const ScaledAxis& rows, const ScaledAxis& columns, Index channels)
       : channels_(channels),
-        // Pillow rounds to bytes between its passes, and OpenCV does not.
-        guard_bits_(resampling == Resampling::opencv ? 7 : 0),
+        is_two_tap_(resampling == Resampling::opencv),
         row_size_(round_up(columns.window.size() * channels, block)),
         across_(make_taps(resampling, columns)),
         down_(make_taps(resampling, rows)) {
     constexpr Index most_values = Index{1} << 28;
     if (down_.count > most_values / row_size_) fail(ErrorKind::limit, "the image is too long to scale so far down");
-    if (resampling == Resampling::opencv) {
-      // Few enough bits that the guard bits fit beside them.
-      for (std::int32_t& weight : down_.weights) weight = (weight + (1 << 7)) >> 8;
-      down_bits_ -= 8;
+    for (const Index first : across_.first) {
+      const Index start = columns_.empty() ? first : larger(first, columns_.back() + 1);
+      for (Index column = start; column < first + across_.count; ++column) columns_.push_back(column);
     }
     ring_.resize(to_size(down_.count * row_size_));
     needed_.resize(to_size(down_.count));
@@ -102,16 +100,16 @@ class Resampler {
   /// Calls `take(index, bytes)` for each row of the window.
   template <std::invocable<Index, const std::uint8_t*> Take>
   void run(const Frame& frame, FrameRows& source, Take&& take) {
-    const Range columns{across_.first.front(), across_.first.back() + across_.count};
     Index ready = 0;
     for (Index row = 0; row < std::ssize(down_.first); ++row) {
       for (Index at = down_.first[to_size(row)]; const std::int16_t*& needed : needed_) {
         std::int16_t* slot = ring_.data() + at % down_.count * row_size_;
-        if (at >= ready) scale_across(source.read(frame, at, columns), slot);
+        if (at >= ready) scale_across(source.read(frame, at, columns_), slot);
         ready = larger(ready, ++at);
         needed = slot;
       }
-      scale_down(down_.weights.data() + row * down_.count);
+      const std::int32_t* weights = down_.weights.data() + row * down_.count;
+      is_two_tap_ ? blend_down(weights[0]) : scale_down(weights);
       take(row, row_.data());
     }
   }
@@ -119,24 +117,42 @@ class Resampler {
  private:
   /// Rows are padded to this many values, since compilers vectorise loops of a known length most readily.
   static constexpr Index block = 32;
+  /// The fraction that is kept between the passes, as by OpenCV. Pillow rounds to bytes there.
+  static constexpr int guard_bits = 7;
 
   void scale_across(PixelRow row, std::int16_t* out) const {
-    const bool two = across_.count == 2;
-    if (channels_ == 1) return two ? scale_across<1, 2>(row, out) : scale_across<1, 0>(row, out);
-    if (channels_ == 3) return two ? scale_across<3, 2>(row, out) : scale_across<3, 0>(row, out);
-    scale_across<4, 0>(row, out);
+    const bool two = is_two_tap_ && across_.count == 2;
+    if (channels_ == 1) return two ? blend_across<1>(row, out) : filter_across<1>(row, out);
+    if (channels_ == 3) return two ? blend_across<3>(row, out) : filter_across<3>(row, out);
+    filter_across<4>(row, out);
   }
 
-  /// `Count` is that of the taps, or 0 for any. Two taps cannot overshoot.
-  template <int Channels, Index Count>
-  void scale_across(PixelRow row, std::int16_t* out) const {
-    const Index count = Count > 0 ? Count : across_.count;
-    const int shift = Taps::bits - guard_bits_;
-    const std::int32_t highest = 255 << guard_bits_;
+  template <int Channels>
+  void blend_across(PixelRow row, std::int16_t* out) const {
+    const std::int32_t* weights = across_.weights.data();
+    for (const Index first : across_.first) {
+      const std::uint8_t* left = row.data + first * row.step;
+      const std::uint8_t* right = left + row.step;
+      const std::int32_t share = weights[1];
+#pragma GCC unroll 4
+      for (int channel = 0; channel < Channels; ++channel) {
+        const int start = left[channel];
+        out[channel] = static_cast<std::int16_t>((start << guard_bits) +
+                                                 (share * (right[channel] - start) >> (Taps::bits - guard_bits)));
+      }
+      weights += 2;
+      out += Channels;
+    }
+  }
+
+  template <int Channels>
+  void filter_across(PixelRow row, std::int16_t* out) const {
+    const Index count = across_.count;
+    const int shift = Taps::bits - (is_two_tap_ ? guard_bits : 0);
+    const std::int32_t highest = 255 << (Taps::bits - shift);
     const std::int32_t* weights = across_.weights.data();
     for (const Index first : across_.first) {
       std::int32_t sums[Channels] = {};
-#pragma GCC unroll 2
       for (Index tap = 0; tap < count; ++tap) {
         const std::uint8_t* pixel = row.data + (first + tap) * row.step;
 #pragma GCC unroll 4
@@ -144,18 +160,34 @@ class Resampler {
       }
       weights += count;
 #pragma GCC unroll 4
-      for (const std::int32_t sum : sums) {
-        const std::int32_t value = (sum + (1 << (shift - 1))) >> shift;
-        *out++ = static_cast<std::int16_t>(Count == 2 ? value : clamped(value, 0, highest));
+      for (const std::int32_t sum : sums)
+        *out++ = static_cast<std::int16_t>(clamped((sum + (1 << (shift - 1))) >> shift, 0, highest));
+    }
+  }
+
+  /// In the high halves of 16-bit products, which every vector unit has.
+  void blend_down(std::int32_t upper_weight) {
+    constexpr int weight_bits = 14;
+    constexpr int shift = weight_bits + guard_bits - 16;
+    const auto upper_share = static_cast<std::int16_t>(upper_weight >> (Taps::bits - weight_bits));
+    const auto lower_share = static_cast<std::int16_t>((1 << weight_bits) - upper_share);
+    for (Index start = 0; start < row_size_; start += block) {
+      const std::int16_t* upper = needed_.front() + start;
+      const std::int16_t* lower = needed_.back() + start;
+      std::uint8_t bytes[block];
+      for (Index at = 0; at < block; ++at) {
+        const auto sum = static_cast<std::int16_t>((upper[at] * upper_share >> 16) + (lower[at] * lower_share >> 16) +
+                                                   (1 << (shift - 1)));
+        bytes[at] = static_cast<std::uint8_t>(sum >> shift);
       }
+      std::memcpy(row_.data() + start, bytes, sizeof bytes);
     }
   }
 
   void scale_down(const std::int32_t* weights) {
-    const int shift = down_bits_ + guard_bits_;
     for (Index start = 0; start < row_size_; start += block) {
       std::int32_t sums[block];
-      for (std::int32_t& sum : sums) sum = 1 << (shift - 1);
+      for (std::int32_t& sum : sums) sum = 1 << (Taps::bits - 1);
       for (Index tap = 0; tap < down_.count; ++tap) {
         const std::int16_t* values = needed_[to_size(tap)] + start;
         for (Index at = 0; at < block; ++at) sums[at] += weights[tap] * values[at];
@@ -163,18 +195,18 @@ class Resampler {
       std::uint8_t bytes[block];
       for (Index at = 0; at < block; ++at) {
         bytes[at] =
-            static_cast<std::uint8_t>(clamped<std::int16_t>(static_cast<std::int16_t>(sums[at] >> shift), 0, 255));
+            static_cast<std::uint8_t>(clamped<std::int16_t>(static_cast<std::int16_t>(sums[at] >> Taps::bits), 0, 255));
       }
       std::memcpy(row_.data() + start, bytes, sizeof bytes);
     }
   }
 
   Index channels_;
-  int guard_bits_;
-  int down_bits_ = Taps::bits;
+  bool is_two_tap_;
   Index row_size_;
   Taps across_;
   Taps down_;
+  std::vector<Index> columns_;  ///< Of the source, that some tap reads.
   std::vector<std::int16_t> ring_;
   std::vector<const std::int16_t*> needed_;
   std::vector<std::uint8_t> row_;
