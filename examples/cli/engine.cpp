@@ -7,6 +7,8 @@
 void program::add_engine(lapwing::cli::Environment& environment) {
   environment.read_model = lapwing::read_model;
   environment.decode_model = [](std::span<const std::byte> bytes, const std::string& name,
-                                const lapwing::Limits& limits) { return lapwing::read_model(bytes, name, limits); };
+                                const lapwing::ReadOptions& options) {
+    return lapwing::read_model(bytes, name, options);
+  };
   environment.make_session = lapwing::make_session;
 }

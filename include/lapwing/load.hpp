@@ -11,6 +11,7 @@
 #include "lapwing/formats/c_array.hpp"
 #include "lapwing/formats/file.hpp"
 #include "lapwing/formats/foreign.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tflite/import.hpp"
 #include "lapwing/session/make_session.hpp"
 
@@ -19,7 +20,7 @@ namespace lapwing {
 /// `name` is what messages and reports call the model. The graph points into `bytes`, at any alignment, and keeps
 /// `owner` alive; with no owner, `bytes` must outlive the graph and its sessions.
 inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std::string& name,
-                                    const Limits& limits = {}, std::shared_ptr<const void> owner = {}) {
+                                    const ReadOptions& options = {}, std::shared_ptr<const void> owner = {}) {
   return detail::guarded(
       [&] {
         detail::require(!bytes.empty(), "the file is empty");
@@ -30,23 +31,34 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
         if (!is_tflite(bytes)) detail::refuse_foreign_model(bytes);
         detail::require(is_tflite(bytes), bytes.size() < 8 ? "the file is too short to be a model"
                                                            : "this is not a model in a known format (TFLite)");
-        Graph graph = read_tflite(bytes, limits, std::move(owner)).value();
+        Graph graph = read_tflite(bytes, options.limits, std::move(owner)).value();
         graph.name = name;
         return graph;
       },
       name);
 }
 
-inline HostResult<Graph> read_model(const std::filesystem::path& path, const Limits& limits = {}) {
+inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {}) {
   const auto file = read_file(path);
   if (!file) return file.error();
-  return read_model((*file)->bytes(), path.string(), limits, *file);
+  if (options.folder.empty()) options.folder = path.has_parent_path() ? path.parent_path() : ".";
+  return read_model((*file)->bytes(), path.string(), options, *file);
 }
 
 /// A backend with state, such as a pool, must outlive the session.
 inline HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend,
                                 SessionOptions options = {}) {
   HostResult<Graph> graph = read_model(path, options.limits);
+  if (!graph) return graph.error();
+  return make_session(std::move(*graph), backend, std::move(options));
+}
+
+/// For Caffe2, whose weights are in a file of their own.
+inline HostResult<Session> load(const std::filesystem::path& predict_net, const std::filesystem::path& init_net,
+                                const AnyBackend& backend, SessionOptions options = {}) {
+  ReadOptions files{options.limits};
+  files.init_net = init_net;
+  HostResult<Graph> graph = read_model(predict_net, std::move(files));
   if (!graph) return graph.error();
   return make_session(std::move(*graph), backend, std::move(options));
 }

@@ -7,12 +7,12 @@
 
 using namespace lapwing;
 
-HostResult<Graph> test::read_graph(const std::filesystem::path& path, const Limits& limits) {
-  return read_model(path, limits);
+HostResult<Graph> test::read_graph(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_model(path, options);
 }
 
-HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const Limits& limits) {
-  return read_model(bytes, "model", limits);
+HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const ReadOptions& options) {
+  return read_model(bytes, "model", options);
 }
 
 HostResult<Session> test::session_of(Graph graph, AnyBackend backend, SessionOptions options) {

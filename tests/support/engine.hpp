@@ -8,15 +8,18 @@
 #include <vector>
 
 #include "lapwing/backends/any_backend.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace test {
 
-lapwing::HostResult<lapwing::Graph> read_graph(const std::filesystem::path& path, const lapwing::Limits& limits = {});
+lapwing::HostResult<lapwing::Graph> read_graph(const std::filesystem::path& path,
+                                               const lapwing::ReadOptions& options = {});
 
 /// Borrows the bytes.
-lapwing::HostResult<lapwing::Graph> decode_graph(std::span<const std::byte> bytes, const lapwing::Limits& limits = {});
+lapwing::HostResult<lapwing::Graph> decode_graph(std::span<const std::byte> bytes,
+                                                 const lapwing::ReadOptions& options = {});
 
 lapwing::HostResult<lapwing::Session> session_of(lapwing::Graph graph, lapwing::AnyBackend backend = {},
                                                  lapwing::SessionOptions options = {});

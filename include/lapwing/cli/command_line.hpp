@@ -40,6 +40,7 @@ inline CLI::App& add_command(CLI::App& program, const char* name, const char* pu
              "Whose integer results to match (default: by format)")
       ->group(group);
   add_repeatable(command, "--shape", model.shapes, "NAME=1,224,224,3", "An input's shape")->group(group);
+  command.add_option("--init-net", model.init_net, "The weights of a Caffe2 net")->option_text("FILE")->group(group);
   command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);
   command.add_flag("--flush-denormals", model.flush_denormals, "Treat denormal floats as zero")->group(group);
   add_count(command, "--max-nodes", model.max_nodes, 1, "The most nodes in a model (default: 200000)")->group("Limits");

@@ -10,6 +10,7 @@
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/backends/dispatch.hpp"
 #include "lapwing/codegen/options.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/io/image.hpp"
 #include "lapwing/session/session.hpp"
@@ -29,8 +30,8 @@ struct BuiltinFiles {
 };
 
 struct Environment {
-  HostResult<Graph> (*read_model)(const std::filesystem::path&, const Limits&);
-  HostResult<Graph> (*decode_model)(std::span<const std::byte>, const std::string& name, const Limits&);
+  HostResult<Graph> (*read_model)(const std::filesystem::path&, ReadOptions);
+  HostResult<Graph> (*decode_model)(std::span<const std::byte>, const std::string& name, const ReadOptions&);
   HostResult<Session> (*make_session)(Graph, const AnyBackend&, SessionOptions);
   Result<Dispatch> (*simd)(std::string_view isa);
   Dispatch (*eigen)();

@@ -47,7 +47,7 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
   const Environment environment{
       .read_model = read_model,
       .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
-                         const Limits& limits) { return read_model(bytes, name, limits); },
+                         const ReadOptions& options) { return read_model(bytes, name, options); },
       .make_session = make_session,
       .simd = detail::program_simd,
       .eigen = Dispatch::of<EigenBackend>,

@@ -61,7 +61,7 @@ class OpenModel {
         options_(session_options(request)),
         backend_(request.threads, choose_kernels(request, environment)) {
     options_.operators.assign(environment.operators.begin(), environment.operators.end());
-    load_ns_ = Runner{}.time([&] { graph_ = read_graph(request.bytes).value(); });
+    load_ns_ = Runner{}.time([&] { graph_ = read_graph(request).value(); });
     guarded([&] { declare_inputs(); }, path_).value();
   }
 
@@ -118,9 +118,11 @@ class OpenModel {
   double prepare_ns() const { return prepare_ns_; }
 
  private:
-  HostResult<Graph> read_graph(std::span<const std::byte> bytes) const {
-    if (!bytes.empty()) return environment_.decode_model(bytes, path_, limits());
-    if (!is_builtin()) return environment_.read_model(path_, limits());
+  HostResult<Graph> read_graph(const cli::ModelRequest& request) const {
+    ReadOptions options{limits()};
+    options.init_net = request.init_net;
+    if (!request.bytes.empty()) return environment_.decode_model(request.bytes, path_, options);
+    if (!is_builtin()) return environment_.read_model(path_, options);
     const bool is_float = path_ == "builtin:f32";
     require(is_float || path_ == "builtin:int8", path_, ": the built-in models are builtin:int8 and builtin:f32");
     const cli::BuiltinFiles& files = environment_.builtin;

@@ -26,6 +26,7 @@ enum class Command : std::uint8_t { run, bench, inspect, export_code, convert };
 struct ModelRequest {
   std::string path;
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
+  std::string init_net;
   std::string backend = "simd";
   std::string isa;
   Index threads = 1;
