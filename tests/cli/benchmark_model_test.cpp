@@ -298,3 +298,16 @@ TEST_CASE("benchmark_model's full delegation fails on a node that is on a slow p
   CHECK(fails_with(benchmark(model, {"--require_full_delegation=true"}), "'y' is on a slow path: "));
   CHECK(benchmark(digits, {"--require_full_delegation=true"}).status == 0);
 }
+
+TEST_CASE("benchmark_model takes strings from a file or at random, and writes them as TFLite holds them") {
+  using namespace std::string_literals;
+  const Folder folder;
+  const auto strings = [](std::int32_t count) { return copy_model({"x", {count}, tflite::Type{5}}); };
+  const auto from = [&](const char* name) {
+    return Words{"--input_layer_value_files=x:" + folder.write(name, "ab\0c\0"s)};
+  };
+  CHECK(outputs_of(strings(2), from("list")) == "\2\0\0\0\20\0\0\0\22\0\0\0\23\0\0\0abc"s);
+  CHECK(outputs_of(strings(1), from("whole.pb")) == "\1\0\0\0\14\0\0\0\21\0\0\0ab\0c\0"s);
+  CHECK(outputs_of(strings(2), {}).size() > 16);
+  CHECK(fails_with(benchmark(folder.write("model", strings(3)), from("list")), "it has 2 strings"));
+}
