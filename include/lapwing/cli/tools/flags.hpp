@@ -50,6 +50,7 @@ inline constexpr Flag lapwing_flags[] = {
     {"json", FlagKind::text, "", "Write Lapwing's report to a file, or with -, alone to stdout"},
     {"rounding", FlagKind::text, "", "Whose integer results to match: tflm, litert or fp32"},
     {"isa", FlagKind::text, "", "The instruction set of the vector kernels, such as avx2"},
+    {"init-net", FlagKind::text, "", "The weights of a Caffe2 net"},
 };
 
 inline std::optional<bool> truth_in(std::string_view word) {
