@@ -44,7 +44,8 @@ struct Site {
 };
 
 /// The arguments from which the host packs a filter.
-inline std::string filter_values(const Site& site, Translation& code, Clamp clamp, bool fully_connected) {
+inline std::string filter_values(const Site& site, Translation& code, Clamp clamp, const std::vector<float>& factors,
+                                 bool fully_connected) {
   const auto operand = [&](const char* role, Index index) -> std::string {
     if (!site.node.has(index)) return "nullptr";
     const TensorSpec& spec = site.node.in(index);
@@ -63,7 +64,11 @@ inline std::string filter_values(const Site& site, Translation& code, Clamp clam
   }
   add_item(fields, ".clamp = " + literal(clamp));
   add_item(fields, ".slopes = " + operand("slopes", nodes::slopes_input));
-  return join("{", fields, ", .fully_connected = ", fully_connected ? "true" : "false", "}");
+  add_item(fields, join(".fully_connected = ", fully_connected ? "true" : "false"));
+  if (!factors.empty())
+    add_item(fields,
+             join(".factors = as<float>(", site.store(code, "factors", factors.data(), 4 * std::ssize(factors)), ")"));
+  return join("{", fields, "}");
 }
 
 template <Quantized T, class Plan>
@@ -86,7 +91,8 @@ cortex_m::Needs needs_of(const Plan& plan, const Preparation& node, bool fully_c
 /// `sizes` are the last arguments of the plan's constructor.
 template <template <class> class Plan>
 Translation translate_filter(const Site& site, Translation code, const char* plan_name, const BatchPlacement& placement,
-                             const std::string& sizes, Clamp clamp, bool fully_connected = false) {
+                             const std::string& sizes, Clamp clamp, const std::vector<float>& factors,
+                             bool fully_connected = false) {
   require_support(!site.step.begin, "its weights are computed at run time; convert the model with constant weights");
   require_support(site.node.out().type == site.node.in().type,
                   "16-bit activations run on the host only; convert the model to int8");
@@ -98,7 +104,8 @@ Translation translate_filter(const Site& site, Translation code, const char* pla
                            literal(filter->plan.geometry()), ", ", sizes, "};\n");
     if (site.is_host) {
       code.definition += join("alignas(buffer_alignment) inline std::byte ", packed, "[", plan, ".packed_bytes()];\n");
-      code.packing = join(plan, ".pack(", filter_values(site, code, clamp, fully_connected), ", ", packed, ");");
+      code.packing =
+          join(plan, ".pack(", filter_values(site, code, clamp, factors, fully_connected), ", ", packed, ");");
     } else {
       packed = site.store(code, "weights", filter->packed.data(), filter->plan.packed_bytes());
       code.definition += join("static_assert(", plan, ".packed_bytes() == sizeof ", packed, ");\n");
@@ -126,13 +133,13 @@ inline Translation translate(const nodes::Convolution& convolution, const Site& 
                      placement.output.width, "), ", node.in(nodes::addend_input).shape.channels(), "});");
   }
   return translate_filter<ConvolutionPlan>(site, code, "ConvolutionPlan", placement, literal(placement.output),
-                                           convolution.clamp);
+                                           convolution.clamp, convolution.factors);
 }
 
 inline Translation translate(const nodes::FullyConnected& layer, const Site& site) {
   const BatchPlacement placement = place_vectors(site.node.out().shape.pixels());
   Translation code = translate_filter<ConvolutionPlan>(site, {.header = "ops/conv2d.hpp"}, "ConvolutionPlan", placement,
-                                                       literal(placement.output), layer.clamp, true);
+                                                       literal(placement.output), layer.clamp, layer.factors, true);
   // Its vectors need not be the input's pixels.
   code.reads = {};
   return code;
@@ -143,7 +150,8 @@ inline Translation translate(const nodes::Deconvolution& deconvolution, const Si
       deconvolution.place(site.node, *filter_geometry(site.node.in(nodes::weights_input).shape, deconvolution.options));
   return translate_filter<DeconvolutionPlan>(
       site, {.header = "ops/deconv2d.hpp"}, "DeconvolutionPlan", placement,
-      join(literal(Extent2d{placement.top, placement.left}), ", ", literal(placement.input)), deconvolution.clamp);
+      join(literal(Extent2d{placement.top, placement.left}), ", ", literal(placement.input)), deconvolution.clamp,
+      deconvolution.factors);
 }
 
 template <Numeric T, template <class> class Plan>

@@ -90,10 +90,9 @@ struct Convolution {
         filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} && placement.input == placement.output;
     if (pointwise) placement = place_vectors(node.in().shape.pixels());
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(node, filter, placement, pointwise,
-                                 {.clamp = clamp,
-                                  .slopes = node.constant<float>(slopes_input),
-                                  .factors = factors.empty() ? nullptr : factors.data()});
+      return convolution_step<T>(
+          node, filter, placement, pointwise,
+          {.clamp = clamp, .slopes = node.constant<float>(slopes_input), .factors = factors_or_null(factors)});
     });
   }
 };
@@ -104,7 +103,8 @@ struct FullyConnected {
 
   bool keep_axes = false;  ///< Only the last axis changes. Otherwise the output is [vectors][outputs].
   Clamp clamp = {};
-  bool transposed = false;  ///< The weights are [inputs][outputs].
+  bool transposed = false;          ///< The weights are [inputs][outputs].
+  std::vector<float> factors = {};  ///< As for `Convolution`.
 
   static const char* name() { return "fully_connected"; }
   Index output_axis() const { return transposed ? 1 : 0; }
@@ -137,7 +137,7 @@ struct FullyConnected {
     const FilterGeometry filter = geometry(node);
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
       return convolution_step<T>(node, filter, place_vectors(node.out().shape.pixels()), true,
-                                 {.clamp = clamp, .fully_connected = true});
+                                 {.clamp = clamp, .fully_connected = true, .factors = factors_or_null(factors)});
     });
   }
 };

@@ -17,6 +17,7 @@ struct Deconvolution {
 
   WindowOptions options = {};
   Clamp clamp = {};
+  std::vector<float> factors = {};  ///< As for `Convolution`.
 
   static const char* name() { return "deconv2d"; }
 
@@ -51,7 +52,7 @@ struct Deconvolution {
       const Extent2d crop{placement.top, placement.left};
       Step step;
       const auto filter = prepare_filter<T>(
-          node, geometry, {.clamp = clamp},
+          node, geometry, {.clamp = clamp, .factors = factors_or_null(factors)},
           [&] {
             return DeconvolutionPlan<T>{node.target(), geometry, crop, placement.input};
           },

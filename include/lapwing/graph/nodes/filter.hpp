@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "lapwing/graph/large_storage.hpp"
 #include "lapwing/graph/operands.hpp"
@@ -80,6 +81,10 @@ inline void check_filter_values(const Operands& operands, Index channel_axis) {
         .check(channels)
         .value();
   });
+}
+
+inline const float* factors_or_null(const std::vector<float>& factors) {
+  return factors.empty() ? nullptr : factors.data();
 }
 
 /// A plan with its packed weights.

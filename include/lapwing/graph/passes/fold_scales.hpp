@@ -1,0 +1,126 @@
+#pragma once
+// Folds arithmetic with a constant for each channel, such as batch normalisation, into the float convolution,
+// transposed convolution or fully connected layer before it. The weights stay as they are, and shared: the layer
+// multiplies them by its factors when it packs them.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "lapwing/graph/nodes/arithmetic.hpp"
+#include "lapwing/graph/nodes/convolution.hpp"
+#include "lapwing/graph/nodes/deconvolution.hpp"
+#include "lapwing/graph/nodes/movement.hpp"
+#include "lapwing/graph/passes/constants.hpp"
+#include "lapwing/graph/passes/prune.hpp"
+
+namespace lapwing::detail {
+
+class ScaleFolding {
+ public:
+  /// Requires inferred shapes, and layers that nothing else has been fused into yet.
+  ScaleFolding(Subgraph& graph, Budget& budget)
+      : graph_(graph), budget_(budget), readers_(count_readers(graph)), origins_(graph) {}
+
+  void run() {
+    for (Node& node : graph_.nodes) {
+      if (node.is_deferred || node.outputs.size() != 1 || node.inputs.empty()) continue;
+      const ValueId output = node.outputs[0];
+      if (graph_.value(output).spec.type != ElementType::float32) continue;
+      Origin origin{&node, &node};
+      if (node.operation.as<nodes::Reshape>() != nullptr) {
+        const bool keeps_channels = shape(node.inputs[0]).channels() == shape(output).channels();
+        origin.layer = keeps_channels ? origins_[node.inputs[0]].layer : nullptr;
+      } else if (node.operation.as<nodes::Binary>() != nullptr) {
+        origin = absorb(node);
+      }
+      if (readers_[output] == 1) origins_[output] = origin;
+    }
+    drop_removed_nodes(graph_);
+    prune(graph_);
+  }
+
+ private:
+  /// How a value that has one reader comes about: `writer` is `layer`, or a reshape of its output.
+  struct Origin {
+    Node* layer = nullptr;
+    Node* writer = nullptr;
+  };
+
+  const Shape& shape(ValueId id) const { return graph_.value(id).spec.shape; }
+
+  /// Returns the origin of the node's output if the node is gone.
+  Origin absorb(Node& node) {
+    const std::size_t side = graph_.value(node.inputs[0]).constant ? 1 : 0;
+    const Origin origin = origins_[node.inputs[side]];
+    const Value& operand = graph_.value(node.inputs[1 - side]);
+    if (origin.layer == nullptr || !operand.constant || operand.spec.shape.pixels() != 1 ||
+        shape(node.inputs[side]) != shape(node.outputs[0]))
+      return {};
+    Node& layer = *origin.layer;
+    if (!fold<nodes::Convolution>(layer, node, side) && !fold<nodes::Deconvolution>(layer, node, side) &&
+        !fold<nodes::FullyConnected>(layer, node, side))
+      return {};
+    origin.writer->outputs = node.outputs;
+    layer.absorbed.push_back(std::move(node.name));
+    node.operation = {};
+    return origin;
+  }
+
+  template <Definition D>
+  bool fold(Node& layer, const Node& node, std::size_t side) {
+    const D* held = layer.operation.as<D>();
+    if (held == nullptr || held->clamp != Clamp{}) return false;
+    const Operands operands{graph_, layer};
+    const auto* known_bias = operands.constant<float>(nodes::bias_input);
+    if (known_bias == nullptr && operands.has(nodes::bias_input)) return false;
+    const std::size_t channels = to_size(shape(node.outputs[0]).channels());
+    std::vector<float> bias(channels);
+    if (known_bias != nullptr) std::copy_n(known_bias, channels, bias.begin());
+    D definition = *held;
+    definition.factors.resize(channels, 1);
+    if (!apply(node, side, definition.factors, bias)) return false;
+    definition.clamp = node.operation.as<nodes::Binary>()->clamp;
+    layer.operation = std::move(definition);
+    layer.inputs.resize(larger(layer.inputs.size(), to_size(nodes::bias_input + 1)));
+    budget_.charge(std::ssize(bias) * bytes_of<float>);
+    layer.inputs[nodes::bias_input] = add_vector(graph_, layer.name + "/bias", bias);
+    return true;
+  }
+
+  /// Applies a node to `factor * x + bias`, which is its operand on `side`. False if the result has no such form.
+  bool apply(const Node& node, std::size_t side, std::vector<float>& factors, std::vector<float>& bias) const {
+    const Arithmetic arithmetic = node.operation.as<nodes::Binary>()->arithmetic;
+    const Value& operand = graph_.value(node.inputs[1 - side]);
+    for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+      const float number = as<float>(operand.constant.get())[operand.spec.shape.count() == 1 ? 0 : channel];
+      float scale = 1;
+      float shift = 0;
+      if (arithmetic == Arithmetic::add) {
+        shift = number;
+      } else if (arithmetic == Arithmetic::subtract) {
+        scale = side == 0 ? 1 : -1;
+        shift = -scale * number;
+      } else if (arithmetic == Arithmetic::multiply) {
+        scale = number;
+      } else if (arithmetic == Arithmetic::divide && side == 0) {
+        scale = 1 / number;
+      } else {
+        return false;
+      }
+      factors[channel] *= scale;
+      bias[channel] = bias[channel] * scale + shift;
+      // An infinite factor would make NaN of a weight that is 0.
+      if (!std::isfinite(factors[channel]) || !std::isfinite(bias[channel])) return false;
+    }
+    return true;
+  }
+
+  Subgraph& graph_;
+  Budget& budget_;
+  PerValue<Index> readers_;  ///< An output of the graph counts as one, which keeps it from being folded away.
+  PerValue<Origin> origins_;
+};
+
+}  // namespace lapwing::detail
