@@ -11,11 +11,24 @@
 #include "lapwing/formats/c_array.hpp"
 #include "lapwing/formats/file.hpp"
 #include "lapwing/formats/foreign.hpp"
+#include "lapwing/formats/onnx/import.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tflite/import.hpp"
 #include "lapwing/session/make_session.hpp"
 
 namespace lapwing {
+namespace detail {
+
+inline HostResult<Graph> read_any_format(std::span<const std::byte> bytes, const ReadOptions& options,
+                                         std::shared_ptr<const void> owner) {
+  if (is_tflite(bytes)) return read_tflite(bytes, options.limits, std::move(owner));
+  refuse_foreign_model(bytes);
+  if (is_onnx(bytes)) return read_onnx(bytes, options, std::move(owner));
+  fail(ErrorKind::invalid, bytes.size() < 8 ? "the file is too short to be a model"
+                                            : "this is not a model in a known format (TFLite, ONNX)");
+}
+
+}  // namespace detail
 
 /// `name` is what messages and reports call the model. The graph points into `bytes`, at any alignment, and keeps
 /// `owner` alive; with no owner, `bytes` must outlive the graph and its sessions.
@@ -28,10 +41,7 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
           bytes = array->bytes();
           owner = array;
         }
-        if (!is_tflite(bytes)) detail::refuse_foreign_model(bytes);
-        detail::require(is_tflite(bytes), bytes.size() < 8 ? "the file is too short to be a model"
-                                                           : "this is not a model in a known format (TFLite)");
-        Graph graph = read_tflite(bytes, options.limits, std::move(owner)).value();
+        Graph graph = detail::read_any_format(bytes, options, std::move(owner)).value();
         graph.name = name;
         return graph;
       },

@@ -27,6 +27,9 @@ using ValueId = Index;
 /// An optional input that is absent.
 inline constexpr ValueId no_value = -1;
 
+/// As `Value::free_axes`: the model leaves even the rank to the user.
+inline constexpr unsigned any_axes = ~0U;
+
 struct Value {
   std::string name = {};
   /// For a node's output, the shape is only what the file claims; inference replaces it.

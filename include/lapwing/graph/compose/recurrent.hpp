@@ -43,7 +43,7 @@ struct LstmCell {
   static constexpr PerGate none = {no_value, no_value, no_value, no_value};
 
   ValueId recurrent_weights = no_value;  ///< [gates * units][outputs].
-  /// Where each gate's rows are. With -1 for the input gate, that is 1 less the forget gate.
+  /// Where each gate's rows are. With -1 for the input gate or the forget gate, that is 1 less the other.
   std::array<Index, 4> places = {0, 1, 2, 3};
   PerGate peepholes = none;
   /// With these, a gate's sums are normalised, then scaled and shifted.
@@ -69,8 +69,10 @@ struct LstmCell {
         sum = b.add(nodes::LayerNorm{1e-8F}, {sum, norm_scales[which], norm_shifts[which]});
       return (which == update ? update_function : gate_function)(b, clamp(b, sum, sum_clip));
     };
-    const ValueId kept = gate(forget, state[1]);
-    const ValueId taken = places[input] < 0 ? subtract(b, b.scalar(b.type(kept), 1), kept) : gate(input, state[1]);
+    const auto rest_of = [&](ValueId share) { return subtract(b, b.scalar(b.type(share), 1), share); };
+    ValueId kept = places[forget] < 0 ? no_value : gate(forget, state[1]);
+    const ValueId taken = places[input] < 0 ? rest_of(kept) : gate(input, state[1]);
+    if (kept == no_value) kept = rest_of(taken);
     const ValueId fresh = multiply(b, taken, gate(update, state[1]));
     const ValueId cell = clamp(b, add(b, multiply(b, kept, state[1]), fresh), cell_clip);
     const ValueId hidden = multiply(b, gate(output, cell), output_function(b, cell));

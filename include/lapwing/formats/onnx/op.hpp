@@ -1,0 +1,180 @@
+#pragma once
+// What an operator's function sees of its node, and how the table of operators describes it.
+
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lapwing/formats/onnx/model.hpp"
+#include "lapwing/graph/compose/arithmetic.hpp"
+
+namespace lapwing::detail::onnx {
+
+// Operators are written almost wholly in these functions.
+using namespace compose;  // NOLINT(*-using-namespace)
+
+/// A node's operands and attributes. An operator that extends another can hand that one a changed copy.
+struct Op {
+  Attributes attributes = {};
+  std::int64_t opset = 0;
+  Values inputs = {};
+  Index outputs = 1;
+
+  ValueId optional(Index index) const { return index < std::ssize(inputs) ? inputs[to_size(index)] : no_value; }
+  bool has(Index index) const { return optional(index) != no_value; }
+  ValueId operator[](Index index) const {
+    require(has(index), "input ", index, " is missing");
+    return optional(index);
+  }
+
+  Op on(Values others) const { return {attributes, opset, std::move(others), outputs}; }
+
+  bool states(std::string_view name) const { return attributes.contains(name); }
+
+  /// Empty if the attribute is absent. Those beyond 2^60, which stand for "the end", are brought back to it.
+  Integers integers(std::string_view name) const {
+    constexpr std::int64_t far = PTRDIFF_MAX / 8;
+    require(find(name).reals.empty() && find(name).strings.empty(), "the attribute '", name, "' must hold integers");
+    Integers list;
+    for (const std::int64_t each : find(name).integers) list.push_back(static_cast<Index>(clamped(each, -far, far)));
+    return list;
+  }
+  const std::vector<float>& reals(std::string_view name) const { return find(name).reals; }
+  const std::vector<std::string>& strings(std::string_view name) const { return find(name).strings; }
+
+  Index integer(std::string_view name) const {
+    require(states(name), "the attribute '", name, "' is missing");
+    require(find(name).integers.size() == 1, "the attribute '", name, "' must be an integer");
+    return integers(name)[0];
+  }
+  Index integer(std::string_view name, Index fallback) const { return states(name) ? integer(name) : fallback; }
+  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback ? 1 : 0) != 0; }
+
+  double real(std::string_view name, double fallback) const {
+    require(!states(name) || reals(name).size() == 1, "the attribute '", name, "' must be a float");
+    return states(name) ? static_cast<double>(reals(name)[0]) : fallback;
+  }
+
+  std::string text(std::string_view name, const char* fallback = "") const {
+    require(!states(name) || strings(name).size() == 1, "the attribute '", name, "' must be a string");
+    return states(name) ? strings(name)[0] : fallback;
+  }
+
+  ElementType type(std::string_view name, ElementType fallback) const {
+    return states(name) ? element_type(integer(name)) : fallback;
+  }
+
+  /// A list that early opsets have as an attribute, and later ones as an input. Empty if it is neither.
+  Integers list(const Builder& b, std::string_view name, Index input) const {
+    return has(input) ? b.integers(optional(input)) : integers(name);
+  }
+
+ private:
+  const Attribute& find(std::string_view name) const {
+    static const Attribute absent;
+    const auto found = attributes.find(name);
+    return found == attributes.end() ? absent : *found->second;
+  }
+};
+
+/// An operator's outputs. Those that the node lacks are dropped.
+struct Results {
+  Results(ValueId only) : values{only} {}          // NOLINT(*-explicit-*): most operators have one
+  Results(Values all) : values(std::move(all)) {}  // NOLINT(*-explicit-*)
+  Results(std::initializer_list<ValueId> all) : values(all) {}
+
+  Values values;
+};
+
+/// What real inputs are converted to. Real results then get the type of the first of them.
+enum class Precision : std::uint8_t {
+  stored,   ///< Nothing is converted.
+  widened,  ///< float16 becomes float32.
+  single,   ///< float64 does too.
+};
+
+struct Operator {
+  std::string_view name;
+  Index least_inputs;
+  Index most_inputs;
+  Results (*expand)(Builder&, const Op&);
+  /// Every attribute that it takes, between spaces. "mode=a|b" names the values too, and "to=TYPE" is a data type.
+  /// A node with any other is unsupported. A tensor attribute is handed over as a last input.
+  std::string_view attributes = {};
+  Precision precision = Precision::stored;
+};
+
+inline constexpr Index any_number = PTRDIFF_MAX;
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+inline void expand(Builder& b, const Operator& definition, Op op) {
+  std::optional<ElementType> stored;
+  std::optional<ElementType> working;
+  op.inputs = b.inputs();
+  for (ValueId& id : op.inputs) {
+    if (definition.precision == Precision::stored || id == no_value || !is_real(b.type(id))) continue;
+    if (!stored) stored = b.type(id);
+    if (definition.precision == Precision::single || b.type(id) == ElementType::float16) id = to_reals(b, id);
+    if (!working) working = b.type(id);
+  }
+  Values results = definition.expand(b, op).values;
+  results.resize(smaller(results.size(), to_size(op.outputs)));
+  for (ValueId& id : results) {
+    if (stored && stored != working && b.type(id) == working) id = cast(b, id, *stored);
+  }
+  b.finish(results);
+}
+
+inline ValueId plus(Builder& b, ValueId x, double term) {
+  return term == 0 ? x : with_number(b, Pairing::add, x, term);
+}
+
+/// Integers go through reals for it, and are rounded towards zero.
+inline ValueId times(Builder& b, ValueId x, double factor) {
+  if (factor == 1) return x;
+  if (is_real(b.type(x))) return with_number(b, Pairing::multiply, x, factor);
+  return cast(b, times(b, cast(b, x, ElementType::float64), factor), b.type(x));
+}
+
+/// An absent factor is 1.
+inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == no_value ? x : multiply(b, x, factor); }
+
+inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
+inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
+inline ValueId channels_last(Builder& b, ValueId x) { return move_axis(b, x, 1, -1); }
+inline ValueId channels_first(Builder& b, ValueId x) { return move_axis(b, x, -1, 1); }
+
+/// Extents that the model gives. No product of them overflows.
+inline Shape stated_shape(const Builder& b, const Integers& extents) {
+  const Shape shape = shape_from(extents);
+  check_size({ElementType::uint8, shape}, b.model().limits);
+  return shape;
+}
+
+/// From `first` up to `end`.
+inline Integers axes_between(Index first, Index end) {
+  Integers axes;
+  for (Index axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+/// A vector, shaped so that it broadcasts along one axis of `rank`.
+inline ValueId along(Builder& b, ValueId vector, Index axis, Index rank) {
+  return reshape(b, vector, Shape{}.extended_to(rank - axis).with(0, b.shape(vector).count()));
+}
+
+inline Shape shape_of_rank(const Builder& b, ValueId x, Index rank, const char* role) {
+  require(b.rank(x) == rank, role, " must have ", rank, " axes, not the shape ", b.shape(x));
+  return b.shape(x);
+}
+
+inline void require_shape(const Builder& b, ValueId x, const Shape& shape, const char* role) {
+  require(b.shape(x) == shape, role, " must have the shape ", shape, ", not ", b.shape(x));
+}
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,43 @@
+#pragma once
+// The table of operators. Each family is an array in a file of its own, and has a line here.
+
+#include <span>
+#include <string_view>
+
+#include "lapwing/formats/onnx/operators/activations.hpp"
+#include "lapwing/formats/onnx/operators/convolutions.hpp"
+#include "lapwing/formats/onnx/operators/elementwise.hpp"
+#include "lapwing/formats/onnx/operators/indexing.hpp"
+#include "lapwing/formats/onnx/operators/matrices.hpp"
+#include "lapwing/formats/onnx/operators/normalization.hpp"
+#include "lapwing/formats/onnx/operators/pooling.hpp"
+#include "lapwing/formats/onnx/operators/recurrent.hpp"
+#include "lapwing/formats/onnx/operators/reductions.hpp"
+#include "lapwing/formats/onnx/operators/resize.hpp"
+#include "lapwing/formats/onnx/operators/shapes.hpp"
+
+namespace lapwing::detail::onnx {
+
+struct Family {
+  std::string_view title;  ///< In the manual's table.
+  std::span<const Operator> members;
+};
+
+inline constexpr Family families[] = {
+    {"Elementwise", elementwise_operators},     {"Activations", activation_operators}, {"Shapes", shape_operators},
+    {"Indexing", indexing_operators},           {"Reductions", reduction_operators},   {"Matrices", matrix_operators},
+    {"Convolution", convolution_operators},     {"Pooling", pooling_operators},        {"Resizing", resize_operators},
+    {"Normalisation", normalization_operators}, {"Recurrent", recurrent_operators},
+};
+
+/// Or null. A name outside the default domain starts with its own, as in "com.microsoft.Gelu".
+inline const Operator* find_operator(std::string_view name) {
+  for (const Family& family : families) {
+    for (const Operator& member : family.members) {
+      if (member.name == name) return &member;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace lapwing::detail::onnx

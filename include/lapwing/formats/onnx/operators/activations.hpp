@@ -1,0 +1,146 @@
+#pragma once
+// Activation functions, and softmax.
+
+#include "lapwing/formats/onnx/operators/elementwise.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+
+namespace lapwing::detail::onnx {
+
+inline ValueId relu(Builder& b, ValueId x) { return clamp(b, x, {.low = 0}); }
+
+inline ValueId leaky_relu(Builder& b, ValueId x, double slope) {
+  if (!is_float32(b, x)) return with_number(b, Pairing::prelu, x, slope);
+  return b.add(nodes::Activate{{Activation::Function::leaky_relu, static_cast<float>(slope)}}, {x});
+}
+
+inline ValueId hard_sigmoid(Builder& b, ValueId x, double alpha, double beta) {
+  return clamp(b, plus(b, times(b, x, alpha), beta), {0, 1});
+}
+
+inline ValueId elu(Builder& b, ValueId x, double alpha) {
+  const ValueId plain = unary(b, Function::elu, x);
+  return alpha == 1 ? plain : leaky_relu(b, plain, alpha);
+}
+
+inline ValueId softsign(Builder& b, ValueId x) { return divide(b, x, plus(b, unary(b, Function::absolute, x), 1)); }
+
+inline ValueId thresholded_relu(Builder& b, ValueId x, double threshold) {
+  return select(b, with_number(b, Pairing::greater, x, threshold), x, b.scalar(b.type(x), 0));
+}
+
+inline Results op_relu(Builder& b, const Op& op) { return relu(b, op[0]); }
+inline Results op_leaky_relu(Builder& b, const Op& op) { return leaky_relu(b, op[0], op.real("alpha", 0.01)); }
+inline Results op_elu(Builder& b, const Op& op) { return elu(b, op[0], op.real("alpha", 1)); }
+inline Results op_softsign(Builder& b, const Op& op) { return softsign(b, op[0]); }
+inline Results op_threshold(Builder& b, const Op& op) { return thresholded_relu(b, op[0], op.real("alpha", 1)); }
+
+inline Results op_selu(Builder& b, const Op& op) {
+  return times(b, elu(b, op[0], op.real("alpha", 1.6732632423543772)), op.real("gamma", 1.0507009873554805));
+}
+
+inline Results op_celu(Builder& b, const Op& op) {
+  const double alpha = op.real("alpha", 1);
+  const ValueId below = times(b, unary(b, Function::expm1, with_number(b, Pairing::divide, op[0], alpha)), alpha);
+  return add(b, relu(b, op[0]), clamp(b, below, {.high = 0}));
+}
+
+inline Results op_hard_sigmoid(Builder& b, const Op& op) {
+  return hard_sigmoid(b, op[0], op.real("alpha", 0.2), op.real("beta", 0.5));
+}
+
+inline Results op_hard_swish(Builder& b, const Op& op) {
+  if (is_float32(b, op[0])) return b.add(nodes::Activate{{Activation::Function::hard_swish}}, {op[0]});
+  return multiply(b, op[0], hard_sigmoid(b, op[0], 1.0 / 6, 0.5));
+}
+
+inline Results op_mish(Builder& b, const Op& op) {
+  return multiply(b, op[0], unary(b, Function::tanh, unary(b, Function::softplus, op[0])));
+}
+
+inline ValueId swish(Builder& b, ValueId x, double alpha) {
+  if (alpha == 1) return unary(b, Function::swish, x);
+  return multiply(b, x, unary(b, Function::logistic, times(b, x, alpha)));
+}
+
+/// With a second input, that gate multiplies the result.
+inline Results op_swish(Builder& b, const Op& op) {
+  return scaled(b, swish(b, op[0], op.real("alpha", 1)), op.optional(1));
+}
+
+inline Results op_gelu(Builder& b, const Op& op) {
+  const Function gelu = op.text("approximate") == "tanh" ? Function::gelu_tanh : Function::gelu;
+  return scaled(b, unary(b, gelu, op[0]), op.optional(1));
+}
+
+inline Results op_shrink(Builder& b, const Op& op) {
+  const ValueId x = is_real(b.type(op[0])) ? op[0] : cast(b, op[0], ElementType::float64);
+  const double limit = op.real("lambd", 0.5);
+  const double bias = op.real("bias", 0);
+  const ValueId rest = select(b, with_number(b, Pairing::greater, x, limit), plus(b, x, -bias), b.scalar(b.type(x), 0));
+  return cast(b, select(b, with_number(b, Pairing::less, x, -limit), plus(b, x, bias), rest), b.type(op[0]));
+}
+
+inline Results op_clip(Builder& b, const Op& op) {
+  ValueId x = op[0];
+  Clamp limits{static_cast<float>(op.real("min", -infinity)), static_cast<float>(op.real("max", infinity))};
+  const auto is_fixed = [&](Index input) { return !op.has(input) || b.is_constant(op[input]); };
+  if (is_float32(b, x) && is_fixed(1) && is_fixed(2)) {
+    if (op.has(1)) limits.low = static_cast<float>(b.real(op[1]));
+    if (op.has(2)) limits.high = static_cast<float>(b.real(op[2]));
+    return clamp(b, x, limits);
+  }
+  if (op.has(1)) x = pairwise(b, Pairing::maximum, x, reshape(b, op[1], {}));
+  if (op.has(2)) x = pairwise(b, Pairing::minimum, x, reshape(b, op[2], {}));
+  return clamp(b, x, limits);
+}
+
+/// Before opset 13, the axis and all those after it count as one.
+inline ValueId over_classes(Builder& b, const Op& op, ValueId (*apply)(Builder&, ValueId, Index)) {
+  const Index axis = b.axis(op[0], op.integer("axis", op.opset < 13 ? 1 : -1));
+  if (b.shape(op[0]).count() == 0) return op[0];
+  if (op.opset >= 13 || axis == b.rank(op[0]) - 1) return apply(b, op[0], axis);
+  return reshape(b, apply(b, flatten(b, op[0], axis), 1), b.shape(op[0]));
+}
+
+inline Results op_softmax(Builder& b, const Op& op) {
+  return over_classes(b, op, [](Builder& in, ValueId x, Index axis) {
+    return is_float32(in, x) ? softmax(in, x, axis) : unary(in, Function::exp, log_softmax(in, x, axis));
+  });
+}
+
+inline Results op_log_softmax(Builder& b, const Op& op) { return over_classes(b, op, log_softmax); }
+
+inline Results op_hardmax(Builder& b, const Op& op) {
+  return over_classes(b, op, [](Builder& in, ValueId x, Index axis) {
+    return one_hot(in, arg_extreme(in, x, axis, true, ElementType::int64), in.shape(x)[axis], axis,
+                   in.scalar(in.type(x), 1), in.scalar(in.type(x), 0));
+  });
+}
+
+inline constexpr Operator activation_operators[] = {
+    {"Celu", 1, 1, op_celu, "alpha", Precision::widened},
+    {"Clip", 1, 3, op_clip, "min max"},
+    {"Elu", 1, 1, op_elu, "alpha", Precision::widened},
+    {"GeGLU", 2, 2, op_gelu, "approximate=none|tanh", Precision::widened},
+    {"Gelu", 1, 1, op_gelu, "approximate=none|tanh", Precision::widened},
+    {"HardSigmoid", 1, 1, op_hard_sigmoid, "alpha beta", Precision::widened},
+    {"HardSwish", 1, 1, op_hard_swish, "", Precision::widened},
+    {"Hardmax", 1, 1, op_hardmax, "axis"},
+    {"LeakyRelu", 1, 1, op_leaky_relu, "alpha", Precision::widened},
+    {"LogSoftmax", 1, 1, op_log_softmax, "axis", Precision::widened},
+    {"Mish", 1, 1, op_mish, "", Precision::widened},
+    {"PRelu", 2, 2, paired<Pairing::prelu>},
+    {"Relu", 1, 1, op_relu},
+    {"Selu", 1, 1, op_selu, "alpha gamma", Precision::widened},
+    {"Shrink", 1, 1, op_shrink, "bias lambd"},
+    {"Sigmoid", 1, 1, mapped<Function::logistic>},
+    {"Softmax", 1, 1, op_softmax, "axis", Precision::widened},
+    {"Softplus", 1, 1, mapped<Function::softplus>},
+    {"Softsign", 1, 1, op_softsign, "", Precision::widened},
+    {"SwiGLU", 2, 2, op_swish, "alpha", Precision::widened},
+    {"Swish", 1, 1, op_swish, "alpha", Precision::widened},
+    {"Tanh", 1, 1, mapped<Function::tanh>},
+    {"ThresholdedRelu", 1, 1, op_threshold, "alpha"},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,123 @@
+#pragma once
+// Arithmetic, logic, comparisons and conversions, element by element.
+
+#include <limits>
+
+#include "lapwing/formats/onnx/op.hpp"
+
+namespace lapwing::detail::onnx {
+
+template <Function F>
+Results mapped(Builder& b, const Op& op) {
+  return unary(b, F, op[0]);
+}
+
+inline ValueId joined(Builder& b, const Op& op, Pairing pairing) {
+  ValueId result = op[0];
+  for (Index index = 1; index < std::ssize(op.inputs); ++index) result = pairwise(b, pairing, result, op[index]);
+  return result;
+}
+
+template <Pairing P>
+Results paired(Builder& b, const Op& op) {
+  return joined(b, op, P);
+}
+
+inline Results op_mean(Builder& b, const Op& op) {
+  return with_number(b, Pairing::divide, joined(b, op, Pairing::add), static_cast<double>(op.inputs.size()));
+}
+
+/// The exponent may have a type of its own.
+inline Results op_pow(Builder& b, const Op& op) {
+  const ElementType base = b.type(op[0]);
+  const ElementType working = !is_real(base) && is_real(b.type(op[1])) ? ElementType::float64 : base;
+  const ValueId wide = cast(b, op[0], working == ElementType::float16 ? ElementType::float32 : working);
+  return cast(b, pairwise(b, Pairing::power, wide, cast(b, op[1], b.type(wide))), base);
+}
+
+inline Results op_mod(Builder& b, const Op& op) {
+  return joined(b, op, op.flag("fmod") ? Pairing::remainder : Pairing::modulo);
+}
+
+inline Results op_bit_shift(Builder& b, const Op& op) {
+  require(op.states("direction"), "the attribute 'direction' is missing");
+  return joined(b, op, op.text("direction") == "LEFT" ? Pairing::shift_left : Pairing::shift_right);
+}
+
+inline Results op_reciprocal(Builder& b, const Op& op) { return reciprocal(b, op[0]); }
+inline Results op_is_nan(Builder& b, const Op& op) { return pairwise(b, Pairing::not_equal, op[0], op[0]); }
+
+inline Results op_is_inf(Builder& b, const Op& op) {
+  const bool above = op.flag("detect_positive", true);
+  const bool below = op.flag("detect_negative", true);
+  const double wanted = above ? infinity : below ? -infinity : std::numeric_limits<double>::quiet_NaN();
+  return with_number(b, Pairing::equal, above && below ? unary(b, Function::absolute, op[0]) : op[0], wanted);
+}
+
+inline Results op_where(Builder& b, const Op& op) { return select(b, op[0], op[1], op[2]); }
+inline Results op_cast(Builder& b, const Op& op) { return cast(b, op[0], element_type(op.integer("to"))); }
+inline Results op_cast_like(Builder& b, const Op& op) { return cast(b, op[0], b.type(op[1])); }
+
+inline Results op_bit_cast(Builder& b, const Op& op) {
+  return b.add(nodes::Reinterpret{element_type(op.integer("to")), b.shape(op[0])}, {op[0]});
+}
+
+inline constexpr Operator elementwise_operators[] = {
+    {"Abs", 1, 1, mapped<Function::absolute>},
+    {"Acos", 1, 1, mapped<Function::acos>},
+    {"Acosh", 1, 1, mapped<Function::acosh>},
+    {"Add", 2, 2, paired<Pairing::add>},
+    {"And", 2, 2, paired<Pairing::bit_and>},
+    {"Asin", 1, 1, mapped<Function::asin>},
+    {"Asinh", 1, 1, mapped<Function::asinh>},
+    {"Atan", 1, 1, mapped<Function::atan>},
+    {"Atanh", 1, 1, mapped<Function::atanh>},
+    {"BitCast", 1, 1, op_bit_cast, "to=TYPE"},
+    {"BitShift", 2, 2, op_bit_shift, "direction=LEFT|RIGHT"},
+    {"BitwiseAnd", 2, 2, paired<Pairing::bit_and>},
+    {"BitwiseNot", 1, 1, mapped<Function::bit_not>},
+    {"BitwiseOr", 2, 2, paired<Pairing::bit_or>},
+    {"BitwiseXor", 2, 2, paired<Pairing::bit_xor>},
+    // The other attributes concern only 8-bit floats.
+    {"Cast", 1, 1, op_cast, "to=TYPE saturate round_mode"},
+    {"CastLike", 2, 2, op_cast_like, "saturate round_mode"},
+    {"Ceil", 1, 1, mapped<Function::ceil>},
+    {"Cos", 1, 1, mapped<Function::cos>},
+    {"Cosh", 1, 1, mapped<Function::cosh>},
+    {"Div", 2, 2, paired<Pairing::divide>},
+    {"Equal", 2, 2, paired<Pairing::equal>},
+    {"Erf", 1, 1, mapped<Function::erf>},
+    {"Exp", 1, 1, mapped<Function::exp>},
+    {"Expm1", 1, 1, mapped<Function::expm1>},
+    {"Floor", 1, 1, mapped<Function::floor>},
+    {"Greater", 2, 2, paired<Pairing::greater>},
+    {"GreaterOrEqual", 2, 2, paired<Pairing::greater_equal>},
+    {"IsInf", 1, 1, op_is_inf, "detect_negative detect_positive"},
+    {"IsNaN", 1, 1, op_is_nan},
+    {"Less", 2, 2, paired<Pairing::less>},
+    {"LessOrEqual", 2, 2, paired<Pairing::less_equal>},
+    {"Log", 1, 1, mapped<Function::log>},
+    {"Log1p", 1, 1, mapped<Function::log1p>},
+    {"Max", 1, any_number, paired<Pairing::maximum>},
+    {"Mean", 1, any_number, op_mean, "", Precision::widened},
+    {"Min", 1, any_number, paired<Pairing::minimum>},
+    {"Mod", 2, 2, op_mod, "fmod"},
+    {"Mul", 2, 2, paired<Pairing::multiply>},
+    {"Neg", 1, 1, mapped<Function::negate>},
+    {"Not", 1, 1, mapped<Function::bit_not>},
+    {"Or", 2, 2, paired<Pairing::bit_or>},
+    {"Pow", 2, 2, op_pow},
+    {"Reciprocal", 1, 1, op_reciprocal},
+    {"Round", 1, 1, mapped<Function::nearest>},
+    {"Sign", 1, 1, mapped<Function::sign>},
+    {"Sin", 1, 1, mapped<Function::sin>},
+    {"Sinh", 1, 1, mapped<Function::sinh>},
+    {"Sqrt", 1, 1, mapped<Function::sqrt>},
+    {"Sub", 2, 2, paired<Pairing::subtract>},
+    {"Sum", 1, any_number, paired<Pairing::add>, "", Precision::widened},
+    {"Tan", 1, 1, mapped<Function::tan>},
+    {"Where", 3, 3, op_where},
+    {"Xor", 2, 2, paired<Pairing::bit_xor>},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,142 @@
+#pragma once
+// Operators that read, write or find places.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+
+namespace lapwing::detail::onnx {
+
+inline Results op_gather(Builder& b, const Op& op) { return gather(b, op[0], op[1], op.integer("axis", 0)); }
+inline Results op_gather_nd(Builder& b, const Op& op) {
+  return gather_nd(b, op[0], op[1], op.integer("batch_dims", 0));
+}
+
+inline Results op_gather_elements(Builder& b, const Op& op) {
+  return gather_elements(b, op[0], op[1], op.integer("axis", 0));
+}
+
+inline ValueId scattered(Builder& b, const Op& op, bool by_element) {
+  const auto put = [&](ValueId x, ValueId updates, std::optional<Pairing> pairing) {
+    return by_element ? scatter_elements(b, x, op[1], updates, op.integer("axis", 0), pairing)
+                      : scatter_nd(b, x, op[1], updates, pairing);
+  };
+  const std::string reduction = op.text("reduction", "none");
+  if (reduction == "none") return put(op[0], op[2], {});
+  if (reduction == "mul") return put(op[0], op[2], Pairing::multiply);
+  if (reduction == "max") return put(op[0], op[2], Pairing::maximum);
+  if (reduction == "min") return put(op[0], op[2], Pairing::minimum);
+  const ValueId sums = put(op[0], op[2], Pairing::add);
+  if (reduction == "add") return sums;
+  const auto ones = [&](ValueId like) { return broadcast_to(b, b.scalar(b.type(like), 1), b.shape(like)); };
+  return divide(b, sums, put(ones(op[0]), ones(op[2]), Pairing::add));
+}
+
+inline Results op_scatter_elements(Builder& b, const Op& op) { return scattered(b, op, true); }
+inline Results op_scatter_nd(Builder& b, const Op& op) { return scattered(b, op, false); }
+
+/// Writes each item of a batch into a cache, from a place of its own along the sequence axis.
+inline Results op_tensor_scatter(Builder& b, const Op& op) {
+  const Index axis = b.axis(op[0], op.integer("axis", -2));
+  const Shape update = shape_of_rank(b, op[1], b.rank(op[0]), "the update");
+  require(axis > 0, "the sequence cannot lie along the batch axis");
+  ValueId places = along(b, progression(b, ElementType::int64, update[axis]), axis, update.rank());
+  if (op.has(2)) places = add(b, places, along(b, op[2], 0, update.rank()));
+  if (op.text("mode") == "circular")
+    places = with_number(b, Pairing::modulo, places, static_cast<double>(b.shape(op[0])[axis]));
+  return scatter_elements(b, op[0], broadcast_to(b, places, update), op[1], axis);
+}
+
+inline Results op_one_hot(Builder& b, const Op& op) {
+  const double depth = b.real(op[1]);
+  require(depth >= 1 && depth <= INT32_MAX, "the depth must be a positive count, not ", depth);
+  const ValueId indices = cast(b, op[0], ElementType::int64);
+  const ValueId places = select(b, with_number(b, Pairing::less, indices, 0), plus(b, indices, depth), indices);
+  const ValueId values = reshape(b, op[2], {2});
+  return one_hot(b, places, static_cast<Index>(depth), op.integer("axis", -1), pick(b, values, 0, 1),
+                 pick(b, values, 0, 0));
+}
+
+inline Results op_nonzero(Builder& b, const Op& op) { return transpose(b, nonzero(b, op[0]), {1, 0}); }
+
+inline Results op_compress(Builder& b, const Op& op) {
+  const ValueId x = op.states("axis") ? op[0] : flat(b, op[0]);
+  return gather(b, x, flat(b, nonzero(b, flat(b, op[1]))), op.integer("axis", 0));
+}
+
+inline Results op_top_k(Builder& b, const Op& op) {
+  const Index count = op.has(1) ? b.integer(op[1]) : op.integer("k");
+  return top_k(b, op[0], count, op.integer("axis", -1), op.flag("largest", true));
+}
+
+inline Results op_reverse_sequence(Builder& b, const Op& op) {
+  return reverse_sequences(b, op[0], op[1], op.integer("time_axis", 0), op.integer("batch_axis", 1));
+}
+
+/// The places of a matrix's rows, grouped where the rows are equal. Groups and the places in each are in rising order.
+inline std::vector<Integers> equal_rows(Builder& b, ValueId matrix) {
+  const Shape shape = b.shape(matrix);
+  b.data(matrix);
+  Integers order = axes_between(0, shape[0]);
+  std::vector<Integers> groups;
+  // Doubles order all elements but large integers, whose own bits then decide.
+  const std::vector<double> reals = b.elements<double>(matrix);
+  const std::vector<std::int64_t> integers = b.elements<std::int64_t>(matrix);
+  const auto precedes = [&](Index first, Index second) {
+    const auto key = [&](Index row, Index column) {
+      const std::size_t at = to_size(row * shape[1] + column);
+      return std::tuple{std::isnan(reals[at]), std::isnan(reals[at]) ? 0 : reals[at], integers[at]};
+    };
+    for (Index column = 0; column < shape[1]; ++column) {
+      if (key(first, column) != key(second, column)) return key(first, column) < key(second, column);
+    }
+    return false;
+  };
+  std::ranges::stable_sort(order, precedes);
+  for (const Index row : order) {
+    if (groups.empty() || precedes(groups.back()[0], row)) groups.emplace_back();
+    groups.back().push_back(row);
+  }
+  return groups;
+}
+
+inline Results op_unique(Builder& b, const Op& op) {
+  const ValueId x = op.states("axis") ? op[0] : flat(b, op[0]);
+  const Index axis = b.axis(x, op.integer("axis", 0));
+  std::vector<Integers> groups = equal_rows(b, flatten(b, move_axis(b, x, axis, 0), 1));
+  if (!op.flag("sorted", true)) std::ranges::sort(groups);
+  Integers firsts;
+  Integers counts;
+  Integers inverse(to_size(b.shape(x)[axis]));
+  for (const Integers& group : groups) {
+    for (const Index place : group) inverse[to_size(place)] = std::ssize(firsts);
+    firsts.push_back(group[0]);
+    counts.push_back(std::ssize(group));
+  }
+  return {gather(b, x, b.list(firsts), axis), b.list(firsts), b.list(inverse), b.list(counts)};
+}
+
+inline constexpr Operator indexing_operators[] = {
+    {"Compress", 2, 2, op_compress, "axis"},
+    {"Gather", 2, 2, op_gather, "axis"},
+    {"GatherElements", 2, 2, op_gather_elements, "axis"},
+    {"GatherND", 2, 2, op_gather_nd, "batch_dims"},
+    {"NonZero", 1, 1, op_nonzero},
+    {"OneHot", 3, 3, op_one_hot, "axis"},
+    {"ReverseSequence", 2, 2, op_reverse_sequence, "batch_axis time_axis"},
+    {"Scatter", 3, 3, op_scatter_elements, "axis"},
+    {"ScatterElements", 3, 3, op_scatter_elements, "axis reduction=none|add|mul|max|min|mean"},
+    {"ScatterND", 3, 3, op_scatter_nd, "reduction=none|add|mul|max|min|mean"},
+    {"TensorScatter", 2, 3, op_tensor_scatter, "axis mode=linear|circular"},
+    {"TopK", 1, 2, op_top_k, "axis k largest sorted"},
+    {"Unique", 1, 1, op_unique, "axis sorted"},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,111 @@
+#pragma once
+// Normalisation layers.
+
+#include "lapwing/formats/onnx/operators/window.hpp"
+
+namespace lapwing::detail::onnx {
+
+/// As one product and one sum, which a pass folds into a convolution before them.
+inline Results op_batch_normalization(Builder& b, const Op& op) {
+  require_support(op.outputs == 1, "training is unsupported");
+  const auto statistic = [&](Index input) { return cast(b, op[input], b.type(op[0])); };
+  const ValueId deviation = unary(b, Function::sqrt, plus(b, statistic(4), op.real("epsilon", 1e-5)));
+  const ValueId scale = divide(b, statistic(1), deviation);
+  const ValueId shift = subtract(b, statistic(2), multiply(b, statistic(3), scale));
+  // With `spatial` off, they have all the axes but the batch already.
+  const auto placed = [&](ValueId id) {
+    return b.rank(id) > 1 || b.rank(op[0]) < 2 ? id : along(b, id, 1, b.rank(op[0]));
+  };
+  return add(b, multiply(b, op[0], placed(scale)), placed(shift));
+}
+
+/// Over an axis and all those after it. The scale and the shift broadcast, and may be absent.
+inline ValueId standardized(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer, ValueId scale = no_value,
+                            ValueId shift = no_value) {
+  const Shape shape = b.shape(x);
+  const Shape normalized = shape_from({shape.begin() + axis, shape.end()});
+  const auto fits = [&](ValueId id) {
+    return id == no_value || b.shape(id).extended_to(shape.rank()) == normalized.extended_to(shape.rank());
+  };
+  if (!fits(scale) || !fits(shift)) return add(b, scaled(b, standardized(b, x, axis, layer), scale), shift);
+  return reshape(b, b.add(layer, {normalized.rank() == 1 ? x : flatten(b, x, axis), scale, shift}), shape);
+}
+
+inline float epsilon_of(const Op& op, double fallback = 1e-5) {
+  return static_cast<float>(op.real("epsilon", fallback));
+}
+
+inline Results op_layer_normalization(Builder& b, const Op& op) {
+  const ValueId x = to_reals(b, op[0]);
+  const Index axis = b.axis(x, op.integer("axis", -1));
+  const ValueId y = standardized(b, x, axis, {epsilon_of(op)}, to_reals(b, op[1]), to_reals(b, op.optional(2)));
+  if (op.outputs == 1) return cast(b, y, b.type(op[0]));
+  const Integers axes = axes_between(axis, b.rank(x));
+  const ValueId centre = mean(b, x, axes, true);
+  const ValueId variance = mean(b, pairwise(b, Pairing::squared_difference, x, centre), axes, true);
+  return {cast(b, y, b.type(op[0])), centre, unary(b, Function::rsqrt, plus(b, variance, op.real("epsilon", 1e-5)))};
+}
+
+inline Results op_rms_normalization(Builder& b, const Op& op) {
+  const Index axis = b.axis(op[0], op.integer("axis", -1));
+  return cast(b, standardized(b, to_reals(b, op[0]), axis, {epsilon_of(op), false}, to_reals(b, op[1])), b.type(op[1]));
+}
+
+/// The scale and the shift are for each channel, or in opset 18 for each group.
+inline ValueId normalized_groups(Builder& b, const Op& op, Index groups) {
+  const Shape shape = b.shape(op[0]);
+  const Index parts = b.shape(op[1]).count();
+  require(groups > 0 && shape[b.axis(op[0], 1)] % groups == 0, "an input of shape ", shape, " cannot form ", groups,
+          " groups");
+  require(parts == groups || parts == shape[1], "a scale of shape ", b.shape(op[1]), " does not fit ", shape);
+  if (shape.count() == 0) return op[0];
+  const ValueId plain = standardized(b, reshape(b, op[0], {shape[0], groups, -1}), 2, {epsilon_of(op)});
+  const ValueId y = reshape(b, plain, parts == shape[1] ? shape : Shape{shape[0], parts, -1});
+  return reshape(b, add(b, multiply(b, y, along(b, op[1], 1, b.rank(y))), along(b, op[2], 1, b.rank(y))), shape);
+}
+
+inline Results op_group_normalization(Builder& b, const Op& op) {
+  return normalized_groups(b, op, op.integer("num_groups"));
+}
+
+inline Results op_instance_normalization(Builder& b, const Op& op) {
+  return normalized_groups(b, op, b.shape(op[0])[b.axis(op[0], 1)]);
+}
+
+inline Results op_mean_variance_normalization(Builder& b, const Op& op) {
+  const Integers axes = op.states("axes") ? op.integers("axes") : Integers{0, 2, 3};
+  const ValueId centred = subtract(b, op[0], mean(b, op[0], axes, true));
+  const ValueId deviation = unary(b, Function::sqrt, mean(b, multiply(b, centred, centred), axes, true));
+  return divide(b, centred, plus(b, deviation, op.real("epsilon", 1e-9)));
+}
+
+inline Results op_lp_normalization(Builder& b, const Op& op) {
+  const bool squares = op.integer("p", 2) == 2;
+  const ValueId terms = squares ? multiply(b, op[0], op[0]) : unary(b, Function::absolute, op[0]);
+  const ValueId sum = reduce(b, Pairing::add, terms, {op.integer("axis", -1)}, true);
+  const ValueId norm = squares ? unary(b, Function::sqrt, sum) : sum;
+  // A vector of zeros stays so.
+  return divide(b, op[0], select(b, with_number(b, Pairing::equal, norm, 0), b.scalar(b.type(norm), 1), norm));
+}
+
+inline Results op_lrn(Builder& b, const Op& op) {
+  const Index size = op.integer("size");
+  require(size > 0, "the size must be positive, not ", size);
+  const auto real = [&](const char* name, double fallback) { return static_cast<float>(op.real(name, fallback)); };
+  return channels_first(b, local_response(b, channels_last(b, op[0]), (size - 1) / 2, size / 2, real("bias", 1),
+                                          real("alpha", 1e-4) / static_cast<float>(size), real("beta", 0.75)));
+}
+
+inline constexpr Operator normalization_operators[] = {
+    {"BatchNormalization", 5, 5, op_batch_normalization, "epsilon momentum spatial training_mode=0",
+     Precision::widened},
+    {"GroupNormalization", 3, 3, op_group_normalization, "epsilon num_groups stash_type", Precision::single},
+    {"InstanceNormalization", 3, 3, op_instance_normalization, "epsilon", Precision::single},
+    {"LRN", 1, 1, op_lrn, "alpha beta bias size", Precision::widened},
+    {"LayerNormalization", 2, 3, op_layer_normalization, "axis epsilon stash_type=1"},
+    {"LpNormalization", 1, 1, op_lp_normalization, "axis p=1|2", Precision::widened},
+    {"MeanVarianceNormalization", 1, 1, op_mean_variance_normalization, "axes epsilon", Precision::widened},
+    {"RMSNormalization", 2, 2, op_rms_normalization, "axis epsilon stash_type"},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,152 @@
+#pragma once
+// Pooling, and its inverse.
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "lapwing/formats/onnx/operators/window.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
+
+namespace lapwing::detail::onnx {
+
+inline std::vector<PoolAxis> pool_axes(const Builder& b, const Op& op, ValueId x, bool may_round_up = true) {
+  require(op.states("kernel_shape"), "the attribute 'kernel_shape' is missing");
+  const Integers extents = spatial_extents(b, x);
+  const Integers taps = window_list(op, "kernel_shape", extents.size(), 1);
+  const bool rounds_up = may_round_up && op.flag("ceil_mode") && op.text("auto_pad") != "VALID";
+  std::vector<PoolAxis> axes;
+  for (const AxisWindow& window : placed_window(op, extents, taps)) {
+    axes.push_back({taps[axes.size()], window});
+    if (rounds_up) axes.back().round_up(extents[axes.size() - 1]);
+  }
+  return axes;
+}
+
+/// Padding that counts is made part of the input. That of `ceil_mode` never counts.
+inline ValueId average_pool(Builder& b, const Op& op, ValueId x, bool counts_padding) {
+  std::vector<PoolAxis> axes = pool_axes(b, op, x);
+  Integers before(to_size(b.rank(x)));
+  Integers after = before;
+  for (std::size_t axis = 0;
+       const PoolAxis& stated : counts_padding ? pool_axes(b, op, x, false) : std::vector<PoolAxis>{}) {
+    AxisWindow& window = axes[axis++].window;
+    window.before -= before[axis] = stated.window.before;
+    window.after -= after[axis] = stated.window.after;
+  }
+  return channels_first(b, pool(b, Pooling::average, pad(b, channels_last(b, x), before, after), axes));
+}
+
+inline Results op_average_pool(Builder& b, const Op& op) {
+  return average_pool(b, op, op[0], op.flag("count_include_pad"));
+}
+
+/// The offset in the image of each tap of each window. A tap outside the image repeats its nearest neighbour.
+inline ValueId window_places(Builder& b, const std::vector<PoolAxis>& axes, const Integers& extents) {
+  ValueId places = zeros(b, {ElementType::int64, {1, 1}});
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const PoolAxis& along = axes[axis];
+    const Shape own = stated_shape(b, {along.places(extents[axis]), 1, along.taps});
+    Integers line;
+    for (Index place = 0; place < own[0]; ++place) {
+      const Range inside = along.taps_inside(place, extents[axis]);
+      require(!inside.empty(), "a window lies wholly in the padding");
+      for (Index tap = 0; tap < along.taps; ++tap)
+        line.push_back(place * along.window.stride - along.window.before +
+                       clamped(tap, inside.begin, inside.end - 1) * along.window.dilation);
+    }
+    const Shape outer = b.shape(places);
+    const ValueId starts = with_number(b, Pairing::multiply, places, static_cast<double>(extents[axis]));
+    places = add(b, reshape(b, starts, {outer[0], 1, outer[1], 1}), reshape(b, b.list(line), own));
+    places = reshape(b, places, {outer[0] * own[0], outer[1] * along.taps});
+  }
+  return places;
+}
+
+/// Where each maximum is, as an offset in the whole input.
+inline ValueId maximum_places(Builder& b, const Op& op, const std::vector<PoolAxis>& axes) {
+  const Shape input = b.shape(op[0]);
+  Integers extents = spatial_extents(b, op[0]);
+  const ValueId places = window_places(b, axes, extents);
+  const Shape table = b.shape(places);
+  const ValueId taps = arg_extreme(b, gather(b, flatten(b, op[0], 2), places, 1), 2, true, ElementType::int64);
+  const ValueId rows = progression(b, ElementType::int64, table[0], 0, static_cast<double>(table[1]));
+  ValueId found = gather(b, flat(b, places), add(b, taps, rows), 0);
+  const Index pixels = input.count({2, input.rank()});
+  if (op.flag("storage_order")) {
+    Integers order = axes_between(0, std::ssize(extents));
+    std::ranges::reverse(order);
+    std::ranges::reverse(extents);
+    const ValueId by_column =
+        transpose(b, reshape(b, progression(b, ElementType::int64, pixels), shape_from(extents)), order);
+    found = gather(b, flat(b, by_column), found, 0);
+  }
+  return add(b, found,
+             along(b, progression(b, ElementType::int64, input[0] * input[1], 0, static_cast<double>(pixels)), 0, 2));
+}
+
+inline Results op_max_pool(Builder& b, const Op& op) {
+  const std::vector<PoolAxis> axes = pool_axes(b, op, op[0]);
+  // The kernels take bytes that have a scale, and any scale keeps their order.
+  const TensorSpec input = b.spec(op[0]);
+  const bool needs_scale = element_bytes(input.type) == 1 && input.quantization.empty();
+  const ValueId x = channels_last(b, needs_scale ? relabel(b, op[0], {{1}, {0}}) : op[0]);
+  const ValueId y = relabel(b, channels_first(b, pool(b, Pooling::maximum, x, axes)), input.quantization);
+  if (op.outputs == 1) return y;
+  return {y, reshape(b, maximum_places(b, op, axes), b.shape(y))};
+}
+
+inline Results op_max_unpool(Builder& b, const Op& op) {
+  Shape shape = b.shape(op[0]);
+  for (Index axis = 2; const PoolAxis& along : pool_axes(b, op, op[0])) {
+    shape[axis] = (shape[axis] - 1) * along.window.stride + along.taps - along.window.before - along.window.after;
+    ++axis;
+  }
+  shape = stated_shape(b, op.has(2) ? b.integers(op[2]) : extents_of(shape));
+  const ValueId blank = broadcast_to(b, b.scalar(b.type(op[0]), 0), {shape.count()});
+  return reshape(b, scatter_elements(b, blank, flat(b, op[1]), flat(b, op[0]), 0), shape);
+}
+
+inline ValueId lp_terms(Builder& b, const Op& op) {
+  require(op.integer("p", 2) > 0, "p must be positive");
+  return with_number(b, Pairing::power, unary(b, Function::absolute, op[0]), static_cast<double>(op.integer("p", 2)));
+}
+
+inline ValueId lp_root(Builder& b, const Op& op, ValueId sum) {
+  return with_number(b, Pairing::power, sum, 1 / static_cast<double>(op.integer("p", 2)));
+}
+
+inline Results op_lp_pool(Builder& b, const Op& op) {
+  return lp_root(b, op, channels_first(b, pool_sums(b, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
+}
+
+inline Integers image_axes(const Builder& b, ValueId x) { return axes_between(2, b.rank(x)); }
+
+inline Results op_global_average(Builder& b, const Op& op) { return mean(b, op[0], image_axes(b, op[0]), true); }
+
+inline Results op_global_max(Builder& b, const Op& op) {
+  return reduce(b, Pairing::maximum, op[0], image_axes(b, op[0]), true);
+}
+
+inline Results op_global_lp(Builder& b, const Op& op) {
+  return lp_root(b, op, reduce(b, Pairing::add, lp_terms(b, op), image_axes(b, op[0]), true));
+}
+
+inline constexpr Operator pooling_operators[] = {
+    {"AveragePool", 1, 1, op_average_pool,
+     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode count_include_pad dilations kernel_shape pads strides",
+     Precision::widened},
+    {"GlobalAveragePool", 1, 1, op_global_average, "", Precision::widened},
+    {"GlobalLpPool", 1, 1, op_global_lp, "p", Precision::widened},
+    {"GlobalMaxPool", 1, 1, op_global_max},
+    {"LpPool", 1, 1, op_lp_pool,
+     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape p pads strides",
+     Precision::widened},
+    {"MaxPool", 1, 1, op_max_pool,
+     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape pads storage_order strides",
+     Precision::widened},
+    {"MaxUnpool", 2, 3, op_max_unpool, "kernel_shape pads strides"},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,209 @@
+#pragma once
+// Operators that make tensors, or give their elements another shape or order.
+
+#include <algorithm>
+#include <string>
+
+#include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+
+namespace lapwing::detail::onnx {
+
+inline Results op_identity(Builder& /*b*/, const Op& op) { return op[0]; }
+
+inline Results op_dropout(Builder& b, const Op& op) {
+  require_support(!op.has(2) || b.real(op[2]) == 0 || (op.has(1) && b.real(op[1]) == 0), "training is unsupported");
+  if (op.outputs == 1) return op[0];
+  return {op[0], broadcast_to(b, b.scalar(op.opset < 10 ? b.type(op[0]) : ElementType::boolean, 1), b.shape(op[0]))};
+}
+
+/// An optional tensor is either there in every run, or in none.
+inline Results op_has_element(Builder& b, const Op& op) { return b.scalar(ElementType::boolean, op.has(0) ? 1 : 0); }
+
+inline Results op_shape(Builder& b, const Op& op) {
+  const Shape shape = b.shape(op[0]);
+  const auto place = [&](Index axis) { return clamped<Index>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank()); };
+  const Index start = place(op.integer("start", 0));
+  return b.list({shape.begin() + start, shape.begin() + larger(start, place(op.integer("end", shape.rank())))});
+}
+
+inline Results op_size(Builder& b, const Op& op) {
+  return b.scalar(ElementType::int64, static_cast<double>(b.shape(op[0]).count()));
+}
+
+inline Results op_constant_of_shape(Builder& b, const Op& op) {
+  const ValueId element = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::float32, 0);
+  return broadcast_to(b, element, stated_shape(b, b.integers(op[0])));
+}
+
+inline Results op_range(Builder& b, const Op& op) { return range(b, op[0], op[1], op[2]); }
+
+/// For each element of a matrix, its column less its row.
+inline ValueId diagonals(Builder& b, Index rows, Index columns) {
+  return subtract(b, progression(b, ElementType::int64, columns),
+                  reshape(b, progression(b, ElementType::int64, rows), {rows, 1}));
+}
+
+inline Results op_eye_like(Builder& b, const Op& op) {
+  const Shape shape = shape_of_rank(b, op[0], 2, "the input");
+  const ValueId is_set =
+      with_number(b, Pairing::equal, diagonals(b, shape[0], shape[1]), static_cast<double>(op.integer("k", 0)));
+  return cast(b, is_set, op.type("dtype", b.type(op[0])));
+}
+
+inline Results op_trilu(Builder& b, const Op& op) {
+  const Shape shape = b.shape(op[0]);
+  const ValueId offset = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::int64, 0);
+  const ValueId is_kept = pairwise(b, op.flag("upper", true) ? Pairing::greater_equal : Pairing::less_equal,
+                                   diagonals(b, shape[b.axis(op[0], -2)], shape.channels()), offset);
+  return select(b, is_kept, op[0], zeros(b, {b.type(op[0])}));
+}
+
+inline Results op_reshape(Builder& b, const Op& op) {
+  const Shape input = b.shape(op[0]);
+  Shape wanted = shape_from(b.integers(op[1]));
+  for (Index axis = 0; axis < wanted.rank() && !op.flag("allowzero"); ++axis) {
+    if (wanted[axis] == 0) wanted[axis] = input[b.axis(op[0], axis)];
+  }
+  return reshape(b, op[0], wanted);
+}
+
+inline Results op_flatten(Builder& b, const Op& op) {
+  const Index axis = op.integer("axis", 1);
+  return flatten(b, op[0], axis == b.rank(op[0]) ? axis : b.axis(op[0], axis));
+}
+
+inline Results op_squeeze(Builder& b, const Op& op) { return squeeze(b, op[0], op.list(b, "axes", 1)); }
+inline Results op_unsqueeze(Builder& b, const Op& op) { return unsqueeze(b, op[0], op.list(b, "axes", 1)); }
+inline Results op_tile(Builder& b, const Op& op) {
+  return tile(b, op[0], extents_of(stated_shape(b, b.integers(op[1]))));
+}
+
+inline Results op_transpose(Builder& b, const Op& op) {
+  Integers reversed = axes_between(0, b.rank(op[0]));
+  std::ranges::reverse(reversed);
+  return transpose(b, op[0], op.states("perm") ? op.integers("perm") : reversed);
+}
+
+inline Results op_expand(Builder& b, const Op& op) {
+  const Shape wanted = stated_shape(b, b.integers(op[1]));
+  const Result<Shape> shape = broadcast(b.shape(op[0]), wanted);
+  require(static_cast<bool>(shape), b.shape(op[0]), " cannot be expanded to ", wanted);
+  return broadcast_to(b, op[0], *shape);
+}
+
+inline Results op_concat(Builder& b, const Op& op) {
+  // Exporters start a growing tensor as an empty one of any shape.
+  Values parts = op.inputs;
+  if (std::ranges::any_of(parts, [&](ValueId part) { return b.shape(part).count() > 0; }))
+    std::erase_if(parts, [&](ValueId part) { return b.shape(part).count() == 0; });
+  const Index axis = b.axis(parts[0], op.integer("axis"));
+  return parts.size() == 1 ? parts[0] : concatenate(b, parts, axis);
+}
+
+inline Results op_split(Builder& b, const Op& op) {
+  const Index axis = b.axis(op[0], op.integer("axis", 0));
+  Integers sizes = op.list(b, "split", 1);
+  if (!sizes.empty()) return split(b, op[0], axis, sizes);
+  const Index extent = b.shape(op[0])[axis];
+  const Index parts = op.integer("num_outputs", op.outputs);
+  require(parts == op.outputs, "it has ", op.outputs, " outputs for ", parts, " parts");
+  for (Index size = ceil_div(extent, parts), start = 0; std::ssize(sizes) < parts; start += size)
+    sizes.push_back(clamped<Index>(extent - start, 0, size));
+  return split(b, op[0], axis, sizes);
+}
+
+inline Results op_slice(Builder& b, const Op& op) {
+  const Shape shape = b.shape(op[0]);
+  const Integers starts = op.list(b, "starts", 1);
+  const Integers ends = op.list(b, "ends", 2);
+  Integers axes = op.list(b, "axes", 3);
+  Integers steps = op.list(b, "steps", 4);
+  if (axes.empty()) axes = axes_between(0, std::ssize(starts));
+  if (steps.empty()) steps.assign(starts.size(), 1);
+  require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+          "its starts, ends, axes and steps differ in number");
+  nodes::Slice part = nodes::Slice::whole(shape);
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const Index axis = b.axis(op[0], axes[index]);
+    // Unlike Python's, a backward slice that starts before the axis has its first element.
+    part.take_between(axis, shape[axis], larger(starts[index], -shape[axis]), ends[index], steps[index]);
+  }
+  return b.add(part, {op[0]});
+}
+
+inline Results op_pad(Builder& b, const Op& op) {
+  const Integers amounts = op.list(b, "pads", 1);
+  const Integers axes = op.has(3) ? b.integers(op[3]) : axes_between(0, b.rank(op[0]));
+  require(amounts.size() == 2 * axes.size(), "it needs ", 2 * axes.size(), " pads, not ", amounts.size());
+  Integers before(to_size(b.rank(op[0])));
+  Integers after = before;
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    before[to_size(b.axis(op[0], axes[index]))] = amounts[index];
+    after[to_size(b.axis(op[0], axes[index]))] = amounts[index + axes.size()];
+  }
+  const std::string mode = op.text("mode", "constant");
+  if (mode != "constant")
+    return extend(b, op[0], before, after,
+                  mode == "edge"   ? Border::edge
+                  : mode == "wrap" ? Border::wrap
+                                   : Border::reflect);
+  if (op.has(2) && b.shape(op[2]).count() > 0) return pad(b, op[0], before, after, op[2]);
+  return pad(b, op[0], before, after,
+             op.real("value", 0) == 0 ? no_value : b.scalar(b.type(op[0]), op.real("value", 0)));
+}
+
+inline Results op_center_crop_pad(Builder& b, const Op& op) {
+  const Shape shape = b.shape(op[0]);
+  const Integers wanted = b.integers(op[1]);
+  const Integers axes = op.states("axes") ? op.integers("axes") : axes_between(0, shape.rank());
+  require(wanted.size() == axes.size(), "it needs ", axes.size(), " extents, not ", wanted.size());
+  Integers before(to_size(shape.rank()));
+  Integers after = before;
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const Index axis = b.axis(op[0], axes[index]);
+    const Index added = wanted[index] - shape[axis];
+    before[to_size(axis)] = added / 2;
+    after[to_size(axis)] = added - added / 2;
+  }
+  return pad(b, op[0], before, after);
+}
+
+inline Results op_depth_to_space(Builder& b, const Op& op) {
+  return channels_first(b,
+                        depth_to_space(b, channels_last(b, op[0]), op.integer("blocksize"), op.text("mode") == "CRD"));
+}
+
+inline Results op_space_to_depth(Builder& b, const Op& op) {
+  return channels_first(b,
+                        space_to_depth(b, channels_last(b, op[0]), op.integer("blocksize"), op.text("mode") == "CRD"));
+}
+
+inline constexpr Operator shape_operators[] = {
+    {"CenterCropPad", 2, 2, op_center_crop_pad, "axes"},
+    {"Concat", 1, any_number, op_concat, "axis"},
+    {"ConstantOfShape", 1, 1, op_constant_of_shape, "value"},
+    {"DepthToSpace", 1, 1, op_depth_to_space, "blocksize mode=DCR|CRD"},
+    {"Dropout", 1, 3, op_dropout, "ratio seed"},
+    {"Expand", 2, 2, op_expand},
+    {"EyeLike", 1, 1, op_eye_like, "dtype=TYPE k"},
+    {"Flatten", 1, 1, op_flatten, "axis"},
+    {"Identity", 1, 1, op_identity},
+    {"OptionalGetElement", 1, 1, op_identity},
+    {"OptionalHasElement", 0, 1, op_has_element},
+    {"Pad", 1, 4, op_pad, "mode=constant|edge|reflect|wrap pads value"},
+    {"Range", 3, 3, op_range, "stash_type"},
+    {"Reshape", 2, 2, op_reshape, "allowzero"},
+    {"Shape", 1, 1, op_shape, "start end"},
+    {"Size", 1, 1, op_size},
+    {"Slice", 1, 5, op_slice, "starts ends axes"},
+    {"SpaceToDepth", 1, 1, op_space_to_depth, "blocksize mode=DCR|CRD"},
+    {"Split", 1, 2, op_split, "axis num_outputs split"},
+    {"Squeeze", 1, 2, op_squeeze, "axes"},
+    {"Tile", 2, 2, op_tile},
+    {"Transpose", 1, 1, op_transpose, "perm"},
+    {"Trilu", 1, 2, op_trilu, "upper"},
+    {"Unsqueeze", 1, 2, op_unsqueeze, "axes"},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,67 @@
+#pragma once
+// Pooling over 1 to 3 axes with channels last, for composites to call.
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "lapwing/graph/compose/products.hpp"
+#include "lapwing/graph/nodes/spatial.hpp"
+
+namespace lapwing::detail::compose {
+
+struct PoolAxis {
+  Index taps = 1;
+  AxisWindow window = {};
+
+  Index span() const { return (taps - 1) * window.dilation + 1; }
+  Index places(Index extent) const {
+    return floor_div(extent + window.before + window.after - span(), window.stride) + 1;
+  }
+
+  /// Pads the end so that a last window, which starts within the input but does not fit, counts too.
+  void round_up(Index extent) {
+    const Index last = places(extent);
+    const Index beyond = last * window.stride + span() - (extent + window.before + window.after);
+    if (beyond < window.stride && last * window.stride < extent + window.before) window.after += beyond;
+  }
+
+  /// Those of one window that lie within the input.
+  Range taps_inside(Index place, Index extent) const {
+    return detail::taps_inside(place * window.stride - window.before, taps, window.dilation, extent);
+  }
+};
+
+inline void check_pool(const Shape& input, std::span<const PoolAxis> axes) {
+  require(input.rank() == std::ssize(axes) + 2, "a window of ", axes.size(), " axes does not fit the shape ", input);
+  require_support(!axes.empty() && axes.size() <= 3, "pooling over ", axes.size(), " axes is unsupported");
+  for (Index axis = 1; const PoolAxis& along : axes)
+    require(along.places(input[axis++]) > 0, "the window is larger than its padded input");
+}
+
+/// Whether the pooling kernels can do it.
+inline bool is_plain_pool(const TensorSpec& input, std::span<const PoolAxis> axes) {
+  const auto is_plain = [](const PoolAxis& along) {
+    return along.window.dilation == 1 && larger(along.window.before, along.window.after) < along.taps;
+  };
+  const bool has_kernel = input.type == ElementType::float32 || (element_bytes(input.type) == 1 && has_scale(input));
+  return has_kernel && axes.size() <= 2 && std::ranges::all_of(axes, is_plain);
+}
+
+inline ValueId pool_sums(Builder& b, ValueId x, std::span<const PoolAxis> axes) {
+  check_pool(b.shape(x), axes);
+  fail(ErrorKind::unsupported, "this window is unsupported");
+}
+
+/// Padding does not count. Quantised levels stay on their scale.
+inline ValueId pool(Builder& b, Pooling pooling, ValueId x, std::span<const PoolAxis> axes) {
+  check_pool(b.shape(x), axes);
+  require_support(is_plain_pool(b.spec(x), axes), "this window is unsupported");
+  const bool is_line = axes.size() == 1;
+  const PoolAxis down = is_line ? PoolAxis{} : axes[0];
+  const WindowOptions options = window_of(down.window, axes.back().window);
+  const nodes::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
+  return is_line ? squeeze(b, b.add(layer, {unsqueeze(b, x, {1})}), {1}) : b.add(layer, {x});
+}
+
+}  // namespace lapwing::detail::compose
