@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_60664b44_lapwing_core_arithmetic_hpp
-#define lapwing_60664b44_lapwing_core_arithmetic_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_arithmetic_hpp
+#define lapwing_d7980985_lapwing_core_arithmetic_hpp
+namespace lapwing_d7980985 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_core_element_hpp
-#define lapwing_60664b44_lapwing_core_element_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_element_hpp
+#define lapwing_d7980985_lapwing_core_element_hpp
+namespace lapwing_d7980985 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_60664b44_lapwing_core_image_hpp
-#define lapwing_60664b44_lapwing_core_image_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_image_hpp
+#define lapwing_d7980985_lapwing_core_image_hpp
+namespace lapwing_d7980985 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_core_rounding_hpp
-#define lapwing_60664b44_lapwing_core_rounding_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_rounding_hpp
+#define lapwing_d7980985_lapwing_core_rounding_hpp
+namespace lapwing_d7980985 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -376,9 +376,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_60664b44_lapwing_core_quantization_hpp
-#define lapwing_60664b44_lapwing_core_quantization_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_quantization_hpp
+#define lapwing_d7980985_lapwing_core_quantization_hpp
+namespace lapwing_d7980985 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -476,9 +476,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_core_result_hpp
-#define lapwing_60664b44_lapwing_core_result_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_result_hpp
+#define lapwing_d7980985_lapwing_core_result_hpp
+namespace lapwing_d7980985 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -582,9 +582,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_core_shape_hpp
-#define lapwing_60664b44_lapwing_core_shape_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_shape_hpp
+#define lapwing_d7980985_lapwing_core_shape_hpp
+namespace lapwing_d7980985 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -651,9 +651,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_core_storage_hpp
-#define lapwing_60664b44_lapwing_core_storage_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_storage_hpp
+#define lapwing_d7980985_lapwing_core_storage_hpp
+namespace lapwing_d7980985 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -734,9 +734,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_60664b44_lapwing_core_tensor_hpp
-#define lapwing_60664b44_lapwing_core_tensor_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_core_tensor_hpp
+#define lapwing_d7980985_lapwing_core_tensor_hpp
+namespace lapwing_d7980985 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -891,9 +891,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_60664b44_lapwing_firmware_bands_hpp
-#define lapwing_60664b44_lapwing_firmware_bands_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_firmware_bands_hpp
+#define lapwing_d7980985_lapwing_firmware_bands_hpp
+namespace lapwing_d7980985 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -986,9 +986,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_60664b44_lapwing_firmware_digest_hpp
-#define lapwing_60664b44_lapwing_firmware_digest_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_firmware_digest_hpp
+#define lapwing_d7980985_lapwing_firmware_digest_hpp
+namespace lapwing_d7980985 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1058,9 +1058,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_target_hpp
-#define lapwing_60664b44_lapwing_kernels_target_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_target_hpp
+#define lapwing_d7980985_lapwing_kernels_target_hpp
+namespace lapwing_d7980985 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1089,9 +1089,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_filter_hpp
-#define lapwing_60664b44_lapwing_kernels_filter_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_filter_hpp
+#define lapwing_d7980985_lapwing_kernels_filter_hpp
+namespace lapwing_d7980985 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1269,9 +1269,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_real_jobs_hpp
-#define lapwing_60664b44_lapwing_kernels_real_jobs_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_real_jobs_hpp
+#define lapwing_d7980985_lapwing_kernels_real_jobs_hpp
+namespace lapwing_d7980985 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1330,9 +1330,9 @@ struct ScaleSums {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_jobs_hpp
-#define lapwing_60664b44_lapwing_kernels_jobs_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_jobs_hpp
+#define lapwing_d7980985_lapwing_kernels_jobs_hpp
+namespace lapwing_d7980985 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1471,6 +1471,13 @@ struct Interpolate {
   Index output_stride;
 };
 
+/// Multiplies and adds as fast as the kernels' instructions can, and touches no memory: the top of a roofline.
+struct SpinProducts {
+  bool integers;
+  Index steps;
+  Index* products;  ///< Receives how many were made.
+};
+
 template <class... Jobs>
 struct JobList {};
 
@@ -1478,7 +1485,7 @@ template <Numeric... T>
 using JobsIn =
     JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
-            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums>;
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;
@@ -1495,9 +1502,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_60664b44_lapwing_backends_backend_hpp
-#define lapwing_60664b44_lapwing_backends_backend_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_backends_backend_hpp
+#define lapwing_d7980985_lapwing_backends_backend_hpp
+namespace lapwing_d7980985 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1565,6 +1572,16 @@ struct Slice {
 /// Less work than this, a microsecond or two, does not repay handing it to another thread.
 inline constexpr Index least_cost_per_thread = 60'000;
 
+/// Into how many parts a workload can be cut.
+constexpr Index pieces_of(const Workload& work) {
+  return work.column_parts > 1 ? work.column_parts : ceil_div(work.units, work.granule);
+}
+
+/// How many of `threads` the workload is worth.
+constexpr Index workers_for(const Workload& work, Index threads) {
+  return larger<Index>(1, smaller(smaller(threads, pieces_of(work)), work.cost / least_cost_per_thread));
+}
+
 /// Calls `body(slice)` until the workload is covered. With scratch for fewer workers than the backend has threads,
 /// fewer are used.
 template <Backend B, std::invocable<const Slice&> Body>
@@ -1573,8 +1590,8 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
   if (work.units == 0) return;
   if constexpr (Executor<B>) {
     const bool by_columns = work.column_parts > 1;
-    const Index pieces = by_columns ? work.column_parts : ceil_div(work.units, work.granule);
-    Index workers = smaller(smaller<Index>(backend.threads(), pieces), work.cost / least_cost_per_thread);
+    const Index pieces = pieces_of(work);
+    Index workers = workers_for(work, backend.threads());
     if (work.scratch_bytes > 0) workers = smaller(workers, static_cast<Index>(scratch.size()) / work.scratch_bytes);
     if (workers > 1) {
       // Long jobs are cut finer, so that a thread that falls behind can be relieved.
@@ -1600,9 +1617,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_60664b44_lapwing_runner_build_info_hpp
-#define lapwing_60664b44_lapwing_runner_build_info_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_build_info_hpp
+#define lapwing_d7980985_lapwing_runner_build_info_hpp
+namespace lapwing_d7980985 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1639,6 +1656,7 @@ constexpr bool is_optimized_build = true;
 #else
 constexpr bool is_optimized_build = false;
 #endif
+constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unoptimised";
 
 }  // namespace lapwing::detail
 }
@@ -1646,9 +1664,9 @@ constexpr bool is_optimized_build = false;
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_runner_clock_hpp
-#define lapwing_60664b44_lapwing_runner_clock_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_clock_hpp
+#define lapwing_d7980985_lapwing_runner_clock_hpp
+namespace lapwing_d7980985 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1721,9 +1739,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_60664b44_lapwing_runner_keep_hpp
-#define lapwing_60664b44_lapwing_runner_keep_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_keep_hpp
+#define lapwing_d7980985_lapwing_runner_keep_hpp
+namespace lapwing_d7980985 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1740,9 +1758,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_runner_report_hpp
-#define lapwing_60664b44_lapwing_runner_report_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_report_hpp
+#define lapwing_d7980985_lapwing_runner_report_hpp
+namespace lapwing_d7980985 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1765,6 +1783,7 @@ struct BackendInfo {
 struct MachineInfo {
   std::string_view cpu = {};
   std::string_view compiler = {};
+  std::string_view build = {};  ///< "optimised" or "unoptimised".
 };
 
 /// Everything from `iterations` on describes the steady state, per call.
@@ -1854,9 +1873,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_60664b44_lapwing_runner_listener_hpp
-#define lapwing_60664b44_lapwing_runner_listener_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_listener_hpp
+#define lapwing_d7980985_lapwing_runner_listener_hpp
+namespace lapwing_d7980985 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1910,9 +1929,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_runner_statistics_hpp
-#define lapwing_60664b44_lapwing_runner_statistics_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_statistics_hpp
+#define lapwing_d7980985_lapwing_runner_statistics_hpp
+namespace lapwing_d7980985 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2012,6 +2031,29 @@ class SampleSet {
     if (place == chosen_) buffer_[kept_++] = sample;
   }
 
+  /// In the order in which they came, until `summarize`.
+  std::span<const double> kept() const { return buffer_.first(kept_); }
+
+  /// Whether the median's 95% interval lies within `precision` of it on both sides. Requires positive samples.
+  bool is_precise(double precision) const {
+    const auto count_below = [&](double limit) {
+      Index below = 0;
+      for (const double sample : kept()) below += sample < limit ? 1 : 0;
+      return below;
+    };
+    // Bisection finds the median and leaves the order alone, which the check for drift needs.
+    const auto count = static_cast<Index>(kept_);
+    double low = lowest_;
+    double high = highest_;
+    for (int step = 0; step < 40 && high - low > low * precision / 32; ++step) {
+      const double middle = (low + high) / 2;
+      (2 * count_below(middle) > count ? high : low) = middle;
+    }
+    const Index outside = detail::outside_median_interval(count);
+    return count >= 6 && count_below(high * (1 - precision)) <= outside &&
+           count - count_below(low * (1 + precision)) <= outside;
+  }
+
   /// Sorts the buffer, so it comes last.
   Statistics summarize() {
     if (kept_ == 0) return {};
@@ -2075,9 +2117,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_60664b44_lapwing_runner_runner_hpp
-#define lapwing_60664b44_lapwing_runner_runner_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_runner_hpp
+#define lapwing_d7980985_lapwing_runner_runner_hpp
+namespace lapwing_d7980985 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2085,14 +2127,16 @@ namespace lapwing {
 struct RunOptions {
   /// Calls after the first that do not count. A run that is bound by time adds some, if it needs them to size batches.
   std::int64_t warmup = 5;
-  /// Exactly this many timed calls. With 0, the three bounds below decide.
+  /// Exactly this many timed calls. With 0, the bounds below and `precision` decide.
   std::int64_t iterations = 0;
   double min_seconds = 0.5;
   std::int64_t min_samples = 20;
-  /// Gives up on `min_samples` after this long.
+  /// Gives up on `min_samples` and `precision` after this long.
   double max_seconds = 10;
   /// Calls between two readings of the clock. With 0, as many as span 100 of the clock's steps: mostly 1.
   std::int64_t batch = 0;
+  /// Above 0, goes on until the median's 95% interval is within this share of it on both sides: 0.01 for 1%.
+  double precision = 0;
 };
 
 namespace detail {
@@ -2181,13 +2225,13 @@ class Runner {
     if (buffer.size() < 2) return Error{ErrorKind::limit, "the sample buffer is too small", 2 * sizeof(double)};
     if (clock_.ticks_per_second() == 0) return Error{ErrorKind::invalid, "the clock's rate is zero"};
     if (options_.warmup < 0 || options_.iterations < 0 || options_.batch < 0 || !(options_.min_seconds >= 0) ||
-        !(options_.max_seconds >= 0)) {
+        !(options_.max_seconds >= 0) || !(options_.precision >= 0)) {
       return Error{ErrorKind::invalid, "a count or time in the options is negative"};
     }
     const std::uint64_t step = detail::clock_step(clock_);
     state_ = {.step_ns = to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
 
-    Report report{.machine = {detail::architecture_name, detail::compiler_name}};
+    Report report{.machine = {detail::architecture_name, detail::compiler_name, detail::build_name}};
     report.timing.first_ns = measure(work, Phase::first, 1);
     if (step == 0 && report.timing.first_ns == 0) return stuck_clock;
     report.timing.warmup = warm_up(work);
@@ -2209,6 +2253,7 @@ class Runner {
     double fastest_ns = 0;  // Per call, so far. It sizes the batches.
     double elapsed_ns = 0;  // With the listeners' time.
     decltype(std::declval<Clock&>().now()) last_reading = 0;
+    std::int64_t next_look = 0;  // The count of samples at which the precision is checked again.
     bool stopped = false;
     Error failure{.reason = nullptr};
   };
@@ -2283,7 +2328,7 @@ class Runner {
       const double sample = measure(work, Phase::steady, calls);
       samples.add(sample);
       done += calls;
-      const bool is_last = is_over() || (is_exact() ? done == options_.iterations : is_long_enough(++taken));
+      const bool is_last = is_over() || (is_exact() ? done == options_.iterations : is_long_enough(++taken, samples));
       zeros = sample == 0 ? zeros + 1 : 0;
       if (zeros == suspicious_zeros || (is_last && zeros > 0)) {
         if (detail::clock_step(clock_) == 0) state_.failure = stuck_clock;
@@ -2293,9 +2338,14 @@ class Runner {
     }
   }
 
-  bool is_long_enough(std::int64_t samples) const {
+  bool is_long_enough(std::int64_t taken, const SampleSet& samples) {
     const double seconds = state_.elapsed_ns / 1e9;
-    return seconds >= options_.min_seconds && (samples >= options_.min_samples || seconds >= options_.max_seconds);
+    if (seconds < options_.min_seconds) return false;
+    if (seconds >= options_.max_seconds) return true;
+    if (taken < detail::larger(options_.min_samples, state_.next_look)) return false;
+    // A look walks all samples, so looks grow rarer.
+    state_.next_look = taken + taken / 4;
+    return options_.precision == 0 || samples.is_precise(options_.precision);
   }
 
   void finish(Report& report, const Statistics& steady) {
@@ -2305,6 +2355,9 @@ class Runner {
     timing.stable = timing.stable && resolved;
 
     if (!resolved) report.warnings.add("the samples are too short for the clock; ask for more iterations");
+    const double reach = detail::larger(steady.median - steady.median_low, steady.median_high - steady.median);
+    if (options_.precision > 0 && !is_exact() && !state_.stopped && reach > options_.precision * steady.median)
+      report.warnings.add("the time ran out before the median was as precise as asked");
     if (state_.stopped) report.warnings.add("the run was stopped early");
     if (!detail::is_optimized_build) report.warnings.add("this build is not optimised");
     if constexpr (detail::AmendsReports<Clock>) clock_.on_report(report);
@@ -2332,9 +2385,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_runner_json_writer_hpp
-#define lapwing_60664b44_lapwing_runner_json_writer_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_json_writer_hpp
+#define lapwing_d7980985_lapwing_runner_json_writer_hpp
+namespace lapwing_d7980985 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2461,9 +2514,9 @@ class JsonWriter {
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_60664b44_lapwing_runner_write_json_hpp
-#define lapwing_60664b44_lapwing_runner_write_json_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_write_json_hpp
+#define lapwing_d7980985_lapwing_runner_write_json_hpp
+namespace lapwing_d7980985 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2530,6 +2583,7 @@ void write_json(Sink&& sink, const Report& report) {
   json.key("machine").open("{");
   json.key("cpu").text(report.machine.cpu);
   json.key("compiler").text(report.machine.compiler);
+  if (!report.machine.build.empty()) json.key("build").text(report.machine.build);
   json.close("}");
 
   detail::write_timing(json.key("timing"), report.timing);
@@ -2558,9 +2612,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_60664b44_lapwing_firmware_network_hpp
-#define lapwing_60664b44_lapwing_firmware_network_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_firmware_network_hpp
+#define lapwing_d7980985_lapwing_firmware_network_hpp
+namespace lapwing_d7980985 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2812,9 +2866,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_60664b44_lapwing_ops_layer_hpp
-#define lapwing_60664b44_lapwing_ops_layer_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_layer_hpp
+#define lapwing_d7980985_lapwing_ops_layer_hpp
+namespace lapwing_d7980985 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3089,9 +3143,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_window_hpp
-#define lapwing_60664b44_lapwing_ops_window_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_window_hpp
+#define lapwing_d7980985_lapwing_ops_window_hpp
+namespace lapwing_d7980985 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3283,9 +3337,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_60664b44_lapwing_firmware_steps_hpp
-#define lapwing_60664b44_lapwing_firmware_steps_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_firmware_steps_hpp
+#define lapwing_d7980985_lapwing_firmware_steps_hpp
+namespace lapwing_d7980985 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3345,9 +3399,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_fixed_point_hpp
-#define lapwing_60664b44_lapwing_kernels_fixed_point_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_fixed_point_hpp
+#define lapwing_d7980985_lapwing_kernels_fixed_point_hpp
+namespace lapwing_d7980985 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3424,9 +3478,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_60664b44_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_d7980985_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_d7980985 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3521,9 +3575,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_pixel_runs_hpp
-#define lapwing_60664b44_lapwing_ops_pixel_runs_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_pixel_runs_hpp
+#define lapwing_d7980985_lapwing_ops_pixel_runs_hpp
+namespace lapwing_d7980985 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3607,9 +3661,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_60664b44_lapwing_ops_byte_table_hpp
-#define lapwing_60664b44_lapwing_ops_byte_table_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_byte_table_hpp
+#define lapwing_d7980985_lapwing_ops_byte_table_hpp
+namespace lapwing_d7980985 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3675,9 +3729,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_60664b44_lapwing_ops_activation_hpp
-#define lapwing_60664b44_lapwing_ops_activation_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_activation_hpp
+#define lapwing_d7980985_lapwing_ops_activation_hpp
+namespace lapwing_d7980985 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3813,9 +3867,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_60664b44_lapwing_ops_axes_hpp
-#define lapwing_60664b44_lapwing_ops_axes_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_axes_hpp
+#define lapwing_d7980985_lapwing_ops_axes_hpp
+namespace lapwing_d7980985 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3847,9 +3901,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_arg_max_hpp
-#define lapwing_60664b44_lapwing_ops_arg_max_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_arg_max_hpp
+#define lapwing_d7980985_lapwing_ops_arg_max_hpp
+namespace lapwing_d7980985 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -3942,9 +3996,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_60664b44_lapwing_ops_arithmetic_hpp
-#define lapwing_60664b44_lapwing_ops_arithmetic_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_arithmetic_hpp
+#define lapwing_d7980985_lapwing_ops_arithmetic_hpp
+namespace lapwing_d7980985 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4123,9 +4177,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_60664b44_lapwing_ops_concatenate_hpp
-#define lapwing_60664b44_lapwing_ops_concatenate_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_concatenate_hpp
+#define lapwing_d7980985_lapwing_ops_concatenate_hpp
+namespace lapwing_d7980985 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4221,9 +4275,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_compose_hpp
-#define lapwing_60664b44_lapwing_ops_compose_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_compose_hpp
+#define lapwing_d7980985_lapwing_ops_compose_hpp
+namespace lapwing_d7980985 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4519,9 +4573,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_d7980985 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4622,9 +4676,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_filter_pack_hpp
-#define lapwing_60664b44_lapwing_kernels_filter_pack_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_filter_pack_hpp
+#define lapwing_d7980985_lapwing_kernels_filter_pack_hpp
+namespace lapwing_d7980985 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -4884,9 +4938,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_filter_plan_hpp
-#define lapwing_60664b44_lapwing_kernels_filter_plan_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_filter_plan_hpp
+#define lapwing_d7980985_lapwing_kernels_filter_plan_hpp
+namespace lapwing_d7980985 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5194,9 +5248,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_60664b44_lapwing_ops_weights_hpp
-#define lapwing_60664b44_lapwing_ops_weights_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_weights_hpp
+#define lapwing_d7980985_lapwing_ops_weights_hpp
+namespace lapwing_d7980985 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5508,9 +5562,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_60664b44_lapwing_ops_conv2d_hpp
-#define lapwing_60664b44_lapwing_ops_conv2d_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_conv2d_hpp
+#define lapwing_d7980985_lapwing_ops_conv2d_hpp
+namespace lapwing_d7980985 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5699,9 +5753,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_60664b44_lapwing_ops_convert_hpp
-#define lapwing_60664b44_lapwing_ops_convert_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_convert_hpp
+#define lapwing_d7980985_lapwing_ops_convert_hpp
+namespace lapwing_d7980985 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5797,9 +5851,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_60664b44_lapwing_ops_phases_hpp
-#define lapwing_60664b44_lapwing_ops_phases_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_phases_hpp
+#define lapwing_d7980985_lapwing_ops_phases_hpp
+namespace lapwing_d7980985 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -5876,9 +5930,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_60664b44_lapwing_ops_deconv2d_hpp
-#define lapwing_60664b44_lapwing_ops_deconv2d_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_deconv2d_hpp
+#define lapwing_d7980985_lapwing_ops_deconv2d_hpp
+namespace lapwing_d7980985 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6236,9 +6290,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_60664b44_lapwing_ops_fully_connected_hpp
-#define lapwing_60664b44_lapwing_ops_fully_connected_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_fully_connected_hpp
+#define lapwing_d7980985_lapwing_ops_fully_connected_hpp
+namespace lapwing_d7980985 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6319,9 +6373,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_mean_hpp
-#define lapwing_60664b44_lapwing_ops_mean_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_mean_hpp
+#define lapwing_d7980985_lapwing_ops_mean_hpp
+namespace lapwing_d7980985 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -6500,9 +6554,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_60664b44_lapwing_ops_pad_hpp
-#define lapwing_60664b44_lapwing_ops_pad_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_pad_hpp
+#define lapwing_d7980985_lapwing_ops_pad_hpp
+namespace lapwing_d7980985 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -6626,9 +6680,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_60664b44_lapwing_ops_pool2d_hpp
-#define lapwing_60664b44_lapwing_ops_pool2d_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_pool2d_hpp
+#define lapwing_d7980985_lapwing_ops_pool2d_hpp
+namespace lapwing_d7980985 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -6743,9 +6797,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_60664b44_lapwing_ops_reshape_hpp
-#define lapwing_60664b44_lapwing_ops_reshape_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_reshape_hpp
+#define lapwing_d7980985_lapwing_ops_reshape_hpp
+namespace lapwing_d7980985 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -6801,9 +6855,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_60664b44_lapwing_ops_resize_hpp
-#define lapwing_60664b44_lapwing_ops_resize_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_resize_hpp
+#define lapwing_d7980985_lapwing_ops_resize_hpp
+namespace lapwing_d7980985 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -6971,9 +7025,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_60664b44_lapwing_ops_softmax_hpp
-#define lapwing_60664b44_lapwing_ops_softmax_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_ops_softmax_hpp
+#define lapwing_d7980985_lapwing_ops_softmax_hpp
+namespace lapwing_d7980985 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7056,9 +7110,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_60664b44_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_60664b44_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_d7980985_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_d7980985 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7130,9 +7184,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_60664b44_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_d7980985_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_d7980985 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7236,9 +7290,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_scalar_reals_hpp
-#define lapwing_60664b44_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_scalar_reals_hpp
+#define lapwing_d7980985_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_d7980985 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -7299,15 +7353,32 @@ inline void run(const ScaleSums& job) {
   }
 }
 
+template <class T>
+requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
+  constexpr int sums = 8;
+  volatile T factor = 0;
+  T totals[sums] = {};
+  for (Index step = 0; step < steps; ++step) {
+#pragma GCC unroll 8
+    for (T& total : totals) total += factor * total;
+  }
+  for (const T total : totals) factor = total;
+  return steps * sums;
+}
+
+inline void run(const SpinProducts& job) {
+  *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
+}
+
 }  // namespace lapwing::detail::scalar
 }
 #endif
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_60664b44_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_d7980985_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_d7980985 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -7380,9 +7451,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_60664b44_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_d7980985_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_d7980985 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -7463,9 +7534,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_60664b44_lapwing_backends_scalar_hpp
-#define lapwing_60664b44_lapwing_backends_scalar_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_backends_scalar_hpp
+#define lapwing_d7980985_lapwing_backends_scalar_hpp
+namespace lapwing_d7980985 {
 // The portable backend.
 
 namespace lapwing {
@@ -7492,9 +7563,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_d7980985 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -7590,9 +7661,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_d7980985 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -7740,9 +7811,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_d7980985 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -7846,9 +7917,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_d7980985 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -8144,9 +8215,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_d7980985 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -8408,9 +8479,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_60664b44_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_60664b44_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_d7980985_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_d7980985 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -8482,9 +8553,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_60664b44_lapwing_backends_cortex_m_hpp
-#define lapwing_60664b44_lapwing_backends_cortex_m_hpp
-namespace lapwing_60664b44 {
+#ifndef lapwing_d7980985_lapwing_backends_cortex_m_hpp
+#define lapwing_d7980985_lapwing_backends_cortex_m_hpp
+namespace lapwing_d7980985 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -8558,5 +8629,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_60664b44::lapwing;
+using namespace ::lapwing_d7980985::lapwing;
 }

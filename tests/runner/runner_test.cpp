@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <random>
 #include <string_view>
 #include <vector>
 
@@ -81,6 +82,29 @@ TEST_CASE("time bounds") {
   CHECK(iterations({.min_seconds = 0.001, .min_samples = 30, .max_seconds = 0.012}) == 12);
   CHECK(iterations({.min_seconds = 0.05, .max_seconds = 0.01}) == 50);
   CHECK(iterations({.iterations = 7, .min_seconds = 5}) == 7);
+}
+
+TEST_CASE("a run goes on until the median is precise enough, or the time is up") {
+  const auto run = [](std::uint64_t spread, double max_seconds) {
+    FakeClock clock{.read_cost = 1};
+    std::mt19937 random{1};
+    const RunOptions options{.min_seconds = 0.02, .max_seconds = max_seconds, .precision = 0.01};
+    std::vector<double> room(4096);
+    return *Runner{options, clock}.run([&] { clock.time += 1'000'000 - spread + random() % (2 * spread); }, room);
+  };
+  CHECK(run(1000, 10).timing.iterations <= 21);
+
+  // The median of n samples that are uniform within 10% is known to within 1.96 * 10% / sqrt(n): 384 give 1%.
+  const Timing noisy = run(100'000, 10).timing;
+  CHECK(noisy.iterations > 200);
+  CHECK(noisy.iterations < 1000);
+  CHECK(noisy.median_ci95_ns[0] >= 0.99 * noisy.median_ns);
+  CHECK(noisy.median_ci95_ns[1] <= 1.01 * noisy.median_ns);
+  CHECK_FALSE(warns(run(100'000, 10), "ran out"));
+
+  const Report cut_short = run(100'000, 0.05);
+  CHECK(cut_short.timing.iterations < 55);
+  CHECK(warns(cut_short, "ran out"));
 }
 
 TEST_CASE("calls too short for the clock are batched") {

@@ -75,6 +75,16 @@ struct Slice {
 /// Less work than this, a microsecond or two, does not repay handing it to another thread.
 inline constexpr Index least_cost_per_thread = 60'000;
 
+/// Into how many parts a workload can be cut.
+constexpr Index pieces_of(const Workload& work) {
+  return work.column_parts > 1 ? work.column_parts : ceil_div(work.units, work.granule);
+}
+
+/// How many of `threads` the workload is worth.
+constexpr Index workers_for(const Workload& work, Index threads) {
+  return larger<Index>(1, smaller(smaller(threads, pieces_of(work)), work.cost / least_cost_per_thread));
+}
+
 /// Calls `body(slice)` until the workload is covered. With scratch for fewer workers than the backend has threads,
 /// fewer are used.
 template <Backend B, std::invocable<const Slice&> Body>
@@ -83,8 +93,8 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
   if (work.units == 0) return;
   if constexpr (Executor<B>) {
     const bool by_columns = work.column_parts > 1;
-    const Index pieces = by_columns ? work.column_parts : ceil_div(work.units, work.granule);
-    Index workers = smaller(smaller<Index>(backend.threads(), pieces), work.cost / least_cost_per_thread);
+    const Index pieces = pieces_of(work);
+    Index workers = workers_for(work, backend.threads());
     if (work.scratch_bytes > 0) workers = smaller(workers, static_cast<Index>(scratch.size()) / work.scratch_bytes);
     if (workers > 1) {
       // Long jobs are cut finer, so that a thread that falls behind can be relieved.

@@ -145,6 +145,13 @@ struct Interpolate {
   Index output_stride;
 };
 
+/// Multiplies and adds as fast as the kernels' instructions can, and touches no memory: the top of a roofline.
+struct SpinProducts {
+  bool integers;
+  Index steps;
+  Index* products;  ///< Receives how many were made.
+};
+
 template <class... Jobs>
 struct JobList {};
 
@@ -152,7 +159,7 @@ template <Numeric... T>
 using JobsIn =
     JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
-            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums>;
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;

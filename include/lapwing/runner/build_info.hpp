@@ -37,5 +37,6 @@ constexpr bool is_optimized_build = true;
 #else
 constexpr bool is_optimized_build = false;
 #endif
+constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unoptimised";
 
 }  // namespace lapwing::detail

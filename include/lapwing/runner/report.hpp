@@ -28,6 +28,7 @@ struct BackendInfo {
 struct MachineInfo {
   std::string_view cpu = {};
   std::string_view compiler = {};
+  std::string_view build = {};  ///< "optimised" or "unoptimised".
 };
 
 /// Everything from `iterations` on describes the steady state, per call.

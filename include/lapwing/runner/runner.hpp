@@ -21,14 +21,16 @@ namespace lapwing {
 struct RunOptions {
   /// Calls after the first that do not count. A run that is bound by time adds some, if it needs them to size batches.
   std::int64_t warmup = 5;
-  /// Exactly this many timed calls. With 0, the three bounds below decide.
+  /// Exactly this many timed calls. With 0, the bounds below and `precision` decide.
   std::int64_t iterations = 0;
   double min_seconds = 0.5;
   std::int64_t min_samples = 20;
-  /// Gives up on `min_samples` after this long.
+  /// Gives up on `min_samples` and `precision` after this long.
   double max_seconds = 10;
   /// Calls between two readings of the clock. With 0, as many as span 100 of the clock's steps: mostly 1.
   std::int64_t batch = 0;
+  /// Above 0, goes on until the median's 95% interval is within this share of it on both sides: 0.01 for 1%.
+  double precision = 0;
 };
 
 namespace detail {
@@ -117,13 +119,13 @@ class Runner {
     if (buffer.size() < 2) return Error{ErrorKind::limit, "the sample buffer is too small", 2 * sizeof(double)};
     if (clock_.ticks_per_second() == 0) return Error{ErrorKind::invalid, "the clock's rate is zero"};
     if (options_.warmup < 0 || options_.iterations < 0 || options_.batch < 0 || !(options_.min_seconds >= 0) ||
-        !(options_.max_seconds >= 0)) {
+        !(options_.max_seconds >= 0) || !(options_.precision >= 0)) {
       return Error{ErrorKind::invalid, "a count or time in the options is negative"};
     }
     const std::uint64_t step = detail::clock_step(clock_);
     state_ = {.step_ns = to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
 
-    Report report{.machine = {detail::architecture_name, detail::compiler_name}};
+    Report report{.machine = {detail::architecture_name, detail::compiler_name, detail::build_name}};
     report.timing.first_ns = measure(work, Phase::first, 1);
     if (step == 0 && report.timing.first_ns == 0) return stuck_clock;
     report.timing.warmup = warm_up(work);
@@ -145,6 +147,7 @@ class Runner {
     double fastest_ns = 0;  // Per call, so far. It sizes the batches.
     double elapsed_ns = 0;  // With the listeners' time.
     decltype(std::declval<Clock&>().now()) last_reading = 0;
+    std::int64_t next_look = 0;  // The count of samples at which the precision is checked again.
     bool stopped = false;
     Error failure{.reason = nullptr};
   };
@@ -219,7 +222,7 @@ class Runner {
       const double sample = measure(work, Phase::steady, calls);
       samples.add(sample);
       done += calls;
-      const bool is_last = is_over() || (is_exact() ? done == options_.iterations : is_long_enough(++taken));
+      const bool is_last = is_over() || (is_exact() ? done == options_.iterations : is_long_enough(++taken, samples));
       zeros = sample == 0 ? zeros + 1 : 0;
       if (zeros == suspicious_zeros || (is_last && zeros > 0)) {
         if (detail::clock_step(clock_) == 0) state_.failure = stuck_clock;
@@ -229,9 +232,14 @@ class Runner {
     }
   }
 
-  bool is_long_enough(std::int64_t samples) const {
+  bool is_long_enough(std::int64_t taken, const SampleSet& samples) {
     const double seconds = state_.elapsed_ns / 1e9;
-    return seconds >= options_.min_seconds && (samples >= options_.min_samples || seconds >= options_.max_seconds);
+    if (seconds < options_.min_seconds) return false;
+    if (seconds >= options_.max_seconds) return true;
+    if (taken < detail::larger(options_.min_samples, state_.next_look)) return false;
+    // A look walks all samples, so looks grow rarer.
+    state_.next_look = taken + taken / 4;
+    return options_.precision == 0 || samples.is_precise(options_.precision);
   }
 
   void finish(Report& report, const Statistics& steady) {
@@ -241,6 +249,9 @@ class Runner {
     timing.stable = timing.stable && resolved;
 
     if (!resolved) report.warnings.add("the samples are too short for the clock; ask for more iterations");
+    const double reach = detail::larger(steady.median - steady.median_low, steady.median_high - steady.median);
+    if (options_.precision > 0 && !is_exact() && !state_.stopped && reach > options_.precision * steady.median)
+      report.warnings.add("the time ran out before the median was as precise as asked");
     if (state_.stopped) report.warnings.add("the run was stopped early");
     if (!detail::is_optimized_build) report.warnings.add("this build is not optimised");
     if constexpr (detail::AmendsReports<Clock>) clock_.on_report(report);

@@ -104,6 +104,29 @@ class SampleSet {
     if (place == chosen_) buffer_[kept_++] = sample;
   }
 
+  /// In the order in which they came, until `summarize`.
+  std::span<const double> kept() const { return buffer_.first(kept_); }
+
+  /// Whether the median's 95% interval lies within `precision` of it on both sides. Requires positive samples.
+  bool is_precise(double precision) const {
+    const auto count_below = [&](double limit) {
+      Index below = 0;
+      for (const double sample : kept()) below += sample < limit ? 1 : 0;
+      return below;
+    };
+    // Bisection finds the median and leaves the order alone, which the check for drift needs.
+    const auto count = static_cast<Index>(kept_);
+    double low = lowest_;
+    double high = highest_;
+    for (int step = 0; step < 40 && high - low > low * precision / 32; ++step) {
+      const double middle = (low + high) / 2;
+      (2 * count_below(middle) > count ? high : low) = middle;
+    }
+    const Index outside = detail::outside_median_interval(count);
+    return count >= 6 && count_below(high * (1 - precision)) <= outside &&
+           count - count_below(low * (1 + precision)) <= outside;
+  }
+
   /// Sorts the buffer, so it comes last.
   Statistics summarize() {
     if (kept_ == 0) return {};

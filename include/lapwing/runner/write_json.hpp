@@ -71,6 +71,7 @@ void write_json(Sink&& sink, const Report& report) {
   json.key("machine").open("{");
   json.key("cpu").text(report.machine.cpu);
   json.key("compiler").text(report.machine.compiler);
+  if (!report.machine.build.empty()) json.key("build").text(report.machine.build);
   json.close("}");
 
   detail::write_timing(json.key("timing"), report.timing);

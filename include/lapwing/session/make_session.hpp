@@ -33,6 +33,9 @@ class Engine final : public EngineInterface {
       feedback_.emplace_back(port_value(false, find_port(entry_.outputs, link.output, "output")),
                              port_value(true, find_port(entry_.inputs, link.input, "input")));
     }
+    const Index subgraph = find_signature(model, options_.signature, options_.subgraph.value_or(0)).subgraph;
+    for (const Node& node : model.subgraphs[to_size(subgraph)].nodes)
+      source_nodes_.push_back({node.name, node.operation.name()});
     resize(options_.shapes);
     reset();
   }
@@ -40,7 +43,10 @@ class Engine final : public EngineInterface {
   std::span<const Port> ports(bool inputs) const override { return inputs ? entry_.inputs : entry_.outputs; }
   AnyView view(bool input, Index index) override { return program_->view(port_value(input, index)); }
   std::span<const StepInfo> steps() const override { return program_->steps(); }
+  std::span<const SourceNode> source_nodes() const override { return source_nodes_; }
   MemoryUse memory() const override { return program_->memory(); }
+  std::vector<ArenaBlock> memory_plan() const override { return program_->memory_plan(); }
+  const AnyBackend& backend() const override { return environment_.backend; }
   Rounding rounding() const override { return environment_.model.rounding; }
 
   void bind(bool input, Index index, std::span<std::byte> memory) override {
@@ -147,6 +153,7 @@ class Engine final : public EngineInterface {
   EntryPoint entry_;
   Environment environment_;
   std::vector<Value> variables_;
+  std::vector<SourceNode> source_nodes_;
   std::vector<std::pair<ValueId, ValueId>> feedback_;  ///< From an output to an input.
   std::unique_ptr<Program> program_;
   bool owns_arena_;

@@ -13,6 +13,7 @@
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
+#include "lapwing/session/step_info.hpp"
 
 namespace lapwing::detail {
 
@@ -36,7 +37,7 @@ class Program {
       if (schedule_.home_of(id) != id) views_.push_back(id);
     }
     for (const Stage& stage : schedule_.stages()) {
-      if (role == Role::entry) steps_.push_back(describe(stage));
+      if (role == Role::entry) steps_.push_back(describe_stage(stage, graph_, schedule_, environment.backend));
       const Node& node = *stage.links().front().node;
       deferred_.emplace_back();
       if (!node.is_deferred) continue;
@@ -55,7 +56,7 @@ class Program {
   AnyView view(ValueId id) { return {graph_.value(id).spec, slots_[to_size(id)]}; }
 
   MemoryUse memory() const {
-    MemoryUse use{.arena_bytes = arena_bytes()};
+    MemoryUse use{.arena_bytes = arena_bytes(), .scratch_bytes = schedule_.scratch().bytes};
     std::set<const void*> counted;
     for (const Stage& stage : schedule_.stages()) {
       for (const Link& link : stage.links()) {
@@ -68,6 +69,16 @@ class Program {
       }
     }
     return use;
+  }
+
+  std::vector<ArenaBlock> memory_plan() const {
+    std::vector<ArenaBlock> blocks;
+    const auto add = [&](const std::string& name, const Allocation& place) {
+      if (place.bytes > 0) blocks.push_back({name, place.offset, place.bytes, place.life});
+    };
+    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) add(graph_.value(id).name, schedule_.allocation_of(id));
+    add("(scratch)", schedule_.scratch());
+    return blocks;
   }
 
   void place(std::byte* arena) {
@@ -106,9 +117,6 @@ class Program {
   }
 
  private:
-  /// Less work than this is not worth a warning, however it runs.
-  static constexpr Index least_slow_cost = 100'000;
-
   static Subgraph planned(Subgraph graph, const Environment& environment, Budget& budget, Role role) {
     Inference inference{graph, environment.model, budget};
     role == Role::node ? inference.infer_now() : inference.infer_all();
@@ -123,29 +131,6 @@ class Program {
       value.constant = {copy.get(), [copy, characters = value.constant](const std::byte* /*owned by the copy*/) {}};
     }
     return graph;
-  }
-
-  StepInfo describe(const Stage& stage) const {
-    StepInfo info{stage.links().front().node->name, "", ""};
-    for (const Link& link : stage.links()) {
-      const char* separator = info.sources.empty() ? "" : "+";
-      info.op += separator + link.node->operation.name();
-      info.kernel += separator + link.step.kernel;
-      info.macs += link.step.macs;
-      info.sources.push_back(link.node->name);
-      info.sources.insert(info.sources.end(), link.node->absorbed.begin(), link.node->absorbed.end());
-      if (info.slow_reason.empty()) info.slow_reason = slow_reason(link);
-    }
-    return info;
-  }
-
-  std::string slow_reason(const Link& link) const {
-    if (link.node->is_deferred) return "its shapes or its path depend on values, so it is planned during the run";
-    if (environment_.backend.target().family != KernelFamily::simd || !link.step.kernel.starts_with("scalar") ||
-        link.step.work.cost < least_slow_cost)
-      return {};
-    return join(link.node->operation.name(), " has no vector kernel for ", graph_.value(link.node->inputs[0]).spec.type,
-                " elements");
   }
 
   /// Until it has run, a deferred node's outputs are empty.

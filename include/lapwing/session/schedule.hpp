@@ -67,6 +67,8 @@ class Schedule {
   }
 
   Index offset_of(ValueId id) const { return allocations_[to_size(id)].offset; }
+  const Allocation& allocation_of(ValueId id) const { return allocations_[to_size(id)]; }
+  bool is_in_band(ValueId id) const { return in_band_[id]; }
   const Allocation& scratch() const { return allocations_.back(); }
 
  private:

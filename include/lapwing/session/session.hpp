@@ -62,12 +62,32 @@ struct StepInfo {
   std::int64_t macs = 0;
   std::vector<std::string> sources = {};  ///< The model's nodes that it computes.
   std::string slow_reason = {};           ///< Why it runs as a plain loop, where a vector kernel might be expected.
+  std::string fallback = {};              ///< The same, however little work the step is.
+  std::int64_t operations = 0;  ///< Two for each multiply-accumulate, and one for each output element of other nodes.
+  std::int64_t bytes = 0;       ///< Read and written, without the tensors inside a chain.
+  bool multiplies_integers = false;
+  Index threads = 1;  ///< That share its work.
+};
+
+/// A node as the model's file has it.
+struct SourceNode {
+  std::string name;
+  std::string op;
+};
+
+/// A tensor's place in the arena, or the scratch memory's.
+struct ArenaBlock {
+  std::string name;
+  Index offset = 0;
+  Index bytes = 0;
+  Range steps = {};  ///< During which it is kept.
 };
 
 struct MemoryUse {
   Index weights_bytes = 0;  ///< The constants that the nodes read.
   Index packed_bytes = 0;   ///< Their copies in the kernels' layouts.
   Index arena_bytes = 0;    ///< Inputs, outputs, intermediate tensors and scratch.
+  Index scratch_bytes = 0;  ///< That part of the arena, for all threads.
 };
 
 /// Called on the running thread around each of `Session::steps()`.
@@ -92,7 +112,10 @@ class EngineInterface {
   virtual void run(StepListener* listener) = 0;
   virtual void reset() = 0;
   virtual std::span<const StepInfo> steps() const = 0;
+  virtual std::span<const SourceNode> source_nodes() const = 0;
   virtual MemoryUse memory() const = 0;
+  virtual std::vector<ArenaBlock> memory_plan() const = 0;
+  virtual const AnyBackend& backend() const = 0;
   virtual Rounding rounding() const = 0;
 };
 
@@ -168,7 +191,11 @@ class Session {
   void reset() { engine_->reset(); }
 
   std::span<const StepInfo> steps() const { return engine_->steps(); }
+  /// All nodes of the subgraph that runs, in the file's order: also those that are fused, folded or not needed.
+  std::span<const SourceNode> source_nodes() const { return engine_->source_nodes(); }
   MemoryUse memory() const { return engine_->memory(); }
+  std::vector<ArenaBlock> memory_plan() const { return engine_->memory_plan(); }
+  const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
 
   std::int64_t macs() const {

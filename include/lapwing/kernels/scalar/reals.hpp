@@ -2,6 +2,8 @@
 // The jobs of real_jobs.hpp as plain loops.
 
 #include <cmath>
+#include <cstdint>
+#include <type_traits>
 
 #include "lapwing/kernels/scalar/elementwise.hpp"
 
@@ -61,6 +63,23 @@ inline void run(const ScaleSums& job) {
     const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);
     job.output[i] = job.clamp(static_cast<float>(sum) * (job.scale * job.weight_scales[i]) + job.bias[i]);
   }
+}
+
+template <class T>
+requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
+  constexpr int sums = 8;
+  volatile T factor = 0;
+  T totals[sums] = {};
+  for (Index step = 0; step < steps; ++step) {
+#pragma GCC unroll 8
+    for (T& total : totals) total += factor * total;
+  }
+  for (const T total : totals) factor = total;
+  return steps * sums;
+}
+
+inline void run(const SpinProducts& job) {
+  *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
 }  // namespace lapwing::detail::scalar

@@ -5,6 +5,7 @@
 #include "lapwing/kernels/simd/depthwise.hpp"
 #include "lapwing/kernels/simd/depthwise_bytes.hpp"
 #include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/simd/peak.hpp"
 #include "lapwing/kernels/simd/reals.hpp"
 #include "lapwing/kernels/simd/reduce.hpp"
 #include "lapwing/kernels/simd/spatial.hpp"
@@ -101,6 +102,7 @@ struct Kernels {
   static void run(const Standardize& job) { standardize(job); }
   static void run(const FindRange& job) { find_range(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
+  static void run(const SpinProducts& job) { spin_products(job); }
   static void run(const Lookup& job) { look_up(job); }
   static void run(const Normalize<float>& job) { normalize(job); }
 };
