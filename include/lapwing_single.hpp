@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_d7980985_lapwing_core_arithmetic_hpp
-#define lapwing_d7980985_lapwing_core_arithmetic_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_arithmetic_hpp
+#define lapwing_086c3816_lapwing_core_arithmetic_hpp
+namespace lapwing_086c3816 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_core_element_hpp
-#define lapwing_d7980985_lapwing_core_element_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_element_hpp
+#define lapwing_086c3816_lapwing_core_element_hpp
+namespace lapwing_086c3816 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_d7980985_lapwing_core_image_hpp
-#define lapwing_d7980985_lapwing_core_image_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_image_hpp
+#define lapwing_086c3816_lapwing_core_image_hpp
+namespace lapwing_086c3816 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_core_rounding_hpp
-#define lapwing_d7980985_lapwing_core_rounding_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_rounding_hpp
+#define lapwing_086c3816_lapwing_core_rounding_hpp
+namespace lapwing_086c3816 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -294,10 +294,11 @@ namespace detail {
 
 /// The arithmetic that scales the accumulator of a convolution or matrix product.
 enum class Scaling : std::uint8_t {
-  fixed_point,  ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
-  float32,      ///< A float product, ties to even.
-  float64,      ///< A double product, ties away from zero.
-  none,         ///< The int32 sums themselves are the result.
+  fixed_point,   ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
+  float32,       ///< A float product, ties to even.
+  float64,       ///< A double product, ties away from zero.
+  none,          ///< The int32 sums themselves are the result.
+  rounded_once,  ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.
@@ -367,6 +368,12 @@ struct FixedMultiplier {
   constexpr std::int32_t operator()(std::int32_t value) const {
     return shift_right_rounding(multiply_q31(value << left_shift(), mantissa), right_shift());
   }
+
+  /// Scales with single rounding, which is the same thing where nothing is shifted right.
+  constexpr std::int32_t rounding_once(std::int32_t value) const {
+    if (exponent >= 0) return (*this)(value);
+    return static_cast<std::int32_t>(((std::int64_t{value} * mantissa >> (30 - exponent)) + 1) >> 1);
+  }
 };
 
 }  // namespace detail
@@ -376,9 +383,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_d7980985_lapwing_core_quantization_hpp
-#define lapwing_d7980985_lapwing_core_quantization_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_quantization_hpp
+#define lapwing_086c3816_lapwing_core_quantization_hpp
+namespace lapwing_086c3816 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -476,9 +483,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_core_result_hpp
-#define lapwing_d7980985_lapwing_core_result_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_result_hpp
+#define lapwing_086c3816_lapwing_core_result_hpp
+namespace lapwing_086c3816 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -582,9 +589,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_core_shape_hpp
-#define lapwing_d7980985_lapwing_core_shape_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_shape_hpp
+#define lapwing_086c3816_lapwing_core_shape_hpp
+namespace lapwing_086c3816 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -651,9 +658,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_core_storage_hpp
-#define lapwing_d7980985_lapwing_core_storage_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_storage_hpp
+#define lapwing_086c3816_lapwing_core_storage_hpp
+namespace lapwing_086c3816 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -734,9 +741,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d7980985_lapwing_core_tensor_hpp
-#define lapwing_d7980985_lapwing_core_tensor_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_core_tensor_hpp
+#define lapwing_086c3816_lapwing_core_tensor_hpp
+namespace lapwing_086c3816 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -891,9 +898,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d7980985_lapwing_firmware_bands_hpp
-#define lapwing_d7980985_lapwing_firmware_bands_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_firmware_bands_hpp
+#define lapwing_086c3816_lapwing_firmware_bands_hpp
+namespace lapwing_086c3816 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -986,9 +993,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d7980985_lapwing_firmware_digest_hpp
-#define lapwing_d7980985_lapwing_firmware_digest_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_firmware_digest_hpp
+#define lapwing_086c3816_lapwing_firmware_digest_hpp
+namespace lapwing_086c3816 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1058,9 +1065,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_target_hpp
-#define lapwing_d7980985_lapwing_kernels_target_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_target_hpp
+#define lapwing_086c3816_lapwing_kernels_target_hpp
+namespace lapwing_086c3816 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1089,9 +1096,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_filter_hpp
-#define lapwing_d7980985_lapwing_kernels_filter_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_filter_hpp
+#define lapwing_086c3816_lapwing_kernels_filter_hpp
+namespace lapwing_086c3816 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1269,9 +1276,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_real_jobs_hpp
-#define lapwing_d7980985_lapwing_kernels_real_jobs_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_real_jobs_hpp
+#define lapwing_086c3816_lapwing_kernels_real_jobs_hpp
+namespace lapwing_086c3816 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1330,9 +1337,9 @@ struct ScaleSums {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_jobs_hpp
-#define lapwing_d7980985_lapwing_kernels_jobs_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_jobs_hpp
+#define lapwing_086c3816_lapwing_kernels_jobs_hpp
+namespace lapwing_086c3816 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1403,6 +1410,12 @@ struct ArithmeticScales {
   FixedMultiplier operands[2] = {};
   FixedMultiplier result = {};
   OutputLevels output = {};
+  /// Of add and subtract. Otherwise they round twice, and one operand's factor must be exactly one half.
+  bool rounds_once = false;
+
+  constexpr std::int32_t scaled(FixedMultiplier factor, std::int32_t value) const {
+    return rounds_once ? factor.rounding_once(value) : factor(value);
+  }
 };
 
 template <Numeric T>
@@ -1502,9 +1515,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d7980985_lapwing_backends_backend_hpp
-#define lapwing_d7980985_lapwing_backends_backend_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_backends_backend_hpp
+#define lapwing_086c3816_lapwing_backends_backend_hpp
+namespace lapwing_086c3816 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1617,9 +1630,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_d7980985_lapwing_runner_build_info_hpp
-#define lapwing_d7980985_lapwing_runner_build_info_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_build_info_hpp
+#define lapwing_086c3816_lapwing_runner_build_info_hpp
+namespace lapwing_086c3816 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1664,9 +1677,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_runner_clock_hpp
-#define lapwing_d7980985_lapwing_runner_clock_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_clock_hpp
+#define lapwing_086c3816_lapwing_runner_clock_hpp
+namespace lapwing_086c3816 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1739,9 +1752,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_d7980985_lapwing_runner_keep_hpp
-#define lapwing_d7980985_lapwing_runner_keep_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_keep_hpp
+#define lapwing_086c3816_lapwing_runner_keep_hpp
+namespace lapwing_086c3816 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1758,9 +1771,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_runner_report_hpp
-#define lapwing_d7980985_lapwing_runner_report_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_report_hpp
+#define lapwing_086c3816_lapwing_runner_report_hpp
+namespace lapwing_086c3816 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1873,9 +1886,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_d7980985_lapwing_runner_listener_hpp
-#define lapwing_d7980985_lapwing_runner_listener_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_listener_hpp
+#define lapwing_086c3816_lapwing_runner_listener_hpp
+namespace lapwing_086c3816 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1929,9 +1942,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_runner_statistics_hpp
-#define lapwing_d7980985_lapwing_runner_statistics_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_statistics_hpp
+#define lapwing_086c3816_lapwing_runner_statistics_hpp
+namespace lapwing_086c3816 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2117,9 +2130,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_d7980985_lapwing_runner_runner_hpp
-#define lapwing_d7980985_lapwing_runner_runner_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_runner_hpp
+#define lapwing_086c3816_lapwing_runner_runner_hpp
+namespace lapwing_086c3816 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2385,9 +2398,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_runner_json_writer_hpp
-#define lapwing_d7980985_lapwing_runner_json_writer_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_json_writer_hpp
+#define lapwing_086c3816_lapwing_runner_json_writer_hpp
+namespace lapwing_086c3816 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2514,9 +2527,9 @@ class JsonWriter {
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_d7980985_lapwing_runner_write_json_hpp
-#define lapwing_d7980985_lapwing_runner_write_json_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_write_json_hpp
+#define lapwing_086c3816_lapwing_runner_write_json_hpp
+namespace lapwing_086c3816 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2612,9 +2625,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_d7980985_lapwing_firmware_network_hpp
-#define lapwing_d7980985_lapwing_firmware_network_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_firmware_network_hpp
+#define lapwing_086c3816_lapwing_firmware_network_hpp
+namespace lapwing_086c3816 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2866,9 +2879,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_d7980985_lapwing_ops_layer_hpp
-#define lapwing_d7980985_lapwing_ops_layer_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_layer_hpp
+#define lapwing_086c3816_lapwing_ops_layer_hpp
+namespace lapwing_086c3816 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3143,9 +3156,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_window_hpp
-#define lapwing_d7980985_lapwing_ops_window_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_window_hpp
+#define lapwing_086c3816_lapwing_ops_window_hpp
+namespace lapwing_086c3816 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3337,9 +3350,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d7980985_lapwing_firmware_steps_hpp
-#define lapwing_d7980985_lapwing_firmware_steps_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_firmware_steps_hpp
+#define lapwing_086c3816_lapwing_firmware_steps_hpp
+namespace lapwing_086c3816 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3399,9 +3412,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_fixed_point_hpp
-#define lapwing_d7980985_lapwing_kernels_fixed_point_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_fixed_point_hpp
+#define lapwing_086c3816_lapwing_kernels_fixed_point_hpp
+namespace lapwing_086c3816 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3478,9 +3491,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_d7980985_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_086c3816_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_086c3816 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3546,9 +3559,9 @@ constexpr float combine(Arithmetic arithmetic, float a, float b) {
 constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
   if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
   if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
-  const std::int32_t first = scales.operands[0](a << ArithmeticScales::headroom);
-  const std::int32_t second = scales.operands[1](b << ArithmeticScales::headroom);
-  return scales.result(arithmetic == Arithmetic::add ? first + second : first - second);
+  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
+  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
+  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
 }
 
 template <Numeric T>
@@ -3575,9 +3588,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_pixel_runs_hpp
-#define lapwing_d7980985_lapwing_ops_pixel_runs_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_pixel_runs_hpp
+#define lapwing_086c3816_lapwing_ops_pixel_runs_hpp
+namespace lapwing_086c3816 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3661,9 +3674,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d7980985_lapwing_ops_byte_table_hpp
-#define lapwing_d7980985_lapwing_ops_byte_table_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_byte_table_hpp
+#define lapwing_086c3816_lapwing_ops_byte_table_hpp
+namespace lapwing_086c3816 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3729,9 +3742,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_d7980985_lapwing_ops_activation_hpp
-#define lapwing_d7980985_lapwing_ops_activation_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_activation_hpp
+#define lapwing_086c3816_lapwing_ops_activation_hpp
+namespace lapwing_086c3816 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3867,9 +3880,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_d7980985_lapwing_ops_axes_hpp
-#define lapwing_d7980985_lapwing_ops_axes_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_axes_hpp
+#define lapwing_086c3816_lapwing_ops_axes_hpp
+namespace lapwing_086c3816 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3901,9 +3914,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_arg_max_hpp
-#define lapwing_d7980985_lapwing_ops_arg_max_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_arg_max_hpp
+#define lapwing_086c3816_lapwing_ops_arg_max_hpp
+namespace lapwing_086c3816 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -3996,9 +4009,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d7980985_lapwing_ops_arithmetic_hpp
-#define lapwing_d7980985_lapwing_ops_arithmetic_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_arithmetic_hpp
+#define lapwing_086c3816_lapwing_ops_arithmetic_hpp
+namespace lapwing_086c3816 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4177,9 +4190,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d7980985_lapwing_ops_concatenate_hpp
-#define lapwing_d7980985_lapwing_ops_concatenate_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_concatenate_hpp
+#define lapwing_086c3816_lapwing_ops_concatenate_hpp
+namespace lapwing_086c3816 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4275,9 +4288,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_compose_hpp
-#define lapwing_d7980985_lapwing_ops_compose_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_compose_hpp
+#define lapwing_086c3816_lapwing_ops_compose_hpp
+namespace lapwing_086c3816 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4573,9 +4586,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_086c3816 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4676,9 +4689,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_filter_pack_hpp
-#define lapwing_d7980985_lapwing_kernels_filter_pack_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_filter_pack_hpp
+#define lapwing_086c3816_lapwing_kernels_filter_pack_hpp
+namespace lapwing_086c3816 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -4797,11 +4810,12 @@ class FilterPacker {
 
   void pack_scale(Index column, double scale) {
     if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.scaling == Scaling::fixed_point) {
+    if (header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once) {
       FixedMultiplier multiplier = FixedMultiplier::from(scale);
       if (multiplier.mantissa == 0) multiplier.exponent = -1;
       header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
-      if (layout_.is_for_cortex_m()) multiplier = cortex_m::stored_form(layout_.target, multiplier);
+      if (layout_.is_for_cortex_m() && header_.scaling == Scaling::fixed_point)
+        multiplier = cortex_m::stored_form(layout_.target, multiplier);
       put_word(1, column, multiplier.mantissa);
       put_word(2, column, multiplier.exponent);
     } else if (header_.scaling == Scaling::float32) {
@@ -4938,9 +4952,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_filter_plan_hpp
-#define lapwing_d7980985_lapwing_kernels_filter_plan_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_filter_plan_hpp
+#define lapwing_086c3816_lapwing_kernels_filter_plan_hpp
+namespace lapwing_086c3816 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5248,9 +5262,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d7980985_lapwing_ops_weights_hpp
-#define lapwing_d7980985_lapwing_ops_weights_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_weights_hpp
+#define lapwing_086c3816_lapwing_ops_weights_hpp
+namespace lapwing_086c3816 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5283,9 +5297,13 @@ struct FilterValues {
   bool gives_sums = false;
   /// Float only, or null: each output channel's weights are packed times its factor.
   const float* factors = nullptr;
+  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
+  const double* stated_scales = nullptr;
+  bool rounds_once = false;  ///< With stated scales.
 
   constexpr Scaling scaling() const {
     if (gives_sums) return Scaling::none;
+    if (stated_scales != nullptr) return rounds_once ? Scaling::rounded_once : Scaling::fixed_point;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
@@ -5303,6 +5321,7 @@ struct FilterValues {
 
   /// From accumulator to output level. The precision that it is worked out in is part of the result.
   constexpr double scale_of(Index channel) const {
+    if (stated_scales != nullptr) return stated_scales[channel];
     const float input = requantization.input.scale;
     const float weight = weight_quantization.scale_of(channel);
     const float output = requantization.output.scale;
@@ -5562,9 +5581,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_d7980985_lapwing_ops_conv2d_hpp
-#define lapwing_d7980985_lapwing_ops_conv2d_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_conv2d_hpp
+#define lapwing_086c3816_lapwing_ops_conv2d_hpp
+namespace lapwing_086c3816 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5753,9 +5772,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_d7980985_lapwing_ops_convert_hpp
-#define lapwing_d7980985_lapwing_ops_convert_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_convert_hpp
+#define lapwing_086c3816_lapwing_ops_convert_hpp
+namespace lapwing_086c3816 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5851,9 +5870,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d7980985_lapwing_ops_phases_hpp
-#define lapwing_d7980985_lapwing_ops_phases_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_phases_hpp
+#define lapwing_086c3816_lapwing_ops_phases_hpp
+namespace lapwing_086c3816 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -5930,9 +5949,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_d7980985_lapwing_ops_deconv2d_hpp
-#define lapwing_d7980985_lapwing_ops_deconv2d_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_deconv2d_hpp
+#define lapwing_086c3816_lapwing_ops_deconv2d_hpp
+namespace lapwing_086c3816 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6288,11 +6307,290 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 }
 #endif
 
+// ==== lapwing/ops/exact.hpp ====
+// Uses: lapwing/ops/layer.hpp
+#ifndef lapwing_086c3816_lapwing_ops_exact_hpp
+#define lapwing_086c3816_lapwing_ops_exact_hpp
+namespace lapwing_086c3816 {
+// Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
+//
+// These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
+// is one copy of each loop.
+
+namespace lapwing::detail {
+
+/// The levels of an integer type of at most 32 bits.
+struct LevelRange {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+
+  explicit constexpr LevelRange(ElementType type) {
+    const bool is_signed = type == ElementType::int8 || type == ElementType::int16 || type == ElementType::int32;
+    const std::int64_t count = std::int64_t{1} << (8 * smaller<Index>(4, element_bytes(type)));
+    lowest = is_signed ? -count / 2 : 0;
+    highest = lowest + count - 1;
+  }
+
+  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
+  constexpr bool holds(std::int64_t level) const { return level >= lowest && level <= highest; }
+};
+
+/// Elements are widened this many at a time.
+inline constexpr Index exact_chunk = 16;
+
+/// Calls `visit` with a zero of the stored type: an integer of 8 or 16 bits, int32 or int64.
+template <std::invocable<std::int8_t> Visit>
+void with_integer(ElementType type, const Visit& visit) {
+  switch (type) {
+    case ElementType::int8: return visit(std::int8_t{});
+    case ElementType::uint8: return visit(std::uint8_t{});
+    case ElementType::int16: return visit(std::int16_t{});
+    case ElementType::uint16: return visit(std::uint16_t{});
+    case ElementType::int64: return visit(std::int64_t{});
+    default: return visit(std::int32_t{});
+  }
+}
+
+inline void load_integers(ElementType type, const void* data, Index first, Index step, Index count, std::int64_t* to) {
+  with_integer(type, [=]<std::integral T>(T /*zero*/) {
+    for (Index i = 0; i < count; ++i) to[i] = as<T>(data)[first + i * step];  // NOLINT(*-signed-char-*, cert-str34-c)
+  });
+}
+
+inline void store_integers(const std::int64_t* from, Index count, ElementType type, void* data, Index first) {
+  with_integer(type, [=]<std::integral T>(T /*zero*/) {
+    for (Index i = 0; i < count; ++i) as<T>(data)[first + i] = static_cast<T>(from[i]);
+  });
+}
+
+/// `value / 2^shift` for a shift of 0 to 63, ties upwards.
+constexpr std::int64_t shift_right_half_up(std::int64_t value, std::int64_t shift) {
+  return shift == 0 ? value : (value >> shift) + (value >> (shift - 1) & 1);
+}
+
+/// The factor `multiplier / 2^shift`, with a multiplier that is not negative and a shift of 2 to 62.
+struct ScaleAndShift {
+  std::int32_t multiplier = 0;
+  std::int32_t shift = 2;
+
+  /// Rounding twice is rounding the product to 31 bits first, as `FixedMultiplier` does.
+  constexpr std::int64_t operator()(std::int64_t value, bool rounds_twice) const {
+    const std::int64_t nudge = rounds_twice && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
+    return shift_right_half_up(value * multiplier + nudge, shift);
+  }
+
+  /// Whether the result is within 2^30 whatever the multiplier.
+  constexpr bool takes(std::int64_t value) const { return value >> (shift - 1) == (value < 0 ? -1 : 0); }
+};
+
+/// Takes off a zero point, scales, adds another and saturates. Element e has factor `e / run_length % factor_count`.
+struct RescalePlan {
+  ElementType from = ElementType::int32;
+  ElementType to = ElementType::int8;
+  std::int32_t input_zero = 0;
+  std::int32_t output_zero = 0;
+  bool rounds_twice = false;
+  /// The multipliers have 31 bits, so each input must be one that its factor `takes`. Otherwise they have 15, and the
+  /// inputs up to 48.
+  bool bounds_input = true;
+  Index factor_count = 1;
+  Index run_length = 1;
+
+  /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
+  constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const {
+    value -= input_zero;
+    if (!(bounds_input ? factor : ScaleAndShift{0, 49}).takes(value)) return false;
+    const std::int64_t scaled = factor(value, rounds_twice);
+    value = LevelRange{to}.saturate(scaled + output_zero);
+    return LevelRange{ElementType::int32}.holds(scaled) && LevelRange{ElementType::int32}.holds(scaled + output_zero);
+  }
+
+  /// Returns whether all these elements have a result.
+  bool run(const ScaleAndShift* factors, const void* x, void* y, Range elements) const {
+    bool has_result = true;
+    Index factor = elements.begin / run_length % factor_count;
+    Index within = elements.begin % run_length;
+    for (Index first = elements.begin; first < elements.end; first += exact_chunk) {
+      const Index count = smaller(exact_chunk, elements.end - first);
+      std::int64_t values[exact_chunk];
+      load_integers(from, x, first, 1, count, values);
+      for (Index i = 0; i < count; ++i) {
+        has_result &= apply(factors[factor], values[i]);
+        if (++within < run_length) continue;
+        within = 0;
+        factor = factor + 1 < factor_count ? factor + 1 : 0;
+      }
+      store_integers(values, count, to, y, first);
+    }
+    return has_result;
+  }
+};
+
+/// On signed integers of up to 32 bits. The first three are as in `Arithmetic`. A shift has a result from 0 to one less
+/// than the width.
+enum class ExactFunction : std::uint8_t {
+  add,
+  subtract,
+  multiply,  ///< With no shift, the low bits. With one, the product is shifted right, ties upwards, and must fit.
+  divide,    ///< Towards zero.
+  minimum,
+  maximum,
+  shift_left,
+  shift_right,
+  shift_right_rounding,  ///< Ties upwards.
+  shift_right_logical,
+  absolute,  ///< These two ignore their second operand.
+  leading_zeros,
+};
+
+constexpr const char* name_of(ExactFunction function) {
+  constexpr const char* names[] = {"add",
+                                   "subtract",
+                                   "multiply",
+                                   "divide",
+                                   "minimum",
+                                   "maximum",
+                                   "shift_left",
+                                   "shift_right",
+                                   "shift_right_rounding",
+                                   "shift_right_logical",
+                                   "absolute",
+                                   "leading_zeros"};
+  return names[static_cast<int>(function)];
+}
+
+struct ExactOperator {
+  ExactFunction function = ExactFunction::add;
+  ElementType from = ElementType::int32;
+  ElementType to = ElementType::int32;
+  std::int32_t shift = 0;  ///< Of a product: 0 to 63.
+
+  constexpr bool shifts() const {
+    return function >= ExactFunction::shift_left && function <= ExactFunction::shift_right_logical;
+  }
+
+  /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
+  bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
+    const std::int64_t width = 8 * element_bytes(from);
+    const bool wraps = shifts() || (function == ExactFunction::multiply && shift == 0);
+    const LevelRange levels{to};
+    bool has_result = true;
+    for (Index i = 0; i < count; ++i) {
+      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != ExactFunction::divide || b[i] != 0;
+      a[i] = is_defined ? of(a[i], b[i], width) : 0;
+      has_result &= is_defined && (wraps || levels.holds(a[i]));
+    }
+    return has_result;
+  }
+
+ private:
+  constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
+    const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
+    switch (function) {
+      case ExactFunction::add: return a + b;
+      case ExactFunction::subtract: return a - b;
+      case ExactFunction::multiply: return shift_right_half_up(a * b, shift);
+      // In 32 bits, which a small core divides in one instruction.
+      case ExactFunction::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
+      case ExactFunction::minimum: return smaller(a, b);
+      case ExactFunction::maximum: return larger(a, b);
+      case ExactFunction::shift_left: return bits << b;
+      case ExactFunction::shift_right: return a >> b;
+      case ExactFunction::shift_right_rounding: return shift_right_half_up(a, b);
+      case ExactFunction::shift_right_logical: return bits >> b;
+      case ExactFunction::absolute: return a < 0 ? -a : a;
+      default: return std::countl_zero(bits) - 32 + width;
+    }
+  }
+};
+
+/// Element by element, on operands of the output's rank that are broadcast to it.
+struct ExactPlan {
+  ExactOperator op = {};
+  Shape a = {};
+  Shape b = {};
+  Shape output = {};
+
+  /// Returns whether all these elements have a result.
+  bool run(const void* x, const void* y, void* result, Range elements) const {
+    const auto is_uniform = [&](const Shape& shape) { return shape == output || shape.count() == 1; };
+    const Index line = is_uniform(a) && is_uniform(b) ? output.count() : output.channels();
+    bool has_result = true;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index count = smaller(smaller(exact_chunk, elements.end - first), line - first % line);
+      std::int64_t left[exact_chunk];
+      std::int64_t right[exact_chunk];
+      load(a, x, first, count, left);
+      load(b, y, first, count, right);
+      has_result &= op.apply(left, right, count);
+      store_integers(left, count, op.to, result, first);
+      first += count;
+    }
+    return has_result;
+  }
+
+ private:
+  void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
+    if (shape == output) return load_integers(op.from, data, first, 1, count, to);
+    Index offset = 0;
+    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0; first /= output[axis], stride *= shape[axis--]) {
+      if (shape[axis] > 1) offset += first % output[axis] * stride;
+    }
+    load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
+  }
+};
+
+/// Joins the `terms` elements along one axis in order. `inner` elements lie between two of them.
+struct ExactFoldPlan {
+  ExactOperator op = {};
+  Index terms = 1;
+  Index inner = 1;
+
+  /// Returns whether all these elements of the output, and the steps towards them, have a result.
+  bool run(const void* x, void* y, Range elements) const {
+    bool has_result = true;
+    for (Index first = elements.begin; first < elements.end;) {
+      // Along the last axis, neighbouring results are a whole line apart.
+      const Index count =
+          smaller(smaller(exact_chunk, elements.end - first), inner > 1 ? inner - first % inner : exact_chunk);
+      const Index start = first / inner * inner * terms + first % inner;
+      const Index step = inner > 1 ? 1 : terms;
+      std::int64_t results[exact_chunk];
+      std::int64_t next[exact_chunk];
+      load_integers(op.from, x, start, step, count, results);
+      for (Index term = 1; term < terms; ++term) {
+        load_integers(op.from, x, start + term * inner, step, count, next);
+        has_result &= op.apply(results, next, count);
+      }
+      store_integers(results, count, op.to, y, first);
+      first += count;
+    }
+    return has_result;
+  }
+};
+
+/// From int16 to int32 with 7 bits of fraction, between the 513 entries of a table. Returns false if a step that is
+/// used does not fit an int16.
+inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, std::int32_t* y, Range elements) {
+  bool has_result = true;
+  for (Index i = elements.begin; i < elements.end; ++i) {
+    const std::int16_t* below = table + 256 + (x[i] >> 7);
+    const std::int32_t slope = below[1] - below[0];
+    has_result &= slope >= INT16_MIN && slope <= INT16_MAX;
+    y[i] = below[0] * 128 + slope * (x[i] & 127);
+  }
+  return has_result;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_d7980985_lapwing_ops_fully_connected_hpp
-#define lapwing_d7980985_lapwing_ops_fully_connected_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_fully_connected_hpp
+#define lapwing_086c3816_lapwing_ops_fully_connected_hpp
+namespace lapwing_086c3816 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6373,9 +6671,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_mean_hpp
-#define lapwing_d7980985_lapwing_ops_mean_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_mean_hpp
+#define lapwing_086c3816_lapwing_ops_mean_hpp
+namespace lapwing_086c3816 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -6554,9 +6852,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d7980985_lapwing_ops_pad_hpp
-#define lapwing_d7980985_lapwing_ops_pad_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_pad_hpp
+#define lapwing_086c3816_lapwing_ops_pad_hpp
+namespace lapwing_086c3816 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -6680,9 +6978,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d7980985_lapwing_ops_pool2d_hpp
-#define lapwing_d7980985_lapwing_ops_pool2d_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_pool2d_hpp
+#define lapwing_086c3816_lapwing_ops_pool2d_hpp
+namespace lapwing_086c3816 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -6797,9 +7095,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d7980985_lapwing_ops_reshape_hpp
-#define lapwing_d7980985_lapwing_ops_reshape_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_reshape_hpp
+#define lapwing_086c3816_lapwing_ops_reshape_hpp
+namespace lapwing_086c3816 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -6855,9 +7153,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d7980985_lapwing_ops_resize_hpp
-#define lapwing_d7980985_lapwing_ops_resize_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_resize_hpp
+#define lapwing_086c3816_lapwing_ops_resize_hpp
+namespace lapwing_086c3816 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7025,9 +7323,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d7980985_lapwing_ops_softmax_hpp
-#define lapwing_d7980985_lapwing_ops_softmax_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_ops_softmax_hpp
+#define lapwing_086c3816_lapwing_ops_softmax_hpp
+namespace lapwing_086c3816 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7110,9 +7408,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_d7980985_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_d7980985_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_086c3816_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_086c3816 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7184,9 +7482,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_d7980985_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_086c3816_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_086c3816 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7194,6 +7492,7 @@ namespace lapwing::detail::scalar {
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
   if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
   if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
   return round_half_away(sum * double_from_words(first, second));
 }
@@ -7290,9 +7589,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_scalar_reals_hpp
-#define lapwing_d7980985_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_scalar_reals_hpp
+#define lapwing_086c3816_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_086c3816 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -7376,9 +7675,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_d7980985_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_086c3816_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_086c3816 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -7451,9 +7750,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_d7980985_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_086c3816_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_086c3816 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -7534,9 +7833,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_d7980985_lapwing_backends_scalar_hpp
-#define lapwing_d7980985_lapwing_backends_scalar_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_backends_scalar_hpp
+#define lapwing_086c3816_lapwing_backends_scalar_hpp
+namespace lapwing_086c3816 {
 // The portable backend.
 
 namespace lapwing {
@@ -7563,9 +7862,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_086c3816 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -7661,9 +7960,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_086c3816 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -7811,9 +8110,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_086c3816 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -7917,9 +8216,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_086c3816 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -8215,9 +8514,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_086c3816 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -8479,9 +8778,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_d7980985_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_d7980985_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_086c3816_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_086c3816 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -8489,7 +8788,7 @@ namespace lapwing::detail::cortex_m {
 template <Core C, Quantized T>
 void run(const Combine<T>& job) {
   const ArithmeticScales& scales = *job.scales;
-  bool shifts_right = scales.result.exponent < 0;
+  bool shifts_right = scales.result.exponent < 0 && !scales.rounds_once;
   const auto operand = [&](int side) {
     FixedMultiplier scale = scales.operands[side];
     std::int32_t lift = 1 << ArithmeticScales::headroom;
@@ -8553,9 +8852,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_d7980985_lapwing_backends_cortex_m_hpp
-#define lapwing_d7980985_lapwing_backends_cortex_m_hpp
-namespace lapwing_d7980985 {
+#ifndef lapwing_086c3816_lapwing_backends_cortex_m_hpp
+#define lapwing_086c3816_lapwing_backends_cortex_m_hpp
+namespace lapwing_086c3816 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -8629,5 +8928,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_d7980985::lapwing;
+using namespace ::lapwing_086c3816::lapwing;
 }

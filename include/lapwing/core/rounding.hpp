@@ -25,10 +25,11 @@ namespace detail {
 
 /// The arithmetic that scales the accumulator of a convolution or matrix product.
 enum class Scaling : std::uint8_t {
-  fixed_point,  ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
-  float32,      ///< A float product, ties to even.
-  float64,      ///< A double product, ties away from zero.
-  none,         ///< The int32 sums themselves are the result.
+  fixed_point,   ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
+  float32,       ///< A float product, ties to even.
+  float64,       ///< A double product, ties away from zero.
+  none,          ///< The int32 sums themselves are the result.
+  rounded_once,  ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.
@@ -97,6 +98,12 @@ struct FixedMultiplier {
   /// Scales with double rounding. A left shift that overflows wraps, as it does in the runtimes that this matches.
   constexpr std::int32_t operator()(std::int32_t value) const {
     return shift_right_rounding(multiply_q31(value << left_shift(), mantissa), right_shift());
+  }
+
+  /// Scales with single rounding, which is the same thing where nothing is shifted right.
+  constexpr std::int32_t rounding_once(std::int32_t value) const {
+    if (exponent >= 0) return (*this)(value);
+    return static_cast<std::int32_t>(((std::int64_t{value} * mantissa >> (30 - exponent)) + 1) >> 1);
   }
 };
 

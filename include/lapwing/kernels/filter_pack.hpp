@@ -126,11 +126,12 @@ class FilterPacker {
 
   void pack_scale(Index column, double scale) {
     if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.scaling == Scaling::fixed_point) {
+    if (header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once) {
       FixedMultiplier multiplier = FixedMultiplier::from(scale);
       if (multiplier.mantissa == 0) multiplier.exponent = -1;
       header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
-      if (layout_.is_for_cortex_m()) multiplier = cortex_m::stored_form(layout_.target, multiplier);
+      if (layout_.is_for_cortex_m() && header_.scaling == Scaling::fixed_point)
+        multiplier = cortex_m::stored_form(layout_.target, multiplier);
       put_word(1, column, multiplier.mantissa);
       put_word(2, column, multiplier.exponent);
     } else if (header_.scaling == Scaling::float32) {

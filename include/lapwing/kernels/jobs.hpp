@@ -77,6 +77,12 @@ struct ArithmeticScales {
   FixedMultiplier operands[2] = {};
   FixedMultiplier result = {};
   OutputLevels output = {};
+  /// Of add and subtract. Otherwise they round twice, and one operand's factor must be exactly one half.
+  bool rounds_once = false;
+
+  constexpr std::int32_t scaled(FixedMultiplier factor, std::int32_t value) const {
+    return rounds_once ? factor.rounding_once(value) : factor(value);
+  }
 };
 
 template <Numeric T>

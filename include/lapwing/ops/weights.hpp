@@ -40,9 +40,13 @@ struct FilterValues {
   bool gives_sums = false;
   /// Float only, or null: each output channel's weights are packed times its factor.
   const float* factors = nullptr;
+  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
+  const double* stated_scales = nullptr;
+  bool rounds_once = false;  ///< With stated scales.
 
   constexpr Scaling scaling() const {
     if (gives_sums) return Scaling::none;
+    if (stated_scales != nullptr) return rounds_once ? Scaling::rounded_once : Scaling::fixed_point;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
@@ -60,6 +64,7 @@ struct FilterValues {
 
   /// From accumulator to output level. The precision that it is worked out in is part of the result.
   constexpr double scale_of(Index channel) const {
+    if (stated_scales != nullptr) return stated_scales[channel];
     const float input = requantization.input.scale;
     const float weight = weight_quantization.scale_of(channel);
     const float output = requantization.output.scale;

@@ -1,6 +1,8 @@
 #pragma once
 // Broadcasting arithmetic on floats and quantised bytes.
 
+#include <optional>
+
 #include "lapwing/graph/nodes/pairwise.hpp"
 
 namespace lapwing::detail::nodes {
@@ -10,6 +12,8 @@ struct Binary {
 
   Arithmetic arithmetic = Arithmetic::add;
   Clamp clamp = {};
+  /// Bytes only: in place of what the tensors' scales and the clamp would give.
+  std::optional<ArithmeticScales> stated_scales = {};
 
   const char* name() const { return name_of(static_cast<Pairing>(arithmetic)); }
 
@@ -26,8 +30,9 @@ struct Binary {
       ArithmeticPlan<T> plan{arithmetic, node.in(0).shape, node.in(1).shape, node.out().shape, clamp};
       if constexpr (Quantized<T>) {
         const Requantization scales = node.requantization();
-        plan.scales =
-            arithmetic_scales<T>(arithmetic, scales.input, node.in(1).quantization.view(), scales.output, clamp);
+        plan.scales = stated_scales ? *stated_scales
+                                    : arithmetic_scales<T>(arithmetic, scales.input, node.in(1).quantization.view(),
+                                                           scales.output, clamp);
       }
       const auto is_pixelwise = [&](const Shape& operand) { return operand.pixels() == plan.output.pixels(); };
       return Step{.work = plan.workload(),

@@ -55,6 +55,9 @@ struct Convolution {
   bool planar = false;  ///< The weights are [output][input of the group][height][width].
   /// Float only. If there are any, each output channel's weights count times its factor.
   std::vector<float> factors = {};
+  /// Bytes only. If there are any, they take each output channel's sum to its level, whatever scales the tensors have.
+  std::vector<double> stated_scales = {};
+  bool rounds_once = false;  ///< With stated scales.
 
   const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
 
@@ -90,9 +93,12 @@ struct Convolution {
         filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} && placement.input == placement.output;
     if (pointwise) placement = place_vectors(node.in().shape.pixels());
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(
-          node, filter, placement, pointwise,
-          {.clamp = clamp, .slopes = node.constant<float>(slopes_input), .factors = factors_or_null(factors)});
+      return convolution_step<T>(node, filter, placement, pointwise,
+                                 {.clamp = clamp,
+                                  .slopes = node.constant<float>(slopes_input),
+                                  .factors = factors_or_null(factors),
+                                  .stated_scales = stated_scales.empty() ? nullptr : stated_scales.data(),
+                                  .rounds_once = rounds_once});
     });
   }
 };

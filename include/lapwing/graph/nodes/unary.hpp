@@ -11,6 +11,7 @@
 #include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/nodes/pairwise.hpp"
 #include "lapwing/graph/nodes/pixelwise.hpp"
+#include "lapwing/ops/exact.hpp"
 
 namespace lapwing::detail {
 
@@ -148,21 +149,6 @@ struct Cast {
                 },
             .kernel = "copy"};
   }
-};
-
-/// The levels of an integer type of at most 32 bits.
-struct LevelRange {
-  std::int64_t lowest;
-  std::int64_t highest;
-
-  explicit constexpr LevelRange(ElementType type) {
-    const bool is_signed = type == ElementType::int8 || type == ElementType::int16 || type == ElementType::int32;
-    const std::int64_t count = std::int64_t{1} << (8 * smaller<Index>(4, element_bytes(type)));
-    lowest = is_signed ? -count / 2 : 0;
-    highest = lowest + count - 1;
-  }
-
-  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
 };
 
 /// Any function from an integer of 8 or 16 bits to one of at most 32, worked out once for each level.

@@ -3,6 +3,7 @@
 
 #include "lapwing/graph/passes/fold_scales.hpp"
 #include "lapwing/graph/passes/fuse.hpp"
+#include "lapwing/graph/passes/fuse_integers.hpp"
 #include "lapwing/graph/passes/layout.hpp"
 
 namespace lapwing::detail {
@@ -11,6 +12,7 @@ namespace lapwing::detail {
 inline void optimize(Subgraph& graph, const ModelContext& /*model*/, Budget& budget) {
   LayoutChoice{graph, budget}.run();
   ScaleFolding{graph, budget}.run();
+  IntegerFusion{graph}.run();
   Fusion{graph}.run();
 }
 

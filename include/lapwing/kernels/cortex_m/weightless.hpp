@@ -12,7 +12,7 @@ namespace lapwing::detail::cortex_m {
 template <Core C, Quantized T>
 void run(const Combine<T>& job) {
   const ArithmeticScales& scales = *job.scales;
-  bool shifts_right = scales.result.exponent < 0;
+  bool shifts_right = scales.result.exponent < 0 && !scales.rounds_once;
   const auto operand = [&](int side) {
     FixedMultiplier scale = scales.operands[side];
     std::int32_t lift = 1 << ArithmeticScales::headroom;

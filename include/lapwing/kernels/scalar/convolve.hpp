@@ -11,6 +11,7 @@ namespace lapwing::detail::scalar {
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
   if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
   if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
   return round_half_away(sum * double_from_words(first, second));
 }

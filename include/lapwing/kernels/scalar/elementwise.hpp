@@ -70,9 +70,9 @@ constexpr float combine(Arithmetic arithmetic, float a, float b) {
 constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
   if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
   if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
-  const std::int32_t first = scales.operands[0](a << ArithmeticScales::headroom);
-  const std::int32_t second = scales.operands[1](b << ArithmeticScales::headroom);
-  return scales.result(arithmetic == Arithmetic::add ? first + second : first - second);
+  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
+  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
+  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
 }
 
 template <Numeric T>

@@ -223,7 +223,12 @@ inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   const Multipliers other{scales.operands[halves_first ? 1 : 0]};
   const Ints negate(job.arithmetic == Arithmetic::subtract ? -1 : 0);
   constexpr int headroom = ArithmeticScales::headroom;
-  if (halves_first) {
+  if (scales.rounds_once) {
+    combine_bytes(job, flip, [=, second = Multipliers{scales.operands[1]}](Ints a, Ints b) {
+      return result.rounding_once(first.rounding_once(a << headroom) + (second.rounding_once(b << headroom) ^ negate) -
+                                  negate);
+    });
+  } else if (halves_first) {
     combine_bytes(job, flip, [=](Ints a, Ints b) {
       return result((a << (headroom - 1)) + (other(b << headroom) ^ negate) - negate);
     });

@@ -216,11 +216,12 @@ class ByteFinish {
  private:
   /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step that narrowing does on
   /// twice as many lanes. Ties below zero only matter if the activation lets such results through.
-  enum class Mode : std::uint8_t { float32, positive_halves, halves, any_float32, any_shift, float64, sums };
+  enum class Mode : std::uint8_t { float32, positive_halves, halves, any_float32, any_shift, once, float64, sums };
 
   static Mode mode_of(const FilterHeader& header) {
     if (header.scaling == Scaling::none) return Mode::sums;
     if (header.scaling == Scaling::float64) return Mode::float64;
+    if (header.scaling == Scaling::rounded_once) return Mode::once;
     if (header.scaling == Scaling::float32) return header.shifts_right ? Mode::float32 : Mode::any_float32;
     if (!header.shifts_right) return Mode::any_shift;
     return header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
@@ -248,6 +249,9 @@ class ByteFinish {
       if (mode_ == Mode::any_shift) {
         const Multipliers multipliers{load_all<Ints>(first_ + at), load_all<Ints>(second_ + at)};
         for (Index i = vector; i < all; i += vectors) sums[i] = multipliers(sums[i]);
+      } else if (mode_ == Mode::once) {
+        const Multipliers multipliers{load_all<Ints>(first_ + at), load_all<Ints>(second_ + at)};
+        for (Index i = vector; i < all; i += vectors) sums[i] = multipliers.rounding_once(sums[i]);
       } else if (mode_ == Mode::any_float32) {
         for (Index i = vector; i < all; i += vectors)
           sums[i] = to_nearest(at_most(to_floats(sums[i]) * load_all(first_ + at), Floats(rounding_limit)));

@@ -123,6 +123,13 @@ class Multipliers {
     return (halves >> rounds_) + (halves & rounds_);
   }
 
+  [[gnu::always_inline]] Ints rounding_once(Ints value) const {
+    // Bit 30 of the whole product is what `multiply_q31` rounded up by.
+    const Ints product = multiply_q31(value << left_, mantissas_) - (((value * mantissas_) >> 30) & rounds_);
+    const Ints halves = product >> right_;
+    return (halves >> rounds_) + (halves & rounds_);
+  }
+
  private:
   Ints mantissas_;
   Ints left_;

@@ -1,0 +1,235 @@
+#pragma once
+// Puts quantised operators back together that a model spells out in exact integer steps: int32 sums or an addition,
+// then a rescaling and a clamp.
+//
+// The kernels check nothing, so steps are fused only where no input can leave them without a result.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lapwing/graph/nodes/activation.hpp"
+#include "lapwing/graph/nodes/arithmetic.hpp"
+#include "lapwing/graph/nodes/convolution.hpp"
+#include "lapwing/graph/nodes/exact.hpp"
+#include "lapwing/graph/passes/prune.hpp"
+
+namespace lapwing::detail {
+
+inline double real_value(ScaleAndShift factor) { return std::ldexp(factor.multiplier, -factor.shift); }
+
+/// Whether a kernel that rounds once, or else twice, gives what `plan` does with this factor for all values within
+/// `bound` of zero.
+inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::int64_t bound, bool rounds_once) {
+  if (!factor.takes(bound) || bound > INT32_MAX) return false;
+  if (factor.multiplier == 0) return true;
+  // A kernel shifts its multiplier up to 31 bits, which moves the place of a first rounding.
+  if (plan.rounds_twice && factor.shift > 31) return !rounds_once && factor.multiplier >= 1 << 30;
+  return rounds_once || real_value(factor) >= 0.5;
+}
+
+class IntegerFusion {
+ public:
+  /// Requires inferred shapes. Deferred nodes are left alone.
+  explicit IntegerFusion(Subgraph& graph) : graph_(graph), readers_(count_readers(graph)), producers_(graph, nullptr) {}
+
+  void run() {
+    for (Node& node : graph_.nodes) {
+      if (node.outputs.size() != 1 || node.is_deferred) continue;
+      if (const auto* rescale = node.operation.as<nodes::Rescale>();
+          rescale != nullptr && ends_in_bytes(node, *rescale)) {
+        (void)(fuse_convolution(node, *rescale) || fuse_arithmetic(node, *rescale));
+      } else if (const auto* activate = node.operation.as<nodes::Activate>()) {
+        fuse_clamp(node, activate->activation);
+      }
+      producers_[node.outputs[0]] = &node;
+    }
+    drop_removed_nodes(graph_);
+  }
+
+ private:
+  /// An int32 operand that only depends on the same element of an int8 tensor.
+  struct Lifted {
+    ValueId bytes = no_value;
+    std::int32_t zero = 0;
+    std::vector<Node*> steps = {};
+    double scale = 1;
+    std::array<std::int64_t, 256> values = {};  ///< From the lowest level up.
+
+    std::int64_t bound() const { return larger(-values.front(), values.back()); }
+  };
+
+  const TensorSpec& spec(ValueId id) const { return graph_.value(id).spec; }
+
+  static bool has_plain_levels(const TensorSpec& spec, std::int32_t zero) {
+    return spec.type == ElementType::int8 && spec.quantization == TensorQuantization{{1}, {zero}};
+  }
+
+  bool ends_in_bytes(const Node& node, const nodes::Rescale& rescale) const {
+    const RescalePlan& plan = rescale.plan;
+    return plan.from == ElementType::int32 && plan.input_zero == 0 && plan.to == ElementType::int8 &&
+           has_plain_levels(spec(node.outputs[0]), plan.output_zero) && plan.run_length == 1 &&
+           (plan.factor_count == 1 || plan.factor_count == spec(node.outputs[0]).shape.channels());
+  }
+
+  /// The operation that writes `id`, if it is a `D` and only one operand reads that value.
+  template <Definition D>
+  const D* private_source(ValueId id) const {
+    return readers_[id] == 1 && producers_[id] != nullptr ? producers_[id]->operation.as<D>() : nullptr;
+  }
+
+  /// `node` does the work of `first` too, under its name, as `operation`.
+  static void replace(Node& node, Node& first, Operation operation, Values inputs) {
+    first.absorbed.push_back(std::move(node.name));
+    node = {std::move(first.name), std::move(operation), std::move(inputs), node.outputs, std::move(first.absorbed)};
+    first.operation = {};
+  }
+
+  /// How far from zero the sums of one output channel can be. `roughly` does not look at the weights.
+  static std::int64_t sum_bound(const Operands& node, const FilterGeometry& filter, Index channel, bool roughly) {
+    const auto* weights = node.constant<std::int8_t>(nodes::weights_input);
+    const auto* bias = node.constant<std::int32_t>(nodes::bias_input);
+    if (node.has(nodes::bias_input) && bias == nullptr) return INT32_MAX;
+    const auto reach = [](std::int32_t zero) { return larger(127 - zero, zero + 128); };
+    const std::int32_t zero = node.in(nodes::weights_input).quantization.view().zero_point;
+    std::int64_t total = std::int64_t{filter.window.taps.area()} * filter.group_inputs() * reach(zero);
+    if (weights != nullptr && !roughly) {
+      const WeightStrides strides = filter.weight_strides();
+      total = 0;
+      for (Index tap = 0; tap < filter.window.taps.area(); ++tap) {
+        const std::int8_t* row = weights + channel * strides.output + tap * strides.tap;
+        for (Index i = 0; i < filter.group_inputs(); ++i) total += (std::abs)(row[i * strides.input] - zero);
+      }
+    }
+    const std::int64_t offset = bias == nullptr ? 0 : bias[channel];
+    return smaller<std::int64_t>(INT32_MAX,
+                                 total * reach(node.in().quantization.view().zero_point) + (std::abs)(offset));
+  }
+
+  bool fuse_convolution(Node& node, const nodes::Rescale& rescale) {
+    const auto* source = private_source<nodes::Convolution>(node.inputs[0]);
+    if (source == nullptr) return false;
+    Node& producer = *producers_[node.inputs[0]];
+    const Operands operands{graph_, producer};
+    if (operands.in().type != ElementType::int8 || operands.in().quantization.empty()) return false;
+    const FilterGeometry filter = source->geometry(operands);
+    const auto factor = [&](Index channel) { return rescale.factors[to_size(channel) % rescale.factors.size()]; };
+    for (const bool once : {false, true}) {
+      const auto matches = [&](Index channel, bool roughly) {
+        return kernel_matches(rescale.plan, factor(channel), sum_bound(operands, filter, channel, roughly), once);
+      };
+      nodes::Convolution fused = *source;
+      fused.rounds_once = once;
+      for (Index channel = 0; channel < filter.output_channels && (matches(channel, true) || matches(channel, false));
+           ++channel)
+        fused.stated_scales.push_back(real_value(factor(channel)));
+      if (std::ssize(fused.stated_scales) < filter.output_channels) continue;
+      replace(node, producer, std::move(fused), producer.inputs);
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<Lifted> lifted(ValueId id) const {
+    Lifted operand;
+    for (; spec(id).type == ElementType::int32; id = producers_[id]->inputs[0]) {
+      const auto* step = private_source<nodes::Rescale>(id);
+      if (step == nullptr || step->factors.size() != 1 || step->plan.output_zero != 0) return {};
+      operand.steps.insert(operand.steps.begin(), producers_[id]);
+    }
+    if (operand.steps.empty()) return {};
+    const RescalePlan& first = operand.steps[0]->operation.as<nodes::Rescale>()->plan;
+    if (first.from != ElementType::int8 || !has_plain_levels(spec(id), first.input_zero)) return {};
+    operand.bytes = id;
+    operand.zero = first.input_zero;
+    for (std::int64_t level = -128; std::int64_t & value : operand.values) value = level++;
+    for (const Node* node : operand.steps) {
+      const nodes::Rescale& step = *node->operation.as<nodes::Rescale>();
+      operand.scale *= real_value(step.factors[0]);
+      for (std::int64_t& value : operand.values) {
+        if (!step.plan.apply(step.factors[0], value)) return {};
+      }
+    }
+    return operand;
+  }
+
+  /// Sets the factor of one side, and tries it on every level.
+  static bool reproduces(ArithmeticScales& scales, Arithmetic arithmetic, int side, const Lifted& operand) {
+    const FixedMultiplier factor = FixedMultiplier::from(std::ldexp(operand.scale, -ArithmeticScales::headroom));
+    scales.operands[side] = factor;
+    scales.zero_points[side] = operand.zero;
+    std::int32_t distance = -128 - operand.zero;
+    return factor.exponent <= 3 && std::ranges::all_of(operand.values, [&](std::int64_t value) {
+             const std::int32_t own = distance++;
+             return value == (arithmetic == Arithmetic::multiply
+                                  ? own
+                                  : scales.scaled(factor, own << ArithmeticScales::headroom));
+           });
+  }
+
+  static std::optional<ArithmeticScales> scales_for(Arithmetic arithmetic, const Lifted& a, const Lifted& b,
+                                                    const nodes::Rescale& last) {
+    const bool multiplies = arithmetic == Arithmetic::multiply;
+    const auto is_halved = [](const Lifted& operand) { return operand.scale == 1 << (ArithmeticScales::headroom - 1); };
+    const std::int64_t bound = multiplies ? a.bound() * b.bound() : a.bound() + b.bound();
+    for (const bool once : {false, true}) {
+      if (multiplies ? once : !once && !is_halved(a) && !is_halved(b)) continue;
+      ArithmeticScales scales{.result = FixedMultiplier::from(real_value(last.factors[0])),
+                              .output = {last.plan.output_zero, -128, 127},
+                              .rounds_once = once};
+      if (kernel_matches(last.plan, last.factors[0], bound, once) && reproduces(scales, arithmetic, 0, a) &&
+          reproduces(scales, arithmetic, 1, b))
+        return scales;
+    }
+    return {};
+  }
+
+  bool fuse_arithmetic(Node& node, const nodes::Rescale& rescale) {
+    const auto* source = private_source<nodes::Exact>(node.inputs[0]);
+    if (source == nullptr || source->function > ExactFunction::multiply || source->shift != 0 ||
+        rescale.factors.size() != 1)
+      return false;
+    Node& producer = *producers_[node.inputs[0]];
+    const auto arithmetic = static_cast<Arithmetic>(source->function);
+    const std::optional<Lifted> a = lifted(producer.inputs[0]);
+    const std::optional<Lifted> b = lifted(producer.inputs[1]);
+    const std::optional<ArithmeticScales> scales = a && b ? scales_for(arithmetic, *a, *b, rescale) : std::nullopt;
+    if (!a || !b || !scales) return false;
+    for (const Lifted* operand : {&*a, &*b}) {
+      for (Node* step : operand->steps) {
+        producer.absorbed.push_back(std::move(step->name));
+        step->operation = {};
+      }
+    }
+    replace(node, producer, nodes::Binary{arithmetic, {}, scales}, {a->bytes, b->bytes});
+    return true;
+  }
+
+  void fuse_clamp(Node& node, Activation activation) {
+    const TensorSpec& levels = spec(node.inputs[0]);
+    if (activation.function != Activation::Function::identity || levels != spec(node.outputs[0])) return;
+    Node* producer = producers_[node.inputs[0]];
+    const Clamp clamp = activation.clamp;
+    if (const auto* source = private_source<nodes::Convolution>(node.inputs[0]);
+        source != nullptr && !source->stated_scales.empty()) {
+      nodes::Convolution fused = *source;
+      fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
+      replace(node, *producer, std::move(fused), producer->inputs);
+    } else if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
+               binary != nullptr && binary->stated_scales) {
+      nodes::Binary fused = *binary;
+      fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
+      fused.stated_scales->output = OutputLevels::of<qi8>(levels.quantization.view(), fused.clamp);
+      replace(node, *producer, fused, producer->inputs);
+    }
+  }
+
+  Subgraph& graph_;
+  PerValue<Index> readers_;  ///< An output of the graph counts as one, which keeps it from being fused away.
+  PerValue<Node*> producers_;
+};
+
+}  // namespace lapwing::detail
