@@ -14,6 +14,7 @@
 #include "lapwing/formats/onnx/import.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tflite/import.hpp"
+#include "lapwing/formats/tosa/import.hpp"
 #include "lapwing/session/make_session.hpp"
 
 namespace lapwing {
@@ -22,10 +23,11 @@ namespace detail {
 inline HostResult<Graph> read_any_format(std::span<const std::byte> bytes, const ReadOptions& options,
                                          std::shared_ptr<const void> owner) {
   if (is_tflite(bytes)) return read_tflite(bytes, options.limits, std::move(owner));
+  if (is_tosa(bytes)) return read_tosa(bytes, options, std::move(owner));
   refuse_foreign_model(bytes);
   if (is_onnx(bytes)) return read_onnx(bytes, options, std::move(owner));
   fail(ErrorKind::invalid, bytes.size() < 8 ? "the file is too short to be a model"
-                                            : "this is not a model in a known format (TFLite, ONNX)");
+                                            : "this is not a model in a known format (TFLite, ONNX, TOSA)");
 }
 
 }  // namespace detail

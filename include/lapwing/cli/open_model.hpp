@@ -68,6 +68,7 @@ class OpenModel {
   bool is_builtin() const { return path_.starts_with("builtin:"); }
   std::string name() const { return is_builtin() ? path_ : std::filesystem::path{path_}.filename().string(); }
   const Graph& graph() const { return graph_; }
+  Graph& graph() { return graph_; }
   const Limits& limits() const { return options_.limits; }
   /// What `prepare` makes the session with.
   SessionOptions& options() { return options_; }
@@ -121,6 +122,7 @@ class OpenModel {
   HostResult<Graph> read_graph(const cli::ModelRequest& request) const {
     ReadOptions options{limits()};
     options.init_net = request.init_net;
+    options.tosa = request.tosa;
     if (!request.bytes.empty()) return environment_.decode_model(request.bytes, path_, options);
     if (!is_builtin()) return environment_.read_model(path_, options);
     const bool is_float = path_ == "builtin:f32";

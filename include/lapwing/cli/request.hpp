@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/core/arithmetic.hpp"
+#include "lapwing/formats/tosa/options.hpp"
 
 namespace lapwing::cli {
 
@@ -27,6 +28,7 @@ struct ModelRequest {
   std::string path;
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
   std::string init_net;
+  detail::tosa::Options tosa;
   std::string backend = "simd";
   std::string isa;
   Index threads = 1;

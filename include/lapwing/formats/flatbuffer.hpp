@@ -93,6 +93,18 @@ class FlatTable {
     return values;
   }
 
+  std::vector<std::string> strings(int field) const {
+    const std::size_t count = copied_bytes(field, 4).size() / 4;
+    std::vector<std::string> list;
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::uint64_t at = follow(follow(place(field)) + 4 + 4 * index);
+      const auto text = file_->slice(at + 4, file_->read<std::uint32_t>(at));
+      file_->spend(text.size());
+      list.emplace_back(reinterpret_cast<const char*>(text.data()), text.size());
+    }
+    return list;
+  }
+
   std::vector<FlatTable> tables(int field) const {
     const std::size_t count = copied_bytes(field, 4).size() / 4;
     // A real table takes at least as much of the file as this, besides its offset.

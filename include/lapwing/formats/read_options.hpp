@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 
+#include "lapwing/formats/tosa/options.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing {
@@ -21,6 +22,7 @@ struct ReadOptions {
   std::filesystem::path init_net = {};
   /// The same from memory, in place of the file. They must outlive the graph and its sessions.
   std::span<const std::byte> init_net_bytes = {};
+  detail::tosa::Options tosa = {};
 };
 
 }  // namespace lapwing

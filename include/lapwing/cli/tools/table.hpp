@@ -4,12 +4,15 @@
 #include "lapwing/cli/tools/benchmark_model/command.hpp"
 #include "lapwing/cli/tools/execute_network/command.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/cli/tools/tosa_reference_model/command.hpp"
 
 namespace lapwing::detail {
 
 inline constexpr Tool replaced_tools[] = {
     {"benchmark_model", "Time a model, with the flags and the log of TFLite's tool", benchmark_model::run},
     {"ExecuteNetwork", "Run a model, with the flags and the files of Arm NN's tool", execute_network::run},
+    {"tosa_reference_model", "Check and run a TOSA graph, with the flags and the files of Arm's tool",
+     tosa_reference_model::run},
 };
 
 }  // namespace lapwing::detail
