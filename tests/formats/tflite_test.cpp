@@ -89,8 +89,7 @@ TEST_CASE("a file that is no model, or is damaged, is refused with its cause") {
   refused(limit, "rank of 9", [](Net& net) { net.tensor(0).shape.resize(9, 1); });
   refused(limit, "tensor bytes", [](Net& net) { net.tensor(0).shape = Net::Extents(4, INT32_MAX); });
   refused(unsupported, "fused activation 4", [](Net& net) { net.model.operators[0].options[3] = flat::scalar(4); });
-  refused(unsupported, "int4", [](Net& net) { net.tensor(1).type = static_cast<Type>(17); });
-  refused(unsupported, "with int8 weights", [](Net& net) { net.tensor(0).type = net.tensor(3).type = Type::float32; });
+  refused(unsupported, "bfloat16", [](Net& net) { net.tensor(1).type = static_cast<Type>(18); });
   refused(unsupported, "different zero points", [](Net& net) { net.tensor(1).zero_points[1] = 1; });
 }
 
@@ -98,13 +97,13 @@ TEST_CASE("all unsupported operators are named at once, unless no output needs t
   Net net = one_convolution(Type::float32);
   Net::Id x = net.model.operators[0].outputs[0];
   const Net::Id supported = x;
-  for (const std::int32_t code : {150, test::tflite::custom, 9999}) {
+  for (const std::int32_t code : {15, test::tflite::custom, 9999}) {
     x = net.unary(Net::Unary::relu, x);
     net.model.operators.back().code = code;
     net.model.operators.back().custom_name = code == test::tflite::custom ? "Mine" : "";
     x = net.unary(Net::Unary::tanh, x);
   }
-  for (const char* name : {"GELU", "custom operator Mine", "builtin operator 9999"})
+  for (const char* name : {"LSH_PROJECTION", "custom operator Mine", "builtin operator 9999"})
     check_refused(net.file(), ErrorKind::unsupported, name);
   CHECK(load_and_run(net.file()).error().items().size() == 3);
 

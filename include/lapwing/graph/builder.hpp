@@ -25,6 +25,7 @@ struct ModelContext {
   Limits limits = {};
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
+  std::vector<Value> variables = {};
 };
 
 /// The inference that a builder adds nodes to.
@@ -184,6 +185,13 @@ class Builder {
   ValueId list(std::span<const Index> integers) {
     return constant(ElementType::int64, {std::ssize(integers)},
                     std::vector<std::int64_t>(integers.begin(), integers.end()));
+  }
+
+  /// One of the model's variables, to read or to assign to.
+  ValueId state(Index variable) {
+    require(variable >= 0 && variable < std::ssize(model().variables), "variable ", variable, " does not exist");
+    const Value& declared = model().variables[to_size(variable)];
+    return assembler_.add_value({.name = declared.name, .spec = declared.spec, .variable = variable});
   }
 
   /// Puts the nodes of one of the composite's callees here, and returns its outputs.

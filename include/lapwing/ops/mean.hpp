@@ -37,6 +37,16 @@ constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool 
   return output;
 }
 
+/// The division goes into the multiplier, shifted as far as keeps its precision.
+constexpr FixedMultiplier mean_multiplier(const Requantization& scales, Index divisor) {
+  const auto terms = static_cast<std::uint64_t>(divisor);
+  const auto ratio =
+      FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
+  const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
+  return {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
+          ratio.exponent - shift};
+}
+
 template <Numeric T>
 class MeanPlan {
  public:
@@ -53,13 +63,7 @@ class MeanPlan {
       stride = axis == input.rank() - 1 ? pixel_stride : stride * input[axis];
     }
     if constexpr (Quantized<T>) {
-      // The division goes into the multiplier, shifted as far as keeps its precision.
-      const auto terms = static_cast<std::uint64_t>(divides ? reduced_.count() : 1);
-      const auto ratio =
-          FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
-      const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
-      multiplier_ = {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
-                     ratio.exponent - shift};
+      multiplier_ = mean_multiplier(scales, divides ? reduced_.count() : 1);
       zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }

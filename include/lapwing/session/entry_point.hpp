@@ -107,11 +107,15 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
   const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
   require(signature.subgraph >= 0 && signature.subgraph < std::ssize(model.subgraphs), "subgraph ", signature.subgraph,
           " does not exist");
-  EntryPoint entry{
-      model.subgraphs[to_size(signature.subgraph)],
-      {},
-      {},
-      {{}, options.rounding.value_or(model.rounding), options.limits, options.operators, model.packed_weights}};
+  EntryPoint entry{model.subgraphs[to_size(signature.subgraph)],
+                   {},
+                   {},
+                   {{},
+                    options.rounding.value_or(model.rounding),
+                    options.limits,
+                    options.operators,
+                    model.packed_weights,
+                    model.variables}};
   Subgraph& graph = entry.graph;
   validate(graph, model, options.limits);
   require(!graph.outputs.empty(), "the model has no output");

@@ -13,8 +13,10 @@
 #include <vector>
 
 #include "lapwing/formats/flatbuffer.hpp"
+#include "lapwing/formats/tflite/custom.hpp"
 #include "lapwing/formats/tflite/operators.hpp"
 #include "lapwing/formats/tflite/schema.hpp"
+#include "lapwing/formats/tflite/tensors.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/validate.hpp"
 
@@ -35,6 +37,13 @@ class Importer {
     for (const FlatTable& subgraph : model_.tables(ModelField::subgraphs))
       graph.subgraphs.push_back(read_subgraph(subgraph));
     require(!graph.subgraphs.empty(), "the model has no subgraph");
+    for (const Index index : resources_.initializers) {
+      require(index >= 0 && index < std::ssize(graph.subgraphs), "the initialiser, subgraph ", index,
+              ", does not exist");
+      guarded([&] { initialize(graph.subgraphs[to_size(index)], resources_, budget_); }, join("subgraph ", index))
+          .value();
+    }
+    graph.variables = std::move(resources_.variables);
     for (const FlatTable& signature : model_.tables(ModelField::signatures)) {
       graph.signatures.push_back(
           {signature.string(SignatureField::key), signature.scalar<std::int32_t>(SignatureField::subgraph),
@@ -46,15 +55,15 @@ class Importer {
  private:
   struct Code {
     std::string name;
-    const Builtin* builtin = nullptr;  ///< Null if it is unsupported.
+    const Builtin* builtin = nullptr;  ///< Null if it is unsupported, or custom.
+    bool is_custom = false;
   };
 
   static Code read_code(const FlatTable& table) {
     // Codes up to 127 are in the old field, and may be missing from the new one.
     const auto code = larger<std::int32_t>(table.scalar<std::int8_t>(OperatorCodeField::short_code),
                                            table.scalar<std::int32_t>(OperatorCodeField::code));
-    if (code == custom_operator)
-      return {"custom operator " + table.string(OperatorCodeField::custom_name).substr(0, 200)};
+    if (code == custom_operator) return {table.string(OperatorCodeField::custom_name).substr(0, 200), nullptr, true};
     std::string name = builtin_name(code);
     const auto found = std::ranges::find(builtins(), name, &Builtin::name);
     return {std::move(name), found == builtins().end() ? nullptr : &*found};
@@ -105,6 +114,9 @@ class Importer {
     for (const Node& node : graph.nodes) {
       for (const ValueId id : node.outputs) written[id] = true;
     }
+    for (const ValueId id : graph.inputs) {
+      if (id >= 0 && id < std::ssize(graph.values)) written[id] = true;
+    }
     for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
       if (!written[id] && graph.value(id).spec.shape.count() == 0) graph.value(id).constant = allocate_constant(0);
     }
@@ -121,26 +133,50 @@ class Importer {
       if (signature[to_size(axis)] < 0) value.free_axes |= 1U << axis;
     }
     const FlatTable quantization = tensor.table(TensorField::quantization);
-    const bool is_float = value.spec.type == ElementType::float32 || value.spec.type == ElementType::float16 ||
-                          value.spec.type == ElementType::float64;
-    if (!is_float) value.spec.quantization = read_quantization(quantization);
+    if (is_integer(value.spec.type)) value.spec.quantization = read_quantization(quantization);
 
     if (!type.type) obstacles_[id] = join(type.name, " tensors are unsupported");
-    if (tensor.has(TensorField::sparsity)) obstacles_[id] = "sparse tensors are unsupported";
     if (quantization.flag(QuantizationField::details_type))
       obstacles_[id] = "block-wise and custom quantisation are unsupported";
     if (tensor.scalar<std::uint32_t>(TensorField::external_buffer) != 0)
       obstacles_[id] = "weights in another file are unsupported";
     const std::span<const std::byte> data = read_buffer(tensor.scalar<std::uint32_t>(TensorField::buffer));
+    if (type.packed_bits > 0 && (data.empty() || tensor.has(TensorField::sparsity)))
+      obstacles_[id] = join(type.name, " is supported only for dense constants");
     if (obstacles_.contains(id)) {
       // A stand-in, so that the graph is whole until its blockers are listed.
       if (!data.empty() || tensor.has(TensorField::external_buffer))
         value = {value.name, {.shape = {0}}, allocate_constant(0)};
-    } else if (!data.empty()) {
-      require(std::ssize(data) >= value.spec.bytes(), "its data is too short: ", to_string(value.spec), " needs ",
-              value.spec.bytes(), " bytes, and it has ", data.size());
-      value.constant = aligned(data.first(to_size(value.spec.bytes())), element_bytes(value.spec.type));
+    } else if (tensor.flag(TensorField::is_variable)) {
+      resources_.variables.push_back(value);
+      value.variable = std::ssize(resources_.variables) - 1;
+    } else if (!data.empty() || tensor.has(TensorField::sparsity)) {
+      value.constant = read_contents(tensor, type, value.spec, data);
     }
+  }
+
+  /// The data where it lies, if that is an aligned array.
+  std::shared_ptr<const std::byte> read_contents(const FlatTable& tensor, const TensorType& type,
+                                                 const TensorSpec& spec, std::span<const std::byte> data) {
+    const bool is_sparse = tensor.has(TensorField::sparsity);
+    const bool is_array = !is_sparse && type.packed_bits == 0 && spec.type != ElementType::string;
+    require(!is_array || std::ssize(data) >= spec.bytes(), "its data is too short: ", to_string(spec), " needs ",
+            spec.bytes(), " bytes, and it has ", data.size());
+    if (is_array && reinterpret_cast<std::uintptr_t>(data.data()) % to_size(element_bytes(spec.type)) == 0)
+      return {owner_, data.data()};
+    budget_.charge(spec.bytes());
+    const std::shared_ptr<std::byte> copy = allocate_constant(spec.bytes());
+    if (spec.type == ElementType::string) {
+      read_strings(data, spec.shape.count(), copy.get());
+      return {copy.get(), [copy, characters = owner_](const std::byte* /*owned by the copy*/) {}};
+    }
+    if (is_array) std::memcpy(copy.get(), data.data(), to_size(spec.bytes()));
+    if (type.packed_bits > 0) unpack(data, type.packed_bits, spec.shape.count(), copy.get());
+    if (is_sparse) {
+      std::memset(copy.get(), 0, to_size(spec.bytes()));
+      SparseTensor{tensor.table(TensorField::sparsity), spec}.expand(data, copy.get());
+    }
+    return copy;
   }
 
   static TensorQuantization read_quantization(const FlatTable& table) {
@@ -167,22 +203,13 @@ class Importer {
                       : buffer.bytes(BufferField::data);
   }
 
-  /// The data where it lies, or a copy if its elements are not aligned.
-  std::shared_ptr<const std::byte> aligned(std::span<const std::byte> data, Index alignment) {
-    if (reinterpret_cast<std::uintptr_t>(data.data()) % to_size(alignment) == 0) return {owner_, data.data()};
-    budget_.charge(std::ssize(data));
-    const std::shared_ptr<std::byte> copy = allocate_constant(std::ssize(data));
-    std::memcpy(copy.get(), data.data(), data.size());
-    return copy;
-  }
-
   void read_operator(const FlatTable& op, Subgraph& graph) {
     const auto index = op.scalar<std::uint32_t>(OperatorField::code_index);
     require(index < codes_.size(), "its code is number ", index, ", but there are only ", codes_.size());
     const Code& code = codes_[index];
     Node node{.inputs = op.vector<std::int32_t, ValueId>(OperatorField::inputs),
               .outputs = op.vector<std::int32_t, ValueId>(OperatorField::outputs)};
-    std::string obstacle = code.builtin == nullptr ? nodes::Unsupported{}.reason : "";
+    std::string obstacle = code.builtin == nullptr && !code.is_custom ? nodes::Unsupported{}.reason : "";
     for (const auto* operands : {&node.inputs, &node.outputs}) {
       for (const ValueId id : *operands) {
         require(id >= (operands == &node.inputs ? no_value : 0) && id < tensor_count_, "it refers to tensor ", id,
@@ -192,16 +219,23 @@ class Importer {
     }
     node.name = node.outputs.empty() ? code.name : graph.value(node.outputs[0]).name;
     file_.spend(node.name.size());
-    if (obstacle.empty()) obstacle = translate(*code.builtin, op, graph, node);
+    if (obstacle.empty() && code.is_custom) {
+      file_.spend(op.bytes(OperatorField::custom_options).size());
+      node.operation = custom(code.name, op.bytes(OperatorField::custom_options));
+    } else if (obstacle.empty()) {
+      obstacle = translate(*code.builtin, op, graph, node);
+    }
     if (!obstacle.empty()) node.operation = nodes::Unsupported{code.name, obstacle};
-    graph.nodes.push_back(std::move(node));
+    if (node.operation) graph.nodes.push_back(std::move(node));
   }
 
   /// Returns what is unsupported about the operator, if anything.
-  static std::string translate(const Builtin& builtin, const FlatTable& op, Subgraph& graph, Node& node) {
+  std::string translate(const Builtin& builtin, const FlatTable& op, Subgraph& graph, Node& node) {
+    const int type_field =
+        builtin.options_type < second_union ? OperatorField::options_type : OperatorField::second_options_type;
     const bool has_options =
-        builtin.options_type != 0 && op.scalar<std::uint8_t>(OperatorField::options_type) == builtin.options_type;
-    Source source{graph, node, has_options ? op.table(OperatorField::options) : FlatTable{}};
+        builtin.options_type != 0 && op.scalar<std::uint8_t>(type_field) == builtin.options_type % second_union;
+    Source source{graph, node, resources_, builtin.name, has_options ? op.table(type_field + 1) : FlatTable{}};
     const HostResult<> translated = guarded([&] { node.operation = builtin.translate(source); });
     if (translated) return {};
     if (translated.error().kind() != ErrorKind::unsupported)
@@ -215,6 +249,7 @@ class Importer {
   FlatTable model_;
   std::vector<FlatTable> buffers_;
   std::vector<Code> codes_;
+  Resources resources_;
   Index nodes_ = 0;
   // Of the subgraph being read:
   Index tensor_count_ = 0;

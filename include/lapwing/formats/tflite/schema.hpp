@@ -16,7 +16,9 @@ struct OperatorCodeField { enum { short_code, custom_name, version, code }; };
 struct SubgraphField { enum { tensors, inputs, outputs, operators, name }; };
 struct TensorField { enum { shape, type, buffer, name, quantization, is_variable, sparsity, shape_signature, external_buffer = 10 }; };
 struct QuantizationField { enum { scale = 2, zero_point, details_type, axis = 6 }; };
-struct OperatorField { enum { code_index, inputs, outputs, options_type, options }; };
+struct OperatorField { enum { code_index, inputs, outputs, options_type, options, custom_options, second_options_type = 11, second_options }; };
+struct SparsityField { enum { traversal_order, block_map, levels }; };
+struct LevelField { enum { is_sparse, dense_size, segments_type, segments, indices_type, indices }; };
 struct BufferField { enum { data, offset, size }; };
 struct SignatureField { enum { inputs, outputs, key, subgraph = 4 }; };
 struct TensorMapField { enum { name, tensor }; };
@@ -60,33 +62,20 @@ inline std::string builtin_name(std::int32_t code) {
 struct TensorType {
   const char* name;
   std::optional<ElementType> type = {};  ///< None if Lapwing has no such elements.
+  Index packed_bits = 0;                 ///< Of a constant's elements, if they are narrower than `type`.
 };
 
+/// A resource is its number among the model's variables or tables.
 inline TensorType tensor_type(std::uint8_t code) {
   using enum ElementType;
-  constexpr TensorType types[] = {{"float32", float32},
-                                  {"float16", float16},
-                                  {"int32", int32},
-                                  {"uint8", uint8},
-                                  {"int64", int64},
-                                  {"string"},
-                                  {"bool", boolean},
-                                  {"int16", int16},
-                                  {"complex64"},
-                                  {"int8", int8},
-                                  {"float64", float64},
-                                  {"complex128"},
-                                  {"uint64", uint64},
-                                  {"resource"},
-                                  {"variant"},
-                                  {"uint32", uint32},
-                                  {"uint16", uint16},
-                                  {"int4"},
-                                  {"bfloat16"},
-                                  {"int2"},
-                                  {"uint4"},
-                                  {"float8_e4m3fn"},
-                                  {"float8_e5m2"}};
+  constexpr TensorType types[] = {{"float32", float32}, {"float16", float16}, {"int32", int32},
+                                  {"uint8", uint8},     {"int64", int64},     {"string", string},
+                                  {"bool", boolean},    {"int16", int16},     {"complex64", complex64},
+                                  {"int8", int8},       {"float64", float64}, {"complex128"},
+                                  {"uint64", uint64},   {"resource", int32},  {"variant"},
+                                  {"uint32", uint32},   {"uint16", uint16},   {"int4", int8, 4},
+                                  {"bfloat16"},         {"int2", int8, 2},    {"uint4"},
+                                  {"float8_e4m3fn"},    {"float8_e5m2"}};
   return code < std::size(types) ? types[code] : TensorType{"unknown"};
 }
 

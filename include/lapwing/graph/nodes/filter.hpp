@@ -36,10 +36,12 @@ inline bool gives_sums(const Operands& node) {
 }
 
 /// Cortex-M kernels always requantise, so on those a node that gives anything else runs on the scalar ones.
+inline Target sums_target(const Preparation& node) {
+  return node.target().family == KernelFamily::cortex_m ? Target{} : node.target();
+}
+
 inline Target filter_target(const Preparation& node) {
-  return node.target().family == KernelFamily::cortex_m && node.out().type != node.in(weights_input).type
-             ? Target{}
-             : node.target();
+  return node.out().type != node.in(weights_input).type ? sums_target(node) : node.target();
 }
 
 template <Numeric T>

@@ -1,0 +1,244 @@
+#pragma once
+// TFLite's operators with weights or windows. Each is a single node where its types allow.
+
+#include <array>
+#include <cstdint>
+
+#include "lapwing/formats/tflite/source.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/graph/compose/wide.hpp"
+#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/graph/nodes/window_fold.hpp"
+
+namespace lapwing::detail::tflite {
+
+using namespace compose;
+
+inline bool is_wide(const Builder& b, ValueId x) { return b.type(x) == ElementType::int16; }
+
+/// Whether input and weights are floats, or bytes, alike.
+inline bool is_plain(const Source& op) {
+  return op.node.inputs.size() < 2 || op.input(0).spec.type == op.input(1).spec.type;
+}
+
+/// The bias tells how wide the runtimes' sums are.
+inline WideChannel::Scaling wide_scaling(const Builder& b, ValueId bias, bool is_fully_connected = false) {
+  using enum WideChannel::Scaling;
+  if (is_fully_connected && b.model().rounding == Rounding::litert) return real;
+  return bias != no_value && b.type(bias) == ElementType::int32 ? q31 : q15;
+}
+
+/// Quantised weights for floats are dequantised once, since the float kernels are as fast and more exact.
+inline ValueId mixed_convolution(Builder& b, nodes::Convolution layer) {
+  const ValueId weights = b.input(1);
+  if (!is_wide(b, b.input()))
+    return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2))}, b.declared());
+  const Clamp limits = std::exchange(layer.clamp, {});
+  return wide_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, wide_scaling(b, b.optional(2)),
+                     [&](ValueId half) {
+                       return b.add(layer, {half, weights}, ElementType::int32);
+                     });
+}
+
+inline Operation convolution_2d(Source& op, const nodes::Convolution& layer) {
+  return is_plain(op) ? Operation{layer} : op.as(mixed_convolution, layer);
+}
+
+inline ValueId mixed_fully_connected(Builder& b, nodes::FullyConnected layer) {
+  const ValueId weights = b.input(1);
+  if (!is_wide(b, b.input())) return fully_connected(b, b.input(), weights, b.optional(2), layer, b.declared());
+  const Clamp limits = std::exchange(layer.clamp, {});
+  return wide_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, wide_scaling(b, b.optional(2), true),
+                     [&](ValueId half) {
+                       return b.add(layer, {half, weights}, ElementType::int32);
+                     });
+}
+
+/// From bytes to 16 bits.
+inline ValueId widening_fully_connected(Builder& b, nodes::FullyConnected layer) {
+  const Finisher finish{b.declared(), std::exchange(layer.clamp, {})};
+  const ValueId sums = b.add(layer, b.inputs(), ElementType::int32);
+  const auto scale =
+      FixedMultiplier::from(Scale{b.spec(b.input())}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step);
+  const auto formula = [=](std::int64_t sum, std::int64_t /*the same*/) { return finish(scale(wrapped(sum))); };
+  return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, b.declared());
+}
+
+inline Operation dense_layer(Source& op) {
+  require_support(op.options.scalar<std::uint8_t>(1) == 0, "shuffled weights are unsupported");
+  const nodes::FullyConnected layer{op.flag(2), op.activation(0)};
+  if (!is_plain(op)) return op.as(mixed_fully_connected, layer);
+  const bool widens = element_bytes(op.input().spec.type) == 1 && op.output().spec.type == ElementType::int16;
+  return widens ? op.as(widening_fully_connected, layer) : Operation{layer};
+}
+
+/// The transpose of a convolution over a tensor of shape `wanted`, for `spread_convolution`.
+inline std::vector<AxisWindow> crops(std::vector<AxisWindow> window, bool same, const Shape& input,
+                                     const Shape& weights, const Shape& wanted) {
+  require(input.rank() == std::ssize(window) + 2 && weights.rank() == input.rank() && wanted.rank() == input.rank(),
+          "an input of shape ", input, " and weights of shape ", weights, " cannot give the shape ", wanted);
+  for (Index axis = 1; AxisWindow & along : window) {
+    require(wanted[axis] > 0 && wanted[axis] <= INT32_MAX, "the output cannot have the shape ", wanted);
+    along.pad_same(wanted[axis], weights[axis]);
+    if (!same) along.before = 0;
+    along.after =
+        (input[axis] - 1) * along.stride + (weights[axis] - 1) * along.dilation + 1 - along.before - wanted[axis];
+    ++axis;
+  }
+  return window;
+}
+
+inline ValueId mixed_deconvolution(Builder& b, nodes::Deconvolution layer) {
+  const ValueId weights = b.input(1);
+  if (!is_wide(b, b.input()))
+    return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2)), b.input(3)}, b.declared());
+  const Extent2d stride = layer.options.stride;
+  const auto window = crops({{stride.height}, {stride.width}}, layer.options.padding.same, b.shape(b.input()),
+                            b.shape(weights), shape_from(b.integers(b.input(3))));
+  return wide_filter(
+      b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, wide_scaling(b, b.optional(2)),
+      [&](ValueId half) { return spread_convolution(b, half, weights, no_value, window, ElementType::int32); });
+}
+
+/// The file has the output shape, the weights, the input and the bias.
+inline void put_input_first(Source& op) {
+  Values& inputs = op.node.inputs;
+  require(inputs.size() == 3 || inputs.size() == 4, "needs 3 or 4 inputs but has ", inputs.size());
+  require(inputs[0] != no_value, "the output shape is missing");
+  inputs = {inputs[2], inputs[1], inputs.size() == 4 ? inputs[3] : no_value, inputs[0]};
+}
+
+inline Operation deconvolution_2d(Source& op) {
+  put_input_first(op);
+  const nodes::Deconvolution layer{op.window(), op.activation(3)};
+  return is_plain(op) ? Operation{layer} : op.as(mixed_deconvolution, layer);
+}
+
+struct Volume {
+  std::vector<AxisWindow> window;
+  bool same;
+  Clamp clamp;
+};
+
+inline Volume volume_of(const Source& op) {
+  require_support(op.input().spec.type == ElementType::float32, "it takes only floats");
+  const Extent2d stride = op.pair(2);
+  const Extent2d dilation = op.pair(6, 1);
+  return {{{op.integer(1), op.options.scalar<std::int32_t>(5, 1)},
+           {stride.height, dilation.height},
+           {stride.width, dilation.width}},
+          op.pads_same(),
+          op.activation(4)};
+}
+
+inline ValueId convolution_3d(Builder& b, Volume volume) {
+  const ValueId weights = transpose(b, b.input(1), {4, 0, 1, 2, 3});
+  for (Index axis = 1; AxisWindow & along : volume.window) {
+    if (volume.same) along.pad_same(b.shape(b.input())[b.axis(b.input(), axis)], b.shape(weights)[axis]);
+    ++axis;
+  }
+  return clamp(b, convolution(b, b.input(), weights, b.optional(2), volume.window), volume.clamp);
+}
+
+inline ValueId deconvolution_3d(Builder& b, Volume volume) {
+  const ValueId weights = transpose(b, b.input(1), {3, 0, 1, 2, 4});
+  const auto window = crops(std::move(volume.window), volume.same, b.shape(b.input()), b.shape(weights),
+                            shape_from(b.integers(b.input(3))));
+  return clamp(b, spread_convolution(b, b.input(), weights, b.optional(2), window), volume.clamp);
+}
+
+inline Operation deconvolution_3d_layer(Source& op) {
+  put_input_first(op);
+  return op.as(deconvolution_3d, volume_of(op));
+}
+
+inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
+  const ValueId left = swaps_left ? move_axis(b, b.input(), -1, -2) : b.input();
+  if (!is_wide(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
+  const auto centred = [&](ValueId x) {
+    return with_number(b, Pairing::subtract, cast(b, x, ElementType::int64),
+                       static_cast<double>(Scale{b.spec(x)}.zero));
+  };
+  const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
+  const WideChannel scale{0, Scale{b.spec(left)}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step};
+  const auto formula = [scale, finish = Finisher{b.declared(), {}}](std::int64_t sum, std::int64_t /*the same*/) {
+    return finish(scale(sum, WideChannel::Scaling::q15));
+  };
+  return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, b.declared());
+}
+
+inline ValueId wide_pool(Builder& b, nodes::Pool2d pool) {
+  nodes::check_window_size(pool.window, pool.padding);
+  const Shape input = b.shape(b.input());
+  const BatchPlacement at = place_pool(input, pool.window, pool.padding).value();
+  const auto& [taps, stride, dilation] = pool.window;
+  const bool averages = pool.pooling == Pooling::average;
+  const nodes::WindowFold fold{{{{},
+                                 {at.output.height, taps.height, stride.height, 1, at.top},
+                                 {at.output.width, taps.width, stride.width, 1, at.left}}},
+                               averages ? Pairing::add : Pairing::maximum};
+  const auto folded = [&](ValueId x) { return squeeze(b, b.add(fold, {unsqueeze(b, x, {1})}), {1}); };
+  const ValueId one = b.scalar(ElementType::int64, 1);
+  const ValueId counts = folded(broadcast_to(b, one, {1, input[1], input[2], 1}));
+  const auto formula = [finish = Finisher{b.declared(), pool.clamp}](std::int64_t sum, std::int64_t count) {
+    return finish((sum + (sum > 0 ? count : -count) / 2) / count - finish.zero);
+  };
+  return b.add(nodes::Formula::of(pool.name(), formula),
+               {folded(cast(b, b.input(), ElementType::int64)), averages ? counts : one}, b.declared());
+}
+
+inline nodes::Pool2d pool_of(const Source& op, Pooling pooling) {
+  const WindowOptions window = op.window();
+  return {pooling, {op.pair(3), window.stride}, window.padding, op.activation(5)};
+}
+
+inline Operation pool_2d(Source& op, Pooling pooling) {
+  const nodes::Pool2d pool = pool_of(op, pooling);
+  return op.input().spec.type == ElementType::int16 ? op.as(wide_pool, pool) : Operation{pool};
+}
+
+inline ValueId l2_pool(Builder& b, nodes::Pool2d pool) {
+  const Clamp limits = std::exchange(pool.clamp, {});
+  return clamp(b, unary(b, Function::sqrt, b.add(pool, {multiply(b, b.input(), b.input())})), limits);
+}
+
+/// Nearest neighbours of any type are moved as bytes. Levels of 16 bits are interpolated as floats.
+inline ValueId other_resize(Builder& b, nodes::Resize resize) {
+  const TensorSpec x = b.spec(b.input());
+  if (resize.interpolation == Interpolation::bilinear) {
+    const ValueId reals = b.add(resize, {cast(b, b.input(), ElementType::float32), b.input(1)});
+    return relabel(b, cast(b, convert(b, reals, {x.type, {{1}, {0}}}), x.type), x.quantization);
+  }
+  require(x.shape.rank() == 4, "the input needs 4 axes, not the shape ", x.shape);
+  const Format plain{ElementType::int8, {{1}, {0}}};
+  const ValueId bytes = b.add(nodes::Reinterpret{plain.type, x.shape.with(3, x.pixel_bytes())}, {b.input()}, plain);
+  const ValueId moved = b.add(resize, {bytes, b.input(1)});
+  return b.add(nodes::Reinterpret{x.type, b.shape(moved).with(3, x.shape[3])}, {moved}, x);
+}
+
+inline Operation resize_2d(Source& op, Interpolation interpolation, int corners_field) {
+  const bool corners = op.flag(corners_field);
+  const bool half_pixel = op.flag(corners_field + 1);
+  require_support(!(corners && half_pixel), "align_corners together with half_pixel_centers is unsupported");
+  const nodes::Resize resize{interpolation, corners      ? Alignment::corners
+                                            : half_pixel ? Alignment::half_pixel
+                                                         : Alignment::origin};
+  const TensorSpec& x = op.input().spec;
+  const bool has_kernel = x.type == ElementType::float32 || (element_bytes(x.type) == 1 && has_scale(x));
+  return has_kernel ? Operation{resize} : op.as(other_resize, resize);
+}
+
+/// A table with a scale for each row is dequantised after the lookup, so that it stays small.
+inline ValueId embedding_lookup(Builder& b) {
+  const TensorQuantization levels = b.spec(b.input(1)).quantization;
+  if (b.declared().type == b.type(b.input(1))) return gather(b, b.input(1), b.input(), 0);
+  if (!levels.is_per_channel()) return to_reals(b, gather(b, b.input(1), b.input(), 0));
+  require(levels.axis == 0, "the scales must run along the rows");
+  const Shape column = Shape{std::ssize(levels.scales)}.extended_to(b.rank(b.input(1)));
+  const ValueId scales =
+      b.constant(ElementType::float32, column, std::vector<double>(levels.scales.begin(), levels.scales.end()));
+  const ValueId rows = cast(b, gather(b, relabel(b, b.input(1), {}), b.input(), 0), ElementType::float32);
+  return multiply(b, rows, gather(b, move_axis(b, scales, -1, 0), b.input(), 0));
+}
+
+}  // namespace lapwing::detail::tflite

@@ -1,0 +1,168 @@
+#pragma once
+// TFLite's recurrent layers. Their state is in inputs that the file marks as variables.
+
+#include <cstdint>
+
+#include "lapwing/formats/tflite/layers.hpp"
+#include "lapwing/graph/compose/recurrent.hpp"
+#include "lapwing/graph/nodes/lstm.hpp"
+
+namespace lapwing::detail::tflite {
+
+struct Recurrence {
+  Mapping activation;
+  bool time_major = false;
+  float cell_clip = 0;
+  float projection_clip = 0;
+  bool merges_outputs = false;
+};
+
+inline Mapping recurrent_activation(const Source& op, int field) {
+  constexpr std::uint8_t tanh_code = 4;
+  if (op.options.scalar<std::uint8_t>(field) == tanh_code) return mapping_of(Function::tanh);
+  return [limits = op.activation(field)](Builder& b, ValueId x) { return clamp(b, x, limits); };
+}
+
+/// Some of the inputs, those that are present, one below the other. Quantised weights get a scale for each row.
+inline ValueId stacked_inputs(Builder& b, Index first, Index count) {
+  Values parts;
+  TensorQuantization levels;
+  for (Index index = first; index < first + count; ++index) {
+    if (!b.has(index)) continue;
+    const TensorSpec part = b.spec(b.input(index));
+    for (Index row = 0; part.type == ElementType::int8 && has_scale(part) && row < part.shape.pixels(); ++row) {
+      require_support(!part.quantization.is_per_channel(), "weights with a scale per channel are unsupported");
+      levels.scales.push_back(part.quantization.scales[0]);
+      levels.zero_points.push_back(0);
+    }
+    parts.push_back(relabel(b, b.input(index), {}));
+  }
+  return relabel(b, concatenate(b, parts, 0), levels);
+}
+
+/// One direction of a layer. A single step is a sequence of one.
+inline ValueId run_sequence(Builder& b, const Recurrence& layer, ValueId from_input, const Values& variables,
+                            bool backwards, const std::function<Values(ValueId, const Values&)>& step) {
+  const bool is_single = b.rank(from_input) == 2;
+  const Index time_axis = layer.time_major || is_single ? 0 : 1;
+  const ValueId steps = is_single ? unsqueeze(b, from_input, {0}) : move_axis(b, from_input, time_axis, 0);
+  Values state;
+  for (const ValueId variable : variables)
+    state.push_back(reshape(b, b.add(nodes::Copy{}, {variable}), {b.shape(steps)[1], -1}));
+  const Values results = unroll_sequence(b, steps, state, backwards, step);
+  for (std::size_t i = 0; i < variables.size(); ++i)
+    b.add_with_outputs(0, nodes::Assign{}, {variables[i], results[i + 1]});
+  return is_single ? squeeze(b, results[0], {0}) : move_axis(b, results[0], 0, time_axis);
+}
+
+/// From `first` on, the inputs are 4 input weights, 4 recurrent weights, 3 peepholes, 4 biases and the projection.
+inline ValueId float_lstm(Builder& b, const Recurrence& layer, Index first, Index state, Index norms, bool backwards) {
+  const auto real = [&](Index offset) { return to_reals(b, b.optional(first + offset)); };
+  const auto within = [](float limit) { return limit > 0 ? Clamp{-limit, limit} : Clamp{}; };
+  LstmCell cell{.recurrent_weights = stacked_inputs(b, first + 4, 4),
+                .peepholes = {real(8), real(9), no_value, real(10)},
+                .projection = b.optional(first + 15),
+                .projection_bias = b.optional(first + 16),
+                .cell_clip = within(layer.cell_clip),
+                .projection_clip = within(layer.projection_clip),
+                .update_function = layer.activation,
+                .output_function = layer.activation};
+  if (!b.has(first)) cell.places = {-1, 0, 1, 2};
+  const bool normalizes = b.has(norms + 1);
+  for (Index gate = 0; normalizes && gate < 4; ++gate) {
+    cell.norm_scales[to_size(gate)] = b.optional(norms + gate);
+    cell.norm_shifts[to_size(gate)] = real(11 + gate);
+  }
+  const ValueId from_input =
+      dense(b, b.input(), stacked_inputs(b, first, 4), normalizes ? no_value : stacked_inputs(b, first + 11, 4));
+  return run_sequence(b, layer, from_input, {b.input(state), b.input(state + 1)}, backwards,
+                      [&](ValueId sums, const Values& last) { return cell(b, sums, last); });
+}
+
+inline ValueId lstm(Builder& b, Recurrence layer) {
+  if (is_float32(b, b.input())) return float_lstm(b, layer, 1, 18, 20, false);
+  require_support(b.type(b.input()) == ElementType::int8 && b.rank(b.input()) == 3,
+                  "a quantised LSTM must be a sequence LSTM on int8");
+  require_support(b.has(1) && !b.has(10) && !b.has(16) && !b.has(21),
+                  "a quantised LSTM needs its input gate, and can have no peepholes, projection or normalisation");
+  return b.add(
+      nodes::QuantizedLstm{layer.time_major, layer.cell_clip},
+      {b.input(), stacked_inputs(b, 1, 4), stacked_inputs(b, 12, 4), stacked_inputs(b, 5, 4), b.input(18), b.input(19)},
+      b.declared());
+}
+
+/// From `first` on, the inputs are the weights, the recurrent weights, the bias and the state.
+inline ValueId simple_rnn(Builder& b, const Recurrence& layer, Index first, bool backwards) {
+  const ValueId from_input = dense(b, b.input(), b.input(first), b.optional(first + 2));
+  return run_sequence(b, layer, from_input, {b.input(first + 3)}, backwards, [&](ValueId sums, const Values& last) {
+    return Values{layer.activation(b, add(b, dense(b, last[0], b.input(first + 1)), sums))};
+  });
+}
+
+inline ValueId rnn(Builder& b, Recurrence layer) { return simple_rnn(b, layer, 1, false); }
+
+inline Values bidirectional(Builder& b, Recurrence layer, bool is_lstm) {
+  const Index auxiliary = is_lstm ? 39 : 9;
+  require_support(is_float32(b, b.input()) && !b.has(auxiliary), "it takes only floats, and no auxiliary input");
+  constexpr Index no_norms = 48;
+  const Values both = {is_lstm ? float_lstm(b, layer, 1, 35, no_norms, false) : simple_rnn(b, layer, 1, false),
+                       is_lstm ? float_lstm(b, layer, 18, 37, no_norms, true) : simple_rnn(b, layer, 5, true)};
+  return layer.merges_outputs ? Values{concatenate(b, both, -1)} : both;
+}
+
+inline Recurrence lstm_options(const Source& op, bool time_major) {
+  return {recurrent_activation(op, 0), time_major, op.real(1), op.real(2)};
+}
+
+inline Operation lstm_step(Source& op) {
+  require_support(!op.flag(3), "the basic kernel is unsupported");
+  return op.as(lstm, lstm_options(op, false));
+}
+
+inline Operation bidirectional_lstm(Source& op) {
+  Recurrence layer = lstm_options(op, op.options.scalar<std::uint8_t>(4, 1) != 0);
+  layer.merges_outputs = op.flag(3);
+  return op.as(bidirectional, layer, true);
+}
+
+inline Operation bidirectional_rnn(Source& op) {
+  return op.as(bidirectional,
+               {.activation = recurrent_activation(op, 1), .time_major = op.flag(0), .merges_outputs = op.flag(2)},
+               false);
+}
+
+/// Each filter's response to the input joins a short memory, which a second filter weighs over time. An output is the
+/// sum of `rank` such filters.
+inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
+  const ValueId x = b.input();
+  const ValueId variable = b.input(4);
+  const Shape memory = b.shape(b.input(2));
+  require(rank > 0 && memory.rank() == 2 && memory[0] % rank == 0 && b.rank(x) == 2, "a rank of ", rank,
+          " does not fit time weights of shape ", memory);
+  const auto step_of = [&](ValueId value) { return static_cast<float>(Scale{b.spec(value)}.step); };
+  const auto requantize = [&](ValueId sums, float step, const Format& format) {
+    const auto scale = FixedMultiplier::from(static_cast<double>(step / format.quantization.view().scale));
+    const auto formula = [scale, finish = Finisher{format, {}}](std::int64_t sum, std::int64_t /*the same*/) {
+      return finish(scale(wrapped(sum)));
+    };
+    return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, format);
+  };
+  const bool is_real = is_float32(b, x);
+  const ValueId newest = is_real ? dense(b, x, b.input(1))
+                                 : requantize(b.add(nodes::FullyConnected{}, {x, b.input(1)}, ElementType::int32),
+                                              step_of(x) * step_of(b.input(1)), b.spec(variable));
+  const Shape history{b.shape(x)[0], memory[0], memory[1]};
+  const ValueId older = slice(b, reshape(b, b.add(nodes::Copy{}, {variable}), history), 2, 1, memory[1] - 1);
+  const ValueId state = concatenate(b, {older, unsqueeze(b, newest, {2})}, 2);
+  b.add_with_outputs(0, nodes::Assign{}, {variable, state});
+  const auto number = [&](ValueId value) {
+    if (is_real) return to_reals(b, value);
+    return with_number(b, Pairing::subtract, cast(b, value, ElementType::int32),
+                       static_cast<double>(Scale{b.spec(value)}.zero));
+  };
+  const ValueId terms = reshape(b, multiply(b, number(state), number(b.input(2))), {history[0], memory[0] / rank, -1});
+  const ValueId sums = add(b, reduce(b, Pairing::add, terms, {2}, false), b.optional(3));
+  return is_real ? clamp(b, sums, limits) : requantize(sums, step_of(variable) * step_of(b.input(2)), b.declared());
+}
+
+}  // namespace lapwing::detail::tflite
