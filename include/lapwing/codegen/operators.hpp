@@ -9,8 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "lapwing/codegen/literals.hpp"
-#include "lapwing/codegen/task.hpp"
+#include "lapwing/codegen/exact.hpp"
 #include "lapwing/firmware/steps.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
@@ -23,29 +22,9 @@
 
 namespace lapwing::detail::codegen {
 
-/// A node that has been prepared for the target.
-struct Site {
-  Preparation& node;
-  const Step& step;
-  std::string name;
-  bool is_host;
-
-  std::string type() const { return type_of(node.in()); }
-  std::string channels() const { return join(node.in().shape.channels()); }
-
-  std::string constant(const std::string& type, const std::string& arguments) const {
-    return join("inline constexpr ", type, " ", name, "{", arguments, "};\n");
-  }
-
-  /// Adds an array to `code`, and returns its name.
-  std::string store(Translation& code, const char* role, const void* data, Index bytes) const {
-    return code.weights.emplace_back(make_blob(join(name, "_", role), data, bytes)).name;
-  }
-};
-
 /// The arguments from which the host packs a filter.
 inline std::string filter_values(const Site& site, Translation& code, Clamp clamp, const std::vector<float>& factors,
-                                 bool fully_connected) {
+                                 const nodes::StatedScales& stated, bool fully_connected) {
   const auto operand = [&](const char* role, Index index) -> std::string {
     if (!site.node.has(index)) return "nullptr";
     const TensorSpec& spec = site.node.in(index);
@@ -68,14 +47,17 @@ inline std::string filter_values(const Site& site, Translation& code, Clamp clam
   if (!factors.empty())
     add_item(fields,
              join(".factors = as<float>(", site.store(code, "factors", factors.data(), 4 * std::ssize(factors)), ")"));
+  if (!stated.scales.empty()) add_item(fields, stated_fields(site, code, stated));
   return join("{", fields, "}");
 }
 
 template <Quantized T, class Plan>
-cortex_m::Needs needs_of(const Plan& plan, const Preparation& node, bool fully_connected) {
-  const FilterValues<T> values{.weight_quantization = node.in(nodes::weights_input).quantization.view(),
-                               .requantization = node.requantization(),
-                               .fully_connected = fully_connected};
+cortex_m::Needs needs_of(const Plan& plan, const Preparation& node, const nodes::StatedScales& stated,
+                         bool fully_connected) {
+  const FilterValues<T> values =
+      stated.added_to<T>({.weight_quantization = node.in(nodes::weights_input).quantization.view(),
+                          .requantization = node.requantization(),
+                          .fully_connected = fully_connected});
   cortex_m::Needs needs{false, false, values.scaling() != Scaling::fixed_point, values.header().weight_zero_point != 0};
   for (Index channel = 0; channel < plan.geometry().output_channels; ++channel) {
     const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
@@ -92,8 +74,11 @@ cortex_m::Needs needs_of(const Plan& plan, const Preparation& node, bool fully_c
 template <template <class> class Plan>
 Translation translate_filter(const Site& site, Translation code, const char* plan_name, const BatchPlacement& placement,
                              const std::string& sizes, Clamp clamp, const std::vector<float>& factors,
-                             bool fully_connected = false) {
+                             const nodes::StatedScales& stated, bool fully_connected = false) {
   require_support(!site.step.begin, "its weights are computed at run time; convert the model with constant weights");
+  require_support(!nodes::gives_sums(site.node),
+                  "its int32 sums leave the kernels only on the host; rescale them to int8 at once, by factors that no "
+                  "sum can overflow");
   require_support(site.node.out().type == site.node.in().type,
                   "16-bit activations run on the host only; convert the model to int8");
   const std::string plan = site.name + "_plan";
@@ -105,12 +90,12 @@ Translation translate_filter(const Site& site, Translation code, const char* pla
     if (site.is_host) {
       code.definition += join("alignas(buffer_alignment) inline std::byte ", packed, "[", plan, ".packed_bytes()];\n");
       code.packing =
-          join(plan, ".pack(", filter_values(site, code, clamp, factors, fully_connected), ", ", packed, ");");
+          join(plan, ".pack(", filter_values(site, code, clamp, factors, stated, fully_connected), ", ", packed, ");");
     } else {
       packed = site.store(code, "weights", filter->packed.data(), filter->plan.packed_bytes());
       code.definition += join("static_assert(", plan, ".packed_bytes() == sizeof ", packed, ");\n");
     }
-    if constexpr (Quantized<T>) code.needs = needs_of<T>(filter->plan, site.node, fully_connected);
+    if constexpr (Quantized<T>) code.needs = needs_of<T>(filter->plan, site.node, stated, fully_connected);
     code.reads = [step = FilterStep<T, Plan>{filter->plan, placement, nullptr}](Range pixels) {
       return step.reads(pixels);
     };
@@ -133,13 +118,14 @@ inline Translation translate(const nodes::Convolution& convolution, const Site& 
                      placement.output.width, "), ", node.in(nodes::addend_input).shape.channels(), "});");
   }
   return translate_filter<ConvolutionPlan>(site, code, "ConvolutionPlan", placement, literal(placement.output),
-                                           convolution.clamp, convolution.factors);
+                                           convolution.clamp, convolution.factors, convolution.stated);
 }
 
 inline Translation translate(const nodes::FullyConnected& layer, const Site& site) {
   const BatchPlacement placement = place_vectors(site.node.out().shape.pixels());
-  Translation code = translate_filter<ConvolutionPlan>(site, {.header = "ops/conv2d.hpp"}, "ConvolutionPlan", placement,
-                                                       literal(placement.output), layer.clamp, layer.factors, true);
+  Translation code =
+      translate_filter<ConvolutionPlan>(site, {.header = "ops/conv2d.hpp"}, "ConvolutionPlan", placement,
+                                        literal(placement.output), layer.clamp, layer.factors, layer.stated, true);
   // Its vectors need not be the input's pixels.
   code.reads = {};
   return code;
@@ -151,7 +137,7 @@ inline Translation translate(const nodes::Deconvolution& deconvolution, const Si
   return translate_filter<DeconvolutionPlan>(
       site, {.header = "ops/deconv2d.hpp"}, "DeconvolutionPlan", placement,
       join(literal(Extent2d{placement.top, placement.left}), ", ", literal(placement.input)), deconvolution.clamp,
-      deconvolution.factors);
+      deconvolution.factors, deconvolution.stated);
 }
 
 template <Numeric T, template <class> class Plan>
@@ -194,7 +180,9 @@ inline Translation translate(const nodes::Binary& binary, const Site& site) {
   const std::string arithmetic = join("Arithmetic::", binary.name());
   std::string fields = join("\n    ", arithmetic, ", ", literal(node.in(0).shape), ", ", literal(node.in(1).shape),
                             ", ", literal(node.out().shape), ", ", literal(binary.clamp));
-  if (has_levels(node.in())) {
+  if (binary.stated_scales) {
+    fields += ",\n    " + literal(*binary.stated_scales);
+  } else if (has_levels(node.in())) {
     const Requantization scales = node.requantization();
     fields +=
         join(",\n    arithmetic_scales<", site.type(), ">(", arithmetic, ", ", literal(scales.input), ", ",
@@ -312,7 +300,8 @@ Translation translate_one_of(const Operation& operation, const Site& site) {
 /// Nodes that only give their input another shape need no code, and never get here.
 inline Translation translate_any(const Operation& operation, const Site& site) {
   return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Concatenate, nodes::Convert,
-                          nodes::Convolution, nodes::Deconvolution, nodes::FullyConnected, nodes::Mean, nodes::Pad,
+                          nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
+                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Rescale, nodes::Mean, nodes::Pad,
                           nodes::Pool2d, nodes::Resize, nodes::Softmax>(operation, site);
 }
 

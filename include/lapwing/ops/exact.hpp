@@ -66,9 +66,16 @@ struct ScaleAndShift {
   std::int32_t multiplier = 0;
   std::int32_t shift = 2;
 
-  /// Rounding twice is rounding the product to 31 bits first, as `FixedMultiplier` does.
-  constexpr std::int64_t operator()(std::int64_t value, bool rounds_twice) const {
-    const std::int64_t nudge = rounds_twice && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
+  /// `scaling` is `rounded_once`, `fixed_point` or `float32`.
+  constexpr std::int64_t operator()(std::int64_t value, Scaling scaling) const {
+    if (scaling == Scaling::float32) {
+      // Dividing by a power of two is exact, and so is taking off an even number that is this near.
+      const float product =
+          static_cast<float>(value) * static_cast<float>(multiplier) / static_cast<float>(std::int64_t{1} << shift);
+      const std::int64_t even = static_cast<std::int64_t>(product) & ~std::int64_t{1};
+      return even + round_half_even(product - static_cast<float>(even));
+    }
+    const std::int64_t nudge = scaling == Scaling::fixed_point && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
     return shift_right_half_up(value * multiplier + nudge, shift);
   }
 
@@ -82,7 +89,7 @@ struct RescalePlan {
   ElementType to = ElementType::int8;
   std::int32_t input_zero = 0;
   std::int32_t output_zero = 0;
-  bool rounds_twice = false;
+  Scaling scaling = Scaling::rounded_once;
   /// The multipliers have 31 bits, so each input must be one that its factor `takes`. Otherwise they have 15, and the
   /// inputs up to 48.
   bool bounds_input = true;
@@ -93,7 +100,7 @@ struct RescalePlan {
   constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const {
     value -= input_zero;
     if (!(bounds_input ? factor : ScaleAndShift{0, 49}).takes(value)) return false;
-    const std::int64_t scaled = factor(value, rounds_twice);
+    const std::int64_t scaled = factor(value, scaling);
     value = LevelRange{to}.saturate(scaled + output_zero);
     return LevelRange{ElementType::int32}.holds(scaled) && LevelRange{ElementType::int32}.holds(scaled + output_zero);
   }

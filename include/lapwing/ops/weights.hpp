@@ -42,11 +42,11 @@ struct FilterValues {
   const float* factors = nullptr;
   /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
   const double* stated_scales = nullptr;
-  bool rounds_once = false;  ///< With stated scales.
+  Scaling stated_scaling = Scaling::fixed_point;
 
   constexpr Scaling scaling() const {
     if (gives_sums) return Scaling::none;
-    if (stated_scales != nullptr) return rounds_once ? Scaling::rounded_once : Scaling::fixed_point;
+    if (stated_scales != nullptr) return stated_scaling;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }

@@ -46,7 +46,10 @@ inline RescalePlan rescale_plan(const Use& use) {
           .to = to.type,
           .input_zero = from.zero_point,
           .output_zero = to.zero_point,
-          .rounds_twice = use.text("rounding_mode") == "DOUBLE_ROUND",
+          // INEXACT_ROUND allows any of the three. This one gives the reference model's bytes.
+          .scaling = use.text("rounding_mode") == "INEXACT_ROUND"  ? Scaling::float32
+                     : use.text("rounding_mode") == "DOUBLE_ROUND" ? Scaling::fixed_point
+                                                                   : Scaling::rounded_once,
           .bounds_input = use.flag("scale32"),
           .factor_count = use.flag("per_channel") ? use.in().shape.channels() : 1};
 }
@@ -58,7 +61,7 @@ inline Shape rescale_rule(const Use& use) {
   const bool is_wide = use.flag("scale32");
   expect(is_among(use.text("rounding_mode"), "SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND"), "it needs a rounding_mode");
   expect(!is_wide || use.in().type != "INT48", "INT48 cannot have scale32");
-  expect(is_wide || !plan.rounds_twice, "DOUBLE_ROUND needs scale32");
+  expect(is_wide || plan.scaling != Scaling::fixed_point, "DOUBLE_ROUND needs scale32");
   expect(use.in(1).type == (is_wide ? "INT32" : "INT16"), "the multiplier must be INT32 with scale32, else INT16");
   if (use.flag("input_unsigned") || use.flag("output_unsigned")) {
     expect(!use.flag("input_unsigned") || !use.flag("output_unsigned"), "input and output cannot both be unsigned");

@@ -51,7 +51,9 @@ class Importer {
   /// Only the blocks that the first may come to call are looked at, each at the least depth at which it is called.
   Graph read() {
     graph_.subgraphs.resize(document_.blocks.size());
-    for (reach(0, 0); current_ < reached_.size(); ++current_) read_block();
+    reach(0, 0);
+    has_free_inputs_ = !std::ranges::all_of(ports(0).inputs, &Tensor::is_static);
+    for (; current_ < reached_.size(); ++current_) read_block();
     if (!errors_.empty()) throw Failure{errors_};
     if (!beyond_level_.empty()) throw Failure{beyond_level_};
     return std::move(graph_);
@@ -196,11 +198,14 @@ class Importer {
     const Use& use = *shared;
     for (const auto* operands : {&use.inputs, &use.outputs}) {
       for (const Tensor& tensor : *operands) {
-        const auto is_extent = [&](Index extent) { return extent > 0 || extent == -1 || tensor.type == "SHAPE"; };
+        const auto is_extent = [&](Index extent) {
+          return extent > 0 || (extent == -1 && has_free_inputs_) || tensor.type == "SHAPE";
+        };
         expect(std::ranges::all_of(tensor.shape, is_extent), "the extents of ", tensor.described(),
                " must be positive");
       }
     }
+    if (options_.tosa.is_level_8k) check_ranks_8k(use);
     const auto builtin = std::ranges::find(builtins(), use.name, &Builtin::name);
     if (builtin == builtins().end()) return translate_other(use);
     OperandCheck{use, builtin->operands, builtin->modes}.check();
@@ -254,6 +259,7 @@ class Importer {
   std::vector<std::map<std::string, ValueId>> names_;  ///< For each block.
   std::vector<Reached> reached_;
   std::size_t current_ = 0;
+  bool has_free_inputs_ = false;
   std::map<std::string, Index> variables_;
   Graph graph_{.format = "tosa"};
   Diagnostics errors_;

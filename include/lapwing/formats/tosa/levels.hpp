@@ -12,13 +12,20 @@ inline void check_limit(std::string_view what, Index value, Index limit) {
   require(value <= limit, unpredictable, "level 8K limits ", what, " to ", limit, ", and it is ", value);
 }
 
+/// The ranks are part of each operator's signature, so one beyond the level is an error.
+inline void check_ranks_8k(const Use& use) {
+  for (const auto* tensors : {&use.inputs, &use.outputs}) {
+    for (const Tensor& tensor : *tensors)
+      expect(tensor.rank() <= 6, "level 8K limits ranks to 6, unlike ", tensor.described());
+  }
+}
+
 /// Requires that the operator's rules hold. `nesting` counts the calls that lead to its block.
 inline void check_level_8k(const Use& use, Index nesting) {
   constexpr Index most_pixels = 8192;
   for (const auto* tensors : {&use.inputs, &use.outputs}) {
     check_limit("a list of tensors", std::ssize(*tensors), 64);
     for (const Tensor& tensor : *tensors) {
-      check_limit("a rank", tensor.rank(), 6);
       const Index width = tensor.type == "INT48" ? 6 : element_bytes(data_type(tensor.type).stored);
       check_limit("a tensor's bytes", tensor.shape.count() * width, INT32_MAX);
     }

@@ -13,7 +13,7 @@ namespace lapwing::detail::tosa {
 /// `operands` has a word for each input and then one for the output. A word is a type, or a letter that stands for one,
 /// and perhaps a colon and a form: a rank, `+` for any rank but 0, `list` for a constant vector, or `one` for a
 /// constant of shape [1]. `modes` has a word for each choice of types for the letters, with `acc_type` last if there is
-/// one. A mode that starts with `+` came with 1.1. With no modes, the operator's rule checks the types.
+/// one. With no modes, the operator's rule checks the types.
 class OperandCheck {
  public:
   OperandCheck(const Use& use, std::string_view operands, std::string_view modes)
@@ -79,9 +79,8 @@ class OperandCheck {
     for (const std::string_view bound : letters_) mode += join(mode.empty() ? "" : ",", bound);
     const bool accumulates = use_.texts.contains("acc_type") && use_.name != "MAX_POOL2D";
     if (accumulates) mode += "," + use_.text("acc_type");
-    expect(modes_.empty() || is_among(mode, modes_) ||
-               (use_.version == Version::v1_1_draft && is_among("+" + mode, modes_)),
-           "it does not exist for the types ", mode, accumulates ? " (the last is acc_type)" : "");
+    expect(modes_.empty() || is_among(mode, modes_), "it does not exist for the types ", mode,
+           accumulates ? " (the last is acc_type)" : "");
   }
 
   const Use& use_;

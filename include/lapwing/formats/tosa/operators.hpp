@@ -1,7 +1,8 @@
 #pragma once
 // The operators of TOSA that have one output: their operands, types, rules and lowerings. See `OperandCheck`.
 //
-// The types of unsupported extensions are listed too, since a valid use of one must not be called an error.
+// The types of unsupported extensions are listed too, since a valid use of one must not be called an error. As
+// in the reference model, BOOL is also gathered, scattered, and cast to and from FP32, which came with 1.1.
 
 #include <string>
 #include <string_view>
@@ -28,7 +29,7 @@ inline const std::vector<Builtin>& builtins() {
   constexpr std::string_view words = "INT32 FP16 FP32 BF16";
   constexpr std::string_view numbers = "INT8 INT16 INT32 FP16 FP32 BF16";
   constexpr std::string_view movable = "BOOL INT8 INT16 INT32 FP16 FP32 BF16 FP8E4M3 FP8E5M2";
-  constexpr std::string_view indexed = "+BOOL INT8 INT16 INT32 FP16 FP32 BF16 FP8E4M3 FP8E5M2";
+
   constexpr std::string_view activations = "INT8 INT16 FP16 FP32 BF16 FP8E4M3 FP8E5M2";
   constexpr std::string_view any = "BOOL INT4 INT8 INT16 INT32 INT48 FP16 FP32 BF16 FP8E4M3 FP8E5M2";
   constexpr std::string_view filter = "a:4 b:4 c:1 a:one b:one c:4";
@@ -36,9 +37,9 @@ inline const std::vector<Builtin>& builtins() {
       "INT8,INT8,INT32,INT32 INT8,INT4,INT32,INT32 INT16,INT8,INT48,INT48 FP16,FP16,FP16,FP16 FP16,FP16,FP16,FP32 "
       "FP32,FP32,FP32,FP32 BF16,BF16,BF16,FP32 FP8E4M3,FP8E4M3,FP16,FP16 FP8E5M2,FP8E5M2,FP16,FP16";
   constexpr std::string_view casts =
-      "BOOL,INT8 BOOL,INT16 BOOL,INT32 +BOOL,FP32 INT8,BOOL INT8,INT16 INT8,INT32 INT8,FP16 INT8,FP32 INT8,BF16 "
+      "BOOL,INT8 BOOL,INT16 BOOL,INT32 BOOL,FP32 INT8,BOOL INT8,INT16 INT8,INT32 INT8,FP16 INT8,FP32 INT8,BF16 "
       "INT16,BOOL INT16,INT8 INT16,INT32 INT16,FP16 INT16,FP32 INT16,BF16 INT32,BOOL INT32,INT8 INT32,INT16 INT32,FP16 "
-      "INT32,FP32 INT32,BF16 FP16,INT8 FP16,INT16 FP16,INT32 FP16,FP32 FP16,FP8E4M3 FP16,FP8E5M2 +FP32,BOOL FP32,INT8 "
+      "INT32,FP32 INT32,BF16 FP16,INT8 FP16,INT16 FP16,INT32 FP16,FP32 FP16,FP8E4M3 FP16,FP8E5M2 FP32,BOOL FP32,INT8 "
       "FP32,INT16 FP32,INT32 FP32,FP16 FP32,BF16 FP32,FP8E4M3 FP32,FP8E5M2 BF16,INT8 BF16,INT16 BF16,INT32 BF16,FP32 "
       "BF16,FP8E4M3 BF16,FP8E5M2 FP8E4M3,FP16 FP8E4M3,FP32 FP8E4M3,BF16 FP8E5M2,FP16 FP8E5M2,FP32 FP8E5M2,BF16";
   constexpr Rule both = broadcast_shape<2>;
@@ -114,8 +115,8 @@ inline const std::vector<Builtin>& builtins() {
       {"SLICE", "a:+ SHAPE:list SHAPE:list a", movable, slice_rule, slice},
       {"TILE", "a:+ SHAPE:list a", movable, tile_rule, tile},
       {"TRANSPOSE", "a:+ a", movable, transpose_rule, transpose},
-      {"GATHER", "a:3 INT32:2 a", indexed, gather_rule, gather},
-      {"SCATTER", "a:3 INT32:2 a:3 a", indexed, scatter_rule, scatter},
+      {"GATHER", "a:3 INT32:2 a", movable, gather_rule, gather},
+      {"SCATTER", "a:3 INT32:2 a:3 a", movable, scatter_rule, scatter},
       {"RESIZE", "a:4 SHAPE:list SHAPE:list SHAPE:list b",
        "INT8,INT8 INT8,INT32 INT16,INT16 INT16,INT48 FP16,FP16 FP32,FP32 BF16,BF16", resize_rule, resize},
 

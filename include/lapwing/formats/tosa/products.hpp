@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -51,9 +51,21 @@ inline ValueId sum_in_loop(Builder& b, const Use& use, const Products& products,
   return compose::cast(b, sums, use.out().stored);
 }
 
+/// The kernels multiply weights by padding, which the specification allows, but which turns an infinity into NaN.
+inline bool has_finite_weights(const Use& use) {
+  const Tensor& weights = use.in(1);
+  bool is_finite = true;
+  for_each_chunk({0, weights.is_constant ? weights.shape.count() : 0}, [&](Index first, Index count) {
+    double values[wide_chunk];
+    load_wide({weights.stored, weights.elements.get(), first}, count, values);
+    for (Index i = 0; i < count; ++i) is_finite &= std::isfinite(values[i]);
+  });
+  return is_finite;
+}
+
 inline ValueId sum_products(Builder& b, const Use& use, const Products& products) {
   const ValueId bias = has_bias(use) ? compose::broadcast_to(b, b.input(2), {use.out().shape.channels()}) : no_value;
-  if (use.is_real() && use.in().stored != ElementType::float64) {
+  if (use.is_real() && use.in().stored != ElementType::float64 && has_finite_weights(use)) {
     const ValueId x = compose::to_reals(b, b.input(0));
     const ValueId weights = compose::to_reals(b, b.input(1));
     return compose::cast(b, products.on_kernels(x, weights, compose::to_reals(b, bias), {}), use.out().stored);
@@ -186,9 +198,13 @@ inline ValueId transposed(Builder& b, const Use& use) {
   const Integers taps = taps_of(use);
   const std::vector<compose::AxisWindow> crops{{stride[0], 1, -pad[0], -pad[1]}, {stride[1], 1, -pad[2], -pad[3]}};
   const auto on_kernels = [&](ValueId x, ValueId weights, ValueId bias, const std::optional<Format>& format) {
-    if (format || std::ranges::any_of(pad, [](Index amount) { return amount > 0; }))
+    if (pad[0] > 0 || pad[2] > 0 || pad[1] >= stride[0] || pad[3] >= stride[1])
       return compose::spread_convolution(b, x, weights, bias, crops, format);
-    return b.add(nodes::Deconvolution{compose::window_of(crops[0], crops[1])}, {x, weights, bias});
+    const Extent2d added{larger<Index>(0, pad[1]), larger<Index>(0, pad[3])};
+    const WindowOptions options{.stride = {stride[0], stride[1]},
+                                .padding = {-pad[0], -pad[2], added.height - pad[1], added.width - pad[3]},
+                                .adjustment = added};
+    return b.add(nodes::Deconvolution{options}, {x, weights, bias}, format);
   };
   const auto as_loop = [&](ValueId x, ValueId weights) {
     nodes::WindowFold fold;

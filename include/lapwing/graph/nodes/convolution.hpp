@@ -55,9 +55,7 @@ struct Convolution {
   bool planar = false;  ///< The weights are [output][input of the group][height][width].
   /// Float only. If there are any, each output channel's weights count times its factor.
   std::vector<float> factors = {};
-  /// Bytes only. If there are any, they take each output channel's sum to its level, whatever scales the tensors have.
-  std::vector<double> stated_scales = {};
-  bool rounds_once = false;  ///< With stated scales.
+  StatedScales stated = {};
 
   const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
 
@@ -93,12 +91,10 @@ struct Convolution {
         filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} && placement.input == placement.output;
     if (pointwise) placement = place_vectors(node.in().shape.pixels());
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(node, filter, placement, pointwise,
-                                 {.clamp = clamp,
-                                  .slopes = node.constant<float>(slopes_input),
-                                  .factors = factors_or_null(factors),
-                                  .stated_scales = stated_scales.empty() ? nullptr : stated_scales.data(),
-                                  .rounds_once = rounds_once});
+      return convolution_step<T>(
+          node, filter, placement, pointwise,
+          stated.added_to<T>(
+              {.clamp = clamp, .slopes = node.constant<float>(slopes_input), .factors = factors_or_null(factors)}));
     });
   }
 };
@@ -111,6 +107,7 @@ struct FullyConnected {
   Clamp clamp = {};
   bool transposed = false;          ///< The weights are [inputs][outputs].
   std::vector<float> factors = {};  ///< As for `Convolution`.
+  StatedScales stated = {};
 
   static const char* name() { return "fully_connected"; }
   Index output_axis() const { return transposed ? 1 : 0; }
@@ -142,8 +139,9 @@ struct FullyConnected {
   Step prepare(Preparation& node) const {
     const FilterGeometry filter = geometry(node);
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(node, filter, place_vectors(node.out().shape.pixels()), true,
-                                 {.clamp = clamp, .fully_connected = true, .factors = factors_or_null(factors)});
+      return convolution_step<T>(
+          node, filter, place_vectors(node.out().shape.pixels()), true,
+          stated.added_to<T>({.clamp = clamp, .fully_connected = true, .factors = factors_or_null(factors)}));
     });
   }
 };

@@ -50,6 +50,21 @@ const AnyBackend& filter_kernels(const Call& call, const ConvolutionPlan<T>& pla
   return plan.layout().target == call.backend.target() ? call.backend : scalar;
 }
 
+/// For bytes. If there are any scales, they take each output channel's sum to its level, whatever scales the tensors
+/// have and whatever rounding the session has.
+struct StatedScales {
+  std::vector<double> scales = {};
+  Scaling scaling = Scaling::fixed_point;
+
+  /// The result borrows the scales.
+  template <Numeric T>
+  FilterValues<T> added_to(FilterValues<T> values) const {
+    values.stated_scales = scales.empty() ? nullptr : scales.data();
+    values.stated_scaling = scaling;
+    return values;
+  }
+};
+
 /// Checks the types of input, weights and output, before their shapes are looked at.
 inline void check_filter_types(const Operands& operands) {
   gives_sums(operands) ? Operands::with_quantized(operands.in(), [](auto /*type*/) {}) : operands.require_numeric();

@@ -14,6 +14,7 @@
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
+#include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/exact.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 
@@ -21,14 +22,15 @@ namespace lapwing::detail {
 
 inline double real_value(ScaleAndShift factor) { return std::ldexp(factor.multiplier, -factor.shift); }
 
-/// Whether a kernel that rounds once, or else twice, gives what `plan` does with this factor for all values within
-/// `bound` of zero.
-inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::int64_t bound, bool rounds_once) {
+/// Whether a kernel with this scaling gives what `plan` does with this factor, for all values within `bound` of zero.
+inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::int64_t bound, Scaling scaling) {
   if (!factor.takes(bound) || bound > INT32_MAX) return false;
   if (factor.multiplier == 0) return true;
+  if (plan.scaling == Scaling::float32 || scaling == Scaling::float32) return plan.scaling == scaling;
   // A kernel shifts its multiplier up to 31 bits, which moves the place of a first rounding.
-  if (plan.rounds_twice && factor.shift > 31) return !rounds_once && factor.multiplier >= 1 << 30;
-  return rounds_once || real_value(factor) >= 0.5;
+  if (plan.scaling == Scaling::fixed_point && factor.shift > 31)
+    return scaling == plan.scaling && factor.multiplier >= 1 << 30;
+  return scaling == Scaling::rounded_once || real_value(factor) >= 0.5;
 }
 
 class IntegerFusion {
@@ -41,7 +43,8 @@ class IntegerFusion {
       if (node.outputs.size() != 1 || node.is_deferred) continue;
       if (const auto* rescale = node.operation.as<nodes::Rescale>();
           rescale != nullptr && ends_in_bytes(node, *rescale)) {
-        (void)(fuse_convolution(node, *rescale) || fuse_arithmetic(node, *rescale));
+        (void)(fuse_filter<nodes::Convolution>(node, *rescale) || fuse_filter<nodes::FullyConnected>(node, *rescale) ||
+               fuse_filter<nodes::Deconvolution>(node, *rescale) || fuse_arithmetic(node, *rescale));
       } else if (const auto* activate = node.operation.as<nodes::Activate>()) {
         fuse_clamp(node, activate->activation);
       }
@@ -109,24 +112,25 @@ class IntegerFusion {
                                  total * reach(node.in().quantization.view().zero_point) + (std::abs)(offset));
   }
 
-  bool fuse_convolution(Node& node, const nodes::Rescale& rescale) {
-    const auto* source = private_source<nodes::Convolution>(node.inputs[0]);
+  template <Definition D>
+  bool fuse_filter(Node& node, const nodes::Rescale& rescale) {
+    const auto* source = private_source<D>(node.inputs[0]);
     if (source == nullptr) return false;
     Node& producer = *producers_[node.inputs[0]];
     const Operands operands{graph_, producer};
     if (operands.in().type != ElementType::int8 || operands.in().quantization.empty()) return false;
     const FilterGeometry filter = source->geometry(operands);
     const auto factor = [&](Index channel) { return rescale.factors[to_size(channel) % rescale.factors.size()]; };
-    for (const bool once : {false, true}) {
+    for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once, Scaling::float32}) {
       const auto matches = [&](Index channel, bool roughly) {
-        return kernel_matches(rescale.plan, factor(channel), sum_bound(operands, filter, channel, roughly), once);
+        return kernel_matches(rescale.plan, factor(channel), sum_bound(operands, filter, channel, roughly), scaling);
       };
-      nodes::Convolution fused = *source;
-      fused.rounds_once = once;
+      D fused = *source;
+      fused.stated.scaling = scaling;
       for (Index channel = 0; channel < filter.output_channels && (matches(channel, true) || matches(channel, false));
            ++channel)
-        fused.stated_scales.push_back(real_value(factor(channel)));
-      if (std::ssize(fused.stated_scales) < filter.output_channels) continue;
+        fused.stated.scales.push_back(real_value(factor(channel)));
+      if (std::ssize(fused.stated.scales) < filter.output_channels) continue;
       replace(node, producer, std::move(fused), producer.inputs);
       return true;
     }
@@ -180,8 +184,8 @@ class IntegerFusion {
       ArithmeticScales scales{.result = FixedMultiplier::from(real_value(last.factors[0])),
                               .output = {last.plan.output_zero, -128, 127},
                               .rounds_once = once};
-      if (kernel_matches(last.plan, last.factors[0], bound, once) && reproduces(scales, arithmetic, 0, a) &&
-          reproduces(scales, arithmetic, 1, b))
+      if (kernel_matches(last.plan, last.factors[0], bound, once ? Scaling::rounded_once : Scaling::fixed_point) &&
+          reproduces(scales, arithmetic, 0, a) && reproduces(scales, arithmetic, 1, b))
         return scales;
     }
     return {};
@@ -208,18 +212,27 @@ class IntegerFusion {
     return true;
   }
 
+  template <Definition D>
+  bool clamp_filter(Node& node, Clamp clamp) {
+    const D* source = private_source<D>(node.inputs[0]);
+    if (source == nullptr || source->stated.scales.empty()) return false;
+    D fused = *source;
+    fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
+    Node& producer = *producers_[node.inputs[0]];
+    replace(node, producer, std::move(fused), producer.inputs);
+    return true;
+  }
+
   void fuse_clamp(Node& node, Activation activation) {
     const TensorSpec& levels = spec(node.inputs[0]);
     if (activation.function != Activation::Function::identity || levels != spec(node.outputs[0])) return;
     Node* producer = producers_[node.inputs[0]];
     const Clamp clamp = activation.clamp;
-    if (const auto* source = private_source<nodes::Convolution>(node.inputs[0]);
-        source != nullptr && !source->stated_scales.empty()) {
-      nodes::Convolution fused = *source;
-      fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
-      replace(node, *producer, std::move(fused), producer->inputs);
-    } else if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
-               binary != nullptr && binary->stated_scales) {
+    if (clamp_filter<nodes::Convolution>(node, clamp) || clamp_filter<nodes::FullyConnected>(node, clamp) ||
+        clamp_filter<nodes::Deconvolution>(node, clamp))
+      return;
+    if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
+        binary != nullptr && binary->stated_scales) {
       nodes::Binary fused = *binary;
       fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
       fused.stated_scales->output = OutputLevels::of<qi8>(levels.quantization.view(), fused.clamp);
