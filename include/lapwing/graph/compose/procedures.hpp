@@ -27,7 +27,7 @@ inline ValueId map_rows(Builder& b, std::string name, ValueId x, const Format& f
     for (Index first = call.slice.units.begin * length; first < call.slice.units.end * length; first += length) {
       load_wide({from.type, call.input(), first}, length, row.data());
       function(row);
-      for (std::int64_t& level : row) level = nodes::LevelRange{to}.saturate(level);
+      for (std::int64_t& level : row) level = LevelRange{to}.saturate(level);
       store_wide(row.data(), length, to, call.output(), first);
     }
   };
