@@ -50,6 +50,7 @@ inline Value target_of_flags(const cli::Request& request, const std::filesystem:
     if (kind == FileKind::image) return picture_target(request);
     require(wanted.size.empty(), "--size is for images; --shape gives other data its shape");
     if (kind == FileKind::npy) return {.spec = parse_npy(bytes).spec()};
+    if (kind == FileKind::tensor_proto) return {.spec = parse_tensor_proto(bytes).spec()};
     require(!request.model.shapes.empty(), "it does not tell its shape; give --shape or --model");
     return {};
   };

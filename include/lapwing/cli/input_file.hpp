@@ -13,6 +13,7 @@
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/raw.hpp"
+#include "lapwing/io/tensor_proto.hpp"
 #include "lapwing/io/text.hpp"
 
 namespace lapwing::detail {
@@ -47,6 +48,7 @@ class InputFileReader {
     const bool takes_strings = spec.type == ElementType::string;
     switch (kind) {
       case FileKind::npy: return from_array(parse_npy(bytes));
+      case FileKind::tensor_proto: return from_array(parse_tensor_proto(bytes));
       case FileKind::text: return from_text(as_text(bytes));
       case FileKind::image: return takes_strings ? as_one_string(bytes) : from_image(bytes);
       case FileKind::raw: return takes_strings ? as_one_string(bytes) : from_raw(bytes);
@@ -57,7 +59,8 @@ class InputFileReader {
 
   InputFile from_array(AnyTensor array) const {
     const TensorSpec whole = array.spec();
-    const Index rank = input_.spec.shape.rank();
+    const bool has_rank = input_.free_axes != any_axes;
+    const Index rank = (has_rank ? input_.spec : whole).shape.rank();
     InputFile file;
     if (whole.shape.rank() == rank + 1) file.length = whole.shape[0];
     for (Index axis = file.length ? 1 : 0; axis < whole.shape.rank(); ++axis) file.shape.push_back(whole.shape[axis]);
@@ -65,7 +68,7 @@ class InputFileReader {
 
     const std::string misfit = join("it holds ", to_string(whole), ", which does not fit ", described(input_));
     require(file.shape.rank() == rank, misfit);
-    require(can_take(input_, file.shape), misfit, "; --shape gives an input another shape");
+    require(!has_rank || can_take(input_, file.shape), misfit, "; --shape gives an input another shape");
     require(file.length != 0, "it is a sequence with no items");
     if (whole.type == input_.spec.type) {
       file.data = Converted{std::move(array)};

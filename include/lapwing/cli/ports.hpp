@@ -11,7 +11,7 @@ namespace lapwing::detail {
 
 /// As in "input 'image' int8[?x8x8x1]".
 inline std::string described(const Value& input) {
-  std::string shape;
+  std::string shape = input.free_axes == any_axes && input.spec.shape.rank() == 0 ? "any shape" : "";
   for (Index axis = 0; axis < input.spec.shape.rank(); ++axis) {
     shape += join(axis > 0 ? "x" : "", (input.free_axes >> axis & 1U) != 0 ? "?" : join(input.spec.shape[axis]));
   }

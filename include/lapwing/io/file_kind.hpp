@@ -34,7 +34,7 @@ inline std::string extension_of(const std::filesystem::path& path) {
   return extension;
 }
 
-enum class FileKind : std::uint8_t { npy, image, raw, text, list };
+enum class FileKind : std::uint8_t { npy, image, raw, text, list, tensor_proto };
 
 struct KindName {
   std::string_view extension;
@@ -47,7 +47,7 @@ inline constexpr KindName kind_names[] = {
     {".lst", FileKind::list},  {".jpg", FileKind::image},  {".jpeg", FileKind::image}, {".png", FileKind::image},
     {".bmp", FileKind::image}, {".ppm", FileKind::image},  {".pgm", FileKind::image},  {".pnm", FileKind::image},
     {".gif", FileKind::image}, {".webp", FileKind::image}, {".tif", FileKind::image},  {".tiff", FileKind::image},
-    {".heic", FileKind::image}};
+    {".heic", FileKind::image}, {".pb", FileKind::tensor_proto}};
 
 /// What a file's name says that it is.
 inline std::optional<FileKind> named_kind(const std::filesystem::path& path) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/nodes/control.hpp"
 #include "lapwing/session/routine.hpp"
 
 namespace lapwing::detail {
@@ -68,9 +69,10 @@ class RunningLoop final : public DeferredNode {
         arguments_(node.inputs.size()),
         carried_(node.inputs.size()) {
     require(std::ranges::count(node.inputs, no_value) == 0, "an input is missing");
-    require(node.outputs.size() == node.inputs.size() && body.inputs.size() == node.inputs.size() &&
-                body.outputs.size() == node.inputs.size() && condition.outputs.size() == 1,
+    require(node.outputs.size() >= node.inputs.size() && body.inputs.size() == node.inputs.size() &&
+                body.outputs.size() == node.outputs.size() && condition.outputs.size() == 1,
             "a loop and its body need an output for each input, and its condition needs one");
+    stacks_.resize(node.outputs.size() - node.inputs.size());
   }
 
   void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
@@ -79,10 +81,20 @@ class RunningLoop final : public DeferredNode {
       arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])]};
       if (is_passed_on(index) && !input.is_state()) arguments_[index].constant = input.constant;
     }
+    for (std::size_t index = 0; index < stacks_.size(); ++index)
+      stacks_[index].spec = nodes::empty_stack(body_graph_, arguments_.size() + index);
     for (Index trip = 0; holds(budget); ++trip) {
       if (trip >= budget.limits().loop_trips)
         fail(ErrorKind::limit, "the loop exceeds the limit of ", budget.limits().loop_trips, " trips");
-      carry(body_.call(arguments_, budget));
+      Program& body = body_.call(arguments_, budget);
+      for (std::size_t index = 0; index < stacks_.size(); ++index)
+        stacks_[index].push(body.view(body.graph().outputs[arguments_.size() + index]), budget.limits());
+      carry(body);
+    }
+    for (std::size_t index = 0; index < stacks_.size(); ++index) {
+      const ValueId id = node_.outputs[arguments_.size() + index];
+      graph.value(id).spec = stacks_[index].spec;
+      slots[to_size(id)] = stacks_[index].storage.data();
     }
     for (std::size_t index = 0; index < arguments_.size(); ++index) {
       // An input's memory may be given to another tensor once the loop is over.
@@ -101,6 +113,28 @@ class RunningLoop final : public DeferredNode {
     HeapStorage current;
     HeapStorage next;
     TensorSpec next_spec;
+  };
+
+  /// One item from each trip so far.
+  struct Stack {
+    TensorSpec spec;
+    HeapStorage storage{1};
+
+    void push(const AnyView& item, const Limits& limits) {
+      const Index used = spec.bytes();
+      require(item.spec().shape.rank() < max_rank, "items of shape ", item.spec().shape, " have too many axes to stack");
+      const Shape one = item.spec().shape.extended_to(item.spec().shape.rank() + 1);
+      require(spec.shape[0] == 0 || (spec.shape.with(0, 1) == one && spec.type == item.spec().type),
+              "an item of ", to_string(item.spec()), " cannot be stacked on ", to_string(spec));
+      spec = {item.spec().type, one.with(0, spec.shape[0] + 1), item.spec().quantization};
+      check_size(spec, limits);
+      if (storage.size() < spec.bytes()) {
+        HeapStorage grown = HeapStorage::uninitialized(spec.bytes() + used / 2);
+        std::copy_n(storage.data(), used, grown.data());
+        storage = std::move(grown);
+      }
+      std::ranges::copy(item.bytes(), storage.data() + used);
+    }
   };
 
   bool is_passed_on(std::size_t index) const { return body_graph_.inputs[index] == body_graph_.outputs[index]; }
@@ -144,6 +178,7 @@ class RunningLoop final : public DeferredNode {
   Routine body_;
   std::vector<Argument> arguments_;
   std::vector<Carried> carried_;
+  std::vector<Stack> stacks_;
 };
 
 inline std::unique_ptr<DeferredNode> defer(const Subgraph& graph, const Node& node, Environment& environment) {

@@ -11,6 +11,7 @@
 #include "lapwing/formats/onnx/functions.hpp"
 #include "lapwing/formats/onnx/parse.hpp"
 
+#include "lapwing/formats/onnx/sequences.hpp"
 #include "lapwing/formats/onnx/translate.hpp"
 #include "lapwing/formats/read_options.hpp"
 
@@ -43,6 +44,7 @@ inline HostResult<Graph> read_onnx(std::span<const std::byte> bytes, const ReadO
     ModelProto model = Parser{options.limits, [&](TensorProto& tensor) { files.complete(tensor); }}.model(bytes);
     inline_functions(model, options.limits);
     for_each_graph(model.graph, rewrite);
+    pair_sequences(model.graph);
     return Translator{std::move(owner), budget}.translate(model.graph);
   });
 }

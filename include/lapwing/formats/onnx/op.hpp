@@ -24,6 +24,7 @@ struct Op {
   std::int64_t opset = 0;
   Values inputs = {};
   Index outputs = 1;
+  std::uint64_t serial = 0;  ///< Differs from node to node.
 
   ValueId optional(Index index) const { return index < std::ssize(inputs) ? inputs[to_size(index)] : no_value; }
   bool has(Index index) const { return optional(index) != no_value; }
@@ -32,7 +33,7 @@ struct Op {
     return optional(index);
   }
 
-  Op on(Values others) const { return {attributes, opset, std::move(others), outputs}; }
+  Op on(Values others) const { return {attributes, opset, std::move(others), outputs, serial}; }
 
   bool states(std::string_view name) const { return attributes.contains(name); }
 

@@ -15,6 +15,12 @@
 #include "lapwing/formats/onnx/operators/reductions.hpp"
 #include "lapwing/formats/onnx/operators/resize.hpp"
 #include "lapwing/formats/onnx/operators/shapes.hpp"
+#include "lapwing/formats/onnx/operators/attention.hpp"
+#include "lapwing/formats/onnx/operators/random.hpp"
+#include "lapwing/formats/onnx/operators/sampling.hpp"
+#include "lapwing/formats/onnx/operators/sequences.hpp"
+#include "lapwing/formats/onnx/operators/signals.hpp"
+#include "lapwing/formats/onnx/operators/microsoft.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -28,6 +34,12 @@ inline constexpr Family families[] = {
     {"Indexing", indexing_operators},           {"Reductions", reduction_operators},   {"Matrices", matrix_operators},
     {"Convolution", convolution_operators},     {"Pooling", pooling_operators},        {"Resizing", resize_operators},
     {"Normalisation", normalization_operators}, {"Recurrent", recurrent_operators},
+    {"Attention", attention_operators},
+    {"Sampling and detection", sampling_operators},
+    {"Signals", signal_operators},
+    {"Sequences", sequence_operators},
+    {"Random", random_operators},
+    {"ONNX Runtime's own", microsoft_operators},
 };
 
 /// Or null. A name outside the default domain starts with its own, as in "com.microsoft.Gelu".

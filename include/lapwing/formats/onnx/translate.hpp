@@ -174,7 +174,7 @@ class Translator {
       if (attribute->tensor && name == "value")
         node.inputs.push_back(scope.graph.add(constant_of(*attribute->tensor, owner_, budget_)));
     }
-    const Op op{source.attributes, source.opset, {}, std::ssize(node.outputs)};
+    const Op op{source.attributes, source.opset, {}, std::ssize(node.outputs), translated_++};
     node.operation = nodes::Composite{source.type, [&definition, op](Builder& b) { expand(b, definition, op); }};
     scope.graph.nodes.push_back(std::move(node));
   }
@@ -209,6 +209,7 @@ class Translator {
   Budget& budget_;
   std::vector<Subgraph> subgraphs_;
   Index depth_ = 0;
+  std::uint64_t translated_ = 0;
 };
 
 }  // namespace lapwing::detail::onnx

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lapwing/graph/compose/products.hpp"
-#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/graph/nodes/window_fold.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -48,20 +48,37 @@ inline bool is_plain_pool(const TensorSpec& input, std::span<const PoolAxis> axe
   return has_kernel && axes.size() <= 2 && std::ranges::all_of(axes, is_plain);
 }
 
-inline ValueId pool_sums(Builder& b, ValueId x, std::span<const PoolAxis> axes) {
-  check_pool(b.shape(x), axes);
-  fail(ErrorKind::unsupported, "this window is unsupported");
+/// The sum or the maximum of the stored numbers in each window, for any type and any window.
+inline ValueId fold_windows(Builder& b, Pairing pairing, ValueId x, std::span<const PoolAxis> axes) {
+  const Shape input = b.shape(x);
+  check_pool(input, axes);
+  const Integers added = axes.size() == 1 ? Integers{1, 2} : axes.size() == 2 ? Integers{1} : Integers{};
+  nodes::WindowFold fold{.pairing = pairing};
+  for (Index axis = 1; const PoolAxis& along : axes) {
+    const AxisWindow& window = along.window;
+    fold.axes[added.size() + to_size(axis - 1)] = {along.places(input[axis]), along.taps, window.stride, window.dilation, window.before};
+    ++axis;
+  }
+  return drop_axes(b, b.add(fold, {unsqueeze(b, x, added)}), added);
 }
 
 /// Padding does not count. Quantised levels stay on their scale.
 inline ValueId pool(Builder& b, Pooling pooling, ValueId x, std::span<const PoolAxis> axes) {
-  check_pool(b.shape(x), axes);
-  require_support(is_plain_pool(b.spec(x), axes), "this window is unsupported");
-  const bool is_line = axes.size() == 1;
-  const PoolAxis down = is_line ? PoolAxis{} : axes[0];
-  const WindowOptions options = window_of(down.window, axes.back().window);
-  const nodes::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
-  return is_line ? squeeze(b, b.add(layer, {unsqueeze(b, x, {1})}), {1}) : b.add(layer, {x});
+  const TensorSpec input = b.spec(x);
+  check_pool(input.shape, axes);
+  if (is_plain_pool(input, axes)) {
+    const bool is_line = axes.size() == 1;
+    const PoolAxis down = is_line ? PoolAxis{} : axes[0];
+    const WindowOptions options = window_of(down.window, axes.back().window);
+    const nodes::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
+    return is_line ? squeeze(b, b.add(layer, {unsqueeze(b, x, {1})}), {1}) : b.add(layer, {x});
+  }
+  if (pooling == Pooling::maximum) return relabel(b, fold_windows(b, Pairing::maximum, x, axes), input.quantization);
+  if (has_scale(input)) return convert(b, pool(b, pooling, to_reals(b, x), axes), input);
+  const ValueId ones = broadcast_to(b, b.scalar(input.type, 1), input.shape.with(0, 1).with(input.shape.rank() - 1, 1));
+  // A window that lies wholly in the padding gives 0.
+  const ValueId counts = with_number(b, Pairing::maximum, fold_windows(b, Pairing::add, ones, axes), 1);
+  return divide(b, fold_windows(b, Pairing::add, x, axes), counts);
 }
 
 }  // namespace lapwing::detail::compose

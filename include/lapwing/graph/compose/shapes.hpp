@@ -156,8 +156,11 @@ inline ValueId pad(Builder& b, ValueId x, const Integers& before, const Integers
   for (Index axis = 0; axis < shape.rank(); ++axis) {
     const Index first = smaller<Index>(0, before[to_size(axis)]);
     const Index last = smaller<Index>(0, after[to_size(axis)]);
-    x = slice(b, x, axis, -first, shape[axis] + first + last);
-    pairs.insert(pairs.end(), {before[to_size(axis)] - first, after[to_size(axis)] - last});
+    // What is cropped beyond the axis comes off the padding at its other end.
+    const Index excess = larger<Index>(0, -(shape[axis] + first + last));
+    x = slice(b, x, axis, -first, shape[axis] + first + last + excess);
+    pairs.insert(pairs.end(), {before[to_size(axis)] - first - (first < 0 ? 0 : excess),
+                               after[to_size(axis)] - last - (first < 0 ? excess : 0)});
   }
   return std::ranges::count(pairs, 0) == std::ssize(pairs) ? x : b.add(nodes::Pad{}, {x, b.list(pairs), filler});
 }

@@ -92,10 +92,25 @@ inline Results op_conv_transpose(Builder& b, const Op& op) {
   return channels_first(b, is_line ? squeeze(b, y, {1}) : y);
 }
 
+/// Depthwise, over the samples that the last run left and then the new ones.
+inline Results op_causal_conv(Builder& b, const Op& op) {
+  const Shape input = shape_of_rank(b, op[0], 3, "the input");
+  const Index taps = shape_of_rank(b, op[1], 3, "the weights")[2];
+  require_shape(b, op[1], {input[1], 1, taps}, "the weights");
+  const Index dilation = window_list(op, "dilation", 1, 1)[0];
+  const Shape history = stated_shape(b, {input[0], input[1], (taps - 1) * dilation});
+  if (op.has(3)) require_shape(b, op[3], history, "the state");
+  const ValueId samples = op.has(3) ? concatenate(b, {op[3], op[0]}, 2) : pad(b, op[0], {0, 0, history[2]}, {0, 0, 0});
+  ValueId y = input.count() == 0 ? op[0] : planar_convolution(b, samples, op[1], op.optional(2), {{.dilation = dilation}});
+  if (op.text("activation", "none") != "none") y = unary(b, Function::swish, y);
+  return {y, slice(b, samples, 2, input[2], history[2])};
+}
+
 inline constexpr std::string_view convolution_attributes =
     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape pads strides";
 
 inline constexpr Operator convolution_operators[] = {
+    {"CausalConvWithState", 2, 4, op_causal_conv, "activation=none|silu|swish dilation", Precision::single},
     {"Conv", 2, 3, op_conv, convolution_attributes, Precision::single},
     {"ConvTranspose", 2, 3, op_conv_transpose,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape output_padding output_shape pads "

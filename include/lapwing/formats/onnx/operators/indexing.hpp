@@ -33,10 +33,13 @@ inline ValueId scattered(Builder& b, const Op& op, bool by_element) {
   if (reduction == "mul") return put(op[0], op[2], Pairing::multiply);
   if (reduction == "max") return put(op[0], op[2], Pairing::maximum);
   if (reduction == "min") return put(op[0], op[2], Pairing::minimum);
-  const ValueId sums = put(op[0], op[2], Pairing::add);
-  if (reduction == "add") return sums;
-  const auto ones = [&](ValueId like) { return broadcast_to(b, b.scalar(b.type(like), 1), b.shape(like)); };
-  return divide(b, sums, put(ones(op[0]), ones(op[2]), Pairing::add));
+  if (reduction == "add") return put(op[0], op[2], Pairing::add);
+  const ElementType type = b.type(op[0]);
+  const ElementType wide = is_real(type) ? ElementType::float64 : type == ElementType::uint64 ? type : ElementType::int64;
+  const auto ones = [&](ValueId like) { return broadcast_to(b, b.scalar(wide, 1), b.shape(like)); };
+  const ValueId sums = put(cast(b, op[0], wide), cast(b, op[2], wide), Pairing::add);
+  const ValueId counts = put(ones(op[0]), ones(op[2]), Pairing::add);
+  return cast(b, pairwise(b, is_real(type) ? Pairing::divide : Pairing::floor_divide, sums, counts), type);
 }
 
 inline Results op_scatter_elements(Builder& b, const Op& op) { return scattered(b, op, true); }

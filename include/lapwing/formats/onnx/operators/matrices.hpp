@@ -1,7 +1,11 @@
 #pragma once
 // Products of matrices.
 
-#include "lapwing/formats/onnx/op.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "lapwing/formats/onnx/operators/einsum.hpp"
+#include "lapwing/graph/compose/procedures.hpp"
 #include "lapwing/graph/compose/products.hpp"
 
 namespace lapwing::detail::onnx {
@@ -9,21 +13,75 @@ namespace lapwing::detail::onnx {
 inline Results op_mat_mul(Builder& b, const Op& op) { return matrix_product(b, op[0], op[1]); }
 
 inline Results op_gemm(Builder& b, const Op& op) {
-  shape_of_rank(b, op[0], 2, "A");
+  
   const Shape right = shape_of_rank(b, op[1], 2, "B");
-  const ValueId x = op.flag("transA") ? transpose(b, op[0], {1, 0}) : op[0];
+  const ValueId x = op.flag("transA") && b.rank(op[0]) > 1 ? move_axis(b, op[0], -1, -2) : op[0];
   const bool transposed = op.flag("transB");
   const Index columns = right[transposed ? 0 : 1];
   const double alpha = op.real("alpha", 1);
   const double beta = op.real("beta", 1);
   const ValueId addend = op.has(2) && beta != 0 ? times(b, op[2], beta) : no_value;
-  const bool is_bias = addend != no_value && b.shape(addend).extended_to(2) == Shape{1, columns};
-  if (is_bias && alpha == 1 && is_float32(b, x) && right.count() > 0)
+  const bool is_bias = addend != no_value && b.shape(addend).count() == columns && b.shape(addend).channels() == columns;
+  if (is_bias && alpha == 1 && is_float32(b, x) && right.count() > 0 && b.rank(addend) <= b.rank(x))
     return fully_connected(b, x, op[1], addend, {.keep_axes = true, .transposed = !transposed});
   return add(b, times(b, matrix_product(b, x, op[1], transposed), alpha), addend);
 }
 
+/// Each row of the input meets the matrices that it picks from a stack.
+inline Results op_grouped_mat_mul(Builder& b, const Op& op) {
+  const Shape input = shape_of_rank(b, op[0], 2, "the input");
+  const Index groups = shape_of_rank(b, op[1], 3, "the weights")[0];
+  const Shape picks = shape_of_rank(b, op[2], 2, "the indices");
+  require(picks[0] == input[0], "indices of shape ", picks, " do not fit an input of shape ", input);
+  const bool transposed = op.flag("transB");
+  ValueId y = no_value;
+  // For a few rows their matrices are fetched. For many it is cheaper to meet every matrix.
+  if (picks.count() < groups) {
+    y = squeeze(b, matrix_product(b, unsqueeze(b, op[0], {1, 2}), gather(b, op[1], op[2], 0), transposed), {2});
+  } else {
+    y = gather(b, move_axis(b, matrix_product(b, op[0], op[1], transposed), 0, 1), op[2], 1, 1);
+  }
+  return op.has(3) ? add(b, y, gather(b, op[3], op[2], 0)) : y;
+}
+
+/// By elimination with partial pivoting, which destroys the matrix.
+inline double determinant(double* matrix, Index size) {
+  double product = 1;
+  for (Index step = 0; step < size && product != 0; ++step) {
+    double* const pivot = matrix + step * size;
+    double* best = pivot;
+    for (double* row = pivot; row < matrix + size * size; row += size)
+      best = std::fabs(row[step]) > std::fabs(best[step]) ? row : best;
+    if (best != pivot) std::swap_ranges(pivot, pivot + size, best);
+    product *= best == pivot ? pivot[step] : -pivot[step];
+    for (double* row = pivot + size; row < matrix + size * size && product != 0; row += size) {
+      const double factor = row[step] / pivot[step];
+      for (Index column = step; column < size; ++column) row[column] -= factor * pivot[column];
+    }
+  }
+  return product;
+}
+
+inline Results op_det(Builder& b, const Op& op) {
+  const TensorSpec input = b.spec(op[0]);
+  const Index size = input.shape.channels();
+  require(is_real(input.type) && input.shape[b.axis(op[0], -2)] == size, "it needs square matrices of reals, not ", to_string(input));
+  const Shape output = shape_from({input.shape.begin(), input.shape.end() - 2});
+  const auto run = [type = input.type, size](const Call& call) {
+    for (Index item = call.slice.units.begin; item < call.slice.units.end; ++item) {
+      load_wide({type, call.input(), item * size * size}, size * size, as<double>(call.slice.scratch));
+      const double result = determinant(as<double>(call.slice.scratch), size);
+      store_wide(&result, 1, type, call.output(), item);
+    }
+  };
+  const Workload work{.units = output.count(), .cost = input.shape.count() * size, .scratch_bytes = 8 * size * size};
+  return perform(b, {"determinant", {{input.type, output}}, run, work}, {op[0]});
+}
+
 inline constexpr Operator matrix_operators[] = {
+    {"Det", 1, 1, op_det},
+    {"Einsum", 1, any_number, op_einsum, "equation", Precision::widened},
+    {"GroupedMatMul", 3, 4, op_grouped_mat_mul, "transB", Precision::widened},
     {"Gemm", 2, 3, op_gemm, "alpha beta transA transB", Precision::widened},
     {"MatMul", 2, 2, op_mat_mul, "", Precision::widened},
 };

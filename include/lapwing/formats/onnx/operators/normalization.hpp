@@ -35,15 +35,22 @@ inline float epsilon_of(const Op& op, double fallback = 1e-5) {
   return static_cast<float>(op.real("epsilon", fallback));
 }
 
+/// The mean, and the inverse of the standard deviation.
+inline Values layer_statistics(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer) {
+  const Integers axes = axes_between(axis, b.rank(x));
+  const ValueId centre = mean(b, x, axes, true);
+  const ValueId rest = layer.centres ? subtract(b, x, centre) : x;
+  const ValueId variance = mean(b, multiply(b, rest, rest), axes, true);
+  return {centre, unary(b, Function::rsqrt, plus(b, variance, static_cast<double>(layer.epsilon)))};
+}
+
 inline Results op_layer_normalization(Builder& b, const Op& op) {
   const ValueId x = to_reals(b, op[0]);
   const Index axis = b.axis(x, op.integer("axis", -1));
   const ValueId y = standardized(b, x, axis, {epsilon_of(op)}, to_reals(b, op[1]), to_reals(b, op.optional(2)));
   if (op.outputs == 1) return cast(b, y, b.type(op[0]));
-  const Integers axes = axes_between(axis, b.rank(x));
-  const ValueId centre = mean(b, x, axes, true);
-  const ValueId variance = mean(b, pairwise(b, Pairing::squared_difference, x, centre), axes, true);
-  return {cast(b, y, b.type(op[0])), centre, unary(b, Function::rsqrt, plus(b, variance, op.real("epsilon", 1e-5)))};
+  const Values statistics = layer_statistics(b, x, axis, {epsilon_of(op)});
+  return {cast(b, y, b.type(op[0])), statistics[0], statistics[1]};
 }
 
 inline Results op_rms_normalization(Builder& b, const Op& op) {

@@ -34,6 +34,9 @@ inline ValueId average_pool(Builder& b, const Op& op, ValueId x, bool counts_pad
     AxisWindow& window = axes[axis++].window;
     window.before -= before[axis] = stated.window.before;
     window.after -= after[axis] = stated.window.after;
+    require_support(window.after == 0 || window.dilation == 1,
+                    "a dilated window that ceil_mode takes past the padding is unsupported with count_include_pad, "
+                    "since ONNX's reference counts the excess and ONNX Runtime does not");
   }
   return channels_first(b, pool(b, Pooling::average, pad(b, channels_last(b, x), before, after), axes));
 }
@@ -108,6 +111,32 @@ inline Results op_max_unpool(Builder& b, const Op& op) {
   return reshape(b, scatter_elements(b, blank, flat(b, op[1]), flat(b, op[0]), 0), shape);
 }
 
+/// Adds the columns of a convolution's windows back into an image.
+inline Results op_col2im(Builder& b, const Op& op) {
+  const Shape input = shape_of_rank(b, op[0], 3, "the input");
+  Integers extents = extents_of(stated_shape(b, b.integers(op[1])));
+  const Shape block = stated_shape(b, b.integers(op[2]));
+  require(block.count() > 0 && input[1] % block.count() == 0, "blocks of ", block, " do not fit the input ", input);
+  std::vector<PoolAxis> axes;
+  Integers before{0, 0};
+  Integers after{0, 0};
+  for (const AxisWindow& window : placed_window(op, extents, extents_of(block))) {
+    extents[axes.size()] += window.before + window.after;
+    before.push_back(-window.before);
+    after.push_back(-window.after);
+    axes.push_back({block[std::ssize(axes)], {window.stride, window.dilation}});
+  }
+  const ValueId places = transpose(b, window_places(b, axes, extents), {1, 0});
+  require(b.shape(places)[1] == input[2], "the image has ", b.shape(places)[1], " blocks, not ", input[2]);
+  extents.insert(extents.begin(), {input[0], input[1] / block.count()});
+  const Shape padded = stated_shape(b, extents);
+  const Index planes = padded.count({0, 2});
+  const ValueId blank = broadcast_to(b, b.scalar(b.type(op[0]), 0), {padded.count({2, padded.rank()}), planes});
+  const ValueId terms = transpose(b, reshape(b, op[0], {planes, block.count() * input[2]}), {1, 0});
+  const ValueId sums = b.add(nodes::Scatter{Pairing::add}, {blank, places, terms});
+  return pad(b, reshape(b, transpose(b, sums, {1, 0}), padded), before, after);
+}
+
 inline ValueId lp_terms(Builder& b, const Op& op) {
   require(op.integer("p", 2) > 0, "p must be positive");
   return with_number(b, Pairing::power, unary(b, Function::absolute, op[0]), static_cast<double>(op.integer("p", 2)));
@@ -118,7 +147,7 @@ inline ValueId lp_root(Builder& b, const Op& op, ValueId sum) {
 }
 
 inline Results op_lp_pool(Builder& b, const Op& op) {
-  return lp_root(b, op, channels_first(b, pool_sums(b, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
+  return lp_root(b, op, channels_first(b, fold_windows(b, Pairing::add, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
 }
 
 inline Integers image_axes(const Builder& b, ValueId x) { return axes_between(2, b.rank(x)); }
@@ -137,6 +166,7 @@ inline constexpr Operator pooling_operators[] = {
     {"AveragePool", 1, 1, op_average_pool,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode count_include_pad dilations kernel_shape pads strides",
      Precision::widened},
+    {"Col2Im", 3, 3, op_col2im, "dilations pads strides", Precision::widened},
     {"GlobalAveragePool", 1, 1, op_global_average, "", Precision::widened},
     {"GlobalLpPool", 1, 1, op_global_lp, "p", Precision::widened},
     {"GlobalMaxPool", 1, 1, op_global_max},

@@ -1,7 +1,13 @@
 #pragma once
 // Operators that combine the elements along some axes.
 
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <string_view>
+
 #include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/procedures.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -70,6 +76,30 @@ Results op_cumulate(Builder& b, const Op& op) {
   return b.add(nodes::Cumulate{P, b.axis(op[0], b.integer(op[1])), op.flag("exclusive"), op.flag("reverse")}, {op[0]});
 }
 
+/// log(exp(x) + exp(y)), without overflow.
+inline double log_add(double x, double y) {
+  if (x == y) return x + std::numbers::ln2;
+  return (x > y ? x : y) + std::log1p(std::exp(-std::fabs(x - y)));
+}
+
+inline Results op_log_cum_sum_exp(Builder& b, const Op& op) {
+  const Index axis = op.integer("axis", 0);
+  const ValueId x = move_axis(b, op[0], axis, -1);
+  const TensorSpec spec = b.spec(x);
+  const Index length = spec.shape.channels();
+  const auto run = [type = spec.type, length](const Call& call) {
+    double* row = as<double>(call.slice.scratch);
+    for (Index line = call.slice.units.begin; line < call.slice.units.end; ++line) {
+      load_wide({type, call.input(), line * length}, length, row);
+      std::partial_sum(row, row + length, row, log_add);
+      store_wide(row, length, type, call.output(), line * length);
+    }
+  };
+  require(is_real(spec.type), "it cannot take ", spec.type, " elements");
+  const Workload work{.units = spec.shape.pixels(), .cost = 200 * spec.shape.count(), .scratch_bytes = 8 * length};
+  return move_axis(b, perform(b, {"cumulative_log_sum_exp", {spec}, run, work}, {x})[0], -1, axis);
+}
+
 inline constexpr std::string_view reduction_attributes = "axes keepdims noop_with_empty_axes";
 
 inline constexpr Operator reduction_operators[] = {
@@ -77,6 +107,7 @@ inline constexpr Operator reduction_operators[] = {
     {"ArgMin", 1, 1, op_arg_min, "axis keepdims select_last_index"},
     {"CumProd", 2, 2, op_cumulate<Pairing::multiply>, "exclusive reverse"},
     {"CumSum", 2, 2, op_cumulate<Pairing::add>, "exclusive reverse"},
+    {"LogCumSumExp", 1, 1, op_log_cum_sum_exp, "axis"},
     {"ReduceL1", 1, 2, op_reduce_l1, reduction_attributes, Precision::widened},
     {"ReduceL2", 1, 2, op_reduce_l2, reduction_attributes, Precision::widened},
     {"ReduceLogSum", 1, 2, op_log_sum, reduction_attributes, Precision::widened},

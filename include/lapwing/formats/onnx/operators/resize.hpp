@@ -8,16 +8,10 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/op.hpp"
-#include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/graph/compose/sampling.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
 
 namespace lapwing::detail::onnx {
-
-/// Keys's cubic convolution kernel.
-inline double cubic_weight(double distance, double a) {
-  const double x = std::fabs(distance);
-  return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
-}
 
 /// Places are worked out in floats, as ONNX Runtime does, since a tie can pick another pixel.
 struct ResizedAxis {

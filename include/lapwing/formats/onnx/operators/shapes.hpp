@@ -143,11 +143,17 @@ inline Results op_pad(Builder& b, const Op& op) {
     after[to_size(b.axis(op[0], axes[index]))] = amounts[index + axes.size()];
   }
   const std::string mode = op.text("mode", "constant");
-  if (mode != "constant")
-    return extend(b, op[0], before, after,
-                  mode == "edge"   ? Border::edge
-                  : mode == "wrap" ? Border::wrap
-                                   : Border::reflect);
+  if (mode != "constant") {
+    // Cropping comes first.
+    Integers front;
+    Integers back;
+    for (std::size_t axis = 0; axis < before.size(); ++axis) {
+      before[axis] -= front.emplace_back(smaller<Index>(0, before[axis]));
+      after[axis] -= back.emplace_back(smaller<Index>(0, after[axis]));
+    }
+    const Border border = mode == "edge" ? Border::edge : mode == "wrap" ? Border::wrap : Border::reflect;
+    return extend(b, pad(b, op[0], front, back), before, after, border);
+  }
   if (op.has(2) && b.shape(op[2]).count() > 0) return pad(b, op[0], before, after, op[2]);
   return pad(b, op[0], before, after,
              op.real("value", 0) == 0 ? no_value : b.scalar(b.type(op[0]), op.real("value", 0)));

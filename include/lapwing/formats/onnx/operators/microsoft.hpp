@@ -1,0 +1,154 @@
+#pragma once
+// The fused operators that ONNX Runtime's optimisers write into transformers and convolutional networks.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lapwing/formats/onnx/operators/activations.hpp"
+#include "lapwing/formats/onnx/operators/attention.hpp"
+#include "lapwing/formats/onnx/operators/matrices.hpp"
+#include "lapwing/formats/onnx/operators/normalization.hpp"
+#include "lapwing/formats/onnx/operators/sampling.hpp"
+
+namespace lapwing::detail::onnx {
+
+template <Function F>
+Results op_biased(Builder& b, const Op& op) {
+  return unary(b, F, add(b, op[0], op.optional(1)));
+}
+
+inline Results op_quick_gelu(Builder& b, const Op& op) { return swish(b, op[0], op.real("alpha", 1.702)); }
+
+inline ValueId fused_activation(Builder& b, const Op& op, ValueId x, std::vector<float> parameters) {
+  const std::string name = op.text("activation");
+  parameters.resize(2);
+  const auto alpha = static_cast<double>(parameters[0]);
+  if (name == "Relu") return relu(b, x);
+  if (name == "LeakyRelu") return leaky_relu(b, x, alpha);
+  if (name == "Clip") return clamp(b, x, {parameters[0], parameters[1]});
+  if (name == "HardSigmoid") return hard_sigmoid(b, x, alpha, static_cast<double>(parameters[1]));
+  return name.empty() ? x : unary(b, name == "Tanh" ? Function::tanh : Function::logistic, x);
+}
+
+inline Results op_fused_conv(Builder& b, const Op& op) {
+  return fused_activation(b, op, add(b, op_conv(b, op).values[0], op.optional(3)), op.reals("activation_params"));
+}
+
+inline Results op_fused_gemm(Builder& b, const Op& op) {
+  const auto real = [&](const char* name) { return static_cast<float>(op.real(name, 0)); };
+  return fused_activation(b, op, op_gemm(b, op).values[0], {real("activation_alpha"), real("activation_beta")});
+}
+
+inline Results op_fused_mat_mul(Builder& b, const Op& op) {
+  const auto batched = [&](ValueId x, const char* flag) { return op.flag(flag) ? move_axis(b, x, 0, -2) : x; };
+  ValueId x = batched(op[0], "transBatchA");
+  if (op.flag("transA") && b.rank(x) > 1) x = move_axis(b, x, -1, -2);
+  return times(b, matrix_product(b, x, batched(op[1], "transBatchB"), op.flag("transB")), op.real("alpha", 1));
+}
+
+/// The outputs after the first are the statistics, and the sum.
+template <bool Centres>
+Results op_skip_normalization(Builder& b, const Op& op) {
+  const ValueId sum = add(b, add(b, op[0], op.optional(Centres ? 4 : 3)), op[1]);
+  const nodes::LayerNorm layer{epsilon_of(op, 1e-12), Centres};
+  const Values statistics = op.outputs > 1 ? layer_statistics(b, sum, b.axis(sum, -1), layer) : Values(2, sum);
+  return {standardized(b, sum, b.axis(sum, -1), layer, op[2], Centres ? op.optional(3) : no_value), statistics[0], statistics[1], sum};
+}
+
+inline Results op_embed_normalization(Builder& b, const Op& op) {
+  const Shape tokens = shape_of_rank(b, op[0], 2, "the tokens");
+  const ValueId positions = op.has(8) ? gather(b, op[3], op[8], 0) : slice(b, op[3], 0, 0, tokens[1]);
+  ValueId sum = add(b, gather(b, op[2], op[0], 0), positions);
+  if (op.has(1)) sum = add(b, sum, gather(b, op[4], op[1], 0));
+  const ValueId lengths = op.has(7) ? reduce(b, Pairing::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
+  return {standardized(b, sum, b.axis(sum, -1), {epsilon_of(op, 1e-12)}, op[5], op[6]), lengths, sum};
+}
+
+/// The mask has a length for each item, or a flag for each key, or one for each query and key.
+inline ValueId masked_attention(Builder& b, const Op& op, const Values& heads, ValueId mask, ValueId bias) {
+  const Shape queries = b.shape(heads[0]);
+  const Index keys = b.shape(heads[1])[2];
+  if (mask != no_value) {
+    const Index rank = b.rank(mask);
+    require_support(rank == 2 || rank == 3 || b.shape(mask) == Shape{queries[0]}, "a mask of shape ", b.shape(mask), " is unsupported");
+    const ValueId allowed = rank == 1 ? before_length(b, keys, mask)
+                                      : unsqueeze(b, with_number(b, Pairing::greater, mask, 0), rank == 2 ? Integers{1, 2} : Integers{1});
+    bias = add(b, bias_where(b, allowed, op.real("mask_filter_value", -10000)), bias);
+  }
+  if (op.flag("unidirectional")) {
+    const ValueId offset = b.scalar(ElementType::int64, static_cast<double>(larger<Index>(0, keys - queries[2])));
+    bias = add(b, bias_where(b, within_reach(b, queries[2], keys, offset, -1, 0)), bias);
+  }
+  return join_heads(b, attend(b, heads[0], heads[1], heads[2], bias, op.real("scale", 0)).output);
+}
+
+/// With the projections of its input. The past and the present stack the keys on the values.
+inline Results op_projected_attention(Builder& b, const Op& op) {
+  const Index width = shape_of_rank(b, op[1], 2, "the weights")[1];
+  const Integers sizes = op.states("qkv_hidden_sizes") ? op.integers("qkv_hidden_sizes") : Integers(3, width / 3);
+  require(sizes.size() == 3, "qkv_hidden_sizes needs 3 entries");
+  shape_of_rank(b, op[0], 3, "the input");
+  const ValueId all = fully_connected(b, op[0], op[1], op.optional(2), {.keep_axes = true, .transposed = true});
+  Values heads = split(b, all, 2, sizes);
+  for (Index part = 0; ValueId & own : heads) {
+    own = split_heads(b, own, op.integer("num_heads"));
+    if (part++ > 0 && op.has(4)) own = after_past(b, pick(b, op[4], 0, part - 2), own);
+  }
+  const ValueId y = masked_attention(b, op, heads, op.optional(3), op.optional(5));
+  return op.outputs == 1 ? Results{y} : Results{y, stack(b, {heads[1], heads[2]}, 0)};
+}
+
+inline Results op_multi_head_attention(Builder& b, const Op& op) {
+  require_support(op.has(2) && b.rank(op[0]) == 3, "packed queries, keys or values are unsupported");
+  Values heads;
+  for (Index part = 0, start = 0; part < 3; ++part) {
+    ValueId own = op[part];
+    const Index width = b.shape(own).channels();
+    // Keys and values that have heads have their bias too.
+    if (op.has(3) && b.rank(own) == 3) own = add(b, own, slice(b, op[3], 0, std::exchange(start, start + width), width));
+    heads.push_back(after_past(b, part > 0 ? op.optional(5 + part) : no_value, split_heads(b, own, op.integer("num_heads"))));
+  }
+  return {masked_attention(b, op, heads, op.optional(4), op.optional(5)), heads[1], heads[2]};
+}
+
+/// One position is where a run of them starts.
+inline Results op_positioned_rotation(Builder& b, const Op& op) {
+  const Index pairs = shape_of_rank(b, op[2], 2, "the cosines")[1];
+  const Index count = op.flag("num_heads") ? op.integer("num_heads") : b.shape(op[0]).channels() / larger<Index>(1, 2 * pairs);
+  const ValueId heads = split_heads(b, op[0], count);
+  ValueId positions = op[1];
+  if (b.shape(positions).count() == 1)
+    positions = add(b, reshape(b, positions, {1, 1}), progression(b, b.type(positions), b.shape(heads)[2]));
+  const ValueId y = rotated(b, heads, gather(b, op[2], positions, 0), gather(b, op[3], positions, 0), op.flag("interleaved"));
+  return b.rank(op[0]) == 4 ? y : join_heads(b, y);
+}
+
+inline constexpr Operator microsoft_operators[] = {
+    // This one is written into the default domain.
+    {"SimplifiedLayerNormalization", 2, 2, op_rms_normalization, "axis epsilon stash_type"},
+    {"com.microsoft.Attention", 2, 6, op_projected_attention,
+     "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes scale unidirectional",
+     Precision::single},
+    {"com.microsoft.BiasGelu", 2, 2, op_biased<Function::gelu>, "", Precision::widened},
+    {"com.microsoft.EmbedLayerNormalization", 7, 9, op_embed_normalization, "epsilon mask_index_type", Precision::single},
+    {"com.microsoft.FastGelu", 1, 2, op_biased<Function::gelu_tanh>, "", Precision::widened},
+    {"com.microsoft.FusedConv", 2, 4, op_fused_conv,
+     "activation=Relu|LeakyRelu|Clip|HardSigmoid|Sigmoid|Tanh activation_params "
+     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape pads strides",
+     Precision::single},
+    {"com.microsoft.FusedGemm", 2, 3, op_fused_gemm,
+     "activation=Relu|LeakyRelu|HardSigmoid|Sigmoid|Tanh activation_alpha activation_beta alpha beta transA transB",
+     Precision::widened},
+    {"com.microsoft.FusedMatMul", 2, 2, op_fused_mat_mul, "alpha transA transB transBatchA transBatchB", Precision::widened},
+    {"com.microsoft.Gelu", 1, 1, op_biased<Function::gelu>, "", Precision::widened},
+    {"com.microsoft.GridSample", 2, 2, op_grid_sample, grid_sample_attributes, Precision::single},
+    {"com.microsoft.MultiHeadAttention", 1, 8, op_multi_head_attention, "mask_filter_value num_heads scale unidirectional", Precision::single},
+    {"com.microsoft.QuickGelu", 1, 1, op_quick_gelu, "alpha", Precision::widened},
+    {"com.microsoft.RotaryEmbedding", 4, 4, op_positioned_rotation,
+     "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale", Precision::widened},
+    {"com.microsoft.SkipLayerNormalization", 3, 5, op_skip_normalization<true>, "epsilon", Precision::single},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, op_skip_normalization<false>, "epsilon", Precision::single},
+};
+
+}  // namespace lapwing::detail::onnx
