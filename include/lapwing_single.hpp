@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_be2c35d2_lapwing_core_arithmetic_hpp
-#define lapwing_be2c35d2_lapwing_core_arithmetic_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_arithmetic_hpp
+#define lapwing_efe13012_lapwing_core_arithmetic_hpp
+namespace lapwing_efe13012 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_element_hpp
-#define lapwing_be2c35d2_lapwing_core_element_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_element_hpp
+#define lapwing_efe13012_lapwing_core_element_hpp
+namespace lapwing_efe13012 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_image_hpp
-#define lapwing_be2c35d2_lapwing_core_image_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_image_hpp
+#define lapwing_efe13012_lapwing_core_image_hpp
+namespace lapwing_efe13012 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_rounding_hpp
-#define lapwing_be2c35d2_lapwing_core_rounding_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_rounding_hpp
+#define lapwing_efe13012_lapwing_core_rounding_hpp
+namespace lapwing_efe13012 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -383,9 +383,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_quantization_hpp
-#define lapwing_be2c35d2_lapwing_core_quantization_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_quantization_hpp
+#define lapwing_efe13012_lapwing_core_quantization_hpp
+namespace lapwing_efe13012 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -483,9 +483,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_result_hpp
-#define lapwing_be2c35d2_lapwing_core_result_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_result_hpp
+#define lapwing_efe13012_lapwing_core_result_hpp
+namespace lapwing_efe13012 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -589,9 +589,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_shape_hpp
-#define lapwing_be2c35d2_lapwing_core_shape_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_shape_hpp
+#define lapwing_efe13012_lapwing_core_shape_hpp
+namespace lapwing_efe13012 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -658,9 +658,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_storage_hpp
-#define lapwing_be2c35d2_lapwing_core_storage_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_storage_hpp
+#define lapwing_efe13012_lapwing_core_storage_hpp
+namespace lapwing_efe13012 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -741,9 +741,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_be2c35d2_lapwing_core_tensor_hpp
-#define lapwing_be2c35d2_lapwing_core_tensor_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_core_tensor_hpp
+#define lapwing_efe13012_lapwing_core_tensor_hpp
+namespace lapwing_efe13012 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -896,11 +896,41 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 }
 #endif
 
+// ==== lapwing/core/word.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_efe13012_lapwing_core_word_hpp
+#define lapwing_efe13012_lapwing_core_word_hpp
+namespace lapwing_efe13012 {
+// Elements that are only moved, and so are known by their size alone.
+
+namespace lapwing::detail {
+
+template <std::semiregular T>
+using Type = std::type_identity<T>;
+
+/// Any element of this size, at any alignment.
+template <Index Bytes>
+struct [[gnu::may_alias]] Word {
+  std::byte bytes[to_size(Bytes)];
+};
+
+/// Calls `visit(Type<Word<bytes>>{})`: operators that only move data are compiled once for each size.
+template <std::invocable<Type<Word<1>>> Visit>
+void with_word(Index bytes, const Visit& visit) {
+  if (bytes <= 2) return bytes == 1 ? visit(Type<Word<1>>{}) : visit(Type<Word<2>>{});
+  if (bytes == 4) return visit(Type<Word<4>>{});
+  return bytes == 8 ? visit(Type<Word<8>>{}) : visit(Type<Word<16>>{});
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_be2c35d2_lapwing_firmware_bands_hpp
-#define lapwing_be2c35d2_lapwing_firmware_bands_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_firmware_bands_hpp
+#define lapwing_efe13012_lapwing_firmware_bands_hpp
+namespace lapwing_efe13012 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -993,9 +1023,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_be2c35d2_lapwing_firmware_digest_hpp
-#define lapwing_be2c35d2_lapwing_firmware_digest_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_firmware_digest_hpp
+#define lapwing_efe13012_lapwing_firmware_digest_hpp
+namespace lapwing_efe13012 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1065,9 +1095,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_target_hpp
-#define lapwing_be2c35d2_lapwing_kernels_target_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_target_hpp
+#define lapwing_efe13012_lapwing_kernels_target_hpp
+namespace lapwing_efe13012 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1096,9 +1126,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_filter_hpp
-#define lapwing_be2c35d2_lapwing_kernels_filter_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_filter_hpp
+#define lapwing_efe13012_lapwing_kernels_filter_hpp
+namespace lapwing_efe13012 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1276,9 +1306,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_real_jobs_hpp
-#define lapwing_be2c35d2_lapwing_kernels_real_jobs_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_real_jobs_hpp
+#define lapwing_efe13012_lapwing_kernels_real_jobs_hpp
+namespace lapwing_efe13012 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1337,9 +1367,9 @@ struct ScaleSums {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_jobs_hpp
-#define lapwing_be2c35d2_lapwing_kernels_jobs_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_jobs_hpp
+#define lapwing_efe13012_lapwing_kernels_jobs_hpp
+namespace lapwing_efe13012 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1515,9 +1545,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_be2c35d2_lapwing_backends_backend_hpp
-#define lapwing_be2c35d2_lapwing_backends_backend_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_backends_backend_hpp
+#define lapwing_efe13012_lapwing_backends_backend_hpp
+namespace lapwing_efe13012 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1630,9 +1660,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_be2c35d2_lapwing_runner_build_info_hpp
-#define lapwing_be2c35d2_lapwing_runner_build_info_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_build_info_hpp
+#define lapwing_efe13012_lapwing_runner_build_info_hpp
+namespace lapwing_efe13012 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1677,9 +1707,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_clock_hpp
-#define lapwing_be2c35d2_lapwing_runner_clock_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_clock_hpp
+#define lapwing_efe13012_lapwing_runner_clock_hpp
+namespace lapwing_efe13012 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1752,9 +1782,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_be2c35d2_lapwing_runner_keep_hpp
-#define lapwing_be2c35d2_lapwing_runner_keep_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_keep_hpp
+#define lapwing_efe13012_lapwing_runner_keep_hpp
+namespace lapwing_efe13012 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1771,9 +1801,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_report_hpp
-#define lapwing_be2c35d2_lapwing_runner_report_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_report_hpp
+#define lapwing_efe13012_lapwing_runner_report_hpp
+namespace lapwing_efe13012 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1886,9 +1916,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_listener_hpp
-#define lapwing_be2c35d2_lapwing_runner_listener_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_listener_hpp
+#define lapwing_efe13012_lapwing_runner_listener_hpp
+namespace lapwing_efe13012 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1942,9 +1972,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_statistics_hpp
-#define lapwing_be2c35d2_lapwing_runner_statistics_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_statistics_hpp
+#define lapwing_efe13012_lapwing_runner_statistics_hpp
+namespace lapwing_efe13012 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2130,9 +2160,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_runner_hpp
-#define lapwing_be2c35d2_lapwing_runner_runner_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_runner_hpp
+#define lapwing_efe13012_lapwing_runner_runner_hpp
+namespace lapwing_efe13012 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2398,9 +2428,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_json_writer_hpp
-#define lapwing_be2c35d2_lapwing_runner_json_writer_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_json_writer_hpp
+#define lapwing_efe13012_lapwing_runner_json_writer_hpp
+namespace lapwing_efe13012 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2527,9 +2557,9 @@ class JsonWriter {
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_be2c35d2_lapwing_runner_write_json_hpp
-#define lapwing_be2c35d2_lapwing_runner_write_json_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_write_json_hpp
+#define lapwing_efe13012_lapwing_runner_write_json_hpp
+namespace lapwing_efe13012 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2625,9 +2655,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_be2c35d2_lapwing_firmware_network_hpp
-#define lapwing_be2c35d2_lapwing_firmware_network_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_firmware_network_hpp
+#define lapwing_efe13012_lapwing_firmware_network_hpp
+namespace lapwing_efe13012 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2721,6 +2751,7 @@ class NetworkBase {
   static constexpr Index input_count = std::tuple_size_v<decltype(Model::inputs)>;
   static constexpr Index output_count = std::tuple_size_v<decltype(Model::outputs)>;
   static constexpr Index node_count = Model::node_count;
+  static constexpr bool has_state = Model::state_offset >= 0;
   /// Room for each node's time, which a report borrows.
   using Profile = std::array<NodeTiming, to_size(node_count)>;
   static constexpr RunOptions default_options{.warmup = 1, .iterations = 10};
@@ -2738,9 +2769,20 @@ class NetworkBase {
   template <NodeCallback Callback = NoCallback>
   void run(Callback&& after_node = {}) {
     Model::prepare();
+    if constexpr (has_state) {
+      if (std::memcmp(memory() + Model::state_offset, &state_mark, sizeof state_mark) != 0) reset();
+    }
     for (Index node = 0; node < node_count; ++node) {
       Model::run_node(Model::kernels_of(B{}), memory(), node);
       after_node(node);
+    }
+  }
+
+  /// Takes a streaming model back to before its first run. The first run in an arena does so itself.
+  void reset() {
+    if constexpr (has_state) {
+      Model::reset(memory());
+      std::memcpy(memory() + Model::state_offset, &state_mark, sizeof state_mark);
     }
   }
 
@@ -2751,6 +2793,7 @@ class NetworkBase {
   }
 
   /// Checks the weights, then runs on an input of its own, which replaces the caller's, and checks each node's output.
+  /// It resets the state, as `measure` does.
   template <NodeCallback Callback = NoCallback>
   SelfTest self_test(Callback&& after_node = {}) {
     for (const ExportedWeights& weights : Model::weights) {
@@ -2760,12 +2803,14 @@ class NetworkBase {
     std::uint32_t seed = 0;
     std::apply([&](const auto&... inputs) { (fill_input(inputs.in(memory()), ++seed), ...); }, Model::inputs);
     SelfTest result;
+    reset();
     run([&](Index node) {
       after_node(node);
       const ExportedNode& own = Model::nodes[to_size(node)];
       if (result && !own.expected.matches(memory() + own.output_offset, own.output_count, own.output_type))
         result = {SelfTest::Fault::output, node, own.description.name};
     });
+    reset();
     return result;
   }
 
@@ -2783,6 +2828,7 @@ class NetworkBase {
     });
     if (!report) return report;
     time_nodes(clock, profile, after_node);
+    reset();
     report->model = Model::info;
     report->backend = describe(B{}, name_of(Model::rounding));
     report->memory = Model::memory;
@@ -2810,6 +2856,8 @@ class NetworkBase {
   }
 
  private:
+  static constexpr std::uint32_t state_mark = 0x57A7E5E7;
+
   std::byte* memory() { return static_cast<Derived&>(*this).arena().data(); }
 
   template <Element T, Index... Extents>
@@ -2851,8 +2899,8 @@ class Network : public detail::NetworkBase<Network<Model, B>, Model, B> {
   alignas(Model::arena_alignment) std::byte arena_[detail::to_size(detail::larger<Index>(1, Model::arena_bytes))] = {};
 };
 
-/// A model in the caller's arena. Between runs the arena holds only inputs and outputs, so models can take turns in
-/// one.
+/// A model in the caller's arena. Between runs the arena holds only inputs, outputs and state, so models without
+/// state can take turns in one.
 template <detail::ExportedModel Model, StaticBackend B>
 class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> {
  public:
@@ -2879,9 +2927,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_layer_hpp
-#define lapwing_be2c35d2_lapwing_ops_layer_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_layer_hpp
+#define lapwing_efe13012_lapwing_ops_layer_hpp
+namespace lapwing_efe13012 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3156,9 +3204,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_window_hpp
-#define lapwing_be2c35d2_lapwing_ops_window_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_window_hpp
+#define lapwing_efe13012_lapwing_ops_window_hpp
+namespace lapwing_efe13012 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3350,9 +3398,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_be2c35d2_lapwing_firmware_steps_hpp
-#define lapwing_be2c35d2_lapwing_firmware_steps_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_firmware_steps_hpp
+#define lapwing_efe13012_lapwing_firmware_steps_hpp
+namespace lapwing_efe13012 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3412,9 +3460,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_fixed_point_hpp
-#define lapwing_be2c35d2_lapwing_kernels_fixed_point_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_fixed_point_hpp
+#define lapwing_efe13012_lapwing_kernels_fixed_point_hpp
+namespace lapwing_efe13012 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3491,9 +3539,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_be2c35d2_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_efe13012_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_efe13012 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3588,9 +3636,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_pixel_runs_hpp
-#define lapwing_be2c35d2_lapwing_ops_pixel_runs_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_pixel_runs_hpp
+#define lapwing_efe13012_lapwing_ops_pixel_runs_hpp
+namespace lapwing_efe13012 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3674,9 +3722,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_byte_table_hpp
-#define lapwing_be2c35d2_lapwing_ops_byte_table_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_byte_table_hpp
+#define lapwing_efe13012_lapwing_ops_byte_table_hpp
+namespace lapwing_efe13012 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3742,9 +3790,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_activation_hpp
-#define lapwing_be2c35d2_lapwing_ops_activation_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_activation_hpp
+#define lapwing_efe13012_lapwing_ops_activation_hpp
+namespace lapwing_efe13012 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3880,9 +3928,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_axes_hpp
-#define lapwing_be2c35d2_lapwing_ops_axes_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_axes_hpp
+#define lapwing_efe13012_lapwing_ops_axes_hpp
+namespace lapwing_efe13012 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3914,9 +3962,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_arg_max_hpp
-#define lapwing_be2c35d2_lapwing_ops_arg_max_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_arg_max_hpp
+#define lapwing_efe13012_lapwing_ops_arg_max_hpp
+namespace lapwing_efe13012 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4009,9 +4057,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_arithmetic_hpp
-#define lapwing_be2c35d2_lapwing_ops_arithmetic_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_arithmetic_hpp
+#define lapwing_efe13012_lapwing_ops_arithmetic_hpp
+namespace lapwing_efe13012 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4190,9 +4238,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_concatenate_hpp
-#define lapwing_be2c35d2_lapwing_ops_concatenate_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_concatenate_hpp
+#define lapwing_efe13012_lapwing_ops_concatenate_hpp
+namespace lapwing_efe13012 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4288,9 +4336,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_compose_hpp
-#define lapwing_be2c35d2_lapwing_ops_compose_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_compose_hpp
+#define lapwing_efe13012_lapwing_ops_compose_hpp
+namespace lapwing_efe13012 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4586,9 +4634,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_efe13012 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4689,9 +4737,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_filter_pack_hpp
-#define lapwing_be2c35d2_lapwing_kernels_filter_pack_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_filter_pack_hpp
+#define lapwing_efe13012_lapwing_kernels_filter_pack_hpp
+namespace lapwing_efe13012 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -4952,9 +5000,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_filter_plan_hpp
-#define lapwing_be2c35d2_lapwing_kernels_filter_plan_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_filter_plan_hpp
+#define lapwing_efe13012_lapwing_kernels_filter_plan_hpp
+namespace lapwing_efe13012 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5262,9 +5310,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_weights_hpp
-#define lapwing_be2c35d2_lapwing_ops_weights_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_weights_hpp
+#define lapwing_efe13012_lapwing_ops_weights_hpp
+namespace lapwing_efe13012 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5581,9 +5629,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_conv2d_hpp
-#define lapwing_be2c35d2_lapwing_ops_conv2d_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_conv2d_hpp
+#define lapwing_efe13012_lapwing_ops_conv2d_hpp
+namespace lapwing_efe13012 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5772,9 +5820,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_convert_hpp
-#define lapwing_be2c35d2_lapwing_ops_convert_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_convert_hpp
+#define lapwing_efe13012_lapwing_ops_convert_hpp
+namespace lapwing_efe13012 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5870,9 +5918,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_phases_hpp
-#define lapwing_be2c35d2_lapwing_ops_phases_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_phases_hpp
+#define lapwing_efe13012_lapwing_ops_phases_hpp
+namespace lapwing_efe13012 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -5949,9 +5997,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_deconv2d_hpp
-#define lapwing_be2c35d2_lapwing_ops_deconv2d_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_deconv2d_hpp
+#define lapwing_efe13012_lapwing_ops_deconv2d_hpp
+namespace lapwing_efe13012 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6309,9 +6357,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_exact_hpp
-#define lapwing_be2c35d2_lapwing_ops_exact_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_exact_hpp
+#define lapwing_efe13012_lapwing_ops_exact_hpp
+namespace lapwing_efe13012 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6595,9 +6643,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_fully_connected_hpp
-#define lapwing_be2c35d2_lapwing_ops_fully_connected_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_fully_connected_hpp
+#define lapwing_efe13012_lapwing_ops_fully_connected_hpp
+namespace lapwing_efe13012 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6678,9 +6726,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_sigmoid16_hpp
-#define lapwing_be2c35d2_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_sigmoid16_hpp
+#define lapwing_efe13012_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_efe13012 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -6729,9 +6777,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_lstm_hpp
-#define lapwing_be2c35d2_lapwing_ops_lstm_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_lstm_hpp
+#define lapwing_efe13012_lapwing_ops_lstm_hpp
+namespace lapwing_efe13012 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -6745,6 +6793,7 @@ struct LstmScales {
   std::int32_t cell_exponent = -12;  ///< The cell's scale is 2 to this power, from -30 to 0.
   std::int32_t cell_low = INT16_MIN;
   std::int32_t cell_high = INT16_MAX;
+  std::int32_t input_zero_point = 0;
   std::int32_t hidden_zero_point = 0;
 };
 
@@ -6764,13 +6813,18 @@ class LstmPlan {
         input_product_(target, gates_of(sizes.inputs, sizes.units), one_vector.output),
         hidden_product_(target, gates_of(sizes.units, sizes.units), one_vector.output) {}
 
-  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
-    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
-  }
+  constexpr const char* kernel() const { return input_product_.kernel(); }
+  constexpr Index packed_bytes() const { return hidden_offset() + hidden_product_.packed_bytes(); }
 
-  /// Each packs the weights of all gates; the first has their bias too.
-  constexpr const ConvolutionPlan<qi8>& input_product() const { return input_product_; }
-  constexpr const ConvolutionPlan<qi8>& hidden_product() const { return hidden_product_; }
+  /// Each has the rows of all gates.
+  void pack(const qi8* input_weights, const qi8* hidden_weights, const std::int32_t* bias, std::byte* packed) const {
+    const auto values = [](const qi8* weights, const std::int32_t* shifts, std::int32_t zero_point) {
+      return FilterValues<qi8>{
+          .weights = weights, .bias = shifts, .requantization = {{1, zero_point}}, .gives_sums = true};
+    };
+    input_product_.pack(values(input_weights, bias, scales_.input_zero_point), packed);
+    hidden_product_.pack(values(hidden_weights, nullptr, scales_.hidden_zero_point), packed + hidden_offset());
+  }
 
   constexpr Index scratch_bytes() const {
     return 2 * sum_bytes() + larger(input_product_.workload(one_vector).scratch_bytes,
@@ -6778,16 +6832,16 @@ class LstmPlan {
   }
 
   template <Backend B>
-  void run(const B& backend, const std::byte* input_weights, const std::byte* hidden_weights, const qi8* input,
-           qi8* hidden, std::int16_t* cells, qi8* output, std::byte* scratch) const {
+  void run(const B& backend, const std::byte* packed, const qi8* input, qi8* hidden, std::int16_t* cells, qi8* output,
+           std::byte* scratch) const {
     const Index units = sizes_.units;
     const Slice rest{{0, 1}, scratch + 2 * sum_bytes()};
     for (Index item = 0; item < sizes_.batch; ++item, hidden += units, cells += units) {
       for (Index step = 0; step < sizes_.steps; ++step) {
         const Index row = sizes_.time_major ? step * sizes_.batch + item : item * sizes_.steps + step;
-        input_product_.run(backend, input_weights, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
+        input_product_.run(backend, packed, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
                            {as<qi8>(scratch), 16 * units, 0}, rest);
-        hidden_product_.run(backend, hidden_weights, one_vector, {hidden, units, 0},
+        hidden_product_.run(backend, packed + hidden_offset(), one_vector, {hidden, units, 0},
                             {as<qi8>(scratch + sum_bytes()), 16 * units, 0}, rest);
         update(as<std::int32_t>(scratch), as<std::int32_t>(scratch + sum_bytes()), cells, hidden);
         std::memcpy(output + row * units, hidden, to_size(units));
@@ -6798,10 +6852,15 @@ class LstmPlan {
  private:
   static constexpr BatchPlacement one_vector = place_vectors(1);
 
+  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
+    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
+  }
+
   static constexpr std::int32_t within_int16(std::int32_t value) {
     return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
   }
 
+  constexpr Index hidden_offset() const { return round_up(input_product_.packed_bytes(), buffer_alignment); }
   constexpr Index sum_bytes() const { return round_up(16 * sizes_.units, buffer_alignment); }
 
   void update(const std::int32_t* from_input, const std::int32_t* from_hidden, std::int16_t* cells, qi8* hidden) const {
@@ -6836,9 +6895,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_mean_hpp
-#define lapwing_be2c35d2_lapwing_ops_mean_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_mean_hpp
+#define lapwing_efe13012_lapwing_ops_mean_hpp
+namespace lapwing_efe13012 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7021,9 +7080,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_pad_hpp
-#define lapwing_be2c35d2_lapwing_ops_pad_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_pad_hpp
+#define lapwing_efe13012_lapwing_ops_pad_hpp
+namespace lapwing_efe13012 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7147,9 +7206,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_pool2d_hpp
-#define lapwing_be2c35d2_lapwing_ops_pool2d_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_pool2d_hpp
+#define lapwing_efe13012_lapwing_ops_pool2d_hpp
+namespace lapwing_efe13012 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7264,9 +7323,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_reshape_hpp
-#define lapwing_be2c35d2_lapwing_ops_reshape_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_reshape_hpp
+#define lapwing_efe13012_lapwing_ops_reshape_hpp
+namespace lapwing_efe13012 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7322,9 +7381,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_resize_hpp
-#define lapwing_be2c35d2_lapwing_ops_resize_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_resize_hpp
+#define lapwing_efe13012_lapwing_ops_resize_hpp
+namespace lapwing_efe13012 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7492,9 +7551,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_be2c35d2_lapwing_ops_softmax_hpp
-#define lapwing_be2c35d2_lapwing_ops_softmax_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_ops_softmax_hpp
+#define lapwing_efe13012_lapwing_ops_softmax_hpp
+namespace lapwing_efe13012 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7575,11 +7634,195 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 }
 #endif
 
+// ==== lapwing/ops/walk.hpp ====
+// Uses: lapwing/core/shape.hpp
+#ifndef lapwing_efe13012_lapwing_ops_walk_hpp
+#define lapwing_efe13012_lapwing_ops_walk_hpp
+namespace lapwing_efe13012 {
+// Walks the elements of a shape in order, and follows them in operands that have strides of their own.
+
+namespace lapwing::detail {
+
+/// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
+constexpr Shape broadcast_strides(const Shape& own, Index rank) {
+  const Shape shape = own.extended_to(rank);
+  Shape strides = shape;
+  for (Index axis = 0; axis < rank; ++axis) strides[axis] = shape[axis] == 1 ? 0 : shape.count({axis + 1, rank});
+  return strides;
+}
+
+class Walk {
+ public:
+  /// One for each operand.
+  using Offsets = std::array<Index, 3>;
+
+  struct Axis {
+    Index extent = 1;
+    Offsets strides = {};
+  };
+
+  Walk() = default;
+
+  /// For up to three dense operands that are broadcast to `output`.
+  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
+    const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
+                             broadcast_strides(third, output.rank())};
+    for (Index axis = 0; axis < output.rank(); ++axis)
+      add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
+  }
+
+  /// Adds an axis inside the others. Neighbours that run on in every operand become one.
+  constexpr void add(const Axis& inner) {
+    if (inner.extent == 1) return;
+    bool runs_on = rank_ > 0;
+    for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
+      runs_on = innermost().strides[i] == inner.strides[i] * inner.extent;
+    const Index outer = runs_on ? axes_[--rank_].extent : 1;
+    axes_[rank_++] = {outer * inner.extent, inner.strides};
+  }
+
+  constexpr Index rank() const { return rank_; }
+  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
+  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
+
+  /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
+  constexpr Axis remove(Index axis) {
+    if (rank_ == 0) return {};
+    const Axis removed = axes_[axis];
+    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
+    return removed;
+  }
+
+  constexpr Index count() const {
+    Index product = 1;
+    for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
+    return product;
+  }
+
+  constexpr Offsets offsets_of(Index element) const {
+    Offsets offsets = {};
+    for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
+      const Index index = element % axes_[axis].extent;
+      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += index * axes_[axis].strides[i];
+    }
+    return offsets;
+  }
+
+  /// Calls `visit(first, count, offsets)` for runs of at most `longest` elements along the innermost axis.
+  template <std::invocable<Index, Index, const Offsets&> Visit>
+  void for_each_run(Range elements, Index longest, const Visit& visit) const {
+    const Index extent = innermost().extent;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index count = smaller(smaller(longest, elements.end - first), extent - first % extent);
+      visit(first, count, offsets_of(first));
+      first += count;
+    }
+  }
+
+ private:
+  Axis axes_[max_rank] = {};
+  Index rank_ = 0;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/strided_copy.hpp ====
+// Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_efe13012_lapwing_ops_strided_copy_hpp
+#define lapwing_efe13012_lapwing_ops_strided_copy_hpp
+namespace lapwing_efe13012 {
+// Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
+
+namespace lapwing::detail {
+
+/// Where the output's elements are in the input, counted in elements.
+struct Strides {
+  Shape steps;  ///< One for each axis of the output.
+  Index first = 0;
+};
+
+/// Fills a dense output from elements that lie `strides` apart. The units are bands of rows of planes.
+class StridedCopy {
+ public:
+  constexpr StridedCopy(const Shape& output, const Strides& strides, Index element_bytes)
+      : start_(strides.first * element_bytes), block_(element_bytes), bytes_(output.count() * element_bytes) {
+    for (Index axis = 0; axis < output.rank(); ++axis) {
+      planes_.add({output[axis],
+                   {strides.steps[axis] * element_bytes, output.count({axis + 1, output.rank()}) * element_bytes}});
+    }
+    if (planes_.innermost().strides[0] == block_) block_ *= planes_.remove(planes_.rank() - 1).extent;
+    columns_ = planes_.remove(planes_.rank() - 1);
+    // Rows run along the input's memory where any axis does, so that a band reads whole cache lines.
+    Index rows = planes_.rank() - 1;
+    for (Index axis = 0; axis < planes_.rank(); ++axis) rows = planes_[axis].strides[0] == block_ ? axis : rows;
+    rows_ = planes_.remove(rows);
+  }
+
+  constexpr bool is_identity(Index input_bytes) const { return block_ == input_bytes && bytes_ == input_bytes; }
+  constexpr Workload workload() const {
+    return {.units = planes_.count() * bands(), .cost = bytes_ + 4 * bytes_ / block_};
+  }
+
+  [[gnu::noinline]] void run(const std::byte* input, std::byte* output, Range units) const {
+    for (Index unit = units.begin; unit < units.end; ++unit) {
+      const Walk::Offsets plane = planes_.offsets_of(unit / bands());
+      const Index row = unit % bands() * band;
+      copy_band(input + start_ + plane[0] + row * rows_.strides[0], output + plane[1] + row * rows_.strides[1],
+                smaller(band, rows_.extent - row));
+    }
+  }
+
+ private:
+  static constexpr Index band = 16;
+
+  constexpr Index bands() const { return ceil_div(rows_.extent, band); }
+
+  void copy_band(const std::byte* from, std::byte* to, Index rows) const {
+    if (block_ <= 16 && std::has_single_bit(to_size(block_)))
+      return with_word(block_, [&]<std::semiregular Word>(Type<Word>) { copy_words<Word>(from, to, rows); });
+    for (Index row = 0; row < rows; ++row, from += rows_.strides[0], to += rows_.strides[1]) {
+      copy_pixels({as<std::uint8_t>(from), columns_.strides[0]}, {as<std::uint8_t>(to), block_}, {0, columns_.extent},
+                  block_);
+    }
+  }
+
+  /// In tiles, so that neither side leaves a cache line before it has used all of it.
+  template <std::semiregular Word>
+  void copy_words(const std::byte* from, std::byte* to, Index rows) const {
+    const Walk::Axis down = rows_;
+    const Walk::Axis across = columns_;
+    const Index tile = down.strides[0] == block_ ? 8 : across.extent;
+    for (Index left = 0; left < across.extent; left += tile) {
+      const Index width = smaller(tile, across.extent - left);
+      for (Index row = 0; row < rows; ++row) {
+        const std::byte* source = from + row * down.strides[0] + left * across.strides[0];
+        Word* target = as<Word>(to + row * down.strides[1]) + left;
+#pragma GCC unroll 8
+        for (Index column = 0; column < width; ++column)
+          target[column] = *as<Word>(source + column * across.strides[0]);
+      }
+    }
+  }
+
+  Index start_;
+  Index block_;  ///< The bytes that are adjacent in both tensors.
+  Index bytes_;
+  Walk planes_;
+  Walk::Axis rows_;
+  Walk::Axis columns_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_be2c35d2_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_be2c35d2_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_efe13012_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_efe13012 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7651,9 +7894,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_be2c35d2_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_efe13012_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_efe13012 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7758,9 +8001,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_scalar_reals_hpp
-#define lapwing_be2c35d2_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_scalar_reals_hpp
+#define lapwing_efe13012_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_efe13012 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -7844,9 +8087,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_be2c35d2_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_efe13012_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_efe13012 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -7919,9 +8162,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_be2c35d2_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_efe13012_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_efe13012 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8002,9 +8245,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_be2c35d2_lapwing_backends_scalar_hpp
-#define lapwing_be2c35d2_lapwing_backends_scalar_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_backends_scalar_hpp
+#define lapwing_efe13012_lapwing_backends_scalar_hpp
+namespace lapwing_efe13012 {
 // The portable backend.
 
 namespace lapwing {
@@ -8031,9 +8274,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_efe13012 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8129,9 +8372,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_efe13012 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -8189,9 +8432,19 @@ class DenseFilter {
         C::multiply_tile(patches, weights, depth_, sums, columns);
       }
       if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
-      for (Index slot = 0; slot < Count; ++slot)
-        finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
+      for (Index slot = 0; slot < Count; ++slot) {
+        if (C::needs.any_scaling && finishing_.scaling == Scaling::none) {
+          store_sums(sums + slot * chunk_columns, {first, first + columns}, as<std::int32_t>(outputs[slot]));
+        } else {
+          finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
+        }
+      }
     }
+  }
+
+  [[gnu::noinline]] void store_sums(const std::int32_t* sums, Range columns, std::int32_t* output) const {
+    for (Index column = columns.begin; column < columns.end; ++column)
+      output[column] = wrapping_add(*sums++, finishing_.words[word_index(layout_, 0, column)]);
   }
 
   void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {
@@ -8279,9 +8532,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_efe13012 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -8385,9 +8638,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_efe13012 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -8683,9 +8936,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_efe13012 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -8947,9 +9200,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_be2c35d2_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_be2c35d2_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_efe13012_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_efe13012 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9021,9 +9274,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_be2c35d2_lapwing_backends_cortex_m_hpp
-#define lapwing_be2c35d2_lapwing_backends_cortex_m_hpp
-namespace lapwing_be2c35d2 {
+#ifndef lapwing_efe13012_lapwing_backends_cortex_m_hpp
+#define lapwing_efe13012_lapwing_backends_cortex_m_hpp
+namespace lapwing_efe13012 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9097,5 +9350,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_be2c35d2::lapwing;
+using namespace ::lapwing_efe13012::lapwing;
 }

@@ -20,6 +20,7 @@ struct ArenaPlan {
   std::vector<PlacedGroup> groups;
   PerValue<Index> offsets;
   Index bytes = 0;
+  Index state_offset = -1;  ///< Of a word that tells whether the state has been set. The state follows.
 };
 
 /// `alignment` is the least for any buffer.
@@ -51,7 +52,7 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
     if (group.is_in_place) {
       buffer_of[id] = buffer_of[group.consumed];
       buffers[to_size(buffer_of[id])].place.life.end = end_of(id);
-    } else {
+    } else if (!graph.value(id).is_state()) {
       buffer_of[id] = add(graph.value(id).spec.bytes(), id, {index, end_of(id)});
       if (group.consumed != no_value)
         buffers.back().lead = {buffer_of[group.consumed], group.lead.below, group.lead.above};
@@ -66,6 +67,12 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
   const auto place_of = [&](Index buffer) { return buffers[to_size(buffer)].place; };
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     if (const Index buffer = buffer_of[lives.home[id]]; buffer >= 0) plan.offsets[id] = place_of(buffer).offset;
+  }
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    if (!graph.value(id).is_state()) continue;
+    if (plan.state_offset < 0) plan.bytes = (plan.state_offset = round_up(plan.bytes, 4)) + 4;
+    plan.offsets[id] = round_up(plan.bytes, larger(alignment, element_bytes(graph.value(id).spec.type)));
+    plan.bytes = plan.offsets[id] + graph.value(id).spec.bytes();
   }
   for (PlacedGroup& group : plan.groups) {
     group.scratch_offset = place_of(group.scratch_offset).offset;

@@ -47,6 +47,9 @@ typedef void (*@_callback)(int node);
 // Returns NULL, or what is wrong with the arena.
 const char* @_run(void* arena, size_t arena_bytes, @_callback after_node);
 
+// Takes a streaming model back to before its first run. Returns NULL, or what is wrong with the arena.
+const char* @_reset(void* arena, size_t arena_bytes);
+
 // Compares the weights and each node's output with the host's, on an input of its own. Returns NULL if all agree;
 // else what is wrong, and the name of the node at fault in `*node` unless that is NULL.
 const char* @_self_test(void* arena, size_t arena_bytes, @_callback after_node, const char** node);
@@ -83,6 +86,13 @@ const char* @_run(void* arena, size_t arena_bytes, @_callback after_node) {
   auto network = view_of(arena, arena_bytes);
   if (!network) return network.error().message();
   network->run(optional_call(after_node));
+  return nullptr;
+}
+
+const char* @_reset(void* arena, size_t arena_bytes) {
+  auto network = view_of(arena, arena_bytes);
+  if (!network) return network.error().message();
+  network->reset();
   return nullptr;
 }
 

@@ -86,7 +86,8 @@ class CallWriter {
         text += model_.target.is_host() ? "arena + tensor_bytes" : join("arena + ", group.scratch_offset);
       } else {
         std::size_t digits = 0;
-        text += operand(task.node->inputs[std::stoul(pattern.substr(at, 9), &digits)], group, false);
+        at += kind == 'w' ? 1 : 0;
+        text += operand(task.node->inputs[std::stoul(pattern.substr(at, 9), &digits)], group, kind == 'w');
         at += digits - 1;
       }
     }

@@ -48,7 +48,9 @@ class Grouping {
       alive_[to_size(larger(born, lives.last_reader[id]) + 1)] -= spec(id).bytes();
     };
     for (const ValueId id : graph.inputs) add(id, -1);
-    for (Index task = 0; task < std::ssize(tasks); ++task) add(tasks[to_size(task)].output(), task);
+    for (Index task = 0; task < std::ssize(tasks); ++task) {
+      if (const ValueId id = tasks[to_size(task)].output(); !graph.value(id).is_state()) add(id, task);
+    }
     for (std::size_t task = 1; task < alive_.size(); ++task) alive_[task] += alive_[task - 1];
   }
 

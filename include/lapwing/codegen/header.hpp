@@ -24,6 +24,7 @@ class HeaderWriter {
       : source_(source), model_(model), options_(options), calls_(model), host_(model.target.is_host()) {
     headers_ = {model.target.header(), "firmware/bands.hpp", "firmware/network.hpp", "runner/cortex_m_clocks.hpp"};
     for (const PlacedGroup& group : model.arena.groups) add_group(group);
+    for (const auto& [id, contents] : model.state) add_state(id, contents);
   }
 
   ExportedCode write() const {
@@ -76,7 +77,7 @@ class HeaderWriter {
                    "        break;\n      }\n");
 
     const ValueId output = tasks.back().output();
-    const Digest& digest = model_.digests[output];
+    const Digest& digest = model_.digests.at(tasks.back().node);
     nodes_ += join(
         "      {{", string_literal(name), ", ", string_literal(operators), ", ", string_literal(kernels), ", ", macs,
         "},\n       ", model_.arena.offsets[output], ", ", spec(output).shape.count(),
@@ -110,6 +111,18 @@ class HeaderWriter {
     packing_ += join("      ", task.code.packing, "\n");
     scratch_ += join(", ", task.name, ".scratch_bytes()");
     packed_ += join(" + sizeof ", task.name, "_packed");
+  }
+
+  void add_state(ValueId id, const std::vector<std::byte>& contents) {
+    if (contents.empty()) return;
+    const std::string place = join("(arena + ", model_.arena.offsets[id], ", ");
+    if (std::ranges::count(contents, contents[0]) == std::ssize(contents)) {
+      resets_ += join("    std::memset", place, static_cast<int>(contents[0]), ", ", contents.size(), ");\n");
+      return;
+    }
+    const Blob blob = make_blob(join("state_", id), contents.data(), std::ssize(contents));
+    add_array(blob, model_.graph.value(id).name);
+    resets_ += join("    std::memcpy", place, blob.name, ", ", contents.size(), ");\n");
   }
 
   void add_array(const Blob& blob, const std::string& owner) {
@@ -189,7 +202,9 @@ class HeaderWriter {
                 "  static constexpr std::size_t arena_alignment = ", host_ ? buffer_alignment : 8, ";\n",
                 ports("inputs", model_.graph.inputs), ports("outputs", model_.graph.outputs),
                 "  static constexpr Index node_count = ", totals_.nodes, ";\n\n  static void prepare() {", prepare,
-                kernels_of(),
+                "\n  static constexpr Index state_offset = ", model_.arena.state_offset,
+                ";\n  static void reset([[maybe_unused]] std::byte* arena) {",
+                resets_.empty() ? "" : "\n" + resets_ + "  ", "}\n", kernels_of(),
                 "\n  template <Backend B>\n  [[gnu::noinline]] static void run_node([[maybe_unused]] const B& backend, "
                 "[[maybe_unused]] std::byte* arena, Index node) {\n    switch (node) {\n",
                 cases_,
@@ -220,7 +235,7 @@ class HeaderWriter {
   bool host_;
   std::set<std::string> headers_;
   // The header's parts, as they grow.
-  std::string arrays_, definitions_, cases_, nodes_, checks_, packing_, scratch_, packed_;
+  std::string arrays_, definitions_, cases_, nodes_, checks_, packing_, scratch_, packed_, resets_;
   cortex_m::Needs needs_ = Translation{}.needs;
   ExportedCode totals_;
   Index array_count_ = 0;

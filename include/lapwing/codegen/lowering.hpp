@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -18,6 +19,25 @@
 #include "lapwing/session/entry_point.hpp"
 
 namespace lapwing::detail::codegen {
+
+/// Gives each variable one value, and makes each assignment a copy into that.
+inline void gather_state(Subgraph& graph) {
+  std::map<Index, ValueId> values;
+  const auto gather = [&](ValueId& id) {
+    if (id != no_value && graph.value(id).is_state()) id = values.emplace(graph.value(id).variable, id).first->second;
+  };
+  for (Node& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, gather);
+    if (node.operation.as<nodes::Assign>() == nullptr) continue;
+    node = {graph.value(node.inputs[0]).name, nodes::Copy{}, {node.inputs[1]}, {node.inputs[0]}};
+  }
+  std::ranges::for_each(graph.outputs, gather);
+  for (Value& value : graph.values) {
+    if (!value.is_state()) continue;
+    const auto found = values.find(value.variable);
+    if (found == values.end() || &graph.value(found->second) != &value) value.variable = -1;
+  }
+}
 
 /// The graph that a session with these options would run, if all its shapes are known.
 inline Subgraph static_graph(const Graph& model, const SessionOptions& options) {
@@ -38,8 +58,10 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
       return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && is_such(id); });
     };
     const auto refuse = [&](const char* reason) { problems.add(ErrorKind::unsupported, label_of(node) + reason); };
-    if (node.outputs.size() != 1 || reads([&](ValueId id) { return graph.value(id).is_state(); })) {
-      refuse(": state and multiple outputs cannot be exported; convert the model with its state as inputs and outputs");
+    if (is_loop(node)) {
+      refuse(": only a run can tell how often it goes round; convert the model with a fixed number of steps");
+    } else if (node.outputs.size() != 1 && node.operation.as<nodes::Assign>() == nullptr && !node.is_deferred) {
+      refuse(": this operator runs on the host only; cut it from the model, and do its work in the firmware");
     } else if (node.is_deferred && !reads([&](ValueId id) { return deferred[id]; })) {
       refuse(": its output's shape depends on values that only a run can tell; convert the model with fixed shapes");
     }
@@ -51,6 +73,7 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
   }
   if (!problems.empty()) throw Failure{problems};
   if (options.fuse) optimize(graph, entry.model, budget);
+  gather_state(graph);
   return graph;
 }
 
@@ -61,6 +84,7 @@ class Lowering {
       : target(find_target(options.target)),
         rounding(options.session.rounding.value_or(model.rounding)),
         graph(static_graph(model, options.session)),
+        state(first_state(model.variables)),
         lives{PerValue<ValueId>{graph}, PerValue<Index>{graph, -1}, PerValue<Index>{graph}},
         tasks(make_tasks(options.session.limits)),
         arena(make_arena(options)),
@@ -75,12 +99,24 @@ class Lowering {
   ExportTarget target;
   Rounding rounding;
   Subgraph graph;
+  std::map<ValueId, std::vector<std::byte>> state;  ///< As it is before the first run.
   Lifetimes lives;
   std::vector<Task> tasks;
   ArenaPlan arena;
-  PerValue<Digest> digests;
+  std::map<const Node*, Digest> digests;
 
  private:
+  std::map<ValueId, std::vector<std::byte>> first_state(const std::vector<Value>& variables) const {
+    std::map<ValueId, std::vector<std::byte>> contents;
+    for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+      if (!graph.value(id).is_state()) continue;
+      const Value& variable = variables[to_size(graph.value(id).variable)];
+      contents[id].resize(to_size(variable.spec.bytes()));
+      nodes::start_variable(variable, contents[id].data());
+    }
+    return contents;
+  }
+
   std::vector<Task> make_tasks(const Limits& limits) {
     for (ValueId id = 0; id < std::ssize(graph.values); ++id) lives.home[id] = id;
     const AnyBackend kernels = target.kernels();
@@ -94,11 +130,14 @@ class Lowering {
         if (preparation.out().bytes() == 0) continue;
         budget.charge(preparation.out().bytes());
         Task task{&node, join("node_", made.size()), node.operation.prepare(preparation)};
-        if (task.step.is_view) {
+        const bool is_view = task.step.is_view;
+        if (is_view && !state.contains(task.output()) && !state.contains(node.inputs[0])) {
           lives.home[task.output()] = lives.home[node.inputs[0]];
           continue;
         }
-        task.code = translate_any(node.operation, {preparation, task.step, task.name, target.is_host()});
+        if (is_view) task.step = nodes::view_step(preparation);
+        const Site site{preparation, task.step, task.name, target.is_host()};
+        task.code = is_view ? translate_copy(site) : translate_any(node.operation, site);
         made.push_back(std::move(task));
       } catch (const std::exception&) {
         problems.add(current_problems(label_of(node)));
@@ -117,6 +156,7 @@ class Lowering {
       }
     }
     for (const ValueId id : graph.outputs) lives.last_reader[lives.home[id]] = std::ssize(tasks);
+    for (const auto& [id, contents] : state) lives.last_reader[id] = std::ssize(tasks);
     for (const ValueId id : graph.inputs) {
       if (!options.overwrite_input) lives.last_reader[id] = std::ssize(tasks);
     }
@@ -128,7 +168,7 @@ class Lowering {
   }
 
   /// On the scalar kernels, one whole node at a time: so it shares neither the target's kernels nor its memory plan.
-  PerValue<Digest> run_on_host(const Limits& limits) const {
+  std::map<const Node*, Digest> run_on_host(const Limits& limits) const {
     Subgraph values = graph;
     for (std::uint32_t seed = 0; const ValueId id : values.inputs) {
       const TensorSpec& spec = values.value(id).spec;
@@ -137,16 +177,21 @@ class Lowering {
       fill_for_self_test({input.get(), to_size(spec.bytes())}, type, has_levels(spec), ++seed);
       values.value(id).constant = input;
     }
-    PerValue<Digest> found{graph};
+    for (const auto& [id, contents] : state) {
+      const std::shared_ptr<std::byte> copy = allocate_constant(std::ssize(contents));
+      std::ranges::copy(contents, copy.get());
+      values.value(id).constant = copy;
+    }
+    std::map<const Node*, Digest> found;
     PerValue<bool> inexact{graph};
     Budget budget{limits};
-    for (const Node& node : values.nodes) {
+    for (const Node& node : graph.nodes) {
       evaluate(values, node, rounding, budget);
       const ValueId id = node.outputs[0];
       inexact[id] =
           values.value(id).spec.type == ElementType::float32 ||
           std::ranges::any_of(node.inputs, [&](ValueId input) { return input != no_value && inexact[input]; });
-      found[id] = digest_of(values.value(id), inexact[id]);
+      found[&node] = digest_of(values.value(id), inexact[id]);
     }
     return found;
   }

@@ -16,9 +16,11 @@
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
+#include "lapwing/graph/nodes/lstm.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/graph/nodes/strided.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -288,6 +290,61 @@ inline Translation translate(const nodes::Concatenate& concatenate, const Site& 
   return code;
 }
 
+inline Translation translate(const nodes::Tabulate& table, const Site& site) {
+  require_support(nodes::Tabulate::maps_bytes(site.node),
+                  "16-bit activations run on the host only; convert the model to int8");
+  return translate_table(site, table.byte_table(site.node));
+}
+
+template <Definition D>
+requires requires(const D& copy) { copy.strides(Shape{}); }
+Translation translate(const D& copy, const Site& site) {
+  const Strides strides = copy.strides(site.node.in().shape);
+  return {
+      .header = "ops/strided_copy.hpp",
+      .definition = site.constant("StridedCopy", join(literal(site.node.out().shape), ", {", literal(strides.steps),
+                                                      ", ", strides.first, "}, ", element_bytes(site.node.in().type))),
+      .call = site.name + ".run(as<std::byte>($0.data), as<std::byte>($y.data), $n);"};
+}
+
+/// To or from state.
+inline Translation translate_copy(const Site& site) {
+  return {.header = "core/image.hpp", .call = join("std::memmove($y.data, $0.data, ", site.node.in().bytes(), ");")};
+}
+
+inline Translation translate(const nodes::QuantizedLstm& lstm, const Site& site) {
+  using enum nodes::QuantizedLstm::Input;
+  const LstmSizes sizes = lstm.sizes(site.node);
+  const LstmScales scales = lstm.scales(site.node);
+  std::string gates[2];
+  for (const FixedMultiplier scale : scales.from_input) add_item(gates[0], literal(scale));
+  for (const FixedMultiplier scale : scales.from_hidden) add_item(gates[1], literal(scale));
+  Translation code{.header = "ops/lstm.hpp", .needs = {false, false, true, false}};
+  code.definition = site.constant(
+      "LstmPlan",
+      join("\n    target, {", sizes.steps, ", ", sizes.batch, ", ", sizes.inputs, ", ", sizes.units,
+           sizes.time_major ? ", true" : "", "},\n    {{", gates[0], "},\n     {", gates[1], "},\n     ",
+           literal(scales.to_cell), ", ", literal(scales.to_hidden), ", ", scales.cell_exponent, ", ", scales.cell_low,
+           ", ", scales.cell_high, ", ", scales.input_zero_point, ", ", scales.hidden_zero_point, "}"));
+  const std::string packed = site.name + "_packed";
+  if (site.is_host) {
+    const auto stored = [&](const char* role, Index index) {
+      const TensorSpec& spec = site.node.in(index);
+      return join("as<", type_of(spec), ">(", site.store(code, role, site.node.contents(index), spec.bytes()), ")");
+    };
+    code.definition +=
+        join("alignas(buffer_alignment) inline std::byte ", packed, "[", site.name, ".packed_bytes()];\n");
+    code.packing = join(site.name, ".pack(", stored("input_weights", input_weights), ", ");
+    code.packing += stored("hidden_weights", hidden_weights) + ", ";
+    code.packing += join(stored("bias", bias), ", ", packed, ");");
+  } else {
+    site.store(code, "packed", site.step.packed, site.step.packed_bytes);
+  }
+  code.call = join(site.name, ".run(backend, as<std::byte>(", packed, "), $0.data, $w", Index{hidden}, ".data, $w",
+                   Index{cells}, ".data, $y.data, $s);");
+  return code;
+}
+
 template <Definition... Definitions>
 Translation translate_one_of(const Operation& operation, const Site& site) {
   std::optional<Translation> code;
@@ -299,10 +356,11 @@ Translation translate_one_of(const Operation& operation, const Site& site) {
 
 /// Nodes that only give their input another shape need no code, and never get here.
 inline Translation translate_any(const Operation& operation, const Site& site) {
-  return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Concatenate, nodes::Convert,
-                          nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
-                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Rescale, nodes::Mean, nodes::Pad,
-                          nodes::Pool2d, nodes::Resize, nodes::Softmax>(operation, site);
+  return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Broadcast, nodes::Concatenate,
+                          nodes::Convert, nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
+                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Mean, nodes::Pad, nodes::Pool2d,
+                          nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice, nodes::Softmax,
+                          nodes::Tabulate, nodes::Transpose>(operation, site);
 }
 
 }  // namespace lapwing::detail::codegen

@@ -28,8 +28,8 @@ struct Translation {
   std::string header = {};      ///< Under lapwing/.
   std::string definition = {};  ///< Constants at namespace scope.
   /// Statements, in which `$0`, `$1` and so on become the inputs' `Pixels`, `$y` the output's, `$n` the range to
-  /// compute and `$s` the scratch. The range is of pixels if the node's step has `pixels_per_unit`, and else of its
-  /// units.
+  /// compute and `$s` the scratch. `$w0` is an input to write to. The range is of pixels if the node's step has
+  /// `pixels_per_unit`, and else of its units.
   std::string call = {};
   std::vector<Blob> weights = {};
   /// The first input's pixels under some of the output's. If it is set, the node's constant has it as `reads` too.

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -106,6 +107,7 @@ class NetworkBase {
   static constexpr Index input_count = std::tuple_size_v<decltype(Model::inputs)>;
   static constexpr Index output_count = std::tuple_size_v<decltype(Model::outputs)>;
   static constexpr Index node_count = Model::node_count;
+  static constexpr bool has_state = Model::state_offset >= 0;
   /// Room for each node's time, which a report borrows.
   using Profile = std::array<NodeTiming, to_size(node_count)>;
   static constexpr RunOptions default_options{.warmup = 1, .iterations = 10};
@@ -123,9 +125,20 @@ class NetworkBase {
   template <NodeCallback Callback = NoCallback>
   void run(Callback&& after_node = {}) {
     Model::prepare();
+    if constexpr (has_state) {
+      if (std::memcmp(memory() + Model::state_offset, &state_mark, sizeof state_mark) != 0) reset();
+    }
     for (Index node = 0; node < node_count; ++node) {
       Model::run_node(Model::kernels_of(B{}), memory(), node);
       after_node(node);
+    }
+  }
+
+  /// Takes a streaming model back to before its first run. The first run in an arena does so itself.
+  void reset() {
+    if constexpr (has_state) {
+      Model::reset(memory());
+      std::memcpy(memory() + Model::state_offset, &state_mark, sizeof state_mark);
     }
   }
 
@@ -136,6 +149,7 @@ class NetworkBase {
   }
 
   /// Checks the weights, then runs on an input of its own, which replaces the caller's, and checks each node's output.
+  /// It resets the state, as `measure` does.
   template <NodeCallback Callback = NoCallback>
   SelfTest self_test(Callback&& after_node = {}) {
     for (const ExportedWeights& weights : Model::weights) {
@@ -145,12 +159,14 @@ class NetworkBase {
     std::uint32_t seed = 0;
     std::apply([&](const auto&... inputs) { (fill_input(inputs.in(memory()), ++seed), ...); }, Model::inputs);
     SelfTest result;
+    reset();
     run([&](Index node) {
       after_node(node);
       const ExportedNode& own = Model::nodes[to_size(node)];
       if (result && !own.expected.matches(memory() + own.output_offset, own.output_count, own.output_type))
         result = {SelfTest::Fault::output, node, own.description.name};
     });
+    reset();
     return result;
   }
 
@@ -168,6 +184,7 @@ class NetworkBase {
     });
     if (!report) return report;
     time_nodes(clock, profile, after_node);
+    reset();
     report->model = Model::info;
     report->backend = describe(B{}, name_of(Model::rounding));
     report->memory = Model::memory;
@@ -195,6 +212,8 @@ class NetworkBase {
   }
 
  private:
+  static constexpr std::uint32_t state_mark = 0x57A7E5E7;
+
   std::byte* memory() { return static_cast<Derived&>(*this).arena().data(); }
 
   template <Element T, Index... Extents>
@@ -236,8 +255,8 @@ class Network : public detail::NetworkBase<Network<Model, B>, Model, B> {
   alignas(Model::arena_alignment) std::byte arena_[detail::to_size(detail::larger<Index>(1, Model::arena_bytes))] = {};
 };
 
-/// A model in the caller's arena. Between runs the arena holds only inputs and outputs, so models can take turns in
-/// one.
+/// A model in the caller's arena. Between runs the arena holds only inputs, outputs and state, so models without
+/// state can take turns in one.
 template <detail::ExportedModel Model, StaticBackend B>
 class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> {
  public:

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "lapwing/core/storage.hpp"
+#include "lapwing/core/word.hpp"
 #include "lapwing/graph/any_tensor.hpp"
 
 namespace lapwing::detail {
@@ -65,9 +66,6 @@ inline bool has_scale(const TensorSpec& spec) { return is_integer(spec.type) && 
 template <class T>
 concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
 
-template <std::semiregular T>
-using Type = std::type_identity<T>;
-
 inline void require_number(ElementType type) {
   require_support(type <= ElementType::boolean, type, " tensors are unsupported in this operator");
 }
@@ -97,20 +95,6 @@ void with_stored(ElementType type, const Visit& visit) {
     case ElementType::uint64: return visit(Type<std::uint64_t>{});
     default: return visit(Type<Truth>{});
   }
-}
-
-/// Any element of this size, at any alignment.
-template <Index Bytes>
-struct [[gnu::may_alias]] Word {
-  std::byte bytes[Bytes];
-};
-
-/// Calls `visit(Type<Word<bytes>>{})`: operators that only move data are compiled once for each size.
-template <std::invocable<Type<Word<1>>> Visit>
-void with_word(Index bytes, const Visit& visit) {
-  if (bytes <= 2) return bytes == 1 ? visit(Type<Word<1>>{}) : visit(Type<Word<2>>{});
-  if (bytes == 4) return visit(Type<Word<4>>{});
-  return bytes == 8 ? visit(Type<Word<8>>{}) : visit(Type<Word<16>>{});
 }
 
 /// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.

@@ -22,9 +22,8 @@ class Engine final : public EngineInterface {
         budget_(options_.limits),
         entry_(entry_point(model, options_, budget_)),
         environment_{std::move(entry_.model), backend, options_.fuse, defer},
-        variables_(model.variables),
         owns_arena_(options_.allocate_arena) {
-    for (const Value& variable : variables_) {
+    for (const Value& variable : model.variables) {
       check_size(variable.spec, options_.limits);
       budget_.charge(variable.spec.bytes());
       environment_.variables.emplace_back(variable.spec.bytes());
@@ -106,12 +105,8 @@ class Engine final : public EngineInterface {
   }
 
   void reset() override {
-    for (std::size_t index = 0; index < variables_.size(); ++index) {
-      const Value& variable = variables_[index];
-      std::byte* state = environment_.variables[index].data();
-      variable.constant ? (void)std::copy_n(variable.constant.get(), variable.spec.bytes(), state)
-                        : fill_with_zero(variable.spec, state);
-    }
+    for (std::size_t index = 0; const Value& variable : environment_.model.variables)
+      nodes::start_variable(variable, environment_.variables[index++].data());
     if (has_arena()) clear_feedback();
   }
 
@@ -152,7 +147,6 @@ class Engine final : public EngineInterface {
   Budget budget_;
   EntryPoint entry_;
   Environment environment_;
-  std::vector<Value> variables_;
   std::vector<SourceNode> source_nodes_;
   std::vector<std::pair<ValueId, ValueId>> feedback_;  ///< From an output to an input.
   std::unique_ptr<Program> program_;

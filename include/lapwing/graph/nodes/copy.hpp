@@ -1,6 +1,7 @@
 #pragma once
 // Nodes that pass their input's bytes on.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -48,6 +49,11 @@ struct Reinterpret {
     return step;
   }
 };
+
+inline void start_variable(const Value& variable, std::byte* state) {
+  variable.constant ? (void)std::copy_n(variable.constant.get(), variable.spec.bytes(), state)
+                    : fill_with_zero(variable.spec, state);
+}
 
 /// Writes its second input into its first, which is state.
 struct Assign {

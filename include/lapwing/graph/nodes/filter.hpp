@@ -35,13 +35,11 @@ inline bool gives_sums(const Operands& node) {
   return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
 }
 
-/// Cortex-M kernels always requantise, so on those a node that gives anything else runs on the scalar ones.
-inline Target sums_target(const Preparation& node) {
-  return node.target().family == KernelFamily::cortex_m ? Target{} : node.target();
-}
-
+/// The Cortex-M depthwise kernel always requantises, so there a node that gives anything else runs on the scalar ones.
 inline Target filter_target(const Preparation& node) {
-  return node.out().type != node.in(weights_input).type ? sums_target(node) : node.target();
+  return node.target().family == KernelFamily::cortex_m && node.out().type != node.in(weights_input).type
+             ? Target{}
+             : node.target();
 }
 
 template <Numeric T>

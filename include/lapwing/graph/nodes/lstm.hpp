@@ -32,6 +32,7 @@ struct QuantizedLstm {
     LstmScales made{.to_cell = FixedMultiplier::from(0x1p-30 / cell_scale),
                     .to_hidden = FixedMultiplier::from(0x1p-30 / static_cast<double>(state.scale)),
                     .cell_exponent = static_cast<std::int32_t>(std::lround(std::log2(cell_scale))),
+                    .input_zero_point = Operands::levels(node.in()).zero_point,
                     .hidden_zero_point = state.zero_point};
     require(made.cell_exponent >= -30 && made.cell_exponent <= 0, "the cell's scale ", cell_scale, " is out of range");
     for (Index gate = 0; gate < 4; ++gate) {
@@ -69,41 +70,23 @@ struct QuantizedLstm {
     node.give(ElementType::int8, node.in().shape.with(2, size.units));
   }
 
-  struct Prepared {
-    LstmPlan plan;
-    HeapStorage from_input;
-    HeapStorage from_hidden;
-  };
-
   Step prepare(Preparation& node) const {
-    const Target target = sums_target(node);
-    const LstmPlan plan{target, sizes(node), scales(node)};
-    const auto pack = [&](const ConvolutionPlan<qi8>& product, Input vector, Input weights,
-                          const std::int32_t* shifts) {
-      node.budget().charge(product.packed_bytes());
-      HeapStorage packed = large_storage(product.packed_bytes());
-      product.pack({.weights = node.constant<qi8>(weights),
-                    .bias = shifts,
-                    .requantization = {node.in(vector).quantization.view()},
-                    .gives_sums = true},
-                   packed.data());
-      return packed;
-    };
-    const auto prepared = std::make_shared<const Prepared>(
-        Prepared{plan, pack(plan.input_product(), sequence, input_weights, node.constant<std::int32_t>(bias)),
-                 pack(plan.hidden_product(), hidden, hidden_weights, nullptr)});
+    const LstmPlan plan{node.target(), sizes(node), scales(node)};
+    node.budget().charge(plan.packed_bytes());
+    const auto packed = std::make_shared<HeapStorage>(plan.packed_bytes());
+    plan.pack(node.constant<qi8>(input_weights), node.constant<qi8>(hidden_weights), node.constant<std::int32_t>(bias),
+              packed->data());
     return {.work = {.scratch_bytes = plan.scratch_bytes()},
             .run =
-                [prepared](const Call& call) {
-                  prepared->plan.run(filter_kernels(call, prepared->plan.input_product()), prepared->from_input.data(),
-                                     prepared->from_hidden.data(), call.input<qi8>(), as<qi8>(call.state(hidden)),
-                                     as<std::int16_t>(call.state(cells)), call.output<qi8>(), call.slice.scratch);
+                [plan, packed](const Call& call) {
+                  plan.run(call.backend, packed->data(), call.input<qi8>(), as<qi8>(call.state(hidden)),
+                           as<std::int16_t>(call.state(cells)), call.output<qi8>(), call.slice.scratch);
                 },
-            .kernel = node.kernel<Convolve<qi8>>(plan.input_product().kernel()),
+            .kernel = node.kernel<Convolve<qi8>>(plan.kernel()),
             .macs = std::int64_t{node.in().shape.pixels()} *
                     (node.in(input_weights).shape.count() + node.in(hidden_weights).shape.count()),
-            .packed_bytes = prepared->from_input.size() + prepared->from_hidden.size(),
-            .packed = prepared.get()};
+            .packed_bytes = plan.packed_bytes(),
+            .packed = packed->data()};
   }
 };
 

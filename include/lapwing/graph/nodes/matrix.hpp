@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/walk.hpp"
 #include "lapwing/ops/arithmetic.hpp"
+#include "lapwing/ops/walk.hpp"
 
 namespace lapwing::detail::nodes {
 

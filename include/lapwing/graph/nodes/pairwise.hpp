@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "lapwing/graph/operands.hpp"
-#include "lapwing/graph/walk.hpp"
 #include "lapwing/ops/arithmetic.hpp"
+#include "lapwing/ops/walk.hpp"
 
 namespace lapwing::detail {
 

@@ -2,6 +2,7 @@
 // The passes that rewrite a subgraph for speed, in their order. None changes an integer result.
 
 #include "lapwing/graph/passes/fold_scales.hpp"
+#include "lapwing/graph/passes/forward_state.hpp"
 #include "lapwing/graph/passes/fuse.hpp"
 #include "lapwing/graph/passes/fuse_integers.hpp"
 #include "lapwing/graph/passes/layout.hpp"
@@ -14,6 +15,7 @@ inline void optimize(Subgraph& graph, const ModelContext& /*model*/, Budget& bud
   ScaleFolding{graph, budget}.run();
   IntegerFusion{graph}.run();
   Fusion{graph}.run();
+  forward_state(graph);
 }
 
 }  // namespace lapwing::detail

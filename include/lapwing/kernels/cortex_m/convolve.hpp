@@ -61,9 +61,19 @@ class DenseFilter {
         C::multiply_tile(patches, weights, depth_, sums, columns);
       }
       if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
-      for (Index slot = 0; slot < Count; ++slot)
-        finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
+      for (Index slot = 0; slot < Count; ++slot) {
+        if (C::needs.any_scaling && finishing_.scaling == Scaling::none) {
+          store_sums(sums + slot * chunk_columns, {first, first + columns}, as<std::int32_t>(outputs[slot]));
+        } else {
+          finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
+        }
+      }
     }
+  }
+
+  [[gnu::noinline]] void store_sums(const std::int32_t* sums, Range columns, std::int32_t* output) const {
+    for (Index column = columns.begin; column < columns.end; ++column)
+      output[column] = wrapping_add(*sums++, finishing_.words[word_index(layout_, 0, column)]);
   }
 
   void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {

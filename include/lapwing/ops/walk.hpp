@@ -29,7 +29,7 @@ class Walk {
   Walk() = default;
 
   /// For up to three dense operands that are broadcast to `output`.
-  Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
+  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
     const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
                              broadcast_strides(third, output.rank())};
     for (Index axis = 0; axis < output.rank(); ++axis)
@@ -37,7 +37,7 @@ class Walk {
   }
 
   /// Adds an axis inside the others. Neighbours that run on in every operand become one.
-  void add(const Axis& inner) {
+  constexpr void add(const Axis& inner) {
     if (inner.extent == 1) return;
     bool runs_on = rank_ > 0;
     for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
@@ -46,25 +46,25 @@ class Walk {
     axes_[rank_++] = {outer * inner.extent, inner.strides};
   }
 
-  Index rank() const { return rank_; }
-  const Axis& operator[](Index axis) const { return axes_[axis]; }
-  Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
+  constexpr Index rank() const { return rank_; }
+  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
+  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
 
   /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
-  Axis remove(Index axis) {
+  constexpr Axis remove(Index axis) {
     if (rank_ == 0) return {};
     const Axis removed = axes_[axis];
     for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
     return removed;
   }
 
-  Index count() const {
+  constexpr Index count() const {
     Index product = 1;
     for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
     return product;
   }
 
-  Offsets offsets_of(Index element) const {
+  constexpr Offsets offsets_of(Index element) const {
     Offsets offsets = {};
     for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
       const Index index = element % axes_[axis].extent;
