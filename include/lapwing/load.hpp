@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "lapwing/formats/c_array.hpp"
+#include "lapwing/formats/caffe2/import.hpp"
 #include "lapwing/formats/file.hpp"
 #include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/onnx/import.hpp"
@@ -26,8 +27,9 @@ inline HostResult<Graph> read_any_format(std::span<const std::byte> bytes, const
   if (is_tosa(bytes)) return read_tosa(bytes, options, std::move(owner));
   refuse_foreign_model(bytes);
   if (is_onnx(bytes)) return read_onnx(bytes, options, std::move(owner));
+  if (is_caffe2(bytes)) return read_caffe2(bytes, options);
   fail(ErrorKind::invalid, bytes.size() < 8 ? "the file is too short to be a model"
-                                            : "this is not a model in a known format (TFLite, ONNX, TOSA)");
+                                            : "this is not a model in a known format (TFLite, ONNX, TOSA, Caffe2)");
 }
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lapwing/formats/caffe2/schema.hpp"
@@ -81,10 +82,23 @@ struct OperatorDef {
     return order == "NHWC" || order == "nhwc";
   }
 
-  /// Whether it only spells out a constant. Such an operator becomes no node.
-  bool gives_values() const {
-    return type.find("Given") != std::string::npos && type.ends_with("Fill") && inputs.empty();
+  /// The type of the constant that it spells out, if that is all it does.
+  std::optional<ElementType> given_type() const {
+    using enum ElementType;
+    constexpr std::pair<std::string_view, ElementType> fills[] = {
+        {"GivenTensorBoolFill", boolean},   {"GivenTensorByteStringToUInt8Fill", uint8},
+        {"GivenTensorDoubleFill", float64}, {"GivenTensorFill", float32},
+        {"GivenTensorInt16Fill", int16},    {"GivenTensorInt64Fill", int64},
+        {"GivenTensorIntFill", int32},      {"Int8GivenIntTensorFill", int32},
+        {"Int8GivenTensorFill", uint8}};
+    for (const auto& [fill, stored] : fills) {
+      if (type == fill && inputs.empty()) return stored;
+    }
+    return {};
   }
+
+  /// Whether it becomes a node. Constants do not, nor do operators without outputs, such as Print.
+  bool computes() const { return !outputs.empty() && !given_type(); }
 
  private:
   static const Argument& absent() {

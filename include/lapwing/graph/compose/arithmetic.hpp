@@ -132,9 +132,8 @@ inline ValueId log_softmax(Builder& b, ValueId x, Index axis) {
   return subtract(b, below, unary(b, Function::log, sum));
 }
 
-/// Divides each element by `(bias + alpha * sum)^beta`, with the sum of squares over the last axis from `before` places
-/// below it to `after` above.
-inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
+/// `bias + alpha * sum`, with the sum of squares over the last axis from `before` places below to `after` above.
+inline ValueId local_energy(Builder& b, ValueId x, Index before, Index after, float bias, float alpha) {
   const Shape shape = b.shape(x);
   require(before >= 0 && after >= 0, "the window cannot be negative");
   const Index channels = shape.channels();
@@ -145,8 +144,14 @@ inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, 
   for (Index offset = 1; offset <= before + after; ++offset) sum = add(b, sum, slice(b, squares, 1, offset, channels));
   const ValueId base = with_number(b, Pairing::add, with_number(b, Pairing::multiply, sum, static_cast<double>(alpha)),
                                    static_cast<double>(bias));
+  return reshape(b, base, shape);
+}
+
+/// Divides each element by its `local_energy` to the power of `beta`.
+inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
+  const ValueId base = local_energy(b, x, before, after, bias, alpha);
   const ValueId power = with_number(b, Pairing::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
-  return multiply(b, x, reshape(b, unary(b, Function::exp, power), shape));
+  return multiply(b, x, unary(b, Function::exp, power));
 }
 
 }  // namespace lapwing::detail::compose

@@ -1,0 +1,209 @@
+#pragma once
+// Activations, arithmetic and comparisons, element by element, and reductions.
+
+#include <limits>
+#include <string>
+
+#include "lapwing/formats/caffe2/op.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
+
+namespace lapwing::detail::caffe2 {
+
+template <Function F>
+Values mapped(Builder& b, const Op& op) {
+  return {unary(b, F, op[0])};
+}
+
+inline ValueId leaky(Builder& b, ValueId x, float slope, const std::optional<Format>& format = {}) {
+  return b.add(nodes::Activate{{Activation::Function::leaky_relu, slope}}, {x}, format);
+}
+
+inline Values rectify(Builder& b, const Op& op) { return {rectified(b, op[0])}; }
+inline Values rectify_up_to(Builder& b, const Op& op) { return {clamp(b, op[0], {0, op.single("n", 6)})}; }
+inline Values rectify_leakily(Builder& b, const Op& op) { return {leaky(b, op[0], op.single("alpha", 0.01F))}; }
+inline Values scale(Builder& b, const Op& op) {
+  return {with_number(b, Pairing::multiply, op[0], op.real("scale", 1))};
+}
+inline Values square(Builder& b, const Op& op) { return {multiply(b, op[0], op[0])}; }
+inline Values invert(Builder& b, const Op& op) { return {divide(b, b.scalar(b.type(op[0]), 1), op[0])}; }
+
+inline Values clip(Builder& b, const Op& op) {
+  return {clamp(b, op[0], {op.single("min", Clamp{}.low), op.single("max", Clamp{}.high)})};
+}
+
+inline Values exponential_unit(Builder& b, const Op& op) {
+  return {leaky(b, unary(b, Function::elu, op[0]), op.single("alpha", 1))};
+}
+
+inline Values scaled_exponential_unit(Builder& b, const Op& op) {
+  const ValueId plain = leaky(b, unary(b, Function::elu, op[0]), op.single("alpha", 1.6732632F));
+  return {with_number(b, Pairing::multiply, plain, op.real("scale", 1.0507009873554805))};
+}
+
+inline Values gelu(Builder& b, const Op& op) {
+  return {unary(b, op.flag("fast_gelu") ? Function::gelu_tanh : Function::gelu, op[0])};
+}
+
+inline Values linear_sigmoid(Builder& b, const Op& op) {
+  const ValueId steep = with_number(b, Pairing::multiply, op[0], op.real("alpha", 0.2));
+  return {clamp(b, with_number(b, Pairing::add, steep, op.real("beta", 0.5)), {0, 1})};
+}
+
+/// With one slope, or one for each channel.
+inline Values prelu(Builder& b, const Op& op) {
+  const Index axis = b.shape(op[1]).count() == 1 ? b.rank(op[0]) - 1 : b.axis(op[0], channel_axis(op));
+  return {pairwise(b, Pairing::prelu, op[0], along(b, op[1], axis, b.rank(op[0])))};
+}
+
+/// With `broadcast`, the second operand's axes are the first's from `axis` on. Otherwise it is as in NumPy.
+inline ValueId second_operand(Builder& b, const Op& op) {
+  if (!op.flag("broadcast")) return op[1];
+  Shape shape = b.shape(op[1]);
+  if (shape.count() == 1) return reshape(b, op[1], {});
+  const Index spare = b.rank(op[0]) - shape.rank();
+  Index axis = op.integer("axis", -1);
+  if (op.states("axis_str")) axis = static_cast<Index>(op.text("order", "NCHW").find(op.text("axis_str")));
+  if (axis == -1 && !op.states("axis_str")) axis = spare;
+  require(axis >= 0 && axis <= spare, "an operand of shape ", shape, " does not fit ", b.shape(op[0]), " from axis ",
+          axis, " on");
+  for (; axis < spare; ++axis) shape.push_back(1);
+  return reshape(b, op[1], shape);
+}
+
+template <Pairing P>
+Values paired(Builder& b, const Op& op) {
+  return {pairwise(b, P, op[0], second_operand(b, op))};
+}
+
+inline Values power(Builder& b, const Op& op) {
+  require(op.has(1) || op.states("exponent"), "it needs an exponent");
+  return op.has(1) ? paired<Pairing::power>(b, op)
+                   : Values{with_number(b, Pairing::power, op[0], op.real("exponent", 1))};
+}
+
+template <Pairing P>
+Values folded(Builder& b, const Op& op) {
+  ValueId result = op[0];
+  for (Index index = 1; op.has(index); ++index) result = pairwise(b, P, result, op[index]);
+  return {with_fused_relu(b, op, result)};
+}
+
+inline Values average(Builder& b, const Op& op) {
+  return {with_number(b, Pairing::divide, folded<Pairing::add>(b, op)[0], static_cast<double>(op.operands.size()))};
+}
+
+inline Values where(Builder& b, const Op& op) {
+  const bool by_rows = op.flag("broadcast_on_rows");
+  return {select(b, by_rows ? along(b, op[0], b.axis(op[1], 0), b.rank(op[1])) : op[0], op[1], op[2])};
+}
+
+/// The type is a number or a name.
+inline Values cast_to(Builder& b, const Op& op) {
+  if (op.argument("to").strings.empty()) return {cast(b, op[0], element_type(op.integer("to", 1)))};
+  std::string name = op.text("to");
+  for (char& letter : name) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  const auto* found = std::ranges::find(text_form::data_type_names, name, &TextField::name);
+  require(found != std::end(text_form::data_type_names), "there is no type '", name, "'");
+  return {cast(b, op[0], element_type(found->number))};
+}
+
+inline Values to_float(Builder& b, const Op& op) { return {to_reals(b, op[0])}; }
+inline Values to_half(Builder& b, const Op& op) { return {cast(b, op[0], ElementType::float16)}; }
+
+/// The operator's name tells the kind, and whether the axes are the first few, the last few or those listed.
+inline Values reduction(Builder& b, const Op& op) {
+  const Index rank = b.rank(op[0]);
+  const bool is_front = op.type.starts_with("ReduceFront");
+  const bool is_end = is_front || op.type.starts_with("ReduceBack");
+  const Index count = is_end ? op.integer("num_reduce_dim", 1) : rank;
+  require(count >= 0 && count <= rank, "a tensor of shape ", b.shape(op[0]), " does not have ", count, " axes");
+  const Integers axes = !op.integers("axes").empty() ? op.integers("axes")
+                        : is_front                   ? axes_between(0, count)
+                                                     : axes_between(rank - count, rank);
+  const bool keeps = !is_end && op.flag("keepdims", true);
+  if (op.type.ends_with("Mean")) return {mean(b, op[0], axes, keeps)};
+  const Pairing pairing = op.type.ends_with("Sum")   ? Pairing::add
+                          : op.type.ends_with("Max") ? Pairing::maximum
+                                                     : Pairing::minimum;
+  return {reduce(b, pairing, op[0], axes, keeps)};
+}
+
+inline Values extreme_place(Builder& b, const Op& op) {
+  const Index axis = b.axis(op[0], op.integer("axis", -1));
+  const ValueId places = arg_extreme(b, op[0], axis, op.type == "ArgMax", ElementType::int64);
+  return {op.flag("keepdims", true) ? unsqueeze(b, places, {axis}) : places};
+}
+
+inline Values largest_few(Builder& b, const Op& op) {
+  require_support(op.outputs.size() < 3, "flattened indices are unsupported");
+  return top_k(b, op[0], op.has(1) ? b.integer(op[1]) : op.integer("k", -1), op.integer("axis", -1));
+}
+
+inline constexpr Operator elementwise_operators[] = {
+    {"Abs", 1, 1, mapped<Function::absolute>},
+    {"Add", 2, 2, paired<Pairing::add>},
+    {"And", 2, 2, paired<Pairing::bit_and>},
+    {"ArgMax", 1, 1, extreme_place},
+    {"ArgMin", 1, 1, extreme_place},
+    {"Cast", 1, 1, cast_to},
+    {"Ceil", 1, 1, mapped<Function::ceil>},
+    {"Clip", 1, 1, clip},
+    {"Cos", 1, 1, mapped<Function::cos>},
+    {"Div", 2, 2, paired<Pairing::divide>},
+    {"EQ", 2, 2, paired<Pairing::equal>},
+    {"Elu", 1, 1, exponential_unit},
+    {"Erf", 1, 1, mapped<Function::erf>},
+    {"Exp", 1, 1, mapped<Function::exp>},
+    {"FloatToHalf", 1, 1, to_half},
+    {"Floor", 1, 1, mapped<Function::floor>},
+    {"GE", 2, 2, paired<Pairing::greater_equal>},
+    {"GT", 2, 2, paired<Pairing::greater>},
+    {"Gelu", 1, 1, gelu},
+    {"HalfToFloat", 1, 1, to_float},
+    {"HardSigmoid", 1, 1, linear_sigmoid},
+    {"LE", 2, 2, paired<Pairing::less_equal>},
+    {"LT", 2, 2, paired<Pairing::less>},
+    {"LeakyRelu", 1, 1, rectify_leakily},
+    {"Log", 1, 1, mapped<Function::log>},
+    {"Max", 1, any_number, folded<Pairing::maximum>},
+    {"Mean", 1, any_number, average},
+    {"Min", 1, any_number, folded<Pairing::minimum>},
+    {"Mul", 2, 2, paired<Pairing::multiply>},
+    {"NE", 2, 2, paired<Pairing::not_equal>},
+    {"Negative", 1, 1, mapped<Function::negate>},
+    {"Not", 1, 1, mapped<Function::bit_not>},
+    {"Or", 2, 2, paired<Pairing::bit_or>},
+    {"PRelu", 2, 2, prelu},
+    {"Pow", 1, 2, power},
+    {"Reciprocal", 1, 1, invert},
+    {"ReduceBackMax", 1, 1, reduction},
+    {"ReduceBackMean", 1, 1, reduction},
+    {"ReduceBackSum", 1, 1, reduction},
+    {"ReduceFrontMax", 1, 1, reduction},
+    {"ReduceFrontMean", 1, 1, reduction},
+    {"ReduceFrontSum", 1, 1, reduction},
+    {"ReduceMax", 1, 1, reduction},
+    {"ReduceMean", 1, 1, reduction},
+    {"ReduceMin", 1, 1, reduction},
+    {"ReduceSum", 1, 1, reduction},
+    {"Relu", 1, 1, rectify, Levels::kept},
+    {"ReluN", 1, 1, rectify_up_to},
+    {"Rsqrt", 1, 1, mapped<Function::rsqrt>},
+    {"Scale", 1, 1, scale},
+    {"Selu", 1, 1, scaled_exponential_unit},
+    {"Sigmoid", 1, 1, mapped<Function::logistic>},
+    {"Sign", 1, 1, mapped<Function::sign>},
+    {"Sin", 1, 1, mapped<Function::sin>},
+    {"Softplus", 1, 1, mapped<Function::softplus>},
+    {"Sqr", 1, 1, square},
+    {"Sqrt", 1, 1, mapped<Function::sqrt>},
+    {"Sub", 2, 2, paired<Pairing::subtract>},
+    {"Sum", 1, any_number, folded<Pairing::add>},
+    {"SumRelu", 1, any_number, folded<Pairing::add>},
+    {"Swish", 1, 1, mapped<Function::swish>},
+    {"Tanh", 1, 1, mapped<Function::tanh>},
+    {"TopK", 1, 2, largest_few},
+    {"Where", 3, 3, where},
+};
+
+}  // namespace lapwing::detail::caffe2
