@@ -1,9 +1,9 @@
 #pragma once
 // A backend that leaves the float matrix product to Eigen.
 
-#include <Eigen/Core>
 #include <algorithm>
 
+#include "lapwing/backends/eigen_core.hpp"
 #include "lapwing/backends/scalar.hpp"
 
 namespace lapwing {

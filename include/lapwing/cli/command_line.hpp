@@ -1,7 +1,6 @@
 #pragma once
 // From the program's arguments to a `Request`: flags, help, and advice on mistakes.
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -12,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/dashes.hpp"
 #include "lapwing/cli/data_options.hpp"
@@ -226,7 +226,7 @@ Exit codes: 0 done, 1 over a budget, 2 bad usage or a bad file, 3 the model need
     program.parse(count, arguments);
     detail::check_leftovers(program, request);
     return request;
-  } catch (const CLI::Success& early) {
+  } catch (const detail::EarlyExit& early) {
     program.exit(early);
     return Exit::done;
   } catch (const CLI::ArgumentMismatch& mismatch) {

@@ -1,10 +1,10 @@
 #pragma once
 // The flags for data that goes into and comes out of a model.
 
-#include <CLI/CLI.hpp>
 #include <string>
 #include <vector>
 
+#include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/option_kinds.hpp"
 #include "lapwing/cli/request.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 // The kinds of value that flags take, each with an error that says what it wants.
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <concepts>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/cli/arguments.hpp"
+#include "lapwing/cli/cli11.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
 namespace lapwing::detail {
@@ -23,15 +23,15 @@ inline CLI::Option* add_repeatable(CLI::App& command, const char* flag, std::vec
 
 /// A whole number from `lowest` to `highest`.
 template <class Target>
-requires std::assignable_from<Target&, Index> CLI::Option* add_count(
-    CLI::App& command, const char* flag, Target& target, Index lowest, const char* help,
-    Index highest = std::numeric_limits<Index>::max()) {
+requires std::assignable_from<Target&, Index> CLI::Option* add_count(CLI::App& command, const char* flag,
+                                                                     Target& target, Index lowest, const char* help,
+                                                                     Index highest = PTRDIFF_MAX) {
   const auto take = [&target, flag, lowest, highest](const std::string& text) {
     Index value = 0;
     const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
     const bool is_number = problem == std::errc{} && end == text.data() + text.size();
     require(is_number && value >= lowest && value <= highest, flag, " takes a whole number from ", lowest,
-            highest < std::numeric_limits<Index>::max() ? join(" to ", highest) : " up", ", not '", text, "'");
+            highest < PTRDIFF_MAX ? join(" to ", highest) : " up", ", not '", text, "'");
     target = static_cast<std::conditional_t<std::is_integral_v<Target>, Target, Index>>(value);
   };
   return command.add_option_function<std::string>(flag, take, help)->option_text("N");

@@ -127,10 +127,10 @@ class Builder {
   /// Extents, axes or places. Those beyond 2^60, which stand for "the end", are brought back to it.
   std::vector<Index> integers(ValueId id) const {
     require(is_integer(type(id)), "'", value(id).name, "' must hold integers, not ", type(id));
-    constexpr std::int64_t far = PTRDIFF_MAX / 8;
+    constexpr std::int64_t bound = PTRDIFF_MAX / 8;
     std::vector<Index> list;
     for (const std::int64_t element : elements<std::int64_t>(id))
-      list.push_back(static_cast<Index>(clamped(element, -far, far)));
+      list.push_back(static_cast<Index>(clamped(element, -bound, bound)));
     return list;
   }
 

@@ -1,9 +1,9 @@
 #pragma once
 // Tensors as Eigen matrices and back, without a copy. A matrix row is a pixel: one run of the last axis.
 
-#include <Eigen/Core>
 #include <type_traits>
 
+#include "lapwing/backends/eigen_core.hpp"
 #include "lapwing/core/tensor.hpp"
 #include "lapwing/graph/any_tensor.hpp"
 

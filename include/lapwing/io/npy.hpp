@@ -118,7 +118,7 @@ class NpyHeaderParser {
 
   void parse_shape() {
     Shape shape;
-    Index room = std::numeric_limits<Index>::max() / element_bytes(ElementType::string);
+    Index room = PTRDIFF_MAX / element_bytes(ElementType::string);
     for (expect("("); !accept(")"); accept(",")) {
       Index extent = 0;
       const auto [end, problem] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
@@ -179,7 +179,7 @@ inline AnyTensor parse_npy(std::span<const std::byte> bytes) {
   const NpyHeader header = NpyHeaderParser{as_text(bytes.subspan(start, length))}.parse();
   const std::span<const std::byte> data = bytes.subspan(start + length);
   const Shape& shape = header.spec.shape;
-  require(shape.count() <= std::numeric_limits<Index>::max() / header.item_bytes, "its shape is too large");
+  require(shape.count() <= PTRDIFF_MAX / header.item_bytes, "its shape is too large");
   const Index needed = shape.count() * header.item_bytes;
   require(std::ssize(data) == needed,
           std::ssize(data) < needed ? "it is cut off: " : "it is too long: ", to_string(header.spec), " takes ", needed,

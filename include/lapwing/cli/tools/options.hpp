@@ -1,12 +1,12 @@
 #pragma once
 // The usual syntax of flags, for the tools that have it: `-m X`, `--name X` and `--name=X`.
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/tools/flags.hpp"
 
 namespace lapwing::detail {

@@ -39,10 +39,11 @@ struct Op {
 
   /// Empty if the attribute is absent. Those beyond 2^60, which stand for "the end", are brought back to it.
   Integers integers(std::string_view name) const {
-    constexpr std::int64_t far = PTRDIFF_MAX / 8;
+    constexpr std::int64_t bound = PTRDIFF_MAX / 8;
     require(find(name).reals.empty() && find(name).strings.empty(), "the attribute '", name, "' must hold integers");
     Integers list;
-    for (const std::int64_t each : find(name).integers) list.push_back(static_cast<Index>(clamped(each, -far, far)));
+    for (const std::int64_t each : find(name).integers)
+      list.push_back(static_cast<Index>(clamped(each, -bound, bound)));
     return list;
   }
   const std::vector<float>& reals(std::string_view name) const { return find(name).reals; }

@@ -150,7 +150,7 @@ inline ValueId mirror_pad(Builder& b, bool symmetric) {
 inline Extent2d blocks_of(Builder& b) {
   const Integers blocks = b.integers(b.input(1));
   require(std::ssize(blocks) + 2 == b.rank(b.input()) && (blocks.size() == 1 || blocks.size() == 2) &&
-              std::ranges::min(blocks) > 0 && std::ranges::max(blocks) <= nodes::most_window_pixels,
+              (std::ranges::min)(blocks) > 0 && (std::ranges::max)(blocks) <= nodes::most_window_pixels,
           "the blocks do not fit ", b.shape(b.input()));
   return {blocks[0], blocks.size() == 2 ? blocks[1] : 1};
 }

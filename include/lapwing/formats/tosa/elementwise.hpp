@@ -140,10 +140,10 @@ inline Shape reduce_rule(const Use& use) { return use.in().shape.with(use.checke
 
 /// The minimum or maximum of the numbers along an axis, or NaN where there are none.
 inline ValueId extreme_number(Builder& b, Pairing pairing, ValueId x, Index axis) {
-  const double far = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
+  const double neutral = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
   const ValueId counts = is_number(b, x);
   const ValueId extreme =
-      compose::reduce(b, pairing, compose::select(b, counts, x, number_like(b, x, far)), {axis}, true);
+      compose::reduce(b, pairing, compose::select(b, counts, x, number_like(b, x, neutral)), {axis}, true);
   return compose::select(b, compose::reduce(b, Pairing::maximum, counts, {axis}, true), extreme,
                          number_like(b, x, std::nan("")));
 }

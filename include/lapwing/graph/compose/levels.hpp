@@ -168,7 +168,7 @@ inline ValueId softmax_of_levels(Builder& b, ValueId x, const Format& format, fl
   return map_rows(b, gives_logs ? "log_softmax" : "softmax", x, format,
                   [=, step = Scale{b.spec(x)}.step * static_cast<double>(beta),
                    output = Scale{format}](std::span<std::int64_t> row) {
-                    const std::int64_t top = std::ranges::max(row);
+                    const std::int64_t top = (std::ranges::max)(row);
                     double sum = 0;
                     for (const std::int64_t level : row) sum += std::exp(step * static_cast<double>(level - top));
                     for (std::int64_t& level : row) {

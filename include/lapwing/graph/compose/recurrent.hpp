@@ -61,7 +61,7 @@ struct LstmCell {
   /// One step, from the input's share of the gates' sums. The state is the output, then the cell.
   Values operator()(Builder& b, ValueId from_input, const Values& state) const {
     const ValueId all = add(b, dense(b, state[0], recurrent_weights), from_input);
-    const Values sums = split_evenly(b, all, -1, std::ranges::max(places) + 1);
+    const Values sums = split_evenly(b, all, -1, (std::ranges::max)(places) + 1);
     const auto gate = [&](Gate which, ValueId cell) {
       ValueId sum = sums[to_size(places[which])];
       if (peepholes[which] != no_value) sum = add(b, sum, multiply(b, cell, peepholes[which]));

@@ -172,7 +172,7 @@ inline ValueId wide_softmax(Builder& b, ValueId x, const Format& format, float b
   const auto step = static_cast<double>(static_cast<float>(Scale{b.spec(x)}.step) * beta);
   const auto to_place = FixedMultiplier::from(smaller(step / (10.0 / 65535), 16384.0));
   return map_rows(b, "softmax", x, format, [=](std::span<std::int64_t> row) {
-    const std::int64_t top = std::ranges::max(row);
+    const std::int64_t top = (std::ranges::max)(row);
     std::int64_t sum = 0;
     for (std::int64_t& level : row) sum += level = exponential(std::int64_t{to_place(wrapped(level - top))} + 32767);
     const int shift = 31 - std::countl_zero(static_cast<std::uint32_t>(sum));

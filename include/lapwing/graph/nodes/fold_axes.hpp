@@ -17,10 +17,10 @@ template <Wide T>
 T identity_of(Pairing pairing, ElementType type) {
   if (pairing == Pairing::add || pairing == Pairing::multiply) return pairing == Pairing::add ? 0 : 1;
   // Stored, an infinity saturates to the type's end.
-  const double far = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
-  if (type == ElementType::boolean) return far > 0 ? 1 : 0;
+  const double neutral = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
+  if (type == ElementType::boolean) return neutral > 0 ? 1 : 0;
   alignas(8) std::byte stored[8];
-  store_wide(&far, 1, type, stored);
+  store_wide(&neutral, 1, type, stored);
   return wide_at<T>(type, stored, 0);
 }
 

@@ -73,7 +73,7 @@ class Resizer {
       scales.push_back(axis_at(index).input == 0 ? 1 : sizes[index] / static_cast<double>(axis_at(index).input));
     const std::string policy = sizes.empty() ? "stretch" : op_.text("keep_aspect_ratio_policy", "stretch");
     if (policy != "stretch")
-      scales.assign(scales.size(), policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales));
+      scales.assign(scales.size(), policy == "not_larger" ? (std::ranges::min)(scales) : (std::ranges::max)(scales));
     for (std::size_t index = 0; index < axes.size(); ++index) {
       ResizedAxis& axis = axis_at(index);
       require(scales[index] > 0 && scales[index] * static_cast<double>(axis.input + 1) < 0x1p31, "an axis of ",
