@@ -46,7 +46,8 @@ class AnyBackend : public Dispatch {
  private:
   template <Backend B>
   static Dispatch kernels_of(const B& backend) {
-    if constexpr (std::derived_from<B, Dispatch> && requires { backend.inner(); }) {
+    // A pool of exactly `Dispatch` needs no second table. One that derives from it may have kernels of its own.
+    if constexpr (requires { requires std::same_as<decltype(backend.inner()), const Dispatch&>; }) {
       return backend.inner();
     } else {
       return borrowing(backend);
