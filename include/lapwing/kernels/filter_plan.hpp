@@ -160,7 +160,10 @@ constexpr FilterLayout choose_layout(const Target& target, const FilterShape& sh
       least = cost;
     }
   };
+  // Splitting a few short sums across lanes saves only nanoseconds, and in order they round as other runtimes' do.
+  const bool sums_in_order = !shape.quantized && output.area() == 1 && shape.depth() <= 2 * target.lanes;
   for (const Tile& tile : tiles_of(target, shape.quantized)) {
+    if (sums_in_order && tile.method == FilterMethod::dots) continue;
     if (tile.method != FilterMethod::channels) consider(vector_layout(target, shape, tile.method, tile.width));
     if (may_use_patches && tile.method == FilterMethod::tiles) {
       for (const Index points : {4, 6}) {

@@ -55,4 +55,15 @@ struct ScaleSums {
   float* output;
 };
 
+/// A vector of `depth` elements times a matrix that is read as it lies, for products too thin to repay packing.
+struct MultiplyVector {
+  const float* vector;
+  const float* matrix;
+  Index depth;
+  Index outputs;
+  bool by_rows;  ///< The matrix is [outputs][depth], not [depth][outputs].
+  float factor;
+  float* output;
+};
+
 }  // namespace lapwing::detail

@@ -40,7 +40,23 @@ inline ValueId mixed_convolution(Builder& b, nodes::Convolution layer) {
                      });
 }
 
+/// Sequence models run along the height of an image that is one pixel wide, and kernels along the width. Such an image
+/// lies in memory as its transpose does.
+inline ValueId upright_convolution(Builder& b, nodes::Convolution layer) {
+  const auto is_column = [&](ValueId x) { return b.rank(x) == 4 && b.shape(x)[2] == 1; };
+  if (!is_column(b.input()) || !is_column(b.input(1))) return b.add(layer, b.inputs(), b.declared());
+  const auto turned = [&](ValueId x) {
+    const TensorSpec own = b.spec(x);
+    return b.add(nodes::Reshape{}, {x, b.list(own.shape.with(1, own.shape[2]).with(2, own.shape[1]))}, own);
+  };
+  for (Extent2d* pair : {&layer.options.stride, &layer.options.dilation}) std::swap(pair->height, pair->width);
+  return turned(b.add(layer, {turned(b.input()), turned(b.input(1)), b.optional(2)}, b.declared()));
+}
+
 inline Operation convolution_2d(Source& op, const nodes::Convolution& layer) {
+  const Shape& output = op.output().spec.shape;
+  if (is_plain(op) && layer.depthwise && output.rank() == 4 && output[1] >= 8 && output[2] == 1)
+    return op.as(upright_convolution, layer);
   return is_plain(op) ? Operation{layer} : op.as(mixed_convolution, layer);
 }
 

@@ -35,10 +35,14 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
           right, " cannot be multiplied");
   if (right.count() == 0 || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format))) {
     // Rare enough to spell out: every product, and then their sums.
-    const ValueId columns = unsqueeze(b, transposed ? y : move_axis(b, y, -1, -2), {-3});
-    return reduce(b, Pairing::add, multiply(b, unsqueeze(b, x, {-2}), columns), {-1}, false);
+    const ValueId lines = unsqueeze(b, transposed ? y : move_axis(b, y, -1, -2), {-3});
+    return reduce(b, Pairing::add, multiply(b, unsqueeze(b, x, {-2}), lines), {-1}, false);
   }
-  if (right.count() == rows * right.channels() && (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
+  const Index columns = transposed ? rows : right.channels();
+  const bool stays_unpacked =
+      is_float32(b, y) && !b.is_constant(y) && nodes::BatchProduct::is_thin(b.shape(x).pixels(), columns);
+  if (!stays_unpacked && right.count() == rows * right.channels() &&
+      (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
     const ValueId left = reshape(b, x, b.shape(x).extended_to(right.rank()));
     return fully_connected(b, left, reshape(b, y, {rows, right.channels()}), no_value, {true, {}, !transposed}, format);
   }

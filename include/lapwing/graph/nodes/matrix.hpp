@@ -38,7 +38,35 @@ struct BatchProduct {
     node.out().shape.push_back(transposed ? rows_of(b) : b.channels());
   }
 
+  /// Whether a float product has so few rows, or columns, that packing would take longer than multiplying.
+  static bool is_thin(Index rows, Index columns) { return rows <= 4 || columns == 1; }
+
+  /// A single column is the vector, and the left side the matrix. Otherwise each row is a vector.
+  Step thin_step(const Preparation& node) const {
+    const Shape& output = node.out().shape;
+    const Index depth = node.in().shape.channels();
+    const bool swaps = output.channels() == 1;
+    const Index vectors = swaps ? 1 : rows_of(output);
+    const Index outputs = swaps ? rows_of(output) : output.channels();
+    const Walk batch{batch_of(output), batch_of(node.in(swaps ? 1 : 0).shape), batch_of(node.in(swaps ? 0 : 1).shape)};
+    return {.work = {.units = batch.count() * vectors, .cost = 4 * output.count() * depth},
+            .run =
+                [=, self = *this](const Call& call) {
+                  for (Index unit = call.slice.units.begin; unit < call.slice.units.end; ++unit) {
+                    const Walk::Offsets at = batch.offsets_of(unit / vectors);
+                    call.backend.run(
+                        MultiplyVector{call.input<float>(swaps ? 1 : 0) + (at[0] * vectors + unit % vectors) * depth,
+                                       call.input<float>(swaps ? 0 : 1) + at[1] * outputs * depth, depth, outputs,
+                                       swaps || self.transposed, self.factor, call.output<float>() + unit * outputs});
+                  }
+                },
+            .kernel = node.kernel<MultiplyVector>("vectors"),
+            .macs = std::int64_t{output.count()} * depth};
+  }
+
   Step prepare(Preparation& node) const {
+    if (node.in().type == ElementType::float32 && is_thin(rows_of(node.out().shape), node.out().shape.channels()))
+      return thin_step(node);
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
       const Shape& output = node.out().shape;
       const FilterGeometry geometry{

@@ -58,6 +58,15 @@ inline void run(const FindRange& job) {
     *job.range = {smaller(job.range->low, job.input[i]), larger(job.range->high, job.input[i])};
 }
 
+inline void run(const MultiplyVector& job) {
+  for (Index output = 0; output < job.outputs; ++output) {
+    float sum = 0;
+    for (Index i = 0; i < job.depth; ++i)
+      sum += job.vector[i] * job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
+    job.output[output] = sum * job.factor;
+  }
+}
+
 inline void run(const ScaleSums& job) {
   for (Index i = 0; i < job.length; ++i) {
     const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);

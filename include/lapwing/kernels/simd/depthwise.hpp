@@ -82,10 +82,21 @@ struct AnyTaps {
   template <Index Pixels>
   [[gnu::always_inline]] static void add_rows(const DepthwiseRow& row, Index x, Index channel, const float* weights,
                                               Floats (&sums)[Pixels][1]) {
+    const Index first = x * row.stride - row.left;
+    const Index step = row.stride * row.input_stride;
+    // For these taps, every pixel of the tile reads a whole vector inside the image.
+    const Index room = row.channels < lanes ? 0 : row.input_width - (Pixels - 1) * row.stride;
     Index offset = 0;
     for (Index left = row.tap_rows; left > 0; --left) {
       for (Index tap = 0; tap < row.taps; ++tap, weights += lanes) {
         const Floats weight = load_all(weights);
+        if (const Index column = first + tap * row.dilation; column >= 0 && column < room) {
+          const float* input = row.input + offset + column * row.input_stride + channel;
+#pragma GCC unroll 8
+          for (Index pixel = 0; pixel < Pixels; ++pixel)
+            sums[pixel][0] = multiply_add(load_all(input + pixel * step), weight, sums[pixel][0]);
+          continue;
+        }
 #pragma GCC unroll 8
         for (Index pixel = 0; pixel < Pixels; ++pixel) {
           const Index column = (x + pixel) * row.stride - row.left + tap * row.dilation;

@@ -102,6 +102,48 @@ inline void find_range(const FindRange job) {
                 first_lane(fold_four(high, high, high, high, [](Floats a, Floats b) { return at_least(a, b); }))};
 }
 
+/// Four rows at a time. Past the last row it repeats that one.
+inline void multiply_rows(const MultiplyVector job) {
+  for (Index first = 0; first < job.outputs; first += 4) {
+    const Index count = smaller<Index>(4, job.outputs - first);
+    const float* rows[4];
+    Floats sums[4];
+#pragma GCC unroll 4
+    for (Index row = 0; row < 4; ++row) {
+      rows[row] = job.matrix + (first + smaller(row, count - 1)) * job.depth;
+      sums[row] = Floats(0.0F);
+    }
+    for_each_step<lanes>(
+        job.depth, [&](Index at, Index length) __attribute__((always_inline)) {
+          const Floats values = load_some(job.vector + at, length);
+#pragma GCC unroll 4
+          for (Index row = 0; row < 4; ++row)
+            sums[row] = multiply_add(values, load_some(rows[row] + at, length), sums[row]);
+        });
+    store_some(job.output + first, sum_four(sums[0], sums[1], sums[2], sums[3]) * Floats(job.factor), count);
+  }
+}
+
+inline void multiply_columns(const MultiplyVector job) {
+  const auto strip = [&]<Index Vectors>(Index first, Index length) __attribute__((always_inline)) {
+    Floats sums[Vectors];
+#pragma GCC unroll 8
+    for (Index vector = 0; vector < Vectors; ++vector) sums[vector] = Floats(0.0F);
+    for (Index i = 0; i < job.depth; ++i) {
+      const float* row = job.matrix + i * job.outputs + first;
+#pragma GCC unroll 8
+      for (Index vector = 0; vector < Vectors; ++vector)
+        sums[vector] = multiply_add(repeat(job.vector + i), load_some(row + vector * lanes, length), sums[vector]);
+    }
+#pragma GCC unroll 8
+    for (Index vector = 0; vector < Vectors; ++vector)
+      store_some(job.output + first + vector * lanes, sums[vector] * Floats(job.factor), length);
+  };
+  Index first = 0;
+  for (; first + 8 * lanes <= job.outputs; first += 8 * lanes) strip.operator()<8>(first, lanes);
+  for (; first < job.outputs; first += lanes) strip.operator()<1>(first, job.outputs - first);
+}
+
 inline void scale_sums(const ScaleSums job) {
   for_each_step<lanes>(
       job.length, [&](Index at, Index count) __attribute__((always_inline)) {

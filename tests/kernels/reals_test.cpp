@@ -1,0 +1,121 @@
+// The float kernels that only loaded models use, against plain loops in doubles. Lengths go from 1 to past 8 vectors.
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "harness.hpp"
+
+using namespace lapwing;
+using namespace lapwing::detail;
+
+namespace {
+
+/// Calls `check(kernels, random, length)`.
+void for_each_case(const std::function<void(const Dispatch&, test::Random&, Index)>& check) {
+  for (const Dispatch& kernels : test::all_kernels()) {
+    for (const Index length : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33, 64, 131}) {
+      INFO(std::string{kernels.isa()}, ", length ", length);
+      test::Random random{length};
+      check(kernels, random, length);
+    }
+  }
+}
+
+std::vector<float> reals(test::Random& random, Index count, float reach = 1) {
+  std::vector<float> values(to_size(count));
+  for (float& value : values) value = static_cast<float>(random.between(-1000, 1000)) * reach / 1000;
+  return values;
+}
+
+bool is_near(float actual, double expected) { return std::fabs(actual - expected) <= 1e-5 * (1 + std::fabs(expected)); }
+
+double expected_of(RealFunction function, double x) {
+  switch (function) {
+    case RealFunction::absolute: return std::fabs(x);
+    case RealFunction::sqrt: return std::sqrt(x);
+    case RealFunction::rsqrt: return std::pow(x, -0.5);
+    case RealFunction::exp: return std::exp(x);
+    case RealFunction::log: return std::log(x);
+    case RealFunction::erf: return std::erf(x);
+    case RealFunction::gelu: return x * (1 + std::erf(x / std::sqrt(2.0))) / 2;
+    case RealFunction::gelu_tanh: return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+    case RealFunction::swish: return x / (1 + std::exp(-x));
+    default: return x < 0 ? std::exp(x) - 1 : x;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("functions of floats") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
+    for (int code = 0; code <= static_cast<int>(RealFunction::elu); ++code) {
+      const auto function = static_cast<RealFunction>(code);
+      std::vector<float> input = reals(random, length, 12);
+      if (function == RealFunction::sqrt || function == RealFunction::rsqrt || function == RealFunction::log) {
+        for (float& value : input) value = std::exp(value);
+      }
+      std::vector<float> output(input.size());
+      kernels.run(MapReals{{input.data(), output.data(), 1, length, 0, 0}, function});
+      CHECK_MESSAGE(
+          std::ranges::equal(output, input, [&](float y, float x) { return is_near(y, expected_of(function, x)); }),
+          code);
+    }
+  });
+}
+
+TEST_CASE("layer normalisation, and the range of a run") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
+    const std::vector<float> input = reals(random, length);
+    const std::vector<float> scales = reals(random, length);
+    Clamp range{0, 0};
+    kernels.run(FindRange{input.data(), length, &range});
+    CHECK(range == Clamp{std::min(0.0F, std::ranges::min(input)), std::max(0.0F, std::ranges::max(input))});
+    for (const bool centres : {false, true}) {
+      double mean = 0;
+      double square = 0.01;
+      for (const float x : input) mean += centres ? x / static_cast<double>(length) : 0;
+      for (const float x : input) square += (x - mean) * (x - mean) / static_cast<double>(length);
+      std::vector<float> output(input.size());
+      kernels.run(
+          Standardize{{input.data(), output.data(), 1, length, 0, 0}, 0.01F, centres, scales.data(), input.data()});
+      for (std::size_t i = 0; i < input.size(); ++i)
+        CHECK(is_near(output[i], (input[i] - mean) / std::sqrt(square) * scales[i] + input[i]));
+    }
+  });
+}
+
+TEST_CASE("sums of levels become real values") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
+    std::vector<std::int32_t> sums(to_size(2 * length));
+    for (std::int32_t& sum : sums) sum = static_cast<std::int32_t>(random.between(-500, 500));
+    const std::vector<float> scales = reals(random, length);
+    const std::vector<float> bias = reals(random, length);
+    std::vector<float> output(bias.size());
+    kernels.run(ScaleSums{sums.data(), length, -3, 0.01F, sums.data() + length, scales.data(), bias.data(), relu6,
+                          output.data()});
+    for (std::size_t i = 0; i < output.size(); ++i)
+      CHECK(is_near(output[i],
+                    std::clamp((sums[i] + 3.0 * sums[output.size() + i]) * 0.01 * scales[i] + bias[i], 0.0, 6.0)));
+  });
+}
+
+TEST_CASE("a vector times a matrix in either order") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
+    for (const bool by_rows : {false, true}) {
+      const Index other = random.between(1, 9);
+      const Index depth = by_rows ? length : other;
+      const Index outputs = by_rows ? other : length;
+      const std::vector<float> vector = reals(random, depth);
+      const std::vector<float> matrix = reals(random, depth * outputs);
+      std::vector<float> output(to_size(outputs));
+      kernels.run(MultiplyVector{vector.data(), matrix.data(), depth, outputs, by_rows, 0.5F, output.data()});
+      for (Index at = 0; at < outputs; ++at) {
+        double sum = 0;
+        for (Index i = 0; i < depth; ++i)
+          sum += 0.5 * vector[to_size(i)] * matrix[to_size(by_rows ? at * depth + i : i * outputs + at)];
+        CHECK(is_near(output[to_size(at)], sum));
+      }
+    }
+  });
+}
