@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_5e7e4b4a_lapwing_core_arithmetic_hpp
-#define lapwing_5e7e4b4a_lapwing_core_arithmetic_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_arithmetic_hpp
+#define lapwing_d0024da5_lapwing_core_arithmetic_hpp
+namespace lapwing_d0024da5 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_element_hpp
-#define lapwing_5e7e4b4a_lapwing_core_element_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_element_hpp
+#define lapwing_d0024da5_lapwing_core_element_hpp
+namespace lapwing_d0024da5 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_image_hpp
-#define lapwing_5e7e4b4a_lapwing_core_image_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_image_hpp
+#define lapwing_d0024da5_lapwing_core_image_hpp
+namespace lapwing_d0024da5 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_rounding_hpp
-#define lapwing_5e7e4b4a_lapwing_core_rounding_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_rounding_hpp
+#define lapwing_d0024da5_lapwing_core_rounding_hpp
+namespace lapwing_d0024da5 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -383,9 +383,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_quantization_hpp
-#define lapwing_5e7e4b4a_lapwing_core_quantization_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_quantization_hpp
+#define lapwing_d0024da5_lapwing_core_quantization_hpp
+namespace lapwing_d0024da5 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -483,9 +483,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_result_hpp
-#define lapwing_5e7e4b4a_lapwing_core_result_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_result_hpp
+#define lapwing_d0024da5_lapwing_core_result_hpp
+namespace lapwing_d0024da5 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -589,9 +589,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_shape_hpp
-#define lapwing_5e7e4b4a_lapwing_core_shape_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_shape_hpp
+#define lapwing_d0024da5_lapwing_core_shape_hpp
+namespace lapwing_d0024da5 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -658,9 +658,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_storage_hpp
-#define lapwing_5e7e4b4a_lapwing_core_storage_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_storage_hpp
+#define lapwing_d0024da5_lapwing_core_storage_hpp
+namespace lapwing_d0024da5 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -741,9 +741,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_tensor_hpp
-#define lapwing_5e7e4b4a_lapwing_core_tensor_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_tensor_hpp
+#define lapwing_d0024da5_lapwing_core_tensor_hpp
+namespace lapwing_d0024da5 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -898,9 +898,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_core_word_hpp
-#define lapwing_5e7e4b4a_lapwing_core_word_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_core_word_hpp
+#define lapwing_d0024da5_lapwing_core_word_hpp
+namespace lapwing_d0024da5 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -928,9 +928,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_firmware_bands_hpp
-#define lapwing_5e7e4b4a_lapwing_firmware_bands_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_firmware_bands_hpp
+#define lapwing_d0024da5_lapwing_firmware_bands_hpp
+namespace lapwing_d0024da5 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1023,9 +1023,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_firmware_digest_hpp
-#define lapwing_5e7e4b4a_lapwing_firmware_digest_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_firmware_digest_hpp
+#define lapwing_d0024da5_lapwing_firmware_digest_hpp
+namespace lapwing_d0024da5 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1095,9 +1095,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_target_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_target_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_target_hpp
+#define lapwing_d0024da5_lapwing_kernels_target_hpp
+namespace lapwing_d0024da5 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1126,9 +1126,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_filter_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_filter_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_filter_hpp
+#define lapwing_d0024da5_lapwing_kernels_filter_hpp
+namespace lapwing_d0024da5 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1306,9 +1306,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_real_jobs_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_real_jobs_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_real_jobs_hpp
+#define lapwing_d0024da5_lapwing_kernels_real_jobs_hpp
+namespace lapwing_d0024da5 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1378,9 +1378,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_jobs_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_jobs_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_jobs_hpp
+#define lapwing_d0024da5_lapwing_kernels_jobs_hpp
+namespace lapwing_d0024da5 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1556,9 +1556,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_backends_backend_hpp
-#define lapwing_5e7e4b4a_lapwing_backends_backend_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_backends_backend_hpp
+#define lapwing_d0024da5_lapwing_backends_backend_hpp
+namespace lapwing_d0024da5 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1669,11 +1669,170 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 }
 #endif
 
+// ==== lapwing/runner/json_writer.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_d0024da5_lapwing_runner_json_writer_hpp
+#define lapwing_d0024da5_lapwing_runner_json_writer_hpp
+namespace lapwing_d0024da5 {
+// Strict JSON, written piece by piece with no buffer, heap or printf.
+
+namespace lapwing {
+
+/// Takes text in pieces, which are not null-terminated: `[](std::string_view text) { uart_write(...); }`.
+template <class S>
+concept TextSink = std::invocable<S&, std::string_view>;
+
+namespace detail {
+
+/// The length of the well-formed UTF-8 character at `text[at]`, or 0 (RFC 3629, section 4).
+constexpr std::size_t utf8_length(std::string_view text, std::size_t at) {
+  const auto lead = static_cast<std::uint8_t>(text[at]);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+  if (length > text.size() - at) return 0;
+  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
+  int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  for (std::size_t offset = 1; offset < length; ++offset) {
+    const auto byte = static_cast<std::uint8_t>(text[at + offset]);
+    if (byte < low || byte > high) return 0;
+    low = 0x80;
+    high = 0xBF;
+  }
+  return length;
+}
+
+/// Places the commas and colons; the caller balances the brackets.
+template <TextSink Sink>
+class JsonWriter {
+ public:
+  explicit JsonWriter(Sink& sink) : sink_(sink) {}
+
+  void open(std::string_view bracket) {
+    separate();
+    put(bracket);
+    needs_comma_ = false;
+  }
+
+  void close(std::string_view bracket) {
+    put(bracket);
+    needs_comma_ = true;
+  }
+
+  JsonWriter& key(std::string_view name) {
+    text(name);
+    put(":");
+    needs_comma_ = false;
+    return *this;
+  }
+
+  /// A byte that is not part of a UTF-8 character becomes U+FFFD.
+  void text(std::string_view value) {
+    separate();
+    put("\"");
+    for (std::size_t at = 0; at < value.size();) {
+      const std::size_t length = utf8_length(value, at);
+      const auto byte = static_cast<std::uint8_t>(value[at]);
+      if (length == 0) {
+        put("\\ufffd");
+      } else if (byte < 0x20 || byte == 0x7F) {
+        const char escape[] = {'\\', 'u', '0', '0', "01234567"[byte >> 4], "0123456789abcdef"[byte & 15]};
+        put({escape, sizeof escape});
+      } else {
+        if (byte == '"' || byte == '\\') put("\\");
+        put({value.data() + at, length});
+      }
+      at += larger<std::size_t>(length, 1);
+    }
+    put("\"");
+  }
+
+  void boolean(bool value) {
+    separate();
+    put(value ? "true" : "false");
+  }
+
+  void integer(std::int64_t value) {
+    separate();
+    if (value < 0) put("-");
+    const auto bits = static_cast<std::uint64_t>(value);
+    digits(value < 0 ? 0 - bits : bits, 1);
+  }
+
+  /// To three decimals, and with none for a whole number. NaN and magnitudes of 10^16 and more become null.
+  void decimal(double value) {
+    separate();
+    const double magnitude = value < 0 ? -value : value;
+    if (!(magnitude < 1e16)) return put("null");
+    auto whole = static_cast<std::uint64_t>(magnitude);
+    const auto thousandths = (static_cast<std::uint32_t>((magnitude - static_cast<double>(whole)) * 2000) + 1) / 2;
+    whole += thousandths / 1000;
+    if (value < 0) put("-");
+    digits(whole, 1);
+    if (thousandths % 1000 == 0) return;
+    put(".");
+    digits(thousandths, 3);
+  }
+
+ private:
+  void put(std::string_view piece) { sink_(piece); }
+
+  void separate() {
+    if (needs_comma_) put(",");
+    needs_comma_ = true;
+  }
+
+  void digits(std::uint64_t value, std::size_t at_least) {
+    char buffer[20];
+    std::size_t count = 0;
+    for (; value != 0 || count < at_least; value /= 10) buffer[sizeof buffer - ++count] = "0123456789"[value % 10];
+    put({buffer + sizeof buffer - count, count});
+  }
+
+  Sink& sink_;
+  bool needs_comma_ = false;
+};
+
+}  // namespace detail
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/firmware/tensor_log.hpp ====
+// Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
+#ifndef lapwing_d0024da5_lapwing_firmware_tensor_log_hpp
+#define lapwing_d0024da5_lapwing_firmware_tensor_log_hpp
+namespace lapwing_d0024da5 {
+// Tensors as lines of a serial log, which `lapwing verify --log` reads.
+
+namespace lapwing {
+
+/// Prints one line of JSON. `input` is the tensor's place among the model's inputs, if it is one; log those first.
+template <TextSink Sink>
+void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> bytes, Index input = -1) {
+  detail::JsonWriter<std::remove_reference_t<Sink>> json{print};
+  json.open("{");
+  json.key("tensor").text(name);
+  if (input >= 0) json.key("input").integer(input);
+  json.key("checksum").integer(detail::checksum_of(bytes.data(), static_cast<Index>(bytes.size())));
+  json.key("hex").open("\"");
+  for (const std::byte each : bytes) {
+    const auto value = static_cast<std::uint8_t>(each);
+    const char digits[] = {"0123456789abcdef"[value >> 4], "0123456789abcdef"[value & 15]};
+    print(std::string_view{digits, sizeof digits});
+  }
+  json.close("\"}\n");
+}
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_5e7e4b4a_lapwing_runner_build_info_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_build_info_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_build_info_hpp
+#define lapwing_d0024da5_lapwing_runner_build_info_hpp
+namespace lapwing_d0024da5 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1718,9 +1877,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_clock_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_clock_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_clock_hpp
+#define lapwing_d0024da5_lapwing_runner_clock_hpp
+namespace lapwing_d0024da5 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1793,9 +1952,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_5e7e4b4a_lapwing_runner_keep_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_keep_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_keep_hpp
+#define lapwing_d0024da5_lapwing_runner_keep_hpp
+namespace lapwing_d0024da5 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1812,9 +1971,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_report_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_report_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_report_hpp
+#define lapwing_d0024da5_lapwing_runner_report_hpp
+namespace lapwing_d0024da5 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -1927,9 +2086,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_listener_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_listener_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_listener_hpp
+#define lapwing_d0024da5_lapwing_runner_listener_hpp
+namespace lapwing_d0024da5 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -1983,9 +2142,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_statistics_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_statistics_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_statistics_hpp
+#define lapwing_d0024da5_lapwing_runner_statistics_hpp
+namespace lapwing_d0024da5 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2171,9 +2330,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_runner_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_runner_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_runner_hpp
+#define lapwing_d0024da5_lapwing_runner_runner_hpp
+namespace lapwing_d0024da5 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2437,140 +2596,11 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 }
 #endif
 
-// ==== lapwing/runner/json_writer.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_json_writer_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_json_writer_hpp
-namespace lapwing_5e7e4b4a {
-// Strict JSON, written piece by piece with no buffer, heap or printf.
-
-namespace lapwing {
-
-/// Takes text in pieces, which are not null-terminated: `[](std::string_view text) { uart_write(...); }`.
-template <class S>
-concept TextSink = std::invocable<S&, std::string_view>;
-
-namespace detail {
-
-/// The length of the well-formed UTF-8 character at `text[at]`, or 0 (RFC 3629, section 4).
-constexpr std::size_t utf8_length(std::string_view text, std::size_t at) {
-  const auto lead = static_cast<std::uint8_t>(text[at]);
-  if (lead < 0x80) return 1;
-  const std::size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-  if (length > text.size() - at) return 0;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  for (std::size_t offset = 1; offset < length; ++offset) {
-    const auto byte = static_cast<std::uint8_t>(text[at + offset]);
-    if (byte < low || byte > high) return 0;
-    low = 0x80;
-    high = 0xBF;
-  }
-  return length;
-}
-
-/// Places the commas and colons; the caller balances the brackets.
-template <TextSink Sink>
-class JsonWriter {
- public:
-  explicit JsonWriter(Sink& sink) : sink_(sink) {}
-
-  void open(std::string_view bracket) {
-    separate();
-    put(bracket);
-    needs_comma_ = false;
-  }
-
-  void close(std::string_view bracket) {
-    put(bracket);
-    needs_comma_ = true;
-  }
-
-  JsonWriter& key(std::string_view name) {
-    text(name);
-    put(":");
-    needs_comma_ = false;
-    return *this;
-  }
-
-  /// A byte that is not part of a UTF-8 character becomes U+FFFD.
-  void text(std::string_view value) {
-    separate();
-    put("\"");
-    for (std::size_t at = 0; at < value.size();) {
-      const std::size_t length = utf8_length(value, at);
-      const auto byte = static_cast<std::uint8_t>(value[at]);
-      if (length == 0) {
-        put("\\ufffd");
-      } else if (byte < 0x20 || byte == 0x7F) {
-        const char escape[] = {'\\', 'u', '0', '0', "01234567"[byte >> 4], "0123456789abcdef"[byte & 15]};
-        put({escape, sizeof escape});
-      } else {
-        if (byte == '"' || byte == '\\') put("\\");
-        put({value.data() + at, length});
-      }
-      at += larger<std::size_t>(length, 1);
-    }
-    put("\"");
-  }
-
-  void boolean(bool value) {
-    separate();
-    put(value ? "true" : "false");
-  }
-
-  void integer(std::int64_t value) {
-    separate();
-    if (value < 0) put("-");
-    const auto bits = static_cast<std::uint64_t>(value);
-    digits(value < 0 ? 0 - bits : bits, 1);
-  }
-
-  /// To three decimals, and with none for a whole number. NaN and magnitudes of 10^16 and more become null.
-  void decimal(double value) {
-    separate();
-    const double magnitude = value < 0 ? -value : value;
-    if (!(magnitude < 1e16)) return put("null");
-    auto whole = static_cast<std::uint64_t>(magnitude);
-    const auto thousandths = (static_cast<std::uint32_t>((magnitude - static_cast<double>(whole)) * 2000) + 1) / 2;
-    whole += thousandths / 1000;
-    if (value < 0) put("-");
-    digits(whole, 1);
-    if (thousandths % 1000 == 0) return;
-    put(".");
-    digits(thousandths, 3);
-  }
-
- private:
-  void put(std::string_view piece) { sink_(piece); }
-
-  void separate() {
-    if (needs_comma_) put(",");
-    needs_comma_ = true;
-  }
-
-  void digits(std::uint64_t value, std::size_t at_least) {
-    char buffer[20];
-    std::size_t count = 0;
-    for (; value != 0 || count < at_least; value /= 10) buffer[sizeof buffer - ++count] = "0123456789"[value % 10];
-    put({buffer + sizeof buffer - count, count});
-  }
-
-  Sink& sink_;
-  bool needs_comma_ = false;
-};
-
-}  // namespace detail
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_runner_write_json_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_write_json_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_write_json_hpp
+#define lapwing_d0024da5_lapwing_runner_write_json_hpp
+namespace lapwing_d0024da5 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2665,10 +2695,10 @@ void write_json(Sink&& sink, const Report& report) {
 #endif
 
 // ==== lapwing/firmware/network.hpp ====
-// Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_firmware_network_hpp
-#define lapwing_5e7e4b4a_lapwing_firmware_network_hpp
-namespace lapwing_5e7e4b4a {
+// Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
+#ifndef lapwing_d0024da5_lapwing_firmware_network_hpp
+#define lapwing_d0024da5_lapwing_firmware_network_hpp
+namespace lapwing_d0024da5 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2717,6 +2747,7 @@ struct ExportedNode {
   Index output_count = 0;
   ElementType output_type = {};
   Digest expected = {};
+  std::string_view output_name = {};
 };
 
 struct ExportedWeights {
@@ -2823,6 +2854,20 @@ class NetworkBase {
     });
     reset();
     return result;
+  }
+
+  /// Runs on the inputs that it holds, and prints them and each node's output, for `lapwing verify --log`.
+  template <TextSink Sink, NodeCallback Callback = NoCallback>
+  void trace(Sink&& print, Callback&& after_node = {}) {
+    Index port = 0;
+    const auto log_input = [&](const auto& input) {
+      log_tensor(print, "", std::as_bytes(std::span{input.data(), to_size(input.size())}), port++);
+    };
+    std::apply([&](const auto&... inputs) { (log_input(inputs.in(memory())), ...); }, Model::inputs);
+    run([&](Index node) {
+      log_tensor(print, Model::nodes[to_size(node)].output_name, node_output(node));
+      after_node(node);
+    });
   }
 
   /// Times whole runs, and then each node in a pass of its own. The clock is read after every node, so that only a
@@ -2938,9 +2983,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_layer_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_layer_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_layer_hpp
+#define lapwing_d0024da5_lapwing_ops_layer_hpp
+namespace lapwing_d0024da5 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3215,9 +3260,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_window_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_window_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_window_hpp
+#define lapwing_d0024da5_lapwing_ops_window_hpp
+namespace lapwing_d0024da5 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3409,9 +3454,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_firmware_steps_hpp
-#define lapwing_5e7e4b4a_lapwing_firmware_steps_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_firmware_steps_hpp
+#define lapwing_d0024da5_lapwing_firmware_steps_hpp
+namespace lapwing_d0024da5 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3471,9 +3516,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_fixed_point_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_fixed_point_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_fixed_point_hpp
+#define lapwing_d0024da5_lapwing_kernels_fixed_point_hpp
+namespace lapwing_d0024da5 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3550,9 +3595,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_d0024da5_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_d0024da5 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3647,9 +3692,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_pixel_runs_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_pixel_runs_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_pixel_runs_hpp
+#define lapwing_d0024da5_lapwing_ops_pixel_runs_hpp
+namespace lapwing_d0024da5 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3733,9 +3778,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_byte_table_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_byte_table_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_byte_table_hpp
+#define lapwing_d0024da5_lapwing_ops_byte_table_hpp
+namespace lapwing_d0024da5 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3801,9 +3846,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_activation_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_activation_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_activation_hpp
+#define lapwing_d0024da5_lapwing_ops_activation_hpp
+namespace lapwing_d0024da5 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3939,9 +3984,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_axes_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_axes_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_axes_hpp
+#define lapwing_d0024da5_lapwing_ops_axes_hpp
+namespace lapwing_d0024da5 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -3973,9 +4018,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_arg_max_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_arg_max_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_arg_max_hpp
+#define lapwing_d0024da5_lapwing_ops_arg_max_hpp
+namespace lapwing_d0024da5 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4068,9 +4113,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_arithmetic_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_arithmetic_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_arithmetic_hpp
+#define lapwing_d0024da5_lapwing_ops_arithmetic_hpp
+namespace lapwing_d0024da5 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4249,9 +4294,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_concatenate_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_concatenate_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_concatenate_hpp
+#define lapwing_d0024da5_lapwing_ops_concatenate_hpp
+namespace lapwing_d0024da5 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4347,9 +4392,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_compose_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_compose_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_compose_hpp
+#define lapwing_d0024da5_lapwing_ops_compose_hpp
+namespace lapwing_d0024da5 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4645,9 +4690,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_d0024da5 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4748,9 +4793,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_filter_pack_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_filter_pack_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_filter_pack_hpp
+#define lapwing_d0024da5_lapwing_kernels_filter_pack_hpp
+namespace lapwing_d0024da5 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5011,9 +5056,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_filter_plan_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_filter_plan_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_filter_plan_hpp
+#define lapwing_d0024da5_lapwing_kernels_filter_plan_hpp
+namespace lapwing_d0024da5 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5324,9 +5369,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_weights_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_weights_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_weights_hpp
+#define lapwing_d0024da5_lapwing_ops_weights_hpp
+namespace lapwing_d0024da5 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5643,9 +5688,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_conv2d_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_conv2d_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_conv2d_hpp
+#define lapwing_d0024da5_lapwing_ops_conv2d_hpp
+namespace lapwing_d0024da5 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5834,9 +5879,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_convert_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_convert_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_convert_hpp
+#define lapwing_d0024da5_lapwing_ops_convert_hpp
+namespace lapwing_d0024da5 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5932,9 +5977,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_phases_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_phases_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_phases_hpp
+#define lapwing_d0024da5_lapwing_ops_phases_hpp
+namespace lapwing_d0024da5 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6011,9 +6056,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_deconv2d_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_deconv2d_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_deconv2d_hpp
+#define lapwing_d0024da5_lapwing_ops_deconv2d_hpp
+namespace lapwing_d0024da5 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6371,9 +6416,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_exact_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_exact_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_exact_hpp
+#define lapwing_d0024da5_lapwing_ops_exact_hpp
+namespace lapwing_d0024da5 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6657,9 +6702,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_fully_connected_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_fully_connected_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_fully_connected_hpp
+#define lapwing_d0024da5_lapwing_ops_fully_connected_hpp
+namespace lapwing_d0024da5 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6740,9 +6785,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_sigmoid16_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_sigmoid16_hpp
+#define lapwing_d0024da5_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_d0024da5 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -6791,9 +6836,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_lstm_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_lstm_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_lstm_hpp
+#define lapwing_d0024da5_lapwing_ops_lstm_hpp
+namespace lapwing_d0024da5 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -6909,9 +6954,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_mean_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_mean_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_mean_hpp
+#define lapwing_d0024da5_lapwing_ops_mean_hpp
+namespace lapwing_d0024da5 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7094,9 +7139,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_pad_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_pad_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_pad_hpp
+#define lapwing_d0024da5_lapwing_ops_pad_hpp
+namespace lapwing_d0024da5 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7220,9 +7265,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_pool2d_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_pool2d_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_pool2d_hpp
+#define lapwing_d0024da5_lapwing_ops_pool2d_hpp
+namespace lapwing_d0024da5 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7337,9 +7382,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_reshape_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_reshape_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_reshape_hpp
+#define lapwing_d0024da5_lapwing_ops_reshape_hpp
+namespace lapwing_d0024da5 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7395,9 +7440,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_resize_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_resize_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_resize_hpp
+#define lapwing_d0024da5_lapwing_ops_resize_hpp
+namespace lapwing_d0024da5 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7565,9 +7610,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_softmax_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_softmax_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_softmax_hpp
+#define lapwing_d0024da5_lapwing_ops_softmax_hpp
+namespace lapwing_d0024da5 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7650,9 +7695,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_walk_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_walk_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_walk_hpp
+#define lapwing_d0024da5_lapwing_ops_walk_hpp
+namespace lapwing_d0024da5 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -7744,9 +7789,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_ops_strided_copy_hpp
-#define lapwing_5e7e4b4a_lapwing_ops_strided_copy_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_ops_strided_copy_hpp
+#define lapwing_d0024da5_lapwing_ops_strided_copy_hpp
+namespace lapwing_d0024da5 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -7834,9 +7879,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_5e7e4b4a_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_5e7e4b4a_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_d0024da5_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_d0024da5 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7908,9 +7953,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_d0024da5_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_d0024da5 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -8015,9 +8060,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_scalar_reals_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_scalar_reals_hpp
+#define lapwing_d0024da5_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_d0024da5 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -8110,9 +8155,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_d0024da5_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_d0024da5 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -8185,9 +8230,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_d0024da5_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_d0024da5 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8268,9 +8313,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_backends_scalar_hpp
-#define lapwing_5e7e4b4a_lapwing_backends_scalar_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_backends_scalar_hpp
+#define lapwing_d0024da5_lapwing_backends_scalar_hpp
+namespace lapwing_d0024da5 {
 // The portable backend.
 
 namespace lapwing {
@@ -8297,9 +8342,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_d0024da5 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8395,9 +8440,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_d0024da5 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -8555,9 +8600,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_d0024da5 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -8661,9 +8706,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_d0024da5 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -8959,9 +9004,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_d0024da5 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -9223,9 +9268,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_5e7e4b4a_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_d0024da5_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_d0024da5 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9297,9 +9342,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_5e7e4b4a_lapwing_backends_cortex_m_hpp
-#define lapwing_5e7e4b4a_lapwing_backends_cortex_m_hpp
-namespace lapwing_5e7e4b4a {
+#ifndef lapwing_d0024da5_lapwing_backends_cortex_m_hpp
+#define lapwing_d0024da5_lapwing_backends_cortex_m_hpp
+namespace lapwing_d0024da5 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9373,5 +9418,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_5e7e4b4a::lapwing;
+using namespace ::lapwing_d0024da5::lapwing;
 }

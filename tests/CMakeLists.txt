@@ -100,4 +100,5 @@ add_dependencies(test_cli own_program)
 set_source_files_properties(cli/tools_test.cpp PROPERTIES COMPILE_DEFINITIONS LAPWING_OWN_PROGRAM="$<TARGET_FILE:own_program>")
 
 include(codegen/codegen.cmake)
+include(reports/published.cmake)
 add_subdirectory(project)

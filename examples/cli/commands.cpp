@@ -17,10 +17,11 @@ int program::main(int count, const char* const* arguments, const std::vector<lap
   add_images(environment);
   add_builtin(environment);
   add_exporter(environment);
+  add_analysis(environment);
 
   lapwing::detail::ProgramParts parts{};
   parts.execute = lapwing::cli::execute;
-  add_parsers(parts);
+  add_parsers(parts, environment);
   add_tools(parts);
   return lapwing::detail::run_program(count, arguments, parts, environment);
 }

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -78,4 +79,68 @@ TEST_CASE("names from a model stay text") {
   CHECK(json::accept(lapwing_program({"bench", model, "--profile", "--iterations", "1", "--json", "-"}).out));
   for (const char* command : {"run", "inspect"})
     CHECK(contains(lapwing_program({command, model}).out, "a\"b\\xff\\x1b[2J"));
+}
+
+TEST_CASE("the parts of the memory add up to the process's peak, and the conditions are on record") {
+  const json report = json::parse(
+      lapwing_program({"bench", "--iterations", "3", "--warmup", "0", "--cold", "--pause-ms", "1", "--json", "-"}).out);
+  const auto bytes = [&](const std::string& part) { return report["memory"][part + "_bytes"].get<std::int64_t>(); };
+  CHECK(bytes("activation") + bytes("scratch") == bytes("arena"));
+  CHECK(bytes("weights") + bytes("packed") + bytes("arena") + bytes("other") == bytes("process_peak"));
+  CHECK(bytes("process_peak") < 60 << 20);  // The memory that empties the caches is larger.
+  CHECK(report["timing"]["pace"] == json{{"cold", true}, {"pause_ns", 1e6}, {"period_ns", 0}, {"late", 0}});
+  CHECK(report["series_ns"].size() == 3);
+
+  const std::string first = std::to_string(std::stoi(report["machine"]["affinity"].get<std::string>()));
+  CHECK(json::parse(lapwing_program({"bench", "--iterations", "1", "--pin", first, "--json", "-"})
+                        .out)["machine"]["affinity"] == first);
+  CHECK_REFUSED(2, "is not available", {"bench", "--pin", "5000"});
+}
+
+TEST_CASE("a tiny model stays on one thread and says so, and a sweep names the best") {
+  const json sweep =
+      json::parse(lapwing_program({"bench", "--iterations", "9", "--sweep", "threads=4,1", "--json", "-"}).out);
+  const json& four = sweep["reports"][1];
+  CHECK(four["label"] == "--threads 4");
+  CHECK(four["backend"]["threads_used"] == 1);
+  CHECK(contains(four["warnings"].dump(), "only 1 of the 4 threads"));
+  CHECK(sweep["best_label"] == sweep["reports"][sweep["best"].get<std::size_t>()]["label"]);
+  CHECK_REFUSED(2, "--sweep takes threads, backend or isa", {"bench", "--sweep", "seed=1,2"});
+
+  const Folder folder;
+  const std::string wide = folder.write(
+      "wide", tflite::file({{{"x", {4096, 512}}, {"y", {4096, 512}}}, {{tflite::add, {0, 0}, {1}}}, {0}, {1}}));
+  CHECK(json::parse(lapwing_program({"bench", wide, "--iterations", "1", "--threads", "2", "--json", "-"})
+                        .out)["backend"]["threads_used"] == 2);
+}
+
+TEST_CASE("a profile gives the reason for a fallback, and totals by type") {
+  const json report =
+      json::parse(lapwing_program({"bench", "--profile", "--no-fusion", "--iterations", "3", "--json", "-"}).out);
+  CHECK(contains(report["nodes"].back()["fallback"].get<std::string>(), "no vector kernel for int8"));
+  CHECK_FALSE(report["nodes"][0].contains("fallback"));
+  CHECK(report["nodes"][0]["operations"] == 2 * 8 * 8 * 16 * 9);
+  CHECK(report["nodes"][0]["bytes"] == 64 + 16 * 9 + 16 * 4 + 8 * 8 * 16);
+  CHECK(report["nodes"][0]["roofline"] > 0);
+  int macs = 0;
+  for (const json& type : report["types"]) macs += type["macs"].get<int>();
+  CHECK(macs == digits_macs);
+}
+
+TEST_CASE("--threshold-ms gates on the median") {
+  CHECK(lapwing_program({"bench", "--iterations", "3", "--threshold-ms", "60000"}).status == 0);
+  const Outcome over = lapwing_program({"bench", "--iterations", "3", "--threshold-ms", "0.000001"});
+  CHECK(over.status == 1);
+  CHECK(contains(over.out, "over the threshold"));
+}
+
+TEST_CASE("Ctrl-C still reports what was measured") {
+  // The signal is sent once the program has said what its input is, and so has started.
+  const Folder folder;
+  const std::string said = folder / "said";
+  const std::string script = folder.write(
+      "script", "\"$@\" 2> " + said + " &\nuntil [ -s " + said + " ]; do sleep 0.05; done\nkill -INT $!\nwait $!\n");
+  const Outcome stopped = lapwing_program({"bench", "--min-time", "120", "--json", "-"}, "sh " + script);
+  CHECK(stopped.status == 0);
+  CHECK(contains(json::parse(stopped.out)["warnings"].dump(), "stopped early"));
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/program.hpp"
 #include "float_model.hpp"
 #include "model.hpp"
 #include "support/files.hpp"
@@ -128,4 +129,34 @@ TEST_CASE("a counter that does not move is an error") {
   std::string printed;
   CHECK(!network.check(lw::TickCounter{[] { return 7U; }, 1'000'000}, [&](std::string_view text) { printed += text; }));
   CHECK(printed == "self-test: passed\ntiming: the clock does not move: is its counter enabled?\n");
+}
+
+TEST_CASE("verify finds in a board's log the node whose output was damaged") {
+  const test::Folder folder;
+  const auto verify = [&](const std::string& log) {
+    return test::lapwing_program({"verify", "builtin:int8", "--log", folder.write("log", log)});
+  };
+  const auto trace = [](lw::Index damaged_node) {
+    model::Network<> network;
+    CHECK(classifies(network, 5));
+    std::string log = "boot\r\n";
+    network.trace([&](std::string_view text) { log += text; },
+                  [&](lw::Index node) {
+                    if (node == damaged_node) std::ranges::fill(network.node_output(node), std::byte{77});
+                  });
+    return log;
+  };
+  const std::string good = trace(-1);
+  CHECK(verify(good.substr(0, good.size() / 2) + good + good.substr(0, 400)).status == 0);
+
+  // The first node's output is logged before the damage, so the second is the first to differ.
+  const test::Outcome found = verify(trace(0));
+  CHECK(found.status == 1);
+  CHECK(test::contains(found.out, "the first node to diverge is depthwise_conv2d"));
+
+  std::string garbled = good;
+  garbled.erase(garbled.rfind("hex") + 8, 2);
+  CHECK(verify(garbled).failed(2, "its checksum does not hold"));
+  CHECK(verify("[0.2] self-test: passed\r\n").status == 0);
+  CHECK(verify("self-test: the weights are damaged in node 'dense'\n").status == 1);
 }

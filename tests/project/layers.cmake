@@ -8,6 +8,7 @@ set(libraries_of_backends Eigen/)
 set(libraries_of_formats protozero/ nlohmann/)
 set(libraries_of_io stb_ Eigen/ protozero/)
 set(libraries_of_reports nlohmann/)
+set(libraries_of_analysis nlohmann/)
 set(libraries_of_cli CLI/ nlohmann/ protozero/)
 
 function(layer_of path out_name out_rank)

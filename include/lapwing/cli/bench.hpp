@@ -1,36 +1,36 @@
 #pragma once
 // `lapwing bench`: times a model, and with --profile each of its nodes.
 
-#include <cstdint>
 #include <span>
 #include <string>
-#include <thread>
 #include <vector>
 
-#include "lapwing/cli/documents.hpp"
-#include "lapwing/cli/inputs.hpp"
+#include "lapwing/analysis/measure.hpp"
+#include "lapwing/cli/answer.hpp"
+#include "lapwing/cli/fed_model.hpp"
+#include "lapwing/cli/progress.hpp"
 #include "lapwing/cli/rotation.hpp"
+#include "lapwing/reports/csv.hpp"
 #include "lapwing/reports/json.hpp"
-#include "lapwing/reports/profile.hpp"
 #include "lapwing/reports/table.hpp"
+#include "lapwing/reports/trace.hpp"
 
 namespace lapwing::detail {
 
-inline RunOptions run_options(const cli::BenchRequest& request) {
-  RunOptions options;
-  options.warmup = request.warmup.value_or(options.warmup);
-  options.iterations = request.iterations.value_or(options.iterations);
-  options.min_seconds = request.min_seconds.value_or(options.min_seconds);
+inline MeasureOptions measure_options(const cli::BenchRequest& request) {
+  MeasureOptions options{.cold = request.cold,
+                         .pause_seconds = request.pause_ms.value_or(0) / 1000,
+                         .rate = request.rate.value_or(0),
+                         .profile = request.profile || !request.csv.empty() || !request.trace.empty()};
+  RunOptions& run = options.run;
+  run.warmup = request.warmup.value_or(run.warmup);
+  run.iterations = request.iterations.value_or(run.iterations);
+  run.max_seconds = request.max_seconds.value_or(run.max_seconds);
+  run.min_seconds = request.min_seconds.value_or(smaller(run.min_seconds, run.max_seconds));
+  // Whoever names only the least time wants a run of about that length.
+  run.precision = request.precision.value_or(request.min_seconds && !request.max_seconds ? 0 : run.precision);
+  require(!request.max_seconds || run.min_seconds <= run.max_seconds, "--min-time is more than --max-time");
   return options;
-}
-
-/// With several items, each run is a sample of its own, since the next item is copied in between.
-inline OwnedReport time_session(Session& session, RunOptions options, InputRotation& rotation) {
-  constexpr Index most_samples = 1 << 20;
-  HeapStorage samples = HeapStorage::uninitialized(most_samples * bytes_of<double>);
-  if (rotation.items() > 1) options.batch = 1;
-  Runner runner{options, SteadyClock{}, rotation};
-  return OwnedReport{runner.run([&] { session.run().value(); }, {as<double>(samples.data()), most_samples}).value()};
 }
 
 /// The median time from decoded pixels to the inputs of one run, or 0 if none is an image.
@@ -45,23 +45,34 @@ inline double time_preprocessing(Inputs& inputs, Session& session) {
   return total_ns;
 }
 
-inline void describe_model(OwnedReport& report, OpenModel& model) {
-  const Session& session = model.session();
-  const auto memory = session.memory();
-  report.model = {report.store(model.name()), report.store(model.graph().format), session.macs()};
-  report.backend = model.backend();
-  report.memory = {memory.weights_bytes, memory.packed_bytes, memory.arena_bytes};
-  report.timing.load_ns = model.load_ns();
-  report.timing.prepare_ns = model.prepare_ns();
+inline OwnedReport bench_model(FedModel& fed, const cli::Environment& environment, bool quiet) {
+  constexpr Index most_held_bytes = Index{1} << 29;
+  const cli::BenchRequest& wanted = fed.request.bench;
+  const Notes note{fed.request.quiet};
+  Session& session = fed.model.session();
+  InputRotation rotation{fed.inputs, session, smaller(most_held_bytes, fed.model.limits().tensor_bytes)};
+  if (const Index length = fed.inputs.sequence_length().value_or(1); length > 1)
+    note("the runs take ", rotation.items() < length ? join("the first ", rotation.items(), " of ") : "", "the ",
+         length, " items in turn");
+  const std::vector<std::string> warnings = fed.inputs.warnings();
+  if (wanted.iterations && (wanted.min_seconds || wanted.max_seconds || wanted.precision))
+    note("--iterations is exact, so ",
+         wanted.min_seconds   ? "--min-time"
+         : wanted.max_seconds ? "--max-time"
+                              : "--precision",
+         " has no effect");
 
-  const char* better = better_isa_than(report.backend.isa);
-  if (better != nullptr && report.backend.name != "scalar") {
-    report.warn(join("these kernels use ", report.backend.isa, ", but this CPU has ", better));
-  }
-  const Index processors = std::thread::hardware_concurrency();
-  if (processors > 0 && report.backend.threads > processors) {
-    report.warn(join(report.backend.threads, " threads share ", processors, " processors"));
-  }
+  ProgressBar bar{"timing", quiet};
+  MeasureOptions options = measure_options(wanted);
+  options.roofline = environment.simd(fed.request.model.isa).value();
+  options.progress = bar.callback();
+  if (rotation.items() > 1) options.before_call = [&] { rotation.next(); };
+  OwnedReport report = measure(session, options).value();
+  name_model(report, fed.model);
+  report.details.label = wanted.label;
+  for (const std::string& warning : warnings) report.warn(warning);
+  report.timing.preprocess_ns = time_preprocessing(fed.inputs, session);
+  return report;
 }
 
 /// In fixed columns, so that the lines of several commands make a table.
@@ -74,30 +85,31 @@ inline std::string brief_line(const Report& report) {
               report.timing.stable ? "" : " unstable", "\n");
 }
 
-inline void bench_command(const cli::Request& request, const cli::Environment& environment) {
-  constexpr std::int64_t most_profiled_runs = 1000;
-  constexpr Index most_held_bytes = Index{1} << 29;
-  const Notes note{request.quiet};
-  OpenModel model{request.model, environment};
-  Inputs inputs{request, model, environment};
-  model.prepare(inputs.shapes());
-  inputs.fill();
-  InputRotation rotation{inputs, model.session(), smaller(most_held_bytes, model.limits().tensor_bytes)};
-  if (const Index length = inputs.sequence_length().value_or(1); length > 1) {
-    note("the runs take ", rotation.items() < length ? join("the first ", rotation.items(), " of ") : "", "the ",
-         length, " items in turn");
+/// Applies --threshold-ms to `judged`, and makes the files that --csv and --trace ask for.
+inline Answer bench_answer(const cli::BenchRequest& wanted, OwnedReport& judged, std::span<const OwnedReport> all) {
+  const Timing& timing = judged.timing;
+  Answer answer{.summary = join(duration_text(timing.median_ns), " (", interval_text(timing), ")",
+                                timing.stable ? "" : ", unstable")};
+  if (wanted.threshold_ms && timing.median_ns > *wanted.threshold_ms * 1e6) {
+    answer.exit = cli::Exit::check_failed;
+    answer.summary = join("the median, ", duration_text(timing.median_ns), ", is over the threshold of ",
+                          duration_text(*wanted.threshold_ms * 1e6));
+    judged.warn(answer.summary);
   }
-  const std::vector<std::string> warnings = inputs.warnings();
-  if (request.bench.iterations && request.bench.min_seconds) note("--iterations is exact, so --min-time has no effect");
+  if (!wanted.csv.empty()) answer.files.emplace_back(wanted.csv, to_node_csv(all));
+  if (!wanted.trace.empty()) answer.files.emplace_back(wanted.trace, to_trace(all));
+  return answer;
+}
 
-  OwnedReport report = time_session(model.session(), run_options(request.bench), rotation);
-  describe_model(report, model);
-  for (const std::string& warning : warnings) report.warn(warning);
-  if (request.bench.profile) {
-    report.set_nodes(profile(model.session(), smaller(report.timing.iterations, most_profiled_runs)).value());
-  }
-  report.timing.preprocess_ns = time_preprocessing(inputs, model.session());
-  deliver(request.bench.brief ? brief_line(report) : to_table(report), report, request.json);
+/// `is_alone` is false in a suite, where the process's memory is not one model's.
+inline Answer bench_command(const cli::Request& request, const cli::Environment& environment, bool is_alone) {
+  FedModel fed{request, environment};
+  OwnedReport report = bench_model(fed, environment, request.quiet);
+  if (!is_alone) report.details.process_peak_bytes = 0;
+  Answer answer = bench_answer(request.bench, report, {&report, 1});
+  answer.table = request.bench.brief ? brief_line(report) : to_table(report);
+  answer.document = report;
+  return answer;
 }
 
 }  // namespace lapwing::detail

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "lapwing/cli/analysis_options.hpp"
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/dashes.hpp"
@@ -22,43 +23,6 @@
 namespace lapwing {
 namespace detail {
 
-inline CLI::App& add_command(CLI::App& program, const char* name, const char* purpose, cli::Request& request) {
-  CLI::App& command = *program.add_subcommand(name, purpose);
-  cli::ModelRequest& model = request.model;
-  command.add_option("MODEL", model.path, "A model file, or the digit classifier: builtin:int8, builtin:f32")
-      ->type_name("")
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
-  const char* group = "Model and backend";
-  add_choice(command, "--backend", model.backend, {"scalar", "simd", "eigen"}, "The kernels (default: simd)")
-      ->group(group);
-  command.add_option("--isa", model.isa, "The instruction set of simd, such as avx2 (default: the CPU's best)")
-      ->option_text("NAME")
-      ->group(group);
-  add_count(command, "--threads", model.threads, 1, "Threads to run on (default: 1)", 1024)->group(group);
-  add_choice(command, "--rounding", model.rounding, {"tflm", "litert", "fp32"},
-             "Whose integer results to match (default: by format)")
-      ->group(group);
-  add_repeatable(command, "--shape", model.shapes, "NAME=1,224,224,3", "An input's shape")->group(group);
-  command.add_option("--init-net", model.init_net, "The weights of a Caffe2 net")->option_text("FILE")->group(group);
-  command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);
-  command.add_flag("--flush-denormals", model.flush_denormals, "Treat denormal floats as zero")->group(group);
-  add_count(command, "--max-nodes", model.max_nodes, 1, "The most nodes in a model (default: 200000)")->group("Limits");
-  add_count(command, "--max-tensor-bytes", model.max_tensor_bytes, 1,
-            "The most bytes in a model's tensors (default: 2^32)")
-      ->group("Limits");
-  add_count(command, "--max-nesting", model.max_nesting, 1, "The most subgraphs inside one another (default: 32)", 256)
-      ->group("Limits");
-  add_count(command, "--max-loop-trips", model.max_loop_trips, 1,
-            "The most trips of a loop in a run (default: 1000000)")
-      ->group("Limits");
-  return command;
-}
-
-inline void add_json_option(CLI::App& command, std::string& json) {
-  command.add_option("--json", json, "Write JSON to a file, or alone to stdout")->option_text("FILE|-");
-}
-
 inline void add_run(CLI::App& program, cli::Request& request) {
   CLI::App& run = add_command(program, "run", "Run a model, and print or save its outputs", request);
   add_input_options(run, request);
@@ -69,32 +33,6 @@ inline void add_run(CLI::App& program, cli::Request& request) {
   lapwing run model.tflite --input x=x.npy --output y.npy --output conv1/Relu=conv1.npy
   lapwing run resnet.tflite --input photos/ --preset torchvision --output scores.csv)");
   run.callback([&request] { request.command = cli::Command::run; });
-}
-
-inline void add_bench(CLI::App& program, cli::Request& request) {
-  CLI::App& bench = add_command(program, "bench", "Time a model, or with none, the built-in one", request);
-  add_input_options(bench, request);
-  cli::BenchRequest& options = request.bench;
-  add_count(bench, "--warmup", options.warmup, 0, "Runs after the first that do not count (default: 5)");
-  add_count(bench, "--iterations", options.iterations, 1, "Time exactly this many runs");
-  const auto take_seconds = [&options](const std::string& text) {
-    double seconds = 0;
-    require(CLI::detail::lexical_cast(text, seconds) && seconds >= 0 && seconds < 1e9,
-            "--min-time takes seconds, such as 0.5, not '", text, "'");
-    options.min_seconds = seconds;
-  };
-  bench
-      .add_option_function<std::string>("--min-time", take_seconds,
-                                        "Or else, for at least this many seconds (default: 0.5)")
-      ->option_text("S");
-  bench.add_flag("--profile", options.profile, "Also time each node, in a pass of its own");
-  bench.add_flag("--brief", options.brief, "Print one line in place of the tables");
-  add_json_option(bench, request.json);
-  bench.footer(R"(Examples:
-  lapwing bench
-  lapwing bench model.tflite --threads 2 --profile
-  lapwing bench model.tflite --warmup 10 --iterations 200 --json report.json)");
-  bench.callback([&request] { request.command = cli::Command::bench; });
 }
 
 inline void add_inspect(CLI::App& program, cli::Request& request) {
@@ -143,6 +81,22 @@ inline void add_export(CLI::App& program, cli::Request& request) {
   command.callback([&request] { request.command = cli::Command::export_code; });
 }
 
+inline void add_commands(CLI::App& program, cli::Request& request) {
+  program.allow_extras()->require_subcommand(0, 1);
+  program.option_defaults()->take_last();  // So that a script can append flags that override its own.
+  program.get_formatter()->column_width(34);
+  add_run(program, request);
+  add_bench(program, request);
+  add_inspect(program, request);
+  add_verify(program, request);
+  add_compare(program, request);
+  add_eval(program, request);
+  add_suite(program, request);
+  add_report(program, request);
+  add_export(program, request);
+  add_convert(program, request);
+}
+
 inline std::vector<std::string> flags_of(const CLI::App& command) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : command.get_options()) {
@@ -184,14 +138,16 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
   }
   const std::string& model = request.model.path;
   if (dash_prefix(model) > 0 && !model.starts_with('-')) refuse_flag(program, command, model);
-  for (const std::string& file : request.convert.files) {
+  for (const std::string& file : request.command == cli::Command::convert ? request.convert.files : request.files) {
     if (dash_prefix(file) > 0 && !file.starts_with('-')) refuse_flag(program, command, file);
   }
+  if (request.command == cli::Command::compare && request.files.size() > 1)
+    fail(ErrorKind::invalid, "compare takes two sides, so '", request.files[1], "' is left over");
   if (!words.empty()) {
     fail(ErrorKind::invalid, command.get_name(), " takes one model, so '", words.front(), "' is left over",
          request.command == cli::Command::inspect ? "" : "; did you mean --input " + words.front() + "?");
   }
-  require(!model.empty() || request.command == cli::Command::bench || request.command == cli::Command::convert,
+  require(!model.empty() || request.command == cli::Command::bench || command.get_option_no_throw("MODEL") == nullptr,
           command.get_name(), " needs a MODEL: a file, or builtin:int8");
 }
 
@@ -199,28 +155,34 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
 
 namespace cli {
 
+/// For `Environment::parse_words`. Words are split as a shell would, with quotes around those that have spaces.
+inline HostResult<Request> parse_words(const std::string& line) {
+  return detail::guarded([&] {
+    Request request;
+    CLI::App program{"", "lapwing"};
+    detail::add_commands(program, request);
+    program.parse(line);
+    detail::check_leftovers(program, request);
+    return request;
+  });
+}
+
 /// A request to carry out, or the way to end after help, the version or a usage error has been printed.
 /// `tools` are only named, in the help and in advice.
 inline std::variant<Request, Exit> parse_command_line(int count, const char* const* arguments, const char* version,
                                                       std::span<const detail::Tool> tools = {}) {
   Request request;
   CLI::App program{"Lapwing runs neural networks and times them.", "lapwing"};
-  program.allow_extras()->require_subcommand(0, 1);
-  program.option_defaults()->take_last();  // So that a script can append flags that override its own.
-  program.get_formatter()->column_width(34);
+  detail::add_commands(program, request);
   program.set_version_flag("--version", std::string{"lapwing "} + version);
-  detail::add_run(program, request);
-  detail::add_bench(program, request);
-  detail::add_inspect(program, request);
-  detail::add_export(program, request);
-  detail::add_convert(program, request);
   for (const detail::Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
   program.footer(R"(Examples:
   lapwing bench
   lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt
   lapwing bench --help
 
-Exit codes: 0 done, 1 over a budget, 2 bad usage or a bad file, 3 the model needs something unsupported.)");
+Exit codes: 0 done, 1 a check failed, 2 bad usage or a bad file, 3 the model needs something unsupported,
+4 too noisy to judge.)");
 
   try {
     program.parse(count, arguments);

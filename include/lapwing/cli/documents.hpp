@@ -9,13 +9,9 @@
 #include "lapwing/cli/console.hpp"
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/io/output_file.hpp"
+#include "lapwing/reports/json_text.hpp"
 
 namespace lapwing::detail {
-
-/// Invalid UTF-8 in a name is replaced.
-inline std::string json_text(const nlohmann::ordered_json& document) {
-  return document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
-}
 
 inline nlohmann::ordered_json spec_json(const TensorSpec& spec) {
   nlohmann::ordered_json json;

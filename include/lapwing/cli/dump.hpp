@@ -1,56 +1,22 @@
 #pragma once
 // `run --dump`: every tensor that a run computes, as npy files in a folder with an index.
 
-#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <string>
 #include <system_error>
-#include <unordered_map>
 #include <vector>
 
+#include "lapwing/analysis/tracing.hpp"
 #include "lapwing/cli/documents.hpp"
 #include "lapwing/cli/open_model.hpp"
 #include "lapwing/cli/outputs.hpp"
-#include "lapwing/graph/passes/prune.hpp"
 
 namespace lapwing::detail {
 
-struct ComputedTensor {
-  std::string name;
-  std::string op;
-};
-
-/// The outputs of the nodes that count, in the order of a run; not what is computed from constants alone. Tensors are
-/// kept by name, so one with no name, or with another's, gets its number added in the model.
 inline std::vector<ComputedTensor> computed_tensors(OpenModel& model) {
-  Graph copy = model.graph();
-  Subgraph graph = entry_point(copy, model.options()).graph;
-  prune(graph);
-  std::unordered_map<std::string, Index> uses;
-  for (const Value& value : graph.values) ++uses[value.name];
-  for (const auto ports : {model.input_ports(), model.output_ports()}) {
-    for (const Port& port : ports) {
-      for (const std::string& alias : port.aliases) ++uses[alias];
-    }
-  }
-
-  PerValue<bool> is_fixed{graph};
-  for (ValueId id = 0; id < std::ssize(graph.values); ++id) is_fixed[id] = graph.value(id).constant != nullptr;
-  std::vector<ComputedTensor> tensors;
-  for (const Node& node : graph.nodes) {
-    const bool folds = !node.inputs.empty() &&
-                       std::ranges::all_of(node.inputs, [&](ValueId id) { return id == no_value || is_fixed[id]; });
-    for (const ValueId id : node.outputs) {
-      is_fixed[id] = folds;
-      if (folds) continue;
-      std::string& name = model.subgraph().value(id).name;
-      if (name.empty() || (uses[name] > 1 && std::ranges::count(graph.outputs, id) == 0)) name += join("#", id);
-      tensors.push_back({name, node.operation.name()});
-    }
-  }
-  return tensors;
+  return computed_tensors(model.graph(), model.options());
 }
 
 /// As in "007_conv1_Relu.npy". A name from a model never leaves the folder or hides its file.

@@ -2,6 +2,7 @@
 // The parts that the commands call but do not include. A program compiles each in a unit of its own, or swaps it.
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -20,6 +21,9 @@ class Preprocessor;
 }
 
 namespace lapwing::cli {
+
+struct Request;
+enum class Exit : std::uint8_t;
 
 /// The files of the classifier that the program carries.
 struct BuiltinFiles {
@@ -42,6 +46,10 @@ struct Environment {
   std::string_view drop_in;
   BuiltinFiles builtin;
   std::span<const CustomOperator> operators;  ///< Given to every session.
+  /// Carries out the commands that measure and judge.
+  Exit (*analyze)(const Request&, const Environment&);
+  /// For the cases of a suite: the words of a command line, without the program's name.
+  HostResult<Request> (*parse_words)(const std::string& line);
 };
 
 }  // namespace lapwing::cli

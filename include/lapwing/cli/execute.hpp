@@ -1,7 +1,6 @@
 #pragma once
 // Carries out a request, and turns its problems into messages and an exit code.
 
-#include "lapwing/cli/bench.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/convert.hpp"
 #include "lapwing/cli/environment.hpp"
@@ -17,10 +16,10 @@ inline Exit execute(const Request& request, const Environment& environment) {
   const HostResult<> result = detail::guarded([&] {
     switch (request.command) {
       case Command::run: return detail::run_command(request, environment);
-      case Command::bench: return detail::bench_command(request, environment);
       case Command::inspect: return detail::inspect_command(request, environment);
       case Command::convert: return detail::convert_command(request, environment);
-      case Command::export_code: exit = detail::export_command(request, environment);
+      case Command::export_code: exit = detail::export_command(request, environment); return;
+      default: exit = environment.analyze(request, environment);
     }
   });
   return result ? exit : detail::report_problems(result.error());

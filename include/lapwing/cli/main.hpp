@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lapwing/backends/eigen.hpp"
+#include "lapwing/cli/analyze.hpp"
 #include "lapwing/cli/command_line.hpp"
 #include "lapwing/cli/execute.hpp"
 #include "lapwing/cli/program.hpp"
@@ -57,7 +58,9 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
       .export_model = export_model,
       .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
       .builtin = {},
-      .operators = operators};
+      .operators = operators,
+      .analyze = analyze,
+      .parse_words = parse_words};
 #pragma GCC diagnostic pop
   return detail::run_program(count, arguments,
                              {parse_command_line, execute, detail::parse_options, detail::replaced_tools}, environment);

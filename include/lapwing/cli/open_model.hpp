@@ -45,6 +45,7 @@ inline SessionOptions session_options(const cli::ModelRequest& request) {
     options.feedback.push_back({link.name, link.value});
   }
   options.flush_denormals = request.flush_denormals;
+  options.fuse = !request.no_fusion;
   if (request.max_nodes) options.limits.nodes = *request.max_nodes;
   if (request.max_tensor_bytes) options.limits.tensor_bytes = *request.max_tensor_bytes;
   if (request.max_nesting) options.limits.nesting = *request.max_nesting;
@@ -113,6 +114,7 @@ class OpenModel {
 
   /// Requires `prepare`.
   Session& session() { return *session_; }
+  AnyBackend executor() const { return backend_; }
   BackendInfo backend() const { return describe(backend_, name_of(options_.rounding.value_or(graph_.rounding))); }
 
   double load_ns() const { return load_ns_; }

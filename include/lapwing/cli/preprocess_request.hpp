@@ -94,7 +94,7 @@ inline Preprocessing preprocessing_of(const cli::ImageRequest& request) {
   }
   require(!request.bytes || !sets_values(request), "--bytes leaves no room for --mean, --std or --white");
   const bool wants_reals =
-      !request.bytes && (!request.preset.empty() || sets_values(request) || sets_geometry(request));
+      !request.bytes && (request.as_reals || !request.preset.empty() || sets_values(request) || sets_geometry(request));
   steps.normalization = wants_reals ? std::optional{normalization_of(request, values)} : std::nullopt;
   return steps;
 }

@@ -21,7 +21,7 @@ enum class Exit : std::uint8_t {
   too_noisy = 4,
 };
 
-enum class Command : std::uint8_t { run, bench, inspect, export_code, convert };
+enum class Command : std::uint8_t { run, bench, inspect, export_code, convert, verify, compare, eval, suite, report };
 
 /// Which model, on what.
 struct ModelRequest {
@@ -38,6 +38,7 @@ struct ModelRequest {
   std::string signature;
   std::optional<Index> subgraph;
   bool flush_denormals = false;
+  bool no_fusion = false;
   std::optional<Index> max_nodes;
   std::optional<Index> max_tensor_bytes;
   std::optional<Index> max_nesting;
@@ -58,6 +59,7 @@ struct ImageRequest {
   std::vector<double> deviation;
   std::optional<double> white;
   bool bytes = false;
+  bool as_reals = false;  ///< Even if no flag asks for that.
   std::string layout;
   bool ignore_exif = false;
   std::optional<Index> max_pixels;
@@ -87,8 +89,66 @@ struct BenchRequest {
   std::optional<std::int64_t> warmup;
   std::optional<std::int64_t> iterations;
   std::optional<double> min_seconds;
+  std::optional<double> max_seconds;
+  std::optional<double> precision;
+  bool cold = false;
+  std::optional<double> pause_ms;
+  std::optional<double> rate;
+  std::vector<std::string> sweeps;  ///< Each FLAG[=A,B].
+  std::optional<double> threshold_ms;
   bool profile = false;
+  std::string csv;
+  std::string trace;
+  std::string label;
   bool brief = false;
+};
+
+/// One of two things that are set side by side: the command's model and inputs, with flags of its own over them.
+struct Side {
+  std::string flags;
+  ModelRequest model;
+  InputRequest inputs;
+};
+
+struct VerifyRequest {
+  std::string against;
+  Side reference;
+  std::vector<std::string> expected;  ///< Each [NAME=]FILE, or a folder.
+  std::string log;
+  std::optional<Index> levels;
+  std::optional<double> relative;
+  std::optional<double> absolute;
+  std::optional<double> noise;
+  bool all = false;
+};
+
+struct CompareRequest {
+  Side sides[2];
+  std::optional<double> tolerance;
+};
+
+struct EvalRequest {
+  std::string data;
+  std::string truth;
+  std::string labels;
+  std::string label_column;
+  Index label_offset = 0;
+  std::optional<Index> ignored;
+  std::string output;
+  Index top = 5;
+  std::optional<double> min_accuracy;
+  std::optional<double> max_drop;
+};
+
+struct SuiteRequest {
+  std::string filter;
+  Index jobs = 1;
+  bool list = false;
+};
+
+struct ReportRequest {
+  std::vector<std::string> outputs;
+  std::string format;
 };
 
 struct ExportRequest {
@@ -120,6 +180,13 @@ struct Request {
   BenchRequest bench;
   ExportRequest exported;
   ConvertRequest convert;
+  VerifyRequest verify;
+  CompareRequest compare;
+  EvalRequest eval;
+  SuiteRequest suite;
+  ReportRequest report;
+  std::vector<std::string> files;  ///< The arguments after the first model, or those of a command that takes none.
+  std::string pin;
   std::string json;  ///< A file, "-" for stdout, or empty.
   bool quiet = false;
 };

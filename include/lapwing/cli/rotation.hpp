@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "lapwing/cli/inputs.hpp"
-#include "lapwing/runner/listener.hpp"
 
 namespace lapwing::detail {
 
-/// A listener. The items are decoded beforehand, so that only a copy lies between two runs.
+/// The items are decoded beforehand, so that only a copy lies between two runs.
 class InputRotation {
  public:
   InputRotation(Inputs& inputs, Session& session, Index most_bytes) : session_(session) {
@@ -29,7 +28,7 @@ class InputRotation {
 
   Index items() const { return items_; }
 
-  void before_sample(Phase /*phase*/) {
+  void next() {
     for (const Index port : ports_) {
       std::ranges::copy(tensors_[next_].bytes(), session_.input(port).bytes().begin());
       next_ = (next_ + 1) % tensors_.size();

@@ -85,7 +85,7 @@ class HeaderWriter {
         digest.tolerance == 0
             ? join("{.checksum = ", digest.checksum, "U}")
             : join("{.projection = ", literal(digest.projection), ", .tolerance = ", literal(digest.tolerance), "}"),
-        "},\n");
+        ", ", string_literal(model_.graph.value(output).name), "},\n");
 
     const std::string label = join(operators, " '", name, "'");
     if (group.arena_bytes > peak_) peak_ = group.arena_bytes, totals_.arena_peak = label;

@@ -13,6 +13,7 @@
 #include "lapwing/backends/backend.hpp"
 #include "lapwing/core/tensor.hpp"
 #include "lapwing/firmware/digest.hpp"
+#include "lapwing/firmware/tensor_log.hpp"
 #include "lapwing/runner/runner.hpp"
 #include "lapwing/runner/write_json.hpp"
 
@@ -62,6 +63,7 @@ struct ExportedNode {
   Index output_count = 0;
   ElementType output_type = {};
   Digest expected = {};
+  std::string_view output_name = {};
 };
 
 struct ExportedWeights {
@@ -168,6 +170,20 @@ class NetworkBase {
     });
     reset();
     return result;
+  }
+
+  /// Runs on the inputs that it holds, and prints them and each node's output, for `lapwing verify --log`.
+  template <TextSink Sink, NodeCallback Callback = NoCallback>
+  void trace(Sink&& print, Callback&& after_node = {}) {
+    Index port = 0;
+    const auto log_input = [&](const auto& input) {
+      log_tensor(print, "", std::as_bytes(std::span{input.data(), to_size(input.size())}), port++);
+    };
+    std::apply([&](const auto&... inputs) { (log_input(inputs.in(memory())), ...); }, Model::inputs);
+    run([&](Index node) {
+      log_tensor(print, Model::nodes[to_size(node)].output_name, node_output(node));
+      after_node(node);
+    });
   }
 
   /// Times whole runs, and then each node in a pass of its own. The clock is read after every node, so that only a

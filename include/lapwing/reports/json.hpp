@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/reports/details_json.hpp"
 #include "lapwing/reports/owned_report.hpp"
 #include "lapwing/runner/write_json.hpp"
 
@@ -20,6 +21,15 @@ void to_json(Json& json, const Report& report) {
   std::string text;
   write_json([&](std::string_view piece) { text += piece; }, report);
   json = Json::parse(text);
+}
+
+/// The same, with the report's details.
+template <class Json>
+requires requires(const std::string& text) { Json::parse(text); }
+void to_json(Json& json, const OwnedReport& report) {
+  detail::Document document = static_cast<const Report&>(report);
+  detail::add_details_json(document, report);
+  json = Json::parse(detail::json_text(document));
 }
 
 namespace detail {
@@ -60,7 +70,8 @@ inline OwnedReport report_from(const nlohmann::json& json) {
       .model = {text_at(model, "name"), text_at(model, "format"), model.at("macs")},
       .backend = {text_at(backend, "name"), text_at(backend, "isa"), backend.at("threads"),
                   text_at(backend, "rounding")},
-      .machine = {text_at(machine, "cpu"), text_at(machine, "compiler")},
+      .machine = {text_at(machine, "cpu"), text_at(machine, "compiler"),
+                  machine.contains("build") ? text_at(machine, "build") : ""},
       .timing = timing_from(json.at("timing")),
       .memory = {memory.at("weights_bytes"), memory.value("packed_bytes", std::int64_t{0}), memory.at("arena_bytes")}};
   std::vector<NodeTiming> nodes;
@@ -72,7 +83,9 @@ inline OwnedReport report_from(const nlohmann::json& json) {
   }
   report.nodes = nodes;
   for (const nlohmann::json& warning : json.at("warnings")) report.warnings.add(warning.get_ref<const std::string&>());
-  return OwnedReport{report};
+  OwnedReport owned{report};
+  owned.details = details_from(json);
+  return owned;
 }
 
 }  // namespace detail

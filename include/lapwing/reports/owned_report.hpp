@@ -1,5 +1,5 @@
 #pragma once
-// A report that keeps its own text and nodes alive, for hosts.
+// A report that keeps its own text and nodes alive, and has room for what only a host can tell.
 
 #include <memory>
 #include <string>
@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/reports/details.hpp"
 #include "lapwing/runner/report.hpp"
 
 namespace lapwing {
@@ -19,7 +20,7 @@ class OwnedReport : public Report {
   /// Copies all that `report` borrows.
   explicit OwnedReport(const Report& report) : Report(report) {
     for (std::string_view* text : {&model.name, &model.format, &backend.name, &backend.isa, &backend.rounding,
-                                   &machine.cpu, &machine.compiler}) {
+                                   &machine.cpu, &machine.compiler, &machine.build}) {
       *text = store(*text);
     }
     set_nodes({report.nodes.begin(), report.nodes.end()});
@@ -41,6 +42,8 @@ class OwnedReport : public Report {
     nodes_ = std::make_shared<const std::vector<NodeTiming>>(std::move(timings));
     nodes = *nodes_;
   }
+
+  ReportDetails details;
 
  private:
   std::vector<std::shared_ptr<const std::string>> texts_;

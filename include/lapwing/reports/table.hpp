@@ -5,9 +5,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "lapwing/reports/text.hpp"
-#include "lapwing/runner/report.hpp"
+#include "lapwing/reports/totals.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -34,28 +36,49 @@ inline std::string interval_text(const Timing& timing) {
   return duration_text(timing.median_ci95_ns[0]) + " to " + duration_text(timing.median_ci95_ns[1]);
 }
 
-inline std::string summary_table(const Report& report) {
-  const Timing& timing = report.timing;
-  const MemoryInfo& memory = report.memory;
-  const auto duration = [](const char* label, double nanoseconds) {
-    return nanoseconds > 0 ? label + duration_text(nanoseconds) : "";
-  };
+inline std::string labelled_duration(const char* label, double nanoseconds) {
+  return nanoseconds > 0 ? label + duration_text(nanoseconds) : "";
+}
+
+inline std::string memory_text(const MemoryInfo& memory, const ReportDetails& details) {
   const auto bytes = [](const char* label, std::int64_t count) { return count > 0 ? label + bytes_text(count) : ""; };
-  TextTable table{"ll"};
+  const std::string parts =
+      listed({bytes("activations ", details.activation_bytes), bytes("scratch ", details.scratch_bytes)});
+  return listed({bytes("weights ", memory.weights_bytes), bytes("packed ", memory.packed_bytes),
+                 bytes("arena ", memory.arena_bytes) + (parts.empty() ? "" : " (" + parts + ")")});
+}
+
+inline std::string pace_text(const Pace& pace) {
+  return listed({pace.cold ? "cold caches" : "", labelled_duration("a pause of ", pace.pause_ns),
+                 labelled_duration("a start every ", pace.period_ns), pace.late > 0 ? join(pace.late, " late") : ""});
+}
+
+/// A label and its text for each thing that the report says.
+inline std::vector<std::pair<std::string, std::string>> summary_rows(const Report& report,
+                                                                     const ReportDetails& details) {
+  const Timing& timing = report.timing;
+  constexpr auto duration = labelled_duration;
+  std::vector<std::pair<std::string, std::string>> rows;
   const auto row = [&](const char* label, const std::string& value) {
-    if (!value.empty()) table.add({label, value});
+    if (!value.empty()) rows.emplace_back(label, value);
   };
   row("model", listed({report.model.name, report.model.format,
                        report.model.macs > 0 ? count_text(static_cast<double>(report.model.macs)) + " MACs" : ""}));
   row("backend", report.backend.name.empty() ? "" : backend_text(report.backend));
-  row("machine", listed({report.machine.cpu, report.machine.compiler}));
-  row("memory", listed({bytes("weights ", memory.weights_bytes), bytes("packed ", memory.packed_bytes),
-                        bytes("arena ", memory.arena_bytes)}));
+  row("machine",
+      listed({report.machine.cpu, report.machine.compiler, details.affinity.empty() ? "" : "CPUs " + details.affinity,
+              details.governor.empty() ? "" : details.governor + " governor"}));
+  row("memory", memory_text(report.memory, details));
+  if (details.process_peak_bytes > 0) {
+    row("process", join("peak ", bytes_text(details.process_peak_bytes), ": the above, and ",
+                        bytes_text(other_bytes(report.memory, details)), " of code, libraries and loading"));
+  }
   row("start", listed({duration("load ", timing.load_ns), duration("prepare ", timing.prepare_ns),
                        duration("first run ", timing.first_ns)}));
   row("timed", counted(timing.iterations, "run") +
                    (timing.batch > 1 ? " in batches of " + std::to_string(timing.batch) : "") + ", after " +
                    std::to_string(timing.warmup) + " to warm up");
+  row("pace", pace_text(details.pace));
   row("median", duration_text(timing.median_ns) + " (95% interval " + interval_text(timing) + "), " +
                     (timing.stable ? "stable" : "unstable"));
   row("spread", listed({duration("min ", timing.min_ns), duration("mean ", timing.mean_ns),
@@ -63,32 +86,75 @@ inline std::string summary_table(const Report& report) {
                         duration("max ", timing.max_ns), duration("stddev ", timing.stddev_ns)}));
   row("images",
       timing.preprocess_ns > 0 ? duration("preprocessed in ", timing.preprocess_ns) + ", apart from the runs" : "");
+  if (details.float_peak > 0) {
+    row("roofline", join("a core's peak is ", count_text(details.float_peak), " float and ",
+                         count_text(details.integer_peak), " 8-bit operations a second"));
+  }
   for (const std::string_view warning : report.warnings) row("warning", std::string{warning});
+  return rows;
+}
+
+inline std::string macs_text(std::int64_t macs) { return macs > 0 ? count_text(static_cast<double>(macs)) : ""; }
+
+inline std::string roofline_text(const NodeDetails& node) {
+  return node.bound.empty() ? "" : join(fixed(100 * node.roofline, 0), "% ", node.bound == "memory" ? "mem" : "ops");
+}
+
+/// Under each node stand the other nodes of the file that it computes, and why it falls back.
+inline std::string node_table(std::span<const NodeTiming> nodes, const ReportDetails& details) {
+  const double total = total_ns(nodes);
+  const bool is_detailed = !details.nodes.empty();
+  TextTable table{is_detailed ? "rllrrrrrrl" : "rllrrrrl"};
+  const auto add = [&](std::vector<std::string> cells, std::string bytes, std::string roofline, std::string name) {
+    cells.resize(7);
+    if (is_detailed) cells.insert(cells.end(), {std::move(bytes), std::move(roofline)});
+    cells.push_back(std::move(name));
+    table.add(std::move(cells));
+  };
+  add({"#", "op", "kernel", "median", "share", "MACs", "GMAC/s"}, "bytes", "roofline", "name");
+  for (std::size_t index = 0; const NodeTiming& node : nodes) {
+    const NodeDetails more = details_of(details, index);
+    add({join(index++), std::string{node.op}, std::string{node.kernel}, duration_text(node.median_ns),
+         total > 0 ? percent_text(node.median_ns / total) : "", macs_text(node.macs),
+         node.macs > 0 && node.median_ns > 0 ? fixed(static_cast<double>(node.macs) / node.median_ns, 1) : ""},
+        more.bytes > 0 ? bytes_text(more.bytes) : "", roofline_text(more), std::string{node.name});
+    for (std::size_t source = 1; source < more.sources.size(); ++source) {
+      if (more.sources[source] != more.sources[source - 1]) add({}, "", "", "  fused: " + more.sources[source]);
+    }
+    if (!more.fallback.empty()) add({}, "", "", "  fallback: " + more.fallback);
+  }
+  table.add({"", "total", "", duration_text(total)});
+  for (const SourcePlace& source : details.source_nodes) {
+    if (source.nodes.empty()) add({"", source.op, "at load, or unused"}, "", "", source.name);
+  }
   return table.text();
 }
 
-inline std::string node_table(std::span<const NodeTiming> nodes) {
-  double total_ns = 0;
-  for (const NodeTiming& node : nodes) total_ns += node.median_ns;
-  TextTable table{"rllrrrrl"};
-  table.add({"#", "op", "kernel", "median", "share", "MACs", "GMAC/s", "name"});
-  Index number = 0;
-  for (const NodeTiming& node : nodes) {
-    const auto macs = static_cast<double>(node.macs);
-    table.add({std::to_string(number++), std::string{node.op}, std::string{node.kernel}, duration_text(node.median_ns),
-               total_ns > 0 ? fixed(100 * node.median_ns / total_ns, 1) + "%" : "", macs > 0 ? count_text(macs) : "",
-               macs > 0 && node.median_ns > 0 ? fixed(macs / node.median_ns, 1) : "", std::string{node.name}});
+inline std::string type_table(std::span<const NodeTiming> nodes) {
+  const double total = total_ns(nodes);
+  TextTable table{"lrrrr"};
+  table.add({"op", "nodes", "time", "share", "MACs"});
+  for (const TypeTotal& type : totals_by_type(nodes)) {
+    table.add({std::string{type.op}, join(type.nodes), duration_text(type.median_ns),
+               total > 0 ? percent_text(type.median_ns / total) : "", macs_text(type.macs)});
   }
-  table.add({"", "total", "", duration_text(total_ns)});
   return table.text();
+}
+
+inline std::string report_table(const Report& report, const ReportDetails& details) {
+  TextTable summary{"ll"};
+  for (const auto& [label, text] : summary_rows(report, details)) summary.add({label, text});
+  if (report.nodes.empty()) return summary.text();
+  const bool repeats_types = totals_by_type(report.nodes).size() < report.nodes.size();
+  return join(node_table(report.nodes, details), "\n", repeats_types ? type_table(report.nodes) + "\n" : "",
+              summary.text());
 }
 
 }  // namespace detail
 
-/// The nodes, if the report has any, then the summary. What the report leaves empty is left out.
-inline std::string to_table(const Report& report) {
-  return (report.nodes.empty() ? "" : detail::node_table(report.nodes) + "\n") + detail::summary_table(report);
-}
+/// The nodes and their totals by type, if the report has any, then the summary. What is empty is left out.
+inline std::string to_table(const Report& report) { return detail::report_table(report, {}); }
+inline std::string to_table(const OwnedReport& report) { return detail::report_table(report, report.details); }
 
 /// Several reports side by side, a row each.
 inline std::string to_table(std::span<const Report> reports) {

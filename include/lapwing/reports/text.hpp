@@ -43,6 +43,31 @@ inline std::string count_text(double count) {
   return with_unit(count, units);
 }
 
+inline std::string percent_text(double share, int decimals = 1) { return fixed(100 * share, decimals) + "%"; }
+
+/// Three significant digits, with an exponent where that is shorter.
+inline std::string significant(double value) {
+  char buffer[32];
+  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, std::chars_format::general, 3).ptr};
+}
+
+inline std::string joined(std::span<const std::string> items, std::string_view separator) {
+  std::string text;
+  for (const std::string& item : items) text.append(&item == items.data() ? "" : separator).append(item);
+  return text;
+}
+
+/// As JSON carries it: a byte that is not part of a UTF-8 character becomes U+FFFD.
+inline std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = utf8_length(text, at);
+    valid += length == 0 ? "\uFFFD" : text.substr(at, length);
+    at += larger<std::size_t>(length, 1);
+  }
+  return valid;
+}
+
 /// Control characters and invalid UTF-8 become `\xNN`, so that a name from a file cannot steer the terminal.
 inline std::string printable(std::string_view text) {
   std::string safe;

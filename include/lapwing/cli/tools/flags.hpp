@@ -68,12 +68,6 @@ inline std::vector<std::string> items_of(std::string_view text, std::string_view
   return items;
 }
 
-inline std::string joined(std::span<const std::string> items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) text += join(&item == items.data() ? "" : separator, item);
-  return text;
-}
-
 /// A table's flags and `lapwing_flags`, with the values that a command line gave them.
 class Flags {
  public:

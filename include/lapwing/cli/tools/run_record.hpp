@@ -5,8 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "lapwing/cli/bench.hpp"
+#include "lapwing/cli/console.hpp"
+#include "lapwing/cli/describe_model.hpp"
 #include "lapwing/io/output_file.hpp"
+#include "lapwing/reports/profile.hpp"
+#include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
 

@@ -3,13 +3,13 @@
 
 #include <cmath>
 #include <cstdint>
-#include <fstream>
 #include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "lapwing/analysis/system.hpp"
 #include "lapwing/cli/tools/transcript.hpp"
 #include "lapwing/io/text_numbers.hpp"
 
@@ -78,27 +78,6 @@ class Microseconds {
   std::int64_t last_ = 0;
   double carried_ns_ = 0;
 };
-
-/// In KiB.
-struct ProcessMemory {
-  std::int64_t peak = 0;
-  std::int64_t resident = 0;
-  std::int64_t anonymous = 0;
-};
-
-/// Where the system tells, as Linux does. Unlike `getrusage`, this peak does not start from the parent's.
-inline std::optional<ProcessMemory> process_memory() {
-  ProcessMemory memory;
-  std::ifstream status{"/proc/self/status"};
-  for (std::string line; std::getline(status, line);) {
-    const std::vector<std::string_view> words = split_words(line, " \t");
-    const std::int64_t amount = words.size() > 1 ? parse_whole<std::int64_t>(words[1]).value_or(0) : 0;
-    if (line.starts_with("VmHWM:")) memory.peak = amount;
-    if (line.starts_with("VmRSS:")) memory.resident = amount;
-    if (line.starts_with("RssAnon:")) memory.anonymous = amount;
-  }
-  return memory.peak > 0 ? std::optional{memory} : std::nullopt;
-}
 
 /// The growth of the peak since the tool started, in KiB.
 struct Footprint {

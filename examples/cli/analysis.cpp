@@ -1,0 +1,6 @@
+// The commands that measure and judge: bench, verify, compare, eval, suite and report.
+
+#include "lapwing/cli/analyze.hpp"
+#include "parts.hpp"
+
+void program::add_analysis(lapwing::cli::Environment& environment) { environment.analyze = lapwing::cli::analyze; }

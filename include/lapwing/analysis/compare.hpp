@@ -1,0 +1,175 @@
+#pragma once
+// Did my change help? Two contenders timed in turns, or two saved reports, and a verdict on the second.
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lapwing/analysis/duel.hpp"
+#include "lapwing/reports/table.hpp"
+
+namespace lapwing {
+
+/// A node, or a type of node, on either side or both.
+struct NodeChange {
+  std::string name = {};
+  std::string op = {};
+  std::optional<double> baseline_ns = {};
+  std::optional<double> candidate_ns = {};
+
+  double change_ns() const { return candidate_ns.value_or(0) - baseline_ns.value_or(0); }
+};
+
+struct Comparison {
+  Verdict verdict = Verdict::too_noisy;
+  Ratio ratio = {};
+  double tolerance = 0;
+  Index rounds = 0;  ///< 0 for saved reports.
+  OwnedReport baseline = {};
+  OwnedReport candidate = {};
+  std::vector<std::string> warnings = {};
+};
+
+/// Makes a session with its inputs filled in. Its backend must outlive the comparison.
+using SessionMaker = std::function<HostResult<Session>()>;
+
+namespace detail {
+
+inline Contender contender_of(const SessionMaker& make) {
+  return [&make] { return [session = std::make_shared<Session>(make().value())] { session->run().value(); }; };
+}
+
+inline void check_options(const CompareOptions& options) {
+  require(options.tolerance > 0, "the tolerance must be above 0");
+  require(options.min_seconds >= 0 && options.max_seconds > 0, "the times must be positive");
+}
+
+/// Pairs the entries of one name in their order. The largest change comes first.
+inline std::vector<NodeChange> pair_up(std::span<const NodeTiming> baseline, std::span<const NodeTiming> candidate) {
+  std::vector<NodeChange> changes;
+  std::map<std::string_view, std::deque<std::size_t>> unpaired;
+  for (const NodeTiming& node : baseline) {
+    unpaired[node.name].push_back(changes.size());
+    changes.push_back({std::string{node.name}, std::string{node.op}, node.median_ns});
+  }
+  for (const NodeTiming& node : candidate) {
+    std::deque<std::size_t>& places = unpaired[node.name];
+    if (places.empty()) {
+      changes.push_back({std::string{node.name}, std::string{node.op}, {}, node.median_ns});
+      continue;
+    }
+    NodeChange& change = changes[places.front()];
+    places.pop_front();
+    change.candidate_ns = node.median_ns;
+    if (change.op != node.op) change.op += join(" / ", node.op);
+  }
+  std::ranges::stable_sort(changes, [](const NodeChange& a, const NodeChange& b) {
+    return std::fabs(a.change_ns()) > std::fabs(b.change_ns());
+  });
+  return changes;
+}
+
+inline std::vector<NodeTiming> types_as_nodes(std::span<const NodeTiming> nodes) {
+  std::vector<NodeTiming> types;
+  for (const TypeTotal& total : totals_by_type(nodes))
+    types.push_back({total.op, total.op, {}, total.macs, total.median_ns});
+  return types;
+}
+
+}  // namespace detail
+
+/// The nodes of both sides, paired by name; none unless both were profiled. The largest change comes first.
+inline std::vector<NodeChange> node_changes(const Comparison& comparison) {
+  if (comparison.baseline.nodes.empty() || comparison.candidate.nodes.empty()) return {};
+  return detail::pair_up(comparison.baseline.nodes, comparison.candidate.nodes);
+}
+
+/// The same for the totals by type, which also suit two models whose nodes have other names.
+inline std::vector<NodeChange> type_changes(const Comparison& comparison) {
+  if (comparison.baseline.nodes.empty() || comparison.candidate.nodes.empty()) return {};
+  return detail::pair_up(detail::types_as_nodes(comparison.baseline.nodes),
+                         detail::types_as_nodes(comparison.candidate.nodes));
+}
+
+/// Times any two pieces of work in turns. What they throw comes back as the error.
+template <TickClock Clock = SteadyClock>
+HostResult<Comparison> compare(Contender baseline, Contender candidate, const CompareOptions& options = {},
+                               Clock&& clock = {}) {
+  return detail::guarded([&] {
+    detail::check_options(options);
+    detail::Duel<std::remove_reference_t<Clock>> duel{{std::move(baseline), std::move(candidate)}, options, clock};
+    duel.run();
+    Comparison result{judge(duel.ratio(), options.tolerance),
+                      duel.ratio(),
+                      options.tolerance,
+                      duel.rounds(),
+                      duel.report(0),
+                      duel.report(1)};
+    if (detail::to_size(duel.rounds()) < duel.least_rounds) {
+      result.verdict = Verdict::too_noisy;
+      result.warnings.push_back(detail::join("a verdict needs ", duel.least_rounds, " rounds; allow more time"));
+    }
+    if (duel.was_stopped()) result.warnings.emplace_back("the comparison was stopped early");
+    if (!duel.remade()) {
+      result.warnings.emplace_back(
+          "there was no time to make both sides anew for each round, so the interval leaves out the luck of where "
+          "their memory lies");
+    }
+    return result;
+  });
+}
+
+/// Two models, or one in two configurations. After the verdict their nodes are timed, in turns as well.
+inline HostResult<Comparison> compare_sessions(const SessionMaker& baseline, const SessionMaker& candidate,
+                                               const CompareOptions& options = {}) {
+  return detail::guarded([&] {
+    Comparison result = compare(detail::contender_of(baseline), detail::contender_of(candidate), options).value();
+    Session sessions[] = {baseline().value(), candidate().value()};
+    detail::StepTimer timers[] = {detail::StepTimer{sessions[0]}, detail::StepTimer{sessions[1]}};
+    for (Session& session : sessions) session.run().value();
+    const double end_ns = static_cast<double>(SteadyClock::now()) + options.max_seconds * 1e9 / 16;
+    for (int run = 0; run == 0 || (run < 1000 && static_cast<double>(SteadyClock::now()) < end_ns); ++run) {
+      for (detail::StepTimer& timer : timers) timer.run();
+    }
+    for (std::size_t side = 0; OwnedReport * report : {&result.baseline, &result.candidate}) {
+      detail::describe_session(*report, sessions[side]);
+      detail::describe_nodes(*report, sessions[side], timers[side].medians());
+      ++side;
+    }
+    return result;
+  });
+}
+
+/// Two measurements that were taken apart. That suits a board or a quiet machine; a shared one can change in between.
+inline HostResult<Comparison> compare_reports(const OwnedReport& baseline, const OwnedReport& candidate,
+                                              double tolerance = 0.02) {
+  return detail::guarded([&] {
+    detail::check_options({.tolerance = tolerance});
+    for (const Timing& timing : {baseline.timing, candidate.timing}) {
+      detail::require(timing.median_ns > 0 && timing.median_ci95_ns[0] > 0 && (timing.stable || timing.min_ns > 0),
+                      "a report has times of zero, which give no ratio");
+    }
+    const Ratio ratio = ratio_of(baseline.timing, candidate.timing);
+    Comparison result{judge(ratio, tolerance), ratio, tolerance, 0, baseline, candidate};
+    result.warnings.emplace_back("the two were not timed in turns, so a change in the machine counts as a difference");
+    if (baseline.machine.cpu != candidate.machine.cpu)
+      result.warnings.push_back(
+          detail::join("the processors differ: ", baseline.machine.cpu, " and ", candidate.machine.cpu));
+    if (detail::smaller(baseline.timing.iterations, candidate.timing.iterations) < 6) {
+      result.verdict = Verdict::too_noisy;
+      result.warnings.emplace_back("under 6 runs are too few for a verdict");
+    } else if (!baseline.timing.stable || !candidate.timing.stable) {
+      result.warnings.emplace_back("an unstable report counts with all from its minimum to its p90");
+    }
+    return result;
+  });
+}
+
+}  // namespace lapwing

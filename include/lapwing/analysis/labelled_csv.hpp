@@ -1,0 +1,148 @@
+#pragma once
+// A table with a sample on each row: its numbers or its file, and its label.
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lapwing/io/file_kind.hpp"
+#include "lapwing/io/labels.hpp"
+#include "lapwing/io/text_numbers.hpp"
+
+namespace lapwing::detail {
+
+inline bool is_label_heading(std::string cell) {
+  for (char& letter : cell) letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter | 32 : letter);
+  constexpr std::string_view headings[] = {"label", "labels", "class", "target", "truth", "category"};
+  return std::ranges::count(headings, cell) > 0;
+}
+
+/// The cells of a text file, whatever separates them, with its titles, comments and blank rows left out.
+class LabelledCsv {
+ public:
+  struct Row {
+    Index line;
+    std::vector<std::string> cells;
+  };
+
+  /// Rows have `width` numbers, and a label if `is_labelled`; or a file's name and a label.
+  LabelledCsv(std::string_view bytes, Index width, bool is_labelled)
+      : columns_(width + (is_labelled ? 1 : 0)), is_labelled_(is_labelled) {
+    std::string text = utf8_text(bytes);
+    replace_all(text, "\u2212", "-");
+    replace_all(text, "\u00A0", " ");
+    std::vector<std::pair<Index, std::string>> lines;
+    for (Index number = 0; const std::string_view line : split_lines(text)) {
+      ++number;
+      const std::string_view bare = trimmed(line, " \t,;|\"");
+      if (!bare.empty() && !bare.starts_with('#')) lines.emplace_back(number, line);
+    }
+    require(!lines.empty(), "it holds no samples");
+    const char separator = choose_separator(lines[lines.size() / 2].second);
+    for (const auto& [number, line] : lines) add({number, label_cells({&line, 1}, separator)});
+    require(!rows_.empty(), "it holds no samples");
+  }
+
+  bool lists_files() const { return lists_files_; }
+  std::span<const Row> rows() const { return rows_; }
+
+  /// `choice` is a heading, "first" or "last". Without one, it is the column headed "label" or the like, or else the
+  /// one end of the rows that `can_be_label` throughout.
+  template <std::predicate<const std::string&> CanBeLabel>
+  std::size_t label_column(const std::string& choice, const CanBeLabel& can_be_label) const {
+    const std::size_t last = rows_.front().cells.size() - 1;
+    if (lists_files_) return last;
+    const auto heading =
+        choice.empty() ? std::ranges::find_if(heading_, is_label_heading) : std::ranges::find(heading_, choice);
+    if (heading != heading_.end()) return to_size(heading - heading_.begin());
+    if (choice == "first" || choice == "last") return choice == "first" ? 0 : last;
+    require(choice.empty(), "no column is headed '", choice, "'");
+    const auto all = [&](std::size_t column, const auto& test) {
+      return std::ranges::all_of(rows_, [&](const Row& row) { return test(row.cells[column]); });
+    };
+    // The blank corner of an image is a column of valid classes too, but one that never changes.
+    const auto fits = [&](std::size_t column) {
+      return all(column, can_be_label) && (rows_.size() == 1 || !all(column, [&](const std::string& cell) {
+                                             return cell == rows_.front().cells[column];
+                                           }));
+    };
+    const auto has_words = [&](std::size_t column) {
+      return !all(column, [](const std::string& cell) { return number_in(cell).has_value(); });
+    };
+    if (has_words(0) != has_words(last)) return has_words(0) ? 0 : last;
+    require(
+        fits(0) != fits(last),
+        "the label could be in the first column or the last; head it 'label', or give --label-column first or last");
+    return fits(0) ? 0 : last;
+  }
+
+  /// All numbers, row by row.
+  std::vector<float> numbers(std::optional<std::size_t> label_column) const {
+    std::vector<float> values;
+    const Row* marks[2] = {};  // A row with a decimal point, and one with a comma.
+    for (const Row& row : rows_) {
+      for (std::size_t column = 0; column < row.cells.size(); ++column) {
+        if (column == label_column) continue;
+        const std::string& cell = row.cells[column];
+        const std::optional<double> value = number_in(cell);
+        require(value.has_value(), "line ", row.line, ": '", cell.substr(0, 40), "' is not a number");
+        values.push_back(static_cast<float>(clamped(*value, -3e38, 3e38)));
+        if (const std::size_t mark = cell.find_first_of(".,"); mark != std::string::npos)
+          marks[cell[mark] == ',' ? 1 : 0] = &row;
+      }
+    }
+    if (marks[0] != nullptr && marks[1] != nullptr)
+      fail(ErrorKind::invalid, "line ", marks[0]->line, " has a point in a number and line ", marks[1]->line,
+           " a comma; write one kind of decimal mark, and none for thousands");
+    return values;
+  }
+
+ private:
+  static std::optional<double> number_in(std::string cell) {
+    std::ranges::replace(cell, ',', '.');
+    return parse_number(cell);
+  }
+
+  char choose_separator(const std::string& line) {
+    std::size_t most = 0;
+    for (const char separator : {'\t', ';', '|', ',', ' '}) {
+      const std::vector<std::string> cells = label_cells({&line, 1}, separator);
+      lists_files_ = is_labelled_ && cells.size() == 2 && named_kind(cells.front());
+      if (lists_files_) columns_ = 2;
+      if (std::ssize(cells) == columns_) return separator;
+      most = larger(most, cells.size());
+    }
+    fail(ErrorKind::invalid, "its rows have ", most, " cells, but the model takes ", columns_ - (is_labelled_ ? 1 : 0),
+         " numbers", is_labelled_ ? ", and one more is the label" : "");
+  }
+
+  bool is_heading(const Row& row) const {
+    if (lists_files_) return row.cells.empty() || !named_kind(row.cells.front());
+    const auto words = std::ranges::count_if(row.cells, [](const std::string& cell) { return !number_in(cell); });
+    return words > (is_labelled_ ? 1 : 0) || words == std::ssize(row.cells) ||
+           std::ranges::any_of(row.cells, is_label_heading);
+  }
+
+  void add(Row row) {
+    if (rows_.empty() && is_heading(row)) {
+      if (std::ssize(row.cells) == columns_) heading_ = std::move(row.cells);
+      return;
+    }
+    if (!heading_.empty() && row.cells == heading_) return;  // Where two files were joined.
+    require(std::ssize(row.cells) == columns_, "line ", row.line, " has ", row.cells.size(),
+            " cells, and the others have ", columns_);
+    rows_.push_back(std::move(row));
+  }
+
+  Index columns_;
+  bool is_labelled_;
+  bool lists_files_ = false;
+  std::vector<std::string> heading_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace lapwing::detail

@@ -1,0 +1,52 @@
+#pragma once
+// Carries out the commands that measure and judge.
+
+#include <optional>
+
+#include "lapwing/cli/bench.hpp"
+#include "lapwing/cli/compare.hpp"
+#include "lapwing/cli/eval.hpp"
+#include "lapwing/cli/report.hpp"
+#include "lapwing/cli/suite.hpp"
+#include "lapwing/cli/sweep.hpp"
+#include "lapwing/cli/verify.hpp"
+
+namespace lapwing {
+namespace detail {
+
+inline Answer answer_to(const cli::Request& request, const cli::Environment& environment, bool is_alone) {
+  const Pinning pinning = guarded([&] { return Pinning::to(request.pin).value(); }, "--pin").value();
+  Answer answer = [&] {
+    switch (request.command) {
+      case cli::Command::verify: return verify_command(request, environment);
+      case cli::Command::compare: return compare_command(request, environment);
+      case cli::Command::eval: return eval_command(request, environment);
+      case cli::Command::report: return report_command(request);
+      case cli::Command::suite:
+        return suite_command(request, environment,
+                             [&](const cli::Request& each) { return answer_to(each, environment, false); });
+      default: break;
+    }
+    return request.bench.sweeps.empty() ? bench_command(request, environment, is_alone)
+                                        : sweep_command(request, environment);
+  }();
+  answer.add_document_as(request.json);
+  return answer;
+}
+
+}  // namespace detail
+
+namespace cli {
+
+/// For `Environment::analyze`. Its problems are thrown, for `execute` to report.
+inline Exit analyze(const Request& request, const Environment& environment) {
+  detail::require(request.json != "-" || request.bench.csv != "-", "only one of --json and --csv can go to stdout");
+  std::optional<detail::Interruption> interruption;
+  if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
+  const detail::Answer answer = detail::answer_to(request, environment, true);
+  answer.deliver();
+  return answer.exit;
+}
+
+}  // namespace cli
+}  // namespace lapwing

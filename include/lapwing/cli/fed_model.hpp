@@ -1,0 +1,57 @@
+#pragma once
+// A model that is prepared, with its inputs filled in.
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lapwing/analysis/compare.hpp"
+#include "lapwing/analysis/references.hpp"
+#include "lapwing/cli/describe_model.hpp"
+#include "lapwing/cli/inputs.hpp"
+
+namespace lapwing::detail {
+
+/// Its parts refer to each other, so it stays where it is.
+struct FedModel {
+  FedModel(cli::Request given, const cli::Environment& environment, std::vector<std::string> keep = {})
+      : request(std::move(given)), model(request.model, environment), inputs(request, model, environment) {
+    model.prepare(inputs.shapes(), std::move(keep));
+    inputs.fill();
+  }
+  FedModel(const FedModel&) = delete;
+  FedModel& operator=(const FedModel&) = delete;
+
+  /// More sessions like its own, each with its own packed weights.
+  SessionMaker session_maker() {
+    return [this] {
+      return guarded([&] {
+        Graph graph = model.graph();
+        graph.packed_weights = std::make_shared<PackedWeightIndex>();
+        Session session = model.session_for(graph, model.options()).value();
+        copy_inputs(model.session(), session);
+        return session;
+      });
+    };
+  }
+
+  cli::Request request;
+  OpenModel model;
+  Inputs inputs;
+};
+
+/// Two models can only be given the same data as real values, which each quantises for itself.
+inline void take_real_values(cli::InputRequest& inputs) {
+  inputs.quantize = true;
+  inputs.images.as_reals = true;
+}
+
+inline cli::Request request_for(const cli::Request& request, const cli::Side& side) {
+  cli::Request own = request;
+  own.model = side.model;
+  own.inputs = side.inputs;
+  return own;
+}
+
+}  // namespace lapwing::detail

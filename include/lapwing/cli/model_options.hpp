@@ -1,0 +1,52 @@
+#pragma once
+// The flags of every command that takes a model.
+
+#include <string>
+
+#include "lapwing/cli/cli11.hpp"
+#include "lapwing/cli/option_kinds.hpp"
+#include "lapwing/cli/request.hpp"
+
+namespace lapwing::detail {
+
+inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
+  const char* group = "Model and backend";
+  add_choice(command, "--backend", model.backend, {"scalar", "simd", "eigen"}, "The kernels (default: simd)")
+      ->group(group);
+  command.add_option("--isa", model.isa, "The instruction set of simd, such as avx2 (default: the CPU's best)")
+      ->option_text("NAME")
+      ->group(group);
+  add_count(command, "--threads", model.threads, 1, "Threads to run on (default: 1)", 1024)->group(group);
+  add_choice(command, "--rounding", model.rounding, {"tflm", "litert", "fp32"},
+             "Whose integer results to match (default: by format)")
+      ->group(group);
+  add_repeatable(command, "--shape", model.shapes, "NAME=1,224,224,3", "An input's shape")->group(group);
+  command.add_option("--init-net", model.init_net, "The weights of a Caffe2 net")->option_text("FILE")->group(group);
+  command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);
+  command.add_flag("--flush-denormals", model.flush_denormals, "Treat denormal floats as zero")->group(group);
+  add_count(command, "--max-nodes", model.max_nodes, 1, "The most nodes in a model (default: 200000)")->group("Limits");
+  add_count(command, "--max-tensor-bytes", model.max_tensor_bytes, 1,
+            "The most bytes in a model's tensors (default: 2^32)")
+      ->group("Limits");
+  add_count(command, "--max-nesting", model.max_nesting, 1, "The most subgraphs inside one another (default: 32)", 256)
+      ->group("Limits");
+  add_count(command, "--max-loop-trips", model.max_loop_trips, 1,
+            "The most trips of a loop in a run (default: 1000000)")
+      ->group("Limits");
+}
+
+inline CLI::App& add_command(CLI::App& program, const char* name, const char* purpose, cli::Request& request) {
+  CLI::App& command = *program.add_subcommand(name, purpose);
+  command.add_option("MODEL", request.model.path, "A model file, or the digit classifier: builtin:int8, builtin:f32")
+      ->type_name("")
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
+  add_model_options(command, request.model);
+  return command;
+}
+
+inline void add_json_option(CLI::App& command, std::string& json) {
+  command.add_option("--json", json, "Write JSON to a file, or alone to stdout")->option_text("FILE|-");
+}
+
+}  // namespace lapwing::detail

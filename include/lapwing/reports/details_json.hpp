@@ -1,0 +1,126 @@
+#pragma once
+// A host's details into a report's JSON, and out of it again.
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "lapwing/reports/json_text.hpp"
+#include "lapwing/reports/totals.hpp"
+
+namespace lapwing::detail {
+
+inline void add_profile_json(Document& json, const OwnedReport& report) {
+  const ReportDetails& details = report.details;
+  for (std::size_t index = 0; index < smaller(details.nodes.size(), report.nodes.size()); ++index) {
+    const NodeDetails& node = details.nodes[index];
+    Document& entry = json["nodes"][index];
+    entry["sources"] = node.sources;
+    if (!node.fallback.empty()) entry["fallback"] = node.fallback;
+    entry["operations"] = node.operations;
+    entry["bytes"] = node.bytes;
+    entry["threads"] = node.threads;
+    if (node.bound.empty()) continue;
+    entry["roofline"] = node.roofline;
+    entry["bound"] = node.bound;
+  }
+  for (const SourcePlace& source : details.source_nodes)
+    json["source_nodes"].push_back({{"name", source.name}, {"op", source.op}, {"nodes", source.nodes}});
+  for (const TypeTotal& total : details.nodes.empty() ? std::vector<TypeTotal>{} : totals_by_type(report.nodes)) {
+    json["types"].push_back(
+        {{"op", total.op}, {"nodes", total.nodes}, {"macs", total.macs}, {"median_ns", total.median_ns}});
+  }
+  for (const ArenaBlock& block : details.plan) {
+    json["memory"]["plan"].push_back({{"name", block.name},
+                                      {"offset", block.offset},
+                                      {"bytes", block.bytes},
+                                      {"first_node", block.steps.begin},
+                                      {"last_node", block.steps.end - 1}});
+  }
+  if (details.float_peak > 0) json["machine"]["float_peak_ops"] = details.float_peak;
+  if (details.integer_peak > 0) json["machine"]["integer_peak_ops"] = details.integer_peak;
+}
+
+inline void add_details_json(Document& json, const OwnedReport& report) {
+  const ReportDetails& details = report.details;
+  if (!details.label.empty()) json["label"] = details.label;
+  if (!details.affinity.empty()) json["machine"]["affinity"] = details.affinity;
+  if (!details.governor.empty()) json["machine"]["governor"] = details.governor;
+  if (details.threads_used > 0) json["backend"]["threads_used"] = details.threads_used;
+  if (const Pace& pace = details.pace; !pace.is_plain()) {
+    json["timing"]["pace"] = {
+        {"cold", pace.cold}, {"pause_ns", pace.pause_ns}, {"period_ns", pace.period_ns}, {"late", pace.late}};
+  }
+  if (details.activation_bytes > 0 || details.scratch_bytes > 0) {
+    json["memory"]["activation_bytes"] = details.activation_bytes;
+    json["memory"]["scratch_bytes"] = details.scratch_bytes;
+  }
+  if (details.process_peak_bytes > 0) {
+    json["memory"]["other_bytes"] = other_bytes(report.memory, details);
+    json["memory"]["process_peak_bytes"] = details.process_peak_bytes;
+  }
+  add_profile_json(json, report);
+  if (!details.series_ns.empty()) json["series_ns"] = details.series_ns;
+}
+
+/// A count or a size from a file, small enough that sums of them are safe.
+inline Index count_from(const nlohmann::json& number, std::string_view key) {
+  const double value = number.get<double>();
+  require(value >= 0 && value < 0x1p48, "'", key, "' is out of range");
+  return static_cast<Index>(value);
+}
+
+inline Index count_at(const nlohmann::json& object, const char* key, Index absent = 0) {
+  return object.contains(key) ? count_from(object.at(key), key) : absent;
+}
+
+inline const nlohmann::json& list_at(const nlohmann::json& object, const char* key) {
+  static const nlohmann::json none = nlohmann::json::array();
+  require(!object.contains(key) || object.at(key).is_array(), "'", key, "' is not a list");
+  return object.contains(key) ? object.at(key) : none;
+}
+
+inline void read_profile(ReportDetails& details, const nlohmann::json& json) {
+  const nlohmann::json& nodes = list_at(json, "nodes");
+  for (const nlohmann::json& node : nodes) {
+    if (!node.contains("sources")) break;
+    details.nodes.push_back({node.at("sources"), node.value("fallback", ""), count_at(node, "operations"),
+                             count_at(node, "bytes"), count_at(node, "threads", 1), node.value("roofline", 0.0),
+                             node.value("bound", "")});
+  }
+  for (const nlohmann::json& source : list_at(json, "source_nodes")) {
+    details.source_nodes.push_back({source.at("name"), source.at("op")});
+    for (const nlohmann::json& node : list_at(source, "nodes")) {
+      details.source_nodes.back().nodes.push_back(count_from(node, "nodes"));
+      require(node < nodes.size(), "a source node refers to a node that is not there");
+    }
+  }
+  for (const nlohmann::json& block : list_at(json.at("memory"), "plan")) {
+    details.plan.push_back({block.at("name"),
+                            count_at(block, "offset"),
+                            count_at(block, "bytes"),
+                            {count_at(block, "first_node"), count_at(block, "last_node") + 1}});
+  }
+}
+
+inline ReportDetails details_from(const nlohmann::json& json) {
+  const nlohmann::json& machine = json.at("machine");
+  const nlohmann::json& memory = json.at("memory");
+  const nlohmann::json pace = json.at("timing").value("pace", nlohmann::json::object());
+  ReportDetails details{.label = json.value("label", ""),
+                        .affinity = machine.value("affinity", ""),
+                        .governor = machine.value("governor", ""),
+                        .threads_used = count_at(json.at("backend"), "threads_used"),
+                        .pace = {pace.value("cold", false), pace.value("pause_ns", 0.0), pace.value("period_ns", 0.0),
+                                 count_at(pace, "late")},
+                        .activation_bytes = count_at(memory, "activation_bytes"),
+                        .scratch_bytes = count_at(memory, "scratch_bytes"),
+                        .process_peak_bytes = count_at(memory, "process_peak_bytes"),
+                        .series_ns = list_at(json, "series_ns"),
+                        .float_peak = machine.value("float_peak_ops", 0.0),
+                        .integer_peak = machine.value("integer_peak_ops", 0.0)};
+  read_profile(details, json);
+  return details;
+}
+
+}  // namespace lapwing::detail
