@@ -9,6 +9,7 @@ option(LAPWING_WERROR "Treat warnings in Lapwing's own programs and tests as err
 include(GNUInstallDirs)
 include(cmake/LapwingDependencies.cmake)
 include(cmake/LapwingIsa.cmake)
+include(cmake/LapwingModel.cmake)
 
 add_library(lapwing_headers INTERFACE)
 add_library(lapwing::lapwing ALIAS lapwing_headers)
@@ -27,6 +28,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
   add_compile_options(-Wall -Wextra $<$<BOOL:${LAPWING_WERROR}>:-Werror>)
+  if(MINGW)
+    # The large units have more sections than plain COFF holds, and the program should need no DLL beside it.
+    add_compile_options(-Wa,-mbig-obj)
+    add_link_options(-static)
+  endif()
   add_custom_target(single_header COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
 endif()
 
@@ -47,9 +53,18 @@ if(LAPWING_INSTALL)
   install(TARGETS lapwing_headers EXPORT lapwingTargets)
   install(EXPORT lapwingTargets NAMESPACE lapwing:: DESTINATION ${package_dir})
   install(FILES cmake/lapwingConfig.cmake cmake/LapwingDependencies.cmake cmake/LapwingIsa.cmake cmake/isa_unit.cpp
+                cmake/LapwingModel.cmake cmake/engine_unit.cpp cmake/model_main.cpp.in cmake/model_program.cpp
+                cmake/model_program.hpp
                 ${PROJECT_BINARY_DIR}/lapwingConfigVersion.cmake DESTINATION ${package_dir})
   install(FILES LICENSE TYPE DOC)
   if(LAPWING_BUILD_PROGRAM)
     install(TARGETS lapwing OPTIONAL)
+  endif()
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ)
+    set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_SOURCE_GENERATOR "")
+    include(CPack)
   endif()
 endif()

@@ -3,7 +3,7 @@
 # downloads a pinned version where there is no other.
 #
 #   xsimd    backends/simd.hpp and lapwing_runtime_isa      eigen   backends/eigen.hpp
-#   json     reports/json.hpp                               stb     io/image_file.hpp
+#   json     reports/json.hpp, load.hpp                     stb     io/image_file.hpp
 #   cli11    cli/                                           protozero  load.hpp and cli/
 #
 # To use a copy of your own, define its usual target first, or set LAPWING_<name>_DIR to its include folder.

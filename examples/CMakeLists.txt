@@ -41,3 +41,5 @@ endif()
 
 add_executable(digits digits/main.cpp)
 target_link_libraries(digits PRIVATE lapwing::lapwing)
+
+add_subdirectory(programs)

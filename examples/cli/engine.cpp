@@ -1,5 +1,6 @@
 // The importers and the engine, compiled once for every backend.
 
+#include "../../cmake/engine_unit.cpp"  // For the examples, which link this unit too.
 #include "lapwing/load.hpp"
 #include "lapwing/session/make_session.hpp"
 #include "parts.hpp"

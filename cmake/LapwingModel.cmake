@@ -1,0 +1,66 @@
+# lapwing_link_engine(target) links the importers and the engine into `target`, for lapwing/linked.hpp. They are compiled
+# once, however many targets ask.
+#
+# lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...]) adds a program that holds the model and
+# times it. All such programs share their code, so each after the first builds at once.
+
+include_guard(GLOBAL)
+
+# A library of one unit of this folder, which is built only if a target links it.
+function(_lapwing_add_unit name source)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${source}")
+  target_link_libraries(${name} PUBLIC lapwing::lapwing)
+  # Higher levels cost build time and gain nothing: the kernels are elsewhere.
+  target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O2> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+function(lapwing_link_engine target)
+  if(NOT TARGET lapwing_engine)
+    lapwing_require(json protozero)
+    _lapwing_add_unit(lapwing_engine engine_unit.cpp)
+  endif()
+  # The property suits both signatures of target_link_libraries, which a target cannot mix.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES lapwing_engine)
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<LINK_ONLY:lapwing_engine>)
+endfunction()
+
+function(lapwing_add_model target model)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" INIT_NET SHAPES)
+  if(given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "usage: lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...])")
+  endif()
+
+  get_filename_component(model "${model}" ABSOLUTE)
+  get_filename_component(name "${model}" NAME)
+  get_filename_component(folder "${model}" DIRECTORY)
+  set(files "${model}")
+  set(init_net_line "")
+  if(given_INIT_NET)
+    get_filename_component(init_net "${given_INIT_NET}" ABSOLUTE)
+    list(APPEND files "${init_net}")
+    set(init_net_line ".incbin \"${init_net}\"")
+  endif()
+
+  set(shapes "")
+  foreach(shape IN LISTS given_SHAPES)
+    if(NOT shape MATCHES "^(.+)=([0-9]+(,[0-9]+)*)$")
+      message(FATAL_ERROR "lapwing_add_model: a shape is written name=1,3,224,224, not '${shape}'")
+    endif()
+    string(APPEND shapes "{R\"(${CMAKE_MATCH_1})\", {${CMAKE_MATCH_2}}}, ")
+  endforeach()
+
+  if(NOT TARGET lapwing_model_program)
+    _lapwing_add_unit(lapwing_model_program model_program.cpp)
+    target_include_directories(lapwing_model_program PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+    lapwing_link_engine(lapwing_model_program)
+  endif()
+
+  set(main "${CMAKE_CURRENT_BINARY_DIR}/${target}_main.cpp")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/model_main.cpp.in" "${main}" @ONLY)
+  # Link-time optimisation does not see symbols that assembly defines.
+  set_source_files_properties("${main}" PROPERTIES OBJECT_DEPENDS "${files}" COMPILE_OPTIONS -fno-lto)
+  add_executable(${target} "${main}")
+  target_link_libraries(${target} PRIVATE lapwing_model_program)
+  lapwing_runtime_isa(${target})
+endfunction()

@@ -1,0 +1,27 @@
+#pragma once
+// The functions of load.hpp, for a target that links them through the CMake call `lapwing_link_engine(target)`. The
+// importers and the engine are then compiled once in a project, and a file that includes this builds in seconds.
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lapwing/backends/any_backend.hpp"
+#include "lapwing/formats/read_options.hpp"
+#include "lapwing/graph/graph.hpp"
+#include "lapwing/session/session.hpp"
+
+// Each is defined by cmake/engine_unit.cpp.
+namespace lapwing::linked {
+
+HostResult<Graph> read_model(std::span<const std::byte> bytes, const std::string& name, const ReadOptions& options = {},
+                             std::shared_ptr<const void> owner = {});
+HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {});
+HostResult<Session> make_session(Graph graph, const AnyBackend& backend, SessionOptions options = {});
+HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend, SessionOptions options = {});
+HostResult<Session> load(const std::filesystem::path& predict_net, const std::filesystem::path& init_net,
+                         const AnyBackend& backend, SessionOptions options = {});
+
+}  // namespace lapwing::linked
