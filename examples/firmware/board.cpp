@@ -12,7 +12,16 @@ extern void (*const constructors_end[])();
 
 namespace {
 
-enum class Request : std::uint8_t { open = 1, close = 2, write_character = 3, write = 5, read = 6, exit = 0x20 };
+enum class Request : std::uint8_t {
+  open = 1,
+  close = 2,
+  write_character = 3,
+  write = 5,
+  read = 6,
+  seek = 0x0A,
+  length = 0x0C,
+  exit = 0x20
+};
 
 std::uintptr_t ask_host([[maybe_unused]] Request request, [[maybe_unused]] const void* arguments) {
   std::uintptr_t answer = 0;
@@ -78,6 +87,10 @@ File::File(std::string_view null_terminated_name, Mode mode) {
   const std::uintptr_t arguments[] = {address_of(null_terminated_name.data()), static_cast<std::uintptr_t>(mode),
                                       null_terminated_name.size()};
   handle_ = ask_host(Request::open, arguments);
+  if (mode != Mode::append) return;
+  // Some versions of QEMU open such a file at its start.
+  const std::uintptr_t end[] = {handle_, ask_host(Request::length, &handle_)};
+  ask_host(Request::seek, end);
 }
 
 File::~File() { ask_host(Request::close, &handle_); }
