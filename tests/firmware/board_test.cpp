@@ -8,6 +8,7 @@
 #include "codegen/tools.hpp"
 #include "lapwing/reports/serial_log.hpp"
 #include "support/net.hpp"
+#include "support/peer_records.hpp"
 
 using test::contains;
 using test::number_after;
@@ -111,6 +112,33 @@ TEST_CASE("each core gives TFLite Micro's bytes for a sequence, in the arena tha
     const double run_ns = json["timing"]["median_ns"];
     CHECK(nodes_ns == doctest::Approx(run_ns).epsilon(0.05));
     CHECK(figures["instructions"].get<double>() * 128 == doctest::Approx(run_ns).epsilon(0.05));
+  }
+}
+
+TEST_CASE("streaming models keep their state on a board as the peers do" * doctest::skip(lacks_boards)) {
+  for (const char* operators : {"UNIDIRECTIONAL_SEQUENCE_LSTM, int8", "READ_VARIABLE then CONCATENATION"}) {
+    const test::Record record = test::record_of(operators);
+    const test::Folder folder;
+    REQUIRE_SUCCESS(test::lapwing_program(
+        {"export", folder.write("model", record.model), "-o", folder / "model.hpp", "--target", "cortex-m4"}));
+    folder.write("input.raw", record.input);
+    folder.write("main.cpp", R"(#include "board.hpp"
+#include "model.hpp"
+static model::Network<> network;
+auto bytes_of(const auto& tensor) { return std::as_writable_bytes(std::span{tensor.data(), std::size_t(tensor.size())}); }
+int firmware_main() {
+  for (int run = 0; run < 6; ++run) {
+    if (run == 3) network.reset();
+    board::File{"input.raw", board::File::Mode::read}.read(bytes_of(network.input()));
+    network.run();
+    board::File{"output.raw", board::File::Mode::append}.write(bytes_of(network.output()));
+  }
+  return network.self_test() ? 0 : 1;
+})");
+    REQUIRE_SUCCESS(
+        test::shell(folder, {"'" LAPWING_SOURCE_DIR "/examples/firmware/emulate' m4 image.elf -O1 main.cpp"}));
+    const std::string three_runs = record.tflm + record.litert;
+    CHECK(test::read_text(folder / "output.raw") == three_runs + three_runs);
   }
 }
 

@@ -44,6 +44,15 @@ class Layers:
             operands = [shape, weights.swapaxes(3, 4).copy(), volume, bias]
             yield one("CONV_3D_TRANSPOSE", operands, volume, "Conv3D", at=2, **window)
 
+    def tall_filters(self) -> Iterator[Model]:
+        for stride, dilation in ((1, 2), (2, 1)):
+            operands = [self.reals(1, 20, 1, 9), self.reals(1, 6, 1, 9), self.reals(9)]
+            window = {"strideH": stride, "strideW": 1, "dilationHFactor": dilation, "depthMultiplier": 1}
+            yield one("DEPTHWISE_CONV_2D", operands, of(np.float32, 1, 20 // stride, 1, 9), "DepthwiseConv2D", **window)
+        for left, right, turned in (((5, 9), (9, 1), False), ((2, 6, 3), (1, 7, 3), True)):
+            operands = [self.reals(*left), self.reals(*right)]
+            yield one("BATCH_MATMUL", operands, of(np.float32, 1), "BatchMatMul", at=1, adjY=turned)
+
     def wide_filters(self) -> Iterator[Model]:
         window = {"padding": 0, "strideH": 2, "strideW": 1}
         for bias_type, (name, options, weights, result) in product(
@@ -262,6 +271,21 @@ class Layers:
         model.runs = 3
         yield model.then("MUL", [before, model.last], (3,), None, "Mul")
 
+        # A streaming filter: two old frames and a new one, of which it keeps the last two.
+        levels = self.levels(0.01, 9)
+        model = Model(self.integers(np.int8, 1, 1, 1, 4), levels).only_litert()
+        first = initializer(model)
+        frames = first.constant(self.integers(np.int8, 1, 2, 1, 4), levels)
+        first.call("ASSIGN_VARIABLE", [handle(first, "VAR_HANDLE", "VarHandle", sharedName="past"), frames], [])
+        past = handle(model, "VAR_HANDLE", "VarHandle", sharedName="past")
+        model.then("READ_VARIABLE", [past], (1, 2, 1, 4), levels)
+        model.then("CONCATENATION", [model.last, 0], (1, 3, 1, 4), levels, "Concatenation", axis=1)
+        window, bounds = model.last, [model.integers([0, 1, 0, 0]), model.integers([1, 2, 1, 4])]
+        model.then("SLICE", [window, *bounds], (1, 2, 1, 4), levels).call("ASSIGN_VARIABLE", [past, model.last], [])
+        model.then("TRANSPOSE", [window, model.integers([0, 3, 2, 1])], (1, 4, 1, 3), levels)
+        model.runs = 3
+        yield model.then("ABS", [model.last], (1, 4, 1, 3), self.levels(0.02), "Abs")
+
         def strings(part: Model, *words: bytes) -> int:
             ends = np.cumsum([4 * len(words) + 8, *map(len, words)]).astype(np.int32)
             return part.stored(
@@ -283,6 +307,7 @@ class Layers:
 def layer_cases(rng: np.random.Generator) -> Iterator[Model]:
     layers = Layers(rng)
     yield from layers.products()
+    yield from layers.tall_filters()
     yield from layers.wide_filters()
     yield from layers.stored_weights()
     yield from layers.recurrent()

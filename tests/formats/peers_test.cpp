@@ -10,35 +10,14 @@
 
 #include "support/backends.hpp"
 #include "support/engine.hpp"
-#include "support/files.hpp"
+#include "support/peer_records.hpp"
+#include "support/random.hpp"
 
 using namespace lapwing;
+using test::Record;
+using test::records;
 
 namespace {
-
-struct Record {
-  std::string name;
-  std::string model;
-  std::string input;
-  std::string tflm;
-  std::string litert;
-  std::string shapes;
-};
-
-std::vector<Record> records() {
-  const char* wider = std::getenv("LAPWING_PEER_RECORDS");
-  const std::string file = test::read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/peers.bin");
-  std::size_t at = 0;
-  const auto blob = [&] {
-    std::uint32_t size = 0;
-    std::memcpy(&size, &file.at(at), sizeof size);
-    at += sizeof size + size;
-    return file.substr(at - size, size);
-  };
-  std::vector<Record> list;
-  while (at < file.size()) list.push_back({blob(), blob(), blob(), blob(), blob(), blob()});
-  return list;
-}
 
 /// Integers must be equal, and floats as near as another order of summation leaves them.
 Index differences(const AnyView& output, std::string_view expected) {
@@ -111,4 +90,43 @@ TEST_CASE("every operator has a record") {
   std::string names = " ";
   for (const Record& record : records()) names += record.name.substr(0, record.name.find(',')) + " ";
   for (const std::string& name : test::tflite_operators()) CHECK_MESSAGE(test::contains(names, " " + name + " "), name);
+}
+
+TEST_CASE("a damaged model of any operator gives an error or a run") {
+  const Limits limits{.nodes = 2000, .tensor_bytes = 1 << 20, .loop_trips = 50};
+  test::Random random{1};
+  Index runs = 0;
+  for (const Record& record : records()) {
+    for (int trial = 0; trial < 4; ++trial) {
+      std::string file = record.model;
+      // Most words of these files are small numbers: indices, extents and options.
+      file[detail::to_size(4 * random.between(2, std::ssize(file) / 4 - 1))] = static_cast<char>(random.between(0, 5));
+      INFO(record.name);
+      HostResult<Graph> graph = test::decode_graph(test::bytes_of(file), limits);
+      HostResult<Session> session = graph ? test::session_of(*graph, {}, {.limits = limits}) : graph.error();
+      runs += session && session->run() ? 1 : 0;
+    }
+  }
+  CHECK(runs > 500);
+}
+
+TEST_CASE("a loop stops at its limit, and the session goes on") {
+  const Record record = test::record_of("WHILE");
+  Session session =
+      *test::session_of(*test::decode_graph(test::bytes_of(record.model)), {}, {.limits = {.loop_trips = 5}});
+  (*session.input().elements<std::int32_t>())[0] = 6;
+  CHECK(test::contains(session.run().error().message(), "limit of 5 trips"));
+  (*session.input().elements<std::int32_t>())[0] = 5;
+  CHECK(session.run());
+}
+
+TEST_CASE("sessions of one graph have their own state") {
+  const Record record = test::record_of("UNIDIRECTIONAL_SEQUENCE_LSTM, int8");
+  const Graph graph = *test::decode_graph(test::bytes_of(record.model));
+  Session sessions[] = {*test::session_of(graph), *test::session_of(graph)};
+  for (Session& session : sessions) {
+    std::ranges::copy(test::bytes_of(record.input), session.input().bytes().begin());
+    session.run().value();
+    CHECK(differences(session.output(), record.tflm.substr(0, record.tflm.size() / 3)) == 0);
+  }
 }

@@ -272,3 +272,87 @@ TEST_CASE("the manual lists exactly the operators that are imported") {
   std::ranges::sort(imported);
   CHECK(listed == imported);
 }
+
+TEST_CASE("keeping intermediates changes no output, with filters that are all zero") {
+  Net net{Type::int8};
+  const Net::Id x = net.input({1, 10, 10, 1});
+  net.tensor(x) = {"x", {1, 10, 10, 1}, Type::uint8, {0.5F}, {128}};
+  const Net::Id levels = net.unary(Net::Unary::quantize, x);
+  net.tensor(levels) = {"levels", {1, 10, 10, 1}, Type::int8, {0.5F}, {0}};
+  const Net::Id filtered = net.conv(levels, 4, {3, 2});
+  std::ranges::fill(std::span{net.tensor(net.operand(1)).data}.subspan(9, 18), 0);
+  net.unary(Net::Unary::logistic, filtered);
+  Session plain = net.session();
+  Session traced = net.session({}, {.keep = {"levels", net.name(filtered)}});
+  for (Session* session : {&plain, &traced}) std::ranges::fill(session->input().bytes(), std::byte{50});
+  const std::vector<std::string> all = test::run(traced);
+  CHECK(all[0] == test::run(plain)[0]);
+  CHECK(all[1] == std::string(100, -78));
+}
+
+TEST_CASE("a scale per channel and a fused ReLU are right, and on the vector kernels") {
+  Net net{Type::int8};
+  const Net::Id y = net.conv(net.input({1, 1, 2, 1}), 2, {.fused = Net::Fused::relu});
+  net.tensor(0) = {"x", {1, 1, 2, 1}, Type::int8, {1}, {0}};
+  net.tensor(net.operand(1)) = {"weights", {2, 1, 1, 1}, Type::int8, {0.5F, 0.01F}, {0, 0}, {2, -100}};
+  net.tensor(net.operand(2)).data = std::string(8, 0);
+  net.tensor(y) = {"y", {1, 1, 2, 2}, Type::int8, {0.5F}, {-20}};
+  for (const Dispatch& kernels : test::all_kernels()) {
+    Session session = net.session(kernels);
+    std::ranges::copy(test::bytes_of(std::string{10, -7}), session.input().bytes().begin());
+    // The real results are 10, -10, -7 and 7.
+    CHECK(test::run(session)[0] == std::string{0, -20, -20, -6});
+    if (kernels.target().family == KernelFamily::simd) CHECK(session.steps()[0].kernel.starts_with(kernels.isa()));
+  }
+}
+
+TEST_CASE("float activations run with int8 weights, here in 4 groups of 24 channels") {
+  Net net{Type::float32};
+  net.conv(net.input({1, 1, 1, 24}), 8, {});
+  std::string weights;
+  for (int i = 0; i < 8 * 6; ++i) weights += static_cast<char>(5 * i - 100);
+  net.tensor(net.operand(1)) = {"weights", {8, 1, 1, 6}, Type::int8, {0.25F}, {0}, weights};
+  const std::vector<float> bias = test::floats_of(net.tensor(net.operand(2)).data);
+  Session session = net.session();
+  test::fill_inputs(session);
+  const std::span<float> x = *session.input().elements<float>();
+  const std::vector<float> y = test::floats_of(test::run(session)[0]);
+  for (std::size_t channel = 0; channel < 8; ++channel) {
+    float sum = bias[channel];
+    for (std::size_t i = 0; i < 6; ++i)
+      sum += 0.25F * static_cast<float>(static_cast<std::int8_t>(weights[channel * 6 + i])) * x[channel / 2 * 6 + i];
+    CHECK(y[channel] == doctest::Approx(sum).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("weights can lie past the end of the flatbuffer") {
+  Net net = one_convolution();
+  Session inside = net.session();
+  constexpr std::uint64_t offset = 4096;
+  net.tensor(1).offset = offset;
+  std::string file = net.file();
+  file.resize(offset);
+  check_refused(file, ErrorKind::invalid, "truncated");
+  file += net.tensor(1).data;
+  Session outside = *test::session_of(*test::decode_graph(test::bytes_of(file)));
+  for (Session* session : {&inside, &outside}) test::fill_inputs(*session);
+  CHECK(test::run(outside) == test::run(inside));
+}
+
+TEST_CASE("a custom operator gives its own shapes, and what it throws is the run's error") {
+  Net net{Type::float32};
+  net.unary(Net::Unary::relu, net.input({1, 3}));
+  net.model.operators.back() = {test::tflite::custom, {0}, {1}, 0, {}, "Last"};
+  const CustomOperator last{"Last",
+                            [](const CustomCall& call) {
+                              const float value = call.inputs[0].elements<float>()->back();
+                              if (value < 0) throw std::domain_error{"it is negative"};
+                              call.outputs[0].elements<float>()->front() = value;
+                            },
+                            [](auto /*inputs*/, auto /*options*/) { return std::vector{Shape{1}}; }};
+  Session session = net.session({}, {.operators = {last}});
+  session.input().elements<float>()->back() = 7;
+  CHECK(test::floats_of(test::run(session)[0]) == std::vector{7.0F});
+  session.input().elements<float>()->back() = -1;
+  CHECK(contains(session.run().error().message(), "it is negative"));
+}

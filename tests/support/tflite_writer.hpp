@@ -35,6 +35,7 @@ struct Tensor {
   std::string data = {};                           ///< A constant's bytes.
   std::vector<std::int32_t> shape_signature = {};  ///< With -1 for a free dimension.
   std::int32_t quantized_dimension = 0;
+  std::uint64_t offset = 0;  ///< If set, the caller puts the data there, past the flatbuffer.
 };
 
 struct Operator {
@@ -60,7 +61,9 @@ inline flat::Value tensor_table(const Tensor& tensor, std::vector<flat::Value>& 
                       {3, flat::text(tensor.name)}};
   if (!tensor.data.empty()) {
     fields[2] = flat::scalar(static_cast<std::uint32_t>(buffers.size()));
-    buffers.push_back(flat::table({{0, flat::sequence(tensor.data.size(), tensor.data)}}));
+    buffers.push_back(tensor.offset == 0 ? flat::table({{0, flat::sequence(tensor.data.size(), tensor.data)}})
+                                         : flat::table({{1, flat::scalar(tensor.offset)},
+                                                        {2, flat::scalar(std::uint64_t{tensor.data.size()})}}));
   }
   if (!tensor.scales.empty()) {
     fields[4] = flat::table({{2, flat::numbers(tensor.scales)},
