@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_d0024da5_lapwing_core_arithmetic_hpp
-#define lapwing_d0024da5_lapwing_core_arithmetic_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_arithmetic_hpp
+#define lapwing_53268fc2_lapwing_core_arithmetic_hpp
+namespace lapwing_53268fc2 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_element_hpp
-#define lapwing_d0024da5_lapwing_core_element_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_element_hpp
+#define lapwing_53268fc2_lapwing_core_element_hpp
+namespace lapwing_53268fc2 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_d0024da5_lapwing_core_image_hpp
-#define lapwing_d0024da5_lapwing_core_image_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_image_hpp
+#define lapwing_53268fc2_lapwing_core_image_hpp
+namespace lapwing_53268fc2 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_rounding_hpp
-#define lapwing_d0024da5_lapwing_core_rounding_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_rounding_hpp
+#define lapwing_53268fc2_lapwing_core_rounding_hpp
+namespace lapwing_53268fc2 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -383,9 +383,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_d0024da5_lapwing_core_quantization_hpp
-#define lapwing_d0024da5_lapwing_core_quantization_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_quantization_hpp
+#define lapwing_53268fc2_lapwing_core_quantization_hpp
+namespace lapwing_53268fc2 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -483,9 +483,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_result_hpp
-#define lapwing_d0024da5_lapwing_core_result_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_result_hpp
+#define lapwing_53268fc2_lapwing_core_result_hpp
+namespace lapwing_53268fc2 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -589,9 +589,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_shape_hpp
-#define lapwing_d0024da5_lapwing_core_shape_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_shape_hpp
+#define lapwing_53268fc2_lapwing_core_shape_hpp
+namespace lapwing_53268fc2 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -658,9 +658,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_storage_hpp
-#define lapwing_d0024da5_lapwing_core_storage_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_storage_hpp
+#define lapwing_53268fc2_lapwing_core_storage_hpp
+namespace lapwing_53268fc2 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -741,9 +741,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d0024da5_lapwing_core_tensor_hpp
-#define lapwing_d0024da5_lapwing_core_tensor_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_tensor_hpp
+#define lapwing_53268fc2_lapwing_core_tensor_hpp
+namespace lapwing_53268fc2 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -898,9 +898,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_core_word_hpp
-#define lapwing_d0024da5_lapwing_core_word_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_core_word_hpp
+#define lapwing_53268fc2_lapwing_core_word_hpp
+namespace lapwing_53268fc2 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -928,9 +928,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d0024da5_lapwing_firmware_bands_hpp
-#define lapwing_d0024da5_lapwing_firmware_bands_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_firmware_bands_hpp
+#define lapwing_53268fc2_lapwing_firmware_bands_hpp
+namespace lapwing_53268fc2 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1023,9 +1023,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d0024da5_lapwing_firmware_digest_hpp
-#define lapwing_d0024da5_lapwing_firmware_digest_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_firmware_digest_hpp
+#define lapwing_53268fc2_lapwing_firmware_digest_hpp
+namespace lapwing_53268fc2 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1095,9 +1095,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_target_hpp
-#define lapwing_d0024da5_lapwing_kernels_target_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_target_hpp
+#define lapwing_53268fc2_lapwing_kernels_target_hpp
+namespace lapwing_53268fc2 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1126,9 +1126,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_filter_hpp
-#define lapwing_d0024da5_lapwing_kernels_filter_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_filter_hpp
+#define lapwing_53268fc2_lapwing_kernels_filter_hpp
+namespace lapwing_53268fc2 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1306,9 +1306,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_real_jobs_hpp
-#define lapwing_d0024da5_lapwing_kernels_real_jobs_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_real_jobs_hpp
+#define lapwing_53268fc2_lapwing_kernels_real_jobs_hpp
+namespace lapwing_53268fc2 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1378,9 +1378,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_jobs_hpp
-#define lapwing_d0024da5_lapwing_kernels_jobs_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_jobs_hpp
+#define lapwing_53268fc2_lapwing_kernels_jobs_hpp
+namespace lapwing_53268fc2 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1453,6 +1453,11 @@ struct ArithmeticScales {
   OutputLevels output = {};
   /// Of add and subtract. Otherwise they round twice, and one operand's factor must be exactly one half.
   bool rounds_once = false;
+  /// The scales of the operands and of the result. If there are any, the multipliers are not used: each element is
+  /// dequantised, and the result quantised with ties to even. Not for PReLU.
+  float reals[3] = {};
+
+  [[gnu::always_inline]] constexpr bool is_in_floats() const { return reals[2] > 0; }
 
   constexpr std::int32_t scaled(FixedMultiplier factor, std::int32_t value) const {
     return rounds_once ? factor.rounding_once(value) : factor(value);
@@ -1556,9 +1561,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d0024da5_lapwing_backends_backend_hpp
-#define lapwing_d0024da5_lapwing_backends_backend_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_backends_backend_hpp
+#define lapwing_53268fc2_lapwing_backends_backend_hpp
+namespace lapwing_53268fc2 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1671,9 +1676,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_json_writer_hpp
-#define lapwing_d0024da5_lapwing_runner_json_writer_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_json_writer_hpp
+#define lapwing_53268fc2_lapwing_runner_json_writer_hpp
+namespace lapwing_53268fc2 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -1800,9 +1805,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_d0024da5_lapwing_firmware_tensor_log_hpp
-#define lapwing_d0024da5_lapwing_firmware_tensor_log_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_firmware_tensor_log_hpp
+#define lapwing_53268fc2_lapwing_firmware_tensor_log_hpp
+namespace lapwing_53268fc2 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -1830,9 +1835,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_d0024da5_lapwing_runner_build_info_hpp
-#define lapwing_d0024da5_lapwing_runner_build_info_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_build_info_hpp
+#define lapwing_53268fc2_lapwing_runner_build_info_hpp
+namespace lapwing_53268fc2 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1877,9 +1882,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_clock_hpp
-#define lapwing_d0024da5_lapwing_runner_clock_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_clock_hpp
+#define lapwing_53268fc2_lapwing_runner_clock_hpp
+namespace lapwing_53268fc2 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1952,9 +1957,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_d0024da5_lapwing_runner_keep_hpp
-#define lapwing_d0024da5_lapwing_runner_keep_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_keep_hpp
+#define lapwing_53268fc2_lapwing_runner_keep_hpp
+namespace lapwing_53268fc2 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1971,9 +1976,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_report_hpp
-#define lapwing_d0024da5_lapwing_runner_report_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_report_hpp
+#define lapwing_53268fc2_lapwing_runner_report_hpp
+namespace lapwing_53268fc2 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2086,9 +2091,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_listener_hpp
-#define lapwing_d0024da5_lapwing_runner_listener_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_listener_hpp
+#define lapwing_53268fc2_lapwing_runner_listener_hpp
+namespace lapwing_53268fc2 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2142,9 +2147,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_statistics_hpp
-#define lapwing_d0024da5_lapwing_runner_statistics_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_statistics_hpp
+#define lapwing_53268fc2_lapwing_runner_statistics_hpp
+namespace lapwing_53268fc2 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing {
@@ -2330,9 +2335,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_runner_hpp
-#define lapwing_d0024da5_lapwing_runner_runner_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_runner_hpp
+#define lapwing_53268fc2_lapwing_runner_runner_hpp
+namespace lapwing_53268fc2 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2598,9 +2603,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_d0024da5_lapwing_runner_write_json_hpp
-#define lapwing_d0024da5_lapwing_runner_write_json_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_write_json_hpp
+#define lapwing_53268fc2_lapwing_runner_write_json_hpp
+namespace lapwing_53268fc2 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2696,9 +2701,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_d0024da5_lapwing_firmware_network_hpp
-#define lapwing_d0024da5_lapwing_firmware_network_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_firmware_network_hpp
+#define lapwing_53268fc2_lapwing_firmware_network_hpp
+namespace lapwing_53268fc2 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2983,9 +2988,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_layer_hpp
-#define lapwing_d0024da5_lapwing_ops_layer_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_layer_hpp
+#define lapwing_53268fc2_lapwing_ops_layer_hpp
+namespace lapwing_53268fc2 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3260,9 +3265,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_window_hpp
-#define lapwing_d0024da5_lapwing_ops_window_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_window_hpp
+#define lapwing_53268fc2_lapwing_ops_window_hpp
+namespace lapwing_53268fc2 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3454,9 +3459,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d0024da5_lapwing_firmware_steps_hpp
-#define lapwing_d0024da5_lapwing_firmware_steps_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_firmware_steps_hpp
+#define lapwing_53268fc2_lapwing_firmware_steps_hpp
+namespace lapwing_53268fc2 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3516,9 +3521,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_fixed_point_hpp
-#define lapwing_d0024da5_lapwing_kernels_fixed_point_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_fixed_point_hpp
+#define lapwing_53268fc2_lapwing_kernels_fixed_point_hpp
+namespace lapwing_53268fc2 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3595,9 +3600,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_d0024da5_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_53268fc2_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_53268fc2 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3668,6 +3673,11 @@ constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& sc
   return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
 }
 
+inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
+  const float first = unfused(scales[0] * static_cast<float>(a));
+  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
+}
+
 template <Numeric T>
 void run(const Combine<T>& job) {
   for (Index run = 0; run < job.count; ++run) {
@@ -3677,8 +3687,11 @@ void run(const Combine<T>& job) {
       T& result = job.output[run * job.output_stride + i];
       if constexpr (Quantized<T>) {
         const ArithmeticScales& scales = *job.scales;
-        result = static_cast<T>(scales.output(
-            combine(job.arithmetic, scales, level_of(a) - scales.zero_points[0], level_of(b) - scales.zero_points[1])));
+        const std::int32_t first = level_of(a) - scales.zero_points[0];
+        const std::int32_t second = level_of(b) - scales.zero_points[1];
+        result = static_cast<T>(scales.output(scales.is_in_floats()
+                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
+                                                  : combine(job.arithmetic, scales, first, second)));
       } else {
         result = job.clamp(combine(job.arithmetic, a, b));
       }
@@ -3692,9 +3705,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_pixel_runs_hpp
-#define lapwing_d0024da5_lapwing_ops_pixel_runs_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_pixel_runs_hpp
+#define lapwing_53268fc2_lapwing_ops_pixel_runs_hpp
+namespace lapwing_53268fc2 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3778,9 +3791,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_byte_table_hpp
-#define lapwing_d0024da5_lapwing_ops_byte_table_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_byte_table_hpp
+#define lapwing_53268fc2_lapwing_ops_byte_table_hpp
+namespace lapwing_53268fc2 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3846,9 +3859,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_activation_hpp
-#define lapwing_d0024da5_lapwing_ops_activation_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_activation_hpp
+#define lapwing_53268fc2_lapwing_ops_activation_hpp
+namespace lapwing_53268fc2 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3984,9 +3997,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_axes_hpp
-#define lapwing_d0024da5_lapwing_ops_axes_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_axes_hpp
+#define lapwing_53268fc2_lapwing_ops_axes_hpp
+namespace lapwing_53268fc2 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4018,9 +4031,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_arg_max_hpp
-#define lapwing_d0024da5_lapwing_ops_arg_max_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_arg_max_hpp
+#define lapwing_53268fc2_lapwing_ops_arg_max_hpp
+namespace lapwing_53268fc2 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4113,9 +4126,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_arithmetic_hpp
-#define lapwing_d0024da5_lapwing_ops_arithmetic_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_arithmetic_hpp
+#define lapwing_53268fc2_lapwing_ops_arithmetic_hpp
+namespace lapwing_53268fc2 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4294,9 +4307,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_concatenate_hpp
-#define lapwing_d0024da5_lapwing_ops_concatenate_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_concatenate_hpp
+#define lapwing_53268fc2_lapwing_ops_concatenate_hpp
+namespace lapwing_53268fc2 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4392,9 +4405,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_compose_hpp
-#define lapwing_d0024da5_lapwing_ops_compose_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_compose_hpp
+#define lapwing_53268fc2_lapwing_ops_compose_hpp
+namespace lapwing_53268fc2 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4690,9 +4703,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_53268fc2 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4791,14 +4804,22 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 }
 #endif
 
-// ==== lapwing/kernels/filter_pack.hpp ====
-// Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_filter_pack_hpp
-#define lapwing_d0024da5_lapwing_kernels_filter_pack_hpp
-namespace lapwing_d0024da5 {
-// Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
+// ==== lapwing/kernels/filter_column.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_53268fc2_lapwing_kernels_filter_column_hpp
+#define lapwing_53268fc2_lapwing_kernels_filter_column_hpp
+namespace lapwing_53268fc2 {
+// What the packers read a filter's weights through.
 
 namespace lapwing::detail {
+
+/// Weights may lie in a file, at any address.
+template <Numeric T>
+T unaligned(const T* from) {
+  T element;
+  std::memcpy(&element, static_cast<const void*>(from), sizeof element);
+  return element;
+}
 
 /// What one column of a filter is made from.
 template <Numeric T>
@@ -4814,11 +4835,164 @@ struct FilterColumn {
   Accumulator<T> bias = 0;
   double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
   float factor = 1;  ///< Of float weights.
+
+  bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
+  const T* tap_at(Index y, Index x) const {
+    return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
+  }
 };
 
 template <class F, class T>
 concept ColumnSource = std::is_invocable_r_v < FilterColumn<T>,
 const F&, Index > ;
+
+/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+struct WinogradWeights {
+  double rows[6][3] = {};
+  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
+
+  explicit WinogradWeights(const FilterLayout& layout)
+      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
+    constexpr double at[] = {0, 1, -1, 2, -2};
+    // Integer kernels apply these divisors after their products.
+    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const Index points = layout.points();
+    const Index taps = layout.shape.window.taps.width;
+    for (Index i = 0; i + 1 < points; ++i) {
+      rows[i][0] = layout.shape.quantized ? 1 : 1 / divisors[points / 6][i];
+      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
+    }
+    rows[points - 1][taps - 1] = 1;
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/panel_pack.hpp ====
+// Uses: lapwing/kernels/filter_column.hpp
+#ifndef lapwing_53268fc2_lapwing_kernels_panel_pack_hpp
+#define lapwing_53268fc2_lapwing_kernels_panel_pack_hpp
+namespace lapwing_53268fc2 {
+// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
+// a large model takes to prepare, and in a product of two activations it is paid in every run.
+
+namespace lapwing::detail {
+
+class PanelPacker {
+ public:
+  static constexpr Index widest = 64;
+
+  static constexpr bool takes(const FilterLayout& layout) {
+    using enum FilterMethod;
+    return !layout.shape.quantized && (layout.method == tiles || layout.method == stream || layout.method == winograd);
+  }
+
+  /// Not inlined, so that only those who call it need its stack.
+  template <ColumnSource<float> Source>
+  [[gnu::noinline]] static void pack(const FilterLayout& layout, const Source& column_at, std::byte* packed) {
+    PanelPacker packer{layout};
+    for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
+      packer.width_ = smaller(layout.panel, layout.padded_columns - first);
+      for (Index i = 0; i < packer.width_; ++i)
+        packer.columns_[i] = first + i < layout.shape.columns ? column_at(first + i) : FilterColumn<float>{};
+      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes());
+      layout.method == FilterMethod::winograd ? packer.pack_winograd(to) : packer.pack_plain(to);
+    }
+  }
+
+ private:
+  /// Every target has a multiple of four lanes.
+  using Four [[gnu::vector_size(16)]] = float;
+
+  explicit PanelPacker(const FilterLayout& layout) : layout_(layout) {}
+
+  /// One tap's weights for some channels, as [channel][column]. A column that lacks the tap has zeros.
+  void gather(Index y, Index x, Range channels, float* to) const {
+    for (Index first = 0; first < width_; first += 16) {
+      const Index count = smaller<Index>(16, width_ - first);
+      const float zero = 0;
+      const float* from[16];
+      Index steps[16];
+      float factors[16];
+      bool is_row = true;
+      for (Index i = 0; i < count; ++i) {
+        const FilterColumn<float>& column = columns_[first + i];
+        steps[i] = column.has_tap(y, x) ? column.channel_stride : 0;
+        from[i] = column.has_tap(y, x) ? column.tap_at(y, x) : &zero;
+        factors[i] = column.factor;
+        is_row = is_row && (i == 0 || (from[i] == from[i - 1] + 1 && steps[i] == steps[0]));
+      }
+      for (Index channel = channels.begin; channel < channels.end; ++channel) {
+        const auto at = [&](Index i) { return unaligned(from[i] + channel * steps[i]); };
+        for (Index i = 0; i < count; i += 4) {
+          const Four four = is_row ? load(from[i] + channel * steps[0]) : Four{at(i), at(i + 1), at(i + 2), at(i + 3)};
+          store(to + (channel - channels.begin) * width_ + first + i, four * load(factors + i));
+        }
+      }
+    }
+  }
+
+  static Four load(const void* from) {
+    Four four;
+    std::memcpy(&four, from, sizeof four);
+    return four;
+  }
+
+  static void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
+
+  void pack_plain(float* to) const {
+    const Extent2d taps = layout_.shape.window.taps;
+    const Index channels = layout_.shape.channels;
+    for (Index tap = 0; tap < taps.area(); ++tap)
+      gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
+  }
+
+  /// G g G^T, for as many channels at a time as stay in the first cache.
+  void pack_winograd(float* to) const {
+    constexpr Index most = 8 * widest;
+    const WinogradWeights transform{layout_};
+    const Index taps = layout_.shape.window.taps.width;
+    const Index points = layout_.points();
+    float weights[3][3][most] = {};
+    float halfway[3][most];
+    for (Index first = 0; first < layout_.shape.channels; first += most / width_) {
+      const Range channels{first, smaller(layout_.shape.channels, first + most / width_)};
+      const auto combine = [count = channels.size() * width_](const double(&factors)[3], const float(&from)[3][most],
+                                                              float* sums) {
+        const float f[] = {static_cast<float>(factors[0]), static_cast<float>(factors[1]),
+                           static_cast<float>(factors[2])};
+        for (Index i = 0; i < count; i += 4)
+          store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
+      };
+      for (Index tap = 0; tap < taps * taps; ++tap)
+        gather(tap / taps, tap % taps, channels, weights[tap % taps][tap / taps]);
+      for (Index i = 0; i < points; ++i) {
+        for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
+        for (Index j = 0; j < points; ++j)
+          combine(transform.rows[j], halfway, to + (i * points + j) * transform.matrix + first * width_);
+      }
+    }
+  }
+
+  const FilterLayout& layout_;
+  Index width_ = 0;
+  FilterColumn<float> columns_[widest];
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/filter_pack.hpp ====
+// Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp
+#ifndef lapwing_53268fc2_lapwing_kernels_filter_pack_hpp
+#define lapwing_53268fc2_lapwing_kernels_filter_pack_hpp
+namespace lapwing_53268fc2 {
+// Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
+
+namespace lapwing::detail {
 
 template <Numeric T>
 class FilterPacker {
@@ -4829,7 +5003,15 @@ class FilterPacker {
 
   template <ColumnSource<T> Source>
   void pack(const Source& column_at) {
-    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
+    // Panels are written whole, and the gap after the last is shorter than the alignment.
+    const bool by_panels = PanelPacker::takes(layout_);
+    std::memset(packed_, 0, to_size(by_panels ? layout_.weights_offset() : layout_.packed_bytes()));
+    if constexpr (!Quantized<T>) {
+      if (by_panels) {
+        std::memset(packed_ + layout_.packed_bytes() - layout_.alignment(), 0, to_size(layout_.alignment()));
+        PanelPacker::pack(layout_, column_at, packed_);
+      }
+    }
     header_.shifts_right = true;
     for (Index column = 0; column < layout_.shape.columns; ++column) pack_column(column, column_at(column));
     FilterHeader stored = header_;
@@ -4851,17 +5033,9 @@ class FilterPacker {
   /// The stored weight that stands for zero.
   Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
 
-  static bool has_tap(const FilterColumn<T>& column, Index y, Index x) {
-    return y >= column.rows.begin && y < column.rows.end && x >= column.taps.begin && x < column.taps.end;
-  }
-
-  static const T* tap_at(const FilterColumn<T>& column, Index y, Index x) {
-    return column.weights + (y - column.rows.begin) * column.row_stride + (x - column.taps.begin) * column.tap_stride;
-  }
-
   Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (!has_tap(column, y, x)) return zero();
-    const T weight = tap_at(column, y, x)[channel * column.channel_stride];
+    if (!column.has_tap(y, x)) return zero();
+    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
     if constexpr (Quantized<T>) {
       return level_of(weight) - level_offset();
     } else {
@@ -4893,10 +5067,12 @@ class FilterPacker {
     Weight bias = column.bias;
     if (layout_.is_for_cortex_m()) {
       if constexpr (Quantized<T>) bias = pack_for_cortex_m(index, column);
+    } else if (PanelPacker::takes(layout_)) {
+      // Only its table words are left.
     } else if (layout_.shape.depthwise && layout_.method != FilterMethod::channels) {
       pack_depthwise(index, column);
     } else if (layout_.method == FilterMethod::winograd) {
-      pack_winograd(index, column);
+      if constexpr (Quantized<T>) pack_winograd(index, column);
     } else if (const std::int64_t sum = pack_dense(index, column); layout_.group == 4) {
       // Quad instructions multiply the input's bytes, not its distance from the zero point.
       if constexpr (Quantized<T>) {
@@ -4977,18 +5153,7 @@ class FilterPacker {
     const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
     for (Index y = 0; y < taps.height; ++y) {
       for (Index x = 0; x < taps.width; ++x) {
-        const Index channels = layout_.shape.channels;
-        Index channel = 0;
-        if constexpr (!Quantized<T>) {
-          // The commonest case by far, and in a product of two activations it is paid in every run.
-          if (interleave.chunk == 1 && has_tap(column, y, x)) {
-            const float* from = tap_at(column, y, x);
-            auto* to = as<float>(packed_ + layout_.weights_offset());
-            for (; channel < channels; ++channel, at += interleave.step)
-              to[at] = from[channel * column.channel_stride] * column.factor;
-          }
-        }
-        for (; channel < channels; ++channel) put(weight_at(column, y, x, channel));
+        for (Index channel = 0; channel < layout_.shape.channels; ++channel) put(weight_at(column, y, x, channel));
         if (layout_.segments == 1 && x + 1 < taps.width) continue;
         for (Index spare = 0; spare < padding; ++spare) put(zero());
       }
@@ -5012,20 +5177,11 @@ class FilterPacker {
     if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start, lanes);
   }
 
-  /// G g G^T, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+  /// G g G^T, for quantised weights.
   void pack_winograd(Index index, const FilterColumn<T>& column) {
-    constexpr double at[] = {0, 1, -1, 2, -2};
-    // Integer kernels apply these divisors after their products.
-    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const auto [transform, matrix] = WinogradWeights{layout_};
     const Index points = layout_.points();
     const Index taps = layout_.shape.window.taps.width;
-    double transform[6][3] = {};
-    for (Index i = 0; i + 1 < points; ++i) {
-      transform[i][0] = Quantized<T> ? 1 : 1 / divisors[points / 6][i];
-      for (Index tap = 1; tap < taps; ++tap) transform[i][tap] = transform[i][tap - 1] * at[i];
-    }
-    transform[points - 1][taps - 1] = 1;
-    const Index matrix = layout_.padded_columns * layout_.segment_words * layout_.group;
     const Interleave interleave = interleave_of(index);
     for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
       const Index place = interleave.first + channel / layout_.group * interleave.step + channel % layout_.group;
@@ -5056,9 +5212,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_filter_plan_hpp
-#define lapwing_d0024da5_lapwing_kernels_filter_plan_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_filter_plan_hpp
+#define lapwing_53268fc2_lapwing_kernels_filter_plan_hpp
+namespace lapwing_53268fc2 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5369,9 +5525,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_weights_hpp
-#define lapwing_d0024da5_lapwing_ops_weights_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_weights_hpp
+#define lapwing_53268fc2_lapwing_ops_weights_hpp
+namespace lapwing_53268fc2 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5688,9 +5844,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_conv2d_hpp
-#define lapwing_d0024da5_lapwing_ops_conv2d_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_conv2d_hpp
+#define lapwing_53268fc2_lapwing_ops_conv2d_hpp
+namespace lapwing_53268fc2 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -5879,9 +6035,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_convert_hpp
-#define lapwing_d0024da5_lapwing_ops_convert_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_convert_hpp
+#define lapwing_53268fc2_lapwing_ops_convert_hpp
+namespace lapwing_53268fc2 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -5977,9 +6133,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_phases_hpp
-#define lapwing_d0024da5_lapwing_ops_phases_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_phases_hpp
+#define lapwing_53268fc2_lapwing_ops_phases_hpp
+namespace lapwing_53268fc2 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6056,9 +6212,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_deconv2d_hpp
-#define lapwing_d0024da5_lapwing_ops_deconv2d_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_deconv2d_hpp
+#define lapwing_53268fc2_lapwing_ops_deconv2d_hpp
+namespace lapwing_53268fc2 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6416,9 +6572,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_exact_hpp
-#define lapwing_d0024da5_lapwing_ops_exact_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_exact_hpp
+#define lapwing_53268fc2_lapwing_ops_exact_hpp
+namespace lapwing_53268fc2 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6702,9 +6858,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_fully_connected_hpp
-#define lapwing_d0024da5_lapwing_ops_fully_connected_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_fully_connected_hpp
+#define lapwing_53268fc2_lapwing_ops_fully_connected_hpp
+namespace lapwing_53268fc2 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6785,9 +6941,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_sigmoid16_hpp
-#define lapwing_d0024da5_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_sigmoid16_hpp
+#define lapwing_53268fc2_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_53268fc2 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -6836,9 +6992,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_lstm_hpp
-#define lapwing_d0024da5_lapwing_ops_lstm_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_lstm_hpp
+#define lapwing_53268fc2_lapwing_ops_lstm_hpp
+namespace lapwing_53268fc2 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -6954,9 +7110,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_mean_hpp
-#define lapwing_d0024da5_lapwing_ops_mean_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_mean_hpp
+#define lapwing_53268fc2_lapwing_ops_mean_hpp
+namespace lapwing_53268fc2 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7004,8 +7160,10 @@ class MeanPlan {
   /// More levels than this could overflow their sum.
   static constexpr Index most_quantized_terms = 1 << 23;
 
+  /// With `scales_in_floats`, a sum of levels is scaled by a float and ties go to even. Otherwise it is in fixed point.
   constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
-                     [[maybe_unused]] const Requantization& scales, bool divides = true)
+                     [[maybe_unused]] const Requantization& scales, bool divides = true,
+                     [[maybe_unused]] bool scales_in_floats = false)
       : divides_(divides) {
     // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
     Index stride = 1;
@@ -7015,6 +7173,8 @@ class MeanPlan {
     }
     if constexpr (Quantized<T>) {
       multiplier_ = mean_multiplier(scales, divides ? reduced_.count() : 1);
+      if (scales_in_floats)
+        real_scale_ = scales.input.scale / (scales.output.scale * static_cast<float>(divides ? terms() : 1));
       zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }
@@ -7079,7 +7239,9 @@ class MeanPlan {
 
   constexpr T mean_of(Accumulator<T> sum) const {
     if constexpr (Quantized<T>) {
-      return static_cast<T>(output_(multiplier_(sum - zero_sum_)));
+      sum -= zero_sum_;
+      return static_cast<T>(
+          output_(real_scale_ > 0 ? round_half_even(static_cast<float>(sum) * real_scale_) : multiplier_(sum)));
     } else {
       return divides_ ? sum / static_cast<float>(terms()) : sum;
     }
@@ -7089,6 +7251,7 @@ class MeanPlan {
   Axes kept_;
   Axes reduced_;
   FixedMultiplier multiplier_;
+  float real_scale_ = 0;
   std::int32_t zero_sum_ = 0;
   OutputLevels output_;
 };
@@ -7139,9 +7302,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_pad_hpp
-#define lapwing_d0024da5_lapwing_ops_pad_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_pad_hpp
+#define lapwing_53268fc2_lapwing_ops_pad_hpp
+namespace lapwing_53268fc2 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7265,9 +7428,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_pool2d_hpp
-#define lapwing_d0024da5_lapwing_ops_pool2d_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_pool2d_hpp
+#define lapwing_53268fc2_lapwing_ops_pool2d_hpp
+namespace lapwing_53268fc2 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7382,9 +7545,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_reshape_hpp
-#define lapwing_d0024da5_lapwing_ops_reshape_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_reshape_hpp
+#define lapwing_53268fc2_lapwing_ops_reshape_hpp
+namespace lapwing_53268fc2 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7440,9 +7603,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_resize_hpp
-#define lapwing_d0024da5_lapwing_ops_resize_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_resize_hpp
+#define lapwing_53268fc2_lapwing_ops_resize_hpp
+namespace lapwing_53268fc2 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7610,9 +7773,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_softmax_hpp
-#define lapwing_d0024da5_lapwing_ops_softmax_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_softmax_hpp
+#define lapwing_53268fc2_lapwing_ops_softmax_hpp
+namespace lapwing_53268fc2 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7695,9 +7858,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_walk_hpp
-#define lapwing_d0024da5_lapwing_ops_walk_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_walk_hpp
+#define lapwing_53268fc2_lapwing_ops_walk_hpp
+namespace lapwing_53268fc2 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -7789,9 +7952,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_d0024da5_lapwing_ops_strided_copy_hpp
-#define lapwing_d0024da5_lapwing_ops_strided_copy_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_ops_strided_copy_hpp
+#define lapwing_53268fc2_lapwing_ops_strided_copy_hpp
+namespace lapwing_53268fc2 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -7879,9 +8042,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_d0024da5_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_d0024da5_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_53268fc2_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_53268fc2 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -7953,9 +8116,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_d0024da5_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_53268fc2_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_53268fc2 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -8060,9 +8223,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_scalar_reals_hpp
-#define lapwing_d0024da5_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_scalar_reals_hpp
+#define lapwing_53268fc2_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_53268fc2 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -8155,9 +8318,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_d0024da5_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_53268fc2_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_53268fc2 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -8230,9 +8393,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_d0024da5_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_53268fc2_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_53268fc2 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8313,9 +8476,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_d0024da5_lapwing_backends_scalar_hpp
-#define lapwing_d0024da5_lapwing_backends_scalar_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_backends_scalar_hpp
+#define lapwing_53268fc2_lapwing_backends_scalar_hpp
+namespace lapwing_53268fc2 {
 // The portable backend.
 
 namespace lapwing {
@@ -8342,9 +8505,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_53268fc2 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8440,9 +8603,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_53268fc2 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -8600,9 +8763,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_53268fc2 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -8706,9 +8869,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_53268fc2 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -9004,9 +9167,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_53268fc2 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -9268,9 +9431,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_d0024da5_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_d0024da5_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_53268fc2_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_53268fc2 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9342,9 +9505,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_d0024da5_lapwing_backends_cortex_m_hpp
-#define lapwing_d0024da5_lapwing_backends_cortex_m_hpp
-namespace lapwing_d0024da5 {
+#ifndef lapwing_53268fc2_lapwing_backends_cortex_m_hpp
+#define lapwing_53268fc2_lapwing_backends_cortex_m_hpp
+namespace lapwing_53268fc2 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9418,5 +9581,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_d0024da5::lapwing;
+using namespace ::lapwing_53268fc2::lapwing;
 }

@@ -53,10 +53,10 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
 }
 
 inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {}) {
-  const auto file = read_file(path);
+  const auto file = detail::open_weights(path);
   if (!file) return file.error();
   if (options.folder.empty()) options.folder = path.has_parent_path() ? path.parent_path() : ".";
-  return read_model((*file)->bytes(), path.string(), options, *file);
+  return read_model(file->bytes, path.string(), options, file->owner);
 }
 
 /// A backend with state, such as a pool, must outlive the session.

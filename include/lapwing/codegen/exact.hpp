@@ -22,7 +22,8 @@ inline std::string literal(const ArithmeticScales& scales) {
   return join("{.zero_points = {", scales.zero_points[0], ", ", scales.zero_points[1], "}, .operands = {",
               literal(scales.operands[0]), ", ", literal(scales.operands[1]), "}, .result = ", literal(scales.result),
               ", .output = {", scales.output.zero_point, ", ", scales.output.low, ", ", scales.output.high,
-              "}, .rounds_once = ", scales.rounds_once ? "true" : "false", "}");
+              "}, .rounds_once = ", scales.rounds_once ? "true" : "false", ", .reals = {", literal(scales.reals[0]),
+              ", ", literal(scales.reals[1]), ", ", literal(scales.reals[2]), "}}");
 }
 
 inline std::string literal(const ExactOperator& op) {

@@ -15,6 +15,7 @@
 #include "lapwing/codegen/options.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
+#include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/entry_point.hpp"
 
@@ -72,6 +73,7 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
     problems.add(ErrorKind::unsupported, join("output '", graph.value(id).name, "' depends on no input; remove it"));
   }
   if (!problems.empty()) throw Failure{problems};
+  find_integer_operators(graph, entry.model, budget, false);
   if (options.fuse) optimize(graph, entry.model, budget);
   gather_state(graph);
   return graph;

@@ -20,6 +20,7 @@
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/graph/nodes/standardize.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
 
 namespace lapwing::detail::codegen {
@@ -248,13 +249,28 @@ inline Translation translate(const nodes::Softmax& softmax, const Site& site) {
           .table_bytes = has_levels(site.node.in()) ? bytes_of<std::int32_t> * 256 : 0};
 }
 
+inline Translation translate(const nodes::Unary& unary, const Site& site) {
+  require_support(site.node.in().type == ElementType::float32 && unary.function <= Function::elu,
+                  "this function runs on the host only; cut it from the model, and do its work in the firmware");
+  return translate_job(site, "MapReals",
+                       join("RealFunction::", unary.function == Function::absolute ? "absolute" : unary.name()));
+}
+
+inline Translation translate(const nodes::LayerNorm& layer, const Site& site) {
+  const auto vector = [&](Index input) { return site.node.has(input) ? join("$", input, ".data") : "nullptr"; };
+  return {
+      .header = "ops/pixel_runs.hpp",
+      .call = join("backend.run(Standardize{pixel_runs($0, $y, $n, ", site.channels(), "), ", literal(layer.epsilon),
+                   layer.centres ? ", true, " : ", false, ", vector(1), ", ", vector(2), "});")};
+}
+
 inline Translation translate(const nodes::Mean& mean, const Site& site) {
   const Preparation& node = site.node;
   return {.header = "ops/mean.hpp",
-          .definition =
-              site.constant(join("MeanPlan<", site.type(), ">"),
-                            join(literal(node.in().shape), ", ", site.channels(), ", ", nodes::Mean::reduced(node),
-                                 ", ", literal(node.requantization()), mean.divides ? "" : ", false")),
+          .definition = site.constant(join("MeanPlan<", site.type(), ">"),
+                                      join(literal(node.in().shape), ", ", site.channels(), ", ",
+                                           nodes::Mean::reduced(node), ", ", literal(node.requantization()),
+                                           mean.divides ? ", true" : ", false", mean.scales_in_floats ? ", true" : "")),
           .call = join(site.name, ".run(backend, $0.data, $y, ", node.out().shape.channels(), ", $n);")};
 }
 
@@ -358,9 +374,9 @@ Translation translate_one_of(const Operation& operation, const Site& site) {
 inline Translation translate_any(const Operation& operation, const Site& site) {
   return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Broadcast, nodes::Concatenate,
                           nodes::Convert, nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
-                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Mean, nodes::Pad, nodes::Pool2d,
-                          nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice, nodes::Softmax,
-                          nodes::Tabulate, nodes::Transpose>(operation, site);
+                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::LayerNorm, nodes::Mean, nodes::Pad,
+                          nodes::Pool2d, nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice,
+                          nodes::Softmax, nodes::Tabulate, nodes::Transpose, nodes::Unary>(operation, site);
 }
 
 }  // namespace lapwing::detail::codegen

@@ -12,6 +12,7 @@
 
 #include "lapwing/core/storage.hpp"
 #include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/graph/mapped_file.hpp"
 
 namespace lapwing {
 
@@ -41,4 +42,25 @@ inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesys
       path.string());
 }
 
+namespace detail {
+
+/// The bytes of a file of weights, and what keeps them alive.
+struct WeightsFile {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+/// A large file is mapped, so it must not be overwritten in place while its owner lives.
+inline HostResult<WeightsFile> open_weights(const std::filesystem::path& path) {
+  constexpr Index least_mapped_bytes = 8 << 20;
+  std::error_code error;
+  const auto size = static_cast<Index>(std::filesystem::file_size(path, error));
+  if (const auto mapped = !error && size >= least_mapped_bytes ? map_file(path, size) : nullptr)
+    return WeightsFile{{mapped.get(), to_size(size)}, mapped};
+  const auto file = read_file(path);
+  if (!file) return file.error();
+  return WeightsFile{(*file)->bytes(), *file};
+}
+
+}  // namespace detail
 }  // namespace lapwing

@@ -4,6 +4,7 @@
 // A composite is expanded during shape inference, and again for new input shapes. So its function can look at the
 // shape, the type and, where they are constant, the elements of its inputs and of each value that it makes.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "lapwing/graph/custom_operator.hpp"
+#include "lapwing/graph/mapped_file.hpp"
 #include "lapwing/graph/operands.hpp"
 
 namespace lapwing::detail {
@@ -27,6 +29,17 @@ struct ModelContext {
   std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
   std::vector<Value> variables = {};
 };
+
+/// Gives a constant that lies at an odd address in its file a copy that can be read as elements.
+inline void align_constant(Value& value, Budget& budget) {
+  const auto address = reinterpret_cast<std::uintptr_t>(value.constant.get());
+  if (value.spec.type != ElementType::float32 || address % sizeof(float) == 0) return;
+  budget.charge(value.spec.bytes());
+  const std::shared_ptr<std::byte> copy = allocate_constant(value.spec.bytes());
+  std::copy_n(value.constant.get(), value.spec.bytes(), copy.get());
+  release_pages(value.constant, value.spec.bytes());
+  value.constant = copy;
+}
 
 /// The inference that a builder adds nodes to.
 class Assembler {
@@ -105,12 +118,13 @@ class Builder {
   /// expanded during the run instead, and again whenever they change.
   const std::byte* contents(ValueId id) const {
     if (!is_constant(id)) throw NeedsRunTimeValue{id};
-    return value(id).constant.get();
+    return data(id);
   }
 
   /// `contents`, for a composite that works its results out itself. It is then expanded in every run.
   const std::byte* data(ValueId id) const {
     if (!is_constant(id)) throw NeedsRunTimeValue{};
+    align_constant(assembler_.graph().value(id), assembler_.budget());
     return value(id).constant.get();
   }
 

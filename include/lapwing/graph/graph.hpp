@@ -34,7 +34,8 @@ struct Value {
   std::string name = {};
   /// For a node's output, the shape is only what the file claims; inference replaces it.
   TensorSpec spec = {};
-  /// Not null for a constant: aligned elements, which keep their owner alive.
+  /// Not null for a constant: its elements, which keep their owner alive. Large float weights lie at any address that
+  /// their file has them at; inference aligns them for every reader but those that pack or copy them.
   std::shared_ptr<const std::byte> constant = {};
   /// Not negative for state, which keeps its contents from one run to the next: an index into `Graph::variables`.
   Index variable = -1;
@@ -101,6 +102,11 @@ namespace detail {
 inline std::shared_ptr<std::byte> allocate_constant(Index bytes) {
   const auto storage = std::make_shared<HeapStorage>(HeapStorage::uninitialized(larger<Index>(1, bytes)));
   return {storage, storage->data()};
+}
+
+template <Definition... Ds>
+bool is_one_of(const Node& node) {
+  return (... || (node.operation.as<Ds>() != nullptr));
 }
 
 /// How messages name a node.

@@ -10,12 +10,21 @@
 
 #include "lapwing/graph/builder.hpp"
 #include "lapwing/graph/evaluate.hpp"
+#include "lapwing/graph/nodes/convert.hpp"
+#include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
+#include "lapwing/graph/nodes/indexing.hpp"
+#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 
 namespace lapwing::detail {
+
+inline bool has_constant_outputs(const Subgraph& graph, const Node& node) {
+  return !has_effect(graph, node) && !node.operation.as<nodes::Custom>() &&
+         std::ranges::all_of(node.inputs, [&](ValueId id) { return id == no_value || graph.value(id).constant; });
+}
 
 class Inference final : public Assembler {
  public:
@@ -93,6 +102,7 @@ class Inference final : public Assembler {
       // An unsupported node says so whatever its operands are.
       if (reads(node, &State::deferred) && !node.operation.as<nodes::Unsupported>()) throw NeedsRunTimeValue{};
       if (const nodes::Composite* composite = node.operation.as<nodes::Composite>()) return expand(node, *composite);
+      align_constants(node, unaligned_input(node));
       if (infer_and_fold(node)) return;
     } catch (const NeedsRunTimeValue&) {
       // A session can run a loop whatever its operands are.
@@ -100,6 +110,7 @@ class Inference final : public Assembler {
       take_back(first);
       for (const ValueId id : node.outputs) state(id).deferred = true;
       node.is_deferred = true;
+      align_constants(node);
     }
     graph_.nodes.push_back(std::move(node));
   }
@@ -117,9 +128,26 @@ class Inference final : public Assembler {
     return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && states_[to_size(id)].*flag; });
   }
 
+  /// Weights that an integer operator may come to take are not dequantised yet.
   bool is_foldable(const Node& node) const {
-    return !has_effect(graph_, node) && !node.operation.as<nodes::Custom>() &&
-           std::ranges::all_of(node.inputs, [&](ValueId id) { return id == no_value || graph_.value(id).constant; });
+    const auto* convert = node.operation.as<nodes::Convert>();
+    if (convert != nullptr && convert->is_fusible) {
+      const TensorSpec& input = graph_.value(node.inputs[0]).spec;
+      if (is_integer(input.type) && input.shape.count() > 1) return false;
+    }
+    return has_constant_outputs(graph_, node);
+  }
+
+  /// The input that a node only packs or copies, if it has one.
+  static Index unaligned_input(const Node& node) {
+    if (is_one_of<nodes::Convolution, nodes::FullyConnected>(node)) return nodes::weights_input;
+    return is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape>(node) ? 0 : -1;
+  }
+
+  void align_constants(const Node& node, Index excepted = -1) {
+    for (Index index = 0; const ValueId id : node.inputs) {
+      if (index++ != excepted && id != no_value) align_constant(graph_.value(id), budget_);
+    }
   }
 
   /// Returns whether the node was folded.
@@ -156,6 +184,8 @@ class Inference final : public Assembler {
       }
       graph_.value(output).spec = graph_.value(result).spec;
       graph_.value(output).constant = graph_.value(result).constant;
+      // A node that is not folded yet is inferred again, and must then still know its type.
+      graph_.value(output).is_typed |= graph_.value(result).is_typed && !is_deferred(result);
       state(output) = state(result);
       if (graph_.value(result).constant) continue;
       std::ranges::replace(results, result, output);

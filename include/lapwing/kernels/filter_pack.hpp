@@ -8,29 +8,9 @@
 #include <cstring>
 
 #include "lapwing/kernels/cortex_m/layout.hpp"
-#include "lapwing/kernels/filter.hpp"
+#include "lapwing/kernels/panel_pack.hpp"
 
 namespace lapwing::detail {
-
-/// What one column of a filter is made from.
-template <Numeric T>
-struct FilterColumn {
-  /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
-  const T* weights = nullptr;
-  Index row_stride = 0;
-  Index tap_stride = 0;
-  Index channel_stride = 1;
-  /// Taps outside these ranges weigh zero, and `weights` is the first one inside.
-  Range rows = {};
-  Range taps = {};
-  Accumulator<T> bias = 0;
-  double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
-  float factor = 1;  ///< Of float weights.
-};
-
-template <class F, class T>
-concept ColumnSource = std::is_invocable_r_v < FilterColumn<T>,
-const F&, Index > ;
 
 template <Numeric T>
 class FilterPacker {
@@ -41,7 +21,15 @@ class FilterPacker {
 
   template <ColumnSource<T> Source>
   void pack(const Source& column_at) {
-    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
+    // Panels are written whole, and the gap after the last is shorter than the alignment.
+    const bool by_panels = PanelPacker::takes(layout_);
+    std::memset(packed_, 0, to_size(by_panels ? layout_.weights_offset() : layout_.packed_bytes()));
+    if constexpr (!Quantized<T>) {
+      if (by_panels) {
+        std::memset(packed_ + layout_.packed_bytes() - layout_.alignment(), 0, to_size(layout_.alignment()));
+        PanelPacker::pack(layout_, column_at, packed_);
+      }
+    }
     header_.shifts_right = true;
     for (Index column = 0; column < layout_.shape.columns; ++column) pack_column(column, column_at(column));
     FilterHeader stored = header_;
@@ -63,17 +51,9 @@ class FilterPacker {
   /// The stored weight that stands for zero.
   Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
 
-  static bool has_tap(const FilterColumn<T>& column, Index y, Index x) {
-    return y >= column.rows.begin && y < column.rows.end && x >= column.taps.begin && x < column.taps.end;
-  }
-
-  static const T* tap_at(const FilterColumn<T>& column, Index y, Index x) {
-    return column.weights + (y - column.rows.begin) * column.row_stride + (x - column.taps.begin) * column.tap_stride;
-  }
-
   Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (!has_tap(column, y, x)) return zero();
-    const T weight = tap_at(column, y, x)[channel * column.channel_stride];
+    if (!column.has_tap(y, x)) return zero();
+    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
     if constexpr (Quantized<T>) {
       return level_of(weight) - level_offset();
     } else {
@@ -105,10 +85,12 @@ class FilterPacker {
     Weight bias = column.bias;
     if (layout_.is_for_cortex_m()) {
       if constexpr (Quantized<T>) bias = pack_for_cortex_m(index, column);
+    } else if (PanelPacker::takes(layout_)) {
+      // Only its table words are left.
     } else if (layout_.shape.depthwise && layout_.method != FilterMethod::channels) {
       pack_depthwise(index, column);
     } else if (layout_.method == FilterMethod::winograd) {
-      pack_winograd(index, column);
+      if constexpr (Quantized<T>) pack_winograd(index, column);
     } else if (const std::int64_t sum = pack_dense(index, column); layout_.group == 4) {
       // Quad instructions multiply the input's bytes, not its distance from the zero point.
       if constexpr (Quantized<T>) {
@@ -189,18 +171,7 @@ class FilterPacker {
     const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
     for (Index y = 0; y < taps.height; ++y) {
       for (Index x = 0; x < taps.width; ++x) {
-        const Index channels = layout_.shape.channels;
-        Index channel = 0;
-        if constexpr (!Quantized<T>) {
-          // The commonest case by far, and in a product of two activations it is paid in every run.
-          if (interleave.chunk == 1 && has_tap(column, y, x)) {
-            const float* from = tap_at(column, y, x);
-            auto* to = as<float>(packed_ + layout_.weights_offset());
-            for (; channel < channels; ++channel, at += interleave.step)
-              to[at] = from[channel * column.channel_stride] * column.factor;
-          }
-        }
-        for (; channel < channels; ++channel) put(weight_at(column, y, x, channel));
+        for (Index channel = 0; channel < layout_.shape.channels; ++channel) put(weight_at(column, y, x, channel));
         if (layout_.segments == 1 && x + 1 < taps.width) continue;
         for (Index spare = 0; spare < padding; ++spare) put(zero());
       }
@@ -224,20 +195,11 @@ class FilterPacker {
     if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start, lanes);
   }
 
-  /// G g G^T, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+  /// G g G^T, for quantised weights.
   void pack_winograd(Index index, const FilterColumn<T>& column) {
-    constexpr double at[] = {0, 1, -1, 2, -2};
-    // Integer kernels apply these divisors after their products.
-    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const auto [transform, matrix] = WinogradWeights{layout_};
     const Index points = layout_.points();
     const Index taps = layout_.shape.window.taps.width;
-    double transform[6][3] = {};
-    for (Index i = 0; i + 1 < points; ++i) {
-      transform[i][0] = Quantized<T> ? 1 : 1 / divisors[points / 6][i];
-      for (Index tap = 1; tap < taps; ++tap) transform[i][tap] = transform[i][tap - 1] * at[i];
-    }
-    transform[points - 1][taps - 1] = 1;
-    const Index matrix = layout_.padded_columns * layout_.segment_words * layout_.group;
     const Interleave interleave = interleave_of(index);
     for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
       const Index place = interleave.first + channel / layout_.group * interleave.step + channel % layout_.group;

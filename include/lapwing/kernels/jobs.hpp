@@ -79,6 +79,11 @@ struct ArithmeticScales {
   OutputLevels output = {};
   /// Of add and subtract. Otherwise they round twice, and one operand's factor must be exactly one half.
   bool rounds_once = false;
+  /// The scales of the operands and of the result. If there are any, the multipliers are not used: each element is
+  /// dequantised, and the result quantised with ties to even. Not for PReLU.
+  float reals[3] = {};
+
+  [[gnu::always_inline]] constexpr bool is_in_floats() const { return reals[2] > 0; }
 
   constexpr std::int32_t scaled(FixedMultiplier factor, std::int32_t value) const {
     return rounds_once ? factor.rounding_once(value) : factor(value);

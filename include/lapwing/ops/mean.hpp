@@ -53,8 +53,10 @@ class MeanPlan {
   /// More levels than this could overflow their sum.
   static constexpr Index most_quantized_terms = 1 << 23;
 
+  /// With `scales_in_floats`, a sum of levels is scaled by a float and ties go to even. Otherwise it is in fixed point.
   constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
-                     [[maybe_unused]] const Requantization& scales, bool divides = true)
+                     [[maybe_unused]] const Requantization& scales, bool divides = true,
+                     [[maybe_unused]] bool scales_in_floats = false)
       : divides_(divides) {
     // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
     Index stride = 1;
@@ -64,6 +66,8 @@ class MeanPlan {
     }
     if constexpr (Quantized<T>) {
       multiplier_ = mean_multiplier(scales, divides ? reduced_.count() : 1);
+      if (scales_in_floats)
+        real_scale_ = scales.input.scale / (scales.output.scale * static_cast<float>(divides ? terms() : 1));
       zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }
@@ -128,7 +132,9 @@ class MeanPlan {
 
   constexpr T mean_of(Accumulator<T> sum) const {
     if constexpr (Quantized<T>) {
-      return static_cast<T>(output_(multiplier_(sum - zero_sum_)));
+      sum -= zero_sum_;
+      return static_cast<T>(
+          output_(real_scale_ > 0 ? round_half_even(static_cast<float>(sum) * real_scale_) : multiplier_(sum)));
     } else {
       return divides_ ? sum / static_cast<float>(terms()) : sum;
     }
@@ -138,6 +144,7 @@ class MeanPlan {
   Axes kept_;
   Axes reduced_;
   FixedMultiplier multiplier_;
+  float real_scale_ = 0;
   std::int32_t zero_sum_ = 0;
   OutputLevels output_;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
@@ -120,6 +121,7 @@ class Program {
   static Subgraph planned(Subgraph graph, const Environment& environment, Budget& budget, Role role) {
     Inference inference{graph, environment.model, budget};
     role == Role::node ? inference.infer_now() : inference.infer_all();
+    find_integer_operators(graph, environment.model, budget);
     if (environment.fuse) optimize(graph, environment.model, budget);
     // An output is writable, and a constant may lie in read-only memory.
     for (const ValueId id : role == Role::entry ? graph.outputs : std::vector<ValueId>{}) {

@@ -38,8 +38,8 @@ class ExternalData {
 
   void fetch(TensorProto& tensor) {
     const std::string location{tensor.external["location"]};
-    const std::shared_ptr<const FileBytes> file = open(location);
-    const std::uint64_t size = file->bytes().size();
+    const WeightsFile file = open(location);
+    const std::uint64_t size = file.bytes.size();
     const std::uint64_t offset = number(tensor, "offset", 0);
     std::uint64_t length = number(tensor, "length", 0);
     if (length == 0) {
@@ -49,11 +49,11 @@ class ExternalData {
     }
     require(offset <= size && length <= size - offset, "its data is ", length, " bytes at offset ", offset, " of '",
             location, "', which has only ", size);
-    tensor.data = file->bytes().subspan(static_cast<std::size_t>(offset), static_cast<std::size_t>(length));
-    tensor.storage = file;
+    tensor.data = file.bytes.subspan(static_cast<std::size_t>(offset), static_cast<std::size_t>(length));
+    tensor.storage = file.owner;
   }
 
-  std::shared_ptr<const FileBytes> open(const std::string& location) {
+  WeightsFile open(const std::string& location) {
     require(!location.empty() && location.find('\0') == std::string::npos, "its data is in a file with no valid name");
     require(!folder_.empty(), "its data is in '", location,
             "', and a model read from memory has no folder unless `ReadOptions::folder` gives one");
@@ -66,16 +66,16 @@ class ExternalData {
     const std::filesystem::path root = std::filesystem::canonical(folder_);
     require(std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end(), "its data is in '",
             location, "', a link that leads outside the model's folder; put the file itself there");
-    std::shared_ptr<const FileBytes>& file = files_[path];
-    if (file) return file;
+    WeightsFile& file = files_[path];
+    if (file.owner) return file;
     if (const std::uintmax_t size = std::filesystem::file_size(path, error); !error)
       budget_.charge(static_cast<Index>(smaller<std::uintmax_t>(size, PTRDIFF_MAX)));
-    return file = read_file(path).value();
+    return file = open_weights(path).value();
   }
 
   std::filesystem::path folder_;
   Budget& budget_;
-  std::map<std::filesystem::path, std::shared_ptr<const FileBytes>> files_;
+  std::map<std::filesystem::path, WeightsFile> files_;
 };
 
 }  // namespace lapwing::detail::onnx

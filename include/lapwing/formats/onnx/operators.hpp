@@ -5,22 +5,23 @@
 #include <string_view>
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
+#include "lapwing/formats/onnx/operators/attention.hpp"
 #include "lapwing/formats/onnx/operators/convolutions.hpp"
 #include "lapwing/formats/onnx/operators/elementwise.hpp"
 #include "lapwing/formats/onnx/operators/indexing.hpp"
 #include "lapwing/formats/onnx/operators/matrices.hpp"
+#include "lapwing/formats/onnx/operators/microsoft.hpp"
 #include "lapwing/formats/onnx/operators/normalization.hpp"
 #include "lapwing/formats/onnx/operators/pooling.hpp"
+#include "lapwing/formats/onnx/operators/random.hpp"
 #include "lapwing/formats/onnx/operators/recurrent.hpp"
 #include "lapwing/formats/onnx/operators/reductions.hpp"
 #include "lapwing/formats/onnx/operators/resize.hpp"
-#include "lapwing/formats/onnx/operators/shapes.hpp"
-#include "lapwing/formats/onnx/operators/attention.hpp"
-#include "lapwing/formats/onnx/operators/random.hpp"
 #include "lapwing/formats/onnx/operators/sampling.hpp"
 #include "lapwing/formats/onnx/operators/sequences.hpp"
+#include "lapwing/formats/onnx/operators/shapes.hpp"
 #include "lapwing/formats/onnx/operators/signals.hpp"
-#include "lapwing/formats/onnx/operators/microsoft.hpp"
+#include "lapwing/formats/onnx/quantized_sums.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -30,15 +31,24 @@ struct Family {
 };
 
 inline constexpr Family families[] = {
-    {"Elementwise", elementwise_operators},     {"Activations", activation_operators}, {"Shapes", shape_operators},
-    {"Indexing", indexing_operators},           {"Reductions", reduction_operators},   {"Matrices", matrix_operators},
-    {"Convolution", convolution_operators},     {"Pooling", pooling_operators},        {"Resizing", resize_operators},
-    {"Normalisation", normalization_operators}, {"Recurrent", recurrent_operators},
+    {"Elementwise", elementwise_operators},
+    {"Activations", activation_operators},
+    {"Shapes", shape_operators},
+    {"Indexing", indexing_operators},
+    {"Reductions", reduction_operators},
+    {"Matrices", matrix_operators},
+    {"Convolution", convolution_operators},
+    {"Pooling", pooling_operators},
+    {"Resizing", resize_operators},
+    {"Normalisation", normalization_operators},
+    {"Recurrent", recurrent_operators},
     {"Attention", attention_operators},
     {"Sampling and detection", sampling_operators},
     {"Signals", signal_operators},
     {"Sequences", sequence_operators},
     {"Random", random_operators},
+    {"Quantised", quantized_operators},
+    {"Dynamically quantised", quantized_sum_operators},
     {"ONNX Runtime's own", microsoft_operators},
 };
 

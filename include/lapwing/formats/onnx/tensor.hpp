@@ -206,7 +206,7 @@ inline void fill_sparse(const TensorProto& tensor, const TensorSpec& spec, std::
   }
 }
 
-/// The elements stay where they lie if they are aligned. `owner` is that of the message.
+/// The elements stay where they lie if they are aligned, or if they are large weights. `owner` is that of the message.
 inline Value constant_of(const TensorProto& tensor, const std::shared_ptr<const void>& owner, Budget& budget) {
   Value value{tensor.name, spec_of(tensor.type, tensor.extents, budget.limits())};
   const Index bytes = value.spec.bytes();
@@ -217,7 +217,8 @@ inline Value constant_of(const TensorProto& tensor, const std::shared_ptr<const 
           has_strings ? bytes / size : bytes, has_strings ? " strings" : " bytes", ", and it has ",
           std::ssize(tensor.data) / (has_strings ? size : 1));
   const auto address = reinterpret_cast<std::uintptr_t>(tensor.data.data());
-  if (!tensor.places && bytes > 0 && (has_strings || address % to_size(size) == 0)) {
+  const bool is_weights = value.spec.type == ElementType::float32 && value.spec.shape.rank() >= 2 && bytes >= 64 << 10;
+  if (!tensor.places && bytes > 0 && (has_strings || is_weights || address % to_size(size) == 0)) {
     // Strings have their characters in the message, and their views in the storage.
     using Owners = std::pair<std::shared_ptr<const void>, std::shared_ptr<const void>>;
     const std::shared_ptr<const void> keeps = has_strings      ? std::make_shared<const Owners>(owner, tensor.storage)

@@ -17,6 +17,8 @@ struct Convert {
 
   bool through_float = false;  ///< From one quantisation to another in floats, not in fixed point.
   bool ties_to_even = false;   ///< When floats are quantised. Otherwise ties go away from zero.
+  /// The format means the float operators between two such conversions to run on the levels.
+  bool is_fusible = false;
 
   static const char* name() { return "convert"; }
 

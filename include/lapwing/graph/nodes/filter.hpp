@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/graph/large_storage.hpp"
+#include "lapwing/graph/mapped_file.hpp"
 #include "lapwing/graph/operands.hpp"
 #include "lapwing/ops/conv2d.hpp"
 
@@ -160,6 +161,7 @@ std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, co
         [&] {
           const std::shared_ptr<Filter> made = make(recipe);
           made->plan.pack(values, made->packed.data());
+          release_pages(made->weights, node.in(weights_input).bytes());
           return made;
         });
   } else {

@@ -14,7 +14,8 @@ struct Mean {
   static constexpr Arity arity{2, 2};
 
   bool keep_axes = false;
-  bool divides = true;  ///< Otherwise it is the sum.
+  bool divides = true;            ///< Otherwise it is the sum.
+  bool scales_in_floats = false;  ///< As for `MeanPlan`.
 
   const char* name() const { return divides ? "mean" : "sum"; }
   static AxisSet reduced(const Operands& node) {
@@ -33,8 +34,8 @@ struct Mean {
 
   Step prepare(Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      const MeanPlan<T> plan{node.in().shape, node.in().shape.channels(), reduced(node), node.requantization(),
-                             divides};
+      const MeanPlan<T> plan{node.in().shape, node.in().shape.channels(), reduced(node), node.requantization(), divides,
+                             scales_in_floats};
       return Step{.work = plan.workload(),
                   .run =
                       [plan, channels = node.out().shape.channels()](const Call& call) {

@@ -18,6 +18,7 @@
 
 #include "lapwing/graph/evaluate.hpp"
 #include "lapwing/graph/passes/layout_rules.hpp"
+#include "lapwing/graph/passes/outputs.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 
 namespace lapwing::detail {
@@ -231,29 +232,13 @@ class LayoutChoice {
     return output;
   }
 
-  /// Outputs are known by their ids. Where it can, the node that computes one writes it directly.
   void restore_outputs() {
     std::map<ValueId, ValueId> sources;
     for (const ValueId id : graph_.outputs) {
       name_ = graph_.value(id).name;
       sources[id] = arranged(id, natural(id));
     }
-    PerValue<ValueId> renamed{graph_, no_value};
-    for (const ValueId id : graph_.inputs) renamed[id] = id;
-    for (const auto& [output, source] : sources) renamed[output] = output;
-    for (const auto& [output, source] : sources) {
-      if (source == output) continue;
-      if (renamed[source] == no_value) {
-        renamed[source] = output;
-      } else {
-        graph_.nodes.push_back({graph_.value(output).name, nodes::Copy{}, {source}, {output}});
-      }
-    }
-    for (Node& node : graph_.nodes) {
-      for (Values* operands : {&node.inputs, &node.outputs}) {
-        for (ValueId& id : *operands) id = id == no_value || renamed[id] == no_value ? id : renamed[id];
-      }
-    }
+    write_outputs_from(graph_, sources);
   }
 
   Subgraph& graph_;

@@ -18,11 +18,6 @@
 
 namespace lapwing::detail {
 
-template <Definition... Ds>
-bool is_one_of(const Node& node) {
-  return (... || (node.operation.as<Ds>() != nullptr));
-}
-
 /// How a node follows the order of its inputs' axes.
 struct LayoutRule {
   Index tensors = 1;            ///< The first so many inputs share the order. The others are parameters.

@@ -1,16 +1,30 @@
 #pragma once
 // The passes that rewrite a subgraph for speed, in their order. None changes an integer result.
 
+#include "lapwing/graph/passes/attention.hpp"
 #include "lapwing/graph/passes/fold_scales.hpp"
 #include "lapwing/graph/passes/forward_state.hpp"
 #include "lapwing/graph/passes/fuse.hpp"
 #include "lapwing/graph/passes/fuse_integers.hpp"
+#include "lapwing/graph/passes/gated_activations.hpp"
 #include "lapwing/graph/passes/layout.hpp"
+#include "lapwing/graph/passes/normalizations.hpp"
+#include "lapwing/graph/passes/real_sums.hpp"
 
 namespace lapwing::detail {
 
+/// A rule for `Rewriter`: one node for an operator that a model spells out as several.
+inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& node) {
+  if (!compose::is_float32(b, node.outputs[0])) return no_value;
+  for (const auto rule : {GatedActivations::fuse, Normalizations::fuse, AttentionFinder::fuse, RealSumsFinder::fuse}) {
+    if (const ValueId fused = rule(graph, b, node); fused != no_value) return fused;
+  }
+  return no_value;
+}
+
 /// Requires inferred shapes. Deferred nodes are left alone.
-inline void optimize(Subgraph& graph, const ModelContext& /*model*/, Budget& budget) {
+inline void optimize(Subgraph& graph, const ModelContext& model, Budget& budget) {
+  Rewriter{graph, model, budget}.run(fuse_spelled_out);
   LayoutChoice{graph, budget}.run();
   ScaleFolding{graph, budget}.run();
   IntegerFusion{graph}.run();

@@ -75,6 +75,11 @@ constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& sc
   return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
 }
 
+inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
+  const float first = unfused(scales[0] * static_cast<float>(a));
+  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
+}
+
 template <Numeric T>
 void run(const Combine<T>& job) {
   for (Index run = 0; run < job.count; ++run) {
@@ -84,8 +89,11 @@ void run(const Combine<T>& job) {
       T& result = job.output[run * job.output_stride + i];
       if constexpr (Quantized<T>) {
         const ArithmeticScales& scales = *job.scales;
-        result = static_cast<T>(scales.output(
-            combine(job.arithmetic, scales, level_of(a) - scales.zero_points[0], level_of(b) - scales.zero_points[1])));
+        const std::int32_t first = level_of(a) - scales.zero_points[0];
+        const std::int32_t second = level_of(b) - scales.zero_points[1];
+        result = static_cast<T>(scales.output(scales.is_in_floats()
+                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
+                                                  : combine(job.arithmetic, scales, first, second)));
       } else {
         result = job.clamp(combine(job.arithmetic, a, b));
       }

@@ -124,6 +124,12 @@ inline void look_up(const Lookup job) {
   }
 }
 
+/// NaN gives the lower limit.
+[[gnu::always_inline]] inline Floats within_rounding_limit(Floats x) {
+  const Floats limit(rounding_limit);
+  return xsimd::select(x > -limit, at_most(x, limit), -limit);
+}
+
 template <Quantized T>
 void quantize_reals(const QuantizeReals<T> job) {
   const auto& runs = job.runs;
@@ -133,9 +139,8 @@ void quantize_reals(const QuantizeReals<T> job) {
     write_bytes(
         bytes_at(runs.output + run * runs.output_stride), runs.length,
         narrow, [&](Index at, Index count) __attribute__((always_inline)) {
-          const Floats limit(rounding_limit);
-          const Floats ratio = quotient(load_some(input + at, count), Floats(job.quantization.scale));
-          const Floats bounded = xsimd::select(ratio > -limit, at_most(ratio, limit), -limit);
+          const Floats bounded =
+              within_rounding_limit(quotient(load_some(input + at, count), Floats(job.quantization.scale)));
           if (job.ties_to_even) return to_nearest(bounded);
           // The float just below one half: adding a half itself would carry that very float up to 1.
           return truncated(bounded + (Floats(0x1.fffffep-2F) | (bounded & Floats(-0.0F))));
@@ -207,8 +212,21 @@ void combine_bytes(const Combine<qu8> job, std::int32_t flip, const Function fun
   }
 }
 
+inline void combine_bytes_in_floats(const Combine<qu8>& job, std::int32_t flip) {
+  const float* scales = job.scales->reals;
+  const Floats first(scales[0]);
+  const Floats second(job.arithmetic == Arithmetic::subtract ? -scales[1] : scales[1]);
+  const Floats result(scales[2]);
+  combine_bytes(job, flip, [=, multiplies = job.arithmetic == Arithmetic::multiply](Ints a, Ints b) {
+    const Floats x = unfused(to_floats(a) * first);
+    const Floats y = unfused(to_floats(b) * second);
+    return to_nearest(within_rounding_limit(quotient(multiplies ? x * y : x + y, result)));
+  });
+}
+
 inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   const ArithmeticScales& scales = *job.scales;
+  if (scales.is_in_floats()) return combine_bytes_in_floats(job, flip);
   const Multipliers first{scales.operands[0]};
   const Multipliers result{scales.result};
   if (job.arithmetic == Arithmetic::multiply)

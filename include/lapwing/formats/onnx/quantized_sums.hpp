@@ -1,0 +1,148 @@
+#pragma once
+// The operators of dynamically quantised models: products of bytes that give their int32 sums.
+//
+// The kernels take a zero point that is one constant. Any other is taken off afterwards, since
+// sum((x - a)(w - b)) = sum(x w) - b sum(x) - a sum(w - b).
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "lapwing/formats/onnx/quantized.hpp"
+#include "lapwing/graph/nodes/real_sums.hpp"
+
+namespace lapwing::detail::onnx {
+
+inline Results op_dynamic_quantize(Builder& b, const Op& op) {
+  return b.add_with_outputs(3, nodes::QuantizeOverRange{}, {op[0]});
+}
+
+struct ByteOperand {
+  ValueId bytes = no_value;       ///< With the zero point that the kernels can take.
+  ValueId zero_point = no_value;  ///< Any other, as int32.
+
+  ByteOperand(Builder& b, ValueId x, ValueId given) {
+    require(b.type(x) == ElementType::int8 || b.type(x) == ElementType::uint8, "it takes bytes, not ", b.type(x));
+    require(given == no_value || b.type(given) == b.type(x), "the zero point must be ", b.type(x));
+    const bool is_known = given != no_value && b.is_constant(given);
+    const Integers listed = is_known ? b.integers(given) : Integers{0};
+    require(!listed.empty(), "the zero point is empty");
+    const bool is_taken = is_known && std::ranges::count(listed, listed[0]) == std::ssize(listed);
+    bytes = relabel(b, x, {{1}, {is_taken ? static_cast<std::int32_t>(listed[0]) : 0}});
+    if (given != no_value && !is_taken) zero_point = cast(b, given, ElementType::int32);
+  }
+};
+
+/// Of the distances from the zero point, along the middle axis of [outer][depth][inner].
+inline ValueId level_sums(Builder& b, ValueId bytes, const Shape& grouped) {
+  const TensorSpec spec = b.spec(bytes);
+  const std::int64_t offset = -grouped[1] * spec.quantization.zero_points[0];
+  if (!b.is_constant(bytes)) {
+    const ValueId levels = cast(b, reshape(b, bytes, grouped), ElementType::int32);
+    return plus(b, reduce(b, Pairing::add, levels, {1}, false), static_cast<double>(offset));
+  }
+  // Weights are too large to widen.
+  const auto* levels = as<std::uint8_t>(b.contents(bytes));
+  const int flip = spec.type == ElementType::int8 ? 128 : 0;
+  std::vector<std::int64_t> sums(to_size(grouped[0] * grouped[2]), offset - flip * grouped[1]);
+  for (Index row = 0; row < grouped.pixels(); ++row) {
+    std::int64_t* own = sums.data() + row / grouped[1] * grouped[2];
+    for (Index i = 0; i < grouped[2]; ++i) own[i] += *levels++ ^ flip;
+  }
+  return b.constant(ElementType::int32, {grouped[0], grouped[2]}, sums);
+}
+
+/// `weight_sums()` gives those of `level_sums`. They and the zero points broadcast to the result.
+inline ValueId centred_sums(Builder& b, const ByteOperand& x, const ByteOperand& weights, Index depth,
+                            const std::function<ValueId(ValueId)>& product,
+                            const std::function<ValueId()>& weight_sums) {
+  const ElementType type = b.type(x.bytes);
+  ValueId sums = product(bytes_as(b, weights.bytes, type));
+  if (weights.zero_point != no_value) {
+    const TensorSpec spec{type, b.shape(weights.bytes), {{1}, {0}}};
+    const ValueId ones = b.constant(spec, [&](std::byte* to) { std::fill_n(to, spec.bytes(), std::byte{1}); });
+    sums = subtract(b, sums, multiply(b, product(ones), weights.zero_point));
+  }
+  if (x.zero_point == no_value) return sums;
+  ValueId centred = weight_sums();
+  if (weights.zero_point != no_value)
+    centred = subtract(b, centred, with_number(b, Pairing::multiply, weights.zero_point, static_cast<double>(depth)));
+  return subtract(b, sums, multiply(b, centred, x.zero_point));
+}
+
+inline Results op_mat_mul_integer(Builder& b, const Op& op) {
+  require(b.rank(op[0]) > 0 && b.rank(op[1]) > 0, "a scalar is no matrix");
+  const auto with = [&](std::size_t input, Index axis) {
+    Op matrices = op;
+    matrices.inputs[input] = unsqueeze(b, op.inputs[input], {axis});
+    return op_mat_mul_integer(b, matrices).values[0];
+  };
+  if (b.rank(op[1]) == 1) return squeeze(b, with(1, 1), {-1});
+  if (b.rank(op[0]) == 1) return squeeze(b, with(0, 0), {-2});
+  ByteOperand x{b, op[0], op.optional(2)};
+  const ByteOperand weights{b, op[1], op.optional(3)};
+  // A vector has one for each row.
+  if (x.zero_point != no_value && b.rank(x.zero_point) == 1) x.zero_point = unsqueeze(b, x.zero_point, {1});
+  const Shape shape = b.shape(op[1]);
+  const Index axis = shape.rank() - 2;
+  require_support(shape.count() > 0, "empty matrices are unsupported");
+  return centred_sums(
+      b, x, weights, shape[axis], [&](ValueId w) { return matrix_product(b, x.bytes, w, false, ElementType::int32); },
+      [&] {
+        const ValueId sums = level_sums(b, weights.bytes, {shape.count({0, axis}), shape[axis], shape.channels()});
+        return reshape(b, sums, shape.with(axis, 1));
+      });
+}
+
+/// Padding stands for zero, so it has to be made of a zero point that the kernels do not know.
+inline ValueId padded_with(Builder& b, ValueId x, ValueId zero_point, std::vector<AxisWindow>& window) {
+  for (Index axis = 2; AxisWindow & along : window) {
+    Values parts{x};
+    const auto border = [&](Index width) { return broadcast_to(b, zero_point, b.shape(x).with(axis, width)); };
+    if (along.before > 0) parts.insert(parts.begin(), border(std::exchange(along.before, 0)));
+    if (along.after > 0) parts.push_back(border(std::exchange(along.after, 0)));
+    if (parts.size() > 1) x = concatenate(b, parts, axis);
+    ++axis;
+  }
+  return x;
+}
+
+inline Results op_conv_integer(Builder& b, const Op& op) {
+  std::vector<AxisWindow> window = convolution_window(b, op, op[0], op[1]);
+  const ValueId given = op.has(2) ? reshape(b, op[2], {}) : no_value;
+  const bool is_late = given != no_value && !b.is_constant(given);
+  const ByteOperand x{b, is_late ? padded_with(b, op[0], given, window) : op[0], given};
+  ByteOperand weights{b, op[1], op.optional(3)};
+  const Shape shape = b.shape(op[1]);
+  const Index depth = shape.count({1, shape.rank()});
+  if (weights.zero_point != no_value) weights.zero_point = along(b, weights.zero_point, 1, shape.rank());
+  return centred_sums(
+      b, x, weights, depth,
+      [&](ValueId w) { return planar_convolution(b, x.bytes, w, no_value, window, ElementType::int32); },
+      [&] {
+        return along(b, level_sums(b, weights.bytes, {shape[0], depth, 1}), 1, shape.rank());
+      });
+}
+
+/// The inputs are the two matrices, their scales, their zero points and a bias.
+inline Results op_mat_mul_integer_to_float(Builder& b, const Op& op) {
+  const ValueId sums = op_mat_mul_integer(b, op.on({op[0], op[1], op.optional(4), op.optional(5)})).values[0];
+  const ValueId scales = multiply(b, b.rank(op[2]) == 1 && b.rank(op[0]) > 1 ? unsqueeze(b, op[2], {1}) : op[2], op[3]);
+  return add(b, multiply(b, cast(b, sums, b.type(scales)), scales), op.optional(6));
+}
+
+inline Results op_dynamic_quantize_mat_mul(Builder& b, const Op& op) {
+  const Values x = op_dynamic_quantize(b, op).values;
+  return op_mat_mul_integer_to_float(b, op.on({x[0], op[1], x[1], op[2], x[2], op.optional(3), op.optional(4)}));
+}
+
+inline constexpr Operator quantized_sum_operators[] = {
+    {"ConvInteger", 2, 4, op_conv_integer, convolution_attributes},
+    {"DynamicQuantizeLinear", 1, 1, op_dynamic_quantize},
+    {"MatMulInteger", 2, 4, op_mat_mul_integer},
+    {"com.microsoft.DynamicQuantizeMatMul", 3, 5, op_dynamic_quantize_mat_mul},
+    {"com.microsoft.MatMulIntegerToFloat", 4, 7, op_mat_mul_integer_to_float, "", Precision::single},
+};
+
+}  // namespace lapwing::detail::onnx

@@ -1,0 +1,126 @@
+#pragma once
+// A float convolution or matrix product whose input and weights have been dequantised, as the same on their bytes.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "lapwing/graph/compose/bytes.hpp"
+#include "lapwing/graph/compose/products.hpp"
+#include "lapwing/graph/nodes/real_sums.hpp"
+#include "lapwing/graph/passes/level_moves.hpp"
+
+namespace lapwing::detail {
+
+/// Its functions give `no_value` where the integer kernels cannot do the work, which then stays in floats.
+class IntegerFilter {
+ public:
+  IntegerFilter(const Rewriter& graph, Builder& b, const Node& node) : graph_(graph), b_(b), node_(node) {
+    if (!is_one_of<nodes::Convolution, nodes::Deconvolution, nodes::FullyConnected, nodes::BatchProduct>(node)) return;
+    const ValueId weights = levels_behind(graph, b, node.inputs[nodes::weights_input]);
+    if (weights == no_value || element_bytes(b.type(weights)) != 1) return;
+    x_ = bytes_behind(graph, b, node.inputs[0]);
+    weights_ = weights;
+    bias_ = graph.operand(node.outputs[0], nodes::bias_input);
+  }
+
+  /// With its output clamped and quantised.
+  ValueId quantized(const Format& format, Clamp clamp) const {
+    return attempt([&] {
+      const ValueId y = b_.add(clamped_by(clamp), operands(integer_bias()), compose::format_as(format, b_.type(x_)));
+      return compose::bytes_as(b_, y, format.type);
+    });
+  }
+
+  /// With its sums scaled to floats.
+  ValueId real() const {
+    return attempt([&] {
+      const ValueId sums = b_.add(node_.operation, operands(no_value), ElementType::int32);
+      const Shape each{channels()};
+      const ValueId bias = bias_ == no_value ? compose::zeros(b_, {.shape = each}) : bias_;
+      return b_.add(nodes::RealSums{}, {sums, compose::zeros(b_, {ElementType::int32, each}),
+                                        b_.constant(ElementType::float32, each, sum_scales()), bias});
+    });
+  }
+
+ private:
+  /// The nodes know best what they take, so they are left to refuse.
+  ValueId attempt(const std::function<ValueId()>& build) const {
+    if (x_ == no_value) return no_value;
+    const HostResult<ValueId> built = guarded(build);
+    return built ? *built : no_value;
+  }
+
+  Index channels() const { return b_.shape(node_.outputs[0]).channels(); }
+
+  Values operands(ValueId bias) const {
+    Values inputs = node_.inputs;
+    inputs[0] = x_;
+    inputs[nodes::weights_input] = compose::bytes_as(b_, weights_, b_.type(x_));
+    if (bias_ != no_value) inputs[nodes::bias_input] = bias;
+    return inputs;
+  }
+
+  template <Definition D>
+  bool set_clamp(Operation& operation, Clamp clamp) const {
+    if (operation.as<D>() == nullptr) return false;
+    D definition = *operation.as<D>();
+    definition.clamp = {clamp(definition.clamp.low), clamp(definition.clamp.high)};
+    operation = definition;
+    return true;
+  }
+
+  Operation clamped_by(Clamp clamp) const {
+    Operation operation = node_.operation;
+    require(clamp == Clamp{} || set_clamp<nodes::Convolution>(operation, clamp) ||
+                set_clamp<nodes::Deconvolution>(operation, clamp) || set_clamp<nodes::FullyConnected>(operation, clamp),
+            "it takes no clamp");
+    return operation;
+  }
+
+  /// What one step of each channel's sum is worth.
+  std::vector<double> sum_scales() const {
+    const float input = b_.spec(x_).quantization.scales[0];
+    const std::vector<float> weights = b_.spec(weights_).quantization.scales;
+    require(weights.size() == 1 || std::ssize(weights) == channels(), "the scales run along another axis");
+    std::vector<double> scales(to_size(channels()));
+    for (std::size_t i = 0; i < scales.size(); ++i)
+      scales[i] = static_cast<double>(input * weights[i % weights.size()]);
+    return scales;
+  }
+
+  /// A bias that is not yet on the scale of the sums is rounded to it.
+  ValueId integer_bias() const {
+    if (bias_ == no_value) return no_value;
+    const std::vector<double> scales = sum_scales();
+    const ValueId levels = levels_behind(graph_, b_, bias_);
+    if (levels != no_value && b_.type(levels) == ElementType::int32) {
+      const TensorQuantization own = b_.spec(levels).quantization;
+      bool fits = true;
+      for (std::size_t i = 0; i < scales.size(); ++i) {
+        const std::size_t at = i % own.scales.size();
+        fits =
+            fits && own.zero_points[at] == 0 && std::fabs(static_cast<double>(own.scales[at]) / scales[i] - 1) < 1e-6;
+      }
+      if (fits) return compose::relabel(b_, levels, {});
+    }
+    const ValueId reals = levels == no_value ? bias_ : compose::to_reals(b_, levels);
+    require(b_.is_constant(reals), "the bias is not constant");
+    std::vector<double> steps = b_.elements<double>(reals);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      steps[i] = std::nearbyint(steps[i] / scales[i]);
+      require(std::fabs(steps[i]) < 0x1p30, "the bias could overflow the sums");
+    }
+    return b_.constant(ElementType::int32, {channels()}, steps);
+  }
+
+  const Rewriter& graph_;
+  Builder& b_;
+  const Node& node_;
+  ValueId x_ = no_value;
+  ValueId weights_ = no_value;
+  ValueId bias_ = no_value;
+};
+
+}  // namespace lapwing::detail

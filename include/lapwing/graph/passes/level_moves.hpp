@@ -1,0 +1,93 @@
+#pragma once
+// The nodes that only move or pick elements. They give the same real values on levels as on floats, so quantising and
+// dequantising can pass through them.
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/graph/passes/rewriter.hpp"
+
+namespace lapwing::detail {
+
+/// The integers that a fusible conversion makes a value from, or `no_value`.
+inline ValueId levels_behind(const Rewriter& graph, const Builder& b, ValueId id) {
+  const auto* convert = graph.made_by<nodes::Convert>(id);
+  return convert != nullptr && convert->is_fusible && compose::is_float32(b, id) ? graph.operand(id) : no_value;
+}
+
+/// The same, if they are bytes with one scale.
+inline ValueId bytes_behind(const Rewriter& graph, const Builder& b, ValueId id) {
+  const ValueId levels = levels_behind(graph, b, id);
+  return levels != no_value && nodes::Convert::is_common(b.spec(levels)) ? levels : no_value;
+}
+
+/// How many of the node's first inputs it takes its elements from. None if it computes.
+inline Index moved_inputs(const Builder& b, const Node& node) {
+  if (is_one_of<nodes::Concatenate>(node)) return std::ssize(node.inputs);
+  if (is_one_of<nodes::Pad>(node)) {
+    const ValueId filler = node.inputs.size() > nodes::Pad::filler_input ? node.inputs.back() : no_value;
+    return filler == no_value || b.real(filler) == 0 ? 1 : 0;
+  }
+  const auto* pool = node.operation.as<nodes::Pool2d>();
+  const auto* resize = node.operation.as<nodes::Resize>();
+  const bool picks = (pool != nullptr && pool->pooling == Pooling::maximum && pool->clamp == Clamp{}) ||
+                     (resize != nullptr && resize->interpolation == Interpolation::nearest);
+  return picks || is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape, nodes::Slice, nodes::Transpose>(node) ? 1 : 0;
+}
+
+/// The node again, with levels of one scale in place of its moved inputs.
+inline ValueId move_levels(Builder& b, const Node& node, Values levels) {
+  const std::size_t operands = is_one_of<nodes::Pad>(node) ? nodes::Pad::filler_input : node.inputs.size();
+  while (levels.size() < operands) levels.push_back(node.inputs[levels.size()]);
+  return b.add(node.operation, levels);
+}
+
+/// The scales along an axis, for the same elements under another shape. Nothing if they then run along no one axis.
+inline std::optional<TensorQuantization> reshaped_scales(const TensorSpec& from, const Shape& to) {
+  const TensorQuantization& known = from.quantization;
+  const Index run = from.shape.count({known.axis + 1, from.shape.rank()});
+  const auto channel_of = [&](Index element) { return to_size(element / run) % known.scales.size(); };
+  for (Index axis = 0; axis < to.rank(); ++axis) {
+    const Index inner = to.count({axis + 1, to.rank()});
+    const Index period = std::lcm(run * std::ssize(known.scales), inner * to[axis]);
+    TensorQuantization found{.axis = axis};
+    for (Index index = 0; index < to[axis]; ++index) {
+      found.scales.push_back(known.scales[channel_of(index * inner)]);
+      found.zero_points.push_back(known.zero_points[channel_of(index * inner)]);
+    }
+    bool fits = to[axis] > 1;
+    for (Index element = 0; fits && element < period; element += std::gcd(run, inner)) {
+      const std::size_t own = to_size(element / inner % to[axis]);
+      fits = found.scales[own] == known.scales[channel_of(element)] &&
+             found.zero_points[own] == known.zero_points[channel_of(element)];
+    }
+    if (fits) return found;
+  }
+  return {};
+}
+
+/// The node's output as levels, if it only moves what has been dequantised. Otherwise `no_value`.
+inline ValueId moved_levels(const Rewriter& graph, Builder& b, const Node& node) {
+  const ValueId first = node.inputs.empty() ? no_value : levels_behind(graph, b, node.inputs[0]);
+  if (first == no_value) return no_value;
+  const TensorSpec spec = b.spec(first);
+  if (spec.quantization.is_per_channel()) {
+    if (const auto* transpose = node.operation.as<nodes::Transpose>())
+      return compose::transpose(b, first, compose::extents_of(transpose->order));
+    const auto scales =
+        is_one_of<nodes::Reshape>(node) ? reshaped_scales(spec, b.shape(node.outputs[0])) : std::nullopt;
+    return scales ? b.add(node.operation, {first, node.inputs[1]}, Format{spec.type, *scales}) : no_value;
+  }
+  Values levels;
+  for (Index index = 0; index < moved_inputs(b, node); ++index) {
+    const ValueId part = bytes_behind(graph, b, node.inputs[to_size(index)]);
+    if (part == no_value || b.type(part) != spec.type || b.spec(part).quantization != spec.quantization)
+      return no_value;
+    levels.push_back(part);
+  }
+  return levels.empty() ? no_value : move_levels(b, node, levels);
+}
+
+}  // namespace lapwing::detail

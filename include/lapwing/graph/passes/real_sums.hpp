@@ -1,0 +1,80 @@
+#pragma once
+// Finds what follows a product of bytes in a dynamically quantised model: the zero point's share is taken off the sums,
+// which are then cast to floats, scaled and given a bias.
+
+#include <optional>
+
+#include "lapwing/graph/nodes/real_sums.hpp"
+#include "lapwing/graph/passes/expressions.hpp"
+
+namespace lapwing::detail {
+
+class RealSumsFinder : Expressions {
+ public:
+  using Expressions::Expressions;
+
+  /// A rule for `Rewriter`.
+  static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node) {
+    const RealSumsFinder reader{graph, b};
+    const ValueId output = node.outputs[0];
+    for (const auto& [scaled, bias] : reader.either_way(Arithmetic::add, output)) {
+      const ValueId plain = graph.made_by<nodes::Transpose>(scaled) != nullptr ? graph.operand(scaled) : scaled;
+      if (graph.made_by<nodes::RealSums>(plain) != nullptr && graph.is_private(scaled) && graph.is_private(plain))
+        return reader.with_bias(b, plain, scaled, bias);
+    }
+    for (const auto& [reals, scales] : reader.either_way(Arithmetic::multiply, output)) {
+      if (graph.made_by<nodes::Cast>(reals) != nullptr && b.type(graph.operand(reals)) == ElementType::int32)
+        return reader.scaled(b, graph.operand(reals), scales);
+    }
+    return no_value;
+  }
+
+ private:
+  /// Whether an operand broadcasts to `shape`, and varies along no axis but this one.
+  bool runs_along(ValueId id, const Shape& shape, Index axis) const {
+    const Shape own = values().shape(id).extended_to(shape.rank());
+    return own.rank() == shape.rank() && own.count() == own[axis] && (own[axis] == 1 || own[axis] == shape[axis]);
+  }
+
+  static ValueId per_channel(Builder& b, ValueId id, Index channels) {
+    return compose::broadcast_to(b, compose::reshape(b, id, {b.shape(id).count()}), {channels});
+  }
+
+  ValueId scaled(Builder& b, ValueId sums, ValueId scales) const {
+    const Shape shape = b.shape(sums);
+    const auto* difference = graph().made_by<nodes::Pairwise>(sums);
+    const bool has_offsets =
+        difference != nullptr && difference->pairing == Pairing::subtract && b.shape(graph().operand(sums)) == shape;
+    for (Index axis = shape.rank() - 1; axis >= 0 && has_offsets; --axis) {
+      if (runs_along(graph().operand(sums, 1), shape, axis) && runs_along(scales, shape, axis))
+        return build(b, graph().operand(sums), graph().operand(sums, 1), scales, axis);
+    }
+    for (Index axis = shape.rank() - 1; axis >= 0; --axis) {
+      if (runs_along(scales, shape, axis)) return build(b, sums, b.scalar(ElementType::int32, 0), scales, axis);
+    }
+    return no_value;
+  }
+
+  static ValueId build(Builder& b, ValueId sums, ValueId offsets, ValueId scales, Index axis) {
+    const Index channels = b.shape(sums)[axis];
+    const Values inputs{compose::move_axis(b, sums, axis, -1), per_channel(b, offsets, channels),
+                        per_channel(b, scales, channels), compose::zeros(b, {.shape = {channels}})};
+    return compose::move_axis(b, b.add(nodes::RealSums{}, inputs), -1, axis);
+  }
+
+  /// `scaled` is `plain`, or a transposition of it.
+  ValueId with_bias(Builder& b, ValueId plain, ValueId scaled, ValueId bias) const {
+    const auto* transpose = graph().made_by<nodes::Transpose>(scaled);
+    const Index last = b.rank(plain) - 1;
+    const Index axis =
+        transpose != nullptr ? std::ranges::find(transpose->order, last) - transpose->order.begin() : last;
+    Values inputs = graph().producer(plain)->inputs;
+    ValueId& known = inputs[nodes::RealSums::bias];
+    if (!b.is_constant(bias) || !runs_along(bias, b.shape(scaled), axis)) return no_value;
+    known = compose::add(b, known, per_channel(b, bias, b.shape(plain).channels()));
+    const ValueId y = b.add(nodes::RealSums{}, inputs);
+    return transpose != nullptr ? b.add(*transpose, {y}) : y;
+  }
+};
+
+}  // namespace lapwing::detail
