@@ -32,6 +32,7 @@ class StridedCopy {
     Index rows = planes_.rank() - 1;
     for (Index axis = 0; axis < planes_.rank(); ++axis) rows = planes_[axis].strides[0] == block_ ? axis : rows;
     rows_ = planes_.remove(rows);
+    if (is_narrow()) band_ = 256;
   }
 
   constexpr bool is_identity(Index input_bytes) const { return block_ == input_bytes && bytes_ == input_bytes; }
@@ -42,16 +43,16 @@ class StridedCopy {
   [[gnu::noinline]] void run(const std::byte* input, std::byte* output, Range units) const {
     for (Index unit = units.begin; unit < units.end; ++unit) {
       const Walk::Offsets plane = planes_.offsets_of(unit / bands());
-      const Index row = unit % bands() * band;
+      const Index row = unit % bands() * band_;
       copy_band(input + start_ + plane[0] + row * rows_.strides[0], output + plane[1] + row * rows_.strides[1],
-                smaller(band, rows_.extent - row));
+                smaller(band_, rows_.extent - row));
     }
   }
 
  private:
-  static constexpr Index band = 16;
-
-  constexpr Index bands() const { return ceil_div(rows_.extent, band); }
+  constexpr Index bands() const { return ceil_div(rows_.extent, band_); }
+  /// As when the planes of a picture are interleaved.
+  constexpr bool is_narrow() const { return columns_.extent < 8; }
 
   void copy_band(const std::byte* from, std::byte* to, Index rows) const {
     if (block_ <= 16 && std::has_single_bit(to_size(block_)))
@@ -67,6 +68,14 @@ class StridedCopy {
   void copy_words(const std::byte* from, std::byte* to, Index rows) const {
     const Walk::Axis down = rows_;
     const Walk::Axis across = columns_;
+    if (is_narrow()) {
+      for (Index column = 0; column < across.extent; ++column, from += across.strides[0], to += sizeof(Word)) {
+#pragma GCC unroll 8
+        for (Index row = 0; row < rows; ++row)
+          *as<Word>(to + row * down.strides[1]) = *as<Word>(from + row * down.strides[0]);
+      }
+      return;
+    }
     const Index tile = down.strides[0] == block_ ? 8 : across.extent;
     for (Index left = 0; left < across.extent; left += tile) {
       const Index width = smaller(tile, across.extent - left);
@@ -83,6 +92,7 @@ class StridedCopy {
   Index start_;
   Index block_;  ///< The bytes that are adjacent in both tensors.
   Index bytes_;
+  Index band_ = 16;
   Walk planes_;
   Walk::Axis rows_;
   Walk::Axis columns_;

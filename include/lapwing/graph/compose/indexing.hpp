@@ -43,8 +43,20 @@ inline ValueId gather_nd(Builder& b, ValueId x, ValueId indices, Index batch_axe
 /// With a pairing, updates are joined to what is there, and otherwise replace it.
 inline ValueId scatter_nd(Builder& b, ValueId x, ValueId indices, ValueId updates,
                           std::optional<Pairing> pairing = {}) {
-  const ValueId offsets = locate_blocks(b, b.shape(x), indices, 0);
-  const ValueId rows = flatten(b, x, b.shape(indices).channels());
+  ValueId offsets = locate_blocks(b, b.shape(x), indices, 0);
+  ValueId rows = flatten(b, x, b.shape(indices).channels());
+  if (b.is_constant(offsets) && b.shape(offsets).count() > 0) {
+    // An assignment to a slice is exported as a list of all its elements, whose runs can be longer rows.
+    const Integers places = b.integers(offsets);
+    Index run = std::gcd(b.shape(rows)[0], std::ssize(places));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (i == 0 || places[i] != places[i - 1] + 1) run = std::gcd(run, std::gcd(static_cast<Index>(i), places[i]));
+    }
+    Integers starts;
+    for (std::size_t i = 0; i < places.size(); i += to_size(run)) starts.push_back(places[i] / run);
+    offsets = b.list(starts);
+    rows = reshape(b, rows, {b.shape(rows)[0] / run, b.shape(rows)[1] * run});
+  }
   return reshape(b, b.add(nodes::Scatter{pairing}, {rows, offsets, updates}), b.shape(x));
 }
 

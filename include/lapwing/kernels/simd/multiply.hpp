@@ -33,6 +33,12 @@ template <Finish F, Tile Shape>
   const bool may_miss = output_stride >= 64 && product.width * product.height * output_stride >= 16 << 10;
   const Index lead = may_miss ? 3 * rows * output_stride : 0;
 
+  // By the last tile, as many bytes have been asked for as this pass reads.
+  const Index tiles = ceil_div(product.width * product.height, rows);
+  Lookahead next_weights{
+      reinterpret_cast<std::uintptr_t>(first_weights) + to_size(columns.size() * product.layout->column_bytes()),
+      to_size(ceil_div(4 * panel, larger<Index>(1, tiles)))};
+
   for (TileWalk<rows> walk{product}; !walk.done();) {
     TilePixels<const Byte> inputs;
     Destinations to;
@@ -72,7 +78,7 @@ template <Finish F, Tile Shape>
         for (Index i = 0; i < rows * vectors; ++i)
           sums[i / vectors][i % vectors] += truncated(whole_sums[i / vectors][i % vectors]);
       } else {
-        sum_tile<byte_weights>(product, inputs.first, offsets, weights, sums);
+        sum_tile<byte_weights>(product, inputs.first, offsets, weights, next_weights, sums);
       }
       if constexpr (byte_weights) {
         if (product.weight_zero_point != 0) {

@@ -27,10 +27,22 @@ inline namespace LAPWING_ISA {
   return static_cast<std::int32_t>(std::int64_t{sum_lanes(sum)} * -product.weight_zero_point);
 }
 
+/// Asks for the weights that come next, a little in each step. Otherwise the first tile would wait for them to arrive
+/// from memory, which would then lie idle during all the others.
+struct Lookahead {
+  std::uintptr_t next = 0;
+  std::uintptr_t step = 0;
+
+  [[gnu::always_inline]] void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);  // NOLINT(*-int-to-ptr)
+    next += step;
+  }
+};
+
 /// Lanes across columns: each input word is repeated, and meets `Vectors` vectors of weights.
 template <bool ByteWeights, Vector V, Index Rows, Index Vectors>
 [[gnu::always_inline]] inline void sum_tile(const Product& product, const Byte* window, const Index (&offsets)[Rows],
-                                            const Byte*& weights, V (&sums)[Rows][Vectors]) {
+                                            const Byte*& weights, Lookahead& ahead, V (&sums)[Rows][Vectors]) {
   constexpr bool widens = ByteWeights && std::same_as<V, Ints> && target.dot == IntegerDot::pairs;
   constexpr Index step = widens ? vector_bytes / 2 : vector_bytes;
 
@@ -60,6 +72,7 @@ template <bool ByteWeights, Vector V, Index Rows, Index Vectors>
               }
             }
           }
+          if constexpr (std::same_as<V, Floats> && Rows > 1 && Vectors > 1) ahead.advance();
           weights += Vectors * step;
           run += 4;
           keep_in_register(run);
