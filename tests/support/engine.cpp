@@ -24,3 +24,12 @@ std::vector<std::string> test::tflite_operators() {
   for (const detail::tflite::Builtin& builtin : detail::tflite::builtins()) names.emplace_back(builtin.name);
   return names;
 }
+
+std::vector<std::pair<std::string, std::vector<std::string>>> test::onnx_operators() {
+  std::vector<std::pair<std::string, std::vector<std::string>>> table;
+  for (const detail::onnx::Family& family : detail::onnx::families) {
+    table.push_back({std::string{family.title}, {}});
+    for (const detail::onnx::Operator& member : family.members) table.back().second.emplace_back(member.name);
+  }
+  return table;
+}

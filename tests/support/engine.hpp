@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lapwing/backends/any_backend.hpp"
@@ -26,5 +27,8 @@ lapwing::HostResult<lapwing::Session> session_of(lapwing::Graph graph, lapwing::
 
 /// The names of the builtin operators that the TFLite importer translates.
 std::vector<std::string> tflite_operators();
+
+/// The ONNX importer's table: each family's title, and its operators.
+std::vector<std::pair<std::string, std::vector<std::string>>> onnx_operators();
 
 }  // namespace test

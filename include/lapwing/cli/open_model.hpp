@@ -154,6 +154,12 @@ class OpenModel {
   /// A node objects far from the cause if an input was given a shape that the model was not made for.
   Diagnostics with_shape_advice(Diagnostics problems) {
     if (problems.kind() != ErrorKind::invalid) return problems;
+    for (const Value& input : declared_) {
+      const auto names_it = [&](const InputShape& given) { return given.name == input.name; };
+      if (input.free_axes != 0 && std::ranges::none_of(options_.shapes, names_it))
+        problems.add(ErrorKind::invalid, join(described(input), " was taken as ", input.spec.shape,
+                                              "; --shape or --input sets its free dimensions"));
+    }
     for (const InputShape& given : options_.shapes) {
       const HostResult<Index> port = guarded([&] { return find_port(ports_, given.name, "input"); });
       if (!port) continue;

@@ -29,6 +29,8 @@ class Diagnostics {
   Diagnostics(ErrorKind kind, std::string message) { add(kind, std::move(message)); }
 
   void add(ErrorKind kind, std::string message) {
+    // One in a name from a file would end the text there.
+    std::ranges::replace(message, '\0', '?');
     text_ += (items_.empty() ? "" : "\n") + message;
     items_.push_back({kind, std::move(message)});
   }

@@ -72,7 +72,8 @@ class RunningLoop final : public DeferredNode {
     require(node.outputs.size() >= node.inputs.size() && body.inputs.size() == node.inputs.size() &&
                 body.outputs.size() == node.outputs.size() && condition.outputs.size() == 1,
             "a loop and its body need an output for each input, and its condition needs one");
-    stacks_.resize(node.outputs.size() - node.inputs.size());
+    for (std::size_t index = node.inputs.size(); index < node.outputs.size(); ++index)
+      stacks_.push_back({nodes::empty_stack(body, index)});
   }
 
   void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
@@ -81,8 +82,7 @@ class RunningLoop final : public DeferredNode {
       arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])]};
       if (is_passed_on(index) && !input.is_state()) arguments_[index].constant = input.constant;
     }
-    for (std::size_t index = 0; index < stacks_.size(); ++index)
-      stacks_[index].spec = nodes::empty_stack(body_graph_, arguments_.size() + index);
+    for (Stack& stack : stacks_) stack.spec = stack.empty;
     for (Index trip = 0; holds(budget); ++trip) {
       if (trip >= budget.limits().loop_trips)
         fail(ErrorKind::limit, "the loop exceeds the limit of ", budget.limits().loop_trips, " trips");
@@ -117,15 +117,18 @@ class RunningLoop final : public DeferredNode {
 
   /// One item from each trip so far.
   struct Stack {
-    TensorSpec spec;
+    TensorSpec empty;
+    TensorSpec spec = {};
     HeapStorage storage{1};
 
     void push(const AnyView& item, const Limits& limits) {
       const Index used = spec.bytes();
-      require(item.spec().shape.rank() < max_rank, "items of shape ", item.spec().shape, " have too many axes to stack");
+      require(item.spec().shape.rank() < max_rank, "items of shape ", item.spec().shape,
+              " have too many axes to stack");
       const Shape one = item.spec().shape.extended_to(item.spec().shape.rank() + 1);
       require(spec.shape[0] == 0 || (spec.shape.with(0, 1) == one && spec.type == item.spec().type),
-              "an item of ", to_string(item.spec()), " cannot be stacked on ", to_string(spec));
+              "an item of shape ", item.spec().shape, " cannot be stacked on ", spec.shape, " ", spec.type,
+              " elements");
       spec = {item.spec().type, one.with(0, spec.shape[0] + 1), item.spec().quantization};
       check_size(spec, limits);
       if (storage.size() < spec.bytes()) {

@@ -24,15 +24,19 @@ class SequencePairing {
     for (NodeProto& node : std::exchange(graph.nodes, {})) {
       note_outputs(node);
       if (node.type == "Identity" && is_sequence(node.inputs, 0) && node.outputs.size() == 1) {
-        graph.nodes.push_back({node.name, node.type, {table_of(node.inputs[0])}, {table_of(node.outputs[0])}, {}, node.opset});
+        graph.nodes.push_back(
+            {node.name, node.type, {table_of(node.inputs[0])}, {table_of(node.outputs[0])}, {}, node.opset});
       } else {
         pair(node.inputs);
         pair(node.outputs);
       }
       graph.nodes.push_back(std::move(node));
     }
-    // The model's own outputs cannot be sequences, and are refused as the file lists them.
-    if (!is_main) pair(graph.outputs);
+    if (!is_main) return pair(graph.outputs);
+    // The model's own outputs cannot be sequences, whatever the file says that they are.
+    for (ValueInfo& output : graph.outputs) {
+      if (known_.contains(output.name)) output.other_kind = "sequences";
+    }
   }
 
  private:
@@ -40,7 +44,9 @@ class SequencePairing {
   static std::string& name_in(std::string& name) { return name; }
   static std::string& name_in(ValueInfo& port) { return port.name; }
 
-  bool is_sequence(const Names& names, std::size_t index) const { return index < names.size() && known_.contains(names[index]); }
+  bool is_sequence(const Names& names, std::size_t index) const {
+    return index < names.size() && known_.contains(names[index]);
+  }
 
   template <class Entry>
   requires std::same_as<Entry, std::string> || std::same_as<Entry, ValueInfo>
@@ -60,9 +66,10 @@ class SequencePairing {
   }
 
   void note_outputs(NodeProto& node) {
-    constexpr std::string_view makers[] = {"SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert",
-                                           "SequenceMap", "SplitToSequence"};
-    if (std::ranges::count(makers, node.type) > 0 || (node.type == "Identity" && is_sequence(node.inputs, 0))) note(node, 0);
+    constexpr std::string_view makers[] = {"SequenceConstruct", "SequenceEmpty", "SequenceErase",
+                                           "SequenceInsert",    "SequenceMap",   "SplitToSequence"};
+    if (std::ranges::count(makers, node.type) > 0 || (node.type == "Identity" && is_sequence(node.inputs, 0)))
+      note(node, 0);
     for (const auto& [name, attribute] : node.attributes) {
       if (!attribute->graph) continue;
       GraphProto& body = *attribute->graph;

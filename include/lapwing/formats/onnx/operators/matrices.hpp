@@ -13,7 +13,6 @@ namespace lapwing::detail::onnx {
 inline Results op_mat_mul(Builder& b, const Op& op) { return matrix_product(b, op[0], op[1]); }
 
 inline Results op_gemm(Builder& b, const Op& op) {
-  
   const Shape right = shape_of_rank(b, op[1], 2, "B");
   const ValueId x = op.flag("transA") && b.rank(op[0]) > 1 ? move_axis(b, op[0], -1, -2) : op[0];
   const bool transposed = op.flag("transB");
@@ -21,7 +20,8 @@ inline Results op_gemm(Builder& b, const Op& op) {
   const double alpha = op.real("alpha", 1);
   const double beta = op.real("beta", 1);
   const ValueId addend = op.has(2) && beta != 0 ? times(b, op[2], beta) : no_value;
-  const bool is_bias = addend != no_value && b.shape(addend).count() == columns && b.shape(addend).channels() == columns;
+  const bool is_bias =
+      addend != no_value && b.shape(addend).count() == columns && b.shape(addend).channels() == columns;
   if (is_bias && alpha == 1 && is_float32(b, x) && right.count() > 0 && b.rank(addend) <= b.rank(x))
     return fully_connected(b, x, op[1], addend, {.keep_axes = true, .transposed = !transposed});
   return add(b, times(b, matrix_product(b, x, op[1], transposed), alpha), addend);
@@ -65,7 +65,8 @@ inline double determinant(double* matrix, Index size) {
 inline Results op_det(Builder& b, const Op& op) {
   const TensorSpec input = b.spec(op[0]);
   const Index size = input.shape.channels();
-  require(is_real(input.type) && input.shape[b.axis(op[0], -2)] == size, "it needs square matrices of reals, not ", to_string(input));
+  require(is_real(input.type) && input.shape[b.axis(op[0], -2)] == size, "it needs square matrices of reals, not ",
+          to_string(input));
   const Shape output = shape_from({input.shape.begin(), input.shape.end() - 2});
   const auto run = [type = input.type, size](const Call& call) {
     for (Index item = call.slice.units.begin; item < call.slice.units.end; ++item) {
@@ -81,8 +82,9 @@ inline Results op_det(Builder& b, const Op& op) {
 inline constexpr Operator matrix_operators[] = {
     {"Det", 1, 1, op_det},
     {"Einsum", 1, any_number, op_einsum, "equation", Precision::widened},
-    {"GroupedMatMul", 3, 4, op_grouped_mat_mul, "transB", Precision::widened},
+
     {"Gemm", 2, 3, op_gemm, "alpha beta transA transB", Precision::widened},
+    {"GroupedMatMul", 3, 4, op_grouped_mat_mul, "transB", Precision::widened},
     {"MatMul", 2, 2, op_mat_mul, "", Precision::widened},
 };
 

@@ -1,0 +1,72 @@
+// ONNX through the program: its inputs, its exit codes, and the way from a model to constant arrays.
+
+#include <doctest/doctest.h>
+
+#include <string>
+#include <vector>
+
+#include "codegen/tools.hpp"
+#include "support/onnx_writer.hpp"
+
+using namespace test::onnx;
+using test::contains;
+
+namespace {
+
+/// As PyTorch exports a convolution, a batch normalisation, a pooling and a linear layer.
+std::string classifier() {
+  return model(input("x", {-1, 1, -1, -1}) + floats("w", {2, 1, 2, 2}, {1, 0, 0, 1, 0, -1, -1, 0}) +
+               floats("scale", {2}, {2, 1}) + floats("shift", {2}, {1, 9}) + floats("mean", {2}, {0, 0}) +
+               floats("variance", {2}, {1, 1}) + floats("dense", {2, 2}, {1, 10, 100, 0}) +
+               floats("bias", {2}, {0.5F, 0}) + node("Conv", {"x", "w"}, {"a"}) +
+               node("BatchNormalization", {"a", "scale", "shift", "mean", "variance"}, {"b"}, with_real("epsilon", 0)) +
+               node("Relu", {"b"}, {"c"}) + node("GlobalAveragePool", {"c"}, {"d"}) + node("Flatten", {"d"}, {"e"}) +
+               node("Gemm", {"e", "dense", "bias"}, {"y"}, with_integer("transB", 1)) + output("y"));
+}
+
+// On 1 to 6 as 2x3, the channels are {13, 17} and {3, 1}, whose means are 15 and 2.
+constexpr const char* classes = "35.5 1500";
+
+}  // namespace
+
+TEST_CASE("a TensorProto file is an input, and sets the free dimensions") {
+  const test::Folder folder;
+  const std::string net = folder.write("net.onnx", classifier());
+  const std::string pixels = tensor("x", float32, {1, 1, 2, 3}, field(9, raw(std::vector<float>{1, 2, 3, 4, 5, 6})));
+  const test::Outcome outcome = test::lapwing_program({"run", net, "--input", folder.write("input_0.pb", pixels)});
+  REQUIRE_SUCCESS(outcome);
+  CHECK(contains(outcome.out, classes));
+  CHECK_REFUSED(2, "truncated", {"run", net, "--input", folder.write("cut.pb", pixels.substr(0, 20))});
+  CHECK_REFUSED(2, "--shape or --input sets its free dimensions", {"run", net});
+
+  const std::string any_rank = field(11, field(1, "x") + field(2, field(1, integers(1, {float32}))));
+  const std::string shape = folder.write("shape.onnx", model(any_rank + node("Shape", {"x"}, {"y"}) + output("y")));
+  CHECK(contains(test::lapwing_program({"run", shape, "--input", folder / "input_0.pb"}).out, "1 1 2 3"));
+}
+
+TEST_CASE("an ONNX model goes straight to constant arrays, and a wrong file gives an error") {
+  const test::Folder folder;
+  const std::string net = folder.write("net.onnx", classifier());
+  REQUIRE_SUCCESS(
+      test::lapwing_program({"export", net, "--shape", "x=1,1,2,3", "--namespace", "net", "-o", folder / "net.hpp"}));
+  folder.write("main.cpp", R"(#include "net.hpp"
+#include <cstdio>
+static net::Network<> network;
+int main() {
+  for (int i = 0; i < 6; ++i) network.input().data()[i] = static_cast<float>(i + 1);
+  network.run();
+  std::printf("%g %g", static_cast<double>(network.output().data()[0]), static_cast<double>(network.output().data()[1]));
+}
+)");
+  const test::Outcome outcome =
+      test::shell(folder, {LAPWING_CXX, test::strict_flags, "main.cpp -o main && ./main && nm -uC main"});
+  REQUIRE_SUCCESS(outcome);
+  CHECK(outcome.out.starts_with(classes));
+  for (const char* allocator : {"operator new", "alloc"}) CHECK_FALSE(contains(outcome.out, allocator));
+
+  CHECK_REFUSED(2, "truncated",
+                {"export", folder.write("cut.onnx", classifier().substr(0, 99)), "-o", folder / "cut.hpp"});
+  const std::string unknown = model(input("x", {1}) + node("Unknown", {"x"}, {"y"}) + output("y"));
+  CHECK_REFUSED(3, "Unknown 'y'", {"export", folder.write("unknown.onnx", unknown), "-o", folder / "cut.hpp"});
+  CHECK(test::read_text(folder / "cut.hpp").empty());
+}

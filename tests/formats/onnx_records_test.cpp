@@ -1,0 +1,151 @@
+// Every ONNX operator against what ONNX Runtime computed: see onnx/record.py.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <random>
+#include <set>
+#include <sstream>
+
+#include "lapwing/graph/elements.hpp"
+#include "lapwing/io/tensor_proto.hpp"
+#include "support/backends.hpp"
+#include "support/engine.hpp"
+#include "support/files.hpp"
+
+using namespace lapwing;
+
+namespace {
+
+struct Record {
+  std::string name;
+  std::vector<std::byte> model;
+  std::vector<AnyTensor> inputs;
+  std::vector<AnyTensor> outputs;
+};
+
+std::vector<Record> records() {
+  const char* wider = std::getenv("LAPWING_ONNX_RECORDS");
+  const std::string file =
+      test::read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/onnx/records.bin");
+  std::vector<Record> list;
+  for (detail::ProtoReader entry{test::bytes_of(file)}; entry.next();) {
+    Record& record = list.emplace_back();
+    for (detail::ProtoReader part{entry.bytes()}; part.next();) {
+      if (part.number() == 1) record.name = part.text();
+      if (part.number() == 2) record.model.assign(part.bytes().begin(), part.bytes().end());
+      if (part.number() > 2)
+        (part.number() == 3 ? record.inputs : record.outputs).push_back(detail::parse_tensor_proto(part.bytes()));
+    }
+  }
+  return list;
+}
+
+/// Throws what goes wrong. Inputs that a damaged model has changed stay zero.
+Session run(const Record& record, const Dispatch& kernels, SessionOptions options = {}) {
+  Graph graph = test::decode_graph(record.model, options.limits).value();
+  const Subgraph& main = graph.subgraphs[0];
+  const std::size_t inputs = std::min(main.inputs.size(), record.inputs.size());
+  for (std::size_t index = 0; index < inputs; ++index) {
+    const Value& input = main.value(main.inputs[index]);
+    if (input.free_axes != 0) options.shapes.push_back({input.name, record.inputs[index].spec().shape});
+  }
+  Session session = test::session_of(std::move(graph), kernels, std::move(options)).value();
+  for (std::size_t index = 0; index < inputs; ++index) {
+    const AnyView input = session.input(static_cast<Index>(index));
+    if (input.spec() == record.inputs[index].spec())
+      std::ranges::copy(record.inputs[index].bytes(), input.bytes().begin());
+  }
+  session.run().value();
+  return session;
+}
+
+/// Integers must be equal, and floats as near as another order of summation leaves them.
+void check_outputs(Session& session, const Record& record) {
+  REQUIRE(session.outputs().size() == record.outputs.size());
+  for (Index index = 0; const AnyTensor& expected : record.outputs) {
+    const AnyView output = session.output(index++);
+    REQUIRE(to_string(output.spec()) == to_string(expected.spec()));
+    const ElementType type = expected.spec().type;
+    Index wrong = 0;
+    for (Index element = 0; element < expected.spec().shape.count(); ++element) {
+      const auto got = detail::wide_at<double>(type, output.bytes().data(), element);
+      const auto wanted = detail::wide_at<double>(type, expected.bytes().data(), element);
+      const bool is_near = detail::is_real(type) && std::fabs(got - wanted) <= 2e-5 * (1 + std::fabs(wanted));
+      wrong += got == wanted || is_near || (std::isnan(got) && std::isnan(wanted)) ? 0 : 1;
+    }
+    CHECK_MESSAGE(wrong == 0, "output ", index - 1);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("ONNX operators give ONNX Runtime's results") {
+  const std::vector<Dispatch> kernels = test::all_kernels();
+  for (Index number = 0; const Record& record : records()) {
+    INFO("record ", number, ": ", record.name);
+    Session plain = run(record, kernels.front(), {.fuse = false});
+    check_outputs(plain, record);
+    Session fused = run(record, kernels.back());
+    check_outputs(fused, record);
+    // A second run uses what the first one planned.
+    fused.run().value();
+    check_outputs(fused, record);
+    ++number;
+  }
+}
+
+TEST_CASE("every ONNX operator has a record, unless it is random or quantised") {
+  std::set<std::string> recorded;
+  for (const Record& record : records()) {
+    std::istringstream names{record.name};
+    for (std::string name; names >> name;) recorded.insert(name);
+  }
+  for (const auto& [family, names] : test::onnx_operators()) {
+    if (family == "Random" || family.starts_with("Quantis")) continue;
+    for (const std::string& name : names) CHECK_MESSAGE(recorded.contains(name), name);
+  }
+}
+
+TEST_CASE("the manual lists the ONNX importer's table") {
+  const std::string page = test::read_text(LAPWING_SOURCE_DIR "/docs/onnx.md");
+  std::string table = "| Family | Operators |\n|---|---|\n";
+  for (const auto& [family, names] : test::onnx_operators()) {
+    table.append("| ").append(family).append(" |");
+    for (const std::string& name : names) table.append(&name == names.data() ? " `" : ", `").append(name).append("`");
+    table += " |\n";
+  }
+  CHECK_MESSAGE(test::contains(page, table + "\n"), "docs/onnx.md should have:\n", table);
+}
+
+TEST_CASE("an ONNX model with a changed byte runs or is refused") {
+  const char* more = std::getenv("LAPWING_MUTATIONS");
+  const int mutations = more != nullptr ? std::stoi(more) : 6;
+  // Low enough that whatever passes is quick to run.
+  const Limits limits{.nodes = 500, .tensor_bytes = 1 << 17, .loop_trips = 20};
+  std::mt19937 random{1};
+  Index ran = 0;
+  Index refused = 0;
+  for (Record& record : records()) {
+    for (int count = 0; count < mutations; ++count) {
+      // The numbers that steer an operator are in its inputs as often as in its attributes.
+      const std::size_t part = random() % (3 * record.inputs.size() + 1);
+      const std::span<std::byte> bytes = part < record.inputs.size() ? record.inputs[part].bytes() : record.model;
+      if (bytes.empty()) continue;
+      std::byte& victim = bytes[random() % bytes.size()];
+      const std::byte original = victim;
+      const unsigned changes[] = {
+          0, 1, 0x7F, 0xFF, std::to_integer<unsigned>(original) + 1, static_cast<unsigned>(random())};
+      victim = static_cast<std::byte>(changes[random() % std::size(changes)]);
+      INFO(record.name, ", part ", part, ", byte ", &victim - bytes.data(), " as ", std::to_integer<int>(victim));
+      const HostResult<> result = detail::guarded([&] { run(record, {}, {.limits = limits}); });
+      ++(result ? ran : refused);
+      CHECK((result || std::string_view{result.error().message()}.size() > 10));
+      victim = original;
+    }
+  }
+  CHECK(ran > refused / 10);
+  CHECK(refused > ran / 10);
+}
