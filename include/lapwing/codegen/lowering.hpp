@@ -50,6 +50,7 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
     spec.shape = given.shape;
     check_size(spec, options.limits);
   }
+  entry.model.is_exported = true;
   Inference{graph, entry.model, budget}.infer_all();
 
   PerValue<bool> deferred{graph};

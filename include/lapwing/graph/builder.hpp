@@ -28,6 +28,7 @@ struct ModelContext {
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
   std::vector<Value> variables = {};
+  bool is_exported = false;  ///< Composites then avoid the nodes that only a host has, where they can.
 };
 
 /// Gives a constant that lies at an odd address in its file a copy that can be read as elements.

@@ -162,6 +162,8 @@ class RunningLoop final : public DeferredNode {
     Carried& carried = carried_[index];
     std::swap(carried.current, carried.next);
     std::swap(carried.spec, carried.next_spec);
+    // Now, so that the next run need not.
+    if (carried.next.size() < carried.current.size()) carried.next = HeapStorage::uninitialized(carried.current.size());
     arguments_[index] = {&carried.spec, carried.current.data()};
   }
 

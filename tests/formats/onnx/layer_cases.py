@@ -143,6 +143,12 @@ def recurrent(m: Maker) -> Iterator[Case]:
                 operands += [m.maybe(m.reals(ways, 2, 2)), m.maybe(m.weights(ways, 6))]
                 stated["input_forget"] = m.between(0, 1)
             yield m.node(op, *operands, **stated, outputs=3 if op == "LSTM" else 2)
+        # As PyTorch exports it, which is one node.
+        items, units = m.several(2, 1, 5)
+        operands = [m.reals(4, items, 2), m.weights(2, gates * units, 2), m.weights(2, gates * units, units)]
+        operands += [m.weights(2, 2 * gates * units), None, *m.reals(2 if op == "LSTM" else 1, 2, items, units)]
+        stated = {"direction": "bidirectional", "hidden_size": units, "linear_before_reset": 1 if op == "GRU" else None}
+        yield m.node(op, *operands, **stated, outputs=3 if op == "LSTM" else 2)
 
 
 def attention(m: Maker) -> Iterator[Case]:

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/model.hpp"
-#include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/graph/compose/layers.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -148,26 +148,12 @@ inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == 
 
 inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
 inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
-inline ValueId channels_last(Builder& b, ValueId x) { return move_axis(b, x, 1, -1); }
-inline ValueId channels_first(Builder& b, ValueId x) { return move_axis(b, x, -1, 1); }
 
 /// Extents that the model gives. No product of them overflows.
 inline Shape stated_shape(const Builder& b, const Integers& extents) {
   const Shape shape = shape_from(extents);
   check_size({ElementType::uint8, shape}, b.model().limits);
   return shape;
-}
-
-/// From `first` up to `end`.
-inline Integers axes_between(Index first, Index end) {
-  Integers axes;
-  for (Index axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
-
-/// A vector, shaped so that it broadcasts along one axis of `rank`.
-inline ValueId along(Builder& b, ValueId vector, Index axis, Index rank) {
-  return reshape(b, vector, Shape{}.extended_to(rank - axis).with(0, b.shape(vector).count()));
 }
 
 inline Shape shape_of_rank(const Builder& b, ValueId x, Index rank, const char* role) {

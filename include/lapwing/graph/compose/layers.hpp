@@ -23,9 +23,14 @@ inline ValueId along(Builder& b, ValueId vector, Index axis, Index rank) {
   return reshape(b, vector, Shape{}.extended_to(rank - axis).with(0, b.shape(vector).count()));
 }
 
-/// Channels are first in the input, the weights and the result. Over 2 axes the weights are packed as they lie.
+/// Channels are first in the input, the weights and the result. Over 1 or 2 axes the weights are packed as they lie.
 inline ValueId planar_convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
                                   std::span<const AxisWindow> window, const std::optional<Format>& format = {}) {
+  if (window.size() == 1) {
+    const AxisWindow flat[] = {{}, window[0]};
+    const ValueId taps = relabel(b, unsqueeze(b, weights, {2}), b.spec(weights).quantization);
+    return squeeze(b, planar_convolution(b, unsqueeze(b, x, {2}), taps, bias, flat, format), {2});
+  }
   x = channels_last(b, x);
   if (window.size() != 2) return channels_first(b, convolution(b, x, channels_last(b, weights), bias, window, format));
   const nodes::Convolution layer{.options = window_of(window[0], window[1]), .planar = true};

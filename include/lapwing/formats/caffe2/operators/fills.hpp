@@ -4,13 +4,12 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
-#include <numbers>
-#include <random>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "lapwing/formats/caffe2/op.hpp"
+#include "lapwing/graph/compose/noise.hpp"
 
 namespace lapwing::detail::caffe2 {
 
@@ -64,39 +63,18 @@ inline Values constant_fill(Builder& b, const Op& op) {
   return {broadcast_to(b, element, filled_shape(b, op))};
 }
 
-/// Numbers that depend only on the name of the blob that they are for, with any standard library.
-class Draws {
- public:
-  explicit Draws(const std::string& name) : seed_(name.begin(), name.end()), engine_(seed_) {}
-
-  double uniform() { return (static_cast<double>(engine_()) + 0.5) * 0x1p-32; }
-  double normal() {
-    const double radius = std::sqrt(-2 * std::log(uniform()));
-    return radius * std::cos(2 * std::numbers::pi * uniform());
-  }
-
- private:
-  std::seed_seq seed_;
-  std::mt19937 engine_;
-};
-
-/// `offset + factor * draw`.
-inline ValueId drawn(Builder& b, const Op& op, const Shape& shape, double (Draws::*draw)(), double offset,
-                     double factor) {
-  return b.constant({ElementType::float32, shape}, [&](std::byte* bytes) {
-    Draws draws{op.outputs[0]};
-    for (float& element : std::span{as<float>(bytes), to_size(shape.count())})
-      element = converted<float>(offset + factor * (draws.*draw)());
-  });
+/// The numbers depend only on the name of the blob that they are for.
+inline ValueId drawn(Builder& b, const Op& op, const Shape& shape, const Distribution& distribution) {
+  return noise(b, {ElementType::float32, shape}, distribution, op.outputs[0]);
 }
 
 inline Values uniform_fill(Builder& b, const Op& op) {
   const double low = op.real("min", 0);
-  return {drawn(b, op, filled_shape(b, op), &Draws::uniform, low, op.real("max", 1) - low)};
+  return {drawn(b, op, filled_shape(b, op), {false, low, op.real("max", 1) - low})};
 }
 
 inline Values gaussian_fill(Builder& b, const Op& op) {
-  return {drawn(b, op, filled_shape(b, op), &Draws::normal, op.real("mean", 0), op.real("std", 1))};
+  return {drawn(b, op, filled_shape(b, op), {true, op.real("mean", 0), op.real("std", 1)})};
 }
 
 /// The elements for each index of an axis.
@@ -108,12 +86,12 @@ inline double fan(const Shape& shape, Index axis) {
 inline Values xavier_fill(Builder& b, const Op& op) {
   const Shape shape = filled_shape(b, op);
   const double bound = std::sqrt(3 / fan(shape, 0));
-  return {drawn(b, op, shape, &Draws::uniform, -bound, 2 * bound)};
+  return {drawn(b, op, shape, {false, -bound, 2 * bound})};
 }
 
 inline Values msra_fill(Builder& b, const Op& op) {
   const Shape shape = filled_shape(b, op);
-  return {drawn(b, op, shape, &Draws::normal, 0, std::sqrt(2 / fan(shape, 1)))};
+  return {drawn(b, op, shape, {true, 0, std::sqrt(2 / fan(shape, 1))})};
 }
 
 inline constexpr Operator fill_operators[] = {

@@ -73,7 +73,7 @@ inline Values stylizer_preprocess(Builder& b, const Op& op) {
   const ValueId colours = cast(b, slice(b, op[0], 3, 0, 3), ElementType::float32);
   const Index period = op.integer("noise_size", 491);
   require(period > 0, "noise_size must be positive");
-  const ValueId cycle = drawn(b, op, {period}, &Draws::normal, 0, op.real("noise_std", 10));
+  const ValueId cycle = drawn(b, op, {period}, {true, 0, op.real("noise_std", 10)});
   const Index count = shape.with(0, 1).count();
   const ValueId noise = reshape(b, slice(b, tile(b, cycle, {ceil_div(count, period)}), 0, 0, count), shape.with(0, 1));
   return {channels_first(b, add(b, colours, subtract(b, noise, reshape(b, op[1], {3}))))};

@@ -1,28 +1,12 @@
 #pragma once
 // Convolution and its transpose. Each runs with channels last, between transposes that a pass cancels.
 
-#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/window.hpp"
 
 namespace lapwing::detail::onnx {
-
-/// Channels are first in the input, the weights and the result. Over 1 or 2 axes the weights are packed as they lie.
-inline ValueId planar_convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
-                                  const std::vector<AxisWindow>& window, const std::optional<Format>& format = {}) {
-  x = channels_last(b, x);
-  if (window.size() > 2) return channels_first(b, convolution(b, x, channels_last(b, weights), bias, window, format));
-  const bool is_line = window.size() == 1;
-  if (is_line) {
-    x = unsqueeze(b, x, {1});
-    weights = relabel(b, unsqueeze(b, weights, {2}), b.spec(weights).quantization);
-  }
-  const nodes::Convolution layer{.options = window_of(is_line ? AxisWindow{} : window[0], window.back()),
-                                 .planar = true};
-  const ValueId y = b.add(layer, {x, weights, bias}, format);
-  return channels_first(b, is_line ? squeeze(b, y, {1}) : y);
-}
 
 /// Checks the operands against the attributes.
 inline std::vector<AxisWindow> convolution_window(const Builder& b, const Op& op, ValueId x, ValueId weights) {
@@ -63,17 +47,6 @@ inline std::vector<AxisWindow> transposed_window(const Op& op, const Integers& e
   return window;
 }
 
-/// From [input][output of the group][taps...] to [output][taps...][input of the group].
-inline ValueId transposed_weights(Builder& b, ValueId weights, Index groups) {
-  const Shape shape = b.shape(weights);
-  require(groups > 0 && shape[0] % groups == 0, "weights of shape ", shape, " cannot form ", groups, " groups");
-  const ValueId grouped = reshape(b, weights, {groups, shape[0] / groups, shape.count({1, shape.rank()})});
-  Integers wanted = spatial_extents(b, weights);
-  wanted.insert(wanted.begin(), groups * shape[1]);
-  wanted.push_back(shape[0] / groups);
-  return reshape(b, transpose(b, grouped, {0, 2, 1}), shape_from(wanted));
-}
-
 inline Results op_conv_transpose(Builder& b, const Op& op) {
   const std::vector<AxisWindow> window = transposed_window(op, spatial_extents(b, op[0]), spatial_extents(b, op[1]));
   require(b.shape(op[0])[1] == b.shape(op[1])[0], "weights of shape ", b.shape(op[1]), " do not fit an input of shape ",
@@ -101,7 +74,9 @@ inline Results op_causal_conv(Builder& b, const Op& op) {
   const Shape history = stated_shape(b, {input[0], input[1], (taps - 1) * dilation});
   if (op.has(3)) require_shape(b, op[3], history, "the state");
   const ValueId samples = op.has(3) ? concatenate(b, {op[3], op[0]}, 2) : pad(b, op[0], {0, 0, history[2]}, {0, 0, 0});
-  ValueId y = input.count() == 0 ? op[0] : planar_convolution(b, samples, op[1], op.optional(2), {{.dilation = dilation}});
+  ValueId y = input.count() == 0 ? op[0]
+                                 : planar_convolution(b, samples, op[1], op.optional(2),
+                                                      std::vector<AxisWindow>{{.dilation = dilation}});
   if (op.text("activation", "none") != "none") y = unary(b, Function::swish, y);
   return {y, slice(b, samples, 2, input[2], history[2])};
 }

@@ -47,13 +47,14 @@ inline Results op_fused_mat_mul(Builder& b, const Op& op) {
   return times(b, matrix_product(b, x, batched(op[1], "transBatchB"), op.flag("transB")), op.real("alpha", 1));
 }
 
-/// The outputs after the first are the statistics, and the sum.
+/// The outputs after the first are the moments of the sum, which only training reads, and the sum.
 template <bool Centres>
 Results op_skip_normalization(Builder& b, const Op& op) {
   const ValueId sum = add(b, add(b, op[0], op.optional(Centres ? 4 : 3)), op[1]);
   const nodes::LayerNorm layer{epsilon_of(op, 1e-12), Centres};
-  const Values statistics = op.outputs > 1 ? layer_statistics(b, sum, b.axis(sum, -1), layer) : Values(2, sum);
-  return {standardized(b, sum, b.axis(sum, -1), layer, op[2], Centres ? op.optional(3) : no_value), statistics[0], statistics[1], sum};
+  const Moments found = moments(b, sum, {-1}, static_cast<double>(layer.epsilon));
+  return {standardized(b, sum, b.axis(sum, -1), layer, op[2], Centres ? op.optional(3) : no_value), found.mean,
+          found.inverse_deviation, sum};
 }
 
 inline Results op_embed_normalization(Builder& b, const Op& op) {
@@ -61,7 +62,8 @@ inline Results op_embed_normalization(Builder& b, const Op& op) {
   const ValueId positions = op.has(8) ? gather(b, op[3], op[8], 0) : slice(b, op[3], 0, 0, tokens[1]);
   ValueId sum = add(b, gather(b, op[2], op[0], 0), positions);
   if (op.has(1)) sum = add(b, sum, gather(b, op[4], op[1], 0));
-  const ValueId lengths = op.has(7) ? reduce(b, Pairing::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
+  const ValueId lengths =
+      op.has(7) ? reduce(b, Pairing::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
   return {standardized(b, sum, b.axis(sum, -1), {epsilon_of(op, 1e-12)}, op[5], op[6]), lengths, sum};
 }
 
@@ -71,9 +73,11 @@ inline ValueId masked_attention(Builder& b, const Op& op, const Values& heads, V
   const Index keys = b.shape(heads[1])[2];
   if (mask != no_value) {
     const Index rank = b.rank(mask);
-    require_support(rank == 2 || rank == 3 || b.shape(mask) == Shape{queries[0]}, "a mask of shape ", b.shape(mask), " is unsupported");
-    const ValueId allowed = rank == 1 ? before_length(b, keys, mask)
-                                      : unsqueeze(b, with_number(b, Pairing::greater, mask, 0), rank == 2 ? Integers{1, 2} : Integers{1});
+    require_support(rank == 2 || rank == 3 || b.shape(mask) == Shape{queries[0]}, "a mask of shape ", b.shape(mask),
+                    " is unsupported");
+    const ValueId allowed =
+        rank == 1 ? before_length(b, keys, mask)
+                  : unsqueeze(b, with_number(b, Pairing::greater, mask, 0), rank == 2 ? Integers{1, 2} : Integers{1});
     bias = add(b, bias_where(b, allowed, op.real("mask_filter_value", -10000)), bias);
   }
   if (op.flag("unidirectional")) {
@@ -106,8 +110,10 @@ inline Results op_multi_head_attention(Builder& b, const Op& op) {
     ValueId own = op[part];
     const Index width = b.shape(own).channels();
     // Keys and values that have heads have their bias too.
-    if (op.has(3) && b.rank(own) == 3) own = add(b, own, slice(b, op[3], 0, std::exchange(start, start + width), width));
-    heads.push_back(after_past(b, part > 0 ? op.optional(5 + part) : no_value, split_heads(b, own, op.integer("num_heads"))));
+    if (op.has(3) && b.rank(own) == 3)
+      own = add(b, own, slice(b, op[3], 0, std::exchange(start, start + width), width));
+    heads.push_back(
+        after_past(b, part > 0 ? op.optional(5 + part) : no_value, split_heads(b, own, op.integer("num_heads"))));
   }
   return {masked_attention(b, op, heads, op.optional(4), op.optional(5)), heads[1], heads[2]};
 }
@@ -115,12 +121,14 @@ inline Results op_multi_head_attention(Builder& b, const Op& op) {
 /// One position is where a run of them starts.
 inline Results op_positioned_rotation(Builder& b, const Op& op) {
   const Index pairs = shape_of_rank(b, op[2], 2, "the cosines")[1];
-  const Index count = op.flag("num_heads") ? op.integer("num_heads") : b.shape(op[0]).channels() / larger<Index>(1, 2 * pairs);
+  const Index count =
+      op.flag("num_heads") ? op.integer("num_heads") : b.shape(op[0]).channels() / larger<Index>(1, 2 * pairs);
   const ValueId heads = split_heads(b, op[0], count);
   ValueId positions = op[1];
   if (b.shape(positions).count() == 1)
     positions = add(b, reshape(b, positions, {1, 1}), progression(b, b.type(positions), b.shape(heads)[2]));
-  const ValueId y = rotated(b, heads, gather(b, op[2], positions, 0), gather(b, op[3], positions, 0), op.flag("interleaved"));
+  const ValueId y =
+      rotated(b, heads, gather(b, op[2], positions, 0), gather(b, op[3], positions, 0), op.flag("interleaved"));
   return b.rank(op[0]) == 4 ? y : join_heads(b, y);
 }
 
@@ -131,7 +139,8 @@ inline constexpr Operator microsoft_operators[] = {
      "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes scale unidirectional",
      Precision::single},
     {"com.microsoft.BiasGelu", 2, 2, op_biased<Function::gelu>, "", Precision::widened},
-    {"com.microsoft.EmbedLayerNormalization", 7, 9, op_embed_normalization, "epsilon mask_index_type", Precision::single},
+    {"com.microsoft.EmbedLayerNormalization", 7, 9, op_embed_normalization, "epsilon mask_index_type",
+     Precision::single},
     {"com.microsoft.FastGelu", 1, 2, op_biased<Function::gelu_tanh>, "", Precision::widened},
     {"com.microsoft.FusedConv", 2, 4, op_fused_conv,
      "activation=Relu|LeakyRelu|Clip|HardSigmoid|Sigmoid|Tanh activation_params "
@@ -140,15 +149,18 @@ inline constexpr Operator microsoft_operators[] = {
     {"com.microsoft.FusedGemm", 2, 3, op_fused_gemm,
      "activation=Relu|LeakyRelu|HardSigmoid|Sigmoid|Tanh activation_alpha activation_beta alpha beta transA transB",
      Precision::widened},
-    {"com.microsoft.FusedMatMul", 2, 2, op_fused_mat_mul, "alpha transA transB transBatchA transBatchB", Precision::widened},
+    {"com.microsoft.FusedMatMul", 2, 2, op_fused_mat_mul, "alpha transA transB transBatchA transBatchB",
+     Precision::widened},
     {"com.microsoft.Gelu", 1, 1, op_biased<Function::gelu>, "", Precision::widened},
     {"com.microsoft.GridSample", 2, 2, op_grid_sample, grid_sample_attributes, Precision::single},
-    {"com.microsoft.MultiHeadAttention", 1, 8, op_multi_head_attention, "mask_filter_value num_heads scale unidirectional", Precision::single},
+    {"com.microsoft.MultiHeadAttention", 1, 8, op_multi_head_attention,
+     "mask_filter_value num_heads scale unidirectional", Precision::single},
     {"com.microsoft.QuickGelu", 1, 1, op_quick_gelu, "alpha", Precision::widened},
     {"com.microsoft.RotaryEmbedding", 4, 4, op_positioned_rotation,
      "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale", Precision::widened},
     {"com.microsoft.SkipLayerNormalization", 3, 5, op_skip_normalization<true>, "epsilon", Precision::single},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, op_skip_normalization<false>, "epsilon", Precision::single},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, op_skip_normalization<false>, "epsilon",
+     Precision::single},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -35,22 +35,13 @@ inline float epsilon_of(const Op& op, double fallback = 1e-5) {
   return static_cast<float>(op.real("epsilon", fallback));
 }
 
-/// The mean, and the inverse of the standard deviation.
-inline Values layer_statistics(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer) {
-  const Integers axes = axes_between(axis, b.rank(x));
-  const ValueId centre = mean(b, x, axes, true);
-  const ValueId rest = layer.centres ? subtract(b, x, centre) : x;
-  const ValueId variance = mean(b, multiply(b, rest, rest), axes, true);
-  return {centre, unary(b, Function::rsqrt, plus(b, variance, static_cast<double>(layer.epsilon)))};
-}
-
 inline Results op_layer_normalization(Builder& b, const Op& op) {
   const ValueId x = to_reals(b, op[0]);
   const Index axis = b.axis(x, op.integer("axis", -1));
   const ValueId y = standardized(b, x, axis, {epsilon_of(op)}, to_reals(b, op[1]), to_reals(b, op.optional(2)));
   if (op.outputs == 1) return cast(b, y, b.type(op[0]));
-  const Values statistics = layer_statistics(b, x, axis, {epsilon_of(op)});
-  return {cast(b, y, b.type(op[0])), statistics[0], statistics[1]};
+  const Moments found = moments(b, x, axes_between(axis, b.rank(x)), op.real("epsilon", 1e-5));
+  return {cast(b, y, b.type(op[0])), found.mean, found.inverse_deviation};
 }
 
 inline Results op_rms_normalization(Builder& b, const Op& op) {
@@ -60,15 +51,12 @@ inline Results op_rms_normalization(Builder& b, const Op& op) {
 
 /// The scale and the shift are for each channel, or in opset 18 for each group.
 inline ValueId normalized_groups(Builder& b, const Op& op, Index groups) {
-  const Shape shape = b.shape(op[0]);
-  const Index parts = b.shape(op[1]).count();
-  require(groups > 0 && shape[b.axis(op[0], 1)] % groups == 0, "an input of shape ", shape, " cannot form ", groups,
-          " groups");
-  require(parts == groups || parts == shape[1], "a scale of shape ", b.shape(op[1]), " does not fit ", shape);
-  if (shape.count() == 0) return op[0];
-  const ValueId plain = standardized(b, reshape(b, op[0], {shape[0], groups, -1}), 2, {epsilon_of(op)});
-  const ValueId y = reshape(b, plain, parts == shape[1] ? shape : Shape{shape[0], parts, -1});
-  return reshape(b, add(b, multiply(b, y, along(b, op[1], 1, b.rank(y))), along(b, op[2], 1, b.rank(y))), shape);
+  const Index channels = b.shape(op[0])[b.axis(op[0], 1)];
+  const auto per_channel = [&](ValueId id) {
+    if (b.shape(id).count() != groups || groups == 0) return id;
+    return flat(b, broadcast_to(b, reshape(b, id, {groups, 1}), {groups, channels / groups}));
+  };
+  return group_normalization(b, op[0], groups, op.real("epsilon", 1e-5), per_channel(op[1]), per_channel(op[2]))[0];
 }
 
 inline Results op_group_normalization(Builder& b, const Op& op) {
@@ -106,8 +94,8 @@ inline Results op_lrn(Builder& b, const Op& op) {
 inline constexpr Operator normalization_operators[] = {
     {"BatchNormalization", 5, 5, op_batch_normalization, "epsilon momentum spatial training_mode=0",
      Precision::widened},
-    {"GroupNormalization", 3, 3, op_group_normalization, "epsilon num_groups stash_type", Precision::single},
-    {"InstanceNormalization", 3, 3, op_instance_normalization, "epsilon", Precision::single},
+    {"GroupNormalization", 3, 3, op_group_normalization, "epsilon num_groups stash_type", Precision::widened},
+    {"InstanceNormalization", 3, 3, op_instance_normalization, "epsilon", Precision::widened},
     {"LRN", 1, 1, op_lrn, "alpha beta bias size", Precision::widened},
     {"LayerNormalization", 2, 3, op_layer_normalization, "axis epsilon stash_type=1"},
     {"LpNormalization", 1, 1, op_lp_normalization, "axis p=1|2", Precision::widened},

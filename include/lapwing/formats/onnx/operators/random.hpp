@@ -2,41 +2,25 @@
 // Noise, as speech and image generators ask for. It is drawn when the model is planned, so runs can be repeated and
 // compared, and no run pays for it.
 
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <numbers>
-#include <random>
+#include <string>
 
 #include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/noise.hpp"
 
 namespace lapwing::detail::onnx {
 
-/// The library's distributions differ between compilers, and its engines do not.
-inline ValueId noise(Builder& b, const Op& op, const TensorSpec& spec, bool is_normal) {
-  require_number(spec.type);
-  std::mt19937_64 bits{op.states("seed") ? std::bit_cast<std::uint64_t>(op.real("seed", 0)) : op.serial};
-  const auto uniform = [&] { return static_cast<double>(bits() >> 40) * 0x1p-24; };
-  const double origin = op.real(is_normal ? "mean" : "low", 0);
-  const double width = is_normal ? op.real("scale", 1) : op.real("high", 1) - origin;
-  return b.constant(spec, [&](std::byte* bytes) {
-    for (Index element = 0; element < spec.shape.count(); ++element) {
-      double value = uniform();
-      if (is_normal) value = std::sqrt(-2 * std::log1p(-value)) * std::cos(2 * std::numbers::pi * uniform());
-      value = origin + width * value;
-      store_wide(&value, 1, spec.type, bytes, element);
-    }
-  });
-}
+inline std::string seed_of(const Op& op) { return op.states("seed") ? join(op.real("seed", 0)) : join(op.serial); }
 
 template <bool IsNormal>
 Results op_random(Builder& b, const Op& op) {
   const TensorSpec like = op.has(0) ? b.spec(op[0]) : TensorSpec{.shape = stated_shape(b, op.integers("shape"))};
-  return noise(b, op, {op.type("dtype", like.type), like.shape}, IsNormal);
+  const double origin = op.real(IsNormal ? "mean" : "low", 0);
+  const double width = IsNormal ? op.real("scale", 1) : op.real("high", 1) - origin;
+  return noise(b, {op.type("dtype", like.type), like.shape}, {IsNormal, origin, width}, seed_of(op));
 }
 
 inline Results op_bernoulli(Builder& b, const Op& op) {
-  const ValueId draws = noise(b, op, {.shape = b.shape(op[0])}, false);
+  const ValueId draws = noise(b, {.shape = b.shape(op[0])}, {}, seed_of(op));
   return cast(b, pairwise(b, Pairing::less, draws, to_reals(b, op[0])), op.type("dtype", b.type(op[0])));
 }
 

@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
 #include "lapwing/graph/compose/recurrent.hpp"
+#include "lapwing/graph/nodes/recurrence.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -64,6 +67,8 @@ struct RecurrentKind {
   std::vector<std::string> activations;
   /// It may move the recurrent bias into the input's.
   RecurrentStep (*make_step)(Builder&, const Op&, Direction&);
+  /// The node that can take the place of those steps, if the layer has no rare option.
+  std::optional<nodes::Recurrence::Cell> cell = {};
 };
 
 /// Whether each step is within each item's sequence, as [step][item][1]; absent if all are.
@@ -89,6 +94,24 @@ inline Values run_direction(Builder& b, ValueId sums, const Values& state, bool 
   return results;
 }
 
+inline bool has_rare_option(const Op& op, const RecurrentKind& kind) {
+  const std::vector<std::string>& names = op.strings("activations");
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (names[index] != kind.activations[index % kind.activations.size()]) return true;
+  }
+  return op.states("clip") || op.has(7) || op.flag("input_forget");
+}
+
+/// With the results of `unroll_sequence`.
+inline Values run_as_node(Builder& b, const nodes::Recurrence& layer, ValueId sums, const Values& state,
+                          const Direction& d) {
+  Values inputs{sums, d.recurrent_weights, d.recurrent_bias};
+  inputs.insert(inputs.end(), state.begin(), state.end());
+  Values results = b.add_with_outputs(std::ssize(state), layer, inputs);
+  results.insert(results.begin() + 1, pick(b, results[0], 0, layer.backwards ? 0 : b.shape(sums)[0] - 1));
+  return results;
+}
+
 inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kind) {
   const bool batch_first = op.flag("layout");
   const auto swapped = [&](ValueId id) { return batch_first ? move_axis(b, id, 0, 1) : id; };
@@ -108,6 +131,7 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
   const ValueId live = live_steps(b, op, input);
   const auto clip = static_cast<float>(op.real("clip", infinity));
 
+  const bool is_usual = live == no_value && !has_rare_option(op, kind) && !b.model().is_exported;
   std::vector<Values> outputs(to_size(1 + kind.states));
   for (Index index = 0; index < directions; ++index) {
     const auto first = index == 0 ? activations.begin() : activations.end() - each;
@@ -125,7 +149,10 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
     }
     const RecurrentStep step = kind.make_step(b, op, direction);
     const ValueId sums = dense(b, x, pick(b, op[1], 0, index), direction.input_bias);
-    const Values results = run_direction(b, sums, state, index == 1 || op.text("direction") == "reverse", live, step);
+    const bool backwards = index == 1 || op.text("direction") == "reverse";
+    const Values results = is_usual && kind.cell && input[1] > 0
+                               ? run_as_node(b, {*kind.cell, backwards}, sums, state, direction)
+                               : run_direction(b, sums, state, backwards, live, step);
     for (std::size_t part = 0; part < outputs.size(); ++part) outputs[part].push_back(results[part]);
   }
   Values results{stack(b, outputs[0], 1)};
@@ -182,12 +209,15 @@ inline RecurrentStep lstm_step(Builder& b, const Op& op, Direction& d) {
 }
 
 inline Results op_rnn(Builder& b, const Op& op) { return recurrent_layer(b, op, {1, 1, {"Tanh"}, rnn_step}); }
+
 inline Results op_gru(Builder& b, const Op& op) {
-  return recurrent_layer(b, op, {3, 1, {"Sigmoid", "Tanh"}, gru_step});
+  RecurrentKind kind{3, 1, {"Sigmoid", "Tanh"}, gru_step};
+  if (op.flag("linear_before_reset")) kind.cell = nodes::Recurrence::Cell::gru;
+  return recurrent_layer(b, op, kind);
 }
 
 inline Results op_lstm(Builder& b, const Op& op) {
-  return recurrent_layer(b, op, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step});
+  return recurrent_layer(b, op, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, nodes::Recurrence::Cell::lstm});
 }
 
 inline constexpr Operator recurrent_operators[] = {

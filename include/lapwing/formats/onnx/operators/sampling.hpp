@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/convolutions.hpp"
-#include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/compose/detection.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/compose/sampling.hpp"
 
 namespace lapwing::detail::onnx {
@@ -26,8 +26,10 @@ inline Results op_grid_sample(Builder& b, const Op& op) {
   const std::string mode = op.text("mode", "linear");
   const std::string padding = op.text("padding_mode", "zeros");
   Sampling rule{.taps = mode == "nearest" ? 1 : mode.ends_with("cubic") ? 4 : 2};
-  if (padding != "zeros") rule.border = padding == "border" ? Border::edge : corners ? Border::reflect : Border::symmetric;
-  const ValueId y = sample(b, channels_last(b, to_reals(b, op[0])), times(b, plus(b, doubled, corners ? 0 : -1), 0.5), rule);
+  if (padding != "zeros")
+    rule.border = padding == "border" ? Border::edge : corners ? Border::reflect : Border::symmetric;
+  const ValueId y =
+      sample(b, channels_last(b, to_reals(b, op[0])), times(b, plus(b, doubled, corners ? 0 : -1), 0.5), rule);
   return cast(b, channels_first(b, y), b.type(op[0]));
 }
 
@@ -69,10 +71,12 @@ inline Results op_deform_conv(Builder& b, const Op& op) {
   Values bases;
   for (Index axis = 0; const AxisWindow& line : window) {
     const auto spaced = [&](const Shape& within, Index start, Index step) {
-      const ValueId places = progression(b, ElementType::float32, within[axis], static_cast<double>(start), static_cast<double>(step));
+      const ValueId places =
+          progression(b, ElementType::float32, within[axis], static_cast<double>(start), static_cast<double>(step));
       return flat(b, broadcast_to(b, along(b, places, axis, within.rank()), within));
     };
-    bases.push_back(add(b, unsqueeze(b, spaced(taps, 0, line.dilation), {1}), spaced(pixels, -line.before, line.stride)));
+    bases.push_back(
+        add(b, unsqueeze(b, spaced(taps, 0, line.dilation), {1}), spaced(pixels, -line.before, line.stride)));
     ++axis;
   }
   const ValueId offsets = reshape(b, op[2], {input[0] * sets, taps.count(), taps.rank(), pixels.count()});
@@ -81,7 +85,10 @@ inline Results op_deform_conv(Builder& b, const Op& op) {
   ValueId samples = sample(b, channels_last(b, images), places, {});
   if (op.has(4)) samples = multiply(b, samples, reshape(b, op[4], b.shape(samples).with(3, 1)));
   const ValueId columns = reshape(b, channels_first(b, samples), {input[0], input[1] * taps.count(), pixels.count()});
-  return reshape(b, planar_convolution(b, columns, unsqueeze(b, flatten(b, op[1], 1), {2}), op.optional(3), {{}}), result);
+  return reshape(b,
+                 planar_convolution(b, columns, unsqueeze(b, flatten(b, op[1], 1), {2}), op.optional(3),
+                                    std::vector<AxisWindow>(1)),
+                 result);
 }
 
 inline Results op_roi_align(Builder& b, const Op& op) {
@@ -98,7 +105,9 @@ inline Results op_roi_align(Builder& b, const Op& op) {
 inline Results op_non_max_suppression(Builder& b, const Op& op) {
   const Shape scores = shape_of_rank(b, op[1], 3, "the scores");
   require_shape(b, op[0], {scores[0], scores[2], 4}, "the boxes");
-  const auto real = [&](Index input, double fallback) { return static_cast<float>(op.has(input) ? b.real(op[input]) : fallback); };
+  const auto real = [&](Index input, double fallback) {
+    return static_cast<float>(op.has(input) ? b.real(op[input]) : fallback);
+  };
   const Suppression rule{.most = op.has(2) ? clamped<Index>(b.integer(op[2]), 0, scores[2]) : 0,
                          .least_score = std::nextafter(real(4, -infinity), Clamp{}.high),
                          .most_overlap = real(3, 0),
@@ -117,7 +126,8 @@ inline Results op_non_max_suppression(Builder& b, const Op& op) {
     kept.push_back(found[0]);
     counts.push_back(unsqueeze(b, found[2], {1}));
   }
-  const ValueId is_used = pairwise(b, Pairing::less, progression(b, ElementType::int32, rule.most), stack(b, counts, 0));
+  const ValueId is_used =
+      pairwise(b, Pairing::less, progression(b, ElementType::int32, rule.most), stack(b, counts, 0));
   const ValueId places = nonzero(b, is_used);
   const ValueId survivors = cast(b, gather_nd(b, stack(b, kept, 0), places), ElementType::int64);
   return concatenate(b, {slice(b, places, 1, 0, 2), unsqueeze(b, survivors, {1})}, 1);
@@ -132,7 +142,8 @@ inline constexpr Operator sampling_operators[] = {
     {"GridSample", 2, 2, op_grid_sample, grid_sample_attributes, Precision::single},
     {"NonMaxSuppression", 2, 5, op_non_max_suppression, "center_point_box", Precision::single},
     {"RoiAlign", 3, 3, op_roi_align,
-     "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width sampling_ratio "
+     "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width "
+     "sampling_ratio "
      "spatial_scale",
      Precision::single},
 };
