@@ -160,6 +160,19 @@ TEST_CASE("a run of an ONNX model allocates nothing, even through a branch and a
   CHECK(run(session, {2, 1}) == Floats{-2, -1, 0, 0});
 }
 
+TEST_CASE("float16 is rounded where an ONNX model casts, and not between its operators") {
+  const std::string to_half = with_integer("to", float16);
+  const std::string file =
+      with_nodes(node("Cast", {"x"}, {"half"}, to_half) + node("Mul", {"half", "half"}, {"square"}) +
+                 node("Transpose", {"square"}, {"moved"}) + node("Sqrt", {"moved"}, {"root"}) +
+                 node("Cast", {"root"}, {"y"}, with_integer("to", float32)));
+  // 2049 is no float16, and nor is the square of 300.
+  CHECK(run(file, {2049, 300}) == Floats{2048, 300});
+  Session session = session_for(file, {.keep = {"square"}});
+  CHECK(run(session, {3, 0}) == Floats{3, 0});
+  CHECK(session.output(1).spec().type == ElementType::float16);
+}
+
 TEST_CASE("ONNX tensors can be stored in any of their fields") {
   const std::string unpacked = "\x25" + raw(Floats{1}) + "\x25" + raw(Floats{-2});
   CHECK(run(adding(constant("w", float32, {2}, unpacked)), {0, 0}) == Floats{1, -2});

@@ -18,8 +18,9 @@ enum Type : std::uint8_t {
   int8 = 3,
   int32 = 6,
   int64 = 7,
-  text = 8,
+
   boolean = 9,
+  float16 = 10,
   bfloat16 = 16
 };
 

@@ -114,6 +114,11 @@ struct Operator {
 inline constexpr Index any_number = PTRDIFF_MAX;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
+/// A result in the type that it has in the model. A next operator that widens it gets it unrounded.
+inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
+  return b.type(x) == type ? x : b.add(nodes::Cast{.is_implied = type == ElementType::float16}, {x}, type);
+}
+
 inline void expand(Builder& b, const Operator& definition, Op op) {
   std::optional<ElementType> stored;
   std::optional<ElementType> working;
@@ -127,7 +132,7 @@ inline void expand(Builder& b, const Operator& definition, Op op) {
   Values results = definition.expand(b, op).values;
   results.resize(smaller(results.size(), to_size(op.outputs)));
   for (ValueId& id : results) {
-    if (stored && stored != working && b.type(id) == working) id = cast(b, id, *stored);
+    if (stored && stored != working && b.type(id) == working) id = stored_as(b, id, *stored);
   }
   b.finish(results);
 }

@@ -124,6 +124,8 @@ struct Unary {
 struct Cast {
   static constexpr Arity arity{};
 
+  bool is_implied = false;  ///< It rounds what was only computed in a wider type, so a reader may skip it.
+
   static const char* name() { return "cast"; }
 
   static void infer(Operands& node) {

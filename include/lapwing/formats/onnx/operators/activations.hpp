@@ -119,7 +119,7 @@ inline Results op_hardmax(Builder& b, const Op& op) {
 
 inline constexpr Operator activation_operators[] = {
     {"Celu", 1, 1, op_celu, "alpha", Precision::widened},
-    {"Clip", 1, 3, op_clip, "min max"},
+    {"Clip", 1, 3, op_clip, "min max", Precision::widened},
     {"Elu", 1, 1, op_elu, "alpha", Precision::widened},
     {"GeGLU", 2, 2, op_gelu, "approximate=none|tanh", Precision::widened},
     {"Gelu", 1, 1, op_gelu, "approximate=none|tanh", Precision::widened},
@@ -129,17 +129,17 @@ inline constexpr Operator activation_operators[] = {
     {"LeakyRelu", 1, 1, op_leaky_relu, "alpha", Precision::widened},
     {"LogSoftmax", 1, 1, op_log_softmax, "axis", Precision::widened},
     {"Mish", 1, 1, op_mish, "", Precision::widened},
-    {"PRelu", 2, 2, paired<Pairing::prelu>},
-    {"Relu", 1, 1, op_relu},
+    {"PRelu", 2, 2, paired<Pairing::prelu>, "", Precision::widened},
+    {"Relu", 1, 1, op_relu, "", Precision::widened},
     {"Selu", 1, 1, op_selu, "alpha gamma", Precision::widened},
     {"Shrink", 1, 1, op_shrink, "bias lambd"},
-    {"Sigmoid", 1, 1, mapped<Function::logistic>},
+    {"Sigmoid", 1, 1, mapped<Function::logistic>, "", Precision::widened},
     {"Softmax", 1, 1, op_softmax, "axis", Precision::widened},
-    {"Softplus", 1, 1, mapped<Function::softplus>},
+    {"Softplus", 1, 1, mapped<Function::softplus>, "", Precision::widened},
     {"Softsign", 1, 1, op_softsign, "", Precision::widened},
     {"SwiGLU", 2, 2, op_swish, "alpha", Precision::widened},
     {"Swish", 1, 1, op_swish, "alpha", Precision::widened},
-    {"Tanh", 1, 1, mapped<Function::tanh>},
+    {"Tanh", 1, 1, mapped<Function::tanh>, "", Precision::widened},
     {"ThresholdedRelu", 1, 1, op_threshold, "alpha"},
 };
 

@@ -24,14 +24,18 @@ inline ValueId join_heads(Builder& b, ValueId x) {
   return reshape(b, move_axis(b, x, 1, 2), {shape[0], shape[2], shape[1] * shape[3]});
 }
 
-inline ValueId after_past(Builder& b, ValueId past, ValueId x) { return past == no_value ? x : concatenate(b, {past, x}, 2); }
+inline ValueId after_past(Builder& b, ValueId past, ValueId x) {
+  return past == no_value ? x : concatenate(b, {past, x}, 2);
+}
 
 /// Neighbouring heads of `x` share one of `y`.
 inline ValueId grouped_product(Builder& b, ValueId x, ValueId y, bool transposed) {
   const Shape shape = b.shape(x);
   const Index groups = b.shape(y)[1];
-  require(groups > 0 && shape[1] % groups == 0 && b.shape(y)[0] == shape[0], "heads of shape ", shape, " cannot share those of ", b.shape(y));
-  const ValueId product = matrix_product(b, reshape(b, x, {shape[0], groups, shape[1] / groups * shape[2], shape[3]}), y, transposed);
+  require(groups > 0 && shape[1] % groups == 0 && b.shape(y)[0] == shape[0], "heads of shape ", shape,
+          " cannot share those of ", b.shape(y));
+  const ValueId product =
+      matrix_product(b, reshape(b, x, {shape[0], groups, shape[1] / groups * shape[2], shape[3]}), y, transposed);
   return reshape(b, product, shape.with(3, b.shape(product)[3]));
 }
 
@@ -44,8 +48,10 @@ inline ValueId bias_where(Builder& b, ValueId allowed, double otherwise = -infin
 /// is the place of the first query among the keys.
 inline ValueId within_reach(Builder& b, Index queries, Index keys, ValueId offset, Index left, Index right) {
   const ValueId ahead = subtract(b, diagonals(b, queries, keys), offset);
-  const ValueId not_early = with_number(b, Pairing::greater_equal, ahead, left < 0 ? -infinity : -static_cast<double>(left));
-  const ValueId not_late = with_number(b, Pairing::less_equal, ahead, right < 0 ? infinity : static_cast<double>(right));
+  const ValueId not_early =
+      with_number(b, Pairing::greater_equal, ahead, left < 0 ? -infinity : -static_cast<double>(left));
+  const ValueId not_late =
+      with_number(b, Pairing::less_equal, ahead, right < 0 ? infinity : static_cast<double>(right));
   return pairwise(b, Pairing::bit_and, not_early, not_late);
 }
 
@@ -90,8 +96,9 @@ inline ValueId attention_bias(Builder& b, const Op& op, Index queries, Index key
   const Index left = op.integer("left_window_size", -1);
   const Index right = op.flag("is_causal") ? 0 : op.integer("right_window_size", -1);
   if (left < 0 && right < 0) return bias;
-  const ValueId offset = op.has(6) && !op.has(4) ? plus(b, along(b, op[6], 0, 4), -static_cast<double>(queries))
-                                   : b.scalar(ElementType::int64, op.has(4) ? static_cast<double>(b.shape(op[4])[2]) : 0);
+  const ValueId offset = op.has(6) && !op.has(4)
+                             ? plus(b, along(b, op[6], 0, 4), -static_cast<double>(queries))
+                             : b.scalar(ElementType::int64, op.has(4) ? static_cast<double>(b.shape(op[4])[2]) : 0);
   include(bias_where(b, within_reach(b, queries, keys, offset, left, right)));
   return bias;
 }
@@ -105,7 +112,7 @@ inline Results op_attention(Builder& b, const Op& op) {
                                  op.real("scale", 0), op.real("softcap", 0), bias != no_value);
   const ValueId output = b.rank(op[0]) == 4 ? result.output : join_heads(b, result.output);
   const ValueId stage = result.stages[to_size(op.integer("qk_matmul_output_mode", 0))];
-  return {cast(b, output, b.type(op[0])), keys, values, cast(b, stage, b.type(op[0]))};
+  return {stored_as(b, output, b.type(op[0])), keys, values, cast(b, stage, b.type(op[0]))};
 }
 
 /// Turns pairs of the first features of each head. The angles are [batch][position][pair].
@@ -117,7 +124,8 @@ inline ValueId rotated(Builder& b, ValueId heads, ValueId cosines, ValueId sines
   sines = unsqueeze(b, sines, {1});
   const ValueId x = slice(b, heads, 3, 0, pairs, interleaved ? 2 : 1);
   const ValueId y = slice(b, heads, 3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
-  Values parts{subtract(b, multiply(b, x, cosines), multiply(b, y, sines)), add(b, multiply(b, x, sines), multiply(b, y, cosines))};
+  Values parts{subtract(b, multiply(b, x, cosines), multiply(b, y, sines)),
+               add(b, multiply(b, x, sines), multiply(b, y, cosines))};
   if (interleaved) parts = {reshape(b, stack(b, parts, -1), shape.with(3, 2 * pairs))};
   if (2 * pairs < shape[3]) parts.push_back(slice(b, heads, 3, 2 * pairs, shape[3] - 2 * pairs));
   return parts.size() == 1 ? parts[0] : concatenate(b, parts, 3);
@@ -126,7 +134,9 @@ inline ValueId rotated(Builder& b, ValueId heads, ValueId cosines, ValueId sines
 inline Results op_rotary_embedding(Builder& b, const Op& op) {
   const ValueId heads = split_heads(b, op[0], op.integer("num_heads", 0));
   const Index turned = op.flag("rotary_embedding_dim") ? op.integer("rotary_embedding_dim") : b.shape(heads)[3];
-  const auto angles = [&](ValueId table) { return slice(b, op.has(3) ? gather(b, table, op[3], 0) : table, -1, 0, turned / 2); };
+  const auto angles = [&](ValueId table) {
+    return slice(b, op.has(3) ? gather(b, table, op[3], 0) : table, -1, 0, turned / 2);
+  };
   const ValueId y = rotated(b, heads, angles(op[1]), angles(op[2]), op.flag("interleaved"));
   return b.rank(op[0]) == 4 ? y : join_heads(b, y);
 }
@@ -137,7 +147,8 @@ inline Results op_linear_attention(Builder& b, const Op& op) {
   const Index key_heads = op.integer("kv_num_heads");
   const Index heads = op.flag("v_num_heads") ? op.integer("v_num_heads") : key_heads;
   const std::string rule = op.text("update_rule", "gated_delta");
-  require(op.has(4) == rule.starts_with("gated") && op.has(5) == rule.ends_with("delta"), "its inputs do not fit the rule '", rule, "'");
+  require(op.has(4) == rule.starts_with("gated") && op.has(5) == rule.ends_with("delta"),
+          "its inputs do not fit the rule '", rule, "'");
   require(key_heads > 0 && heads > 0 && heads % key_heads == 0, heads, " heads cannot share ", key_heads);
   // As [token][batch][head][1][feature].
   const auto by_token = [&](ValueId x, Index count, Index copies = 1) {
@@ -170,13 +181,14 @@ inline Results op_linear_attention(Builder& b, const Op& op) {
   }
   const double scale = op.real("scale", 0) != 0 ? op.real("scale", 0) : 1 / std::sqrt(static_cast<double>(matrices[2]));
   const ElementType stored = b.type(op[op.has(3) ? 3 : 0]);
-  return {cast(b, times(b, concatenate(b, outputs, 1), scale), b.type(op[0])), cast(b, state, stored),
+  return {stored_as(b, times(b, concatenate(b, outputs, 1), scale), b.type(op[0])), cast(b, state, stored),
           cast(b, concatenate(b, states, 1), stored)};
 }
 
 inline constexpr Operator attention_operators[] = {
     {"Attention", 3, 7, op_attention,
-     "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 right_window_size scale softcap "
+     "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 right_window_size scale "
+     "softcap "
      "softmax_precision"},
     {"LinearAttention", 3, 6, op_linear_attention,
      "chunk_size kv_num_heads q_num_heads scale update_rule=linear|gated|delta|gated_delta v_num_heads"},

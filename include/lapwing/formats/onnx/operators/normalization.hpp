@@ -39,14 +39,15 @@ inline Results op_layer_normalization(Builder& b, const Op& op) {
   const ValueId x = to_reals(b, op[0]);
   const Index axis = b.axis(x, op.integer("axis", -1));
   const ValueId y = standardized(b, x, axis, {epsilon_of(op)}, to_reals(b, op[1]), to_reals(b, op.optional(2)));
-  if (op.outputs == 1) return cast(b, y, b.type(op[0]));
+  if (op.outputs == 1) return stored_as(b, y, b.type(op[0]));
   const Moments found = moments(b, x, axes_between(axis, b.rank(x)), op.real("epsilon", 1e-5));
-  return {cast(b, y, b.type(op[0])), found.mean, found.inverse_deviation};
+  return {stored_as(b, y, b.type(op[0])), found.mean, found.inverse_deviation};
 }
 
 inline Results op_rms_normalization(Builder& b, const Op& op) {
   const Index axis = b.axis(op[0], op.integer("axis", -1));
-  return cast(b, standardized(b, to_reals(b, op[0]), axis, {epsilon_of(op), false}, to_reals(b, op[1])), b.type(op[1]));
+  return stored_as(b, standardized(b, to_reals(b, op[0]), axis, {epsilon_of(op), false}, to_reals(b, op[1])),
+                   b.type(op[1]));
 }
 
 /// The scale and the shift are for each channel, or in opset 18 for each group.

@@ -147,7 +147,9 @@ inline ValueId lp_root(Builder& b, const Op& op, ValueId sum) {
 }
 
 inline Results op_lp_pool(Builder& b, const Op& op) {
-  return lp_root(b, op, channels_first(b, fold_windows(b, Pairing::add, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
+  return lp_root(
+      b, op,
+      channels_first(b, fold_windows(b, Pairing::add, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
 }
 
 inline Integers image_axes(const Builder& b, ValueId x) { return axes_between(2, b.rank(x)); }
@@ -169,7 +171,7 @@ inline constexpr Operator pooling_operators[] = {
     {"Col2Im", 3, 3, op_col2im, "dilations pads strides", Precision::widened},
     {"GlobalAveragePool", 1, 1, op_global_average, "", Precision::widened},
     {"GlobalLpPool", 1, 1, op_global_lp, "p", Precision::widened},
-    {"GlobalMaxPool", 1, 1, op_global_max},
+    {"GlobalMaxPool", 1, 1, op_global_max, "", Precision::widened},
     {"LpPool", 1, 1, op_lp_pool,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape p pads strides",
      Precision::widened},

@@ -112,7 +112,7 @@ inline constexpr Operator reduction_operators[] = {
     {"ReduceL2", 1, 2, op_reduce_l2, reduction_attributes, Precision::widened},
     {"ReduceLogSum", 1, 2, op_log_sum, reduction_attributes, Precision::widened},
     {"ReduceLogSumExp", 1, 2, op_log_sum_exp, reduction_attributes, Precision::widened},
-    {"ReduceMax", 1, 2, op_reduce<Pairing::maximum>, reduction_attributes},
+    {"ReduceMax", 1, 2, op_reduce<Pairing::maximum>, reduction_attributes, Precision::widened},
     {"ReduceMean", 1, 2, op_reduce_mean, reduction_attributes, Precision::widened},
     {"ReduceMin", 1, 2, op_reduce<Pairing::minimum>, reduction_attributes},
     {"ReduceProd", 1, 2, op_reduce<Pairing::multiply>, reduction_attributes},

@@ -210,8 +210,9 @@ inline constexpr Operator resize_operators[] = {
      "antialias axes coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
      "asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a exclude_outside extrapolation_value "
      "keep_aspect_ratio_policy=stretch|not_larger|not_smaller mode=nearest|linear|cubic "
-     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil"},
-    {"Upsample", 1, 2, op_upsample, "mode=nearest|linear|bilinear scales"},
+     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",
+     Precision::widened},
+    {"Upsample", 1, 2, op_upsample, "mode=nearest|linear|bilinear scales", Precision::widened},
 };
 
 }  // namespace lapwing::detail::onnx
