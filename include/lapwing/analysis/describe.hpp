@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "lapwing/analysis/system.hpp"
+#include "lapwing/backends/any_backend.hpp"
 #include "lapwing/backends/cpu.hpp"
 #include "lapwing/reports/owned_report.hpp"
+#include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {
 

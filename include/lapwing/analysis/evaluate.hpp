@@ -11,6 +11,7 @@
 
 #include "lapwing/analysis/measure.hpp"
 #include "lapwing/analysis/score.hpp"
+#include "lapwing/reports/text.hpp"
 
 namespace lapwing {
 

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "lapwing/backends/any_backend.hpp"
 #include "lapwing/reports/owned_report.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/session.hpp"

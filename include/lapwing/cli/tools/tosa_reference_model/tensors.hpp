@@ -7,6 +7,7 @@
 
 #include "lapwing/cli/tools/flags.hpp"
 #include "lapwing/graph/elements.hpp"
+#include "lapwing/graph/graph.hpp"
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/ops/exact.hpp"
