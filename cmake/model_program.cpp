@@ -6,12 +6,11 @@
 #include <cstdio>
 #include <utility>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/backends/thread_pool.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/profile.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
@@ -19,12 +18,10 @@ namespace {
 
 constexpr const char* usage = "the options are [--threads N] [--iterations N] [--profile] [--json]";
 constexpr Index most_threads = 1024;
-constexpr std::int64_t most_profiled_runs = 1000;
 
 struct Request {
   Index threads = 1;
-  RunOptions run = {};
-  bool profile = false;
+  MeasureOptions timing = {};
   bool json = false;
   bool help = false;
 };
@@ -44,9 +41,9 @@ Request parse(const std::vector<std::string_view>& arguments) {
     if (flag == "--threads") {
       request.threads = number(most_threads);
     } else if (flag == "--iterations") {
-      request.run.iterations = number(INT32_MAX);
+      request.timing.run.iterations = number(INT32_MAX);
     } else if (flag == "--profile") {
-      request.profile = true;
+      request.timing.profile = true;
     } else if (flag == "--json") {
       request.json = true;
     } else {
@@ -74,12 +71,11 @@ OwnedReport time_model(const HeldModel& model, const Request& request) {
   for (Index input = 0; input < std::ssize(session->inputs()); ++input)
     fill_random(session->input(input), to_size(input));
 
-  OwnedReport report = benchmark(*session, model.name, request.run).value();
+  OwnedReport report = measure(*session, request.timing).value();
+  report.model.name = model.name;
   report.model.format = report.store(format);
   report.timing.load_ns = load_ns;
   report.timing.prepare_ns = prepare_ns;
-  if (request.profile)
-    report.set_nodes(profile(*session, smaller(report.timing.iterations, most_profiled_runs)).value());
   return report;
 }
 

@@ -3,12 +3,12 @@
 #include <iostream>
 #include <string_view>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/io/image_file.hpp"
 #include "lapwing/io/labels.hpp"
 #include "lapwing/io/preprocessor.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 using namespace lapwing;
@@ -37,7 +37,7 @@ int main(int count, char** arguments) try {
   for (const ClassScore& best : top_classes(scores, 3))
     std::cout << labels[static_cast<std::size_t>(best.index)] << ": " << best.score << '\n';
 
-  std::cout << '\n' << to_table(*benchmark(session, arguments[1]));
+  std::cout << '\n' << to_table(*measure(session));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

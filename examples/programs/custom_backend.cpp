@@ -5,13 +5,13 @@
 #include <cmath>
 #include <iostream>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/jobs.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/backends/thread_pool.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 using namespace lapwing;
@@ -59,9 +59,7 @@ int main(int count, char** arguments) try {
     difference = std::max(difference, std::abs(real_value(ours.output(), at) - real_value(theirs.output(), at)));
   std::cout << "jobs taken: " << jobs_taken << "; largest difference: " << std::fixed << difference << "\n\n";
 
-  const OwnedReport with = *benchmark(ours, arguments[1]);
-  const OwnedReport without = *benchmark(theirs, arguments[1]);
-  std::cout << to_table(std::array<Report, 2>{with, without});
+  std::cout << to_table(*measure(ours)) << '\n' << to_table(*measure(theirs));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -5,9 +5,9 @@
 #include <iostream>
 #include <numeric>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 using namespace lapwing;
@@ -36,7 +36,7 @@ int main(int count, char** arguments) try {
   const auto y = *session.output().elements<float>();
   for (const float value : y) std::cout << value << ' ';
 
-  std::cout << "\n\n" << to_table(*benchmark(session, arguments[1]));
+  std::cout << "\n\n" << to_table(*measure(session));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -2,13 +2,13 @@
 
 #include <iostream>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/io/image_file.hpp"
 #include "lapwing/io/png.hpp"
 #include "lapwing/io/preprocessor.hpp"
 #include "lapwing/io/rendering.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 using namespace lapwing;
@@ -44,8 +44,7 @@ int main(int count, char** arguments) try {
   }
   write_png(arguments[3], overlay).value();
 
-  std::cout << 100 * covered / size.area() << "% of the photo is not background\n\n"
-            << to_table(*benchmark(session, arguments[1]));
+  std::cout << 100 * covered / size.area() << "% of the photo is not background\n\n" << to_table(*measure(session));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

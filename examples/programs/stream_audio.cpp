@@ -10,9 +10,9 @@
 #include <iostream>
 #include <unsupported/Eigen/FFT>
 
+#include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/linked.hpp"
-#include "lapwing/reports/session_report.hpp"
 #include "lapwing/reports/table.hpp"
 
 using namespace lapwing;
@@ -62,7 +62,7 @@ int main(int count, char** arguments) try {
   }
   if (!clean) throw std::invalid_argument{std::string{"cannot write "} + arguments[3]};
 
-  std::cerr << to_table(*benchmark(session, arguments[1]));  // Not on stdout, which can be the sound.
+  std::cerr << to_table(*measure(session));  // Not on stdout, which can be the sound.
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;
