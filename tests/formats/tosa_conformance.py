@@ -1,10 +1,11 @@
 """Runs graphs from Arm's TOSA test generator through the reference model and through Lapwing, and compares them.
 
     pip install tosa-tools==2026.11.0
-    python tests/formats/tosa_conformance.py build/lapwing FOLDER [--record tests/formats/tosa.bin]
+    python tests/formats/tosa_conformance.py build/lapwing FOLDER [--record tests/formats/tosa.bin] [--precise]
 
 FOLDER keeps the graphs and the reference model's results for the next time. With --record, the smallest case of each
-operator, type and error becomes the fixture of tosa_test.cpp.
+operator, type and error becomes the fixture of tosa_test.cpp. With --precise, both run in precise mode, and the bounds
+for compliance tests are compared too.
 """
 
 import argparse
@@ -23,18 +24,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-OPERATORS = """
+OPERATOR_NAMES = """
     abs add argmax arithmetic_right_shift avg_pool2d bitwise_and bitwise_not bitwise_or bitwise_xor cast ceil clamp clz
     concat cond_if const conv2d conv3d cos depthwise_conv2d equal erf exp floor gather greater greater_equal identity
     intdiv log logical_and logical_left_shift logical_not logical_or logical_right_shift logical_xor matmul max_pool2d
     maximum minimum mul negate pad pow reciprocal reduce_all reduce_any reduce_max reduce_min reduce_product reduce_sum
     rescale reshape resize reverse rsqrt scatter select sigmoid sin slice sub table tanh tile transpose transpose_conv2d
     while_loop
-""".split()
+"""
+OPERATORS = OPERATOR_NAMES.split()
 EXTENSIONS = ["controlflow", "doubleround", "inexactround", "int16", "variable"]
 # A finite float may differ by this share of its own size, plus the same share of the largest in its tensor if it is a
 # sum of terms that can cancel.
-TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-5}
+TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 SUMS = {"avg_pool2d", "conv2d", "conv3d", "depthwise_conv2d", "matmul", "reduce_sum", "resize", "transpose_conv2d"}
 
 
@@ -42,6 +44,11 @@ SUMS = {"avg_pool2d", "conv2d", "conv3d", "depthwise_conv2d", "matmul", "reduce_
 class Case:
     folder: Path
     description: dict[str, Any]
+    precise: bool
+
+    @property
+    def reference(self) -> Path:
+        return self.folder / ("precise" if self.precise else "reference")
 
     @property
     def operator(self) -> str:
@@ -49,7 +56,7 @@ class Case:
 
     @property
     def verdict(self) -> int:
-        return int((self.folder / "reference" / "verdict").read_text())
+        return int((self.reference / "verdict").read_text())
 
     def files(self) -> list[Path]:
         """The graph, its inputs and the reference model's outputs."""
@@ -58,7 +65,7 @@ class Case:
             return [graph]
         outputs = self.description["ofm_file"] if self.verdict == 0 else []
         inputs = [self.folder / name for name in self.description["ifm_file"]]
-        return [graph, *inputs, *(self.folder / "reference" / name for name in outputs)]
+        return [graph, *inputs, *(self.reference / name for name in outputs)]
 
 
 def package() -> Path:
@@ -84,13 +91,14 @@ def generate(folder: Path) -> None:
 
 def run_tool(program: list[str], case: Case, outputs: Path) -> subprocess.CompletedProcess[str]:
     command = [*program, "--test_desc", str(case.folder / "desc.json"), "--output_dir", str(outputs)]
+    command += ["--precise_mode", str(int(case.precise))]
     # With a debugger on its path, the reference model starts it for each error.
     environment = {"PATH": "", "OMP_NUM_THREADS": "1"}
     return subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
 
 
 def ask_reference(case: Case) -> None:
-    outputs = case.folder / "reference"
+    outputs = case.reference
     if not (outputs / "verdict").exists():
         outputs.mkdir(exist_ok=True)
         code = run_tool([str(package() / "bin/tosa_reference_model")], case, outputs).returncode
@@ -119,10 +127,12 @@ def disagreement(lapwing: Path, case: Case) -> str | None:
         run = run_tool([str(lapwing), "tosa_reference_model"], case, Path(outputs))
         if run.returncode != case.verdict:
             return f"exit {run.returncode} in place of {case.verdict}: {run.stderr.strip()[:300]}"
-        for name in case.description["ofm_file"] if case.verdict == 0 else []:
-            expected = np.load(case.folder / "reference" / name)
-            if problem := difference(np.load(Path(outputs) / name), expected, case.operator in SUMS):
-                return problem
+        for expected in sorted(case.reference.glob("*.npy")):
+            actual = Path(outputs) / expected.name
+            if not actual.exists():
+                return f"{expected.name} is missing"
+            if problem := difference(np.load(actual), np.load(expected), case.operator in SUMS):
+                return f"{expected.name}: {problem}"
     return None
 
 
@@ -149,11 +159,12 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="a pattern in the names of the cases to run")
     parser.add_argument("--record", type=Path)
+    parser.add_argument("--precise", action="store_true")
     options = parser.parse_args()
     if not options.folder.exists():
         generate(options.folder)
     descriptions = sorted(options.folder.resolve().glob("**/desc.json"))
-    cases = [Case(path.parent, json.loads(path.read_text())) for path in descriptions]
+    cases = [Case(path.parent, json.loads(path.read_text()), options.precise) for path in descriptions]
     cases = [case for case in cases if re.search(options.only, case.folder.name)]
     for case in cases:
         ask_reference(case)

@@ -63,6 +63,7 @@ class OpenModel {
         backend_(request.threads, choose_kernels(request, environment)) {
     options_.operators.assign(environment.operators.begin(), environment.operators.end());
     load_ns_ = Runner{}.time([&] { graph_ = read_graph(request).value(); });
+    if (graph_.rounding == Rounding::stated) options_.rounding.reset();
     guarded([&] { declare_inputs(); }, path_).value();
   }
 

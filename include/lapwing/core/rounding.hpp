@@ -14,10 +14,11 @@ enum class Rounding : std::uint8_t {
   tflm,    ///< TFLite Micro and CMSIS-NN.
   litert,  ///< LiteRT's reference kernels.
   fp32,    ///< XNNPACK and ONNX Runtime in convolutions and matrix products; elsewhere as `tflm`.
+  stated,  ///< That of a model whose operators each state their own, as in TOSA; elsewhere as `tflm`.
 };
 
 constexpr const char* name_of(Rounding rounding) {
-  constexpr const char* names[] = {"tflm", "litert", "fp32"};
+  constexpr const char* names[] = {"tflm", "litert", "fp32", "stated"};
   return names[static_cast<int>(rounding)];
 }
 

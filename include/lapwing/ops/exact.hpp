@@ -68,7 +68,7 @@ struct ScaleAndShift {
 
   /// `scaling` is `rounded_once`, `fixed_point` or `float32`.
   constexpr std::int64_t operator()(std::int64_t value, Scaling scaling) const {
-    if (scaling == Scaling::float32) {
+    if (scaling == Scaling::float32) [[unlikely]] {
       // Dividing by a power of two is exact, and so is taking off an even number that is this near.
       const float product =
           static_cast<float>(value) * static_cast<float>(multiplier) / static_cast<float>(std::int64_t{1} << shift);
@@ -76,7 +76,7 @@ struct ScaleAndShift {
       return even + round_half_even(product - static_cast<float>(even));
     }
     const std::int64_t nudge = scaling == Scaling::fixed_point && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
-    return shift_right_half_up(value * multiplier + nudge, shift);
+    return (((value * multiplier + nudge) >> (shift - 1)) + 1) >> 1;
   }
 
   /// Whether the result is within 2^30 whatever the multiplier.
@@ -97,13 +97,7 @@ struct RescalePlan {
   Index run_length = 1;
 
   /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
-  constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const {
-    value -= input_zero;
-    if (!(bounds_input ? factor : ScaleAndShift{0, 49}).takes(value)) return false;
-    const std::int64_t scaled = factor(value, scaling);
-    value = LevelRange{to}.saturate(scaled + output_zero);
-    return LevelRange{ElementType::int32}.holds(scaled) && LevelRange{ElementType::int32}.holds(scaled + output_zero);
-  }
+  constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const { return apply(factor, &value, 1); }
 
   /// Returns whether all these elements have a result.
   bool run(const ScaleAndShift* factors, const void* x, void* y, Range elements) const {
@@ -114,15 +108,35 @@ struct RescalePlan {
       const Index count = smaller(exact_chunk, elements.end - first);
       std::int64_t values[exact_chunk];
       load_integers(from, x, first, 1, count, values);
-      for (Index i = 0; i < count; ++i) {
-        has_result &= apply(factors[factor], values[i]);
-        if (++within < run_length) continue;
+      for (Index done = 0; done < count;) {
+        const Index length = factor_count == 1 ? count : smaller(count - done, run_length - within);
+        has_result &= apply(factors[factor], values + done, length);
+        done += length;
+        if ((within += length) < run_length) continue;
         within = 0;
         factor = factor + 1 < factor_count ? factor + 1 : 0;
       }
       store_integers(values, count, to, y, first);
     }
     return has_result;
+  }
+
+ private:
+  constexpr bool apply(ScaleAndShift factor, std::int64_t* values, Index count) const {
+    constexpr LevelRange word{ElementType::int32};
+    const LevelRange levels{to};
+    const std::int64_t half = std::int64_t{1} << (bounds_input ? factor.shift - 1 : 48);
+    // The scaled values that fit an int32 both before and after the zero point is added.
+    const std::int64_t lowest = word.lowest - smaller<std::int32_t>(0, output_zero);
+    const std::int64_t highest = word.highest - larger<std::int32_t>(0, output_zero);
+    for (Index i = 0; i < count; ++i) {
+      const std::int64_t value = values[i] - input_zero;
+      if (value < -half || value >= half) return false;
+      const std::int64_t scaled = factor(value, scaling);
+      if (scaled < lowest || scaled > highest) return false;
+      values[i] = levels.saturate(scaled + output_zero);
+    }
+    return true;
   }
 };
 
@@ -175,6 +189,11 @@ struct ExactOperator {
     const bool wraps = shifts() || (function == ExactFunction::multiply && shift == 0);
     const LevelRange levels{to};
     bool has_result = true;
+    // Sums are what large tensors go through.
+    if (function == ExactFunction::add) {
+      for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
+      return has_result;
+    }
     for (Index i = 0; i < count; ++i) {
       const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != ExactFunction::divide || b[i] != 0;
       a[i] = is_defined ? of(a[i], b[i], width) : 0;
@@ -187,7 +206,6 @@ struct ExactOperator {
   constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
     const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
     switch (function) {
-      case ExactFunction::add: return a + b;
       case ExactFunction::subtract: return a - b;
       case ExactFunction::multiply: return shift_right_half_up(a * b, shift);
       // In 32 bits, which a small core divides in one instruction.

@@ -30,6 +30,31 @@ inline ValueId inexact_limit(Builder& b, const Use& use, bool is_greatest) {
                        use.out().stored);
 }
 
+/// The size of a number, but no less than the least normal one of the operator's type.
+inline ValueId normal_size(Builder& b, const Use& use, ValueId x) {
+  return compose::with_number(b, Pairing::maximum, compose::unary(b, Function::absolute, x),
+                              use.in().type == "FP16" ? 0x1p-14 : 0x1p-126);
+}
+
+/// The error itself: that of `exp(y * log(x))`, or none where an operand is 0.
+inline ValueId power_bound(Builder& b, const Use& use) {
+  using namespace compose;
+  const bool is_half = use.in().type == "FP16";
+  const double step = is_half ? 0x1p-10 : 0x1p-23;
+  const auto times = [&](ValueId x, double factor) { return with_number(b, Pairing::multiply, x, factor); };
+  const ValueId result = pairwise(b, Pairing::power, b.input(0), b.input(1));
+  const ValueId product = compose::multiply(b, b.input(1), unary(b, Function::log, b.input(0)));
+  const ValueId product_error = times(pairwise(b, Pairing::maximum, times(normal_size(b, use, product), 5.5),
+                                               times(unary(b, Function::absolute, b.input(1)), 0.55)),
+                                      step);
+  const ValueId steps = with_number(
+      b, Pairing::add, times(unary(b, Function::absolute, add(b, product, product_error)), 2), is_half ? 1 : 3);
+  const ValueId exp_error = times(compose::multiply(b, normal_size(b, use, result), steps), step);
+  const ValueId error = add(b, compose::multiply(b, result, unary(b, Function::expm1, product_error)), exp_error);
+  const ValueId least = pairwise(b, Pairing::minimum, b.input(0), unary(b, Function::absolute, b.input(1)));
+  return compose::select(b, with_number(b, Pairing::equal, least, 0), least, error);
+}
+
 /// What the error of a function is measured against, or `no_value` if that is its own result.
 inline ValueId function_bound(Builder& b, const Use& use) {
   using namespace compose;
@@ -44,20 +69,34 @@ inline ValueId function_bound(Builder& b, const Use& use) {
   if (use.name == "SIGMOID") return line(x, 2, 2);
   if (use.name == "TANH") return line(x, 8, 0);
   if (use.name == "LOG") return broadcast_to(b, number_like(b, x, 5), b.shape(x));
-  if (use.name != "POW") return no_value;
-  return line(compose::multiply(b, unary(b, Function::log, unary(b, Function::absolute, x)), b.input(1)), 7.5, 0);
+  return use.name == "POW" ? power_bound(b, use) : no_value;
 }
 
 /// A sum's error is measured against the sum of its terms' sizes. Without `local_bound`, a convolution counts each
 /// element of its input as the largest.
 inline ValueId sum_bound(Builder& b, const Use& use, const Builtin& builtin) {
+  using namespace compose;
+  const auto lowered = [&](Values operands) {
+    return b.add(nodes::Composite{use.name, [&](Builder& inner) { inner.finish(builtin.lower(inner, use)); }},
+                 std::move(operands));
+  };
   Values sizes = b.inputs();
-  for (ValueId& operand : sizes) operand = compose::unary(b, Function::absolute, operand);
-  if (use.numbers.contains("local_bound") && !use.flag("local_bound")) {
+  for (ValueId& operand : sizes) operand = normal_size(b, use, operand);
+  if (!use.numbers.contains("local_bound")) return lowered(sizes);
+  if (!use.flag("local_bound")) {
     const ValueId largest = compose::reduce(b, Pairing::maximum, compose::flatten(b, sizes[0], 0), {1}, false);
     sizes[0] = compose::broadcast_to(b, largest, use.in().shape);
   }
-  return b.add(nodes::Composite{use.name, [&](Builder& inner) { inner.finish(builtin.lower(inner, use)); }}, sizes);
+  const ValueId bound = lowered(sizes);
+
+  // Padding may be multiplied too, so there is no bound where a weight that is not finite misses the input.
+  const ValueId is_finite = with_number(b, Pairing::less, sizes[1], HUGE_VAL);
+  const ValueId wild = compose::cast(b, unary(b, Function::bit_not, is_finite), ElementType::float64);
+  const bool is_depthwise = use.name == "DEPTHWISE_CONV2D";
+  const ValueId all = reduce(b, Pairing::add, flatten(b, wild, is_depthwise ? 2 : 1), {is_depthwise ? 0 : 1}, false);
+  const ValueId ones = broadcast_to(b, number_like(b, sizes[0], 1), use.in().shape);
+  const ValueId met = lowered({ones, wild, zeros(b, b.spec(sizes[2])), sizes[3], sizes[4]});
+  return compose::select(b, pairwise(b, Pairing::equal, met, all), bound, number_like(b, bound, std::nan("")));
 }
 
 inline ValueId lower_for_compliance(Builder& b, const Use& use, const Builtin& builtin) {

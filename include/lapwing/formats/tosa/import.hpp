@@ -261,7 +261,7 @@ class Importer {
   std::size_t current_ = 0;
   bool has_free_inputs_ = false;
   std::map<std::string, Index> variables_;
-  Graph graph_{.format = "tosa"};
+  Graph graph_{.format = "tosa", .rounding = Rounding::stated};
   Diagnostics errors_;
   Diagnostics beyond_level_;
 };

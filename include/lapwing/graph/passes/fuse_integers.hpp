@@ -33,6 +33,28 @@ inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::i
   return scaling == Scaling::rounded_once || real_value(factor) >= 0.5;
 }
 
+/// The sums that one output channel can have.
+struct SumRange {
+  std::int64_t low = INT32_MIN;
+  std::int64_t high = INT32_MAX;
+};
+
+/// The same for a range of sums. Converters give a channel whose weights are all zero a huge bias and a factor that no
+/// kernel states exactly; but both scalings rise with the sum, so it is enough that they have one result at both ends.
+inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, SumRange sums, Scaling scaling) {
+  if (kernel_matches(plan, factor, larger(-sums.low, sums.high), scaling)) return true;
+  const FixedMultiplier fixed = FixedMultiplier::from(real_value(factor));
+  if (scaling != plan.scaling || scaling != Scaling::fixed_point || fixed.exponent > 0 ||
+      larger(-sums.low, sums.high) > INT32_MAX)
+    return false;
+  const auto by_kernel = [&](std::int64_t sum) {
+    return LevelRange{plan.to}.saturate(std::int64_t{fixed(static_cast<std::int32_t>(sum))} + plan.output_zero);
+  };
+  SumRange levels = sums;
+  return plan.apply(factor, levels.low) && plan.apply(factor, levels.high) && levels.low == levels.high &&
+         by_kernel(sums.low) == levels.low && by_kernel(sums.high) == levels.low;
+}
+
 class IntegerFusion {
  public:
   /// Requires inferred shapes. Deferred nodes are left alone.
@@ -91,11 +113,11 @@ class IntegerFusion {
     first.operation = {};
   }
 
-  /// How far from zero the sums of one output channel can be. `roughly` does not look at the weights.
-  static std::int64_t sum_bound(const Operands& node, const FilterGeometry& filter, Index channel, bool roughly) {
+  /// `roughly` does not look at the weights.
+  static SumRange sum_range(const Operands& node, const FilterGeometry& filter, Index channel, bool roughly) {
     const auto* weights = node.constant<std::int8_t>(nodes::weights_input);
     const auto* bias = node.constant<std::int32_t>(nodes::bias_input);
-    if (node.has(nodes::bias_input) && bias == nullptr) return INT32_MAX;
+    if (node.has(nodes::bias_input) && bias == nullptr) return {};
     const auto reach = [](std::int32_t zero) { return larger(127 - zero, zero + 128); };
     const std::int32_t zero = node.in(nodes::weights_input).quantization.view().zero_point;
     std::int64_t total = std::int64_t{filter.window.taps.area()} * filter.group_inputs() * reach(zero);
@@ -108,8 +130,8 @@ class IntegerFusion {
       }
     }
     const std::int64_t offset = bias == nullptr ? 0 : bias[channel];
-    return smaller<std::int64_t>(INT32_MAX,
-                                 total * reach(node.in().quantization.view().zero_point) + (std::abs)(offset));
+    total *= reach(node.in().quantization.view().zero_point);
+    return {offset - total, offset + total};
   }
 
   template <Definition D>
@@ -123,7 +145,7 @@ class IntegerFusion {
     const auto factor = [&](Index channel) { return rescale.factors[to_size(channel) % rescale.factors.size()]; };
     for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once, Scaling::float32}) {
       const auto matches = [&](Index channel, bool roughly) {
-        return kernel_matches(rescale.plan, factor(channel), sum_bound(operands, filter, channel, roughly), scaling);
+        return kernel_matches(rescale.plan, factor(channel), sum_range(operands, filter, channel, roughly), scaling);
       };
       D fused = *source;
       fused.stated.scaling = scaling;
