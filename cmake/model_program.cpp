@@ -88,6 +88,7 @@ int time_held_model(const HeldModel& model, const std::vector<std::string_view>&
       std::printf("Times %s; %s\n", model.name, usage);
     } else if (request.json) {
       write_json(FileSink{stdout}, time_model(model, request));
+      std::puts("");
     } else {
       std::fputs(to_table(time_model(model, request)).c_str(), stdout);
     }

@@ -29,4 +29,5 @@ int main() {
 
   std::puts(to_table(report).c_str());
   write_json(FileSink{stdout}, report);
+  std::puts("");
 }
