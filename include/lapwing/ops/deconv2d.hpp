@@ -86,8 +86,8 @@ class DeconvolutionPlan {
       FilterPacker<T>{*part.layout, values.header(), packed + part.offset}.pack([&](Index column) {
         const Index channel = part.group * outputs + column % outputs;
         const Index phases = part.across.phases.size();
-        const Phase y = down_.phase(part.down.phases.begin + column / outputs / phases, part.down.crop);
-        const Phase x = across_.phase(part.across.phases.begin + column / outputs % phases, part.across.crop);
+        const StridePhase y = down_.phase(part.down.phases.begin + column / outputs / phases, part.down.crop);
+        const StridePhase x = across_.phase(part.across.phases.begin + column / outputs % phases, part.across.crop);
         const Index first_row = y.first_input - part.down.first_input;
         const Index first_tap = x.first_input - part.across.first_input;
         return values.completed(

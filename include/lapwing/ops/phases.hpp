@@ -11,7 +11,7 @@
 
 namespace lapwing::detail {
 
-struct Phase {
+struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
   Index first_input = 0;  ///< That cell 0 reads.
   Index first_tap = 0;    ///< The filter's tap for that input. Later inputs take earlier taps.
@@ -41,7 +41,7 @@ struct TransposedAxis {
   constexpr Index tap_step() const { return stride / std::gcd(stride, dilation); }
   constexpr Index input_step() const { return dilation / std::gcd(stride, dilation); }
 
-  constexpr Phase phase(Index place, Index already_cropped = 0) const {
+  constexpr StridePhase phase(Index place, Index already_cropped = 0) const {
     const Index uncropped = place + crop - already_cropped;
     const Index step = tap_step();
     for (Index tap = dilation == 1 ? uncropped % stride : 0; tap < smaller(taps, step); ++tap) {
@@ -56,7 +56,7 @@ struct TransposedAxis {
   /// The run that starts at `place`. Folding requires a dilation of 1.
   constexpr PhaseRun run_from(Index place, Folding folding) const {
     if (folding == Folding::all) return {{0, stride}, ceil_div(taps, stride), 1 - ceil_div(taps, stride), crop};
-    const Phase first = phase(place);
+    const StridePhase first = phase(place);
     Index end = place + 1;
     if (folding == Folding::equal_windows) {
       // Within an uncropped cell the number of taps changes once, where the filter's last, short group of taps ends.

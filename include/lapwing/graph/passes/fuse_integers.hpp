@@ -20,7 +20,7 @@
 
 namespace lapwing::detail {
 
-inline double real_value(ScaleAndShift factor) { return std::ldexp(factor.multiplier, -factor.shift); }
+inline double real_factor(ScaleAndShift factor) { return std::ldexp(factor.multiplier, -factor.shift); }
 
 /// Whether a kernel with this scaling gives what `plan` does with this factor, for all values within `bound` of zero.
 inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::int64_t bound, Scaling scaling) {
@@ -30,7 +30,7 @@ inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, std::i
   // A kernel shifts its multiplier up to 31 bits, which moves the place of a first rounding.
   if (plan.scaling == Scaling::fixed_point && factor.shift > 31)
     return scaling == plan.scaling && factor.multiplier >= 1 << 30;
-  return scaling == Scaling::rounded_once || real_value(factor) >= 0.5;
+  return scaling == Scaling::rounded_once || real_factor(factor) >= 0.5;
 }
 
 /// The sums that one output channel can have.
@@ -43,7 +43,7 @@ struct SumRange {
 /// kernel states exactly; but both scalings rise with the sum, so it is enough that they have one result at both ends.
 inline bool kernel_matches(const RescalePlan& plan, ScaleAndShift factor, SumRange sums, Scaling scaling) {
   if (kernel_matches(plan, factor, larger(-sums.low, sums.high), scaling)) return true;
-  const FixedMultiplier fixed = FixedMultiplier::from(real_value(factor));
+  const FixedMultiplier fixed = FixedMultiplier::from(real_factor(factor));
   if (scaling != plan.scaling || scaling != Scaling::fixed_point || fixed.exponent > 0 ||
       larger(-sums.low, sums.high) > INT32_MAX)
     return false;
@@ -151,7 +151,7 @@ class IntegerFusion {
       fused.stated.scaling = scaling;
       for (Index channel = 0; channel < filter.output_channels && (matches(channel, true) || matches(channel, false));
            ++channel)
-        fused.stated.scales.push_back(real_value(factor(channel)));
+        fused.stated.scales.push_back(real_factor(factor(channel)));
       if (std::ssize(fused.stated.scales) < filter.output_channels) continue;
       replace(node, producer, std::move(fused), producer.inputs);
       return true;
@@ -174,7 +174,7 @@ class IntegerFusion {
     for (std::int64_t level = -128; std::int64_t & value : operand.values) value = level++;
     for (const Node* node : operand.steps) {
       const nodes::Rescale& step = *node->operation.as<nodes::Rescale>();
-      operand.scale *= real_value(step.factors[0]);
+      operand.scale *= real_factor(step.factors[0]);
       for (std::int64_t& value : operand.values) {
         if (!step.plan.apply(step.factors[0], value)) return {};
       }
@@ -203,7 +203,7 @@ class IntegerFusion {
     const std::int64_t bound = multiplies ? a.bound() * b.bound() : a.bound() + b.bound();
     for (const bool once : {false, true}) {
       if (multiplies ? once : !once && !is_halved(a) && !is_halved(b)) continue;
-      ArithmeticScales scales{.result = FixedMultiplier::from(real_value(last.factors[0])),
+      ArithmeticScales scales{.result = FixedMultiplier::from(real_factor(last.factors[0])),
                               .output = {last.plan.output_zero, -128, 127},
                               .rounds_once = once};
       if (kernel_matches(last.plan, last.factors[0], bound, once ? Scaling::rounded_once : Scaling::fixed_point) &&
