@@ -41,7 +41,7 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
   return detail::guarded(
       [&] {
         detail::require(!bytes.empty(), "the file is empty");
-        if (const auto array = is_tflite(bytes) ? nullptr : read_c_array(bytes).value()) {
+        if (const auto array = is_tflite(bytes) || is_caffe2(bytes) ? nullptr : read_c_array(bytes).value()) {
           bytes = array->bytes();
           owner = array;
         }

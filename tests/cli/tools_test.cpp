@@ -127,7 +127,8 @@ TEST_CASE("ExecuteNetwork takes each of the tool's flags, long and short, and th
 
 TEST_CASE("a link's name chooses the tool") {
   const Folder folder;
-  for (const std::string name : {"benchmark_model", "ExecuteNetwork", "tosa_reference_model"}) {
+  for (const std::string name :
+       {"benchmark_model", "ExecuteNetwork", "tosa_reference_model", "convert_and_benchmark", "caffe2_benchmark"}) {
     std::filesystem::create_symlink(LAPWING_PROGRAM, folder / name);
     CHECK(contains(lapwing_program({"--help"}, {}, folder / name).out, "usage: " + name));
     CHECK(contains(lapwing_program({"--help"}).out, name));
@@ -172,7 +173,8 @@ TEST_CASE("models of other frameworks are refused with the way to convert them")
 #ifdef LAPWING_OWN_PROGRAM
 TEST_CASE("the build makes the links") {
   const std::filesystem::path beside = std::filesystem::path{LAPWING_PROGRAM}.parent_path();
-  for (const char* name : {"benchmark_model", "ExecuteNetwork", "tosa_reference_model"})
+  for (const char* name :
+       {"benchmark_model", "ExecuteNetwork", "tosa_reference_model", "convert_and_benchmark", "caffe2_benchmark"})
     CHECK(std::filesystem::equivalent(beside / name, LAPWING_PROGRAM));
 }
 

@@ -33,3 +33,11 @@ std::vector<std::pair<std::string, std::vector<std::string>>> test::onnx_operato
   }
   return table;
 }
+
+std::vector<std::string> test::caffe2_operators() {
+  std::vector<std::string> names;
+  for (const auto& table : detail::caffe2::operator_tables) {
+    for (const detail::caffe2::Operator& definition : table) names.emplace_back(definition.name);
+  }
+  return names;
+}

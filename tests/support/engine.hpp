@@ -31,4 +31,7 @@ std::vector<std::string> tflite_operators();
 /// The ONNX importer's table: each family's title, and its operators.
 std::vector<std::pair<std::string, std::vector<std::string>>> onnx_operators();
 
+/// Those of the Caffe2 importer, without the ones that spell out constants.
+std::vector<std::string> caffe2_operators();
+
 }  // namespace test

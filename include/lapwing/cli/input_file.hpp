@@ -10,6 +10,7 @@
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/preprocess_request.hpp"
+#include "lapwing/io/blobs.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/raw.hpp"
@@ -46,6 +47,8 @@ class InputFileReader {
     const FileKind kind =
         file_kind(path, bytes, spec.shape.count() * (values_ == Numbers::real ? 4 : element_bytes(spec.type)));
     const bool takes_strings = spec.type == ElementType::string;
+    const bool fits_raw = kind == FileKind::raw && std::ssize(bytes) == spec.bytes();
+    if (!takes_strings && !fits_raw && caffe2::is_tensor_protos(bytes)) return from_array(caffe2::parse_stacked(bytes));
     switch (kind) {
       case FileKind::npy: return from_array(parse_npy(bytes));
       case FileKind::tensor_proto: return from_array(parse_tensor_proto(bytes));

@@ -10,6 +10,7 @@
 
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/environment.hpp"
+#include "lapwing/io/blobs.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/raw.hpp"
 #include "lapwing/io/rendering.hpp"
@@ -71,7 +72,7 @@ inline void check_output_name(const std::string& path) {
   const std::optional<FileKind> kind = named_kind(path);
   const bool is_other = kind == FileKind::list || (kind == FileKind::image && extension != ".png");
   require(path != "-" && !is_other && std::ranges::count(others, extension) == 0, path,
-          ": an output is written as .npy, .txt, .csv, .tsv or .png, or as raw bytes to .raw or .bin");
+          ": an output is written as .npy, .txt, .csv, .tsv, .png or .blob, or as raw bytes to .raw or .bin");
 }
 
 /// Files that appear together, each in the format of its extension.
@@ -80,8 +81,12 @@ class TensorFiles {
   TensorFiles(const cli::Environment& environment, Notes note, RenderOptions pictures = {})
       : environment_(environment), note_(note), pictures_(pictures) {}
 
-  void add(const std::string& path, AnyView tensor) {
-    add_bytes(path, guarded([&] { return encoded(path, tensor); }, path).value());
+  /// Only a BlobProto holds the name.
+  void add(const std::string& path, AnyView tensor, const std::string& name = "tensor") {
+    const bool is_blob = extension_of(path) == ".blob";
+    add_bytes(
+        path,
+        guarded([&] { return is_blob ? caffe2::encode_blob(tensor, name) : encoded(path, tensor); }, path).value());
   }
   void add_bytes(const std::string& path, std::string_view bytes) { files_.add(path, {bytes}).value(); }
   void commit() { files_.commit().value(); }

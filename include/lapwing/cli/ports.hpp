@@ -11,8 +11,9 @@ namespace lapwing::detail {
 
 /// As in "input 'image' int8[?x8x8x1]".
 inline std::string described(const Value& input) {
-  std::string shape = input.free_axes == any_axes && input.spec.shape.rank() == 0 ? "any shape" : "";
-  for (Index axis = 0; axis < input.spec.shape.rank(); ++axis) {
+  const bool is_open = input.free_axes == any_axes && (input.spec.shape.rank() == 0 || input.spec.shape.count() == 0);
+  std::string shape = is_open ? "any shape" : "";
+  for (Index axis = 0; !is_open && axis < input.spec.shape.rank(); ++axis) {
     shape += join(axis > 0 ? "x" : "", (input.free_axes >> axis & 1U) != 0 ? "?" : join(input.spec.shape[axis]));
   }
   return join("input '", input.name, "' ", input.spec.type, "[", shape.empty() ? "scalar" : shape, "]");

@@ -131,7 +131,8 @@ class RunCommand {
   void save() {
     TensorFiles saved{environment_, note_, render_options(request_, model_.session())};
     for (std::size_t index = 0; index < files_.size(); ++index)
-      saved.add(files_[index].value, results_[to_size(ports_[index])].view());
+      saved.add(files_[index].value, results_[to_size(ports_[index])].view(),
+                model_.session().outputs()[to_size(ports_[index])].name);
     if (!wanted_.inputs_file.empty()) saved.add_bytes(wanted_.inputs_file, fed_bytes_);
     if (!wanted_.dump.empty()) add_dump(saved, wanted_.dump, dumped_, model_.session(), results_);
     saved.commit();

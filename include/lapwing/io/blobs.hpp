@@ -85,6 +85,35 @@ inline std::vector<AnyTensor> parse_tensor_protos(std::span<const std::byte> fil
   return tensors;
 }
 
+/// Whether the file is text that starts like one, or a message of nothing but its one field.
+inline bool is_tensor_protos(std::span<const std::byte> file) {
+  const auto has_only_tensors = [&] {
+    ProtoReader field{file};
+    while (field.next()) {
+      if (field.number() != protos_field || field.wire_type() != ProtoReader::WireType::length_delimited) return false;
+    }
+    return !file.empty();
+  };
+  const HostResult<bool> is_binary = guarded(has_only_tensors);
+  return (is_binary && *is_binary) || ProtoText::starts_like(as_text(file), text_form::tensors);
+}
+
+/// Several tensors are stacked along a new first axis.
+inline AnyTensor parse_stacked(std::span<const std::byte> file) {
+  std::vector<AnyTensor> tensors = parse_tensor_protos(file);
+  if (tensors.size() == 1) return std::move(tensors[0]);
+  const TensorSpec item = tensors[0].spec();
+  require(item.shape.rank() < max_rank && item.type != ElementType::string, "tensors of ", to_string(item),
+          " cannot form a sequence");
+  for (const AnyTensor& tensor : tensors)
+    require(tensor.spec() == item, "it holds ", to_string(item), " and ", to_string(tensor.spec()),
+            ", which cannot form a sequence");
+  AnyTensor whole{{item.type, item.shape.extended_to(item.shape.rank() + 1).with(0, std::ssize(tensors))}};
+  for (auto place = whole.bytes().begin(); const AnyTensor& tensor : tensors)
+    place = std::ranges::copy(tensor.bytes(), place).out;
+  return whole;
+}
+
 inline std::int32_t data_type_of(ElementType type) {
   const auto* found = std::ranges::find(data_types, type, &DataType::type);
   require(found != std::end(data_types), "Caffe2 has no ", type, " tensors");
@@ -122,6 +151,7 @@ inline std::string tensor_message(AnyView tensor, const std::string& name) {
     segment.add_int64(1, 0);
     segment.add_int64(2, tensor.spec().shape.count());
   }
+  writer.add_uint32(TensorField::data_format, 0);
   return message;
 }
 

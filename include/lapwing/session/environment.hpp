@@ -24,6 +24,7 @@ struct Environment {
   AnyBackend backend;
   bool fuse = true;
   std::unique_ptr<DeferredNode> (*defer)(const Subgraph& graph, const Node& node, Environment& environment) = nullptr;
+  bool always_cancel_transposes = false;
   std::vector<HeapStorage> variables = {};
   Index depth = 0;  ///< Of the deferred nodes that are running.
 

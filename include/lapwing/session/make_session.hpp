@@ -21,7 +21,7 @@ class Engine final : public EngineInterface {
       : options_(std::move(options)),
         budget_(options_.limits),
         entry_(entry_point(model, options_, budget_)),
-        environment_{std::move(entry_.model), backend, options_.fuse, defer},
+        environment_{std::move(entry_.model), backend, options_.fuse, defer, options_.always_cancel_transposes},
         owns_arena_(options_.allocate_arena) {
     for (const Value& variable : model.variables) {
       check_size(variable.spec, options_.limits);

@@ -122,7 +122,11 @@ class Program {
     Inference inference{graph, environment.model, budget};
     role == Role::node ? inference.infer_now() : inference.infer_all();
     find_integer_operators(graph, environment.model, budget);
-    if (environment.fuse) optimize(graph, environment.model, budget);
+    if (environment.fuse) {
+      optimize(graph, environment.model, budget);
+    } else if (environment.always_cancel_transposes) {
+      LayoutChoice{graph, budget}.run();
+    }
     // An output is writable, and a constant may lie in read-only memory.
     for (const ValueId id : role == Role::entry ? graph.outputs : std::vector<ValueId>{}) {
       Value& value = graph.value(id);

@@ -47,6 +47,8 @@ struct SessionOptions {
   /// After each run, these outputs are copied into these inputs. The inputs are zero at first, and after `reset`.
   std::vector<Feedback> feedback = {};
   std::vector<CustomOperator> operators = {};
+  /// Even without `fuse`, so that a profile of each node does not count transpositions that no real run makes.
+  bool always_cancel_transposes = false;
 };
 
 /// An input or an output.

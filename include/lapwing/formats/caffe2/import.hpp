@@ -14,7 +14,6 @@
 #include "lapwing/formats/caffe2/inputs.hpp"
 #include "lapwing/formats/caffe2/operators.hpp"
 #include "lapwing/formats/file.hpp"
-#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 
@@ -214,15 +213,7 @@ inline NetDef read_init_net(const ReadOptions& options) {
 
 }  // namespace detail::caffe2
 
-/// A NetDef has no signature. A binary one is known by its first operator, which has a type, and a text by its fields.
-inline bool is_caffe2(std::span<const std::byte> bytes) {
-  using namespace detail;
-  using namespace detail::caffe2;
-  const std::string_view file{as<char>(bytes.data()), bytes.size()};
-  if (ProtoText::starts_like(file, text_form::net)) return !foreign::has_text_field(file, "top");
-  return foreign::is_type_name(foreign::field_of(foreign::field_of(file, NetField::op), OperatorField::type)) &&
-         !foreign::is_caffe(file);
-}
+inline bool is_caffe2(std::span<const std::byte> bytes) { return detail::caffe2::is_net(bytes); }
 
 /// `bytes` are the predict net, and `options` give the init net. The graph keeps nothing of either.
 inline HostResult<Graph> read_caffe2(std::span<const std::byte> bytes, const ReadOptions& options = {}) {

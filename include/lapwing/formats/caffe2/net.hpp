@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lapwing/formats/caffe2/schema.hpp"
+#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/protobuf.hpp"
 #include "lapwing/graph/graph.hpp"
 
@@ -146,6 +147,14 @@ inline OperatorDef parse_operator(std::span<const std::byte> message) {
   }
   require(!op.type.empty(), "an operator has no type");
   return op;
+}
+
+/// A NetDef has no signature. A binary one is known by its first operator, which has a type, and a text by its fields.
+inline bool is_net(std::span<const std::byte> bytes) {
+  using namespace foreign;
+  const std::string_view file{as<char>(bytes.data()), bytes.size()};
+  if (ProtoText::starts_like(file, text_form::net)) return !has_text_field(file, "top");
+  return is_type_name(field_of(field_of(file, NetField::op), OperatorField::type)) && !is_caffe(file);
 }
 
 /// From a binary or a text file.

@@ -10,8 +10,8 @@
 namespace lapwing::detail::caffe2 {
 
 inline constexpr std::span<const Operator> operator_tables[] = {
-    elementwise_operators, fill_operators,  image_operators, layer_operators,
-    quantized_operators,   shape_operators, window_operators};
+    box_operators,   region_operators,    elementwise_operators, fill_operators,  image_operators,
+    layer_operators, quantized_operators, shape_operators,       window_operators};
 
 inline const Operator* find_operator(std::string_view name) {
   for (const std::span<const Operator> table : operator_tables) {

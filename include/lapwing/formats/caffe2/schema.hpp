@@ -28,7 +28,7 @@ struct ArgumentField {
 struct TensorField {
   static constexpr std::uint32_t dims = 1, data_type = 2, float_data = 3, int32_data = 4, byte_data = 5,
                                  string_data = 6, name = 7, device_detail = 8, double_data = 9, int64_data = 10,
-                                 segment = 11, raw_data = 13;
+                                 segment = 11, raw_data = 13, data_format = 15;
 };
 
 struct QTensorField {

@@ -10,12 +10,21 @@
 #include "lapwing/formats/caffe2/operators/elementwise.hpp"
 #include "lapwing/formats/caffe2/operators/images.hpp"
 #include "lapwing/formats/caffe2/operators/layers.hpp"
+#include "lapwing/formats/caffe2/operators/regions.hpp"
 #include "lapwing/formats/caffe2/operators/shapes.hpp"
 #include "lapwing/formats/caffe2/operators/windows.hpp"
 
 namespace lapwing::detail::caffe2 {
 
-inline Format stated_format(const Op& op) { return {ElementType::uint8, stated_levels(op)}; }
+/// Before a ReLU, DNNLOWP spreads the levels from 0 to the top of the stated range.
+inline TensorQuantization output_levels(const Op& op) {
+  TensorQuantization levels = stated_levels(op);
+  if (!op.is_dnnlowp() || !(op.type.ends_with("Relu") || op.text("followed_by") == "Relu")) return levels;
+  const float top = levels.scales[0] * (255 - static_cast<float>(levels.zero_points[0]));
+  return {{top / 255}, {0}};
+}
+
+inline Format stated_format(const Op& op) { return {ElementType::uint8, output_levels(op)}; }
 inline bool gives_levels(const Op& op) {
   return (op.states("Y_scale") || !op.is_dnnlowp()) && !op.flag("dequantize_output");
 }
@@ -27,7 +36,7 @@ inline bool is_on_levels(const Builder& b, const Op& op) {
 /// In the form that the operator gives its output.
 inline ValueId as_stated(Builder& b, const Op& op, ValueId y) {
   if (!gives_levels(op)) return to_reals(b, y);
-  if (b.spec(y).quantization == stated_levels(op)) return y;
+  if (b.spec(y).quantization == output_levels(op)) return y;
   return b.add(nodes::Convert{.through_float = true, .ties_to_even = true}, {y}, stated_format(op));
 }
 
@@ -65,9 +74,9 @@ inline Values int8_leaky_relu(Builder& b, const Op& op) {
   return {map_levels(b, op[0], stated_format(op), "leaky_relu", leak)};
 }
 
-template <Function F>
-ValueId tabulated(Builder& b, const Op& op, const std::optional<Format>& /*format*/) {
-  return map_levels(b, op[0], stated_format(op), name_of(F), [](double x) { return function_of(F, x); });
+inline ValueId sigmoid_levels(Builder& b, const Op& op, const std::optional<Format>& /*format*/) {
+  return map_levels(b, op[0], stated_format(op), "logistic",
+                    [](double x) { return function_of(Function::logistic, x); });
 }
 
 /// A depthwise convolution, which can give its averages any scale.
@@ -82,7 +91,7 @@ inline ValueId rescaled_averages(Builder& b, ValueId x, std::span<const PoolAxis
 inline ValueId average_levels(Builder& b, const Op& op, const std::optional<Format>& format) {
   image_shape(b, op[0]);
   if (op.flag("global_pooling")) return b.add(nodes::Mean{true}, {op[0], b.list(pixel_axes(b, op))}, format);
-  if (b.spec(op[0]).quantization == stated_levels(op)) return pooled(b, op, Pooling::average, !op.is_dnnlowp());
+  if (b.spec(op[0]).quantization == output_levels(op)) return pooled(b, op, Pooling::average, !op.is_dnnlowp());
   if (op.is_dnnlowp()) return through_reals(b, op, average_pool)[0];
   std::vector<PoolAxis> window = pool_window(b, op);
   const ValueId x = take_padding(b, to_nhwc(b, op, op[0]), window, false);
@@ -137,14 +146,14 @@ inline constexpr Operator quantized_operators[] = {
     {"Int8Relu", 1, 1, rectify, Levels::kept},
     {"Int8Reshape", 1, 2, reshape_to, Levels::kept},
     {"Int8ResizeNearest", 1, 1, int8_resize_nearest, Levels::kept},
-    {"Int8Sigmoid", 1, 1, int8_layer<tabulated<Function::logistic>, mapped<Function::logistic>>, Levels::kept},
+    {"Int8RoIAlign", 2, 2, requantized<roi_align>},
+    {"Int8Sigmoid", 1, 1, int8_layer<sigmoid_levels, mapped<Function::logistic>>, Levels::kept},
     {"Int8Slice", 1, 3, slice_between, Levels::kept},
     {"Int8Softmax", 1, 1, int8_layer<probabilities, flat_softmax>, Levels::kept},
     {"Int8SpatialBN", 5, 5, requantized<spatial_bn>},
     {"Int8SpatialBNRelu", 5, 5, requantized<spatial_bn>},
     {"Int8Sum", 1, any_number, int8_sum, Levels::kept},
     {"Int8SumRelu", 1, any_number, int8_sum, Levels::kept},
-    {"Int8Tanh", 1, 1, int8_layer<tabulated<Function::tanh>, mapped<Function::tanh>>, Levels::kept},
     {"Int8Transpose", 1, 1, transpose_axes, Levels::kept},
     {"Quantize", 1, 1, int8_quantize, Levels::kept},
 };
