@@ -109,6 +109,7 @@ TEST_CASE("a normalisation becomes one step, with its scale and its shift") {
   CHECK(steps_of([](const Term& x) { return normalized(x, {2}, {2}) * x.constant({5}) + x.constant({5}); }) ==
         "layer_norm ");
   CHECK(steps_of([](const Term& x) { return normalized(x, {1, 2}, {1, 2}) * x.constant({5, 5}); }) == "layer_norm ");
+  CHECK(steps_of([](const Term& x) { return normalized(x, {0, 2}, {2}); }, {1, 4, 5, 1}) == "layer_norm ");
   CHECK(steps_of([](const Term& x) { return normalized(x, {1}, {1}); }) == "transpose layer_norm transpose ");
   CHECK(steps_of([](const Term& x) {
           return x * (x.number(1) / ((x * x).average({2}) + 1e-3).map(Function::sqrt)) * x.constant({5});
@@ -148,6 +149,12 @@ TEST_CASE("attention becomes one step, which reads and writes its heads where th
   CHECK(steps_of([](const Term& x) {
           return x.in_order({0, 2, 1}).times(x).shares().times(x);
         }) == "transpose attention transpose ");
+  CHECK(steps_of(
+            [](const Term& x) {
+              const Term scores = x.times(x).as({2, 3, 5, 5}) + x.constant({2, 1, 1, 5});
+              return scores.shares().as({6, 5, 5}).times(x).as({2, 3, 5, 5}).in_order({0, 2, 1, 3});
+            },
+            {6, 5, 5}) == "attention ");
   CHECK(!has(steps_of([](const Term& x) {
                const Term shares = x.times(x).shares();
                return shares.times(x) + shares;

@@ -51,6 +51,7 @@ class Assembler {
   virtual Budget& budget() = 0;
   virtual ValueId add_value(Value value) = 0;
   virtual bool is_deferred(ValueId id) const = 0;
+  virtual bool folds_late(ValueId id) const = 0;
   /// Infers the node, and folds it if it can. Throws if only a run can tell its shapes, unless it `may_defer`.
   virtual void add_node(Node node, bool may_defer) = 0;
   virtual Index nodes_visited() const = 0;
@@ -108,6 +109,8 @@ class Builder {
   Index rank(ValueId id) const { return shape(id).rank(); }
   ElementType type(ValueId id) const { return known(id).spec.type; }
   bool is_constant(ValueId id) const { return value(id).constant != nullptr; }
+  /// Also for dequantised weights, which become constants only once the integer operators have been found.
+  bool will_be_constant(ValueId id) const { return is_constant(id) || assembler_.folds_late(id); }
 
   /// Counts a negative axis from the end.
   Index axis(ValueId id, std::int64_t axis) const {

@@ -86,6 +86,7 @@ class Inference final : public Assembler {
   const ModelContext& model() const override { return model_; }
   Budget& budget() override { return budget_; }
   bool is_deferred(ValueId id) const override { return states_[to_size(id)].deferred; }
+  bool folds_late(ValueId id) const override { return states_[to_size(id)].folds_late; }
   Index nodes_visited() const override { return visited_; }
 
   ValueId add_value(Value value) override {
@@ -119,6 +120,7 @@ class Inference final : public Assembler {
   struct State {
     bool deferred = false;
     bool doubtful = false;
+    bool folds_late = false;
   };
 
   void take_back(Index first_node) { graph_.nodes.resize(to_size(first_node)); }
@@ -162,7 +164,12 @@ class Inference final : public Assembler {
     Operands operands{graph_, node};
     node.operation.infer(operands);
     for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, model_.limits);
-    if (!is_foldable(node)) return false;
+    if (!is_foldable(node)) {
+      const auto is_fixed = [&](ValueId id) { return id == no_value || graph_.value(id).constant || folds_late(id); };
+      for (const ValueId id : node.outputs)
+        state(id).folds_late = !node.operation.as<nodes::Custom>() && std::ranges::all_of(node.inputs, is_fixed);
+      return false;
+    }
     evaluate(graph_, node, model_.rounding, budget_);
     return true;
   }

@@ -40,7 +40,7 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
   }
   const Index columns = transposed ? rows : right.channels();
   const bool stays_unpacked =
-      is_float32(b, y) && !b.is_constant(y) && nodes::BatchProduct::is_thin(b.shape(x).pixels(), columns);
+      is_float32(b, y) && !b.will_be_constant(y) && nodes::BatchProduct::is_thin(b.shape(x).pixels(), columns);
   if (!stays_unpacked && right.count() == rows * right.channels() &&
       (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
     const ValueId left = reshape(b, x, b.shape(x).extended_to(right.rank()));

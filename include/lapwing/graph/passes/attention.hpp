@@ -18,18 +18,19 @@ class AttentionFinder : Expressions {
     const AttentionFinder reader{graph, b};
     const ValueId output = node.outputs[0];
     if (!reader.is_product(output) || graph.made_by<nodes::BatchProduct>(output)->factor != 1) return no_value;
-    const ValueId shares = node.inputs[0];
+    const ValueId shares = reader.same_matrices(node.inputs[0]);
     const auto* softmax = graph.made_by<nodes::Softmax>(shares);
     if (softmax == nullptr || softmax->beta != 1 || !graph.is_private(shares)) return no_value;
     const ValueId logits = graph.operand(shares);
-    if (!graph.is_private(logits)) return no_value;
+    if (!graph.is_private(logits) || b.rank(logits) < 2) return no_value;
     std::vector<std::pair<ValueId, ValueId>> readings = reader.either_way(Arithmetic::add, logits);
     readings.emplace_back(logits, no_value);
     for (const auto& [scaled, mask] : readings) {
-      const Line scores = reader.line_of({scaled});
-      if (scores.term == 0 && reader.is_product(scores.value) && graph.is_private(scores.value) &&
-          b.shape(scores.value) == b.shape(logits))
-        return reader.build(b, scores, mask, output);
+      Line scores = reader.line_of({scaled});
+      if (b.shape(scores.value) != b.shape(logits) || b.rank(logits) > 4) continue;
+      scores = reader.line_of({reader.same_matrices(scores.value), scores.factor, scores.term});
+      if (scores.term == 0 && reader.is_product(scores.value) && graph.is_private(scores.value))
+        return reader.build(b, scores, mask, b.shape(logits), output);
     }
     return no_value;
   }
@@ -64,16 +65,38 @@ class AttentionFinder : Expressions {
     return operand;
   }
 
-  Operand right_side_of(ValueId product, bool takes_scales) const {
-    const bool transposed = graph().made_by<nodes::BatchProduct>(product)->transposed;
-    return source_of({graph().operand(product, 1), transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3}}, takes_scales,
-                     false);
+  /// Looks through a reshape of the axes before the last two, as between [batch * heads] and [batch][heads].
+  ValueId same_matrices(ValueId id) const {
+    if (graph().made_by<nodes::Reshape>(id) == nullptr || !graph().is_private(id)) return id;
+    const Shape from = values().shape(graph().operand(id));
+    const Shape to = values().shape(id);
+    const bool keeps = smaller(from.rank(), to.rank()) >= 2 && std::equal(from.end() - 2, from.end(), to.end() - 2);
+    return keeps ? graph().operand(id) : id;
   }
 
-  ValueId build(Builder& b, const Line& scores, ValueId mask, ValueId output) const {
-    const Operand queries = source_of({graph().operand(scores.value)}, true, true);
-    const Operand keys = right_side_of(scores.value, true);
-    const Operand mixed = right_side_of(output, false);
+  /// One side of a product, with the batch axes of the `scores`. Nothing if it is broadcast among other such axes.
+  ValueId side_of(Builder& b, ValueId product, Index side, const Shape& scores) const {
+    const ValueId id = graph().operand(product, side);
+    const auto batch_of = nodes::BatchProduct::batch_of;
+    if (batch_of(b.shape(product)) == batch_of(scores)) return id;
+    const Shape own = b.shape(id);
+    if (batch_of(own) != batch_of(b.shape(product)) || batch_of(own).count() != batch_of(scores).count())
+      return no_value;
+    const Index last = scores.rank() - 1;
+    return compose::reshape(b, id, scores.with(last - 1, own[own.rank() - 2]).with(last, own.channels()));
+  }
+
+  Shape order_of_right_side(ValueId product) const {
+    return graph().made_by<nodes::BatchProduct>(product)->transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
+  }
+
+  ValueId build(Builder& b, const Line& scores, ValueId mask, const Shape& shape, ValueId output) const {
+    const Values sides{side_of(b, scores.value, 0, shape), side_of(b, scores.value, 1, shape),
+                       side_of(b, output, 1, shape)};
+    if (std::ranges::count(sides, no_value) > 0) return no_value;
+    const Operand queries = source_of({sides[0]}, true, true);
+    const Operand keys = source_of({sides[1], order_of_right_side(scores.value)}, true, false);
+    const Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
                          graph().made_by<nodes::BatchProduct>(scores.value)->factor;
     const ValueId y = b.add(nodes::Attention{{{{queries.order}, {keys.order}, {mixed.order}}}, factor},

@@ -44,7 +44,17 @@ class Normalizations : Expressions {
     id = without_reshapes(id);
     const auto* mean = graph().made_by<nodes::Mean>(id);
     if (mean == nullptr || !mean->divides || !compose::is_float32(values(), id)) return {};
-    return Average{graph().operand(id), nodes::Mean::reduced(graph().operands(*graph().producer(id)))};
+    const ValueId x = graph().operand(id);
+    return Average{x, simplest(nodes::Mean::reduced(graph().operands(*graph().producer(id))), values().shape(x))};
+  }
+
+  /// Axes of extent 1 may be listed or not. Here they are only among the last axes, if those are all reduced.
+  static AxisSet simplest(AxisSet axes, const Shape& shape) {
+    AxisSet units = 0;
+    for (Index axis = 0; axis < shape.rank(); ++axis) units |= shape[axis] == 1 ? 1U << axis : 0;
+    axes &= ~units;
+    const AxisSet tail = axes == 0 ? 0 : (1U << shape.rank()) - (1U << std::countr_zero(axes));
+    return (tail & ~(axes | units)) == 0 ? tail : axes;
   }
 
   /// Whether each of a statistic's elements meets the elements of `x` that it stands for.
