@@ -15,12 +15,38 @@ from pathlib import Path
 
 import layers
 import numpy as np
+import onnx
 import report
 from ai_edge_litert.interpreter import Interpreter
 from contest import RaceError, Settings, call_costs, contest, output_discarded
 from peers import Model
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+
+
+def random_tensor(random: np.random.Generator, dtype: np.dtype, shape: list[int]) -> np.ndarray:
+    if dtype.kind == "f":
+        low, high = -1, 1
+    elif dtype.itemsize == 1 and dtype.kind != "b":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    else:
+        low, high = 0, 2  # Perhaps indices.
+    return np.asarray(random.uniform(low, high, shape), dtype)
+
+
+def onnx_with_inputs(path: Path, given: dict[str, Path]) -> Model:
+    """Inputs that are not given are random, with an extent of 1 wherever the model leaves it free."""
+    graph = onnx.load(path, load_external_data=False).graph
+    random = np.random.default_rng(1)
+    inputs = {}
+    for port in graph.input:
+        tensor = port.type.tensor_type
+        if port.name in given:
+            inputs[port.name] = np.load(given[port.name])
+        elif all(port.name != constant.name for constant in graph.initializer):
+            shape = [max(1, axis.dim_value) for axis in tensor.shape.dim]
+            inputs[port.name] = random_tensor(random, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape)
+    return Model(path.resolve(), inputs, graph.output[0].name)
 
 
 def with_random_inputs(path: Path) -> Model:
@@ -30,16 +56,8 @@ def with_random_inputs(path: Path) -> Model:
     except ValueError as error:
         raise RaceError(str(error)) from error
     random = np.random.default_rng(1)
-    inputs = {}
-    for port in interpreter.get_input_details():
-        dtype = np.dtype(port["dtype"])
-        if dtype.kind == "f":
-            low, high = -1, 1
-        elif dtype.itemsize == 1 and dtype.kind != "b":
-            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        else:
-            low, high = 0, 2  # Perhaps indices.
-        inputs[port["name"]] = random.uniform(low, high, port["shape"]).astype(dtype)
+    ports = interpreter.get_input_details()
+    inputs = {port["name"]: random_tensor(random, np.dtype(port["dtype"]), port["shape"]) for port in ports}
     return Model(path.resolve(), inputs, interpreter.get_output_details()[0]["name"])
 
 
@@ -65,7 +83,8 @@ def entries(arguments: argparse.Namespace) -> Iterator[tuple[str, Path | tuple[l
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benchmarks/reproduce", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, help=".tflite files")
+    parser.add_argument("models", nargs="*", type=Path, help=".tflite and .onnx files")
+    parser.add_argument("--input", action="append", default=[], metavar="NAME=FILE", help="an .npy, for ONNX models")
     parser.add_argument("--layers", action="store_true", help="race the layers as well as the models")
     parser.add_argument("--filter", type=re.compile, default="", help="only names that match this regular expression")
     parser.add_argument("--threads", type=int, default=1)
@@ -96,7 +115,10 @@ def main() -> int:
             if not arguments.filter.search(name):
                 continue
             try:
-                if isinstance(source, Path):
+                if isinstance(source, Path) and source.suffix == ".onnx":
+                    given = {word.partition("=")[0]: Path(word.partition("=")[2]) for word in arguments.input}
+                    forms, group = [onnx_with_inputs(source, given)], "ONNX models"
+                elif isinstance(source, Path):
                     forms = [with_random_inputs(source)]
                     is_float = all(value.dtype.kind == "f" for value in forms[0].inputs.values())
                     group = "f32 models" if is_float else "8-bit models"

@@ -56,7 +56,11 @@ def openvino(model: Model, threads: int, _scratch: Path) -> Entrant:
     import openvino
 
     settings = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
-    request = openvino.Core().compile_model(model.path, "CPU", settings).create_infer_request()
+    core = openvino.Core()
+    graph = core.read_model(model.path)
+    if graph.is_dynamic():
+        graph.reshape({name: list(value.shape) for name, value in model.inputs.items() if value.ndim})
+    request = core.compile_model(graph, "CPU", settings).create_infer_request()
     output = request.infer(model.inputs)[0]
     return Entrant(lambda: request.infer(share_outputs=True), output)
 
@@ -64,7 +68,7 @@ def openvino(model: Model, threads: int, _scratch: Path) -> Entrant:
 def mnn(model: Model, threads: int, scratch: Path) -> Entrant:
     import MNN
 
-    if any(value.dtype != np.float32 for value in model.inputs.values()):
+    if any(value.dtype.itemsize < 4 for value in model.inputs.values()):
         raise ValueError("its converter does not keep a quantised model's arithmetic")
     converted = scratch / "model.mnn"
     converted.unlink(missing_ok=True)
@@ -76,7 +80,11 @@ def mnn(model: Model, threads: int, scratch: Path) -> Entrant:
     session = net.createSession({"numThread": threads, "precision": "high"})
     order = MNN.Tensor_DimensionType_Caffe if model.path.suffix == ".onnx" else MNN.Tensor_DimensionType_Tensorflow
     for name, value in model.inputs.items():
-        net.getSessionInput(session, name).copyFrom(MNN.Tensor(value.shape, MNN.Halide_Type_Float, value, order))
+        net.resizeTensor(net.getSessionInput(session, name), value.shape)
+    net.resizeSession(session)
+    for name, value in model.inputs.items():
+        kind, dtype = (MNN.Halide_Type_Float, "f4") if value.dtype.kind == "f" else (MNN.Halide_Type_Int, "i4")
+        net.getSessionInput(session, name).copyFrom(MNN.Tensor(value.shape, kind, value.astype(dtype), order))
     net.runSession(session)
     result = net.getSessionOutput(session, model.output)
     copy = MNN.Tensor(result.getShape(), MNN.Halide_Type_Float, np.zeros(result.getShape(), np.float32), order)

@@ -97,14 +97,29 @@ TEST_CASE("ONNX operators give ONNX Runtime's results") {
   }
 }
 
-TEST_CASE("every ONNX operator has a record, unless it is random or quantised") {
+TEST_CASE("QDQ and dynamically quantised graphs multiply integers, with or without fusion") {
+  Index products = 0;
+  for (const Record& record : records()) {
+    if (record.name != "on-integers") continue;
+    for (const bool fuse : {false, true}) {
+      const Session session = run(record, {}, {.fuse = fuse});
+      for (const StepInfo& step : session.steps()) {
+        products += step.macs > 0 ? 1 : 0;
+        CHECK_MESSAGE((step.macs == 0 || step.multiplies_integers), step.op);
+      }
+    }
+  }
+  CHECK(products >= 20);
+}
+
+TEST_CASE("every ONNX operator has a record, unless it is random") {
   std::set<std::string> recorded;
   for (const Record& record : records()) {
     std::istringstream names{record.name};
     for (std::string name; names >> name;) recorded.insert(name);
   }
   for (const auto& [family, names] : test::onnx_operators()) {
-    if (family == "Random" || family.starts_with("Quantis")) continue;
+    if (family == "Random") continue;
     for (const std::string& name : names) CHECK_MESSAGE(recorded.contains(name), name);
   }
 }

@@ -3,18 +3,18 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 
 #include "lapwing/graph/compose/products.hpp"
 #include "support/backends.hpp"
 #include "support/net.hpp"
 
+namespace rewriting {
+namespace {
+
 using namespace lapwing;
 using namespace lapwing::detail;
 using namespace lapwing::detail::compose;
-
-namespace {
 
 /// A value of a model, with arithmetic.
 struct Term {
@@ -161,3 +161,5 @@ TEST_CASE("attention becomes one step, which reads and writes its heads where th
              }),
              "attention"));
 }
+
+}  // namespace rewriting

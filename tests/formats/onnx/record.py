@@ -15,6 +15,7 @@ from pathlib import Path
 import graph_cases
 import layer_cases as layers
 import numpy as np
+import quantized_cases as quantized
 import tensor_cases as tensors
 from models import Case, Maker
 from onnx import numpy_helper
@@ -24,6 +25,7 @@ FAMILIES = (
     *(tensors.elementwise, tensors.activations, tensors.shapes, tensors.indexing, tensors.reductions, tensors.signals),
     *(layers.convolutions, layers.pooling, layers.resizing, layers.sampling, layers.matrices, layers.normalization),
     *(layers.recurrent, layers.attention, layers.fused, graph_cases.graphs),
+    *(quantized.conversions, quantized.products, quantized.weightless, quantized.graphs),
 )
 
 
