@@ -67,16 +67,16 @@ struct RealSums {
                 [channels = node.in().shape.channels()](const Call& call) {
                   const Pixels<const std::int32_t> x = call.in<std::int32_t>();
                   const Pixels<float> y = call.out<float>();
-                  ScaleSums job{.length = channels,
-                                .zero_point = 1,
-                                .scale = 1,
-                                .weight_sums = call.input<std::int32_t>(offsets),
-                                .weight_scales = call.input<float>(scales),
-                                .bias = call.input<float>(bias)};
                   for (Index pixel = call.slice.units.begin; pixel < call.slice.units.end; ++pixel) {
-                    job.sums = x.at(pixel);
-                    job.output = y.at(pixel);
-                    call.backend.run(job);
+                    call.backend.run(ScaleSums{x.at(pixel),
+                                               channels,
+                                               1,
+                                               1,
+                                               call.input<std::int32_t>(offsets),
+                                               call.input<float>(scales),
+                                               call.input<float>(bias),
+                                               {},
+                                               y.at(pixel)});
                   }
                 },
             .kernel = node.kernel<ScaleSums>(),
