@@ -85,7 +85,7 @@ def check_profile(program: str, model: str) -> bool:
     reports = [answer(program, "bench", model, "--profile") for _ in range(9)]
     shares = sorted(sum(node["median_ns"] for node in each["nodes"]) / each["timing"]["median_ns"] for each in reports)
     print(f"{model}: the nodes add up to {shares[4]:.1%} of the total ({shares[0]:.1%} to {shares[-1]:.1%} in 9 runs)")
-    return abs(shares[4] - 1) <= 0.05
+    return bool(abs(shares[4] - 1) <= 0.05)
 
 
 def main() -> int:

@@ -147,6 +147,14 @@ TEST_CASE("an application measures its own work as the program would, pinned, an
   for (const char* list : {"x", "3-1", "-1", "0-99999"}) CHECK_FALSE(Pinning::to(list));
 }
 
+TEST_CASE("even times are unstable if the thread spent them waiting for a processor") {
+  for (const double thread_ns : {0.5e9, 0.99e9}) {
+    OwnedReport report{Report{.timing = {.iterations = 100, .median_ns = 1e7, .stable = true}}};
+    detail::flag_waiting(report, thread_ns);
+    CHECK(report.timing.stable == (thread_ns > 0.9e9));
+  }
+}
+
 TEST_CASE("a profile has every node of the file: fused, folded, unused, or sharing a name") {
   Net net;
   const Net::Id x = net.input({1, 8, 8, 4});

@@ -110,6 +110,9 @@ TEST_CASE("expected values can be text, raw bytes or dequantised, but not of ano
   }
   CHECK_REFUSED(2, "but the model gives int8[1x10]",
                 {"verify", "builtin:int8", "--expect", digits_file("scores_int8_tflm.npy")});
+  const std::string passed_on = folder.write("passed_on", tflite::file({{{"x", {2}}}, {}, {0}, {0}}));
+  answer(0, {"verify", passed_on, "--range", "3,3", "--expect", folder.write("x.txt", "3 3")});
+  answer(1, {"verify", passed_on, "--expect", folder / "x.txt"});
   CHECK_REFUSED(2, "one reference", {"verify", "builtin:int8", "--against", "scalar", "--log", "x"});
   CHECK_REFUSED(2, "neither a self-test nor a trace", {"verify", "builtin:int8", "--log", folder / "y.txt"});
 }

@@ -137,7 +137,7 @@ class Duel {
         require(own.batch < 1 << 24, "the clock does not move");
         own.batch *= 2;
       }
-      turns_ns += larger(time, turn_ns);
+      turns_ns += larger(time, clamped(3 * time, turn_ns, 5 * turn_ns));
     }
     remakes_ = 2 * (making + turns_ns / 1e9) * rounds_to_stop_early < options_.max_seconds;
     half_seconds_ = options_.max_seconds / wanted_rounds / 2;
@@ -147,7 +147,8 @@ class Duel {
   double turn(std::size_t side) {
     Side& own = sides_[side];
     times_.clear();
-    for (double spent = 0; spent < turn_ns && times_.size() < 1000;) {
+    // The first call finds the caches taken and the workers asleep. The median of three leaves it out.
+    for (double spent = 0; spent < (times_.size() < 3 ? 5 * turn_ns : turn_ns) && times_.size() < 1000;) {
       const double time = larger(time_calls(side, own.batch), 1e-3);
       times_.push_back(time / static_cast<double>(own.batch));
       own.calls += own.batch;

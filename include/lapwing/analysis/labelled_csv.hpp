@@ -2,6 +2,7 @@
 // A table with a sample on each row: its numbers or its file, and its label.
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -89,8 +90,8 @@ class LabelledCsv {
         if (column == label_column) continue;
         const std::string& cell = row.cells[column];
         const std::optional<double> value = number_in(cell);
-        require(value.has_value(), "line ", row.line, ": '", cell.substr(0, 40), "' is not a number");
-        values.push_back(static_cast<float>(clamped(*value, -3e38, 3e38)));
+        require(value && std::fabs(*value) < 3e38, "line ", row.line, ": '", cell.substr(0, 40), "' is not a number");
+        values.push_back(static_cast<float>(*value));
         if (const std::size_t mark = cell.find_first_of(".,"); mark != std::string::npos)
           marks[cell[mark] == ',' ? 1 : 0] = &row;
       }
@@ -134,7 +135,7 @@ class LabelledCsv {
     }
     if (!heading_.empty() && row.cells == heading_) return;  // Where two files were joined.
     require(std::ssize(row.cells) == columns_, "line ", row.line, " has ", row.cells.size(),
-            " cells, and the others have ", columns_);
+            row.cells.size() == 1 ? " cell" : " cells", ", and the others have ", columns_);
     rows_.push_back(std::move(row));
   }
 

@@ -125,6 +125,16 @@ OwnedReport measure_in(Surroundings& surroundings, Work& work, const MeasureOpti
   return report;
 }
 
+/// Steady competition for the processor slows every run alike, so the samples alone would look stable.
+inline void flag_waiting(OwnedReport& report, double thread_ns) {
+  constexpr double least_ns = 1e8;  // Some systems count a thread's time in ticks of 10 ms.
+  const double timed_ns = report.timing.median_ns * static_cast<double>(report.timing.iterations);
+  if (timed_ns < least_ns || thread_ns > 0.85 * timed_ns) return;
+  report.timing.stable = false;
+  report.warn(join("unstable: the runs had a processor for only ", static_cast<int>(100 * thread_ns / timed_ns),
+                   "% of their time; other work is sharing it"));
+}
+
 /// The least time is the longer of the operations at the core's peak, and the bytes at the bandwidth for their size.
 inline void add_roofline(OwnedReport& report, const Session& session, const Dispatch& kernels) {
   Roofline roofline{kernels};
@@ -176,7 +186,9 @@ inline HostResult<OwnedReport> measure(Session& session, const MeasureOptions& o
     detail::check_pace(options);
     detail::Surroundings surroundings{options, session.backend()};
     const auto work = [&] { session.run().value(); };
+    const std::optional<double> start_ns = detail::thread_time_ns();
     OwnedReport report = detail::measure_in(surroundings, work, options);
+    if (start_ns) detail::flag_waiting(report, detail::thread_time_ns().value_or(0) - *start_ns);
     detail::describe_session(report, session);
     if (options.profile) detail::add_profile(report, session, surroundings, options);
     return report;

@@ -78,15 +78,20 @@ class TracedSession {
  public:
   TracedSession(Subject subject, SessionFactory make, const std::function<bool(const ComputedTensor&)>& is_wanted)
       : tensors_(computed_tensors(subject.graph, subject.options)), state_(subject.options.feedback) {
+    const SessionOptions& options = subject.options;
+    outputs_ = entry_point(subject.graph,
+                           {.signature = options.signature, .limits = options.limits, .subgraph = options.subgraph})
+                   .outputs;
+    for (Index port = 0; port < std::ssize(outputs_); ++port) {
+      const std::string& name = outputs_[to_size(port)].name;
+      if (std::ranges::count(tensors_, port, &ComputedTensor::output) == 0)  // An input or a constant, passed on.
+        tensors_.push_back({.name = name, .name_in_file = name, .node = name, .op = "output", .output = port});
+    }
     std::vector<bool> wanted;
     for (const ComputedTensor& tensor : tensors_) {
       wanted.push_back(is_wanted(tensor));
       if (wanted.back() && tensor.output < 0) subject.options.keep.push_back(tensor.name);
     }
-    outputs_ = entry_point(subject.graph, {.signature = subject.options.signature,
-                                           .limits = subject.options.limits,
-                                           .subgraph = subject.options.subgraph})
-                   .outputs;
     session_.emplace(make(std::move(subject.graph), subject.backend, subject.options).value());
     for (std::size_t index = 0; index < tensors_.size(); ++index) {
       const ComputedTensor& tensor = tensors_[index];

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ctime>
 #include <fstream>
 #include <optional>
 #include <span>
@@ -81,6 +82,15 @@ inline std::string governor_of(Index processor) {
   std::string name;
   std::ifstream{join("/sys/devices/system/cpu/cpu", processor, "/cpufreq/scaling_governor")} >> name;
   return name;
+}
+
+/// For how long the calling thread has had a processor.
+inline std::optional<double> thread_time_ns() {
+#ifdef __linux__
+  if (timespec time{}; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) == 0)
+    return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
+#endif
+  return {};
 }
 
 /// 0 if it is unknown.

@@ -40,7 +40,7 @@ namespace cli {
 
 /// For `Environment::analyze`. Its problems are thrown, for `execute` to report.
 inline Exit analyze(const Request& request, const Environment& environment) {
-  detail::require(request.json != "-" || request.bench.csv != "-", "only one of --json and --csv can go to stdout");
+  detail::require(detail::files_to_stdout(request) <= 1, "only one of --json, --csv and --trace can go to stdout");
   std::optional<detail::Interruption> interruption;
   if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
   const detail::Answer answer = detail::answer_to(request, environment, true);

@@ -40,6 +40,11 @@ struct Answer {
   }
 };
 
+inline Index files_to_stdout(const cli::Request& request) {
+  const std::string paths[] = {request.json, request.bench.csv, request.bench.trace};
+  return std::ranges::count(paths, "-");
+}
+
 inline cli::Exit exit_if_failed(bool passed) { return passed ? cli::Exit::done : cli::Exit::check_failed; }
 
 }  // namespace lapwing::detail

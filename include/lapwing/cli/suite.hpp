@@ -43,7 +43,7 @@ inline cli::Request request_of(const SuiteCase& each, const cli::Environment& en
     return environment.parse_words(join(is_one_of(" bench verify compare eval ") ? "" : "bench ", line)).value();
   };
   cli::Request request = guarded(parse, join("line ", each.line)).value();
-  require(request.json != "-" && request.bench.csv != "-", "line ", each.line,
+  require(files_to_stdout(request) == 0, "line ", each.line,
           ": a case cannot write to stdout; give --json to the suite");
   request.quiet = true;
   if (request.bench.label.empty()) request.bench.label = each.name;

@@ -26,12 +26,14 @@ body { font: 14px/1.45 system-ui, sans-serif; color: var(--ink); background: var
 h1 { font-size: 22px; }
 h2 { font-size: 18px; margin: 28px 0 10px; overflow-wrap: anywhere; }
 a { color: inherit; }
-.scroll { overflow: auto; max-height: 480px; }
+.scroll { overflow: auto; max-height: 340px; }
 table { border-collapse: collapse; width: 100%; }
 th { color: var(--soft); font-weight: 500; position: sticky; top: 0; background: var(--paper); }
 th, td { text-align: left; padding: 3px 14px 3px 0; border-bottom: 1px solid var(--line); white-space: nowrap; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 .name { max-width: 210px; overflow: hidden; text-overflow: ellipsis; }
+.overview .name { max-width: 280px; }
+.nodes td:nth-child(2) { direction: rtl; }
 .track { width: 22%; min-width: 90px; }
 .track div { height: 11px; min-width: 1px; border-radius: 2px; background: var(--bar); }
 .track .fallback { background: var(--warn); }
@@ -63,9 +65,10 @@ inline std::string number_cell(const std::string& text) {
   return join("<td class='number'>", html_text(text), "</td>");
 }
 
-/// A long name is cut short, and shows whole under the pointer.
+/// A long name is cut short, a node's at its start, and shows whole under the pointer.
 inline std::string name_cell(std::string_view text, std::string_view whole = {}) {
-  return join("<td class='name' title='", html_text(whole.empty() ? text : whole), "'>", html_text(text), "</td>");
+  return join("<td class='name' title='", html_text(whole.empty() ? text : whole), "'><bdi>", html_text(text),
+              "</bdi></td>");
 }
 
 inline std::string bar_cell(double value, double largest, bool is_fallback = false) {

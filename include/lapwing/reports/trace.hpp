@@ -46,7 +46,9 @@ inline void add_trace_events(Document& events, const OwnedReport& report, Index 
     }
     const NodeTiming& node = report.nodes[to_size(event->node)];
     const NodeDetails more = details_of(report.details, to_size(event->node));
-    Document slice = trace_slice(process, node.name, node.op, event->start_ns, event->end_ns);
+    // Viewers round starts and lengths apart, and drop a slice that then overlaps its neighbour or its run.
+    const double end_ns = larger(event->start_ns, event->end_ns - 2);
+    Document slice = trace_slice(process, node.name, node.op, event->start_ns, end_ns);
     slice["args"] = {{"op", node.op}, {"kernel", node.kernel}, {"macs", node.macs}};
     if (more.bytes > 0) slice["args"]["bytes"] = more.bytes;
     if (more.sources.size() > 1) slice["args"]["sources"] = more.sources;
