@@ -45,6 +45,8 @@ inline Exit analyze(const Request& request, const Environment& environment) {
   if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
   const detail::Answer answer = detail::answer_to(request, environment, true);
   answer.deliver();
+  if (detail::Interruption::is_asked())
+    detail::Notes{request.quiet}("stopped by Ctrl-C: that is what was measured so far");
   return answer.exit;
 }
 

@@ -136,8 +136,8 @@ inline std::string distribution_chart(const OwnedReport& report) {
                      is_open ? " up" : " to " + duration_text(from + width)));
     }
   }
-  chart.upright_mark(report.timing.median_ns, "median " + duration_text(report.timing.median_ns), 0);
   chart.upright_mark(report.timing.p90_ns, "p90 " + duration_text(report.timing.p90_ns), 1);
+  chart.upright_mark(report.timing.median_ns, "median " + duration_text(report.timing.median_ns), 0);
   return chart.figure("distribution", "Latency distribution",
                       counted(std::ssize(samples), "sample") + "; orange is beyond the axis");
 }
