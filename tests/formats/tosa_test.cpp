@@ -175,6 +175,9 @@ TEST_CASE("a damaged TOSA file is refused or runs") {
 TEST_CASE("TOSA's JSON form reads alike however it was saved") {
   const std::string model = elementwise("ABS", 1, "INT32", {2});
   CHECK(run("\xEF\xBB\xBF\r\n" + model + "\r\n", {{-3, 4}}).value() == Tensors{{3, 4}});
+  std::string wide = "\xFF\xFE";
+  for (const char letter : model) wide += {letter, '\0'};
+  CHECK(run(wide, {{-3, 4}}).value() == Tensors{{3, 4}});
   Block block;
   block.write("32", {block.input("5", {1})}, {block.tensor("a \\\" name: true", "5", {1})});
   CHECK(run(file({block.returning({"a \\\" name: true"})}), {{-3}}).value() == Tensors{{3}});

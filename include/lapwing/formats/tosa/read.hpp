@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "lapwing/formats/plain_text.hpp"
 #include "lapwing/formats/tosa/table.hpp"
 
 namespace lapwing::detail::tosa {
@@ -21,6 +22,10 @@ inline bool is_flatbuffer(std::span<const std::byte> bytes) {
 
 inline bool is_json(std::span<const std::byte> bytes) {
   const std::string_view text{as<char>(bytes.data()), bytes.size()};
+  if (has_utf16_mark(text)) {
+    const HostResult<std::string> narrow = guarded([&] { return utf8_text(text); });
+    return narrow && is_json(std::as_bytes(std::span{*narrow}));
+  }
   const std::size_t start = text.find_first_not_of("\xEF\xBB\xBF \t\r\n");
   return start < text.size() && text[start] == '{' && text.find("_major") < text.size();
 }
@@ -32,7 +37,8 @@ class Reader {
 
   Document read() {
     if (is_flatbuffer(bytes_)) return read_graph({FlatTable::root(file_), owner_});
-    const nlohmann::json json = nlohmann::json::parse(with_names_quoted({as<char>(bytes_.data()), bytes_.size()}));
+    const nlohmann::json json =
+        nlohmann::json::parse(with_names_quoted(utf8_text({as<char>(bytes_.data()), bytes_.size()})));
     return read_graph(Table{json});
   }
 

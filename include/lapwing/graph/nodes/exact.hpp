@@ -159,7 +159,7 @@ struct Bounded {
 
   Step prepare(Preparation& node) const {
     const Index last = node.input_count() - 1;
-    const TensorSpec spec = node.in(last);
+    const TensorSpec& spec = node.in(last);
     const Index line = spec.shape.channels();
     Step step = exact_step(node, rule, [=, bytes = node.in().bytes(), self = *this](const Call& call, Range /*all*/) {
       std::copy_n(call.input(), bytes, call.output());

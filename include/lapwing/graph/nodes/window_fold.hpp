@@ -98,7 +98,7 @@ struct FoldLoop {
     load_wide({type, call.input(), source * channels}, channels, terms);
     if (!skips_nan) return apply_pairing(pairing, results, terms, channels);
     for (Index i = 0; i < channels; ++i)
-      results[i] = results[i] != results[i] || terms[i] > results[i] ? terms[i] : results[i];
+      results[i] = std::isnan(static_cast<double>(results[i])) || terms[i] > results[i] ? terms[i] : results[i];
   }
 };
 
