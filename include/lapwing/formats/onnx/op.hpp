@@ -154,10 +154,10 @@ inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == 
 inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
 inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
 
-/// Extents that the model gives. No product of them overflows.
-inline Shape stated_shape(const Builder& b, const Integers& extents) {
+/// Extents that the model gives. No product of them overflows, and a table of that shape and type is within the limit.
+inline Shape stated_shape(const Builder& b, const Integers& extents, ElementType type = ElementType::uint8) {
   const Shape shape = shape_from(extents);
-  check_size({ElementType::uint8, shape}, b.model().limits);
+  check_size({type, shape}, b.model().limits);
   return shape;
 }
 

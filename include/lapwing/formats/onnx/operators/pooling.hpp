@@ -50,7 +50,7 @@ inline ValueId window_places(Builder& b, const std::vector<PoolAxis>& axes, cons
   ValueId places = zeros(b, {ElementType::int64, {1, 1}});
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const PoolAxis& along = axes[axis];
-    const Shape own = stated_shape(b, {along.places(extents[axis]), 1, along.taps});
+    const Shape own = stated_shape(b, {along.places(extents[axis]), 1, along.taps}, ElementType::int64);
     Integers line;
     for (Index place = 0; place < own[0]; ++place) {
       const Range inside = along.taps_inside(place, extents[axis]);

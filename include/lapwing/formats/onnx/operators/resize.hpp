@@ -88,7 +88,7 @@ class Resizer {
       axis.end = static_cast<float>(region[index + axes.size()]);
     }
     Integers output;
-    for (const ResizedAxis& axis : axes_) output.push_back(axis.output);
+    for (const ResizedAxis& axis : axes_) output.push_back(stated_shape(b_, {axis.output}, ElementType::int64)[0]);
     stated_shape(b_, output);
   }
 
@@ -152,7 +152,7 @@ class Resizer {
     }
     const double squeeze = op_.flag("antialias") ? smaller(1.0, static_cast<double>(sizes.scale)) : 1;
     const Index reach = static_cast<Index>(smaller(std::ceil((mode_ == "cubic" ? 2 : 1) / squeeze), 0x1p31));
-    const Shape table = stated_shape(b_, {sizes.output, 2 * reach});
+    const Shape table = stated_shape(b_, {sizes.output, 2 * reach}, ElementType::float64);
     const bool excludes = op_.flag("exclude_outside");
     const double a = op_.real("cubic_coeff_a", -0.75);
     std::vector<double> weights;

@@ -32,6 +32,7 @@ inline ValueId complex_product(Builder& b, ValueId x, ValueId y) {
 inline ValueId chirp_transform(Builder& b, ValueId x) {
   const Index length = b.shape(x)[1];
   const auto padded = static_cast<Index>(std::bit_ceil(to_size(2 * length)));
+  stated_shape(b, {padded, 2}, ElementType::float64);
   std::vector<double> turns;
   for (Index place = 0; place < length; ++place) append_turn(turns, place * place, 2 * length);
   const ValueId chirp = b.constant(ElementType::float32, {length, 2}, turns);
