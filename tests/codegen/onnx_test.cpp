@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,29 @@ std::string classifier() {
 // On 1 to 6 as 2x3, the channels are {13, 17} and {3, 1}, whose means are 15 and 2.
 constexpr const char* classes = "35.5 1500";
 
+/// The two results of a model's exported code, on 1, 2, 3 and so on. That code must not know of a heap.
+std::vector<float> exported_results(const std::string& file, const std::string& shape) {
+  const test::Folder folder;
+  REQUIRE_SUCCESS(test::lapwing_program(
+      {"export", folder.write("net.onnx", file), "--shape", shape, "--namespace", "net", "-o", folder / "net.hpp"}));
+  folder.write("main.cpp", R"(#include "net.hpp"
+#include <cstdio>
+static net::Network<> network;
+int main() {
+  for (int i = 0; i < network.input().size(); ++i) network.input().data()[i] = static_cast<float>(i + 1);
+  network.run();
+  for (int i = 0; i < 2; ++i) std::printf("%g ", static_cast<double>(network.output().data()[i]));
+}
+)");
+  const test::Outcome outcome =
+      test::shell(folder, {LAPWING_CXX, test::strict_flags, "main.cpp -o main && ./main && nm -uC main"});
+  REQUIRE_SUCCESS(outcome);
+  for (const char* allocator : {"operator new", "alloc"}) CHECK_FALSE(contains(outcome.out, allocator));
+  std::vector<float> results(2);
+  std::istringstream{outcome.out} >> results[0] >> results[1];
+  return results;
+}
+
 }  // namespace
 
 TEST_CASE("a TensorProto file is an input, and sets the free dimensions") {
@@ -45,28 +70,28 @@ TEST_CASE("a TensorProto file is an input, and sets the free dimensions") {
 }
 
 TEST_CASE("an ONNX model goes straight to constant arrays, and a wrong file gives an error") {
-  const test::Folder folder;
-  const std::string net = folder.write("net.onnx", classifier());
-  REQUIRE_SUCCESS(
-      test::lapwing_program({"export", net, "--shape", "x=1,1,2,3", "--namespace", "net", "-o", folder / "net.hpp"}));
-  folder.write("main.cpp", R"(#include "net.hpp"
-#include <cstdio>
-static net::Network<> network;
-int main() {
-  for (int i = 0; i < 6; ++i) network.input().data()[i] = static_cast<float>(i + 1);
-  network.run();
-  std::printf("%g %g", static_cast<double>(network.output().data()[0]), static_cast<double>(network.output().data()[1]));
-}
-)");
-  const test::Outcome outcome =
-      test::shell(folder, {LAPWING_CXX, test::strict_flags, "main.cpp -o main && ./main && nm -uC main"});
-  REQUIRE_SUCCESS(outcome);
-  CHECK(outcome.out.starts_with(classes));
-  for (const char* allocator : {"operator new", "alloc"}) CHECK_FALSE(contains(outcome.out, allocator));
+  CHECK(exported_results(classifier(), "x=1,1,2,3") == std::vector{35.5F, 1500.0F});
 
+  const test::Folder folder;
   CHECK_REFUSED(2, "truncated",
                 {"export", folder.write("cut.onnx", classifier().substr(0, 99)), "-o", folder / "cut.hpp"});
   const std::string unknown = model(input("x", {1}) + node("Unknown", {"x"}, {"y"}) + output("y"));
   CHECK_REFUSED(3, "Unknown 'y'", {"export", folder.write("unknown.onnx", unknown), "-o", folder / "cut.hpp"});
   CHECK(test::read_text(folder / "cut.hpp").empty());
+}
+
+TEST_CASE("an ONNX LSTM is exported") {
+  const std::vector<float> results = exported_results(
+      model(input("x", {-1, 1, 1}) + floats("w", {1, 4, 1}, {1, 1, 1, 1}) + floats("r", {1, 4, 1}, {-2, -2, -2, -2}) +
+            node("LSTM", {"x", "w", "r"}, {"y"}, with_integer("hidden_size", 1)) + output("y")),
+      "x=2,1,1");
+  float cell = 0;
+  float hidden = 0;
+  for (float x = 0; const float result : results) {
+    const float sum = ++x - 2 * hidden;
+    const float gate = 1 / (1 + std::exp(-sum));
+    cell = gate * (cell + std::tanh(sum));
+    hidden = gate * std::tanh(cell);
+    CHECK(std::fabs(result - hidden) < 1e-5F);
+  }
 }

@@ -80,7 +80,8 @@ class Resizer {
               axis.input, " elements cannot be scaled by ", scales[index]);
       axis.scale = static_cast<float>(scales[index]);
       const double extent = scales[index] * static_cast<double>(axis.input);
-      axis.output = sizes.empty() ? static_cast<Index>(static_cast<float>(extent)) : static_cast<Index>(extent + 0.5);
+      axis.output =
+          sizes.empty() ? static_cast<Index>(static_cast<float>(extent)) : static_cast<Index>(std::round(extent));
       if (!crops()) continue;
       require(std::fabs(region[index]) < 1e6 && std::fabs(region[index + axes.size()]) < 1e6,
               "the region is out of range");

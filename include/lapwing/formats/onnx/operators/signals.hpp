@@ -40,7 +40,8 @@ inline ValueId chirp_transform(Builder& b, ValueId x) {
   const ValueId filter = fourier(b, concatenate(b, {start, slice(b, start, 0, length - 1, length - 1, -1)}, 0), false);
   const ValueId spectrum = fourier(b, pad(b, complex_product(b, x, chirp), {0, 0, 0}, {0, padded - length, 0}), false);
   const ValueId back = fourier(b, conjugate(b, complex_product(b, spectrum, filter)), false);
-  return complex_product(b, conjugate(b, slice(b, back, 1, 0, length)), times(b, chirp, 1 / static_cast<double>(padded)));
+  return complex_product(b, conjugate(b, slice(b, back, 1, 0, length)),
+                         times(b, chirp, 1 / static_cast<double>(padded)));
 }
 
 /// The first bins of the transforms of [row][sample][1 or 2 parts].
@@ -58,7 +59,8 @@ inline ValueId spectrum_of(Builder& b, ValueId x, Index bins) {
   std::vector<double> matrix;
   for (Index row = 0; row < length * shape[2]; ++row) {
     // An imaginary part starts three quarters of a turn further on.
-    for (Index bin = 0; bin < bins; ++bin) append_turn(matrix, 4 * (row / shape[2]) * bin + 3 * length * (row % shape[2]), 4 * length);
+    for (Index bin = 0; bin < bins; ++bin)
+      append_turn(matrix, 4 * (row / shape[2]) * bin + 3 * length * (row % shape[2]), 4 * length);
   }
   const ValueId weights = b.constant(ElementType::float32, {length * shape[2], 2 * bins}, matrix);
   return reshape(b, matrix_product(b, flatten(b, x, 1), weights), {shape[0], bins, 2});
@@ -102,7 +104,8 @@ inline Results op_stft(Builder& b, const Op& op) {
   const Shape shape = shape_of_rank(b, signal, 3, "the signal");
   const Index step = b.integer(op[1]);
   const Index length = op.has(3) ? b.integer(op[3]) : op.has(2) ? b.shape(op[2]).count() : shape[1];
-  require(step > 0 && length > 0 && length <= shape[1], "frames of ", length, " samples, ", step, " apart, do not fit ", shape);
+  require(step > 0 && length > 0 && length <= shape[1], "frames of ", length, " samples, ", step, " apart, do not fit ",
+          shape);
   const Index frames = (shape[1] - length) / step + 1;
   const ValueId starts = along(b, progression(b, ElementType::int32, frames, 0, static_cast<double>(step)), 0, 2);
   ValueId x = gather(b, signal, add(b, starts, progression(b, ElementType::int32, length)), 1);
@@ -119,7 +122,8 @@ inline ValueId cosine_window(Builder& b, const Op& op, double constant, double f
   const auto wave = [&](double turns, double weight) {
     return times(b, unary(b, Function::cos, progression(b, ElementType::float64, size, 0, turns * step)), weight);
   };
-  return cast(b, plus(b, subtract(b, wave(2, second), wave(1, first)), constant), op.type("output_datatype", ElementType::float32));
+  return cast(b, plus(b, subtract(b, wave(2, second), wave(1, first)), constant),
+              op.type("output_datatype", ElementType::float32));
 }
 
 inline Results op_hann(Builder& b, const Op& op) { return cosine_window(b, op, 0.5, 0.5); }
@@ -127,7 +131,8 @@ inline Results op_blackman(Builder& b, const Op& op) { return cosine_window(b, o
 
 inline Results op_hamming(Builder& b, const Op& op) {
   const bool is_early = op.opset < 29;
-  return cosine_window(b, op, op.real("alpha", is_early ? 25.0 / 46 : 0.54), op.real("beta", is_early ? 21.0 / 46 : 0.46));
+  return cosine_window(b, op, op.real("alpha", is_early ? 25.0 / 46 : 0.54),
+                       op.real("beta", is_early ? 21.0 / 46 : 0.46));
 }
 
 /// Triangles whose corners are on whole bins, evenly spaced in mels.
@@ -137,7 +142,9 @@ inline Results op_mel_weights(Builder& b, const Op& op) {
   const double low = std::log1p(b.real(op[3]) / 700);
   const double step = (std::log1p(b.real(op[4]) / 700) - low) / static_cast<double>(shape[1] + 2);
   const double bins_per_hertz = static_cast<double>(length + 1) / b.real(op[2]);
-  const auto corner = [&](Index index) { return std::floor(700 * std::expm1(low + step * static_cast<double>(index)) * bins_per_hertz); };
+  const auto corner = [&](Index index) {
+    return std::floor(700 * std::expm1(low + step * static_cast<double>(index)) * bins_per_hertz);
+  };
   const ValueId weights = b.constant({.shape = shape}, [&](std::byte* bytes) {
     for (Index band = 0; band < shape[1]; ++band) {
       const double peak = corner(band + 1);
