@@ -218,6 +218,7 @@ TEST_CASE("random fills are seeded, and have the spread that Caffe2 gives them")
 TEST_CASE("what is missing, mismatched or unsupported is named") {
   const std::vector<InputShape> image{{"data", {1, 2, 3, 3}}};
   CHECK(contains(refusal(predict_net, init_net), "2: model: Conv 'y#1': the net states no shape for 'data'"));
+  CHECK(contains(refusal(op("Conv1D", {"data", "w"}, "y"), given("w", "1, 2, 1", "2, -1")), "no shape for 'data'"));
   CHECK(contains(refusal(predict_net, "", image), "give the net's init net"));
   CHECK(contains(refusal(predict_net, given("b", "1", "0"), image), "the init net does not fill 'w'"));
   CHECK(contains(refusal(init_net, predict_net), "this is an init net"));

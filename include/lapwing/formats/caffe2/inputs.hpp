@@ -74,7 +74,7 @@ inline void describe_input(Value& input, ValueId id, const Uses& uses) {
 
 /// Whether an input still lacks the extents that `declared` leaves open.
 inline bool is_shapeless(const Shape& shape, const Shape& declared) {
-  return declared.count() == 0 && shape.rank() == declared.rank() && shape[shape.rank() / 2] == 0;
+  return declared.count() == 0 && shape.count() == 0 && shape.rank() == declared.rank();
 }
 
 }  // namespace lapwing::detail::caffe2
