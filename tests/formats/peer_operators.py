@@ -25,19 +25,32 @@ def of(dtype: npt.DTypeLike, *shape: int) -> Array:
 def elementwise(rng: np.random.Generator) -> Iterator[Model]:
     x, y = (rng.uniform(-4, 4, shape).astype(np.float32) for shape in ((2, 1, 5), (3, 5)))
     i, j = np.int32([[-7], [7], [6], [0]]), np.int32([2, -2, 3, 6])
-    for name in "ABS CEIL COS ELU EXP FLOOR NEG SIGN SIN SQUARE LOG_SOFTMAX ZEROS_LIKE".split():
+    for name in [
+        "ABS",
+        "CEIL",
+        "COS",
+        "ELU",
+        "EXP",
+        "FLOOR",
+        "NEG",
+        "SIGN",
+        "SIN",
+        "SQUARE",
+        "LOG_SOFTMAX",
+        "ZEROS_LIKE",
+    ]:
         yield one(name, [x], x)
     for name in ("LOG", "SQRT", "RSQRT"):
         yield one(name, [np.abs(x)], x)
     yield one("ROUND", [np.arange(-3, 3, 0.5, np.float32)], of(np.float32, 12))
     for approximate in (False, True):
         yield one("GELU", [x], x, "Gelu", approximate=approximate)
-    for name in "DIV FLOOR_DIV FLOOR_MOD MAXIMUM MINIMUM SQUARED_DIFFERENCE".split():
+    for name in ["DIV", "FLOOR_DIV", "FLOOR_MOD", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"]:
         yield from (one(name, [x, y], x + y), one(name, [i, j], i + j))
     for name in ("ADD", "SUB", "MUL"):
         yield one(name, [i, j], i + j, name.title(), fusedActivationFunction=3)
         yield one(name, [i.astype(np.int64) << 31, j.astype(np.int64)], of(np.int64, 4, 4), name.title())
-    for name in "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL".split():
+    for name in ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]:
         yield one(name, [i, j], i < j)
     yield from (one(name, [i > 0, j > 0], i < j) for name in ("LOGICAL_AND", "LOGICAL_OR"))
     yield from (one(name, [i, np.abs(j)], i + j) for name in ("BITWISE_XOR", "RIGHT_SHIFT", "POW"))
@@ -67,7 +80,7 @@ def elementwise(rng: np.random.Generator) -> Iterator[Model]:
 def reductions(rng: np.random.Generator) -> Iterator[Model]:
     x = rng.uniform(-2, 2, (2, 3, 4)).astype(np.float32)
     i = rng.integers(-9, 9, (2, 3, 4), np.int32)
-    for name in "SUM MEAN REDUCE_PROD REDUCE_MAX REDUCE_MIN".split():
+    for name in ["SUM", "MEAN", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN"]:
         yield one(name, [x, [0, -1]], x[0, :, 0], "Reducer")
         yield one(name, [i, [1]], i[:, :1], "Reducer", keepDims=True)
     yield from (one(name, [i > 0, [1]], i[:, 0] > 0, "Reducer") for name in ("REDUCE_ANY", "REDUCE_ALL"))
