@@ -197,9 +197,11 @@ class FilterPacker {
 
   /// G g G^T, for quantised weights.
   void pack_winograd(Index index, const FilterColumn<T>& column) {
-    const auto [transform, matrix] = WinogradWeights{layout_};
-    const Index points = layout_.points();
-    const Index taps = layout_.shape.window.taps.width;
+    const WinogradWeights winograd{layout_};
+    const auto& [transform, matrix] = winograd;
+    // Stating the bounds keeps g++ from warning of reads past the table.
+    const Index points = smaller<Index>(6, layout_.points());
+    const Index taps = smaller<Index>(3, layout_.shape.window.taps.width);
     const Interleave interleave = interleave_of(index);
     for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
       const Index place = interleave.first + channel / layout_.group * interleave.step + channel % layout_.group;
