@@ -23,7 +23,7 @@ struct BatchProduct {
   static const char* name() { return "matmul"; }
 
   static Shape batch_of(const Shape& shape) { return shape_from({shape.begin(), shape.end() - 2}); }
-  static Index rows_of(const Shape& shape) { return shape[shape.rank() - 2]; }
+  static Index rows_of(const Shape& shape) { return shape[larger<Index>(0, shape.rank() - 2)]; }
 
   void infer(Operands& node) const {
     check_filter_types(node);
