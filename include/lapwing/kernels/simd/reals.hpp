@@ -150,7 +150,8 @@ inline void scale_sums(const ScaleSums job) {
         const auto words = [&](const void* from) __attribute__((always_inline)) {
           return load_some(static_cast<const float*>(from) + at, count);
         };
-        const Ints sums = as_ints(words(job.sums)) - Ints(job.zero_point) * as_ints(words(job.weight_sums));
+        const Ints sums =
+            as_ints(words(job.sums)) - wrapping_product(Ints(job.zero_point), as_ints(words(job.weight_sums)));
         const Floats reals =
             multiply_add(to_floats(sums), Floats(job.scale) * words(job.weight_scales), words(job.bias));
         store_some(job.output + at, at_most(at_least(reals, Floats(job.clamp.low)), Floats(job.clamp.high)), count);

@@ -107,6 +107,13 @@ inline Narrowing narrowing_to(const OutputLevels& output, std::int32_t flip, boo
   return {halves ? 2 * zero + 1 : zero, output.low + flip, output.high + flip, flip};
 }
 
+/// The low words of the products. Without SSE4.1, xsimd multiplies signed lanes in plain C++, where overflow is
+/// undefined.
+[[gnu::always_inline]] inline Ints wrapping_product(Ints a, Ints b) {
+  using Words [[gnu::vector_size(vector_bytes)]] = std::uint32_t;
+  return reinterpret_cast<Ints::register_type>(reinterpret_cast<Words>(a.data) * reinterpret_cast<Words>(b.data));
+}
+
 /// `FixedMultiplier` in each lane, for any exponents.
 class Multipliers {
  public:
@@ -125,7 +132,8 @@ class Multipliers {
 
   [[gnu::always_inline]] Ints rounding_once(Ints value) const {
     // Bit 30 of the whole product is what `multiply_q31` rounded up by.
-    const Ints product = multiply_q31(value << left_, mantissas_) - (((value * mantissas_) >> 30) & rounds_);
+    const Ints product =
+        multiply_q31(value << left_, mantissas_) - ((wrapping_product(value, mantissas_) >> 30) & rounds_);
     const Ints halves = product >> right_;
     return (halves >> rounds_) + (halves & rounds_);
   }
