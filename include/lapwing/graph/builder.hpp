@@ -273,8 +273,9 @@ struct Composite {
 
   std::string operator_name;
   std::function<void(Builder&)> expand;
-  std::vector<Index> callees = {};  ///< The subgraphs that it may call.
-  bool is_loop = false;             ///< The callees are a condition and a body.
+  std::vector<Index> callees = {};                  ///< The subgraphs that it may call.
+  bool is_loop = false;                             ///< The callees are a condition and a body.
+  std::optional<std::string> needed_operator = {};  ///< One that the session must be given.
 
   std::string name() const { return operator_name; }
   // It is expanded before either could be called.

@@ -100,8 +100,8 @@ class Inference final : public Assembler {
     check_operand_lists(graph_, node);
     const Index first = std::ssize(graph_.nodes);
     try {
-      // An unsupported node says so whatever its operands are.
-      if (reads(node, &State::deferred) && !node.operation.as<nodes::Unsupported>()) throw NeedsRunTimeValue{};
+      if (const char* reason = obstacle_of(node)) fail(ErrorKind::unsupported, reason);
+      if (reads(node, &State::deferred)) throw NeedsRunTimeValue{};
       if (const nodes::Composite* composite = node.operation.as<nodes::Composite>()) return expand(node, *composite);
       align_constants(node, unaligned_input(node));
       if (infer_and_fold(node)) return;
@@ -131,6 +131,15 @@ class Inference final : public Assembler {
   }
 
   /// Weights that an integer operator may come to take are not dequantised yet.
+  /// Why the node is unsupported whatever its operands are, or null.
+  const char* obstacle_of(const Node& node) const {
+    if (const auto* unsupported = node.operation.as<nodes::Unsupported>()) return unsupported->reason.c_str();
+    const auto* composite = node.operation.as<nodes::Composite>();
+    const bool is_missing = composite != nullptr && composite->needed_operator &&
+                            nodes::find_operator(model_, *composite->needed_operator) == nullptr;
+    return is_missing ? "this operator is unsupported; a program can supply it as a CustomOperator" : nullptr;
+  }
+
   bool is_foldable(const Node& node) const {
     const auto* convert = node.operation.as<nodes::Convert>();
     if (convert != nullptr && convert->is_fusible) {
@@ -217,8 +226,8 @@ class Inference final : public Assembler {
     for (std::vector<const Node*> pending{&node}; !pending.empty();) {
       const Node& next = *pending.back();
       pending.pop_back();
-      if (const auto* unsupported = next.operation.as<nodes::Unsupported>(); unsupported && &next != &node)
-        problems.add(ErrorKind::unsupported, label_of(next) + ": " + unsupported->reason);
+      if (const char* reason = obstacle_of(next); reason != nullptr && &next != &node)
+        problems.add(ErrorKind::unsupported, label_of(next) + ": " + reason);
       const nodes::Composite* composite = next.operation.as<nodes::Composite>();
       for (const Index callee : composite == nullptr ? std::vector<Index>{} : composite->callees) {
         if (!checked_callees_.insert(callee).second) continue;

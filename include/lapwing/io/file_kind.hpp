@@ -42,11 +42,11 @@ struct KindName {
 };
 
 inline constexpr KindName kind_names[] = {
-    {".npy", FileKind::npy},   {".npz", FileKind::npy},    {".raw", FileKind::raw},    {".bin", FileKind::raw},
-    {".txt", FileKind::text},  {".csv", FileKind::text},   {".tsv", FileKind::text},   {".list", FileKind::list},
-    {".lst", FileKind::list},  {".jpg", FileKind::image},  {".jpeg", FileKind::image}, {".png", FileKind::image},
-    {".bmp", FileKind::image}, {".ppm", FileKind::image},  {".pgm", FileKind::image},  {".pnm", FileKind::image},
-    {".gif", FileKind::image}, {".webp", FileKind::image}, {".tif", FileKind::image},  {".tiff", FileKind::image},
+    {".npy", FileKind::npy},    {".npz", FileKind::npy},        {".raw", FileKind::raw},    {".bin", FileKind::raw},
+    {".txt", FileKind::text},   {".csv", FileKind::text},       {".tsv", FileKind::text},   {".list", FileKind::list},
+    {".lst", FileKind::list},   {".jpg", FileKind::image},      {".jpeg", FileKind::image}, {".png", FileKind::image},
+    {".bmp", FileKind::image},  {".ppm", FileKind::image},      {".pgm", FileKind::image},  {".pnm", FileKind::image},
+    {".gif", FileKind::image},  {".webp", FileKind::image},     {".tif", FileKind::image},  {".tiff", FileKind::image},
     {".heic", FileKind::image}, {".pb", FileKind::tensor_proto}};
 
 /// What a file's name says that it is.

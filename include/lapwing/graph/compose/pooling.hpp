@@ -56,7 +56,8 @@ inline ValueId fold_windows(Builder& b, Pairing pairing, ValueId x, std::span<co
   nodes::WindowFold fold{.pairing = pairing};
   for (Index axis = 1; const PoolAxis& along : axes) {
     const AxisWindow& window = along.window;
-    fold.axes[added.size() + to_size(axis - 1)] = {along.places(input[axis]), along.taps, window.stride, window.dilation, window.before};
+    fold.axes[added.size() + to_size(axis - 1)] = {along.places(input[axis]), along.taps, window.stride,
+                                                   window.dilation, window.before};
     ++axis;
   }
   return drop_axes(b, b.add(fold, {unsqueeze(b, x, added)}), added);

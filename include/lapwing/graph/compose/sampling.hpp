@@ -42,16 +42,20 @@ struct Sampling {
     Taps found;
     for (Index pixel = below - (taps - 1) / 2; pixel <= below + taps / 2; ++pixel) {
       const float distance = std::fabs(place - static_cast<float>(pixel));
-      const float weight = taps == 1 ? 1 : taps == 2 ? 1 - distance : static_cast<float>(cubic_weight(static_cast<double>(distance)));
+      const float weight = taps == 1   ? 1
+                           : taps == 2 ? 1 - distance
+                                       : static_cast<float>(cubic_weight(static_cast<double>(distance)));
       const bool is_inside = pixel >= 0 && pixel < extent;
-      if (is_inside || border) found.all[found.count++] = {is_inside ? pixel : place_within(pixel, extent, *border), weight};
+      if (is_inside || border)
+        found.all[found.count++] = {is_inside ? pixel : place_within(pixel, extent, *border), weight};
     }
     return found;
   }
 };
 
 /// Adds a weighted pixel for each way to take one tap from every axis.
-inline void add_taps(std::span<const Taps> axes, const Index* strides, const float* image, float weight, std::span<float> sums) {
+inline void add_taps(std::span<const Taps> axes, const Index* strides, const float* image, float weight,
+                     std::span<float> sums) {
   for (const auto& [pixel, share] : axes[0]) {
     const float* source = image + pixel * strides[0];
     if (axes.size() > 1) {
@@ -75,10 +79,12 @@ inline ValueId sample(Builder& b, ValueId images, ValueId places, const Sampling
   const auto run = [=, per_image = grid.count({1, grid.rank() - 1})](const Call& call) {
     Taps taps[max_rank];
     for (Index point = call.slice.units.begin; point < call.slice.units.end; ++point) {
-      for (Index axis = 0; axis < axes; ++axis) taps[axis] = rule.taps_at(call.input<float>(1)[point * axes + axis], input[axis + 1]);
+      for (Index axis = 0; axis < axes; ++axis)
+        taps[axis] = rule.taps_at(call.input<float>(1)[point * axes + axis], input[axis + 1]);
       const std::span sums{call.output<float>() + point * input.channels(), to_size(input.channels())};
       std::ranges::fill(sums, 0.0F);
-      add_taps({taps, to_size(axes)}, strides.begin() + 1, call.input<float>() + point / per_image * strides[0], 1, sums);
+      add_taps({taps, to_size(axes)}, strides.begin() + 1, call.input<float>() + point / per_image * strides[0], 1,
+               sums);
     }
   };
   const Shape output = grid.with(grid.rank() - 1, input.channels());
@@ -140,8 +146,10 @@ inline ValueId pool_regions(Builder& b, ValueId images, ValueId boxes, ValueId o
   constexpr Index most_samples = 256;
   const Shape input = b.shape(images);
   const Index count = b.shape(owners).count();
-  require(is_float32(b, images) && is_float32(b, boxes) && input.rank() == 4 && input.count() > 0 && b.shape(boxes) == Shape{count, 4},
-          "boxes of ", to_string(b.spec(boxes)), " do not fit ", count, " indices and images of ", to_string(b.spec(images)));
+  require(is_float32(b, images) && is_float32(b, boxes) && input.rank() == 4 && input.count() > 0 &&
+              b.shape(boxes) == Shape{count, 4},
+          "boxes of ", to_string(b.spec(boxes)), " do not fit ", count, " indices and images of ",
+          to_string(b.spec(images)));
   require(rule.samples <= most_samples, "a bin has at most ", most_samples, " samples along an axis");
   const TensorSpec output{.shape = {count, rule.bins.height, rule.bins.width, input[3]}};
   check_size(output, b.model().limits);

@@ -44,11 +44,13 @@ inline void unroll(Builder& b, Index condition, Index body) {
     require(verdict.size() == 1, "a loop's condition needs one output, not ", verdict.size());
     if (b.real(verdict[0]) == 0) {
       for (const Values& items : stacks)
-        carried.push_back(trip == 0 ? compose::zeros(b, empty_stack(callee, carried.size())) : compose::stack(b, items, 0));
+        carried.push_back(trip == 0 ? compose::zeros(b, empty_stack(callee, carried.size()))
+                                    : compose::stack(b, items, 0));
       return b.finish(carried);
     }
     carried = b.call(body, carried);
-    for (std::size_t index = 0; index < stacks.size(); ++index) stacks[index].push_back(carried[b.inputs().size() + index]);
+    for (std::size_t index = 0; index < stacks.size(); ++index)
+      stacks[index].push_back(carried[b.inputs().size() + index]);
     carried.resize(b.inputs().size());
   }
   throw NeedsRunTimeValue{};

@@ -58,24 +58,25 @@ struct Custom {
   }
 };
 
+inline const CustomOperator* find_operator(const ModelContext& model, const std::string& name) {
+  const auto found = std::ranges::find(model.operators, name, &CustomOperator::name);
+  return found != model.operators.end() && found->run ? &*found : nullptr;
+}
+
 /// The operator of this name among those that the session was given, or else `builtin` if there is one.
-inline Operation custom(std::string name, std::vector<std::byte> options, Operation builtin = {}) {
-  const std::string label = builtin ? builtin.name() : "custom operator " + name.substr(0, 200);
-  return Composite{label, [=](Builder& b) {
-                     const std::vector<CustomOperator>& known = b.model().operators;
-                     const auto found = std::ranges::find(known, name, &CustomOperator::name);
-                     Values inputs = b.inputs();
-                     if (found == known.end() || !found->run) {
-                       require_support(static_cast<bool>(builtin),
-                                       "this operator is unsupported; a program can supply it as a CustomOperator");
-                       return b.finish(b.add_as_declared(builtin, inputs));
-                     }
-                     std::erase(inputs, no_value);
-                     Custom node{*found, options, {}};
-                     for (Index index = 0; index < b.output_count(); ++index)
-                       node.declared.push_back(b.declared(index));
-                     b.finish(b.add_as_declared(std::move(node), inputs));
-                   }};
+inline Operation custom(const std::string& name, std::vector<std::byte> options, Operation builtin = {}) {
+  const auto expand = [=](Builder& b) {
+    const CustomOperator* found = find_operator(b.model(), name);
+    Values inputs = b.inputs();
+    if (found == nullptr) return b.finish(b.add_as_declared(builtin, inputs));
+    std::erase(inputs, no_value);
+    Custom node{*found, options, {}};
+    for (Index index = 0; index < b.output_count(); ++index) node.declared.push_back(b.declared(index));
+    b.finish(b.add_as_declared(std::move(node), inputs));
+  };
+  if (builtin) return Composite{builtin.name(), expand};
+  return Composite{
+      .operator_name = "custom operator " + name.substr(0, 200), .expand = expand, .needed_operator = name};
 }
 
 }  // namespace lapwing::detail::nodes

@@ -38,7 +38,8 @@ class Einsum {
       if (arrow == std::string::npos && (label < 'A' || std::ranges::count(all, label) == 1)) output_ += label;
     }
     for (const char label : output_)
-      require(has(all, label) && std::ranges::count(output_, label) == 1, "the output of '", equation, "' is not valid");
+      require(has(all, label) && std::ranges::count(output_, label) == 1, "the output of '", equation,
+              "' is not valid");
   }
 
   ValueId result() {
@@ -98,7 +99,8 @@ class Einsum {
       if (repeats < 2) continue;
       const std::string others = chosen(term.labels, {label}, false);
       Integers order = axes_between(0, std::ssize(term.labels));
-      std::stable_partition(order.begin(), order.end(), [&](Index axis) { return term.labels[to_size(axis)] != label; });
+      std::stable_partition(order.begin(), order.end(),
+                            [&](Index axis) { return term.labels[to_size(axis)] != label; });
       const ValueId rows = flatten(b_, transpose(b_, term.value, order), std::ssize(others));
       const Index extent = extents_.at(label);
       const Index step = extent > 1 ? (b_.shape(rows)[1] - 1) / (extent - 1) : 1;
@@ -138,7 +140,8 @@ class Einsum {
     const bool transposed = y.labels.ends_with(inner);
     const ValueId left = matrices(x, rows, inner);
     const ValueId right = transposed ? matrices(y, columns, inner) : matrices(y, inner, columns);
-    const ValueId product = inner.empty() ? multiply(b_, left, move_axis(b_, right, 1, 2)) : matrix_product(b_, left, right, transposed);
+    const ValueId product =
+        inner.empty() ? multiply(b_, left, move_axis(b_, right, 1, 2)) : matrix_product(b_, left, right, transposed);
     const std::string labels = batch + rows + columns;
     return {reshape(b_, product, shape_for(labels)), labels};
   }

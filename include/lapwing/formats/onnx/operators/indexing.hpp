@@ -35,7 +35,9 @@ inline ValueId scattered(Builder& b, const Op& op, bool by_element) {
   if (reduction == "min") return put(op[0], op[2], Pairing::minimum);
   if (reduction == "add") return put(op[0], op[2], Pairing::add);
   const ElementType type = b.type(op[0]);
-  const ElementType wide = is_real(type) ? ElementType::float64 : type == ElementType::uint64 ? type : ElementType::int64;
+  const ElementType wide = is_real(type)                 ? ElementType::float64
+                           : type == ElementType::uint64 ? type
+                                                         : ElementType::int64;
   const auto ones = [&](ValueId like) { return broadcast_to(b, b.scalar(wide, 1), b.shape(like)); };
   const ValueId sums = put(cast(b, op[0], wide), cast(b, op[2], wide), Pairing::add);
   const ValueId counts = put(ones(op[0]), ones(op[2]), Pairing::add);

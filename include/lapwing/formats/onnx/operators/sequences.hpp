@@ -18,7 +18,8 @@ class Sequence {
 
   /// The first two operands.
   Sequence(Builder& b, const Op& op) : b_(b), elements_(op[0]) {
-    require(b.rank(op[0]) == 1 && b.rank(op[1]) == 2 && b.shape(op[1])[1] == row_length, "its first input is no sequence");
+    require(b.rank(op[0]) == 1 && b.rank(op[1]) == 2 && b.shape(op[1])[1] == row_length,
+            "its first input is no sequence");
     const Integers table = b.integers(op[1]);
     for (auto row = table.begin(); row != table.end(); row += row_length)
       shapes_.push_back(stated_shape(b, {row + 1, row + 1 + clamped<Index>(*row, 0, max_rank)}));
@@ -77,7 +78,9 @@ inline Results sequence_of(Builder& b, ElementType type, const Values& items) {
   return sequence.results();
 }
 
-inline Results op_sequence_empty(Builder& b, const Op& op) { return sequence_of(b, op.type("dtype", ElementType::float32), {}); }
+inline Results op_sequence_empty(Builder& b, const Op& op) {
+  return sequence_of(b, op.type("dtype", ElementType::float32), {});
+}
 inline Results op_sequence_construct(Builder& b, const Op& op) { return sequence_of(b, b.type(op[0]), op.inputs); }
 
 inline Results op_sequence_length(Builder& b, const Op& op) {
