@@ -108,6 +108,7 @@ To converted(From from) {
     constexpr To lowest = std::numeric_limits<To>::lowest();
     constexpr To highest = (std::numeric_limits<To>::max)();
     if (from >= static_cast<From>(highest)) return highest;
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
     return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
   } else {
     return static_cast<To>(from);

@@ -173,7 +173,7 @@ struct TopPlaces {
   struct Entry {
     std::uint64_t key;  ///< Rises with the rank, whatever the element type.
     Index place;
-    friend auto operator<=>(const Entry&, const Entry&) = default;
+    friend auto operator<=>(const Entry&, const Entry&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
   };
 
   static constexpr std::uint64_t top_bit = std::uint64_t{1} << 63;

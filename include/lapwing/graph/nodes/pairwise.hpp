@@ -81,8 +81,10 @@ template <Wide T>
     case Pairing::subtract: return each([&](T x, T y) { return wrap(x) - wrap(y); });
     case Pairing::multiply: return each([&](T x, T y) { return wrap(x) * wrap(y); });
     case Pairing::prelu: return each([&](T x, T y) { return x > 0 ? wrap(x) : wrap(x) * wrap(x == 0 ? 1 : y); });
+    // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
     case Pairing::minimum: return each([](T x, T y) { return x < y || x != x ? x : y; });
     case Pairing::maximum: return each([](T x, T y) { return x > y || x != x ? x : y; });
+    // NOLINTEND(misc-redundant-expression)
     case Pairing::squared_difference: return each([&](T x, T y) { return (wrap(x) - wrap(y)) * (wrap(x) - wrap(y)); });
     case Pairing::equal: return each([](T x, T y) { return x == y; });
     case Pairing::not_equal: return each([](T x, T y) { return x != y; });

@@ -185,10 +185,12 @@ inline void combine_floats(const Combine<float>& job) {
     case Arithmetic::prelu:
       return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(a < Floats(0.0F), a * b, a); });
     case Arithmetic::divide: return combine_floats(job, [](Floats a, Floats b) { return quotient(a, b); });
+    // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
     case Arithmetic::minimum:
       return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(b == b, at_most(a, b), b); });
     case Arithmetic::maximum:
       return combine_floats(job, [](Floats a, Floats b) { return xsimd::select(b == b, at_least(a, b), b); });
+    // NOLINTEND(misc-redundant-expression)
     case Arithmetic::squared_difference:
       return combine_floats(job, [](Floats a, Floats b) { return (a - b) * (a - b); });
   }
