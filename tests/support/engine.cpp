@@ -1,18 +1,30 @@
 #include "support/engine.hpp"
 
+#include <cstdlib>
+#include <fstream>
 #include <utility>
 
+#include "fuzz/seeds.hpp"
+#include "lapwing/io/input_file.hpp"
 #include "lapwing/load.hpp"
 #include "lapwing/session/make_session.hpp"
 
-using namespace lapwing;
+using namespace lapwing;  // NOLINT(google-global-names-in-headers): only the linter includes this file
 
 HostResult<Graph> test::read_graph(const std::filesystem::path& path, const ReadOptions& options) {
   return read_model(path, options);
 }
 
 HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const ReadOptions& options) {
-  return read_model(bytes, "model", options);
+  HostResult<Graph> graph = read_model(bytes, "model", options);
+  // Every model that a test loads can start the fuzzer off.
+  if (const char* folder = std::getenv("LAPWING_SEED_FOLDER"); folder != nullptr && graph) {
+    std::string seed{detail::as_text(bytes)};
+    if (!options.init_net_bytes.empty()) seed.append(second_file_mark).append(detail::as_text(options.init_net_bytes));
+    const std::string name = std::to_string(std::hash<std::string>{}(seed));
+    std::ofstream{std::filesystem::path{folder} / graph->format / name, std::ios::binary} << seed;
+  }
+  return graph;
 }
 
 HostResult<Session> test::session_of(Graph graph, AnyBackend backend, SessionOptions options) {
