@@ -23,11 +23,11 @@ namespace detail {
 
 inline HostResult<Graph> read_any_format(std::span<const std::byte> bytes, const ReadOptions& options,
                                          std::shared_ptr<const void> owner) {
-  if (is_tflite(bytes)) return read_tflite(bytes, options.limits, std::move(owner));
-  if (is_tosa(bytes)) return read_tosa(bytes, options, std::move(owner));
+  if (tflite::is_model(bytes)) return read_tflite(bytes, options, std::move(owner));
+  if (tosa::is_model(bytes)) return read_tosa(bytes, options, std::move(owner));
   refuse_foreign_model(bytes);
-  if (is_onnx(bytes)) return read_onnx(bytes, options, std::move(owner));
-  if (is_caffe2(bytes)) return read_caffe2(bytes, options);
+  if (onnx::is_model(bytes)) return read_onnx(bytes, options, std::move(owner));
+  if (caffe2::is_model(bytes)) return read_caffe2(bytes, options);
   fail(ErrorKind::invalid, bytes.size() < 8 ? "the file is too short to be a model"
                                             : "this is not a model in a known format (TFLite, ONNX, TOSA, Caffe2)");
 }
@@ -41,7 +41,8 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
   return detail::guarded(
       [&] {
         detail::require(!bytes.empty(), "the file is empty");
-        if (const auto array = is_tflite(bytes) || is_caffe2(bytes) ? nullptr : read_c_array(bytes).value()) {
+        const bool is_known = detail::tflite::is_model(bytes) || detail::caffe2::is_model(bytes);
+        if (const auto array = is_known ? nullptr : detail::read_c_array(bytes).value()) {
           bytes = array->bytes();
           owner = array;
         }
@@ -62,7 +63,7 @@ inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptio
 /// A backend with state, such as a pool, must outlive the session.
 inline HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend,
                                 SessionOptions options = {}) {
-  HostResult<Graph> graph = read_model(path, options.limits);
+  HostResult<Graph> graph = read_model(path, {.limits = options.limits});
   if (!graph) return graph.error();
   return make_session(std::move(*graph), backend, std::move(options));
 }
@@ -70,9 +71,7 @@ inline HostResult<Session> load(const std::filesystem::path& path, const AnyBack
 /// For Caffe2, whose weights are in a file of their own.
 inline HostResult<Session> load(const std::filesystem::path& predict_net, const std::filesystem::path& init_net,
                                 const AnyBackend& backend, SessionOptions options = {}) {
-  ReadOptions files{options.limits};
-  files.init_net = init_net;
-  HostResult<Graph> graph = read_model(predict_net, std::move(files));
+  HostResult<Graph> graph = read_model(predict_net, {.limits = options.limits, .init_net = init_net});
   if (!graph) return graph.error();
   return make_session(std::move(*graph), backend, std::move(options));
 }

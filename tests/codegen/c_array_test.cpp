@@ -24,7 +24,7 @@ std::string listed(std::string_view bytes, const char* format = "0x%02x", const 
 
 /// The array's bytes, "none", or the error.
 std::string decoded(const std::string& source) {
-  const auto array = lapwing::read_c_array(test::bytes_of(source));
+  const auto array = lapwing::detail::read_c_array(test::bytes_of(source));
   if (!array) return array.error().message();
   return *array ? std::string{lapwing::detail::as<char>((*array)->bytes().data()), (*array)->bytes().size()} : "none";
 }

@@ -117,7 +117,9 @@ std::string refusal(std::string_view predict, std::string_view init = {}, std::v
                  : join(session.error().kind() == ErrorKind::unsupported ? "3: " : "2: ", session.error().message());
 }
 
-const Value& first_input(const Graph& graph) { return graph.subgraphs[0].value(graph.subgraphs[0].inputs.at(0)); }
+const detail::Value& first_input(const Graph& graph) {
+  return graph.subgraphs[0].value(graph.subgraphs[0].inputs.at(0));
+}
 
 }  // namespace
 
@@ -192,7 +194,7 @@ TEST_CASE("an input is found behind an exporter's stand-in, and its readers tell
   CHECK(refusal(predict_net, init_net + given("data", "1, 2, 1, 1", "7, 8")) == "none");
   const Graph reordered = graph_of(op("NHWC2NCHW", {"image"}, "data") + predict_net, init_net).value();
   CHECK(first_input(reordered).spec.shape == Shape{1, 0, 0, 2});
-  CHECK(first_input(graph_of(op("Softmax", {"x"}, "y")).value()).free_axes == any_axes);
+  CHECK(first_input(graph_of(op("Softmax", {"x"}, "y")).value()).free_axes == detail::any_axes);
   CHECK(first_input(graph_of(op("Int8Relu", {"x"}, "y")).value()).spec.type == ElementType::uint8);
 }
 

@@ -45,11 +45,11 @@ std::vector<Record> records() {
 
 /// Throws what goes wrong. Inputs that a damaged model has changed stay zero.
 Session run(const Record& record, const Dispatch& kernels, SessionOptions options = {}) {
-  Graph graph = test::decode_graph(record.model, options.limits).value();
-  const Subgraph& main = graph.subgraphs[0];
+  Graph graph = test::decode_graph(record.model, {options.limits}).value();
+  const detail::Subgraph& main = graph.subgraphs[0];
   const std::size_t inputs = std::min(main.inputs.size(), record.inputs.size());
   for (std::size_t index = 0; index < inputs; ++index) {
-    const Value& input = main.value(main.inputs[index]);
+    const detail::Value& input = main.value(main.inputs[index]);
     if (input.free_axes != 0) options.shapes.push_back({input.name, record.inputs[index].spec().shape});
   }
   Session session = test::session_of(std::move(graph), kernels, std::move(options)).value();

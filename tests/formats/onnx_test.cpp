@@ -53,7 +53,7 @@ void check_refused(const HostResult<Graph>& graph, ErrorKind kind, const Names& 
 }
 
 void check_refused(const std::string& file, ErrorKind kind, const Names& causes, const Limits& limits = {}) {
-  check_refused(test::decode_graph(bytes_of(file), limits), kind, causes, limits);
+  check_refused(test::decode_graph(bytes_of(file), {limits}), kind, causes, limits);
 }
 
 /// y = x + w, with two elements.
@@ -132,7 +132,8 @@ TEST_CASE("ONNX weights are used where they lie, if they are aligned there") {
       const std::string moved = std::string(offset, ' ') + file;
       const Graph graph = test::decode_graph(bytes_of(moved).subspan(offset)).value();
       const auto* stored = reinterpret_cast<const std::byte*>(moved.data()) + moved.find(raw(weights));
-      in_place += std::ranges::find(graph.subgraphs[0].values, "w", &Value::name)->constant.get() == stored ? 1 : 0;
+      in_place +=
+          std::ranges::find(graph.subgraphs[0].values, "w", &detail::Value::name)->constant.get() == stored ? 1 : 0;
       Session session = test::session_of(graph).value();
       CHECK(run(session, {1}).back() == count);
     }

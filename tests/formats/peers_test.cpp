@@ -102,7 +102,7 @@ TEST_CASE("a damaged model of any operator gives an error or a run") {
       // Most words of these files are small numbers: indices, extents and options.
       file[detail::to_size(4 * random.between(2, std::ssize(file) / 4 - 1))] = static_cast<char>(random.between(0, 5));
       INFO(record.name);
-      HostResult<Graph> graph = test::decode_graph(test::bytes_of(file), limits);
+      HostResult<Graph> graph = test::decode_graph(test::bytes_of(file), {limits});
       HostResult<Session> session = graph ? test::session_of(*graph, {}, {.limits = limits}) : graph.error();
       runs += session && session->run() ? 1 : 0;
     }

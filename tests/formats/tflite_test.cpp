@@ -26,7 +26,7 @@ HostResult<> load_and_run(std::string_view file, const Dispatch& kernels = {}) {
   const std::vector<std::byte> exact(test::bytes_of(file).begin(), test::bytes_of(file).end());
   // Low enough that whatever passes is quick to run.
   const Limits limits{.tensor_bytes = 1 << 16};
-  HostResult<Graph> graph = test::decode_graph(exact, limits);
+  HostResult<Graph> graph = test::decode_graph(exact, {limits});
   if (!graph) return graph.error();
   HostResult<Session> session = test::session_of(std::move(*graph), kernels, {.limits = limits});
   if (!session) return session.error();

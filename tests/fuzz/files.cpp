@@ -55,7 +55,7 @@ void report(Bytes bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto reader = std::map<std::string_view, void (*)(Bytes)>{
-      {"c_array", [](Bytes bytes) { (void)read_c_array(bytes); }},
+      {"c_array", [](Bytes bytes) { (void)detail::read_c_array(bytes); }},
       {"report", report},
       {"tensors", tensors},
       {"text", text}}.at(std::getenv("LAPWING_READER"));

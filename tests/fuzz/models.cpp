@@ -25,8 +25,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const AnyBackend backend = size % 2 == 0 ? AnyBackend{} : AnyBackend{Simd{}};
   SessionOptions options{.limits = limits};
   HostResult<Session> session = make_session(*graph, backend, options);
-  if (const Subgraph& first = graph->subgraphs[0]; !session && graph->format == "caffe2") {
-    for (const ValueId id : first.inputs) options.shapes.push_back({first.value(id).name, {1, 4, 4, 4}});
+  if (const detail::Subgraph& first = graph->subgraphs[0]; !session && graph->format == "caffe2") {
+    for (const detail::ValueId id : first.inputs) options.shapes.push_back({first.value(id).name, {1, 4, 4, 4}});
     session = make_session(*graph, backend, options);
   }
   for (std::uint64_t seed = 0; session && seed < 2; ++seed) {

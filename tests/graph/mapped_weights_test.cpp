@@ -25,7 +25,7 @@ TEST_CASE("weights are read from any address of a mapped file, and again after t
 
   // y = x W + W, in which one node packs the weights and the other reads them in every run.
   const TensorSpec square{ElementType::float32, {side, side}};
-  Subgraph main{
+  detail::Subgraph main{
       .values = {{"x", square}, {"w", square, {file.owner, &file.bytes[4097]}}, {"xw", square}, {"y", square}},
       .nodes = {{"product", nodes::FullyConnected{.transposed = true}, {0, 1}, {2}},
                 {"sum", nodes::Binary{}, {2, 1}, {3}}},

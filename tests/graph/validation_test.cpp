@@ -10,13 +10,14 @@
 #include "support/net.hpp"
 
 using namespace lapwing;
+using detail::Subgraph;
 using test::Net;
 using test::tflite::Type;
 
 namespace {
 
 // The tensors of `two_layers`.
-enum : ValueId { image, weights, bias, middle, result };
+enum : detail::ValueId { image, weights, bias, middle, result };
 
 Net two_layers() {
   Net net{Type::int8};
@@ -50,7 +51,7 @@ TEST_CASE("an inconsistent graph is refused with its cause") {
   refused("needs 2 inputs but has 1", [](Subgraph& graph) { graph.nodes[0].inputs.resize(1); });
   refused("at most 3 inputs", [](Subgraph& graph) { graph.nodes[0].inputs.push_back(image); });
   refused("needs 1 outputs but has 0", [](Subgraph& graph) { graph.nodes[1].outputs.clear(); });
-  refused("does not exist", [](Subgraph& graph) { graph.nodes[0].inputs[1] = no_value; });
+  refused("does not exist", [](Subgraph& graph) { graph.nodes[0].inputs[1] = detail::no_value; });
   refused("does not exist", [](Subgraph& graph) { graph.nodes[0].inputs[2] = 99; });
   refused("does not exist", [](Subgraph& graph) { graph.outputs = {99}; });
   refused("another node's output", [](Subgraph& graph) { graph.nodes[1].outputs = {middle}; });

@@ -12,6 +12,8 @@
 #include "support/net.hpp"
 
 using namespace lapwing;
+using detail::Subgraph;
+using detail::Value;
 using test::Net;
 
 namespace {

@@ -41,7 +41,7 @@ namespace cli {
 /// Does what the `lapwing` program does, with `operators` in every session, and returns the exit code. It has no
 /// built-in model, and `export` reads lapwing_single.hpp from where these headers were when it was compiled.
 inline int main(int count, const char* const* arguments, const std::vector<CustomOperator>& operators = {}) {
-  const auto drop_in = read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
+  const auto drop_in = detail::read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
 // A part that is left out here would be a null pointer in some command.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"

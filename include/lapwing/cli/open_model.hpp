@@ -132,7 +132,7 @@ class OpenModel {
     require(is_float || path_ == "builtin:int8", path_, ": the built-in models are builtin:int8 and builtin:f32");
     const cli::BuiltinFiles& files = environment_.builtin;
     require(!files.int8_model.empty(), "this program has no built-in model; name a file");
-    return environment_.decode_model(is_float ? files.f32_model : files.int8_model, path_, limits());
+    return environment_.decode_model(is_float ? files.f32_model : files.int8_model, path_, {limits()});
   }
 
   void declare_inputs() {

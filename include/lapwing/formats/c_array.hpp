@@ -14,9 +14,7 @@
 
 #include "lapwing/formats/file.hpp"
 
-namespace lapwing {
-namespace detail {
-
+namespace lapwing::detail {
 /// The words and punctuation of C source, without its comments, strings and preprocessor lines.
 class CTokens {
  public:
@@ -87,24 +85,22 @@ inline std::string byte_list(CTokens& tokens, std::string_view closer) {
        "' does not belong in an array of bytes");
 }
 
-}  // namespace detail
-
 /// The longest array of bytes that a C or C++ source file defines; null if the file has nothing of the kind.
 inline HostResult<std::shared_ptr<const FileBytes>> read_c_array(std::span<const std::byte> file) {
-  return detail::guarded([&]() -> std::shared_ptr<const FileBytes> {
-    const std::string_view text{detail::as<char>(file.data()), file.size()};
+  return guarded([&]() -> std::shared_ptr<const FileBytes> {
+    const std::string_view text{as<char>(file.data()), file.size()};
     if (text.find('\0') != std::string_view::npos) return nullptr;
     // Reading a pipe, `xxd -i` writes the bytes alone.
-    detail::CTokens bare{text};
-    std::string longest = detail::CTokens{text}.next().starts_with("0x") ? detail::byte_list(bare, {}) : "";
+    CTokens bare{text};
+    std::string longest = CTokens{text}.next().starts_with("0x") ? byte_list(bare, {}) : "";
     bool declares = false;
-    detail::CTokens tokens{text};
+    CTokens tokens{text};
     for (std::string_view before, token; !(token = tokens.next()).empty(); before = token) {
       declares = declares || (before == "]" && token == ";");
       if (before != "=" || token != "{") continue;
-      if (std::string bytes = detail::byte_list(tokens, "}"); bytes.size() > longest.size()) longest = std::move(bytes);
+      if (std::string bytes = byte_list(tokens, "}"); bytes.size() > longest.size()) longest = std::move(bytes);
     }
-    detail::require(!longest.empty() || !declares, "it only declares an array; give the source file that defines it");
+    require(!longest.empty() || !declares, "it only declares an array; give the source file that defines it");
     if (longest.empty()) return nullptr;
     auto storage = HeapStorage::uninitialized(std::ssize(longest));
     std::memcpy(storage.data(), longest.data(), longest.size());
@@ -112,4 +108,4 @@ inline HostResult<std::shared_ptr<const FileBytes>> read_c_array(std::span<const
   });
 }
 
-}  // namespace lapwing
+}  // namespace lapwing::detail

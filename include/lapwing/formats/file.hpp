@@ -14,35 +14,33 @@
 #include "lapwing/graph/diagnostics.hpp"
 #include "lapwing/graph/mapped_file.hpp"
 
-namespace lapwing {
+namespace lapwing::detail {
 
 /// Aligned, so that a model's constants can be used where they lie.
 class FileBytes {
  public:
   explicit FileBytes(HeapStorage storage) : storage_(std::move(storage)) {}
-  std::span<const std::byte> bytes() const { return {storage_.data(), detail::to_size(storage_.size())}; }
+  std::span<const std::byte> bytes() const { return {storage_.data(), to_size(storage_.size())}; }
 
  private:
   HeapStorage storage_;
 };
 
 inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesystem::path& path) {
-  return detail::guarded(
+  return guarded(
       [&] {
         std::error_code error;
         const auto size = static_cast<Index>(std::filesystem::file_size(path, error));
-        detail::require(!error, error == std::errc::not_supported ? "not a regular file" : error.message());
+        require(!error, error == std::errc::not_supported ? "not a regular file" : error.message());
         std::ifstream file{path, std::ios::binary};
-        detail::require(file.is_open(), std::generic_category().message(errno));
+        require(file.is_open(), std::generic_category().message(errno));
         auto storage = HeapStorage::uninitialized(size);
-        file.read(detail::as<char>(storage.data()), size);
-        detail::require(file.gcount() == size, "only ", file.gcount(), " of its ", size, " bytes could be read");
+        file.read(as<char>(storage.data()), size);
+        require(file.gcount() == size, "only ", file.gcount(), " of its ", size, " bytes could be read");
         return std::make_shared<const FileBytes>(std::move(storage));
       },
       path.string());
 }
-
-namespace detail {
 
 /// The bytes of a file of weights, and what keeps them alive.
 struct WeightsFile {
@@ -62,5 +60,4 @@ inline HostResult<WeightsFile> open_weights(const std::filesystem::path& path) {
   return WeightsFile{(*file)->bytes(), *file};
 }
 
-}  // namespace detail
-}  // namespace lapwing
+}  // namespace lapwing::detail

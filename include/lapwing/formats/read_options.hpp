@@ -11,18 +11,15 @@
 namespace lapwing {
 
 struct ReadOptions {
-  ReadOptions() = default;
-  ReadOptions(const Limits& allowed) : limits(allowed) {}  // NOLINT(*-explicit-*): most models need nothing else
-
   Limits limits = {};
   /// Where the files that the model names lie. For a model read from a path it is that one's folder by default; for
   /// one read from memory it is empty by default, and then no file is read.
   std::filesystem::path folder = {};
   /// Caffe2: the file that holds the weights.
   std::filesystem::path init_net = {};
-  /// The same from memory, in place of the file. They must outlive the graph and its sessions.
+  /// The same from memory, in place of the file.
   std::span<const std::byte> init_net_bytes = {};
-  detail::tosa::Options tosa = {};
+  detail::tosa::Options tosa = {};  ///< Not public.
 };
 
 }  // namespace lapwing

@@ -16,11 +16,13 @@ namespace lapwing {
 /// What a model may ask for before it is refused. The rank is also limited, to `max_rank`.
 struct Limits {
   Index nodes = 200'000;
-  Index tensor_bytes =
-      Index{1} << (sizeof(Index) >= 8 ? 32 : 30);  ///< Of the arena, packed weights and folded constants.
-  Index nesting = 32;                              ///< Of subgraphs and composite operators.
-  Index loop_trips = 1'000'000;                    ///< Of one loop in one run.
+  /// Of the arena, packed weights and folded constants.
+  Index tensor_bytes = Index{1} << (sizeof(Index) >= 8 ? 32 : 30);
+  Index nesting = 32;            ///< Of subgraphs and composite operators.
+  Index loop_trips = 1'000'000;  ///< Of one loop in one run.
 };
+
+namespace detail {
 
 /// An index into a subgraph's values.
 using ValueId = Index;
@@ -47,7 +49,7 @@ struct Value {
 
 struct Node {
   std::string name = {};
-  detail::Operation operation = {};
+  Operation operation = {};
   std::vector<ValueId> inputs = {};
   std::vector<ValueId> outputs = {};
   /// The names of the other nodes of the file that passes have fused into this one.
@@ -62,8 +64,8 @@ struct Subgraph {
   std::vector<ValueId> inputs = {};
   std::vector<ValueId> outputs = {};
 
-  Value& value(ValueId id) { return values[detail::to_size(id)]; }
-  const Value& value(ValueId id) const { return values[detail::to_size(id)]; }
+  Value& value(ValueId id) { return values[to_size(id)]; }
+  const Value& value(ValueId id) const { return values[to_size(id)]; }
 
   ValueId add(Value added) {
     values.push_back(std::move(added));
@@ -84,20 +86,6 @@ struct Signature {
   std::vector<Name> outputs = {};
 };
 
-struct Graph {
-  std::string name = {};
-  std::string format = {};
-  Rounding rounding = Rounding::tflm;    ///< That the format's own runtime uses.
-  std::vector<Subgraph> subgraphs = {};  ///< The first is the one that runs by default.
-  std::vector<Signature> signatures = {};
-  /// Each starts as its constant, or else as real zeros.
-  std::vector<Value> variables = {};
-  /// Copies of a graph share this, so their sessions share packed weights.
-  std::shared_ptr<detail::PackedWeightIndex> packed_weights = std::make_shared<detail::PackedWeightIndex>();
-};
-
-namespace detail {
-
 /// A constant's elements in memory of their own, for the caller to fill.
 inline std::shared_ptr<std::byte> allocate_constant(Index bytes) {
   const auto storage = std::make_shared<HeapStorage>(HeapStorage::uninitialized(larger<Index>(1, bytes)));
@@ -113,4 +101,20 @@ bool is_one_of(const Node& node) {
 inline std::string label_of(const Node& node) { return node.operation.name() + " '" + node.name + "'"; }
 
 }  // namespace detail
+
+/// A model that has been read. Copies share their weights, and the sessions made from them their packed weights.
+struct Graph {
+  std::string name = {};               ///< What messages and reports call the model.
+  std::string format = {};             ///< "tflite", "onnx", "tosa" or "caffe2".
+  Rounding rounding = Rounding::tflm;  ///< That the format's own runtime uses.
+
+  // The other members have types of `detail`, and so are not public.
+
+  std::vector<detail::Subgraph> subgraphs = {};  ///< The first is the one that runs by default.
+  std::vector<detail::Signature> signatures = {};
+  /// Each starts as its constant, or else as real zeros.
+  std::vector<detail::Value> variables = {};
+  std::shared_ptr<detail::PackedWeightIndex> packed_weights = std::make_shared<detail::PackedWeightIndex>();
+};
+
 }  // namespace lapwing

@@ -213,8 +213,6 @@ inline NetDef read_init_net(const ReadOptions& options) {
 
 }  // namespace detail::caffe2
 
-inline bool is_caffe2(std::span<const std::byte> bytes) { return detail::caffe2::is_net(bytes); }
-
 /// `bytes` are the predict net, and `options` give the init net. The graph keeps nothing of either.
 inline HostResult<Graph> read_caffe2(std::span<const std::byte> bytes, const ReadOptions& options = {}) {
   using namespace detail::caffe2;

@@ -150,7 +150,7 @@ inline OperatorDef parse_operator(std::span<const std::byte> message) {
 }
 
 /// A NetDef has no signature. A binary one is known by its first operator, which has a type, and a text by its fields.
-inline bool is_net(std::span<const std::byte> bytes) {
+inline bool is_model(std::span<const std::byte> bytes) {
   using namespace foreign;
   const std::string_view file{as<char>(bytes.data()), bytes.size()};
   if (ProtoText::starts_like(file, text_form::net)) return !has_text_field(file, "top");

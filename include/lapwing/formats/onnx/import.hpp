@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "lapwing/formats/onnx/constants.hpp"
 #include "lapwing/formats/onnx/external_data.hpp"
 #include "lapwing/formats/onnx/functions.hpp"
 #include "lapwing/formats/onnx/parse.hpp"
-
 #include "lapwing/formats/onnx/sequences.hpp"
 #include "lapwing/formats/onnx/translate.hpp"
 #include "lapwing/formats/read_options.hpp"
@@ -18,20 +18,17 @@
 namespace lapwing {
 namespace detail::onnx {
 
-/// Called for each graph of a model, once its functions are inlined.
-inline void rewrite(GraphProto& graph) { hoist_constants(graph); }
-
-}  // namespace detail::onnx
-
 /// ONNX has no signature. A model starts with its IR version, a small number in field 1, and the field that comes next
 /// is one of a model's. That holds for a truncated file too, whose damage can then be named.
-inline bool is_onnx(std::span<const std::byte> bytes) {
+inline bool is_model(std::span<const std::byte> bytes) {
   if (bytes.size() < 4 || bytes[0] != std::byte{0x08} || bytes[1] == std::byte{0} || bytes[1] >= std::byte{0x40})
     return false;
   // The producer's name and version, the domain, the model's version, its description, the graph, and an opset.
   constexpr std::string_view tags = "\x12\x1A\x22\x28\x32\x3A\x42";
   return tags.find(static_cast<char>(bytes[2])) != std::string_view::npos;
 }
+
+}  // namespace detail::onnx
 
 /// The graph's constants point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph and
 /// its sessions. External data is read from `options.folder`.
@@ -43,7 +40,7 @@ inline HostResult<Graph> read_onnx(std::span<const std::byte> bytes, const ReadO
     ExternalData files{options.folder, budget};
     ModelProto model = Parser{options.limits, [&](TensorProto& tensor) { files.complete(tensor); }}.model(bytes);
     inline_functions(model, options.limits);
-    for_each_graph(model.graph, rewrite);
+    for_each_graph(model.graph, hoist_constants);
     pair_sequences(model.graph);
     return Translator{std::move(owner), budget}.translate(model.graph);
   });

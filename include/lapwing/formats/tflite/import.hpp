@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lapwing/formats/flatbuffer.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tflite/custom.hpp"
 #include "lapwing/formats/tflite/operators.hpp"
 #include "lapwing/formats/tflite/schema.hpp"
@@ -256,19 +257,19 @@ class Importer {
   std::map<ValueId, std::string> obstacles_;  ///< Why a tensor cannot be used.
 };
 
-}  // namespace detail::tflite
-
-inline bool is_tflite(std::span<const std::byte> bytes) {
+inline bool is_model(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && std::memcmp(bytes.data() + 4, "TFL3", 4) == 0;
 }
 
+}  // namespace detail::tflite
+
 /// The graph's constants point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph and
 /// its sessions.
-inline HostResult<Graph> read_tflite(std::span<const std::byte> bytes, const Limits& limits = {},
+inline HostResult<Graph> read_tflite(std::span<const std::byte> bytes, const ReadOptions& options = {},
                                      std::shared_ptr<const void> owner = {}) {
   return detail::guarded([&] {
-    detail::require(is_tflite(bytes), "this is not a TFLite model: the identifier TFL3 is missing");
-    return detail::tflite::Importer{bytes, std::move(owner), limits}.read();
+    detail::require(detail::tflite::is_model(bytes), "this is not a TFLite model: the identifier TFL3 is missing");
+    return detail::tflite::Importer{bytes, std::move(owner), options.limits}.read();
   });
 }
 

@@ -266,12 +266,9 @@ class Importer {
   Diagnostics beyond_level_;
 };
 
-}  // namespace detail::tosa
+inline bool is_model(std::span<const std::byte> bytes) { return is_flatbuffer(bytes) || is_json(bytes); }
 
-/// A flatbuffer or its JSON form.
-inline bool is_tosa(std::span<const std::byte> bytes) {
-  return detail::tosa::is_flatbuffer(bytes) || detail::tosa::is_json(bytes);
-}
+}  // namespace detail::tosa
 
 /// The graph's constants may point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph
 /// and its sessions.
@@ -279,7 +276,7 @@ inline HostResult<Graph> read_tosa(std::span<const std::byte> bytes, const ReadO
                                    std::shared_ptr<const void> owner = {}) {
   using namespace detail::tosa;
   return detail::guarded([&] {
-    detail::require(is_tosa(bytes), "this is not a TOSA graph: the identifier TOSA is missing");
+    detail::require(is_model(bytes), "this is not a TOSA graph: the identifier TOSA is missing");
     return Importer{Reader{bytes, std::move(owner), options.limits}.read(), options}.read();
   });
 }
