@@ -1,6 +1,8 @@
 #pragma once
 // Checks sizes against the limits before anything is allocated for them.
 
+#include <span>
+
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing::detail {
@@ -16,6 +18,23 @@ inline void check_size(const TensorSpec& spec, const Limits& limits) {
            " tensor bytes");
     }
   }
+}
+
+/// Extents read from a file or a tensor.
+inline Shape shape_from(std::span<const Index> extents) {
+  if (std::ssize(extents) > max_rank)
+    fail(ErrorKind::limit, "a rank of ", extents.size(), " exceeds the limit of ", max_rank);
+  Shape shape;
+  for (const Index extent : extents) shape.push_back(extent);
+  return shape;
+}
+
+/// Extents that a model states. No product of them overflows, and a tensor of that shape and type is within the limit.
+inline Shape bounded_shape(std::span<const Index> extents, const Limits& limits,
+                           ElementType type = ElementType::uint8) {
+  const Shape shape = shape_from(extents);
+  check_size({type, shape}, limits);
+  return shape;
 }
 
 /// Counts one more level for as long as it lives.

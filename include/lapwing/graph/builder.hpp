@@ -1,46 +1,19 @@
 #pragma once
-// Composite operators, which are written as a few simpler ones.
-//
-// A composite is expanded during shape inference, and again for new input shapes. So its function can look at the
-// shape, the type and, where they are constant, the elements of its inputs and of each value that it makes.
+// Adds nodes to a graph while its shapes are inferred: for composite operators, and for the passes that rewrite it.
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/custom_operator.hpp"
-#include "lapwing/graph/mapped_file.hpp"
+#include "lapwing/graph/constants.hpp"
+#include "lapwing/graph/model_context.hpp"
 #include "lapwing/graph/operands.hpp"
 
 namespace lapwing::detail {
-
-/// What all subgraphs of a model share while they are planned.
-struct ModelContext {
-  std::vector<Subgraph> subgraphs = {};  ///< Those that nodes may call, validated and sorted.
-  Rounding rounding = Rounding::tflm;
-  Limits limits = {};
-  std::vector<CustomOperator> operators = {};
-  std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
-  std::vector<Value> variables = {};
-  bool is_exported = false;  ///< Composites then avoid the nodes that only a host has, where they can.
-};
-
-/// Gives a constant that lies at an odd address in its file a copy that can be read as elements.
-inline void align_constant(Value& value, Budget& budget) {
-  const auto address = reinterpret_cast<std::uintptr_t>(value.constant.get());
-  if (value.spec.type != ElementType::float32 || address % sizeof(float) == 0) return;
-  budget.charge(value.spec.bytes());
-  const std::shared_ptr<std::byte> copy = allocate_constant(value.spec.bytes());
-  std::copy_n(value.constant.get(), value.spec.bytes(), copy.get());
-  release_pages(value.constant, value.spec.bytes());
-  value.constant = copy;
-}
 
 /// The inference that a builder adds nodes to.
 class Assembler {
@@ -266,41 +239,4 @@ class Builder {
   Index made_ = 0;
 };
 
-namespace nodes {
-
-struct Composite {
-  static constexpr Arity arity{0, PTRDIFF_MAX, -1};
-
-  std::string operator_name;
-  std::function<void(Builder&)> expand;
-  std::vector<Index> callees = {};                  ///< The subgraphs that it may call.
-  bool is_loop = false;                             ///< The callees are a condition and a body.
-  std::optional<std::string> needed_operator = {};  ///< One that the session must be given.
-
-  std::string name() const { return operator_name; }
-  // It is expanded before either could be called.
-  [[noreturn]] static void infer(Operands& /*node*/) { throw NeedsRunTimeValue{}; }
-  [[noreturn]] static Step prepare(Preparation& /*node*/) { throw NeedsRunTimeValue{}; }
-};
-
-/// A composite that calls `expand(builder, attributes...)`, which either finishes the builder or returns the results.
-/// One instantiation serves all functions of a signature.
-template <class Results, std::copyable... Attributes>
-Operation composite(std::string name, Results (*expand)(Builder&, Attributes...),
-                    std::type_identity_t<Attributes>... attributes) {
-  return Composite{std::move(name), [=](Builder& builder) {
-                     if constexpr (std::is_void_v<Results>) {
-                       expand(builder, attributes...);
-                     } else {
-                       builder.finish(expand(builder, attributes...));
-                     }
-                   }};
-}
-
-}  // namespace nodes
-
-inline bool is_loop(const Node& node) {
-  const nodes::Composite* composite = node.operation.as<nodes::Composite>();
-  return composite != nullptr && composite->is_loop;
-}
 }  // namespace lapwing::detail

@@ -18,9 +18,10 @@ struct CustomCall {
   std::span<const std::byte> options;  ///< As the model stores them.
 };
 
+/// Goes into `SessionOptions::operators`.
 struct CustomOperator {
-  std::string name;
-  /// Writes the outputs. An exception that it throws becomes the run's error.
+  std::string name;  ///< As the model spells it.
+  /// Writes the outputs. A `std::exception` that it throws becomes the run's error.
   std::function<void(const CustomCall&)> run;
   /// One shape for each output. Without it, the outputs have the shapes that the model states.
   std::function<std::vector<Shape>(std::span<const TensorSpec> inputs, std::span<const std::byte> options)> shapes = {};

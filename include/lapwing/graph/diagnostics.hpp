@@ -29,7 +29,7 @@ class Diagnostics {
   Diagnostics(ErrorKind kind, std::string message) { add(kind, std::move(message)); }
 
   void add(ErrorKind kind, std::string message) {
-    // One in a name from a file would end the text there.
+    // A null character in a name from a file would end the text there.
     std::ranges::replace(message, '\0', '?');
     text_ += (items_.empty() ? "" : "\n") + message;
     items_.push_back({kind, std::move(message)});
@@ -60,6 +60,7 @@ class Diagnostics {
   std::string text_;
 };
 
+/// A value, or the reasons why there is none.
 template <class T = void>
 using HostResult = Result<T, Diagnostics>;
 

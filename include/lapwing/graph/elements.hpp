@@ -9,6 +9,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "lapwing/backends/backend.hpp"
 #include "lapwing/core/storage.hpp"
 #include "lapwing/core/word.hpp"
 #include "lapwing/graph/any_tensor.hpp"
@@ -157,6 +158,11 @@ inline void fill_with_zero(const TensorSpec& spec, std::byte* data) {
 
 /// General operators take this many elements at a time through their wide type.
 inline constexpr Index wide_chunk = 128;
+
+/// For a node whose units are its output's elements.
+constexpr Workload element_workload(const Shape& output, Index cost_per_element) {
+  return {.units = output.count(), .granule = wide_chunk, .cost = output.count() * cost_per_element};
+}
 
 /// Calls `visit(first, count)` for each chunk of a range.
 template <std::invocable<Index, Index> Visit>

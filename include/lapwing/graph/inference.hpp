@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/builder.hpp"
 #include "lapwing/graph/evaluate.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/copy.hpp"
@@ -18,6 +18,7 @@
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/graph/validate.hpp"
 
 namespace lapwing::detail {
 
@@ -118,9 +119,9 @@ class Inference final : public Assembler {
 
  private:
   struct State {
-    bool deferred = false;
-    bool doubtful = false;
-    bool folds_late = false;
+    bool deferred = false;    ///< Only a run can tell its shape.
+    bool doubtful = false;    ///< It depends on a node that failed, so its shape may be wrong.
+    bool folds_late = false;  ///< It depends only on constants, through weights that are not dequantised yet.
   };
 
   void take_back(Index first_node) { graph_.nodes.resize(to_size(first_node)); }
@@ -130,7 +131,6 @@ class Inference final : public Assembler {
     return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && states_[to_size(id)].*flag; });
   }
 
-  /// Weights that an integer operator may come to take are not dequantised yet.
   /// Why the node is unsupported whatever its operands are, or null.
   const char* obstacle_of(const Node& node) const {
     if (const auto* unsupported = node.operation.as<nodes::Unsupported>()) return unsupported->reason.c_str();
@@ -140,6 +140,7 @@ class Inference final : public Assembler {
     return is_missing ? "this operator is unsupported; a program can supply it as a CustomOperator" : nullptr;
   }
 
+  /// Weights that an integer operator may come to take are not dequantised yet.
   bool is_foldable(const Node& node) const {
     const auto* convert = node.operation.as<nodes::Convert>();
     if (convert != nullptr && convert->is_fusible) {
@@ -228,8 +229,7 @@ class Inference final : public Assembler {
       pending.pop_back();
       if (const char* reason = obstacle_of(next); reason != nullptr && &next != &node)
         problems.add(ErrorKind::unsupported, label_of(next) + ": " + reason);
-      const nodes::Composite* composite = next.operation.as<nodes::Composite>();
-      for (const Index callee : composite == nullptr ? std::vector<Index>{} : composite->callees) {
+      for (const Index callee : callees_of(next)) {
         if (!checked_callees_.insert(callee).second) continue;
         for (const Node& inner : model_.subgraphs[to_size(callee)].nodes) pending.push_back(&inner);
       }

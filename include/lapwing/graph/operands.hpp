@@ -175,13 +175,4 @@ inline Step prepare_step(const Node& node, Preparation& preparation) {
   return has_work ? node.operation.prepare(preparation) : Step{.work = {.units = 0}, .kernel = "none"};
 }
 
-/// Extents read from a file or a tensor.
-inline Shape shape_from(std::span<const Index> extents) {
-  if (std::ssize(extents) > max_rank)
-    fail(ErrorKind::limit, "a rank of ", extents.size(), " exceeds the limit of ", max_rank);
-  Shape shape;
-  for (const Index extent : extents) shape.push_back(extent);
-  return shape;
-}
-
 }  // namespace lapwing::detail

@@ -2,6 +2,7 @@
 // What a node does, with its attributes, behind one type.
 
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -12,6 +13,8 @@ namespace lapwing::detail {
 
 class Operands;
 class Preparation;
+
+inline constexpr Index any_number = PTRDIFF_MAX;
 
 /// How many operands an operator has. Inputs past the required ones may be absent.
 struct Arity {

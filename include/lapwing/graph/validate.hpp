@@ -10,35 +10,9 @@
 
 #include "lapwing/graph/budget.hpp"
 #include "lapwing/graph/graph.hpp"
+#include "lapwing/graph/per_value.hpp"
 
 namespace lapwing::detail {
-
-/// A table with an entry for each value of a subgraph.
-template <std::copyable T>
-class PerValue {
- public:
-  explicit PerValue(const Subgraph& graph, const T& initial = {}) : entries_(graph.values.size(), Entry{initial}) {}
-  T& operator[](ValueId id) { return entries_[to_size(id)].value; }
-  const T& operator[](ValueId id) const { return entries_[to_size(id)].value; }
-
- private:
-  struct Entry {
-    T value;
-  };
-  std::vector<Entry> entries_;
-};
-
-/// How many operands read each value. Being an output of the graph counts as one.
-inline PerValue<Index> count_readers(const Subgraph& graph) {
-  PerValue<Index> readers{graph};
-  for (const ValueId id : graph.outputs) ++readers[id];
-  for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.inputs) {
-      if (id != no_value) ++readers[id];
-    }
-  }
-  return readers;
-}
 
 inline constexpr Index no_node = -1;
 
@@ -50,8 +24,8 @@ inline void check_operand_lists(const Subgraph& graph, const Node& node) {
           inputs);
   require(inputs <= arity.most_inputs, label_of(node), ": takes at most ", arity.most_inputs, " inputs but has ",
           inputs);
-  require(arity.outputs < 0 || std::ssize(node.outputs) == arity.outputs, label_of(node), ": needs ", arity.outputs,
-          " outputs but has ", node.outputs.size());
+  require(arity.outputs == any_number || std::ssize(node.outputs) == arity.outputs, label_of(node), ": needs ",
+          arity.outputs, " outputs but has ", node.outputs.size());
   for (Index index = 0; index < inputs; ++index) {
     const ValueId id = node.inputs[to_size(index)];
     const ValueId lowest = index < arity.required_inputs ? 0 : no_value;

@@ -189,7 +189,7 @@ class RunningLoop final : public DeferredNode {
 inline std::unique_ptr<DeferredNode> defer(const Subgraph& graph, const Node& node, Environment& environment) {
   if (!is_loop(node)) return std::make_unique<LateNode>(graph, node, environment);
   const auto callee = [&](std::size_t index) -> const Subgraph& {
-    return environment.model.subgraphs[to_size(node.operation.as<nodes::Composite>()->callees[index])];
+    return environment.model.subgraphs[to_size(callees_of(node)[index])];
   };
   return std::make_unique<RunningLoop>(node, callee(0), callee(1), environment);
 }

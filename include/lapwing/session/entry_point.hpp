@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/validate.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {
@@ -73,16 +74,15 @@ inline void validate(Subgraph& graph, const Graph& model, const Limits& limits) 
 }
 
 /// Readies the subgraphs that `entry` may come to call, and returns them in their places. The others stay empty.
-inline std::vector<Subgraph> callees_of(const Subgraph& entry, const Graph& model, const ModelContext& context,
-                                        Budget& budget) {
+inline std::vector<Subgraph> ready_callees(const Subgraph& entry, const Graph& model, const ModelContext& context,
+                                           Budget& budget) {
   std::vector<Subgraph> callees(model.subgraphs.size());
   std::vector<bool> found(model.subgraphs.size());
   for (std::vector<const Subgraph*> pending{&entry}; !pending.empty();) {
     const Subgraph& caller = *pending.back();
     pending.pop_back();
     for (const Node& node : caller.nodes) {
-      const nodes::Composite* composite = node.operation.as<nodes::Composite>();
-      for (const Index index : composite == nullptr ? std::vector<Index>{} : composite->callees) {
+      for (const Index index : callees_of(node)) {
         require(index >= 0 && index < std::ssize(callees), label_of(node), ": subgraph ", index, " does not exist");
         if (found[to_size(index)]) continue;
         found[to_size(index)] = true;
@@ -144,7 +144,7 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options,
   EntryPoint entry = entry_point(model, options);
   Subgraph& graph = entry.graph;
   prune(graph);
-  entry.model.subgraphs = callees_of(graph, model, entry.model, budget);
+  entry.model.subgraphs = ready_callees(graph, model, entry.model, budget);
   Inference{graph, entry.model, budget}.fold_constants();
   return entry;
 }

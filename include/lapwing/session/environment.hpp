@@ -6,7 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "lapwing/graph/builder.hpp"
+#include "lapwing/graph/model_context.hpp"
+#include "lapwing/graph/operands.hpp"
 #include "lapwing/session/stage.hpp"
 
 namespace lapwing::detail {
@@ -23,6 +24,7 @@ struct Environment {
   ModelContext model;
   AnyBackend backend;
   bool fuse = true;
+  /// That of deferred.hpp. It is a pointer because a deferred node runs programs, and a program has deferred nodes.
   std::unique_ptr<DeferredNode> (*defer)(const Subgraph& graph, const Node& node, Environment& environment) = nullptr;
   bool always_cancel_transposes = false;
   std::vector<HeapStorage> variables = {};

@@ -56,14 +56,14 @@ class Engine final : public EngineInterface {
             "' cannot be bound: it is a constant, is state, or has a shape that depends on values");
     require(std::ssize(memory) == value.spec.bytes(), "'", value.name, "' is ", to_string(value.spec), ", of ",
             value.spec.bytes(), " bytes, not ", memory.size());
-    require(is_aligned(memory, element_bytes(value.spec.type)), "the memory for '", value.name, "' is not aligned for ",
-            value.spec.type);
+    require(is_aligned(memory.data(), element_bytes(value.spec.type)), "the memory for '", value.name,
+            "' is not aligned for ", value.spec.type);
     require(has_arena(), "the session has no arena yet");
     program_->bind(id, memory.data());
   }
 
   void use_arena(std::span<std::byte> arena) override {
-    require(is_aligned(arena, 16), "the arena must be aligned to 16 bytes");
+    require(is_aligned(arena.data(), 16), "the arena must be aligned to 16 bytes");
     check_room(arena, *program_);
     arena_ = arena;
     own_arena_ = {};
@@ -111,10 +111,6 @@ class Engine final : public EngineInterface {
   }
 
  private:
-  static bool is_aligned(std::span<std::byte> memory, Index alignment) {
-    return reinterpret_cast<std::uintptr_t>(memory.data()) % to_size(alignment) == 0;
-  }
-
   static void check_room(std::span<std::byte> arena, const Program& program) {
     if (std::ssize(arena) < program.arena_bytes())
       fail(ErrorKind::limit, "the arena has ", arena.size(), " bytes, and the model needs ", program.arena_bytes());

@@ -132,9 +132,7 @@ class Program {
       Value& value = graph.value(id);
       if (!value.constant) continue;
       budget.charge(value.spec.bytes());
-      const std::shared_ptr<std::byte> copy = allocate_constant(value.spec.bytes());
-      std::copy_n(value.constant.get(), value.spec.bytes(), copy.get());
-      value.constant = {copy.get(), [copy, characters = value.constant](const std::byte* /*owned by the copy*/) {}};
+      value.constant = keeping_alive(copy_as_constant(value.constant.get(), value.spec.bytes()), value.constant);
     }
     return graph;
   }

@@ -90,10 +90,8 @@ class Routine {
       const Argument& given = arguments[index];
       Value& input = graph.value(graph.inputs[index]);
       input = {input.name, *given.spec, given.constant};
-      if (given.constant || !(seen_[index] || sees_all_)) continue;
-      const std::shared_ptr<std::byte> copy = allocate_constant(given.spec->bytes());
-      std::copy_n(given.data, given.spec->bytes(), copy.get());
-      input.constant = copy;
+      if (!given.constant && (seen_[index] || sees_all_))
+        input.constant = copy_as_constant(given.data, given.spec->bytes());
     }
     return graph;
   }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lapwing/graph/memory_plan.hpp"
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/graph/per_value.hpp"
 #include "lapwing/session/environment.hpp"
 
 namespace lapwing::detail {

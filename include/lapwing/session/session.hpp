@@ -18,6 +18,7 @@
 
 namespace lapwing {
 
+/// The name is the tensor's, or its name in the signature.
 struct InputShape {
   std::string name;
   Shape shape;
@@ -57,6 +58,7 @@ struct Port {
   std::vector<std::string> aliases = {};  ///< Its names in the signature.
 };
 
+/// What runs between two calls of a `StepListener`: one node, or a chain of them.
 struct StepInfo {
   std::string name;
   std::string op;  ///< Chained operators are joined by "+", and so are their kernels.
@@ -146,6 +148,7 @@ inline Index find_port(std::span<const Port> ports, std::string_view name, const
 /// as they were.
 class Session {
  public:
+  /// Not public: `make_session` and `load` give sessions.
   explicit Session(std::unique_ptr<detail::EngineInterface> engine) : engine_(std::move(engine)) {}
 
   std::span<const Port> inputs() const { return engine_->ports(true); }
@@ -200,6 +203,7 @@ class Session {
   const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
 
+  /// The multiply-accumulates of one run, without those of steps that are planned during it.
   std::int64_t macs() const {
     std::int64_t total = 0;
     for (const StepInfo& step : steps()) total += step.macs;

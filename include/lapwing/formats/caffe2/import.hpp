@@ -15,6 +15,7 @@
 #include "lapwing/formats/caffe2/operators.hpp"
 #include "lapwing/formats/file.hpp"
 #include "lapwing/formats/read_options.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 
 namespace lapwing {

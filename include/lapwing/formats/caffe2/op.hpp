@@ -46,8 +46,6 @@ struct Operator {
   Levels levels = Levels::dequantized;
 };
 
-inline constexpr Index any_number = PTRDIFF_MAX;
-
 inline Op dequantized(Builder& b, Op op) {
   for (ValueId& id : op.operands) id = has_scale(b.spec(id)) ? to_reals(b, id) : id;
   return op;

@@ -111,7 +111,6 @@ struct Operator {
   Precision precision = Precision::stored;
 };
 
-inline constexpr Index any_number = PTRDIFF_MAX;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A result in the type that it has in the model. A next operator that widens it gets it unrounded.

@@ -13,6 +13,7 @@
 #include "lapwing/formats/onnx/operators/microsoft.hpp"
 #include "lapwing/formats/onnx/operators/normalization.hpp"
 #include "lapwing/formats/onnx/operators/pooling.hpp"
+#include "lapwing/formats/onnx/operators/quantized_sums.hpp"
 #include "lapwing/formats/onnx/operators/random.hpp"
 #include "lapwing/formats/onnx/operators/recurrent.hpp"
 #include "lapwing/formats/onnx/operators/reductions.hpp"
@@ -21,7 +22,6 @@
 #include "lapwing/formats/onnx/operators/sequences.hpp"
 #include "lapwing/formats/onnx/operators/shapes.hpp"
 #include "lapwing/formats/onnx/operators/signals.hpp"
-#include "lapwing/formats/onnx/quantized_sums.hpp"
 
 namespace lapwing::detail::onnx {
 

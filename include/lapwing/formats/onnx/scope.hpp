@@ -1,12 +1,12 @@
 #pragma once
 // The names that one graph can see, and the subgraph that is being built for it.
 
+#include "lapwing/graph/nodes/composite.hpp"
+
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
-
-#include "lapwing/graph/builder.hpp"
 
 namespace lapwing::detail::onnx {
 

@@ -18,6 +18,7 @@
 
 #include "lapwing/formats/protobuf.hpp"
 #include "lapwing/graph/budget.hpp"
+#include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing::detail::onnx {
@@ -216,9 +217,8 @@ inline Value constant_of(const TensorProto& tensor, const std::shared_ptr<const 
   require(tensor.places || std::ssize(tensor.data) == bytes, to_string(value.spec), " needs ",
           has_strings ? bytes / size : bytes, has_strings ? " strings" : " bytes", ", and it has ",
           std::ssize(tensor.data) / (has_strings ? size : 1));
-  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data.data());
   const bool is_weights = value.spec.type == ElementType::float32 && value.spec.shape.rank() >= 2 && bytes >= 64 << 10;
-  if (!tensor.places && bytes > 0 && (has_strings || is_weights || address % to_size(size) == 0)) {
+  if (!tensor.places && bytes > 0 && (has_strings || is_weights || is_aligned(tensor.data.data(), size))) {
     // Strings have their characters in the message, and their views in the storage.
     using Owners = std::pair<std::shared_ptr<const void>, std::shared_ptr<const void>>;
     const std::shared_ptr<const void> keeps = has_strings      ? std::make_shared<const Owners>(owner, tensor.storage)

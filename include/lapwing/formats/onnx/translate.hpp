@@ -19,8 +19,7 @@ inline constexpr std::int64_t oldest_opset = 7;
 /// These meant something else in earlier opsets. The others are taken from those too.
 inline constexpr std::string_view changed_by_oldest_opset =
     " Add And BatchNormalization Cast Concat Div Dropout Equal GRU Gemm GlobalLpPool Greater LSTM Less LpPool Mul Or "
-    "PRelu "
-    "Pad Pow RNN Reshape Selu Split Sub Tile Upsample Xor ";
+    "PRelu Pad Pow RNN Reshape Selu Split Sub Tile Upsample Xor ";
 
 /// Refuses the attributes, and the values of them, that an entry of the table does not list.
 inline void check_attributes(const Attributes& attributes, std::string_view listed) {

@@ -61,20 +61,20 @@ inline ValueId mapped(Builder& b, Function function) {
     };
     return b.add(nodes::Tabulate::of("abs", b.type(x), b.declared().type, level_of), {x}, b.declared());
   }
-  if (function == Function::rsqrt && !is_wide(b, x)) return rsqrt_of_bytes(b, x, b.declared());
+  if (function == Function::rsqrt && !is_int16(b, x)) return rsqrt_of_bytes(b, x, b.declared());
   const auto real = [function](double value) {
     if (function == Function::rsqrt)
       return value > 0 ? static_cast<double>(1 / std::sqrt(static_cast<float>(value))) : 1e9;
     return function == Function::log && value <= 0 ? -1e9 : function_of(function, value);
   };
-  const bool is_sampled = is_wide(b, x) && function >= Function::rsqrt && function <= Function::gelu_tanh;
+  const bool is_sampled = is_int16(b, x) && function >= Function::rsqrt && function <= Function::gelu_tanh;
   return (is_sampled ? interpolate_levels : map_levels)(b, x, b.declared(), name_of(function), real);
 }
 
 inline Operation activation(Source& op, const Activation& function) {
   if (op.input().spec.type != ElementType::int16) return nodes::Activate{function};
   return op.as(
-      +[](Builder& b, Activation applied) { return wide_activation(b, b.input(), b.declared(), applied); }, function);
+      +[](Builder& b, Activation applied) { return int16_activation(b, b.input(), b.declared(), applied); }, function);
 }
 
 inline Operation softmax_layer(Source& op) {
@@ -82,8 +82,8 @@ inline Operation softmax_layer(Source& op) {
     return nodes::Softmax{op.real(0)};
   return op.as(
       +[](Builder& b, float beta) {
-        return is_wide(b, b.input()) ? wide_softmax(b, b.input(), b.declared(), beta)
-                                     : softmax_of_levels(b, b.input(), b.declared(), beta, false);
+        return is_int16(b, b.input()) ? int16_softmax(b, b.input(), b.declared(), beta)
+                                      : softmax_of_levels(b, b.input(), b.declared(), beta, false);
       },
       op.real(0));
 }

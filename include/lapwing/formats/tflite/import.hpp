@@ -163,13 +163,12 @@ class Importer {
     const bool is_array = !is_sparse && type.packed_bits == 0 && spec.type != ElementType::string;
     require(!is_array || std::ssize(data) >= spec.bytes(), "its data is too short: ", to_string(spec), " needs ",
             spec.bytes(), " bytes, and it has ", data.size());
-    if (is_array && reinterpret_cast<std::uintptr_t>(data.data()) % to_size(element_bytes(spec.type)) == 0)
-      return {owner_, data.data()};
+    if (is_array && is_aligned(data.data(), element_bytes(spec.type))) return {owner_, data.data()};
     budget_.charge(spec.bytes());
     const std::shared_ptr<std::byte> copy = allocate_constant(spec.bytes());
     if (spec.type == ElementType::string) {
       read_strings(data, spec.shape.count(), copy.get());
-      return {copy.get(), [copy, characters = owner_](const std::byte* /*owned by the copy*/) {}};
+      return keeping_alive(copy, owner_);
     }
     if (is_array) std::memcpy(copy.get(), data.data(), to_size(spec.bytes()));
     if (type.packed_bits > 0) unpack(data, type.packed_bits, spec.shape.count(), copy.get());

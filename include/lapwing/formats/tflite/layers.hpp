@@ -6,7 +6,7 @@
 
 #include "lapwing/formats/tflite/source.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
-#include "lapwing/graph/compose/wide.hpp"
+#include "lapwing/graph/compose/int16.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
 #include "lapwing/graph/nodes/window_fold.hpp"
 
@@ -14,7 +14,7 @@ namespace lapwing::detail::tflite {
 
 using namespace compose;
 
-inline bool is_wide(const Builder& b, ValueId x) { return b.type(x) == ElementType::int16; }
+inline bool is_int16(const Builder& b, ValueId x) { return b.type(x) == ElementType::int16; }
 
 /// Whether input and weights are floats, or bytes, alike.
 inline bool is_plain(const Source& op) {
@@ -22,8 +22,8 @@ inline bool is_plain(const Source& op) {
 }
 
 /// The bias tells how wide the runtimes' sums are.
-inline WideChannel::Scaling wide_scaling(const Builder& b, ValueId bias, bool is_fully_connected = false) {
-  using enum WideChannel::Scaling;
+inline Int16Channel::Scaling int16_scaling(const Builder& b, ValueId bias, bool is_fully_connected = false) {
+  using enum Int16Channel::Scaling;
   if (is_fully_connected && b.model().rounding == Rounding::litert) return real;
   return bias != no_value && b.type(bias) == ElementType::int32 ? q31 : q15;
 }
@@ -31,13 +31,13 @@ inline WideChannel::Scaling wide_scaling(const Builder& b, ValueId bias, bool is
 /// Quantised weights for floats are dequantised once, since the float kernels are as fast and more exact.
 inline ValueId mixed_convolution(Builder& b, nodes::Convolution layer) {
   const ValueId weights = b.input(1);
-  if (!is_wide(b, b.input()))
+  if (!is_int16(b, b.input()))
     return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2))}, b.declared());
   const Clamp limits = std::exchange(layer.clamp, {});
-  return wide_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, wide_scaling(b, b.optional(2)),
-                     [&](ValueId half) {
-                       return b.add(layer, {half, weights}, ElementType::int32);
-                     });
+  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2)),
+                      [&](ValueId half) {
+                        return b.add(layer, {half, weights}, ElementType::int32);
+                      });
 }
 
 /// Sequence models run along the height of an image that is one pixel wide, and kernels along the width. Such an image
@@ -62,12 +62,12 @@ inline Operation convolution_2d(Source& op, const nodes::Convolution& layer) {
 
 inline ValueId mixed_fully_connected(Builder& b, nodes::FullyConnected layer) {
   const ValueId weights = b.input(1);
-  if (!is_wide(b, b.input())) return fully_connected(b, b.input(), weights, b.optional(2), layer, b.declared());
+  if (!is_int16(b, b.input())) return fully_connected(b, b.input(), weights, b.optional(2), layer, b.declared());
   const Clamp limits = std::exchange(layer.clamp, {});
-  return wide_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, wide_scaling(b, b.optional(2), true),
-                     [&](ValueId half) {
-                       return b.add(layer, {half, weights}, ElementType::int32);
-                     });
+  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2), true),
+                      [&](ValueId half) {
+                        return b.add(layer, {half, weights}, ElementType::int32);
+                      });
 }
 
 /// From bytes to 16 bits.
@@ -106,13 +106,13 @@ inline std::vector<AxisWindow> crops(std::vector<AxisWindow> window, bool same, 
 
 inline ValueId mixed_deconvolution(Builder& b, nodes::Deconvolution layer) {
   const ValueId weights = b.input(1);
-  if (!is_wide(b, b.input()))
+  if (!is_int16(b, b.input()))
     return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2)), b.input(3)}, b.declared());
   const Extent2d stride = layer.options.stride;
   const auto window = crops({{stride.height}, {stride.width}}, layer.options.padding.same, b.shape(b.input()),
                             b.shape(weights), shape_from(b.integers(b.input(3))));
-  return wide_filter(
-      b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, wide_scaling(b, b.optional(2)),
+  return int16_filter(
+      b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, int16_scaling(b, b.optional(2)),
       [&](ValueId half) { return spread_convolution(b, half, weights, no_value, window, ElementType::int32); });
 }
 
@@ -170,20 +170,20 @@ inline Operation deconvolution_3d_layer(Source& op) {
 
 inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
   const ValueId left = swaps_left ? move_axis(b, b.input(), -1, -2) : b.input();
-  if (!is_wide(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
+  if (!is_int16(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
   const auto centred = [&](ValueId x) {
     return with_number(b, Pairing::subtract, cast(b, x, ElementType::int64),
                        static_cast<double>(Scale{b.spec(x)}.zero));
   };
   const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
-  const WideChannel scale{0, Scale{b.spec(left)}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step};
+  const Int16Channel scale{0, Scale{b.spec(left)}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step};
   const auto formula = [scale, finish = Finisher{b.declared(), {}}](std::int64_t sum, std::int64_t /*the same*/) {
-    return finish(scale(sum, WideChannel::Scaling::q15));
+    return finish(scale(sum, Int16Channel::Scaling::q15));
   };
   return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, b.declared());
 }
 
-inline ValueId wide_pool(Builder& b, nodes::Pool2d pool) {
+inline ValueId int16_pool(Builder& b, nodes::Pool2d pool) {
   nodes::check_window_size(pool.window, pool.padding);
   const Shape input = b.shape(b.input());
   const BatchPlacement at = place_pool(input, pool.window, pool.padding).value();
@@ -210,7 +210,7 @@ inline nodes::Pool2d pool_of(const Source& op, Pooling pooling) {
 
 inline Operation pool_2d(Source& op, Pooling pooling) {
   const nodes::Pool2d pool = pool_of(op, pooling);
-  return op.input().spec.type == ElementType::int16 ? op.as(wide_pool, pool) : Operation{pool};
+  return op.input().spec.type == ElementType::int16 ? op.as(int16_pool, pool) : Operation{pool};
 }
 
 inline ValueId l2_pool(Builder& b, nodes::Pool2d pool) {

@@ -9,7 +9,7 @@
 
 namespace lapwing::detail::tflite {
 
-struct Recurrence {
+struct RecurrentLayer {
   Mapping activation;
   bool time_major = false;
   float cell_clip = 0;
@@ -41,7 +41,7 @@ inline ValueId stacked_inputs(Builder& b, Index first, Index count) {
 }
 
 /// One direction of a layer. A single step is a sequence of one.
-inline ValueId run_sequence(Builder& b, const Recurrence& layer, ValueId from_input, const Values& variables,
+inline ValueId run_sequence(Builder& b, const RecurrentLayer& layer, ValueId from_input, const Values& variables,
                             bool backwards, const std::function<Values(ValueId, const Values&)>& step) {
   const bool is_single = b.rank(from_input) == 2;
   const Index time_axis = layer.time_major || is_single ? 0 : 1;
@@ -56,7 +56,8 @@ inline ValueId run_sequence(Builder& b, const Recurrence& layer, ValueId from_in
 }
 
 /// From `first` on, the inputs are 4 input weights, 4 recurrent weights, 3 peepholes, 4 biases and the projection.
-inline ValueId float_lstm(Builder& b, const Recurrence& layer, Index first, Index state, Index norms, bool backwards) {
+inline ValueId float_lstm(Builder& b, const RecurrentLayer& layer, Index first, Index state, Index norms,
+                          bool backwards) {
   const auto real = [&](Index offset) { return to_reals(b, b.optional(first + offset)); };
   const auto within = [](float limit) { return limit > 0 ? Clamp{-limit, limit} : Clamp{}; };
   LstmCell cell{.recurrent_weights = stacked_inputs(b, first + 4, 4),
@@ -79,7 +80,7 @@ inline ValueId float_lstm(Builder& b, const Recurrence& layer, Index first, Inde
                       [&](ValueId sums, const Values& last) { return cell(b, sums, last); });
 }
 
-inline ValueId lstm(Builder& b, Recurrence layer) {
+inline ValueId lstm(Builder& b, RecurrentLayer layer) {
   if (is_float32(b, b.input())) return float_lstm(b, layer, 1, 18, 20, false);
   require_support(b.type(b.input()) == ElementType::int8 && b.rank(b.input()) == 3,
                   "a quantised LSTM must be a sequence LSTM on int8");
@@ -92,16 +93,16 @@ inline ValueId lstm(Builder& b, Recurrence layer) {
 }
 
 /// From `first` on, the inputs are the weights, the recurrent weights, the bias and the state.
-inline ValueId simple_rnn(Builder& b, const Recurrence& layer, Index first, bool backwards) {
+inline ValueId simple_rnn(Builder& b, const RecurrentLayer& layer, Index first, bool backwards) {
   const ValueId from_input = dense(b, b.input(), b.input(first), b.optional(first + 2));
   return run_sequence(b, layer, from_input, {b.input(first + 3)}, backwards, [&](ValueId sums, const Values& last) {
     return Values{layer.activation(b, add(b, dense(b, last[0], b.input(first + 1)), sums))};
   });
 }
 
-inline ValueId rnn(Builder& b, Recurrence layer) { return simple_rnn(b, layer, 1, false); }
+inline ValueId rnn(Builder& b, RecurrentLayer layer) { return simple_rnn(b, layer, 1, false); }
 
-inline Values bidirectional(Builder& b, Recurrence layer, bool is_lstm) {
+inline Values bidirectional(Builder& b, RecurrentLayer layer, bool is_lstm) {
   const Index auxiliary = is_lstm ? 39 : 9;
   require_support(is_float32(b, b.input()) && !b.has(auxiliary), "it takes only floats, and no auxiliary input");
   constexpr Index no_norms = 48;
@@ -110,7 +111,7 @@ inline Values bidirectional(Builder& b, Recurrence layer, bool is_lstm) {
   return layer.merges_outputs ? Values{concatenate(b, both, -1)} : both;
 }
 
-inline Recurrence lstm_options(const Source& op, bool time_major) {
+inline RecurrentLayer lstm_options(const Source& op, bool time_major) {
   return {recurrent_activation(op, 0), time_major, op.real(1), op.real(2)};
 }
 
@@ -120,7 +121,7 @@ inline Operation lstm_step(Source& op) {
 }
 
 inline Operation bidirectional_lstm(Source& op) {
-  Recurrence layer = lstm_options(op, op.options.scalar<std::uint8_t>(4, 1) != 0);
+  RecurrentLayer layer = lstm_options(op, op.options.scalar<std::uint8_t>(4, 1) != 0);
   layer.merges_outputs = op.flag(3);
   return op.as(bidirectional, layer, true);
 }

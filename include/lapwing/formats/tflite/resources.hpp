@@ -10,6 +10,7 @@
 
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/validate.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -18,9 +19,8 @@ using Tables = std::shared_ptr<std::map<Index, Resources::Table>>;
 /// The operator leaves no node behind.
 inline Operation make_handle(Source& op, Index number) {
   require(op.output().spec.type == ElementType::int32, "its output must be a resource");
-  const std::shared_ptr<std::byte> bytes = allocate_constant(4);
-  *as<std::int32_t>(bytes.get()) = static_cast<std::int32_t>(number);
-  op.output() = {op.output().name, {ElementType::int32}, bytes};
+  const auto handle = static_cast<std::int32_t>(number);
+  op.output() = {op.output().name, {ElementType::int32}, copy_as_constant(&handle, sizeof handle)};
   return {};
 }
 

@@ -20,10 +20,7 @@ inline Operation reshape_layer(Source& op) {
   if (op.options.has(0)) extents = op.options.vector<std::int32_t, std::int64_t>(0);
   // Old converters wrote [0] for a scalar.
   if (extents == std::vector<std::int64_t>{0}) extents.clear();
-  const TensorSpec spec{ElementType::int64, {std::ssize(extents)}};
-  const std::shared_ptr<std::byte> data = allocate_constant(spec.bytes());
-  std::ranges::copy(extents, as<std::int64_t>(data.get()));
-  inputs = {inputs[0], op.graph.add({op.node.name + "/shape", spec, data})};
+  inputs = {inputs[0], add_vector(op.graph, op.node.name + "/shape", extents)};
   return nodes::Reshape{};
 }
 

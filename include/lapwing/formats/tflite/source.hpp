@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "lapwing/formats/flatbuffer.hpp"
-#include "lapwing/graph/builder.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/ops/window.hpp"
 
 namespace lapwing::detail::tflite {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/formats/tosa/operators.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 
 namespace lapwing::detail::tosa {
 

@@ -14,7 +14,7 @@
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tosa/bounds.hpp"
 #include "lapwing/formats/tosa/control.hpp"
-#include "lapwing/formats/tosa/levels.hpp"
+#include "lapwing/formats/tosa/level_8k.hpp"
 #include "lapwing/formats/tosa/operand_check.hpp"
 #include "lapwing/formats/tosa/read.hpp"
 #include "lapwing/formats/tosa/upgrade.hpp"

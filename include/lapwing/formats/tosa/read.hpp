@@ -13,6 +13,7 @@
 
 #include "lapwing/formats/plain_text.hpp"
 #include "lapwing/formats/tosa/table.hpp"
+#include "lapwing/graph/constants.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -158,8 +159,7 @@ class Reader {
     const Index count = tensor.shape.count();
     if (std::ranges::any_of(tensor.shape, [](Index extent) { return extent < 0; }) || data.size / stored_width < count)
       return;
-    const bool is_aligned = reinterpret_cast<std::uintptr_t>(data.data.get()) % to_size(width) == 0;
-    if (stored_width == width && is_aligned && count > 0) {
+    if (stored_width == width && count > 0 && is_aligned(data.data.get(), width)) {
       tensor.elements = data.data;
       return;
     }

@@ -5,6 +5,7 @@
 
 #include "lapwing/graph/compose/arithmetic.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
+#include "lapwing/graph/nodes/hybrid.hpp"
 #include "lapwing/graph/nodes/matrix.hpp"
 
 namespace lapwing::detail::compose {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lapwing/graph/compose/shapes.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 
 namespace lapwing::detail::nodes {
 

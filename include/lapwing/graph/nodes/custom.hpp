@@ -1,6 +1,8 @@
 #pragma once
 // A node that a user's function computes.
 
+#include "lapwing/graph/nodes/composite.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -8,12 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/builder.hpp"
-
 namespace lapwing::detail::nodes {
 
 struct Custom {
-  static constexpr Arity arity{0, PTRDIFF_MAX, -1};
+  static constexpr Arity arity{0, any_number, any_number};
 
   CustomOperator definition;
   std::vector<std::byte> options;

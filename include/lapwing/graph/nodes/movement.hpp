@@ -70,7 +70,7 @@ struct Pad {
 };
 
 struct Concatenate {
-  static constexpr Arity arity{1, PTRDIFF_MAX};
+  static constexpr Arity arity{1, any_number};
 
   Index axis = 0;
 

@@ -12,7 +12,7 @@ namespace lapwing::detail::nodes {
 
 /// Any work on whole, dense operands.
 struct Procedure {
-  static constexpr Arity arity{0, PTRDIFF_MAX, -1};
+  static constexpr Arity arity{0, any_number, any_number};
 
   std::string procedure_name;
   std::vector<TensorSpec> outputs;

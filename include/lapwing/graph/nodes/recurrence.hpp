@@ -13,7 +13,7 @@ namespace lapwing::detail::nodes {
 /// The first input is each step's share of the gates' sums, as [step][item][gates * units]. The weights and the bias
 /// are those of the last output. It gives the output of each step, and an LSTM's last cells.
 struct Recurrence {
-  static constexpr Arity arity{2, 5, -1};
+  static constexpr Arity arity{2, 5, any_number};
   static constexpr Index first_output_input = 3;
   static constexpr Index first_cells_input = 4;
 

@@ -10,7 +10,7 @@
 namespace lapwing::detail::nodes {
 
 struct Unsupported {
-  static constexpr Arity arity{0, PTRDIFF_MAX, -1};
+  static constexpr Arity arity{0, any_number, any_number};
 
   std::string operator_name = {};
   std::string reason = "this operator is unsupported";

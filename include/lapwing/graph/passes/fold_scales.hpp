@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
-#include "lapwing/graph/passes/constants.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 
 namespace lapwing::detail {

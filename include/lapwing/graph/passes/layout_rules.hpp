@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
@@ -14,7 +15,6 @@
 #include "lapwing/graph/nodes/standardize.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
 #include "lapwing/graph/passes/axis_order.hpp"
-#include "lapwing/graph/passes/constants.hpp"
 
 namespace lapwing::detail {
 

@@ -7,7 +7,7 @@
 #include "lapwing/graph/passes/fuse.hpp"
 #include "lapwing/graph/passes/fuse_integers.hpp"
 #include "lapwing/graph/passes/gated_activations.hpp"
-#include "lapwing/graph/passes/keep_wide.hpp"
+#include "lapwing/graph/passes/implied_casts.hpp"
 #include "lapwing/graph/passes/layout.hpp"
 #include "lapwing/graph/passes/normalizations.hpp"
 #include "lapwing/graph/passes/real_sums.hpp"
@@ -30,7 +30,7 @@ inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& n
 
 /// Requires inferred shapes. Deferred nodes are left alone.
 inline void optimize(Subgraph& graph, const ModelContext& model, Budget& budget) {
-  keep_wide(graph);
+  skip_implied_casts(graph);
   Rewriter{graph, model, budget}.run(fuse_spelled_out);
   LayoutChoice{graph, budget}.run();
   ScaleFolding{graph, budget}.run();

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "lapwing/graph/nodes/copy.hpp"
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/graph/per_value.hpp"
 
 namespace lapwing::detail {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "lapwing/graph/builder.hpp"
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
+#include "lapwing/graph/per_value.hpp"
 
 namespace lapwing::detail {
 
@@ -15,8 +15,7 @@ inline void drop_removed_nodes(Subgraph& graph) {
 
 /// Whether the node may change state, itself or in a subgraph. One with no output is there for nothing else.
 inline bool has_effect(const Subgraph& graph, const Node& node) {
-  const nodes::Composite* composite = node.operation.as<nodes::Composite>();
-  return node.outputs.empty() || (composite != nullptr && !composite->callees.empty()) ||
+  return node.outputs.empty() || !callees_of(node).empty() ||
          std::ranges::any_of(node.inputs, [&](ValueId id) { return id != no_value && graph.value(id).is_state(); });
 }
 

@@ -28,9 +28,9 @@ inline Regions regions_of(Builder& b, const Op& op) {
 
 inline Values roi_align(Builder& b, const Op& op) {
   const Regions regions = regions_of(b, op);
-  const bool is_aligned = op.flag("aligned");
-  const ValueId boxes = is_aligned ? with_number(b, Pairing::subtract, regions.boxes, 0.5) : regions.boxes;
-  const RegionPooling rule{Pooling::average, regions.bins, op.integer("sampling_ratio", -1), is_aligned ? 0.0F : 1.0F};
+  const bool is_centred = op.flag("aligned");
+  const ValueId boxes = is_centred ? with_number(b, Pairing::subtract, regions.boxes, 0.5) : regions.boxes;
+  const RegionPooling rule{Pooling::average, regions.bins, op.integer("sampling_ratio", -1), is_centred ? 0.0F : 1.0F};
   return {from_nhwc(b, op, pool_regions(b, to_nhwc(b, op, op[0]), boxes, regions.owners, rule))};
 }
 

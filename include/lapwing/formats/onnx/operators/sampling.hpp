@@ -143,8 +143,7 @@ inline constexpr Operator sampling_operators[] = {
     {"NonMaxSuppression", 2, 5, op_non_max_suppression, "center_point_box", Precision::single},
     {"RoiAlign", 3, 3, op_roi_align,
      "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width "
-     "sampling_ratio "
-     "spatial_scale",
+     "sampling_ratio spatial_scale",
      Precision::single},
 };
 

@@ -9,7 +9,7 @@
 #include <functional>
 #include <vector>
 
-#include "lapwing/formats/onnx/quantized.hpp"
+#include "lapwing/formats/onnx/operators/quantized.hpp"
 #include "lapwing/graph/nodes/real_sums.hpp"
 
 namespace lapwing::detail::onnx {

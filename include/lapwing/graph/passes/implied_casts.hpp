@@ -9,7 +9,7 @@
 namespace lapwing::detail {
 
 /// Skips each rounding that the model did not ask for, where the result is only widened again.
-inline void keep_wide(Subgraph& graph) {
+inline void skip_implied_casts(Subgraph& graph) {
   // For a rounded value, and for its widened copy, the value before the rounding.
   std::map<ValueId, ValueId> rounded;
   std::map<ValueId, ValueId> widened;

@@ -35,7 +35,7 @@ inline Values split_bytes(Builder& b, ValueId x) {
 }
 
 /// How the sum of one output channel becomes a level.
-struct WideChannel {
+struct Int16Channel {
   enum class Scaling : std::uint8_t {
     q31,   ///< As for bytes: the sum has 32 bits.
     q15,   ///< A sum of 48 bits times a multiplier of 16.
@@ -59,8 +59,8 @@ struct WideChannel {
 
 /// A filter with int8 weights, on the int8 kernels: `sums` is called for each half of the input's levels, and gives the
 /// filter's int32 sums for it, with no bias.
-inline ValueId wide_filter(Builder& b, ValueId x, ValueId weights, ValueId bias, const Format& format, Clamp clamp,
-                           WideChannel::Scaling scaling, const std::function<ValueId(ValueId)>& sums) {
+inline ValueId int16_filter(Builder& b, ValueId x, ValueId weights, ValueId bias, const Format& format, Clamp clamp,
+                            Int16Channel::Scaling scaling, const std::function<ValueId(ValueId)>& sums) {
   require_support(b.type(weights) == ElementType::int8 && format.type == ElementType::int16,
                   "16-bit activations need int8 weights and a 16-bit output");
   const Values halves = split_bytes(b, x);
@@ -72,7 +72,7 @@ inline ValueId wide_filter(Builder& b, ValueId x, ValueId weights, ValueId bias,
       bias == no_value ? std::vector<std::int64_t>(to_size(shape.channels())) : b.elements<std::int64_t>(bias);
   require(std::ssize(shifts) == shape.channels(), "the bias has ", shifts.size(), " elements for ", shape.channels(),
           " output channels");
-  std::vector<WideChannel> channels;
+  std::vector<Int16Channel> channels;
   for (constexpr std::int64_t limit = std::int64_t{1} << 47; const std::int64_t shift : shifts) {
     const auto weight = static_cast<double>(levels.view().scale_of(std::ssize(channels)));
     channels.push_back({clamped(shift, -limit, limit), Scale{b.spec(x)}.step * weight / Scale{format}.step});
@@ -83,7 +83,7 @@ inline ValueId wide_filter(Builder& b, ValueId x, ValueId weights, ValueId bias,
     const std::int32_t* low = call.input<std::int32_t>(1) + first;
     std::int16_t* output = call.output<std::int16_t>() + first;
     for (Index pixel = 0; pixel < call.slice.units.size(); ++pixel) {
-      for (const WideChannel& channel : channels) {
+      for (const Int16Channel& channel : channels) {
         const std::int64_t level = finish(channel(std::int64_t{*high++} * 256 + *low++, scaling));
         *output++ = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
       }
@@ -135,7 +135,7 @@ inline ValueId interpolate_levels(Builder& b, ValueId x, const Format& format, s
 }
 
 /// The result is in steps of 2^-15.
-inline ValueId wide_sigmoid(Builder& b, ValueId x, const Format& format, bool is_tanh) {
+inline ValueId int16_sigmoid(Builder& b, ValueId x, const Format& format, bool is_tanh) {
   double factor = smaller(Scale{b.spec(x)}.step * sigmoid16_unit, 32767.0);
   int shift = 0;
   for (; factor <= 32767.0 / 2 && shift <= 30; factor *= 2) ++shift;
@@ -146,10 +146,10 @@ inline ValueId wide_sigmoid(Builder& b, ValueId x, const Format& format, bool is
   return b.add(nodes::Tabulate::of(is_tanh ? "tanh" : "logistic", b.type(x), format.type, level_of), {x}, format);
 }
 
-inline ValueId wide_activation(Builder& b, ValueId x, const Format& format, const Activation& activation) {
+inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, const Activation& activation) {
   using Kind = Activation::Function;
   if (activation.function == Kind::logistic || activation.function == Kind::tanh)
-    return wide_sigmoid(b, x, format, activation.function == Kind::tanh);
+    return int16_sigmoid(b, x, format, activation.function == Kind::tanh);
   const char* name = nodes::Activate{activation}.name();
   if (activation.function == Kind::hard_swish)
     return map_levels(b, x, format, name, [](double real) { return real * clamped(real + 3, 0.0, 6.0) / 6; });
@@ -164,7 +164,7 @@ inline ValueId wide_activation(Builder& b, ValueId x, const Format& format, cons
 }
 
 /// Along the last axis. The result is in steps of 2^-15.
-inline ValueId wide_softmax(Builder& b, ValueId x, const Format& format, float beta) {
+inline ValueId int16_softmax(Builder& b, ValueId x, const Format& format, float beta) {
   require(beta >= 0 && beta < Clamp{}.high, "beta must be finite and not negative, not ", beta);
   require_support(b.shape(x).channels() <= 65536, "a 16-bit softmax has at most 65536 classes");
   const SampledFunction exponential{[](double real) { return std::exp(real); }, -10.0, 0.0, 2.0};

@@ -1,0 +1,22 @@
+#pragma once
+// What all subgraphs of a model share while they are planned.
+
+#include <memory>
+#include <vector>
+
+#include "lapwing/graph/custom_operator.hpp"
+#include "lapwing/graph/graph.hpp"
+
+namespace lapwing::detail {
+
+struct ModelContext {
+  std::vector<Subgraph> subgraphs = {};  ///< Those that nodes may call, validated and sorted.
+  Rounding rounding = Rounding::tflm;
+  Limits limits = {};
+  std::vector<CustomOperator> operators = {};
+  std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
+  std::vector<Value> variables = {};
+  bool is_exported = false;  ///< Composites then avoid the nodes that only a host has, where they can.
+};
+
+}  // namespace lapwing::detail
