@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/products.hpp"
+#include "lapwing/graph/nodes/composite.hpp"
 #include "support/backends.hpp"
 #include "support/net.hpp"
 

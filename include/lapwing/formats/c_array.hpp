@@ -3,16 +3,17 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "lapwing/formats/file.hpp"
+#include "lapwing/formats/plain_text.hpp"
 
 namespace lapwing::detail {
 /// The words and punctuation of C source, without its comments, strings and preprocessor lines.
@@ -65,10 +66,9 @@ inline bool append_byte(std::string& bytes, std::string_view word) {
   if (word.ends_with('u') || word.ends_with('U')) word.remove_suffix(1);
   const int base = word.starts_with("0x") || word.starts_with("0X") ? 16 : word.starts_with('0') ? 8 : 10;
   word.remove_prefix(base == 16 ? 2 : 0);
-  unsigned value = 0;
-  const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), value, base);
-  if (problem != std::errc{} || end != word.data() + word.size() || value > (negative ? 128U : 255U)) return false;
-  bytes += static_cast<char>(negative ? 0 - value : value);
+  const std::optional<unsigned> value = parse_whole<unsigned>(word, base);
+  if (!value || *value > (negative ? 128U : 255U)) return false;
+  bytes += static_cast<char>(negative ? 0 - *value : *value);
   return true;
 }
 

@@ -46,4 +46,11 @@ inline std::string did_you_mean(std::string_view word, std::span<const std::stri
   return best == nullptr ? "" : "; did you mean '" + *best + "'?";
 }
 
+/// As in "'a', 'b'", or "none".
+inline std::string quoted_list(std::span<const std::string> names) {
+  std::string listed;
+  for (const std::string& name : names) listed += (listed.empty() ? "'" : ", '") + name + "'";
+  return listed.empty() ? "none" : listed;
+}
+
 }  // namespace lapwing::detail

@@ -22,13 +22,12 @@ struct EntryPoint {
 /// The named signature; with no name, that of `subgraph`, or else one that names nothing.
 inline Signature find_signature(const Graph& model, const std::string& key, Index subgraph = 0) {
   std::vector<std::string> keys;
-  std::string listed;
+
   for (const Signature& signature : model.signatures) {
     if (key.empty() ? signature.subgraph == subgraph : signature.key == key) return signature;
     keys.push_back(signature.key);
-    listed += (listed.empty() ? "'" : ", '") + signature.key + "'";
   }
-  require(key.empty(), "no signature is named '", key, "' (the model has ", listed.empty() ? "none" : listed, ")",
+  require(key.empty(), "no signature is named '", key, "' (the model has ", quoted_list(keys), ")",
           did_you_mean(key, keys));
   return {.subgraph = subgraph};
 }

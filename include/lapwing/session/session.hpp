@@ -136,9 +136,8 @@ inline Index find_port(std::span<const Port> ports, std::string_view name, const
       names.push_back(alias);
     }
   }
-  std::string listed;
-  for (const Port& port : ports) listed += (listed.empty() ? "'" : ", '") + port.name + "'";
-  fail(ErrorKind::invalid, "no ", role, " is named '", name, "' (the model has ", listed.empty() ? "none" : listed, ")",
+  const std::string listed = quoted_list(std::span{names}.first(ports.size()));
+  fail(ErrorKind::invalid, "no ", role, " is named '", name, "' (the model has ", listed, ")",
        did_you_mean(name, names));
 }
 

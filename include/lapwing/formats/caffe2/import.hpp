@@ -86,7 +86,7 @@ class Importer {
           id, Use{&op, operand++, node.outputs[0], weights == fills_.end() ? Shape{} : weights->second.shape});
     }
     if (op.inputs.empty() && op.type.ends_with("Fill"))
-      fills_[node.outputs[0]] = {&op, checked_shape(op.integers("shape"), budget_.limits())};
+      fills_[node.outputs[0]] = {&op, bounded_shape(op.integers("shape"), budget_.limits())};
     if (!op.computes()) {
       Value given = given_value(op, budget_);
       given.name = graph_.value(node.outputs[0]).name;

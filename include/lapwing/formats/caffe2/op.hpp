@@ -6,7 +6,10 @@
 #include <string_view>
 
 #include "lapwing/formats/caffe2/net.hpp"
+#include "lapwing/graph/compose/activations.hpp"
+#include "lapwing/graph/compose/checks.hpp"
 #include "lapwing/graph/compose/layers.hpp"
+#include "lapwing/graph/compose/normalization.hpp"
 
 namespace lapwing::detail::caffe2 {
 
@@ -81,17 +84,7 @@ inline void require_inference(const Op& op) {
   require_support(op.flag("is_test"), "training is unsupported; set is_test to 1");
 }
 
-/// Extents that the net gives. No product of them overflows.
-inline Shape checked_shape(const Integers& extents, const Limits& limits) {
-  const Shape shape = shape_from(extents);
-  check_size({ElementType::uint8, shape}, limits);
-  return shape;
-}
-
-inline Shape image_shape(const Builder& b, ValueId x) {
-  require(b.rank(x) == 4, "the input must have 4 axes, not the shape ", b.shape(x));
-  return b.shape(x);
-}
+inline Shape image_shape(const Builder& b, ValueId x) { return shape_of_rank(b, x, 4, "the input"); }
 
 /// The quantisation of an Int8 operator's output.
 inline TensorQuantization stated_levels(const OperatorDef& op) {

@@ -2,17 +2,18 @@
 // Tensors whose data lies in other files, which must be within the model's folder.
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "lapwing/formats/file.hpp"
 #include "lapwing/formats/onnx/tensor.hpp"
+#include "lapwing/formats/plain_text.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -29,11 +30,9 @@ class ExternalData {
   static std::uint64_t number(const TensorProto& tensor, std::string_view key, std::uint64_t fallback) {
     const auto found = tensor.external.find(key);
     if (found == tensor.external.end()) return fallback;
-    const std::string_view text = found->second;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), fallback);
-    require(error == std::errc{} && end == text.data() + text.size(), "the ", key, " of its data, '", text,
-            "', is no count of bytes");
-    return fallback;
+    const std::optional<std::uint64_t> stated = parse_whole<std::uint64_t>(found->second);
+    if (!stated) fail(ErrorKind::invalid, "the ", key, " of its data, '", found->second, "', is no count of bytes");
+    return *stated;
   }
 
   void fetch(TensorProto& tensor) {

@@ -11,7 +11,10 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/model.hpp"
+#include "lapwing/graph/compose/activations.hpp"
+#include "lapwing/graph/compose/checks.hpp"
 #include "lapwing/graph/compose/layers.hpp"
+#include "lapwing/graph/compose/normalization.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -134,39 +137,6 @@ inline void expand(Builder& b, const Operator& definition, Op op) {
     if (stored && stored != working && b.type(id) == working) id = stored_as(b, id, *stored);
   }
   b.finish(results);
-}
-
-inline ValueId plus(Builder& b, ValueId x, double term) {
-  return term == 0 ? x : with_number(b, Pairing::add, x, term);
-}
-
-/// Integers go through reals for it, and are rounded towards zero.
-inline ValueId times(Builder& b, ValueId x, double factor) {
-  if (factor == 1) return x;
-  if (is_real(b.type(x))) return with_number(b, Pairing::multiply, x, factor);
-  return cast(b, times(b, cast(b, x, ElementType::float64), factor), b.type(x));
-}
-
-/// An absent factor is 1.
-inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == no_value ? x : multiply(b, x, factor); }
-
-inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
-inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
-
-/// Extents that the model gives. No product of them overflows, and a table of that shape and type is within the limit.
-inline Shape stated_shape(const Builder& b, const Integers& extents, ElementType type = ElementType::uint8) {
-  const Shape shape = shape_from(extents);
-  check_size({type, shape}, b.model().limits);
-  return shape;
-}
-
-inline Shape shape_of_rank(const Builder& b, ValueId x, Index rank, const char* role) {
-  require(b.rank(x) == rank, role, " must have ", rank, " axes, not the shape ", b.shape(x));
-  return b.shape(x);
-}
-
-inline void require_shape(const Builder& b, ValueId x, const Shape& shape, const char* role) {
-  require(b.shape(x) == shape, role, " must have the shape ", shape, ", not ", b.shape(x));
 }
 
 }  // namespace lapwing::detail::onnx

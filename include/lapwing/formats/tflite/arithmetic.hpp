@@ -5,6 +5,8 @@
 #include <cstdint>
 
 #include "lapwing/formats/tflite/layers.hpp"
+#include "lapwing/graph/compose/activations.hpp"
+#include "lapwing/graph/compose/normalization.hpp"
 #include "lapwing/graph/compose/spectrum.hpp"
 
 namespace lapwing::detail::tflite {
@@ -93,11 +95,9 @@ inline ValueId log_softmax_layer(Builder& b) {
                                        : log_softmax(b, b.input(), -1);
 }
 
-inline ValueId l2_normalize(Builder& b) {
+inline ValueId l2_normalize_layer(Builder& b) {
   const ValueId x = b.input();
-  if (has_levels(b.spec(x))) return l2_normalize_bytes(b, x, b.declared());
-  const ValueId norm = unary(b, Function::sqrt, reduce(b, Pairing::add, multiply(b, x, x), {-1}, true));
-  return divide(b, x, with_number(b, Pairing::maximum, norm, 1e-6));
+  return has_levels(b.spec(x)) ? l2_normalize_bytes(b, x, b.declared()) : l2_normalize(b, x, -1, 1e-6);
 }
 
 inline ValueId response_normalization(Builder& b, Index radius, float bias, float alpha, float beta) {

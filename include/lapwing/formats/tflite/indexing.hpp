@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <map>
 #include <vector>
 
 #include "lapwing/formats/tflite/shapes.hpp"
@@ -112,18 +111,8 @@ inline ValueId update_slice(Builder& b) {
 inline Values unique(Builder& b) {
   const ValueId x = b.input();
   require(b.rank(x) == 1, "it takes a vector, not the shape ", b.shape(x));
-  const auto* data = as<char>(b.data(x));
-  const Index size = element_bytes(b.type(x));
-  require_number(b.type(x));
-  std::map<std::string_view, Index> known;
-  Integers firsts;
-  Integers places;
-  for (Index i = 0; i < b.shape(x)[0]; ++i) {
-    const auto [entry, is_new] = known.emplace(std::string_view{data + i * size, to_size(size)}, std::ssize(firsts));
-    if (is_new) firsts.push_back(i);
-    places.push_back(entry->second);
-  }
-  return {gather(b, x, b.list(firsts), 0), cast(b, b.list(places), b.declared(1).type)};
+  const Distinct found = distinct(b, x, 0, false);
+  return {found.values, cast(b, b.list(found.inverse), b.declared(1).type)};
 }
 
 /// The fifth version has a sixth input, and gives the scores too.

@@ -7,6 +7,7 @@
 #include "lapwing/formats/tflite/source.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/int16.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
 #include "lapwing/graph/nodes/window_fold.hpp"
 
@@ -70,14 +71,16 @@ inline ValueId mixed_fully_connected(Builder& b, nodes::FullyConnected layer) {
                       });
 }
 
+/// What one step of a product of the first two inputs is worth in the output.
+inline double product_factor(const Builder& b) {
+  return Scale{b.spec(b.input())}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step;
+}
+
 /// From bytes to 16 bits.
 inline ValueId widening_fully_connected(Builder& b, nodes::FullyConnected layer) {
-  const Finisher finish{b.declared(), std::exchange(layer.clamp, {})};
+  const Clamp limits = std::exchange(layer.clamp, {});
   const ValueId sums = b.add(layer, b.inputs(), ElementType::int32);
-  const auto scale =
-      FixedMultiplier::from(Scale{b.spec(b.input())}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step);
-  const auto formula = [=](std::int64_t sum, std::int64_t /*the same*/) { return finish(scale(wrapped(sum))); };
-  return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, b.declared());
+  return requantize_sums(b, sums, product_factor(b), b.declared(), limits);
 }
 
 inline Operation dense_layer(Source& op) {
@@ -176,24 +179,22 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
                        static_cast<double>(Scale{b.spec(x)}.zero));
   };
   const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
-  const Int16Channel scale{0, Scale{b.spec(left)}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step};
-  const auto formula = [scale, finish = Finisher{b.declared(), {}}](std::int64_t sum, std::int64_t /*the same*/) {
-    return finish(scale(sum, Int16Channel::Scaling::q15));
-  };
-  return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, b.declared());
+  const Int16Channel scale{0, product_factor(b)};
+  return map_integers(b, "requantize", sums, b.declared(),
+                      [scale, finish = Finisher{b.declared(), {}}](std::int64_t sum) {
+                        return finish(scale(sum, Int16Channel::Scaling::q15));
+                      });
 }
 
 inline ValueId int16_pool(Builder& b, nodes::Pool2d pool) {
   nodes::check_window_size(pool.window, pool.padding);
   const Shape input = b.shape(b.input());
-  const BatchPlacement at = place_pool(input, pool.window, pool.padding).value();
-  const auto& [taps, stride, dilation] = pool.window;
+  place_pool(input, pool.window, pool.padding).value();
+  const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
+  const PoolAxis axes[] = {{pool.window.taps.height, {pool.window.stride.height, 1, padding.top, padding.bottom}},
+                           {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
   const bool averages = pool.pooling == Pooling::average;
-  const nodes::WindowFold fold{{{{},
-                                 {at.output.height, taps.height, stride.height, 1, at.top},
-                                 {at.output.width, taps.width, stride.width, 1, at.left}}},
-                               averages ? Pairing::add : Pairing::maximum};
-  const auto folded = [&](ValueId x) { return squeeze(b, b.add(fold, {unsqueeze(b, x, {1})}), {1}); };
+  const auto folded = [&](ValueId x) { return fold_windows(b, averages ? Pairing::add : Pairing::maximum, x, axes); };
   const ValueId one = b.scalar(ElementType::int64, 1);
   const ValueId counts = folded(broadcast_to(b, one, {1, input[1], input[2], 1}));
   const auto formula = [finish = Finisher{b.declared(), pool.clamp}](std::int64_t sum, std::int64_t count) {

@@ -142,11 +142,7 @@ inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
           " does not fit time weights of shape ", memory);
   const auto step_of = [&](ValueId value) { return static_cast<float>(Scale{b.spec(value)}.step); };
   const auto requantize = [&](ValueId sums, float step, const Format& format) {
-    const auto scale = FixedMultiplier::from(static_cast<double>(step / format.quantization.view().scale));
-    const auto formula = [scale, finish = Finisher{format, {}}](std::int64_t sum, std::int64_t /*the same*/) {
-      return finish(scale(wrapped(sum)));
-    };
-    return b.add(nodes::Formula::of("requantize", formula), {sums, sums}, format);
+    return requantize_sums(b, sums, static_cast<double>(step / format.quantization.view().scale), format);
   };
   const bool is_real = is_float32(b, x);
   const ValueId newest = is_real ? dense(b, x, b.input(1))

@@ -42,15 +42,15 @@ inline ValueId power_bound(Builder& b, const Use& use) {
   using namespace compose;
   const bool is_half = use.in().type == "FP16";
   const double step = is_half ? 0x1p-10 : 0x1p-23;
-  const auto times = [&](ValueId x, double factor) { return with_number(b, Pairing::multiply, x, factor); };
   const ValueId result = pairwise(b, Pairing::power, b.input(0), b.input(1));
   const ValueId product = compose::multiply(b, b.input(1), unary(b, Function::log, b.input(0)));
-  const ValueId product_error = times(pairwise(b, Pairing::maximum, times(normal_size(b, use, product), 5.5),
-                                               times(unary(b, Function::absolute, b.input(1)), 0.55)),
+  const ValueId product_error = times(b,
+                                      pairwise(b, Pairing::maximum, times(b, normal_size(b, use, product), 5.5),
+                                               times(b, unary(b, Function::absolute, b.input(1)), 0.55)),
                                       step);
   const ValueId steps = with_number(
-      b, Pairing::add, times(unary(b, Function::absolute, add(b, product, product_error)), 2), is_half ? 1 : 3);
-  const ValueId exp_error = times(compose::multiply(b, normal_size(b, use, result), steps), step);
+      b, Pairing::add, times(b, unary(b, Function::absolute, add(b, product, product_error)), 2), is_half ? 1 : 3);
+  const ValueId exp_error = times(b, compose::multiply(b, normal_size(b, use, result), steps), step);
   const ValueId error = add(b, compose::multiply(b, result, unary(b, Function::expm1, product_error)), exp_error);
   const ValueId least = pairwise(b, Pairing::minimum, b.input(0), unary(b, Function::absolute, b.input(1)));
   return compose::select(b, with_number(b, Pairing::equal, least, 0), least, error);
@@ -60,8 +60,7 @@ inline ValueId power_bound(Builder& b, const Use& use) {
 inline ValueId function_bound(Builder& b, const Use& use) {
   using namespace compose;
   const auto line = [&](ValueId x, double slope, double offset) {
-    return with_number(b, Pairing::add, with_number(b, Pairing::multiply, unary(b, Function::absolute, x), slope),
-                       offset);
+    return plus(b, times(b, unary(b, Function::absolute, x), slope), offset);
   };
   const ValueId x = b.input();
   if (use.name == "SIN") return x;

@@ -78,9 +78,7 @@ inline ValueId absolute(Builder& b, const Use& use) {
   return use.is_real() ? mapped<Function::absolute>(b, use) : exactly<ExactFunction::absolute>(b, use);
 }
 
-inline ValueId reciprocal(Builder& b, const Use& /*use*/) {
-  return compose::divide(b, number_like(b, b.input(), 1), b.input());
-}
+inline ValueId reciprocal(Builder& b, const Use& /*use*/) { return compose::reciprocal(b, b.input()); }
 
 inline ValueId select(Builder& b, const Use& /*use*/) { return compose::select(b, b.input(0), b.input(1), b.input(2)); }
 

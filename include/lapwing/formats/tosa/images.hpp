@@ -8,6 +8,7 @@
 
 #include "lapwing/formats/tosa/products.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -22,8 +23,8 @@ inline Shape pool_rule(const Use& use) {
 inline ValueId pool_on_kernels(Builder& b, const Use& use, Pooling pooling, ValueId x) {
   const Integers kernel = use.list("kernel");
   const std::vector<compose::AxisWindow> windows = checked_windows(use);
-  const WindowOptions options = compose::window_of(windows[0], windows[1]);
-  return b.add(nodes::Pool2d{pooling, {{kernel[0], kernel[1]}, options.stride}, options.padding}, {x});
+  const compose::PoolAxis axes[] = {{kernel[0], windows[0]}, {kernel[1], windows[1]}};
+  return compose::pool(b, pooling, x, axes);
 }
 
 inline ValueId pool_in_loop(Builder& b, const Use& use, Pairing pairing, ValueId x) {

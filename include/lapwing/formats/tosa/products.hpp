@@ -200,11 +200,7 @@ inline ValueId transposed(Builder& b, const Use& use) {
   const auto on_kernels = [&](ValueId x, ValueId weights, ValueId bias, const std::optional<Format>& format) {
     if (pad[0] > 0 || pad[2] > 0 || pad[1] >= stride[0] || pad[3] >= stride[1])
       return compose::spread_convolution(b, x, weights, bias, crops, format);
-    const Extent2d added{larger<Index>(0, pad[1]), larger<Index>(0, pad[3])};
-    const WindowOptions options{.stride = {stride[0], stride[1]},
-                                .padding = {-pad[0], -pad[2], added.height - pad[1], added.width - pad[3]},
-                                .adjustment = added};
-    return b.add(nodes::Deconvolution{options}, {x, weights, bias}, format);
+    return b.add(nodes::Deconvolution{compose::cropping_window_of(crops[0], crops[1])}, {x, weights, bias}, format);
   };
   const auto as_loop = [&](ValueId x, ValueId weights) {
     nodes::WindowFold fold;

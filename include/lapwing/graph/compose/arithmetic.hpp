@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <optional>
+#include <span>
 
 #include "lapwing/graph/compose/shapes.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
@@ -55,10 +56,39 @@ inline ValueId with_number(Builder& b, Pairing pairing, ValueId x, double y) {
   return pairwise(b, pairing, x, b.scalar(b.type(x), y));
 }
 
+/// An absent `y` is 0.
 inline ValueId add(Builder& b, ValueId x, ValueId y) { return y == no_value ? x : pairwise(b, Pairing::add, x, y); }
 inline ValueId subtract(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::subtract, x, y); }
 inline ValueId multiply(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::multiply, x, y); }
 inline ValueId divide(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::divide, x, y); }
+
+inline ValueId plus(Builder& b, ValueId x, double term) {
+  return term == 0 ? x : with_number(b, Pairing::add, x, term);
+}
+
+/// Integers go through reals for it, and are rounded towards zero.
+inline ValueId times(Builder& b, ValueId x, double factor) {
+  if (factor == 1) return x;
+  if (is_real(b.type(x))) return with_number(b, Pairing::multiply, x, factor);
+  return cast(b, times(b, cast(b, x, ElementType::float64), factor), b.type(x));
+}
+
+/// An absent factor is 1.
+inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == no_value ? x : multiply(b, x, factor); }
+
+inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
+
+/// From left to right.
+inline ValueId pairwise_all(Builder& b, Pairing pairing, const Values& operands) {
+  require(!operands.empty(), "it needs an input");
+  ValueId result = operands[0];
+  for (const ValueId next : std::span{operands}.subspan(1)) result = pairwise(b, pairing, result, next);
+  return result;
+}
+
+inline ValueId mean_of_all(Builder& b, const Values& operands) {
+  return with_number(b, Pairing::divide, pairwise_all(b, Pairing::add, operands), static_cast<double>(operands.size()));
+}
 
 inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if_false) {
   return b.add(nodes::Select{}, {condition, if_true, if_false}, b.spec(if_true));
@@ -118,40 +148,6 @@ inline ValueId arg_extreme(Builder& b, ValueId x, Index axis, bool largest, Elem
   if (largest && (is_float32(b, x) || b.type(x) == ElementType::int8 || b.type(x) == ElementType::uint8))
     return b.add(nodes::ArgMax{}, {x, b.list(Integers{axis})}, type);
   return cast(b, squeeze(b, b.add(nodes::TopPlaces{axis, 1, largest}, {x}), {axis}), type);
-}
-
-/// Of real numbers of any width.
-inline ValueId softmax(Builder& b, ValueId x, Index axis, float beta = 1) {
-  const ValueId shares = b.add(nodes::Softmax{beta}, {move_axis(b, to_reals(b, x), axis, -1)});
-  return cast(b, move_axis(b, shares, -1, axis), b.type(x));
-}
-
-inline ValueId log_softmax(Builder& b, ValueId x, Index axis) {
-  const ValueId below = subtract(b, x, reduce(b, Pairing::maximum, x, {axis}, true));
-  const ValueId sum = reduce(b, Pairing::add, unary(b, Function::exp, below), {axis}, true);
-  return subtract(b, below, unary(b, Function::log, sum));
-}
-
-/// `bias + alpha * sum`, with the sum of squares over the last axis from `before` places below to `after` above.
-inline ValueId local_energy(Builder& b, ValueId x, Index before, Index after, float bias, float alpha) {
-  const Shape shape = b.shape(x);
-  require(before >= 0 && after >= 0, "the window cannot be negative");
-  const Index channels = shape.channels();
-  before = smaller(before, channels);
-  after = smaller(after, channels);
-  const ValueId squares = pad(b, reshape(b, multiply(b, x, x), {shape.pixels(), channels}), {0, before}, {0, after});
-  ValueId sum = slice(b, squares, 1, 0, channels);
-  for (Index offset = 1; offset <= before + after; ++offset) sum = add(b, sum, slice(b, squares, 1, offset, channels));
-  const ValueId base = with_number(b, Pairing::add, with_number(b, Pairing::multiply, sum, static_cast<double>(alpha)),
-                                   static_cast<double>(bias));
-  return reshape(b, base, shape);
-}
-
-/// Divides each element by its `local_energy` to the power of `beta`.
-inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
-  const ValueId base = local_energy(b, x, before, after, bias, alpha);
-  const ValueId power = with_number(b, Pairing::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
-  return multiply(b, x, unary(b, Function::exp, power));
 }
 
 }  // namespace lapwing::detail::compose

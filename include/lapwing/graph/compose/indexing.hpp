@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
+#include <tuple>
+#include <vector>
 
 #include "lapwing/graph/compose/arithmetic.hpp"
 
@@ -21,7 +24,7 @@ inline ValueId gather(Builder& b, ValueId x, ValueId indices, Index axis, Index 
 /// Each index replaces one coordinate of its own position.
 inline ValueId gather_elements(Builder& b, ValueId x, ValueId indices, Index axis) {
   const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
-  return gather(b, reshape(b, x, {b.shape(x).count()}), offsets, 0);
+  return gather(b, flat(b, x), offsets, 0);
 }
 
 /// The offsets, in blocks of the remaining axes, of the coordinates in the last axis of `indices`.
@@ -83,6 +86,11 @@ inline ValueId progression(Builder& b, ElementType type, Index count, double sta
   });
 }
 
+/// Indices into an axis, as int32 from 0 up. Looking them up fails the run if one is outside.
+inline ValueId checked_places(Builder& b, ValueId indices, Index extent) {
+  return gather(b, progression(b, ElementType::int32, extent), indices, 0);
+}
+
 /// From one scalar up to another, by a third.
 inline ValueId range(Builder& b, ValueId start, ValueId end, ValueId step) {
   const double count = std::ceil((b.real(end) - b.real(start)) / b.real(step));
@@ -112,6 +120,55 @@ inline ValueId nonzero(Builder& b, ValueId x) {
     ++element;
   }
   return b.constant(ElementType::int64, {found, shape.rank()}, coordinates);
+}
+
+/// The places of a matrix's rows, grouped where the rows are equal. Groups and the places in each are in rising order.
+inline std::vector<Integers> equal_rows(Builder& b, ValueId matrix) {
+  const Shape shape = b.shape(matrix);
+  b.data(matrix);
+  Integers order = axes_between(0, shape[0]);
+  std::vector<Integers> groups;
+  // Doubles order all elements but large integers, whose own bits then decide.
+  const std::vector<double> reals = b.elements<double>(matrix);
+  const std::vector<std::int64_t> integers = b.elements<std::int64_t>(matrix);
+  const auto precedes = [&](Index first, Index second) {
+    const auto key = [&](Index row, Index column) {
+      const std::size_t at = to_size(row * shape[1] + column);
+      return std::tuple{std::isnan(reals[at]), std::isnan(reals[at]) ? 0 : reals[at], integers[at]};
+    };
+    for (Index column = 0; column < shape[1]; ++column) {
+      if (key(first, column) != key(second, column)) return key(first, column) < key(second, column);
+    }
+    return false;
+  };
+  std::ranges::stable_sort(order, precedes);
+  for (const Index row : order) {
+    if (groups.empty() || precedes(groups.back()[0], row)) groups.emplace_back();
+    groups.back().push_back(row);
+  }
+  return groups;
+}
+
+struct Distinct {
+  ValueId values = no_value;
+  Integers firsts = {};   ///< Where each of them first occurs.
+  Integers counts = {};   ///< How often.
+  Integers inverse = {};  ///< For each slice of the input, its place among them.
+};
+
+/// The slices along an axis, without repeats: in rising order, or else in the order in which they first occur.
+inline Distinct distinct(Builder& b, ValueId x, Index axis, bool is_sorted) {
+  axis = b.axis(x, axis);
+  std::vector<Integers> groups = equal_rows(b, flatten(b, move_axis(b, x, axis, 0), 1));
+  if (!is_sorted) std::ranges::sort(groups);
+  Distinct found{.inverse = Integers(to_size(b.shape(x)[axis]))};
+  for (const Integers& group : groups) {
+    for (const Index place : group) found.inverse[to_size(place)] = std::ssize(found.firsts);
+    found.firsts.push_back(group[0]);
+    found.counts.push_back(std::ssize(group));
+  }
+  found.values = gather(b, x, b.list(found.firsts), axis);
+  return found;
 }
 
 /// Reverses the first `lengths[i]` elements along `axis`, for each index i of `batch_axis`.

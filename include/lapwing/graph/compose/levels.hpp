@@ -62,6 +62,21 @@ struct CommonScale {
 
 inline std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
+/// `function` maps each stored integer, of any width. Its results saturate.
+template <std::invocable<std::int64_t> Map>
+ValueId map_integers(Builder& b, const char* name, ValueId x, const Format& format, Map function) {
+  const auto of_first = [function](std::int64_t first, std::int64_t /*the same*/) { return function(first); };
+  return b.add(nodes::Formula::of(name, of_first), {x, x}, format);
+}
+
+/// From int32 sums to levels, of which one step of a sum is worth `factor`.
+inline ValueId requantize_sums(Builder& b, ValueId sums, double factor, const Format& format, Clamp clamp = {}) {
+  return map_integers(b, "requantize", sums, format,
+                      [scale = FixedMultiplier::from(factor), finish = Finisher{format, clamp}](std::int64_t sum) {
+                        return finish(scale(wrapped(sum)));
+                      });
+}
+
 /// Any pairing that gives a number, on 8 or 16 bits. Those that the runtimes lack are rounded once, from doubles.
 inline ValueId pair_levels(Builder& b, Pairing pairing, ValueId x, ValueId y, const Format& format, Clamp clamp = {}) {
   const bool is_byte = element_bytes(b.type(x)) == 1;
@@ -112,10 +127,9 @@ inline ValueId mean_of_levels(Builder& b, ValueId x, const Integers& axes, nodes
   const Index terms = larger<Index>(1, b.shape(x).count() / larger<Index>(1, b.shape(sums).count()));
   const FixedMultiplier scale =
       mean_multiplier({b.spec(x).quantization.view(), format.quantization.view()}, mean.divides ? terms : 1);
-  const auto formula = [=, finish = Finisher{format, {}}](std::int64_t sum, std::int64_t /*the same*/) {
+  return map_integers(b, mean.name(), sums, format, [=, finish = Finisher{format, {}}](std::int64_t sum) {
     return finish(scale(wrapped(sum - input.zero * terms)));
-  };
-  return b.add(nodes::Formula::of(mean.name(), formula), {sums, sums}, format);
+  });
 }
 
 /// `1 / sqrt(value)`, by five Newton steps in Q3.

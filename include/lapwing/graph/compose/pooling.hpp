@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "lapwing/graph/compose/products.hpp"
@@ -80,6 +81,28 @@ inline ValueId pool(Builder& b, Pooling pooling, ValueId x, std::span<const Pool
   // A window that lies wholly in the padding gives 0.
   const ValueId counts = with_number(b, Pairing::maximum, fold_windows(b, Pairing::add, ones, axes), 1);
   return divide(b, fold_windows(b, Pairing::add, x, axes), counts);
+}
+
+/// Moves padding from the window into the image: all of it, or only what is negative.
+inline ValueId take_padding(Builder& b, ValueId x, std::vector<PoolAxis>& window, bool all) {
+  Integers before(to_size(b.rank(x)));
+  Integers after = before;
+  for (std::size_t axis = 1; PoolAxis & along : window) {
+    if (all || along.window.before < 0) before[axis] = std::exchange(along.window.before, 0);
+    if (all) after[axis] = std::exchange(along.window.after, 0);
+    ++axis;
+  }
+  return pad(b, x, before, after);
+}
+
+/// The p-norm of each window.
+inline ValueId norm_pool(Builder& b, ValueId x, std::vector<PoolAxis> axes, double power) {
+  check_pool(b.shape(x), axes);
+  const ValueId terms = with_number(b, Pairing::power, unary(b, Function::absolute, x), power);
+  const ValueId padded = take_padding(b, terms, axes, true);
+  double taps = 1;
+  for (const PoolAxis& along : axes) taps *= static_cast<double>(along.taps);
+  return with_number(b, Pairing::power, times(b, pool(b, Pooling::average, padded, axes), taps), 1 / power);
 }
 
 }  // namespace lapwing::detail::compose

@@ -73,6 +73,15 @@ inline WindowOptions window_of(const AxisWindow& down, const AxisWindow& across)
           .padding = {down.before, across.before, down.after, across.after}};
 }
 
+/// For a transposed convolution, whose `before` and `after` crop its output. A negative `after` extends it.
+inline WindowOptions cropping_window_of(const AxisWindow& down, const AxisWindow& across) {
+  WindowOptions options = window_of(down, across);
+  options.adjustment = {larger<Index>(0, -down.after), larger<Index>(0, -across.after)};
+  options.padding.bottom += options.adjustment.height;
+  options.padding.right += options.adjustment.width;
+  return options;
+}
+
 /// Over 1 to 3 axes, with channels last in the input and in the weights: [output][taps...][input of the group].
 /// In 3 dimensions it adds partial results, so bytes must have int32 as their `format`.
 inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias, std::span<const AxisWindow> window,

@@ -163,8 +163,7 @@ inline ValueId pool_regions(Builder& b, ValueId images, ValueId boxes, ValueId o
                 {call.output<float>() + bin * input[3], to_size(input[3])});
     }
   };
-  // Looking the indices up checks them.
-  owners = gather(b, progression(b, ElementType::int32, input[0]), owners, 0);
+  owners = checked_places(b, owners, input[0]);
   const Workload work{.units = output.shape.pixels(), .cost = 40 * output.shape.count()};
   return perform(b, {"pool_regions", {output}, run, work}, {images, boxes, owners})[0];
 }

@@ -1,6 +1,7 @@
 #pragma once
 // Operators that move elements about, for composites to call. Axes may be negative, and count from the end.
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -16,14 +17,36 @@ using Integers = std::vector<Index>;
 
 inline Integers extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
+/// From `first` up to `end`.
+inline Integers axes_between(Index first, Index end) {
+  Integers axes;
+  for (Index axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+inline Integers reversed_axes(Index rank) {
+  Integers axes = axes_between(0, rank);
+  std::ranges::reverse(axes);
+  return axes;
+}
+
 /// One extent may be -1.
 inline ValueId reshape(Builder& b, ValueId x, const Shape& shape) {
   return shape == b.shape(x) ? x : b.add(nodes::Reshape{}, {x, b.list(shape)});
 }
 
+/// As a vector.
+inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
+
+/// A vector, shaped so that it broadcasts along one axis of `rank`.
+inline ValueId along(Builder& b, ValueId vector, Index axis, Index rank) {
+  return reshape(b, vector, Shape{}.extended_to(rank - axis).with(0, b.shape(vector).count()));
+}
+
 /// With the axes before `axis` as one, and the rest as another. Here `axis` may be the rank.
 inline ValueId flatten(Builder& b, ValueId x, Index axis) {
   const Shape shape = b.shape(x);
+  if (axis != shape.rank()) axis = b.axis(x, axis);
   return reshape(b, x, {shape.count({0, axis}), shape.count({axis, shape.rank()})});
 }
 
@@ -72,8 +95,7 @@ inline ValueId transpose(Builder& b, ValueId x, Integers order) {
 inline ValueId move_axis(Builder& b, ValueId x, Index from, Index to) {
   from = b.axis(x, from);
   to = b.axis(x, to);
-  Integers order(to_size(b.rank(x)));
-  std::iota(order.begin(), order.end(), 0);
+  Integers order = axes_between(0, b.rank(x));
   order.erase(order.begin() + from);
   order.insert(order.begin() + to, from);
   return from == to ? x : transpose(b, x, order);
@@ -133,6 +155,11 @@ inline ValueId broadcast_to(Builder& b, ValueId x, const Shape& shape) {
 /// Real zeros.
 inline ValueId zeros(Builder& b, const TensorSpec& spec) {
   return b.constant(spec, [&](std::byte* bytes) { fill_with_zero(spec, bytes); });
+}
+
+/// Weights of 8 bits whose levels are all 1, with which a filter adds up its window.
+inline ValueId byte_ones(Builder& b, const TensorSpec& spec) {
+  return b.constant(spec, [&](std::byte* bytes) { std::fill_n(bytes, spec.bytes(), std::byte{1}); });
 }
 
 inline ValueId tile(Builder& b, ValueId x, const Integers& repeats) {

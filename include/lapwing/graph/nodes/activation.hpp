@@ -7,6 +7,9 @@
 
 namespace lapwing::detail::nodes {
 
+/// The one clamp that does the work of two.
+inline Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
+
 struct Activate {
   static constexpr Arity arity{};
 

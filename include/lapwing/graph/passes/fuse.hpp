@@ -105,7 +105,7 @@ class Fusion {
     Node* producer = private_producer<D>(node.inputs[0]);
     if (producer == nullptr || Operands{graph_, *producer}.has(nodes::slopes_input)) return false;
     D definition = *producer->operation.as<D>();
-    definition.clamp = {clamp(definition.clamp.low), clamp(definition.clamp.high)};
+    definition.clamp = nodes::both_clamps(definition.clamp, clamp);
     producer->operation = definition;
     take_over(*producer, node);
     return true;

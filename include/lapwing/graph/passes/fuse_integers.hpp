@@ -239,7 +239,7 @@ class IntegerFusion {
     const D* source = private_source<D>(node.inputs[0]);
     if (source == nullptr || source->stated.scales.empty()) return false;
     D fused = *source;
-    fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
+    fused.clamp = nodes::both_clamps(fused.clamp, clamp);
     Node& producer = *producers_[node.inputs[0]];
     replace(node, producer, std::move(fused), producer.inputs);
     return true;
@@ -256,7 +256,7 @@ class IntegerFusion {
     if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
         binary != nullptr && binary->stated_scales) {
       nodes::Binary fused = *binary;
-      fused.clamp = {clamp(fused.clamp.low), clamp(fused.clamp.high)};
+      fused.clamp = nodes::both_clamps(fused.clamp, clamp);
       fused.stated_scales->output = OutputLevels::of<qi8>(levels.quantization.view(), fused.clamp);
       replace(node, *producer, fused, producer->inputs);
     }

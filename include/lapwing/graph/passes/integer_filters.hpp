@@ -66,7 +66,7 @@ class IntegerFilter {
   bool set_clamp(Operation& operation, Clamp clamp) const {
     if (operation.as<D>() == nullptr) return false;
     D definition = *operation.as<D>();
-    definition.clamp = {clamp(definition.clamp.low), clamp(definition.clamp.high)};
+    definition.clamp = nodes::both_clamps(definition.clamp, clamp);
     operation = definition;
     return true;
   }

@@ -58,8 +58,7 @@ class QuantizationSearch {
     }
     const auto* activate = node.operation.as<nodes::Activate>();
     if (activate != nullptr && activate->activation.function == Activation::Function::identity) {
-      const Clamp inner = activate->activation.clamp;
-      return quantized(node.inputs[0], {clamp(inner.low), clamp(inner.high)}, depth + 1);
+      return quantized(node.inputs[0], nodes::both_clamps(activate->activation.clamp, clamp), depth + 1);
     }
     if (is_one_of<nodes::Binary>(node)) return combined(node, on_levels(clamp));
     if (is_one_of<nodes::Mean, nodes::Pool2d>(node)) return clamp == Clamp{} ? averaged(node) : no_value;
@@ -157,8 +156,8 @@ class QuantizationSearch {
     if (taps.area() > most_pool_taps) return no_value;
     const TensorSpec spec{
         b_.type(x), {1, taps.height, taps.width, output[3]}, {{1 / static_cast<float>(taps.area())}, {0}}};
-    const ValueId ones = b_.constant(spec, [&](std::byte* to) { std::fill_n(to, spec.bytes(), std::byte{1}); });
-    return b_.add(nodes::Convolution{{.stride = pool.window.stride}, true}, {x, ones}, format_like(x));
+    return b_.add(nodes::Convolution{{.stride = pool.window.stride}, true}, {x, compose::byte_ones(b_, spec)},
+                  format_like(x));
   }
 
   const Rewriter& graph_;

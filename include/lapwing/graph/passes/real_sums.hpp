@@ -37,7 +37,7 @@ class RealSumsFinder : Expressions {
   }
 
   static ValueId per_channel(Builder& b, ValueId id, Index channels) {
-    return compose::broadcast_to(b, compose::reshape(b, id, {b.shape(id).count()}), {channels});
+    return compose::broadcast_to(b, compose::flat(b, id), {channels});
   }
 
   ValueId scaled(Builder& b, ValueId sums, ValueId scales) const {

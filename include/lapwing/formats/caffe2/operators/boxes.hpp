@@ -268,7 +268,7 @@ inline Values box_with_nms_limit(Builder& b, const Op& op) {
   const Reals whole{static_cast<float>(total)};
   const std::span<const float> splits = op.has(2) ? reals_in(b, op[2]) : whole;
   const Index first_class = op.flag("output_classes_include_bg_cls", true) ? 0 : 1;
-  const Shape per_class = checked_shape({std::ssize(splits), filter.classes()}, b.model().limits);
+  const Shape per_class = stated_shape(b, {std::ssize(splits), filter.classes()});
   Reals scores, boxes, classes, counts, rows;  // NOLINT(*-isolate-declaration): the outputs
   Reals class_counts(to_size(per_class.count()));
   Range own;

@@ -14,30 +14,23 @@ Values mapped(Builder& b, const Op& op) {
   return {unary(b, F, op[0])};
 }
 
-inline ValueId leaky(Builder& b, ValueId x, float slope, const std::optional<Format>& format = {}) {
-  return b.add(nodes::Activate{{Activation::Function::leaky_relu, slope}}, {x}, format);
-}
-
 inline Values rectify(Builder& b, const Op& op) { return {rectified(b, op[0])}; }
 inline Values rectify_up_to(Builder& b, const Op& op) { return {clamp(b, op[0], {0, op.single("n", 6)})}; }
-inline Values rectify_leakily(Builder& b, const Op& op) { return {leaky(b, op[0], op.single("alpha", 0.01F))}; }
+inline Values rectify_leakily(Builder& b, const Op& op) { return {leaky_relu(b, op[0], op.real("alpha", 0.01))}; }
 inline Values scale(Builder& b, const Op& op) {
   return {with_number(b, Pairing::multiply, op[0], op.real("scale", 1))};
 }
 inline Values square(Builder& b, const Op& op) { return {multiply(b, op[0], op[0])}; }
-inline Values invert(Builder& b, const Op& op) { return {divide(b, b.scalar(b.type(op[0]), 1), op[0])}; }
+inline Values invert(Builder& b, const Op& op) { return {reciprocal(b, op[0])}; }
 
 inline Values clip(Builder& b, const Op& op) {
   return {clamp(b, op[0], {op.single("min", Clamp{}.low), op.single("max", Clamp{}.high)})};
 }
 
-inline Values exponential_unit(Builder& b, const Op& op) {
-  return {leaky(b, unary(b, Function::elu, op[0]), op.single("alpha", 1))};
-}
+inline Values exponential_unit(Builder& b, const Op& op) { return {elu(b, op[0], op.real("alpha", 1))}; }
 
 inline Values scaled_exponential_unit(Builder& b, const Op& op) {
-  const ValueId plain = leaky(b, unary(b, Function::elu, op[0]), op.single("alpha", 1.6732632F));
-  return {with_number(b, Pairing::multiply, plain, op.real("scale", 1.0507009873554805))};
+  return {selu(b, op[0], op.real("alpha", selu_alpha), op.real("scale", selu_gamma))};
 }
 
 inline Values gelu(Builder& b, const Op& op) {
@@ -45,8 +38,7 @@ inline Values gelu(Builder& b, const Op& op) {
 }
 
 inline Values linear_sigmoid(Builder& b, const Op& op) {
-  const ValueId steep = with_number(b, Pairing::multiply, op[0], op.real("alpha", 0.2));
-  return {clamp(b, with_number(b, Pairing::add, steep, op.real("beta", 0.5)), {0, 1})};
+  return {hard_sigmoid(b, op[0], op.real("alpha", 0.2), op.real("beta", 0.5))};
 }
 
 /// With one slope, or one for each channel.
@@ -83,14 +75,10 @@ inline Values power(Builder& b, const Op& op) {
 
 template <Pairing P>
 Values folded(Builder& b, const Op& op) {
-  ValueId result = op[0];
-  for (Index index = 1; op.has(index); ++index) result = pairwise(b, P, result, op[index]);
-  return {with_fused_relu(b, op, result)};
+  return {with_fused_relu(b, op, pairwise_all(b, P, op.operands))};
 }
 
-inline Values average(Builder& b, const Op& op) {
-  return {with_number(b, Pairing::divide, folded<Pairing::add>(b, op)[0], static_cast<double>(op.operands.size()))};
-}
+inline Values average(Builder& b, const Op& op) { return {mean_of_all(b, op.operands)}; }
 
 inline Values where(Builder& b, const Op& op) {
   const bool by_rows = op.flag("broadcast_on_rows");

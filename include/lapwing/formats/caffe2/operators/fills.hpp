@@ -18,7 +18,7 @@ inline Value given_value(OperatorDef& op, Budget& budget) {
   const ElementType type = op.type == "GivenTensorFill" ? element_type(op.integer("dtype", 1))
                                                         : op.given_type().value_or(ElementType::float32);
   require_support(type != ElementType::string, "strings are unsupported");
-  Value value{.spec = {type, checked_shape(op.integers("shape"), budget.limits())}};
+  Value value{.spec = {type, bounded_shape(op.integers("shape"), budget.limits())}};
   if (op.type.starts_with("Int8")) value.spec.quantization = stated_levels(op);
   const auto found = std::ranges::find(op.arguments, "values", &Argument::name);
   const auto values = std::make_shared<const Argument>(found == op.arguments.end() ? Argument{} : std::move(*found));
@@ -50,7 +50,7 @@ inline Shape filled_shape(const Builder& b, const Op& op) {
                      : op.flag("input_as_shape") ? b.integers(op[0])
                                                  : extents_of(b.shape(op[0]));
   for (const Index extent : op.integers("extra_shape")) extents.push_back(extent);
-  return checked_shape(extents, b.model().limits);
+  return stated_shape(b, extents);
 }
 
 inline Values constant_fill(Builder& b, const Op& op) {

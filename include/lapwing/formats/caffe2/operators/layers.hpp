@@ -26,18 +26,16 @@ inline Values batch_mat_mul(Builder& b, const Op& op) {
 }
 
 inline Values mat_mul(Builder& b, const Op& op) {
-  Op flat = op;
-  flat.operands = {flatten(b, op[0], b.axis(op[0], op.integer("axis_a", 1))),
-                   flatten(b, op[1], b.axis(op[1], op.integer("axis_b", 1)))};
-  return batch_mat_mul(b, flat);
+  Op matrices = op;
+  matrices.operands = {flatten(b, op[0], b.axis(op[0], op.integer("axis_a", 1))),
+                       flatten(b, op[1], b.axis(op[1], op.integer("axis_b", 1)))};
+  return batch_mat_mul(b, matrices);
 }
 
 inline Values spatial_bn(Builder& b, const Op& op) {
   require_inference(op);
-  const ValueId deviation = unary(b, Function::sqrt, with_number(b, Pairing::add, op[4], op.real("epsilon", 1e-5)));
-  const ValueId scale = divide(b, op[1], deviation);
-  const ValueId shift = subtract(b, op[2], multiply(b, op[3], scale));
-  return {with_fused_relu(b, op, scale_and_shift(b, op[0], channel_axis(op), scale, shift))};
+  const BatchNorm norm{b, op[1], op[2], op[3], op[4], op.real("epsilon", 1e-5)};
+  return {with_fused_relu(b, op, scale_and_shift(b, op[0], channel_axis(op), norm.scale, norm.shift))};
 }
 
 inline Values affine_channel(Builder& b, const Op& op) {
@@ -89,10 +87,7 @@ inline Values lrn(Builder& b, const Op& op) {
           from_nhwc(b, op, local_energy(b, x, size / 2, size / 2, bias, alpha))};
 }
 
-inline Values normalize(Builder& b, const Op& op) {
-  const ValueId squares = reduce(b, Pairing::add, multiply(b, op[0], op[0]), {op.integer("axis", -1)}, true);
-  return {divide(b, op[0], clamp(b, unary(b, Function::sqrt, squares), {.low = 1e-12F}))};
-}
+inline Values normalize(Builder& b, const Op& op) { return {l2_normalize(b, op[0], op.integer("axis", -1), 1e-12)}; }
 
 /// The axes from the argument's on count as one.
 inline ValueId probabilities(Builder& b, const Op& op, const std::optional<Format>& format) {

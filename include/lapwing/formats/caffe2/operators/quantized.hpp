@@ -83,8 +83,7 @@ inline ValueId sigmoid_levels(Builder& b, const Op& op, const std::optional<Form
 inline ValueId rescaled_averages(Builder& b, ValueId x, std::span<const PoolAxis> window, const Format& format) {
   const Shape shape{b.shape(x).channels(), window[0].taps, window[1].taps, 1};
   const TensorSpec ones{ElementType::uint8, shape, {{1 / static_cast<float>(shape[1] * shape[2])}, {0}}};
-  const ValueId weights = b.constant(ones, [&](std::byte* bytes) { std::fill_n(bytes, shape.count(), std::byte{1}); });
-  return b.add(nodes::Convolution{window_of(window[0].window, window[1].window)}, {x, weights}, format);
+  return b.add(nodes::Convolution{window_of(window[0].window, window[1].window)}, {x, byte_ones(b, ones)}, format);
 }
 
 /// In QNNPACK padding counts, and in DNNLOWP it does not.
@@ -113,7 +112,7 @@ inline Values int8_resize_nearest(Builder& b, const Op& op) {
   const Shape image = image_shape(b, op[0]);
   std::vector<float> factors = resize_factors(b, op);
   if (!op.states("output_size")) return {nearest_pixels(b, op[0], factors, resized_extents(image, factors))};
-  const Shape size = checked_shape(op.integers("output_size"), b.model().limits);
+  const Shape size = stated_shape(b, op.integers("output_size"));
   require(size.rank() == 2 && size.count() > 0 && image.count() > 0, "output_size must be a height and a width");
   for (Index axis = 0; axis < 2; ++axis)
     factors[to_size(axis)] = static_cast<float>(size[axis]) / static_cast<float>(image[axis + 1]);

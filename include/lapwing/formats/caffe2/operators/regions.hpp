@@ -18,7 +18,7 @@ struct Regions {
 
 inline Regions regions_of(Builder& b, const Op& op) {
   const Shape shape = roi_shape(b, op[1]);
-  const Shape bins = checked_shape({op.integer("pooled_h", 1), op.integer("pooled_w", 1)}, b.model().limits);
+  const Shape bins = stated_shape(b, {op.integer("pooled_h", 1), op.integer("pooled_w", 1)});
   require(bins.count() > 0, "pooled_h and pooled_w must be positive");
   return {
       with_number(b, Pairing::multiply, slice(b, op[1], 1, shape[1] - 4, 4), op.real("spatial_scale", 1)),
@@ -51,7 +51,7 @@ inline Values roi_pool(Builder& b, const Op& op) {
   const Shape input = image_shape(b, x);
   require(is_float32(b, x) && is_float32(b, regions.boxes), "it takes floats");
   const Extent2d bins = regions.bins;
-  const Shape output = checked_shape({b.shape(regions.boxes)[0], bins.height, bins.width, input[3]}, b.model().limits);
+  const Shape output = stated_shape(b, {b.shape(regions.boxes)[0], bins.height, bins.width, input[3]});
   const auto run = [bins, input](const Call& call) {
     for (Index bin = call.slice.units.begin; bin < call.slice.units.end; ++bin) {
       const float* box = call.input<float>(1) + bin / bins.area() * 4;
@@ -68,8 +68,7 @@ inline Values roi_pool(Builder& b, const Op& op) {
       }
     }
   };
-  // Looking the indices up checks them.
-  const ValueId owners = gather(b, progression(b, ElementType::int32, input[0]), regions.owners, 0);
+  const ValueId owners = checked_places(b, regions.owners, input[0]);
   const Workload work{.units = output.pixels(), .cost = 40 * output.count()};
   const ValueId y = perform(b, {"roi_pool", {{.shape = output}}, run, work}, {x, regions.boxes, owners})[0];
   return {from_nhwc(b, op, y), zeros(b, {ElementType::int32, {0}})};

@@ -46,12 +46,8 @@ inline Values reshape_to(Builder& b, const Op& op) {
   return {reshape(b, op[0], shape), cast(b, b.list(input), op.has(1) ? b.type(op[1]) : ElementType::int64)};
 }
 
-inline Values flatten_at(Builder& b, const Op& op) {
-  const Index axis = op.integer("axis", 1);
-  return {flatten(b, op[0], axis == b.rank(op[0]) ? axis : b.axis(op[0], axis))};
-}
-
-inline Values flatten_whole(Builder& b, const Op& op) { return {reshape(b, op[0], {b.shape(op[0]).count()})}; }
+inline Values flatten_at(Builder& b, const Op& op) { return {flatten(b, op[0], op.integer("axis", 1))}; }
+inline Values flatten_whole(Builder& b, const Op& op) { return {flat(b, op[0])}; }
 inline Values resize_like(Builder& b, const Op& op) { return {reshape(b, op[0], b.shape(op[1]))}; }
 inline Values expand_dims(Builder& b, const Op& op) { return {unsqueeze(b, op[0], op.integers("dims"))}; }
 
@@ -61,9 +57,7 @@ inline Values squeeze_dims(Builder& b, const Op& op) {
 }
 
 inline Values transpose_axes(Builder& b, const Op& op) {
-  Integers reversed = axes_between(0, b.rank(op[0]));
-  std::ranges::reverse(reversed);
-  return {transpose(b, op[0], op.integers("axes").empty() ? reversed : op.integers("axes"))};
+  return {transpose(b, op[0], op.integers("axes").empty() ? reversed_axes(b.rank(op[0])) : op.integers("axes"))};
 }
 
 /// Here -1 is the place after the last element.

@@ -80,18 +80,6 @@ inline std::vector<PoolAxis> placed_window(const Op& op, const Integers& extents
   return window;
 }
 
-/// Moves padding from the window into an NHWC image: all of it, or only what is negative.
-inline ValueId take_padding(Builder& b, ValueId x, std::vector<PoolAxis>& window, bool all) {
-  Integers before(to_size(b.rank(x)));
-  Integers after = before;
-  for (std::size_t axis = 1; PoolAxis & along : window) {
-    if (all || along.window.before < 0) before[axis] = std::exchange(along.window.before, 0);
-    if (all) after[axis] = std::exchange(along.window.after, 0);
-    ++axis;
-  }
-  return pad(b, x, before, after);
-}
-
 inline Integers filter_taps(const Builder& b, const Op& op) {
   const Integers taps = image_extents(b, op, op[1]);
   require(!states_kernel(op) || window_sizes(op, "kernel", taps.size(), 1) == taps,
@@ -164,14 +152,7 @@ inline Values average_pool(Builder& b, const Op& op) {
 }
 
 inline Values lp_pool(Builder& b, const Op& op) {
-  const double power = op.real("p", 2);
-  std::vector<PoolAxis> window = pool_window(b, op);
-  const ValueId terms = with_number(b, Pairing::power, unary(b, Function::absolute, to_nhwc(b, op, op[0])), power);
-  const ValueId padded = take_padding(b, terms, window, true);
-  double taps = 1;
-  for (const PoolAxis& along : window) taps *= static_cast<double>(along.taps);
-  const ValueId sums = with_number(b, Pairing::multiply, pool(b, Pooling::average, padded, window), taps);
-  return {from_nhwc(b, op, with_number(b, Pairing::power, sums, 1 / power))};
+  return {from_nhwc(b, op, norm_pool(b, to_nhwc(b, op, op[0]), pool_window(b, op), op.real("p", 2)))};
 }
 
 inline Values pad_image(Builder& b, const Op& op) {

@@ -8,26 +8,6 @@ namespace lapwing::detail::onnx {
 
 inline ValueId relu(Builder& b, ValueId x) { return clamp(b, x, {.low = 0}); }
 
-inline ValueId leaky_relu(Builder& b, ValueId x, double slope) {
-  if (!is_float32(b, x)) return with_number(b, Pairing::prelu, x, slope);
-  return b.add(nodes::Activate{{Activation::Function::leaky_relu, static_cast<float>(slope)}}, {x});
-}
-
-inline ValueId hard_sigmoid(Builder& b, ValueId x, double alpha, double beta) {
-  return clamp(b, plus(b, times(b, x, alpha), beta), {0, 1});
-}
-
-inline ValueId elu(Builder& b, ValueId x, double alpha) {
-  const ValueId plain = unary(b, Function::elu, x);
-  return alpha == 1 ? plain : leaky_relu(b, plain, alpha);
-}
-
-inline ValueId softsign(Builder& b, ValueId x) { return divide(b, x, plus(b, unary(b, Function::absolute, x), 1)); }
-
-inline ValueId thresholded_relu(Builder& b, ValueId x, double threshold) {
-  return select(b, with_number(b, Pairing::greater, x, threshold), x, b.scalar(b.type(x), 0));
-}
-
 inline Results op_relu(Builder& b, const Op& op) { return relu(b, op[0]); }
 inline Results op_leaky_relu(Builder& b, const Op& op) { return leaky_relu(b, op[0], op.real("alpha", 0.01)); }
 inline Results op_elu(Builder& b, const Op& op) { return elu(b, op[0], op.real("alpha", 1)); }
@@ -35,7 +15,7 @@ inline Results op_softsign(Builder& b, const Op& op) { return softsign(b, op[0])
 inline Results op_threshold(Builder& b, const Op& op) { return thresholded_relu(b, op[0], op.real("alpha", 1)); }
 
 inline Results op_selu(Builder& b, const Op& op) {
-  return times(b, elu(b, op[0], op.real("alpha", 1.6732632423543772)), op.real("gamma", 1.0507009873554805));
+  return selu(b, op[0], op.real("alpha", selu_alpha), op.real("gamma", selu_gamma));
 }
 
 inline Results op_celu(Builder& b, const Op& op) {
@@ -55,11 +35,6 @@ inline Results op_hard_swish(Builder& b, const Op& op) {
 
 inline Results op_mish(Builder& b, const Op& op) {
   return multiply(b, op[0], unary(b, Function::tanh, unary(b, Function::softplus, op[0])));
-}
-
-inline ValueId swish(Builder& b, ValueId x, double alpha) {
-  if (alpha == 1) return unary(b, Function::swish, x);
-  return multiply(b, x, unary(b, Function::logistic, times(b, x, alpha)));
 }
 
 /// With a second input, that gate multiplies the result.

@@ -55,11 +55,8 @@ inline Results op_conv_transpose(Builder& b, const Op& op) {
   const ValueId weights = transposed_weights(b, op[1], op.integer("group", 1));
   if (window.size() > 2) return channels_first(b, spread_convolution(b, x, weights, op.optional(2), window));
   const bool is_line = window.size() == 1;
-  WindowOptions options = window_of(is_line ? AxisWindow{} : window[0], window.back());
+  WindowOptions options = cropping_window_of(is_line ? AxisWindow{} : window[0], window.back());
   options.groups = op.integer("group", 1);
-  options.adjustment = {larger<Index>(0, -options.padding.bottom), larger<Index>(0, -options.padding.right)};
-  options.padding.bottom += options.adjustment.height;
-  options.padding.right += options.adjustment.width;
   const auto image = [&](ValueId id) { return is_line ? unsqueeze(b, id, {1}) : id; };
   const ValueId y = b.add(nodes::Deconvolution{options}, {image(x), image(weights), op.optional(2)});
   return channels_first(b, is_line ? squeeze(b, y, {1}) : y);

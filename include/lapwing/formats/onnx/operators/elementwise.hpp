@@ -12,20 +12,12 @@ Results mapped(Builder& b, const Op& op) {
   return unary(b, F, op[0]);
 }
 
-inline ValueId joined(Builder& b, const Op& op, Pairing pairing) {
-  ValueId result = op[0];
-  for (Index index = 1; index < std::ssize(op.inputs); ++index) result = pairwise(b, pairing, result, op[index]);
-  return result;
-}
-
 template <Pairing P>
 Results paired(Builder& b, const Op& op) {
-  return joined(b, op, P);
+  return pairwise_all(b, P, op.inputs);
 }
 
-inline Results op_mean(Builder& b, const Op& op) {
-  return with_number(b, Pairing::divide, joined(b, op, Pairing::add), static_cast<double>(op.inputs.size()));
-}
+inline Results op_mean(Builder& b, const Op& op) { return mean_of_all(b, op.inputs); }
 
 /// The exponent may have a type of its own.
 inline Results op_pow(Builder& b, const Op& op) {
@@ -36,12 +28,12 @@ inline Results op_pow(Builder& b, const Op& op) {
 }
 
 inline Results op_mod(Builder& b, const Op& op) {
-  return joined(b, op, op.flag("fmod") ? Pairing::remainder : Pairing::modulo);
+  return pairwise(b, op.flag("fmod") ? Pairing::remainder : Pairing::modulo, op[0], op[1]);
 }
 
 inline Results op_bit_shift(Builder& b, const Op& op) {
   require(op.states("direction"), "the attribute 'direction' is missing");
-  return joined(b, op, op.text("direction") == "LEFT" ? Pairing::shift_left : Pairing::shift_right);
+  return pairwise(b, op.text("direction") == "LEFT" ? Pairing::shift_left : Pairing::shift_right, op[0], op[1]);
 }
 
 inline Results op_reciprocal(Builder& b, const Op& op) { return reciprocal(b, op[0]); }

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "lapwing/formats/onnx/op.hpp"
@@ -85,47 +84,10 @@ inline Results op_reverse_sequence(Builder& b, const Op& op) {
   return reverse_sequences(b, op[0], op[1], op.integer("time_axis", 0), op.integer("batch_axis", 1));
 }
 
-/// The places of a matrix's rows, grouped where the rows are equal. Groups and the places in each are in rising order.
-inline std::vector<Integers> equal_rows(Builder& b, ValueId matrix) {
-  const Shape shape = b.shape(matrix);
-  b.data(matrix);
-  Integers order = axes_between(0, shape[0]);
-  std::vector<Integers> groups;
-  // Doubles order all elements but large integers, whose own bits then decide.
-  const std::vector<double> reals = b.elements<double>(matrix);
-  const std::vector<std::int64_t> integers = b.elements<std::int64_t>(matrix);
-  const auto precedes = [&](Index first, Index second) {
-    const auto key = [&](Index row, Index column) {
-      const std::size_t at = to_size(row * shape[1] + column);
-      return std::tuple{std::isnan(reals[at]), std::isnan(reals[at]) ? 0 : reals[at], integers[at]};
-    };
-    for (Index column = 0; column < shape[1]; ++column) {
-      if (key(first, column) != key(second, column)) return key(first, column) < key(second, column);
-    }
-    return false;
-  };
-  std::ranges::stable_sort(order, precedes);
-  for (const Index row : order) {
-    if (groups.empty() || precedes(groups.back()[0], row)) groups.emplace_back();
-    groups.back().push_back(row);
-  }
-  return groups;
-}
-
 inline Results op_unique(Builder& b, const Op& op) {
   const ValueId x = op.states("axis") ? op[0] : flat(b, op[0]);
-  const Index axis = b.axis(x, op.integer("axis", 0));
-  std::vector<Integers> groups = equal_rows(b, flatten(b, move_axis(b, x, axis, 0), 1));
-  if (!op.flag("sorted", true)) std::ranges::sort(groups);
-  Integers firsts;
-  Integers counts;
-  Integers inverse(to_size(b.shape(x)[axis]));
-  for (const Integers& group : groups) {
-    for (const Index place : group) inverse[to_size(place)] = std::ssize(firsts);
-    firsts.push_back(group[0]);
-    counts.push_back(std::ssize(group));
-  }
-  return {gather(b, x, b.list(firsts), axis), b.list(firsts), b.list(inverse), b.list(counts)};
+  const Distinct found = distinct(b, x, op.integer("axis", 0), op.flag("sorted", true));
+  return {found.values, b.list(found.firsts), b.list(found.inverse), b.list(found.counts)};
 }
 
 inline constexpr Operator indexing_operators[] = {

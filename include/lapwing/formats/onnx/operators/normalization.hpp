@@ -5,30 +5,15 @@
 
 namespace lapwing::detail::onnx {
 
-/// As one product and one sum, which a pass folds into a convolution before them.
 inline Results op_batch_normalization(Builder& b, const Op& op) {
   require_support(op.outputs == 1, "training is unsupported");
   const auto statistic = [&](Index input) { return cast(b, op[input], b.type(op[0])); };
-  const ValueId deviation = unary(b, Function::sqrt, plus(b, statistic(4), op.real("epsilon", 1e-5)));
-  const ValueId scale = divide(b, statistic(1), deviation);
-  const ValueId shift = subtract(b, statistic(2), multiply(b, statistic(3), scale));
+  const BatchNorm norm{b, statistic(1), statistic(2), statistic(3), statistic(4), op.real("epsilon", 1e-5)};
   // With `spatial` off, they have all the axes but the batch already.
   const auto placed = [&](ValueId id) {
     return b.rank(id) > 1 || b.rank(op[0]) < 2 ? id : along(b, id, 1, b.rank(op[0]));
   };
-  return add(b, multiply(b, op[0], placed(scale)), placed(shift));
-}
-
-/// Over an axis and all those after it. The scale and the shift broadcast, and may be absent.
-inline ValueId standardized(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer, ValueId scale = no_value,
-                            ValueId shift = no_value) {
-  const Shape shape = b.shape(x);
-  const Shape normalized = shape_from({shape.begin() + axis, shape.end()});
-  const auto fits = [&](ValueId id) {
-    return id == no_value || b.shape(id).extended_to(shape.rank()) == normalized.extended_to(shape.rank());
-  };
-  if (!fits(scale) || !fits(shift)) return add(b, scaled(b, standardized(b, x, axis, layer), scale), shift);
-  return reshape(b, b.add(layer, {normalized.rank() == 1 ? x : flatten(b, x, axis), scale, shift}), shape);
+  return add(b, multiply(b, op[0], placed(norm.scale)), placed(norm.shift));
 }
 
 inline float epsilon_of(const Op& op, double fallback = 1e-5) {

@@ -78,8 +78,7 @@ inline ValueId maximum_places(Builder& b, const Op& op, const std::vector<PoolAx
   ValueId found = gather(b, flat(b, places), add(b, taps, rows), 0);
   const Index pixels = input.count({2, input.rank()});
   if (op.flag("storage_order")) {
-    Integers order = axes_between(0, std::ssize(extents));
-    std::ranges::reverse(order);
+    const Integers order = reversed_axes(std::ssize(extents));
     std::ranges::reverse(extents);
     const ValueId by_column =
         transpose(b, reshape(b, progression(b, ElementType::int64, pixels), shape_from(extents)), order);
@@ -137,19 +136,13 @@ inline Results op_col2im(Builder& b, const Op& op) {
   return pad(b, reshape(b, transpose(b, sums, {1, 0}), padded), before, after);
 }
 
-inline ValueId lp_terms(Builder& b, const Op& op) {
+inline double norm_power(const Op& op) {
   require(op.integer("p", 2) > 0, "p must be positive");
-  return with_number(b, Pairing::power, unary(b, Function::absolute, op[0]), static_cast<double>(op.integer("p", 2)));
-}
-
-inline ValueId lp_root(Builder& b, const Op& op, ValueId sum) {
-  return with_number(b, Pairing::power, sum, 1 / static_cast<double>(op.integer("p", 2)));
+  return static_cast<double>(op.integer("p", 2));
 }
 
 inline Results op_lp_pool(Builder& b, const Op& op) {
-  return lp_root(
-      b, op,
-      channels_first(b, fold_windows(b, Pairing::add, channels_last(b, lp_terms(b, op)), pool_axes(b, op, op[0]))));
+  return channels_first(b, norm_pool(b, channels_last(b, op[0]), pool_axes(b, op, op[0]), norm_power(op)));
 }
 
 inline Integers image_axes(const Builder& b, ValueId x) { return axes_between(2, b.rank(x)); }
@@ -161,7 +154,8 @@ inline Results op_global_max(Builder& b, const Op& op) {
 }
 
 inline Results op_global_lp(Builder& b, const Op& op) {
-  return lp_root(b, op, reduce(b, Pairing::add, lp_terms(b, op), image_axes(b, op[0]), true));
+  const ValueId terms = with_number(b, Pairing::power, unary(b, Function::absolute, op[0]), norm_power(op));
+  return with_number(b, Pairing::power, reduce(b, Pairing::add, terms, image_axes(b, op[0]), true), 1 / norm_power(op));
 }
 
 inline constexpr Operator pooling_operators[] = {

@@ -60,8 +60,7 @@ inline ValueId centred_sums(Builder& b, const ByteOperand& x, const ByteOperand&
   const ElementType type = b.type(x.bytes);
   ValueId sums = product(bytes_as(b, weights.bytes, type));
   if (weights.zero_point != no_value) {
-    const TensorSpec spec{type, b.shape(weights.bytes), {{1}, {0}}};
-    const ValueId ones = b.constant(spec, [&](std::byte* to) { std::fill_n(to, spec.bytes(), std::byte{1}); });
+    const ValueId ones = byte_ones(b, {type, b.shape(weights.bytes), {{1}, {0}}});
     sums = subtract(b, sums, multiply(b, product(ones), weights.zero_point));
   }
   if (x.zero_point == no_value) return sums;

@@ -68,11 +68,7 @@ inline Results op_reshape(Builder& b, const Op& op) {
   return reshape(b, op[0], wanted);
 }
 
-inline Results op_flatten(Builder& b, const Op& op) {
-  const Index axis = op.integer("axis", 1);
-  return flatten(b, op[0], axis == b.rank(op[0]) ? axis : b.axis(op[0], axis));
-}
-
+inline Results op_flatten(Builder& b, const Op& op) { return flatten(b, op[0], op.integer("axis", 1)); }
 inline Results op_squeeze(Builder& b, const Op& op) { return squeeze(b, op[0], op.list(b, "axes", 1)); }
 inline Results op_unsqueeze(Builder& b, const Op& op) { return unsqueeze(b, op[0], op.list(b, "axes", 1)); }
 inline Results op_tile(Builder& b, const Op& op) {
@@ -80,9 +76,7 @@ inline Results op_tile(Builder& b, const Op& op) {
 }
 
 inline Results op_transpose(Builder& b, const Op& op) {
-  Integers reversed = axes_between(0, b.rank(op[0]));
-  std::ranges::reverse(reversed);
-  return transpose(b, op[0], op.states("perm") ? op.integers("perm") : reversed);
+  return transpose(b, op[0], op.states("perm") ? op.integers("perm") : reversed_axes(b.rank(op[0])));
 }
 
 inline Results op_expand(Builder& b, const Op& op) {
