@@ -298,3 +298,25 @@ TEST_CASE("ONNX's noise has its distribution, differs between nodes and repeats 
       node("RandomNormalLike", {"x"}, {"a"}) + node("RandomNormalLike", {"x"}, {"b"}) + node("Sub", {"a", "b"}, {"y"}),
       0, std::sqrt(2));
 }
+
+TEST_CASE("an ONNX input with no shape of its own follows the dimensions that others name alike") {
+  // The writer gives all free dimensions one name.
+  const std::string file = model(input("x", {-1, 2}) + input("w", {3, -1}) + input("z", {-1, -1}) +
+                                 node("Relu", {"x"}, {"y"}) + output("y"));
+  Session session = session_for(file, {.shapes = {{"x", {5, 2}}}});
+  const auto shapes = [&] {
+    return detail::join(session.input(0).spec().shape, " ", session.input(1).spec().shape, " ",
+                        session.input(2).spec().shape);
+  };
+  const auto resized = [&](const InputShape& given) {
+    session.resize({&given, 1}).value();
+    return shapes();
+  };
+  CHECK(shapes() == "5x2 3x5 5x5");
+  CHECK(resized({"x", {7, 2}}) == "7x2 3x7 7x7");
+  // Those that were given stay, and while they disagree nothing follows them.
+  CHECK(resized({"w", {3, 4}}) == "7x2 3x4 7x7");
+  CHECK(resized({"x", {4, 2}}) == "4x2 3x4 4x4");
+  CHECK(resized({"w", {3}}) == "4x2 3 4x4");
+  CHECK(session_for(file, {.shapes = {{"z", {2, 6}}}}).input(0).spec().shape == Shape{1, 2});
+}

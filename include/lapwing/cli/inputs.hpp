@@ -59,7 +59,10 @@ class Inputs {
     std::vector<InputShape> shapes;
     for (Index port = 0; const Feed& each : feeds_) {
       const Shape shape = each.source ? each.source->shape() : each.input.spec.shape;
-      if (shape != model_.declared_input(port++).spec.shape) shapes.push_back({each.input.name, shape});
+      const Value& declared = model_.declared_input(port++);
+      // Without a shape of its own, an input with free axes would follow another's, and no longer fit its file.
+      if (shape != declared.spec.shape || (each.source && declared.free_axes != 0))
+        shapes.push_back({each.input.name, shape});
     }
     return shapes;
   }

@@ -15,6 +15,7 @@
 #include "lapwing/cli/request.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/entry_point.hpp"
+#include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing::detail {
 
@@ -141,7 +142,7 @@ class OpenModel {
     ports_ = entry.inputs;
     for (const ValueId id : entry.graph.inputs) declared_.push_back(entry.graph.value(id));
     output_ports_ = entry.outputs;
-    subgraph_ = find_signature(graph_, options_.signature, options_.subgraph.value_or(0)).subgraph;
+    subgraph_ = entry.subgraph;
     for (InputShape& given : options_.shapes) {
       require(!given.name.empty() || ports_.size() == 1, "--shape takes NAME=", with_commas(given.shape),
               "; the model has ", described(declared_));
@@ -155,11 +156,14 @@ class OpenModel {
   /// A node objects far from the cause if an input was given a shape that the model was not made for.
   Diagnostics with_shape_advice(Diagnostics problems) {
     if (problems.kind() != ErrorKind::invalid) return problems;
-    for (const Value& input : declared_) {
+    Subgraph taken = subgraph();
+    if (!guarded([&] { set_input_shapes(taken, ports_, options_.shapes, limits()); })) return problems;
+    for (std::size_t port = 0; const Value& input : declared_) {
+      const Shape& shape = taken.value(taken.inputs[port++]).spec.shape;
       const auto names_it = [&](const InputShape& given) { return given.name == input.name; };
       if (input.free_axes != 0 && std::ranges::none_of(options_.shapes, names_it))
-        problems.add(ErrorKind::invalid, join(described(input), " was taken as ", input.spec.shape,
-                                              "; --shape or --input sets its free dimensions"));
+        problems.add(ErrorKind::invalid,
+                     join(described(input), " was taken as ", shape, "; --shape or --input sets its free dimensions"));
     }
     for (const InputShape& given : options_.shapes) {
       const HostResult<Index> port = guarded([&] { return find_port(ports_, given.name, "input"); });

@@ -18,6 +18,7 @@
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/session/entry_point.hpp"
+#include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -45,11 +46,7 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
   Budget budget{options.limits};
   EntryPoint entry = entry_point(model, options, budget);
   Subgraph graph = std::move(entry.graph);
-  for (const InputShape& given : options.shapes) {
-    TensorSpec& spec = graph.value(graph.inputs[to_size(find_port(entry.inputs, given.name, "input"))]).spec;
-    spec.shape = given.shape;
-    check_size(spec, options.limits);
-  }
+  set_input_shapes(graph, entry.inputs, options.shapes, options.limits);
   entry.model.is_exported = true;
   Inference{graph, entry.model, budget}.infer_all();
 

@@ -57,12 +57,19 @@ struct Node {
   bool is_deferred = false;  ///< Set by inference where only a run can tell the shapes.
 };
 
+struct InputAxis {
+  ValueId input = no_value;
+  Index axis = 0;
+};
+
 struct Subgraph {
   std::string name = {};
   std::vector<Value> values = {};
   std::vector<Node> nodes = {};  ///< In any order.
   std::vector<ValueId> inputs = {};
   std::vector<ValueId> outputs = {};
+  /// Each lists free axes that the model gives one name, and so means to have one extent.
+  std::vector<std::vector<InputAxis>> shared_axes = {};
 
   Value& value(ValueId id) { return values[to_size(id)]; }
   const Value& value(ValueId id) const { return values[to_size(id)]; }

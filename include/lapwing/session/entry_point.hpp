@@ -14,9 +14,10 @@ namespace lapwing::detail {
 
 struct EntryPoint {
   Subgraph graph;
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  std::vector<Port> inputs = {};
+  std::vector<Port> outputs = {};
   ModelContext model = {};
+  Index subgraph = 0;  ///< Its number in the model.
 };
 
 /// The named signature; with no name, that of `subgraph`, or else one that names nothing.
@@ -106,15 +107,13 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
   const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
   require(signature.subgraph >= 0 && signature.subgraph < std::ssize(model.subgraphs), "subgraph ", signature.subgraph,
           " does not exist");
-  EntryPoint entry{model.subgraphs[to_size(signature.subgraph)],
-                   {},
-                   {},
-                   {{},
-                    options.rounding.value_or(model.rounding),
-                    options.limits,
-                    options.operators,
-                    model.packed_weights,
-                    model.variables}};
+  EntryPoint entry{.graph = model.subgraphs[to_size(signature.subgraph)],
+                   .model = {.rounding = options.rounding.value_or(model.rounding),
+                             .limits = options.limits,
+                             .operators = options.operators,
+                             .packed_weights = model.packed_weights,
+                             .variables = model.variables},
+                   .subgraph = signature.subgraph};
   Subgraph& graph = entry.graph;
   validate(graph, model, options.limits);
   require(!graph.outputs.empty(), "the model has no output");

@@ -11,6 +11,7 @@
 #include "lapwing/graph/large_storage.hpp"
 #include "lapwing/session/deferred.hpp"
 #include "lapwing/session/entry_point.hpp"
+#include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -32,8 +33,7 @@ class Engine final : public EngineInterface {
       feedback_.emplace_back(port_value(false, find_port(entry_.outputs, link.output, "output")),
                              port_value(true, find_port(entry_.inputs, link.input, "input")));
     }
-    const Index subgraph = find_signature(model, options_.signature, options_.subgraph.value_or(0)).subgraph;
-    for (const Node& node : model.subgraphs[to_size(subgraph)].nodes)
+    for (const Node& node : model.subgraphs[to_size(entry_.subgraph)].nodes)
       source_nodes_.push_back({node.name, node.operation.name()});
     resize(options_.shapes);
     reset();
@@ -73,11 +73,7 @@ class Engine final : public EngineInterface {
 
   void resize(std::span<const InputShape> shapes) override {
     Subgraph graph = entry_.graph;
-    for (const InputShape& given : shapes) {
-      TensorSpec& spec = graph.value(port_value(true, find_port(entry_.inputs, given.name, "input"))).spec;
-      spec.shape = given.shape;
-      check_size(spec, options_.limits);
-    }
+    set_input_shapes(graph, entry_.inputs, shapes, options_.limits);
     auto program = std::make_unique<Program>(std::move(graph), environment_, budget_, Program::Role::entry);
     for (const auto& [output, input] : feedback_) {
       if (!program->is_deferred(output)) check_feedback(program->graph(), output, input);
@@ -90,7 +86,7 @@ class Engine final : public EngineInterface {
       check_room(arena_, *program);
     }
     program_ = std::move(program);
-    for (const ValueId id : entry_.graph.inputs) entry_.graph.value(id).spec = program_->graph().value(id).spec;
+    for (const ValueId id : entry_.graph.inputs) entry_.graph.value(id) = program_->graph().value(id);
     if (has_arena()) place();
   }
 

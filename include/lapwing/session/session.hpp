@@ -33,6 +33,7 @@ struct Feedback {
 struct SessionOptions {
   std::optional<Rounding> rounding = {};  ///< By default, that of the model's format.
   std::string signature = {};             ///< By default, the model's first subgraph.
+  /// An input that is never given a shape follows the others along the free axes that the model names alike.
   std::vector<InputShape> shapes = {};
   /// Tensors to read after a run. Those that are not outputs of the model are appended to `Session::outputs()`.
   std::vector<std::string> keep = {};

@@ -63,7 +63,7 @@ class Inliner {
     }
     for (auto* ports : {&made.inputs, &made.outputs}) {
       for (ValueInfo& port : *ports) {
-        spend(port.name.size() + (port.extents ? 8 * port.extents->size() : 0));
+        spend(port.name.size() + (port.extents ? 24 * port.extents->size() : 0));
         port.name = renamed(port.name, frame);
       }
     }

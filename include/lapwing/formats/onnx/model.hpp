@@ -63,7 +63,8 @@ struct ValueInfo {
   std::int64_t type = 0;
   /// None if even the rank is left open. A free extent is negative.
   std::optional<std::vector<std::int64_t>> extents = {};
-  const char* other_kind = nullptr;  ///< As in "sequences", if it is no tensor.
+  const char* other_kind = nullptr;               ///< As in "sequences", if it is no tensor.
+  std::vector<std::string_view> axis_names = {};  ///< One for each extent, and empty where the file gives none.
 };
 
 struct GraphProto {

@@ -187,21 +187,23 @@ class Parser {
         // An optional tensor is one that is always there.
         if (kind.number() == 9 && field.number() == 1) read_type(field.bytes(), info, true);
         if (kind.number() == 1 && field.number() == 1) info.type = field.integer();
-        if (kind.number() == 1 && field.number() == 2) info.extents = extents(field.bytes());
+        if (kind.number() == 1 && field.number() == 2) read_shape(field.bytes(), info);
       }
     }
   }
 
-  static std::vector<std::int64_t> extents(Message shape) {
-    std::vector<std::int64_t> all;
+  static void read_shape(Message shape, ValueInfo& info) {
+    std::vector<std::int64_t>& extents = info.extents.emplace();
+    info.axis_names.clear();
     for (ProtoReader axis{shape}; axis.next();) {
       if (axis.number() != 1) continue;
-      all.push_back(-1);
+      extents.push_back(-1);
+      info.axis_names.emplace_back();
       for (ProtoReader field{axis.bytes()}; field.next();) {
-        if (field.number() == 1) all.back() = field.integer();
+        if (field.number() == 1) extents.back() = field.integer();
+        if (field.number() == 2) info.axis_names.back() = field.text();
       }
     }
-    return all;
   }
 
   Limits limits_;

@@ -2,6 +2,7 @@
 // Translates an ONNX graph, node by node, with the table of operators.
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,6 +51,7 @@ class Translator {
     Scope scope;
     subgraphs_.emplace_back();
     fill(scope, main, true);
+    for (const auto& [name, axes] : named_axes_) scope.graph.shared_axes.push_back(axes);
     subgraphs_[0] = std::move(scope.graph);
     return {.format = "onnx", .rounding = Rounding::fp32, .subgraphs = std::move(subgraphs_)};
   }
@@ -115,7 +117,10 @@ class Translator {
     const std::string obstacle = attempt([&] { value.spec = claimed_spec(info, 1); }, "input '" + info.name + "'");
     for (Index axis = 0; info.extents && axis < value.spec.shape.rank(); ++axis) {
       // Some exporters write 0 for a free extent, though it also is the true extent of an empty input.
-      if ((*info.extents)[to_size(axis)] <= 0) value.free_axes |= 1U << axis;
+      if ((*info.extents)[to_size(axis)] > 0) continue;
+      value.free_axes |= 1U << axis;
+      if (const std::string_view name = info.axis_names[to_size(axis)]; !name.empty())
+        named_axes_[name].push_back({std::ssize(scope.graph.values), axis});
     }
     scope.graph.inputs.push_back(scope.define(std::move(value)));
     if (!obstacle.empty()) scope.obstruct(scope.graph.inputs.back(), obstacle);
@@ -207,6 +212,7 @@ class Translator {
   std::shared_ptr<const void> owner_;
   Budget& budget_;
   std::vector<Subgraph> subgraphs_;
+  std::map<std::string_view, std::vector<InputAxis>> named_axes_;  ///< Of the model's inputs.
   Index depth_ = 0;
   std::uint64_t translated_ = 0;
 };
