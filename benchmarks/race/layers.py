@@ -1,15 +1,18 @@
 """Writes the transposed convolutions of deconv_layers.inc as models of one operator."""
 
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
 import onnx
-from ai_edge_litert import schema_py_generated as tfl
+from ai_edge_litert.schema_py_generated import Padding
 
-TYPES = {"f32": tfl.TensorType.FLOAT32, "qu8": tfl.TensorType.UINT8, "int8": tfl.TensorType.INT8}
+sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
+from tflite_writer import Levels, Subgraph, model_file
+
+TYPES = {"f32": np.float32, "qu8": np.uint8, "int8": np.int8}
 
 
 @dataclass(frozen=True)
@@ -53,41 +56,25 @@ def listed_layers() -> list[Layer]:
 
 def write_tflite(layer: Layer, kind: str, path: Path) -> None:
     zero_point = 127 if kind == "qu8" else 0
-    weights = layer.weights()
-    if kind != "f32":
-        weights = (np.rint(weights * 127) + zero_point).astype(np.uint8 if kind == "qu8" else np.int8)
-    buffers = [tfl.BufferT()]
 
-    def tensor(name: str, shape: list[int], scales: list[float], data: np.ndarray | None = None) -> tfl.TensorT:
-        made = tfl.TensorT(name=name, shape=shape, type=TYPES[kind] if scales else tfl.TensorType.INT32)
-        if scales and kind != "f32":
-            made.quantization = tfl.QuantizationParametersT(scale=scales, zeroPoint=[zero_point] * len(scales))
-        if data is not None:
-            made.buffer = len(buffers)
-            buffers.append(tfl.BufferT(data=np.frombuffer(data.tobytes(), np.uint8)))
-        return made
+    def levels(scale: float, channels: int = 1) -> Levels:
+        return None if kind == "f32" else ([scale] * channels, zero_point)
 
+    values = layer.weights() if kind == "f32" else (np.rint(layer.weights() * 127) + zero_point).astype(TYPES[kind])
     # A sum of n products of such values has a deviation of sqrt(n) / 3. The output spans four of those each way.
     deviation = layer.inputs**0.5 * layer.taps / layer.stride / 3
-    tensors = [
-        tensor("output_shape", [4], [], np.array(layer.output_shape, np.int32)),
-        tensor("weights", list(weights.shape), [1 / 127] * (layer.outputs if kind == "int8" else 1), weights),
-        tensor("input", layer.input_shape, [1 / 127]),
-        tensor("output", layer.output_shape, [4 * deviation / 127]),
-    ]
-    operator = tfl.OperatorT(inputs=[0, 1, 2], outputs=[3], builtinOptionsType=tfl.BuiltinOptions.TransposeConvOptions)
-    padding = tfl.Padding.SAME if layer.crop else tfl.Padding.VALID
-    operator.builtinOptions = tfl.TransposeConvOptionsT(padding=padding, strideW=layer.stride, strideH=layer.stride)
-    code = tfl.BuiltinOperator.TRANSPOSE_CONV
-    model = tfl.ModelT(
-        version=3,
-        operatorCodes=[tfl.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=code, version=1 + (kind == "int8"))],
-        subgraphs=[tfl.SubGraphT(tensors=tensors, inputs=[2], outputs=[3], operators=[operator])],
-        buffers=buffers,
-    )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    path.write_bytes(builder.Output())
+    graph = Subgraph()
+    shape = graph.constant(np.array(layer.output_shape, np.int32), name="output_shape")
+    weights = graph.constant(values, levels(1 / 127, layer.outputs if kind == "int8" else 1), name="weights")
+    graph.inputs = [graph.tensor(layer.input_shape, TYPES[kind], levels(1 / 127), name="input")]
+    graph.outputs = [graph.tensor(layer.output_shape, TYPES[kind], levels(4 * deviation / 127), name="output")]
+    window = {
+        "padding": Padding.SAME if layer.crop else Padding.VALID,
+        "strideW": layer.stride,
+        "strideH": layer.stride,
+    }
+    graph.operator("TRANSPOSE_CONV", [shape, weights, *graph.inputs], graph.outputs, "TransposeConv", **window)
+    path.write_bytes(model_file(graph, versions={"TRANSPOSE_CONV": 2 if kind == "int8" else 1}))
 
 
 def write_onnx(layer: Layer, path: Path) -> None:

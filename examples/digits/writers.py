@@ -1,85 +1,46 @@
 """The trained network as a .tflite file, and as a C++ header for the typed example."""
 
+import sys
 import textwrap
+from pathlib import Path
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from network import Array
 from quantize import Tensor
 
-
-def table(kind: str, **fields: Any) -> Any:
-    made = getattr(schema, f"{kind}T")()
-    for name, value in fields.items():
-        assert hasattr(made, name), f"{kind} has no field {name}"
-        setattr(made, name, value)
-    return made
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tflite_writer import Subgraph, model_file
 
 
 def tflite_model(tensors: dict[str, Tensor]) -> bytes:
-    index = {name: number for number, name in enumerate(tensors)}
-    buffers = [table("Buffer")]
-    entries = []
+    graph = Subgraph("main")
+    index = {}
     for name, tensor in tensors.items():
-        kind = getattr(schema.TensorType, tensor.values.dtype.name.upper())
-        entry = table("Tensor", name=name, shape=list(tensor.values.shape), type=kind)
+        levels = None if tensor.scales is None else (tensor.scales, tensor.zero_point)
         if name.endswith(("_weights", "_bias")):
-            entry.buffer = len(buffers)
-            buffers.append(table("Buffer", data=np.frombuffer(tensor.values.tobytes(), np.uint8)))
-        if tensor.scales is not None:
-            zeros = [tensor.zero_point] * len(tensor.scales)
-            entry.quantization = table(
-                "QuantizationParameters", scale=tensor.scales, zeroPoint=zeros, quantizedDimension=tensor.axis
-            )
-        entries.append(entry)
+            index[name] = graph.constant(tensor.values, levels, tensor.axis, name)
+        else:
+            index[name] = graph.tensor(tensor.values.shape, tensor.values.dtype, levels, name=name)
 
     relu = {"fusedActivationFunction": schema.ActivationFunctionType.RELU, "padding": schema.Padding.SAME}
     ones, twos = {"strideW": 1, "strideH": 1}, {"strideW": 2, "strideH": 2}
     nodes: list[tuple[str, str, str, dict[str, Any]]] = [
-        ("conv", "CONV_2D", "Conv2DOptions", relu | ones),
-        ("depthwise", "DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", relu | twos | {"depthMultiplier": 1}),
-        ("pointwise", "CONV_2D", "Conv2DOptions", relu | ones),
-        ("pool", "MAX_POOL_2D", "Pool2DOptions", twos | {"filterWidth": 2, "filterHeight": 2}),
-        ("dense", "FULLY_CONNECTED", "FullyConnectedOptions", {}),
-        ("scores", "SOFTMAX", "SoftmaxOptions", {"beta": 1.0}),
+        ("conv", "CONV_2D", "Conv2D", relu | ones),
+        ("depthwise", "DEPTHWISE_CONV_2D", "DepthwiseConv2D", relu | twos | {"depthMultiplier": 1}),
+        ("pointwise", "CONV_2D", "Conv2D", relu | ones),
+        ("pool", "MAX_POOL_2D", "Pool2D", twos | {"filterWidth": 2, "filterHeight": 2}),
+        ("dense", "FULLY_CONNECTED", "FullyConnected", {}),
+        ("scores", "SOFTMAX", "Softmax", {"beta": 1.0}),
     ]
-    codes = sorted({getattr(schema.BuiltinOperator, node[1]) for node in nodes})
-    operators = []
     source = "image"
     for name, builtin, options, fields in nodes:
-        operators.append(
-            table(
-                "Operator",
-                opcodeIndex=codes.index(getattr(schema.BuiltinOperator, builtin)),
-                inputs=[index[operand] for operand in (source, f"{name}_weights", f"{name}_bias") if operand in index],
-                outputs=[index[name]],
-                builtinOptionsType=getattr(schema.BuiltinOptions, options),
-                builtinOptions=table(options, **fields),
-            )
-        )
+        inputs = [index[operand] for operand in (source, f"{name}_weights", f"{name}_bias") if operand in index]
+        graph.operator(builtin, inputs, [index[name]], options, **fields)
         source = name
-
-    graph = table(
-        "SubGraph",
-        name="main",
-        tensors=entries,
-        inputs=[index["image"]],
-        outputs=[index["scores"]],
-        operators=operators,
-    )
-    model = table(
-        "Model",
-        version=3,
-        description="Lapwing's digit classifier",
-        operatorCodes=[table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code) for code in codes],
-        subgraphs=[graph],
-        buffers=buffers,
-    )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    graph.inputs, graph.outputs = [index["image"]], [index["scores"]]
+    return bytes(model_file(graph))
 
 
 HEADER = """#pragma once

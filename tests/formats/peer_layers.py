@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
-from peer_models import Array, Levels, Model, table
+from peer_models import Array, Levels, Model
 from peer_operators import of, one
 
 TANH = 4
@@ -101,17 +101,16 @@ class Layers:
         # Three blocks of 2 by 2, in a grid of 2 by 3.
         model = Model(self.reals(4, 6), None)
         blocks = model.stored((4, 6), "FLOAT32", self.reals(12).tobytes())
-        pair = table("DimensionMetadata", denseSize=2)
-        listed = table(
-            "DimensionMetadata",
+        pair = schema.DimensionMetadataT(denseSize=2)
+        listed = schema.DimensionMetadataT(
             format=1,
             arraySegmentsType=1,
-            arraySegments=table("Int32Vector", values=[0, 2, 3]),
+            arraySegments=schema.Int32VectorT(values=[0, 2, 3]),
             arrayIndicesType=3,
-            arrayIndices=table("Uint8Vector", values=[0, 2, 1]),
+            arrayIndices=schema.Uint8VectorT(values=[0, 2, 1]),
         )
-        model.tensors[blocks].sparsity = table(
-            "SparsityParameters", traversalOrder=[0, 1, 2, 3], blockMap=[0, 1], dimMetadata=[pair, listed, pair, pair]
+        model.tensors[blocks].sparsity = schema.SparsityParametersT(
+            traversalOrder=[0, 1, 2, 3], blockMap=[0, 1], dimMetadata=[pair, listed, pair, pair]
         )
         model.then("DENSIFY", [blocks], (4, 6), None)
         yield model.then("ADD", [0, model.last], (4, 6), None, "Add").only_litert()
@@ -241,8 +240,8 @@ class Layers:
         model.outputs = [model.tensor((1,), np.int32, None), model.tensor((3,), np.float32, None)]
         model.call("STABLEHLO_COMPOSITE", [0, model.constant(self.reals(3))], model.outputs)
         model.operators[0].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
-        model.operators[0].builtinOptions2 = table(
-            "StableHLOCompositeOptions", name="own", decompositionSubgraphIndex=1, compositeAttributes=[0]
+        model.operators[0].builtinOptions2 = schema.StableHLOCompositeOptionsT(
+            name="own", decompositionSubgraphIndex=1, compositeAttributes=[0]
         )
         yield model
 
