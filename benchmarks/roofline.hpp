@@ -14,9 +14,9 @@ struct Spinner {
 };
 inline constexpr lapwing::detail::KernelSet spinner{"", "", {}, lapwing::detail::KernelTable::of<Spinner>()};
 
-class Roofline : public lapwing::Roofline {
+class Roofline : public lapwing::detail::Roofline {
  public:
-  Roofline() : lapwing::Roofline{lapwing::Dispatch{spinner}, 0.03} {}
+  Roofline() : lapwing::detail::Roofline{lapwing::Dispatch{spinner}, 0.03} {}
 
   double hertz() const { return hertz_; }
 

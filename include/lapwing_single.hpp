@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_276777d0_lapwing_core_arithmetic_hpp
-#define lapwing_276777d0_lapwing_core_arithmetic_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_arithmetic_hpp
+#define lapwing_e2476ced_lapwing_core_arithmetic_hpp
+namespace lapwing_e2476ced {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +110,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_element_hpp
-#define lapwing_276777d0_lapwing_core_element_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_element_hpp
+#define lapwing_e2476ced_lapwing_core_element_hpp
+namespace lapwing_e2476ced {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +210,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_276777d0_lapwing_core_image_hpp
-#define lapwing_276777d0_lapwing_core_image_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_image_hpp
+#define lapwing_e2476ced_lapwing_core_image_hpp
+namespace lapwing_e2476ced {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -271,9 +271,9 @@ struct Pixels {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_rounding_hpp
-#define lapwing_276777d0_lapwing_core_rounding_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_rounding_hpp
+#define lapwing_e2476ced_lapwing_core_rounding_hpp
+namespace lapwing_e2476ced {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -384,9 +384,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_276777d0_lapwing_core_quantization_hpp
-#define lapwing_276777d0_lapwing_core_quantization_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_quantization_hpp
+#define lapwing_e2476ced_lapwing_core_quantization_hpp
+namespace lapwing_e2476ced {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -484,9 +484,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_result_hpp
-#define lapwing_276777d0_lapwing_core_result_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_result_hpp
+#define lapwing_e2476ced_lapwing_core_result_hpp
+namespace lapwing_e2476ced {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -590,9 +590,9 @@ class Result<void, E> {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_shape_hpp
-#define lapwing_276777d0_lapwing_core_shape_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_shape_hpp
+#define lapwing_e2476ced_lapwing_core_shape_hpp
+namespace lapwing_e2476ced {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -659,9 +659,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_storage_hpp
-#define lapwing_276777d0_lapwing_core_storage_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_storage_hpp
+#define lapwing_e2476ced_lapwing_core_storage_hpp
+namespace lapwing_e2476ced {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -742,9 +742,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_276777d0_lapwing_core_tensor_hpp
-#define lapwing_276777d0_lapwing_core_tensor_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_tensor_hpp
+#define lapwing_e2476ced_lapwing_core_tensor_hpp
+namespace lapwing_e2476ced {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 
 namespace lapwing {
@@ -899,9 +899,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_core_word_hpp
-#define lapwing_276777d0_lapwing_core_word_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_core_word_hpp
+#define lapwing_e2476ced_lapwing_core_word_hpp
+namespace lapwing_e2476ced {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -929,9 +929,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_276777d0_lapwing_firmware_bands_hpp
-#define lapwing_276777d0_lapwing_firmware_bands_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_firmware_bands_hpp
+#define lapwing_e2476ced_lapwing_firmware_bands_hpp
+namespace lapwing_e2476ced {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1024,9 +1024,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_276777d0_lapwing_firmware_digest_hpp
-#define lapwing_276777d0_lapwing_firmware_digest_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_firmware_digest_hpp
+#define lapwing_e2476ced_lapwing_firmware_digest_hpp
+namespace lapwing_e2476ced {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1096,9 +1096,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_target_hpp
-#define lapwing_276777d0_lapwing_kernels_target_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_target_hpp
+#define lapwing_e2476ced_lapwing_kernels_target_hpp
+namespace lapwing_e2476ced {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1127,9 +1127,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_filter_hpp
-#define lapwing_276777d0_lapwing_kernels_filter_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_filter_hpp
+#define lapwing_e2476ced_lapwing_kernels_filter_hpp
+namespace lapwing_e2476ced {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1307,9 +1307,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_real_jobs_hpp
-#define lapwing_276777d0_lapwing_kernels_real_jobs_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_real_jobs_hpp
+#define lapwing_e2476ced_lapwing_kernels_real_jobs_hpp
+namespace lapwing_e2476ced {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1379,9 +1379,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_jobs_hpp
-#define lapwing_276777d0_lapwing_kernels_jobs_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_jobs_hpp
+#define lapwing_e2476ced_lapwing_kernels_jobs_hpp
+namespace lapwing_e2476ced {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1562,9 +1562,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_276777d0_lapwing_backends_backend_hpp
-#define lapwing_276777d0_lapwing_backends_backend_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_backends_backend_hpp
+#define lapwing_e2476ced_lapwing_backends_backend_hpp
+namespace lapwing_e2476ced {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1677,9 +1677,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_runner_json_writer_hpp
-#define lapwing_276777d0_lapwing_runner_json_writer_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_json_writer_hpp
+#define lapwing_e2476ced_lapwing_runner_json_writer_hpp
+namespace lapwing_e2476ced {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -1806,9 +1806,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_276777d0_lapwing_firmware_tensor_log_hpp
-#define lapwing_276777d0_lapwing_firmware_tensor_log_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_firmware_tensor_log_hpp
+#define lapwing_e2476ced_lapwing_firmware_tensor_log_hpp
+namespace lapwing_e2476ced {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -1836,9 +1836,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_276777d0_lapwing_runner_build_info_hpp
-#define lapwing_276777d0_lapwing_runner_build_info_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_build_info_hpp
+#define lapwing_e2476ced_lapwing_runner_build_info_hpp
+namespace lapwing_e2476ced {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1883,9 +1883,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_runner_clock_hpp
-#define lapwing_276777d0_lapwing_runner_clock_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_clock_hpp
+#define lapwing_e2476ced_lapwing_runner_clock_hpp
+namespace lapwing_e2476ced {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1916,6 +1916,8 @@ class TickCounter {
   int bits_;
 };
 
+namespace detail {
+
 /// The ticks from one reading of `clock` to a later one.
 template <TickClock Clock, std::unsigned_integral Reading>
 constexpr std::uint64_t ticks_between(Clock& clock, Reading start, Reading end) {
@@ -1930,8 +1932,6 @@ template <TickClock Clock>
 constexpr double to_nanoseconds(Clock& clock, std::uint64_t ticks) {
   return static_cast<double>(ticks) * (1e9 / static_cast<double>(clock.ticks_per_second()));
 }
-
-namespace detail {
 
 /// The shortest interval that `clock` tells apart, which is its resolution or the cost of reading it; 0 if it stands
 /// still.
@@ -1958,9 +1958,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_276777d0_lapwing_runner_keep_hpp
-#define lapwing_276777d0_lapwing_runner_keep_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_keep_hpp
+#define lapwing_e2476ced_lapwing_runner_keep_hpp
+namespace lapwing_e2476ced {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1977,9 +1977,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_runner_report_hpp
-#define lapwing_276777d0_lapwing_runner_report_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_report_hpp
+#define lapwing_e2476ced_lapwing_runner_report_hpp
+namespace lapwing_e2476ced {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2073,6 +2073,8 @@ struct Report {
   Warnings warnings = {};
 };
 
+namespace detail {
+
 template <class B>
 concept NamedBackend = requires(const B& backend) {
   { backend.name() } -> std::convertible_to<const char*>;
@@ -2080,8 +2082,10 @@ concept NamedBackend = requires(const B& backend) {
   { backend.threads() } -> std::convertible_to<Index>;
 };
 
+}  // namespace detail
+
 /// For `report.backend = describe(backend, name_of(rounding))`.
-template <NamedBackend Backend>
+template <detail::NamedBackend Backend>
 constexpr BackendInfo describe(const Backend& backend, std::string_view rounding = {}) {
   return {backend.name(), backend.isa(), backend.threads(), rounding};
 }
@@ -2092,9 +2096,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_276777d0_lapwing_runner_listener_hpp
-#define lapwing_276777d0_lapwing_runner_listener_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_listener_hpp
+#define lapwing_e2476ced_lapwing_runner_listener_hpp
+namespace lapwing_e2476ced {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2148,12 +2152,12 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_runner_statistics_hpp
-#define lapwing_276777d0_lapwing_runner_statistics_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_statistics_hpp
+#define lapwing_e2476ced_lapwing_runner_statistics_hpp
+namespace lapwing_e2476ced {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
-namespace lapwing {
+namespace lapwing::detail {
 
 /// Whether a median can be trusted, and if not, the first reason found.
 enum class Stability : std::uint8_t {
@@ -2178,8 +2182,6 @@ struct Statistics {
   double median_high = 0;
   Stability stability = Stability::few_samples;
 };
-
-namespace detail {
 
 /// Newton's method, since `std::sqrt` would bring libm and `errno` into firmware.
 constexpr double square_root(double value) {
@@ -2225,8 +2227,6 @@ constexpr bool has_two_peaks(std::span<const double> sorted) {
   return gap > stability_tolerance * quantile(sorted, 0.5) && gap > (sorted[last] - sorted[tail]) / 2;
 }
 
-}  // namespace detail
-
 /// Gathers any number of samples in a buffer of at least 2 elements, which the caller owns.
 ///
 /// When the buffer is full, one of each two neighbours is dropped, and from then on half as many are kept. Which one
@@ -2236,8 +2236,8 @@ class SampleSet {
   explicit SampleSet(std::span<double> buffer) : buffer_(buffer.first(buffer.size() / 2 * 2)) {}
 
   void add(double sample) {
-    lowest_ = count_ == 0 ? sample : detail::smaller(lowest_, sample);
-    highest_ = count_ == 0 ? sample : detail::larger(highest_, sample);
+    lowest_ = count_ == 0 ? sample : smaller(lowest_, sample);
+    highest_ = count_ == 0 ? sample : larger(highest_, sample);
     const std::uint64_t place = count_++ & (stride_ - 1);
     const double offset = sample - mean_;
     mean_ += offset / static_cast<double>(count_);
@@ -2268,7 +2268,7 @@ class SampleSet {
       const double middle = (low + high) / 2;
       (2 * count_below(middle) > count ? high : low) = middle;
     }
-    const Index outside = detail::outside_median_interval(count);
+    const Index outside = outside_median_interval(count);
     return count >= 6 && count_below(high * (1 - precision)) <= outside &&
            count - count_below(low * (1 + precision)) <= outside;
   }
@@ -2277,28 +2277,28 @@ class SampleSet {
   Statistics summarize() {
     if (kept_ == 0) return {};
     const std::span<double> kept = buffer_.first(kept_);
-    const std::size_t third = detail::larger<std::size_t>(1, kept_ / 3);
-    const double early = detail::median_of(kept.first(third));
-    const double late = detail::median_of(kept.last(third));
-    const double median = detail::median_of(kept);
-    const std::size_t outside = detail::to_size(detail::outside_median_interval(static_cast<Index>(kept_)));
+    const std::size_t third = larger<std::size_t>(1, kept_ / 3);
+    const double early = median_of(kept.first(third));
+    const double late = median_of(kept.last(third));
+    const double median = median_of(kept);
+    const std::size_t outside = to_size(outside_median_interval(static_cast<Index>(kept_)));
     const double low = kept[outside];
     const double high = kept[kept_ - 1 - outside];
 
-    const double tolerance = detail::stability_tolerance * median;
-    const Stability stability = kept_ < 6                                                ? Stability::few_samples
-                                : detail::larger(early - late, late - early) > tolerance ? Stability::drifting
-                                : detail::has_two_peaks(kept)                            ? Stability::two_peaks
-                                : high - low > tolerance                                 ? Stability::wide_interval
-                                                                                         : Stability::stable;
+    const double tolerance = stability_tolerance * median;
+    const Stability stability = kept_ < 6                                        ? Stability::few_samples
+                                : larger(early - late, late - early) > tolerance ? Stability::drifting
+                                : has_two_peaks(kept)                            ? Stability::two_peaks
+                                : high - low > tolerance                         ? Stability::wide_interval
+                                                                                 : Stability::stable;
     return {.samples = static_cast<Index>(kept_),
             .lowest = lowest_,
             .median = median,
             .mean = mean_,
-            .p90 = detail::quantile(kept, 0.9),
-            .p99 = detail::quantile(kept, 0.99),
+            .p90 = quantile(kept, 0.9),
+            .p99 = quantile(kept, 0.99),
             .highest = highest_,
-            .deviation = count_ > 1 ? detail::square_root(squares_ / static_cast<double>(count_ - 1)) : 0,
+            .deviation = count_ > 1 ? square_root(squares_ / static_cast<double>(count_ - 1)) : 0,
             .median_low = low,
             .median_high = high,
             .stability = stability};
@@ -2330,15 +2330,15 @@ class SampleSet {
   double squares_ = 0;  // Welford's sum of squared distances from the mean.
 };
 
-}  // namespace lapwing
+}  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_276777d0_lapwing_runner_runner_hpp
-#define lapwing_276777d0_lapwing_runner_runner_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_runner_hpp
+#define lapwing_e2476ced_lapwing_runner_runner_hpp
+namespace lapwing_e2476ced {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2428,7 +2428,7 @@ class Runner {
   double time(Work&& work) {
     const auto start = clock_.now();
     detail::call_once(work);
-    return to_nanoseconds(clock_, ticks_between(clock_, start, clock_.now()));
+    return detail::to_nanoseconds(clock_, detail::ticks_between(clock_, start, clock_.now()));
   }
 
   /// Fails if the clock stands still, if the options make no sense, or if `work` returns a failed `Result`.
@@ -2438,7 +2438,7 @@ class Runner {
     return run(work, samples);
   }
 
-  /// With room for samples that the caller owns. `SampleSet` tells what happens when there are more.
+  /// With room for samples that the caller owns. When there are more, it keeps some from all over the run.
   template <std::invocable Work>
   Result<Report> run(Work&& work, std::span<double> buffer) {
     if (buffer.size() < 2) return Error{ErrorKind::limit, "the sample buffer is too small", 2 * sizeof(double)};
@@ -2448,14 +2448,14 @@ class Runner {
       return Error{ErrorKind::invalid, "a count or time in the options is negative"};
     }
     const std::uint64_t step = detail::clock_step(clock_);
-    state_ = {.step_ns = to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
+    state_ = {.step_ns = detail::to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
 
     Report report{.machine = {detail::architecture_name, detail::compiler_name, detail::build_name}};
     report.timing.first_ns = measure(work, Phase::first, 1);
     if (step == 0 && report.timing.first_ns == 0) return stuck_clock;
     report.timing.warmup = warm_up(work);
     report.timing.batch = steady_batch();
-    SampleSet samples{buffer};
+    detail::SampleSet samples{buffer};
     if (state_.failure.reason == nullptr) report.timing.iterations = iterate(work, report.timing.batch, samples);
     if (state_.failure.reason != nullptr) return state_.failure;
     finish(report, samples.summarize());
@@ -2492,10 +2492,11 @@ class Runner {
     const auto end = clock_.now();
 
     if (!succeeded) state_.failure = {ErrorKind::invalid, "the timed call failed"};
-    const double total_ns = to_nanoseconds(clock_, ticks_between(clock_, start, end));
+    const double total_ns = detail::to_nanoseconds(clock_, detail::ticks_between(clock_, start, end));
     const double bound_ns = detail::larger(total_ns, state_.step_ns) / static_cast<double>(calls);
     state_.fastest_ns = phase == Phase::first ? bound_ns : detail::smaller(state_.fastest_ns, bound_ns);
-    state_.elapsed_ns += total_ns + to_nanoseconds(clock_, ticks_between(clock_, state_.last_reading, start));
+    state_.elapsed_ns +=
+        total_ns + detail::to_nanoseconds(clock_, detail::ticks_between(clock_, state_.last_reading, start));
     state_.last_reading = end;
 
     const Sample sample{phase, calls, total_ns / static_cast<double>(calls)};
@@ -2536,7 +2537,7 @@ class Runner {
 
   /// Takes at least one sample, and returns the number of calls.
   template <std::invocable Work>
-  std::int64_t iterate(Work& work, std::int64_t batch, SampleSet& samples) {
+  std::int64_t iterate(Work& work, std::int64_t batch, detail::SampleSet& samples) {
     constexpr int suspicious_zeros = 256;
     state_.elapsed_ns = 0;
     state_.last_reading = clock_.now();
@@ -2557,7 +2558,7 @@ class Runner {
     }
   }
 
-  bool is_long_enough(std::int64_t taken, const SampleSet& samples) {
+  bool is_long_enough(std::int64_t taken, const detail::SampleSet& samples) {
     const double seconds = state_.elapsed_ns / 1e9;
     if (seconds < options_.min_seconds) return false;
     if (seconds >= options_.max_seconds) return true;
@@ -2567,7 +2568,7 @@ class Runner {
     return options_.precision == 0 || samples.is_precise(options_.precision);
   }
 
-  void finish(Report& report, const Statistics& steady) {
+  void finish(Report& report, const detail::Statistics& steady) {
     detail::set_statistics(report, steady);
     Timing& timing = report.timing;
     const bool resolved = steady.median * static_cast<double>(timing.batch) >= 10 * state_.step_ns;
@@ -2604,9 +2605,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_276777d0_lapwing_runner_write_json_hpp
-#define lapwing_276777d0_lapwing_runner_write_json_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_write_json_hpp
+#define lapwing_e2476ced_lapwing_runner_write_json_hpp
+namespace lapwing_e2476ced {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2702,9 +2703,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_276777d0_lapwing_firmware_network_hpp
-#define lapwing_276777d0_lapwing_firmware_network_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_firmware_network_hpp
+#define lapwing_e2476ced_lapwing_firmware_network_hpp
+namespace lapwing_e2476ced {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2989,9 +2990,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_276777d0_lapwing_ops_layer_hpp
-#define lapwing_276777d0_lapwing_ops_layer_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_layer_hpp
+#define lapwing_e2476ced_lapwing_ops_layer_hpp
+namespace lapwing_e2476ced {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3266,9 +3267,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_window_hpp
-#define lapwing_276777d0_lapwing_ops_window_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_window_hpp
+#define lapwing_e2476ced_lapwing_ops_window_hpp
+namespace lapwing_e2476ced {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3460,9 +3461,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_276777d0_lapwing_firmware_steps_hpp
-#define lapwing_276777d0_lapwing_firmware_steps_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_firmware_steps_hpp
+#define lapwing_e2476ced_lapwing_firmware_steps_hpp
+namespace lapwing_e2476ced {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3522,9 +3523,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_fixed_point_hpp
-#define lapwing_276777d0_lapwing_kernels_fixed_point_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_fixed_point_hpp
+#define lapwing_e2476ced_lapwing_kernels_fixed_point_hpp
+namespace lapwing_e2476ced {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3601,9 +3602,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_276777d0_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_e2476ced_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_e2476ced {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3706,9 +3707,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_pixel_runs_hpp
-#define lapwing_276777d0_lapwing_ops_pixel_runs_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_pixel_runs_hpp
+#define lapwing_e2476ced_lapwing_ops_pixel_runs_hpp
+namespace lapwing_e2476ced {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3792,9 +3793,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_276777d0_lapwing_ops_byte_table_hpp
-#define lapwing_276777d0_lapwing_ops_byte_table_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_byte_table_hpp
+#define lapwing_e2476ced_lapwing_ops_byte_table_hpp
+namespace lapwing_e2476ced {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3860,9 +3861,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_276777d0_lapwing_ops_activation_hpp
-#define lapwing_276777d0_lapwing_ops_activation_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_activation_hpp
+#define lapwing_e2476ced_lapwing_ops_activation_hpp
+namespace lapwing_e2476ced {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3998,9 +3999,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_276777d0_lapwing_ops_axes_hpp
-#define lapwing_276777d0_lapwing_ops_axes_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_axes_hpp
+#define lapwing_e2476ced_lapwing_ops_axes_hpp
+namespace lapwing_e2476ced {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4032,9 +4033,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_arg_max_hpp
-#define lapwing_276777d0_lapwing_ops_arg_max_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_arg_max_hpp
+#define lapwing_e2476ced_lapwing_ops_arg_max_hpp
+namespace lapwing_e2476ced {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4127,9 +4128,9 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_276777d0_lapwing_ops_arithmetic_hpp
-#define lapwing_276777d0_lapwing_ops_arithmetic_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_arithmetic_hpp
+#define lapwing_e2476ced_lapwing_ops_arithmetic_hpp
+namespace lapwing_e2476ced {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4308,9 +4309,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_276777d0_lapwing_ops_concatenate_hpp
-#define lapwing_276777d0_lapwing_ops_concatenate_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_concatenate_hpp
+#define lapwing_e2476ced_lapwing_ops_concatenate_hpp
+namespace lapwing_e2476ced {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4406,9 +4407,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_compose_hpp
-#define lapwing_276777d0_lapwing_ops_compose_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_compose_hpp
+#define lapwing_e2476ced_lapwing_ops_compose_hpp
+namespace lapwing_e2476ced {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4704,9 +4705,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_e2476ced {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4807,9 +4808,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_filter_column_hpp
-#define lapwing_276777d0_lapwing_kernels_filter_column_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_filter_column_hpp
+#define lapwing_e2476ced_lapwing_kernels_filter_column_hpp
+namespace lapwing_e2476ced {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -4873,9 +4874,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_panel_pack_hpp
-#define lapwing_276777d0_lapwing_kernels_panel_pack_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_panel_pack_hpp
+#define lapwing_e2476ced_lapwing_kernels_panel_pack_hpp
+namespace lapwing_e2476ced {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -4988,9 +4989,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_filter_pack_hpp
-#define lapwing_276777d0_lapwing_kernels_filter_pack_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_filter_pack_hpp
+#define lapwing_e2476ced_lapwing_kernels_filter_pack_hpp
+namespace lapwing_e2476ced {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5215,9 +5216,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_filter_plan_hpp
-#define lapwing_276777d0_lapwing_kernels_filter_plan_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_filter_plan_hpp
+#define lapwing_e2476ced_lapwing_kernels_filter_plan_hpp
+namespace lapwing_e2476ced {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5528,9 +5529,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_276777d0_lapwing_ops_weights_hpp
-#define lapwing_276777d0_lapwing_ops_weights_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_weights_hpp
+#define lapwing_e2476ced_lapwing_ops_weights_hpp
+namespace lapwing_e2476ced {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5847,9 +5848,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_276777d0_lapwing_ops_conv2d_hpp
-#define lapwing_276777d0_lapwing_ops_conv2d_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_conv2d_hpp
+#define lapwing_e2476ced_lapwing_ops_conv2d_hpp
+namespace lapwing_e2476ced {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6038,9 +6039,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_276777d0_lapwing_ops_convert_hpp
-#define lapwing_276777d0_lapwing_ops_convert_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_convert_hpp
+#define lapwing_e2476ced_lapwing_ops_convert_hpp
+namespace lapwing_e2476ced {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6136,9 +6137,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_ops_phases_hpp
-#define lapwing_276777d0_lapwing_ops_phases_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_phases_hpp
+#define lapwing_e2476ced_lapwing_ops_phases_hpp
+namespace lapwing_e2476ced {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6215,9 +6216,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_276777d0_lapwing_ops_deconv2d_hpp
-#define lapwing_276777d0_lapwing_ops_deconv2d_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_deconv2d_hpp
+#define lapwing_e2476ced_lapwing_ops_deconv2d_hpp
+namespace lapwing_e2476ced {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6575,9 +6576,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_exact_hpp
-#define lapwing_276777d0_lapwing_ops_exact_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_exact_hpp
+#define lapwing_e2476ced_lapwing_ops_exact_hpp
+namespace lapwing_e2476ced {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6879,9 +6880,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_276777d0_lapwing_ops_fully_connected_hpp
-#define lapwing_276777d0_lapwing_ops_fully_connected_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_fully_connected_hpp
+#define lapwing_e2476ced_lapwing_ops_fully_connected_hpp
+namespace lapwing_e2476ced {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -6962,9 +6963,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_sigmoid16_hpp
-#define lapwing_276777d0_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_sigmoid16_hpp
+#define lapwing_e2476ced_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_e2476ced {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7013,9 +7014,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_276777d0_lapwing_ops_lstm_hpp
-#define lapwing_276777d0_lapwing_ops_lstm_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_lstm_hpp
+#define lapwing_e2476ced_lapwing_ops_lstm_hpp
+namespace lapwing_e2476ced {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -7131,9 +7132,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_mean_hpp
-#define lapwing_276777d0_lapwing_ops_mean_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_mean_hpp
+#define lapwing_e2476ced_lapwing_ops_mean_hpp
+namespace lapwing_e2476ced {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7323,9 +7324,9 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_276777d0_lapwing_ops_pad_hpp
-#define lapwing_276777d0_lapwing_ops_pad_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_pad_hpp
+#define lapwing_e2476ced_lapwing_ops_pad_hpp
+namespace lapwing_e2476ced {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7449,9 +7450,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_276777d0_lapwing_ops_pool2d_hpp
-#define lapwing_276777d0_lapwing_ops_pool2d_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_pool2d_hpp
+#define lapwing_e2476ced_lapwing_ops_pool2d_hpp
+namespace lapwing_e2476ced {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7566,9 +7567,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_276777d0_lapwing_ops_reshape_hpp
-#define lapwing_276777d0_lapwing_ops_reshape_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_reshape_hpp
+#define lapwing_e2476ced_lapwing_ops_reshape_hpp
+namespace lapwing_e2476ced {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7624,9 +7625,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_276777d0_lapwing_ops_resize_hpp
-#define lapwing_276777d0_lapwing_ops_resize_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_resize_hpp
+#define lapwing_e2476ced_lapwing_ops_resize_hpp
+namespace lapwing_e2476ced {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7794,9 +7795,9 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_276777d0_lapwing_ops_softmax_hpp
-#define lapwing_276777d0_lapwing_ops_softmax_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_softmax_hpp
+#define lapwing_e2476ced_lapwing_ops_softmax_hpp
+namespace lapwing_e2476ced {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7879,9 +7880,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_276777d0_lapwing_ops_walk_hpp
-#define lapwing_276777d0_lapwing_ops_walk_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_walk_hpp
+#define lapwing_e2476ced_lapwing_ops_walk_hpp
+namespace lapwing_e2476ced {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -7973,9 +7974,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_276777d0_lapwing_ops_strided_copy_hpp
-#define lapwing_276777d0_lapwing_ops_strided_copy_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_ops_strided_copy_hpp
+#define lapwing_e2476ced_lapwing_ops_strided_copy_hpp
+namespace lapwing_e2476ced {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -8073,9 +8074,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_276777d0_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_276777d0_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_e2476ced_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_e2476ced {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -8147,9 +8148,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_276777d0_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_e2476ced_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_e2476ced {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -8254,9 +8255,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_scalar_reals_hpp
-#define lapwing_276777d0_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_scalar_reals_hpp
+#define lapwing_e2476ced_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_e2476ced {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -8349,9 +8350,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_276777d0_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_e2476ced_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_e2476ced {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -8424,9 +8425,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_276777d0_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_e2476ced_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_e2476ced {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8507,9 +8508,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_276777d0_lapwing_backends_scalar_hpp
-#define lapwing_276777d0_lapwing_backends_scalar_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_backends_scalar_hpp
+#define lapwing_e2476ced_lapwing_backends_scalar_hpp
+namespace lapwing_e2476ced {
 // The portable backend.
 
 namespace lapwing {
@@ -8536,9 +8537,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_e2476ced {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8634,9 +8635,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_e2476ced {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -8794,9 +8795,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_e2476ced {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -8900,9 +8901,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_e2476ced {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -9198,9 +9199,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_e2476ced {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -9462,9 +9463,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_276777d0_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_276777d0_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_e2476ced_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_e2476ced {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9536,9 +9537,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_276777d0_lapwing_backends_cortex_m_hpp
-#define lapwing_276777d0_lapwing_backends_cortex_m_hpp
-namespace lapwing_276777d0 {
+#ifndef lapwing_e2476ced_lapwing_backends_cortex_m_hpp
+#define lapwing_e2476ced_lapwing_backends_cortex_m_hpp
+namespace lapwing_e2476ced {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9612,5 +9613,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_276777d0::lapwing;
+using namespace ::lapwing_e2476ced::lapwing;
 }

@@ -3,4 +3,6 @@
 #include "lapwing/cli/analyze.hpp"
 #include "parts.hpp"
 
-void program::add_analysis(lapwing::cli::Environment& environment) { environment.analyze = lapwing::cli::analyze; }
+void program::add_analysis(lapwing::detail::cli::Environment& environment) {
+  environment.analyze = lapwing::detail::cli::analyze;
+}

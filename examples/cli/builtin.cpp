@@ -21,7 +21,7 @@ constexpr unsigned char labels[] = {
 
 }  // namespace
 
-void program::add_builtin(lapwing::cli::Environment& environment) {
+void program::add_builtin(lapwing::detail::cli::Environment& environment) {
   const auto bytes = [](std::span<const unsigned char> file) { return std::as_bytes(file); };
   environment.builtin = {bytes(int8_model), bytes(f32_model), bytes(image), bytes(labels)};
 }

@@ -5,8 +5,8 @@
 #include "lapwing/cli/tools/options.hpp"
 #include "parts.hpp"
 
-void program::add_parsers(lapwing::detail::ProgramParts& parts, lapwing::cli::Environment& environment) {
-  environment.parse_words = lapwing::cli::parse_words;
-  parts.parse = lapwing::cli::parse_command_line;
+void program::add_parsers(lapwing::detail::ProgramParts& parts, lapwing::detail::cli::Environment& environment) {
+  environment.parse_words = lapwing::detail::cli::parse_words;
+  parts.parse = lapwing::detail::cli::parse_command_line;
   parts.parse_options = lapwing::detail::parse_options;
 }

@@ -9,7 +9,7 @@
 static_assert(std::string_view{lapwing::detail::program_version} == LAPWING_VERSION);
 
 int program::main(int count, const char* const* arguments, const std::vector<lapwing::CustomOperator>& operators) {
-  lapwing::cli::Environment environment{};
+  lapwing::detail::cli::Environment environment{};
   environment.simd = lapwing::runtime_simd;
   environment.operators = operators;
   add_engine(environment);
@@ -20,7 +20,7 @@ int program::main(int count, const char* const* arguments, const std::vector<lap
   add_analysis(environment);
 
   lapwing::detail::ProgramParts parts{};
-  parts.execute = lapwing::cli::execute;
+  parts.execute = lapwing::detail::cli::execute;
   add_parsers(parts, environment);
   add_tools(parts);
   return lapwing::detail::run_program(count, arguments, parts, environment);

@@ -4,6 +4,6 @@
 
 #include "parts.hpp"
 
-void program::add_eigen(lapwing::cli::Environment& environment) {
+void program::add_eigen(lapwing::detail::cli::Environment& environment) {
   environment.eigen = lapwing::Dispatch::of<lapwing::EigenBackend>;
 }

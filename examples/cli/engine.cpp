@@ -5,7 +5,7 @@
 #include "lapwing/session/make_session.hpp"
 #include "parts.hpp"
 
-void program::add_engine(lapwing::cli::Environment& environment) {
+void program::add_engine(lapwing::detail::cli::Environment& environment) {
   environment.read_model = lapwing::read_model;
   environment.decode_model = [](std::span<const std::byte> bytes, const std::string& name,
                                 const lapwing::ReadOptions& options) {

@@ -3,7 +3,7 @@
 #include "lapwing/codegen/export.hpp"
 #include "parts.hpp"
 
-void program::add_exporter(lapwing::cli::Environment& environment) {
-  environment.export_model = lapwing::export_model;
+void program::add_exporter(lapwing::detail::cli::Environment& environment) {
+  environment.export_model = lapwing::detail::export_model;
   environment.drop_in = drop_in();
 }

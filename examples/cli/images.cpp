@@ -5,7 +5,7 @@
 #include "lapwing/io/preprocessor.hpp"
 #include "parts.hpp"
 
-void program::add_images(lapwing::cli::Environment& environment) {
+void program::add_images(lapwing::detail::cli::Environment& environment) {
   using namespace lapwing;
   environment.decode_image = decode_image;
   environment.preprocess = [](Preprocessor& steps, const Frame& frame, AnyView input) {

@@ -6,13 +6,13 @@
 
 namespace program {
 
-void add_engine(lapwing::cli::Environment& environment);
-void add_eigen(lapwing::cli::Environment& environment);
-void add_images(lapwing::cli::Environment& environment);
-void add_builtin(lapwing::cli::Environment& environment);
-void add_exporter(lapwing::cli::Environment& environment);
-void add_analysis(lapwing::cli::Environment& environment);
-void add_parsers(lapwing::detail::ProgramParts& parts, lapwing::cli::Environment& environment);
+void add_engine(lapwing::detail::cli::Environment& environment);
+void add_eigen(lapwing::detail::cli::Environment& environment);
+void add_images(lapwing::detail::cli::Environment& environment);
+void add_builtin(lapwing::detail::cli::Environment& environment);
+void add_exporter(lapwing::detail::cli::Environment& environment);
+void add_analysis(lapwing::detail::cli::Environment& environment);
+void add_parsers(lapwing::detail::ProgramParts& parts, lapwing::detail::cli::Environment& environment);
 void add_tools(lapwing::detail::ProgramParts& parts);
 
 /// The text of lapwing_single.hpp, in a unit that the build writes.

@@ -16,6 +16,7 @@
 #include "support/net.hpp"
 
 using namespace lapwing;
+using detail::judge;
 using test::contains;
 using test::Net;
 using test::tflite::Type;

@@ -22,7 +22,7 @@ inline std::vector<double> values_in(const std::string& path) {
 inline std::string floats(const Folder& folder, const char* name, const lapwing::Shape& shape,
                           const std::vector<float>& values) {
   const std::string data{lapwing::detail::as_text(std::as_bytes(std::span{values}))};
-  return folder.write(name, lapwing::npy_header({lapwing::ElementType::float32, shape}) + data);
+  return folder.write(name, lapwing::detail::npy_header({lapwing::ElementType::float32, shape}) + data);
 }
 
 /// sum = a + b and positive = relu(a), for any number of rows of two.

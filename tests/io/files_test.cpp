@@ -21,7 +21,7 @@ TEST_CASE("files that belong together change together or not at all") {
   const test::Folder folder;
   const std::string first = folder.write("first", "old");
   {
-    OutputFiles files;
+    detail::OutputFiles files;
     REQUIRE(files.add(first, {"new"}));
     const HostResult<> failed = files.add(folder / "missing/second", {"new"});
     CHECK(test::contains(failed.error().message(), "missing/second: cannot write it: No such file"));

@@ -91,7 +91,7 @@ TEST_CASE("every type keeps its values through text") {
   CHECK(rewritten("0.1 2049 2051 65504 6e-8", {float16, {5}}) == "0.099975586 2048 2052 65504 5.9604645e-08\n");
   CHECK(rewritten("True false 1", {boolean, {3}}) == "1 0 1\n");
   CHECK(rewritten("1 -2 3 4", {complex64, {2, 1}}) == "1 -2\n3 4\n");
-  CHECK(value_text(decode_text(test::bytes_of("1 -2"), {complex64})->tensor.view(), 0) == "1-2j");
+  CHECK(detail::value_text(decode_text(test::bytes_of("1 -2"), {complex64})->tensor.view(), 0) == "1-2j");
   CHECK(rewritten("\uFEFFa, b\r\n\r\n c\r\n\r\n", {string, {2}}) == "a, b\n c\n");
   CHECK(rewritten("a\n\nc\n", {string, {3}}) == "a\n\nc\n");
   CHECK(rewritten("", {float32, {0, 3}}).empty());

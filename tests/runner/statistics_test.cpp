@@ -8,6 +8,9 @@
 #include <vector>
 
 using namespace lapwing;
+using detail::SampleSet;
+using detail::Stability;
+using detail::Statistics;
 using doctest::Approx;
 
 TEST_CASE("the summary of ten samples is NumPy's") {

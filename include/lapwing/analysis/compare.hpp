@@ -106,7 +106,7 @@ HostResult<Comparison> compare(Contender baseline, Contender candidate, const Co
     detail::check_options(options);
     detail::Duel<std::remove_reference_t<Clock>> duel{{std::move(baseline), std::move(candidate)}, options, clock};
     duel.run();
-    Comparison result{judge(duel.ratio(), options.tolerance),
+    Comparison result{detail::judge(duel.ratio(), options.tolerance),
                       duel.ratio(),
                       options.tolerance,
                       duel.rounds(),
@@ -156,8 +156,8 @@ inline HostResult<Comparison> compare_reports(const OwnedReport& baseline, const
       detail::require(timing.median_ns > 0 && timing.median_ci95_ns[0] > 0 && (timing.stable || timing.min_ns > 0),
                       "a report has times of zero, which give no ratio");
     }
-    const Ratio ratio = ratio_of(baseline.timing, candidate.timing);
-    Comparison result{judge(ratio, tolerance), ratio, tolerance, 0, baseline, candidate};
+    const Ratio ratio = detail::ratio_of(baseline.timing, candidate.timing);
+    Comparison result{detail::judge(ratio, tolerance), ratio, tolerance, 0, baseline, candidate};
     result.warnings.emplace_back("the two were not timed in turns, so a change in the machine counts as a difference");
     if (baseline.machine.cpu != candidate.machine.cpu)
       result.warnings.push_back(

@@ -39,14 +39,18 @@ class ColdCaches {
   HeapStorage filler_;
 };
 
+namespace detail {
+
 /// The host's clock, with a way to wait.
 struct SleepingClock : SteadyClock {
   static void sleep(std::uint64_t nanoseconds) { std::this_thread::sleep_for(std::chrono::nanoseconds{nanoseconds}); }
 };
 
+}  // namespace detail
+
 /// Sleeps before each call, so that cores slow down and workers doze as they do between a camera's frames.
-/// `Clock` counts nanoseconds.
-template <TickClock Clock = SleepingClock>
+/// `Clock` counts nanoseconds, and has a `sleep(nanoseconds)`.
+template <TickClock Clock = detail::SleepingClock>
 class Pacing {
  public:
   /// Each call waits for `pause_seconds`, and at a `rate` above 0, for its turn among so many a second. A call that

@@ -10,7 +10,7 @@
 #include "lapwing/core/storage.hpp"
 #include "lapwing/runner/host.hpp"
 
-namespace lapwing {
+namespace lapwing::detail {
 
 class Roofline {
  public:
@@ -23,13 +23,13 @@ class Roofline {
 
   /// Bytes a second, for sweeps over about so many bytes: the better of reading them and writing them.
   double bandwidth(Index bytes) {
-    const std::size_t size = std::bit_floor(detail::to_size(detail::clamped<Index>(bytes, 4096, Index{1} << 28)));
+    const std::size_t size = std::bit_floor(to_size(clamped<Index>(bytes, 4096, Index{1} << 28)));
     double& known = bandwidths_[size];
     if (known > 0) return known;
     HeapStorage buffer{static_cast<Index>(size)};
     const double reading = least_seconds([&] { return std::memchr(buffer.data(), 1, size); });
     const double writing = least_seconds([&] { return std::memset(buffer.data(), 0, size); });
-    return known = static_cast<double>(size) / detail::smaller(reading, writing);
+    return known = static_cast<double>(size) / smaller(reading, writing);
   }
 
   template <std::invocable Work>
@@ -40,7 +40,7 @@ class Roofline {
  private:
   double measure_peak(const Dispatch& kernels, bool integers) const {
     Index products = 0;
-    const double seconds = least_seconds([&] { kernels.run(detail::SpinProducts{integers, 4096, &products}); });
+    const double seconds = least_seconds([&] { kernels.run(SpinProducts{integers, 4096, &products}); });
     return 2 * static_cast<double>(products) / seconds;
   }
 
@@ -50,4 +50,4 @@ class Roofline {
   std::map<std::size_t, double> bandwidths_;
 };
 
-}  // namespace lapwing
+}  // namespace lapwing::detail

@@ -32,26 +32,26 @@ constexpr Verdict clear_verdict(const Ratio& ratio, double tolerance) {
   return ratio.low >= 1 / edge && ratio.high <= edge ? Verdict::same : Verdict::too_noisy;
 }
 
-}  // namespace detail
-
 /// An interval that straddles an edge of the tolerance is too noisy, unless it is narrower than the tolerance itself:
 /// then the difference really is near the edge, and the ratio decides.
 constexpr Verdict judge(const Ratio& ratio, double tolerance) {
-  const Verdict clear = detail::clear_verdict(ratio, tolerance);
+  const Verdict clear = clear_verdict(ratio, tolerance);
   if (clear != Verdict::too_noisy || !(ratio.high < ratio.low * (1 + tolerance))) return clear;
-  return detail::clear_verdict({ratio.value, ratio.value, ratio.value}, tolerance);
+  return clear_verdict({ratio.value, ratio.value, ratio.value}, tolerance);
 }
 
 /// From two measurements that were taken apart. An unstable median is trusted only to lie between its minimum and p90.
 /// Requires positive times.
 constexpr Ratio ratio_of(const Timing& baseline, const Timing& candidate) {
   const auto low = [](const Timing& timing) {
-    return timing.stable ? timing.median_ci95_ns[0] : detail::smaller(timing.min_ns, timing.median_ci95_ns[0]);
+    return timing.stable ? timing.median_ci95_ns[0] : smaller(timing.min_ns, timing.median_ci95_ns[0]);
   };
   const auto high = [](const Timing& timing) {
-    return timing.stable ? timing.median_ci95_ns[1] : detail::larger(timing.p90_ns, timing.median_ci95_ns[1]);
+    return timing.stable ? timing.median_ci95_ns[1] : larger(timing.p90_ns, timing.median_ci95_ns[1]);
   };
   return {candidate.median_ns / baseline.median_ns, low(candidate) / high(baseline), high(candidate) / low(baseline)};
 }
+
+}  // namespace detail
 
 }  // namespace lapwing

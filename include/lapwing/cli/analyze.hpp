@@ -11,8 +11,7 @@
 #include "lapwing/cli/sweep.hpp"
 #include "lapwing/cli/verify.hpp"
 
-namespace lapwing {
-namespace detail {
+namespace lapwing::detail {
 
 inline Answer answer_to(const cli::Request& request, const cli::Environment& environment, bool is_alone) {
   const Pinning pinning = guarded([&] { return Pinning::to(request.pin).value(); }, "--pin").value();
@@ -34,21 +33,18 @@ inline Answer answer_to(const cli::Request& request, const cli::Environment& env
   return answer;
 }
 
-}  // namespace detail
-
 namespace cli {
 
 /// For `Environment::analyze`. Its problems are thrown, for `execute` to report.
 inline Exit analyze(const Request& request, const Environment& environment) {
-  detail::require(detail::files_to_stdout(request) <= 1, "only one of --json, --csv and --trace can go to stdout");
-  std::optional<detail::Interruption> interruption;
+  require(files_to_stdout(request) <= 1, "only one of --json, --csv and --trace can go to stdout");
+  std::optional<Interruption> interruption;
   if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
-  const detail::Answer answer = detail::answer_to(request, environment, true);
+  const Answer answer = answer_to(request, environment, true);
   answer.deliver();
-  if (detail::Interruption::is_asked())
-    detail::Notes{request.quiet}("stopped by Ctrl-C: that is what was measured so far");
+  if (Interruption::is_asked()) Notes{request.quiet}("stopped by Ctrl-C: that is what was measured so far");
   return answer.exit;
 }
 
 }  // namespace cli
-}  // namespace lapwing
+}  // namespace lapwing::detail

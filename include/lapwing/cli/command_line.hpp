@@ -20,8 +20,7 @@
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
-namespace lapwing {
-namespace detail {
+namespace lapwing::detail {
 
 inline void add_run(CLI::App& program, cli::Request& request) {
   CLI::App& run = add_command(program, "run", "Run a model, and print or save its outputs", request);
@@ -50,7 +49,7 @@ inline void add_budget(CLI::App& command, const char* flag, std::optional<Index>
   const auto take = [&target, flag](const std::string& text) {
     std::uint32_t count = 0;
     const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-    const std::string unit = CLI::detail::to_lower(end);
+    const std::string unit = CLI::to_lower(end);
     const bool has_unit = unit == "k" || unit == "m";
     require(problem == std::errc{} && (has_unit || unit.empty()), flag, " takes bytes, as in 65536 or 64K, not '", text,
             "'");
@@ -123,12 +122,12 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
   for (const CLI::App* command : program.get_subcommands({})) names.push_back(command->get_name());
   const std::vector<CLI::App*> chosen = program.get_subcommands();
   for (const std::string& word : program.remaining()) {
-    require(dash_prefix(word) == 0, "the command comes before '", word, "': ", CLI::detail::join(names, ", "));
+    require(dash_prefix(word) == 0, "the command comes before '", word, "': ", CLI::join(names, ", "));
     const std::string advice = did_you_mean(word, names);
     fail(ErrorKind::invalid, "there is no command '", word, "'",
-         advice.empty() ? "; the commands are " + CLI::detail::join(names, ", ") : advice);
+         advice.empty() ? "; the commands are " + CLI::join(names, ", ") : advice);
   }
-  require(!chosen.empty(), "give a command: ", CLI::detail::join(names, ", "));
+  require(!chosen.empty(), "give a command: ", CLI::join(names, ", "));
 
   const CLI::App& command = *chosen.front();
   std::vector<std::string> words = command.remaining();
@@ -151,18 +150,16 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
           command.get_name(), " needs a MODEL: a file, or builtin:int8");
 }
 
-}  // namespace detail
-
 namespace cli {
 
 /// For `Environment::parse_words`. Words are split as a shell would, with quotes around those that have spaces.
 inline HostResult<Request> parse_words(const std::string& line) {
-  return detail::guarded([&] {
+  return guarded([&] {
     Request request;
     CLI::App program{"", "lapwing"};
-    detail::add_commands(program, request);
+    add_commands(program, request);
     program.parse(line);
-    detail::check_leftovers(program, request);
+    check_leftovers(program, request);
     return request;
   });
 }
@@ -170,12 +167,12 @@ inline HostResult<Request> parse_words(const std::string& line) {
 /// A request to carry out, or the way to end after help, the version or a usage error has been printed.
 /// `tools` are only named, in the help and in advice.
 inline std::variant<Request, Exit> parse_command_line(int count, const char* const* arguments, const char* version,
-                                                      std::span<const detail::Tool> tools = {}) {
+                                                      std::span<const Tool> tools = {}) {
   Request request;
   CLI::App program{"Lapwing runs neural networks and times them.", "lapwing"};
-  detail::add_commands(program, request);
+  add_commands(program, request);
   program.set_version_flag("--version", std::string{"lapwing "} + version);
-  for (const detail::Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
+  for (const Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
   program.footer(R"(Examples:
   lapwing bench
   lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt
@@ -186,23 +183,22 @@ Exit codes: 0 done, 1 a check failed, 2 bad usage or a bad file, 3 the model nee
 
   try {
     program.parse(count, arguments);
-    detail::check_leftovers(program, request);
+    check_leftovers(program, request);
     return request;
-  } catch (const detail::EarlyExit& early) {
+  } catch (const EarlyExit& early) {
     program.exit(early);
     return Exit::done;
   } catch (const CLI::ArgumentMismatch& mismatch) {
     const std::string_view problem = mismatch.what();
     const std::string flag{problem.substr(0, problem.find(':'))};
-    detail::report_problems(
-        {ErrorKind::invalid, problem.ends_with("missing") ? flag + " needs a value" : mismatch.what()});
+    report_problems({ErrorKind::invalid, problem.ends_with("missing") ? flag + " needs a value" : mismatch.what()});
   } catch (const std::exception&) {
-    detail::report_problems(detail::current_problems({}));
+    report_problems(current_problems({}));
   }
   const std::vector<CLI::App*> chosen = program.get_subcommands();
-  detail::print_message("See: lapwing " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help");
+  print_message("See: lapwing " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help");
   return Exit::bad_input;
 }
 
 }  // namespace cli
-}  // namespace lapwing
+}  // namespace lapwing::detail

@@ -20,7 +20,7 @@ namespace lapwing {
 class Preprocessor;
 }
 
-namespace lapwing::cli {
+namespace lapwing::detail::cli {
 
 struct Request;
 enum class Exit : std::uint8_t;
@@ -52,4 +52,4 @@ struct Environment {
   HostResult<Request> (*parse_words)(const std::string& line);
 };
 
-}  // namespace lapwing::cli
+}  // namespace lapwing::detail::cli

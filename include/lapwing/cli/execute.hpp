@@ -9,20 +9,20 @@
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/run.hpp"
 
-namespace lapwing::cli {
+namespace lapwing::detail::cli {
 
 inline Exit execute(const Request& request, const Environment& environment) {
   Exit exit = Exit::done;
-  const HostResult<> result = detail::guarded([&] {
+  const HostResult<> result = guarded([&] {
     switch (request.command) {
-      case Command::run: return detail::run_command(request, environment);
-      case Command::inspect: return detail::inspect_command(request, environment);
-      case Command::convert: return detail::convert_command(request, environment);
-      case Command::export_code: exit = detail::export_command(request, environment); return;
+      case Command::run: return run_command(request, environment);
+      case Command::inspect: return inspect_command(request, environment);
+      case Command::convert: return convert_command(request, environment);
+      case Command::export_code: exit = export_command(request, environment); return;
       default: exit = environment.analyze(request, environment);
     }
   });
-  return result ? exit : detail::report_problems(result.error());
+  return result ? exit : report_problems(result.error());
 }
 
-}  // namespace lapwing::cli
+}  // namespace lapwing::detail::cli

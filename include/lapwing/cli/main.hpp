@@ -45,7 +45,7 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
 // A part that is left out here would be a null pointer in some command.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
-  const Environment environment{
+  const detail::cli::Environment environment{
       .read_model = read_model,
       .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
                          const ReadOptions& options) { return read_model(bytes, name, options); },
@@ -55,15 +55,17 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
       .decode_image = decode_image,
       .preprocess = [](Preprocessor& steps, const Frame& frame, AnyView input) { return steps.run(frame, input); },
       .encode_png = encode_png,
-      .export_model = export_model,
+      .export_model = detail::export_model,
       .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
       .builtin = {},
       .operators = operators,
-      .analyze = analyze,
-      .parse_words = parse_words};
+      .analyze = detail::cli::analyze,
+      .parse_words = detail::cli::parse_words};
 #pragma GCC diagnostic pop
-  return detail::run_program(count, arguments,
-                             {parse_command_line, execute, detail::parse_options, detail::replaced_tools}, environment);
+  return detail::run_program(
+      count, arguments,
+      {detail::cli::parse_command_line, detail::cli::execute, detail::parse_options, detail::replaced_tools},
+      environment);
 }
 
 }  // namespace cli

@@ -11,7 +11,7 @@
 #include "lapwing/core/arithmetic.hpp"
 #include "lapwing/formats/tosa/options.hpp"
 
-namespace lapwing::cli {
+namespace lapwing::detail::cli {
 
 enum class Exit : std::uint8_t {
   done = 0,
@@ -28,7 +28,7 @@ struct ModelRequest {
   std::string path;
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
   std::string init_net;
-  detail::tosa::Options tosa;
+  tosa::Options tosa;
   std::string backend = "simd";
   std::string isa;
   Index threads = 1;
@@ -191,4 +191,4 @@ struct Request {
   bool quiet = false;
 };
 
-}  // namespace lapwing::cli
+}  // namespace lapwing::detail::cli

@@ -9,8 +9,8 @@
 #include "lapwing/codegen/header.hpp"
 #include "lapwing/codegen/options.hpp"
 
-namespace lapwing {
-namespace detail::codegen {
+namespace lapwing::detail {
+namespace codegen {
 
 inline bool is_made_of(std::string_view text, std::string_view punctuation) {
   return std::ranges::all_of(text, [&](char letter) {
@@ -44,13 +44,13 @@ inline void check_options(const ExportOptions& options) {
           "code for the host needs the C++ runtime; for a C interface, use the generic target");
 }
 
-}  // namespace detail::codegen
+}  // namespace codegen
 
 /// Lists all the nodes that cannot be exported, each with a remedy.
 inline HostResult<ExportedCode> export_model(const Graph& graph, const ExportOptions& options) {
-  using namespace detail::codegen;
-  if (const HostResult<> checked = detail::guarded([&] { check_options(options); }); !checked) return checked.error();
-  return detail::guarded(
+  using namespace codegen;
+  if (const HostResult<> checked = guarded([&] { check_options(options); }); !checked) return checked.error();
+  return guarded(
       [&] {
         const Lowering model{graph, options};
         ExportedCode code = HeaderWriter{graph, model, options}.write();
@@ -63,4 +63,4 @@ inline HostResult<ExportedCode> export_model(const Graph& graph, const ExportOpt
       graph.name);
 }
 
-}  // namespace lapwing
+}  // namespace lapwing::detail

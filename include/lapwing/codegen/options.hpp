@@ -7,7 +7,7 @@
 
 #include "lapwing/session/session.hpp"
 
-namespace lapwing {
+namespace lapwing::detail {
 
 struct ExportOptions {
   /// "generic", a core such as "cortex-m4" or "rv32", or "host".
@@ -35,4 +35,4 @@ struct ExportedCode {
   Index largest_weights_bytes = 0;
 };
 
-}  // namespace lapwing
+}  // namespace lapwing::detail

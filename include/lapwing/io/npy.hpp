@@ -211,20 +211,20 @@ inline std::string npy_header(std::string_view type, const Shape& shape) {
   return std::string{npy_magic}.append(version_and_length, 4) + text;
 }
 
-}  // namespace detail
-
 /// What precedes a tensor's bytes in its file. Requires that they are not strings.
 inline std::string npy_header(const TensorSpec& spec) {
-  const std::string order(1, element_bytes(spec.type) == 1 ? '|' : detail::native_order);
-  const auto* found = std::ranges::find(detail::npy_types, spec.type, &detail::NpyType::type);
-  detail::require(found != std::end(detail::npy_types), "the npy header of strings depends on their lengths");
-  return detail::npy_header(detail::join(order, found->code), spec.shape);
+  const std::string order(1, element_bytes(spec.type) == 1 ? '|' : native_order);
+  const auto* found = std::ranges::find(npy_types, spec.type, &NpyType::type);
+  require(found != std::end(npy_types), "the npy header of strings depends on their lengths");
+  return npy_header(join(order, found->code), spec.shape);
 }
+
+}  // namespace detail
 
 /// With the tensor's own type and shape; the format has no place for quantisation. Strings become NumPy's `bytes`.
 inline std::string encode_npy(AnyView tensor) {
   const auto strings = tensor.strings();
-  if (!strings) return npy_header(tensor.spec()).append(detail::as_text(tensor.bytes()));
+  if (!strings) return detail::npy_header(tensor.spec()).append(detail::as_text(tensor.bytes()));
   std::size_t width = 1;
   for (const std::string_view text : *strings) width = detail::larger(width, text.size());
   std::string file = detail::npy_header(detail::join("|S", width), tensor.spec().shape);

@@ -32,8 +32,6 @@ inline void write_parts(const std::filesystem::path& path, std::initializer_list
   if (problem != 0) fail_to_write({problem, std::generic_category()});
 }
 
-}  // namespace detail
-
 /// Files that belong together. Each is written under a temporary name beside its place, and `commit` renames them all;
 /// without it, nothing that was there changes. A device or a pipe cannot be replaced, and is written at once.
 class OutputFiles {
@@ -48,7 +46,7 @@ class OutputFiles {
   /// The file will hold `parts`, one after another.
   HostResult<> add(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
     const std::size_t before = staged_.size();
-    HostResult<> result = detail::guarded([&] { stage(path, parts); }, path.string());
+    HostResult<> result = guarded([&] { stage(path, parts); }, path.string());
     if (!result && staged_.size() > before) discard_last();
     return result;
   }
@@ -73,12 +71,12 @@ class OutputFiles {
     namespace fs = std::filesystem;
     std::error_code unknown;
     const fs::file_status status = fs::status(path, unknown);
-    if (fs::exists(status) && !fs::is_regular_file(status)) return detail::write_parts(path, parts);
+    if (fs::exists(status) && !fs::is_regular_file(status)) return write_parts(path, parts);
 
     const fs::path place = fs::weakly_canonical(fs::absolute(path));  // A link keeps pointing at the file.
-    for (const Staged& other : staged_) detail::require(other.place != place, "two outputs would be written to it");
-    staged_.push_back({place.parent_path() / detail::join(".lapwing-", std::random_device{}(), ".tmp"), place});
-    detail::write_parts(staged_.back().temporary, parts);
+    for (const Staged& other : staged_) require(other.place != place, "two outputs would be written to it");
+    staged_.push_back({place.parent_path() / join(".lapwing-", std::random_device{}(), ".tmp"), place});
+    write_parts(staged_.back().temporary, parts);
     if (fs::exists(status)) fs::permissions(staged_.back().temporary, status.permissions());
   }
 
@@ -91,9 +89,11 @@ class OutputFiles {
   std::vector<Staged> staged_;
 };
 
+}  // namespace detail
+
 /// Replaces the file with `parts`, or leaves it as it was.
 inline HostResult<> write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
-  OutputFiles files;
+  detail::OutputFiles files;
   const HostResult<> added = files.add(path, parts);
   return added ? files.commit() : added;
 }

@@ -59,24 +59,8 @@ inline Converted parse_text(std::string_view bytes, const TensorSpec& spec, Numb
   return result;
 }
 
-}  // namespace detail
-
-/// Exactly as many numbers as `spec` has elements, in C order; two for each complex one; or a string on each line.
-/// Commas, semicolons, tabs, spaces, brackets and line ends all separate, and headings and comments are skipped.
-inline HostResult<Converted> decode_text(std::span<const std::byte> bytes, const TensorSpec& spec,
-                                         Numbers values = Numbers::stored) {
-  return detail::guarded([&] { return detail::parse_text(detail::as_text(bytes), spec, values); });
-}
-
-inline HostResult<Converted> read_text(const std::filesystem::path& path, const TensorSpec& spec,
-                                       Numbers values = Numbers::stored) {
-  return detail::decode_file(
-      path, [&](std::span<const std::byte> bytes) { return detail::parse_text(detail::as_text(bytes), spec, values); });
-}
-
 /// The element at a flat offset, in the fewest digits that read back as it. A complex one is written as in `1-2j`.
 inline std::string value_text(AnyView tensor, Index offset) {
-  using namespace detail;
   switch (tensor.spec().type) {
     case ElementType::string: return std::string{tensor.strings().value()[to_size(offset)]};
     case ElementType::complex64: {
@@ -92,6 +76,21 @@ inline std::string value_text(AnyView tensor, Index offset) {
   }
 }
 
+}  // namespace detail
+
+/// Exactly as many numbers as `spec` has elements, in C order; two for each complex one; or a string on each line.
+/// Commas, semicolons, tabs, spaces, brackets and line ends all separate, and headings and comments are skipped.
+inline HostResult<Converted> decode_text(std::span<const std::byte> bytes, const TensorSpec& spec,
+                                         Numbers values = Numbers::stored) {
+  return detail::guarded([&] { return detail::parse_text(detail::as_text(bytes), spec, values); });
+}
+
+inline HostResult<Converted> read_text(const std::filesystem::path& path, const TensorSpec& spec,
+                                       Numbers values = Numbers::stored) {
+  return detail::decode_file(
+      path, [&](std::span<const std::byte> bytes) { return detail::parse_text(detail::as_text(bytes), spec, values); });
+}
+
 /// A line for each run of the last axis, or for each string. Complex elements take two columns.
 inline std::string encode_text(AnyView tensor, char separator = ' ') {
   const TensorSpec parts = detail::real_parts(tensor.spec());
@@ -99,7 +98,7 @@ inline std::string encode_text(AnyView tensor, char separator = ' ') {
   const Index columns = parts.type == ElementType::string ? 1 : tensor.spec().shape.channels() * per_element;
   std::string text;
   for (Index offset = 0, count = parts.shape.count(); offset < count; ++offset) {
-    text += value_text({parts, tensor.bytes().data()}, offset);
+    text += detail::value_text({parts, tensor.bytes().data()}, offset);
     text += (offset + 1) % columns == 0 ? '\n' : separator;
   }
   return text;

@@ -10,7 +10,7 @@
 
 #include "lapwing/reports/owned_report.hpp"
 
-namespace lapwing {
+namespace lapwing::detail {
 
 /// The nodes of one operator. A chain, such as "Conv2d+Add", is a type of its own, since its time cannot be split.
 struct TypeTotal {
@@ -33,8 +33,6 @@ inline std::vector<TypeTotal> totals_by_type(std::span<const NodeTiming> nodes) 
   std::ranges::stable_sort(totals, [](const TypeTotal& a, const TypeTotal& b) { return a.median_ns > b.median_ns; });
   return totals;
 }
-
-namespace detail {
 
 inline double total_ns(std::span<const NodeTiming> nodes) {
   double total = 0;
@@ -59,5 +57,4 @@ inline std::string label_of(const OwnedReport& report) {
   return report.model.name.empty() ? "unnamed" : std::string{report.model.name};
 }
 
-}  // namespace detail
-}  // namespace lapwing
+}  // namespace lapwing::detail

@@ -35,6 +35,8 @@ class TickCounter {
   int bits_;
 };
 
+namespace detail {
+
 /// The ticks from one reading of `clock` to a later one.
 template <TickClock Clock, std::unsigned_integral Reading>
 constexpr std::uint64_t ticks_between(Clock& clock, Reading start, Reading end) {
@@ -49,8 +51,6 @@ template <TickClock Clock>
 constexpr double to_nanoseconds(Clock& clock, std::uint64_t ticks) {
   return static_cast<double>(ticks) * (1e9 / static_cast<double>(clock.ticks_per_second()));
 }
-
-namespace detail {
 
 /// The shortest interval that `clock` tells apart, which is its resolution or the cost of reading it; 0 if it stands
 /// still.

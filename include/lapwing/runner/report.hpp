@@ -99,6 +99,8 @@ struct Report {
   Warnings warnings = {};
 };
 
+namespace detail {
+
 template <class B>
 concept NamedBackend = requires(const B& backend) {
   { backend.name() } -> std::convertible_to<const char*>;
@@ -106,8 +108,10 @@ concept NamedBackend = requires(const B& backend) {
   { backend.threads() } -> std::convertible_to<Index>;
 };
 
+}  // namespace detail
+
 /// For `report.backend = describe(backend, name_of(rounding))`.
-template <NamedBackend Backend>
+template <detail::NamedBackend Backend>
 constexpr BackendInfo describe(const Backend& backend, std::string_view rounding = {}) {
   return {backend.name(), backend.isa(), backend.threads(), rounding};
 }

@@ -103,7 +103,7 @@ class Runner {
   double time(Work&& work) {
     const auto start = clock_.now();
     detail::call_once(work);
-    return to_nanoseconds(clock_, ticks_between(clock_, start, clock_.now()));
+    return detail::to_nanoseconds(clock_, detail::ticks_between(clock_, start, clock_.now()));
   }
 
   /// Fails if the clock stands still, if the options make no sense, or if `work` returns a failed `Result`.
@@ -113,7 +113,7 @@ class Runner {
     return run(work, samples);
   }
 
-  /// With room for samples that the caller owns. `SampleSet` tells what happens when there are more.
+  /// With room for samples that the caller owns. When there are more, it keeps some from all over the run.
   template <std::invocable Work>
   Result<Report> run(Work&& work, std::span<double> buffer) {
     if (buffer.size() < 2) return Error{ErrorKind::limit, "the sample buffer is too small", 2 * sizeof(double)};
@@ -123,14 +123,14 @@ class Runner {
       return Error{ErrorKind::invalid, "a count or time in the options is negative"};
     }
     const std::uint64_t step = detail::clock_step(clock_);
-    state_ = {.step_ns = to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
+    state_ = {.step_ns = detail::to_nanoseconds(clock_, detail::larger<std::uint64_t>(step, 1))};
 
     Report report{.machine = {detail::architecture_name, detail::compiler_name, detail::build_name}};
     report.timing.first_ns = measure(work, Phase::first, 1);
     if (step == 0 && report.timing.first_ns == 0) return stuck_clock;
     report.timing.warmup = warm_up(work);
     report.timing.batch = steady_batch();
-    SampleSet samples{buffer};
+    detail::SampleSet samples{buffer};
     if (state_.failure.reason == nullptr) report.timing.iterations = iterate(work, report.timing.batch, samples);
     if (state_.failure.reason != nullptr) return state_.failure;
     finish(report, samples.summarize());
@@ -167,10 +167,11 @@ class Runner {
     const auto end = clock_.now();
 
     if (!succeeded) state_.failure = {ErrorKind::invalid, "the timed call failed"};
-    const double total_ns = to_nanoseconds(clock_, ticks_between(clock_, start, end));
+    const double total_ns = detail::to_nanoseconds(clock_, detail::ticks_between(clock_, start, end));
     const double bound_ns = detail::larger(total_ns, state_.step_ns) / static_cast<double>(calls);
     state_.fastest_ns = phase == Phase::first ? bound_ns : detail::smaller(state_.fastest_ns, bound_ns);
-    state_.elapsed_ns += total_ns + to_nanoseconds(clock_, ticks_between(clock_, state_.last_reading, start));
+    state_.elapsed_ns +=
+        total_ns + detail::to_nanoseconds(clock_, detail::ticks_between(clock_, state_.last_reading, start));
     state_.last_reading = end;
 
     const Sample sample{phase, calls, total_ns / static_cast<double>(calls)};
@@ -211,7 +212,7 @@ class Runner {
 
   /// Takes at least one sample, and returns the number of calls.
   template <std::invocable Work>
-  std::int64_t iterate(Work& work, std::int64_t batch, SampleSet& samples) {
+  std::int64_t iterate(Work& work, std::int64_t batch, detail::SampleSet& samples) {
     constexpr int suspicious_zeros = 256;
     state_.elapsed_ns = 0;
     state_.last_reading = clock_.now();
@@ -232,7 +233,7 @@ class Runner {
     }
   }
 
-  bool is_long_enough(std::int64_t taken, const SampleSet& samples) {
+  bool is_long_enough(std::int64_t taken, const detail::SampleSet& samples) {
     const double seconds = state_.elapsed_ns / 1e9;
     if (seconds < options_.min_seconds) return false;
     if (seconds >= options_.max_seconds) return true;
@@ -242,7 +243,7 @@ class Runner {
     return options_.precision == 0 || samples.is_precise(options_.precision);
   }
 
-  void finish(Report& report, const Statistics& steady) {
+  void finish(Report& report, const detail::Statistics& steady) {
     detail::set_statistics(report, steady);
     Timing& timing = report.timing;
     const bool resolved = steady.median * static_cast<double>(timing.batch) >= 10 * state_.step_ns;

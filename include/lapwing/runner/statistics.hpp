@@ -7,7 +7,7 @@
 
 #include "lapwing/core/arithmetic.hpp"
 
-namespace lapwing {
+namespace lapwing::detail {
 
 /// Whether a median can be trusted, and if not, the first reason found.
 enum class Stability : std::uint8_t {
@@ -32,8 +32,6 @@ struct Statistics {
   double median_high = 0;
   Stability stability = Stability::few_samples;
 };
-
-namespace detail {
 
 /// Newton's method, since `std::sqrt` would bring libm and `errno` into firmware.
 constexpr double square_root(double value) {
@@ -79,8 +77,6 @@ constexpr bool has_two_peaks(std::span<const double> sorted) {
   return gap > stability_tolerance * quantile(sorted, 0.5) && gap > (sorted[last] - sorted[tail]) / 2;
 }
 
-}  // namespace detail
-
 /// Gathers any number of samples in a buffer of at least 2 elements, which the caller owns.
 ///
 /// When the buffer is full, one of each two neighbours is dropped, and from then on half as many are kept. Which one
@@ -90,8 +86,8 @@ class SampleSet {
   explicit SampleSet(std::span<double> buffer) : buffer_(buffer.first(buffer.size() / 2 * 2)) {}
 
   void add(double sample) {
-    lowest_ = count_ == 0 ? sample : detail::smaller(lowest_, sample);
-    highest_ = count_ == 0 ? sample : detail::larger(highest_, sample);
+    lowest_ = count_ == 0 ? sample : smaller(lowest_, sample);
+    highest_ = count_ == 0 ? sample : larger(highest_, sample);
     const std::uint64_t place = count_++ & (stride_ - 1);
     const double offset = sample - mean_;
     mean_ += offset / static_cast<double>(count_);
@@ -122,7 +118,7 @@ class SampleSet {
       const double middle = (low + high) / 2;
       (2 * count_below(middle) > count ? high : low) = middle;
     }
-    const Index outside = detail::outside_median_interval(count);
+    const Index outside = outside_median_interval(count);
     return count >= 6 && count_below(high * (1 - precision)) <= outside &&
            count - count_below(low * (1 + precision)) <= outside;
   }
@@ -131,28 +127,28 @@ class SampleSet {
   Statistics summarize() {
     if (kept_ == 0) return {};
     const std::span<double> kept = buffer_.first(kept_);
-    const std::size_t third = detail::larger<std::size_t>(1, kept_ / 3);
-    const double early = detail::median_of(kept.first(third));
-    const double late = detail::median_of(kept.last(third));
-    const double median = detail::median_of(kept);
-    const std::size_t outside = detail::to_size(detail::outside_median_interval(static_cast<Index>(kept_)));
+    const std::size_t third = larger<std::size_t>(1, kept_ / 3);
+    const double early = median_of(kept.first(third));
+    const double late = median_of(kept.last(third));
+    const double median = median_of(kept);
+    const std::size_t outside = to_size(outside_median_interval(static_cast<Index>(kept_)));
     const double low = kept[outside];
     const double high = kept[kept_ - 1 - outside];
 
-    const double tolerance = detail::stability_tolerance * median;
-    const Stability stability = kept_ < 6                                                ? Stability::few_samples
-                                : detail::larger(early - late, late - early) > tolerance ? Stability::drifting
-                                : detail::has_two_peaks(kept)                            ? Stability::two_peaks
-                                : high - low > tolerance                                 ? Stability::wide_interval
-                                                                                         : Stability::stable;
+    const double tolerance = stability_tolerance * median;
+    const Stability stability = kept_ < 6                                        ? Stability::few_samples
+                                : larger(early - late, late - early) > tolerance ? Stability::drifting
+                                : has_two_peaks(kept)                            ? Stability::two_peaks
+                                : high - low > tolerance                         ? Stability::wide_interval
+                                                                                 : Stability::stable;
     return {.samples = static_cast<Index>(kept_),
             .lowest = lowest_,
             .median = median,
             .mean = mean_,
-            .p90 = detail::quantile(kept, 0.9),
-            .p99 = detail::quantile(kept, 0.99),
+            .p90 = quantile(kept, 0.9),
+            .p99 = quantile(kept, 0.99),
             .highest = highest_,
-            .deviation = count_ > 1 ? detail::square_root(squares_ / static_cast<double>(count_ - 1)) : 0,
+            .deviation = count_ > 1 ? square_root(squares_ / static_cast<double>(count_ - 1)) : 0,
             .median_low = low,
             .median_high = high,
             .stability = stability};
@@ -184,4 +180,4 @@ class SampleSet {
   double squares_ = 0;  // Welford's sum of squared distances from the mean.
 };
 
-}  // namespace lapwing
+}  // namespace lapwing::detail

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
-namespace lapwing {
+namespace lapwing::detail {
 namespace cli {
 struct Environment;
 }
-
-namespace detail {
 
 struct Flag;
 class Flags;
@@ -30,5 +28,4 @@ struct Tool {
   int (*run)(const Invocation&);  ///< Prints its own errors, and throws nothing.
 };
 
-}  // namespace detail
-}  // namespace lapwing
+}  // namespace lapwing::detail
