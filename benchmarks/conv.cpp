@@ -10,6 +10,9 @@ using namespace lapwing;
 struct Row {
   const char* name;
   Index size, taps, stride, dilation, inputs, outputs;
+
+  constexpr Shape input() const { return {1, size, size, inputs}; }
+  constexpr Shape weights() const { return {outputs, taps, taps, inputs}; }
 };
 
 constexpr Row rows[] = {
@@ -20,17 +23,10 @@ constexpr Row rows[] = {
     {"to_rgb", 128, 3, 1, 1, 32, 3},
 };
 
-template <std::size_t I>
-struct Describe {
-  static constexpr Row row = rows[I];
-  static constexpr const char* name = row.name;
-  static constexpr Index output_channels = row.outputs;
-  template <Numeric T>
-  using Input = Tensor<T, 1, row.size, row.size, row.inputs>;
-  template <Numeric T>
-  using Weights = Tensor<T, row.outputs, row.taps, row.taps, row.inputs>;
-
+struct Layers {
+  template <std::size_t I>
   static auto make(const StaticBackend auto& backend, const auto&... values) {
+    constexpr Row row = rows[I];
     return Conv2d{backend, stride<row.stride> | dilation<row.dilation> | same_padding | tuned_for<row.size>, values...,
                   relu};
   }
@@ -38,4 +34,4 @@ struct Describe {
 
 }  // namespace
 
-std::vector<bench::Case> bench::cases() { return layer_cases<Describe, std::size(rows)>(); }
+std::vector<bench::Case> bench::cases() { return layer_cases<rows, Layers>(); }

@@ -10,23 +10,19 @@ using namespace lapwing;
 struct Row {
   const char* name;
   Index height, width, taps, stride, padding, adjustment, inputs, outputs;
+
+  constexpr Shape input() const { return {1, height, width, inputs}; }
+  constexpr Shape weights() const { return {outputs, taps, taps, inputs}; }
 };
 
 constexpr Row rows[] = {
 #include "deconv_layers.inc"
 };
 
-template <std::size_t I>
-struct Describe {
-  static constexpr Row row = rows[I];
-  static constexpr const char* name = row.name;
-  static constexpr Index output_channels = row.outputs;
-  template <Numeric T>
-  using Input = Tensor<T, 1, row.height, row.width, row.inputs>;
-  template <Numeric T>
-  using Weights = Tensor<T, row.outputs, row.taps, row.taps, row.inputs>;
-
+struct Layers {
+  template <std::size_t I>
   static auto make(const StaticBackend auto& backend, const auto&... values) {
+    constexpr Row row = rows[I];
     constexpr Index before = row.padding / 2;
     constexpr Index after = row.padding - before;
     return Deconv2d{backend,
@@ -38,4 +34,4 @@ struct Describe {
 
 }  // namespace
 
-std::vector<bench::Case> bench::cases() { return layer_cases<Describe, std::size(rows)>(); }
+std::vector<bench::Case> bench::cases() { return layer_cases<rows, Layers>(); }

@@ -9,7 +9,10 @@ using namespace lapwing;
 
 struct Row {
   const char* name;
-  Index size, taps, stride, dilation, channels;
+  Index size, taps, stride, dilation, outputs;
+
+  constexpr Shape input() const { return {1, size, size, outputs}; }
+  constexpr Shape weights() const { return {1, taps, taps, outputs}; }
 };
 
 constexpr Row rows[] = {
@@ -18,21 +21,14 @@ constexpr Row rows[] = {
     {"5x5_down", 56, 5, 2, 1, 72}, {"7x7_28", 28, 7, 1, 1, 192},
 };
 
-template <std::size_t I>
-struct Describe {
-  static constexpr Row row = rows[I];
-  static constexpr const char* name = row.name;
-  static constexpr Index output_channels = row.channels;
-  template <Numeric T>
-  using Input = Tensor<T, 1, row.size, row.size, row.channels>;
-  template <Numeric T>
-  using Weights = Tensor<T, 1, row.taps, row.taps, row.channels>;
-
+struct Layers {
+  template <std::size_t I>
   static auto make(const StaticBackend auto& backend, const auto&... values) {
+    constexpr Row row = rows[I];
     return DepthwiseConv2d{backend, stride<row.stride> | dilation<row.dilation> | same_padding, values..., relu6};
   }
 };
 
 }  // namespace
 
-std::vector<bench::Case> bench::cases() { return layer_cases<Describe, std::size(rows)>(); }
+std::vector<bench::Case> bench::cases() { return layer_cases<rows, Layers>(); }

@@ -12,6 +12,9 @@ using namespace lapwing;
 struct Row {
   const char* name;
   Index vectors, inputs, outputs;
+
+  constexpr Shape input() const { return {vectors, inputs}; }
+  constexpr Shape weights() const { return {outputs, inputs}; }
 };
 
 constexpr Row rows[] = {
@@ -20,17 +23,10 @@ constexpr Row rows[] = {
     {"1024x256x2", 1024, 256, 2},   {"1024x1024x1024", 1024, 1024, 1024},
 };
 
-template <std::size_t I>
-struct Describe {
-  static constexpr Row row = rows[I];
-  static constexpr const char* name = row.name;
-  static constexpr Index output_channels = row.outputs;
-  template <Numeric T>
-  using Input = Tensor<T, row.vectors, row.inputs>;
-  template <Numeric T>
-  using Weights = Tensor<T, row.outputs, row.inputs>;
-
+struct Layers {
+  template <std::size_t I>
   static auto make(const StaticBackend auto& backend, const auto&... values) {
+    constexpr Row row = rows[I];
     return FullyConnected{backend, tuned_for<row.vectors>, values...};
   }
 };
@@ -61,7 +57,7 @@ bench::Case eigen_alone(const Row& row) {
 }  // namespace
 
 std::vector<bench::Case> bench::cases() {
-  std::vector<Case> all = layer_cases<Describe, std::size(rows)>();
+  std::vector<Case> all = layer_cases<rows, Layers>();
   for (const Row& row : rows) {
     all.insert(std::ranges::find(all, std::string{row.name} + "/qu8/scalar", &Case::name), eigen_alone(row));
   }

@@ -1,5 +1,5 @@
 #pragma once
-// Turns a description of a typed layer into a case for each element type and backend.
+// Turns each row of a suite into a case for each element type and backend.
 
 #include <memory>
 #include <random>
@@ -16,14 +16,34 @@
 
 namespace bench {
 
-/// `Input` and `Weights` are tensor templates of the element type, and `make` builds the layer.
-template <class D>
-concept LayerDescription = requires {
-  typename D::template Input<float>;
-  typename D::template Weights<float>;
-  { D::name } -> std::convertible_to<std::string>;
-  { D::output_channels } -> std::convertible_to<Index>;
+template <class R>
+concept LayerRow = requires(const R& row) {
+  { row.name } -> std::convertible_to<std::string>;
+  { row.outputs } -> std::convertible_to<Index>;
+  { row.input() } -> std::same_as<lapwing::Shape>;
+  { row.weights() } -> std::same_as<lapwing::Shape>;
 };
+
+/// Row `I` of a suite, as types. `Layers::make<I>(backend, weights, bias, requantization)` builds its layer.
+template <const auto& Rows, class Layers, std::size_t I>
+struct Description {
+  static constexpr LayerRow auto row = Rows[I];
+
+  template <lapwing::Numeric T, std::size_t... Axes>
+  static lapwing::Tensor<T, row.input()[Axes]...> input(std::index_sequence<Axes...>);
+  template <lapwing::Numeric T, std::size_t... Axes>
+  static lapwing::Tensor<T, row.weights()[Axes]...> weights(std::index_sequence<Axes...>);
+
+  template <lapwing::Numeric T>
+  using Input = decltype(input<T>(std::make_index_sequence<row.input().rank()>{}));
+  template <lapwing::Numeric T>
+  using Weights = decltype(weights<T>(std::make_index_sequence<row.weights().rank()>{}));
+
+  static auto make(const auto&... arguments) { return Layers::template make<I>(arguments...); }
+};
+
+template <class D>
+concept LayerDescription = LayerRow<decltype(D::row)>;
 
 template <lapwing::Numeric T>
 constexpr const char* type_name = std::same_as<T, float>          ? "f32"
@@ -55,7 +75,7 @@ struct LayerBench {
 
   static auto make_layer(const B& backend) {
     const auto weights = random_tensor<Weights>();
-    const lapwing::Tensor<lapwing::Accumulator<T>, D::output_channels> bias;
+    const lapwing::Tensor<lapwing::Accumulator<T>, D::row.outputs> bias;
     return D::make(backend, weights, bias,
                    lapwing::Requantization{weights.quantization(), {0.1F, weights.quantization().zero_point}});
   }
@@ -92,7 +112,7 @@ Case layer_case(const char* backend) {
   using Bench = LayerBench<D, T, B>;
   using Layer = typename Bench::Layer;
   constexpr lapwing::Shape input = Bench::Input::shape();
-  return {.name = std::string{D::name} + "/" + type_name<T> + "/" + backend,
+  return {.name = std::string{D::row.name} + "/" + type_name<T> + "/" + backend,
           .kernel = Layer::kernel(),
           .quantized = lapwing::Quantized<T>,
           .threaded = lapwing::Executor<B>,
@@ -115,14 +135,13 @@ void add_on_every_backend(std::vector<Case>& cases) {
    ...);
 }
 
-/// The cases of `Describe<0>` to `Describe<Count - 1>`.
-template <template <std::size_t> class Describe, std::size_t Count>
+template <const auto& Rows, class Layers>
 std::vector<Case> layer_cases() {
   std::vector<Case> cases;
   [&]<std::size_t... I>(std::index_sequence<I...>) {
-    (add_on_every_backend<Describe<I>, float, lapwing::qu8, lapwing::qi8>(cases), ...);
+    (add_on_every_backend<Description<Rows, Layers, I>, float, lapwing::qu8, lapwing::qi8>(cases), ...);
   }
-  (std::make_index_sequence<Count>{});
+  (std::make_index_sequence<std::size(Rows)>{});
   return cases;
 }
 
