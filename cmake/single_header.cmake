@@ -1,6 +1,6 @@
 # Joins the bare-metal layers into include/lapwing_single.hpp:   cmake -P cmake/single_header.cmake
-# With -DCHECK=ON before -P, it only fails if that file is out of date. With -DAS_STRING=FILE, it writes the
-# text as a source file of the program.
+# With -DCHECK=ON before -P, it only fails if that file is out of date. With -DAS_STRING=FILE, it writes a
+# source file of the program, with that text and with another that has the vector backend too, for `--target host`.
 #
 # Each header becomes a section with a guard, inside a namespace that is named for a hash of them all. `lapwing export`
 # copies the sections that a model uses, so files of one release share their code, and those of two never clash.
@@ -16,16 +16,34 @@ list(APPEND roots lapwing/backends/cortex_m.hpp)
 set(allowed algorithm array bit climits cmath concepts cstddef cstdint cstring exception initializer_list limits new
             numeric optional span string_view tuple type_traits utility)
 
-# Appends a header to the global property `body`, once, after the headers that it includes.
+# Sets `text` to a header without its `#pragma once`, and `lines` to its includes.
+function(read_header header)
+  file(READ "${include_dir}/${header}" text)
+  string(REPLACE "\r" "" text "${text}")
+  string(REPLACE "#pragma once\n" "" text "${text}")
+  string(REGEX MATCHALL "#include [<\"][^>\"]+[>\"]" lines "${text}")
+  set(text "${text}" PARENT_SCOPE)
+  set(lines "${lines}" PARENT_SCOPE)
+endfunction()
+
+# Appends a section to the global property `body`.
+function(add_section header uses text)
+  string(REGEX REPLACE "\n\n\n+" "\n\n" text "${text}")
+  string(MAKE_C_IDENTIFIER "@version@/${header}" guard)
+  string(REPLACE "_version_" "@version@" guard ${guard})
+  string(CONCAT section "\n// ==== ${header} ====\n// Uses:${uses}\n#ifndef ${guard}\n#define ${guard}\n"
+                        "namespace @version@ {\n${text}}\n#endif\n")
+  set_property(GLOBAL APPEND_STRING PROPERTY body "${section}")
+endfunction()
+
+# Adds a header, once, after the headers that it includes.
 function(take header)
   get_property(taken GLOBAL PROPERTY taken)
   if(header IN_LIST taken)
     return()
   endif()
   set_property(GLOBAL APPEND PROPERTY taken ${header})
-  file(READ "${include_dir}/${header}" text)
-  string(REPLACE "\r" "" text "${text}")
-  string(REGEX MATCHALL "#include [<\"][^>\"]+[>\"]" lines "${text}")
+  read_header(${header})
   set(uses "")
   foreach(line IN LISTS lines)
     string(REGEX REPLACE "#include .(.+)." "\\1" name "${line}")
@@ -39,27 +57,56 @@ function(take header)
     endif()
     string(REPLACE "${line}\n" "" text "${text}")
   endforeach()
-  string(REPLACE "#pragma once\n" "" text "${text}")
-  string(REGEX REPLACE "\n\n\n+" "\n\n" text "${text}")
-  string(MAKE_C_IDENTIFIER "@version@/${header}" guard)
-  string(REPLACE "_version_" "@version@" guard ${guard})
-  string(CONCAT section "\n// ==== ${header} ====\n// Uses:${uses}\n#ifndef ${guard}\n#define ${guard}\n"
-                        "namespace @version@ {\n${text}}\n#endif\n")
-  set_property(GLOBAL APPEND_STRING PROPERTY body "${section}")
+  add_section(${header} "${uses}" "${text}")
 endfunction()
 
-foreach(header IN LISTS roots)
-  take(${header})
-endforeach()
+# Sets `out` to a header of the vector backend. Its includes of the kernels and of xsimd stand under conditions, so
+# they are resolved where they are. The bare-metal headers that it uses go into the global property `vector_uses`.
+function(resolve_in_place out header)
+  set_property(GLOBAL APPEND PROPERTY taken ${header})
+  read_header(${header})
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "#include .(.+)." "\\1" name "${line}")
+    get_property(taken GLOBAL PROPERTY taken)
+    set(resolved "")
+    if(name MATCHES "^lapwing/kernels/simd/")
+      if(NOT name IN_LIST taken)
+        resolve_in_place(resolved ${name})
+      endif()
+    elseif(name MATCHES "^lapwing/")
+      take(${name})
+      set_property(GLOBAL APPEND PROPERTY vector_uses " ${name}")
+    elseif(name IN_LIST allowed)
+      set_property(GLOBAL APPEND PROPERTY standard "${line}\n")
+    else()
+      set(resolved "}\n@include@ <${name}>\nnamespace @version@ {\n")
+    endif()
+    string(REPLACE "${line}\n" "${resolved}" text "${text}")
+  endforeach()
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
 
-get_property(standard GLOBAL PROPERTY standard)
-get_property(body GLOBAL PROPERTY body)
-list(REMOVE_DUPLICATES standard)
-list(SORT standard)
-list(JOIN standard "" standard)
-string(SHA256 hash "${body}")
-string(SUBSTRING ${hash} 0 8 hash)
-set(single "// Lapwing in one file, for firmware: typed tensors and operators, the scalar and Cortex-M backends, and the runner.
+# Adds the vector backend as one section, with macros that are this release's own.
+function(take_vector_backend)
+  resolve_in_place(text lapwing/backends/simd.hpp)
+  string(REPLACE "@include@" "#include" text "${text}")
+  string(REPLACE "LAPWING_" "@version@_" text "${text}")
+  get_property(uses GLOBAL PROPERTY vector_uses)
+  list(REMOVE_DUPLICATES uses)
+  list(JOIN uses "" uses)
+  add_section(lapwing/backends/simd.hpp "${uses}" "${text}")
+endfunction()
+
+# Sets `out` to one file of all sections so far.
+function(join_sections out)
+  get_property(standard GLOBAL PROPERTY standard)
+  get_property(body GLOBAL PROPERTY body)
+  list(REMOVE_DUPLICATES standard)
+  list(SORT standard)
+  list(JOIN standard "" standard)
+  string(SHA256 hash "${body}")
+  string(SUBSTRING ${hash} 0 8 hash)
+  set(text "// Lapwing in one file, for firmware: typed tensors and operators, the scalar and Cortex-M backends, and the runner.
 // It needs C++20, and no heap, exceptions or RTTI. Use it instead of the lapwing/ headers, not beside them.
 // Generated from those by cmake/single_header.cmake.
 // SPDX-License-Identifier: Apache-2.0
@@ -70,7 +117,14 @@ namespace lapwing {
 using namespace ::@version@::lapwing;
 }
 ")
-string(REPLACE "@version@" lapwing_${hash} single "${single}")
+  string(REPLACE "@version@" lapwing_${hash} text "${text}")
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+foreach(header IN LISTS roots)
+  take(${header})
+endforeach()
+join_sections(single)
 
 if(CHECK)
   file(READ "${include_dir}/lapwing_single.hpp" committed)
@@ -79,8 +133,11 @@ if(CHECK)
     message(FATAL_ERROR "include/lapwing_single.hpp is out of date; run: cmake -P cmake/single_header.cmake")
   endif()
 elseif(AS_STRING)
+  take_vector_backend()
+  join_sections(host)
   file(WRITE "${AS_STRING}" "#include <string_view>\nnamespace program {\n"
-                            "std::string_view drop_in() { return R\"drop_in(${single})drop_in\"; }\n}\n")
+                            "std::string_view drop_in() { return R\"drop_in(${single})drop_in\"; }\n"
+                            "std::string_view host_drop_in() { return R\"drop_in(${host})drop_in\"; }\n}\n")
 else()
   file(WRITE "${include_dir}/lapwing_single.hpp" "${single}")
 endif()

@@ -6,4 +6,5 @@
 void program::add_exporter(lapwing::detail::cli::Environment& environment) {
   environment.export_model = lapwing::detail::export_model;
   environment.drop_in = drop_in();
+  environment.host_drop_in = host_drop_in();
 }

@@ -15,7 +15,8 @@ void add_analysis(lapwing::detail::cli::Environment& environment);
 void add_parsers(lapwing::detail::ProgramParts& parts, lapwing::detail::cli::Environment& environment);
 void add_tools(lapwing::detail::ProgramParts& parts);
 
-/// The text of lapwing_single.hpp, in a unit that the build writes.
+/// The text of lapwing_single.hpp, and the same with the vector backend, in a unit that the build writes.
 std::string_view drop_in();
+std::string_view host_drop_in();
 
 }  // namespace program

@@ -81,7 +81,9 @@ TEST_CASE("random networks compute in their planned arenas what a session does")
 }
 
 TEST_CASE("code for the host runs on the vector kernels") {
-  CHECK(contains(check_random_networks(2, {"host"}, LAPWING_INCLUDES), "#include <lapwing/backends/simd.hpp>"));
+  const std::string code = check_random_networks(2, {"host"}, LAPWING_INCLUDES);
+  CHECK(contains(code, "#include <xsimd/xsimd.hpp>"));
+  for (const char* installed : {"#include <lapwing", "#include \"lapwing"}) CHECK_FALSE(contains(code, installed));
 }
 
 TEST_CASE("a header compiles alone without a warning, whatever the model's names") {

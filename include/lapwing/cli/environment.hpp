@@ -44,6 +44,7 @@ struct Environment {
   HostResult<std::string> (*encode_png)(const Image&);
   HostResult<ExportedCode> (*export_model)(const Graph&, const ExportOptions&);
   std::string_view drop_in;
+  std::string_view host_drop_in;  ///< With the vector backend too. It is empty unless the build has made it.
   BuiltinFiles builtin;
   std::span<const CustomOperator> operators;  ///< Given to every session.
   /// Carries out the commands that measure and judge.

@@ -39,6 +39,9 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
               !(wanted.c_api && std::filesystem::equivalent(source, request.model.path, absent)),
           request.model.path, ": the export would replace the model itself");
 
+  const bool is_host = wanted.target == "host";
+  require(!is_host || !environment.host_drop_in.empty(), "only the lapwing program itself exports for the host");
+
   OpenModel model{request.model, environment};
   ExportOptions options{.target = wanted.target,
                         .name_space = wanted.name_space,
@@ -46,7 +49,7 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
                         .overwrite_input = wanted.overwrite_input,
                         .c_header = wanted.c_api ? header.filename().string() : "",
                         .session = model.options(),
-                        .drop_in = environment.drop_in};
+                        .drop_in = is_host ? environment.host_drop_in : environment.drop_in};
   options.session.fuse = !wanted.no_fusion;
   for (const InputShape& shape : Inputs{request, model, environment}.shapes()) options.session.shapes.push_back(shape);
   const ExportedCode code = environment.export_model(model.graph(), options).value();
@@ -59,7 +62,7 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
   Notes{request.quiet}(model.name(), " for ", wanted.target, ", ",
                        name_of(options.session.rounding.value_or(model.graph().rounding)), " rounding: wrote ",
                        header.string(), wanted.c_api ? " and " + source.string() : "");
-  print_result(join("arena: ", code.arena_bytes, wanted.target == "host" ? " bytes and scratch" : " bytes",
+  print_result(join("arena: ", code.arena_bytes, is_host ? " bytes and scratch" : " bytes",
                     code.nodes > 0 ? ", at its peak in " : "", printable(code.arena_peak),
                     "\nweights: ", code.weights_bytes, " bytes\n"));
   return cli::Exit::done;

@@ -39,7 +39,8 @@ inline Result<Dispatch> program_simd(std::string_view isa) {
 namespace cli {
 
 /// Does what the `lapwing` program does, with `operators` in every session, and returns the exit code. It has no
-/// built-in model, and `export` reads lapwing_single.hpp from where these headers were when it was compiled.
+/// built-in model. Its `export` reads lapwing_single.hpp from where these headers were when it was compiled, and so has
+/// every target but the host.
 inline int main(int count, const char* const* arguments, const std::vector<CustomOperator>& operators = {}) {
   const auto drop_in = detail::read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
 // A part that is left out here would be a null pointer in some command.
@@ -57,6 +58,7 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
       .encode_png = encode_png,
       .export_model = detail::export_model,
       .drop_in = drop_in ? detail::as_text((*drop_in)->bytes()) : std::string_view{},
+      .host_drop_in = {},
       .builtin = {},
       .operators = operators,
       .analyze = detail::cli::analyze,

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lapwing/codegen/calls.hpp"
-#include "lapwing/codegen/library.hpp"
+#include "lapwing/codegen/drop_in.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -31,23 +31,17 @@ class HeaderWriter {
     // With the digests in it, two models in one namespace clash, where one would otherwise hide the other.
     const std::string guard =
         join("LAPWING_MODEL_", flattened(options_.name_space), "_", checksum_of(nodes_.data(), std::ssize(nodes_)));
-    std::string library;
-    std::string name_space = "lapwing";
-    if (host_) {
-      for (const std::string& header : headers_) library += join("#include <lapwing/", header, ">\n");
-    } else {
-      const DropIn drop_in{options_.drop_in};
-      library = drop_in.extract(headers_);
-      name_space = drop_in.name_space();
-    }
+    const DropIn drop_in{options_.drop_in};
+    const std::string name_space = drop_in.name_space();
     const std::string inner = join(name_space, "::detail::exported_", flattened(options_.name_space));
     ExportedCode code = totals_;
     code.arena_bytes = model_.arena.bytes;
     code.header =
-        join(summary(), "#ifndef ", guard, "\n#define ", guard, "\n\n", library, "\n// ==== The model ====\n",
-             "namespace ", inner, " {\n\n", "inline constexpr Target target = ", model_.target.backend,
-             "::target();\n\n// ---- Weights ----\n", arrays_, "\n// ---- Nodes ----\n", definitions_, "\n",
-             model_struct(), "\n}  // namespace ", inner, "\n\n", public_names(name_space, inner), "\n#endif\n");
+        join(summary(), "#ifndef ", guard, "\n#define ", guard, "\n\n", drop_in.extract(headers_),
+             "\n// ==== The model ====\n", "namespace ", inner, " {\n\n",
+             "inline constexpr Target target = ", model_.target.backend, "::target();\n\n// ---- Weights ----\n",
+             arrays_, "\n// ---- Nodes ----\n", definitions_, "\n", model_struct(), "\n}  // namespace ", inner, "\n\n",
+             public_names(name_space, inner), "\n#endif\n");
     return code;
   }
 
@@ -138,8 +132,9 @@ class HeaderWriter {
   }
 
   std::string summary() const {
-    std::string text = join("// ", short_name(file_name()), ", exported by Lapwing for ", model_.target.name, " with ",
-                            name_of(model_.rounding), " rounding. It needs C++20.\n//\n");
+    std::string text =
+        join("// ", short_name(file_name()), ", exported by Lapwing for ", model_.target.name, " with ",
+             name_of(model_.rounding), " rounding. It needs C++20", host_ ? " and xsimd" : "", ".\n//\n");
     const auto list = [&](const char* role, const std::vector<ValueId>& ids) {
       for (Index index = 0; const ValueId id : ids)
         text += join("//   ", role, "<", index++, ">()  ", to_string(spec(id)), "  ",

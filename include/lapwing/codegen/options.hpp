@@ -20,7 +20,8 @@ struct ExportOptions {
   std::string c_header = {};
   /// Of these, the rounding, signature, shapes, limits and `fuse` apply.
   SessionOptions session = {};
-  /// The text of lapwing_single.hpp of this release, from which the code that the model needs is copied.
+  /// The text of lapwing_single.hpp of this release, from which the code that the model needs is copied. For the
+  /// host, it must have the vector backend too.
   std::string_view drop_in = {};
 };
 
