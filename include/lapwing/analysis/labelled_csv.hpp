@@ -16,10 +16,9 @@
 
 namespace lapwing::detail {
 
-inline bool is_label_heading(std::string cell) {
-  for (char& letter : cell) letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter | 32 : letter);
+inline bool is_label_heading(const std::string& cell) {
   constexpr std::string_view headings[] = {"label", "labels", "class", "target", "truth", "category"};
-  return std::ranges::count(headings, cell) > 0;
+  return std::ranges::count(headings, lower_case(cell)) > 0;
 }
 
 /// The cells of a text file, whatever separates them, with its titles, comments and blank rows left out.
@@ -33,9 +32,7 @@ class LabelledCsv {
   /// Rows have `width` numbers, and a label if `is_labelled`; or a file's name and a label.
   LabelledCsv(std::string_view bytes, Index width, bool is_labelled)
       : columns_(width + (is_labelled ? 1 : 0)), is_labelled_(is_labelled) {
-    std::string text = utf8_text(bytes);
-    replace_all(text, "\u2212", "-");
-    replace_all(text, "\u00A0", " ");
+    const std::string text = typed_text(bytes);
     std::vector<std::pair<Index, std::string>> lines;
     for (Index number = 0; const std::string_view line : split_lines(text)) {
       ++number;

@@ -2,34 +2,19 @@
 // Labelled samples as people keep them: class folders, npy arrays, CSV, lists of files, and folders of masks.
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <cstddef>
 #include <filesystem>
-#include <functional>
-#include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "lapwing/analysis/evaluate.hpp"
+#include "lapwing/analysis/ground_truth.hpp"
 #include "lapwing/analysis/labelled_csv.hpp"
 #include "lapwing/io/file_list.hpp"
-#include "lapwing/io/rendering.hpp"
 
 namespace lapwing {
-
-struct DataOptions {
-  Index width = 0;                    ///< The numbers in one sample, for the rows of a CSV.
-  std::optional<Index> classes = {};  ///< That the model has, if it is known.
-  std::filesystem::path truth = {};   ///< A file of labels, an npy of labels or masks, or a folder of masks.
-  std::vector<std::string> class_names = {};
-  std::string label_column = {};      ///< A heading, "first" or "last".
-  Index label_offset = 0;             ///< Added to labels that are numbers, or are numbered by their order.
-  std::optional<Index> ignored = {};  ///< A class that does not count. For masks, 255 by default.
-  std::function<Image(std::span<const std::byte>)> decode_image = {};  ///< For masks that are images.
-};
 
 /// The samples are `files`, or else the first axis of `array`.
 struct LabelledData {
@@ -39,163 +24,6 @@ struct LabelledData {
 };
 
 namespace detail {
-
-inline std::optional<Index> class_number(std::string word) {
-  std::ranges::replace(word, ',', '.');
-  const std::optional<double> value = parse_number(word);
-  return value && std::fabs(*value) < 1e9 && *value == std::floor(*value) ? std::optional{static_cast<Index>(*value)}
-                                                                          : std::nullopt;
-}
-
-inline std::int32_t counted_class(double label, const DataOptions& options, bool in_mask) {
-  require(std::fabs(label) < 1e9 && label == std::floor(label), float_text(label), " is no class");
-  const auto number = static_cast<Index>(label);
-  const bool is_void =
-      in_mask && (number < 0 || (!options.ignored && number == 255 && options.classes.value_or(0) <= 255));
-  if (is_void || number == options.ignored) return -1;
-  require(number + options.label_offset >= 0, "a class cannot be ", number + options.label_offset);
-  return static_cast<std::int32_t>(number + options.label_offset);
-}
-
-inline void set_classes(Dataset& data, std::vector<std::int32_t> classes) {
-  data.truth = [all = std::move(classes)](Index sample) { return GroundTruth{{1, 1}, {all[to_size(sample)]}}; };
-}
-
-/// A label is a class's name, or else its number. Other words are numbered in their sorted order, as training tools
-/// do, provided that all classes are there.
-inline void set_labels(Dataset& data, std::span<const std::string> labels, const DataOptions& options) {
-  std::map<std::string, Index> numbers;
-  for (const std::string& label : labels)
-    numbers[label] = std::ranges::find(options.class_names, label) - options.class_names.begin();
-  const auto unnamed =
-      std::ranges::find_if(numbers, [&](const auto& entry) { return entry.second == std::ssize(options.class_names); });
-  if (unnamed != numbers.end() &&
-      std::ranges::all_of(numbers, [](const auto& entry) { return class_number(entry.first).has_value(); })) {
-    for (auto& [label, number] : numbers)
-      number = counted_class(static_cast<double>(*class_number(label)), options, false);
-  } else if (unnamed != numbers.end()) {
-    require(options.class_names.empty(), "no class is named '", unnamed->first, "'",
-            did_you_mean(unnamed->first, options.class_names));
-    const Index count = std::ssize(numbers) + options.label_offset;
-    require(options.label_offset >= 0 && options.classes.value_or(count) == count, "there are ", numbers.size(),
-            " labels such as '", unnamed->first, "', but the model has ", options.classes.value_or(0),
-            " classes; --labels names the model's classes",
-            options.classes == count + 1 ? ", and --label-offset 1 skips a background class" : "");
-    data.class_names.resize(to_size(options.label_offset));
-    for (auto& [label, number] : numbers) {
-      number = std::ssize(data.class_names);
-      data.class_names.push_back(label);
-    }
-  }
-  std::vector<std::int32_t> classes;
-  for (const std::string& label : labels) classes.push_back(static_cast<std::int32_t>(numbers[label]));
-  set_classes(data, std::move(classes));
-}
-
-/// The last two axes that are not 1, if there are two.
-inline Extent2d mask_size(const Shape& shape, Index first_axis) {
-  std::vector<Index> extents{shape.begin() + first_axis, shape.end()};
-  while (extents.size() > 2 && extents.front() == 1) extents.erase(extents.begin());
-  if (extents.size() == 3 && extents.back() == 1) extents.pop_back();
-  require(extents.size() == 2 && shape.count() > 0, "a mask has a class number for each row and column, which ", shape,
-          " has not");
-  return {extents[0], extents[1]};
-}
-
-inline GroundTruth mask_in(AnyView array, Extent2d size, Index sample, const DataOptions& options) {
-  GroundTruth truth{size};
-  for (Index pixel = 0; pixel < size.area(); ++pixel)
-    truth.classes.push_back(counted_class(stored_value(array, sample * size.area() + pixel), options, true));
-  return truth;
-}
-
-/// Grey levels are class numbers, and colours are those of PASCAL VOC.
-inline GroundTruth mask_in(const Image& image, const DataOptions& options) {
-  std::map<std::array<std::uint8_t, 3>, Index> palette;
-  for (unsigned number = 0; number < 256; ++number)
-    palette[{class_colour(number, 0), class_colour(number, 1), class_colour(number, 2)}] = number;
-  bool is_grey = true;
-  for (Index pixel = 0; pixel < image.size.area() && image.channels >= 3; ++pixel) {
-    const std::uint8_t* colour = image.at(0, pixel);
-    is_grey = is_grey && colour[0] == colour[1] && colour[1] == colour[2] &&
-              (colour[0] == 0 || !palette.contains({colour[0], colour[1], colour[2]}));
-  }
-  GroundTruth truth{image.size};
-  for (Index pixel = 0; pixel < image.size.area(); ++pixel) {
-    const std::uint8_t* colour = image.at(0, pixel);
-    const auto entry = is_grey ? palette.begin() : palette.find({colour[0], colour[1], colour[2]});
-    if (entry == palette.end())
-      fail(ErrorKind::invalid, "the colour ", colour[0], ",", colour[1], ",", colour[2],
-           " is not one of PASCAL VOC's; save masks as grey class numbers");
-    truth.classes.push_back(counted_class(static_cast<double>(is_grey ? colour[0] : entry->second), options, true));
-  }
-  return truth;
-}
-
-/// A file's mask has its name, with any extension.
-inline void set_mask_folder(LabelledData& data, const DataOptions& options) {
-  require(!data.files.empty(), "a folder of masks goes with a folder or a list of images");
-  std::map<std::filesystem::path, std::filesystem::path> by_stem;
-  for (const std::filesystem::path& mask : files_in(options.truth).value()) by_stem[mask.stem()] = mask;
-  std::vector<std::filesystem::path> masks;
-  for (const std::filesystem::path& file : data.files) {
-    require(by_stem.contains(file.stem()), options.truth.string(), ": there is no mask for ", file.filename().string());
-    masks.push_back(by_stem[file.stem()]);
-  }
-  data.dataset.has_masks = true;
-  data.dataset.truth = [masks, options](Index sample) {
-    const auto decode = [&](std::span<const std::byte> bytes) {
-      if (!as_text(bytes).starts_with(npy_magic)) {
-        require(options.decode_image != nullptr, "masks that are images need a decoder");
-        return mask_in(options.decode_image(bytes), options);
-      }
-      AnyTensor array = parse_npy(bytes);
-      return mask_in(array.view(), mask_size(array.spec().shape, 0), 0, options);
-    };
-    return decode_file(masks[to_size(sample)], decode).value();
-  };
-}
-
-/// A class for each sample, a row with a 1 at its class, or a mask.
-inline void set_truth_array(Dataset& data, AnyTensor array, const DataOptions& options) {
-  const Shape shape = array.spec().shape;
-  require(shape.count() == data.samples || (shape.rank() > 1 && shape[0] == data.samples && shape.count() > 0),
-          "it holds ", to_string(array.spec()), ", but there are ", data.samples, " samples");
-  const Index width = shape.count() / data.samples;
-  if (std::count_if(shape.begin() + smaller<Index>(1, shape.rank()), shape.end(),
-                    [](Index extent) { return extent > 1; }) > 1) {
-    data.has_masks = true;
-    data.truth = [masks = std::make_shared<AnyTensor>(std::move(array)), size = mask_size(shape, 1),
-                  options](Index sample) {
-      return guarded([&] { return mask_in(masks->view(), size, sample, options); }, options.truth.string()).value();
-    };
-    return;
-  }
-  if (const auto strings = array.view().strings(); strings && width == 1)
-    return set_labels(data, std::vector<std::string>{strings->begin(), strings->end()}, options);
-  std::vector<std::int32_t> classes;
-  for (Index sample = 0; sample < data.samples; ++sample) {
-    const double label =
-        width == 1 ? stored_value(array.view(), sample)
-                   : static_cast<double>(top_classes(array.view(), {sample * width, (sample + 1) * width}, 1)[0].index);
-    classes.push_back(counted_class(label, options, false));
-  }
-  set_classes(data, std::move(classes));
-}
-
-inline void set_truth_text(Dataset& data, std::string_view bytes, const DataOptions& options) {
-  std::vector<std::string> labels = parse_labels(bytes);
-  std::erase_if(labels, [](const std::string& label) { return label.empty() || label.starts_with('#'); });
-  for (const char separator : {'\t', ';', ',', ' '}) {
-    if (labels.size() == 1 && data.samples > 1) labels = label_cells(labels, separator);
-  }
-  if (std::ssize(labels) == data.samples + 1 && !class_number(labels.front()) &&
-      (class_number(labels[1]) || is_label_heading(labels.front())))
-    labels.erase(labels.begin());
-  require(std::ssize(labels) == data.samples, "it has ", labels.size(), " labels, but there are ", data.samples,
-          " samples");
-  set_labels(data, labels, options);
-}
 
 /// Returns each file's label.
 inline std::vector<std::string> read_class_folders(LabelledData& data, const std::filesystem::path& folder) {
@@ -279,7 +107,7 @@ inline HostResult<LabelledData> read_labelled_data(const std::filesystem::path& 
     if (options.truth.empty()) {
       guarded([&] { set_labels(dataset, labels, options); }, path.string()).value();
     } else if (std::filesystem::is_directory(options.truth)) {
-      set_mask_folder(data, options);
+      set_mask_folder(dataset, data.files, options);
     } else {
       decode_file(options.truth, take_truth).value();
     }

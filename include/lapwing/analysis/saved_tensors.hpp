@@ -60,7 +60,7 @@ inline std::vector<std::vector<std::string_view>> split_traces(std::string_view 
 }
 
 inline BoardLog parse_board_log(std::string_view bytes) {
-  const std::string whole = has_utf16_mark(bytes) ? utf8_text(bytes) : std::string{bytes};
+  const std::string whole = log_text(bytes);
   BoardLog log;
   constexpr std::string_view verdict = "self-test: ";
   for (const std::string_view line : split_lines(whole)) {

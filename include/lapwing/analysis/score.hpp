@@ -102,7 +102,10 @@ class Answers {
     Index best = 0;
     double highest = score(position, 0);
     for (Index other = 1; other < scores_; ++other) {
-      if (const double value = score(position, other); value > highest) best = other, highest = value;
+      const double value = score(position, other);
+      if (value <= highest) continue;
+      best = other;
+      highest = value;
     }
     return best;
   }

@@ -1,41 +1,13 @@
 #pragma once
 // The flags of the commands that measure and judge.
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/data_options.hpp"
 #include "lapwing/cli/model_options.hpp"
 
 namespace lapwing::detail {
-
-/// A number from 0, or with `above_zero`, any other.
-inline CLI::Option* add_amount(CLI::App& command, const char* flag, std::optional<double>& target, const char* unit,
-                               const char* help, bool above_zero = false) {
-  const auto take = [&target, flag, unit, above_zero](const std::string& text) {
-    const double value = parse_number(text).value_or(-1);
-    require((above_zero ? value > 0 : value >= 0) && value < 1e9, flag, " takes ", unit, ", such as 0.5, not '", text,
-            "'");
-    target = value;
-  };
-  return command.add_option_function<std::string>(flag, take, help)->option_text("X");
-}
-
-/// As 2% or 0.02. A bare 1 could be meant either way, unless `can_be_whole`.
-inline CLI::Option* add_share(CLI::App& command, const char* flag, std::optional<double>& target, const char* help,
-                              bool can_be_whole = false) {
-  const auto take = [&target, flag, can_be_whole](const std::string& text) {
-    const bool is_percent = text.ends_with('%');
-    const double value = parse_number(trimmed(text, " %")).value_or(-1) / (is_percent ? 100 : 1);
-    require(value >= 0 && (value < 1 || (value == 1 && (is_percent || can_be_whole))), flag,
-            " takes a share, as in 2% or 0.02, not '", text, "'",
-            !is_percent && value >= 1 && value <= 100 ? "; did you mean " + text + "%?" : "");
-    target = value;
-  };
-  return command.add_option_function<std::string>(flag, take, help)->option_text("P%");
-}
 
 inline void add_pin(CLI::App& command, cli::Request& request) {
   command.add_option("--pin", request.pin, "Run only on these processors, as in 2 or 0-3,6")->option_text("CPUS");
@@ -203,7 +175,7 @@ inline CLI::App& add_file_command(CLI::App& program, const char* name, const cha
                                   cli::Request& request) {
   CLI::App& command = *program.add_subcommand(name, purpose);
   command.add_option("FILE", request.files, files)->type_name("")->take_all();
-  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
+  add_quiet_option(command, request.quiet);
   return command;
 }
 

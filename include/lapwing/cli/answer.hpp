@@ -1,5 +1,5 @@
 #pragma once
-// What a command that measures or judges has found, before any of it is printed or saved.
+// What a command has found, before any of it is printed or saved.
 
 #include <algorithm>
 #include <string>

@@ -2,9 +2,9 @@
 // The values of flags such as --input, --output and --shape, and how they find their tensors.
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,10 +40,8 @@ inline InputShape parse_shape(const NamedValue& argument) {
   for (std::string_view rest = argument.value; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_of(",x"));
     rest.remove_prefix(smaller(rest.size(), word.size() + 1));
-    Index extent = 0;
-    const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), extent);
-    require(problem == std::errc{} && end == word.data() + word.size() && extent >= 0, "--shape ", argument.name, ": '",
-            word, "' is not an extent; write a shape like 1,224,224,3");
+    const Index extent = parse_whole<Index>(word).value_or(-1);
+    require(extent >= 0, "--shape ", argument.name, ": '", word, "' is not an extent; write a shape like 1,224,224,3");
     if (shape.rank() == max_rank) fail(ErrorKind::limit, "--shape ", argument.name, " has over ", max_rank, " extents");
     shape.push_back(extent);
   }

@@ -2,9 +2,6 @@
 // From the program's arguments to a `Request`: flags, help, and advice on mistakes.
 
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,72 +10,14 @@
 
 #include "lapwing/cli/analysis_options.hpp"
 #include "lapwing/cli/cli11.hpp"
+#include "lapwing/cli/command_options.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/dashes.hpp"
-#include "lapwing/cli/data_options.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/graph/suggestion.hpp"
 
 namespace lapwing::detail {
-
-inline void add_run(CLI::App& program, cli::Request& request) {
-  CLI::App& run = add_command(program, "run", "Run a model, and print or save its outputs", request);
-  add_input_options(run, request);
-  add_output_options(run, request.outputs);
-  run.footer(R"(Examples:
-  lapwing run builtin:int8
-  lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt
-  lapwing run model.tflite --input x=x.npy --output y.npy --output conv1/Relu=conv1.npy
-  lapwing run resnet.tflite --input photos/ --preset torchvision --output scores.csv)");
-  run.callback([&request] { request.command = cli::Command::run; });
-}
-
-inline void add_inspect(CLI::App& program, cli::Request& request) {
-  CLI::App& inspect =
-      add_command(program, "inspect", "Show a model's inputs, nodes, memory, blockers and slow paths", request);
-  add_json_option(inspect, request.json);
-  inspect.footer(R"(Examples:
-  lapwing inspect model.tflite
-  lapwing inspect model.tflite --shape image=1,320,320,3 --json -)");
-  inspect.callback([&request] { request.command = cli::Command::inspect; });
-}
-
-/// A number of bytes, or with K or M after it, of 1024s or 1048576s of them.
-inline void add_budget(CLI::App& command, const char* flag, std::optional<Index>& target, const char* help) {
-  const auto take = [&target, flag](const std::string& text) {
-    std::uint32_t count = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-    const std::string unit = CLI::to_lower(end);
-    const bool has_unit = unit == "k" || unit == "m";
-    require(problem == std::errc{} && (has_unit || unit.empty()), flag, " takes bytes, as in 65536 or 64K, not '", text,
-            "'");
-    target = Index{count} << (!has_unit ? 0 : unit == "k" ? 10 : 20);
-  };
-  command.add_option_function<std::string>(flag, take, help)->option_text("BYTES");
-}
-
-inline void add_export(CLI::App& program, cli::Request& request) {
-  CLI::App& command = add_command(program, "export", "Write a model as one header for firmware", request);
-  cli::ExportRequest& options = request.exported;
-  command.add_option("-o,--output", options.path, "The header to write")->option_text("FILE");
-  command.add_option("--target", options.target, "generic (default), host, rv32, or a core such as cortex-m4")
-      ->option_text("NAME");
-  command.add_option("--namespace", options.name_space, "For the model's names (default: model)")->option_text("NAME");
-  command.add_option("--section", options.section, "The linker section of the weights")->option_text("NAME");
-  command.add_flag("--overwrite-input", options.overwrite_input, "Let a run use its inputs' memory, to save RAM");
-  command.add_flag("--no-fusion", options.no_fusion, "Keep the nodes apart, to test and time each");
-  command.add_flag("--c-api", options.c_api, "Write a C99 header, and a C++ source file beside it");
-  add_budget(command, "--ram-budget", options.ram_budget, "Exit with 1 if the arena is larger");
-  add_budget(command, "--flash-budget", options.flash_budget, "Exit with 1 if the weights are larger");
-  add_repeatable(command, "-i,--input", request.inputs.files, "[NAME=]FILE",
-                 "An input whose shape sets the free dimensions");
-  command.footer(R"(Examples:
-  lapwing export model.tflite --target cortex-m4 -o model.hpp
-  lapwing export model_data.cc --target cortex-m55 --namespace kws --ram-budget 32K -o kws.hpp
-  lapwing export model.tflite --target cortex-m7 --c-api -o model.h)");
-  command.callback([&request] { request.command = cli::Command::export_code; });
-}
 
 inline void add_commands(CLI::App& program, cli::Request& request) {
   program.allow_extras()->require_subcommand(0, 1);

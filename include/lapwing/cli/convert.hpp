@@ -9,7 +9,8 @@
 
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
-#include "lapwing/cli/outputs.hpp"
+#include "lapwing/cli/stack.hpp"
+#include "lapwing/cli/tensor_files.hpp"
 
 namespace lapwing::detail {
 

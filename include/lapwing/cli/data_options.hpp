@@ -1,9 +1,6 @@
 #pragma once
 // The flags for data that goes into and comes out of a model.
 
-#include <string>
-#include <vector>
-
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/option_kinds.hpp"
 #include "lapwing/cli/request.hpp"
@@ -65,38 +62,6 @@ inline void add_output_options(CLI::App& command, cli::OutputRequest& outputs) {
   command.add_option("--labels", outputs.labels, "Class names, one a line; prints the top classes")
       ->option_text("FILE");
   add_count(command, "--top", outputs.top, 1, "How many classes to print (default: 5)");
-}
-
-inline void add_convert(CLI::App& program, cli::Request& request) {
-  CLI::App& command = *program.add_subcommand("convert", "Turn images, text or npy into a model's input");
-  cli::ConvertRequest& options = request.convert;
-  command.add_option("FILE", options.files, "Files of any kind that run takes, or a list or a folder")
-      ->type_name("")
-      ->take_all();
-  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
-  command.add_option("-o,--output", options.output, "The file to write: npy, raw, bin, txt, csv, tsv or png")
-      ->option_text("FILE");
-  command.add_option("--model", request.model.path, "Make what this model would be fed")->option_text("MODEL");
-  command.add_option("--for", options.input, "Which of its inputs (default: the first)")->option_text("NAME");
-  command.add_option("--signature", request.model.signature, "Which of its signatures")->option_text("KEY");
-  add_conversion_options(command, request.inputs);
-  command.add_option("--size", options.size, "Or else an image's size (default: its own)")->option_text("WIDTHxHEIGHT");
-  add_repeatable(command, "--shape", request.model.shapes, "[NAME=]1,64",
-                 "The shape of text or raw data, or of the model's input");
-  add_choice(command, "--type", options.type,
-             {"float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-              "bool", "complex64", "string"},
-             "The element type (default: an npy's own, or float32)")
-      ->option_text("TYPE");
-  add_numbers(command, "--quantization", options.quantization, "SCALE,ZERO", "Quantise real values so");
-  add_image_options(command, request.inputs.images);
-  add_count(command, "--max-tensor-bytes", request.model.max_tensor_bytes, 1, "The most bytes to write (default: 2^32)")
-      ->group("Limits");
-  command.footer(R"(Examples:
-  lapwing convert parrot.jpg --preset torchvision --layout nchw -o parrot.npy
-  lapwing convert photos/ --model mobilenet.tflite -o photos.bin
-  lapwing convert street.jpg --size 640x640 --fit letterbox --pad 114 -o preview.png)");
-  command.callback([&request] { request.command = cli::Command::convert; });
 }
 
 }  // namespace lapwing::detail

@@ -8,10 +8,10 @@
 #include <system_error>
 #include <vector>
 
-#include "lapwing/analysis/tracing.hpp"
-#include "lapwing/cli/documents.hpp"
+#include "lapwing/analysis/computed_tensors.hpp"
 #include "lapwing/cli/open_model.hpp"
-#include "lapwing/cli/outputs.hpp"
+#include "lapwing/cli/spec_json.hpp"
+#include "lapwing/cli/tensor_files.hpp"
 
 namespace lapwing::detail {
 
@@ -38,13 +38,13 @@ inline void add_dump(TensorFiles& files, const std::filesystem::path& folder, st
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
   require(!problem, folder.string(), ": cannot make the folder: ", problem.message());
-  nlohmann::ordered_json index{{"schema", "lapwing.dump/1"}, {"tensors", nlohmann::ordered_json::array()}};
+  Document index{{"schema", "lapwing.dump/1"}, {"tensors", Document::array()}};
   for (std::size_t number = 0; number < tensors.size(); ++number) {
     const ComputedTensor& tensor = tensors[number];
     AnyTensor& result = results[to_size(session.find_output(tensor.name).value())];
     const std::string file = dump_file_name(number, tensors.size(), tensor.name);
     files.add((folder / file).string(), result.view());
-    nlohmann::ordered_json entry{{"file", file}, {"name", tensor.name}, {"op", tensor.op}};
+    Document entry{{"file", file}, {"name", tensor.name}, {"op", tensor.op}};
     entry.update(spec_json(result.spec()));
     index["tensors"].push_back(std::move(entry));
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lapwing/analysis/compare.hpp"
-#include "lapwing/analysis/references.hpp"
+#include "lapwing/analysis/traced_session.hpp"
 #include "lapwing/cli/describe_model.hpp"
 #include "lapwing/cli/inputs.hpp"
 

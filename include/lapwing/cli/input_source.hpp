@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/cli/input_file.hpp"
+#include "lapwing/cli/input_reader.hpp"
 #include "lapwing/graph/budget.hpp"
 #include "lapwing/io/file_list.hpp"
 #include "lapwing/io/preprocessor.hpp"

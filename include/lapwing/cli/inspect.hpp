@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "lapwing/cli/documents.hpp"
+#include "lapwing/cli/answer.hpp"
 #include "lapwing/cli/preflight.hpp"
+#include "lapwing/cli/spec_json.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/reports/table.hpp"
 
@@ -49,9 +50,9 @@ class Inspection {
     return facts.text() + (found_.steps.empty() ? "" : "\n" + node_table()) + "\n" + verdict();
   }
 
-  nlohmann::ordered_json json() const {
+  Document json() const {
     const BackendInfo backend = model_.backend();
-    nlohmann::ordered_json json;
+    Document json;
     json["schema"] = "lapwing.inspect/1";
     json["model"] = {{"name", model_.name()}, {"format", model_.graph().format}, {"macs", macs()}};
     json["backend"] = {
@@ -62,12 +63,11 @@ class Inspection {
                         {"packed_bytes", memory.packed_bytes},
                         {"arena_bytes", memory.arena_bytes}};
     }
-    for (const char* list : {"signatures", "inputs", "outputs", "nodes", "blockers"})
-      json[list] = nlohmann::ordered_json::array();
+    for (const char* list : {"signatures", "inputs", "outputs", "nodes", "blockers"}) json[list] = Document::array();
     for (const auto& signature : model_.graph().signatures) json["signatures"].push_back(signature.key);
     for (const bool inputs : {true, false}) {
       for (Index index = 0; const Port& port : inputs ? model_.input_ports() : model_.output_ports()) {
-        nlohmann::ordered_json entry{{"name", port.name}, {"aliases", port.aliases}};
+        Document entry{{"name", port.name}, {"aliases", port.aliases}};
         entry.update(spec_json(spec_of(inputs, index++)));
         json[inputs ? "inputs" : "outputs"].push_back(std::move(entry));
       }
@@ -135,7 +135,9 @@ class Inspection {
 inline void inspect_command(const cli::Request& request, const cli::Environment& environment) {
   OpenModel model{request.model, environment};
   const Inspection inspection{model};
-  deliver(inspection.table(), inspection.json(), request.json);
+  Answer answer{.table = inspection.table(), .document = inspection.json()};
+  answer.add_document_as(request.json);
+  answer.deliver();
   if (!inspection.blockers().empty()) throw Failure{inspection.blockers()};
 }
 

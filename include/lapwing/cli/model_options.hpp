@@ -35,12 +35,16 @@ inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
       ->group("Limits");
 }
 
+inline void add_quiet_option(CLI::App& command, bool& quiet) {
+  command.add_flag("-q,--quiet", quiet, "Say nothing on stderr but errors");
+}
+
 inline CLI::App& add_command(CLI::App& program, const char* name, const char* purpose, cli::Request& request) {
   CLI::App& command = *program.add_subcommand(name, purpose);
   command.add_option("MODEL", request.model.path, "A model file, or the digit classifier: builtin:int8, builtin:f32")
       ->type_name("")
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  command.add_flag("-q,--quiet", request.quiet, "Say nothing on stderr but errors");
+  add_quiet_option(command, request.quiet);
   add_model_options(command, request.model);
   return command;
 }

@@ -10,8 +10,9 @@
 
 #include "lapwing/cli/dump.hpp"
 #include "lapwing/cli/inputs.hpp"
-#include "lapwing/cli/outputs.hpp"
 #include "lapwing/cli/results.hpp"
+#include "lapwing/cli/stack.hpp"
+#include "lapwing/cli/tensor_files.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {

@@ -110,7 +110,11 @@ bool @_check(void* arena, size_t arena_bytes, @_callback after_node, uint32_t (*
     uint32_t ticks_per_second, void (*print)(const char* text, size_t length)) {
   const auto sink = [print](std::string_view text) { print(text.data(), text.size()); };
   auto network = view_of(arena, arena_bytes);
-  if (!network) return sink(network.error().message()), sink("\n"), false;
+  if (!network) {
+    sink(network.error().message());
+    sink("\n");
+    return false;
+  }
   return network->check(::~::lapwing::TickCounter{ticks, ticks_per_second}, sink, network->default_options,
                         optional_call(after_node));
 }

@@ -22,8 +22,8 @@ inline std::string literal(const ArithmeticScales& scales) {
   return join("{.zero_points = {", scales.zero_points[0], ", ", scales.zero_points[1], "}, .operands = {",
               literal(scales.operands[0]), ", ", literal(scales.operands[1]), "}, .result = ", literal(scales.result),
               ", .output = {", scales.output.zero_point, ", ", scales.output.low, ", ", scales.output.high,
-              "}, .rounds_once = ", scales.rounds_once ? "true" : "false", ", .reals = {", literal(scales.reals[0]),
-              ", ", literal(scales.reals[1]), ", ", literal(scales.reals[2]), "}}");
+              "}, .rounds_once = ", truth(scales.rounds_once), ", .reals = {", literal(scales.reals[0]), ", ",
+              literal(scales.reals[1]), ", ", literal(scales.reals[2]), "}}");
 }
 
 inline std::string literal(const ExactOperator& op) {
@@ -53,12 +53,11 @@ inline Translation translate(const nodes::Rescale& rescale, const Site& site) {
   for (const ScaleAndShift factor : rescale.factors)
     add_item(list, join("{", factor.multiplier, ", ", factor.shift, "}"));
   return {.header = "ops/exact.hpp",
-          .definition =
-              join("inline constexpr ScaleAndShift ", site.name, "_factors[] = {", list, "};\n") +
-              site.constant("RescalePlan",
-                            join("ElementType::", plan.from, ", ElementType::", plan.to, ", ", plan.input_zero, ", ",
-                                 plan.output_zero, ", ", literal(plan.scaling), ", ",
-                                 plan.bounds_input ? "true" : "false", ", ", plan.factor_count, ", ", plan.run_length)),
+          .definition = join("inline constexpr ScaleAndShift ", site.name, "_factors[] = {", list, "};\n") +
+                        site.constant("RescalePlan",
+                                      join("ElementType::", plan.from, ", ElementType::", plan.to, ", ",
+                                           plan.input_zero, ", ", plan.output_zero, ", ", literal(plan.scaling), ", ",
+                                           truth(plan.bounds_input), ", ", plan.factor_count, ", ", plan.run_length)),
           .call = call_on_all(site, site.name + ".run", site.name + "_factors, $0.data"),
           .table_bytes = std::ssize(rescale.factors) * bytes_of<ScaleAndShift>};
 }

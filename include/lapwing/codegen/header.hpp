@@ -82,9 +82,14 @@ class HeaderWriter {
         ", ", string_literal(model_.graph.value(output).name), "},\n");
 
     const std::string label = join(operators, " '", name, "'");
-    if (group.arena_bytes > peak_) peak_ = group.arena_bytes, totals_.arena_peak = label;
-    if (const Index own = totals_.weights_bytes - weights_before; own > totals_.largest_weights_bytes)
-      totals_.largest_weights_bytes = own, totals_.largest_weights = label;
+    if (group.arena_bytes > peak_) {
+      peak_ = group.arena_bytes;
+      totals_.arena_peak = label;
+    }
+    if (const Index own = totals_.weights_bytes - weights_before; own > totals_.largest_weights_bytes) {
+      totals_.largest_weights_bytes = own;
+      totals_.largest_weights = label;
+    }
     ++totals_.nodes;
   }
 
@@ -171,13 +176,12 @@ class HeaderWriter {
   }
 
   std::string kernels_of() const {
-    const auto flag = [](bool value) { return value ? "true" : "false"; };
     const std::string body =
         !model_.target.backend.starts_with("CortexM")
             ? "    return backend;\n"
-            : join("    constexpr cortex_m::Needs needs{.depthwise = ", flag(needs_.depthwise),
-                   ", .spare_channels = ", flag(needs_.spare_channels), ", .any_scaling = ", flag(needs_.any_scaling),
-                   ", .weight_zero_points = ", flag(needs_.weight_zero_points),
+            : join("    constexpr cortex_m::Needs needs{.depthwise = ", truth(needs_.depthwise),
+                   ", .spare_channels = ", truth(needs_.spare_channels), ", .any_scaling = ", truth(needs_.any_scaling),
+                   ", .weight_zero_points = ", truth(needs_.weight_zero_points),
                    "};\n    return cortex_m::trimmed<needs>(backend);\n");
     return "\n  template <Backend B>\n  static constexpr auto kernels_of(const B& backend) {\n" + body + "  }\n";
   }

@@ -43,6 +43,8 @@ inline std::string literal(float value) {
   return text + (text.find_first_of(".e") == std::string::npos ? ".0F" : "F");
 }
 
+inline std::string truth(bool value) { return value ? "true" : "false"; }
+
 inline void add_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
 
 inline std::string literal(const Shape& shape) {

@@ -27,6 +27,13 @@ struct Site {
   std::string store(Translation& code, const char* role, const void* data, Index bytes) const {
     return code.weights.emplace_back(make_blob(join(name, "_", role), data, bytes)).name;
   }
+
+  /// Adds a constant input to `code`, and returns the text of a pointer to its elements: null if the node lacks it.
+  std::string store_input(Translation& code, const char* role, Index input) const {
+    if (!node.has(input)) return "nullptr";
+    const TensorSpec& spec = node.in(input);
+    return join("as<", type_of(spec), ">(", store(code, role, node.contents(input), spec.bytes()), ")");
+  }
 };
 
 }  // namespace lapwing::detail::codegen

@@ -27,12 +27,7 @@ inline ImageFormat image_format(std::span<const std::byte> bytes) {
 }
 
 /// With its dot, in lower case.
-inline std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return extension;
-}
+inline std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
 
 enum class FileKind : std::uint8_t { npy, image, raw, text, list, tensor_proto };
 

@@ -11,6 +11,29 @@
 
 namespace lapwing::detail {
 
+inline void replace_all(std::string& text, std::string_view old, std::string_view with) {
+  std::string changed;
+  std::size_t done = 0;
+  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, done)) {
+    changed.append(text, done, at - done).append(with);
+    done = at + old.size();
+  }
+  if (done > 0) text = changed.append(text, done);
+}
+
+/// The text of a serial log, in which a stray byte is no error.
+inline std::string log_text(std::string_view bytes) {
+  return has_utf16_mark(bytes) ? utf8_text(bytes) : std::string{bytes};
+}
+
+/// As `utf8_text`, with plain spaces and minus signs for those of a word processor.
+inline std::string typed_text(std::string_view bytes) {
+  std::string text = utf8_text(bytes);
+  replace_all(text, "\u2212", "-");
+  replace_all(text, "\u00A0", " ");
+  return text;
+}
+
 /// Lines end in LF, CRLF or CR; the last need not end.
 inline std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -29,6 +52,12 @@ inline std::string_view trimmed(std::string_view text, std::string_view blanks =
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+/// Of its ASCII letters.
+inline std::string lower_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return text;
+}
+
 /// What stands between runs of `separators`.
 inline std::vector<std::string_view> split_words(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
@@ -38,16 +67,6 @@ inline std::vector<std::string_view> split_words(std::string_view text, std::str
     start = text.find_first_not_of(separators, end);
   }
   return words;
-}
-
-inline void replace_all(std::string& text, std::string_view old, std::string_view with) {
-  std::string changed;
-  std::size_t done = 0;
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, done)) {
-    changed.append(text, done, at - done).append(with);
-    done = at + old.size();
-  }
-  if (done > 0) text = changed.append(text, done);
 }
 
 /// The lines of a list or of a string tensor: all of them if there are `count`, or else those that are not blank.

@@ -36,9 +36,7 @@ class TextNumbers {
   };
 
   /// `owner` says in messages what takes `count` values.
-  TextNumbers(std::string_view bytes, Index count, std::string_view owner) : text_(utf8_text(bytes)) {
-    replace_all(text_, "\u2212", "-");
-    replace_all(text_, "\u00A0", " ");
+  TextNumbers(std::string_view bytes, Index count, std::string_view owner) : text_(typed_text(bytes)) {
     find_rows();
     words_ = split(true);
     if (const std::vector<Word> cells = split(false); could_be_decimal(cells)) choose_reading(cells, count, owner);

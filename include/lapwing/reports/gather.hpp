@@ -25,7 +25,7 @@ inline void gather_reports(const nlohmann::json& json, int depth, std::vector<Ow
 }
 
 inline std::vector<OwnedReport> reports_in(std::string_view bytes) {
-  std::string text = has_utf16_mark(bytes) ? utf8_text(bytes) : std::string{bytes};
+  std::string text = log_text(bytes);
   std::vector<OwnedReport> reports;
   if (const auto json = nlohmann::json::parse(text, nullptr, false); !json.is_discarded()) {
     gather_reports(json, 0, reports);

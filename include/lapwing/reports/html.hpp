@@ -104,8 +104,7 @@ inline std::string nodes_html(const OwnedReport& report) {
       "<th class='number'>Share<th class='number'>Roofline</tr>\n";
   for (std::size_t index = 0; const NodeTiming& node : report.nodes) {
     const NodeDetails more = details_of(report.details, index);
-    std::string sources;
-    for (const std::string& source : more.sources) sources += (sources.empty() ? "" : " + ") + source;
+    const std::string sources = joined(more.sources, " + ");
     html += join("<tr>", number_cell(join(index++)), name_cell(node.name, sources), name_cell(node.op),
                  name_cell(node.kernel, more.fallback), number_cell(duration_text(node.median_ns)),
                  bar_cell(node.median_ns, slowest, !more.fallback.empty()),

@@ -45,10 +45,10 @@ inline std::string count_text(double count) {
 
 inline std::string percent_text(double share, int decimals = 1) { return fixed(100 * share, decimals) + "%"; }
 
-/// Three significant digits, with an exponent where that is shorter.
-inline std::string significant(double value) {
+/// With an exponent where that is shorter.
+inline std::string significant(double value, int digits = 3) {
   char buffer[32];
-  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, std::chars_format::general, 3).ptr};
+  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, std::chars_format::general, digits).ptr};
 }
 
 inline std::string joined(std::span<const std::string> items, std::string_view separator) {

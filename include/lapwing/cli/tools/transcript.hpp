@@ -1,7 +1,6 @@
 #pragma once
 // What a replaced tool prints, and numbers as its streams spell them.
 
-#include <charconv>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -12,10 +11,7 @@
 namespace lapwing::detail {
 
 /// Six significant digits, as `std::cout << value` gives.
-inline std::string streamed(double value) {
-  char buffer[32];
-  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, std::chars_format::general, 6).ptr};
-}
+inline std::string streamed(double value) { return significant(value, 6); }
 
 /// The old tool's stdout.
 class Transcript {
