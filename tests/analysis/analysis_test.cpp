@@ -269,11 +269,37 @@ TEST_CASE("a labelled CSV reads the same however it was saved") {
   const std::pair<const char*, const char*> refusals[] = {{"1,5,2\n0,5,1\n", "--label-column"},
                                                           {"9,9,1\n9,9,2\n9,,1\n", "line 3 has 2 cells"},
                                                           {"9,9,1\n9,x,2\n", "line 2: 'x'"},
+                                                          {"a,b,label\n#DIV/0!,9,2\n9,9,0\n", "line 2: '#DIV/0!'"},
+                                                          {"7,a.png,1\n", "several columns"},
                                                           {"1,2,3,4\n", "takes 2 numbers"},
                                                           {"1,234;2.5;1\n", "one kind of decimal mark"},
                                                           {"1,2,dog\n3,4,cat\n", "the model has 3 classes"},
                                                           {"a,b,label\n", "no samples"}};
   for (const auto& [text, cause] : refusals) CHECK(contains(read_csv(text).error().message(), cause));
+}
+
+TEST_CASE("a first sample with a bad cell is no heading") {
+  const auto data = read_csv("1,n/a,3,4,dog\n1,2,3,4,cat\n1,2,3,4,dog\n", {.width = 4, .classes = 2});
+  CHECK(contains(data.error().message(), "line 1: 'n/a'"));
+}
+
+TEST_CASE("a table of files has its columns in any order, and others beside them") {
+  for (const char* text :
+       {"a.png,2\nb.png,0\n", "2;a.png\n0;b.png\n", "id,label,file,note\n1,2,a.png,x\n2,0,b.png,y"}) {
+    CAPTURE(text);
+    const LabelledData data = *read_csv(text);
+    CHECK((data.files.at(0).filename() == "a.png" && data.files.at(1).filename() == "b.png"));
+    CHECK((data.dataset.truth(0).classes[0] == 2 && data.dataset.truth(1).classes[0] == 0));
+  }
+}
+
+TEST_CASE("a class is ignored whether its label is a number, a name, or a word in sorted order") {
+  const std::vector<std::string> names{"cat", "dog"};
+  for (const auto& data : {read_csv("a.png,1\nb.png,0", {.ignored = 1}),
+                           read_csv("a.png,dog\nb.png,cat", {.class_names = names, .ignored = 1}),
+                           read_csv("a.png,dog\nb.png,cat", {.ignored = 1})}) {
+    CHECK((data->dataset.truth(0).classes[0] == -1 && data->dataset.truth(1).classes[0] == 0));
+  }
 }
 
 TEST_CASE("a mask's colours are PASCAL VOC's, and its grey levels are classes") {

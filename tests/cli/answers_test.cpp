@@ -113,6 +113,10 @@ TEST_CASE("expected values can be text, raw bytes or dequantised, but not of ano
   const std::string passed_on = folder.write("passed_on", tflite::file({{{"x", {2}}}, {}, {0}, {0}}));
   answer(0, {"verify", passed_on, "--range", "3,3", "--expect", folder.write("x.txt", "3 3")});
   answer(1, {"verify", passed_on, "--expect", folder / "x.txt"});
+  // A TensorProto: one extent of 2, float32, and the raw bytes of two threes.
+  const std::string threes = folder.write("x.pb", {"\x08\x02\x10\x01\x4A\x08\0\0@@\0\0@@", 14});
+  answer(0, {"verify", passed_on, "--range", "3,3", "--expect", threes});
+  answer(1, {"verify", passed_on, "--expect", threes});
   CHECK_REFUSED(2, "one reference", {"verify", "builtin:int8", "--against", "scalar", "--log", "x"});
   CHECK_REFUSED(2, "neither a self-test nor a trace", {"verify", "builtin:int8", "--log", folder / "y.txt"});
 }
@@ -256,6 +260,21 @@ TEST_CASE("report gathers files, folders and logs, and writes all of its files o
   json damaged = json::parse(read_text(report));
   damaged["source_nodes"][0]["nodes"] = {99};
   CHECK_REFUSED(2, "a node that is not there", {"report", folder.write("damaged", damaged.dump())});
+}
+
+TEST_CASE("a damaged file of reports is refused, and never passes for a log or for another file") {
+  const Folder folder;
+  const std::string line = read_text(saved_report(folder, "one", 1e6)) + "\n";
+  const std::string noted = folder.write("noted.jsonl", "# nightly\n" + line + line);
+  CHECK(json::parse(lapwing_program({"report", noted, "--format", "gbench"}).out)["benchmarks"].size() == 2);
+  CHECK_REFUSED(2, "line 2 is cut off", {"report", folder.write("cut.jsonl", line + line.substr(0, 99) + "\n" + line)});
+
+  std::filesystem::create_directory(folder / "jobs");
+  folder.write("jobs/good.json", line);
+  folder.write("jobs/other.json", "{\n  // Not ours.\n}\n");
+  CHECK(lapwing_program({"report", folder / "jobs"}).status == 0);
+  folder.write("jobs/cut.json", "\uFEFF{\r\n  \"schema\": \"lapwing.report/1\",\r\n");
+  CHECK_REFUSED(2, "parse error at line 3", {"report", folder / "jobs"});
 }
 
 TEST_CASE("names stay text in every output") {

@@ -157,6 +157,8 @@ TEST_CASE("convert_and_benchmark reads lists and values however they were saved,
             .empty());
   CHECK(desk.file("out.txt").starts_with("1, 3, 1, 2\n30,60,20,50,10,40\n1, 3, 5, 7\n"));
   CHECK(desk.converted("--input_image_files=data,list.txt --crop=1,2").starts_with("2, 3, 1, 2\n30,60,"));
+  desk.write("sheet.csv", "sep=;\n0;a;pair.ppm\n1\tb, c\tpair.ppm\n");
+  CHECK(desk.converted("--input_image_files=data,sheet.csv --color=false") == "2, 1, 1, 2\n18,48,18,48\n");
   desk.write("sheet.txt",
              "\xEF\xBB\xBF"
              "2;1;2\r\n1;+2.5\r\n3;4;\r\n\r\n");

@@ -75,9 +75,10 @@ TEST_CASE("a folder's files come in counting order, and a list's in its own") {
   const test::Folder folder;
   for (const char* name : {"f10.png", "f2.png", "e.JPG", ".f1.png", "Thumbs.db"}) folder.write(name, "");
   const std::string list =
-      folder.write("list.txt", "\uFEFF# photos\r\nf2.png,\r\n\r\n\"" + folder / "e.JPG" + "\"\r\n");
+      folder.write("list.txt", "\uFEFFsep=,\r\n# photos\r\nf2.png,\r\n\r\n\"" + folder / "e.JPG" + "\"\r\n");
   CHECK(*files_in(folder / "") == Paths{folder / "e.JPG", folder / "f2.png", folder / "f10.png"});
   CHECK(*read_file_list(list) == Paths{folder / "f2.png", folder / "e.JPG"});
   CHECK(test::contains(read_file_list(folder.write("bad.txt", "gone.png")).error().message(), "'gone.png'"));
+  CHECK(test::contains(read_file_list(folder.write("hole.txt", "#REF!\nf2.png")).error().message(), "'#REF!'"));
   CHECK(test::contains(files_in(test::Folder{} / "").error().message(), "no files"));
 }

@@ -126,12 +126,16 @@ TEST_CASE("labels read the same however they were saved") {
   const auto read = [&](std::string_view text, Index classes) {
     return *labels_for(*read_labels(folder.write("labels", text)), classes);
   };
-  for (const char* text : {"a\nb, c\nd\n", "a;\nb, c;\n;\nd;\n", "a,,\r\n\"b, c\",,\r\nd,,\r\n", "a\tb, c\td\t\n",
-                           "a; b, c; d;", "a,\"b, c\",d", "0  a\n1  b, c\n2  d", "index;name\n0;a\n1;b, c\n2;d\n"}) {
+  for (const char* text :
+       {"a\nb, c\nd\n", "a;\nb, c;\n;\nd;\n", "a,,\r\n\"b, c\",,\r\nd,,\r\n", "a\tb, c\td\t\n", "a; b, c; d;",
+        "a,\"b, c\",d", "0  a\n1  b, c\n2  d", "index;name\n0;a\n1;b, c\n2;d\n", "name;id\na;0\nb, c;1\nd;2\n",
+        "index,mid,display_name\n0,/m/1,a\n1,/m/2,\"b, c\"\n2,/m/3,d\n", "Label\tNote\na\tx\nb, c\ty\nd\tz\n"}) {
     CAPTURE(text);
     CHECK(read(text, 3) == Names{"a", "b, c", "d"});
   }
   CHECK(read("0: a\n3: d", 4) == Names{"a", "", "", "d"});
+  CHECK(read("name,id\na,0\nd,3", 4) == Names{"a", "", "", "d"});
+  CHECK_FALSE(labels_for({"name,id", "b,1", "a,0"}, 2));
   CHECK(read("0 stars\n1 star", 2) == Names{"0 stars", "1 star"});
   CHECK(read("0\n1", 2) == Names{"0", "1"});
   CHECK(labels_for(*read_labels(folder.write("labels", "a\n\nc\n")), 3)->at(2) == "c");

@@ -80,9 +80,11 @@ inline void set_labels(Dataset& data, std::span<const std::string> labels, const
             options.classes == count + 1 ? ", and --label-offset 1 skips a background class" : "");
     data.class_names.resize(to_size(options.label_offset));
     for (auto& [label, number] : numbers) {
-      number = std::ssize(data.class_names);
+      number = counted_class(static_cast<double>(std::ssize(data.class_names) - options.label_offset), options, false);
       data.class_names.push_back(label);
     }
+  } else {
+    for (auto& [label, number] : numbers) number = number == options.ignored ? -1 : number;
   }
   std::vector<std::int32_t> classes;
   for (const std::string& label : labels) classes.push_back(static_cast<std::int32_t>(numbers[label]));
@@ -182,7 +184,7 @@ inline void set_truth_array(Dataset& data, AnyTensor array, const DataOptions& o
 
 inline void set_truth_text(Dataset& data, std::string_view bytes, const DataOptions& options) {
   std::vector<std::string> labels = parse_labels(bytes);
-  std::erase_if(labels, [](const std::string& label) { return label.empty() || label.starts_with('#'); });
+  std::erase_if(labels, [](const std::string& label) { return label.empty() || is_remark(label); });
   for (const char separator : {'\t', ';', ',', ' '}) {
     if (labels.size() == 1 && data.samples > 1) labels = label_cells(labels, separator);
   }

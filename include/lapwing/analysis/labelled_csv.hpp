@@ -29,7 +29,7 @@ class LabelledCsv {
     std::vector<std::string> cells;
   };
 
-  /// Rows have `width` numbers, and a label if `is_labelled`; or a file's name and a label.
+  /// Rows have `width` numbers, and a label if `is_labelled`; or a file's name, a label and any other cells.
   LabelledCsv(std::string_view bytes, Index width, bool is_labelled)
       : columns_(width + (is_labelled ? 1 : 0)), is_labelled_(is_labelled) {
     const std::string text = typed_text(bytes);
@@ -37,7 +37,7 @@ class LabelledCsv {
     for (Index number = 0; const std::string_view line : split_lines(text)) {
       ++number;
       const std::string_view bare = trimmed(line, " \t,;|\"");
-      if (!bare.empty() && !bare.starts_with('#')) lines.emplace_back(number, line);
+      if (!bare.empty() && !is_remark(bare)) lines.emplace_back(number, line);
     }
     require(!lines.empty(), "it holds no samples");
     const char separator = choose_separator(lines[lines.size() / 2].second);
@@ -45,7 +45,8 @@ class LabelledCsv {
     require(!rows_.empty(), "it holds no samples");
   }
 
-  bool lists_files() const { return lists_files_; }
+  /// If the samples are files.
+  std::optional<std::size_t> file_column() const { return file_column_; }
   std::span<const Row> rows() const { return rows_; }
 
   /// `choice` is a heading, "first" or "last". Without one, it is the column headed "label" or the like, or else the
@@ -53,12 +54,13 @@ class LabelledCsv {
   template <std::predicate<const std::string&> CanBeLabel>
   std::size_t label_column(const std::string& choice, const CanBeLabel& can_be_label) const {
     const std::size_t last = rows_.front().cells.size() - 1;
-    if (lists_files_) return last;
+    if (file_column_ && last == 1) return 1 - *file_column_;
     const auto heading =
         choice.empty() ? std::ranges::find_if(heading_, is_label_heading) : std::ranges::find(heading_, choice);
     if (heading != heading_.end()) return to_size(heading - heading_.begin());
     if (choice == "first" || choice == "last") return choice == "first" ? 0 : last;
     require(choice.empty(), "no column is headed '", choice, "'");
+    require(!file_column_, "several columns could hold the label; head it 'label', or give --label-column");
     const auto all = [&](std::size_t column, const auto& test) {
       return std::ranges::all_of(rows_, [&](const Row& row) { return test(row.cells[column]); });
     };
@@ -105,24 +107,31 @@ class LabelledCsv {
     return parse_number(cell);
   }
 
+  static bool names_file(const std::string& cell) { return named_kind(cell).has_value(); }
+
   char choose_separator(const std::string& line) {
     std::size_t most = 0;
     for (const char separator : {'\t', ';', '|', ',', ' '}) {
       const std::vector<std::string> cells = label_cells({&line, 1}, separator);
-      lists_files_ = is_labelled_ && cells.size() == 2 && named_kind(cells.front());
-      if (lists_files_) columns_ = 2;
+      const auto file = std::ranges::find_if(cells, names_file);
+      if (is_labelled_ && cells.size() > 1 && file != cells.end()) {
+        file_column_ = to_size(file - cells.begin());
+        columns_ = std::ssize(cells);
+      }
       if (std::ssize(cells) == columns_) return separator;
       most = larger(most, cells.size());
     }
-    fail(ErrorKind::invalid, "its rows have ", most, " cells, but the model takes ", columns_ - (is_labelled_ ? 1 : 0),
-         " numbers", is_labelled_ ? ", and one more is the label" : "");
+    fail(ErrorKind::invalid, "its rows have ", most, most == 1 ? " cell" : " cells", ", but the model takes ",
+         columns_ - (is_labelled_ ? 1 : 0), " numbers", is_labelled_ ? ", and one more is the label" : "");
   }
 
   bool is_heading(const Row& row) const {
-    if (lists_files_) return row.cells.empty() || !named_kind(row.cells.front());
+    if (file_column_) return std::ranges::none_of(row.cells, names_file);
     const auto words = std::ranges::count_if(row.cells, [](const std::string& cell) { return !number_in(cell); });
-    return words > (is_labelled_ ? 1 : 0) || words == std::ssize(row.cells) ||
-           std::ranges::any_of(row.cells, is_label_heading);
+    // A whole row that is mostly numbers is a sample with a bad cell.
+    const bool is_sample =
+        words <= (is_labelled_ ? 1 : 0) || (std::ssize(row.cells) == columns_ && 2 * words < columns_);
+    return !is_sample || words == std::ssize(row.cells) || std::ranges::any_of(row.cells, is_label_heading);
   }
 
   void add(Row row) {
@@ -138,7 +147,7 @@ class LabelledCsv {
 
   Index columns_;
   bool is_labelled_;
-  bool lists_files_ = false;
+  std::optional<std::size_t> file_column_;
   std::vector<std::string> heading_;
   std::vector<Row> rows_;
 };

@@ -54,10 +54,13 @@ inline std::vector<std::string> read_rows(LabelledData& data, const std::filesys
   std::vector<std::string> labels;
   for (const LabelledCsv::Row& row : table.rows()) {
     if (column) labels.push_back(row.cells[*column]);
-    if (table.lists_files()) data.files.push_back(path.parent_path() / row.cells.front());
-    if (!table.lists_files()) data.dataset.sample_names.push_back(join("line ", row.line));
+    if (const std::optional<std::size_t> file = table.file_column()) {
+      data.files.push_back(path.parent_path() / row.cells[*file]);
+    } else {
+      data.dataset.sample_names.push_back(join("line ", row.line));
+    }
   }
-  if (table.lists_files()) return labels;
+  if (table.file_column()) return labels;
   data.array.emplace(TensorSpec{ElementType::float32, {std::ssize(table.rows()), options.width}});
   std::ranges::copy(table.numbers(column), data.array->view().elements<float>().value().begin());
   return labels;

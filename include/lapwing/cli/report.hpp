@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/cli/answer.hpp"
+#include "lapwing/io/file_list.hpp"
 #include "lapwing/reports/csv.hpp"
 #include "lapwing/reports/gather.hpp"
 #include "lapwing/reports/google_benchmark.hpp"

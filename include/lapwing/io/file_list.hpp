@@ -35,7 +35,7 @@ inline std::vector<std::string> listed_names(std::string_view bytes) {
   std::vector<std::string> names;
   for (const std::string_view line : split_lines(text)) {
     const std::string_view name = trimmed(line, " \t\",;");
-    if (!name.empty() && !name.starts_with('#')) names.emplace_back(name);
+    if (!name.empty() && !is_remark(name)) names.emplace_back(name);
   }
   return names;
 }

@@ -58,6 +58,33 @@ inline std::vector<std::string> numbered_labels(std::span<const std::string> lin
   return is_mostly_numbered && std::ssize(labels) == classes ? labels : std::vector<std::string>{};
 }
 
+/// The cells under a heading such as `index,mid,display_name`, in the order of the rows, or of a column of numbers if
+/// there is one. Empty for any other lines. Requires that none is blank.
+inline std::vector<std::string> tabled_labels(std::span<const std::string> lines, char separator, Index classes) {
+  if (lines.size() < 2) return {};
+  const std::vector<std::string> heading = label_cells(lines.first(1), separator);
+  std::vector<std::vector<std::string>> columns(heading.size());
+  for (const std::string& line : lines.subspan(1)) {
+    const std::vector<std::string> cells = label_cells({&line, 1}, separator);
+    if (cells.size() != heading.size() || cells.size() < 2) return {};
+    for (std::size_t column = 0; column < cells.size(); ++column) columns[column].push_back(cells[column]);
+  }
+  std::vector<std::string> names;
+  std::vector<std::string> numbers;
+  for (std::size_t column = columns.size(); column-- > 0;) {
+    const std::string title = lower_case(heading[column]);
+    if (std::ranges::all_of(columns[column],
+                            [](const std::string& cell) { return parse_whole<Index>(cell).has_value(); })) {
+      numbers = columns[column];
+    } else if (title.ends_with("name") || title.ends_with("label") || title == "class") {
+      names = columns[column];
+    }
+  }
+  if (numbers.empty()) return std::ssize(names) == classes ? names : std::vector<std::string>{};
+  for (std::size_t row = 0; row < names.size(); ++row) names[row].insert(0, numbers[row] + "\t");
+  return numbered_labels(names, classes);
+}
+
 inline std::vector<std::string> parse_labels(std::string_view bytes) {
   std::string text = utf8_text(bytes);
   replace_all(text, "\u00A0", " ");
@@ -77,17 +104,21 @@ inline HostResult<std::vector<std::string>> read_labels(const std::filesystem::p
       path, [](std::span<const std::byte> bytes) { return detail::parse_labels(detail::as_text(bytes)); });
 }
 
-/// Exactly `classes` labels, by the first reading that gives as many: numbered lines; lines, with or without the blank
-/// ones; or cells between tabs, semicolons or commas. Any other count would shift the names.
+/// Exactly `classes` labels, by the first reading that gives as many: a table's column of names; numbered lines; lines,
+/// with or without the blank ones; or cells between tabs, semicolons or commas. Any other count would shift the names.
 inline HostResult<std::vector<std::string>> labels_for(std::vector<std::string> lines, Index classes) {
-  if (auto numbered = detail::numbered_labels(lines, classes); !numbered.empty()) return numbered;
+  constexpr char separators[] = {'\t', ';', ','};
   std::vector<std::string> written = lines;
   std::erase(written, "");
+  for (const char separator : separators) {
+    if (auto tabled = detail::tabled_labels(written, separator, classes); !tabled.empty()) return tabled;
+  }
+  if (auto numbered = detail::numbered_labels(lines, classes); !numbered.empty()) return numbered;
   if (std::ssize(written) == classes) return written;
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   if (std::ssize(lines) == classes) return lines;
   Index count = std::ssize(written);
-  for (const char separator : {'\t', ';', ','}) {
+  for (const char separator : separators) {
     std::vector<std::string> cells = detail::label_cells(written, separator);
     if (std::ssize(cells) == classes) return cells;
     if (written.size() == 1) count = detail::larger(count, std::ssize(cells));

@@ -58,6 +58,15 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+/// A comment, or the `sep=;` that tells Excel a file's separator. A spreadsheet's error also starts with `#`, but
+/// stands where data should.
+inline bool is_remark(std::string_view line) {
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (line.starts_with(error)) return false;
+  }
+  return line.starts_with('#') || line.starts_with("sep=");
+}
+
 /// What stands between runs of `separators`.
 inline std::vector<std::string_view> split_words(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;

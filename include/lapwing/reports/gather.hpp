@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/io/file_list.hpp"
+#include "lapwing/io/file_kind.hpp"
 #include "lapwing/reports/serial_log.hpp"
 
 namespace lapwing {
@@ -24,27 +24,38 @@ inline void gather_reports(const nlohmann::json& json, int depth, std::vector<Ow
   }
 }
 
-inline std::vector<OwnedReport> reports_in(std::string_view bytes) {
-  std::string text = log_text(bytes);
+/// Reports that were appended to one file, a line each. Other lines make the text a log, which gives none here. But a
+/// file that is named as JSON is no log, and to pass over a damaged line of it would lose a report.
+inline std::vector<OwnedReport> reports_by_line(std::string_view text, bool is_named_json) {
+  std::vector<OwnedReport> reports;
+  Index damaged = 0;
+  for (Index number = 0; const std::string_view line : split_lines(text)) {
+    ++number;
+    if (const auto json = nlohmann::json::parse(line, nullptr, false); json.is_object()) {
+      guarded([&] { gather_reports(json, 0, reports); }, join("line ", number)).value();
+    } else if (!is_named_json && !trimmed(line).empty()) {
+      return {};
+    } else if (damaged == 0 && line.find('{') != std::string_view::npos) {
+      damaged = number;
+    }
+  }
+  require(damaged == 0 || reports.empty(), "line ", damaged, " is cut off, or is not JSON");
+  return reports;
+}
+
+inline std::vector<OwnedReport> reports_in(std::string_view bytes, bool is_named_json = false) {
+  const std::string text = log_text(bytes);
   std::vector<OwnedReport> reports;
   if (const auto json = nlohmann::json::parse(text, nullptr, false); !json.is_discarded()) {
     gather_reports(json, 0, reports);
     require(!reports.empty(), "it holds no Lapwing report");
     return reports;
   }
-  // Reports that were appended to one file, a line each.
-  for (const std::string_view line : split_lines(text)) {
-    const auto json = nlohmann::json::parse(line, nullptr, false);
-    if (json.is_object()) {
-      gather_reports(json, 0, reports);
-    } else if (!trimmed(line).empty()) {
-      reports.clear();
-      break;
-    }
-  }
+  reports = reports_by_line(text, is_named_json);
   if (!reports.empty()) return reports;
   const HostResult<OwnedReport> logged = find_report(text);
-  if (!logged && text.starts_with("{\n")) return {parse_report(text).value()};  // For the place of the damage.
+  // A board writes no space there, so this is a host's document. Parsing it again tells where it is damaged.
+  if (!logged && text.find("\"schema\": \"lapwing.") != std::string::npos) return {parse_report(text).value()};
   return {logged.value()};
 }
 
@@ -52,8 +63,10 @@ inline std::vector<OwnedReport> reports_in(std::string_view bytes) {
 
 /// Every report in a file; of a board's log, the last whole one.
 inline HostResult<std::vector<OwnedReport>> read_reports(const std::filesystem::path& path) {
-  return detail::decode_file(
-      path, [](std::span<const std::byte> bytes) { return detail::reports_in(detail::as_text(bytes)); });
+  const std::string extension = detail::extension_of(path);
+  return detail::decode_file(path, [&](std::span<const std::byte> bytes) {
+    return detail::reports_in(detail::as_text(bytes), extension == ".json" || extension == ".jsonl");
+  });
 }
 
 }  // namespace lapwing

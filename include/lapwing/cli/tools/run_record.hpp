@@ -28,7 +28,7 @@ class RunRecord {
   /// With `profiled`, the model runs again to time its nodes. Call it once.
   OwnedReport report(OpenModel& model, bool profiled) {
     constexpr std::int64_t most_profiled_runs = 1000;
-    Report timed{.machine = {cpu_name(), compiler_name}};
+    Report timed{.machine = {cpu_name(), compiler_name, build_name}};
     timed.timing = {.first_ns = first_ns_, .warmup = larger<std::int64_t>(warmups_ - 1, 0), .iterations = iterations_};
     set_statistics(timed, samples_.summarize());
     OwnedReport report{timed};

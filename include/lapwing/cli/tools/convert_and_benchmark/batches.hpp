@@ -61,8 +61,11 @@ class BatchReader {
     std::vector<std::string> paths =
         decode_file(list, [](std::span<const std::byte> bytes) { return listed_names(as_text(bytes)); }).value();
     for (std::string& path : paths) {
-      if (std::ranges::count(path, ',') == 2)
-        path = trimmed(std::string_view{path}.substr(path.rfind(',') + 1), " \t\"");
+      for (const char separator : {',', ';', '\t'}) {
+        if (std::ranges::count(path, separator) != 2) continue;
+        path = std::string{trimmed(std::string_view{path}.substr(path.rfind(separator) + 1), " \t\"")};
+        break;
+      }
       std::error_code unknown;
       const fs::path beside = fs::path{list}.parent_path() / path;
       if (!fs::exists(path, unknown) && fs::exists(beside, unknown)) path = beside.string();

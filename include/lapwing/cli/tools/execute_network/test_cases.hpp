@@ -50,7 +50,7 @@ inline std::vector<TestCase> read_test_cases(const std::string& path) {
     Index line = 0;
     for (const std::string_view row : split_lines(text)) {
       ++line;
-      if (row.starts_with('#') || row.starts_with("sep=")) continue;  // The latter is for spreadsheets.
+      if (is_remark(row)) continue;
       std::vector<std::string> words = guarded([&] { return cells_of(row); }, join("line ", line)).value();
       if (!words.empty()) cases.push_back({line, std::move(words)});
     }
