@@ -61,12 +61,12 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
   for (const CLI::App* command : program.get_subcommands({})) names.push_back(command->get_name());
   const std::vector<CLI::App*> chosen = program.get_subcommands();
   for (const std::string& word : program.remaining()) {
-    require(dash_prefix(word) == 0, "the command comes before '", word, "': ", CLI::join(names, ", "));
+    require(dash_prefix(word) == 0, "the command comes before '", word, "': ", joined(names, ", "));
     const std::string advice = did_you_mean(word, names);
     fail(ErrorKind::invalid, "there is no command '", word, "'",
-         advice.empty() ? "; the commands are " + CLI::join(names, ", ") : advice);
+         advice.empty() ? "; the commands are " + joined(names, ", ") : advice);
   }
-  require(!chosen.empty(), "give a command: ", CLI::join(names, ", "));
+  require(!chosen.empty(), "give a command: ", joined(names, ", "));
 
   const CLI::App& command = *chosen.front();
   std::vector<std::string> words = command.remaining();

@@ -12,6 +12,7 @@
 #include "lapwing/cli/arguments.hpp"
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/graph/suggestion.hpp"
+#include "lapwing/reports/text.hpp"
 
 namespace lapwing::detail {
 
@@ -37,7 +38,7 @@ requires std::assignable_from<Target&, Index> CLI::Option* add_count(CLI::App& c
 
 inline CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& target,
                                const std::vector<std::string>& choices, const char* help) {
-  const std::string all = CLI::detail::join(choices, "|");
+  const std::string all = joined(choices, "|");
   const auto take = [&target, flag, choices, all](const std::string& text) {
     require(std::ranges::count(choices, text) > 0, flag, " takes ", all, ", not '", text, "'",
             did_you_mean(text, choices));
@@ -92,7 +93,7 @@ inline void add_budget(CLI::App& command, const char* flag, std::optional<Index>
   const auto take = [&target, flag](const std::string& text) {
     std::uint32_t count = 0;
     const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-    const std::string unit = CLI::to_lower(end);
+    const std::string unit = lower_case(end);
     const bool has_unit = unit == "k" || unit == "m";
     require(problem == std::errc{} && (has_unit || unit.empty()), flag, " takes bytes, as in 65536 or 64K, not '", text,
             "'");
