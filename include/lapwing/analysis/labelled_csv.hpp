@@ -118,7 +118,7 @@ class LabelledCsv {
         file_column_ = to_size(file - cells.begin());
         columns_ = std::ssize(cells);
       }
-      if (std::ssize(cells) == columns_) return separator;
+      if (std::ssize(cells) == columns_ && (columns_ > 1 || !is_labelled_)) return separator;
       most = larger(most, cells.size());
     }
     fail(ErrorKind::invalid, "its rows have ", most, most == 1 ? " cell" : " cells", ", but the model takes ",
