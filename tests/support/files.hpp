@@ -10,12 +10,22 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace test {
 
 /// A file of examples/digits/data.
 inline std::string digits_file(std::string_view name) {
   return std::string{LAPWING_SOURCE_DIR "/examples/digits/data/"}.append(name);
+}
+
+/// The file of that name in each release's folder of tests/stored.
+inline std::vector<std::filesystem::path> stored_files(std::string_view name) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& release : std::filesystem::directory_iterator{LAPWING_SOURCE_DIR "/tests/stored"}) {
+    if (release.is_directory()) files.push_back(release.path() / name);
+  }
+  return files;
 }
 
 inline std::string read_text(const std::filesystem::path& path) {
