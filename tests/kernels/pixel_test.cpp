@@ -160,6 +160,20 @@ TEST_CASE_TEMPLATE("softmax", T, float, qi8, qu8) {
   });
 }
 
+TEST_CASE("softmax's own exponential is within two units in the last place, down to the subnormal floats") {
+  for (int step = -110'000; step < 88'700; step += 7) {
+    const float x = static_cast<float>(step) / 1000;
+    const double exact = std::exp(static_cast<double>(x));
+    const double unit = std::ldexp(1.0, std::max(std::ilogb(exact), -126) - 23);
+    REQUIRE(std::fabs(scalar::portable_exp(x) - exact) <= 2 * unit);
+  }
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  CHECK(scalar::portable_exp(0) == 1);
+  CHECK(scalar::portable_exp(-infinity) == 0);
+  CHECK(scalar::portable_exp(100) == infinity);
+  CHECK(std::isnan(scalar::portable_exp(std::numeric_limits<float>::quiet_NaN())));
+}
+
 TEST_CASE_TEMPLATE("quantise, dequantise and requantise", T, qi8, qu8) {
   for_each_case(seeds, [](Random& random, const Dispatch& kernels, Index seed) {
     const Kind kind = kind_of<T>;
@@ -232,6 +246,35 @@ TEST_CASE_TEMPLATE("add, subtract, multiply and PReLU, broadcasting", T, float, 
     in_place.read_into(y);
     CHECK(difference(y, result) == "");
   });
+}
+
+TEST_CASE("sums of every pair of bytes, at scales that give ties, near ties and saturation") {
+  std::vector<qu8> a;
+  std::vector<qu8> b;
+  for (int pair = 0; pair < 1 << 16; ++pair) {
+    a.push_back(static_cast<qu8>(pair >> 8));
+    b.push_back(static_cast<qu8>(pair & 255));
+  }
+  const Shape shape{std::ssize(a)};
+  const float scales[][3] = {{1, 1, 2},     {1, 0.999999F, 2}, {0.3F, 0.1F, 0.2F}, {0.0713F, 0.0291F, 0.0837F},
+                             {1, 1e-7F, 2}, {1, 1, 1e-4F}};
+  for (Index index = 0; const auto& scale : scales) {
+    const Arithmetic arithmetic = ++index % 2 == 0 ? Arithmetic::subtract : Arithmetic::add;
+    const Quantization levels[] = {{scale[0], 120}, {scale[1], 131}, {scale[2], 128}};
+    std::vector<qu8> expected(a.size());
+    for (std::size_t at = 0; at < a.size(); ++at) {
+      const double sum = combined(arithmetic, level_of(a[at]) - 120, level_of(b[at]) - 131, levels, true);
+      expected[at] = static_cast<qu8>(static_cast<int>(std::clamp(sum + 128, 0.0, 255.0)));
+    }
+    ArithmeticPlan<qu8> plan{arithmetic, shape, shape, shape, {}};
+    plan.scales = arithmetic_scales<qu8>(arithmetic, levels[0], levels[1], levels[2], {});
+    for (const Dispatch& kernels : all_kernels()) {
+      INFO(std::string{kernels.isa()}, ", scales ", index);
+      std::vector<qu8> actual(a.size());
+      plan.run(kernels, {a.data(), shape[0]}, {b.data(), shape[0]}, {actual.data(), shape[0]}, {0, 1});
+      CHECK((actual == expected));
+    }
+  }
 }
 
 TEST_CASE_TEMPLATE("the mean over any axes", T, float, qi8, qu8) {

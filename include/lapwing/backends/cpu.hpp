@@ -13,8 +13,6 @@ namespace lapwing {
 struct InstructionSet {
   const char* name;
   bool (*supported)();
-  /// False for kernels that have been compiled but never run; they can still be asked for by name.
-  bool selected_by_default = true;
 };
 
 /// The instruction sets of this architecture, each better than those before it.
@@ -29,8 +27,8 @@ inline std::span<const InstructionSet> instruction_sets() {
       {"sse2", [] { return true; }},
       {"sse4.1", []() -> bool { return __builtin_cpu_supports("sse4.1"); }},
       {"avx2", [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }},
-      {"avx512", has_avx512, false},
-      {"avx512vnni", [] { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }, false},
+      {"avx512", has_avx512},
+      {"avx512vnni", [] { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }},
   };
   return sets;
 #elif defined(__aarch64__)
@@ -52,7 +50,7 @@ inline std::span<const InstructionSet> instruction_sets() {
 inline const char* better_isa_than(std::string_view isa) {
   const char* better = nullptr;
   for (const InstructionSet& set : instruction_sets()) {
-    if (set.selected_by_default && set.supported()) better = set.name;
+    if (set.supported()) better = set.name;
     if (isa == set.name) better = nullptr;
   }
   return better;

@@ -33,7 +33,7 @@ inline Result<Dispatch> runtime_simd(std::string_view isa = {}) {
   const std::span<const InstructionSet> sets = instruction_sets();
   for (std::size_t index = sets.size(); index-- > 0;) {
     const InstructionSet& set = sets[index];
-    if (isa.empty() ? !set.selected_by_default || !set.supported() : isa != set.name) continue;
+    if (isa.empty() ? !set.supported() : isa != set.name) continue;
     if (!set.supported()) return Error{ErrorKind::invalid, "this processor lacks that instruction set"};
     return Dispatch{*detail::linked_kernels[index]};
   }

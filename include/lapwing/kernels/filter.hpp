@@ -72,7 +72,7 @@ enum class FilterMethod : std::uint8_t {
   dots,       ///< Lanes along the depth, for too few columns to fill a vector.
   winograd,   ///< 3x3 or 2x2 at stride 1, as `tiles` over transformed patches.
   depthwise,  ///< Float depthwise: lanes across channels, sliding along a row.
-  channels,   ///< Quantised depthwise, laid out as `tiles`. The weights become floats, whose sums stay exact.
+  channels,   ///< Quantised depthwise, laid out as `tiles`. A word is a float, or one tap of four rows.
 };
 
 /// How a filter is packed and run. It does not depend on the image, so packed weights outlive a change of shape.
@@ -100,9 +100,11 @@ struct FilterLayout {
     return round_up(header_bytes, alignment()) + table * padded_columns * 4;
   }
   constexpr Index weights_offset() const { return round_up(table_offset(tables()), alignment()); }
+  /// Rows of taps, as packed: a depthwise word holds one tap of several.
+  constexpr Index tap_rows() const { return ceil_div(shape.window.taps.height, shape.depthwise ? group : 1); }
   constexpr Index column_bytes() const {
     const bool is_one_run = method == FilterMethod::winograd || is_for_cortex_m();
-    const Index runs = is_one_run ? 1 : shape.window.taps.height * segments;
+    const Index runs = is_one_run ? 1 : tap_rows() * segments;
     return runs * segment_words * group * weight_bytes;
   }
   constexpr Index weight_columns() const { return method == FilterMethod::dots ? shape.columns : padded_columns; }

@@ -168,6 +168,13 @@ class FilterPacker {
       at += interleave.step;
     };
     const Extent2d taps = layout_.shape.window.taps;
+    if (layout_.shape.depthwise) {
+      for (Index word = 0; word < layout_.tap_rows() * taps.width; ++word) {
+        for (Index row = 0; row < layout_.group; ++row)
+          put(weight_at(column, word / taps.width * layout_.group + row, word % taps.width, 0));
+      }
+      return sum;
+    }
     const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
     for (Index y = 0; y < taps.height; ++y) {
       for (Index x = 0; x < taps.width; ++x) {

@@ -35,6 +35,14 @@ struct TileList {
 inline constexpr Index stream_vectors = 4;
 inline constexpr Index dot_columns = 4;
 
+/// Whether a panel's last vector costs only half, if its columns leave it half empty.
+[[gnu::always_inline]] constexpr bool has_half_vectors(const Target& target) { return target.lanes == 16; }
+
+/// Whether a quantised depthwise filter takes four rows of taps in one product.
+[[gnu::always_inline]] constexpr bool stacks_rows(const Target& target) {
+  return target.dot == IntegerDot::unsigned_quads;
+}
+
 /// Every tile that a target has. The planner picks from this list, the kernels are instantiated from it, and the
 /// tests walk it.
 constexpr TileList tiles_of(const Target& target, bool quantized) {
@@ -80,7 +88,10 @@ constexpr FilterLayout vector_layout(const Target& target, const FilterShape& sh
   }
   layout.segment_words =
       round_up(ceil_div(layout.segment_length, layout.group), method == FilterMethod::dots ? target.lanes : 1);
-  if (method == FilterMethod::dots) {
+  if (method == FilterMethod::channels && stacks_rows(target)) {
+    layout.group = 4;
+    layout.weight_bytes = 1;
+  } else if (method == FilterMethod::dots) {
     // The last panel's table words are read as a whole vector.
     layout.padded_columns += target.lanes;
   } else if (method == FilterMethod::winograd) {
@@ -108,18 +119,22 @@ constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Ind
   const Index steps = runs * layout.segment_words / (dots ? lanes : 1);
   const TileList tiles = tiles_of(layout.target, layout.shape.quantized);
 
-  const auto panel_cost = [&](Index width) {
+  const auto panel_cost = [&](Index width, bool ends_in_half = false) {
     const Index rows = tiles.pixels_of(winograd ? FilterMethod::tiles : layout.method, width);
-    if (rows == 0) return 0.0;
     // A step is bound by its products, its loads, or the latency of a float addition.
-    const Index step = larger(larger(rows * width, rows + width + 1), Index{layout.shape.quantized ? 0 : 8});
+    const Index step = larger(larger(rows * width - (ends_in_half ? rows / 2 : 0), rows + width + 1),
+                              Index{layout.shape.quantized ? 0 : 8});
     const Index finish = dots ? rows * (layout.shape.quantized ? 24 : 14) : rows * width * 3;
     return real(ceil_div(pixels, rows)) *
            (real(steps) * (real(step) + 0.1 * real(rows) + 0.4 * real(width)) + real(runs * 4 + finish + 36));
   };
   const Index units = dots ? layout.shape.columns : layout.padded_columns / lanes;
   const Index width = dots ? layout.panel : layout.panel / lanes;
-  double cost = real(layout.matrices()) * (real(units / width) * panel_cost(width) + panel_cost(units % width));
+  const bool ends_in_half = has_half_vectors(layout.target) && layout.method == FilterMethod::tiles &&
+                            layout.padded_columns - layout.shape.columns >= lanes / 2;
+  const Index earlier_panels = (units - 1) / width;
+  double cost = real(layout.matrices()) *
+                (real(earlier_panels) * panel_cost(width) + panel_cost(units - earlier_panels * width, ends_in_half));
   if (winograd) {
     const Index vectors = ceil_div(layout.segment_words, lanes) + units;
     const bool leaves_cache = layout.batch * vectors * layout.matrices() * lanes * 4 > 384 << 10;
@@ -202,14 +217,40 @@ struct Staging {
   return staging;
 }
 
-/// Quantised depthwise filters stage a block of their input as floats: some channels of some rows and columns.
+/// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
+/// columns.
 struct ChannelBlock {
   Extent2d output = {};
   Index channels = 0;
   Index bytes = 0;
 };
 
+/// Each output row has staged rows of its own, so blocks do not overlap downwards.
+[[gnu::always_inline]] constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
+  constexpr Index budget = 20 << 10;
+  const SlidingWindow& window = layout.shape.window;
+  const Index piece = 4 * layout.target.lanes;
+  const auto channel_bytes = [&](Index width) {
+    return 4 * layout.tap_rows() * ((width - 1) * window.stride.width + window.span().width);
+  };
+  // Whole pixels are staged as one run, so channels are split only in small images, whose tiles need several rows.
+  ChannelBlock block{.channels = layout.shape.columns};
+  if (block.channels > 3 * piece) {
+    const Index rows = smaller(output.height, ceil_div(48, output.width));
+    block.channels = clamped(budget / channel_bytes(output.width) / rows / piece * piece, piece, block.channels);
+  }
+  const Index fitting = (budget / block.channels / channel_bytes(1) * window.span().width) / window.stride.width;
+  block.output.width =
+      smaller(output.width, round_up(ceil_div(output.width, ceil_div(output.width, larger<Index>(16, fitting))), 8));
+  const Index row_bytes = block.channels * channel_bytes(block.output.width);
+  block.output.height = clamped<Index>(budget / row_bytes, 1, output.height);
+  // The last piece is written whole.
+  block.bytes = round_up(row_bytes * block.output.height + 4 * piece, buffer_alignment);
+  return block;
+}
+
 [[gnu::always_inline]] constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
+  if (stacks_rows(layout.target)) return stacked_block(layout, output);
   constexpr Index budget = 24 << 10;
   const SlidingWindow& window = layout.shape.window;
   const Extent2d span = window.span();
@@ -261,11 +302,14 @@ struct Slide {
 [[gnu::always_inline]] constexpr Slide slide_at(Index index) { return {index < 2 ? 3 : 5, index % 2 + 1}; }
 inline constexpr Index no_slide = 4;
 
+/// Pixels of fewer channels than lanes need a masked load that is as quick as a plain one.
+[[gnu::always_inline]] constexpr bool slides_narrow_pixels(const Target& target) { return target.lanes == 16; }
+
 /// An index for `slide_at`, or `no_slide`.
 [[gnu::always_inline]] constexpr Index slide_of(const FilterLayout& layout) {
   const SlidingWindow& window = layout.shape.window;
-  if (layout.shape.columns < layout.target.lanes || (window.dilation.width > 1 && window.stride.width > 1))
-    return no_slide;
+  const bool is_too_narrow = layout.shape.columns < layout.target.lanes && !slides_narrow_pixels(layout.target);
+  if (is_too_narrow || (window.dilation.width > 1 && window.stride.width > 1)) return no_slide;
   Index index = 0;
   while (index < no_slide &&
          (slide_at(index).taps != window.taps.width || slide_at(index).stride != window.stride.width))

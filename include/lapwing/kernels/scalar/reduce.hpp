@@ -2,8 +2,8 @@
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 #include <bit>
-#include <cmath>
 #include <cstdint>
+#include <initializer_list>
 
 #include "lapwing/kernels/fixed_point.hpp"
 #include "lapwing/kernels/jobs.hpp"
@@ -35,11 +35,29 @@ void run(const FindLargest<T>& job) {
   }
 }
 
+/// Within 2 units in the last place. C libraries differ in theirs, and this gives a board the bits of its host.
+inline float portable_exp(float x) {
+  x = x < -104 ? -104 : x > 89 ? 89 : x;
+  // Adding this rounds to a whole number, and leaves it in the low bits.
+  constexpr float rounder = 0x1.8p23F;
+  const float biased = unfused(unfused(x * 1.44269504F) + rounder);
+  const float power = biased - rounder;
+  // ln 2 in two parts, the first short enough for an exact product.
+  const float rest = unfused(x - power * 0.693359375F) + unfused(power * 2.12194440e-4F);
+  float series = 1.0F / 5040;
+  for (const float coefficient : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = unfused(series * rest) + coefficient;
+  // In two factors, since the result may be subnormal or infinite.
+  const std::uint32_t exponents = std::bit_cast<std::uint32_t>(biased) - std::bit_cast<std::uint32_t>(rounder) + 254;
+  const auto two_to = [](std::uint32_t exponent) { return std::bit_cast<float>(exponent << 23); };
+  return unfused(series * two_to(exponents / 2) * two_to(exponents - exponents / 2));
+}
+
 inline void normalize(const Normalize<float>& job, const float* input, float* output) {
   const Index length = job.runs.length;
   const float largest = input[place_of_largest(input, length)];
   float sum = 0;
-  for (Index i = 0; i < length; ++i) sum += output[i] = std::exp((input[i] - largest) * job.beta);
+  for (Index i = 0; i < length; ++i) sum += output[i] = portable_exp((input[i] - largest) * job.beta);
   for (Index i = 0; i < length; ++i) output[i] /= sum;
 }
 

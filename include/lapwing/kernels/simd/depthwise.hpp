@@ -32,9 +32,11 @@ struct DepthwiseRow {
   Index output_stride;
 };
 
-/// `Taps` and `Stride` across; each input pixel is loaded once.
-template <Index Taps, Index Stride>
+/// `Taps` and `Stride` across; each input pixel is loaded once. `Narrow` is for fewer channels than lanes.
+template <Index Taps, Index Stride, bool Narrow>
 struct SlidingTaps {
+  static constexpr bool fills_vectors = !Narrow;
+
   template <Index Pixels>
   [[gnu::always_inline]] static void add_rows(const DepthwiseRow& row, Index x, Index channel, const float* weights,
                                               Floats (&sums)[Pixels][1]) {
@@ -53,8 +55,7 @@ struct SlidingTaps {
 #pragma GCC unroll 32
         for (Index column = 0; column < span; ++column) {
           if (!is_inside(column)) continue;
-          Floats value = load_all(input);
-
+          Floats value = Narrow ? load_first(input, row.channels) : load_all(input);
           keep_in_register(input);
           // Keeps the compiler from loading it again for each tap.
           value = unfused(value);
@@ -79,6 +80,8 @@ struct SlidingTaps {
 
 /// Any window, and fewer channels than lanes.
 struct AnyTaps {
+  static constexpr bool fills_vectors = false;
+
   template <Index Pixels>
   [[gnu::always_inline]] static void add_rows(const DepthwiseRow& row, Index x, Index channel, const float* weights,
                                               Floats (&sums)[Pixels][1]) {
@@ -137,7 +140,7 @@ template <RowAdder Taps, Index Pixels>
       for (Index pixel = 0; pixel < Pixels; ++pixel) sums[pixel][0] = bias;
       Taps::add_rows(row, x, channel, weights, sums);
       finish.activate(sums, channel);
-      FloatFinish::store_tile(sums, to, channel, std::same_as<Taps, AnyTaps> ? row.channels : lanes);
+      FloatFinish::store_tile(sums, to, channel, Taps::fills_vectors ? lanes : row.channels);
     }
   }
 }
@@ -147,7 +150,12 @@ void slide_across(const DepthwiseRow& row, const FloatFinish& finish) {
   if constexpr (Choice == no_slide) {
     depthwise_tiles<AnyTaps, 8>(row, finish, {0, row.output_width});
   } else {
-    using Taps = SlidingTaps<slide_at(Choice).taps, slide_at(Choice).stride>;
+    constexpr Slide slide = slide_at(Choice);
+    if constexpr (slides_narrow_pixels(target)) {
+      if (row.channels < lanes)
+        return depthwise_tiles<SlidingTaps<slide.taps, slide.stride, true>, 8>(row, finish, {0, row.output_width});
+    }
+    using Taps = SlidingTaps<slide.taps, slide.stride, false>;
     const Index rest = row.output_width % 8;
     const Index split = rest <= 4 ? row.output_width - rest : row.output_width;
     if (split > 0) depthwise_tiles<Taps, 8>(row, finish, {0, split});

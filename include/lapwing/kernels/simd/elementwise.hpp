@@ -226,37 +226,68 @@ inline void combine_bytes_in_floats(const Combine<qu8>& job, std::int32_t flip) 
   });
 }
 
+/// A sum or difference in fixed point, as the scalar kernel rounds it.
+class FixedSum {
+ public:
+  explicit FixedSum(const Combine<qu8>& job)
+      : first_(job.scales->operands[0]),
+        second_(job.scales->operands[1]),
+        result_(job.scales->result),
+        negate_(job.arithmetic == Arithmetic::subtract ? -1 : 0),
+        rounds_once_(job.scales->rounds_once) {}
+
+  [[gnu::noinline]] Ints operator()(Ints a, Ints b) const {
+    const auto scaled = [&](const Multipliers& by, Ints value) __attribute__((always_inline)) {
+      return rounds_once_ ? by.rounding_once(value) : by(value);
+    };
+    constexpr int headroom = ArithmeticScales::headroom;
+    return scaled(result_, scaled(first_, a << headroom) + (scaled(second_, b << headroom) ^ negate_) - negate_);
+  }
+
+ private:
+  Multipliers first_;
+  Multipliers second_;
+  Multipliers result_;
+  Ints negate_;
+  bool rounds_once_;
+};
+
+/// Floats give the same result in a third of the time, unless it lies so near a tie that their error, or that of the
+/// fixed-point steps, could decide it. Only a vector with such a lane is worked out in fixed point.
+inline void add_bytes(const Combine<qu8>& job, std::int32_t flip) {
+  const auto real = [](FixedMultiplier factor) { return __builtin_ldexp(factor.mantissa, factor.exponent - 31); };
+  const double result = real(job.scales->result);
+  const double first = real(job.scales->operands[0]) * result * (1 << ArithmeticScales::headroom);
+  const double second = real(job.scales->operands[1]) * result * (1 << ArithmeticScales::headroom);
+  // The fixed-point steps are within 3 units of their sum, and each of 4 float roundings within 255 / 2^24 of a factor.
+  const double error = 4 * result + (first + second) / (1 << 14);
+  const FixedSum exact{job};
+  // Ties are then all that there is, and the floats might not fit an integer.
+  if (error > 0.25) return combine_bytes(job, flip, [&](Ints a, Ints b) { return exact(a, b); });
+  const Floats factors[] = {Floats(static_cast<float>(first)),
+                            Floats(static_cast<float>(job.arithmetic == Arithmetic::subtract ? -second : second))};
+  combine_bytes(
+      job, flip,
+      [&exact, factors, margin = Floats(static_cast<float>(error)) ](Ints a, Ints b) __attribute__((always_inline)) {
+        const Floats sum = multiply_add(to_floats(a), factors[0], to_floats(b) * factors[1]);
+        const Ints nearest = to_nearest(sum - margin);
+        if (xsimd::any(nearest != to_nearest(sum + margin))) [[unlikely]]
+          return exact(a, b);
+        return nearest;
+      });
+}
+
 inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   const ArithmeticScales& scales = *job.scales;
   if (scales.is_in_floats()) return combine_bytes_in_floats(job, flip);
-  const Multipliers first{scales.operands[0]};
+  if (job.arithmetic != Arithmetic::multiply && job.arithmetic != Arithmetic::prelu) return add_bytes(job, flip);
   const Multipliers result{scales.result};
   if (job.arithmetic == Arithmetic::multiply)
     return combine_bytes(job, flip, [=](Ints a, Ints b) { return result(a * b); });
-  if (job.arithmetic == Arithmetic::prelu) {
-    return combine_bytes(job, flip,
-                         [=](Ints a, Ints b) { return xsimd::select(a < Ints(0), result(a * b), first(a)); });
-  }
-  // The operand with the larger scale is scaled by exactly one half, which is a shift.
-  const auto is_half = [](FixedMultiplier factor) { return factor.mantissa == 1 << 30 && factor.exponent == 0; };
-  const bool halves_first = is_half(scales.operands[0]);
-  const Multipliers other{scales.operands[halves_first ? 1 : 0]};
-  const Ints negate(job.arithmetic == Arithmetic::subtract ? -1 : 0);
-  constexpr int headroom = ArithmeticScales::headroom;
-  if (scales.rounds_once) {
-    combine_bytes(job, flip, [=, second = Multipliers{scales.operands[1]}](Ints a, Ints b) {
-      return result.rounding_once(first.rounding_once(a << headroom) + (second.rounding_once(b << headroom) ^ negate) -
-                                  negate);
-    });
-  } else if (halves_first) {
-    combine_bytes(job, flip, [=](Ints a, Ints b) {
-      return result((a << (headroom - 1)) + (other(b << headroom) ^ negate) - negate);
-    });
-  } else {
-    combine_bytes(job, flip, [=](Ints a, Ints b) {
-      return result(other(a << headroom) + ((b << (headroom - 1)) ^ negate) - negate);
-    });
-  }
+  combine_bytes(job, flip, [=, first = Multipliers{scales.operands[0]}](Ints a, Ints b) {
+    const Ints is_negative = a >> 31;  // xsimd 8 cannot select integers on AVX-512 without optimisation.
+    return (is_negative & result(a * b)) | (~is_negative & first(a));
+  });
 }
 
 }  // namespace LAPWING_ISA

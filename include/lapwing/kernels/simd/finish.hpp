@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "lapwing/kernels/filter.hpp"
-#include "lapwing/kernels/simd/vectors.hpp"
+#include "lapwing/kernels/simd/avx512.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -94,8 +94,8 @@ class FloatFinish {
       // The commonest counts get code without branches.
       if (rest >= lanes) {
         store_rows(lanes);
-      } else if (rest == 4 && lanes == 8) {
-        store_rows(4);
+      } else if (rest == lanes / 2 && lanes > 4) {
+        store_rows(lanes / 2);
       } else {
         store_rows(rest);
       }
@@ -173,9 +173,13 @@ class ByteFinish {
       const auto scaled = [&](Index i) __attribute__((always_inline)) {
         return i < all ? scale(sums[i / Vectors][i % Vectors], column + i % Vectors * lanes) : Ints(0);
       };
+      if constexpr (is_avx512) {
+        store_masked<Rows, Vectors>(scaled, halves, to.output.from(column), count);
+      } else {
 #pragma GCC unroll 8
-      for (Index i = 0; i < all; i += 4)
-        store_all(bytes + i * lanes, narrow_(scaled(i), scaled(i + 1), scaled(i + 2), scaled(i + 3), halves));
+        for (Index i = 0; i < all; i += 4)
+          store_all(bytes + i * lanes, narrow_(scaled(i), scaled(i + 1), scaled(i + 2), scaled(i + 3), halves));
+      }
     };
     if (mode_ == Mode::float32) {
       scale_all(false, [&](Ints sum, Index at) { return to_nearest(to_floats(sum) * load_all(first_ + at)); });
@@ -194,23 +198,9 @@ class ByteFinish {
       for (Index i = 0; i < all; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
       if (mode_ == Mode::sums) return store_sums(spilled, Rows, Vectors, to.output.from(4 * column), count);
       scale_slowly(spilled, all, Vectors, column, bytes);
+      if constexpr (is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
     }
-
-    constexpr Index width = Vectors * lanes;
-    const auto pixels = to.output.from(column);
-    if (count >= width) {
-      // No piece straddles two of the vectors just stored, which would stall the load.
-      constexpr Index piece = Vectors == 3 ? lanes : width;
-      const Byte* scaled_bytes = bytes;
-#pragma GCC unroll 32
-      for (Index at = Rows * width - piece; at >= 0; at -= piece) {
-        std::memcpy(pixels[at / width] + at % width, scaled_bytes + at, piece);
-        if constexpr (Vectors == 3) keep_in_register(scaled_bytes);
-      }
-    } else {
-      for (Index row = Rows - 1; row >= 0; --row)
-        copy_few<static_cast<Index>(std::bit_ceil(to_size(width)))>(pixels[row], bytes + row * width, count);
-    }
+    if constexpr (!is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
   }
 
  private:
@@ -231,6 +221,42 @@ class ByteFinish {
     const Ints shifts = ~load_all<Ints>(second_ + column);
     // Lanes past the last column hold -1. SSE shifts lane by lane in plain code, where that is undefined.
     return lanes == 4 ? shifts & Ints(31) : shifts;
+  }
+
+  /// Straight from the registers. Narrowing takes four vectors, which are one, two or four rows.
+  template <Index Rows, Index Vectors, std::invocable<Index> Scaled>
+  [[gnu::always_inline]] void store_masked(const Scaled& scaled, bool halves, TilePixels<Byte> pixels,
+                                           Index count) const {
+    constexpr Index together = 4 / Vectors;
+    // A copy, which no store can alias.
+    const Narrowing narrow = narrow_;
+    Ints bytes[(Rows + together - 1) / together];
+#pragma GCC unroll 8
+    for (Index row = 0; row < Rows; row += together) {
+      const Index i = row * Vectors;
+      const Ints third = scaled(i + 2);
+      bytes[row / together] = narrow(scaled(i), scaled(i + 1), third, Vectors == 3 ? third : scaled(i + 3), halves);
+    }
+#pragma GCC unroll 8
+    for (Index row = Rows - 1; row >= 0; --row)
+      store_part<together>(pixels[row], bytes[row / together], row % together, count);
+  }
+
+  template <Index Rows, Index Vectors>
+  [[gnu::always_inline]] static void copy_out(const Byte* bytes, TilePixels<Byte> pixels, Index count) {
+    constexpr Index width = Vectors * lanes;
+    if (count >= width) {
+      // No piece straddles two of the vectors just stored, which would stall the load.
+      constexpr Index piece = Vectors == 3 ? lanes : width;
+#pragma GCC unroll 32
+      for (Index at = Rows * width - piece; at >= 0; at -= piece) {
+        std::memcpy(pixels[at / width] + at % width, bytes + at, piece);
+        if constexpr (Vectors == 3) keep_in_register(bytes);
+      }
+    } else {
+      for (Index row = Rows - 1; row >= 0; --row)
+        copy_few<static_cast<Index>(std::bit_ceil(to_size(width)))>(pixels[row], bytes + row * width, count);
+    }
   }
 
   [[gnu::noinline]] static void store_sums(const Ints* sums, Index rows, Index vectors, TilePixels<Byte> pixels,

@@ -26,6 +26,7 @@ template <Finish F, Tile Shape>
   constexpr Index panel = dots ? Shape.width : Shape.width * lanes;
   constexpr bool byte_weights = std::same_as<F, ByteFinish> && !channels &&
                                 (Shape.method == FilterMethod::stream || target.dot != IntegerDot::pairs);
+  constexpr bool halves = has_half_vectors(target) && Shape.method == FilterMethod::tiles;
   const Byte* const first_weights = product.weights + columns.begin * product.layout->column_bytes();
 
   constexpr bool prefetches = std::same_as<F, FloatFinish> && Shape.method == FilterMethod::tiles;
@@ -43,10 +44,9 @@ template <Finish F, Tile Shape>
     TilePixels<const Byte> inputs;
     Destinations to;
     walk.next(inputs, to);
-    [[maybe_unused]] std::int32_t corrections[rows] = {};
-    if (byte_weights && product.weight_zero_point != 0) {
-#pragma GCC unroll 8
-      for (Index row = 0; row < rows; ++row) corrections[row] = window_correction(product, inputs[row]);
+    [[maybe_unused]] std::int32_t corrections[rows];
+    if constexpr (byte_weights) {
+      if (product.weight_zero_point != 0) find_corrections(product, inputs, corrections);
     }
     const Byte* weights = first_weights;
     for (Index column = columns.begin; column < columns.end; column += panel) {
@@ -62,9 +62,6 @@ template <Finish F, Tile Shape>
         for (Index i = 0; i < rows * lines; ++i) prefetch_for_writing(ahead[i / lines], lead + i % lines * 64);
       }
       typename F::Sums sums[rows][vectors];
-      [[maybe_unused]] Floats whole_sums[rows][vectors];
-      if constexpr (channels)
-        sum_channels(product, inputs.first + 4 * (column - product.columns.begin), offsets, weights, whole_sums);
 #pragma GCC unroll 4
       for (Index vector = 0; vector < vectors; ++vector) {
         const typename F::Sums bias = finish.start(column + vector * lanes);
@@ -74,11 +71,11 @@ template <Finish F, Tile Shape>
       if constexpr (dots) {
         sum_dots<Shape.width>(product, inputs.first, offsets, weights, sums);
       } else if constexpr (channels) {
-#pragma GCC unroll 16
-        for (Index i = 0; i < rows * vectors; ++i)
-          sums[i / vectors][i % vectors] += truncated(whole_sums[i / vectors][i % vectors]);
+        sum_channels(product, inputs.first + 4 * (column - product.columns.begin), offsets, weights, sums);
+      } else if (halves && columns.end - column <= panel - lanes / 2) {
+        sum_tile<byte_weights, halves>(product, inputs.first, offsets, weights, next_weights, sums);
       } else {
-        sum_tile<byte_weights>(product, inputs.first, offsets, weights, next_weights, sums);
+        sum_tile<byte_weights, false>(product, inputs.first, offsets, weights, next_weights, sums);
       }
       if constexpr (byte_weights) {
         if (product.weight_zero_point != 0) {

@@ -4,7 +4,9 @@
 
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 
+#include "lapwing/kernels/filter_plan.hpp"
 #include "lapwing/kernels/simd/product.hpp"
 
 namespace lapwing::detail::simd {
@@ -14,17 +16,50 @@ inline namespace LAPWING_ISA {
   return multiply_add(input, weights, sum);
 }
 
-/// What a window adds to every column's sum because byte weights keep their zero point.
-[[gnu::noinline]] inline std::int32_t window_correction(const Product& product, const Byte* window) {
+/// The 32 bits at `from` in every lane, or in the lower half of them. As an integer even for floats: on Zen, only that
+/// broadcast leaves the multipliers free.
+template <Vector V, bool Half>
+[[gnu::always_inline]] inline V repeat_word(const Byte* from) {
+  if constexpr (lanes == 4) {
+    const Floats word = repeat(from);
+    return load_all<V>(&word);
+  } else {
+    std::int32_t word = 0;
+    std::memcpy(&word, from, sizeof word);
+    Ints words(word);
+    if constexpr (Half) words = repeat_in_half<Ints>(word);
+    return load_all<V>(&words);
+  }
+}
+
+/// What each of a tile's windows adds to every column's sum, because byte weights keep their zero point.
+template <Index Rows>
+[[gnu::noinline]] void find_corrections(const Product& product, TilePixels<const Byte> windows,
+                                        std::int32_t (&corrections)[Rows]) {
   const FilterLayout& layout = *product.layout;
-  const Index words = (layout.segment_length + layout.group - 1) / layout.group;
-  const Ints ones(target.dot == IntegerDot::pairs ? 0x00010001 : 0x01010101);
-  Ints sum(0);
-  for_each_segment(product, window, [&](const Byte* run) {
-    for (Index word = 0; word < words; word += lanes)
-      sum = add_products(as_ints(load_some(as<float>(run) + word, words - word)), ones, sum);
-  });
-  return static_cast<std::int32_t>(std::int64_t{sum_lanes(sum)} * -product.weight_zero_point);
+  constexpr Index group = target.dot == IntegerDot::pairs ? 2 : 4;
+  const Index words = (layout.segment_length + group - 1) / group;
+  const Ints ones(group == 2 ? 0x00010001 : 0x01010101);
+  Ints sums[Rows];
+#pragma GCC unroll 8
+  for (Ints& sum : sums) sum = Ints(0);
+  for_each_segment(
+      product, windows.first, [&](const Byte* run) __attribute__((always_inline)) {
+        for (Index word = 0; word < words; word += lanes) {
+#pragma GCC unroll 8
+          for (Index row = 0; row < Rows; ++row) {
+            const Floats loaded = load_some(as<float>(run + windows.offsets[row]) + word, words - word);
+            sums[row] = add_products(as_ints(loaded), ones, sums[row]);
+          }
+        }
+      });
+#pragma GCC unroll 2
+  for (Index row = 0; row < Rows; row += 4) {
+    const Ints four =
+        wrapping_product(sum_four(sums[row], sums[(row + 1) % Rows], sums[(row + 2) % Rows], sums[(row + 3) % Rows]),
+                         Ints(-product.weight_zero_point));
+    std::memcpy(corrections + row, &four.data, to_size(4 * smaller<Index>(4, Rows - row)));
+  }
 }
 
 /// Asks for the weights that come next, a little in each step. Otherwise the first tile would wait for them to arrive
@@ -39,8 +74,9 @@ struct Lookahead {
   }
 };
 
-/// Lanes across columns: each input word is repeated, and meets `Vectors` vectors of weights.
-template <bool ByteWeights, Vector V, Index Rows, Index Vectors>
+/// Lanes across columns: each input word is repeated, and meets `Vectors` vectors of weights. With `EndsInHalf`,
+/// only half of the last vector is computed.
+template <bool ByteWeights, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
 [[gnu::always_inline]] inline void sum_tile(const Product& product, const Byte* window, const Index (&offsets)[Rows],
                                             const Byte*& weights, Lookahead& ahead, V (&sums)[Rows][Vectors]) {
   constexpr bool widens = ByteWeights && std::same_as<V, Ints> && target.dot == IntegerDot::pairs;
@@ -62,13 +98,19 @@ template <bool ByteWeights, Vector V, Index Rows, Index Vectors>
           }
 #pragma GCC unroll 8
           for (Index row = 0; row < Rows; ++row) {
-            const Floats word = repeat(run + offsets[row]);
+            const V word = repeat_word < V, EndsInHalf && Vectors == 1 > (run + offsets[row]);
 #pragma GCC unroll 4
             for (Index vector = 0; vector < Vectors; ++vector) {
+              if constexpr (EndsInHalf) {
+                if (vector == Vectors - 1) {
+                  sums[row][vector] = add_half_products(word, loaded[vector], sums[row][vector]);
+                  continue;
+                }
+              }
               if constexpr (std::same_as<V, Floats>) {
                 sums[row][vector] = multiply_add(word, loaded[vector], sums[row][vector]);
               } else {
-                sums[row][vector] = add_word_products(as_ints(word), loaded[vector], sums[row][vector]);
+                sums[row][vector] = add_word_products(word, loaded[vector], sums[row][vector]);
               }
             }
           }
@@ -116,14 +158,13 @@ template <Index Columns, Vector V, Index Rows>
   }
 }
 
-/// Lanes across channels, each with taps of its own: the depthwise product, of whole numbers in floats.
-template <Index Rows, Index Vectors>
-[[gnu::always_inline]] inline void sum_channels(const Product& product, const Byte* window,
-                                                const Index (&offsets)[Rows], const Byte*& weights,
-                                                Floats (&sums)[Rows][Vectors]) {
+/// Lanes across channels, each with taps of its own: the depthwise product. `weight_of` gives what to multiply by, from
+/// the address of a vector of weights. Returns the end of the weights.
+template <Vector V, Index Rows, Index Vectors, std::invocable<const Byte*> Weight>
+[[gnu::always_inline]] inline const Byte* add_taps(const Product& product, const Byte* window,
+                                                   const Index (&offsets)[Rows], const Byte* weights,
+                                                   const Weight& weight_of, V (&sums)[Rows][Vectors]) {
   const Index tap_step = product.segment_stride - Vectors * vector_bytes;
-#pragma GCC unroll 16
-  for (Index i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = Floats(0.0F);
   const Byte* last = weights + product.segments * Vectors * vector_bytes;
   do {
     const Byte* end = weights + product.segments_in_row * Vectors * vector_bytes;
@@ -131,15 +172,48 @@ template <Index Rows, Index Vectors>
 #pragma GCC unroll 4
       for (Index vector = 0; vector < Vectors; ++vector, weights += vector_bytes, window += vector_bytes) {
         keep_in_register(window);
-        const Floats weight = load_all(weights);
+        const V weight = weight_of(weights);
 #pragma GCC unroll 8
         for (Index row = 0; row < Rows; ++row)
-          sums[row][vector] = multiply_add(load_all(window + offsets[row]), weight, sums[row][vector]);
+          sums[row][vector] = add_products(load_all<V>(window + offsets[row]), weight, sums[row][vector]);
       }
       window += tap_step;
     } while (weights != end);
     window += product.row_skip;
   } while (weights != last);
+  return last;
+}
+
+/// A word is four rows' bytes where the target multiplies those, and otherwise a whole number in a float.
+template <Index Rows, Index Vectors>
+[[gnu::always_inline]] inline void sum_channels(const Product& product, const Byte* window,
+                                                const Index (&offsets)[Rows], const Byte*& weights,
+                                                Ints (&sums)[Rows][Vectors]) {
+  if constexpr (stacks_rows(target)) {
+    if (product.weight_zero_point != 0) {
+      // The zero point's negative may not fit a byte, so the sums are negated around it.
+      const auto negate = [&]() __attribute__((always_inline)) {
+#pragma GCC unroll 16
+        for (Index i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] ^= Ints(-1);
+      };
+      const Ints zeros = repeated_byte(product.weight_zero_point);
+      negate();
+      add_taps(
+          product, window, offsets, weights, [&](const Byte*) { return zeros; }, sums);
+      negate();
+    }
+    weights = add_taps(
+        product, window, offsets, weights, [](const Byte* at) { return load_all<Ints>(at); }, sums);
+  } else {
+    Floats reals[Rows][Vectors];
+#pragma GCC unroll 16
+    for (Index i = 0; i < Rows * Vectors; ++i) reals[i / Vectors][i % Vectors] = Floats(0.0F);
+    weights = add_taps(
+        product, window, offsets, weights, [](const Byte* at) { return load_all(at); }, reals);
+#pragma GCC unroll 16
+    for (Index i = 0; i < Rows * Vectors; ++i)
+      sums[i / Vectors][i % Vectors] += truncated(reals[i / Vectors][i % Vectors]);
+  }
 }
 
 }  // namespace LAPWING_ISA

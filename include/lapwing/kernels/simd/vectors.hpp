@@ -52,6 +52,10 @@ template <Vector V>
 /// The 32 bits at `from`, in every lane.
 [[gnu::always_inline]] inline Floats repeat(const void* from) { return Floats(word_at(from)); }
 
+[[gnu::always_inline]] inline Ints repeated_byte(std::int32_t byte) {
+  return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte & 255) * 0x01010101U));
+}
+
 /// Up to `lanes` floats.
 [[gnu::always_inline]] inline Floats load_some(const float* from, Index count) {
   return count >= lanes ? load_all(from) : load_first(from, count);

@@ -103,6 +103,8 @@ inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16,
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
 #if LAPWING_VECTOR_BITS == 512
+  // A masked store is split at a cache line even by the lanes that it leaves out.
+  if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
   // In pieces, since a masked store takes some cores a dozen cycles.
@@ -164,7 +166,9 @@ template <bool Signed>
 /// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
 [[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
 #if LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
-  return _mm512_dpbusd_epi32(sum, input, weights);
+  // With the intrinsic, g++ keeps two copies of every sum, and spills them.
+  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
+  return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;

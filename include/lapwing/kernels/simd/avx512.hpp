@@ -1,0 +1,95 @@
+#pragma once
+// What only AVX-512 has. Other instruction sets declare these functions, so that code under `if constexpr` can name
+// them.
+
+#include <cstdint>
+
+#include "lapwing/kernels/simd/vectors.hpp"
+
+namespace lapwing::detail::simd {
+inline namespace LAPWING_ISA {
+
+inline constexpr bool is_avx512 = LAPWING_VECTOR_BITS == 512;
+
+/// The multiply-add of a tile on the lower half of the lanes alone, which takes some cores half the time.
+template <Vector V>
+V add_half_products(V word, V weights, V sum);
+
+template <Vector V>
+V repeat_in_half(std::int32_t word);
+
+/// Up to a vector of bytes; zero in the rest.
+template <Vector V>
+V load_bytes(const Byte* from, Index count);
+
+/// Stores the first `count` bytes, or all, of one of `Parts` equal parts of a vector.
+template <Index Parts>
+void store_part(Byte* to, Ints bytes, Index part, Index count);
+
+/// Afterwards word i of the four vectors, taken as one run, has byte i of each.
+template <Vector V>
+void interleave_bytes(V (&rows)[4]);
+
+#if LAPWING_VECTOR_BITS == 512
+
+template <Vector V>
+[[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
+  if constexpr (std::same_as<V, Floats>) {
+    asm("vfmadd231ps {%t2, %t1, %t0|%t0, %t1, %t2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
+  } else if constexpr (target.dot == IntegerDot::unsigned_quads) {
+    asm("vpdpbusd {%t2, %t1, %t0|%t0, %t1, %t2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
+  } else {
+    sum = add_word_products(word, weights, sum);
+  }
+  return sum;
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V repeat_in_half(std::int32_t word) {
+  return _mm512_castsi256_si512(_mm256_set1_epi32(word));
+}
+
+[[gnu::always_inline]] inline std::uint64_t first_bits(Index count) {
+  return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V load_bytes(const Byte* from, Index count) {
+  return _mm512_maskz_loadu_epi8(first_bits(count), from);
+}
+
+template <Index Parts>
+[[gnu::always_inline]] inline void store_part(Byte* to, Ints bytes, Index part, Index count) {
+  const std::uint64_t mask = first_bits(count);
+  if constexpr (Parts == 1) {
+    _mm512_mask_storeu_epi8(to, mask, bytes);
+  } else if constexpr (Parts == 2) {
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask),
+                            part == 0 ? _mm512_castsi512_si256(bytes) : _mm512_extracti64x4_epi64(bytes, 1));
+  } else {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask),
+                         part == 0   ? _mm512_castsi512_si128(bytes)
+                         : part == 1 ? _mm512_extracti32x4_epi32(bytes, 1)
+                         : part == 2 ? _mm512_extracti32x4_epi32(bytes, 2)
+                                     : _mm512_extracti32x4_epi32(bytes, 3));
+  }
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline void interleave_bytes(V (&rows)[4]) {
+  // Unpacking works within each 128 bits.
+  const Ints order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+#pragma GCC unroll 4
+  for (V& row : rows) row = _mm512_permutexvar_epi32(order, row);
+  const Ints low[] = {_mm512_unpacklo_epi8(rows[0], rows[1]), _mm512_unpacklo_epi8(rows[2], rows[3])};
+  const Ints high[] = {_mm512_unpackhi_epi8(rows[0], rows[1]), _mm512_unpackhi_epi8(rows[2], rows[3])};
+  rows[0] = _mm512_unpacklo_epi16(low[0], low[1]);
+  rows[1] = _mm512_unpackhi_epi16(low[0], low[1]);
+  rows[2] = _mm512_unpacklo_epi16(high[0], high[1]);
+  rows[3] = _mm512_unpackhi_epi16(high[0], high[1]);
+}
+
+#endif
+
+}  // namespace LAPWING_ISA
+}  // namespace lapwing::detail::simd
