@@ -112,4 +112,8 @@ target_compile_definitions(test_cli PRIVATE LAPWING_OWN_PROGRAM="$<TARGET_FILE:o
 
 include(codegen/codegen.cmake)
 include(reports/published.cmake)
+# The other checks of limits/ depend on time, and are in .ci/limits.
+add_test(NAME limits COMMAND ${LAPWING_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/limits/check.py $<TARGET_FILE:lapwing> leaks
+                             interruptions)
+set_tests_properties(limits PROPERTIES DISABLED $<NOT:$<BOOL:${LAPWING_PYTHON}>>)
 add_subdirectory(project)

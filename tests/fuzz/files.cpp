@@ -1,64 +1,105 @@
-// The readers of everything but models. The environment variable LAPWING_READER names one.
+// The readers of everything but models. The environment variable LAPWING_READER names a group of them.
 
 #include <cstddef>
-#include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "fuzz/target.hpp"
+#include "lapwing/analysis/labelled_csv.hpp"
 #include "lapwing/analysis/saved_tensors.hpp"
 #include "lapwing/analysis/suite.hpp"
+#include "lapwing/cli/arguments.hpp"
+#include "lapwing/cli/tools/execute_network/tensor_text.hpp"
+#include "lapwing/cli/tools/execute_network/test_cases.hpp"
 #include "lapwing/formats/c_array.hpp"
 #include "lapwing/io/blobs.hpp"
 #include "lapwing/io/exif.hpp"
+#include "lapwing/io/file_list.hpp"
+#include "lapwing/io/image_file.hpp"
 #include "lapwing/io/labels.hpp"
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/tensor_proto.hpp"
 #include "lapwing/io/text.hpp"
 #include "lapwing/reports/csv.hpp"
+#include "lapwing/reports/gather.hpp"
+#include "lapwing/reports/google_benchmark.hpp"
 #include "lapwing/reports/html.hpp"
 #include "lapwing/reports/markdown.hpp"
-#include "lapwing/reports/serial_log.hpp"
+#include "lapwing/reports/trace.hpp"
 
-using namespace lapwing;
-using detail::as_text;
-using detail::guarded;
+using namespace lapwing;  // NOLINT(google-global-names-in-headers): only the linter includes this file
 
 namespace {
 
 using Bytes = std::span<const std::byte>;
+using detail::as_text;
+
+/// A refusal is a good answer.
+void attempt(const auto& read) {
+  (void)detail::guarded([&] { (void)read(); });
+}
+
+void text_tensors(Bytes bytes) {
+  namespace arm_nn = detail::execute_network;
+  const auto type = static_cast<ElementType>(bytes.size() % (static_cast<std::size_t>(ElementType::string) + 1));
+  const TensorSpec quantized{ElementType::int8, {6}, {{0.5F}, {3}}};
+  (void)decode_text(bytes, {type, {2, 3}});
+  const auto values = static_cast<Numbers>(bytes.size() % 2);
+  (void)decode_text(bytes, quantized, values);
+  attempt([&] {
+    std::vector<std::string> notes;
+    return arm_nn::read_as_arm_nn(arm_nn::without_heading(as_text(bytes)), quantized, values, notes);
+  });
+}
+
+void labelled_rows(std::string_view text) {
+  const bool is_labelled = text.size() % 4 != 0;
+  const detail::LabelledCsv table{text, 3, is_labelled};
+  const auto can_be_label = [](const std::string& cell) { return cell.size() == 1; };
+  (void)table.numbers(is_labelled ? std::optional{table.label_column({}, can_be_label)} : std::nullopt);
+}
 
 void text(Bytes bytes) {
-  const auto type = static_cast<ElementType>(bytes.size() % (static_cast<std::size_t>(ElementType::string) + 1));
-  (void)decode_text(bytes, {type, {2, 3}});
-  (void)decode_text(bytes, {ElementType::int8, {6}, {{0.5F}, {3}}}, Numbers::real);
-  (void)guarded([&] { detail::parse_labels(as_text(bytes)); });
-  (void)guarded([&] { detail::parse_board_log(as_text(bytes)); });
-  (void)parse_suite(as_text(bytes));
+  const std::string_view text = as_text(bytes);
+  text_tensors(bytes);
+  attempt([&] { labelled_rows(text); });
+  attempt([&] { return labels_for(detail::parse_labels(text), 10); });
+  attempt([&] { return detail::is_file_list(text); });
+  attempt([&] { return detail::counting_key(text); });
+  attempt([&] { return parse_suite(text); });
+  attempt([&] { return detail::execute_network::cells_of(text); });
+  attempt([&] { return detail::parse_shape({"x", std::string{text}}); });
+  attempt([&] { return detail::parse_numbers("--mean", text); });
 }
 
 void tensors(Bytes bytes) {
   (void)decode_npy(bytes);
-  (void)guarded([&] { detail::parse_tensor_proto(bytes); });
-  (void)guarded([&] { detail::caffe2::parse_tensor_protos(bytes); });
+  attempt([&] { return detail::parse_tensor_proto(bytes); });
+  attempt([&] { return detail::caffe2::parse_stacked(bytes); });
   detail::exif_orientation(as_text(bytes));
 }
 
 void report(Bytes bytes) {
-  const HostResult<OwnedReport> found = find_report(as_text(bytes));
-  if (!found) return;
-  for (const auto write : {to_csv, to_node_csv, to_markdown, to_html}) write({&*found, 1});
+  attempt([&] { return detail::parse_board_log(as_text(bytes)); });
+  const auto reports = detail::guarded([&] { return detail::reports_in(as_text(bytes)); });
+  if (!reports) return;
+  for (const auto write : {to_csv, to_node_csv, to_markdown, to_html, to_trace, to_google_benchmark}) write(*reports);
+  for (const OwnedReport& one : *reports) to_table(one);
 }
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void test::fuzz(Bytes bytes) {
   static const auto reader = std::map<std::string_view, void (*)(Bytes)>{
-      {"c_array", [](Bytes bytes) { (void)detail::read_c_array(bytes); }},
+      {"c_array", [](Bytes file) { (void)detail::read_c_array(file); }},
+      {"images", [](Bytes file) { (void)decode_image(file, 1 << 14); }},
       {"report", report},
       {"tensors", tensors},
       {"text", text}}.at(std::getenv("LAPWING_READER"));
-  reader(std::as_bytes(std::span{data, size}));
-  return 0;
+  reader(bytes);
 }

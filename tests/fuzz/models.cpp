@@ -3,27 +3,30 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
-#include "fuzz/seeds.hpp"
+#include "fuzz/target.hpp"
 #include "lapwing/backends/simd.hpp"
+#include "lapwing/io/input_file.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/load.hpp"
 
 using namespace lapwing;  // NOLINT(google-global-names-in-headers): only the linter includes this file
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void test::fuzz(std::span<const std::byte> bytes) {
   // Low enough that whatever passes is quick to run.
   const Limits limits{.nodes = 2000, .tensor_bytes = 1 << 18, .loop_trips = 8};
-  const std::span bytes = std::as_bytes(std::span{data, size});
-  const std::size_t mark = std::string_view{reinterpret_cast<const char*>(data), size}.find(test::second_file_mark);
+  const std::size_t size = bytes.size();
+  const std::size_t mark = detail::as_text(bytes).find(second_file_mark);
   ReadOptions files{limits};
-  if (mark < size) files.init_net_bytes = bytes.subspan(mark + test::second_file_mark.size());
+  files.folder = "examples/digits/data";  // For tensors in other files.
+  if (mark < size) files.init_net_bytes = bytes.subspan(mark + second_file_mark.size());
   const HostResult<Graph> graph = read_model(bytes.first(detail::smaller(mark, size)), "model", files);
-  if (!graph) return 0;
+  if (!graph) return;
 
+  // The size picks the kernels and whether to fuse, so that a seed is a plain model.
   const AnyBackend backend = size % 2 == 0 ? AnyBackend{} : AnyBackend{Simd{}};
   SessionOptions options{.limits = limits};
+  options.fuse = size % 5 != 0;
   HostResult<Session> session = make_session(*graph, backend, options);
   if (const detail::Subgraph& first = graph->subgraphs[0]; !session && graph->format == "caffe2") {
     for (const detail::ValueId id : first.inputs) options.shapes.push_back({first.value(id).name, {1, 4, 4, 4}});
@@ -33,5 +36,4 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (Index index = 0; index < std::ssize(session->inputs()); ++index) fill_random(session->input(index), seed);
     (void)session->run();
   }
-  return 0;
 }

@@ -76,6 +76,26 @@ TEST_CASE("the planner never overlaps buffers that live together, and reuses the
   CHECK(detail::plan_memory(line, 16) == 128);
 }
 
+TEST_CASE("the planner takes the lowest gap that fits, and goes on top where the holes are too many") {
+  // Nested lives, as of the skips of a U-Net, and one short life beside the longest.
+  std::vector<detail::Allocation> nested;
+  for (Index depth = 0; depth < 1000; ++depth) nested.push_back({64, {depth, 2000 - depth}});
+  nested.push_back({48, {0, 1}});
+  CHECK(detail::plan_memory(nested, 16) == 64'000);
+  CHECK(nested.back().offset == 64);
+
+  // Every other buffer dies early. Smaller ones take their places, and leave holes of 16 bytes.
+  std::vector<detail::Allocation> striped;
+  for (Index index = 0; index < 2000; ++index) striped.push_back({64, {0, 1 + index % 2}});
+  for (Index index = 0; index < 100; ++index) striped.push_back({48, {1, 2}});
+  CHECK(detail::plan_memory(striped, 16) == 128'000);
+  CHECK(striped.back().offset == 99 * 128);
+  for (Index index = 100; index < 1000; ++index) striped.push_back({48, {1, 2}});
+  striped.push_back({32, {1, 2}});
+  const Index size = detail::plan_memory(striped, 16);
+  CHECK(striped.back().offset == size - 32);
+}
+
 TEST_CASE("ten runs on one input give one output, and allocate nothing") {
   for (const Type type : {Type::float32, Type::int8, Type::uint8}) {
     Net net = small_net(type, {1, 48, 40, 3});

@@ -80,6 +80,17 @@ TEST_CASE("an image that is too large is refused before it is allocated") {
   CHECK(decode_image(test::bytes_of(encoded("png")), 239).error().kind() == ErrorKind::limit);
 }
 
+TEST_CASE("a JPEG with an overfull Huffman table is refused, wherever that stands") {
+  const std::string clean = encoded("jpeg");
+  const std::string table = std::string{"\xFF\xC4\0\x13\0", 5} + std::string(16, '\xF0');
+  for (const std::size_t at : {std::size_t{2}, clean.find("\xFF\xDA"), clean.size() - 2}) {
+    const auto image = decode_image(test::bytes_of(std::string{clean}.insert(at, table)));
+    CHECK(test::contains(image.error().message(), "3840 symbols"));
+  }
+  const std::string comment = std::string{"\xFF\xFE\0\x17", 4} + table;
+  CHECK(decode_image(test::bytes_of(std::string{clean}.insert(2, comment))));
+}
+
 TEST_CASE("an image goes in as bytes, as bytes less 128, or as 0 to 1") {
   using Values = std::vector<double>;
   const Image image{{1, 2}, 3, {255, 0, 0, 0, 255, 51}};

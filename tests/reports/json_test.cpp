@@ -102,6 +102,19 @@ TEST_CASE("what is not a report is refused with the cause") {
   CHECK(problem(R"({"schema": "lapwing.report/1"})").find("'model'") != std::string::npos);
 }
 
+TEST_CASE("a count that no machine could have reached is refused") {
+  for (const char* place :
+       {"/model/macs", "/backend/threads", "/timing/warmup", "/timing/iterations", "/timing/batch", "/timing/samples",
+        "/memory/weights_bytes", "/memory/packed_bytes", "/memory/arena_bytes", "/nodes/0/macs"}) {
+    for (const double count : {-1.0, 9e18, 1e30}) {
+      json document = sample_report();
+      document[json::json_pointer{place}] = count;
+      const HostResult<OwnedReport> read = report_from_json(document);
+      CHECK_MESSAGE((!read && std::string_view{read.error().message()}.ends_with("is out of range")), place);
+    }
+  }
+}
+
 TEST_CASE("warnings past the capacity are owned up to") {
   Warnings warnings;
   for (int count = 0; count < 20; ++count) warnings.add("w");

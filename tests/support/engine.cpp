@@ -4,7 +4,7 @@
 #include <fstream>
 #include <utility>
 
-#include "fuzz/seeds.hpp"
+#include "fuzz/target.hpp"
 #include "lapwing/io/input_file.hpp"
 #include "lapwing/load.hpp"
 #include "lapwing/session/make_session.hpp"

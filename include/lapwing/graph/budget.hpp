@@ -12,11 +12,11 @@ inline void check_size(const TensorSpec& spec, const Limits& limits) {
   Index bytes = element_bytes(spec.type);
   for (const Index extent : spec.shape) {
     require(extent >= 0, "the shape ", spec.shape, " has a negative extent");
-    if (extent > INT32_MAX || __builtin_mul_overflow(bytes, larger<Index>(1, extent), &bytes) ||
-        bytes > limits.tensor_bytes) {
+    if (__builtin_mul_overflow(bytes, larger<Index>(1, extent), &bytes) || bytes > limits.tensor_bytes) {
       fail(ErrorKind::limit, "a tensor of shape ", spec.shape, " exceeds the limit of ", limits.tensor_bytes,
            " tensor bytes");
     }
+    if (extent > INT32_MAX) fail(ErrorKind::limit, "an extent of ", extent, " exceeds the limit of ", INT32_MAX);
   }
 }
 

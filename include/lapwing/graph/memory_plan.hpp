@@ -2,6 +2,7 @@
 // Places buffers in one arena, so that those that live at the same time do not overlap.
 
 #include <algorithm>
+#include <concepts>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,79 @@ struct Allocation {
   Index offset = 0;
 };
 
+/// Which addresses are taken during which steps. It is a tree that halves the steps, and each part of it merges the
+/// buffers that touch, so that a search stays short however many are alive at once.
+class Occupancy {
+ public:
+  explicit Occupancy(Index steps) : steps_(steps), parts_(to_size(2 * steps)) {}
+
+  void take(Range life, Range addresses) {
+    visit(life, [&](Part& part, bool is_covered) {
+      add(part.at_some_step, addresses);
+      if (is_covered) add(part.at_every_step, addresses);
+    });
+  }
+
+  /// The lowest offset at which `bytes` are free throughout `life`; or above all, if many holes are too small.
+  Index first_gap(Range life, Index bytes) {
+    std::vector<const Taken*> lists;
+    visit(life, [&](Part& part, bool is_covered) {
+      const Taken& list = is_covered ? part.at_some_step : part.at_every_step;
+      if (!list.empty()) lists.push_back(&list);
+    });
+    constexpr Index most_rounds = 256;
+    Index offset = 0;
+    for (Index round = 0; round < most_rounds; ++round) {
+      const Index before = offset;
+      for (const Taken* list : lists) {
+        const auto next = std::ranges::upper_bound(*list, offset, {}, &Range::end);
+        if (next != list->end() && next->begin < offset + bytes) offset = next->end;
+      }
+      if (offset == before) return offset;
+    }
+    for (const Taken* list : lists) offset = larger(offset, list->back().end);
+    return offset;
+  }
+
+ private:
+  /// Sorted, and apart from each other.
+  using Taken = std::vector<Range>;
+
+  /// What the buffers take that cover no larger part.
+  struct Part {
+    Taken at_every_step;
+    Taken at_some_step;
+  };
+
+  static void add(Taken& list, Range addresses) {
+    const auto first = std::ranges::lower_bound(list, addresses.begin, {}, &Range::end);
+    auto last = first;
+    for (; last != list.end() && last->begin <= addresses.end; ++last) addresses = hull(addresses, *last);
+    list.insert(list.erase(first, last), addresses);
+  }
+
+  /// The largest parts that `life` covers, and those above them.
+  template <std::invocable<Part&, bool> Visitor>
+  void visit(Range life, const Visitor& visitor) {
+    visit(0, {0, steps_}, life, visitor);
+  }
+
+  template <std::invocable<Part&, bool> Visitor>
+  void visit(Index part, Range steps, Range life, const Visitor& visitor) {
+    const Range shared = intersection(steps, life);
+    if (shared.empty()) return;
+    const bool is_covered = shared.size() == steps.size();
+    visitor(parts_[to_size(part)], is_covered);
+    if (is_covered) return;
+    const Index half = steps.size() / 2;
+    visit(part + 1, {steps.begin, steps.begin + half}, life, visitor);
+    visit(part + 2 * half, {steps.begin + half, steps.end}, life, visitor);
+  }
+
+  Index steps_;
+  std::vector<Part> parts_;  ///< Each is followed by the parts of its first half, and then by those of its second.
+};
+
 /// Sets every offset and returns the arena's size. The largest buffers go first, each into the lowest gap that fits.
 inline Index plan_memory(std::span<Allocation> allocations, Index alignment) {
   std::vector<Allocation*> order;
@@ -25,28 +99,11 @@ inline Index plan_memory(std::span<Allocation> allocations, Index alignment) {
   }
   std::ranges::stable_sort(order, [](const Allocation* a, const Allocation* b) { return a->bytes > b->bytes; });
 
-  // Placed buffers are listed under each era that they live in, which keeps the search short in a long graph.
-  constexpr Index era = 64;
-  std::vector<std::vector<const Allocation*>> placed(to_size(ceil_div(steps, era)));
-  std::vector<Range> taken;
+  Occupancy occupancy{steps};
   Index size = 0;
   for (Allocation* next : order) {
-    const Range eras{next->life.begin / era, ceil_div(next->life.end, era)};
-    taken.clear();
-    for (Index index = eras.begin; index < eras.end; ++index) {
-      for (const Allocation* other : placed[to_size(index)]) {
-        const Range shared = intersection(other->life, next->life);
-        if (!shared.empty() && shared.begin / era == index)
-          taken.push_back({other->offset, other->offset + other->bytes});
-      }
-    }
-    std::ranges::sort(taken, {}, &Range::begin);
-    next->offset = 0;
-    for (const Range& range : taken) {
-      if (range.begin >= next->offset + next->bytes) break;
-      next->offset = larger(next->offset, round_up(range.end, alignment));
-    }
-    for (Index index = eras.begin; index < eras.end; ++index) placed[to_size(index)].push_back(next);
+    next->offset = occupancy.first_gap(next->life, next->bytes);
+    occupancy.take(next->life, {next->offset, round_up(next->offset + next->bytes, alignment)});
     size = larger(size, next->offset + next->bytes);
   }
   return size;

@@ -1,7 +1,10 @@
 #pragma once
 // A host's details into a report's JSON, and out of it again.
 
+#include <cmath>
+#include <concepts>
 #include <cstdint>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -64,10 +67,12 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
 }
 
 /// A count or a size from a file, small enough that sums of them are safe.
-inline Index count_from(const nlohmann::json& number, std::string_view key) {
+template <std::signed_integral Count = Index>
+Count count_from(const nlohmann::json& number, std::string_view key) {
   const double value = number.get<double>();
-  require(value >= 0 && value < 0x1p48, "'", key, "' is out of range");
-  return static_cast<Index>(value);
+  require(value >= 0 && value < smaller<double>(0x1p48, std::ldexp(1.0, std::numeric_limits<Count>::digits)), "'", key,
+          "' is out of range");
+  return static_cast<Count>(value);
 }
 
 inline Index count_at(const nlohmann::json& object, const char* key, Index absent = 0) {

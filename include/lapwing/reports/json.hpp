@@ -38,15 +38,19 @@ inline std::string_view text_at(const nlohmann::json& object, const char* key) {
   return object.at(key).get_ref<const std::string&>();
 }
 
+inline std::int64_t required_count(const nlohmann::json& object, const char* key) {
+  return count_from<std::int64_t>(object.at(key), key);
+}
+
 inline Timing timing_from(const nlohmann::json& json) {
   const nlohmann::json& interval = json.at("median_ci95_ns");
   return {.load_ns = json.at("load_ns"),
           .prepare_ns = json.at("prepare_ns"),
           .first_ns = json.at("first_ns"),
-          .warmup = json.value("warmup", std::int64_t{0}),
-          .iterations = json.at("iterations"),
-          .batch = json.value("batch", std::int64_t{1}),
-          .samples = json.value("samples", std::int64_t{0}),
+          .warmup = count_at(json, "warmup"),
+          .iterations = required_count(json, "iterations"),
+          .batch = count_at(json, "batch", 1),
+          .samples = count_at(json, "samples"),
           .min_ns = json.at("min_ns"),
           .median_ns = json.at("median_ns"),
           .mean_ns = json.at("mean_ns"),
@@ -66,19 +70,19 @@ inline OwnedReport report_from(const nlohmann::json& json) {
   const nlohmann::json& backend = json.at("backend");
   const nlohmann::json& machine = json.at("machine");
   const nlohmann::json& memory = json.at("memory");
-  Report report{
-      .model = {text_at(model, "name"), text_at(model, "format"), model.at("macs")},
-      .backend = {text_at(backend, "name"), text_at(backend, "isa"), backend.at("threads"),
-                  text_at(backend, "rounding")},
-      .machine = {text_at(machine, "cpu"), text_at(machine, "compiler"),
-                  machine.contains("build") ? text_at(machine, "build") : ""},
-      .timing = timing_from(json.at("timing")),
-      .memory = {memory.at("weights_bytes"), memory.value("packed_bytes", std::int64_t{0}), memory.at("arena_bytes")}};
+  Report report{.model = {text_at(model, "name"), text_at(model, "format"), required_count(model, "macs")},
+                .backend = {text_at(backend, "name"), text_at(backend, "isa"),
+                            count_from(backend.at("threads"), "threads"), text_at(backend, "rounding")},
+                .machine = {text_at(machine, "cpu"), text_at(machine, "compiler"),
+                            machine.contains("build") ? text_at(machine, "build") : ""},
+                .timing = timing_from(json.at("timing")),
+                .memory = {required_count(memory, "weights_bytes"), count_at(memory, "packed_bytes"),
+                           required_count(memory, "arena_bytes")}};
   std::vector<NodeTiming> nodes;
   if (json.contains("nodes")) {
     for (const nlohmann::json& node : json.at("nodes")) {
-      nodes.push_back(
-          {text_at(node, "name"), text_at(node, "op"), text_at(node, "kernel"), node.at("macs"), node.at("median_ns")});
+      nodes.push_back({text_at(node, "name"), text_at(node, "op"), text_at(node, "kernel"),
+                       required_count(node, "macs"), node.at("median_ns")});
     }
   }
   report.nodes = nodes;

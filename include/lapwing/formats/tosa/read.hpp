@@ -77,11 +77,11 @@ class Reader {
     Block block{.name = table.string({0, "name"}),
                 .inputs = table.strings({3, "inputs"}),
                 .outputs = table.strings({4, "outputs"})};
-    for (const Table& op : table.tables({1, "operators"})) {
-      if (++operators_ > budget_.limits().nodes)
-        fail(ErrorKind::limit, "its operators exceed the limit of ", budget_.limits().nodes, " nodes");
-      block.operators.push_back(read_operator(op));
-    }
+    const std::vector<Table> operators = table.tables({1, "operators"});
+    operators_ += std::ssize(operators);
+    if (operators_ > budget_.limits().nodes)
+      fail(ErrorKind::limit, "its operators exceed the limit of ", budget_.limits().nodes, " nodes");
+    for (const Table& op : operators) block.operators.push_back(read_operator(op));
     for (const bool are_shapes : {false, true}) {
       for (const Table& item : table.tables(are_shapes ? Field{5, "shapes"} : Field{2, "tensors"})) {
         Tensor& tensor = block.tensors.emplace_back(Tensor{item.string({0, "name"})});

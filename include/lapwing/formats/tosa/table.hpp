@@ -23,6 +23,7 @@ inline std::string with_names_quoted(std::string_view text) {
   const auto starts_name = [](char c) { return c == '_' || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z'); };
   std::string quoted;
   quoted.reserve(text.size());
+  std::size_t copied = 0;
   for (std::size_t at = 0, end = 1; at < text.size(); at = end++) {
     if (text[at] == '"') {
       while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
@@ -31,9 +32,11 @@ inline std::string with_names_quoted(std::string_view text) {
       end = smaller(text.find_first_not_of(word_letters, at), text.size());
     }
     const std::string_view token = text.substr(at, end - at);
-    const bool is_name = starts_name(text[at]) && token != "true" && token != "false" && token != "null";
-    quoted.append(is_name ? 1 : 0, '"').append(token).append(is_name ? 1 : 0, '"');
+    if (!starts_name(text[at]) || token == "true" || token == "false" || token == "null") continue;
+    quoted.append(text.substr(copied, at - copied)).append(1, '"').append(token).append(1, '"');
+    copied = end;
   }
+  quoted.append(text.substr(copied));
   return quoted;
 }
 
