@@ -34,7 +34,7 @@ TEST_CASE("the profile names each instruction set's kernels, whose bytes are the
 
 TEST_CASE("the default instruction set is one that the processor runs, and none is better") {
   const std::string chosen = runtime_simd()->isa();
-  CHECK(better_isa_than(chosen) == nullptr);
+  CHECK(detail::better_isa_than(chosen) == nullptr);
   CHECK(!runtime_simd("abacus"));
   for (const InstructionSet& set : instruction_sets())
     CHECK(static_cast<bool>(runtime_simd(set.name)) == set.supported());

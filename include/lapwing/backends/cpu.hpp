@@ -46,6 +46,8 @@ inline std::span<const InstructionSet> instruction_sets() {
 #endif
 }
 
+namespace detail {
+
 /// The instruction set that Lapwing would choose on this processor, if it is better than `isa`; else null.
 inline const char* better_isa_than(std::string_view isa) {
   const char* better = nullptr;
@@ -56,4 +58,5 @@ inline const char* better_isa_than(std::string_view isa) {
   return better;
 }
 
+}  // namespace detail
 }  // namespace lapwing

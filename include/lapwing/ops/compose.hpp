@@ -29,6 +29,11 @@ auto take_output(const L& layer, const InputView<In>& x, Scratch& scratch, bool 
   return OutputView<Out>{data, shape, layer.template output_quantization<In>(x.quantization())};
 }
 
+template <class J>
+concept Joiner = requires(const Shape& shape) {
+  { J::output_shape(shape, shape) } -> std::same_as<Result<Shape>>;
+};
+
 }  // namespace detail
 
 /// `Sequential net{conv, pool, dense}`. Intermediate tensors alternate between the two ends of the scratch memory, so
@@ -155,14 +160,9 @@ class Identity : public Layer<Identity> {
   }
 };
 
-template <class J>
-concept Joiner = requires(const Shape& shape) {
-  { J::output_shape(shape, shape) } -> std::same_as<Result<Shape>>;
-};
-
 /// `Residual block{body, add}` is `add(body(x), x)`, and `Residual block{body, shortcut, add}` is
 /// `add(body(x), shortcut(x))`. The body writes into the output, where the sum replaces it.
-template <LayerLike Body, LayerLike Shortcut, Joiner Join>
+template <LayerLike Body, LayerLike Shortcut, detail::Joiner Join>
 class Residual : public Layer<Residual<Body, Shortcut, Join>> {
   static constexpr bool direct = std::same_as<Shortcut, Identity>;
 
@@ -220,7 +220,7 @@ class Residual : public Layer<Residual<Body, Shortcut, Join>> {
   Join join_;
 };
 
-template <LayerLike Body, Joiner Join>
+template <LayerLike Body, detail::Joiner Join>
 Residual(Body, Join) -> Residual<Body, Identity, Join>;
 
 /// `Branches block{a, b, ...}` gives each layer the input, and has them write their channels side by side. Their
