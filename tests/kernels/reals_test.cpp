@@ -64,6 +64,23 @@ TEST_CASE("functions of floats") {
   });
 }
 
+TEST_CASE("the logarithm is within a few last places, from subnormals to infinity") {
+  std::vector<float> input = {0.0F, -0.0F, -1.0F, -1e-40F, INFINITY, -INFINITY, NAN, 1.0F, 0.99999F, 1.00001F};
+  for (int exponent = -149; exponent < 128; ++exponent) {
+    for (const float mantissa : {1.0F, 1.2F, 1.414F, 1.415F, 1.999F}) input.push_back(std::ldexp(mantissa, exponent));
+  }
+  const auto is_logarithm = [](float y, double x) {
+    const double expected = std::log(x);
+    if (!std::isfinite(expected)) return std::isnan(expected) ? std::isnan(y) : y == expected;
+    return std::fabs(y - expected) <= 4e-7 * std::fabs(expected);
+  };
+  for (const Dispatch& kernels : test::all_kernels()) {
+    std::vector<float> output(input.size());
+    kernels.run(MapReals{{input.data(), output.data(), 1, std::ssize(input), 0, 0}, RealFunction::log});
+    CHECK_MESSAGE(std::ranges::equal(output, input, is_logarithm), std::string{kernels.isa()});
+  }
+}
+
 TEST_CASE("layer normalisation, and the range of a run") {
   for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
     const std::vector<float> input = reals(random, length);

@@ -31,6 +31,27 @@ inline namespace LAPWING_ISA {
   return x * xsimd::select(x < Floats(0.0F), tail, Floats(1.0F) - tail);
 }
 
+/// With x = m * 2^k and m within a factor of sqrt(2) from 1, log(m) is a short series in (m - 1) / (m + 1). Without
+/// optimisation, GCC cannot compile the logarithm of xsimd 8 for AVX-512.
+[[gnu::always_inline]] inline Floats log_of(Floats x) {
+  const Floats zero(0.0F);
+  const Floats one(1.0F);
+  const auto is_subnormal = x < Floats(0x1p-126F);
+  const Ints bits = as_ints(xsimd::select(is_subnormal, x * Floats(0x1p23F), x)) & Ints(0x7FFFFFFF);
+  const Ints root_of_half = as_ints(Floats(0.707106781F));
+  const Ints shifted = bits - root_of_half;
+  const Floats k = to_floats(shifted >> 23) - xsimd::select(is_subnormal, Floats(23.0F), zero);
+  const Floats m = as_floats((shifted & Ints(0x7FFFFF)) + root_of_half);
+  const Floats ratio = quotient(m - one, m + one);
+  Floats series(2.0F / 9);
+#pragma GCC unroll 4
+  for (const float coefficient : {2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F})
+    series = multiply_add(series, ratio * ratio, Floats(coefficient));
+  const Floats infinity(__builtin_inff());
+  const Floats of_positive = xsimd::select(x == infinity, x, multiply_add(k, Floats(0.693147181F), ratio * series));
+  return xsimd::select(x > zero, of_positive, xsimd::select(x == zero, -infinity, Floats(__builtin_nanf(""))));
+}
+
 /// Flattened, so that no function of xsimd is left for two instruction sets to share.
 [[gnu::flatten]] inline void map_reals(const MapReals& job) {
   const auto map = [&](const auto& function) { transform(job.runs, Clamp{}, function); };
@@ -40,7 +61,7 @@ inline namespace LAPWING_ISA {
     case RealFunction::sqrt: return map([](Floats x) { return square_root(x); });
     case RealFunction::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
     case RealFunction::exp: return map([](Floats x) { return xsimd::exp(x); });
-    case RealFunction::log: return map([](Floats x) { return xsimd::log(x); });
+    case RealFunction::log: return map([](Floats x) { return log_of(x); });
     case RealFunction::erf: return map([](Floats x) { return erf_of(x); });
     case RealFunction::gelu: return map([](Floats x) { return gelu_of(x); });
     case RealFunction::gelu_tanh:
