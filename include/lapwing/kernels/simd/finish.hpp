@@ -185,12 +185,12 @@ class ByteFinish {
       scale_all(false, [&](Ints sum, Index at) { return to_nearest(to_floats(sum) * load_all(first_ + at)); });
     } else if (mode_ == Mode::positive_halves) {
       scale_all(true, [&](Ints sum, Index at) {
-        return multiply_q31(sum, load_all<Ints>(first_ + at)) >> shifts_to_halves(at);
+        return shifted_right(multiply_q31(sum, load_all<Ints>(first_ + at)), shifts_to_halves(at));
       });
     } else if (mode_ == Mode::halves) {
       scale_all(true, [&](Ints sum, Index at) {
         const Ints product = multiply_q31(sum, load_all<Ints>(first_ + at));
-        return (product + (product >> 31)) >> shifts_to_halves(at);
+        return shifted_right(product + (product >> 31), shifts_to_halves(at));
       });
     } else {
       Ints spilled[all];
@@ -217,11 +217,7 @@ class ByteFinish {
     return header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
   }
 
-  [[gnu::always_inline]] Ints shifts_to_halves(Index column) const {
-    const Ints shifts = ~load_all<Ints>(second_ + column);
-    // Lanes past the last column hold -1. SSE shifts lane by lane in plain code, where that is undefined.
-    return lanes == 4 ? shifts & Ints(31) : shifts;
-  }
+  [[gnu::always_inline]] Ints shifts_to_halves(Index column) const { return ~load_all<Ints>(second_ + column); }
 
   /// Straight from the registers. Narrowing takes four vectors, which are one, two or four rows.
   template <Index Rows, Index Vectors, std::invocable<Index> Scaled>

@@ -32,6 +32,10 @@ inline constexpr Target target{KernelFamily::simd, lanes, 32, IntegerDot::pairs}
 [[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return vminq_f32(high, value); }
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return vdivq_f32(a, b); }
 [[gnu::always_inline]] inline Floats square_root(Floats value) { return vsqrtq_f32(value); }
+
+/// Each lane by its own count.
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return vshlq_s32(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return vshlq_s32(value, vnegq_s32(by)); }
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) { return vfmaq_f32(sum, a, b); }
 
 [[gnu::always_inline]] inline Floats unfused(Floats product) {

@@ -129,17 +129,17 @@ class Multipliers {
   explicit Multipliers(FixedMultiplier all) : Multipliers(Ints(all.mantissa), Ints(all.exponent)) {}
 
   [[gnu::always_inline]] Ints operator()(Ints value) const {
-    const Ints product = multiply_q31(value << left_, mantissas_);
-    const Ints halves = (product - ((product >> 31) & rounds_)) >> right_;
-    return (halves >> rounds_) + (halves & rounds_);
+    const Ints product = multiply_q31(shifted_left(value, left_), mantissas_);
+    const Ints halves = shifted_right(product - ((product >> 31) & rounds_), right_);
+    return shifted_right(halves, rounds_) + (halves & rounds_);
   }
 
   [[gnu::always_inline]] Ints rounding_once(Ints value) const {
     // Bit 30 of the whole product is what `multiply_q31` rounded up by.
     const Ints product =
-        multiply_q31(value << left_, mantissas_) - ((wrapping_product(value, mantissas_) >> 30) & rounds_);
-    const Ints halves = product >> right_;
-    return (halves >> rounds_) + (halves & rounds_);
+        multiply_q31(shifted_left(value, left_), mantissas_) - ((wrapping_product(value, mantissas_) >> 30) & rounds_);
+    const Ints halves = shifted_right(product, right_);
+    return shifted_right(halves, rounds_) + (halves & rounds_);
   }
 
  private:

@@ -57,6 +57,16 @@ inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16,
 [[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return LAPWING_MM(max_ps)(low, value); }
 [[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return LAPWING_MM(min_ps)(high, value); }
 
+/// Each lane by its own count. xsimd 8 does this one lane at a time on AVX-512.
+#if LAPWING_VECTOR_BITS > 128
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return LAPWING_MM(sllv_epi32)(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return LAPWING_MM(srav_epi32)(value, by); }
+#else
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return value << by; }
+// SSE shifts in plain code, where the -1 in the lanes past a filter's last column would be undefined.
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return value >> (by & Ints(31)); }
+#endif
+
 /// Keeps a product from being fused with the addition that follows.
 [[gnu::always_inline]] inline Floats unfused(Floats product) {
   asm("" : "+v"(product.data));
