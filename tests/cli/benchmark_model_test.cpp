@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cli/tool_support.hpp"
+#include "lapwing/cli/tools/benchmark_model/profile_text.hpp"
 
 using namespace test;
 
@@ -137,6 +138,15 @@ TEST_CASE("benchmark_model runs until both bounds are met, or the time is up") {
   const Outcome dry = benchmark(digits, {"--dry_run=true"});
   CHECK(contains(dry.out, "at least 0 iterations and at least -1 seconds"));
   CHECK(statistics(dry) == Words(2, "INFO: count=0 p5=0 median=0 p95=0"));
+}
+
+TEST_CASE("operators that take less than a microsecond have their true shares") {
+  detail::benchmark_model::OpProfile profile{.operators = {{"ADD", "a"}, {"MUL", "b"}}};
+  profile.operators[0].times.add(100);
+  profile.operators[1].times.add(300);
+  profile.totals.add(400);
+  const std::string text = detail::benchmark_model::ProfileText{true, false}(profile);
+  CHECK(missing_in_order(text, {"ADD, 0, 0, 25%, 25%,", "MUL, 0, 0, 75%, 100%,", "MUL, 0, 0, 75%, 75%,"}) == "");
 }
 
 TEST_CASE("benchmark_model's profile is a table, CSV or a protobuf") {

@@ -30,6 +30,7 @@ class Microseconds {
 
   std::int64_t count() const { return count_; }
   std::int64_t sum() const { return sum_; }
+  double unrounded_sum() const { return static_cast<double>(sum_) + carried_ns_ / 1000; }
   std::int64_t first() const { return first_; }
   std::int64_t last() const { return last_; }
   std::int64_t lowest() const { return percentile(0); }

@@ -84,12 +84,13 @@ inline OpProfile profile_operators(OpenModel& model, std::int64_t runs) {
   for (std::int64_t run = 0; run < runs; ++run) {
     StepClock clock{session};
     session.run(clock).value();
-    std::int64_t total_us = 0;
+    double total_ns = 0;
     for (std::size_t step = 0; step < profile.operators.size(); ++step) {
-      profile.operators[step].times.add(static_cast<double>(clock.nanoseconds()[step]));
-      total_us += profile.operators[step].times.last();
+      const auto nanoseconds = static_cast<double>(clock.nanoseconds()[step]);
+      profile.operators[step].times.add(nanoseconds);
+      total_ns += nanoseconds;
     }
-    profile.totals.add(static_cast<double>(total_us) * 1000);
+    profile.totals.add(total_ns);
   }
   return profile;
 }
@@ -98,7 +99,7 @@ inline OpProfile profile_initialization(const OpenModel& model) {
   OpProfile profile{.operators = {{"ReadModel", "ReadModel/0"}, {"AllocateTensors", "AllocateTensors/0"}}};
   profile.operators[0].times.add(model.load_ns());
   profile.operators[1].times.add(model.prepare_ns());
-  profile.totals.add(static_cast<double>(profile.operators[0].times.last() + profile.operators[1].times.last()) * 1000);
+  profile.totals.add(model.load_ns() + model.prepare_ns());
   return profile;
 }
 

@@ -25,7 +25,7 @@ class ProfileText {
       start_ms += op.times.mean() / 1000;
     }
     std::string text = node_table("Run Order", rows, profile);
-    std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.op->times.sum(); });
+    std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.op->times.unrounded_sum(); });
     rows.resize(smaller<std::size_t>(rows.size(), 10));
     return join(text, node_table("Top by Computation Time", rows, profile),
                 "Number of nodes executed: ", profile.operators.size(), "\n", type_table(profile),
@@ -42,7 +42,7 @@ class ProfileText {
   struct TypeTotal {
     std::string type;
     std::int64_t nodes = 0;
-    std::int64_t sum_us = 0;
+    double sum_us = 0;
   };
 
   static std::string banner(std::string_view title) {
@@ -65,9 +65,9 @@ class ProfileText {
     return cell(as_csv_ ? streamed(value) : fixed(value, 3), width);
   }
 
-  std::string share(std::int64_t sum_us, const OpProfile& profile, std::size_t width) const {
-    const auto whole = static_cast<double>(larger<std::int64_t>(profile.totals.sum(), 1));
-    return number(100 * static_cast<double>(sum_us) / whole, width) + "%";
+  std::string share(double sum_us, const OpProfile& profile, std::size_t width) const {
+    const double whole = profile.totals.unrounded_sum();
+    return number(whole > 0 ? 100 * sum_us / whole : 0, width) + "%";
   }
 
   std::string node_table(std::string_view title, const std::vector<Row>& rows, const OpProfile& profile) const {
@@ -79,15 +79,15 @@ class ProfileText {
               cell("[avg ms]", 9) + cell("[%]", 8) + cell("[cdf%]", 8) + cell("[mem KB]", 10) +
               "\t[times called]\t[Name]\n";
     }
-    std::int64_t running_us = 0;
+    double running_us = 0;
     for (const auto& [op, start_ms] : rows) {
-      running_us += op->times.sum();
+      running_us += op->times.unrounded_sum();
       std::string name = printable(op->name);
       if (as_csv_) std::ranges::replace(name, ',', '\t');
       text += type_cell(op->type) + (is_of_2021_ ? number(start_ms, 9) : "") +
               number(static_cast<double>(op->times.first()) / 1000, 9) + number(op->times.mean() / 1000, 9) +
-              share(op->times.sum(), profile, 7) + share(running_us, profile, 7) + number(0, 10) + cell("1", 9) +
-              cell(name, 0) + "\n";
+              share(op->times.unrounded_sum(), profile, 7) + share(running_us, profile, 7) + number(0, 10) +
+              cell("1", 9) + cell(name, 0) + "\n";
     }
     return text + "\n";
   }
@@ -98,7 +98,7 @@ class ProfileText {
       const auto found = std::ranges::find(types, op.type, &TypeTotal::type);
       TypeTotal& total = found == types.end() ? types.emplace_back(TypeTotal{op.type}) : *found;
       ++total.nodes;
-      total.sum_us += op.times.sum();
+      total.sum_us += op.times.unrounded_sum();
     }
     std::ranges::stable_sort(types, std::greater{}, &TypeTotal::sum_us);
 
@@ -106,10 +106,10 @@ class ProfileText {
     text += as_csv_ ? "node type, count, avg_ms, avg %, cdf %, mem KB, times called\n"
                     : type_cell("[Node type]") + cell("[count]", 9) + cell("[avg ms]", 10) + cell("[avg %]", 11) +
                           cell("[cdf %]", 11) + cell("[mem KB]", 10) + "\t[times called]\n";
-    std::int64_t running_us = 0;
+    double running_us = 0;
     for (const auto& [type, nodes, sum_us] : types) {
       running_us += sum_us;
-      const double mean_ms = static_cast<double>(sum_us) / static_cast<double>(profile.totals.count()) / 1000;
+      const double mean_ms = sum_us / static_cast<double>(profile.totals.count()) / 1000;
       text += type_cell(type) + cell(join(nodes), 9) + number(mean_ms, 10) + share(sum_us, profile, 10) +
               share(running_us, profile, 10) + number(0, 10) + cell(join(nodes), 9) + "\n";
     }
