@@ -18,6 +18,10 @@ V add_half_products(V word, V weights, V sum);
 template <Vector V>
 V repeat_in_half(std::int32_t word);
 
+/// For floats in half a vector of columns, each of which has two neighbouring lanes and takes two inputs a step.
+template <Vector V>
+struct LanePairs;
+
 /// Up to a vector of bytes; zero in the rest.
 template <Vector V>
 V load_bytes(const Byte* from, Index count);
@@ -48,6 +52,32 @@ template <Vector V>
 [[gnu::always_inline]] inline V repeat_in_half(std::int32_t word) {
   return _mm512_castsi256_si512(_mm256_set1_epi32(word));
 }
+
+template <Vector V>
+struct LanePairs {
+  /// The lower halves of two vectors, taken in turns.
+  [[gnu::always_inline]] static V zip(V even, V odd) {
+    return _mm512_permutex2var_ps(even, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23), odd);
+  }
+
+  /// The two floats at `from`, in every pair.
+  [[gnu::always_inline]] static V repeat(const Byte* from) {
+    std::int64_t pair = 0;
+    std::memcpy(&pair, from, sizeof pair);
+    return _mm512_castsi512_ps(_mm512_set1_epi64(pair));
+  }
+
+  /// Leaves the odd lanes alone, since an infinite input times a zero weight would spoil them.
+  [[gnu::always_inline]] static V add_to_even(V word, V weights, V sum) {
+    return _mm512_mask3_fmadd_ps(word, weights, sum, 0x5555);
+  }
+
+  /// The sum of each pair, in the lower half.
+  [[gnu::always_inline]] static V fold(V pairs) {
+    const V both = pairs + V(_mm512_movehdup_ps(pairs));
+    return _mm512_permutexvar_ps(_mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14), both);
+  }
+};
 
 [[gnu::always_inline]] inline std::uint64_t first_bits(Index count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;

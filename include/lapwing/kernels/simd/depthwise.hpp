@@ -45,7 +45,7 @@ struct SlidingTaps {
     const Index step = row.input_stride;
     const Range inside = taps_inside(first, span, 1, row.input_width);
     if (inside.empty()) return;
-    const auto add = [&](const auto& is_inside) __attribute__((always_inline)) {
+    const auto add = [&](Index channels, const auto& is_inside) __attribute__((always_inline)) {
       Index offset = 0;
       for (Index left = row.tap_rows; left > 0; --left, weights += Taps * lanes) {
         Floats loaded[Taps];
@@ -55,7 +55,7 @@ struct SlidingTaps {
 #pragma GCC unroll 32
         for (Index column = 0; column < span; ++column) {
           if (!is_inside(column)) continue;
-          Floats value = Narrow ? load_first(input, row.channels) : load_all(input);
+          Floats value = Narrow ? load_first(input, channels) : load_all(input);
           keep_in_register(input);
           // Keeps the compiler from loading it again for each tap.
           value = unfused(value);
@@ -70,10 +70,13 @@ struct SlidingTaps {
         offset += row.row_step;
       }
     };
-    if (inside.size() == span) {
-      add([](Index) { return true; });
+    if (Narrow && inside.size() == span && row.channels == lanes / 2) {
+      add(lanes / 2, [](Index) { return true; });
+    } else if (inside.size() == span) {
+      add(row.channels, [](Index) { return true; });
     } else {
-      add([mask = (1U << inside.end) - (1U << inside.begin)](Index column) { return (mask >> column & 1U) != 0; });
+      add(row.channels,
+          [mask = (1U << inside.end) - (1U << inside.begin)](Index column) { return (mask >> column & 1U) != 0; });
     }
   }
 };

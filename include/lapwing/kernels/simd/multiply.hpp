@@ -27,6 +27,9 @@ template <Finish F, Tile Shape>
   constexpr bool byte_weights = std::same_as<F, ByteFinish> && !channels &&
                                 (Shape.method == FilterMethod::stream || target.dot != IntegerDot::pairs);
   constexpr bool halves = has_half_vectors(target) && Shape.method == FilterMethod::tiles;
+  constexpr bool may_pair_inputs = halves && vectors == 1 && std::same_as<typename F::Sums, Floats>;
+  // Short runs do not repay folding the pairs, and `choose_layout` counts on a single short one being summed in order.
+  const bool pairs_inputs = may_pair_inputs && product.run_bytes > (product.segments > 1 ? 16 : 2 * vector_bytes);
   const Byte* const first_weights = product.weights + columns.begin * product.layout->column_bytes();
 
   constexpr bool prefetches = std::same_as<F, FloatFinish> && Shape.method == FilterMethod::tiles;
@@ -72,6 +75,8 @@ template <Finish F, Tile Shape>
         sum_dots<Shape.width>(product, inputs.first, offsets, weights, sums);
       } else if constexpr (channels) {
         sum_channels(product, inputs.first + 4 * (column - product.columns.begin), offsets, weights, sums);
+      } else if (pairs_inputs && columns.end - column <= lanes / 2) {
+        if constexpr (may_pair_inputs) sum_narrow_tile(product, inputs.first, offsets, weights, sums);
       } else if (halves && columns.end - column <= panel - lanes / 2) {
         sum_tile<byte_weights, halves>(product, inputs.first, offsets, weights, next_weights, sums);
       } else {

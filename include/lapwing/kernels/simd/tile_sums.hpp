@@ -122,6 +122,36 @@ template <bool ByteWeights, bool EndsInHalf, Vector V, Index Rows, Index Vectors
       });
 }
 
+/// `sum_tile` for floats in half a vector of columns, where loading the inputs takes longer than multiplying them: so
+/// they are loaded two at a time. All rows of `sums` start equal.
+template <Vector V, Index Rows>
+[[gnu::always_inline]] inline void sum_narrow_tile(const Product& product, const Byte* window,
+                                                   const Index (&offsets)[Rows], const Byte*& weights,
+                                                   V (&sums)[Rows][1]) {
+  using Pairs = LanePairs<V>;
+  const V start = Pairs::zip(sums[0][0], V(0));
+#pragma GCC unroll 8
+  for (Index row = 0; row < Rows; ++row) sums[row][0] = start;
+  for_each_segment(
+      product, window, [&](const Byte* run) __attribute__((always_inline)) {
+        for (const Byte* end = run + (product.run_bytes & -8); run != end; run += 8, weights += 2 * vector_bytes) {
+          keep_in_register(run);
+          const V both = Pairs::zip(load_all(weights), load_all(weights + vector_bytes));
+#pragma GCC unroll 8
+          for (Index row = 0; row < Rows; ++row)
+            sums[row][0] = multiply_add(Pairs::repeat(run + offsets[row]), both, sums[row][0]);
+        }
+        if ((product.run_bytes & 4) == 0) return;
+        const V last = Pairs::zip(load_all(weights), V(0));
+        weights += vector_bytes;
+#pragma GCC unroll 8
+        for (Index row = 0; row < Rows; ++row)
+          sums[row][0] = Pairs::add_to_even(repeat_word<V, false>(run + offsets[row]), last, sums[row][0]);
+      });
+#pragma GCC unroll 8
+  for (Index row = 0; row < Rows; ++row) sums[row][0] = Pairs::fold(sums[row][0]);
+}
+
 /// Lanes along the depth: each of `Columns` sums is gathered from a whole vector at the end.
 template <Index Columns, Vector V, Index Rows>
 [[gnu::always_inline]] inline void sum_dots(const Product& product, const Byte* window, const Index (&offsets)[Rows],

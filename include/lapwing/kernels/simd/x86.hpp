@@ -95,6 +95,8 @@ inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16,
 /// The first `count` lanes, fewer than all; zero in the others.
 [[gnu::always_inline]] inline Floats load_first(const float* from, Index count) {
 #if LAPWING_VECTOR_BITS == 512
+  // A masked access is split at a cache line even by the lanes that it leaves out.
+  if (__builtin_constant_p(count) != 0 && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
 #elif LAPWING_VECTOR_BITS == 256
   // Not `vmaskmov`, whose masked lanes fault under some emulators.
@@ -113,7 +115,6 @@ inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16,
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
 #if LAPWING_VECTOR_BITS == 512
-  // A masked store is split at a cache line even by the lanes that it leaves out.
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
