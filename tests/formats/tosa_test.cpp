@@ -178,6 +178,8 @@ TEST_CASE("TOSA's JSON form reads alike however it was saved") {
   std::string wide = "\xFF\xFE";
   for (const char letter : model) wide += {letter, '\0'};
   CHECK(run(wide, {{-3, 4}}).value() == Tensors{{3, 4}});
+  CHECK_FALSE(run(wide + " ", {{-3, 4}}));
+  CHECK_FALSE(run("\xFE\xFFx"));
   Block block;
   block.write("32", {block.input("5", {1})}, {block.tensor("a \\\" name: true", "5", {1})});
   CHECK(run(file({block.returning({"a \\\" name: true"})}), {{-3}}).value() == Tensors{{3}});

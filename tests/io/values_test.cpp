@@ -73,6 +73,7 @@ TEST_CASE("text that is ambiguous, short, long or no numbers is refused with the
            {"1,5\n2,5\n3,5\n4,5", "'1,5' is ambiguous"},
            {"1,(2),3,4", "(2) is ambiguous"},
            {"1 2 3 1e39", "1e39 is too large"},
+           {"\xFE\xFF\0001\0"s, "ends in the middle of a character"},
            {"1\0 2 3 4"s, "not text"}}) {
     const std::string message = rewritten(text, {ElementType::float32, {4}});
     CHECK_MESSAGE(test::contains(message, cause), message);

@@ -29,7 +29,8 @@ inline bool has_utf16_mark(std::string_view bytes) {
 /// A file's text without its byte order mark. PowerShell and Excel write UTF-16, and say so with theirs.
 inline std::string utf8_text(std::string_view bytes) {
   std::string text{bytes};
-  if (has_utf16_mark(bytes) && bytes.size() % 2 == 0) {
+  if (has_utf16_mark(bytes)) {
+    require(bytes.size() % 2 == 0, "its UTF-16 text ends in the middle of a character");
     const std::size_t high = bytes[0] == '\xFF' ? 1 : 0;
     std::u16string units;
     for (std::size_t at = 0; at < bytes.size(); at += 2) {
