@@ -133,7 +133,9 @@ struct FilterHeader {
   Scaling scaling = Scaling::fixed_point;
   /// Every scale is below one half, which allows shorter code.
   bool shifts_right = false;
-  std::uint8_t unused[2] = {};
+  /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
+  bool splits_scales = false;
+  std::uint8_t unused = 0;
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 

@@ -9,6 +9,7 @@
 
 #include "lapwing/kernels/cortex_m/layout.hpp"
 #include "lapwing/kernels/panel_pack.hpp"
+#include "lapwing/kernels/split_scale.hpp"
 
 namespace lapwing::detail {
 
@@ -31,7 +32,13 @@ class FilterPacker {
       }
     }
     header_.shifts_right = true;
-    for (Index column = 0; column < layout_.shape.columns; ++column) pack_column(column, column_at(column));
+    if constexpr (Quantized<T>) {
+      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
+        header_.splits_scales = can_split(settled(column_at(column)));
+    }
+    for (Index column = 0; column < layout_.shape.columns; ++column)
+      pack_column(column, header_.splits_scales ? settled(column_at(column)) : column_at(column));
     FilterHeader stored = header_;
     stored.weight_zero_point -= level_offset();
     std::memcpy(packed_, &stored, sizeof stored);
@@ -59,6 +66,47 @@ class FilterPacker {
     } else {
       return weight * column.factor;
     }
+  }
+
+  /// At a place along the whole depth: by tap, then by channel.
+  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
+    const FilterShape& shape = layout_.shape;
+    const Index tap = depth / shape.channels;
+    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
+  }
+
+  bool has_multipliers() const {
+    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
+  }
+
+  /// How far any input can move a quantised column's sum from its bias.
+  std::int64_t reach(const FilterColumn<T>& column) const {
+    std::int64_t total = 0;
+    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
+      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
+      total += larger(weight, -weight);
+    }
+    return 255 * total;
+  }
+
+  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  FilterColumn<T> settled(FilterColumn<T> column) const {
+    if constexpr (Quantized<T>) {
+      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
+      const bool twice = header_.scaling == Scaling::fixed_point;
+      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      column.scale = 0.25;
+    }
+    return column;
+  }
+
+  bool can_split(const FilterColumn<T>& column) const {
+    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+    if (multiplier.mantissa == 0) return true;
+    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    const auto bias = static_cast<std::int64_t>(column.bias);
+    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
   }
 
   void put_weight(Index index, Weight weight) {
@@ -108,7 +156,11 @@ class FilterPacker {
 
   void pack_scale(Index column, double scale) {
     if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once) {
+    if (header_.splits_scales) {
+      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
+      put_word(1, column, split.high);
+      put_word(2, column, split.low);
+    } else if (has_multipliers()) {
       FixedMultiplier multiplier = FixedMultiplier::from(scale);
       if (multiplier.mantissa == 0) multiplier.exponent = -1;
       header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
@@ -127,12 +179,9 @@ class FilterPacker {
 
   /// Returns the bias, less what the input's zero point adds to each sum.
   std::int32_t pack_for_cortex_m(Index index, const FilterColumn<T>& column) {
-    const FilterShape& shape = layout_.shape;
     std::int64_t sum = 0;
-    for (Index depth = 0; depth < shape.depth(); ++depth) {
-      const Index tap = depth / shape.channels;
-      const Weight weight =
-          weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
+    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
+      const Weight weight = weight_at(column, depth);
       put_weight(cortex_m::weight_index(layout_, index, depth), weight);
       sum += weight - zero();
     }

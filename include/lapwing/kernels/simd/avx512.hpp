@@ -22,6 +22,10 @@ V repeat_in_half(std::int32_t word);
 template <Vector V>
 struct LanePairs;
 
+/// The floor of `sum * (high + low) + nudge`, which is exact as `SplitScale` explains.
+template <Vector V>
+Ints scale_split(V sum, V high, V low, V nudge);
+
 /// Up to a vector of bytes; zero in the rest.
 template <Vector V>
 V load_bytes(const Byte* from, Index count);
@@ -78,6 +82,13 @@ struct LanePairs {
     return _mm512_permutexvar_ps(_mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14), both);
   }
 };
+
+template <Vector V>
+[[gnu::always_inline]] inline Ints scale_split(V sum, V high, V low, V nudge) {
+  constexpr int down = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+  const __m512 rest = _mm512_fmadd_round_ps(sum, low, nudge, down);
+  return _mm512_cvt_roundps_epi32(_mm512_fmadd_round_ps(sum, high, rest, down), down);
+}
 
 [[gnu::always_inline]] inline std::uint64_t first_bits(Index count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;

@@ -160,7 +160,8 @@ class ByteFinish {
         first_(filter.table<std::int32_t>(1)),
         second_(filter.table<std::int32_t>(2)),
         mode_(mode_of(filter.header())),
-        narrow_(narrowing_to(filter.header().output, flip, mode_ == Mode::halves || mode_ == Mode::positive_halves)) {}
+        nudge_bits_(filter.header().scaling == Scaling::fixed_point ? 0x7F80'0000 : 0),
+        narrow_(narrowing_to(filter.header().output, flip, gives_halves(mode_))) {}
 
   [[gnu::always_inline]] Ints start(Index column) const { return load_all<Ints>(bias_ + column); }
 
@@ -183,7 +184,15 @@ class ByteFinish {
     };
     if (mode_ == Mode::float32) {
       scale_all(false, [&](Ints sum, Index at) { return to_nearest(to_floats(sum) * load_all(first_ + at)); });
-    } else if (mode_ == Mode::positive_halves) {
+    } else if (is_avx512 && mode_ == Mode::split_halves) {
+      if constexpr (is_avx512) {
+        scale_all(true, [&](Ints sum, Index at) {
+          const Floats high = load_all(first_ + at);
+          const Ints nudge = (sum & Ints(INT32_MIN)) | (as_ints(high) & Ints(nudge_bits_));
+          return scale_split(to_floats(sum), high, load_all(second_ + at), as_floats(nudge));
+        });
+      }
+    } else if (!is_avx512 && mode_ == Mode::positive_halves) {
       scale_all(true, [&](Ints sum, Index at) {
         return shifted_right(multiply_q31(sum, load_all<Ints>(first_ + at)), shifts_to_halves(at));
       });
@@ -206,15 +215,30 @@ class ByteFinish {
  private:
   /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step that narrowing does on
   /// twice as many lanes. Ties below zero only matter if the activation lets such results through.
-  enum class Mode : std::uint8_t { float32, positive_halves, halves, any_float32, any_shift, once, float64, sums };
+  enum class Mode : std::uint8_t {
+    float32,
+    split_halves,
+    positive_halves,
+    halves,
+    any_float32,
+    any_shift,
+    once,
+    float64,
+    sums
+  };
 
   static Mode mode_of(const FilterHeader& header) {
+    if (header.splits_scales) return Mode::split_halves;
     if (header.scaling == Scaling::none) return Mode::sums;
     if (header.scaling == Scaling::float64) return Mode::float64;
     if (header.scaling == Scaling::rounded_once) return Mode::once;
     if (header.scaling == Scaling::float32) return header.shifts_right ? Mode::float32 : Mode::any_float32;
     if (!header.shifts_right) return Mode::any_shift;
-    return header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
+    return !is_avx512 && header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
+  }
+
+  static bool gives_halves(Mode mode) {
+    return mode == Mode::split_halves || mode == Mode::positive_halves || mode == Mode::halves;
   }
 
   [[gnu::always_inline]] Ints shifts_to_halves(Index column) const { return ~load_all<Ints>(second_ + column); }
@@ -298,6 +322,7 @@ class ByteFinish {
   const std::int32_t* first_;
   const std::int32_t* second_;
   Mode mode_;
+  std::int32_t nudge_bits_;  ///< Those of a `SplitScale::high` that give what the first of two roundings adds.
   Narrowing narrow_;
 };
 
