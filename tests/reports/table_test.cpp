@@ -35,3 +35,14 @@ TEST_CASE("a table shows nodes and summary, and no control character of a name")
         "median   4.00 us (95% interval 3.90 us to 4.10 us), unstable\n"
         "warning  careful\n");
 }
+
+TEST_CASE("a chain of operators grows the table downwards") {
+  const NodeTiming nodes[] = {{"x", "conv2d+add+pool", "tiles+sum+max", 0, 3000}};
+  const std::string table = to_table(Report{.nodes = nodes});
+  CHECK(table.substr(0, table.find("\n\n") + 1) ==
+        "#  op      kernel   median   share  MACs  GMAC/s  name\n"
+        "0  conv2d  tiles   3.00 us  100.0%                x\n"
+        "   +add    +sum\n"
+        "   +pool   +max\n"
+        "   total           3.00 us\n");
+}

@@ -100,7 +100,14 @@ inline std::string roofline_text(const NodeDetails& node) {
   return node.bound.empty() ? "" : join(fixed(100 * node.roofline, 0), "% ", node.bound == "memory" ? "mem" : "ops");
 }
 
-/// Under each node stand the other nodes of the file that it computes, and why it falls back.
+/// Removes and returns the first of some names that are joined by "+". The next keeps its "+".
+inline std::string take_link(std::string_view& chain) {
+  std::string link{chain.substr(0, chain.find('+', 1))};
+  chain.remove_prefix(link.size());
+  return link;
+}
+
+/// Under each node stand the rest of its chain, the other nodes of the file that it computes, and why it falls back.
 inline std::string node_table(std::span<const NodeTiming> nodes, const ReportDetails& details) {
   const double total = total_ns(nodes);
   const bool is_detailed = !details.nodes.empty();
@@ -114,14 +121,20 @@ inline std::string node_table(std::span<const NodeTiming> nodes, const ReportDet
   add({"#", "op", "kernel", "median", "share", "MACs", "GMAC/s"}, "bytes", "roofline", "name");
   for (std::size_t index = 0; const NodeTiming& node : nodes) {
     const NodeDetails more = details_of(details, index);
-    add({join(index++), std::string{node.op}, std::string{node.kernel}, duration_text(node.median_ns),
+    std::string_view ops = node.op;
+    std::string_view kernels = node.kernel;
+    const auto add_below = [&](const std::string& note) {
+      add({"", take_link(ops), take_link(kernels)}, "", "", note);
+    };
+    add({join(index++), take_link(ops), take_link(kernels), duration_text(node.median_ns),
          total > 0 ? percent_text(node.median_ns / total) : "", macs_text(node.macs),
          node.macs > 0 && node.median_ns > 0 ? fixed(static_cast<double>(node.macs) / node.median_ns, 1) : ""},
         more.bytes > 0 ? bytes_text(more.bytes) : "", roofline_text(more), std::string{node.name});
     for (std::size_t source = 1; source < more.sources.size(); ++source) {
-      if (more.sources[source] != more.sources[source - 1]) add({}, "", "", "  fused: " + more.sources[source]);
+      if (more.sources[source] != more.sources[source - 1]) add_below("  fused: " + more.sources[source]);
     }
-    if (!more.fallback.empty()) add({}, "", "", "  fallback: " + more.fallback);
+    if (!more.fallback.empty()) add_below("  fallback: " + more.fallback);
+    while (!ops.empty() || !kernels.empty()) add_below("");
   }
   table.add({"", "total", "", duration_text(total)});
   for (const SourcePlace& source : details.source_nodes) {
