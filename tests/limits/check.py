@@ -77,8 +77,8 @@ def growth():
         runs = [bench(saved(model), "--warmup", 0, "--iterations", 1, *shape_for(name)) for _ in range(3)]
         return min(seconds for _, seconds in runs), peak_bytes(runs[0][0])
 
-    _, idle_bytes = cost("onnx", onnx(*graphs.chain(1)))
-    for (name, usual), (_, large) in zip(graphs.models(2000), graphs.models(20_000), strict=True):
+    for (name, least), (_, usual), (_, large) in zip(*map(graphs.models, (6, 2000, 20_000)), strict=True):
+        _, idle_bytes = cost(name, least)
         (usual_seconds, usual_bytes), (seconds, size) = cost(name, usual), cost(name, large)
         time, memory = seconds / usual_seconds, (size - idle_bytes) / (usual_bytes - idle_bytes)
         text = f"{name}: {seconds:.2f} s, {time:.1f} times; {size / MEGABYTE:.0f} MB, {memory:.1f} times"

@@ -29,14 +29,13 @@ class Occupancy {
     });
   }
 
-  /// The lowest offset at which `bytes` are free throughout `life`; or above all, if many holes are too small.
-  Index first_gap(Range life, Index bytes) {
+  /// The lowest offset at which `bytes` are free throughout `life`; or above all, if `most_rounds` do not find one.
+  Index first_gap(Range life, Index bytes, Index most_rounds) {
     std::vector<const Taken*> lists;
     visit(life, [&](Part& part, bool is_covered) {
       const Taken& list = is_covered ? part.at_some_step : part.at_every_step;
       if (!list.empty()) lists.push_back(&list);
     });
-    constexpr Index most_rounds = 256;
     Index offset = 0;
     for (Index round = 0; round < most_rounds; ++round) {
       const Index before = offset;
@@ -99,10 +98,12 @@ inline Index plan_memory(std::span<Allocation> allocations, Index alignment) {
   }
   std::ranges::stable_sort(order, [](const Allocation* a, const Allocation* b) { return a->bytes > b->bytes; });
 
+  // Past some thousands of buffers the searches share a budget, which keeps the time about linear.
+  const Index most_rounds = clamped<Index>(500'000 / (std::ssize(order) + 1), 24, 256);
   Occupancy occupancy{steps};
   Index size = 0;
   for (Allocation* next : order) {
-    next->offset = occupancy.first_gap(next->life, next->bytes);
+    next->offset = occupancy.first_gap(next->life, next->bytes, most_rounds);
     occupancy.take(next->life, {next->offset, round_up(next->offset + next->bytes, alignment)});
     size = larger(size, next->offset + next->bytes);
   }
