@@ -320,3 +320,19 @@ TEST_CASE("an ONNX input with no shape of its own follows the dimensions that ot
   CHECK(resized({"w", {3}}) == "4x2 3 4x4");
   CHECK(session_for(file, {.shapes = {{"z", {2, 6}}}}).input(0).spec().shape == Shape{1, 2});
 }
+
+TEST_CASE("a pooling window that lies wholly in the padding reads nothing") {
+  const auto pooled = [](const Integers& pads) {
+    Floats y = run(model(input("x", {1, 1, 1, 4}) +
+                         node("MaxPool", {"x"}, {"y"},
+                              with_integers("kernel_shape", {1, 2}) + with_integers("strides", {1, 2}) +
+                                  with_integers("pads", pads)) +
+                         output("y")),
+                   {1, 2, 3, 4});
+    for (float& value : y) value = std::isfinite(value) ? value : -1;
+    return y;
+  };
+  CHECK(pooled({0, 2, 0, 0}) == Floats{-1, 2, 4});
+  CHECK(pooled({0, 0, 0, 4}) == Floats{2, 4, -1, -1});
+  CHECK(pooled({1, 0, 1, 0}) == Floats{-1, -1, 2, 4, -1, -1});
+}

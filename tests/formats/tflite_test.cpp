@@ -93,6 +93,35 @@ TEST_CASE("a file that is no model, or is damaged, is refused with its cause") {
   refused(unsupported, "different zero points", [](Net& net) { net.tensor(1).zero_points[1] = 1; });
 }
 
+TEST_CASE("a quantised LSTM is refused if one gate's weights have no scale") {
+  test::tflite::Model model{.inputs = {0}, .outputs = {1}};
+  const auto add = [&](const Net::Extents& shape, Type type, std::size_t bytes, bool is_variable = false) {
+    model.tensors.push_back({.name = detail::join("t", model.tensors.size()),
+                             .shape = shape,
+                             .type = type,
+                             .scales = {0x1p-10F},
+                             .zero_points = {0},
+                             .data = std::string(bytes, '\1'),
+                             .is_variable = is_variable});
+    return static_cast<Net::Id>(model.tensors.size() - 1);
+  };
+  constexpr std::int32_t sequence_lstm = 44;
+  test::tflite::Operator lstm{sequence_lstm, std::vector<Net::Id>(24, -1), {1}, 71, {{0, flat::scalar(4)}}};
+  lstm.inputs[0] = add({1, 3, 2}, Type::int8, 0);
+  add({1, 3, 2}, Type::int8, 0);
+  for (std::size_t weights = 1; weights <= 8; ++weights) lstm.inputs[weights] = add({2, 2}, Type::int8, 4);
+  for (std::size_t bias = 12; bias < 16; ++bias) lstm.inputs[bias] = add({2}, Type::int32, 8);
+  lstm.inputs[18] = add({1, 2}, Type::int8, 0, true);
+  lstm.inputs[19] = add({1, 2}, Type::int16, 0, true);
+  model.operators = {lstm};
+  CHECK(load_and_run(file(model)));
+  for (const std::size_t weights : {2U, 9U}) {
+    test::tflite::Model damaged = model;
+    damaged.tensors[weights].scales.clear();
+    check_refused(file(damaged), ErrorKind::invalid, "need a scale");
+  }
+}
+
 TEST_CASE("all unsupported operators are named at once, unless no output needs them") {
   Net net = one_convolution(Type::float32);
   Net::Id x = net.model.operators[0].outputs[0];

@@ -36,6 +36,7 @@ struct Tensor {
   std::vector<std::int32_t> shape_signature = {};  ///< With -1 for a free dimension.
   std::int32_t quantized_dimension = 0;
   std::uint64_t offset = 0;  ///< If set, the caller puts the data there, past the flatbuffer.
+  bool is_variable = false;
 };
 
 struct Operator {
@@ -70,6 +71,7 @@ inline flat::Value tensor_table(const Tensor& tensor, std::vector<flat::Value>& 
                              {3, flat::numbers(tensor.zero_points)},
                              {6, flat::scalar(tensor.quantized_dimension)}});
   }
+  if (tensor.is_variable) fields[5] = flat::scalar(std::uint8_t{1});
   if (!tensor.shape_signature.empty()) fields[7] = flat::numbers(tensor.shape_signature);
   return flat::table(fields);
 }

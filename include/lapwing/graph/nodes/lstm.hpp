@@ -64,6 +64,8 @@ struct QuantizedLstm {
     check(input_weights, ElementType::int8, {4 * size.units, size.inputs}, "the input weights");
     check(bias, ElementType::int32, {4 * size.units}, "the bias");
     check(hidden_weights, ElementType::int8, {4 * size.units, size.units}, "the recurrent weights");
+    for (const Input weights : {input_weights, hidden_weights})
+      require(std::ssize(node.in(weights).quantization.scales) == 4 * size.units, "each gate's weights need a scale");
     check(hidden, ElementType::int8, {size.batch, size.units}, "the hidden state");
     check(cells, ElementType::int16, {size.batch, size.units}, "the cell state");
     scales(node);

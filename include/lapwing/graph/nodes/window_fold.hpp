@@ -152,14 +152,18 @@ struct WindowFold {
   }
 
  private:
-  /// The pooling kernel finds a maximum of floats where there is no NaN. The function returns whether it did.
+  /// The pooling kernel finds a maximum of floats where there is no NaN and no empty window. The function returns
+  /// whether it did.
   std::function<bool(const Call&)> pool_kernel(const Preparation& node) const {
     const Shape& input = node.in().shape;
-    const auto is_plain = [](const FoldAxis& axis) {
-      return axis.dilation == 1 && axis.spacing == 1 && larger(axis.taps, axis.stride) <= most_window_pixels;
+    const auto is_plain = [&](Index index) {
+      const FoldAxis& axis = axes[to_size(index)];
+      const auto touches_input = [&](Index place) { return !axis.taps_inside(place, input[index + 1]).empty(); };
+      return axis.dilation == 1 && axis.spacing == 1 && larger(axis.taps, axis.stride) <= most_window_pixels &&
+             touches_input(0) && touches_input(axis.output - 1);
     };
     if (node.in().type != ElementType::float32 || pairing != Pairing::maximum || input[1] * axes[0].output != 1 ||
-        !std::ranges::all_of(axes, is_plain))
+        !is_plain(0) || !is_plain(1) || !is_plain(2))
       return {};
     const PoolPlan<float> plan{
         Pooling::maximum,

@@ -3,6 +3,7 @@
 
 #include <concepts>
 
+#include "lapwing/kernels/jobs.hpp"
 #include "lapwing/kernels/simd/tile_sums.hpp"
 
 namespace lapwing::detail::simd {
