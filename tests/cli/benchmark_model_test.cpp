@@ -141,11 +141,11 @@ TEST_CASE("benchmark_model runs until both bounds are met, or the time is up") {
 }
 
 TEST_CASE("operators that take less than a microsecond have their true shares") {
-  detail::benchmark_model::OpProfile profile{.operators = {{"ADD", "a"}, {"MUL", "b"}}};
+  lapwing::detail::benchmark_model::OpProfile profile{.operators = {{"ADD", "a"}, {"MUL", "b"}}};
   profile.operators[0].times.add(100);
   profile.operators[1].times.add(300);
   profile.totals.add(400);
-  const std::string text = detail::benchmark_model::ProfileText{true, false}(profile);
+  const std::string text = lapwing::detail::benchmark_model::ProfileText{true, false}(profile);
   CHECK(missing_in_order(text, {"ADD, 0, 0, 25%, 25%,", "MUL, 0, 0, 75%, 100%,", "MUL, 0, 0, 75%, 75%,"}) == "");
 }
 
