@@ -112,7 +112,7 @@ struct FilterLayout {
   constexpr Index points() const { return patch + shape.window.taps.width - 1; }
   /// Winograd has one matrix per point of its transformed patch.
   constexpr Index matrices() const { return method == FilterMethod::winograd ? points() * points() : 1; }
-  constexpr Index packed_bytes() const {
+  [[gnu::always_inline]] constexpr Index packed_bytes() const {
     return round_up(weights_offset() + matrices() * weight_columns() * column_bytes(), alignment());
   }
 };
