@@ -94,7 +94,7 @@ TEST_CASE("a file that is no model, or is damaged, is refused with its cause") {
 }
 
 TEST_CASE("a quantised LSTM is refused if one gate's weights have no scale") {
-  test::tflite::Model model{.inputs = {0}, .outputs = {1}};
+  test::tflite::Model model{.tensors = {}, .operators = {}, .inputs = {0}, .outputs = {1}};
   const auto add = [&](const Net::Extents& shape, Type type, std::size_t bytes, bool is_variable = false) {
     model.tensors.push_back({.name = detail::join("t", model.tensors.size()),
                              .shape = shape,
