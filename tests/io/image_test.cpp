@@ -91,6 +91,26 @@ TEST_CASE("a JPEG with an overfull Huffman table is refused, wherever that stand
   CHECK(decode_image(test::bytes_of(std::string{clean}.insert(2, comment))));
 }
 
+TEST_CASE("a JPEG that uses a table that it does not define is refused") {
+  const std::string clean = encoded("jpeg");
+  const auto refusal = [&](std::size_t at, char byte) {
+    const auto image = decode_image(test::bytes_of(std::string{clean}.replace(at, 1, 1, byte)));
+    return std::string{image ? "none" : image.error().message()};
+  };
+  const std::size_t first_tables = clean.find("\xFF\xDA") + 6;
+  CHECK(test::contains(refusal(first_tables, '\x20'), "lacks a Huffman table"));
+  CHECK(test::contains(refusal(first_tables, '\x02'), "lacks a Huffman table"));
+  CHECK(test::contains(refusal(clean.find("\xFF\xC0") + 12, '\x03'), "lacks a quantisation table"));
+}
+
+TEST_CASE("a PNG chunk that is longer than its file is refused before it is allocated") {
+  std::string file = encoded("png");
+  file[file.find("IDAT") - 4] = '\x7F';
+  const auto refusal = detail::guarded([&] { detail::check_image_header(test::bytes_of(file), 1000); });
+  REQUIRE(!refusal);
+  CHECK(test::contains(refusal.error().message(), "cut off"));
+}
+
 TEST_CASE("an image goes in as bytes, as bytes less 128, or as 0 to 1") {
   using Values = std::vector<double>;
   const Image image{{1, 2}, 3, {255, 0, 0, 0, 255, 51}};

@@ -13,8 +13,8 @@
 #include "lapwing/io/exif.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/image.hpp"
+#include "lapwing/io/image_checks.hpp"
 #include "lapwing/io/input_file.hpp"
-#include "lapwing/io/jpeg_check.hpp"
 
 // Each unit gets a private copy of stb_image, which cannot clash with one that the program links. A unit that has
 // included stb_image.h before this header uses that one instead.
@@ -67,7 +67,8 @@ inline void check_image_header(std::span<const std::byte> bytes, Index most_pixe
   require(!bytes.empty(), "it is empty");
   require(format != ImageFormat::unknown, "it is not a JPEG, PNG, BMP or binary PNM image");
   if (bytes.size() > INT_MAX) fail(ErrorKind::limit, "an image file can have up to 2 GB");
-  if (format == ImageFormat::jpeg) check_jpeg_segments(as_text(bytes));
+  if (format == ImageFormat::jpeg) JpegTables{as_text(bytes)}.check();
+  if (format == ImageFormat::png) check_png_chunks(as_text(bytes));
   const auto* data = as<unsigned char>(bytes.data());
   const int size = static_cast<int>(bytes.size());
   int width = 0;
