@@ -16,7 +16,7 @@ void log_line(const char* level, const Parts&... parts) {
 }
 
 inline std::string without_quotes(std::string text) {
-  std::erase_if(text, [](char letter) { return letter == '"' || letter == '\\' || (letter >= 0 && letter < ' '); });
+  std::erase_if(text, [](unsigned char letter) { return letter == '"' || letter == '\\' || letter < ' '; });
   return text;
 }
 
