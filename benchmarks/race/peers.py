@@ -43,8 +43,13 @@ def onnx_runtime(model: Model, threads: int, _scratch: Path) -> Entrant:
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model.path, options)
-    # Bound buffers keep allocation and copying out of the time.
     (output,) = session.run([model.output], model.inputs)
+    (stated,) = (port.shape for port in session.get_outputs() if port.name == model.output)
+    fixed_extents = {axis: extent for axis, extent in enumerate(stated) if isinstance(extent, int) and extent > 0}
+    if any(output.shape[axis] != extent for axis, extent in fixed_extents.items()):
+        # No buffer can be bound where the file is wrong about the output's shape.
+        return Entrant(lambda: session.run([model.output], model.inputs), output)
+    # Bound buffers keep allocation and copying out of the time.
     binding = session.io_binding()
     for name, value in model.inputs.items():
         binding.bind_cpu_input(name, value)
