@@ -185,6 +185,18 @@ TEST_CASE("TOSA's JSON form reads alike however it was saved") {
   CHECK(run(file({block.returning({"a \\\" name: true"})}), {{-3}}).value() == Tensors{{3}});
 }
 
+TEST_CASE("TOSA's JSON form is held to the limit on nodes before it is parsed") {
+  Block block;
+  block.write("ABS", {block.input("INT32", {1})}, {block.tensor("op", "INT32", {1})});
+  const std::string model = file({block.returning({block.add("ABS", {"op"}, "INT32", {1})})});
+  const auto decode = [](const std::string& text, Index nodes) {
+    return test::decode_graph(test::bytes_of(text), ReadOptions{Limits{.nodes = nodes}});
+  };
+  CHECK(decode(model, 2));
+  const HostResult<Graph> unparsed = decode(model + "}", 1);
+  CHECK((!unparsed && unparsed.error().kind() == ErrorKind::limit));
+}
+
 TEST_CASE("other TOSA versions and extensions are refused by name") {
   constexpr ErrorKind unsupported = ErrorKind::unsupported;
   const auto copy = [](Block& b) { return b.add("IDENTITY", {b.input("INT8", {1})}, "INT8", {1}); };

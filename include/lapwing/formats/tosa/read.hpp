@@ -38,12 +38,19 @@ class Reader {
 
   Document read() {
     if (is_flatbuffer(bytes_)) return read_graph({FlatTable::root(file_), owner_});
-    const nlohmann::json json =
-        nlohmann::json::parse(with_names_quoted(utf8_text({as<char>(bytes_.data()), bytes_.size()})));
+    const std::string text = with_names_quoted(utf8_text({as<char>(bytes_.data()), bytes_.size()}));
+    // Parsing takes most of the time, and an oversized graph is not worth it.
+    check_operator_count(count_key(text, "op"));
+    const nlohmann::json json = nlohmann::json::parse(text);
     return read_graph(Table{json});
   }
 
  private:
+  void check_operator_count(Index count) const {
+    if (count > budget_.limits().nodes)
+      fail(ErrorKind::limit, "its operators exceed the limit of ", budget_.limits().nodes, " nodes");
+  }
+
   static Version read_version(const Table& table) {
     const Index major = table.integer({0, "_major"}, -1);
     const Index minor = table.integer({1, "_minor"}, -1);
@@ -79,8 +86,7 @@ class Reader {
                 .outputs = table.strings({4, "outputs"})};
     const std::vector<Table> operators = table.tables({1, "operators"});
     operators_ += std::ssize(operators);
-    if (operators_ > budget_.limits().nodes)
-      fail(ErrorKind::limit, "its operators exceed the limit of ", budget_.limits().nodes, " nodes");
+    check_operator_count(operators_);
     for (const Table& op : operators) block.operators.push_back(read_operator(op));
     for (const bool are_shapes : {false, true}) {
       for (const Table& item : table.tables(are_shapes ? Field{5, "shapes"} : Field{2, "tensors"})) {

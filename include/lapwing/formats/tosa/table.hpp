@@ -40,6 +40,17 @@ inline std::string with_names_quoted(std::string_view text) {
   return quoted;
 }
 
+/// How many members of JSON text are called `name`. Values that are spelt the same do not count.
+inline Index count_key(std::string_view json, std::string_view name) {
+  const std::string quoted = join("\"", name, "\"");
+  Index count = 0;
+  for (std::size_t at = json.find(quoted); at < json.size(); at = json.find(quoted, at + 1)) {
+    const std::size_t next = json.find_first_not_of(" \t\r\n", at + quoted.size());
+    count += next < json.size() && json[next] == ':' ? 1 : 0;
+  }
+  return count;
+}
+
 struct Field {
   int number = 0;
   std::string_view name = {};
