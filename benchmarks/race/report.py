@@ -51,7 +51,9 @@ def draw_chart(outcomes: list[Outcome], title: str, path: Path) -> None:
     for place, (group, members) in enumerate(groups.items(), 1):
         axes = figure.add_subplot(rows, columns, place)
         colours = ["#2a7f62" if o.ratio >= 1 else "#c0392b" for o in members]
-        bars = axes.barh([o.name for o in members], [o.ratio - 1 for o in members], left=1, color=colours)
+        # A loss is drawn from its ratio up to parity, so that its label is on the right too.
+        starts, lengths = [min(1, o.ratio) for o in members], [abs(o.ratio - 1) for o in members]
+        bars = axes.barh([o.name for o in members], lengths, left=starts, color=colours)
         axes.bar_label(bars, [f"{o.ratio:.2f}" for o in members], padding=2)
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_xlim(min(0.9, min(o.ratio for o in outcomes) - 0.6), max(o.ratio for o in outcomes) * 1.2)
