@@ -27,7 +27,7 @@ class Mutator {
 
   /// Leaves the file as it is where it finds no structure.
   std::string mutated(std::string file) {
-    const auto is_control = [](char letter) { return letter >= 0 && letter < '\t'; };
+    const auto is_control = [](unsigned char letter) { return letter < '\t'; };
     if (std::ranges::none_of(file, is_control)) return with_other_word(file);
     const std::size_t mark = file.find(test::second_file_mark);
     const bool takes_second = mark != std::string::npos && below(2) == 0;

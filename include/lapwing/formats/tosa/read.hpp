@@ -38,14 +38,18 @@ class Reader {
 
   Document read() {
     if (is_flatbuffer(bytes_)) return read_graph({FlatTable::root(file_), owner_});
-    const std::string text = with_names_quoted(utf8_text({as<char>(bytes_.data()), bytes_.size()}));
-    // Parsing takes most of the time, and an oversized graph is not worth it.
-    check_operator_count(count_key(text, "op"));
-    const nlohmann::json json = nlohmann::json::parse(text);
+    const nlohmann::json json = parse_json();
     return read_graph(Table{json});
   }
 
  private:
+  nlohmann::json parse_json() const {
+    const std::string text = with_names_quoted(utf8_text({as<char>(bytes_.data()), bytes_.size()}));
+    // Parsing takes most of the time, and an oversized graph is not worth it.
+    check_operator_count(count_key(text, "op"));
+    return nlohmann::json::parse(text);
+  }
+
   void check_operator_count(Index count) const {
     if (count > budget_.limits().nodes)
       fail(ErrorKind::limit, "its operators exceed the limit of ", budget_.limits().nodes, " nodes");
