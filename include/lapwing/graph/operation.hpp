@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "lapwing/graph/operators.hpp"
 #include "lapwing/graph/step.hpp"
 
 namespace lapwing::detail {
@@ -25,6 +26,7 @@ struct Arity {
 
 /// An operator, as the graph knows it: a struct of attributes. `infer` checks the operands and sets the outputs'
 /// shapes; `prepare` packs whatever can be packed and returns the step that runs. Both throw `Failure`.
+/// One that devices can take also has `describe`, which gives its form of graph/operators.hpp.
 template <class D>
 concept Definition = requires(const D& definition, Operands& operands, Preparation& preparation) {
   { definition.name() } -> std::convertible_to<std::string>;
@@ -48,6 +50,7 @@ class Operation {
   Arity arity() const { return held_->arity(); }
   void infer(Operands& operands) const { held_->infer(operands); }
   Step prepare(Preparation& preparation) const { return held_->prepare(preparation); }
+  Operator describe(const Preparation& preparation) const { return held_->describe(preparation); }
 
   /// The definition, if it is a `D`.
   template <Definition D>
@@ -66,6 +69,7 @@ class Operation {
     virtual Arity arity() const = 0;
     virtual void infer(Operands& operands) const = 0;
     virtual Step prepare(Preparation& preparation) const = 0;
+    virtual Operator describe(const Preparation& preparation) const = 0;
   };
 
   template <Definition D>
@@ -76,6 +80,14 @@ class Operation {
     Arity arity() const override { return D::arity; }
     void infer(Operands& operands) const override { definition.infer(operands); }
     Step prepare(Preparation& preparation) const override { return definition.prepare(preparation); }
+
+    Operator describe([[maybe_unused]] const Preparation& preparation) const override {
+      if constexpr (requires { definition.describe(preparation); }) {
+        return definition.describe(preparation);
+      } else {
+        return {};
+      }
+    }
 
     D definition;
   };

@@ -25,12 +25,17 @@ struct Activate {
     node.out().shape = node.in().shape;
   }
 
+  ByteTable byte_table(const Preparation& node) const {
+    return Operands::with_quantized(
+        node.in(), [&]<Quantized T>(Type<T>) { return activation_table<T>(activation, node.requantization()); });
+  }
+
+  Operator describe(const Preparation& node) const {
+    return node.in().type == ElementType::float32 ? op::Activate{activation} : describe_table(byte_table(node));
+  }
+
   Step prepare(Preparation& node) const {
-    if (node.in().type != ElementType::float32) {
-      return table_step(node, Operands::with_quantized(node.in(), [&]<Quantized T>(Type<T>) {
-                          return activation_table<T>(activation, node.requantization());
-                        }));
-    }
+    if (node.in().type != ElementType::float32) return table_step(node, byte_table(node));
     return pixelwise_step<float, float>(node, 8, node.kernel<ApplyActivation>(),
                                         [function = activation](const AnyBackend& backend, Pixels<const float> x,
                                                                 Pixels<float> y, Range pixels, Index channels) {

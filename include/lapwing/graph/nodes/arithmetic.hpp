@@ -25,15 +25,21 @@ struct Binary {
     node.out().shape = node.checked(broadcast(node.in(0).shape, node.in(1).shape));
   }
 
+  ArithmeticScales scales(const Operands& node) const {
+    if (node.in().type == ElementType::float32) return {};
+    if (stated_scales) return *stated_scales;
+    return Operands::with_quantized(node.in(), [&]<Quantized T>(Type<T>) {
+      return arithmetic_scales<T>(arithmetic, node.in(0).quantization.view(), node.in(1).quantization.view(),
+                                  node.out().quantization.view(), clamp);
+    });
+  }
+
+  Operator describe(const Preparation& node) const { return op::Binary{arithmetic, clamp, scales(node)}; }
+
   Step prepare(Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      ArithmeticPlan<T> plan{arithmetic, node.in(0).shape, node.in(1).shape, node.out().shape, clamp};
-      if constexpr (Quantized<T>) {
-        const Requantization scales = node.requantization();
-        plan.scales = stated_scales ? *stated_scales
-                                    : arithmetic_scales<T>(arithmetic, scales.input, node.in(1).quantization.view(),
-                                                           scales.output, clamp);
-      }
+      const ArithmeticPlan<T> plan{arithmetic, node.in(0).shape, node.in(1).shape, node.out().shape,
+                                   clamp,      scales(node)};
       const auto is_pixelwise = [&](const Shape& operand) { return operand.pixels() == plan.output.pixels(); };
       return Step{.work = plan.workload(),
                   .run =

@@ -45,6 +45,21 @@ struct Attention {
     node.give(ElementType::float32, {scores[0], queries[2], scores[1], values[3]});
   }
 
+  std::array<Shape, 4> strides_of(const Operands& node) const {
+    std::array<Shape, 4> all;
+    for (Index input = 0; input < node.input_count(); ++input) {
+      if (!node.has(input)) continue;
+      const Shape strides = broadcast_strides(node.in(input).shape, 4);
+      all[to_size(input)] = input == mask_input ? strides : orders[to_size(input)].applied_to(strides);
+    }
+    return all;
+  }
+
+  Operator describe(const Preparation& node) const {
+    const Shape keys = shape_of(node, 1);
+    return op::Attention{.depth = keys[2], .places = keys[3], .factor = factor, .strides = strides_of(node)};
+  }
+
   Step prepare(Preparation& node) const {
     const Shape output = node.out().shape;
     const Shape keys = shape_of(node, 1);
@@ -53,12 +68,7 @@ struct Attention {
       return ConvolutionPlan<float>{
           node.target(), {.input_channels = depth, .output_channels = columns}, {smaller(rows, output[1]), 1}};
     };
-    Heads heads{plan(keys[2], keys[3]), plan(keys[3], output[3]), output, rows, factor};
-    for (Index input = 0; input < node.input_count(); ++input) {
-      if (!node.has(input)) continue;
-      const Shape strides = broadcast_strides(node.in(input).shape, 4);
-      heads.strides[to_size(input)] = input == mask_input ? strides : orders[to_size(input)].applied_to(strides);
-    }
+    const Heads heads{plan(keys[2], keys[3]), plan(keys[3], output[3]), output, rows, factor, strides_of(node)};
     const std::int64_t macs = std::int64_t{output.pixels()} * keys[3] * (keys[2] + output[3]);
     return {.work = {.units = output[0] * output[2],
                      .cost = static_cast<Index>(smaller<std::int64_t>(macs, INT32_MAX)),

@@ -61,6 +61,14 @@ struct Convert {
     return table_step(node, byte_table(node));
   }
 
+  Operator describe(const Preparation& node) const {
+    if (is_real(node.in().type) && is_real(node.out().type)) return Cast::describe(node);
+    if (!is_common(node.in()) || !is_common(node.out())) return {};
+    if (node.in().type == ElementType::float32) return op::Quantize{ties_to_even};
+    if (node.out().type == ElementType::float32) return op::Dequantize{};
+    return describe_table(byte_table(node));
+  }
+
  private:
   template <Quantized T>
   Step quantize(const Preparation& node) const {

@@ -91,11 +91,21 @@ struct Convolution {
         filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} && placement.input == placement.output;
     if (pointwise) placement = place_vectors(node.in().shape.pixels());
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(
-          node, filter, placement, pointwise,
-          stated.added_to<T>(
-              {.clamp = clamp, .slopes = node.constant<float>(slopes_input), .factors = factors_or_null(factors)}));
+      return convolution_step<T>(node, filter, placement, pointwise, values<T>(node));
     });
+  }
+
+  Operator describe(const Preparation& node) const {
+    const FilterGeometry filter = geometry(node);
+    const BatchPlacement placement = *place_convolution(node.in().shape, filter, options.padding);
+    return Operands::with_numeric(
+        node.in(), [&]<Numeric T>(Type<T>) { return describe_filter(node, filter, placement, values<T>(node)); });
+  }
+
+  template <Numeric T>
+  FilterValues<T> values(const Operands& node) const {
+    return stated.added_to<T>(
+        {.clamp = clamp, .slopes = node.constant<float>(slopes_input), .factors = factors_or_null(factors)});
   }
 };
 
@@ -139,10 +149,19 @@ struct FullyConnected {
   Step prepare(Preparation& node) const {
     const FilterGeometry filter = geometry(node);
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      return convolution_step<T>(
-          node, filter, place_vectors(node.out().shape.pixels()), true,
-          stated.added_to<T>({.clamp = clamp, .fully_connected = true, .factors = factors_or_null(factors)}));
+      return convolution_step<T>(node, filter, place_vectors(node.out().shape.pixels()), true, values<T>());
     });
+  }
+
+  Operator describe(const Preparation& node) const {
+    return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
+      return describe_filter(node, geometry(node), place_vectors(node.out().shape.pixels()), values<T>());
+    });
+  }
+
+  template <Numeric T>
+  FilterValues<T> values() const {
+    return stated.added_to<T>({.clamp = clamp, .fully_connected = true, .factors = factors_or_null(factors)});
   }
 };
 

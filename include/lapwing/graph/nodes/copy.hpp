@@ -24,6 +24,7 @@ struct Copy {
   static const char* name() { return "copy"; }
   static void infer(Operands& node) { node.give(node.in().type, node.in().shape); }
   static Step prepare(Preparation& node) { return view_step(node); }
+  static Operator describe(const Preparation& /*node*/) { return op::Reshape{}; }
 };
 
 /// The same bytes as elements of another type, under `shape`.
@@ -41,6 +42,8 @@ struct Reinterpret {
     require(node.out().bytes() == node.in().bytes(), to_string(node.in()), " cannot be read as ",
             to_string(node.out()));
   }
+
+  static Operator describe(const Preparation& /*node*/) { return op::Reshape{}; }
 
   Step prepare(Preparation& node) const {
     Step step = view_step(node);

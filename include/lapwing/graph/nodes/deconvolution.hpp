@@ -113,7 +113,7 @@ struct Deconvolution {
       const Extent2d crop{placement.top, placement.left};
       Step step;
       const auto filter = prepare_filter<T>(
-          node, geometry, stated.added_to<T>({.clamp = clamp, .factors = factors_or_null(factors)}),
+          node, geometry, values<T>(),
           [&] {
             return DeconvolutionPlan<T>{node.target(), geometry, crop, placement.input};
           },
@@ -128,6 +128,19 @@ struct Deconvolution {
       };
       return step;
     });
+  }
+
+  Operator describe(const Preparation& node) const {
+    const FilterGeometry filter = geometry(node);
+    op::Convolution conv = Operands::with_numeric(
+        node.in(), [&]<Numeric T>(Type<T>) { return describe_filter(node, filter, place(node, filter), values<T>()); });
+    conv.is_transposed = true;
+    return conv;
+  }
+
+  template <Numeric T>
+  FilterValues<T> values() const {
+    return stated.added_to<T>({.clamp = clamp, .factors = factors_or_null(factors)});
   }
 };
 

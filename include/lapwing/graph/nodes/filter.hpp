@@ -103,6 +103,37 @@ inline const float* factors_or_null(const std::vector<float>& factors) {
   return factors.empty() ? nullptr : factors.data();
 }
 
+inline op::Window window_of(const SlidingWindow& window, const BatchPlacement& placement) {
+  return {window, placement, placement.images};
+}
+
+template <Numeric T>
+op::Convolution describe_filter(const Preparation& node, const FilterGeometry& geometry,
+                                const BatchPlacement& placement, FilterValues<T> values) {
+  const WeightStrides strides = geometry.weight_strides();
+  op::Convolution conv{.window = window_of(geometry.window, placement),
+                       .input_channels = geometry.input_channels,
+                       .output_channels = geometry.output_channels,
+                       .groups = geometry.groups,
+                       .weight_strides = {strides.output, strides.tap, strides.input}};
+  if constexpr (Quantized<T>) {
+    values.weight_quantization = node.in(weights_input).quantization.view();
+    values.requantization = node.requantization();
+    values.gives_sums = gives_sums(node);
+    const FilterHeader header = values.header();
+    conv.scaling = header.scaling;
+    conv.input_zero_point = header.input_zero_point;
+    conv.weight_zero_point = header.weight_zero_point;
+    conv.output = header.output;
+    for (Index channel = 0; channel < geometry.output_channels; ++channel)
+      conv.scales.push_back(values.scale_of(channel));
+  } else {
+    conv.clamp = values.clamp;
+    if (values.factors != nullptr) conv.factors.assign(values.factors, values.factors + geometry.output_channels);
+  }
+  return conv;
+}
+
 /// A plan with its packed weights.
 template <class Plan>
 struct PreparedFilter {

@@ -38,6 +38,11 @@ struct BatchProduct {
     node.out().shape.push_back(transposed ? rows_of(b) : b.channels());
   }
 
+  Operator describe(const Preparation& node) const {
+    if (node.in().type != ElementType::float32) return {};
+    return op::MatMul{transposed, factor};
+  }
+
   /// Whether a float product has so few rows, or columns, that packing would take longer than multiplying.
   static bool is_thin(Index rows, Index columns) { return rows <= 4 || columns == 1; }
 

@@ -20,6 +20,7 @@ struct Reshape {
 
   static const char* name() { return "reshape"; }
   static Step prepare(Preparation& node) { return view_step(node); }
+  static Operator describe(const Preparation& /*node*/) { return op::Reshape{}; }
 
   static void infer(Operands& node) {
     node.require_type(node.out(), node.in().type, "the output");
@@ -53,6 +54,15 @@ struct Pad {
     }
     const auto [before, after] = amounts(node);
     node.out().shape = node.checked(padded_shape(node.in().shape, before, after));
+  }
+
+  static Operator describe(const Preparation& node) {
+    const Index bytes = element_bytes(node.in().type);
+    op::Pad pad{amounts(node).first};
+    const std::int64_t zero = node.out().quantization.view().zero_point;
+    std::memcpy(&pad.filler, node.has(filler_input) ? static_cast<const void*>(node.contents(filler_input)) : &zero,
+                to_size(bytes));
+    return pad;
   }
 
   static Step prepare(Preparation& node) {
@@ -89,6 +99,10 @@ struct Concatenate {
   }
 
   void infer(Operands& node) const { node.out().shape = node.checked(concatenated_shape(part_shapes(node), axis)); }
+
+  Operator describe(const Preparation& node) const {
+    return op::Concatenate{*resolved_axis(axis, node.out().shape.rank())};
+  }
 
   Step prepare(Preparation& node) const {
     const Shape output = node.out().shape;

@@ -31,4 +31,9 @@ inline Step table_step(const Preparation& node, const ByteTable& table) {
   return step;
 }
 
+inline Operator describe_table(const ByteTable& table) {
+  if (table.flipped_bits == 0) return op::Reshape{};
+  return op::Lookup{std::to_array(table.results)};
+}
+
 }  // namespace lapwing::detail::nodes

@@ -63,6 +63,8 @@ struct ArgMax {
     node.out().shape = node.checked(arg_max_shape(node.in().shape, axis(node)));
   }
 
+  static Operator describe(const Preparation& node) { return op::ArgMax{axis(node)}; }
+
   static Step prepare(Preparation& node) {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
       const ArgMaxPlan<T> plan{node.in().shape, axis(node)};

@@ -44,12 +44,22 @@ struct Pool2d {
         node.checked(place_pool(node.in().shape, window, padding)).output_shape(node.in().shape.channels());
   }
 
+  template <Numeric T>
+  PoolPlan<T> plan(const Operands& node) const {
+    const Shape& input = node.in().shape;
+    return {pooling, window, *place_pool(input, window, padding), input.channels(),
+            pool_clamp<T>(clamp, node.out().quantization.view())};
+  }
+
   Step prepare(Preparation& node) const {
+    return Operands::with_numeric(
+        node.in(), [&]<Numeric T>(Type<T>) { return spatial_step<T>(plan<T>(node), node.kernel<Pool<T>>()); });
+  }
+
+  Operator describe(const Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      const Shape& input = node.in().shape;
-      const PoolPlan<T> plan{pooling, window, *place_pool(input, window, padding), input.channels(),
-                             pool_clamp<T>(clamp, node.out().quantization.view())};
-      return spatial_step<T>(plan, node.kernel<Pool<T>>());
+      const PoolPlan<T> planned = plan<T>(node);
+      return op::Pool{pooling, window_of(window, planned.placement), planned.clamp};
     });
   }
 };
@@ -78,6 +88,20 @@ struct Resize {
                                output.channels()};
       return spatial_step<T>(plan, interpolation == Interpolation::bilinear ? node.kernel<Interpolate<T>>() : "copy");
     });
+  }
+
+  Operator describe(const Preparation& node) const {
+    const bool is_bilinear = interpolation == Interpolation::bilinear;
+    const auto blends_along = [&](Index axis) {
+      const ResizeAxis along{node.in().shape[axis], node.out().shape[axis], alignment};
+      std::vector<Blend> blends;
+      for (Index index = 0; index < along.output; ++index) {
+        const Blend blend = node.in().type == ElementType::int8 ? along.blend<qi8>(index) : along.blend<float>(index);
+        blends.push_back(is_bilinear ? blend : Blend{along.inside(along.nearest(index)), 0, 0});
+      }
+      return blends;
+    };
+    return op::Resize{is_bilinear, blends_along(1), blends_along(2)};
   }
 };
 

@@ -24,6 +24,8 @@ struct LayerNorm {
     node.give(ElementType::float32, node.in().shape);
   }
 
+  Operator describe(const Preparation& /*node*/) const { return op::LayerNorm{epsilon, centres}; }
+
   Step prepare(Preparation& node) const {
     return {
         .work = pixel_workload(node.in().shape, 12),

@@ -19,6 +19,12 @@ inline Step strided_step(const Preparation& node, const Strides& strides) {
           .kernel = "copy"};
 }
 
+inline Operator describe_strided(const Operands& node, const Strides& strides) {
+  if (StridedCopy{node.out().shape, strides, element_bytes(node.in().type)}.is_identity(node.in().bytes()))
+    return op::Reshape{};
+  return op::StridedCopy{strides.steps, strides.first};
+}
+
 struct Transpose {
   static constexpr Arity arity{};
 
@@ -43,6 +49,7 @@ struct Transpose {
 
   Strides strides(const Shape& input) const { return {applied_to(broadcast_strides(input, order.rank()))}; }
   Step prepare(Preparation& node) const { return strided_step(node, strides(node.in().shape)); }
+  Operator describe(const Preparation& node) const { return describe_strided(node, strides(node.in().shape)); }
 };
 
 /// Along each axis, `extents` elements from `starts` on, `steps` apart.
@@ -100,6 +107,7 @@ struct Slice {
   }
 
   Step prepare(Preparation& node) const { return strided_step(node, strides(node.in().shape)); }
+  Operator describe(const Preparation& node) const { return describe_strided(node, strides(node.in().shape)); }
 };
 
 struct Broadcast {
@@ -117,6 +125,7 @@ struct Broadcast {
 
   Strides strides(const Shape& input) const { return {broadcast_strides(input, shape.rank())}; }
   Step prepare(Preparation& node) const { return strided_step(node, strides(node.in().shape)); }
+  Operator describe(const Preparation& node) const { return describe_strided(node, strides(node.in().shape)); }
 };
 
 }  // namespace lapwing::detail::nodes

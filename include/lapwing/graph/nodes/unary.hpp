@@ -30,8 +30,17 @@ struct Unary {
     node.give(type, node.in().shape);
   }
 
+  bool has_kernel(const Operands& node) const {
+    return node.in().type == ElementType::float32 && function <= Function::elu;
+  }
+
+  Operator describe(const Preparation& node) const {
+    if (!has_kernel(node)) return {};
+    return op::Unary{static_cast<RealFunction>(function)};
+  }
+
   Step prepare(Preparation& node) const {
-    if (node.in().type == ElementType::float32 && function <= Function::elu) {
+    if (has_kernel(node)) {
       return pixelwise_step<float, float>(
           node, 12, node.kernel<MapReals>(),
           [real = static_cast<RealFunction>(function)](const AnyBackend& backend, Pixels<const float> x,
@@ -75,6 +84,11 @@ struct Cast {
       require_number(node.out().type);
     }
     node.out().shape = node.in().shape;
+  }
+
+  static Operator describe(const Preparation& node) {
+    if (node.in().type != node.out().type) return {};
+    return op::Reshape{};
   }
 
   static Step prepare(Preparation& node) {
@@ -129,6 +143,10 @@ struct Tabulate {
   ByteTable byte_table(const Operands& node) const {
     const auto lowest = static_cast<std::int32_t>(LevelRange{node.in().type}.lowest);
     return ByteTable::of<qu8, qu8>([&](std::int32_t byte) { return (*results)[to_size((byte - lowest) & 255)] & 255; });
+  }
+
+  Operator describe(const Preparation& node) const {
+    return maps_bytes(node) ? describe_table(byte_table(node)) : Operator{};
   }
 
   Step prepare(Preparation& node) const {
