@@ -106,7 +106,7 @@ TEST_CASE("options that would make broken code are refused") {
   CHECK_REFUSED(2, "needs a file to write", {"export", "builtin:int8"});
   CHECK(folder.size() == 0);
   const std::string model = folder.write("model.h", test::read_text(test::digits_file("digits_int8.tflite")));
-  CHECK_REFUSED(2, "would replace the model itself", {"export", model, "-o", model});
+  CHECK_REFUSED(2, "the command reads it", {"export", model, "-o", model});
 }
 
 TEST_CASE("a header holds only the operators that its model uses") {

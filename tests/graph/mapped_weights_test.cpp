@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "lapwing/formats/file.hpp"
+#include "lapwing/formats/weights_file.hpp"
 #include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "support/backends.hpp"

@@ -37,7 +37,6 @@ namespace cli {
 
 /// For `Environment::analyze`. Its problems are thrown, for `execute` to report.
 inline Exit analyze(const Request& request, const Environment& environment) {
-  require(files_to_stdout(request) <= 1, "only one of --json, --csv and --trace can go to stdout");
   std::optional<Interruption> interruption;
   if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
   const Answer answer = answer_to(request, environment, true);

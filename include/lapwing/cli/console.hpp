@@ -8,16 +8,24 @@
 #include <system_error>
 
 #include "lapwing/cli/request.hpp"
+#include "lapwing/formats/file_ledger.hpp"
 #include "lapwing/graph/diagnostics.hpp"
 #include "lapwing/reports/text.hpp"
 
 namespace lapwing::detail {
 
-/// Results that did not arrive are an error, as on a full disk.
+/// Results that did not arrive are an error, as on a full disk. They make way for an output that goes to stdout.
 inline void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (is_stdout_reserved()) {
+    static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+  } else if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     fail(ErrorKind::limit, "cannot write the results: ", std::generic_category().message(errno));
   }
+}
+
+/// For what a command says of the files that it wrote. On stderr, it is only a note.
+inline void print_summary(std::string_view text, bool quiet) {
+  if (!quiet || !is_stdout_reserved()) print_result(text);
 }
 
 inline void print_message(std::string_view line) {

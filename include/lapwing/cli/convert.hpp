@@ -130,7 +130,7 @@ inline void convert_command(cli::Request request, const cli::Environment& enviro
   TensorFiles files{environment, note, {.layout = layout_of(images)}};
   files.add(wanted.output, result.view());
   files.commit();
-  print_result(join(printable(wanted.output), " ", to_string(result.spec()), "\n"));
+  print_summary(join(printable(wanted.output), " ", to_string(result.spec()), "\n"), request.quiet);
 }
 
 }  // namespace lapwing::detail

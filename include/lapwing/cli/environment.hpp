@@ -36,6 +36,7 @@ struct BuiltinFiles {
 struct Environment {
   HostResult<Graph> (*read_model)(const std::filesystem::path&, ReadOptions);
   HostResult<Graph> (*decode_model)(std::span<const std::byte>, const std::string& name, const ReadOptions&);
+  bool (*looks_like_model)(std::span<const std::byte>);
   HostResult<Session> (*make_session)(Graph, const AnyBackend&, SessionOptions);
   Result<Dispatch> (*simd)(std::string_view isa);
   Dispatch (*eigen)();

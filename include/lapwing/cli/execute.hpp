@@ -7,13 +7,16 @@
 #include "lapwing/cli/export.hpp"
 #include "lapwing/cli/inspect.hpp"
 #include "lapwing/cli/request.hpp"
+#include "lapwing/cli/request_files.hpp"
 #include "lapwing/cli/run.hpp"
 
 namespace lapwing::detail::cli {
 
 inline Exit execute(const Request& request, const Environment& environment) {
+  FileLedger ledger{environment.looks_like_model};
   Exit exit = Exit::done;
   const HostResult<> result = guarded([&] {
+    check_files_of(request);
     switch (request.command) {
       case Command::run: return run_command(request, environment);
       case Command::inspect: return inspect_command(request, environment);

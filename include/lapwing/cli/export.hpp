@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <string>
-#include <system_error>
 
 #include "lapwing/cli/inputs.hpp"
 #include "lapwing/codegen/options.hpp"
@@ -34,10 +33,7 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
   const std::filesystem::path source = std::filesystem::path{header}.replace_extension(".cpp");
   require(!header.empty(), "export needs a file to write: -o model.hpp");
   require(!wanted.c_api || header.extension() == ".h", "with --c-api, -o names the C header, as in model.h");
-  std::error_code absent;
-  require(!std::filesystem::equivalent(header, request.model.path, absent) &&
-              !(wanted.c_api && std::filesystem::equivalent(source, request.model.path, absent)),
-          request.model.path, ": the export would replace the model itself");
+  if (wanted.c_api) reserve_output(source);
 
   const bool is_host = wanted.target == "host";
   require(!is_host || !environment.host_drop_in.empty(), "only the lapwing program itself exports for the host");
@@ -62,9 +58,10 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
   Notes{request.quiet}(model.name(), " for ", wanted.target, ", ",
                        name_of(options.session.rounding.value_or(model.graph().rounding)), " rounding: wrote ",
                        header.string(), wanted.c_api ? " and " + source.string() : "");
-  print_result(join("arena: ", code.arena_bytes, is_host ? " bytes and scratch" : " bytes",
-                    code.nodes > 0 ? ", at its peak in " : "", printable(code.arena_peak),
-                    "\nweights: ", code.weights_bytes, " bytes\n"));
+  print_summary(join("arena: ", code.arena_bytes, is_host ? " bytes and scratch" : " bytes",
+                     code.nodes > 0 ? ", at its peak in " : "", printable(code.arena_peak),
+                     "\nweights: ", code.weights_bytes, " bytes\n"),
+                request.quiet);
   return cli::Exit::done;
 }
 

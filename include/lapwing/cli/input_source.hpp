@@ -33,8 +33,9 @@ inline NamedFiles expand_files(const std::string& argument, bool takes_strings) 
     return looks_like_text(as_text(bytes)) && is_file_list(as_text(bytes));
   };
   const std::optional<FileKind> kind = named_kind(path);
-  const bool is_list = is_marked || kind == FileKind::list ||
-                       (kind == FileKind::text && !takes_strings && decode_file(path, names_files).value());
+  const bool may_be_text = kind == FileKind::text || (!kind && is_pipe(path));
+  const bool is_list =
+      is_marked || kind == FileKind::list || (may_be_text && !takes_strings && decode_file(path, names_files).value());
   return is_list ? NamedFiles{path, read_file_list(path).value(), true} : NamedFiles{path, {path}};
 }
 

@@ -12,6 +12,7 @@
 #include "lapwing/cli/tools/options.hpp"
 #include "lapwing/cli/tools/table.hpp"
 #include "lapwing/codegen/export.hpp"
+#include "lapwing/formats/model_signs.hpp"
 #include "lapwing/io/image_file.hpp"
 #include "lapwing/io/png.hpp"
 #include "lapwing/load.hpp"
@@ -50,6 +51,7 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
       .read_model = read_model,
       .decode_model = [](std::span<const std::byte> bytes, const std::string& name,
                          const ReadOptions& options) { return read_model(bytes, name, options); },
+      .looks_like_model = detail::looks_like_model,
       .make_session = make_session,
       .simd = detail::program_simd,
       .eigen = Dispatch::of<EigenBackend>,

@@ -13,6 +13,7 @@
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/request.hpp"
+#include "lapwing/formats/file_ledger.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/entry_point.hpp"
 #include "lapwing/session/input_shapes.hpp"
@@ -126,7 +127,9 @@ class OpenModel {
   HostResult<Graph> read_graph(const cli::ModelRequest& request) const {
     ReadOptions options{limits()};
     options.init_net = request.init_net;
+    options.map_files = request.map_files;
     options.tosa = request.tosa;
+    count_as_input(request.init_net);  // Only a Caffe2 net reads it.
     if (!request.bytes.empty()) return environment_.decode_model(request.bytes, path_, options);
     if (!is_builtin()) return environment_.read_model(path_, options);
     const bool is_float = path_ == "builtin:f32";

@@ -85,6 +85,7 @@ inline Answer report_command(const cli::Request& request) {
       const HostResult<std::vector<OwnedReport>> found = read_reports(file);
       if (!found && is_folder && std::string_view{found.error().message()}.ends_with("holds no Lapwing report")) {
         Notes{request.quiet}(found.error().message(), ", so it is left out");
+        if (extension_of(file) == ".json") allow_replacing(file);  // Such as this command's last result.
         continue;
       }
       reports.insert(reports.end(), found->begin(), found->end());

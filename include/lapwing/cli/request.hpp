@@ -28,6 +28,7 @@ struct ModelRequest {
   std::string path;
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
   std::string init_net;
+  bool map_files = false;
   tosa::Options tosa;
   std::string backend = "simd";
   std::string isa;

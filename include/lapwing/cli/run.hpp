@@ -68,7 +68,7 @@ class RunCommand {
     for (const std::string& warning : inputs_.warnings()) note_("warning: ", warning);
     const std::string text = summary();
     save();
-    print_result(text);
+    print_summary(text, request_.quiet);
   }
 
  private:

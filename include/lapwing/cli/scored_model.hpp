@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
@@ -61,12 +60,11 @@ class ScoredModel {
       const AnyView input{slot_.spec, model_.session().input().bytes().data()};
       source_ ? source_->load(sample, input) : load_row(*data.array, sample, input);
     };
-    std::error_code unknown;
     const cli::BuiltinFiles& builtin = environment_.builtin;
-    const auto bytes = is_builtin() ? (model_.name() == "builtin:f32" ? builtin.f32_model : builtin.int8_model).size()
-                                    : std::filesystem::file_size(request_.model.path, unknown);
-    return {
-        request_.model.path, model_.session(), load, output_, layout(), unknown ? 0 : static_cast<std::int64_t>(bytes)};
+    const std::int64_t bytes = is_builtin()
+                                   ? std::ssize(model_.name() == "builtin:f32" ? builtin.f32_model : builtin.int8_model)
+                                   : size_of_input(request_.model.path);
+    return {request_.model.path, model_.session(), load, output_, layout(), bytes};
   }
 
   std::optional<std::string> warning() const {

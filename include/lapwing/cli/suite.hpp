@@ -1,8 +1,10 @@
 #pragma once
 // `lapwing suite`: the command lines of a file, with one result for them all.
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,7 @@
 #include "lapwing/cli/answer.hpp"
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/progress.hpp"
+#include "lapwing/cli/request_files.hpp"
 #include "lapwing/io/input_file.hpp"
 
 namespace lapwing::detail {
@@ -43,11 +46,31 @@ inline cli::Request request_of(const SuiteCase& each, const cli::Environment& en
     return environment.parse_words(join(is_one_of(" bench verify compare eval ") ? "" : "bench ", line)).value();
   };
   cli::Request request = guarded(parse, join("line ", each.line)).value();
-  require(files_to_stdout(request) == 0, "line ", each.line,
+  require(std::ranges::count(output_files_of(request), "-") == 0, "line ", each.line,
           ": a case cannot write to stdout; give --json to the suite");
   request.quiet = true;
   if (request.bench.label.empty()) request.bench.label = each.name;
   return request;
+}
+
+/// Keeps the files that any case names as inputs, even one that will not run, unless an earlier case is to write them.
+inline void count_inputs_of(const std::vector<SuiteCase>& cases, const cli::Environment& environment) {
+  std::vector<std::string> outputs;
+  for (const SuiteCase& each : cases) {
+    std::vector<std::string> inputs;
+    const HostResult<> is_valid = guarded([&] {
+      const cli::Request request = request_of(each, environment);
+      inputs = input_files_of(request);
+      std::ranges::copy(output_files_of(request), std::back_inserter(outputs));
+    });
+    if (!is_valid) continue;  // Its own row will say why.
+    std::erase(outputs, "");
+    std::erase(inputs, "");
+    for (const std::string& input : inputs) {
+      const auto writes_it = [&](const std::string& output) { return is_same_file(output, input); };
+      if (std::ranges::none_of(outputs, writes_it)) count_as_input(input);
+    }
+  }
 }
 
 inline Answer suite_command(const cli::Request& request, const cli::Environment& environment,
@@ -57,6 +80,8 @@ inline Answer suite_command(const cli::Request& request, const cli::Environment&
   const std::string& path = request.files.front();
   std::vector<SuiteCase> cases =
       decode_file(path, [](std::span<const std::byte> bytes) { return parse_suite(as_text(bytes)).value(); }).value();
+  const WorkingFolder folder{std::filesystem::current_path() / folder_of(path)};
+  count_inputs_of(cases, environment);
   cases = filter_cases(std::move(cases), wanted.filter).value();
 
   Answer answer{.document = {{"schema", "lapwing.suite/1"}}};
@@ -67,17 +92,25 @@ inline Answer suite_command(const cli::Request& request, const cli::Environment&
     }
     return answer;
   }
+  std::vector<FileTexts> postponed(cases.size());
   const auto run_case = [&](const SuiteCase& each) {
-    const Answer own = answer_case(request_of(each, environment));
-    own.save_files();
+    const cli::Request own_request = request_of(each, environment);
+    check_files_of(own_request);
+    const Answer own = answer_case(own_request);
+    postponed[to_size(&each - cases.data())] = save_or_postpone(own.files);
     return CaseResult{static_cast<int>(own.exit), own.summary, own.document};
   };
   const auto after_case = [&, done = 0](const CaseResult& result) mutable {
     Notes{request.quiet}("[", ++done, "/", cases.size(), "] ", result.name, ": ", status_of(result));
     return !Interruption::is_asked();
   };
-  const WorkingFolder folder{std::filesystem::absolute(path).parent_path()};
-  const std::vector<CaseResult> results = run_suite(cases, run_case, {wanted.jobs, after_case});
+  std::vector<CaseResult> results = run_suite(cases, run_case, {wanted.jobs, after_case});
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (const HostResult<> saved = guarded([&] { save_all(postponed[index]); }); !saved) {
+      results[index].exit_code = static_cast<int>(cli::Exit::bad_input);
+      results[index].summary = saved.error().message();
+    }
+  }
   answer.exit = static_cast<cli::Exit>(exit_code_of(results));
   answer.table = to_table(results);
   if (wanted.jobs > 1) answer.table += join("up to ", wanted.jobs, " ran at once, which shows in their times\n");

@@ -1,18 +1,21 @@
 #pragma once
-// A whole file in memory.
+// A whole file, or all that a pipe gives, in memory. Every reader gets its bytes here.
 
-#include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <span>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "lapwing/core/storage.hpp"
+#include "lapwing/formats/file_ledger.hpp"
+#include "lapwing/formats/file_place.hpp"
 #include "lapwing/graph/diagnostics.hpp"
-#include "lapwing/graph/mapped_file.hpp"
 
 namespace lapwing::detail {
 
@@ -26,38 +29,69 @@ class FileBytes {
   HeapStorage storage_;
 };
 
-inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesystem::path& path) {
-  return guarded(
-      [&] {
-        std::error_code error;
-        const auto size = static_cast<Index>(std::filesystem::file_size(path, error));
-        require(!error, error == std::errc::not_supported ? "not a regular file" : error.message());
-        std::ifstream file{path, std::ios::binary};
-        require(file.is_open(), std::generic_category().message(errno));
-        auto storage = HeapStorage::uninitialized(size);
-        file.read(as<char>(storage.data()), size);
-        require(file.gcount() == size, "only ", file.gcount(), " of its ", size, " bytes could be read");
-        return std::make_shared<const FileBytes>(std::move(storage));
-      },
-      path.string());
+inline std::shared_ptr<const FileBytes> read_regular_file(const std::filesystem::path& path) {
+  const FileHandle file = open_file(path, "rb");
+  require(file != nullptr, last_system_error().message());
+  const auto size = static_cast<Index>(std::filesystem::file_size(path));
+  auto storage = HeapStorage::uninitialized(size);
+  const std::size_t count = size > 0 ? std::fread(storage.data(), 1, to_size(size), file.get()) : 0;
+  require(count == to_size(size), "only ", count, " of its ", size, " bytes could be read");
+  return std::make_shared<const FileBytes>(std::move(storage));
 }
 
-/// The bytes of a file of weights, and what keeps them alive.
-struct WeightsFile {
-  std::span<const std::byte> bytes;
-  std::shared_ptr<const void> owner;
-};
+/// A pipe may never end.
+inline constexpr Index most_piped_bytes = Index{1} << (sizeof(Index) >= 8 ? 31 : 29);
 
-/// A large file is mapped, so it must not be overwritten in place while its owner lives.
-inline HostResult<WeightsFile> open_weights(const std::filesystem::path& path) {
-  constexpr Index least_mapped_bytes = 8 << 20;
-  std::error_code error;
-  const auto size = static_cast<Index>(std::filesystem::file_size(path, error));
-  if (const auto mapped = !error && size >= least_mapped_bytes ? map_file(path, size) : nullptr)
-    return WeightsFile{{mapped.get(), to_size(size)}, mapped};
-  const auto file = read_file(path);
-  if (!file) return file.error();
-  return WeightsFile{(*file)->bytes(), *file};
+inline std::shared_ptr<const FileBytes> read_pipe(const FilePlace& place) {
+  constexpr Index piece_bytes = 1 << 20;
+  const FileHandle file = place.descriptor ? open_descriptor(*place.descriptor, "rb") : open_file(place.path, "rb");
+  require(file != nullptr, last_system_error().message());
+  std::vector<HeapStorage> pieces;
+  Index size = 0;
+  while (size == std::ssize(pieces) * piece_bytes) {
+    if (size >= most_piped_bytes)
+      fail(ErrorKind::limit, "the pipe gives ", most_piped_bytes, " bytes or more; save them as a file");
+    HeapStorage& piece = pieces.emplace_back(HeapStorage::uninitialized(piece_bytes));
+    size += static_cast<Index>(std::fread(piece.data(), 1, to_size(piece_bytes), file.get()));
+  }
+  require(std::ferror(file.get()) == 0, last_system_error().message());
+
+  auto storage = HeapStorage::uninitialized(size);
+  for (Index offset = 0; offset < size; offset += piece_bytes) {
+    const HeapStorage piece = std::move(pieces[to_size(offset / piece_bytes)]);  // Freed as soon as it is copied.
+    std::memcpy(storage.data() + offset, piece.data(), to_size(smaller(piece_bytes, size - offset)));
+  }
+  return std::make_shared<const FileBytes>(std::move(storage));
+}
+
+inline bool is_pipe(const std::filesystem::path& path) {
+  std::error_code absent;
+  const std::filesystem::file_status status = std::filesystem::status(path, absent);
+  return is_standard_stream(path) || std::filesystem::is_fifo(status) || std::filesystem::is_socket(status);
+}
+
+inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesystem::path& path) {
+  const auto read = [&] {
+    FileLedger* ledger = FileLedger::current();
+    if (ledger != nullptr) ledger->add_input(is_standard_stream(path) ? place_of_descriptor(0).path : path);
+    if (is_pipe(path)) {
+      const FilePlace place = is_standard_stream(path) ? place_of_descriptor(0) : locate(path);
+      return ledger != nullptr ? ledger->pipe_bytes(place, [&] { return read_pipe(place); }) : read_pipe(place);
+    }
+    std::error_code error;
+    static_cast<void>(std::filesystem::file_size(path, error));
+    require(!error, error == std::errc::not_supported ? "it is a device, not a file or a pipe" : error.message());
+    return read_regular_file(path);
+  };
+  return guarded(read, path.string());
+}
+
+/// Of a file or a pipe that the command has read; 0 if there is none.
+inline std::int64_t size_of_input(const std::filesystem::path& path) {
+  if (is_pipe(path)) return std::ssize(read_file(path).value()->bytes());
+  std::error_code absent;
+  const std::uintmax_t size = std::filesystem::file_size(path, absent);
+  return absent ? 0 : static_cast<std::int64_t>(size);
 }
 
 }  // namespace lapwing::detail

@@ -19,7 +19,15 @@ struct ReadOptions {
   std::filesystem::path init_net = {};
   /// The same from memory, in place of the file.
   std::span<const std::byte> init_net_bytes = {};
-  detail::tosa::Options tosa = {};  ///< Not public.
+  /// Maps large files where they lie, which saves copying them. They must then not be overwritten while the graph or
+  /// one of its sessions lives.
+  bool map_files = false;
+
+  // The other members are not public.
+
+  detail::tosa::Options tosa = {};
+  /// Where the model's file itself lies, if its path is a link.
+  std::filesystem::path real_folder = {};
 };
 
 }  // namespace lapwing

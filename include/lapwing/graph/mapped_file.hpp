@@ -3,15 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 
 #include "lapwing/core/arithmetic.hpp"
 
 #if __has_include(<sys/mman.h>)
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #endif
 
 namespace lapwing::detail {
@@ -27,11 +24,8 @@ struct Unmap {
 };
 
 /// Null if the system will not map it.
-inline std::shared_ptr<const std::byte> map_file(const std::filesystem::path& path, Index bytes) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);  // NOLINT(*-vararg)
-  if (file < 0) return {};
-  void* start = mmap(nullptr, to_size(bytes), PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
+inline std::shared_ptr<const std::byte> map_file(int descriptor, Index bytes) {
+  void* start = mmap(nullptr, to_size(bytes), PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (start == MAP_FAILED) return {};  // NOLINT(*-int-to-ptr)
   return {static_cast<const std::byte*>(start), Unmap{start, to_size(bytes)}};
 }
@@ -51,7 +45,6 @@ inline void release_pages(const std::shared_ptr<const std::byte>& data, Index by
 
 #else
 
-inline std::shared_ptr<const std::byte> map_file(const std::filesystem::path& /*path*/, Index /*bytes*/) { return {}; }
 inline void release_pages(const std::shared_ptr<const std::byte>& /*data*/, Index /*bytes*/) {}
 
 #endif

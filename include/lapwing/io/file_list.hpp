@@ -71,6 +71,10 @@ inline HostResult<std::vector<std::filesystem::path>> files_in(const std::filesy
         };
         if (!std::ranges::all_of(files, is_other)) std::erase_if(files, is_other);
         detail::require(!files.empty(), "the folder has no files");
+        for (const fs::path& file : files) {
+          detail::require(!detail::is_pipe(file), "'", file.filename().string(), "' is a pipe, not a file");
+          detail::count_as_input(file);
+        }
         return files;
       },
       folder.string());
@@ -81,12 +85,14 @@ inline HostResult<std::vector<std::filesystem::path>> files_in(const std::filesy
 inline HostResult<std::vector<std::filesystem::path>> read_file_list(const std::filesystem::path& list) {
   namespace fs = std::filesystem;
   return detail::decode_file(list, [&](std::span<const std::byte> bytes) {
+    const fs::path folder = detail::folder_of(list);
     std::vector<fs::path> files;
     for (const std::string& name : detail::listed_names(detail::as_text(bytes))) {
       std::error_code unknown;
-      const fs::path beside = list.parent_path() / name;
+      const fs::path beside = folder / name;
       files.push_back(fs::exists(beside, unknown) ? beside : fs::path{name});
       detail::require(fs::exists(files.back(), unknown), "it lists '", name, "', which does not exist");
+      detail::count_as_input(files.back());
     }
     detail::require(!files.empty(), "it lists no files");
     return files;

@@ -1,39 +1,50 @@
 #pragma once
-// Files that are written whole or not at all.
+// Files that are written whole or not at all. Every writer puts its bytes here.
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <initializer_list>
-#include <random>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/io/output_place.hpp"
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 namespace lapwing {
 namespace detail {
 
-[[noreturn]] inline void fail_to_write(std::error_code code) {
-  const bool is_full = code == std::errc::no_space_on_device || code == std::errc::file_too_large;
-  fail(is_full ? ErrorKind::limit : ErrorKind::invalid, "cannot write it: ", code.message());
+/// Closes the file, which is null if it could not be opened.
+inline void write_parts(FileHandle file, std::initializer_list<std::string_view> parts) {
+  if (!file) fail_to_write(last_system_error());
+  for (const std::string_view part : parts) {
+    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size())
+      fail_to_write(last_system_error());
+  }
+  if (std::fclose(file.release()) != 0) fail_to_write(last_system_error());
 }
 
-inline void write_parts(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
-  std::FILE* file = std::fopen(path.string().c_str(), "wb");
-  if (file == nullptr) fail_to_write({errno, std::generic_category()});
-  int problem = 0;
-  for (const std::string_view part : parts) {
-    if (problem == 0 && !part.empty() && std::fwrite(part.data(), 1, part.size(), file) != part.size()) problem = errno;
-  }
-  if (std::fclose(file) != 0 && problem == 0) problem = errno;
-  if (problem != 0) fail_to_write({problem, std::generic_category()});
+inline void write_to_stream(const FilePlace& place, std::string_view bytes) {
+  if (!place.descriptor) return write_parts(open_file(place.path, "ab"), {bytes});
+  static_cast<void>(std::fflush(stdout));  // What was printed before comes before.
+  FileHandle stream = open_descriptor(*place.descriptor, "wb");
+#ifdef _WIN32
+  if (stream) _setmode(_fileno(stream.get()), _O_BINARY);
+#endif
+  write_parts(std::move(stream), {bytes});
 }
 
 /// Files that belong together. Each is written under a temporary name beside its place, and `commit` renames them all;
-/// without it, nothing that was there changes. A device or a pipe cannot be replaced, and is written at once.
+/// without it, nothing that was there changes. A stream gets its bytes only then.
 class OutputFiles {
  public:
   OutputFiles() = default;
@@ -52,32 +63,64 @@ class OutputFiles {
   }
 
   HostResult<> commit() {
-    for (const Staged& file : staged_) {
-      std::error_code code;
-      std::filesystem::rename(file.temporary, file.place, code);
-      if (code) return Diagnostics{ErrorKind::invalid, file.place.string() + ": cannot write it: " + code.message()};
-    }
-    staged_.clear();
-    return {};
+    return guarded([&] {
+      const FileLedger* ledger = FileLedger::current();
+      for (const Staged& output : staged_) {
+        // The command may have read more since `add`.
+        if (ledger != nullptr) guarded([&] { ledger->check_is_no_input(output.place); }, output.name).value();
+      }
+      std::ranges::stable_sort(staged_, {}, &Staged::turn);
+      for (const Staged& output : staged_) guarded([&] { finish(output); }, output.name).value();
+      staged_.clear();
+    });
   }
 
  private:
+  /// A stream is the likeliest to fail, and then no file has changed. But a reader of standard output may leave early,
+  /// as `head` does, which ends the process.
+  enum class Turn { stream, file, standard_output };
+
   struct Staged {
-    std::filesystem::path temporary;
-    std::filesystem::path place;
+    std::string name;
+    FilePlace place;
+    Turn turn = Turn::file;
+    std::filesystem::path temporary = {};  ///< For a file.
+    std::string bytes = {};                ///< For a stream.
   };
 
   void stage(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
     namespace fs = std::filesystem;
-    std::error_code unknown;
-    const fs::file_status status = fs::status(path, unknown);
-    if (fs::exists(status) && !fs::is_regular_file(status)) return write_parts(path, parts);
+    const FilePlace place = locate_output(path);
+    std::error_code absent;
+    const bool has_other_names = is_stream(place) || (fs::hard_link_count(place.path, absent) > 1 && !absent);
+    for (const Staged& other : staged_) {
+      const bool may_collide = has_other_names || other.turn != Turn::file || other.place.path == place.path;
+      require(!may_collide || !is_same_output(other.place, place), "two outputs would be written to it");
+    }
+    check_loses_nothing(place, path);
 
-    const fs::path place = fs::weakly_canonical(fs::absolute(path));  // A link keeps pointing at the file.
-    for (const Staged& other : staged_) require(other.place != place, "two outputs would be written to it");
-    staged_.push_back({place.parent_path() / join(".lapwing-", std::random_device{}(), ".tmp"), place});
-    write_parts(staged_.back().temporary, parts);
-    if (fs::exists(status)) fs::permissions(staged_.back().temporary, status.permissions());
+    Staged& output = staged_.emplace_back(Staged{path.string(), place});
+    if (is_stream(place)) {
+      output.turn = place.descriptor == 1 ? Turn::standard_output : Turn::stream;
+      for (const std::string_view part : parts) output.bytes += part;
+      return;
+    }
+    check_is_replaceable(place.path);
+    output.temporary = temporary_name_in(place.path.parent_path());
+    write_parts(open_file(output.temporary, "wb"), parts);
+    const fs::file_status status = fs::status(place.path, absent);
+    if (fs::exists(status)) fs::permissions(output.temporary, status.permissions());
+  }
+
+  static void finish(const Staged& output) {
+    if (output.turn == Turn::file) {
+      std::error_code problem;
+      std::filesystem::rename(output.temporary, output.place.path, problem);
+      if (problem) fail_to_write(problem);
+    } else {
+      write_to_stream(output.place, output.bytes);
+    }
+    if (FileLedger* ledger = FileLedger::current()) ledger->mark_written(output.place);
   }
 
   void discard_last() {
@@ -91,7 +134,7 @@ class OutputFiles {
 
 }  // namespace detail
 
-/// Replaces the file with `parts`, or leaves it as it was.
+/// Replaces the file with `parts`, or leaves it as it was. A stream, such as /dev/stdout or a pipe, is added to.
 inline HostResult<> write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
   detail::OutputFiles files;
   const HostResult<> added = files.add(path, parts);

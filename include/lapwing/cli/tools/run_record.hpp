@@ -49,13 +49,11 @@ class RunRecord {
   std::int64_t iterations_ = 0;
 };
 
-/// For `--json`: adds the report to the tool's other files, or prints it.
-inline void add_report(OutputFiles& files, const std::string& path, const Report& report) {
+/// For `--json`.
+inline std::string report_text(const Report& report) {
   std::string text;
   write_json([&text](std::string_view piece) { text += piece; }, report);
-  text += '\n';
-  if (path == "-") return print_result(text);
-  files.add(path, {text}).value();
+  return text + '\n';
 }
 
 }  // namespace lapwing::detail

@@ -1,7 +1,6 @@
 #pragma once
 // What a replaced tool prints, and numbers as its streams spell them.
 
-#include <cstdio>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,9 +15,6 @@ inline std::string streamed(double value) { return significant(value, 6); }
 /// The old tool's stdout.
 class Transcript {
  public:
-  /// With `--json -` the report has stdout to itself, and this goes to stderr.
-  void make_way_for(std::string_view json_path) { is_displaced_ = json_path == "-"; }
-
   /// Keeps the text until `take`, so that threads do not mix their lines.
   void hold() { is_held_ = true; }
   std::string take() { return std::exchange(held_, {}); }
@@ -26,8 +22,6 @@ class Transcript {
   void write(std::string_view text) {
     if (is_held_) {
       held_ += text;
-    } else if (is_displaced_) {
-      static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
     } else {
       print_result(text);
     }
@@ -40,7 +34,6 @@ class Transcript {
   }
 
  private:
-  bool is_displaced_ = false;
   bool is_held_ = false;
   std::string held_;
 };

@@ -11,9 +11,9 @@
 #include <system_error>
 #include <utility>
 
-#include "lapwing/formats/file.hpp"
 #include "lapwing/formats/onnx/tensor.hpp"
 #include "lapwing/formats/plain_text.hpp"
+#include "lapwing/formats/weights_file.hpp"
 
 namespace lapwing::detail::onnx {
 

@@ -51,7 +51,7 @@ class Benchmark {
     if (!result_path.empty()) files.add(result_path, {result_of(flags_.text("benchmark_name"), measures_)}).value();
     const bool profiled = flags_.enabled("enable_op_profiling");
     if (const std::string path = flags_.text("json"); !path.empty()) {
-      add_report(files, path, record_.report(model_, profiled));
+      files.add(path, {report_text(record_.report(model_, profiled))}).value();
     }
     if (profiled) add_profile(files, layers);
     files.commit().value();
@@ -221,6 +221,15 @@ inline void check_flags(const Flags& flags, Log& log) {
   }
 }
 
+/// A profile whose file cannot be written goes to the log, as the old tool's does.
+inline void reserve_outputs(const Flags& flags) {
+  for (const char* flag : {"json", "output_filepath", "output_proto_filepath", "result_file_path"})
+    reserve_output(flags.text(flag));
+  for (const char* flag : {"op_profiling_output_file", "profiling_output_csv_file"}) {
+    if (flags.enabled("enable_op_profiling")) reserve_place(flags.text(flag));
+  }
+}
+
 /// False where the tool ends with 1 for no fault: after its help, or a list of signatures.
 inline bool carry_out(const Invocation& invocation, Log& log) {
   const CommandLine line = parse(invocation.words);
@@ -228,7 +237,7 @@ inline bool carry_out(const Invocation& invocation, Log& log) {
   const std::string dialect = flags.text("log_dialect");
   require(dialect == "2021" || dialect == "2026", "--log_dialect takes 2021 or 2026, not '", dialect, "'");
   if (dialect == "2021") log.use_2021();
-  log.make_way_for(flags.text("json"));
+  reserve_outputs(flags);
   log.info("STARTING!");
   if (flags.enabled("help")) {
     log.write("usage: benchmark_model --graph=MODEL [--FLAG=VALUE]...\n\n" + flags.help());
@@ -243,6 +252,7 @@ inline bool carry_out(const Invocation& invocation, Log& log) {
 }
 
 inline int run(const Invocation& invocation) {
+  FileLedger ledger{invocation.environment.looks_like_model};
   Log log;
   const HostResult<bool> completed = guarded([&] { return carry_out(invocation, log); });
   if (completed && *completed) return 0;

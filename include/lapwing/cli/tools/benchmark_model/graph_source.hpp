@@ -2,7 +2,6 @@
 // What benchmark_model's --graph names: a file, or a part of one that is already open.
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,11 +20,7 @@ struct GraphSource {
 
 inline GraphSource open_graph(const std::string& graph) {
   require(!graph.empty(), "Please specify the name of your TF Lite input file with --graph");
-  if (!graph.starts_with("fd:")) {
-    std::error_code unknown;
-    const std::uintmax_t size = std::filesystem::file_size(graph, unknown);
-    return {.size = unknown ? 0 : static_cast<std::int64_t>(size)};
-  }
+  if (!graph.starts_with("fd:")) return {.size = size_of_input(graph)};
   std::vector<std::size_t> numbers;
   const std::vector<std::string> words = items_of(graph.substr(3), ":");
   for (const std::string& word : words) {

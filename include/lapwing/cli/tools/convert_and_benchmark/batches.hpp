@@ -67,7 +67,7 @@ class BatchReader {
         break;
       }
       std::error_code unknown;
-      const fs::path beside = fs::path{list}.parent_path() / path;
+      const fs::path beside = folder_of(list) / path;
       if (!fs::exists(path, unknown) && fs::exists(beside, unknown)) path = beside.string();
     }
     return paths;

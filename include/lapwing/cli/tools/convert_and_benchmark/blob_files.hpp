@@ -11,6 +11,7 @@
 #include "lapwing/cli/tools/model.hpp"
 #include "lapwing/formats/caffe2/net.hpp"
 #include "lapwing/io/blobs.hpp"
+#include "lapwing/io/output_file.hpp"
 #include "lapwing/io/text.hpp"
 
 namespace lapwing::detail::convert_and_benchmark {
@@ -28,6 +29,8 @@ class BlobFiles {
     std::error_code unknown;
     require(names_.empty() || folder_.empty() || std::filesystem::is_directory(folder_, unknown), "--output_folder: '",
             folder_.string(), "' is not a folder");
+    if (folder_.empty()) folder_ = ".";  // So that a blob named "-" is a file like any other.
+    for (const std::string& name : names_) check_output(folder_ / file_name(name));
   }
 
   const std::vector<std::string>& names() const { return names_; }

@@ -64,7 +64,7 @@ class Benchmark {
     OutputFiles files;
     blobs_.add_to(files);
     if (flags_.given("json"))
-      add_report(files, flags_.text("json"), record_.report(model_, flags_.enabled("run_individual")));
+      files.add(flags_.text("json"), {report_text(record_.report(model_, flags_.enabled("run_individual")))}).value();
     files.commit().value();
     return total_ns / static_cast<double>(larger<Index>(1, runs_));
   }
@@ -148,12 +148,13 @@ class Benchmark {
 };
 
 inline int run_as(const char* name, bool prints_average, const Invocation& invocation) {
+  FileLedger ledger{invocation.environment.looks_like_model};
   Transcript out;
   const HostResult<> done = guarded([&] {
     const Flags flags = invocation.parse_options(flag_table(), invocation.words);
     if (flags.enabled("help"))
       return out.write(join("usage: ", name, " --net=FILE --init_net=FILE [FLAG]...\n\n", flags.help()));
-    out.make_way_for(flags.text("json"));
+    reserve_output(flags.text("json"));
     if (const std::string ignored = flags.asking(FlagRole::ignored); !ignored.empty())
       log_line("W", "Ignored, since they select Caffe2's internals: ", ignored);
     const double mean_ns = Benchmark{flags, invocation.environment, out}.run();

@@ -1,12 +1,14 @@
 #pragma once
 // `lapwing ExecuteNetwork`: Arm NN's tool, for one command line or a file of them.
 
+#include <algorithm>
 #include <concepts>
 #include <future>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "lapwing/cli/file_texts.hpp"
 #include "lapwing/cli/tools/execute_network/execution.hpp"
 #include "lapwing/cli/tools/execute_network/test_cases.hpp"
 #include "lapwing/cli/tools/tool.hpp"
@@ -24,37 +26,61 @@ bool passes(Transcript& log, const std::string& context, Body&& body) {
   return false;
 }
 
-inline bool run_one(const Settings& settings, const cli::Environment& environment, Transcript& log) {
+inline void reserve_outputs(const Settings& settings) {
+  reserve_output(settings.text("json"));
+  for (const std::string& file : settings.items("write-outputs-to-file")) reserve_output(file);
+}
+
+/// Leaves the saving of `files` to the caller.
+inline bool run_one(const Settings& settings, const cli::Environment& environment, Transcript& log, FileTexts& files) {
+  reserve_outputs(settings);
   check_settings(settings, log);
-  return Execution{settings, environment, log}.run();
+  Execution execution{settings, environment, log};
+  const bool is_in_time = execution.run();
+  files = execution.files();
+  return is_in_time;
 }
 
 /// One after another they stop at the first failure. Side by side they all run, and their logs come in order.
-inline bool run_test_cases(const Settings& outer, const Invocation& invocation, Transcript& log) {
-  require(!outer.given("json"), "--json names one report; with --test-cases, give it in each row");
-  const std::string path = outer.text("test-cases");
-  const std::vector<TestCase> cases = read_test_cases(path);
-  const auto run_case = [&](const TestCase& test, Transcript& own_log) {
-    return passes(own_log, join(path, ", line ", test.line), [&] {
-      return run_one(settings_of(test, outer, invocation.parse_options), invocation.environment, own_log);
-    });
-  };
-  if (!outer.enabled("concurrent")) {
-    return std::ranges::all_of(cases, [&](const TestCase& test) { return run_case(test, log); });
+template <std::predicate<std::size_t, Transcript&> RunCase>
+bool run_each(std::size_t count, bool side_by_side, Transcript& log, const RunCase& run_case) {
+  if (!side_by_side) {
+    std::size_t index = 0;
+    while (index < count && run_case(index, log)) ++index;
+    return index == count;
   }
-
-  std::vector<Transcript> logs(cases.size());
-  std::vector<char> passed(cases.size());
+  std::vector<Transcript> logs(count);
+  std::vector<char> passed(count);
   std::vector<std::future<void>> running;
-  for (std::size_t index = 0; index < cases.size(); ++index) {
+  for (std::size_t index = 0; index < count; ++index) {
     logs[index].hold();
-    running.push_back(in_background([&, index] { passed[index] = run_case(cases[index], logs[index]) ? 1 : 0; }));
+    running.push_back(in_background([&, index] { passed[index] = run_case(index, logs[index]) ? 1 : 0; }));
   }
-  for (std::size_t index = 0; index < cases.size(); ++index) {
+  for (std::size_t index = 0; index < count; ++index) {
     running[index].get();
     log.write(logs[index].take());
   }
   return std::ranges::count(passed, 0) == 0;
+}
+
+inline bool run_test_cases(const Settings& outer, const Invocation& invocation, Transcript& log) {
+  require(!outer.given("json"), "--json names one report; with --test-cases, give it in each row");
+  const std::string path = outer.text("test-cases");
+  const std::vector<TestCase> cases = read_test_cases(path);
+  std::vector<FileTexts> postponed(cases.size());
+  const auto run_case = [&](std::size_t index, Transcript& own_log) {
+    return passes(own_log, join(path, ", line ", cases[index].line), [&] {
+      const Settings settings = settings_of(cases[index], outer, invocation.parse_options);
+      require(std::ranges::count(settings.items("write-outputs-to-file"), "-") == 0, "a test case's -w takes files");
+      FileTexts files;
+      const bool passed = run_one(settings, invocation.environment, own_log, files);
+      postponed[index] = save_or_postpone(files);
+      return passed;
+    });
+  };
+  const bool passed = run_each(cases.size(), outer.enabled("concurrent"), log, run_case);
+  for (const FileTexts& files : postponed) save_all(files);
+  return passed;
 }
 
 inline bool carry_out(const Invocation& invocation, Transcript& log) {
@@ -64,12 +90,15 @@ inline bool carry_out(const Invocation& invocation, Transcript& log) {
     log.write("usage: ExecuteNetwork -m MODEL -c DEVICE [FLAG]...\n\n" + settings.help());
     return true;
   }
-  log.make_way_for(settings.text("json"));
-  return settings.given("test-cases") ? run_test_cases(settings, invocation, log)
-                                      : run_one(settings, invocation.environment, log);
+  if (settings.given("test-cases")) return run_test_cases(settings, invocation, log);
+  FileTexts files;
+  const bool passed = run_one(settings, invocation.environment, log, files);
+  save_all(files);
+  return passed;
 }
 
 inline int run(const Invocation& invocation) {
+  FileLedger ledger{invocation.environment.looks_like_model};
   Transcript log;
   return passes(log, {}, [&] { return carry_out(invocation, log); }) ? 0 : 1;
 }

@@ -1,6 +1,7 @@
 #pragma once
 // One command line of ExecuteNetwork, or one test case: its inferences, and all that it prints and writes of them.
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -10,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/cli/file_texts.hpp"
 #include "lapwing/cli/tools/execute_network/input_sets.hpp"
 #include "lapwing/cli/tools/execute_network/insight.hpp"
 #include "lapwing/cli/tools/run_record.hpp"
@@ -57,8 +59,15 @@ class Execution {
                               only_details || settings_.enabled("output-network-details")));
     }
     compare();
-    save();
     return is_within_threshold_;
+  }
+
+  /// What is to be saved. Call it once, after `run`.
+  FileTexts files() {
+    FileTexts all{files_.begin(), files_.end()};
+    if (const std::string path = settings_.text("json"); !path.empty())
+      all.emplace_back(path, report_text(record_.report(network_.model(), settings_.enabled("event-based-profiling"))));
+    return all;
   }
 
  private:
@@ -70,8 +79,11 @@ class Execution {
     log_.line("Info: Lapwing runs the model on ", device_, ": ", backend_text(model.backend()));
     log_.line("Info: Optimization time: ", milliseconds(model.prepare_ns()));
     if (settings_.enabled("visualize-optimized-model")) {
-      const std::filesystem::path path = std::filesystem::path{settings_.text("model-path")}.replace_extension("dot");
-      require(path != settings_.text("model-path"), "-v would overwrite the model, ", path.string());
+      const std::filesystem::path model_path = settings_.text("model-path");
+      const std::filesystem::path path = folder_of(model_path) / model_path.filename().replace_extension("dot");
+      check_output(path);
+      require(std::ranges::count(output_files_, path.string()) == 0, path.string(),
+              ": two outputs would be written to it");
       files_[path.string()] = dot_text(model.subgraph(), model.session().steps());
     }
     if (settings_.is_2019()) return;
@@ -184,15 +196,6 @@ class Execution {
         print_error_between(first_outputs_[index], theirs.outputs[index]);
       }
     }
-  }
-
-  void save() {
-    OutputFiles saved;
-    for (const auto& [path, text] : files_) saved.add(path, {text}).value();
-    if (const std::string path = settings_.text("json"); !path.empty()) {
-      add_report(saved, path, record_.report(network_.model(), settings_.enabled("event-based-profiling")));
-    }
-    saved.commit().value();
   }
 
   const Settings& settings_;

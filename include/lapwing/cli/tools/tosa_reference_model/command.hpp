@@ -8,7 +8,6 @@
 
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/cli/tools/tosa_reference_model/evaluation.hpp"
-#include "lapwing/cli/tools/transcript.hpp"
 #include "lapwing/graph/unpredictable.hpp"
 
 namespace lapwing::detail::tosa_reference_model {
@@ -38,10 +37,11 @@ inline int carry_out(const Invocation& invocation) {
         flags.help());
     return 1;  // As the old tool's.
   }
+  reserve_output(flags.text("json"));
+  if (flags.enabled("dump_intermediates")) reserve_output(flags.text("logfile"));
+  if (flags.text("ofm_file") == "-") reserve_output("-");
   if (flags.enabled("version")) {
-    Transcript log;
-    log.make_way_for(flags.text("json"));
-    log.line("Model version 1.0.2");
+    print_result("Model version 1.0.2\n");
     if (invocation.words.size() == 1) return 0;
   }
   if (const std::string ignored = flags.asking(FlagRole::ignored); !ignored.empty())
@@ -61,6 +61,7 @@ inline int carry_out(const Invocation& invocation) {
 }
 
 inline int run(const Invocation& invocation) {
+  FileLedger ledger{invocation.environment.looks_like_model};
   const HostResult<int> code = guarded([&] { return carry_out(invocation); });
   if (code) return *code;
   const Verdict verdict = verdict_of(code.error());

@@ -35,6 +35,9 @@ class Evaluation {
     for (const ComputedTensor& tensor : dumped) kept.push_back(tensor.name);
     prepare(std::move(kept));
     if (!flags_.enabled("eval")) return;
+    for (const TensorFile& output : outputs) {
+      if (flags_.enabled("output_tensors")) check_output(output.path);
+    }
 
     RunRecord record;
     record.add(Runner{}.time([&] { model_.session().run().value(); }));
@@ -42,7 +45,7 @@ class Evaluation {
     for (const TensorFile& output : outputs) stage(output, staged);
     if (is_bounds_) return;
     for (const TensorFile& variable : files_.variables) stage(variable, staged);
-    if (flags_.given("json")) add_report(staged, flags_.text("json"), record.report(model_, false));
+    if (flags_.given("json")) staged.add(flags_.text("json"), {report_text(record.report(model_, false))}).value();
   }
 
  private:
@@ -72,6 +75,7 @@ class Evaluation {
       if (flags_.enabled("initialize_variable_tensor_from_numpy")) {
         const auto first = std::make_shared<const AnyTensor>(read_tensor(file.path, *variable));
         variable->constant = {first, first->bytes().data()};
+        allow_replacing(file.path);  // The file carries the state from one call to the next.
       }
       if (std::ranges::count(model_.subgraph().values, file.name, &Value::name) == 0)
         model_.subgraph().add({file.name, variable->spec, nullptr, variable - variables.begin()});

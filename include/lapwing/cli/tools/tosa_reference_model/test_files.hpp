@@ -54,7 +54,7 @@ class Descriptor {
 
   TestFiles files() const {
     const auto folder = [&](const char* flag) {
-      return flags_.given(flag) ? std::filesystem::path{flags_.text(flag)} : path_.parent_path();
+      return flags_.given(flag) ? std::filesystem::path{flags_.text(flag)} : folder_of(path_);
     };
     const bool has_graph = json_.contains("tosa_file") && json_["tosa_file"].is_string();
     require(has_graph || flags_.given("tosa_file"), path_.string(), ": 'tosa_file' must name the graph");
@@ -87,7 +87,10 @@ class Descriptor {
     require(names.size() == paths.size(), role, "_name has ", names.size(), " items, and ", role, "_file has ",
             paths.size());
     std::vector<TensorFile> files;
-    for (const std::string& name : names) files.push_back({name, folder / paths[files.size()]});
+    for (const std::string& name : names) {
+      const std::string& path = paths[files.size()];
+      files.push_back({name, path == "-" && flags_.given(role + "_file") ? "-" : folder / path});
+    }
     return files;
   }
 
