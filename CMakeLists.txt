@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(lapwing VERSION 0.1.0 DESCRIPTION "Runs neural networks and times them" LANGUAGES CXX)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/lapwing/core/version.hpp)
+file(STRINGS include/lapwing/core/version.hpp version REGEX "^#define LAPWING_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE "[^0-9]" "")
+list(JOIN version "." version)
+project(lapwing VERSION ${version} DESCRIPTION "Runs neural networks and times them" LANGUAGES CXX)
 
 option(LAPWING_BUILD_PROGRAM "Build the lapwing program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LAPWING_BUILD_TESTS "Build the tests, which need the program" ${PROJECT_IS_TOP_LEVEL})

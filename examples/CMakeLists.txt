@@ -5,7 +5,6 @@ lapwing_require(xsimd json eigen stb cli11 protozero)
 add_executable(lapwing cli/engine.cpp cli/commands.cpp cli/analysis.cpp cli/tools.cpp cli/eigen.cpp cli/images.cpp
                        cli/builtin.cpp cli/command_line.cpp cli/main.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
-target_compile_definitions(lapwing PRIVATE LAPWING_VERSION="${PROJECT_VERSION}")
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 lapwing_runtime_isa(lapwing)
 foreach(file digits_int8.tflite digits_f32.tflite sample.png labels.txt)

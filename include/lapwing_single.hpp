@@ -23,11 +23,30 @@
 #include <type_traits>
 #include <utility>
 
+// ==== lapwing/core/version.hpp ====
+// Uses:
+#ifndef lapwing_02444e7a_lapwing_corelapwing_02444e7ahpp
+#define lapwing_02444e7a_lapwing_corelapwing_02444e7ahpp
+namespace lapwing_02444e7a {
+// The release that these headers belong to. CMake reads the three numbers from here.
+
+#define LAPWING_VERSION_MAJOR 0
+#define LAPWING_VERSION_MINOR 2
+#define LAPWING_VERSION_PATCH 0
+
+#define LAPWING_QUOTE_NUMBERS(major, minor, patch) #major "." #minor "." #patch
+#define LAPWING_VERSION_TEXT(major, minor, patch) LAPWING_QUOTE_NUMBERS(major, minor, patch)
+
+/// The three numbers as a string literal, joined by dots.
+#define LAPWING_VERSION LAPWING_VERSION_TEXT(LAPWING_VERSION_MAJOR, LAPWING_VERSION_MINOR, LAPWING_VERSION_PATCH)
+}
+#endif
+
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_fa44052c_lapwing_core_arithmetic_hpp
-#define lapwing_fa44052c_lapwing_core_arithmetic_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_arithmetic_hpp
+#define lapwing_02444e7a_lapwing_core_arithmetic_hpp
+namespace lapwing_02444e7a {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -110,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_element_hpp
-#define lapwing_fa44052c_lapwing_core_element_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_element_hpp
+#define lapwing_02444e7a_lapwing_core_element_hpp
+namespace lapwing_02444e7a {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -210,9 +229,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_fa44052c_lapwing_core_image_hpp
-#define lapwing_fa44052c_lapwing_core_image_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_image_hpp
+#define lapwing_02444e7a_lapwing_core_image_hpp
+namespace lapwing_02444e7a {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -269,11 +288,133 @@ struct Pixels {
 }
 #endif
 
+// ==== lapwing/core/result.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_02444e7a_lapwing_core_result_hpp
+#define lapwing_02444e7a_lapwing_core_result_hpp
+namespace lapwing_02444e7a {
+// A value or the reason that there is none, without heap or exceptions.
+
+namespace lapwing {
+
+enum class ErrorKind : std::uint8_t {
+  invalid,      ///< A damaged, inconsistent or mismatched input.
+  unsupported,  ///< Valid, but it needs an operator, attribute or type that Lapwing lacks.
+  limit,        ///< A stated limit, a buffer, the memory or the disk is too small.
+};
+
+/// The error of the bare-metal layers. Host layers return `Diagnostics` instead.
+struct Error {
+  ErrorKind kind = ErrorKind::invalid;
+  const char* reason = "";
+  Index required_bytes = 0;  ///< For a buffer that is too small: the size that would do.
+
+  constexpr const char* message() const { return reason; }
+};
+
+template <class E>
+concept ErrorType = std::semiregular<E> && requires(const E& error) {
+  { error.message() } -> std::convertible_to<const char*>;
+};
+
+/// Thrown by `value()` on a result that holds an error. Without exceptions, `value()` traps.
+template <ErrorType E>
+class BadResult : public std::exception {
+ public:
+  explicit BadResult(E error) : error_(std::move(error)) {}
+  const char* what() const noexcept override { return error_.message(); }
+  const E& error() const { return error_; }
+
+ private:
+  E error_;
+};
+
+namespace detail {
+
+template <ErrorType E>
+[[noreturn]] void raise([[maybe_unused]] const E& error) {
+#if defined(__cpp_exceptions)
+  throw BadResult<E>(error);
+#else
+  __builtin_trap();
+#endif
+}
+
+/// False in the drop-in and in exported files, where a `throw` would bring the heap into firmware that has exceptions
+/// on.
+inline constexpr bool throws_on_misuse = false;
+
+[[noreturn, gnu::cold]] inline void refuse(const char* reason) { raise(Error{ErrorKind::invalid, reason}); }
+
+/// For the arguments of functions that have no `Result` to return.
+[[gnu::always_inline]] constexpr void expect(bool condition, const char* reason) {
+  if (condition) return;
+  if constexpr (throws_on_misuse) refuse(reason);
+  __builtin_trap();
+}
+
+/// Whether `index` is one of 0 to `count - 1`, for a count that is not negative.
+[[gnu::always_inline]] constexpr bool is_below(Index index, Index count) { return to_size(index) < to_size(count); }
+
+/// Deliberately not `constexpr`: for static shapes, reaching this call is a compile error that quotes its reason.
+inline Error wrong_shape(const char* reason) { return {ErrorKind::invalid, reason}; }
+
+}  // namespace detail
+
+template <class T = void, ErrorType E = Error>
+class [[nodiscard]] Result {
+ public:
+  constexpr Result(T value) : value_(std::move(value)) {}  // NOLINT(*-explicit-*): `return value;` should work
+  constexpr Result(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
+
+  constexpr explicit operator bool() const { return value_.has_value(); }
+  /// Requires a failure.
+  constexpr const E& error() const { return error_; }
+
+  constexpr T& value() & { return check(), *value_; }
+  constexpr const T& value() const& { return check(), *value_; }
+  constexpr T value() && { return check(), std::move(*value_); }
+  constexpr T& operator*() & { return value(); }
+  constexpr const T& operator*() const& { return value(); }
+  constexpr T operator*() && { return std::move(*this).value(); }
+  constexpr T* operator->() { return &value(); }
+  constexpr const T* operator->() const { return &value(); }
+
+ private:
+  constexpr void check() const {
+    if (!value_) detail::raise(error_);
+  }
+
+  std::optional<T> value_;
+  E error_;
+};
+
+template <ErrorType E>
+class [[nodiscard]] Result<void, E> {
+ public:
+  constexpr Result() = default;
+  constexpr Result(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
+
+  constexpr explicit operator bool() const { return !error_.has_value(); }
+  /// Requires a failure.
+  constexpr const E& error() const { return *error_; }
+  constexpr void value() const {
+    if (error_) detail::raise(*error_);
+  }
+
+ private:
+  std::optional<E> error_;
+};
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_rounding_hpp
-#define lapwing_fa44052c_lapwing_core_rounding_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_rounding_hpp
+#define lapwing_02444e7a_lapwing_core_rounding_hpp
+namespace lapwing_02444e7a {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -383,10 +524,10 @@ struct FixedMultiplier {
 #endif
 
 // ==== lapwing/core/quantization.hpp ====
-// Uses: lapwing/core/element.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_fa44052c_lapwing_core_quantization_hpp
-#define lapwing_fa44052c_lapwing_core_quantization_hpp
-namespace lapwing_fa44052c {
+// Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
+#ifndef lapwing_02444e7a_lapwing_core_quantization_hpp
+#define lapwing_02444e7a_lapwing_core_quantization_hpp
+namespace lapwing_02444e7a {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -395,7 +536,7 @@ namespace lapwing {
 struct Quantization {
   float scale = 1.0F;
   std::int32_t zero_point = 0;
-  /// Borrowed. An operator copies what it needs when it is built.
+  /// Borrowed. A `Tensor` keeps a copy, and an operator copies what it needs when it is built.
   std::span<const float> channel_scales = {};
 
   static constexpr Quantization per_channel(std::span<const float> scales, std::int32_t zero_point = 0) {
@@ -403,7 +544,9 @@ struct Quantization {
   }
 
   constexpr float scale_of(Index channel) const {
-    return channel_scales.empty() ? scale : channel_scales[detail::to_size(channel)];
+    if (channel_scales.empty()) return scale;
+    detail::expect(detail::to_size(channel) < channel_scales.size(), "that channel has no scale");
+    return channel_scales[detail::to_size(channel)];
   }
 
   /// Whether two activations' levels mean the same.
@@ -482,152 +625,51 @@ struct OutputLevels {
 }
 #endif
 
-// ==== lapwing/core/result.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_result_hpp
-#define lapwing_fa44052c_lapwing_core_result_hpp
-namespace lapwing_fa44052c {
-// A value or the reason that there is none, without heap or exceptions.
-
-namespace lapwing {
-
-enum class ErrorKind : std::uint8_t {
-  invalid,      ///< A damaged, inconsistent or mismatched input.
-  unsupported,  ///< Valid, but it needs an operator, attribute or type that Lapwing lacks.
-  limit,        ///< A stated limit, a buffer, the memory or the disk is too small.
-};
-
-/// The error of the bare-metal layers. Host layers return `Diagnostics` instead.
-struct Error {
-  ErrorKind kind = ErrorKind::invalid;
-  const char* reason = "";
-  Index required_bytes = 0;  ///< For a buffer that is too small: the size that would do.
-
-  constexpr const char* message() const { return reason; }
-};
-
-template <class E>
-concept ErrorType = std::semiregular<E> && requires(const E& error) {
-  { error.message() } -> std::convertible_to<const char*>;
-};
-
-/// Thrown by `value()` on a result that holds an error. Without exceptions, `value()` traps.
-template <ErrorType E>
-class BadResult : public std::exception {
- public:
-  explicit BadResult(E error) : error_(std::move(error)) {}
-  const char* what() const noexcept override { return error_.message(); }
-  const E& error() const { return error_; }
-
- private:
-  E error_;
-};
-
-namespace detail {
-
-template <ErrorType E>
-[[noreturn]] void raise([[maybe_unused]] const E& error) {
-#if defined(__cpp_exceptions)
-  throw BadResult<E>(error);
-#else
-  __builtin_trap();
-#endif
-}
-
-/// Deliberately not `constexpr`: for static shapes, reaching this call is a compile error that quotes its reason.
-inline Error wrong_shape(const char* reason) { return {ErrorKind::invalid, reason}; }
-
-}  // namespace detail
-
-template <class T = void, ErrorType E = Error>
-class [[nodiscard]] Result {
- public:
-  constexpr Result(T value) : value_(std::move(value)) {}  // NOLINT(*-explicit-*): `return value;` should work
-  constexpr Result(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
-
-  constexpr explicit operator bool() const { return value_.has_value(); }
-  /// Requires a failure.
-  constexpr const E& error() const { return error_; }
-
-  constexpr T& value() & { return check(), *value_; }
-  constexpr const T& value() const& { return check(), *value_; }
-  constexpr T value() && { return check(), std::move(*value_); }
-  constexpr T& operator*() & { return value(); }
-  constexpr const T& operator*() const& { return value(); }
-  constexpr T operator*() && { return std::move(*this).value(); }
-  constexpr T* operator->() { return &value(); }
-  constexpr const T* operator->() const { return &value(); }
-
- private:
-  constexpr void check() const {
-    if (!value_) detail::raise(error_);
-  }
-
-  std::optional<T> value_;
-  E error_;
-};
-
-template <ErrorType E>
-class Result<void, E> {
- public:
-  constexpr Result() = default;
-  constexpr Result(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
-
-  constexpr explicit operator bool() const { return !error_.has_value(); }
-  /// Requires a failure.
-  constexpr const E& error() const { return *error_; }
-  constexpr void value() const {
-    if (error_) detail::raise(*error_);
-  }
-
- private:
-  std::optional<E> error_;
-};
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/core/shape.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_shape_hpp
-#define lapwing_fa44052c_lapwing_core_shape_hpp
-namespace lapwing_fa44052c {
+// Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
+#ifndef lapwing_02444e7a_lapwing_core_shape_hpp
+#define lapwing_02444e7a_lapwing_core_shape_hpp
+namespace lapwing_02444e7a {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
 
 inline constexpr Index max_rank = 8;
 
-/// Extents from the outermost axis inwards. Images are NHWC: batch, height, width, channels.
+/// Extents from the outermost axis inwards. Images are NHWC: batch, height, width, channels. An axis that the
+/// shape lacks, and more than `max_rank` extents, are thrown as `BadResult<Error>`.
 class Shape {
  public:
   constexpr Shape() = default;
-  /// At most `max_rank` extents.
   constexpr Shape(std::initializer_list<Index> extents) {
-    for (const Index extent : extents) push_back(extent);
+    detail::expect(extents.size() <= max_rank, too_many_axes);
+    for (const Index extent : extents) extents_[rank_++] = extent;
   }
 
   constexpr Index rank() const { return rank_; }
-  constexpr Index operator[](Index axis) const { return extents_[axis]; }
-  constexpr Index& operator[](Index axis) { return extents_[axis]; }
+  constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  /// For the loops of plans, whose axes were checked when they were made.
+  constexpr Index unchecked(Index axis) const { return extents_[axis]; }
+  constexpr Index& unchecked(Index axis) { return extents_[axis]; }
   constexpr const Index* begin() const { return extents_; }
   constexpr const Index* end() const { return extents_ + rank_; }
-  /// Requires `rank() < max_rank`.
-  constexpr void push_back(Index extent) { extents_[rank_++] = extent; }
+  constexpr void push_back(Index extent) {
+    detail::expect(rank_ < max_rank, too_many_axes);
+    extents_[rank_++] = extent;
+  }
 
   /// The number of elements spanned by some axes.
   constexpr Index count(Range axes) const {
-    Index product = 1;
-    for (Index axis = axes.begin; axis < axes.end; ++axis) product *= extents_[axis];
-    return product;
+    detail::expect(axes.empty() || (axes.begin >= 0 && axes.end <= rank_), no_such_axis);
+    return product_of(axes);
   }
-  constexpr Index count() const { return count({0, rank_}); }
+  constexpr Index count() const { return product_of({0, rank_}); }
 
   /// The innermost extent. A scalar has one channel.
   constexpr Index channels() const { return rank_ == 0 ? 1 : extents_[rank_ - 1]; }
   /// How many runs of `channels()` elements there are.
-  constexpr Index pixels() const { return count({0, rank_ - 1}); }
+  constexpr Index pixels() const { return product_of({0, rank_ - 1}); }
 
   constexpr Shape with(Index axis, Index extent) const {
     Shape changed = *this;
@@ -637,15 +679,30 @@ class Shape {
 
   /// The same elements under `rank` axes, the new outer ones of extent 1.
   constexpr Shape extended_to(Index rank) const {
+    detail::expect(rank <= max_rank, too_many_axes);
     Shape extended;
-    while (extended.rank_ + rank_ < rank) extended.push_back(1);
-    for (const Index extent : *this) extended.push_back(extent);
+    while (extended.rank_ + rank_ < rank) extended.extents_[extended.rank_++] = 1;
+    for (const Index extent : *this) extended.extents_[extended.rank_++] = extent;
     return extended;
   }
 
   friend constexpr bool operator==(const Shape&, const Shape&) = default;
 
  private:
+  static constexpr const char* too_many_axes = "a shape has at most 8 extents";
+  static constexpr const char* no_such_axis = "the shape has no such axis";
+
+  [[gnu::always_inline]] constexpr Index checked(Index axis) const {
+    detail::expect(detail::is_below(axis, rank_), no_such_axis);
+    return axis;
+  }
+
+  constexpr Index product_of(Range axes) const {
+    Index product = 1;
+    for (Index axis = axes.begin; axis < axes.end; ++axis) product *= extents_[axis];
+    return product;
+  }
+
   Index extents_[max_rank] = {};
   Index rank_ = 0;
 };
@@ -659,9 +716,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_storage_hpp
-#define lapwing_fa44052c_lapwing_core_storage_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_storage_hpp
+#define lapwing_02444e7a_lapwing_core_storage_hpp
+namespace lapwing_02444e7a {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -742,10 +799,11 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_fa44052c_lapwing_core_tensor_hpp
-#define lapwing_fa44052c_lapwing_core_tensor_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_tensor_hpp
+#define lapwing_02444e7a_lapwing_core_tensor_hpp
+namespace lapwing_02444e7a {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
+// An index outside a tensor is thrown as `BadResult<Error>`.
 
 namespace lapwing {
 namespace detail {
@@ -766,14 +824,64 @@ struct ShapeHolder<any_shape> {
   Shape value;
 };
 
+inline constexpr const char* index_outside = "an index lies outside the tensor";
+
 /// The offset of an element, given one index per axis.
 template <std::integral... Indices>
 constexpr Index offset_in(const Shape& shape, Index pixel_stride, Indices... indices) {
+  expect(shape.rank() == sizeof...(Indices), "give one index per axis");
   const Shape at{static_cast<Index>(indices)...};
   Index pixel = 0;
-  for (Index axis = 0; axis + 1 < at.rank(); ++axis) pixel = pixel * shape[axis] + at[axis];
+  for (Index axis = 0; axis < at.rank(); ++axis) {
+    expect(is_below(at[axis], shape[axis]), index_outside);
+    if (axis + 1 < at.rank()) pixel = pixel * shape[axis] + at[axis];
+  }
   return pixel * pixel_stride + (at.rank() > 0 ? at.channels() : 0);
 }
+
+/// The size of a dense tensor whose shape comes from the caller.
+constexpr Index checked_bytes(const Shape& shape, Index element_bytes) {
+  Index bytes = element_bytes;
+  for (const Index extent : shape) {
+    expect(extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes),
+           "a tensor's extents must not be negative, and its size must fit an Index");
+  }
+  return bytes;
+}
+
+/// The quantisation of a tensor without a heap, which has nowhere to copy scales to. It takes them only while it is
+/// initialised as a constant, since that proves that they last as long as the program.
+template <Storage Bytes>
+class OwnQuantization {
+ public:
+  constexpr explicit OwnQuantization(const Quantization& quantization) : quantization_(quantization) {
+    expect(quantization.channel_scales.empty() || std::is_constant_evaluated(),
+           "an InlineTensor has no room for per-channel scales: make it and them static, or use Tensor or TensorView");
+  }
+  constexpr const Quantization& get() const { return quantization_; }
+
+ private:
+  Quantization quantization_;
+};
+
+template <>
+class OwnQuantization<HeapStorage> {
+ public:
+  explicit OwnQuantization(const Quantization& quantization)
+      : scales_(HeapStorage::uninitialized(static_cast<Index>(quantization.channel_scales.size_bytes()))),
+        scale_(quantization.scale),
+        zero_point_(quantization.zero_point) {
+    if (scales_.size() > 0) std::memcpy(scales_.data(), quantization.channel_scales.data(), to_size(scales_.size()));
+  }
+  Quantization get() const {
+    return {scale_, zero_point_, {as<float>(scales_.data()), to_size(scales_.size()) / sizeof(float)}};
+  }
+
+ private:
+  HeapStorage scales_;
+  float scale_;
+  std::int32_t zero_point_;
+};
 
 }  // namespace detail
 
@@ -795,6 +903,10 @@ class TensorView : public detail::ShapeHolder<Extents...> {
                        Index pixel_stride = 0) requires(!Holder::is_static)
       : Holder{shape}, data_(data), quantization_(quantization), pixel_stride_(pixel_stride) {}
 
+  /// Declared so that the compiler's message shows both types and shapes.
+  template <Element Given, Index... GivenExtents>
+  TensorView(const TensorView<Given, GivenExtents...>& of_another_type_or_shape) = delete;
+
   constexpr T* data() const { return data_; }
   constexpr Index size() const { return this->shape().count(); }
   constexpr const Quantization& quantization() const { return quantization_; }
@@ -811,6 +923,8 @@ class TensorView : public detail::ShapeHolder<Extents...> {
   /// Some channels of every pixel.
   constexpr TensorView<T, any_shape> channels(Range range) const {
     const Shape shape = this->shape();
+    detail::expect(range.begin >= 0 && range.begin <= range.end && range.end <= shape.channels(),
+                   "the channels lie outside the tensor");
     return {data_ + range.begin, shape.with(shape.rank() - 1, range.size()), quantization_, pixel_stride()};
   }
 
@@ -820,7 +934,8 @@ class TensorView : public detail::ShapeHolder<Extents...> {
   Index pixel_stride_;
 };
 
-/// A dense tensor that owns its elements, all zero bytes at first. Use it as `Tensor` or `InlineTensor`.
+/// A dense tensor that owns its elements, all zero bytes at first, and its scales. Use it as `Tensor` or
+/// `InlineTensor`.
 template <Element T, Storage Bytes, Index... Extents>
 class BasicTensor : public detail::ShapeHolder<Extents...> {
   using Holder = detail::ShapeHolder<Extents...>;
@@ -832,19 +947,23 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
   explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
-      : Holder{shape}, bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
+      : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
+
+  /// Declared so that the compiler's message shows both types and shapes.
+  template <Element Given, Storage GivenBytes, Index... GivenExtents>
+  BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
   T* data() { return detail::as<T>(bytes_.data()); }
   const T* data() const { return detail::as<T>(bytes_.data()); }
   constexpr Index size() const { return this->shape().count(); }
-  constexpr const Quantization& quantization() const { return quantization_; }
+  constexpr Quantization quantization() const { return quantization_.get(); }
 
   T* begin() { return data(); }
   T* end() { return data() + size(); }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size(); }
-  T& operator[](Index offset) { return data()[offset]; }
-  const T& operator[](Index offset) const { return data()[offset]; }
+  T& operator[](Index offset) { return data()[checked(offset)]; }
+  const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -859,17 +978,23 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   TensorView<const T, Extents...> view() const { return view_of(data()); }
 
  private:
+  constexpr Index checked(Index offset) const {
+    const Index count = Holder::is_static ? size() : bytes_.size() / detail::bytes_of<T>;
+    detail::expect(detail::is_below(offset, count), detail::index_outside);
+    return offset;
+  }
+
   template <Element U>
   TensorView<U, Extents...> view_of(U* elements) const {
     if constexpr (Holder::is_static) {
-      return TensorView<U, Extents...>{elements, quantization_};
+      return TensorView<U, Extents...>{elements, quantization()};
     } else {
-      return {elements, this->shape(), quantization_};
+      return {elements, this->shape(), quantization()};
     }
   }
 
   Bytes bytes_;
-  Quantization quantization_;
+  detail::OwnQuantization<Bytes> quantization_;
 };
 
 /// On the heap: `Tensor<qu8, 1, 64, 128, 20>`, or `Tensor<float, any_shape>`.
@@ -899,9 +1024,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_core_word_hpp
-#define lapwing_fa44052c_lapwing_core_word_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_core_word_hpp
+#define lapwing_02444e7a_lapwing_core_word_hpp
+namespace lapwing_02444e7a {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -929,9 +1054,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_fa44052c_lapwing_firmware_bands_hpp
-#define lapwing_fa44052c_lapwing_firmware_bands_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_firmware_bands_hpp
+#define lapwing_02444e7a_lapwing_firmware_bands_hpp
+namespace lapwing_02444e7a {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1024,9 +1149,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_fa44052c_lapwing_firmware_digest_hpp
-#define lapwing_fa44052c_lapwing_firmware_digest_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_firmware_digest_hpp
+#define lapwing_02444e7a_lapwing_firmware_digest_hpp
+namespace lapwing_02444e7a {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1096,9 +1221,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_target_hpp
-#define lapwing_fa44052c_lapwing_kernels_target_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_target_hpp
+#define lapwing_02444e7a_lapwing_kernels_target_hpp
+namespace lapwing_02444e7a {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1127,9 +1252,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_filter_hpp
-#define lapwing_fa44052c_lapwing_kernels_filter_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_filter_hpp
+#define lapwing_02444e7a_lapwing_kernels_filter_hpp
+namespace lapwing_02444e7a {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1311,9 +1436,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_real_jobs_hpp
-#define lapwing_fa44052c_lapwing_kernels_real_jobs_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_real_jobs_hpp
+#define lapwing_02444e7a_lapwing_kernels_real_jobs_hpp
+namespace lapwing_02444e7a {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1383,9 +1508,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_jobs_hpp
-#define lapwing_fa44052c_lapwing_kernels_jobs_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_jobs_hpp
+#define lapwing_02444e7a_lapwing_kernels_jobs_hpp
+namespace lapwing_02444e7a {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1566,9 +1691,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_fa44052c_lapwing_backends_backend_hpp
-#define lapwing_fa44052c_lapwing_backends_backend_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_backends_backend_hpp
+#define lapwing_02444e7a_lapwing_backends_backend_hpp
+namespace lapwing_02444e7a {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1614,6 +1739,11 @@ concept Executor = requires(const E& executor, Index tasks, Index workers, TaskF
 };
 
 namespace detail {
+
+/// Whether a copy of `B` is as good as the original. Layers and sessions keep a copy of such a backend. They refer to
+/// any other, whose state its owner may want to look at, and so refuse a temporary.
+template <class B>
+inline constexpr bool is_handle = std::is_empty_v<B>;
 
 /// How an operator's output can be cut up.
 struct Workload {
@@ -1681,9 +1811,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_json_writer_hpp
-#define lapwing_fa44052c_lapwing_runner_json_writer_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_json_writer_hpp
+#define lapwing_02444e7a_lapwing_runner_json_writer_hpp
+namespace lapwing_02444e7a {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -1810,9 +1940,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_fa44052c_lapwing_firmware_tensor_log_hpp
-#define lapwing_fa44052c_lapwing_firmware_tensor_log_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_firmware_tensor_log_hpp
+#define lapwing_02444e7a_lapwing_firmware_tensor_log_hpp
+namespace lapwing_02444e7a {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -1840,9 +1970,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_fa44052c_lapwing_runner_build_info_hpp
-#define lapwing_fa44052c_lapwing_runner_build_info_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_build_info_hpp
+#define lapwing_02444e7a_lapwing_runner_build_info_hpp
+namespace lapwing_02444e7a {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -1887,9 +2017,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_clock_hpp
-#define lapwing_fa44052c_lapwing_runner_clock_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_clock_hpp
+#define lapwing_02444e7a_lapwing_runner_clock_hpp
+namespace lapwing_02444e7a {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -1962,9 +2092,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_fa44052c_lapwing_runner_keep_hpp
-#define lapwing_fa44052c_lapwing_runner_keep_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_keep_hpp
+#define lapwing_02444e7a_lapwing_runner_keep_hpp
+namespace lapwing_02444e7a {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -1981,9 +2111,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_report_hpp
-#define lapwing_fa44052c_lapwing_runner_report_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_report_hpp
+#define lapwing_02444e7a_lapwing_runner_report_hpp
+namespace lapwing_02444e7a {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2100,9 +2230,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_listener_hpp
-#define lapwing_fa44052c_lapwing_runner_listener_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_listener_hpp
+#define lapwing_02444e7a_lapwing_runner_listener_hpp
+namespace lapwing_02444e7a {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2156,9 +2286,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_statistics_hpp
-#define lapwing_fa44052c_lapwing_runner_statistics_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_statistics_hpp
+#define lapwing_02444e7a_lapwing_runner_statistics_hpp
+namespace lapwing_02444e7a {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2340,9 +2470,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_runner_hpp
-#define lapwing_fa44052c_lapwing_runner_runner_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_runner_hpp
+#define lapwing_02444e7a_lapwing_runner_runner_hpp
+namespace lapwing_02444e7a {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2609,9 +2739,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_fa44052c_lapwing_runner_write_json_hpp
-#define lapwing_fa44052c_lapwing_runner_write_json_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_write_json_hpp
+#define lapwing_02444e7a_lapwing_runner_write_json_hpp
+namespace lapwing_02444e7a {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2707,9 +2837,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_fa44052c_lapwing_firmware_network_hpp
-#define lapwing_fa44052c_lapwing_firmware_network_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_firmware_network_hpp
+#define lapwing_02444e7a_lapwing_firmware_network_hpp
+namespace lapwing_02444e7a {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -2841,6 +2971,7 @@ class NetworkBase {
 
   /// What a node has written. It is valid in the callback that follows the node.
   std::span<std::byte> node_output(Index node) {
+    expect(is_below(node, node_count), "the network has no such node");
     const ExportedNode& own = Model::nodes[to_size(node)];
     return {memory() + own.output_offset, to_size(own.output_count * element_bytes(own.output_type))};
   }
@@ -2994,9 +3125,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_layer_hpp
-#define lapwing_fa44052c_lapwing_ops_layer_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_layer_hpp
+#define lapwing_02444e7a_lapwing_ops_layer_hpp
+namespace lapwing_02444e7a {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3037,11 +3168,12 @@ constexpr ImageRows<T> rows_of(const TensorView<T, any_shape>& view) {
   return pixels_of(view).rows_of(view.shape()[2]);
 }
 
-/// A backend without state is held for nothing; any other is referred to, and must outlive the layer.
+/// How a layer holds its backend: see `is_handle`.
 template <Backend B>
-class BackendRef {
+class HeldBackend {
  public:
-  constexpr BackendRef(const B& backend) : backend_(&backend) {}  // NOLINT(*-explicit-*)
+  constexpr HeldBackend(const B& backend) : backend_(&backend) {}  // NOLINT(*-explicit-*)
+  HeldBackend(const B&& temporary_with_state) = delete;
   constexpr const B& operator*() const { return *backend_; }
 
  private:
@@ -3049,10 +3181,20 @@ class BackendRef {
 };
 
 template <Backend B>
-requires std::is_empty_v<B>
-class BackendRef<B> {
+requires(is_handle<B> && !std::is_empty_v<B>) class HeldBackend<B> {
  public:
-  constexpr BackendRef(const B& /*backend*/) {}  // NOLINT(*-explicit-*)
+  HeldBackend(const B& backend) : backend_(backend) {}  // NOLINT(*-explicit-*)
+  const B& operator*() const { return backend_; }
+
+ private:
+  B backend_;
+};
+
+template <Backend B>
+requires std::is_empty_v<B>
+class HeldBackend<B> {
+ public:
+  constexpr HeldBackend(const B& /*backend*/) {}  // NOLINT(*-explicit-*)
   constexpr B operator*() const { return {}; }
 };
 
@@ -3061,9 +3203,17 @@ template <class Op, StaticTensor... Xs>
 struct DeducedShape {
   static constexpr Shape get() { return Op::output_shape(Xs::shape()...).value(); }
 
+  /// Through this, Clang's messages show the extents as numbers.
+  template <Element T, Index... Extents>
+  static Tensor<T, Extents...> tensor_of();
+
   template <Element T, std::size_t... Axes>
-  static auto tensor(std::index_sequence<Axes...>) -> Tensor<T, get()[Axes]...>;
+  static auto tensor(std::index_sequence<Axes...>) -> decltype(tensor_of<T, get()[Axes]...>());
 };
+
+template <Element T, class Op, StaticTensor... Xs>
+using DeducedTensor = decltype(DeducedShape<Op, Xs...>::template tensor<T>(
+    std::make_index_sequence<to_size(DeducedShape<Op, Xs...>::get().rank())>{}));
 
 template <class Op, class... Xs>
 concept ShapesFit = requires {
@@ -3078,18 +3228,22 @@ void report_input_shapes() {
   [[maybe_unused]] constexpr Result<Shape> shape = Op::output_shape(Xs::shape()...);
 }
 
-template <class Op, bool InputType, bool OutputType, bool OutputShape>
+template <class Op, bool InputType, bool OutputType>
 void report_call() {
   static_assert(InputType, "the input's element type is not one that this operator takes");
   static_assert(OutputType, "the output's element type is not the one that this operator gives");
-  static_assert(OutputShape, "the output's shape is not the one that this operator gives");
+}
+
+template <StaticTensor Given, StaticTensor Expected>
+void report_output_shape() {
+  static_assert(std::same_as<Given, Expected>, "the output's shape is not the one that this operator gives");
 }
 
 /// Whether the types and static shapes of a call are right. If not, the compiler says why, once.
 template <class Op, TensorLike X, TensorLike... More>
 consteval bool inputs_fit() {
   if constexpr (!(Op::template accepts<ValueOf<X>> && (std::same_as<ValueOf<X>, ValueOf<More>> && ...))) {
-    return (void)&report_call<Op, false, true, true>, false;
+    return (void)&report_call<Op, false, true>, false;
   } else if constexpr (StaticTensor<X> && (StaticTensor<More> && ...) && !ShapesFit<Op, X, More...>) {
     return (void)&report_input_shapes<Op, X, More...>, false;
   } else {
@@ -3102,10 +3256,10 @@ consteval bool call_fits() {
   if constexpr (!inputs_fit<Op, X, More...>()) {
     return false;
   } else if constexpr (!std::same_as<ValueOf<Y>, typename Op::template OutputOf<ValueOf<X>>>) {
-    return (void)&report_call<Op, true, false, true>, false;
+    return (void)&report_call<Op, true, false>, false;
   } else if constexpr (StaticTensor<Y> && StaticTensor<X> && (StaticTensor<More> && ...)) {
     if constexpr (Y::shape() != DeducedShape<Op, X, More...>::get())
-      return (void)&report_call<Op, true, true, false>, false;
+      return (void)&report_output_shape<Y, DeducedTensor<ValueOf<Y>, Op, X, More...>>, false;
   }
   return true;
 }
@@ -3116,9 +3270,7 @@ auto make_output(const Op& op, const X& x, const More&... more) {
   using Out = typename Op::template OutputOf<ValueOf<X>>;
   const Quantization quantization = op.template output_quantization<ValueOf<X>>(x.quantization());
   if constexpr (StaticTensor<X> && (StaticTensor<More> && ...)) {
-    using Deduced = DeducedShape<Op, X, More...>;
-    return decltype(Deduced::template tensor<Out>(std::make_index_sequence<to_size(Deduced::get().rank())>{})){
-        quantization};
+    return DeducedTensor<Out, Op, X, More...>{quantization};
   } else {
     return Tensor<Out, any_shape>{Op::output_shape(x.shape(), more.shape()...).value(), quantization};
   }
@@ -3254,14 +3406,14 @@ namespace detail {
 template <class Derived, Backend B>
 class BackendLayer : public Layer<Derived> {
  public:
-  constexpr explicit BackendLayer(const B& backend) : backend_(backend) {}
+  constexpr explicit BackendLayer(const HeldBackend<B>& backend) : backend_(backend) {}
   constexpr Index threads() const { return (*backend_).threads(); }
 
  protected:
   constexpr decltype(auto) backend() const { return *backend_; }
 
  private:
-  [[no_unique_address]] BackendRef<B> backend_;
+  [[no_unique_address]] HeldBackend<B> backend_;
 };
 
 }  // namespace detail
@@ -3271,9 +3423,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_window_hpp
-#define lapwing_fa44052c_lapwing_ops_window_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_window_hpp
+#define lapwing_02444e7a_lapwing_ops_window_hpp
+namespace lapwing_02444e7a {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3465,9 +3617,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_fa44052c_lapwing_firmware_steps_hpp
-#define lapwing_fa44052c_lapwing_firmware_steps_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_firmware_steps_hpp
+#define lapwing_02444e7a_lapwing_firmware_steps_hpp
+namespace lapwing_02444e7a {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3527,9 +3679,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_fixed_point_hpp
-#define lapwing_fa44052c_lapwing_kernels_fixed_point_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_fixed_point_hpp
+#define lapwing_02444e7a_lapwing_kernels_fixed_point_hpp
+namespace lapwing_02444e7a {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3606,9 +3758,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_fa44052c_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_02444e7a_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_02444e7a {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3711,9 +3863,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_pixel_runs_hpp
-#define lapwing_fa44052c_lapwing_ops_pixel_runs_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_pixel_runs_hpp
+#define lapwing_02444e7a_lapwing_ops_pixel_runs_hpp
+namespace lapwing_02444e7a {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3784,8 +3936,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   const Index line_axis = shape.rank() - 2;
   for (Index pixel = pixels.begin; pixel < pixels.end;) {
     Shape at = shape;
-    for (Index axis = line_axis, rest = pixel; axis >= 0; rest /= shape[axis--]) at[axis] = rest % shape[axis];
-    const Range line{pixel, smaller(pixels.end, pixel + shape[line_axis] - at[line_axis])};
+    for (Index axis = line_axis, rest = pixel; axis >= 0; rest /= shape.unchecked(axis--))
+      at.unchecked(axis) = rest % shape.unchecked(axis);
+    const Range line{pixel, smaller(pixels.end, pixel + shape.unchecked(line_axis) - at.unchecked(line_axis))};
     visit(at, line);
     pixel = line.end;
   }
@@ -3797,9 +3950,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_byte_table_hpp
-#define lapwing_fa44052c_lapwing_ops_byte_table_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_byte_table_hpp
+#define lapwing_02444e7a_lapwing_ops_byte_table_hpp
+namespace lapwing_02444e7a {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -3833,7 +3986,7 @@ struct ByteTable {
 template <class Derived, Backend B, Quantized In, Quantized Out>
 class TableLayer : public BackendLayer<Derived, B> {
  public:
-  constexpr TableLayer(const B& backend, const ByteTable& table, const Requantization& requantization)
+  constexpr TableLayer(const HeldBackend<B>& backend, const ByteTable& table, const Requantization& requantization)
       : BackendLayer<Derived, B>(backend), table_(table), requantization_(requantization) {}
 
   template <Element T>
@@ -3865,9 +4018,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_activation_hpp
-#define lapwing_fa44052c_lapwing_ops_activation_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_activation_hpp
+#define lapwing_02444e7a_lapwing_ops_activation_hpp
+namespace lapwing_02444e7a {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -3957,23 +4110,24 @@ class Activate;
 template <Quantized T, Backend B>
 class Activate<T, B> : public detail::TableLayer<Activate<T, B>, B, T, T> {
  public:
-  Activate(const B& backend, const Activation& activation, Levels<T> input, Levels<T> output,
+  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, Levels<T> input, Levels<T> output,
            Rounding rounding = Rounding::tflm)
       : Activate(backend, activation, Requantization{input.quantization, output.quantization, rounding}) {}
-  Activate(const B& backend, Clamp clamp, Levels<T> input, Levels<T> output)
+  Activate(const detail::HeldBackend<B>& backend, Clamp clamp, Levels<T> input, Levels<T> output)
       : Activate(backend, Activation{.clamp = clamp}, input, output) {}
 
  private:
-  Activate(const B& backend, const Activation& activation, const Requantization& scales)
+  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, const Requantization& scales)
       : Activate::TableLayer(backend, detail::activation_table<T>(activation, scales), scales) {}
 };
 
 template <Backend B>
 class Activate<float, B> : public detail::BackendLayer<Activate<float, B>, B> {
  public:
-  constexpr Activate(const B& backend, const Activation& activation)
+  constexpr Activate(const detail::HeldBackend<B>& backend, const Activation& activation)
       : Activate::BackendLayer(backend), activation_(activation) {}
-  constexpr Activate(const B& backend, Clamp clamp) : Activate(backend, Activation{.clamp = clamp}) {}
+  constexpr Activate(const detail::HeldBackend<B>& backend, Clamp clamp)
+      : Activate(backend, Activation{.clamp = clamp}) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, float>;
@@ -4003,9 +4157,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_axes_hpp
-#define lapwing_fa44052c_lapwing_ops_axes_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_axes_hpp
+#define lapwing_02444e7a_lapwing_ops_axes_hpp
+namespace lapwing_02444e7a {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4037,9 +4191,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_arg_max_hpp
-#define lapwing_fa44052c_lapwing_ops_arg_max_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_arg_max_hpp
+#define lapwing_02444e7a_lapwing_ops_arg_max_hpp
+namespace lapwing_02444e7a {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4103,7 +4257,8 @@ struct ArgMaxPlan {
 template <Backend B, Index Axis = -1>
 class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
  public:
-  constexpr explicit ArgMax(const B& backend, WithAxes<Axis> /*axis*/ = {}) : ArgMax::BackendLayer(backend) {}
+  constexpr explicit ArgMax(const detail::HeldBackend<B>& backend, WithAxes<Axis> /*axis*/ = {})
+      : ArgMax::BackendLayer(backend) {}
 
   template <Element In>
   using OutputOf = std::int32_t;
@@ -4126,15 +4281,18 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
   }
 };
 
+template <Backend B, Index Axis = -1>
+ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
+
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_arithmetic_hpp
-#define lapwing_fa44052c_lapwing_ops_arithmetic_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_arithmetic_hpp
+#define lapwing_02444e7a_lapwing_ops_arithmetic_hpp
+namespace lapwing_02444e7a {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4213,8 +4371,8 @@ struct ArithmeticPlan {
     const Shape shape = own.extended_to(output.rank());
     Index pixel = 0;
     for (Index axis = 0; axis + 1 < shape.rank(); ++axis)
-      pixel = pixel * shape[axis] + (shape[axis] == 1 ? 0 : at[axis]);
-    return operand(shape, pixels.at(pixel), shape[shape.rank() - 2] == 1 ? 0 : pixels.stride);
+      pixel = pixel * shape.unchecked(axis) + (shape.unchecked(axis) == 1 ? 0 : at.unchecked(axis));
+    return operand(shape, pixels.at(pixel), shape.unchecked(shape.rank() - 2) == 1 ? 0 : pixels.stride);
   }
 };
 
@@ -4222,8 +4380,9 @@ struct ArithmeticPlan {
 template <Arithmetic Kind, Backend B>
 class ArithmeticLayer {
  public:
-  constexpr explicit ArithmeticLayer(const B& backend, Clamp clamp = {}) : backend_(backend), clamp_(clamp) {}
-  constexpr ArithmeticLayer(const B& backend, const Quantization& output, Clamp clamp = {})
+  constexpr explicit ArithmeticLayer(const HeldBackend<B>& backend, Clamp clamp = {})
+      : backend_(backend), clamp_(clamp) {}
+  constexpr ArithmeticLayer(const HeldBackend<B>& backend, const Quantization& output, Clamp clamp = {})
       : backend_(backend), output_(output), clamp_(clamp) {}
 
   template <Element In>
@@ -4269,7 +4428,7 @@ class ArithmeticLayer {
               [&](const Slice& slice) { plan.run(*backend_, pixels_of(a), pixels_of(b), pixels_of(y), slice.units); });
   }
 
-  [[no_unique_address]] BackendRef<B> backend_;
+  [[no_unique_address]] HeldBackend<B> backend_;
   Quantization output_ = {};
   Clamp clamp_;
 };
@@ -4313,9 +4472,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_concatenate_hpp
-#define lapwing_fa44052c_lapwing_ops_concatenate_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_concatenate_hpp
+#define lapwing_02444e7a_lapwing_ops_concatenate_hpp
+namespace lapwing_02444e7a {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4411,9 +4570,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_compose_hpp
-#define lapwing_fa44052c_lapwing_ops_compose_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_compose_hpp
+#define lapwing_02444e7a_lapwing_ops_compose_hpp
+namespace lapwing_02444e7a {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4709,9 +4868,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_02444e7a {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4812,9 +4971,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_filter_column_hpp
-#define lapwing_fa44052c_lapwing_kernels_filter_column_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_filter_column_hpp
+#define lapwing_02444e7a_lapwing_kernels_filter_column_hpp
+namespace lapwing_02444e7a {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -4878,9 +5037,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_panel_pack_hpp
-#define lapwing_fa44052c_lapwing_kernels_panel_pack_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_panel_pack_hpp
+#define lapwing_02444e7a_lapwing_kernels_panel_pack_hpp
+namespace lapwing_02444e7a {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -4993,9 +5152,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_split_scale_hpp
-#define lapwing_fa44052c_lapwing_kernels_split_scale_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_split_scale_hpp
+#define lapwing_02444e7a_lapwing_kernels_split_scale_hpp
+namespace lapwing_02444e7a {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5028,9 +5187,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_filter_pack_hpp
-#define lapwing_fa44052c_lapwing_kernels_filter_pack_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_filter_pack_hpp
+#define lapwing_02444e7a_lapwing_kernels_filter_pack_hpp
+namespace lapwing_02444e7a {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5310,9 +5469,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_filter_plan_hpp
-#define lapwing_fa44052c_lapwing_kernels_filter_plan_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_filter_plan_hpp
+#define lapwing_02444e7a_lapwing_kernels_filter_plan_hpp
+namespace lapwing_02444e7a {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5667,9 +5826,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_weights_hpp
-#define lapwing_fa44052c_lapwing_ops_weights_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_weights_hpp
+#define lapwing_02444e7a_lapwing_ops_weights_hpp
+namespace lapwing_02444e7a {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -5918,14 +6077,14 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
  public:
   template <TensorLike W, TensorLike Bias>
-  FilterLayer(const B& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
       : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
     static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
   }
 
   /// Throws `BadResult<Error>` if a scale or zero point is not valid.
   template <TensorLike W, TensorLike Bias>
-  FilterLayer(const B& backend, Options /*options*/, const W& weights, const Bias& bias,
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
               const Requantization& requantization, Clamp clamp = {})
       : Base(backend),
         weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
@@ -5933,7 +6092,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
   /// From bytes that were packed earlier, and the quantisations that they were packed for.
   template <Index... Extents>
-  constexpr FilterLayer(const B& backend, Options /*options*/, Packed<T, Extents...> packed,
+  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
                         const Requantization& requantization = {})
       : Base(backend), weights_(packed.bytes, requantization) {}
 
@@ -5986,9 +6145,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_conv2d_hpp
-#define lapwing_fa44052c_lapwing_ops_conv2d_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_conv2d_hpp
+#define lapwing_02444e7a_lapwing_ops_conv2d_hpp
+namespace lapwing_02444e7a {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6014,7 +6173,6 @@ class ConvolutionPlan {
   constexpr const char* kernel() const { return name_of(layout_); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
-  constexpr bool takes_addend() const { return !Quantized<T> && geometry_.groups == 1; }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
     return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
@@ -6177,9 +6335,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_convert_hpp
-#define lapwing_fa44052c_lapwing_ops_convert_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_convert_hpp
+#define lapwing_02444e7a_lapwing_ops_convert_hpp
+namespace lapwing_02444e7a {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6208,7 +6366,7 @@ ByteTable float_requantization_table(const Quantization& from, const Quantizatio
 template <Quantized T, Backend B>
 class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
  public:
-  constexpr Quantize(const B& backend, Levels<T> output)
+  constexpr Quantize(const detail::HeldBackend<B>& backend, Levels<T> output)
       : Quantize::BackendLayer(backend), output_(output.quantization) {}
 
   template <Element In>
@@ -6237,7 +6395,7 @@ class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
 template <Backend B>
 class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
  public:
-  constexpr explicit Dequantize(const B& backend) : Dequantize::BackendLayer(backend) {}
+  constexpr explicit Dequantize(const detail::HeldBackend<B>& backend) : Dequantize::BackendLayer(backend) {}
 
   template <Element In>
   static constexpr bool accepts = Quantized<In>;
@@ -6264,10 +6422,17 @@ class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
 template <Quantized In, Quantized Out, Backend B>
 class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out> {
  public:
-  constexpr Requantize(const B& backend, Levels<In> from, Levels<Out> to)
+  constexpr Requantize(const detail::HeldBackend<B>& backend, Levels<In> from, Levels<Out> to)
       : Requantize::TableLayer(backend, detail::requantization_table<In, Out>(from.quantization, to.quantization),
                                {from.quantization, to.quantization}) {}
 };
+
+template <Backend B, Quantized T>
+Quantize(const B&, Levels<T>) -> Quantize<T, B>;
+template <Backend B>
+Dequantize(const B&) -> Dequantize<B>;
+template <Backend B, Quantized In, Quantized Out>
+Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 }  // namespace lapwing
 }
@@ -6275,9 +6440,9 @@ class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out>
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_phases_hpp
-#define lapwing_fa44052c_lapwing_ops_phases_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_phases_hpp
+#define lapwing_02444e7a_lapwing_ops_phases_hpp
+namespace lapwing_02444e7a {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6354,9 +6519,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_deconv2d_hpp
-#define lapwing_fa44052c_lapwing_ops_deconv2d_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_deconv2d_hpp
+#define lapwing_02444e7a_lapwing_ops_deconv2d_hpp
+namespace lapwing_02444e7a {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6714,9 +6879,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_exact_hpp
-#define lapwing_fa44052c_lapwing_ops_exact_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_exact_hpp
+#define lapwing_02444e7a_lapwing_ops_exact_hpp
+namespace lapwing_02444e7a {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6963,8 +7128,9 @@ struct ExactPlan {
   void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
     if (shape == output) return load_integers(op.from, data, first, 1, count, to);
     Index offset = 0;
-    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0; first /= output[axis], stride *= shape[axis--]) {
-      if (shape[axis] > 1) offset += first % output[axis] * stride;
+    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0;
+         first /= output.unchecked(axis), stride *= shape.unchecked(axis--)) {
+      if (shape.unchecked(axis) > 1) offset += first % output.unchecked(axis) * stride;
     }
     load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
   }
@@ -7018,9 +7184,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_fully_connected_hpp
-#define lapwing_fa44052c_lapwing_ops_fully_connected_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_fully_connected_hpp
+#define lapwing_02444e7a_lapwing_ops_fully_connected_hpp
+namespace lapwing_02444e7a {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7063,7 +7229,7 @@ class FullyConnected
   using Base::Base;
 
   template <detail::WeightSource W, class... Rest>
-  constexpr FullyConnected(const B& backend, const W& weights, const Rest&... rest)
+  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
       : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -7101,9 +7267,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_sigmoid16_hpp
-#define lapwing_fa44052c_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_sigmoid16_hpp
+#define lapwing_02444e7a_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_02444e7a {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7152,9 +7318,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_lstm_hpp
-#define lapwing_fa44052c_lapwing_ops_lstm_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_lstm_hpp
+#define lapwing_02444e7a_lapwing_ops_lstm_hpp
+namespace lapwing_02444e7a {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -7270,9 +7436,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_mean_hpp
-#define lapwing_fa44052c_lapwing_ops_mean_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_mean_hpp
+#define lapwing_02444e7a_lapwing_ops_mean_hpp
+namespace lapwing_02444e7a {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7424,7 +7590,7 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
   static constexpr Index listed[] = {Axes...};
 
  public:
-  constexpr Mean(const B& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
+  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
       : Mean::BackendLayer(backend), output_(output) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -7456,15 +7622,18 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
   Quantization output_;
 };
 
+template <Backend B, Index... Axes>
+Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
+
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_pad_hpp
-#define lapwing_fa44052c_lapwing_ops_pad_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_pad_hpp
+#define lapwing_02444e7a_lapwing_ops_pad_hpp
+namespace lapwing_02444e7a {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7489,7 +7658,7 @@ class PadPlan {
         before_(before.extended_to(2)),
         output_(output.extended_to(2)),
         element_bytes_(element_bytes) {
-    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_[axis] = 0;
+    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_.unchecked(axis) = 0;
     std::memcpy(filler_, filler, to_size(element_bytes));
     for (Index i = 1; i < element_bytes; ++i) repeats_one_byte_ = repeats_one_byte_ && filler_[i] == filler_[0];
   }
@@ -7502,11 +7671,12 @@ class PadPlan {
       Index input_line = 0;
       bool inside = input_.count() > 0;
       for (Index axis = 0; axis < line_axis; ++axis) {
-        inside = inside && at[axis] >= before_[axis] && at[axis] < before_[axis] + input_[axis];
-        input_line = input_line * input_[axis] + at[axis] - before_[axis];
+        inside = inside && at.unchecked(axis) >= before_.unchecked(axis) &&
+                 at.unchecked(axis) < before_.unchecked(axis) + input_.unchecked(axis);
+        input_line = input_line * input_.unchecked(axis) + at.unchecked(axis) - before_.unchecked(axis);
       }
-      const Index first = line.begin - at[line_axis] + before_[line_axis];
-      const Range copied = intersection(line, {first, first + input_[line_axis]});
+      const Index first = line.begin - at.unchecked(line_axis) + before_.unchecked(line_axis);
+      const Range copied = intersection(line, {first, first + input_.unchecked(line_axis)});
       if (!inside || copied.empty()) return fill(y, line);
       if (input_.channels() == output_.channels()) {
         fill(y, {line.begin, copied.begin});
@@ -7514,7 +7684,7 @@ class PadPlan {
       } else {
         fill(y, line);
       }
-      copy_pixels({x.at(input_line * input_[line_axis] + copied.begin - first), x.stride, copied.begin},
+      copy_pixels({x.at(input_line * input_.unchecked(line_axis) + copied.begin - first), x.stride, copied.begin},
                   {y.data + before_.channels() * element_bytes_, y.stride, y.first}, copied,
                   input_.channels() * element_bytes_);
     });
@@ -7553,7 +7723,8 @@ template <Backend B, Index... Before, Index... After>
 class Pad<B, WithExtents<Before...>, WithExtents<After...>>
     : public detail::BackendLayer<Pad<B, WithExtents<Before...>, WithExtents<After...>>, B> {
  public:
-  constexpr Pad(const B& backend, WithExtents<Before...> /*before*/, WithExtents<After...> /*after*/, float value = 0)
+  constexpr Pad(const detail::HeldBackend<B>& backend, WithExtents<Before...> /*before*/,
+                WithExtents<After...> /*after*/, float value = 0)
       : Pad::BackendLayer(backend), value_(value) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -7588,9 +7759,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_pool2d_hpp
-#define lapwing_fa44052c_lapwing_ops_pool2d_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_pool2d_hpp
+#define lapwing_02444e7a_lapwing_ops_pool2d_hpp
+namespace lapwing_02444e7a {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7648,7 +7819,8 @@ class PoolLayer : public SpatialLayer<Derived, B> {
   static constexpr SlidingWindow window{Size, Options.stride, Options.dilation};
 
  public:
-  constexpr PoolLayer(const B& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/, Clamp clamp = {})
+  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
+                      Clamp clamp = {})
       : SpatialLayer<Derived, B>(backend), clamp_(clamp) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -7705,9 +7877,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_reshape_hpp
-#define lapwing_fa44052c_lapwing_ops_reshape_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_reshape_hpp
+#define lapwing_02444e7a_lapwing_ops_reshape_hpp
+namespace lapwing_02444e7a {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7763,9 +7935,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_resize_hpp
-#define lapwing_fa44052c_lapwing_ops_resize_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_resize_hpp
+#define lapwing_02444e7a_lapwing_ops_resize_hpp
+namespace lapwing_02444e7a {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -7892,8 +8064,8 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
 template <Backend B, Extent2d Size>
 class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
  public:
-  constexpr Resize(const B& backend, WithSize<Size> /*size*/, Interpolation interpolation = Interpolation::bilinear,
-                   Alignment alignment = Alignment::half_pixel)
+  constexpr Resize(const detail::HeldBackend<B>& backend, WithSize<Size> /*size*/,
+                   Interpolation interpolation = Interpolation::bilinear, Alignment alignment = Alignment::half_pixel)
       : Resize::SpatialLayer(backend), interpolation_(interpolation), alignment_(alignment) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -7927,15 +8099,18 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
   Alignment alignment_;
 };
 
+template <Backend B, Extent2d Size>
+Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B, Size>;
+
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_softmax_hpp
-#define lapwing_fa44052c_lapwing_ops_softmax_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_softmax_hpp
+#define lapwing_02444e7a_lapwing_ops_softmax_hpp
+namespace lapwing_02444e7a {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -7977,11 +8152,11 @@ class SoftmaxPlan {
 template <Numeric T, Backend B>
 class Softmax : public detail::BackendLayer<Softmax<T, B>, B> {
  public:
-  constexpr explicit Softmax(const B& backend, float beta = 1) requires std::same_as<T, float>
+  constexpr explicit Softmax(const detail::HeldBackend<B>& backend, float beta = 1) requires std::same_as<T, float>
       : Softmax::BackendLayer(backend), plan_(beta, {}) {}
 
   template <std::same_as<T> U>
-  constexpr Softmax(const B& backend, Levels<U> input, float beta = 1)
+  constexpr Softmax(const detail::HeldBackend<B>& backend, Levels<U> input, float beta = 1)
       : Softmax::BackendLayer(backend), input_(input.quantization), plan_(beta, input_) {}
 
   template <Element In>
@@ -8018,9 +8193,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_walk_hpp
-#define lapwing_fa44052c_lapwing_ops_walk_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_walk_hpp
+#define lapwing_02444e7a_lapwing_ops_walk_hpp
+namespace lapwing_02444e7a {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8112,9 +8287,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_fa44052c_lapwing_ops_strided_copy_hpp
-#define lapwing_fa44052c_lapwing_ops_strided_copy_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_ops_strided_copy_hpp
+#define lapwing_02444e7a_lapwing_ops_strided_copy_hpp
+namespace lapwing_02444e7a {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -8212,9 +8387,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_fa44052c_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_fa44052c_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_02444e7a_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_02444e7a {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -8286,9 +8461,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_fa44052c_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_02444e7a_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_02444e7a {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -8393,9 +8568,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_scalar_reals_hpp
-#define lapwing_fa44052c_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_scalar_reals_hpp
+#define lapwing_02444e7a_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_02444e7a {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -8488,9 +8663,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_fa44052c_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_02444e7a_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_02444e7a {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -8581,9 +8756,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_fa44052c_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_02444e7a_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_02444e7a {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8664,9 +8839,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_fa44052c_lapwing_backends_scalar_hpp
-#define lapwing_fa44052c_lapwing_backends_scalar_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_backends_scalar_hpp
+#define lapwing_02444e7a_lapwing_backends_scalar_hpp
+namespace lapwing_02444e7a {
 // The portable backend.
 
 namespace lapwing {
@@ -8693,9 +8868,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_02444e7a {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8791,9 +8966,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_02444e7a {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -8951,9 +9126,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_02444e7a {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9057,9 +9232,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_02444e7a {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -9355,9 +9530,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_02444e7a {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -9619,9 +9794,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_fa44052c_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_fa44052c_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_02444e7a_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_02444e7a {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9693,9 +9868,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_fa44052c_lapwing_backends_cortex_m_hpp
-#define lapwing_fa44052c_lapwing_backends_cortex_m_hpp
-namespace lapwing_fa44052c {
+#ifndef lapwing_02444e7a_lapwing_backends_cortex_m_hpp
+#define lapwing_02444e7a_lapwing_backends_cortex_m_hpp
+namespace lapwing_02444e7a {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9769,5 +9944,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_fa44052c::lapwing;
+using namespace ::lapwing_02444e7a::lapwing;
 }

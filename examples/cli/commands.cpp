@@ -6,8 +6,6 @@
 #include "lapwing/cli/execute.hpp"
 #include "parts.hpp"
 
-static_assert(std::string_view{lapwing::detail::program_version} == LAPWING_VERSION);
-
 int program::main(int count, const char* const* arguments, const std::vector<lapwing::CustomOperator>& operators) {
   lapwing::detail::cli::Environment environment{};
   environment.simd = lapwing::runtime_simd;

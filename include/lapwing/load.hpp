@@ -60,7 +60,6 @@ inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptio
   return read_model(file->bytes, path.string(), options, file->owner);
 }
 
-/// A backend with state, such as a pool, must outlive the session.
 inline HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend,
                                 SessionOptions options = {}) {
   HostResult<Graph> graph = read_model(path, {.limits = options.limits});

@@ -144,7 +144,9 @@ TEST_CASE("on older processors the program picks the fitting ISA and gives the s
     cases.push_back({resnet + "model.tflite", resnet + "input_0.npy", resnet + "expected_0.npy"});
 
   for (const auto& [cpu, isa] :
-       {std::pair{"Opteron_G1", "sse2"}, std::pair{"Nehalem", "sse4.1"}, std::pair{"Haswell", "avx2"}}) {
+       {std::pair{"Opteron_G1", "sse2"}, std::pair{"Nehalem", "sse4.1"}, std::pair{"Haswell", "avx2"},
+        std::pair{"Dhyana", "avx2"}, std::pair{"Haswell,vendor=CentaurHauls", "avx2"},
+        std::pair{"Haswell,xsave=off", "sse4.1"}}) {
     const std::string launcher = std::string{LAPWING_QEMU_X86 " -cpu "} + cpu;
     for (const Case& each : cases) {
       const Folder folder;

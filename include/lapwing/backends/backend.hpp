@@ -54,6 +54,11 @@ concept Executor = requires(const E& executor, Index tasks, Index workers, TaskF
 
 namespace detail {
 
+/// Whether a copy of `B` is as good as the original. Layers and sessions keep a copy of such a backend. They refer to
+/// any other, whose state its owner may want to look at, and so refuse a temporary.
+template <class B>
+inline constexpr bool is_handle = std::is_empty_v<B>;
+
 /// How an operator's output can be cut up.
 struct Workload {
   Index units = 1;          ///< Rows or pixels: what the operator takes a range of.

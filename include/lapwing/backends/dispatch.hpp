@@ -35,6 +35,9 @@ class Dispatch {
     return dispatch;
   }
 
+  template <Backend B>
+  static Dispatch borrowing(const B&& temporary) = delete;
+
   const char* name() const { return name_; }
   const char* isa() const { return isa_; }
   Target target() const { return target_; }
@@ -68,5 +71,8 @@ class Dispatch {
   const detail::KernelTable* table_ = &no_kernels;
   const void* kernels_ = nullptr;
 };
+
+template <>
+inline constexpr bool detail::is_handle<Dispatch> = true;
 
 }  // namespace lapwing

@@ -9,10 +9,9 @@
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/core/version.hpp"
 
 namespace lapwing::detail {
-
-inline constexpr char program_version[] = "0.1.0";
 
 /// The program's parts, which can each lie in a unit of their own.
 struct ProgramParts {
@@ -31,7 +30,7 @@ inline int run_program(int count, const char* const* arguments, const ProgramPar
         return tool.run({{arguments + place + 1, arguments + count}, environment, parts.parse_options});
     }
   }
-  const std::variant<cli::Request, cli::Exit> parsed = parts.parse(count, arguments, program_version, parts.tools);
+  const std::variant<cli::Request, cli::Exit> parsed = parts.parse(count, arguments, LAPWING_VERSION, parts.tools);
   const cli::Request* request = std::get_if<cli::Request>(&parsed);
   return static_cast<int>(request != nullptr ? parts.execute(*request, environment) : std::get<cli::Exit>(parsed));
 }

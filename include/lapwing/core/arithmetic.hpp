@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lapwing/core/version.hpp"
+
 namespace lapwing {
 
 /// Every extent, stride and byte count. Signed, because windows start above and left of their image.

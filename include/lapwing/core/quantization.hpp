@@ -6,6 +6,7 @@
 #include <span>
 
 #include "lapwing/core/element.hpp"
+#include "lapwing/core/result.hpp"
 #include "lapwing/core/rounding.hpp"
 
 namespace lapwing {
@@ -14,7 +15,7 @@ namespace lapwing {
 struct Quantization {
   float scale = 1.0F;
   std::int32_t zero_point = 0;
-  /// Borrowed. An operator copies what it needs when it is built.
+  /// Borrowed. A `Tensor` keeps a copy, and an operator copies what it needs when it is built.
   std::span<const float> channel_scales = {};
 
   static constexpr Quantization per_channel(std::span<const float> scales, std::int32_t zero_point = 0) {
@@ -22,7 +23,9 @@ struct Quantization {
   }
 
   constexpr float scale_of(Index channel) const {
-    return channel_scales.empty() ? scale : channel_scales[detail::to_size(channel)];
+    if (channel_scales.empty()) return scale;
+    detail::expect(detail::to_size(channel) < channel_scales.size(), "that channel has no scale");
+    return channel_scales[detail::to_size(channel)];
   }
 
   /// Whether two activations' levels mean the same.

@@ -54,6 +54,22 @@ template <ErrorType E>
 #endif
 }
 
+/// False in the drop-in and in exported files, where a `throw` would bring the heap into firmware that has exceptions
+/// on.
+inline constexpr bool throws_on_misuse = true;
+
+[[noreturn, gnu::cold]] inline void refuse(const char* reason) { raise(Error{ErrorKind::invalid, reason}); }
+
+/// For the arguments of functions that have no `Result` to return.
+[[gnu::always_inline]] constexpr void expect(bool condition, const char* reason) {
+  if (condition) return;
+  if constexpr (throws_on_misuse) refuse(reason);
+  __builtin_trap();
+}
+
+/// Whether `index` is one of 0 to `count - 1`, for a count that is not negative.
+[[gnu::always_inline]] constexpr bool is_below(Index index, Index count) { return to_size(index) < to_size(count); }
+
 /// Deliberately not `constexpr`: for static shapes, reaching this call is a compile error that quotes its reason.
 inline Error wrong_shape(const char* reason) { return {ErrorKind::invalid, reason}; }
 
@@ -88,7 +104,7 @@ class [[nodiscard]] Result {
 };
 
 template <ErrorType E>
-class Result<void, E> {
+class [[nodiscard]] Result<void, E> {
  public:
   constexpr Result() = default;
   constexpr Result(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)

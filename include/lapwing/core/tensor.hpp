@@ -1,7 +1,10 @@
 #pragma once
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
+// An index outside a tensor is thrown as `BadResult<Error>`.
 
 #include <concepts>
+#include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
 
@@ -29,14 +32,64 @@ struct ShapeHolder<any_shape> {
   Shape value;
 };
 
+inline constexpr const char* index_outside = "an index lies outside the tensor";
+
 /// The offset of an element, given one index per axis.
 template <std::integral... Indices>
 constexpr Index offset_in(const Shape& shape, Index pixel_stride, Indices... indices) {
+  expect(shape.rank() == sizeof...(Indices), "give one index per axis");
   const Shape at{static_cast<Index>(indices)...};
   Index pixel = 0;
-  for (Index axis = 0; axis + 1 < at.rank(); ++axis) pixel = pixel * shape[axis] + at[axis];
+  for (Index axis = 0; axis < at.rank(); ++axis) {
+    expect(is_below(at[axis], shape[axis]), index_outside);
+    if (axis + 1 < at.rank()) pixel = pixel * shape[axis] + at[axis];
+  }
   return pixel * pixel_stride + (at.rank() > 0 ? at.channels() : 0);
 }
+
+/// The size of a dense tensor whose shape comes from the caller.
+constexpr Index checked_bytes(const Shape& shape, Index element_bytes) {
+  Index bytes = element_bytes;
+  for (const Index extent : shape) {
+    expect(extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes),
+           "a tensor's extents must not be negative, and its size must fit an Index");
+  }
+  return bytes;
+}
+
+/// The quantisation of a tensor without a heap, which has nowhere to copy scales to. It takes them only while it is
+/// initialised as a constant, since that proves that they last as long as the program.
+template <Storage Bytes>
+class OwnQuantization {
+ public:
+  constexpr explicit OwnQuantization(const Quantization& quantization) : quantization_(quantization) {
+    expect(quantization.channel_scales.empty() || std::is_constant_evaluated(),
+           "an InlineTensor has no room for per-channel scales: make it and them static, or use Tensor or TensorView");
+  }
+  constexpr const Quantization& get() const { return quantization_; }
+
+ private:
+  Quantization quantization_;
+};
+
+template <>
+class OwnQuantization<HeapStorage> {
+ public:
+  explicit OwnQuantization(const Quantization& quantization)
+      : scales_(HeapStorage::uninitialized(static_cast<Index>(quantization.channel_scales.size_bytes()))),
+        scale_(quantization.scale),
+        zero_point_(quantization.zero_point) {
+    if (scales_.size() > 0) std::memcpy(scales_.data(), quantization.channel_scales.data(), to_size(scales_.size()));
+  }
+  Quantization get() const {
+    return {scale_, zero_point_, {as<float>(scales_.data()), to_size(scales_.size()) / sizeof(float)}};
+  }
+
+ private:
+  HeapStorage scales_;
+  float scale_;
+  std::int32_t zero_point_;
+};
 
 }  // namespace detail
 
@@ -58,6 +111,10 @@ class TensorView : public detail::ShapeHolder<Extents...> {
                        Index pixel_stride = 0) requires(!Holder::is_static)
       : Holder{shape}, data_(data), quantization_(quantization), pixel_stride_(pixel_stride) {}
 
+  /// Declared so that the compiler's message shows both types and shapes.
+  template <Element Given, Index... GivenExtents>
+  TensorView(const TensorView<Given, GivenExtents...>& of_another_type_or_shape) = delete;
+
   constexpr T* data() const { return data_; }
   constexpr Index size() const { return this->shape().count(); }
   constexpr const Quantization& quantization() const { return quantization_; }
@@ -74,6 +131,8 @@ class TensorView : public detail::ShapeHolder<Extents...> {
   /// Some channels of every pixel.
   constexpr TensorView<T, any_shape> channels(Range range) const {
     const Shape shape = this->shape();
+    detail::expect(range.begin >= 0 && range.begin <= range.end && range.end <= shape.channels(),
+                   "the channels lie outside the tensor");
     return {data_ + range.begin, shape.with(shape.rank() - 1, range.size()), quantization_, pixel_stride()};
   }
 
@@ -83,7 +142,8 @@ class TensorView : public detail::ShapeHolder<Extents...> {
   Index pixel_stride_;
 };
 
-/// A dense tensor that owns its elements, all zero bytes at first. Use it as `Tensor` or `InlineTensor`.
+/// A dense tensor that owns its elements, all zero bytes at first, and its scales. Use it as `Tensor` or
+/// `InlineTensor`.
 template <Element T, Storage Bytes, Index... Extents>
 class BasicTensor : public detail::ShapeHolder<Extents...> {
   using Holder = detail::ShapeHolder<Extents...>;
@@ -95,19 +155,23 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
   explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
-      : Holder{shape}, bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
+      : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
+
+  /// Declared so that the compiler's message shows both types and shapes.
+  template <Element Given, Storage GivenBytes, Index... GivenExtents>
+  BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
   T* data() { return detail::as<T>(bytes_.data()); }
   const T* data() const { return detail::as<T>(bytes_.data()); }
   constexpr Index size() const { return this->shape().count(); }
-  constexpr const Quantization& quantization() const { return quantization_; }
+  constexpr Quantization quantization() const { return quantization_.get(); }
 
   T* begin() { return data(); }
   T* end() { return data() + size(); }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size(); }
-  T& operator[](Index offset) { return data()[offset]; }
-  const T& operator[](Index offset) const { return data()[offset]; }
+  T& operator[](Index offset) { return data()[checked(offset)]; }
+  const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -122,17 +186,23 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   TensorView<const T, Extents...> view() const { return view_of(data()); }
 
  private:
+  constexpr Index checked(Index offset) const {
+    const Index count = Holder::is_static ? size() : bytes_.size() / detail::bytes_of<T>;
+    detail::expect(detail::is_below(offset, count), detail::index_outside);
+    return offset;
+  }
+
   template <Element U>
   TensorView<U, Extents...> view_of(U* elements) const {
     if constexpr (Holder::is_static) {
-      return TensorView<U, Extents...>{elements, quantization_};
+      return TensorView<U, Extents...>{elements, quantization()};
     } else {
-      return {elements, this->shape(), quantization_};
+      return {elements, this->shape(), quantization()};
     }
   }
 
   Bytes bytes_;
-  Quantization quantization_;
+  detail::OwnQuantization<Bytes> quantization_;
 };
 
 /// On the heap: `Tensor<qu8, 1, 64, 128, 20>`, or `Tensor<float, any_shape>`.

@@ -146,6 +146,7 @@ class NetworkBase {
 
   /// What a node has written. It is valid in the callback that follows the node.
   std::span<std::byte> node_output(Index node) {
+    expect(is_below(node, node_count), "the network has no such node");
     const ExportedNode& own = Model::nodes[to_size(node)];
     return {memory() + own.output_offset, to_size(own.output_count * element_bytes(own.output_type))};
   }

@@ -100,10 +100,12 @@ class AnyView {
 /// A dense tensor that owns its elements, all zero bytes at first.
 class AnyTensor {
  public:
-  explicit AnyTensor(TensorSpec spec) : spec_(std::move(spec)), storage_(spec_.bytes()) {}
+  explicit AnyTensor(TensorSpec spec)
+      : spec_(std::move(spec)), storage_(detail::checked_bytes(spec_.shape, element_bytes(spec_.type))) {}
 
-  /// A string tensor that owns its characters, as do its copies. Requires a string for each element.
+  /// A string tensor that owns its characters, as do its copies.
   AnyTensor(const Shape& shape, std::vector<std::string> strings) : AnyTensor(TensorSpec{ElementType::string, shape}) {
+    detail::expect(std::ssize(strings) == shape.count(), "a string tensor needs one string for each element");
     strings_ = std::make_shared<const std::vector<std::string>>(std::move(strings));
     std::uninitialized_copy(strings_->begin(), strings_->end(), detail::as<std::string_view>(storage_.data()));
   }

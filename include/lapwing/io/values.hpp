@@ -15,10 +15,15 @@
 namespace lapwing {
 namespace detail {
 
+inline std::byte* element_at(AnyView tensor, Index offset, Index size) {
+  expect(is_below(offset, tensor.spec().bytes() / size), index_outside);
+  return tensor.bytes().data() + offset * size;
+}
+
 template <Element T>
 T load_element(AnyView tensor, Index offset) {
   T element;
-  std::memcpy(&element, tensor.bytes().data() + offset * bytes_of<T>, sizeof element);
+  std::memcpy(&element, element_at(tensor, offset, bytes_of<T>), sizeof element);
   return element;
 }
 
@@ -26,7 +31,7 @@ T load_element(AnyView tensor, Index offset) {
 inline void store_bits(AnyView tensor, Index offset, std::uint64_t bits) {
   const Index size = element_bytes(tensor.spec().type);
   const Index low_end = std::endian::native == std::endian::little ? 0 : 8 - size;
-  std::memcpy(tensor.bytes().data() + offset * size, as<std::byte>(&bits) + low_end, to_size(size));
+  std::memcpy(element_at(tensor, offset, size), as<std::byte>(&bits) + low_end, to_size(size));
 }
 
 /// What an integer type or bool can hold.

@@ -95,23 +95,24 @@ class Activate;
 template <Quantized T, Backend B>
 class Activate<T, B> : public detail::TableLayer<Activate<T, B>, B, T, T> {
  public:
-  Activate(const B& backend, const Activation& activation, Levels<T> input, Levels<T> output,
+  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, Levels<T> input, Levels<T> output,
            Rounding rounding = Rounding::tflm)
       : Activate(backend, activation, Requantization{input.quantization, output.quantization, rounding}) {}
-  Activate(const B& backend, Clamp clamp, Levels<T> input, Levels<T> output)
+  Activate(const detail::HeldBackend<B>& backend, Clamp clamp, Levels<T> input, Levels<T> output)
       : Activate(backend, Activation{.clamp = clamp}, input, output) {}
 
  private:
-  Activate(const B& backend, const Activation& activation, const Requantization& scales)
+  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, const Requantization& scales)
       : Activate::TableLayer(backend, detail::activation_table<T>(activation, scales), scales) {}
 };
 
 template <Backend B>
 class Activate<float, B> : public detail::BackendLayer<Activate<float, B>, B> {
  public:
-  constexpr Activate(const B& backend, const Activation& activation)
+  constexpr Activate(const detail::HeldBackend<B>& backend, const Activation& activation)
       : Activate::BackendLayer(backend), activation_(activation) {}
-  constexpr Activate(const B& backend, Clamp clamp) : Activate(backend, Activation{.clamp = clamp}) {}
+  constexpr Activate(const detail::HeldBackend<B>& backend, Clamp clamp)
+      : Activate(backend, Activation{.clamp = clamp}) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, float>;

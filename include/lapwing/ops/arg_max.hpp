@@ -68,7 +68,8 @@ struct ArgMaxPlan {
 template <Backend B, Index Axis = -1>
 class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
  public:
-  constexpr explicit ArgMax(const B& backend, WithAxes<Axis> /*axis*/ = {}) : ArgMax::BackendLayer(backend) {}
+  constexpr explicit ArgMax(const detail::HeldBackend<B>& backend, WithAxes<Axis> /*axis*/ = {})
+      : ArgMax::BackendLayer(backend) {}
 
   template <Element In>
   using OutputOf = std::int32_t;
@@ -90,5 +91,8 @@ class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
     return {};
   }
 };
+
+template <Backend B, Index Axis = -1>
+ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 }  // namespace lapwing

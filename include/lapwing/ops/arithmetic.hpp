@@ -81,8 +81,8 @@ struct ArithmeticPlan {
     const Shape shape = own.extended_to(output.rank());
     Index pixel = 0;
     for (Index axis = 0; axis + 1 < shape.rank(); ++axis)
-      pixel = pixel * shape[axis] + (shape[axis] == 1 ? 0 : at[axis]);
-    return operand(shape, pixels.at(pixel), shape[shape.rank() - 2] == 1 ? 0 : pixels.stride);
+      pixel = pixel * shape.unchecked(axis) + (shape.unchecked(axis) == 1 ? 0 : at.unchecked(axis));
+    return operand(shape, pixels.at(pixel), shape.unchecked(shape.rank() - 2) == 1 ? 0 : pixels.stride);
   }
 };
 
@@ -90,8 +90,9 @@ struct ArithmeticPlan {
 template <Arithmetic Kind, Backend B>
 class ArithmeticLayer {
  public:
-  constexpr explicit ArithmeticLayer(const B& backend, Clamp clamp = {}) : backend_(backend), clamp_(clamp) {}
-  constexpr ArithmeticLayer(const B& backend, const Quantization& output, Clamp clamp = {})
+  constexpr explicit ArithmeticLayer(const HeldBackend<B>& backend, Clamp clamp = {})
+      : backend_(backend), clamp_(clamp) {}
+  constexpr ArithmeticLayer(const HeldBackend<B>& backend, const Quantization& output, Clamp clamp = {})
       : backend_(backend), output_(output), clamp_(clamp) {}
 
   template <Element In>
@@ -137,7 +138,7 @@ class ArithmeticLayer {
               [&](const Slice& slice) { plan.run(*backend_, pixels_of(a), pixels_of(b), pixels_of(y), slice.units); });
   }
 
-  [[no_unique_address]] BackendRef<B> backend_;
+  [[no_unique_address]] HeldBackend<B> backend_;
   Quantization output_ = {};
   Clamp clamp_;
 };

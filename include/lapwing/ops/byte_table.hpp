@@ -37,7 +37,7 @@ struct ByteTable {
 template <class Derived, Backend B, Quantized In, Quantized Out>
 class TableLayer : public BackendLayer<Derived, B> {
  public:
-  constexpr TableLayer(const B& backend, const ByteTable& table, const Requantization& requantization)
+  constexpr TableLayer(const HeldBackend<B>& backend, const ByteTable& table, const Requantization& requantization)
       : BackendLayer<Derived, B>(backend), table_(table), requantization_(requantization) {}
 
   template <Element T>

@@ -29,7 +29,6 @@ class ConvolutionPlan {
   constexpr const char* kernel() const { return name_of(layout_); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
-  constexpr bool takes_addend() const { return !Quantized<T> && geometry_.groups == 1; }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
     return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *

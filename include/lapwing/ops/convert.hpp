@@ -32,7 +32,7 @@ ByteTable float_requantization_table(const Quantization& from, const Quantizatio
 template <Quantized T, Backend B>
 class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
  public:
-  constexpr Quantize(const B& backend, Levels<T> output)
+  constexpr Quantize(const detail::HeldBackend<B>& backend, Levels<T> output)
       : Quantize::BackendLayer(backend), output_(output.quantization) {}
 
   template <Element In>
@@ -61,7 +61,7 @@ class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
 template <Backend B>
 class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
  public:
-  constexpr explicit Dequantize(const B& backend) : Dequantize::BackendLayer(backend) {}
+  constexpr explicit Dequantize(const detail::HeldBackend<B>& backend) : Dequantize::BackendLayer(backend) {}
 
   template <Element In>
   static constexpr bool accepts = Quantized<In>;
@@ -88,9 +88,16 @@ class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
 template <Quantized In, Quantized Out, Backend B>
 class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out> {
  public:
-  constexpr Requantize(const B& backend, Levels<In> from, Levels<Out> to)
+  constexpr Requantize(const detail::HeldBackend<B>& backend, Levels<In> from, Levels<Out> to)
       : Requantize::TableLayer(backend, detail::requantization_table<In, Out>(from.quantization, to.quantization),
                                {from.quantization, to.quantization}) {}
 };
+
+template <Backend B, Quantized T>
+Quantize(const B&, Levels<T>) -> Quantize<T, B>;
+template <Backend B>
+Dequantize(const B&) -> Dequantize<B>;
+template <Backend B, Quantized In, Quantized Out>
+Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 }  // namespace lapwing

@@ -251,8 +251,9 @@ struct ExactPlan {
   void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
     if (shape == output) return load_integers(op.from, data, first, 1, count, to);
     Index offset = 0;
-    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0; first /= output[axis], stride *= shape[axis--]) {
-      if (shape[axis] > 1) offset += first % output[axis] * stride;
+    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0;
+         first /= output.unchecked(axis), stride *= shape.unchecked(axis--)) {
+      if (shape.unchecked(axis) > 1) offset += first % output.unchecked(axis) * stride;
     }
     load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
   }

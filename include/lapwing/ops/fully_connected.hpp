@@ -43,7 +43,7 @@ class FullyConnected
   using Base::Base;
 
   template <detail::WeightSource W, class... Rest>
-  constexpr FullyConnected(const B& backend, const W& weights, const Rest&... rest)
+  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
       : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {

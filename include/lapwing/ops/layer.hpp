@@ -50,11 +50,12 @@ constexpr ImageRows<T> rows_of(const TensorView<T, any_shape>& view) {
   return pixels_of(view).rows_of(view.shape()[2]);
 }
 
-/// A backend without state is held for nothing; any other is referred to, and must outlive the layer.
+/// How a layer holds its backend: see `is_handle`.
 template <Backend B>
-class BackendRef {
+class HeldBackend {
  public:
-  constexpr BackendRef(const B& backend) : backend_(&backend) {}  // NOLINT(*-explicit-*)
+  constexpr HeldBackend(const B& backend) : backend_(&backend) {}  // NOLINT(*-explicit-*)
+  HeldBackend(const B&& temporary_with_state) = delete;
   constexpr const B& operator*() const { return *backend_; }
 
  private:
@@ -62,10 +63,20 @@ class BackendRef {
 };
 
 template <Backend B>
-requires std::is_empty_v<B>
-class BackendRef<B> {
+requires(is_handle<B> && !std::is_empty_v<B>) class HeldBackend<B> {
  public:
-  constexpr BackendRef(const B& /*backend*/) {}  // NOLINT(*-explicit-*)
+  HeldBackend(const B& backend) : backend_(backend) {}  // NOLINT(*-explicit-*)
+  const B& operator*() const { return backend_; }
+
+ private:
+  B backend_;
+};
+
+template <Backend B>
+requires std::is_empty_v<B>
+class HeldBackend<B> {
+ public:
+  constexpr HeldBackend(const B& /*backend*/) {}  // NOLINT(*-explicit-*)
   constexpr B operator*() const { return {}; }
 };
 
@@ -74,9 +85,17 @@ template <class Op, StaticTensor... Xs>
 struct DeducedShape {
   static constexpr Shape get() { return Op::output_shape(Xs::shape()...).value(); }
 
+  /// Through this, Clang's messages show the extents as numbers.
+  template <Element T, Index... Extents>
+  static Tensor<T, Extents...> tensor_of();
+
   template <Element T, std::size_t... Axes>
-  static auto tensor(std::index_sequence<Axes...>) -> Tensor<T, get()[Axes]...>;
+  static auto tensor(std::index_sequence<Axes...>) -> decltype(tensor_of<T, get()[Axes]...>());
 };
+
+template <Element T, class Op, StaticTensor... Xs>
+using DeducedTensor = decltype(DeducedShape<Op, Xs...>::template tensor<T>(
+    std::make_index_sequence<to_size(DeducedShape<Op, Xs...>::get().rank())>{}));
 
 template <class Op, class... Xs>
 concept ShapesFit = requires {
@@ -91,18 +110,22 @@ void report_input_shapes() {
   [[maybe_unused]] constexpr Result<Shape> shape = Op::output_shape(Xs::shape()...);
 }
 
-template <class Op, bool InputType, bool OutputType, bool OutputShape>
+template <class Op, bool InputType, bool OutputType>
 void report_call() {
   static_assert(InputType, "the input's element type is not one that this operator takes");
   static_assert(OutputType, "the output's element type is not the one that this operator gives");
-  static_assert(OutputShape, "the output's shape is not the one that this operator gives");
+}
+
+template <StaticTensor Given, StaticTensor Expected>
+void report_output_shape() {
+  static_assert(std::same_as<Given, Expected>, "the output's shape is not the one that this operator gives");
 }
 
 /// Whether the types and static shapes of a call are right. If not, the compiler says why, once.
 template <class Op, TensorLike X, TensorLike... More>
 consteval bool inputs_fit() {
   if constexpr (!(Op::template accepts<ValueOf<X>> && (std::same_as<ValueOf<X>, ValueOf<More>> && ...))) {
-    return (void)&report_call<Op, false, true, true>, false;
+    return (void)&report_call<Op, false, true>, false;
   } else if constexpr (StaticTensor<X> && (StaticTensor<More> && ...) && !ShapesFit<Op, X, More...>) {
     return (void)&report_input_shapes<Op, X, More...>, false;
   } else {
@@ -115,10 +138,10 @@ consteval bool call_fits() {
   if constexpr (!inputs_fit<Op, X, More...>()) {
     return false;
   } else if constexpr (!std::same_as<ValueOf<Y>, typename Op::template OutputOf<ValueOf<X>>>) {
-    return (void)&report_call<Op, true, false, true>, false;
+    return (void)&report_call<Op, true, false>, false;
   } else if constexpr (StaticTensor<Y> && StaticTensor<X> && (StaticTensor<More> && ...)) {
     if constexpr (Y::shape() != DeducedShape<Op, X, More...>::get())
-      return (void)&report_call<Op, true, true, false>, false;
+      return (void)&report_output_shape<Y, DeducedTensor<ValueOf<Y>, Op, X, More...>>, false;
   }
   return true;
 }
@@ -129,9 +152,7 @@ auto make_output(const Op& op, const X& x, const More&... more) {
   using Out = typename Op::template OutputOf<ValueOf<X>>;
   const Quantization quantization = op.template output_quantization<ValueOf<X>>(x.quantization());
   if constexpr (StaticTensor<X> && (StaticTensor<More> && ...)) {
-    using Deduced = DeducedShape<Op, X, More...>;
-    return decltype(Deduced::template tensor<Out>(std::make_index_sequence<to_size(Deduced::get().rank())>{})){
-        quantization};
+    return DeducedTensor<Out, Op, X, More...>{quantization};
   } else {
     return Tensor<Out, any_shape>{Op::output_shape(x.shape(), more.shape()...).value(), quantization};
   }
@@ -267,14 +288,14 @@ namespace detail {
 template <class Derived, Backend B>
 class BackendLayer : public Layer<Derived> {
  public:
-  constexpr explicit BackendLayer(const B& backend) : backend_(backend) {}
+  constexpr explicit BackendLayer(const HeldBackend<B>& backend) : backend_(backend) {}
   constexpr Index threads() const { return (*backend_).threads(); }
 
  protected:
   constexpr decltype(auto) backend() const { return *backend_; }
 
  private:
-  [[no_unique_address]] BackendRef<B> backend_;
+  [[no_unique_address]] HeldBackend<B> backend_;
 };
 
 }  // namespace detail

@@ -157,7 +157,7 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
   static constexpr Index listed[] = {Axes...};
 
  public:
-  constexpr Mean(const B& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
+  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
       : Mean::BackendLayer(backend), output_(output) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -188,5 +188,8 @@ class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
  private:
   Quantization output_;
 };
+
+template <Backend B, Index... Axes>
+Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 }  // namespace lapwing

@@ -29,7 +29,7 @@ class PadPlan {
         before_(before.extended_to(2)),
         output_(output.extended_to(2)),
         element_bytes_(element_bytes) {
-    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_[axis] = 0;
+    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_.unchecked(axis) = 0;
     std::memcpy(filler_, filler, to_size(element_bytes));
     for (Index i = 1; i < element_bytes; ++i) repeats_one_byte_ = repeats_one_byte_ && filler_[i] == filler_[0];
   }
@@ -42,11 +42,12 @@ class PadPlan {
       Index input_line = 0;
       bool inside = input_.count() > 0;
       for (Index axis = 0; axis < line_axis; ++axis) {
-        inside = inside && at[axis] >= before_[axis] && at[axis] < before_[axis] + input_[axis];
-        input_line = input_line * input_[axis] + at[axis] - before_[axis];
+        inside = inside && at.unchecked(axis) >= before_.unchecked(axis) &&
+                 at.unchecked(axis) < before_.unchecked(axis) + input_.unchecked(axis);
+        input_line = input_line * input_.unchecked(axis) + at.unchecked(axis) - before_.unchecked(axis);
       }
-      const Index first = line.begin - at[line_axis] + before_[line_axis];
-      const Range copied = intersection(line, {first, first + input_[line_axis]});
+      const Index first = line.begin - at.unchecked(line_axis) + before_.unchecked(line_axis);
+      const Range copied = intersection(line, {first, first + input_.unchecked(line_axis)});
       if (!inside || copied.empty()) return fill(y, line);
       if (input_.channels() == output_.channels()) {
         fill(y, {line.begin, copied.begin});
@@ -54,7 +55,7 @@ class PadPlan {
       } else {
         fill(y, line);
       }
-      copy_pixels({x.at(input_line * input_[line_axis] + copied.begin - first), x.stride, copied.begin},
+      copy_pixels({x.at(input_line * input_.unchecked(line_axis) + copied.begin - first), x.stride, copied.begin},
                   {y.data + before_.channels() * element_bytes_, y.stride, y.first}, copied,
                   input_.channels() * element_bytes_);
     });
@@ -93,7 +94,8 @@ template <Backend B, Index... Before, Index... After>
 class Pad<B, WithExtents<Before...>, WithExtents<After...>>
     : public detail::BackendLayer<Pad<B, WithExtents<Before...>, WithExtents<After...>>, B> {
  public:
-  constexpr Pad(const B& backend, WithExtents<Before...> /*before*/, WithExtents<After...> /*after*/, float value = 0)
+  constexpr Pad(const detail::HeldBackend<B>& backend, WithExtents<Before...> /*before*/,
+                WithExtents<After...> /*after*/, float value = 0)
       : Pad::BackendLayer(backend), value_(value) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {

@@ -75,8 +75,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   const Index line_axis = shape.rank() - 2;
   for (Index pixel = pixels.begin; pixel < pixels.end;) {
     Shape at = shape;
-    for (Index axis = line_axis, rest = pixel; axis >= 0; rest /= shape[axis--]) at[axis] = rest % shape[axis];
-    const Range line{pixel, smaller(pixels.end, pixel + shape[line_axis] - at[line_axis])};
+    for (Index axis = line_axis, rest = pixel; axis >= 0; rest /= shape.unchecked(axis--))
+      at.unchecked(axis) = rest % shape.unchecked(axis);
+    const Range line{pixel, smaller(pixels.end, pixel + shape.unchecked(line_axis) - at.unchecked(line_axis))};
     visit(at, line);
     pixel = line.end;
   }

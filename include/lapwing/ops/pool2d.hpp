@@ -58,7 +58,8 @@ class PoolLayer : public SpatialLayer<Derived, B> {
   static constexpr SlidingWindow window{Size, Options.stride, Options.dilation};
 
  public:
-  constexpr PoolLayer(const B& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/, Clamp clamp = {})
+  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
+                      Clamp clamp = {})
       : SpatialLayer<Derived, B>(backend), clamp_(clamp) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {

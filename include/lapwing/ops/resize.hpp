@@ -130,8 +130,8 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
 template <Backend B, Extent2d Size>
 class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
  public:
-  constexpr Resize(const B& backend, WithSize<Size> /*size*/, Interpolation interpolation = Interpolation::bilinear,
-                   Alignment alignment = Alignment::half_pixel)
+  constexpr Resize(const detail::HeldBackend<B>& backend, WithSize<Size> /*size*/,
+                   Interpolation interpolation = Interpolation::bilinear, Alignment alignment = Alignment::half_pixel)
       : Resize::SpatialLayer(backend), interpolation_(interpolation), alignment_(alignment) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
@@ -164,5 +164,8 @@ class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
   Interpolation interpolation_;
   Alignment alignment_;
 };
+
+template <Backend B, Extent2d Size>
+Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B, Size>;
 
 }  // namespace lapwing

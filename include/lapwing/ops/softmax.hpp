@@ -46,11 +46,11 @@ class SoftmaxPlan {
 template <Numeric T, Backend B>
 class Softmax : public detail::BackendLayer<Softmax<T, B>, B> {
  public:
-  constexpr explicit Softmax(const B& backend, float beta = 1) requires std::same_as<T, float>
+  constexpr explicit Softmax(const detail::HeldBackend<B>& backend, float beta = 1) requires std::same_as<T, float>
       : Softmax::BackendLayer(backend), plan_(beta, {}) {}
 
   template <std::same_as<T> U>
-  constexpr Softmax(const B& backend, Levels<U> input, float beta = 1)
+  constexpr Softmax(const detail::HeldBackend<B>& backend, Levels<U> input, float beta = 1)
       : Softmax::BackendLayer(backend), input_(input.quantization), plan_(beta, input_) {}
 
   template <Element In>

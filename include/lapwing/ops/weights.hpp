@@ -256,14 +256,14 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
  public:
   template <TensorLike W, TensorLike Bias>
-  FilterLayer(const B& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
       : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
     static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
   }
 
   /// Throws `BadResult<Error>` if a scale or zero point is not valid.
   template <TensorLike W, TensorLike Bias>
-  FilterLayer(const B& backend, Options /*options*/, const W& weights, const Bias& bias,
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
               const Requantization& requantization, Clamp clamp = {})
       : Base(backend),
         weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
@@ -271,7 +271,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
   /// From bytes that were packed earlier, and the quantisations that they were packed for.
   template <Index... Extents>
-  constexpr FilterLayer(const B& backend, Options /*options*/, Packed<T, Extents...> packed,
+  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
                         const Requantization& requantization = {})
       : Base(backend), weights_(packed.bytes, requantization) {}
 

@@ -149,7 +149,7 @@ class Engine final : public EngineInterface {
 
 }  // namespace detail
 
-/// Validates, optimises and plans a graph. A backend with state, such as a pool, must outlive the session.
+/// Validates, optimises and plans a graph.
 inline HostResult<Session> make_session(Graph graph, const AnyBackend& backend, SessionOptions options = {}) {
   const std::string name = graph.name;
   return detail::guarded([&] { return Session{std::make_unique<detail::Engine>(graph, backend, std::move(options))}; },

@@ -161,10 +161,11 @@ class Session {
     return detail::guarded([&] { return detail::find_port(outputs(), name, "output"); });
   }
 
-  /// Valid until the next `resize`, `use_arena` or `bind_input`. Requires an index into `inputs()`.
-  AnyView input(Index index = 0) { return engine_->view(true, index); }
+  /// Valid until the next `resize`, `use_arena` or `bind_input`. An index that is not among `inputs()` is thrown as
+  /// `BadResult<Diagnostics>`.
+  AnyView input(Index index = 0) { return view(true, index); }
   /// As `input`. Where a shape depends on values, it is empty at first and valid from one run until the next.
-  AnyView output(Index index = 0) { return engine_->view(false, index); }
+  AnyView output(Index index = 0) { return view(false, index); }
 
   /// Reads an input from the caller's memory, of exactly its size, until the next `resize` or `use_arena`.
   HostResult<> bind_input(Index index, std::span<std::byte> memory) {
@@ -211,6 +212,15 @@ class Session {
   }
 
  private:
+  AnyView view(bool input, Index index) {
+    const Index count = std::ssize(engine_->ports(input));
+    if (!detail::is_below(index, count)) {
+      detail::raise(Diagnostics{ErrorKind::invalid, detail::join("there is no ", input ? "input " : "output ", index,
+                                                                 " (the model has ", count, ")")});
+    }
+    return engine_->view(input, index);
+  }
+
   std::unique_ptr<detail::EngineInterface> engine_;
 };
 
