@@ -267,7 +267,7 @@ TEST_CASE("a labelled CSV reads the same however it was saved") {
   CHECK(read_csv("file,label\nb.png,1\n", {.width = 2, .label_offset = 1})->dataset.truth(0).classes[0] == 2);
 
   const std::pair<const char*, const char*> refusals[] = {{"1,5,2\n0,5,1\n", "--label-column"},
-                                                          {"9,9,1\n9,9,2\n9,,1\n", "line 3 has 2 cells"},
+                                                          {"9,9,1\n9,9,2\n9,,1\n", "line 3 has nothing in column 2"},
                                                           {"9,9,1\n9,x,2\n", "line 2: 'x'"},
                                                           {"a,b,label\n#DIV/0!,9,2\n9,9,0\n", "line 2: '#DIV/0!'"},
                                                           {"7,a.png,1\n", "several columns"},

@@ -57,22 +57,37 @@ void text_tensors(Bytes bytes) {
   });
 }
 
+void cells(std::string_view text) {
+  const detail::CellFormat format{.separators = text.size() % 2 == 0 ? "," : ";\t",
+                                  .gaps = text.size() % 3 == 0 ? " " : "",
+                                  .skips_empty = text.size() % 5 == 0,
+                                  .has_escapes = text.size() % 7 == 0};
+  detail::CellReader reader{text, format};
+  for (Index line = 0; const detail::CellRow* row = reader.next(); line = row->line) {
+    if (row->line <= line || row->filled() == 0) std::abort();
+  }
+}
+
 void labelled_rows(std::string_view text) {
-  const bool is_labelled = text.size() % 4 != 0;
-  const detail::LabelledCsv table{text, 3, is_labelled};
-  const auto can_be_label = [](const std::string& cell) { return cell.size() == 1; };
-  (void)table.numbers(is_labelled ? std::optional{table.label_column({}, can_be_label)} : std::nullopt);
+  const DataOptions options{.width = 3, .classes = 3, .truth = text.size() % 4 == 0 ? "truth" : ""};
+  const detail::LabelledCsv table{text, options};
+  if (!table.has_files()) (void)table.numbers();
+  for (const detail::CellRow& row : table.rows()) {
+    if (table.has_files()) (void)table.file(row);
+    if (options.truth.empty()) (void)table.label(row);
+  }
 }
 
 void text(Bytes bytes) {
   const std::string_view text = as_text(bytes);
   text_tensors(bytes);
+  attempt([&] { cells(text); });
   attempt([&] { labelled_rows(text); });
-  attempt([&] { return labels_for(detail::parse_labels(text), 10); });
+  attempt([&] { return labels_for(detail::parse_labels(text), text.size() % 2 == 0 ? 3 : 10); });
   attempt([&] { return detail::is_file_list(text); });
   attempt([&] { return detail::counting_key(text); });
   attempt([&] { return parse_suite(text); });
-  attempt([&] { return detail::execute_network::cells_of(text); });
+  attempt([&] { return detail::execute_network::parse_test_cases(bytes); });
   attempt([&] { return detail::parse_shape({"x", std::string{text}}); });
   attempt([&] { return detail::parse_numbers("--mean", text); });
 }

@@ -61,20 +61,20 @@ TEST_CASE("numbers read the same however they were saved") {
 }
 
 TEST_CASE("text that is ambiguous, short, long or no numbers is refused with the cause") {
-  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"1 2 3", "it has 3 values, but float32[4] takes 4"},
-           {"1 2 3 4 5", "it has 5 values"},
-           {"", "it has 0 values"},
-           {"1,,3,4", "it has 3 values"},
-           {"1 2\n3 4x", "line 2: '4x' is not a number"},
-           {"N/A,2\n3,4", "line 1 was skipped, since 'N/A' is not a number"},
-           {"1,2\n#DIV/0!,4", "line 2 was skipped"},
-           {"1,5;2,5", "'1,5' is ambiguous"},
-           {"1,5\n2,5\n3,5\n4,5", "'1,5' is ambiguous"},
-           {"1,(2),3,4", "(2) is ambiguous"},
-           {"1 2 3 1e39", "1e39 is too large"},
-           {"\xFE\xFF\0001\0"s, "ends in the middle of a character"},
-           {"1\0 2 3 4"s, "not text"}}) {
+  for (const auto& [text, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"1 2 3", "it has 3 values, but float32[4] takes 4"},
+                                                        {"1 2 3 4 5", "it has 5 values"},
+                                                        {"", "it has 0 values"},
+                                                        {"1,,3,4", "it has 3 values"},
+                                                        {"1 2\n3 4x", "line 2: '4x' is not a number"},
+                                                        {"x,y\n3,4", "line 1 was skipped, since 'x' is not a number"},
+                                                        {"1,2\n#DIV/0!,4", "line 2: '#DIV/0!' is not a number"},
+                                                        {"1,5;2,5", "'1,5' is ambiguous"},
+                                                        {"1,5\n2,5\n3,5\n4,5", "'1,5' is ambiguous"},
+                                                        {"1,(2),3,4", "(2) is ambiguous"},
+                                                        {"1 2 3 1e39", "1e39 is too large"},
+                                                        {"\xFE\xFF\0001\0"s, "ends in the middle of a character"},
+                                                        {"1\0 2 3 4"s, "not text"}}) {
     const std::string message = rewritten(text, {ElementType::float32, {4}});
     CHECK_MESSAGE(test::contains(message, cause), message);
   }
@@ -136,7 +136,7 @@ TEST_CASE("labels read the same however they were saved") {
   }
   CHECK(read("0: a\n3: d", 4) == Names{"a", "", "", "d"});
   CHECK(read("name,id\na,0\nd,3", 4) == Names{"a", "", "", "d"});
-  CHECK_FALSE(labels_for({"name,id", "b,1", "a,0"}, 2));
+  CHECK(read("name,id\nb,1\na,0", 2) == Names{"a", "b"});
   CHECK(read("0 stars\n1 star", 2) == Names{"0 stars", "1 star"});
   CHECK(read("0\n1", 2) == Names{"0", "1"});
   CHECK(labels_for(*read_labels(folder.write("labels", "a\n\nc\n")), 3)->at(2) == "c");

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,32 +16,13 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/analysis/data_options.hpp"
 #include "lapwing/analysis/evaluate.hpp"
-#include "lapwing/analysis/labelled_csv.hpp"
 #include "lapwing/io/file_list.hpp"
+#include "lapwing/io/labels.hpp"
 #include "lapwing/io/rendering.hpp"
 
-namespace lapwing {
-
-struct DataOptions {
-  Index width = 0;                    ///< The numbers in one sample, for the rows of a CSV.
-  std::optional<Index> classes = {};  ///< That the model has, if it is known.
-  std::filesystem::path truth = {};   ///< A file of labels, an npy of labels or masks, or a folder of masks.
-  std::vector<std::string> class_names = {};
-  std::string label_column = {};      ///< A heading, "first" or "last".
-  Index label_offset = 0;             ///< Added to labels that are numbers, or are numbered by their order.
-  std::optional<Index> ignored = {};  ///< A class that does not count. For masks, 255 by default.
-  std::function<Image(std::span<const std::byte>)> decode_image = {};  ///< For masks that are images.
-};
-
-namespace detail {
-
-inline std::optional<Index> class_number(std::string word) {
-  std::ranges::replace(word, ',', '.');
-  const std::optional<double> value = parse_number(word);
-  return value && std::fabs(*value) < 1e9 && *value == std::floor(*value) ? std::optional{static_cast<Index>(*value)}
-                                                                          : std::nullopt;
-}
+namespace lapwing::detail {
 
 inline std::int32_t counted_class(double label, const DataOptions& options, bool in_mask) {
   require(std::fabs(label) < 1e9 && label == std::floor(label), float_text(label), " is no class");
@@ -58,24 +38,59 @@ inline void set_classes(Dataset& data, std::vector<std::int32_t> classes) {
   data.truth = [all = std::move(classes)](Index sample) { return GroundTruth{{1, 1}, {all[to_size(sample)]}}; };
 }
 
+/// A sample's label as it is written.
+struct Label {
+  std::string text;
+  Index line = 0;  ///< 0 if it is not from a text file.
+
+  std::string place() const { return line > 0 ? join("line ", line, ": ") : ""; }
+};
+
+/// Among class numbers, a missing value or a single word is a bad cell, and no class of its own.
+inline void check_for_bad_cells(std::span<const Label> labels, const DataOptions& options) {
+  const auto is_word = [](const Label& label) { return !class_number(label.text); };
+  const Index words = std::ranges::count_if(labels, is_word);
+  const Index missing = std::ranges::count_if(labels, marks_missing_value, &Label::text);
+  const bool are_numbers = words < std::ssize(labels) && (words == 1 || words == missing);
+  for (const Label& label : labels) {
+    if (label.line == 0 || !(is_error_cell(label.text) || (are_numbers && is_word(label)))) continue;
+    require(is_class_name(label.text, options), label.place(), quoted_excerpt(label.text),
+            " is neither a class's number nor a name in --labels");
+  }
+}
+
+/// The likeliest to be mistyped.
+inline const Label& rarest_label(std::span<const Label> labels) {
+  std::map<std::string_view, Index> counts;
+  for (const Label& label : labels) ++counts[label.text];
+  return *std::ranges::min_element(labels, {}, [&](const Label& label) { return counts[label.text]; });
+}
+
 /// A label is a class's name, or else its number. Other words are numbered in their sorted order, as training tools
 /// do, provided that all classes are there.
-inline void set_labels(Dataset& data, std::span<const std::string> labels, const DataOptions& options) {
+inline void set_labels(Dataset& data, std::span<const Label> labels, const DataOptions& options) {
+  check_for_bad_cells(labels, options);
   std::map<std::string, Index> numbers;
-  for (const std::string& label : labels)
-    numbers[label] = std::ranges::find(options.class_names, label) - options.class_names.begin();
-  const auto unnamed =
-      std::ranges::find_if(numbers, [&](const auto& entry) { return entry.second == std::ssize(options.class_names); });
-  if (unnamed != numbers.end() &&
+  for (const Label& label : labels) numbers[label.text] = 0;
+  for (auto& [label, number] : numbers)
+    number = std::ranges::find(options.class_names, label) - options.class_names.begin();
+  const auto unnamed = std::ranges::find_if(
+      labels, [&](const Label& label) { return numbers[label.text] == std::ssize(options.class_names); });
+  if (unnamed != labels.end() &&
       std::ranges::all_of(numbers, [](const auto& entry) { return class_number(entry.first).has_value(); })) {
-    for (auto& [label, number] : numbers)
-      number = counted_class(static_cast<double>(*class_number(label)), options, false);
-  } else if (unnamed != numbers.end()) {
-    require(options.class_names.empty(), "no class is named '", unnamed->first, "'",
-            did_you_mean(unnamed->first, options.class_names));
+    for (const Label& label : labels) {
+      const auto number = static_cast<double>(class_number(label.text).value_or(0));
+      const auto counted = guarded([&] { return counted_class(number, options, false); });
+      if (!counted) fail(ErrorKind::invalid, label.place(), counted.error().message());
+      numbers[label.text] = *counted;
+    }
+  } else if (unnamed != labels.end()) {
+    require(options.class_names.empty(), unnamed->place(), "no class is named '", unnamed->text, "'",
+            did_you_mean(unnamed->text, options.class_names));
     const Index count = std::ssize(numbers) + options.label_offset;
-    require(options.label_offset >= 0 && options.classes.value_or(count) == count, "there are ", numbers.size(),
-            " labels such as '", unnamed->first, "', but the model has ", options.classes.value_or(0),
+    const Label& rarest = rarest_label(labels);
+    require(options.label_offset >= 0 && options.classes.value_or(count) == count, rarest.place(), "there are ",
+            numbers.size(), " labels such as '", rarest.text, "', but the model has ", options.classes.value_or(0),
             " classes; --labels names the model's classes",
             options.classes == count + 1 ? ", and --label-offset 1 skips a background class" : "");
     data.class_names.resize(to_size(options.label_offset));
@@ -87,7 +102,7 @@ inline void set_labels(Dataset& data, std::span<const std::string> labels, const
     for (auto& [label, number] : numbers) number = number == options.ignored ? -1 : number;
   }
   std::vector<std::int32_t> classes;
-  for (const std::string& label : labels) classes.push_back(static_cast<std::int32_t>(numbers[label]));
+  for (const Label& label : labels) classes.push_back(static_cast<std::int32_t>(numbers[label.text]));
   set_classes(data, std::move(classes));
 }
 
@@ -170,8 +185,11 @@ inline void set_truth_array(Dataset& data, AnyTensor array, const DataOptions& o
     };
     return;
   }
-  if (const auto strings = array.view().strings(); strings && width == 1)
-    return set_labels(data, std::vector<std::string>{strings->begin(), strings->end()}, options);
+  if (const auto strings = array.view().strings(); strings && width == 1) {
+    std::vector<Label> labels;
+    for (const std::string_view text : *strings) labels.push_back({std::string{text}});
+    return set_labels(data, labels, options);
+  }
   std::vector<std::int32_t> classes;
   for (Index sample = 0; sample < data.samples; ++sample) {
     const double label =
@@ -182,20 +200,48 @@ inline void set_truth_array(Dataset& data, AnyTensor array, const DataOptions& o
   set_classes(data, std::move(classes));
 }
 
-inline void set_truth_text(Dataset& data, std::string_view bytes, const DataOptions& options) {
-  std::vector<std::string> labels = parse_labels(bytes);
-  std::erase_if(labels, [](const std::string& label) { return label.empty() || is_remark(label); });
-  for (const char separator : {'\t', ';', ',', ' '}) {
-    if (labels.size() == 1 && data.samples > 1) labels = label_cells(labels, separator);
+/// A label on each line, or all on one.
+inline std::vector<Label> labels_in_text(std::string_view bytes, Index samples, const DataOptions& options) {
+  const std::string text = typed_text(bytes);
+  std::vector<Label> labels;
+  for (Index number = 0; const std::string_view line : split_lines(text)) {
+    Label label{bare_label(line), ++number};
+    if (is_class_name(label.text, options) || !(label.text.empty() || is_remark(label.text)))
+      labels.push_back(std::move(label));
   }
-  if (std::ssize(labels) == data.samples + 1 && !class_number(labels.front()) &&
-      (class_number(labels[1]) || is_label_heading(labels.front())))
-    labels.erase(labels.begin());
+  if (labels.size() != 1 || samples == 1) return labels;
+  const Label all = labels.front();
+  constexpr std::string_view separators[] = {"\t", ";", ","};
+  const auto* const used = std::ranges::find_if(
+      separators, [&](std::string_view separator) { return all.text.find(separator) != std::string::npos; });
+  CellFormat format = cells_between(used != std::end(separators) ? *used : " ");
+  format.most_cells += samples;
+  labels.clear();
+  for (std::string& cell : filled_cells(all.text, format, all.line)) labels.push_back({std::move(cell), all.line});
+  return labels;
+}
+
+/// A row of a table would pass for a label of its own.
+inline void check_is_one_label(const Label& label, const DataOptions& options) {
+  if (label.text.find_first_of(",;\t") == std::string::npos) return;
+  if (class_number(label.text) || is_class_name(label.text, options)) return;
+  const std::vector<std::string> cells = filled_cells(label.text, {.separators = ",;\t"}, label.line);
+  const auto is_data = [](const std::string& cell) { return parse_number(cell) || named_kind(cell); };
+  require(std::ranges::none_of(cells, is_data), "line ", label.line, " has ", cells.size(),
+          " cells, but --truth takes one label on each line; a table of files and their labels goes to --data");
+}
+
+inline void set_truth_text(Dataset& data, std::string_view bytes, const DataOptions& options) {
+  std::vector<Label> labels = labels_in_text(bytes, data.samples, options);
+  for (const Label& label : labels) check_is_one_label(label, options);
+  if (std::ssize(labels) == data.samples + 1) {
+    const std::string& first = labels.front().text;
+    const bool is_word = !class_number(first) && !marks_missing_value(first) && !is_class_name(first, options);
+    if (is_word && (class_number(labels[1].text) || is_label_heading(first))) labels.erase(labels.begin());
+  }
   require(std::ssize(labels) == data.samples, "it has ", labels.size(), " labels, but there are ", data.samples,
           " samples");
   set_labels(data, labels, options);
 }
 
-}  // namespace detail
-
-}  // namespace lapwing
+}  // namespace lapwing::detail

@@ -3,153 +3,194 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "lapwing/io/file_kind.hpp"
-#include "lapwing/io/labels.hpp"
-#include "lapwing/io/text_numbers.hpp"
+#include "lapwing/analysis/sample_rows.hpp"
+#include "lapwing/io/label_forms.hpp"
 
 namespace lapwing::detail {
 
-inline bool is_label_heading(const std::string& cell) {
-  constexpr std::string_view headings[] = {"label", "labels", "class", "target", "truth", "category"};
-  return std::ranges::count(headings, lower_case(cell)) > 0;
-}
-
-/// The cells of a text file, whatever separates them, with its titles, comments and blank rows left out.
+/// Rows have `options.width` numbers, and a label unless there is `options.truth`; or a file's name, a label and any
+/// other cells.
 class LabelledCsv {
  public:
-  struct Row {
-    Index line;
-    std::vector<std::string> cells;
-  };
-
-  /// Rows have `width` numbers, and a label if `is_labelled`; or a file's name, a label and any other cells.
-  LabelledCsv(std::string_view bytes, Index width, bool is_labelled)
-      : columns_(width + (is_labelled ? 1 : 0)), is_labelled_(is_labelled) {
-    const std::string text = typed_text(bytes);
-    std::vector<std::pair<Index, std::string>> lines;
-    for (Index number = 0; const std::string_view line : split_lines(text)) {
-      ++number;
-      const std::string_view bare = trimmed(line, " \t,;|\"");
-      if (!bare.empty() && !is_remark(bare)) lines.emplace_back(number, line);
+  /// `options` must outlive it.
+  LabelledCsv(std::string_view bytes, const DataOptions& options) : options_(options), table_(bytes, options) {
+    if (!has_files()) close_gaps();
+    find_columns();
+    if (!has_files()) keep_needed_columns();
+    if (table_.is_labelled()) {
+      label_column_ = find_label_column();
+      std::erase(columns_, *label_column_);
     }
-    require(!lines.empty(), "it holds no samples");
-    const char separator = choose_separator(lines[lines.size() / 2].second);
-    for (const auto& [number, line] : lines) add({number, label_cells({&line, 1}, separator)});
-    require(!rows_.empty(), "it holds no samples");
   }
 
-  /// If the samples are files.
-  std::optional<std::size_t> file_column() const { return file_column_; }
-  std::span<const Row> rows() const { return rows_; }
+  std::span<const CellRow> rows() const { return table_.samples; }
+  bool has_files() const { return table_.file_column.has_value(); }
 
-  /// `choice` is a heading, "first" or "last". Without one, it is the column headed "label" or the like, or else the
-  /// one end of the rows that `can_be_label` throughout.
-  template <std::predicate<const std::string&> CanBeLabel>
-  std::size_t label_column(const std::string& choice, const CanBeLabel& can_be_label) const {
-    const std::size_t last = rows_.front().cells.size() - 1;
-    if (file_column_ && last == 1) return 1 - *file_column_;
-    const auto heading =
-        choice.empty() ? std::ranges::find_if(heading_, is_label_heading) : std::ranges::find(heading_, choice);
-    if (heading != heading_.end()) return to_size(heading - heading_.begin());
-    if (choice == "first" || choice == "last") return choice == "first" ? 0 : last;
-    require(choice.empty(), "no column is headed '", choice, "'");
-    require(!file_column_, "several columns could hold the label; head it 'label', or give --label-column");
-    const auto all = [&](std::size_t column, const auto& test) {
-      return std::ranges::all_of(rows_, [&](const Row& row) { return test(row.cells[column]); });
-    };
-    // The blank corner of an image is a column of valid classes too, but one that never changes.
-    const auto fits = [&](std::size_t column) {
-      return all(column, can_be_label) && (rows_.size() == 1 || !all(column, [&](const std::string& cell) {
-                                             return cell == rows_.front().cells[column];
-                                           }));
-    };
-    const auto has_words = [&](std::size_t column) {
-      return !all(column, [](const std::string& cell) { return number_in(cell).has_value(); });
-    };
-    if (has_words(0) != has_words(last)) return has_words(0) ? 0 : last;
-    require(
-        fits(0) != fits(last),
-        "the label could be in the first column or the last; head it 'label', or give --label-column first or last");
-    return fits(0) ? 0 : last;
+  /// Requires `has_files`.
+  std::string_view file(const CellRow& row) const { return filled_cell(row, table_.file_column.value()); }
+
+  /// Requires that the table has labels.
+  std::string_view label(const CellRow& row) const {
+    const std::string_view cell = filled_cell(row, label_column_.value());
+    require(count_line_ends(cell) == 0, "line ", row.line, ": the label's quotes run past the end of the line");
+    return cell;
   }
 
-  /// All numbers, row by row.
-  std::vector<float> numbers(std::optional<std::size_t> label_column) const {
+  /// All numbers, row by row. Requires that the samples are not files.
+  std::vector<float> numbers() const {
     std::vector<float> values;
-    const Row* marks[2] = {};  // A row with a decimal point, and one with a comma.
-    for (const Row& row : rows_) {
-      for (std::size_t column = 0; column < row.cells.size(); ++column) {
-        if (column == label_column) continue;
-        const std::string& cell = row.cells[column];
-        const std::optional<double> value = number_in(cell);
-        require(value && std::fabs(*value) < 3e38, "line ", row.line, ": '", cell.substr(0, 40), "' is not a number");
+    DecimalMarks marks;
+    for (const CellRow& row : rows()) {
+      for (const std::size_t column : columns_) {
+        const std::string_view cell = filled_cell(row, column);
+        const std::optional<double> value = parse_cell(cell);
+        if (!value || !(std::fabs(*value) < 3e38)) fail_as_no_number(row.line, cell);
+        marks.add(row.line, cell);
         values.push_back(static_cast<float>(*value));
-        if (const std::size_t mark = cell.find_first_of(".,"); mark != std::string::npos)
-          marks[cell[mark] == ',' ? 1 : 0] = &row;
       }
     }
-    if (marks[0] != nullptr && marks[1] != nullptr)
-      fail(ErrorKind::invalid, "line ", marks[0]->line, " has a point in a number and line ", marks[1]->line,
-           " a comma; write one kind of decimal mark, and none for thousands");
+    marks.check(table_.has_semicolons());
     return values;
   }
 
  private:
-  static std::optional<double> number_in(std::string cell) {
-    std::ranges::replace(cell, ',', '.');
-    return parse_number(cell);
+  static std::string_view filled_cell(const CellRow& row, std::size_t column) {
+    require(!row[column].empty(), "line ", row.line, " has nothing in column ", column + 1);
+    return row[column];
   }
 
-  static bool names_file(const std::string& cell) { return named_kind(cell).has_value(); }
+  Index needed() const { return options_.width + (table_.is_labelled() ? 1 : 0); }
 
-  char choose_separator(const std::string& line) {
-    std::size_t most = 0;
-    for (const char separator : {'\t', ';', '|', ',', ' '}) {
-      const std::vector<std::string> cells = label_cells({&line, 1}, separator);
-      const auto file = std::ranges::find_if(cells, names_file);
-      if (is_labelled_ && cells.size() > 1 && file != cells.end()) {
-        file_column_ = to_size(file - cells.begin());
-        columns_ = std::ssize(cells);
+  template <std::predicate<std::string_view> Test>
+  bool all_in(std::size_t column, const Test& test) const {
+    return std::ranges::all_of(rows(), [&](const CellRow& row) { return test(row[column]); });
+  }
+
+  /// Text that is lined up with tabs has empty cells in other places on each row.
+  void close_gaps() {
+    const auto is_whole = [&](const CellRow& row) { return row.filled() == needed(); };
+    CellRow& heading = table_.heading;
+    if (!heading.cells.empty() && (heading[0].empty() || !is_whole(heading))) return;
+    if (!std::ranges::all_of(rows(), is_whole)) return;
+    std::erase(heading.cells, std::string_view{});
+    for (CellRow& row : table_.samples) std::erase(row.cells, std::string_view{});
+  }
+
+  /// Those with a heading or any content, but not the row numbers that pandas and R write under an empty heading.
+  void find_columns() {
+    const CellRow& heading = table_.heading;
+    std::vector<bool> is_used;
+    const auto mark = [&](const CellRow& row) {
+      is_used.resize(larger(is_used.size(), row.cells.size()));
+      for (std::size_t column = 0; column < row.cells.size(); ++column) {
+        if (!row.cells[column].empty()) is_used[column] = true;
       }
-      if (std::ssize(cells) == columns_ && (columns_ > 1 || !is_labelled_)) return separator;
-      most = larger(most, cells.size());
+    };
+    mark(heading);
+    for (const CellRow& row : rows()) {
+      require(heading.cells.empty() || row.cells.size() <= heading.cells.size(), "line ", row.line, " has ",
+              row.cells.size(), " cells, and the heading has ", heading.cells.size());
+      mark(row);
     }
-    fail(ErrorKind::invalid, "its rows have ", most, most == 1 ? " cell" : " cells", ", but the model takes ",
-         columns_ - (is_labelled_ ? 1 : 0), " numbers", is_labelled_ ? ", and one more is the label" : "");
-  }
-
-  bool is_heading(const Row& row) const {
-    if (file_column_) return std::ranges::none_of(row.cells, names_file);
-    const auto words = std::ranges::count_if(row.cells, [](const std::string& cell) { return !number_in(cell); });
-    // A whole row that is mostly numbers is a sample with a bad cell.
-    const bool is_sample =
-        words <= (is_labelled_ ? 1 : 0) || (std::ssize(row.cells) == columns_ && 2 * words < columns_);
-    return !is_sample || words == std::ssize(row.cells) || std::ranges::any_of(row.cells, is_label_heading);
-  }
-
-  void add(Row row) {
-    if (rows_.empty() && is_heading(row)) {
-      if (std::ssize(row.cells) == columns_) heading_ = std::move(row.cells);
-      return;
+    const bool has_row_numbers = (heading[0].empty() || heading[0] == "Unnamed: 0") && !heading[1].empty();
+    for (std::size_t column = has_row_numbers && table_.file_column != 0 ? 1 : 0; column < is_used.size(); ++column) {
+      if (is_used[column]) columns_.push_back(column);
     }
-    if (!heading_.empty() && row.cells == heading_) return;  // Where two files were joined.
-    require(std::ssize(row.cells) == columns_, "line ", row.line, " has ", row.cells.size(),
-            row.cells.size() == 1 ? " cell" : " cells", ", and the others have ", columns_);
-    rows_.push_back(std::move(row));
   }
 
-  Index columns_;
-  bool is_labelled_;
-  std::optional<std::size_t> file_column_;
-  std::vector<std::string> heading_;
-  std::vector<Row> rows_;
+  /// Of more columns than the model takes, those go that cannot be its numbers: an `id`, and notes.
+  void keep_needed_columns() {
+    const auto has_surplus = [&] { return std::ssize(columns_) > needed(); };
+    if (has_surplus() && is_number_heading(table_.heading[columns_.front()]) &&
+        !table_.heads_labels(table_.heading[columns_.front()]))
+      columns_.erase(columns_.begin());
+    if (has_surplus()) {
+      const std::optional<std::size_t> labels = headed_label_column();
+      const bool words_can_go = labels || !table_.is_labelled();
+      const auto is_no_data = [&](std::string_view cell) {
+        return cell.empty() || (words_can_go && !is_number_cell(cell));
+      };
+      std::vector<std::size_t> kept = columns_;
+      std::erase_if(kept, [&](std::size_t column) {
+        return column != labels && !table_.heading[column].empty() && all_in(column, is_no_data);
+      });
+      if (std::ssize(kept) == needed()) columns_ = kept;
+    }
+    if (std::ssize(columns_) == needed()) return;
+
+    const auto is_whole = [&](const CellRow& row) { return row.filled() == needed(); };
+    const auto odd = std::ranges::find_if_not(rows(), is_whole);
+    if (odd != rows().end() && std::ranges::any_of(rows(), is_whole))
+      fail(ErrorKind::invalid, "line ", odd->line, " has ", cells_text(odd->filled()), ", and others have ", needed());
+    fail(ErrorKind::invalid, "from line ", rows().front().line, " its rows have ", cells_text(std::ssize(columns_)),
+         ", but the model takes ", options_.width, " numbers",
+         table_.is_labelled() ? ", and one more is the label" : "");
+  }
+
+  static std::string cells_text(Index count) { return join(count, count == 1 ? " cell" : " cells"); }
+
+  std::optional<std::size_t> headed_label_column() const {
+    const std::string& choice = options_.label_column;
+    if (!table_.is_labelled()) return {};
+    const bool names_end = choice == "first" || choice == "last";
+    for (const std::size_t column : columns_) {
+      const std::string_view cell = table_.heading[column];
+      if (column != table_.file_column && (names_end ? cell == choice : table_.heads_labels(cell))) return column;
+    }
+    return {};
+  }
+
+  /// The one that --label-column gives or that is headed "label" or the like, or else the one end of the rows that can
+  /// hold classes throughout.
+  std::size_t find_label_column() const {
+    const std::string& choice = options_.label_column;
+    require(columns_.size() > 1, "line ", rows().front().line, " has no label");
+    const std::size_t first = columns_.front();
+    const std::size_t last = columns_.back();
+    if (has_files() && columns_.size() == 2) return first == table_.file_column ? last : first;
+    if (const std::optional<std::size_t> headed = headed_label_column()) return *headed;
+    if (choice == "first" || choice == "last") return choice == "first" ? first : last;
+    require(choice.empty(), "no column is headed '", choice, "'");
+    const CellRow& widest = *std::ranges::max_element(rows(), {}, &CellRow::filled);
+    require(!has_files(), "line ", widest.line,
+            ": several columns could hold the label; head it 'label', or give --label-column");
+
+    // One bad cell does not make a column of numbers one of words.
+    const auto words_in = [&](std::size_t column) {
+      return std::ranges::count_if(rows(), [&](const CellRow& row) { return !is_number_cell(row[column]); });
+    };
+    const Index first_words = words_in(first);
+    const Index last_words = words_in(last);
+    if (2 * larger(first_words, last_words) > std::ssize(rows()) && first_words != last_words)
+      return first_words > last_words ? first : last;
+    require(
+        holds_classes(first) != holds_classes(last),
+        "the label could be in the first column or the last; head it 'label', or give --label-column first or last");
+    return holds_classes(first) ? first : last;
+  }
+
+  /// The blank corner of an image is a column of valid classes too, but one that never changes.
+  bool holds_classes(std::size_t column) const {
+    const auto can_be_label = [&](std::string_view cell) {
+      if (!is_number_cell(cell)) return true;  // It is reported later, with its line.
+      const Index number = class_number(cell).value_or(-1 - options_.label_offset) + options_.label_offset;
+      return number >= 0 && number < options_.classes.value_or(number + 1);
+    };
+    const auto is_as_first = [&](std::string_view cell) { return cell == rows().front()[column]; };
+    return all_in(column, can_be_label) && (rows().size() == 1 || !all_in(column, is_as_first));
+  }
+
+  const DataOptions& options_;
+  SampleRows table_;
+  std::vector<std::size_t> columns_;  ///< Those of the numbers, once the label's is known.
+  std::optional<std::size_t> label_column_;
 };
 
 }  // namespace lapwing::detail

@@ -26,7 +26,7 @@ struct LabelledData {
 namespace detail {
 
 /// Returns each file's label.
-inline std::vector<std::string> read_class_folders(LabelledData& data, const std::filesystem::path& folder) {
+inline std::vector<Label> read_class_folders(LabelledData& data, const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> folders;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator{folder}) {
     if (entry.is_directory() && !entry.path().filename().string().starts_with('.') && !std::filesystem::is_empty(entry))
@@ -34,47 +34,45 @@ inline std::vector<std::string> read_class_folders(LabelledData& data, const std
   }
   require(!folders.empty(), folder.string(), ": it has no folder for each class; for its own files, give --truth");
   std::ranges::sort(folders);
-  std::vector<std::string> labels;
+  std::vector<Label> labels;
   for (const std::filesystem::path& each : folders) {
     std::ranges::copy(files_in(each).value(), std::back_inserter(data.files));
-    labels.resize(data.files.size(), each.filename().string());
+    labels.resize(data.files.size(), {each.filename().string()});
   }
   return labels;
 }
 
-inline std::vector<std::string> read_rows(LabelledData& data, const std::filesystem::path& path, std::string_view bytes,
-                                          const DataOptions& options) {
-  const LabelledCsv table{bytes, options.width, options.truth.empty()};
-  const auto can_be_label = [&](const std::string& cell) {
-    const Index number = class_number(cell).value_or(-1 - options.label_offset) + options.label_offset;
-    return number >= 0 && number < options.classes.value_or(number + 1);
-  };
-  std::optional<std::size_t> column;
-  if (options.truth.empty()) column = table.label_column(options.label_column, can_be_label);
-  std::vector<std::string> labels;
-  for (const LabelledCsv::Row& row : table.rows()) {
-    if (column) labels.push_back(row.cells[*column]);
-    if (const std::optional<std::size_t> file = table.file_column()) {
-      data.files.push_back(path.parent_path() / row.cells[*file]);
+inline std::vector<Label> read_rows(LabelledData& data, const std::filesystem::path& path, std::string_view bytes,
+                                    const DataOptions& options) {
+  const LabelledCsv table{bytes, options};
+  if (!table.has_files()) {
+    const std::vector<float> numbers = table.numbers();
+    data.array.emplace(TensorSpec{ElementType::float32, {std::ssize(table.rows()), options.width}});
+    std::ranges::copy(numbers, data.array->view().elements<float>().value().begin());
+  }
+  std::vector<Label> labels;
+  for (const CellRow& row : table.rows()) {
+    if (options.truth.empty()) labels.push_back({std::string{table.label(row)}, row.line});
+    if (table.has_files()) {
+      data.files.push_back(path.parent_path() / table.file(row));
+      require(names_file(table.file(row)) || std::filesystem::exists(data.files.back()), "line ", row.line, ": ",
+              quoted_excerpt(table.file(row)), " is no file");
     } else {
       data.dataset.sample_names.push_back(join("line ", row.line));
     }
   }
-  if (table.file_column()) return labels;
-  data.array.emplace(TensorSpec{ElementType::float32, {std::ssize(table.rows()), options.width}});
-  std::ranges::copy(table.numbers(column), data.array->view().elements<float>().value().begin());
   return labels;
 }
 
 /// Returns the labels, where they come with the samples.
-inline std::vector<std::string> read_samples(LabelledData& data, const std::filesystem::path& path,
-                                             const DataOptions& options) {
+inline std::vector<Label> read_samples(LabelledData& data, const std::filesystem::path& path,
+                                       const DataOptions& options) {
   if (std::filesystem::is_directory(path)) {
     if (options.truth.empty()) return read_class_folders(data, path);
     data.files = files_in(path).value();
     return {};
   }
-  const auto decode = [&](std::span<const std::byte> bytes) -> std::vector<std::string> {
+  const auto decode = [&](std::span<const std::byte> bytes) -> std::vector<Label> {
     const FileKind kind = file_kind(path, bytes);
     require(kind != FileKind::image && kind != FileKind::raw,
             "the data is a folder, an npy file, a CSV file or a list of files");
@@ -100,7 +98,7 @@ inline HostResult<LabelledData> read_labelled_data(const std::filesystem::path& 
   return guarded([&] {
     LabelledData data{{.class_names = options.class_names}};
     Dataset& dataset = data.dataset;
-    const std::vector<std::string> labels = read_samples(data, path, options);
+    const std::vector<Label> labels = read_samples(data, path, options);
     dataset.samples = data.array ? data.array->spec().shape[0] : std::ssize(data.files);
     for (const std::filesystem::path& file : data.files) dataset.sample_names.push_back(file.string());
     const auto take_truth = [&](std::span<const std::byte> bytes) {

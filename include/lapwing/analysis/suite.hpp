@@ -5,24 +5,17 @@
 #include <functional>
 #include <mutex>
 #include <regex>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
-#include "lapwing/io/lines.hpp"
+#include "lapwing/analysis/suite_file.hpp"
 #include "lapwing/reports/json.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing {
-
-struct SuiteCase {
-  std::string name = {};
-  std::string command = {};
-  Index line = 0;
-};
 
 struct CaseResult {
   int exit_code = 0;  ///< As the program's.
@@ -37,36 +30,6 @@ struct SuiteOptions {
   /// Called after each case, by one thread at a time. After false, no more cases start.
   std::function<bool(const CaseResult&)> after_case = {};
 };
-
-/// A case on each line, as `NAME: COMMAND`; without a name, the command is its name. `#` starts a line of comment, and
-/// a backslash at the end of a line continues it.
-inline HostResult<std::vector<SuiteCase>> parse_suite(std::string_view bytes) {
-  using namespace detail;
-  return guarded([&] {
-    const std::string text = utf8_text(bytes) + "\n\n";
-    std::vector<SuiteCase> cases;
-    std::set<std::string> names;
-    std::string whole;
-    for (Index number = 0; const std::string_view part : split_lines(text)) {
-      ++number;
-      const std::string_view line = trimmed(part);
-      if (line.starts_with('#')) continue;
-      whole += line;
-      if (line.ends_with('\\')) whole.back() = ' ';
-      if (whole.empty() || line.ends_with('\\')) continue;
-      const std::size_t colon = smaller(whole.find(": "), whole.find(":\t"));
-      const bool has_name = colon != std::string::npos && colon < whole.find(" -");
-      const std::string_view all = whole;
-      cases.push_back({std::string{trimmed(all.substr(0, has_name ? colon : all.size()))},
-                       std::string{trimmed(all.substr(has_name ? colon + 1 : 0))}, number});
-      require(names.insert(cases.back().name).second, "line ", number, ": another case is named '", cases.back().name,
-              "'");
-      whole.clear();
-    }
-    require(!cases.empty(), "it holds no cases");
-    return cases;
-  });
-}
 
 /// The cases in whose names a regular expression finds a match.
 inline HostResult<std::vector<SuiteCase>> filter_cases(std::vector<SuiteCase> cases, const std::string& pattern) {

@@ -1,6 +1,7 @@
 #pragma once
 // Text files as people save them, cut into lines and words.
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <string>
@@ -26,25 +27,39 @@ inline std::string log_text(std::string_view bytes) {
   return has_utf16_mark(bytes) ? utf8_text(bytes) : std::string{bytes};
 }
 
-/// As `utf8_text`, with plain spaces and minus signs for those of a word processor.
+/// As `utf8_text`, with plain spaces and minus signs for those of a word processor, and without the byte order marks
+/// of files that were joined.
 inline std::string typed_text(std::string_view bytes) {
   std::string text = utf8_text(bytes);
   replace_all(text, "\u2212", "-");
   replace_all(text, "\u00A0", " ");
+  replace_all(text, "\uFEFF", "");
   return text;
 }
 
-/// Lines end in LF, CRLF or CR; the last need not end.
+inline bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
+
+/// Of the LF, CRLF or CR that `text` starts with, unless it is empty.
+inline std::size_t line_end_size(std::string_view text) {
+  // CR CR LF is what Python's csv module writes on Windows to a file in text mode.
+  if (text.starts_with("\r\r\n")) return 3;
+  return text.starts_with("\r\n") ? 2 : smaller<std::size_t>(text.size(), 1);
+}
+
+/// The last line need not end.
 inline std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    lines.emplace_back(text.begin(), std::ranges::find_if(text, is_line_end));
     text.remove_prefix(lines.back().size());
-    // CR CR LF is what Python's csv module writes on Windows to a file in text mode.
-    const std::size_t ending = text.starts_with("\r\r\n") ? 3 : text.starts_with("\r\n") ? 2 : 1;
-    text.remove_prefix(smaller(text.size(), ending));
+    text.remove_prefix(line_end_size(text));
   }
   return lines;
+}
+
+inline Index count_line_ends(std::string_view text) {
+  if (std::ranges::none_of(text, is_line_end)) return 0;
+  return std::ssize(split_lines(text)) - (is_line_end(text.back()) ? 0 : 1);
 }
 
 inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
@@ -58,13 +73,25 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
-/// A comment, or the `sep=;` that tells Excel a file's separator. A spreadsheet's error also starts with `#`, but
-/// stands where data should.
-inline bool is_remark(std::string_view line) {
-  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
-    if (line.starts_with(error)) return false;
-  }
-  return line.starts_with('#') || line.starts_with("sep=");
+/// A spreadsheet's error in any language, such as `#DIV/0!`, `#N/A` or `#WERT!`, or its `####` for a wide number.
+inline bool is_error_cell(std::string_view cell) {
+  const auto is_lower_case = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  if (cell.size() < 3 || cell.front() != '#' || std::ranges::any_of(cell, is_lower_case)) return false;
+  return cell.ends_with('!') || cell.ends_with('?') || cell.find('/') == 2 || cell.starts_with("#\u041D/") ||
+         cell == "#NV" || cell == "#GETTING_DATA" || cell.find_first_not_of('#') == std::string_view::npos;
+}
+
+/// Whether `text` starts with a comment, or with the `sep=;` that tells Excel a file's separator. A spreadsheet's error
+/// also starts with `#`, but stands where data should; so does a `#` with a cell to itself.
+inline bool is_remark(std::string_view text) {
+  text.remove_prefix(smaller(text.find_first_not_of(" \t"), text.size()));
+  if (text.starts_with("sep=") || text.starts_with("\"sep=") || text.starts_with("\"# ")) return true;
+  if (!text.starts_with('#')) return false;
+  const std::string_view cell = text.substr(0, text.find_first_of(",;|\t \r\n"));
+  if (cell.find_first_not_of('#') != std::string_view::npos) return !is_error_cell(cell);
+  // Some marks alone rule a line, or come before a title.
+  const std::string_view rest = text.substr(cell.size(), text.find_first_of("\r\n") - cell.size());
+  return rest.starts_with(' ') || trimmed(rest, ",;|\t ").empty() || (cell == "#" && rest.starts_with('\t'));
 }
 
 /// What stands between runs of `separators`.

@@ -2,29 +2,18 @@
 // Finds the numbers in a text or CSV file, whatever stands between them.
 
 #include <algorithm>
-#include <cstdint>
+#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "lapwing/io/lines.hpp"
+#include "lapwing/io/cell_values.hpp"
+#include "lapwing/io/cells.hpp"
 
 namespace lapwing::detail {
-
-/// A number as people and programs write it: `-3`, `+1.5e-3`, `0.5f`, `0x7f`, `nan`, `inf`, `true` or `false`.
-inline std::optional<double> parse_number(std::string_view word) {
-  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
-  if (const auto value = parse_whole<double>(word)) return value;
-  if (word == "true" || word == "True" || word == "TRUE") return 1;
-  if (word == "false" || word == "False" || word == "FALSE") return 0;
-  if (word.starts_with("0x") || word.starts_with("0X")) {
-    const auto bits = parse_whole<std::uint64_t>(word.substr(2), 16);
-    return bits ? std::optional{static_cast<double>(*bits)} : std::nullopt;
-  }
-  const bool has_suffix = word.ends_with('f') || word.ends_with('F');
-  return has_suffix ? parse_whole<double>(word.substr(0, word.size() - 1)) : std::nullopt;
-}
 
 /// The words of a file that holds a known count of numbers. That count is the check on every liberty taken here:
 /// skipping titles, comments and empty cells, and reading commas as decimal marks.
@@ -36,94 +25,148 @@ class TextNumbers {
   };
 
   /// `owner` says in messages what takes `count` values.
-  TextNumbers(std::string_view bytes, Index count, std::string_view owner) : text_(typed_text(bytes)) {
-    find_rows();
-    words_ = split(true);
-    if (const std::vector<Word> cells = split(false); could_be_decimal(cells)) choose_reading(cells, count, owner);
-    for (const Word& word : words_) check(word);
+  TextNumbers(std::string_view bytes, Index count, std::string_view owner) : text_(typed_text(bytes)), count_(count) {
+    erase_comments();
+    skip_headings();
+    settle_commas_between_quoted_cells();
+    Reading reading = read(",;|\t").value();
+    if (std::optional<Reading> decimal = read(";|\t"); decimal && decimal->count < reading.count) {
+      reading = choose(std::move(reading), std::move(*decimal), owner);
+    }
     const std::string skipped =
-        join("; line ", skipped_.line, " was skipped, since '", skipped_.text.substr(0, 40), "' is not a number");
-    require(std::ssize(words_) == count, "it has ", words_.size(), words_.size() == 1 ? " value" : " values", ", but ",
-            owner, " takes ", count, skipped_.line > 0 && std::ssize(words_) < count ? skipped : "");
+        join("; line ", heading_.line, " was skipped, since ", quoted_excerpt(heading_.text), " is not a number");
+    require(reading.count == count, "it has ", reading.count, reading.count == 1 ? " value" : " values", ", but ",
+            owner, " takes ", count, heading_.line > 0 && reading.count < count ? skipped : "");
+    words_ = std::move(reading.words);
   }
   TextNumbers(const TextNumbers&) = delete;
   TextNumbers& operator=(const TextNumbers&) = delete;
 
+  /// Each is a number to `parse_number`.
   const std::vector<Word>& words() const { return words_; }
 
  private:
-  static constexpr std::string_view separators = ", \t\f\v;|[]{}()\"'`";
+  /// The file's numbers, if commas separate or if they do not.
+  struct Reading {
+    std::vector<Word> words = {};  ///< No more than are wanted.
+    Index count = 0;
+    Word with_comma = {};
+    bool has_leading_zero = false;  ///< After a comma, as in `1,05`.
+    DecimalMarks marks = {};
+  };
 
-  /// Headings are the lines before the first that starts with a number.
-  void find_rows() {
-    Index number = 0;
-    for (const std::string_view line : split_lines(text_)) {
-      ++number;
-      const std::string_view cells = trimmed(line.substr(0, smaller(line.find("# "), line.find("//"))), separators);
-      const std::string_view first = cells.substr(0, cells.find_first_of(separators));
-      if (cells.empty()) continue;
-      if (first.starts_with('#') || (rows_.empty() && !parse_number(first))) {
-        skipped_ = {first, number};
-      } else {
-        rows_.push_back({cells, number});
+  CellFormat format(std::string_view separators) const {
+    return {separators, " \f\v[]{}()\"'`", true, false, most_row_cells + 2 * count_};
+  }
+
+  /// Those that follow numbers on their line. A spreadsheet's `####` starts none.
+  void erase_comments() {
+    for (const std::string_view mark : {"# ", "//"}) {
+      for (std::size_t at = text_.find(mark); at != std::string::npos; at = text_.find(mark, at + 1)) {
+        if (at > 0 && text_[at - 1] == '#') continue;
+        for (; at < text_.size() && !is_line_end(text_[at]); ++at) text_[at] = ' ';
       }
     }
   }
 
+  /// Headings are the lines before the first that starts with a number, unless they are numbers with a bad first cell.
+  void skip_headings() {
+    CellReader reader{text_, format(",;|\t")};
+    const auto separator = [&] {
+      const std::size_t at = reader.row_text().find_first_of(",;|\t");
+      return at == std::string_view::npos ? ' ' : reader.row_text()[at];
+    };
+    struct NumericLine {
+      Word first;
+      std::size_t cells;
+      char separator;
+    };
+    std::vector<NumericLine> suspects;
+    const CellRow* row = reader.next();
+    for (; row != nullptr && !parse_number(row->cells.front()); row = reader.next()) {
+      heading_ = {row->cells.front(), row->line};
+      const Index numbers = std::ranges::count_if(row->cells, is_number_cell);
+      if (marks_missing_value(heading_.text)) fail_as_no_number(heading_.line, heading_.text);
+      if (2 * numbers >= std::ssize(row->cells)) suspects.push_back({heading_, row->cells.size(), separator()});
+    }
+    if (row == nullptr) return;
+    for (const NumericLine& suspect : suspects) {
+      require(suspect.cells != row->cells.size() || suspect.separator != separator(), "line ", suspect.first.line, ": ",
+              quoted_excerpt(suspect.first.text), " is not a number; if the line is a heading, start it with #");
+    }
+    body_ = std::string_view{text_}.substr(to_size(reader.row_text().data() - text_.data()));
+    first_line_ = row->line;
+  }
+
+  /// A file that has only commas to separate puts quotes around a number with a comma in it. The others become bars.
+  void settle_commas_between_quoted_cells() {
+    if (!has('"') || has(';') || has('\t') || has('|')) return;
+    for (bool is_quoted = false; char& letter : std::span{text_}.last(body_.size())) {
+      if (letter == '"') is_quoted = !is_quoted;
+      if (letter == ',' && !is_quoted) letter = '|';
+    }
+  }
+
+  bool has(char mark) const { return body_.find(mark) != std::string_view::npos; }
+
+  /// If commas do not separate, nothing unless each could be a decimal mark.
+  std::optional<Reading> read(std::string_view separators) const {
+    const bool commas_separate = separators.starts_with(',');
+    if (!commas_separate && !has(',')) return {};
+    Reading reading;
+    CellReader reader{body_, format(separators), first_line_};
+    while (const CellRow* row = reader.next()) {
+      if (!commas_separate && reader.row_text().find('.') != std::string_view::npos) return {};
+      for (const std::string_view cell : row->cells) {
+        if (commas_separate) {
+          check({cell, row->line});
+        } else if (cell == ",") {
+          continue;
+        } else if (!add_decimal(reading, {cell, row->line})) {
+          return {};
+        }
+        if (reading.count++ < count_) reading.words.push_back({cell, row->line});
+      }
+    }
+    return reading;
+  }
+
+  static bool add_decimal(Reading& reading, const Word& word) {
+    if (word.text.find(',') == std::string_view::npos) return true;
+    if (!parse_cell(word.text)) return false;
+    if (reading.with_comma.line == 0) reading.with_comma = word;
+    if (word.text.find(",0") != std::string_view::npos && !word.text.ends_with(",0")) reading.has_leading_zero = true;
+    reading.marks.add(word.line, word.text);
+    return true;
+  }
+
   void check(const Word& word) const {
-    require(parse_number(word.text).has_value(), "line ", word.line, ": '", word.text.substr(0, 40),
-            "' is not a number");
+    if (!parse_number(word.text)) fail_as_no_number(word.line, word.text);
     const std::size_t start = to_size(word.text.data() - text_.data());
     const bool is_bracketed = start > 0 && text_[start - 1] == '(' && text_[start + word.text.size()] == ')';
     require(!is_bracketed, "line ", word.line, ": (", word.text.substr(0, 40),
             ") is ambiguous, since a spreadsheet writes a negative number so; use a minus sign or no brackets");
   }
 
-  std::vector<Word> split(bool at_commas) const {
-    std::vector<Word> words;
-    for (const Word& row : rows_) {
-      for (const std::string_view word : split_words(row.text, separators.substr(at_commas ? 0 : 1))) {
-        if (word != ",") words.push_back({word, row.line});
-      }
-    }
-    return words;
-  }
-
-  static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-  /// Whether every comma stands alone between the digits of a cell, and no cell has a point.
-  bool could_be_decimal(const std::vector<Word>& cells) const {
-    return cells.size() < words_.size() && std::ranges::all_of(cells, [](const Word& cell) {
-             const std::size_t mark = cell.text.find_first_of(",.");
-             if (mark == std::string_view::npos) return true;
-             return cell.text[mark] == ',' && mark > 0 && mark + 1 < cell.text.size() &&
-                    is_digit(cell.text[mark - 1]) && is_digit(cell.text[mark + 1]) &&
-                    cell.text.find_first_of(",.", mark + 1) == std::string_view::npos;
-           });
-  }
-
-  /// `1,5` is one number where semicolons, tabs or quotes part the cells, or where another cell reads like `1,05`.
-  void choose_reading(const std::vector<Word>& cells, Index count, std::string_view owner) {
-    const auto has_comma = [](const Word& cell) { return cell.text.find(',') != std::string_view::npos; };
-    const auto parts_cells = [](const Word& row) { return row.text.find_first_of(";\t|\"") != std::string_view::npos; };
-    const auto has_leading_zero = [](const Word& cell) {
-      return cell.text.find(",0") != std::string_view::npos && !cell.text.ends_with(",0");
-    };
-    const bool is_decimal = std::ranges::any_of(rows_, parts_cells) || std::ranges::any_of(cells, has_leading_zero);
-    const bool other_reading_fits = std::ssize(is_decimal ? words_ : cells) == count;
-    const Word& example = *std::ranges::find_if(cells, has_comma);
-    require(!other_reading_fits, "line ", example.line, ": '", example.text.substr(0, 40),
-            "' is ambiguous: the file has ", cells.size(), " values if commas are decimal marks and ", words_.size(),
-            " if they separate, and ", owner, " takes ", count, "; write decimal points, and one kind of separator");
-    if (!is_decimal) return;
+  /// `1,5` is one number where semicolons, tabs, bars or quotes part the cells, or where another reads like `1,05`.
+  Reading choose(Reading separated, Reading decimal, std::string_view owner) {
+    const bool is_decimal = decimal.has_leading_zero || has(';') || has('\t') || has('|') || has('"');
+    require((is_decimal ? separated : decimal).count != count_, "line ", decimal.with_comma.line, ": ",
+            quoted_excerpt(decimal.with_comma.text), " is ambiguous: the file has ", decimal.count,
+            " values if commas are decimal marks and ", separated.count, " if they separate, and ", owner, " takes ",
+            count_, "; write decimal points, and one kind of separator");
+    if (!is_decimal) return separated;
+    decimal.marks.check(has(';'));
     std::ranges::replace(text_, ',', '.');
-    words_ = cells;
+    return decimal;
   }
 
   std::string text_;
-  std::vector<Word> rows_;
+  Index count_;
+  std::string_view body_;  ///< What follows the headings.
+  Index first_line_ = 1;
+  Word heading_{};  ///< The first word of the last one.
   std::vector<Word> words_;
-  Word skipped_{};  ///< The first word of the last heading or comment.
 };
 
 }  // namespace lapwing::detail

@@ -9,8 +9,8 @@
 
 #include "lapwing/cli/tools/execute_network/flags.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/io/cells.hpp"
 #include "lapwing/io/input_file.hpp"
-#include "lapwing/io/lines.hpp"
 
 namespace lapwing::detail::execute_network {
 
@@ -19,45 +19,28 @@ struct TestCase {
   std::vector<std::string> words = {};
 };
 
-/// Quotes keep a separator in its cell, and so does a backslash. An empty cell counts only if it is quoted.
-inline std::vector<std::string> cells_of(std::string_view row) {
-  // A row starts with a flag, so what follows that is the separator. Beside another one, a tab is only padding.
+/// A row starts with a flag, so what follows that is the separator. Beside another one, a tab is only padding.
+inline std::string_view separator_of(std::string_view row) {
   const std::size_t next = row.find_first_not_of(" \t", row.find_first_of(",;\t", row.find('-')));
-  const char separator = next == std::string_view::npos ? ',' : row[next] == ',' || row[next] == ';' ? row[next] : '\t';
-  std::vector<std::string> cells;
-  std::string cell;
-  Index quotes = 0;
-  for (std::size_t at = 0; at <= row.size(); ++at) {
-    if (at == row.size() || (row[at] == separator && quotes % 2 == 0)) {
-      require(quotes % 2 == 0, "a quote is not closed");
-      if (!trimmed(cell).empty() || quotes > 0) cells.emplace_back(trimmed(cell));
-      cell.clear();
-      quotes = 0;
-    } else if (row[at] == '"') {
-      ++quotes;
-    } else {
-      const bool escapes = row[at] == '\\' && at + 1 < row.size() && row.find_first_of("\\\",", at + 1) == at + 1;
-      cell += row[escapes ? ++at : at];
-    }
+  if (next == std::string_view::npos || row[next] == ',') return ",";
+  return row[next] == ';' ? ";" : "\t";
+}
+
+inline std::vector<TestCase> parse_test_cases(std::span<const std::byte> bytes) {
+  std::vector<TestCase> cases;
+  const std::string text = typed_text(as_text(bytes));
+  for (Index line = 0; const std::string_view row : split_lines(text)) {
+    ++line;
+    if (trimmed(row, " \t,;\"").empty()) continue;
+    std::vector<std::string> words = filled_cells(row, {.separators = separator_of(row), .has_escapes = true}, line);
+    if (!words.empty()) cases.push_back({line, std::move(words)});
   }
-  return cells;
+  require(!cases.empty(), "it has no test cases");
+  return cases;
 }
 
 inline std::vector<TestCase> read_test_cases(const std::string& path) {
-  const auto decode = [](std::span<const std::byte> bytes) {
-    std::vector<TestCase> cases;
-    const std::string text = utf8_text(as_text(bytes));
-    Index line = 0;
-    for (const std::string_view row : split_lines(text)) {
-      ++line;
-      if (is_remark(row)) continue;
-      std::vector<std::string> words = guarded([&] { return cells_of(row); }, join("line ", line)).value();
-      if (!words.empty()) cases.push_back({line, std::move(words)});
-    }
-    require(!cases.empty(), "it has no test cases");
-    return cases;
-  };
-  return decode_file(path, decode).value();
+  return decode_file(path, parse_test_cases).value();
 }
 
 /// In a row, -n is the subgraph's number. Some flags that it lacks come from the outer command line.
