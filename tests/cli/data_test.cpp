@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -114,16 +115,28 @@ TEST_CASE("folders and lists are sequences, which fill batches") {
   CHECK(values_in(folder / "y.npy") == values_in(digits_file("scores_int8_tflm.npy")));
 }
 
-TEST_CASE("an image becomes bytes, or with preprocessing flags real values that are then quantised") {
+TEST_CASE("an image becomes bytes, or with flags for its values real values that are then quantised") {
   const Folder folder;
   const std::string image = folder.write("x.ppm", "P6 1 1 255\n\x00\x33\xFF"s);
   const std::string model = echo(folder, {"x", {1, 1, 1, 3}, Type::int8, {0.02F}, {10}});
   CHECK(written({"run", model, "-i", image}) == "-128 -77 127\n");
-  CHECK(written({"run", model, "-i", image, "--channels", "bgr"}) == "60 20 10\n");
-  CHECK(contains(succeeded({"run", model, "-i", image, "--fit", "crop"}).err, "or --bytes"));
+  CHECK(written({"run", model, "-i", image, "--channels", "bgr"}) == "127 -77 -128\n");
+  CHECK(written({"run", model, "-i", image, "--channels", "bgr", "--white", "1"}) == "60 20 10\n");
   CHECK(written({"run", model, "-i", image, "--channels", "bgr", "--bytes"}) == "127 -77 -128\n");
-  for (const char* half : {"0.5", "127.5"})
-    CHECK(written({"run", model, "-i", image, "--mean", half, "--std", half}) == "-40 -20 60\n");
+  for (const auto& flag : std::vector<std::array<const char*, 2>>{{"--fit", "warp"},
+                                                                  {"--fit", "crop"},
+                                                                  {"--scale", "1"},
+                                                                  {"--crop-fraction", "0.9"},
+                                                                  {"--resize", "pillow"},
+                                                                  {"--geometry", "torchvision"},
+                                                                  {"--pad", "9"}}) {
+    CHECK(written({"run", model, "-i", image, flag[0], flag[1]}) == "-128 -77 127\n");
+  }
+  CHECK(written({"run", model, "-i", image, "--mean", "0.5", "--std", "0.5"}) == "-40 -20 60\n");
+  CHECK(written({"run", model, "-i", image, "--mean", "127.5", "--std", "127.5", "--white", "255"}) == "-40 -20 60\n");
+  CHECK(written({"run", model, "-i", image, "--std", "2", "--white", "1"}) == "10 15 35\n");
+  CHECK_REFUSED(2, "add --white 255", {"run", model, "-i", image, "--mean", "127.5", "--std", "127.5"});
+  CHECK_REFUSED(2, "add --white 255", {"run", model, "-i", image, "--preset", "torchvision", "--mean", "124"});
   CHECK(written({"run", model, "-i", image, "--preset", "torchvision"}) == "-96 -47 127\n");
   CHECK(written({"run", model, "-i", image, "--preset", "torchvision", "--channels", "bgr"}) == "127 -47 -96\n");
   CHECK(written({"convert", image, "--model", model, "--preset", "torchvision"}) == "-96 -47 127\n");

@@ -106,7 +106,7 @@ TEST_CASE("a JPEG that uses a table that it does not define is refused") {
 TEST_CASE("a PNG chunk that is longer than its file is refused before it is allocated") {
   std::string file = encoded("png");
   file[file.find("IDAT") - 4] = '\x7F';
-  const auto refusal = detail::guarded([&] { detail::check_image_header(test::bytes_of(file), 1000); });
+  const auto refusal = detail::guarded([&] { detail::read_png_header(file); });
   REQUIRE(!refusal);
   CHECK(test::contains(refusal.error().message(), "cut off"));
 }
@@ -143,9 +143,9 @@ TEST_CASE("the orientation is read from a JPEG's or a PNG's EXIF data, however d
   CHECK(decode_image(test::bytes_of(jpeg))->orientation == Orientation::rotate_clockwise);
   CHECK(decode_image(test::bytes_of(png))->orientation == Orientation::rotate_anticlockwise);
   CHECK(decode_image(test::bytes_of(encoded("jpeg")))->orientation == Orientation::upright);
-  for (const std::string& file : {jpeg, png}) {
-    for (std::size_t at = 0; at < 80; ++at) {
-      std::vector<char> changed(file.begin(), file.begin() + 80);
+  for (const std::string& tiff : {big, little}) {
+    for (std::size_t at = 0; at < tiff.size(); ++at) {
+      std::vector<char> changed(tiff.begin(), tiff.end());
       changed[at] = '\xFF';
       CHECK(detail::exif_orientation({changed.data(), changed.size()}) <= Orientation::rotate_anticlockwise);
     }

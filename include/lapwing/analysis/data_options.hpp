@@ -24,7 +24,7 @@ struct DataOptions {
   std::vector<std::string> class_names = {};
   std::string label_column = {};      ///< A heading, "first" or "last".
   Index label_offset = 0;             ///< Added to labels that are numbers, or are numbered by their order.
-  std::optional<Index> ignored = {};  ///< A class that does not count. For masks, 255 by default.
+  std::optional<Index> ignored = {};  ///< A class that does not count. For masks, 255 and 65535 by default.
   std::function<Image(std::span<const std::byte>)> decode_image = {};  ///< For masks that are images.
 };
 

@@ -2,7 +2,6 @@
 // A dataset's right answers, from labels, arrays or masks.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -18,17 +17,19 @@
 
 #include "lapwing/analysis/data_options.hpp"
 #include "lapwing/analysis/evaluate.hpp"
+#include "lapwing/analysis/mask_image.hpp"
 #include "lapwing/io/file_list.hpp"
 #include "lapwing/io/labels.hpp"
-#include "lapwing/io/rendering.hpp"
+#include "lapwing/io/npy.hpp"
 
 namespace lapwing::detail {
 
 inline std::int32_t counted_class(double label, const DataOptions& options, bool in_mask) {
   require(std::fabs(label) < 1e9 && label == std::floor(label), float_text(label), " is no class");
   const auto number = static_cast<Index>(label);
-  const bool is_void =
-      in_mask && (number < 0 || (!options.ignored && number == 255 && options.classes.value_or(0) <= 255));
+  // The highest number of 8 or 16 bits marks a mask's void, unless the model has such a class.
+  const bool marks_void = (number == 255 || number == 65535) && options.classes.value_or(0) <= number;
+  const bool is_void = in_mask && (number < 0 || (!options.ignored && marks_void));
   if (is_void || number == options.ignored) return -1;
   require(number + options.label_offset >= 0, "a class cannot be ", number + options.label_offset);
   return static_cast<std::int32_t>(number + options.label_offset);
@@ -123,26 +124,10 @@ inline GroundTruth mask_in(AnyView array, Extent2d size, Index sample, const Dat
   return truth;
 }
 
-/// Grey levels are class numbers, and colours are those of PASCAL VOC.
 inline GroundTruth mask_in(const Image& image, const DataOptions& options) {
-  std::map<std::array<std::uint8_t, 3>, Index> palette;
-  for (unsigned number = 0; number < 256; ++number)
-    palette[{class_colour(number, 0), class_colour(number, 1), class_colour(number, 2)}] = number;
-  bool is_grey = true;
-  for (Index pixel = 0; pixel < image.size.area() && image.channels >= 3; ++pixel) {
-    const std::uint8_t* colour = image.at(0, pixel);
-    is_grey = is_grey && colour[0] == colour[1] && colour[1] == colour[2] &&
-              (colour[0] == 0 || !palette.contains({colour[0], colour[1], colour[2]}));
-  }
   GroundTruth truth{image.size};
-  for (Index pixel = 0; pixel < image.size.area(); ++pixel) {
-    const std::uint8_t* colour = image.at(0, pixel);
-    const auto entry = is_grey ? palette.begin() : palette.find({colour[0], colour[1], colour[2]});
-    if (entry == palette.end())
-      fail(ErrorKind::invalid, "the colour ", colour[0], ",", colour[1], ",", colour[2],
-           " is not one of PASCAL VOC's; save masks as grey class numbers");
-    truth.classes.push_back(counted_class(static_cast<double>(is_grey ? colour[0] : entry->second), options, true));
-  }
+  for (const Index number : mask_numbers(image, options.classes))
+    truth.classes.push_back(counted_class(static_cast<double>(number), options, true));
   return truth;
 }
 

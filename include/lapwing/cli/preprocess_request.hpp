@@ -71,15 +71,17 @@ inline Normalization normalization_of(const cli::ImageRequest& request, Normaliz
   };
   if (!request.mean.empty()) values.mean = floats(request.mean);
   if (!request.deviation.empty()) values.deviation = floats(request.deviation);
-  // No picture from 0 to 1 has a mean or a deviation above 1, so such constants count grey levels.
-  const auto is_large = [](float value) { return value > 1; };
-  const bool in_levels = std::ranges::any_of(values.mean, is_large) || std::ranges::any_of(values.deviation, is_large);
-  if (request.preset.empty() && in_levels) values.white = 255;
   if (request.white) values.white = static_cast<float>(*request.white);
+  // No picture from 0 to 1 has a mean or a deviation above 1, so such constants are meant for some other white.
+  const auto is_large = [](double value) { return std::fabs(value) > 1; };
+  const bool are_large =
+      std::ranges::any_of(request.mean, is_large) || std::ranges::any_of(request.deviation, is_large);
+  require(!are_large || request.white || values.white > 1,
+          "--mean or --std is over 1, but white is 1; add --white 255 if they count grey levels, or else --white 1");
   return values;
 }
 
-/// The preset, with the other flags over it. Any of them makes an image real values, unless --bytes is given.
+/// The preset, with the other flags over it. Only a preset, --mean, --std and --white make an image real values.
 inline Preprocessing preprocessing_of(const cli::ImageRequest& request) {
   Preprocessing steps = preset_of(request);
   apply_geometry(request, steps);
@@ -93,8 +95,7 @@ inline Preprocessing preprocessing_of(const cli::ImageRequest& request) {
     std::ranges::reverse(values.deviation);
   }
   require(!request.bytes || !sets_values(request), "--bytes leaves no room for --mean, --std or --white");
-  const bool wants_reals =
-      !request.bytes && (request.as_reals || !request.preset.empty() || sets_values(request) || sets_geometry(request));
+  const bool wants_reals = !request.bytes && (request.as_reals || !request.preset.empty() || sets_values(request));
   steps.normalization = wants_reals ? std::optional{normalization_of(request, values)} : std::nullopt;
   return steps;
 }

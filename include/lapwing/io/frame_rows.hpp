@@ -1,6 +1,7 @@
 #pragma once
 // Reads a frame of any format and orientation as upright rows of grey, RGB or RGBA pixels.
 
+#include <concepts>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,8 +12,8 @@ namespace lapwing::detail {
 
 struct PixelTraits {
   const char* name;
-  Index bytes;  ///< From one pixel to the next; for YUV, from one luma to the next.
-  Index red;    ///< Offsets in a pixel.
+  Index samples;  ///< From one pixel to the next; for YUV, from one luma to the next.
+  Index red;      ///< Offsets in a pixel.
   Index green;
   Index blue;
   Index alpha;  ///< Or -1.
@@ -39,27 +40,33 @@ inline Frame transposed(Frame frame) {
 
 /// The shares of red, green and blue in BT.601's grey, in sixteen fractional bits, as each library rounds them.
 struct LumaWeights {
-  int red;
-  int green;
-  int blue;
+  unsigned red;
+  unsigned green;
+  unsigned blue;
 };
 
 inline constexpr LumaWeights opencv_luma{19596, 38470, 7470};
 inline constexpr LumaWeights pillow_luma{19595, 38470, 7471};
 
-/// Pixels `step` bytes apart, with their channels side by side.
+/// One channel of a pixel: a byte, or 16 bits in a deep frame.
+template <class T>
+concept PixelSample = std::same_as<T, std::uint8_t> || std::same_as<T, std::uint16_t>;
+
+/// Pixels `step` samples apart, with their channels side by side.
+template <PixelSample Sample>
 struct PixelRow {
-  const std::uint8_t* data;
+  const Sample* data;
   Index step;
 };
 
 /// A row is read where it lies if it has the wanted channels, and is converted otherwise.
+template <PixelSample Sample>
 class FrameRows {
  public:
   FrameRows(const Frame& like, Index channels, LumaWeights luma)
       : channels_(channels), luma_(luma), traits_(traits_of(like.format)) {
     const bool has_colour = traits_.red != traits_.blue;
-    in_place_ = channels == 1 ? !has_colour : has_colour && channels <= traits_.bytes;
+    in_place_ = channels == 1 ? !has_colour : has_colour && channels <= traits_.samples;
     if (!in_place_) converted_.resize(to_size(like.upright_size().width * channels));
   }
 
@@ -67,16 +74,18 @@ class FrameRows {
   bool is_blue_first() const { return in_place_ && traits_.red > traits_.blue; }
 
   /// Only `columns` can be read of the result, until the next call.
-  PixelRow read(const Frame& frame, Index row, std::span<const Index> columns) {
+  PixelRow<Sample> read(const Frame& frame, Index row, std::span<const Index> columns) {
     const Walk walk = walk_along(frame, row);
-    const Index stride = frame.row_stride != 0 ? frame.row_stride : frame.size.width * traits_.bytes;
-    const PixelRow stored{frame.data + walk.y * stride + walk.x * traits_.bytes,
-                          walk.y_step * stride + walk.x_step * traits_.bytes};
+    const Index stride =
+        frame.row_stride != 0 ? frame.row_stride / Index{sizeof(Sample)} : frame.size.width * traits_.samples;
+    const PixelRow<Sample> stored{
+        reinterpret_cast<const Sample*>(frame.data) + walk.y * stride + walk.x * traits_.samples,
+        walk.y_step * stride + walk.x_step * traits_.samples};
     if (in_place_) return stored;
-    if (is_yuv(frame.format)) {
+    if (!is_yuv(frame.format)) {
+      convert(stored, columns, static_cast<Sample>(frame.maximum));
+    } else if constexpr (sizeof(Sample) == 1) {
       convert_yuv(frame, stride, walk, columns);
-    } else {
-      convert(stored, columns);
     }
     return {converted_.data(), channels_};
   }
@@ -106,23 +115,24 @@ class FrameRows {
   }
 
   /// Alpha that the frame lacks is opaque.
-  void convert(PixelRow stored, std::span<const Index> columns) {
+  void convert(PixelRow<Sample> stored, std::span<const Index> columns, Sample opaque) {
     const PixelTraits from = traits_;
     const LumaWeights share = luma_;
     const Index channels = channels_;
-    std::uint8_t* const converted = converted_.data();
+    Sample* const converted = converted_.data();
     for (const Index column : columns) {
-      std::uint8_t* out = converted + column * channels;
-      const std::uint8_t* pixel = stored.data + column * stored.step;
+      Sample* out = converted + column * channels;
+      const Sample* pixel = stored.data + column * stored.step;
       if (channels == 1) {
-        const int luma = share.red * pixel[from.red] + share.green * pixel[from.green] + share.blue * pixel[from.blue];
-        out[0] = static_cast<std::uint8_t>((luma + (1 << 15)) >> 16);
+        const unsigned luma =
+            share.red * pixel[from.red] + share.green * pixel[from.green] + share.blue * pixel[from.blue];
+        out[0] = static_cast<Sample>((luma + (1U << 15)) >> 16);
         continue;
       }
       out[0] = pixel[from.red];
       out[1] = pixel[from.green];
       out[2] = pixel[from.blue];
-      if (channels == 4) out[3] = from.alpha >= 0 ? pixel[from.alpha] : 255;
+      if (channels == 4) out[3] = from.alpha >= 0 ? pixel[from.alpha] : opaque;
     }
   }
 
@@ -155,7 +165,7 @@ class FrameRows {
   LumaWeights luma_;
   PixelTraits traits_;
   bool in_place_;
-  std::vector<std::uint8_t> converted_;
+  std::vector<Sample> converted_;
 };
 
 }  // namespace lapwing::detail

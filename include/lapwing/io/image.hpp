@@ -1,7 +1,10 @@
 #pragma once
 // Pictures in memory: a frame that someone else owns, and a decoded image.
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "lapwing/core/image.hpp"
@@ -11,7 +14,7 @@ namespace lapwing {
 /// The most pixels that a decoder accepts, unless it is told otherwise.
 inline constexpr Index default_image_pixels = Index{1} << 28;
 
-/// A byte for each channel. The last three are YUV in the video range of BT.601, as cameras deliver it.
+/// A sample for each channel. The last three are YUV in the video range of BT.601, as cameras deliver it.
 enum class PixelFormat : std::uint8_t { grey, grey_alpha, rgb, rgba, bgr, bgra, yuyv, nv12, nv21 };
 
 /// What must be done to stored pixels to stand them upright, under its number in EXIF.
@@ -35,7 +38,10 @@ struct Frame {
   Orientation orientation = Orientation::upright;
   /// The second plane of NV12 and NV21, with the same stride. Null if it follows the first.
   const std::uint8_t* chroma = nullptr;
+  /// The sample of white. Over 255, up to 65535, each sample is a `std::uint16_t` in place of a byte; not for YUV.
+  Index maximum = 255;
 
+  constexpr bool is_deep() const { return maximum > 255; }
   constexpr Extent2d upright_size() const {
     return orientation >= Orientation::transpose ? Extent2d{size.width, size.height} : size;
   }
@@ -45,13 +51,43 @@ struct Frame {
 struct Image {
   Extent2d size = {};
   Index channels = 1;
-  std::vector<std::uint8_t> pixels = {};
-  Orientation orientation = Orientation::upright;  ///< What the file asks for. Preprocessing does it.
+  std::vector<std::uint8_t> pixels = {};                  ///< From 0 to 255, whatever the file's range.
+  Orientation orientation = Orientation::upright;         ///< What the file asks for. Preprocessing does it.
+  Index maximum = 255;                                    ///< The number that the file stores for white.
+  std::vector<std::uint16_t> deep_pixels = {};            ///< If that is over 255, the pixels as they are stored.
+  std::vector<std::array<std::uint8_t, 3>> palette = {};  ///< If the file has one.
+  std::vector<std::uint8_t> indices = {};                 ///< Then each pixel's place in it.
 
   const std::uint8_t* at(Index row, Index column) const {
     return pixels.data() + (row * size.width + column) * channels;
   }
-  Frame frame() const { return {pixels.data(), size, static_cast<PixelFormat>(channels - 1), 0, orientation}; }
+
+  /// From 0 to `maximum`.
+  Index stored(Index pixel, Index channel = 0) const {
+    const auto offset = static_cast<std::size_t>(pixel * channels + channel);
+    return deep_pixels.empty() ? (pixels[offset] * maximum + 127) / 255 : deep_pixels[offset];
+  }
+
+  /// At the file's full depth.
+  Frame frame() const {
+    const auto format = static_cast<PixelFormat>(channels - 1);
+    if (deep_pixels.empty()) return {pixels.data(), size, format, 0, orientation};
+    return {reinterpret_cast<const std::uint8_t*>(deep_pixels.data()), size, format, 0, orientation, nullptr, maximum};
+  }
 };
 
+namespace detail {
+
+/// From samples of 0 to `maximum`.
+inline Image image_of_samples(Extent2d size, Index channels, std::vector<std::uint16_t> samples, Index maximum) {
+  std::vector<std::uint8_t> bytes;
+  for (Index sample = 0; sample <= maximum; ++sample)
+    bytes.push_back(static_cast<std::uint8_t>((sample * 255 + maximum / 2) / maximum));
+  Image image{size, channels, std::vector<std::uint8_t>(samples.size()), Orientation::upright, maximum};
+  for (std::size_t at = 0; at < samples.size(); ++at) image.pixels[at] = bytes[samples[at]];
+  if (maximum > 255) image.deep_pixels = std::move(samples);
+  return image;
+}
+
+}  // namespace detail
 }  // namespace lapwing

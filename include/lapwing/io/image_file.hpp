@@ -1,20 +1,27 @@
 #pragma once
-// JPEG, PNG, BMP and binary PNM files, through stb_image.
+// Decodes JPEG, PNG and BMP files through stb_image, and binary PNM files.
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <climits>
+#include <concepts>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
-#include "lapwing/io/exif.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/image.hpp"
-#include "lapwing/io/image_checks.hpp"
+#include "lapwing/io/image_header.hpp"
 #include "lapwing/io/input_file.hpp"
+#include "lapwing/io/pnm.hpp"
 
 // Each unit gets a private copy of stb_image, which cannot clash with one that the program links. A unit that has
 // included stb_image.h before this header uses that one instead.
@@ -62,52 +69,111 @@ class ImageSource {
 };
 
 /// Refuses, before anything is allocated, an image that its file cannot hold or that is past the limit.
-inline void check_image_header(std::span<const std::byte> bytes, Index most_pixels) {
-  const ImageFormat format = image_format(bytes);
-  require(!bytes.empty(), "it is empty");
-  require(format != ImageFormat::unknown, "it is not a JPEG, PNG, BMP or binary PNM image");
-  if (bytes.size() > INT_MAX) fail(ErrorKind::limit, "an image file can have up to 2 GB");
-  if (format == ImageFormat::jpeg) JpegTables{as_text(bytes)}.check();
-  if (format == ImageFormat::png) check_png_chunks(as_text(bytes));
-  const auto* data = as<unsigned char>(bytes.data());
-  const int size = static_cast<int>(bytes.size());
-  int width = 0;
-  int height = 0;
-  require(stbi_info_from_memory(data, size, &width, &height, nullptr) != 0, "the image's header is damaged or cut off");
-  require(format != ImageFormat::pnm || stbi_is_16_bit_from_memory(data, size) == 0,
-          "a PNM image must have 8 bits a channel");
-
-  const std::int64_t pixels = std::abs(std::int64_t{width} * height);  // A BMP from the top down has a negative height.
+inline void check_image_size(std::int64_t pixels, std::span<const std::byte> file, Index most_pixels) {
   // At best a pixel takes one bit, and deflate shrinks that 1032 times.
+  const ImageFormat format = image_format(file);
   const std::int64_t pixels_per_byte = format == ImageFormat::png || format == ImageFormat::jpeg ? 8 * 1032 : 8;
   require(pixels > 0, "the image has no pixels");
-  require(pixels <= size * pixels_per_byte, "the image is cut off: ", size, " bytes cannot hold ", pixels, " pixels");
+  require(pixels <= std::ssize(file) * pixels_per_byte, "the image is cut off: ", file.size(), " bytes cannot hold ",
+          pixels, " pixels");
   if (pixels > most_pixels) fail(ErrorKind::limit, "the image has ", pixels, " pixels; the limit is ", most_pixels);
 }
 
-inline Image parse_image(std::span<const std::byte> bytes, Index most_pixels) {
-  check_image_header(bytes, most_pixels);
-  ImageSource source{bytes};
+template <class Sample>
+struct Decoded {
+  Extent2d size;
+  Index channels;
+  std::vector<Sample> samples;
+};
+
+/// `load` is stb_image's function for samples of that type.
+template <std::unsigned_integral Sample>
+Decoded<Sample> decode_with(Sample* (*load)(const stbi_io_callbacks*, void*, int*, int*, int*, int),
+                            std::span<const std::byte> file) {
+  ImageSource source{file};
   const stbi_io_callbacks callbacks{ImageSource::read, ImageSource::skip, ImageSource::at_end};
   int width = 0;
   int height = 0;
   int channels = 0;
-  const std::unique_ptr<unsigned char, void (*)(void*)> pixels{
-      stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels, 0), stbi_image_free};
+  errno = 0;
+  const std::unique_ptr<Sample, void (*)(void*)> samples{load(&callbacks, &source, &width, &height, &channels, 0),
+                                                         stbi_image_free};
+  // stb_image gives no reason for some allocations that fail, so only errno tells of those.
+  const bool lacks_memory = samples == nullptr && errno == ENOMEM;
+  if (lacks_memory) fail(ErrorKind::limit, "out of memory while decoding the image");
   require(!source.ran_out(), "the image is cut off");
-  if (pixels == nullptr) {
-    const char* reason = stbi_failure_reason();
-    fail(ErrorKind::invalid, "the image is damaged: ", reason != nullptr ? reason : "it cannot be decoded");
+  if (samples == nullptr) {
+    const std::string_view reason = stbi_failure_reason() != nullptr ? stbi_failure_reason() : "it cannot be decoded";
+    if (reason == "outofmem" || reason == "too large")
+      fail(ErrorKind::limit, "the image is too large for the decoder's memory");
+    fail(ErrorKind::invalid, "the image is damaged: ", reason);
   }
-  return {{height, width},
-          channels,
-          {pixels.get(), pixels.get() + Index{height} * width * channels},
-          exif_orientation(as_text(bytes))};
+  return {{height, width}, channels, {samples.get(), samples.get() + Index{height} * width * channels}};
+}
+
+inline Image decode_bytes(std::span<const std::byte> file) {
+  Decoded decoded = decode_with(stbi_load_from_callbacks, file);
+  return {decoded.size, decoded.channels, std::move(decoded.samples)};
+}
+
+inline Image decode_16_bits(std::span<const std::byte> file) {
+  Decoded decoded = decode_with(stbi_load_16_from_callbacks, file);
+  return image_of_samples(decoded.size, decoded.channels, std::move(decoded.samples), 65535);
+}
+
+/// stb_image gives only colours, so it gets a copy of the file in which each colour is its own index.
+inline Image decode_indexed(std::span<const std::byte> file, const PaletteTable& table) {
+  std::vector<std::byte> copy{file.begin(), file.end()};
+  std::vector<std::array<std::uint8_t, 3>> palette(table.colours);
+  for (std::size_t colour = 0; colour < table.colours; ++colour) {
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      std::byte& level = copy[table.offset(colour, channel)];
+      palette[colour][channel] = static_cast<std::uint8_t>(std::exchange(level, static_cast<std::byte>(colour)));
+    }
+  }
+  Image image = decode_bytes(copy);
+  require(image.channels >= 3, "the image's header is damaged");
+  image.indices.resize(to_size(image.size.area()));
+  for (std::uint8_t* pixel = image.pixels.data(); std::uint8_t & index : image.indices) {
+    index = *pixel;
+    require(index < palette.size(), "the image is damaged: a pixel's colour is not in its palette");
+    std::ranges::copy(palette[index], pixel);
+    pixel += image.channels;
+  }
+  image.palette = std::move(palette);
+  return image;
+}
+
+inline Image parse_image(std::span<const std::byte> file, Index most_pixels) {
+  const ImageFormat format = image_format(file);
+  require(!file.empty(), "it is empty");
+  require(format != ImageFormat::unknown, "it is not a JPEG, PNG, BMP or binary PNM image");
+  if (file.size() > INT_MAX) fail(ErrorKind::limit, "an image file can have up to 2 GB");
+  if (format == ImageFormat::pnm) {
+    const PnmFile pnm = read_pnm_header(as_text(file));
+    check_image_size(std::int64_t{pnm.size.width} * pnm.size.height, file, most_pixels);
+    return decode_pnm(pnm);
+  }
+
+  const ImageHeader header = read_image_header(as_text(file), format);
+  int width = 0;
+  int height = 0;
+  const int is_known =
+      stbi_info_from_memory(as<unsigned char>(file.data()), static_cast<int>(file.size()), &width, &height, nullptr);
+  require(is_known != 0, "the image's header is damaged or cut off");
+  // A BMP from the top down has a negative height.
+  check_image_size(std::abs(std::int64_t{width} * height), file, most_pixels);
+  Image image = header.palette         ? decode_indexed(file, *header.palette)
+                : header.maximum > 255 ? decode_16_bits(file)
+                                       : decode_bytes(file);
+  image.maximum = header.maximum;
+  image.orientation = header.orientation;
+  return image;
 }
 
 }  // namespace detail
 
-/// With the channels that the file has, and the orientation that its EXIF data asks for.
+/// With the channels and the depth that the file has, and the orientation that its EXIF data asks for.
 inline HostResult<Image> decode_image(std::span<const std::byte> bytes, Index most_pixels = default_image_pixels) {
   return detail::guarded([&] { return detail::parse_image(bytes, most_pixels); });
 }

@@ -18,25 +18,29 @@ namespace lapwing::detail {
 /// The element that each grey level of each channel becomes, so that normalising and quantising cost one look-up.
 class LevelTable {
  public:
-  static constexpr Index levels = 256;
-
-  LevelTable(const TensorSpec& target, Index channels, const std::optional<Normalization>& wanted)
-      : elements_({target.type, {channels, levels}, target.quantization}) {
-    const bool as_bytes = !wanted && (is_byte(target.type) || !(is_real(target.type) || is_quantized(target)));
+  /// Levels are from 0 to `maximum`.
+  LevelTable(const TensorSpec& target, Index channels, Index maximum, const std::optional<Normalization>& wanted)
+      : levels_(maximum + 1), elements_({target.type, {channels, levels_}, target.quantization}) {
+    const bool is_plain = !is_real(target.type) && !is_quantized(target);
+    const bool as_levels = !wanted && (is_byte(target.type) || is_plain);
+    const bool as_stored = as_levels && maximum > 255 && target.type == ElementType::uint16;
     const Normalization values = wanted.value_or(Normalization{});
-    if (as_bytes) {
-      description_ = target.type == ElementType::int8 ? "as bytes less 128" : "as bytes";
+    if (as_levels) {
+      description_ = as_stored ? "as stored" : target.type == ElementType::int8 ? "as bytes less 128" : "as bytes";
     } else {
       check(values, channels);
       description_ = describe(values) + (is_quantized(target) ? ", quantised" : "");
     }
-    for (Index entry = 0; entry < channels * levels; ++entry) {
-      const auto of_channel = [&](const std::vector<float>& all) { return all[to_size(entry / levels) % all.size()]; };
-      const auto level = static_cast<float>(entry % levels);
-      const float real = (level / (255 / values.white) - of_channel(values.mean)) / of_channel(values.deviation);
-      const bool fits =
-          as_bytes ? set_stored_value(elements_.view(), entry, level - (target.type == ElementType::int8 ? 128 : 0))
-                   : set_real_value(elements_.view(), entry, real);
+    const auto brightest = static_cast<float>(maximum);
+    for (Index entry = 0; entry < channels * levels_; ++entry) {
+      const auto of_channel = [&](const std::vector<float>& all) { return all[to_size(entry / levels_) % all.size()]; };
+      const Index level = entry % levels_;
+      const Index byte = (level * 255 + maximum / 2) / maximum - (target.type == ElementType::int8 ? 128 : 0);
+      const float real = (static_cast<float>(level) / (brightest / values.white) - of_channel(values.mean)) /
+                         of_channel(values.deviation);
+      const bool fits = as_levels
+                            ? set_stored_value(elements_.view(), entry, static_cast<double>(as_stored ? level : byte))
+                            : set_real_value(elements_.view(), entry, real);
       saturates_.push_back(fits ? 0 : 1);
       can_saturate_ = can_saturate_ || !fits;
     }
@@ -45,7 +49,8 @@ class LevelTable {
   const std::string& description() const { return description_; }
 
   /// Stores `count` levels of one channel. Steps count elements. Returns how many saturate.
-  Index store(Index channel, PixelRow row, Index count, std::byte* out, Index out_step) const {
+  template <PixelSample Sample>
+  Index store(Index channel, PixelRow<Sample> row, Index count, std::byte* out, Index out_step) const {
     switch (element_bytes(elements_.spec().type)) {
       case 1: look_up<1>(channel, row, count, out, out_step); break;
       case 2: look_up<2>(channel, row, count, out, out_step); break;
@@ -53,15 +58,15 @@ class LevelTable {
       default: look_up<8>(channel, row, count, out, out_step);
     }
     Index saturated = 0;
-    const std::uint8_t* saturates = saturates_.data() + channel * levels;
+    const std::uint8_t* saturates = saturates_.data() + channel * levels_;
     for (Index at = 0; can_saturate_ && at < count; ++at) saturated += saturates[row.data[at * row.step]];
     return saturated;
   }
 
  private:
-  template <Index Size>
-  void look_up(Index channel, PixelRow row, Index count, std::byte* out, Index out_step) const {
-    const std::byte* table = elements_.bytes().data() + channel * levels * Size;
+  template <Index Size, PixelSample Sample>
+  void look_up(Index channel, PixelRow<Sample> row, Index count, std::byte* out, Index out_step) const {
+    const std::byte* table = elements_.bytes().data() + channel * levels_ * Size;
 #pragma GCC unroll 4
     for (Index at = 0; at < count; ++at)
       std::memcpy(out + at * out_step * Size, table + row.data[at * row.step] * Size, Size);
@@ -87,6 +92,7 @@ class LevelTable {
                 step(", divided by", values.deviation, 1));
   }
 
+  Index levels_;
   AnyTensor elements_;
   std::vector<std::uint8_t> saturates_;
   bool can_saturate_ = false;

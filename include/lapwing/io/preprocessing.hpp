@@ -29,7 +29,7 @@ enum class Geometry : std::uint8_t {
 enum class ChannelOrder : std::uint8_t { rgb, bgr };
 enum class ImageLayout : std::uint8_t { nhwc, nchw };
 
-/// `real = (pixel / 255 * white - mean) / deviation`, with one value for all channels or one for each, in the
+/// `real = (pixel / maximum * white - mean) / deviation`, with one value for all channels or one for each, in the
 /// tensor's order.
 struct Normalization {
   float white = 1;
@@ -51,7 +51,8 @@ struct Preprocessing {
   ChannelOrder order = ChannelOrder::rgb;
   std::optional<ImageLayout> layout = {};  ///< By default, the tensor's shape tells.
   /// Real values, which are quantised if the tensor is. Without it an 8-bit tensor gets the bytes, less 128 for int8,
-  /// a float or otherwise quantised tensor gets 0 to 1, and other integers get 0 to 255.
+  /// a float or otherwise quantised tensor gets 0 to 1, and other integers get 0 to 255. A plain uint16 tensor gets a
+  /// deep frame's samples as they are.
   std::optional<Normalization> normalization = {};
 
   /// ImageNet models of torchvision.

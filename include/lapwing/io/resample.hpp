@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <vector>
 
 #include "lapwing/core/rounding.hpp"
@@ -78,11 +79,13 @@ inline Taps make_taps(Resampling resampling, const ScaledAxis& axis) {
 }
 
 /// Computes a window of the scaled picture. It keeps only the few rows that one output row needs.
+template <PixelSample Sample>
 class Resampler {
  public:
-  Resampler(Resampling resampling, const ScaledAxis& rows, const ScaledAxis& columns, Index channels)
+  Resampler(Resampling resampling, const ScaledAxis& rows, const ScaledAxis& columns, Index channels, Index maximum)
       : channels_(channels),
-        is_two_tap_(resampling == Resampling::opencv),
+        maximum_(static_cast<Between>(maximum)),
+        is_two_tap_(is_bytes && resampling == Resampling::opencv),
         row_size_(round_up(columns.window.size() * channels, block)),
         across_(make_taps(resampling, columns)),
         down_(make_taps(resampling, rows)) {
@@ -97,38 +100,50 @@ class Resampler {
     row_.resize(to_size(row_size_));
   }
 
-  /// Calls `take(index, bytes)` for each row of the window.
-  template <std::invocable<Index, const std::uint8_t*> Take>
-  void run(const Frame& frame, FrameRows& source, Take&& take) {
+  /// Calls `take(index, samples)` for each row of the window.
+  template <std::invocable<Index, const Sample*> Take>
+  void run(const Frame& frame, FrameRows<Sample>& source, Take&& take) {
     Index ready = 0;
     for (Index row = 0; row < std::ssize(down_.first); ++row) {
-      for (Index at = down_.first[to_size(row)]; const std::int16_t*& needed : needed_) {
-        std::int16_t* slot = ring_.data() + at % down_.count * row_size_;
+      for (Index at = down_.first[to_size(row)]; const Between*& needed : needed_) {
+        Between* slot = ring_.data() + at % down_.count * row_size_;
         if (at >= ready) scale_across(source.read(frame, at, columns_), slot);
         ready = larger(ready, ++at);
         needed = slot;
       }
       const std::int32_t* weights = down_.weights.data() + row * down_.count;
-      is_two_tap_ ? blend_down(weights[0]) : scale_down(weights);
+      if (!is_two_tap_) {
+        scale_down(weights);
+      } else if constexpr (is_bytes) {
+        blend_down(weights[0]);
+      }
       take(row, row_.data());
     }
   }
 
  private:
+  /// Only bytes have a path of their own for OpenCV's two taps.
+  static constexpr bool is_bytes = sizeof(Sample) == 1;
+  using Between = std::conditional_t<is_bytes, std::int16_t, std::int32_t>;  ///< A value between the two passes.
+  using Sum = std::conditional_t<is_bytes, std::int32_t, std::int64_t>;
+
   /// Rows are padded to this many values, since compilers vectorise loops of a known length most readily.
   static constexpr Index block = 32;
   /// The fraction that is kept between the passes, as by OpenCV. Pillow rounds to bytes there.
   static constexpr int guard_bits = 7;
 
-  void scale_across(PixelRow row, std::int16_t* out) const {
-    const bool two = is_two_tap_ && across_.count == 2;
-    if (channels_ == 1) return two ? blend_across<1>(row, out) : filter_across<1>(row, out);
-    if (channels_ == 3) return two ? blend_across<3>(row, out) : filter_across<3>(row, out);
+  void scale_across(PixelRow<Sample> row, Between* out) const {
+    if constexpr (is_bytes) {
+      if (is_two_tap_ && across_.count == 2 && channels_ == 1) return blend_across<1>(row, out);
+      if (is_two_tap_ && across_.count == 2 && channels_ == 3) return blend_across<3>(row, out);
+    }
+    if (channels_ == 1) return filter_across<1>(row, out);
+    if (channels_ == 3) return filter_across<3>(row, out);
     filter_across<4>(row, out);
   }
 
   template <int Channels>
-  void blend_across(PixelRow row, std::int16_t* out) const {
+  void blend_across(PixelRow<std::uint8_t> row, std::int16_t* out) const {
     const std::int32_t* weights = across_.weights.data();
     for (const Index first : across_.first) {
       const std::uint8_t* left = row.data + first * row.step;
@@ -146,22 +161,22 @@ class Resampler {
   }
 
   template <int Channels>
-  void filter_across(PixelRow row, std::int16_t* out) const {
+  void filter_across(PixelRow<Sample> row, Between* out) const {
     const Index count = across_.count;
     const int shift = Taps::bits - (is_two_tap_ ? guard_bits : 0);
-    const std::int32_t highest = 255 << (Taps::bits - shift);
+    const Sum highest = Sum{maximum()} << (Taps::bits - shift);
     const std::int32_t* weights = across_.weights.data();
     for (const Index first : across_.first) {
-      std::int32_t sums[Channels] = {};
+      Sum sums[Channels] = {};
       for (Index tap = 0; tap < count; ++tap) {
-        const std::uint8_t* pixel = row.data + (first + tap) * row.step;
+        const Sample* pixel = row.data + (first + tap) * row.step;
 #pragma GCC unroll 4
-        for (int channel = 0; channel < Channels; ++channel) sums[channel] += weights[tap] * pixel[channel];
+        for (int channel = 0; channel < Channels; ++channel) sums[channel] += Sum{weights[tap]} * pixel[channel];
       }
       weights += count;
 #pragma GCC unroll 4
-      for (const std::int32_t sum : sums)
-        *out++ = static_cast<std::int16_t>(clamped((sum + (1 << (shift - 1))) >> shift, 0, highest));
+      for (const Sum sum : sums)
+        *out++ = static_cast<Between>(clamped<Sum>((sum + (1 << (shift - 1))) >> shift, 0, highest));
     }
   }
 
@@ -186,30 +201,32 @@ class Resampler {
 
   void scale_down(const std::int32_t* weights) {
     for (Index start = 0; start < row_size_; start += block) {
-      std::int32_t sums[block];
-      for (std::int32_t& sum : sums) sum = 1 << (Taps::bits - 1);
+      Sum sums[block];
+      for (Sum& sum : sums) sum = 1 << (Taps::bits - 1);
       for (Index tap = 0; tap < down_.count; ++tap) {
-        const std::int16_t* values = needed_[to_size(tap)] + start;
-        for (Index at = 0; at < block; ++at) sums[at] += weights[tap] * values[at];
+        const Between* values = needed_[to_size(tap)] + start;
+        for (Index at = 0; at < block; ++at) sums[at] += Sum{weights[tap]} * values[at];
       }
-      std::uint8_t bytes[block];
-      for (Index at = 0; at < block; ++at) {
-        bytes[at] =
-            static_cast<std::uint8_t>(clamped<std::int16_t>(static_cast<std::int16_t>(sums[at] >> Taps::bits), 0, 255));
-      }
-      std::memcpy(row_.data() + start, bytes, sizeof bytes);
+      Sample samples[block];
+      for (Index at = 0; at < block; ++at)
+        samples[at] = static_cast<Sample>(clamped<Between>(static_cast<Between>(sums[at] >> Taps::bits), 0, maximum()));
+      std::memcpy(row_.data() + start, samples, sizeof samples);
     }
   }
 
+  /// A constant for bytes, so that their clamps become the vector unit's saturation.
+  Between maximum() const { return is_bytes ? 255 : maximum_; }
+
   Index channels_;
+  Between maximum_;
   bool is_two_tap_;
   Index row_size_;
   Taps across_;
   Taps down_;
   std::vector<Index> columns_;  ///< Of the source, that some tap reads.
-  std::vector<std::int16_t> ring_;
-  std::vector<const std::int16_t*> needed_;
-  std::vector<std::uint8_t> row_;
+  std::vector<Between> ring_;
+  std::vector<const Between*> needed_;
+  std::vector<Sample> row_;
 };
 
 }  // namespace detail

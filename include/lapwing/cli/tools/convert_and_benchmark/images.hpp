@@ -36,10 +36,11 @@ class ImageConverter {
   /// As [1][channel][row][column], or with the channels last.
   AnyTensor convert(const Image& image, ImageLayout layout) const {
     const Extent2d whole = image.frame().upright_size();
-    AnyTensor bytes{{ElementType::uint8, {1, whole.height, whole.width, channels_}}};
+    const bool is_deep = image.frame().is_deep();
+    AnyTensor levels{{is_deep ? ElementType::uint16 : ElementType::uint8, {1, whole.height, whole.width, channels_}}};
     Preprocessor colours =
-        Preprocessor::make(image.frame(), bytes.spec(), {.order = order_, .layout = ImageLayout::nhwc}).value();
-    environment_.preprocess(colours, image.frame(), bytes.view()).value();
+        Preprocessor::make(image.frame(), levels.spec(), {.order = order_, .layout = ImageLayout::nhwc}).value();
+    environment_.preprocess(colours, image.frame(), levels.view()).value();
 
     const Index shorter = smaller(whole.height, whole.width);
     const Index side = steps_.shorter_edge > 0 ? steps_.shorter_edge : shorter;
@@ -47,7 +48,9 @@ class ImageConverter {
     const double factor = scaled == whole || warps_ ? 0 : factor_for(whole);
     const std::vector<Source> rows = sources(whole.height, scaled.height, crop_.height, factor);
     const std::vector<Source> columns = sources(whole.width, scaled.width, crop_.width, factor);
-    return resampled(bytes, rows, columns, layout == ImageLayout::nchw);
+    const bool planar = layout == ImageLayout::nchw;
+    if (is_deep) return resampled<std::uint16_t>(levels, image.maximum, rows, columns, planar);
+    return resampled<std::uint8_t>(levels, 255, rows, columns, planar);
   }
 
  private:
@@ -109,26 +112,29 @@ class ImageConverter {
     return all;
   }
 
-  AnyTensor resampled(const AnyTensor& bytes, const std::vector<Source>& rows, const std::vector<Source>& columns,
-                      bool planar) const {
+  /// The constants count from 0 to 255, whatever the `maximum` of the picture.
+  template <PixelSample Sample>
+  AnyTensor resampled(const AnyTensor& picture, Index maximum, const std::vector<Source>& rows,
+                      const std::vector<Source>& columns, bool planar) const {
     const Extent2d size{std::ssize(rows), std::ssize(columns)};
     if (size.area() > default_image_pixels)
       fail(ErrorKind::limit, "the scaled image would have ", size.area(), " pixels");
     AnyTensor result{{ElementType::float32, planar ? Shape{1, channels_, size.height, size.width}
                                                    : Shape{1, size.height, size.width, channels_}}};
     float* const values = as<float>(result.bytes().data());
-    const Index row_bytes = bytes.spec().shape[2] * channels_;
+    const Index row_size = picture.spec().shape[2] * channels_;
+    const float white = white_ * (static_cast<float>(maximum) / 255);
     const auto blend = [](float first, float second, float weight) { return first + (second - first) * weight; };
     for (Index pixel = 0; const Source& row : rows) {
       for (const Source& column : columns) {
         for (Index channel = 0; channel < channels_; ++channel) {
           const auto across = [&](Index line) {
-            const std::uint8_t* levels = as<std::uint8_t>(bytes.bytes().data()) + line * row_bytes + channel;
+            const Sample* levels = as<Sample>(picture.bytes().data()) + line * row_size + channel;
             return blend(levels[column.first * channels_], levels[column.second * channels_], column.weight);
           };
           const float level = blend(across(row.first), across(row.second), row.weight);
           values[planar ? channel * size.area() + pixel : pixel * channels_ + channel] =
-              (level / white_ - mean_[to_size(channel)]) / deviation_[to_size(channel)];
+              (level / white - mean_[to_size(channel)]) / deviation_[to_size(channel)];
         }
         ++pixel;
       }

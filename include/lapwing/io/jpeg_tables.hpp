@@ -1,5 +1,5 @@
 #pragma once
-// What stb_image takes on trust in a file, and then goes past its buffers or allocates gigabytes.
+// What stb_image takes on trust in a JPEG file, and then goes past its buffers.
 
 #include <bitset>
 #include <cstddef>
@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "lapwing/graph/diagnostics.hpp"
-#include "lapwing/io/exif.hpp"
+#include "lapwing/io/image_segments.hpp"
 
 namespace lapwing::detail {
 
@@ -16,22 +16,16 @@ class JpegTables {
  public:
   explicit JpegTables(std::string_view file) : file_(file) {}
 
-  void check() {
-    for (std::size_t at = 0; at < file_.size(); at = file_.find('\xFF', at + 1)) {
-      const std::size_t marker = byte_at(at + 1);
-      if (marker == end_of_image) {
-        require((quantizers_used_ & ~quantizers_).none(), "the image is damaged: it lacks a quantisation table");
-        return;
-      }
-      // These have no length: a stuffed or a fill byte, a restart, the start of the image.
-      if (marker == 0 || marker == 0xFF || (marker >= 0xD0 && marker <= 0xD8)) continue;
-      const std::size_t end = at + 2 + static_cast<std::size_t>(number_at(file_, at + 2, 2));
-      if (marker == huffman_tables) define_huffman_tables(at + 4, end);
-      if (marker == quantizers) define_quantizers(at + 4, end);
-      if (marker >= baseline_frame && marker <= progressive_frame) read_frame(marker, at + 4);
-      if (marker == scan) check_scan(at + 4);
-      at = end - 1;
-    }
+  /// Takes each of the file's segments in turn.
+  void check(const Segment& segment) {
+    const std::size_t marker = static_cast<unsigned char>(segment.name.back());
+    const std::size_t end = segment.begin + static_cast<std::size_t>(segment.size);
+    if (marker == huffman_tables) define_huffman_tables(segment.begin, end);
+    if (marker == quantizers) define_quantizers(segment.begin, end);
+    if (marker >= baseline_frame && marker <= progressive_frame) read_frame(marker, segment.begin);
+    if (marker == scan) check_scan(segment.begin);
+    if (marker == end_of_image)
+      require((quantizers_used_ & ~quantizers_).none(), "the image is damaged: it lacks a quantisation table");
   }
 
  private:
@@ -84,14 +78,5 @@ class JpegTables {
   std::bitset<256> quantizers_used_;
   bool is_progressive_ = false;
 };
-
-/// After the signature, each chunk is a length, a name, its data and a checksum.
-inline void check_png_chunks(std::string_view file) {
-  for (std::size_t at = 8; at + 8 <= file.size() && file.substr(at + 4, 4) != "IEND";) {
-    const std::uint64_t length = number_at(file, at, 4);
-    require(length <= file.size() - at - 8, "the image is cut off");
-    at += 12 + static_cast<std::size_t>(length);
-  }
-}
 
 }  // namespace lapwing::detail
