@@ -109,6 +109,8 @@ TEST_CASE("a row of numbers with a bad cell is no heading and no comment, even w
                                             {"x,y\n#DIV/0!,2\n3,4\n5,6", "line 2: '#DIV/0!' is not a number"},
                                             {"1,2\n#SPILL!,4\n5,6", "line 2: '#SPILL!' is not a number"},
                                             {"1 2\n3 #### 4\n5", "line 2: '####' is not a number"},
+                                            {"x,y\n1,2\n,4", "line 3 has an empty cell"},
+                                            {"1,2\n3,4\n5,6", "the surplus starts on line 3"},
                                             {"l.5,2\n3,4\n5,6", "line 1: 'l.5' is not a number"},
                                             {"\"1,234\",2,3,4", "decimals or thousands"},
                                             {"1,234\t2\t3\t14,500", "decimals or thousands"}}) {
@@ -117,6 +119,7 @@ TEST_CASE("a row of numbers with a bad cell is no heading and no comment, even w
   }
   CHECK(numbers_of("Run 7\n1,2\n3,4", 4) == "1 2 3 4\n");
   CHECK(numbers_of("\"1,5\",2,\"3,25\",4", 4) == "1.5 2 3.25 4\n");
+  CHECK(numbers_of("n,mass\n-,kg\n1,2\n3,4", 4) == "1 2 3 4\n");
   CHECK(numbers_of("1,250;2;3;4", 4) == "1.25 2 3 4\n");
   CHECK(numbers_of("1,250\t0,125\t3\t4", 4) == "1.25 0.125 3 4\n");
   CHECK(numbers_of("\uFEFF1,2\n\uFEFF3,4", 4) == "1 2 3 4\n");
@@ -166,6 +169,8 @@ TEST_CASE("labels that would come out garbled are refused, with the line") {
                 {"id,mid,name\n#REF!,a,cat\n1,b,dog\n2,c,bird", "line 2: '#REF!' is not a class's number"},
                 {"O,cat\n1,dog\n2,bird", "line 1: 'O,cat' does not start with a class's number"},
                 {"cat,O\ndog,1\nbird,2", "line 1 has no class's number"},
+                {"id,mid,name\n0,a,\n1,b,\n2,c,", "line 2 has no name in column 3"},
+                {"id,mid,name", "a table's heading, and no rows"},
                 {"0,cat\n1,dog\nbird", "line 3: 'bird' does not start"},
                 {"0,cat\n2,dog\n2,bird", "line 3: another line has the number 2"},
                 {"0,cat\n1,dog\n5,bird", "line 3 has the highest number, 5"},

@@ -54,8 +54,8 @@ TEST_CASE("all 16 bits of an image reach the tensor") {
   const Image colour = decoded(test::png_row({65535, 300, 2}, 16, test::PngColour::rgb));
   CHECK(elements_for(colour, {uint16, {1, 1, 1, 4}}, {.order = ChannelOrder::bgr}) == Elements{2, 300, 65535, 65535});
   CHECK(elements_for(colour, {uint16, {1, 1, 1, 1}})[0] == doctest::Approx(0.299 * 65535 + 0.587 * 300).epsilon(1e-4));
-  CHECK(elements_for(decoded(test::pgm_row({1000}, 1023)), {uint16, {1, 3}}, {.fit = Fit::none, .padding = 255}) ==
-        Elements{1023, 1000, 1023});
+  CHECK(elements_for(decoded(test::pgm_row({1000}, 1023)), {uint16, {1, 1, 3, 1}},
+                     {.fit = Fit::none, .padding = 255}) == Elements{1023, 1000, 1023});
 }
 
 TEST_CASE("white is a file's own maximum") {
@@ -63,7 +63,7 @@ TEST_CASE("white is a file's own maximum") {
     CAPTURE(maximum);
     const int third = maximum / 3;
     const Elements values =
-        elements_for(decoded(test::pgm_row({0, third, maximum}, maximum)), {ElementType::float32, {1, 3}});
+        elements_for(decoded(test::pgm_row({0, third, maximum}, maximum)), {ElementType::float32, {1, 1, 3, 1}});
     CHECK((values[0] == 0 && values[2] == 1));
     CHECK(std::fabs(values[1] - static_cast<double>(third) / maximum) <= (maximum < 255 ? 0.501 / 255 : 1e-7));
   }
@@ -84,7 +84,7 @@ TEST_CASE("a deep image is scaled and turned as its bytes are, with no rounding 
       for (std::size_t at = 0; at < fine.size(); ++at) CHECK(std::fabs(fine[at] - coarse[at]) < 1.6 / 255);
     }
   }
-  CHECK(elements_for(decoded(test::pgm_row({100, 104}, 65535)), {ElementType::uint16, {1, 4}}) ==
+  CHECK(elements_for(decoded(test::pgm_row({100, 104}, 65535)), {ElementType::uint16, {1, 1, 4, 1}}) ==
         Elements{100, 101, 103, 104});
 }
 

@@ -149,7 +149,8 @@ class LabelTable {
       const auto cell_of = [&](const CellRow& row) { return row[column]; };
       const Index integers = std::ranges::count_if(rows_, is_integer_cell, cell_of);
       const Index empty = std::ranges::count(rows_, std::string_view{}, cell_of);
-      if (empty < std::ssize(rows_)) (2 * integers > std::ssize(rows_) ? numbers : words).push_back(column);
+      if (empty < std::ssize(rows_) || is_name_heading(heading_[column]))
+        (2 * integers > std::ssize(rows_) ? numbers : words).push_back(column);
     }
     const auto named = std::ranges::find_if(words, [&](std::size_t at) { return is_name_heading(heading_[at]); });
     const bool is_table = named != words.end() || (!numbers.empty() && std::ranges::all_of(rows_, is_whole));

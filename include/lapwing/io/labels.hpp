@@ -46,7 +46,8 @@ inline bool is_label_comment(std::string_view line) { return line.starts_with("#
 inline std::optional<std::vector<std::string>> plain_labels(std::vector<std::string> lines, Index classes) {
   std::erase_if(lines, is_label_comment);
   const auto first = std::ranges::find_if(lines, [](const std::string& line) { return !line.empty(); });
-  if (std::ssize(written_lines(lines)) == classes + 1 && is_name_heading(trimmed(*first, ":")))
+  if (std::ssize(written_lines(lines)) == classes + 1 && is_name_heading(trimmed(*first, ":")) &&
+      first->find_first_of(",;\t") == std::string::npos)
     lines.erase(lines.begin(), first + 1);
   if (std::ssize(written_lines(lines)) == classes) std::erase(lines, "");
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
@@ -78,6 +79,9 @@ inline std::vector<std::string> fit_labels(const std::vector<std::string>& lines
     HostResult<std::vector<std::string>> cells = guarded([&] { return filled_cells(text, cells_between(separator)); });
     if (!cells) continue;
     for (std::string& cell : *cells) cell = bare_label(cell);
+    require(std::ranges::none_of(*cells, is_number_heading) || std::ranges::none_of(*cells, is_name_heading) ||
+                !is_one_line,
+            "it has a table's heading, and no rows");
     if (std::ssize(*cells) == classes) return *cells;
     if (is_one_line) count = larger(count, std::ssize(*cells));
   }

@@ -33,10 +33,10 @@ class TextNumbers {
     if (std::optional<Reading> decimal = read(";|\t"); decimal && decimal->count < reading.count) {
       reading = choose(std::move(reading), std::move(*decimal), owner);
     }
-    const std::string skipped =
-        join("; line ", heading_.line, " was skipped, since ", quoted_excerpt(heading_.text), " is not a number");
-    require(reading.count == count, "it has ", reading.count, reading.count == 1 ? " value" : " values", ", but ",
-            owner, " takes ", count, heading_.line > 0 && reading.count < count ? skipped : "");
+    if (reading.count != count) {
+      fail(ErrorKind::invalid, "it has ", reading.count, reading.count == 1 ? " value" : " values", ", but ", owner,
+           " takes ", count, reading.count < count ? why_too_few(reading) : why_too_many(reading));
+    }
     words_ = std::move(reading.words);
   }
   TextNumbers(const TextNumbers&) = delete;
@@ -50,13 +50,15 @@ class TextNumbers {
   struct Reading {
     std::vector<Word> words = {};  ///< No more than are wanted.
     Index count = 0;
+    Index last_line = 0;   ///< Of the words, and of one more.
+    Index empty_line = 0;  ///< The first with an empty cell.
     Word with_comma = {};
     bool has_leading_zero = false;  ///< After a comma, as in `1,05`.
     DecimalMarks marks = {};
   };
 
-  CellFormat format(std::string_view separators) const {
-    return {separators, " \f\v[]{}()\"'`", true, false, most_row_cells + 2 * count_};
+  CellFormat format(std::string_view separators, bool skips_empty) const {
+    return {separators, " \f\v[]{}()\"'`", skips_empty, false, most_row_cells + 4 * count_};
   }
 
   /// Those that follow numbers on their line. A spreadsheet's `####` starts none.
@@ -71,7 +73,7 @@ class TextNumbers {
 
   /// Headings are the lines before the first that starts with a number, unless they are numbers with a bad first cell.
   void skip_headings() {
-    CellReader reader{text_, format(",;|\t")};
+    CellReader reader{text_, format(",;|\t", true)};
     const auto separator = [&] {
       const std::size_t at = reader.row_text().find_first_of(",;|\t");
       return at == std::string_view::npos ? ' ' : reader.row_text()[at];
@@ -86,7 +88,8 @@ class TextNumbers {
     for (; row != nullptr && !parse_number(row->cells.front()); row = reader.next()) {
       heading_ = {row->cells.front(), row->line};
       const Index numbers = std::ranges::count_if(row->cells, is_number_cell);
-      if (marks_missing_value(heading_.text)) fail_as_no_number(heading_.line, heading_.text);
+      const bool is_data = numbers > 0 || std::ranges::all_of(row->cells, marks_missing_value);
+      if (is_data && marks_missing_value(heading_.text)) fail_as_no_number(heading_.line, heading_.text);
       if (2 * numbers >= std::ssize(row->cells)) suspects.push_back({heading_, row->cells.size(), separator()});
     }
     if (row == nullptr) return;
@@ -114,17 +117,18 @@ class TextNumbers {
     const bool commas_separate = separators.starts_with(',');
     if (!commas_separate && !has(',')) return {};
     Reading reading;
-    CellReader reader{body_, format(separators), first_line_};
+    CellReader reader{body_, format(separators, false), first_line_};
     while (const CellRow* row = reader.next()) {
       if (!commas_separate && reader.row_text().find('.') != std::string_view::npos) return {};
       for (const std::string_view cell : row->cells) {
+        if (cell.empty() && reading.empty_line == 0) reading.empty_line = row->line;
+        if (cell.empty() || cell == ",") continue;
         if (commas_separate) {
           check({cell, row->line});
-        } else if (cell == ",") {
-          continue;
         } else if (!add_decimal(reading, {cell, row->line})) {
           return {};
         }
+        if (reading.count <= count_) reading.last_line = row->line;
         if (reading.count++ < count_) reading.words.push_back({cell, row->line});
       }
     }
@@ -159,6 +163,17 @@ class TextNumbers {
     decimal.marks.check(has(';'));
     std::ranges::replace(text_, ',', '.');
     return decimal;
+  }
+
+  std::string why_too_few(const Reading& reading) const {
+    if (reading.empty_line > 0) return join("; line ", reading.empty_line, " has an empty cell");
+    if (heading_.line == 0) return {};
+    return join("; line ", heading_.line, " was skipped, since ", quoted_excerpt(heading_.text), " is not a number");
+  }
+
+  static std::string why_too_many(const Reading& reading) {
+    return join("; the surplus starts on line ", reading.last_line,
+                ", and can come from row numbers or marks between thousands");
   }
 
   std::string text_;
