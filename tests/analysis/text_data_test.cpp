@@ -94,9 +94,11 @@ TEST_CASE("a table that could be read in two ways is refused") {
 
 TEST_CASE("a text file of right answers has one label for each sample") {
   const auto read = [](std::string_view truth) { return samples_in("1\n2\n", {.width = 1, .classes = 2}, truth); };
-  for (const char* truth : {"1\n0\n", "y\n1\n0", "# answers\n1.0\r\n\r\n0.0", "1, 0", "1 0", "label\ndog\ncat"})
+  for (const char* truth :
+       {"1\n0\n", "y\n1\n0", "# answers\n1.0\r\n\r\n0.0", "1, 0", "1 0", "label\ndog\ncat", "Pets\n\nlabel\n1\n0"})
     CHECK(read(truth) == "1\n2\n10");
   for (const auto& [truth, cause] : TextRefusals{{"NA\n1\n0", "it has 3 labels"},
+                                                 {"label\ndog", "it has 1 labels"},
                                                  {"1\n#N/A", "line 2: '#N/A'"},
                                                  {"b.png,dog\na.png,cat", "line 1 has 2 cells"}}) {
     const std::string message = read(truth);

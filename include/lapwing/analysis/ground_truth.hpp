@@ -216,14 +216,24 @@ inline void check_is_one_label(const Label& label, const DataOptions& options) {
           " cells, but --truth takes one label on each line; a table of files and their labels goes to --data");
 }
 
+/// A heading says "label" or the like, perhaps under titles, or is one word too many above numbers.
+inline void drop_heading(std::vector<Label>& labels, Index samples, const DataOptions& options) {
+  if (labels.empty()) return;
+  const Index surplus = std::ssize(labels) - samples;
+  const auto last = labels.begin() + clamped<Index>(surplus - 1, 0, std::ssize(labels) - 1);
+  const auto is_title = [&](const Label& label) {
+    return !class_number(label.text) && !marks_missing_value(label.text) && !is_class_name(label.text, options);
+  };
+  if (!std::all_of(labels.begin(), last + 1, is_title) || std::ranges::count(labels, last->text, &Label::text) > 1)
+    return;
+  if (is_label_heading(last->text) || (surplus == 1 && class_number(labels.back().text)))
+    labels.erase(labels.begin(), last + 1);
+}
+
 inline void set_truth_text(Dataset& data, std::string_view bytes, const DataOptions& options) {
   std::vector<Label> labels = labels_in_text(bytes, data.samples, options);
+  drop_heading(labels, data.samples, options);
   for (const Label& label : labels) check_is_one_label(label, options);
-  if (std::ssize(labels) == data.samples + 1) {
-    const std::string& first = labels.front().text;
-    const bool is_word = !class_number(first) && !marks_missing_value(first) && !is_class_name(first, options);
-    if (is_word && (class_number(labels[1].text) || is_label_heading(first))) labels.erase(labels.begin());
-  }
   require(std::ssize(labels) == data.samples, "it has ", labels.size(), " labels, but there are ", data.samples,
           " samples");
   set_labels(data, labels, options);

@@ -196,9 +196,11 @@ class LabelTable {
     const auto found = std::ranges::find_if(rows_, is_heading);
     if (found == rows_.end() || found - rows_.begin() > most_titles) return false;
     const auto is_title = [&](const CellRow& row) { return row.filled() < found->filled(); };
-    // Among plain names, one such as "first name, given name" has no rows of its own width under it.
-    const auto is_as_wide = [&](const CellRow& row) { return row.cells.size() >= found->cells.size(); };
-    if (!std::all_of(rows_.begin(), found, is_title) || std::none_of(found + 1, rows_.end(), is_as_wide)) return false;
+    // Among plain names, one such as "first name, given name" has no rows of a table under it.
+    const auto is_entry = [&](const CellRow& row) {
+      return row.cells.size() >= found->cells.size() || has_number(row);
+    };
+    if (!std::all_of(rows_.begin(), found, is_title) || std::none_of(found + 1, rows_.end(), is_entry)) return false;
     heading_ = *found;
     rows_.erase(rows_.begin(), found + 1);
     return true;
