@@ -50,13 +50,15 @@ inline std::vector<Label> read_rows(LabelledData& data, const std::filesystem::p
     data.array.emplace(TensorSpec{ElementType::float32, {std::ssize(table.rows()), options.width}});
     std::ranges::copy(numbers, data.array->view().elements<float>().value().begin());
   }
+  const std::filesystem::path folder = folder_of(path);
   std::vector<Label> labels;
   for (const CellRow& row : table.rows()) {
     if (options.truth.empty()) labels.push_back({std::string{table.label(row)}, row.line});
     if (table.has_files()) {
-      data.files.push_back(path.parent_path() / table.file(row));
+      data.files.push_back(folder / table.file(row));
       require(names_file(table.file(row)) || std::filesystem::exists(data.files.back()), "line ", row.line, ": ",
               quoted_excerpt(table.file(row)), " is no file");
+      count_as_input(data.files.back());
     } else {
       data.dataset.sample_names.push_back(join("line ", row.line));
     }

@@ -9,6 +9,8 @@
 
 #include "lapwing/cli/tools/convert_and_benchmark/images.hpp"
 #include "lapwing/graph/operands.hpp"
+#include "lapwing/io/cell_values.hpp"
+#include "lapwing/io/cells.hpp"
 #include "lapwing/io/conversion.hpp"
 #include "lapwing/io/file_list.hpp"
 #include "lapwing/runner/host.hpp"
@@ -74,20 +76,19 @@ class BatchReader {
   }
 
   static std::vector<AnyTensor> parse_items(std::span<const std::byte> file) {
-    constexpr std::string_view separators = ",; \t\"";
-    const std::string text = utf8_text(as_text(file));
+    const std::string text = typed_text(as_text(file));
+    CellReader reader{
+        text, {.separators = ",;", .gaps = " \t\"", .skips_empty = true, .most_cells = Limits{}.tensor_bytes / 4}};
     std::vector<Index> extents;
     std::vector<AnyTensor> items;
-    for (Index number = 0; const std::string_view line : split_lines(text)) {
-      ++number;
-      const std::vector<std::string_view> words = split_words(line, separators);
+    while (const CellRow* row = reader.next()) {
+      const auto& [number, words] = *row;
       std::vector<float> values;
       for (const std::string_view word : words) {
         const std::optional<double> value = parse_number(word);
-        require(value.has_value(), "line ", number, ": '", word.substr(0, 40), "' is not a number");
-        values.push_back(converted<float>(value.value_or(0)));
+        if (!value) fail_as_no_number(number, word);
+        values.push_back(converted<float>(*value));
       }
-      if (words.empty()) continue;
       if (extents.empty()) {
         extents = parse_extents(words);
         continue;
