@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fuzz/target.hpp"
+#include "lapwing/analysis/ground_truth.hpp"
 #include "lapwing/analysis/labelled_csv.hpp"
 #include "lapwing/analysis/saved_tensors.hpp"
 #include "lapwing/analysis/suite.hpp"
@@ -78,18 +79,28 @@ void labelled_rows(std::string_view text) {
   }
 }
 
+void right_answers(std::string_view text) {
+  Dataset data{.samples = 3};
+  detail::set_truth_text(data, text, {.classes = 3});
+}
+
 void text(Bytes bytes) {
   const std::string_view text = as_text(bytes);
   text_tensors(bytes);
   attempt([&] { cells(text); });
   attempt([&] { labelled_rows(text); });
   attempt([&] { return labels_for(detail::parse_labels(text), text.size() % 2 == 0 ? 3 : 10); });
+  attempt([&] { right_answers(text); });
   attempt([&] { return detail::is_file_list(text); });
   attempt([&] { return detail::counting_key(text); });
   attempt([&] { return parse_suite(text); });
   attempt([&] { return detail::execute_network::parse_test_cases(bytes); });
   attempt([&] { return detail::parse_shape({"x", std::string{text}}); });
   attempt([&] { return detail::parse_numbers("--mean", text); });
+}
+
+void image(Bytes bytes) {
+  if (const auto decoded = decode_image(bytes, 1 << 14)) attempt([&] { return detail::mask_numbers(*decoded, 21); });
 }
 
 void tensors(Bytes bytes) {
@@ -112,7 +123,7 @@ void report(Bytes bytes) {
 void test::fuzz(Bytes bytes) {
   static const auto reader = std::map<std::string_view, void (*)(Bytes)>{
       {"c_array", [](Bytes file) { (void)detail::read_c_array(file); }},
-      {"images", [](Bytes file) { (void)decode_image(file, 1 << 14); }},
+      {"images", image},
       {"report", report},
       {"tensors", tensors},
       {"text", text}}.at(std::getenv("LAPWING_READER"));

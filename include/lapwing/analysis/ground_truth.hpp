@@ -191,7 +191,7 @@ inline std::vector<Label> labels_in_text(std::string_view bytes, Index samples, 
   std::vector<Label> labels;
   for (Index number = 0; const std::string_view line : split_lines(text)) {
     Label label{bare_label(line), ++number};
-    if (is_class_name(label.text, options) || !(label.text.empty() || is_remark(label.text)))
+    if (!label.text.empty() && (!is_remark(label.text) || is_class_name(label.text, options)))
       labels.push_back(std::move(label));
   }
   if (labels.size() != 1 || samples == 1) return labels;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -73,6 +74,19 @@ class LabelledCsv {
     return std::ranges::all_of(rows(), [&](const CellRow& row) { return test(row[column]); });
   }
 
+  /// For each column, whether some sample's cell there passes the test.
+  template <std::predicate<std::string_view> Test>
+  std::vector<bool> columns_with(const Test& test) const {
+    std::vector<bool> found(table_.heading.cells.size());
+    for (const CellRow& row : rows()) {
+      found.resize(larger(found.size(), row.cells.size()));
+      for (std::size_t column = 0; column < row.cells.size(); ++column) {
+        if (!found[column] && test(row.cells[column])) found[column] = true;
+      }
+    }
+    return found;
+  }
+
   /// Text that is lined up with tabs has empty cells in other places on each row.
   void close_gaps() {
     const auto is_whole = [&](const CellRow& row) { return row.filled() == needed(); };
@@ -86,22 +100,14 @@ class LabelledCsv {
   /// Those with a heading or any content, but not the row numbers that pandas and R write under an empty heading.
   void find_columns() {
     const CellRow& heading = table_.heading;
-    std::vector<bool> is_used;
-    const auto mark = [&](const CellRow& row) {
-      is_used.resize(larger(is_used.size(), row.cells.size()));
-      for (std::size_t column = 0; column < row.cells.size(); ++column) {
-        if (!row.cells[column].empty()) is_used[column] = true;
-      }
-    };
-    mark(heading);
     for (const CellRow& row : rows()) {
       require(heading.cells.empty() || row.cells.size() <= heading.cells.size(), "line ", row.line, " has ",
               row.cells.size(), " cells, and the heading has ", heading.cells.size());
-      mark(row);
     }
+    const std::vector<bool> is_used = columns_with([](std::string_view cell) { return !cell.empty(); });
     const bool has_row_numbers = (heading[0].empty() || heading[0] == "Unnamed: 0") && !heading[1].empty();
     for (std::size_t column = has_row_numbers && table_.file_column != 0 ? 1 : 0; column < is_used.size(); ++column) {
-      if (is_used[column]) columns_.push_back(column);
+      if (is_used[column] || !heading[column].empty()) columns_.push_back(column);
     }
   }
 
@@ -114,12 +120,11 @@ class LabelledCsv {
     if (has_surplus()) {
       const std::optional<std::size_t> labels = headed_label_column();
       const bool words_can_go = labels || !table_.is_labelled();
-      const auto is_no_data = [&](std::string_view cell) {
-        return cell.empty() || (words_can_go && !is_number_cell(cell));
-      };
+      const std::vector<bool> has_data =
+          columns_with([&](std::string_view cell) { return words_can_go ? is_number_cell(cell) : !cell.empty(); });
       std::vector<std::size_t> kept = columns_;
       std::erase_if(kept, [&](std::size_t column) {
-        return column != labels && !table_.heading[column].empty() && all_in(column, is_no_data);
+        return column != labels && !table_.heading[column].empty() && !has_data[column];
       });
       if (std::ssize(kept) == needed()) columns_ = kept;
     }

@@ -26,9 +26,11 @@ inline std::vector<std::string> parse_labels(std::string_view bytes) {
   std::string text = utf8_text(bytes);
   replace_all(text, "\u00A0", " ");
   std::vector<std::string> labels;
+  // A separator alone on its line is a letter of an alphabet if it stands nowhere else, and otherwise an empty row.
+  const bool has_one_comma = std::ranges::count(text, ',') == 1;
+  const bool has_one_semicolon = std::ranges::count(text, ';') == 1;
   for (const std::string_view line : split_lines(text)) {
-    // In an alphabet a separator is a label, and in a table it is an empty row.
-    const bool is_letter = (line == "," || line == ";") && text.find(line) == text.rfind(line);
+    const bool is_letter = (line == "," && has_one_comma) || (line == ";" && has_one_semicolon);
     labels.push_back(is_letter ? std::string{line} : bare_label(line));
   }
   if (!labels.empty() && labels.front().starts_with("sep=")) labels.erase(labels.begin());  // A hint for Excel.
