@@ -9,6 +9,7 @@
 #include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/backends/thread_pool.hpp"
+#include "lapwing/formats/file_place.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/linked.hpp"
 #include "lapwing/reports/table.hpp"
@@ -56,7 +57,8 @@ Request parse(const std::vector<std::string_view>& arguments) {
 
 OwnedReport time_model(const HeldModel& model, const Request& request) {
   ReadOptions files;
-  files.folder = model.folder;
+  files.folder = FilePath{model.folder};
+  files.real_folder = folder_of(locate(files.folder / FilePath{model.name}).path);
   files.init_net_bytes = model.init_net;
   Graph graph;
   const double load_ns = Runner{}.time([&] { graph = linked::read_model(model.bytes, model.name, files).value(); });

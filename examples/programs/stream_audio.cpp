@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <complex>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <unsupported/Eigen/FFT>
@@ -38,6 +39,10 @@ int main(int count, char** arguments) try {
   const auto factors = *session.output().as<float, 1, 1, bins>();
   std::ifstream noisy{arguments[2], std::ios::binary};
   if (!noisy) throw std::invalid_argument{std::string{"cannot read "} + arguments[2]};
+  for (const char* input : {arguments[1], arguments[2]}) {
+    if (std::error_code absent; std::filesystem::equivalent(input, arguments[3], absent))
+      throw std::invalid_argument{std::string{"the output would overwrite "} + input};
+  }
   std::ofstream clean{arguments[3], std::ios::binary};
 
   Eigen::FFT<float> fft{{}, Eigen::FFT<float>::HalfSpectrum};

@@ -10,12 +10,12 @@
 
 #include "lapwing/formats/c_array.hpp"
 #include "lapwing/formats/caffe2/import.hpp"
-#include "lapwing/formats/file.hpp"
 #include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/onnx/import.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/tflite/import.hpp"
 #include "lapwing/formats/tosa/import.hpp"
+#include "lapwing/formats/weights_file.hpp"
 #include "lapwing/session/make_session.hpp"
 
 namespace lapwing {
@@ -54,10 +54,15 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
 }
 
 inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {}) {
-  const auto file = detail::open_weights(path);
-  if (!file) return file.error();
-  if (options.folder.empty()) options.folder = path.has_parent_path() ? path.parent_path() : ".";
-  return read_model(file->bytes, path.string(), options, file->owner);
+  return detail::guarded([&] {
+    const detail::WeightsFile file = detail::open_weights(path, options.map_files).value();
+    if (options.folder.empty()) {
+      const std::filesystem::path folder = detail::folder_of(path);
+      options.folder = folder.empty() ? "." : folder;
+      options.real_folder = detail::folder_of(detail::locate(path).path);
+    }
+    return read_model(file.bytes, path.string(), options, file.owner).value();
+  });
 }
 
 inline HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend,

@@ -217,17 +217,18 @@ class Walk {
     const Attempt harmless = attempt(with(plain, word));
     INFO(plain[1], " ", word);
     REQUIRE(harmless.succeeded);
-    const auto check_refused = [&](const std::string& aimed) {
+    const auto check_refused = [&](const std::string& aimed, std::string_view cause = "would ") {
       const Outcome outcome = desk_.run(with(plain, aimed));
       INFO(aimed, ": ", outcome.out, outcome.err);
       CHECK(outcome.status == command.refusal);
-      CHECK(contains(outcome.out + outcome.err, "would overwrite it"));
+      CHECK(contains(outcome.out + outcome.err, cause));
     };
     for (const std::string& input : inputs) {
       INFO("aimed at ", input);
-      if (harmless.made.contains("new/file.npy")) {
-        check_refused(flag + "=" + input);
-        check_refused(flag + "=" + desk_ / "new/../" + input);
+      if (word != flag) {
+        const bool takes_folder = !harmless.made.contains("new/file.npy");
+        for (const std::string& spelling : {input, desk_ / "new/../" + input})
+          check_refused(flag + "=" + spelling, takes_folder ? input : "would ");
         CHECK(tidy().empty());
       }
       // Through a link, it also reaches the files whose names the command chooses.
@@ -285,6 +286,7 @@ TEST_CASE("earlier results are overwritten") {
     lapwing export digits -o model.h --c-api
     lapwing report reports -o reports/all.json -o reports/all.html
     lapwing convert_and_benchmark --net=copy --input_text_files=data,values.txt --output=out
+    echo 'type: 0.5 1' > type.txt && lapwing ExecuteNetwork -m sum -c CpuAcc -w type.txt
   done)");
   INFO(twice.err);
   CHECK(twice.status == 0);

@@ -121,6 +121,7 @@ TEST_CASE("whatever a command reads can be a pipe") {
       {"bench ", "digits", " --iterations 2 --sweep threads=1,2", "best"},
       {"eval ", "digits", " --data classes", "top-1"},
       {"eval digits --truth truth.txt --data ", "photos.txt", "", "top-1"},
+      {"eval digits --data ", "named.csv", "", "top-1"},
       {"convert -o made.npy ", "photo.png", "", "float32[1x8x8x3]"},
       {"suite ", "suite", "", "1 of 1"},
       {"report ", "a.json", "", "builtin:int8"},

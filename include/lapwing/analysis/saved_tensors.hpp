@@ -95,7 +95,7 @@ inline HostResult<std::vector<ExpectedTensor>> read_dump(const std::filesystem::
     const auto index = nlohmann::json::parse(detail::utf8_text(detail::as_text(bytes)));
     std::vector<ExpectedTensor> tensors;
     for (const nlohmann::json& entry : index.at("tensors")) {
-      const std::filesystem::path file = entry.at("file").get<std::string>();
+      const detail::FilePath file = entry.at("file").get<std::string>();
       detail::require(file == file.filename(), "'", file.string(), "' is not in its folder");
       tensors.push_back({entry.at("name"), read_npy(folder / file).value()});
     }

@@ -75,7 +75,9 @@ inline Value target_of_flags(const cli::Request& request, const std::filesystem:
 
 inline NamedFiles files_to_convert(const std::vector<std::string>& arguments, bool takes_strings) {
   if (arguments.size() == 1) return expand_files(arguments[0], takes_strings);
-  return {arguments[0] + " and others", {arguments.begin(), arguments.end()}, true};
+  NamedFiles files{arguments[0] + " and others", {}, true};
+  for (const std::string& argument : arguments) files.paths.push_back(FilePath{argument});
+  return files;
 }
 
 /// Without a model, pictures make one batch. All else is stacked into the sequence that `run` takes.

@@ -33,7 +33,7 @@ inline std::string dump_file_name(std::size_t number, std::size_t count, std::st
 }
 
 /// `results` has a tensor for each of the session's outputs.
-inline void add_dump(TensorFiles& files, const std::filesystem::path& folder, std::span<const ComputedTensor> tensors,
+inline void add_dump(TensorFiles& files, const FilePath& folder, std::span<const ComputedTensor> tensors,
                      const Session& session, std::span<AnyTensor> results) {
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);

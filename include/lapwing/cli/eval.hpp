@@ -22,20 +22,20 @@ inline LabelledData read_data_for(ScoredModel& model, const cli::Request& reques
   require(!wanted.data.empty(), "eval needs --data: class folders, an npy file or a CSV file");
   require(extension_of(wanted.labels) != ".npy", "--labels takes the names of the classes; did you mean --truth ",
           wanted.labels, "?");
-  DataOptions options{model.width(),       model.classes(),     wanted.truth,  {},
+  DataOptions options{model.width(),       model.classes(),     FilePath{wanted.truth}, {},
                       wanted.label_column, wanted.label_offset, wanted.ignored};
   options.decode_image = [&](std::span<const std::byte> bytes) {
     return environment.decode_image(bytes, request.inputs.images.max_pixels.value_or(default_image_pixels)).value();
   };
   if (!wanted.labels.empty()) {
-    const std::vector<std::string> lines = read_labels(wanted.labels).value();
+    const std::vector<std::string> lines = read_labels(FilePath{wanted.labels}).value();
     options.class_names =
         guarded([&] { return labels_for(lines, options.classes.value_or(std::ssize(lines))).value(); }, wanted.labels)
             .value();
   } else if (model.is_builtin()) {
     options.class_names = parse_labels(as_text(environment.builtin.labels));
   }
-  LabelledData data = read_labelled_data(wanted.data, options).value();
+  LabelledData data = read_labelled_data(FilePath{wanted.data}, options).value();
   const Preprocessing steps = preprocessing_of(request.inputs.images);
   require(!data.dataset.has_masks || data.array ||
               (steps.fit == Fit::warp && steps.crop_fraction == 1 && steps.shorter_edge == 0),

@@ -13,7 +13,6 @@
 namespace lapwing::detail::cli {
 
 inline Exit execute(const Request& request, const Environment& environment) {
-  FileLedger ledger{environment.looks_like_model};
   Exit exit = Exit::done;
   const HostResult<> result = guarded([&] {
     check_files_of(request);

@@ -29,7 +29,7 @@ inline bool is_within_budgets(const ExportedCode& code, const cli::ExportRequest
 
 inline cli::Exit export_command(const cli::Request& request, const cli::Environment& environment) {
   const cli::ExportRequest& wanted = request.exported;
-  const std::filesystem::path header = wanted.path;
+  const FilePath header = wanted.path;
   const std::filesystem::path source = std::filesystem::path{header}.replace_extension(".cpp");
   require(!header.empty(), "export needs a file to write: -o model.hpp");
   require(!wanted.c_api || header.extension() == ".h", "with --c-api, -o names the C header, as in model.h");

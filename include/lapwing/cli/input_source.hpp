@@ -26,9 +26,11 @@ struct NamedFiles {
 /// A list has a list's extension or `@` before its name, or is text that names files of known kinds.
 inline NamedFiles expand_files(const std::string& argument, bool takes_strings) {
   std::error_code unknown;
-  if (std::filesystem::is_directory(argument, unknown)) return {argument, files_in(argument).value(), true};
-  const bool is_marked = argument.starts_with('@') && !std::filesystem::exists(argument, unknown);
-  const std::string path = argument.substr(is_marked ? 1 : 0);
+  const FilePath given = argument;
+  if (std::filesystem::is_directory(given, unknown)) return {argument, files_in(given).value(), true};
+  const bool is_marked = argument.starts_with('@') && !std::filesystem::exists(given, unknown);
+  const std::string name = argument.substr(is_marked ? 1 : 0);
+  const FilePath path = name;
   const auto names_files = [](std::span<const std::byte> bytes) {
     return looks_like_text(as_text(bytes)) && is_file_list(as_text(bytes));
   };
@@ -36,7 +38,7 @@ inline NamedFiles expand_files(const std::string& argument, bool takes_strings) 
   const bool may_be_text = kind == FileKind::text || (!kind && is_pipe(path));
   const bool is_list =
       is_marked || kind == FileKind::list || (may_be_text && !takes_strings && decode_file(path, names_files).value());
-  return is_list ? NamedFiles{path, read_file_list(path).value(), true} : NamedFiles{path, {path}};
+  return is_list ? NamedFiles{name, read_file_list(path).value(), true} : NamedFiles{name, {path}};
 }
 
 /// A *sample* is a file of a collection, or an item of an npy sequence. An *item* is what one run takes: a sample, or

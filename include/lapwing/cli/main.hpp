@@ -1,7 +1,6 @@
 #pragma once
 // The whole command line in one call, for a `main` of your own that adds operators. It includes all of Lapwing.
 
-#include <filesystem>
 #include <vector>
 
 #include "lapwing/backends/eigen.hpp"
@@ -43,7 +42,7 @@ namespace cli {
 /// built-in model. Its `export` reads lapwing_single.hpp from where these headers were when it was compiled, and so has
 /// every target but the host.
 inline int main(int count, const char* const* arguments, const std::vector<CustomOperator>& operators = {}) {
-  const auto drop_in = detail::read_file(std::filesystem::path{__FILE__}.parent_path() / "../../lapwing_single.hpp");
+  const auto drop_in = detail::read_file(detail::FilePath{__FILE__}.parent_path() / "../../lapwing_single.hpp");
 // A part that is left out here would be a null pointer in some command.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wmissing-field-initializers"

@@ -5,11 +5,14 @@
 #include <span>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/cli/utf8_arguments.hpp"
 #include "lapwing/core/version.hpp"
+#include "lapwing/formats/file_ledger.hpp"
 
 namespace lapwing::detail {
 
@@ -23,14 +26,19 @@ struct ProgramParts {
 
 inline int run_program(int count, const char* const* arguments, const ProgramParts& parts,
                        const cli::Environment& environment) {
-  for (int place = 0; place < smaller(count, 2); ++place) {
-    const std::string name = place == 0 ? std::filesystem::path{arguments[0]}.stem().string() : arguments[1];
+  FileLedger ledger{environment.looks_like_model};
+  const std::vector<std::string> words = utf8_arguments(count, arguments);
+  for (Index place = 0; place < smaller<Index>(std::ssize(words), 2); ++place) {
+    const std::string name = place == 0 ? std::filesystem::path{words[0]}.stem().string() : words[1];
     for (const Tool& tool : parts.tools) {
       if (name == tool.name)
-        return tool.run({{arguments + place + 1, arguments + count}, environment, parts.parse_options});
+        return tool.run({{words.begin() + place + 1, words.end()}, environment, parts.parse_options});
     }
   }
-  const std::variant<cli::Request, cli::Exit> parsed = parts.parse(count, arguments, LAPWING_VERSION, parts.tools);
+  std::vector<const char*> texts;
+  for (const std::string& word : words) texts.push_back(word.c_str());
+  const std::variant<cli::Request, cli::Exit> parsed =
+      parts.parse(static_cast<int>(texts.size()), texts.data(), LAPWING_VERSION, parts.tools);
   const cli::Request* request = std::get_if<cli::Request>(&parsed);
   return static_cast<int>(request != nullptr ? parts.execute(*request, environment) : std::get<cli::Exit>(parsed));
 }

@@ -89,7 +89,7 @@ class RunCommand {
   }
 
   std::vector<std::string> label_lines() const {
-    if (!wanted_.labels.empty()) return read_labels(wanted_.labels).value();
+    if (!wanted_.labels.empty()) return read_labels(FilePath{wanted_.labels}).value();
     return model_.is_builtin() ? parse_labels(as_text(environment_.builtin.labels)) : std::vector<std::string>{};
   }
 

@@ -2,13 +2,13 @@
 // Writes the C++ header of an exported model: a summary, the library, the weights, the nodes, and the names to use.
 
 #include <cstdint>
-#include <filesystem>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "lapwing/codegen/calls.hpp"
 #include "lapwing/codegen/drop_in.hpp"
+#include "lapwing/formats/file_path.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -46,7 +46,7 @@ class HeaderWriter {
   }
 
  private:
-  std::string file_name() const { return std::filesystem::path{source_.name}.filename().string(); }
+  std::string file_name() const { return FilePath{source_.name}.filename().string(); }
   const TensorSpec& spec(ValueId id) const { return model_.graph.value(id).spec; }
 
   void add_group(const PlacedGroup& group) {

@@ -64,16 +64,16 @@ inline std::shared_ptr<const FileBytes> read_pipe(const FilePlace& place) {
   return std::make_shared<const FileBytes>(std::move(storage));
 }
 
-inline bool is_pipe(const std::filesystem::path& path) {
+inline bool is_pipe(const FilePath& path) {
   std::error_code absent;
   const std::filesystem::file_status status = std::filesystem::status(path, absent);
   return is_standard_stream(path) || std::filesystem::is_fifo(status) || std::filesystem::is_socket(status);
 }
 
-inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesystem::path& path) {
+inline HostResult<std::shared_ptr<const FileBytes>> read_file(const FilePath& path) {
   const auto read = [&] {
     FileLedger* ledger = FileLedger::current();
-    if (ledger != nullptr) ledger->add_input(is_standard_stream(path) ? place_of_descriptor(0).path : path);
+    if (ledger != nullptr) ledger->add_input(is_standard_stream(path) ? FilePath{"/dev/stdin"} : path);
     if (is_pipe(path)) {
       const FilePlace place = is_standard_stream(path) ? place_of_descriptor(0) : locate(path);
       return ledger != nullptr ? ledger->pipe_bytes(place, [&] { return read_pipe(place); }) : read_pipe(place);
@@ -87,7 +87,7 @@ inline HostResult<std::shared_ptr<const FileBytes>> read_file(const std::filesys
 }
 
 /// Of a file or a pipe that the command has read; 0 if there is none.
-inline std::int64_t size_of_input(const std::filesystem::path& path) {
+inline std::int64_t size_of_input(const FilePath& path) {
   if (is_pipe(path)) return std::ssize(read_file(path).value()->bytes());
   std::error_code absent;
   const std::uintmax_t size = std::filesystem::file_size(path, absent);

@@ -131,12 +131,12 @@ inline bool is_standard_stream(const std::filesystem::path& path) {
 }
 
 /// For a file that belongs to a command's input, though the command may end before it comes to read it.
-inline void count_as_input(const std::filesystem::path& path) {
+inline void count_as_input(const FilePath& path) {
   if (FileLedger* ledger = FileLedger::current()) guarded([&] { ledger->add_input(path); }, path.string()).value();
 }
 
 /// For a file that the command has read, and is meant to replace.
-inline void allow_replacing(const std::filesystem::path& path) {
+inline void allow_replacing(const FilePath& path) {
   if (FileLedger* ledger = FileLedger::current()) ledger->remove_input(path);
 }
 

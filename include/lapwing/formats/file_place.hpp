@@ -11,6 +11,7 @@
 #include <string>
 #include <system_error>
 
+#include "lapwing/formats/file_path.hpp"
 #include "lapwing/formats/plain_text.hpp"
 #include "lapwing/graph/diagnostics.hpp"
 
@@ -22,7 +23,7 @@ struct FilePlace {
   std::optional<int> descriptor = {};  ///< If that process is this one.
 };
 
-inline bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second) {
+inline bool is_same_file(const FilePath& first, const FilePath& second) {
   std::error_code absent;
   return std::filesystem::equivalent(first, second, absent);
 }
@@ -52,7 +53,7 @@ inline FilePlace locate(const std::filesystem::path& given) {
 }
 
 /// The folder from which the relative paths in a file count. Empty means the current one, as for /dev/stdin.
-inline std::filesystem::path folder_of(const std::filesystem::path& file) {
+inline std::filesystem::path folder_of(const FilePath& file) {
   return locate(file).is_open_file ? std::filesystem::path{} : file.parent_path();
 }
 

@@ -19,7 +19,9 @@ namespace lapwing::detail {
 inline bool has_signs_of_model(std::span<const std::byte> bytes) {
   constexpr int onnx_graph_field = 7;
   const std::string_view file{as<char>(bytes.data()), bytes.size()};
-  if (tflite::is_model(bytes) || tosa::is_flatbuffer(bytes) || caffe2::is_model(bytes)) return true;
+  if (tflite::is_model(bytes) || tosa::is_flatbuffer(bytes)) return true;
+  const bool is_text_net = ProtoText::starts_like(file, caffe2::text_form::net);
+  if (caffe2::is_model(bytes) && (!is_text_net || foreign::has_text_field(file, "op"))) return true;
   if (onnx::is_model(bytes) && foreign::field_of(file, onnx_graph_field)) return true;
   if (tosa::is_json(bytes) && (has_utf16_mark(file) || file.find("_minor") != std::string_view::npos)) return true;
   return foreign::is_graph_def(file) || foreign::is_saved_model(file) || foreign::is_caffe(file);

@@ -89,8 +89,8 @@ inline HostResult<std::vector<std::filesystem::path>> read_file_list(const std::
     std::vector<fs::path> files;
     for (const std::string& name : detail::listed_names(detail::as_text(bytes))) {
       std::error_code unknown;
-      const fs::path beside = folder / name;
-      files.push_back(fs::exists(beside, unknown) ? beside : fs::path{name});
+      const fs::path beside = folder / detail::FilePath{name};
+      files.push_back(fs::exists(beside, unknown) ? beside : fs::path{detail::FilePath{name}});
       detail::require(fs::exists(files.back(), unknown), "it lists '", name, "', which does not exist");
       detail::count_as_input(files.back());
     }

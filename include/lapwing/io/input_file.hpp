@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <filesystem>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -18,7 +17,7 @@ inline std::string_view as_text(std::span<const std::byte> bytes) { return {as<c
 
 /// What `decode` makes of the file's bytes, or what it throws.
 template <std::invocable<std::span<const std::byte>> Decode>
-HostResult<std::invoke_result_t<Decode, std::span<const std::byte>>> decode_file(const std::filesystem::path& path,
+HostResult<std::invoke_result_t<Decode, std::span<const std::byte>>> decode_file(const FilePath& path,
                                                                                  Decode&& decode) {
   const auto file = read_file(path);
   if (!file) return file.error();

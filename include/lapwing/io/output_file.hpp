@@ -55,7 +55,7 @@ class OutputFiles {
   }
 
   /// The file will hold `parts`, one after another.
-  HostResult<> add(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
+  HostResult<> add(const FilePath& path, std::initializer_list<std::string_view> parts) {
     const std::size_t before = staged_.size();
     HostResult<> result = guarded([&] { stage(path, parts); }, path.string());
     if (!result && staged_.size() > before) discard_last();

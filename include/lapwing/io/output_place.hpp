@@ -21,7 +21,7 @@ namespace lapwing::detail {
 }
 
 /// The file that standard output or error is redirected to counts as that stream, by any name.
-inline FilePlace locate_output(const std::filesystem::path& path) {
+inline FilePlace locate_output(const FilePath& path) {
   if (is_standard_stream(path)) return place_of_descriptor(1);
   FilePlace place = locate(path);
   std::error_code absent;
@@ -93,7 +93,7 @@ inline void check_loses_nothing(const FilePlace& place, const std::filesystem::p
 }
 
 /// Refuses, before the work is done, a file that `OutputFiles` would refuse after it.
-inline void check_output(const std::filesystem::path& path) {
+inline void check_output(const FilePath& path) {
   const auto check = [&] {
     const FilePlace place = locate_output(path);
     check_loses_nothing(place, path);
@@ -103,7 +103,7 @@ inline void check_output(const std::filesystem::path& path) {
 }
 
 /// Keeps the command from reading the file before it is written, and from aiming another output at it.
-inline void reserve_place(const std::filesystem::path& path) {
+inline void reserve_place(const FilePath& path) {
   const auto reserve = [&] {
     const FilePlace place = locate_output(path);
     check_loses_nothing(place, path);
@@ -113,13 +113,13 @@ inline void reserve_place(const std::filesystem::path& path) {
 }
 
 /// For the value of a flag that names an output, as soon as it is known. An empty one is no output.
-inline void reserve_output(const std::filesystem::path& path) {
+inline void reserve_output(const FilePath& path) {
   reserve_place(path);
   if (!path.empty()) guarded([&] { check_is_writable(locate_output(path)); }, path.string()).value();
 }
 
 /// The same for a folder that will be made, if need be, and filled.
-inline void check_output_folder(const std::filesystem::path& path) {
+inline void check_output_folder(const FilePath& path) {
   const auto check = [&] {
     require(!is_standard_stream(path), "a folder cannot go to standard output");
     std::filesystem::path folder = locate(path).path;

@@ -93,7 +93,7 @@ class InputLayers {
       const std::string name = unescaped(given[port]);
       if (name == unescaped(real.name) || std::ranges::count(real.aliases, name) > 0) continue;
       std::error_code unknown;
-      require(!std::filesystem::is_regular_file(name, unknown), "--input_layer takes names, and ", name,
+      require(!std::filesystem::is_regular_file(FilePath{name}, unknown), "--input_layer takes names, and ", name,
               " is a file: ", what_it_takes(model_), "; did you mean --input_layer_value_files=", real.name, ":", name,
               "?");
       log_.warn("Tensor # ", port, " is named ", real.name, " but flags call it ", given[port]);
@@ -161,7 +161,7 @@ class InputLayers {
             "': ", what_it_takes(model_));
     const std::string path = item.substr(length);
     std::error_code unknown;
-    layer->file = std::filesystem::exists(path, unknown) ? path : unescaped(path);
+    layer->file = std::filesystem::exists(FilePath{path}, unknown) ? path : unescaped(path);
     if (layer->range) log_.warn("The input ", item.substr(0, length - 1), " has a file, so its range is ignored.");
   }
 
@@ -171,7 +171,7 @@ class InputLayers {
       if (strings) return fill_random(input, seed);
       return fill_random(input, seed, layer.range.value_or(default_range(input.spec().type))).value();
     }
-    if (!strings) return read_raw(layer.file, input).value();
+    if (!strings) return read_raw(FilePath{layer.file}, input).value();
     layer.strings = strings_in(layer.file, as_text(read_file(layer.file).value()->bytes()));
     require(layer.strings.size() == strings->size(), layer.file, ": it has ", layer.strings.size(), " strings, but ",
             to_string(input.spec()), " takes ", strings->size(), ", each ended by a NUL");

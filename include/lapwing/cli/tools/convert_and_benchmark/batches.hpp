@@ -69,8 +69,8 @@ class BatchReader {
         break;
       }
       std::error_code unknown;
-      const fs::path beside = folder_of(list) / path;
-      if (!fs::exists(path, unknown) && fs::exists(beside, unknown)) path = beside.string();
+      const fs::path beside = folder_of(list) / FilePath{path};
+      if (!fs::exists(FilePath{path}, unknown) && fs::exists(beside, unknown)) path = beside.string();
     }
     return paths;
   }

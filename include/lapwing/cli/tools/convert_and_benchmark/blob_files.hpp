@@ -19,7 +19,7 @@ namespace lapwing::detail::convert_and_benchmark {
 class BlobFiles {
  public:
   BlobFiles(const Flags& flags, OpenModel& model)
-      : folder_(flags.text("output_folder")), as_text_(flags.enabled("text_output")) {
+      : folder_(FilePath{flags.text("output_folder")}), as_text_(flags.enabled("text_output")) {
     std::set<std::string> seen;
     for (const std::string& name :
          flags.text("output") == "*" ? all_blobs(model) : items_of(flags.text("output"), ",")) {
@@ -67,7 +67,7 @@ class BlobFiles {
   }
 
   /// No name leads out of the folder.
-  std::string file_name(std::string name) const {
+  FilePath file_name(std::string name) const {
     std::ranges::replace_if(
         name, [](char letter) { return letter == '/' || letter == '\\' || letter == '\0'; }, '_');
     return as_text_ ? name + ".txt" : name == "." || name == ".." ? name + "_" : name;

@@ -148,7 +148,6 @@ class Benchmark {
 };
 
 inline int run_as(const char* name, bool prints_average, const Invocation& invocation) {
-  FileLedger ledger{invocation.environment.looks_like_model};
   Transcript out;
   const HostResult<> done = guarded([&] {
     const Flags flags = invocation.parse_options(flag_table(), invocation.words);

@@ -135,7 +135,7 @@ class Feeds {
                           shape_in(shapes[index], "--input_dims")});
         continue;
       }
-      Batches batches = read_tensor_protos(files[index]).value();
+      Batches batches = read_tensor_protos(FilePath{files[index]}).value();
       require(index == 0 || batches.size() == count, files[index], " has ", batches.size(), " tensors, but ", files[0],
               " has ", count);
       count = batches.size();

@@ -98,7 +98,6 @@ inline bool carry_out(const Invocation& invocation, Transcript& log) {
 }
 
 inline int run(const Invocation& invocation) {
-  FileLedger ledger{invocation.environment.looks_like_model};
   Transcript log;
   return passes(log, {}, [&] { return carry_out(invocation, log); }) ? 0 : 1;
 }

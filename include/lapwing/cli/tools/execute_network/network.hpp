@@ -87,7 +87,8 @@ class Network {
     if (port) return *port;
     std::error_code unknown;
     const std::string extension = extension_of(name);
-    const bool is_like_a_file = std::filesystem::exists(name, unknown) || extension.size() == 4 || extension == ".jpeg";
+    const bool is_like_a_file =
+        std::filesystem::exists(FilePath{name}, unknown) || extension.size() == 4 || extension == ".jpeg";
     std::vector<std::string> names;
     for (const Port& input : model_.input_ports()) names.push_back(input.name);
     fail(ErrorKind::invalid, "-i, --input-name: no input is named '", name, "': ", what_it_takes(model_),

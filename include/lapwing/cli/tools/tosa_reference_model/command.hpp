@@ -61,7 +61,6 @@ inline int carry_out(const Invocation& invocation) {
 }
 
 inline int run(const Invocation& invocation) {
-  FileLedger ledger{invocation.environment.looks_like_model};
   const HostResult<int> code = guarded([&] { return carry_out(invocation); });
   if (code) return *code;
   const Verdict verdict = verdict_of(code.error());

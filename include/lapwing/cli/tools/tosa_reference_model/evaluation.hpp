@@ -92,11 +92,11 @@ class Evaluation {
         std::ranges::replace_if(
             name, [](char letter) { return letter == '/' || letter == '\\' || letter == 0; }, '_');
         if (std::ranges::count(outputs, port.name, &TensorFile::name) == 0)
-          outputs.push_back({port.name, files_.output_folder / join(*files_.output_prefix, name, ".npy")});
+          outputs.push_back({port.name, files_.output_folder / FilePath{join(*files_.output_prefix, name, ".npy")}});
       }
     }
     for (TensorFile& output : outputs) {
-      if (is_bounds_) output.path.replace_filename("bounds_" + output.path.filename().string());
+      if (is_bounds_) output.path.replace_filename(FilePath{"bounds_" + output.path.filename().string()});
     }
     for (const Port& port : model_.output_ports()) {
       if (!is_bounds_ && flags_.enabled("output_tensors") &&

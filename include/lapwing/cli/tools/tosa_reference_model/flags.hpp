@@ -1,7 +1,6 @@
 #pragma once
 // The flags of the TOSA reference model: today's `--name value`, and `-Cname=value` as it was until 2022.
 
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -53,7 +52,7 @@ inline std::span<const Flag> flag_table() {
 }
 
 /// Adds a flag for each line `name=value` of a file of settings. `include=other` reads another there.
-inline void add_settings(const std::filesystem::path& path, std::vector<std::string>& words, int depth = 0) {
+inline void add_settings(const FilePath& path, std::vector<std::string>& words, int depth = 0) {
   constexpr int deepest = 8;
   constexpr std::size_t most_words = 10'000;
   require(depth < deepest && words.size() < most_words, path.string(),
@@ -67,7 +66,8 @@ inline void add_settings(const std::filesystem::path& path, std::vector<std::str
     require(sign < setting.size(), path.string(), ": '", setting, "' is not NAME=VALUE");
     const std::string_view name = trimmed(setting.substr(0, sign));
     const std::string_view value = trimmed(setting.substr(sign + 1));
-    name == "include" ? add_settings(value, words, depth + 1) : words.push_back(join("--", name, "=", value));
+    name == "include" ? add_settings(std::string{value}, words, depth + 1)
+                      : words.push_back(join("--", name, "=", value));
   }
 }
 

@@ -29,14 +29,14 @@ struct TestFiles {
 
 inline TestFiles files_of_2020(const Flags& flags) {
   require(flags.given("subgraph_file"), "name the graph with -Csubgraph_file=FILE");
-  TestFiles files{.graph = std::filesystem::path{flags.text("subgraph_dir")} / flags.text("subgraph_file"),
-                  .output_folder = flags.text("output_dir"),
+  TestFiles files{.graph = FilePath{flags.text("subgraph_dir")} / FilePath{flags.text("subgraph_file")},
+                  .output_folder = FilePath{flags.text("output_dir")},
                   .output_prefix = flags.text("output_tensor_prefix")};
   for (const std::string& item : items_of(flags.text("input_tensor") + "," + flags.text("input_tensor_file"), ",")) {
     const std::size_t colon = item.find(':');
     require(colon < item.size(), "input_tensor takes NAME:FILE, not '", item, "'");
     files.inputs.push_back(
-        {item.substr(0, colon), std::filesystem::path{flags.text("input_dir")} / item.substr(colon + 1)});
+        {item.substr(0, colon), FilePath{flags.text("input_dir")} / FilePath{item.substr(colon + 1)}});
   }
   return files;
 }
@@ -53,13 +53,13 @@ class Descriptor {
   }
 
   TestFiles files() const {
-    const auto folder = [&](const char* flag) {
-      return flags_.given(flag) ? std::filesystem::path{flags_.text(flag)} : folder_of(path_);
+    const auto folder = [&](const char* flag) -> FilePath {
+      if (flags_.given(flag)) return flags_.text(flag);
+      return folder_of(path_);
     };
     const bool has_graph = json_.contains("tosa_file") && json_["tosa_file"].is_string();
     require(has_graph || flags_.given("tosa_file"), path_.string(), ": 'tosa_file' must name the graph");
-    const std::string graph =
-        flags_.given("tosa_file") ? flags_.text("tosa_file") : json_["tosa_file"].get<std::string>();
+    const FilePath graph = flags_.given("tosa_file") ? flags_.text("tosa_file") : json_["tosa_file"].get<std::string>();
     const nlohmann::json::json_pointer bounds{"/test_requirements/bounds_file_required"};
     return {.graph = folder("flatbuffer_dir") / graph,
             .inputs = pairs("ifm", folder("flatbuffer_dir")),
@@ -88,14 +88,14 @@ class Descriptor {
             paths.size());
     std::vector<TensorFile> files;
     for (const std::string& name : names) {
-      const std::string& path = paths[files.size()];
+      const FilePath path = paths[files.size()];
       files.push_back({name, path == "-" && flags_.given(role + "_file") ? "-" : folder / path});
     }
     return files;
   }
 
   const Flags& flags_;
-  std::filesystem::path path_;
+  FilePath path_;
   nlohmann::json json_ = nlohmann::json::object();
 };
 
