@@ -4,14 +4,13 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
-#include <cstdlib>
-#include <cstring>
 #include <set>
 
 #include "lapwing/formats/caffe2/net.hpp"
 #include "lapwing/io/blobs.hpp"
 #include "lapwing/io/lines.hpp"
 #include "support/backends.hpp"
+#include "support/caffe2_records.hpp"
 #include "support/files.hpp"
 #include "support/net.hpp"
 
@@ -22,28 +21,8 @@ using test::contains;
 
 namespace {
 
-struct Record {
-  std::string name;
-  std::string init;
-  std::string predict;
-  std::string inputs;
-  std::string outputs;
-};
-
-std::vector<Record> records() {
-  const char* wider = std::getenv("LAPWING_CAFFE2_RECORDS");
-  const std::string file = test::read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/caffe2.bin");
-  std::size_t at = 0;
-  const auto blob = [&] {
-    std::uint32_t size = 0;
-    std::memcpy(&size, &file.at(at), sizeof size);
-    at += sizeof size + size;
-    return file.substr(at - size, size);
-  };
-  std::vector<Record> list;
-  while (at < file.size()) list.push_back({blob(), blob(), blob(), blob(), blob()});
-  return list;
-}
+using test::caffe2::Record;
+using test::caffe2::records;
 
 HostResult<Graph> graph_of(std::string_view predict, std::string_view init = {}) {
   ReadOptions options;

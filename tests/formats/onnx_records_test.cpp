@@ -10,38 +10,17 @@
 #include <sstream>
 
 #include "lapwing/graph/elements.hpp"
-#include "lapwing/io/tensor_proto.hpp"
 #include "support/backends.hpp"
 #include "support/engine.hpp"
 #include "support/files.hpp"
+#include "support/onnx_records.hpp"
 
 using namespace lapwing;
 
 namespace {
 
-struct Record {
-  std::string name;
-  std::vector<std::byte> model;
-  std::vector<AnyTensor> inputs;
-  std::vector<AnyTensor> outputs;
-};
-
-std::vector<Record> records() {
-  const char* wider = std::getenv("LAPWING_ONNX_RECORDS");
-  const std::string file =
-      test::read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/onnx/records.bin");
-  std::vector<Record> list;
-  for (detail::ProtoReader entry{test::bytes_of(file)}; entry.next();) {
-    Record& record = list.emplace_back();
-    for (detail::ProtoReader part{entry.bytes()}; part.next();) {
-      if (part.number() == 1) record.name = part.text();
-      if (part.number() == 2) record.model.assign(part.bytes().begin(), part.bytes().end());
-      if (part.number() > 2)
-        (part.number() == 3 ? record.inputs : record.outputs).push_back(detail::parse_tensor_proto(part.bytes()));
-    }
-  }
-  return list;
-}
+using test::onnx::Record;
+using test::onnx::records;
 
 /// Throws what goes wrong. Inputs that a damaged model has changed stay zero.
 Session run(const Record& record, const Dispatch& kernels, SessionOptions options = {}) {

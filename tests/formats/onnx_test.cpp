@@ -278,7 +278,7 @@ TEST_CASE("an ONNX model cannot run away") {
                 {"100 trips"}, {.nodes = 1000, .loop_trips = 100});
 }
 
-TEST_CASE("ONNX's noise has its distribution, differs between nodes and repeats between runs") {
+TEST_CASE("ONNX's noise has its distribution, differs between nodes and repeats between sessions") {
   constexpr std::int64_t count = 4000;
   const std::string shape = with_integers("shape", {count});
   const auto check_moments = [](const std::string& nodes, double mean, double deviation) {

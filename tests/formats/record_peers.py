@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from peer_cases import all_cases
+from peer_edges import edge_cases
 from peer_layers import layer_cases
 from peer_models import Model
 from peer_operators import operator_cases
@@ -49,7 +50,7 @@ def run_micro(model: Model, file: bytes) -> bytes:
 def blobs(seeds: int) -> Iterator[bytes]:
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
-        for index, model in enumerate(chain(all_cases(rng), operator_cases(rng), layer_cases(rng))):
+        for index, model in enumerate(chain(all_cases(rng), operator_cases(rng), layer_cases(rng), edge_cases(rng))):
             file = model.file()
             yield f"{' then '.join(model.all_names())}, {model.input.dtype}, case {index} of seed {seed}".encode()
             yield file

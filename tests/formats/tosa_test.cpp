@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <set>
 
@@ -15,6 +14,7 @@
 #include "support/engine.hpp"
 #include "support/files.hpp"
 #include "support/tosa_layers.hpp"
+#include "support/tosa_records.hpp"
 
 using namespace lapwing;
 using namespace test::tosa;
@@ -67,31 +67,6 @@ std::string graph(const std::function<std::string(Block&)>& make, const std::str
   Block block;
   const std::string output = make(block);
   return file({block.returning({output})}, version);
-}
-
-/// The parts are its name, its graph, its inputs and the reference model's outputs.
-struct Record {
-  std::uint32_t verdict = 0;
-  std::vector<std::string> parts = {};
-};
-
-std::vector<Record> records() {
-  const std::string bytes = test::read_text(LAPWING_SOURCE_DIR "/tests/formats/tosa.bin");
-  std::size_t at = 0;
-  const auto word = [&] {
-    std::uint32_t value = 0;
-    std::memcpy(&value, &bytes.at(std::exchange(at, at + sizeof value)), sizeof value);
-    return value;
-  };
-  std::vector<Record> list;
-  while (at < bytes.size()) {
-    Record& record = list.emplace_back(Record{word()});
-    for (std::uint32_t count = word(); count > 0; --count) {
-      const std::uint32_t size = word();
-      record.parts.push_back(bytes.substr(std::exchange(at, at + size), size));
-    }
-  }
-  return list;
 }
 
 /// With the tolerances of the script.

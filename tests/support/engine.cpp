@@ -53,3 +53,9 @@ std::vector<std::string> test::caffe2_operators() {
   }
   return names;
 }
+
+std::vector<std::string> test::tosa_operators() {
+  std::vector<std::string> names;
+  for (const detail::tosa::Builtin& builtin : detail::tosa::builtins()) names.emplace_back(builtin.name);
+  return names;
+}

@@ -34,4 +34,7 @@ std::vector<std::pair<std::string, std::vector<std::string>>> onnx_operators();
 /// Those of the Caffe2 importer, without the ones that spell out constants.
 std::vector<std::string> caffe2_operators();
 
+/// Those of TOSA that have one output.
+std::vector<std::string> tosa_operators();
+
 }  // namespace test

@@ -44,7 +44,7 @@ inline void add_input_options(CLI::App& command, cli::Request& request) {
                  "npy, text, an image or raw bytes; or a list or folder of them");
   add_conversion_options(command, inputs);
   add_count(command, "--batch", inputs.batch, 1, "Samples in a run: sets each input's first dimension");
-  add_count(command, "--seed", inputs.seed, 0, "Seeds the inputs that are not given (default: 0)");
+  add_count(command, "--seed", inputs.seed, 0, "Seeds random operators, and inputs that are not given (default: 0)");
   add_repeatable(command, "--range", inputs.ranges, "[NAME=]LOW,HIGH", "The range of their values");
   add_repeatable(command, "--state", request.model.states, "OUT=IN",
                  "Feed an output back into an input after each run");

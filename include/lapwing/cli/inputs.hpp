@@ -47,6 +47,7 @@ class Inputs {
         note_{request.quiet},
         shows_digit_(request.command == cli::Command::run) {
     preprocessing_of(request_.images);  // Its errors do not wait for an image.
+    model.follow(request_);
     for (Index port = 0; port < std::ssize(model.input_ports()); ++port) feeds_.push_back({model.declared_input(port)});
     for (const Feedback& link : model.options().feedback) feed(model.find_input(link.input)).is_state = true;
     if (request_.batch) set_batch(*request_.batch);

@@ -84,6 +84,9 @@ class OpenModel {
   /// With the shape that --shape gives it, which leaves no axis free.
   const Value& declared_input(Index port) const { return declared_[to_size(port)]; }
 
+  /// Takes the seed.
+  void follow(const cli::InputRequest& inputs) { options_.seed = inputs.seed; }
+
   /// An error shows the inputs that there are.
   Index find_input(const std::string& name) const {
     const HostResult<Index> port = guarded([&] { return find_port(ports_, name, "input"); });

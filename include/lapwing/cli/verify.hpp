@@ -87,6 +87,7 @@ class VerifyCommand {
     const bool is_one_model = sides[0].model.path == sides[1].model.path;
     OpenModel candidate{sides[0].model, environment_};
     OpenModel reference{sides[1].model, environment_};
+    for (OpenModel* model : {&candidate, &reference}) model->follow(request_.inputs);
     note_(candidate.name(), " on ", backend_text(candidate.backend()), ", against ",
           is_one_model ? "" : reference.name() + " on ", backend_text(reference.backend()));
     if (is_one_model) {

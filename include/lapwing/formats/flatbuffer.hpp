@@ -57,7 +57,15 @@ class FlatTable {
   FlatTable() = default;
   static FlatTable root(FlatFile& file) { return {file, file.read<std::uint32_t>(0)}; }
 
+  bool exists() const { return file_ != nullptr; }
   bool has(int field) const { return place(field) != 0; }
+
+  /// The field's offset in the file, or 0 if it is absent.
+  std::uint64_t place(int field) const {
+    const auto entry = 4 + 2 * static_cast<std::uint64_t>(field);
+    const std::uint16_t within = entry + 2 <= vtable_bytes_ ? file_->read<std::uint16_t>(vtable_ + entry) : 0;
+    return within == 0 ? 0 : offset_ + within;
+  }
 
   template <FlatScalar T>
   T scalar(int field, T fallback = 0) const {
@@ -121,13 +129,6 @@ class FlatTable {
         offset_(offset),
         vtable_(offset - static_cast<std::uint64_t>(file.read<std::int32_t>(offset))),
         vtable_bytes_(file.read<std::uint16_t>(vtable_)) {}
-
-  /// The field's offset in the file, or 0 if it is absent.
-  std::uint64_t place(int field) const {
-    const auto entry = 4 + 2 * static_cast<std::uint64_t>(field);
-    const std::uint16_t within = entry + 2 <= vtable_bytes_ ? file_->read<std::uint16_t>(vtable_ + entry) : 0;
-    return within == 0 ? 0 : offset_ + within;
-  }
 
   std::uint64_t follow(std::uint64_t at) const { return at + file_->read<std::uint32_t>(at); }
 

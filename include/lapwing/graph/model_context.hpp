@@ -1,6 +1,7 @@
 #pragma once
 // What all subgraphs of a model share while they are planned.
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ModelContext {
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<PackedWeightIndex> packed_weights = std::make_shared<PackedWeightIndex>();
   std::vector<Value> variables = {};
+  std::uint64_t seed = 0;    ///< Of the random operators.
   bool is_exported = false;  ///< Composites then avoid the nodes that only a host has, where they can.
 };
 

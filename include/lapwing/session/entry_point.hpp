@@ -112,7 +112,8 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
                              .limits = options.limits,
                              .operators = options.operators,
                              .packed_weights = model.packed_weights,
-                             .variables = model.variables},
+                             .variables = model.variables,
+                             .seed = options.seed},
                    .subgraph = signature.subgraph};
   Subgraph& graph = entry.graph;
   validate(graph, model, options.limits);

@@ -51,6 +51,8 @@ struct SessionOptions {
   std::vector<CustomOperator> operators = {};
   /// Even without `fuse`, so that a profile of each node does not count transpositions that no real run makes.
   bool always_cancel_transposes = false;
+  /// Of the model's random operators. One seed gives the same numbers on any backend and number of threads.
+  std::uint64_t seed = 0;
 };
 
 /// An input or an output.
@@ -193,7 +195,7 @@ class Session {
     return detail::guarded([&] { engine_->run(&listener); });
   }
 
-  /// Returns state tensors, and inputs that are fed back, to what they were before the first run.
+  /// Returns state tensors, random operators and inputs that are fed back to what they were before the first run.
   void reset() { engine_->reset(); }
 
   std::span<const StepInfo> steps() const { return engine_->steps(); }

@@ -31,13 +31,16 @@ class Importer {
     require(std::ranges::any_of(predict_.operators, [](const OperatorDef& op) { return !op.inputs.empty(); }),
             "this is an init net, which only fills blobs; name the predict net as the model, and this as its init net");
     name_blobs();
-    for (OperatorDef& op : init_.operators) guarded([&] { add(op); }, "the init net's " + label(op)).value();
+    for (OperatorDef& op : init_.operators) guarded([&] { add(op, false); }, "the init net's " + label(op)).value();
     const std::map<std::string, ValueId> filled = blobs_;
     const std::size_t init_nodes = graph_.nodes.size();
-    for (OperatorDef& op : predict_.operators) guarded([&] { add(op); }, label(op)).value();
+    for (OperatorDef& op : predict_.operators) guarded([&] { add(op, true); }, label(op)).value();
     choose_outputs(init_nodes);
     choose_inputs(filled);
-    return {.format = "caffe2", .rounding = Rounding::fp32, .subgraphs = {std::move(graph_)}};
+    return {.format = "caffe2",
+            .rounding = Rounding::fp32,
+            .subgraphs = {std::move(graph_)},
+            .variables = std::move(variables_)};
   }
 
  private:
@@ -75,7 +78,7 @@ class Importer {
     return blobs_[name] = graph_.add({.name = join(name, std::string{version_mark}, writes.done), .is_typed = false});
   }
 
-  void add(OperatorDef& op) {
+  void add(OperatorDef& op, bool in_every_run) {
     Node node;
     for (const std::string& name : op.inputs) node.inputs.push_back(read(name));
     for (const std::string& name : op.outputs) node.outputs.push_back(write(name));
@@ -94,7 +97,10 @@ class Importer {
       return;
     }
     node.name = graph_.value(node.outputs[0]).name;
-    node.operation = translate({op}, node.inputs);
+    Op placed{op};
+    if (in_every_run && op.type.ends_with("Fill") && op.type != "ConstantFill")
+      placed.generator = add_generator(variables_, node.name);
+    node.operation = translate(placed, node.inputs);
     graph_.nodes.push_back(std::move(node));
   }
 
@@ -110,6 +116,7 @@ class Importer {
           Op placed = op;
           placed.operands = b.inputs();
           require_shapes(b, placed, *open);
+          check_types(b, *definition, placed);
           b.finish(definition->expand(b, definition->levels == Levels::kept ? placed : dequantized(b, placed)));
         }};
   }
@@ -198,6 +205,7 @@ class Importer {
   NetDef predict_;
   Budget budget_;
   Subgraph graph_;
+  std::vector<Value> variables_;
   std::map<std::string, ValueId> blobs_;  ///< Their contents so far.
   std::map<std::string, Writes> writes_;
   std::map<ValueId, Fill> fills_;

@@ -42,7 +42,8 @@ inline void describe_input(Value& input, ValueId id, const Uses& uses) {
     const std::string& type = op->type;
     if (step == 0 && operand == 1 && mentions(type, {"Gather", "Permutation"})) input.spec.type = ElementType::int32;
     if (step == 0 && type.starts_with("Int8") && type != "Int8Quantize" &&
-        (operand == 0 || (operand == 1 && !mentions(type, {"RoI", "Reshape", "Slice"}))) &&
+        (operand == 0 || mentions(type, {"Concat", "Sum"}) ||
+         (operand == 1 && !mentions(type, {"RoI", "Reshape", "Slice"}))) &&
         op->engine.find("DNNLOWP") == std::string::npos)
       input.spec = {ElementType::uint8, {0}, {{1}, {0}}};
     if (operand != 0) return;

@@ -2,10 +2,12 @@
 // What an operator's function sees of its node, and how the table of operators describes it.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "lapwing/formats/caffe2/net.hpp"
+#include "lapwing/formats/type_rule.hpp"
 #include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/checks.hpp"
 #include "lapwing/graph/compose/layers.hpp"
@@ -18,6 +20,8 @@ using namespace compose;  // NOLINT(*-using-namespace)
 
 struct Op : OperatorDef {
   Values operands = {};
+  /// Of a random fill in the predict net: the variable that is its state. The init net draws only once.
+  std::optional<Index> generator = {};
 
   bool has(Index index) const { return index < std::ssize(operands); }
   ValueId optional(Index index) const { return has(index) ? operands[to_size(index)] : no_value; }
@@ -45,6 +49,7 @@ struct Operator {
   std::string_view name;
   Index least_inputs;
   Index most_inputs;
+  TypeRule types;  ///< On the default engine.
   Expansion expand;
   Levels levels = Levels::dequantized;
 };

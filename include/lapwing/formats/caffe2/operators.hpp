@@ -2,6 +2,7 @@
 // All the operators that become nodes. To add one, give it a function and a line in a file of operators/.
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -24,6 +25,18 @@ inline const Operator* find_operator(std::string_view name) {
 inline const Operator* definition_of(const Op& op) {
   const Operator* twin = op.is_dnnlowp() && op.states("Y_scale") ? find_operator("Int8" + op.type) : nullptr;
   return twin != nullptr ? twin : find_operator(op.type);
+}
+
+/// A float operator takes levels as the floats that they stand for. On DNNLOWP, an Int8 one takes floats anywhere.
+inline void check_types(const Builder& b, const Operator& definition, const Op& op) {
+  const bool is_int8 = std::ranges::count(quantized_operators, definition.name, &Operator::name) > 0;
+  OperandTypes types;
+  for (const ValueId id : op.operands) {
+    std::optional<ElementType>& type = types.emplace_back(b.type(id));
+    if (!is_int8 && has_scale(b.spec(id))) type = ElementType::float32;
+    if (is_int8 && op.is_dnnlowp() && type == ElementType::float32) type.reset();
+  }
+  definition.types.check(types);
 }
 
 }  // namespace lapwing::detail::caffe2

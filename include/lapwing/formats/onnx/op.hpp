@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/model.hpp"
+#include "lapwing/formats/type_rule.hpp"
 #include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/checks.hpp"
 #include "lapwing/graph/compose/layers.hpp"
@@ -27,7 +28,7 @@ struct Op {
   std::int64_t opset = 0;
   Values inputs = {};
   Index outputs = 1;
-  std::uint64_t serial = 0;  ///< Differs from node to node.
+  Index generator = -1;  ///< Of a random operator: the variable that is its state.
 
   ValueId optional(Index index) const { return index < std::ssize(inputs) ? inputs[to_size(index)] : no_value; }
   bool has(Index index) const { return optional(index) != no_value; }
@@ -36,7 +37,7 @@ struct Op {
     return optional(index);
   }
 
-  Op on(Values others) const { return {attributes, opset, std::move(others), outputs, serial}; }
+  Op on(Values others) const { return {attributes, opset, std::move(others), outputs, generator}; }
 
   bool states(std::string_view name) const { return attributes.contains(name); }
 
@@ -107,6 +108,7 @@ struct Operator {
   std::string_view name;
   Index least_inputs;
   Index most_inputs;
+  TypeRule types;  ///< What any opset allows.
   Results (*expand)(Builder&, const Op&);
   /// Every attribute that it takes, between spaces. "mode=a|b" names the values too, and "to=TYPE" is a data type.
   /// A node with any other is unsupported. A tensor attribute is handed over as a last input.
@@ -121,7 +123,16 @@ inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
   return b.type(x) == type ? x : b.add(nodes::Cast{.is_implied = type == ElementType::float16}, {x}, type);
 }
 
+/// An empty tensor counts as absent: what a loop stacks from no trip may not know its type.
+inline OperandTypes input_types(const Builder& b) {
+  OperandTypes types;
+  for (const ValueId id : b.inputs())
+    types.push_back(id == no_value || b.shape(id).count() == 0 ? std::nullopt : std::optional{b.type(id)});
+  return types;
+}
+
 inline void expand(Builder& b, const Operator& definition, Op op) {
+  definition.types.check(input_types(b));
   std::optional<ElementType> stored;
   std::optional<ElementType> working;
   op.inputs = b.inputs();

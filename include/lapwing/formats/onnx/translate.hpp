@@ -53,7 +53,10 @@ class Translator {
     fill(scope, main, true);
     for (const auto& [name, axes] : named_axes_) scope.graph.shared_axes.push_back(axes);
     subgraphs_[0] = std::move(scope.graph);
-    return {.format = "onnx", .rounding = Rounding::fp32, .subgraphs = std::move(subgraphs_)};
+    return {.format = "onnx",
+            .rounding = Rounding::fp32,
+            .subgraphs = std::move(subgraphs_),
+            .variables = std::move(variables_)};
   }
 
  private:
@@ -178,7 +181,9 @@ class Translator {
       if (attribute->tensor && name == "value")
         node.inputs.push_back(scope.graph.add(constant_of(*attribute->tensor, owner_, budget_)));
     }
-    const Op op{source.attributes, source.opset, {}, std::ssize(node.outputs), translated_++};
+    Op op{source.attributes, source.opset, {}, std::ssize(node.outputs)};
+    if (std::ranges::count(random_operators, definition.name, &Operator::name) > 0)
+      op.generator = add_generator(variables_, node.name);
     node.operation = nodes::Composite{source.type, [&definition, op](Builder& b) { expand(b, definition, op); }};
     scope.graph.nodes.push_back(std::move(node));
   }
@@ -212,9 +217,9 @@ class Translator {
   std::shared_ptr<const void> owner_;
   Budget& budget_;
   std::vector<Subgraph> subgraphs_;
+  std::vector<Value> variables_;
   std::map<std::string_view, std::vector<InputAxis>> named_axes_;  ///< Of the model's inputs.
   Index depth_ = 0;
-  std::uint64_t translated_ = 0;
 };
 
 }  // namespace lapwing::detail::onnx

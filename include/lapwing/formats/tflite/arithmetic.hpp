@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/compose/activations.hpp"
@@ -10,9 +11,6 @@
 #include "lapwing/graph/compose/spectrum.hpp"
 
 namespace lapwing::detail::tflite {
-
-/// Integers of 32 bits and more are plain, whatever scale the file gives them.
-inline bool has_levels(const TensorSpec& spec) { return has_scale(spec) && element_bytes(spec.type) <= 2; }
 
 inline ValueId compare_levels(Builder& b, Pairing pairing) {
   const auto scaled = [&](ValueId x) {
@@ -35,9 +33,43 @@ inline ValueId paired(Builder& b, Pairing pairing, Clamp limits) {
 /// For the operators that have a kernel on floats and on quantised bytes.
 inline Operation arithmetic(Source& op, Pairing pairing, Clamp limits) {
   const TensorSpec& x = op.input().spec;
-  if (x.type == ElementType::float32 || (element_bytes(x.type) == 1 && pairing <= Pairing::prelu))
+  const bool is_quantized = has_scale(x) || has_scale(op.input(1).spec) || has_scale(op.output().spec);
+  if (x.type == ElementType::float32 || (element_bytes(x.type) == 1 && is_quantized && pairing <= Pairing::prelu))
     return nodes::Binary{static_cast<Arithmetic>(pairing), limits};
   return op.as(paired, pairing, limits);
+}
+
+/// How far a level of `x` is shifted right to become one of the output, if both scales are powers of two. As in LiteRT,
+/// a scale that is nearly one counts.
+inline std::optional<std::int32_t> shift_to_output(const Builder& b, ValueId x) {
+  const double from = std::log2(Scale{b.spec(x)}.step);
+  const double to = std::log2(Scale{b.declared()}.step);
+  const double shift = std::round(to) - std::round(from);
+  if (std::fabs(from - std::round(from)) >= 1e-3 || std::fabs(to - std::round(to)) >= 1e-3 || shift < 0 || shift > 31)
+    return {};
+  return static_cast<std::int32_t>(shift);
+}
+
+/// With `pot_scale_int16`, LiteRT rounds one operand to the output's scale before it adds. TFLite Micro does not.
+inline ValueId shifted_sum(Builder& b, Pairing pairing, Clamp limits) {
+  const std::optional<std::int32_t> first = shift_to_output(b, b.input(0));
+  const std::optional<std::int32_t> second = shift_to_output(b, b.input(1));
+  if (b.model().rounding != Rounding::litert || !first || !second || (*first != 0 && *second != 0))
+    return paired(b, pairing, limits);
+  const auto formula = [=, x = Scale{b.spec(b.input(0))}, y = Scale{b.spec(b.input(1))},
+                        finish = Finisher{b.declared(), limits}](std::int64_t p, std::int64_t q) {
+    const std::int32_t term = shift_right_rounding(y.centred(q), *second);
+    return finish(shift_right_rounding(x.centred(p), *first) + (pairing == Pairing::add ? term : -term));
+  };
+  return b.add(nodes::Formula::of(name_of(pairing), formula), {b.input(0), b.input(1)}, b.declared());
+}
+
+/// ADD or SUB.
+inline Operation sum_layer(Source& op, Pairing pairing) {
+  const TensorSpec& x = op.input().spec;
+  const bool may_shift = op.options.exists() && op.options.scalar<std::uint8_t>(1, 1) != 0;
+  if (may_shift && x.type == ElementType::int16 && has_scale(x)) return op.as(shifted_sum, pairing, op.activation(0));
+  return arithmetic(op, pairing, op.activation(0));
 }
 
 inline ValueId square(Builder& b) {
@@ -74,7 +106,12 @@ inline ValueId mapped(Builder& b, Function function) {
 }
 
 inline Operation activation(Source& op, const Activation& function) {
-  if (op.input().spec.type != ElementType::int16) return nodes::Activate{function};
+  const TensorSpec& x = op.input().spec;
+  const bool is_plain_integer = is_integer(x.type) && !has_levels(x) && !has_levels(op.output().spec);
+  if (is_plain_integer && function.function == Activation::Function::identity)
+    return op.as(
+        +[](Builder& b, Clamp limits) { return clamp(b, b.input(), limits); }, function.clamp);
+  if (x.type != ElementType::int16) return nodes::Activate{function};
   return op.as(
       +[](Builder& b, Activation applied) { return int16_activation(b, b.input(), b.declared(), applied); }, function);
 }
@@ -95,33 +132,43 @@ inline ValueId log_softmax_layer(Builder& b) {
                                        : log_softmax(b, b.input(), -1);
 }
 
-inline ValueId l2_normalize_layer(Builder& b) {
+inline ValueId l2_normalized(Builder& b) {
   const ValueId x = b.input();
   return has_levels(b.spec(x)) ? l2_normalize_bytes(b, x, b.declared()) : l2_normalize(b, x, -1, 1e-6);
+}
+
+inline Operation l2_normalize_layer(Source& op) {
+  require_support(op.activation(0) == Clamp{}, "a fused activation is unsupported");
+  return op.as(l2_normalized);
 }
 
 inline ValueId response_normalization(Builder& b, Index radius, float bias, float alpha, float beta) {
   return local_response(b, b.input(), radius, radius, bias, alpha, beta);
 }
 
-inline ValueId reduced(Builder& b, Pairing pairing, bool keep_axes) {
-  const ValueId x = b.input();
-  const Integers axes = b.integers(b.input(1));
+struct Reduction {
+  ValueId terms;
+  Integers axes;
+  bool keep_axes;
+};
+
+/// A scalar is its own only term, whatever axes are listed.
+inline Reduction reduction_of(Builder& b, bool keep_axes) {
+  if (b.rank(b.input()) == 0) return {flat(b, b.input()), {0}, false};
+  return {b.input(), b.integers(b.input(1)), keep_axes};
+}
+
+inline ValueId reduced(Builder& b, Pairing pairing, bool keep_dims) {
+  const auto [x, axes, keep_axes] = reduction_of(b, keep_dims);
   if (!has_levels(b.spec(x)) || pairing > Pairing::multiply) return reduce(b, pairing, x, axes, keep_axes);
   if (pairing == Pairing::add) return mean_of_levels(b, x, axes, {keep_axes, false}, b.declared());
   return convert(b, reduce(b, pairing, to_reals(b, x), axes, keep_axes), b.declared());
 }
 
-inline Operation mean_layer(Source& op) {
-  const TensorSpec& x = op.input().spec;
-  if (x.type == ElementType::float32 || element_bytes(x.type) == 1) return nodes::Mean{op.flag(0)};
-  return op.as(
-      +[](Builder& b, bool keep_axes) {
-        const Integers axes = b.integers(b.input(1));
-        return has_levels(b.spec(b.input())) ? mean_of_levels(b, b.input(), axes, {keep_axes}, b.declared())
-                                             : mean(b, b.input(), axes, keep_axes);
-      },
-      op.flag(0));
+inline ValueId averaged(Builder& b, bool keep_dims) {
+  const auto [x, axes, keep_axes] = reduction_of(b, keep_dims);
+  if (!has_levels(b.spec(x)) && !has_levels(b.declared())) return mean(b, x, axes, keep_axes);
+  return mean_of_levels(b, x, axes, {keep_axes}, b.declared());
 }
 
 inline ValueId place_of_extreme(Builder& b, bool largest) {
@@ -142,14 +189,18 @@ inline ValueId bucketize(Builder& b, std::vector<double> boundaries) {
   return reduce(b, Pairing::add, cast(b, passed, ElementType::int32), {-1}, false);
 }
 
-/// Rounds to a grid that has a point at zero, between limits that are moved onto it.
-inline ValueId fake_quantize(Builder& b, Clamp range, Index bits) {
+/// Rounds to a grid that has a point at zero, between limits that are moved onto it. Steps are counted from the lower
+/// limit, so every tie goes up. A narrow range lacks the lowest level.
+inline ValueId fake_quantize(Builder& b, Clamp range, Index bits, bool is_narrow) {
   require(bits >= 2 && bits <= 16 && range.low < range.high, "it needs 2 to 16 bits, and a range");
   const auto top = static_cast<float>((1 << bits) - 1);
-  const float step = (range.high - range.low) / top;
-  const auto zero = static_cast<float>(round_half_away(clamped(-range.low / step, 0.0F, top)));
-  const ValueId limited = clamp(b, b.input(), {-zero * step, (top - zero) * step});
-  return to_reals(b, convert(b, limited, {ElementType::int32, {{step}, {0}}}));
+  const float bottom = is_narrow ? 1 : 0;
+  const float step = (range.high - range.low) / (top - bottom);
+  const auto zero = static_cast<float>(round_half_away(clamped(bottom - range.low / step, bottom, top)));
+  const Clamp limits{(bottom - zero) * step, (top - zero) * step};
+  const ValueId height = plus(b, clamp(b, b.input(), limits), static_cast<double>(-limits.low));
+  const ValueId steps = convert(b, times(b, height, static_cast<double>(1 / step)), {ElementType::int32, {{1}, {0}}});
+  return plus(b, to_reals(b, relabel(b, steps, {{step}, {0}})), static_cast<double>(limits.low));
 }
 
 inline ValueId complex_parts(Builder& b, ValueId x) {

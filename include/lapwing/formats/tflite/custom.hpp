@@ -9,10 +9,21 @@
 
 #include "lapwing/formats/tflite/flexbuffer.hpp"
 #include "lapwing/formats/tflite/layers.hpp"
+#include "lapwing/formats/type_rule.hpp"
 #include "lapwing/graph/compose/detection.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
 
 namespace lapwing::detail::tflite {
+
+/// Not when the model is read, since a user's operator of the same name may take other types.
+inline void check_inputs(const Builder& b, const TypeRule& rule) {
+  OperandTypes types;
+  for (const ValueId id : b.inputs()) {
+    types.emplace_back(b.type(id));
+    require(!is_integer(b.type(id)) || has_scale(b.spec(id)), "a tensor of type ", b.type(id), " has no scale");
+  }
+  rule.check(types);
+}
 
 /// TFLite_Detection_PostProcess: decodes an SSD's boxes against their anchors, and keeps the best that do not overlap.
 class Detections {
@@ -118,11 +129,13 @@ class Detections {
 };
 
 inline Values detection_post_process(Builder& b, std::vector<std::byte> options) {
+  check_inputs(b, "f32|byte");
   return Detections{b, options}.results();
 }
 
 /// MediaPipe's. Its options are three int32: the padding, of which 1 is SAME, and the strides across and down.
 inline ValueId deconvolution_with_bias(Builder& b, std::vector<std::byte> options) {
+  check_inputs(b, "f32");
   const FlatFile fields{options};
   const Shape input = b.shape(b.input());
   const Shape weights = b.shape(b.input(1));

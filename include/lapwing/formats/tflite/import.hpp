@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -229,6 +230,13 @@ class Importer {
     if (node.operation) graph.nodes.push_back(std::move(node));
   }
 
+  static OperandTypes types_of(const Subgraph& graph, const Values& operands) {
+    OperandTypes types;
+    for (const ValueId id : operands)
+      types.push_back(id == no_value ? std::nullopt : std::optional{graph.value(id).spec.type});
+    return types;
+  }
+
   /// Returns what is unsupported about the operator, if anything.
   std::string translate(const Builtin& builtin, const FlatTable& op, Subgraph& graph, Node& node) {
     const int type_field =
@@ -236,7 +244,13 @@ class Importer {
     const bool has_options =
         builtin.options_type != 0 && op.scalar<std::uint8_t>(type_field) == builtin.options_type % second_union;
     Source source{graph, node, resources_, builtin.name, has_options ? op.table(type_field + 1) : FlatTable{}};
-    const HostResult<> translated = guarded([&] { node.operation = builtin.translate(source); });
+    const OperandTypes inputs = types_of(graph, node.inputs);
+    const OperandTypes outputs = types_of(graph, node.outputs);
+    const HostResult<> translated = guarded([&] {
+      node.operation = builtin.translate(source);
+      // Second, since an option that is unsupported can call for other operands.
+      builtin.types.check(inputs, outputs);
+    });
     if (translated) return {};
     if (translated.error().kind() != ErrorKind::unsupported)
       fail(translated.error().kind(), builtin.name, ": ", translated.error().message());

@@ -1,9 +1,11 @@
 #pragma once
 // TFLite's operators with weights or windows. Each is a single node where its types allow.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
+#include "lapwing/formats/tflite/schema.hpp"
 #include "lapwing/formats/tflite/source.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/int16.hpp"
@@ -22,6 +24,22 @@ inline bool is_plain(const Source& op) {
   return op.node.inputs.size() < 2 || op.input(0).spec.type == op.input(1).spec.type;
 }
 
+/// Integers of 32 bits and more are plain, whatever scale the file gives them.
+inline bool has_levels(const TensorSpec& spec) { return has_scale(spec) && element_bytes(spec.type) <= 2; }
+
+/// An input that holds the weights of a layer with float activations, if it is present. Early converters gave
+/// quantised ones the type uint8, though their bytes are signed and have no zero point.
+inline ValueId hybrid_weights(Builder& b, Index input) {
+  const ValueId weights = b.optional(input);
+  if (weights == no_value || !is_integer(b.type(weights))) return weights;
+  TensorSpec spec = b.spec(weights);
+  require(has_scale(spec), "weights of type ", spec.type, " have no scale");
+  if (spec.type != ElementType::uint8) return weights;
+  std::ranges::fill(spec.quantization.zero_points, 0);
+  return b.add(nodes::Reinterpret{ElementType::int8, spec.shape}, {weights},
+               Format{ElementType::int8, spec.quantization});
+}
+
 /// The bias tells how wide the runtimes' sums are.
 inline Int16Channel::Scaling int16_scaling(const Builder& b, ValueId bias, bool is_fully_connected = false) {
   using enum Int16Channel::Scaling;
@@ -31,9 +49,9 @@ inline Int16Channel::Scaling int16_scaling(const Builder& b, ValueId bias, bool 
 
 /// Quantised weights for floats are dequantised once, since the float kernels are as fast and more exact.
 inline ValueId mixed_convolution(Builder& b, nodes::Convolution layer) {
-  const ValueId weights = b.input(1);
   if (!is_int16(b, b.input()))
-    return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2))}, b.declared());
+    return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2))}, b.declared());
+  const ValueId weights = b.input(1);
   const Clamp limits = std::exchange(layer.clamp, {});
   return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2)),
                       [&](ValueId half) {
@@ -62,8 +80,9 @@ inline Operation convolution_2d(Source& op, const nodes::Convolution& layer) {
 }
 
 inline ValueId mixed_fully_connected(Builder& b, nodes::FullyConnected layer) {
+  if (!is_int16(b, b.input()))
+    return fully_connected(b, b.input(), hybrid_weights(b, 1), b.optional(2), layer, b.declared());
   const ValueId weights = b.input(1);
-  if (!is_int16(b, b.input())) return fully_connected(b, b.input(), weights, b.optional(2), layer, b.declared());
   const Clamp limits = std::exchange(layer.clamp, {});
   return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2), true),
                       [&](ValueId half) {
@@ -85,6 +104,7 @@ inline ValueId widening_fully_connected(Builder& b, nodes::FullyConnected layer)
 
 inline Operation dense_layer(Source& op) {
   require_support(op.options.scalar<std::uint8_t>(1) == 0, "shuffled weights are unsupported");
+  require_support(op.options.bytes(5).empty(), "quant_spec is unsupported");
   const nodes::FullyConnected layer{op.flag(2), op.activation(0)};
   if (!is_plain(op)) return op.as(mixed_fully_connected, layer);
   const bool widens = element_bytes(op.input().spec.type) == 1 && op.output().spec.type == ElementType::int16;
@@ -107,16 +127,20 @@ inline std::vector<AxisWindow> crops(std::vector<AxisWindow> window, bool same, 
   return window;
 }
 
-inline ValueId mixed_deconvolution(Builder& b, nodes::Deconvolution layer) {
-  const ValueId weights = b.input(1);
+/// `states_int32_sums` tells what a bias would, in a layer that has none.
+inline ValueId mixed_deconvolution(Builder& b, nodes::Deconvolution layer, bool states_int32_sums) {
   if (!is_int16(b, b.input()))
-    return b.add(layer, {b.input(), to_reals(b, weights), to_reals(b, b.optional(2)), b.input(3)}, b.declared());
+    return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2)), b.input(3)},
+                 b.declared());
+  const ValueId weights = b.input(1);
+  const Int16Channel::Scaling scaling =
+      states_int32_sums ? Int16Channel::Scaling::q31 : int16_scaling(b, b.optional(2));
   const Extent2d stride = layer.options.stride;
   const auto window = crops({{stride.height}, {stride.width}}, layer.options.padding.same, b.shape(b.input()),
                             b.shape(weights), shape_from(b.integers(b.input(3))));
-  return int16_filter(
-      b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, int16_scaling(b, b.optional(2)),
-      [&](ValueId half) { return spread_convolution(b, half, weights, no_value, window, ElementType::int32); });
+  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, scaling, [&](ValueId half) {
+    return spread_convolution(b, half, weights, no_value, window, ElementType::int32);
+  });
 }
 
 /// The file has the output shape, the weights, the input and the bias.
@@ -130,7 +154,8 @@ inline void put_input_first(Source& op) {
 inline Operation deconvolution_2d(Source& op) {
   put_input_first(op);
   const nodes::Deconvolution layer{op.window(), op.activation(3)};
-  return is_plain(op) ? Operation{layer} : op.as(mixed_deconvolution, layer);
+  const bool states_int32_sums = tensor_type(op.options.scalar<std::uint8_t>(4)).type == ElementType::int32;
+  return is_plain(op) ? Operation{layer} : op.as(mixed_deconvolution, layer, states_int32_sums);
 }
 
 struct Volume {
@@ -140,7 +165,6 @@ struct Volume {
 };
 
 inline Volume volume_of(const Source& op) {
-  require_support(op.input().spec.type == ElementType::float32, "it takes only floats");
   const Extent2d stride = op.pair(2);
   const Extent2d dilation = op.pair(6, 1);
   return {{{op.integer(1), op.options.scalar<std::int32_t>(5, 1)},
@@ -173,6 +197,7 @@ inline Operation deconvolution_3d_layer(Source& op) {
 
 inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
   const ValueId left = swaps_left ? move_axis(b, b.input(), -1, -2) : b.input();
+  if (is_real(b.type(left))) return matrix_product(b, left, hybrid_weights(b, 1), swaps_right, b.declared());
   if (!is_int16(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
   const auto centred = [&](ValueId x) {
     return with_number(b, Pairing::subtract, cast(b, x, ElementType::int64),
@@ -186,22 +211,31 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
                       });
 }
 
-inline ValueId int16_pool(Builder& b, nodes::Pool2d pool) {
+inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
   nodes::check_window_size(pool.window, pool.padding);
-  const Shape input = b.shape(b.input());
+  const Shape input = b.shape(x);
   place_pool(input, pool.window, pool.padding).value();
   const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
   const PoolAxis axes[] = {{pool.window.taps.height, {pool.window.stride.height, 1, padding.top, padding.bottom}},
                            {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
   const bool averages = pool.pooling == Pooling::average;
-  const auto folded = [&](ValueId x) { return fold_windows(b, averages ? Pairing::add : Pairing::maximum, x, axes); };
+  const auto folded = [&](ValueId terms) {
+    return fold_windows(b, averages ? Pairing::add : Pairing::maximum, terms, axes);
+  };
   const ValueId one = b.scalar(ElementType::int64, 1);
   const ValueId counts = folded(broadcast_to(b, one, {1, input[1], input[2], 1}));
-  const auto formula = [finish = Finisher{b.declared(), pool.clamp}](std::int64_t sum, std::int64_t count) {
+  const auto formula = [finish = Finisher{format, pool.clamp}](std::int64_t sum, std::int64_t count) {
     return finish((sum + (sum > 0 ? count : -count) / 2) / count - finish.zero);
   };
   return b.add(nodes::Formula::of(pool.name(), formula),
-               {folded(cast(b, b.input(), ElementType::int64)), averages ? counts : one}, b.declared());
+               {folded(cast(b, x, ElementType::int64)), averages ? counts : one}, format);
+}
+
+/// For the types that the kernels lack. Integers that have no scale are levels with a step of 1.
+inline ValueId other_pool(Builder& b, nodes::Pool2d pool) {
+  if (has_scale(b.spec(b.input())) || has_scale(b.declared())) return int16_pool(b, b.input(), pool, b.declared());
+  const ValueId x = relabel(b, b.input(), {{1}, {0}});
+  return is_int16(b, x) ? int16_pool(b, x, pool, b.spec(x)) : b.add(pool, {x});
 }
 
 inline nodes::Pool2d pool_of(const Source& op, Pooling pooling) {
@@ -211,7 +245,10 @@ inline nodes::Pool2d pool_of(const Source& op, Pooling pooling) {
 
 inline Operation pool_2d(Source& op, Pooling pooling) {
   const nodes::Pool2d pool = pool_of(op, pooling);
-  return op.input().spec.type == ElementType::int16 ? op.as(int16_pool, pool) : Operation{pool};
+  const TensorSpec& x = op.input().spec;
+  const bool has_kernel =
+      is_real(x.type) || (element_bytes(x.type) == 1 && (has_scale(x) || has_scale(op.output().spec)));
+  return has_kernel ? Operation{pool} : op.as(other_pool, pool);
 }
 
 inline ValueId l2_pool(Builder& b, nodes::Pool2d pool) {
@@ -247,14 +284,15 @@ inline Operation resize_2d(Source& op, Interpolation interpolation, int corners_
 
 /// A table with a scale for each row is dequantised after the lookup, so that it stays small.
 inline ValueId embedding_lookup(Builder& b) {
-  const TensorQuantization levels = b.spec(b.input(1)).quantization;
   if (b.declared().type == b.type(b.input(1))) return gather(b, b.input(1), b.input(), 0);
-  if (!levels.is_per_channel()) return to_reals(b, gather(b, b.input(1), b.input(), 0));
+  const ValueId table = hybrid_weights(b, 1);
+  const TensorQuantization levels = b.spec(table).quantization;
+  if (!levels.is_per_channel()) return to_reals(b, gather(b, table, b.input(), 0));
   require(levels.axis == 0, "the scales must run along the rows");
-  const Shape column = Shape{std::ssize(levels.scales)}.extended_to(b.rank(b.input(1)));
+  const Shape column = Shape{std::ssize(levels.scales)}.extended_to(b.rank(table));
   const ValueId scales =
       b.constant(ElementType::float32, column, std::vector<double>(levels.scales.begin(), levels.scales.end()));
-  const ValueId rows = cast(b, gather(b, relabel(b, b.input(1), {}), b.input(), 0), ElementType::float32);
+  const ValueId rows = cast(b, gather(b, relabel(b, table, {}), b.input(), 0), ElementType::float32);
   return multiply(b, rows, gather(b, move_axis(b, scales, -1, 0), b.input(), 0));
 }
 

@@ -29,13 +29,14 @@ inline ValueId stacked_inputs(Builder& b, Index first, Index count) {
   TensorQuantization levels;
   for (Index index = first; index < first + count; ++index) {
     if (!b.has(index)) continue;
-    const TensorSpec part = b.spec(b.input(index));
+    const ValueId own = is_real(b.type(b.input())) ? hybrid_weights(b, index) : b.input(index);
+    const TensorSpec part = b.spec(own);
     for (Index row = 0; part.type == ElementType::int8 && has_scale(part) && row < part.shape.pixels(); ++row) {
       require_support(!part.quantization.is_per_channel(), "weights with a scale per channel are unsupported");
       levels.scales.push_back(part.quantization.scales[0]);
       levels.zero_points.push_back(0);
     }
-    parts.push_back(relabel(b, b.input(index), {}));
+    parts.push_back(relabel(b, own, {}));
   }
   return relabel(b, concatenate(b, parts, 0), levels);
 }
@@ -58,11 +59,11 @@ inline ValueId run_sequence(Builder& b, const RecurrentLayer& layer, ValueId fro
 /// From `first` on, the inputs are 4 input weights, 4 recurrent weights, 3 peepholes, 4 biases and the projection.
 inline ValueId float_lstm(Builder& b, const RecurrentLayer& layer, Index first, Index state, Index norms,
                           bool backwards) {
-  const auto real = [&](Index offset) { return to_reals(b, b.optional(first + offset)); };
+  const auto real = [&](Index offset) { return to_reals(b, hybrid_weights(b, first + offset)); };
   const auto within = [](float limit) { return limit > 0 ? Clamp{-limit, limit} : Clamp{}; };
   LstmCell cell{.recurrent_weights = stacked_inputs(b, first + 4, 4),
                 .peepholes = {real(8), real(9), no_value, real(10)},
-                .projection = b.optional(first + 15),
+                .projection = hybrid_weights(b, first + 15),
                 .projection_bias = b.optional(first + 16),
                 .cell_clip = within(layer.cell_clip),
                 .projection_clip = within(layer.projection_clip),
@@ -94,9 +95,10 @@ inline ValueId lstm(Builder& b, RecurrentLayer layer) {
 
 /// From `first` on, the inputs are the weights, the recurrent weights, the bias and the state.
 inline ValueId simple_rnn(Builder& b, const RecurrentLayer& layer, Index first, bool backwards) {
-  const ValueId from_input = dense(b, b.input(), b.input(first), b.optional(first + 2));
+  const ValueId from_input = dense(b, b.input(), hybrid_weights(b, first), b.optional(first + 2));
+  const ValueId recurrent_weights = hybrid_weights(b, first + 1);
   return run_sequence(b, layer, from_input, {b.input(first + 3)}, backwards, [&](ValueId sums, const Values& last) {
-    return Values{layer.activation(b, add(b, dense(b, last[0], b.input(first + 1)), sums))};
+    return Values{layer.activation(b, add(b, dense(b, last[0], recurrent_weights), sums))};
   });
 }
 
@@ -104,7 +106,7 @@ inline ValueId rnn(Builder& b, RecurrentLayer layer) { return simple_rnn(b, laye
 
 inline Values bidirectional(Builder& b, RecurrentLayer layer, bool is_lstm) {
   const Index auxiliary = is_lstm ? 39 : 9;
-  require_support(is_float32(b, b.input()) && !b.has(auxiliary), "it takes only floats, and no auxiliary input");
+  require_support(!b.has(auxiliary), "an auxiliary input is unsupported");
   constexpr Index no_norms = 48;
   const Values both = {is_lstm ? float_lstm(b, layer, 1, 35, no_norms, false) : simple_rnn(b, layer, 1, false),
                        is_lstm ? float_lstm(b, layer, 18, 37, no_norms, true) : simple_rnn(b, layer, 5, true)};
@@ -118,6 +120,11 @@ inline RecurrentLayer lstm_options(const Source& op, bool time_major) {
 inline Operation lstm_step(Source& op) {
   require_support(!op.flag(3), "the basic kernel is unsupported");
   return op.as(lstm, lstm_options(op, false));
+}
+
+inline Operation sequence_lstm(Source& op) {
+  require_support(!op.flag(5), "diagonal recurrent weights are unsupported");
+  return op.as(lstm, lstm_options(op, op.flag(3)));
 }
 
 inline Operation bidirectional_lstm(Source& op) {
@@ -145,7 +152,7 @@ inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
     return requantize_sums(b, sums, static_cast<double>(step / format.quantization.view().scale), format);
   };
   const bool is_real = is_float32(b, x);
-  const ValueId newest = is_real ? dense(b, x, b.input(1))
+  const ValueId newest = is_real ? dense(b, x, hybrid_weights(b, 1))
                                  : requantize(b.add(nodes::FullyConnected{}, {x, b.input(1)}, ElementType::int32),
                                               step_of(x) * step_of(b.input(1)), b.spec(variable));
   const Shape history{b.shape(x)[0], memory[0], memory[1]};
@@ -157,7 +164,9 @@ inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
     return with_number(b, Pairing::subtract, cast(b, value, ElementType::int32),
                        static_cast<double>(Scale{b.spec(value)}.zero));
   };
-  const ValueId terms = reshape(b, multiply(b, number(state), number(b.input(2))), {history[0], memory[0] / rank, -1});
+  const ValueId time_weights = is_real ? hybrid_weights(b, 2) : b.input(2);
+  const ValueId terms =
+      reshape(b, multiply(b, number(state), number(time_weights)), {history[0], memory[0] / rank, -1});
   const ValueId sums = add(b, reduce(b, Pairing::add, terms, {2}, false), b.optional(3));
   return is_real ? clamp(b, sums, limits) : requantize(sums, step_of(variable) * step_of(b.input(2)), b.declared());
 }

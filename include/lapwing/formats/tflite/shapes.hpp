@@ -187,13 +187,24 @@ inline Shape shape_input(const Builder& b, Index index) { return shape_from(b.in
 
 inline ValueId shape_of(Builder& b) { return as_declared(b, b.list(b.shape(b.input()))); }
 inline ValueId rank_of(Builder& b) { return b.scalar(ElementType::int32, static_cast<double>(b.rank(b.input()))); }
-inline ValueId range_layer(Builder& b) { return range(b, b.input(0), b.input(1), b.input(2)); }
 inline ValueId expand_dims(Builder& b) { return unsqueeze(b, b.input(), {b.integer(b.input(1))}); }
 inline ValueId squeeze_layer(Builder& b, Integers axes) { return squeeze(b, b.input(), axes); }
 inline ValueId tile_layer(Builder& b) { return tile(b, b.input(), b.integers(b.input(1))); }
 inline ValueId transpose_layer(Builder& b) { return transpose(b, b.input(), b.integers(b.input(1))); }
 inline ValueId broadcast_layer(Builder& b) { return broadcast_to(b, b.input(), shape_input(b, 1)); }
 inline ValueId fill(Builder& b) { return broadcast_to(b, b.input(1), shape_input(b, 0)); }
+
+/// Floats are counted in floats, and each is the one before it plus the step.
+inline ValueId range_layer(Builder& b) {
+  if (!is_float32(b, b.input())) return range(b, b.input(0), b.input(1), b.input(2));
+  const auto real = [&](Index input) { return static_cast<float>(b.real(b.input(input))); };
+  const float step = real(2);
+  float value = real(0);
+  const Index count = range_length(static_cast<double>((real(1) - value) / step));
+  return b.constant({ElementType::float32, {count}}, [&](std::byte* bytes) {
+    for (Index i = 0; i < count; ++i, value += step) as<float>(bytes)[i] = value;
+  });
+}
 
 inline ValueId zeros_like(Builder& b) {
   return zeros(b, {b.declared().type, b.shape(b.input()), b.declared().quantization});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <tuple>
@@ -91,11 +92,36 @@ inline ValueId checked_places(Builder& b, ValueId indices, Index extent) {
   return gather(b, progression(b, ElementType::int32, extent), indices, 0);
 }
 
-/// From one scalar up to another, by a third.
+/// The elements of a range, from the steps that it takes to reach its end. Too many are left for the limits to refuse.
+inline Index range_length(double steps) {
+  require(std::isfinite(steps), "a range needs finite ends, and a step that is not 0");
+  return converted<Index>(clamped(std::ceil(steps), 0.0, 0x1p31));
+}
+
+/// Distances are unsigned, since one between two int64 can exceed the largest.
+inline ValueId integer_range(Builder& b, ElementType type, std::int64_t start, std::int64_t end, std::int64_t step) {
+  require(step != 0, "a range needs a step that is not 0");
+  const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
+  const std::uint64_t distance = step > 0 ? bits(end) - bits(start) : bits(start) - bits(end);
+  const std::uint64_t stride = step > 0 ? bits(step) : 0 - bits(step);
+  const std::uint64_t steps = (step > 0 ? start < end : start > end) ? (distance - 1) / stride + 1 : 0;
+  const Index count = range_length(static_cast<double>(steps));
+  return b.constant({type, {count}}, [&](std::byte* bytes) {
+    std::uint64_t value = bits(start);
+    for (Index i = 0; i < count; ++i, value += bits(step)) store_wide(&value, 1, type, bytes, i);
+  });
+}
+
+/// From one scalar up to another, by a third. Integers are exact, and reals are worked out in doubles.
 inline ValueId range(Builder& b, ValueId start, ValueId end, ValueId step) {
-  const double count = std::ceil((b.real(end) - b.real(start)) / b.real(step));
-  require(std::isfinite(count), "a range needs finite ends, and a step that is not 0");
-  return progression(b, b.type(start), static_cast<Index>(clamped(count, 0.0, 0x1p31)), b.real(start), b.real(step));
+  for (const ValueId id : {start, end, step})
+    require(b.shape(id).count() == 1, "a range takes three scalars, not the shape ", b.shape(id));
+  if (is_integer(b.type(start))) {
+    const auto whole = [&](ValueId id) { return b.elements<std::int64_t>(id)[0]; };
+    return integer_range(b, b.type(start), whole(start), whole(end), whole(step));
+  }
+  const Index count = range_length((b.real(end) - b.real(start)) / b.real(step));
+  return progression(b, b.type(start), count, b.real(start), b.real(step));
 }
 
 /// `on` where the new axis's index equals the element, and `off` elsewhere.

@@ -16,6 +16,8 @@ inline Operation call(Index subgraph) {
 inline Operation branch(Index if_true, Index if_false) {
   return Composite{"if",
                    [=](Builder& b) {
+                     require(b.type(b.input()) == ElementType::boolean, "the condition must be bool, not ",
+                             b.type(b.input()));
                      const Index taken = b.real(b.input()) != 0 ? if_true : if_false;
                      b.finish(b.call(taken, {b.inputs().begin() + 1, b.inputs().end()}));
                    },

@@ -342,13 +342,13 @@ inline Values collect_and_distribute(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator box_operators[] = {
-    {"BBoxTransform", 3, 3, bbox_transform},
-    {"BoxWithNMSLimit", 2, 3, box_with_nms_limit},
-    {"CollectAndDistributeFpnRpnProposals", 2, any_number, collect_and_distribute},
-    {"CollectRpnProposals", 2, any_number, collect_proposals},
-    {"DistributeFpnProposals", 1, 1, distribute_proposals},
-    {"GenerateProposals", 4, 4, generate_proposals},
-    {"GenerateProposalsCPP", 4, 4, generate_proposals},
+    {"BBoxTransform", 3, 3, "f32", bbox_transform},
+    {"BoxWithNMSLimit", 2, 3, "f32", box_with_nms_limit},
+    {"CollectAndDistributeFpnRpnProposals", 2, any_number, "f32", collect_and_distribute},
+    {"CollectRpnProposals", 2, any_number, "f32", collect_proposals},
+    {"DistributeFpnProposals", 1, 1, "f32", distribute_proposals},
+    {"GenerateProposals", 4, 4, "f32", generate_proposals},
+    {"GenerateProposalsCPP", 4, 4, "f32", generate_proposals},
 };
 
 }  // namespace lapwing::detail::caffe2

@@ -63,9 +63,11 @@ inline Values constant_fill(Builder& b, const Op& op) {
   return {broadcast_to(b, element, filled_shape(b, op))};
 }
 
-/// The numbers depend only on the name of the blob that they are for.
+/// Each blob has its own numbers.
 inline ValueId drawn(Builder& b, const Op& op, const Shape& shape, const Distribution& distribution) {
-  return noise(b, {ElementType::float32, shape}, distribution, op.outputs[0]);
+  const TensorSpec spec{ElementType::float32, shape};
+  if (op.generator) return fresh_noise(b, spec, distribution, join(op.outputs[0], " ", *op.generator), *op.generator);
+  return constant_noise(b, spec, distribution, op.outputs[0]);
 }
 
 inline Values uniform_fill(Builder& b, const Op& op) {
@@ -95,8 +97,9 @@ inline Values msra_fill(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator fill_operators[] = {
-    {"ConstantFill", 0, 1, constant_fill}, {"GaussianFill", 0, 1, gaussian_fill}, {"MSRAFill", 0, 1, msra_fill},
-    {"UniformFill", 0, 1, uniform_fill},   {"XavierFill", 0, 1, xavier_fill},
+    {"ConstantFill", 0, 1, "any", constant_fill}, {"GaussianFill", 0, 1, "any", gaussian_fill},
+    {"MSRAFill", 0, 1, "any", msra_fill},         {"UniformFill", 0, 1, "any", uniform_fill},
+    {"XavierFill", 0, 1, "any", xavier_fill},
 };
 
 }  // namespace lapwing::detail::caffe2

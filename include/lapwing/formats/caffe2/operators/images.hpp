@@ -86,13 +86,13 @@ inline Values stylizer_deprocess(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator image_operators[] = {
-    {"BRGNCHWCToPackedInt8BGRAStylizerDeprocess", 2, 2, stylizer_deprocess},
-    {"ChannelShuffle", 1, 1, channel_shuffle, Levels::kept},
-    {"NCHW2NHWC", 1, 1, nchw_to_nhwc, Levels::kept},
-    {"NHWC2NCHW", 1, 1, nhwc_to_nchw, Levels::kept},
-    {"PackedInt8BGRANHWCToNCHWCStylizerPreprocess", 2, 2, stylizer_preprocess},
-    {"ResizeNearest", 1, 2, resize_nearest, Levels::kept},
-    {"UpsampleBilinear", 1, 2, upsample_bilinear},
+    {"BRGNCHWCToPackedInt8BGRAStylizerDeprocess", 2, 2, "f32", stylizer_deprocess},
+    {"ChannelShuffle", 1, 1, "real", channel_shuffle, Levels::kept},
+    {"NCHW2NHWC", 1, 1, "any", nchw_to_nhwc, Levels::kept},
+    {"NHWC2NCHW", 1, 1, "any", nhwc_to_nchw, Levels::kept},
+    {"PackedInt8BGRANHWCToNCHWCStylizerPreprocess", 2, 2, "u8 f32", stylizer_preprocess},
+    {"ResizeNearest", 1, 2, "real f32", resize_nearest, Levels::kept},
+    {"UpsampleBilinear", 1, 2, "f32", upsample_bilinear},
 };
 
 }  // namespace lapwing::detail::caffe2

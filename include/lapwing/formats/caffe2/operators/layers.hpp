@@ -70,7 +70,8 @@ inline Values layer_norm(Builder& b, const Op& op) {
   const Shape shape = b.shape(op[0]);
   const Index axis = b.axis(op[0], op.integer("axis", 1));
   const nodes::LayerNorm layer{op.single("epsilon", 1e-5F)};
-  const ValueId y = b.add(layer, {flatten(b, op[0], axis), op.optional(1), op.optional(2)});
+  const ValueId x = flatten(b, op[0], axis);
+  const ValueId y = b.add(layer, op.flag("elementwise_affine") ? Values{x, op[1], op[2]} : Values{x});
   const auto [centre, inverse] = moments(b, op[0], axes_between(axis, shape.rank()), op.real("epsilon", 1e-5));
   const Shape rows = shape_from({shape.begin(), shape.begin() + axis + 1}).with(axis, 1);
   return {reshape(b, y, shape), reshape(b, centre, rows),
@@ -104,21 +105,21 @@ inline Values dropout(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator layer_operators[] = {
-    {"AffineChannel", 3, 3, affine_channel},
-    {"BatchMatMul", 2, 2, batch_mat_mul},
-    {"Dropout", 1, 1, dropout, Levels::kept},
-    {"ElementwiseLinear", 3, 3, elementwise_linear},
-    {"FC", 3, 3, fc},
-    {"FCTransposed", 3, 3, fc},
-    {"GroupNorm", 3, 3, group_norm},
-    {"InstanceNorm", 3, 3, instance_norm},
-    {"LRN", 1, 1, lrn},
-    {"LayerNorm", 1, 3, layer_norm},
-    {"MatMul", 2, 2, mat_mul},
-    {"Normalize", 1, 1, normalize},
-    {"NormalizePlanarYUV", 3, 3, normalize_planes},
-    {"Softmax", 1, 1, flat_softmax},
-    {"SpatialBN", 5, 5, spatial_bn},
+    {"AffineChannel", 3, 3, "T:real", affine_channel},
+    {"BatchMatMul", 2, 2, "T:real", batch_mat_mul},
+    {"Dropout", 1, 1, "real", dropout, Levels::kept},
+    {"ElementwiseLinear", 3, 3, "T:real", elementwise_linear},
+    {"FC", 3, 3, "T:real", fc},
+    {"FCTransposed", 3, 3, "T:real", fc},
+    {"GroupNorm", 3, 3, "T:real", group_norm},
+    {"InstanceNorm", 3, 3, "T:real", instance_norm},
+    {"LRN", 1, 1, "real", lrn},
+    {"LayerNorm", 1, 3, "T:real", layer_norm},
+    {"MatMul", 2, 2, "T:real", mat_mul},
+    {"Normalize", 1, 1, "real", normalize},
+    {"NormalizePlanarYUV", 3, 3, "T:real", normalize_planes},
+    {"Softmax", 1, 1, "real", flat_softmax},
+    {"SpatialBN", 5, 5, "real T:real", spatial_bn},
 };
 
 }  // namespace lapwing::detail::caffe2

@@ -126,9 +126,9 @@ inline Values heatmap_max_keypoint(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator region_operators[] = {
-    {"HeatmapMaxKeypoint", 2, 2, heatmap_max_keypoint},
-    {"RoIAlign", 2, 2, roi_align},
-    {"RoIPool", 2, 2, roi_pool},
+    {"HeatmapMaxKeypoint", 2, 2, "f32", heatmap_max_keypoint},
+    {"RoIAlign", 2, 2, "f32", roi_align},
+    {"RoIPool", 2, 2, "f32", roi_pool},
 };
 
 }  // namespace lapwing::detail::caffe2

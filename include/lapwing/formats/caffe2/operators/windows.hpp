@@ -171,22 +171,22 @@ inline Values pad_image(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator window_operators[] = {
-    {"AveragePool", 1, 1, average_pool},
-    {"AveragePool1D", 1, 1, average_pool},
-    {"AveragePool2D", 1, 1, average_pool},
-    {"AveragePool3D", 1, 1, average_pool},
-    {"Conv", 2, 3, conv},
-    {"Conv1D", 2, 3, conv},
-    {"Conv2D", 2, 3, conv},
-    {"Conv3D", 2, 3, conv},
-    {"ConvRelu", 2, 3, conv},
-    {"ConvTranspose", 2, 3, conv_transpose},
-    {"LpPool", 1, 1, lp_pool},
-    {"MaxPool", 1, 1, max_pool},
-    {"MaxPool1D", 1, 1, max_pool},
-    {"MaxPool2D", 1, 1, max_pool},
-    {"MaxPool3D", 1, 1, max_pool},
-    {"PadImage", 1, 1, pad_image},
+    {"AveragePool", 1, 1, "real", average_pool},
+    {"AveragePool1D", 1, 1, "real", average_pool},
+    {"AveragePool2D", 1, 1, "real", average_pool},
+    {"AveragePool3D", 1, 1, "real", average_pool},
+    {"Conv", 2, 3, "T:real", conv},
+    {"Conv1D", 2, 3, "T:real", conv},
+    {"Conv2D", 2, 3, "T:real", conv},
+    {"Conv3D", 2, 3, "T:real", conv},
+    {"ConvRelu", 2, 3, "T:real", conv},
+    {"ConvTranspose", 2, 3, "T:real", conv_transpose},
+    {"LpPool", 1, 1, "real", lp_pool},
+    {"MaxPool", 1, 1, "real", max_pool},
+    {"MaxPool1D", 1, 1, "real", max_pool},
+    {"MaxPool2D", 1, 1, "real", max_pool},
+    {"MaxPool3D", 1, 1, "real", max_pool},
+    {"PadImage", 1, 1, "real", pad_image},
 };
 
 }  // namespace lapwing::detail::caffe2

@@ -1,6 +1,9 @@
 #pragma once
 // Activation functions, and softmax.
 
+#include <cstdint>
+#include <limits>
+
 #include "lapwing/formats/onnx/operators/elementwise.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 
@@ -55,18 +58,21 @@ inline Results op_shrink(Builder& b, const Op& op) {
   return cast(b, select(b, with_number(b, Pairing::less, x, -limit), plus(b, x, bias), rest), b.type(op[0]));
 }
 
+/// The limit that Clip has where it states none. That of integers saturates.
+inline double clip_reach(ElementType type, std::int64_t opset) {
+  constexpr double largest_float16 = 65504;
+  if (opset < 11 || type == ElementType::float32) return static_cast<double>((std::numeric_limits<float>::max)());
+  return type == ElementType::float16 ? largest_float16 : (std::numeric_limits<double>::max)();
+}
+
 inline Results op_clip(Builder& b, const Op& op) {
-  ValueId x = op[0];
-  Clamp limits{static_cast<float>(op.real("min", -infinity)), static_cast<float>(op.real("max", infinity))};
-  const auto is_fixed = [&](Index input) { return !op.has(input) || b.is_constant(op[input]); };
-  if (is_float32(b, x) && is_fixed(1) && is_fixed(2)) {
-    if (op.has(1)) limits.low = static_cast<float>(b.real(op[1]));
-    if (op.has(2)) limits.high = static_cast<float>(b.real(op[2]));
-    return clamp(b, x, limits);
-  }
-  if (op.has(1)) x = pairwise(b, Pairing::maximum, x, reshape(b, op[1], {}));
-  if (op.has(2)) x = pairwise(b, Pairing::minimum, x, reshape(b, op[2], {}));
-  return clamp(b, x, limits);
+  const ValueId x = op[0];
+  const double reach = clip_reach(b.type(b.input()), op.opset);
+  const ValueId low = op.has(1) ? reshape(b, op[1], {}) : b.scalar(b.type(x), op.real("min", -reach));
+  const ValueId high = op.has(2) ? reshape(b, op[2], {}) : b.scalar(b.type(x), op.real("max", reach));
+  if (is_float32(b, x) && b.is_constant(low) && b.is_constant(high))
+    return clamp(b, x, {static_cast<float>(b.real(low)), static_cast<float>(b.real(high))});
+  return pairwise(b, Pairing::minimum, pairwise(b, Pairing::maximum, x, low), high);
 }
 
 /// Before opset 13, the axis and all those after it count as one.
@@ -93,29 +99,29 @@ inline Results op_hardmax(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator activation_operators[] = {
-    {"Celu", 1, 1, op_celu, "alpha", Precision::widened},
-    {"Clip", 1, 3, op_clip, "min max", Precision::widened},
-    {"Elu", 1, 1, op_elu, "alpha", Precision::widened},
-    {"GeGLU", 2, 2, op_gelu, "approximate=none|tanh", Precision::widened},
-    {"Gelu", 1, 1, op_gelu, "approximate=none|tanh", Precision::widened},
-    {"HardSigmoid", 1, 1, op_hard_sigmoid, "alpha beta", Precision::widened},
-    {"HardSwish", 1, 1, op_hard_swish, "", Precision::widened},
-    {"Hardmax", 1, 1, op_hardmax, "axis"},
-    {"LeakyRelu", 1, 1, op_leaky_relu, "alpha", Precision::widened},
-    {"LogSoftmax", 1, 1, op_log_softmax, "axis", Precision::widened},
-    {"Mish", 1, 1, op_mish, "", Precision::widened},
-    {"PRelu", 2, 2, paired<Pairing::prelu>, "", Precision::widened},
-    {"Relu", 1, 1, op_relu, "", Precision::widened},
-    {"Selu", 1, 1, op_selu, "alpha gamma", Precision::widened},
-    {"Shrink", 1, 1, op_shrink, "bias lambd"},
-    {"Sigmoid", 1, 1, mapped<Function::logistic>, "", Precision::widened},
-    {"Softmax", 1, 1, op_softmax, "axis", Precision::widened},
-    {"Softplus", 1, 1, mapped<Function::softplus>, "", Precision::widened},
-    {"Softsign", 1, 1, op_softsign, "", Precision::widened},
-    {"SwiGLU", 2, 2, op_swish, "alpha", Precision::widened},
-    {"Swish", 1, 1, op_swish, "alpha", Precision::widened},
-    {"Tanh", 1, 1, mapped<Function::tanh>, "", Precision::widened},
-    {"ThresholdedRelu", 1, 1, op_threshold, "alpha"},
+    {"Celu", 1, 1, "real", op_celu, "alpha", Precision::widened},
+    {"Clip", 1, 3, "T:number", op_clip, "min max", Precision::widened},
+    {"Elu", 1, 1, "real", op_elu, "alpha", Precision::widened},
+    {"GeGLU", 2, 2, "T:real", op_gelu, "approximate=none|tanh", Precision::widened},
+    {"Gelu", 1, 1, "real", op_gelu, "approximate=none|tanh", Precision::widened},
+    {"HardSigmoid", 1, 1, "real", op_hard_sigmoid, "alpha beta", Precision::widened},
+    {"HardSwish", 1, 1, "real", op_hard_swish, "", Precision::widened},
+    {"Hardmax", 1, 1, "real", op_hardmax, "axis"},
+    {"LeakyRelu", 1, 1, "real", op_leaky_relu, "alpha", Precision::widened},
+    {"LogSoftmax", 1, 1, "real", op_log_softmax, "axis", Precision::widened},
+    {"Mish", 1, 1, "real", op_mish, "", Precision::widened},
+    {"PRelu", 2, 2, "T:real|wide", paired<Pairing::prelu>, "", Precision::widened},
+    {"Relu", 1, 1, "real|signed", op_relu, "", Precision::widened},
+    {"Selu", 1, 1, "real", op_selu, "alpha gamma", Precision::widened},
+    {"Shrink", 1, 1, "number", op_shrink, "bias lambd"},
+    {"Sigmoid", 1, 1, "real", mapped<Function::logistic>, "", Precision::widened},
+    {"Softmax", 1, 1, "real", op_softmax, "axis", Precision::widened},
+    {"Softplus", 1, 1, "real", mapped<Function::softplus>, "", Precision::widened},
+    {"Softsign", 1, 1, "real", op_softsign, "", Precision::widened},
+    {"SwiGLU", 2, 2, "T:real", op_swish, "alpha", Precision::widened},
+    {"Swish", 1, 1, "real", op_swish, "alpha", Precision::widened},
+    {"Tanh", 1, 1, "real", mapped<Function::tanh>, "", Precision::widened},
+    {"ThresholdedRelu", 1, 1, "real", op_threshold, "alpha"},
 };
 
 }  // namespace lapwing::detail::onnx

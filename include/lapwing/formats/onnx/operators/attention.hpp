@@ -186,12 +186,13 @@ inline Results op_linear_attention(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator attention_operators[] = {
-    {"Attention", 3, 7, op_attention,
+    {"Attention", 3, 7, "T:real T U:real number|bool T U i64", op_attention,
      "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 right_window_size scale "
      "softcap softmax_precision"},
-    {"LinearAttention", 3, 6, op_linear_attention,
+    {"LinearAttention", 3, 6, "T:f32|f16 T T f32|f16 T", op_linear_attention,
      "chunk_size kv_num_heads q_num_heads scale update_rule=linear|gated|delta|gated_delta v_num_heads"},
-    {"RotaryEmbedding", 3, 4, op_rotary_embedding, "interleaved num_heads rotary_embedding_dim", Precision::widened},
+    {"RotaryEmbedding", 3, 4, "T:f32|f16 T T i64", op_rotary_embedding, "interleaved num_heads rotary_embedding_dim",
+     Precision::widened},
 };
 
 }  // namespace lapwing::detail::onnx

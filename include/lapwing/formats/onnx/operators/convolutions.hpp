@@ -82,9 +82,10 @@ inline constexpr std::string_view convolution_attributes =
     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape pads strides";
 
 inline constexpr Operator convolution_operators[] = {
-    {"CausalConvWithState", 2, 4, op_causal_conv, "activation=none|silu|swish dilation", Precision::single},
-    {"Conv", 2, 3, op_conv, convolution_attributes, Precision::single},
-    {"ConvTranspose", 2, 3, op_conv_transpose,
+    {"CausalConvWithState", 2, 4, "T:f32|f16", op_causal_conv, "activation=none|silu|swish dilation",
+     Precision::single},
+    {"Conv", 2, 3, "T:real", op_conv, convolution_attributes, Precision::single},
+    {"ConvTranspose", 2, 3, "T:real", op_conv_transpose,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape output_padding output_shape pads "
      "strides",
      Precision::single},

@@ -91,19 +91,19 @@ inline Results op_unique(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator indexing_operators[] = {
-    {"Compress", 2, 2, op_compress, "axis"},
-    {"Gather", 2, 2, op_gather, "axis"},
-    {"GatherElements", 2, 2, op_gather_elements, "axis"},
-    {"GatherND", 2, 2, op_gather_nd, "batch_dims"},
-    {"NonZero", 1, 1, op_nonzero},
-    {"OneHot", 3, 3, op_one_hot, "axis"},
-    {"ReverseSequence", 2, 2, op_reverse_sequence, "batch_axis time_axis"},
-    {"Scatter", 3, 3, op_scatter_elements, "axis"},
-    {"ScatterElements", 3, 3, op_scatter_elements, "axis reduction=none|add|mul|max|min|mean"},
-    {"ScatterND", 3, 3, op_scatter_nd, "reduction=none|add|mul|max|min|mean"},
-    {"TensorScatter", 2, 3, op_tensor_scatter, "axis mode=linear|circular"},
-    {"TopK", 1, 2, op_top_k, "axis k largest sorted"},
-    {"Unique", 1, 1, op_unique, "axis sorted"},
+    {"Compress", 2, 2, "any bool", op_compress, "axis"},
+    {"Gather", 2, 2, "any index", op_gather, "axis"},
+    {"GatherElements", 2, 2, "any index", op_gather_elements, "axis"},
+    {"GatherND", 2, 2, "any index", op_gather_nd, "batch_dims"},
+    {"NonZero", 1, 1, "any", op_nonzero},
+    {"OneHot", 3, 3, "number number any", op_one_hot, "axis"},
+    {"ReverseSequence", 2, 2, "any i64", op_reverse_sequence, "batch_axis time_axis"},
+    {"Scatter", 3, 3, "T:any index T", op_scatter_elements, "axis"},
+    {"ScatterElements", 3, 3, "T:any index T", op_scatter_elements, "axis reduction=none|add|mul|max|min|mean"},
+    {"ScatterND", 3, 3, "T:any index T", op_scatter_nd, "reduction=none|add|mul|max|min|mean"},
+    {"TensorScatter", 2, 3, "T:any T i64", op_tensor_scatter, "axis mode=linear|circular"},
+    {"TopK", 1, 2, "number i64", op_top_k, "axis k largest sorted"},
+    {"Unique", 1, 1, "any", op_unique, "axis sorted"},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -80,12 +80,12 @@ inline Results op_det(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator matrix_operators[] = {
-    {"Det", 1, 1, op_det},
-    {"Einsum", 1, any_number, op_einsum, "equation", Precision::widened},
+    {"Det", 1, 1, "real", op_det},
+    {"Einsum", 1, any_number, "T:number", op_einsum, "equation", Precision::widened},
 
-    {"Gemm", 2, 3, op_gemm, "alpha beta transA transB", Precision::widened},
-    {"GroupedMatMul", 3, 4, op_grouped_mat_mul, "transB", Precision::widened},
-    {"MatMul", 2, 2, op_mat_mul, "", Precision::widened},
+    {"Gemm", 2, 3, "T:real|wide", op_gemm, "alpha beta transA transB", Precision::widened},
+    {"GroupedMatMul", 3, 4, "T:real T index T", op_grouped_mat_mul, "transB", Precision::widened},
+    {"MatMul", 2, 2, "T:real|wide", op_mat_mul, "", Precision::widened},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -121,6 +121,9 @@ inline Results op_multi_head_attention(Builder& b, const Op& op) {
 /// One position is where a run of them starts.
 inline Results op_positioned_rotation(Builder& b, const Op& op) {
   const Index pairs = shape_of_rank(b, op[2], 2, "the cosines")[1];
+  const Index rotated_channels = op.integer("rotary_embedding_dim", 0);
+  require_support(rotated_channels == 0 || rotated_channels == 2 * pairs, "rotary_embedding_dim must be twice the ",
+                  pairs, " cosines of a position, not ", rotated_channels);
   const Index count =
       op.flag("num_heads") ? op.integer("num_heads") : b.shape(op[0]).channels() / larger<Index>(1, 2 * pairs);
   const ValueId heads = split_heads(b, op[0], count);
@@ -134,32 +137,33 @@ inline Results op_positioned_rotation(Builder& b, const Op& op) {
 
 inline constexpr Operator microsoft_operators[] = {
     // This one is written into the default domain.
-    {"SimplifiedLayerNormalization", 2, 2, op_rms_normalization, "axis epsilon stash_type"},
-    {"com.microsoft.Attention", 2, 6, op_projected_attention,
+    {"SimplifiedLayerNormalization", 2, 2, "real", op_rms_normalization, "axis epsilon stash_type"},
+    {"com.microsoft.Attention", 2, 6, "T:f32|f16*3 i32 T", op_projected_attention,
      "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes scale unidirectional",
      Precision::single},
-    {"com.microsoft.BiasGelu", 2, 2, op_biased<Function::gelu>, "", Precision::widened},
-    {"com.microsoft.EmbedLayerNormalization", 7, 9, op_embed_normalization, "epsilon mask_index_type",
-     Precision::single},
-    {"com.microsoft.FastGelu", 1, 2, op_biased<Function::gelu_tanh>, "", Precision::widened},
-    {"com.microsoft.FusedConv", 2, 4, op_fused_conv,
+    {"com.microsoft.BiasGelu", 2, 2, "T:real", op_biased<Function::gelu>, "", Precision::widened},
+    {"com.microsoft.EmbedLayerNormalization", 7, 9, "i32*2 T:f32|f16*5 i32", op_embed_normalization,
+     "epsilon mask_index_type", Precision::single},
+    {"com.microsoft.FastGelu", 1, 2, "T:real", op_biased<Function::gelu_tanh>, "", Precision::widened},
+    {"com.microsoft.FusedConv", 2, 4, "T:real", op_fused_conv,
      "activation=Relu|LeakyRelu|Clip|HardSigmoid|Sigmoid|Tanh activation_params "
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape pads strides",
      Precision::single},
-    {"com.microsoft.FusedGemm", 2, 3, op_fused_gemm,
+    {"com.microsoft.FusedGemm", 2, 3, "T:real|wide", op_fused_gemm,
      "activation=Relu|LeakyRelu|HardSigmoid|Sigmoid|Tanh activation_alpha activation_beta alpha beta transA transB",
      Precision::widened},
-    {"com.microsoft.FusedMatMul", 2, 2, op_fused_mat_mul, "alpha transA transB transBatchA transBatchB",
+    {"com.microsoft.FusedMatMul", 2, 2, "T:real", op_fused_mat_mul, "alpha transA transB transBatchA transBatchB",
      Precision::widened},
-    {"com.microsoft.Gelu", 1, 1, op_biased<Function::gelu>, "", Precision::widened},
-    {"com.microsoft.GridSample", 2, 2, op_grid_sample, grid_sample_attributes, Precision::single},
-    {"com.microsoft.MultiHeadAttention", 1, 8, op_multi_head_attention,
+    {"com.microsoft.Gelu", 1, 1, "real", op_biased<Function::gelu>, "", Precision::widened},
+    {"com.microsoft.GridSample", 2, 2, "T:real", op_grid_sample, grid_sample_attributes, Precision::single},
+    {"com.microsoft.MultiHeadAttention", 1, 8, "T:f32|f16*4 i32 T", op_multi_head_attention,
      "mask_filter_value num_heads scale unidirectional", Precision::single},
-    {"com.microsoft.QuickGelu", 1, 1, op_quick_gelu, "alpha", Precision::widened},
-    {"com.microsoft.RotaryEmbedding", 4, 4, op_positioned_rotation,
+    {"com.microsoft.QuickGelu", 1, 1, "real", op_quick_gelu, "alpha", Precision::widened},
+    {"com.microsoft.RotaryEmbedding", 4, 4, "T:f32|f16 i64 T", op_positioned_rotation,
      "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale", Precision::widened},
-    {"com.microsoft.SkipLayerNormalization", 3, 5, op_skip_normalization<true>, "epsilon", Precision::single},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, op_skip_normalization<false>, "epsilon",
+    {"com.microsoft.SkipLayerNormalization", 3, 5, "T:f32|f16", op_skip_normalization<true>, "epsilon",
+     Precision::single},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, "T:f32|f16", op_skip_normalization<false>, "epsilon",
      Precision::single},
 };
 

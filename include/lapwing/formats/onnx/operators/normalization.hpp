@@ -78,15 +78,15 @@ inline Results op_lrn(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator normalization_operators[] = {
-    {"BatchNormalization", 5, 5, op_batch_normalization, "epsilon momentum spatial training_mode=0",
-     Precision::widened},
-    {"GroupNormalization", 3, 3, op_group_normalization, "epsilon num_groups stash_type", Precision::widened},
-    {"InstanceNormalization", 3, 3, op_instance_normalization, "epsilon", Precision::widened},
-    {"LRN", 1, 1, op_lrn, "alpha beta bias size", Precision::widened},
-    {"LayerNormalization", 2, 3, op_layer_normalization, "axis epsilon stash_type=1"},
-    {"LpNormalization", 1, 1, op_lp_normalization, "axis p=1|2", Precision::widened},
-    {"MeanVarianceNormalization", 1, 1, op_mean_variance_normalization, "axes epsilon", Precision::widened},
-    {"RMSNormalization", 2, 2, op_rms_normalization, "axis epsilon stash_type"},
+    {"BatchNormalization", 5, 5, "real T:real T U:real", op_batch_normalization,
+     "epsilon momentum spatial training_mode=0", Precision::widened},
+    {"GroupNormalization", 3, 3, "T:real", op_group_normalization, "epsilon num_groups stash_type", Precision::widened},
+    {"InstanceNormalization", 3, 3, "T:real", op_instance_normalization, "epsilon", Precision::widened},
+    {"LRN", 1, 1, "real", op_lrn, "alpha beta bias size", Precision::widened},
+    {"LayerNormalization", 2, 3, "real T:real", op_layer_normalization, "axis epsilon stash_type=1"},
+    {"LpNormalization", 1, 1, "real", op_lp_normalization, "axis p=1|2", Precision::widened},
+    {"MeanVarianceNormalization", 1, 1, "real", op_mean_variance_normalization, "axes epsilon", Precision::widened},
+    {"RMSNormalization", 2, 2, "real", op_rms_normalization, "axis epsilon stash_type"},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -159,20 +159,20 @@ inline Results op_global_lp(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator pooling_operators[] = {
-    {"AveragePool", 1, 1, op_average_pool,
+    {"AveragePool", 1, 1, "real", op_average_pool,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode count_include_pad dilations kernel_shape pads strides",
      Precision::widened},
-    {"Col2Im", 3, 3, op_col2im, "dilations pads strides", Precision::widened},
-    {"GlobalAveragePool", 1, 1, op_global_average, "", Precision::widened},
-    {"GlobalLpPool", 1, 1, op_global_lp, "p", Precision::widened},
-    {"GlobalMaxPool", 1, 1, op_global_max, "", Precision::widened},
-    {"LpPool", 1, 1, op_lp_pool,
+    {"Col2Im", 3, 3, "any i64", op_col2im, "dilations pads strides", Precision::widened},
+    {"GlobalAveragePool", 1, 1, "real", op_global_average, "", Precision::widened},
+    {"GlobalLpPool", 1, 1, "real", op_global_lp, "p", Precision::widened},
+    {"GlobalMaxPool", 1, 1, "real", op_global_max, "", Precision::widened},
+    {"LpPool", 1, 1, "real", op_lp_pool,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape p pads strides",
      Precision::widened},
-    {"MaxPool", 1, 1, op_max_pool,
+    {"MaxPool", 1, 1, "real|byte", op_max_pool,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape pads storage_order strides",
      Precision::widened},
-    {"MaxUnpool", 2, 3, op_max_unpool, "kernel_shape pads strides"},
+    {"MaxUnpool", 2, 3, "real i64", op_max_unpool, "kernel_shape pads strides"},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -137,11 +137,12 @@ inline Results op_dynamic_quantize_mat_mul(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator quantized_sum_operators[] = {
-    {"ConvInteger", 2, 4, op_conv_integer, convolution_attributes},
-    {"DynamicQuantizeLinear", 1, 1, op_dynamic_quantize},
-    {"MatMulInteger", 2, 4, op_mat_mul_integer},
-    {"com.microsoft.DynamicQuantizeMatMul", 3, 5, op_dynamic_quantize_mat_mul},
-    {"com.microsoft.MatMulIntegerToFloat", 4, 7, op_mat_mul_integer_to_float, "", Precision::single},
+    {"ConvInteger", 2, 4, "T:byte U:byte T U", op_conv_integer, convolution_attributes},
+    {"DynamicQuantizeLinear", 1, 1, "f32", op_dynamic_quantize},
+    {"MatMulInteger", 2, 4, "T:byte U:byte T U", op_mat_mul_integer},
+    {"com.microsoft.DynamicQuantizeMatMul", 3, 5, "f32 T:byte f32 T f32", op_dynamic_quantize_mat_mul},
+    {"com.microsoft.MatMulIntegerToFloat", 4, 7, "T:byte U:byte V:f32|f16 V T U V", op_mat_mul_integer_to_float, "",
+     Precision::single},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -221,15 +221,15 @@ inline Results op_lstm(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator recurrent_operators[] = {
-    {"GRU", 3, 6, op_gru,
+    {"GRU", 3, 6, "T:real*4 i32 T", op_gru,
      "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size layout "
      "linear_before_reset",
      Precision::single},
-    {"LSTM", 3, 8, op_lstm,
+    {"LSTM", 3, 8, "T:real*4 i32 T", op_lstm,
      "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size layout "
      "input_forget",
      Precision::single},
-    {"RNN", 3, 6, op_rnn,
+    {"RNN", 3, 6, "T:real*4 i32 T", op_rnn,
      "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size layout",
      Precision::single},
 };

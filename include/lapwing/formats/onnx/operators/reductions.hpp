@@ -103,21 +103,22 @@ inline Results op_log_cum_sum_exp(Builder& b, const Op& op) {
 inline constexpr std::string_view reduction_attributes = "axes keepdims noop_with_empty_axes";
 
 inline constexpr Operator reduction_operators[] = {
-    {"ArgMax", 1, 1, op_arg_max, "axis keepdims select_last_index"},
-    {"ArgMin", 1, 1, op_arg_min, "axis keepdims select_last_index"},
-    {"CumProd", 2, 2, op_cumulate<Pairing::multiply>, "exclusive reverse"},
-    {"CumSum", 2, 2, op_cumulate<Pairing::add>, "exclusive reverse"},
-    {"LogCumSumExp", 1, 1, op_log_cum_sum_exp, "axis"},
-    {"ReduceL1", 1, 2, op_reduce_l1, reduction_attributes, Precision::widened},
-    {"ReduceL2", 1, 2, op_reduce_l2, reduction_attributes, Precision::widened},
-    {"ReduceLogSum", 1, 2, op_log_sum, reduction_attributes, Precision::widened},
-    {"ReduceLogSumExp", 1, 2, op_log_sum_exp, reduction_attributes, Precision::widened},
-    {"ReduceMax", 1, 2, op_reduce<Pairing::maximum>, reduction_attributes, Precision::widened},
-    {"ReduceMean", 1, 2, op_reduce_mean, reduction_attributes, Precision::widened},
-    {"ReduceMin", 1, 2, op_reduce<Pairing::minimum>, reduction_attributes},
-    {"ReduceProd", 1, 2, op_reduce<Pairing::multiply>, reduction_attributes},
-    {"ReduceSum", 1, 2, op_reduce<Pairing::add>, reduction_attributes, Precision::widened},
-    {"ReduceSumSquare", 1, 2, op_sum_square, reduction_attributes, Precision::widened},
+    {"ArgMax", 1, 1, "number", op_arg_max, "axis keepdims select_last_index"},
+    {"ArgMin", 1, 1, "number", op_arg_min, "axis keepdims select_last_index"},
+    {"CumProd", 2, 2, "real|wide index", op_cumulate<Pairing::multiply>, "exclusive reverse"},
+    {"CumSum", 2, 2, "real|wide index", op_cumulate<Pairing::add>, "exclusive reverse"},
+    {"LogCumSumExp", 1, 1, "real", op_log_cum_sum_exp, "axis"},
+    {"ReduceL1", 1, 2, "real|wide i64", op_reduce_l1, reduction_attributes, Precision::widened},
+    {"ReduceL2", 1, 2, "real|wide i64", op_reduce_l2, reduction_attributes, Precision::widened},
+    {"ReduceLogSum", 1, 2, "real|wide i64", op_log_sum, reduction_attributes, Precision::widened},
+    {"ReduceLogSumExp", 1, 2, "real|wide i64", op_log_sum_exp, reduction_attributes, Precision::widened},
+    {"ReduceMax", 1, 2, "real|byte|wide|bool i64", op_reduce<Pairing::maximum>, reduction_attributes,
+     Precision::widened},
+    {"ReduceMean", 1, 2, "real|wide i64", op_reduce_mean, reduction_attributes, Precision::widened},
+    {"ReduceMin", 1, 2, "real|byte|wide|bool i64", op_reduce<Pairing::minimum>, reduction_attributes},
+    {"ReduceProd", 1, 2, "real|wide i64", op_reduce<Pairing::multiply>, reduction_attributes},
+    {"ReduceSum", 1, 2, "real|wide i64", op_reduce<Pairing::add>, reduction_attributes, Precision::widened},
+    {"ReduceSumSquare", 1, 2, "real|wide i64", op_sum_square, reduction_attributes, Precision::widened},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -13,13 +13,22 @@
 
 namespace lapwing::detail::onnx {
 
-/// Places are worked out in floats, as ONNX Runtime does, since a tie can pick another pixel.
+/// A scale that follows from sizes.
+struct SizeRatio {
+  double output = 1;
+  double input = 1;
+
+  double scale() const { return output / input; }
+};
+
+/// Places are worked out in floats, as ONNX Runtime does, since the last bit can pick another pixel.
 struct ResizedAxis {
   Index input = 1;
   Index output = 1;
   float scale = 1;
   float start = 0;  ///< Of the region of interest.
   float end = 1;
+  std::optional<SizeRatio> ratio = {};
 
   bool changes() const { return output != input || scale != 1 || start != 0 || end != 1; }
 };
@@ -68,18 +77,24 @@ class Resizer {
     const auto axis_at = [&](std::size_t index) -> ResizedAxis& {
       return axes_[to_size(b_.axis(op_[0], axes[index]))];
     };
-    if (!sizes.empty()) scales.clear();
-    for (std::size_t index = 0; index < sizes.size(); ++index)
-      scales.push_back(axis_at(index).input == 0 ? 1 : sizes[index] / static_cast<double>(axis_at(index).input));
+    std::vector<SizeRatio> ratios;
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+      const auto input = static_cast<double>(axis_at(index).input);
+      ratios.push_back(input == 0 ? SizeRatio{} : SizeRatio{sizes[index], input});
+    }
     const std::string policy = sizes.empty() ? "stretch" : op_.text("keep_aspect_ratio_policy", "stretch");
-    if (policy != "stretch")
-      scales.assign(scales.size(), policy == "not_larger" ? (std::ranges::min)(scales) : (std::ranges::max)(scales));
+    if (policy != "stretch") {
+      const auto [smallest, largest] = std::ranges::minmax(ratios, {}, &SizeRatio::scale);
+      std::ranges::fill(ratios, policy == "not_larger" ? smallest : largest);
+    }
     for (std::size_t index = 0; index < axes.size(); ++index) {
       ResizedAxis& axis = axis_at(index);
-      require(scales[index] > 0 && scales[index] * static_cast<double>(axis.input + 1) < 0x1p31, "an axis of ",
-              axis.input, " elements cannot be scaled by ", scales[index]);
-      axis.scale = static_cast<float>(scales[index]);
-      const double extent = scales[index] * static_cast<double>(axis.input);
+      if (!sizes.empty()) axis.ratio = ratios[index];
+      const double scale = axis.ratio ? axis.ratio->scale() : scales[index];
+      require(scale > 0 && scale * static_cast<double>(axis.input + 1) < 0x1p31, "an axis of ", axis.input,
+              " elements cannot be scaled by ", scale);
+      axis.scale = static_cast<float>(scale);
+      const double extent = scale * static_cast<double>(axis.input);
       axis.output =
           sizes.empty() ? static_cast<Index>(static_cast<float>(extent)) : static_cast<Index>(std::round(extent));
       if (!crops()) continue;
@@ -110,15 +125,36 @@ class Resizer {
     return unfused(offset) + (x + 0.5F) / axis.scale - 0.5F;
   }
 
-  Index nearest(const ResizedAxis& axis, Index pixel) const {
-    const float at = place(axis, pixel);
+  /// `place`, where one halfway between two pixels is exactly there. From sizes, only one division rounds, and it does
+  /// not at a tie. A stated scale has been rounded already, so what is nearly a tie counts as one, as in ONNX Runtime.
+  double place_with_ties(const ResizedAxis& axis, Index pixel) const {
+    if (!axis.ratio || crops()) {
+      const auto at = static_cast<double>(place(axis, pixel));
+      const double tie = std::floor(at) + 0.5;
+      return std::fabs(at - tie) <= 1e-6 ? tie : at;
+    }
+    const auto x = static_cast<double>(pixel);
+    const auto input = static_cast<double>(axis.input);
+    const auto output = static_cast<double>(axis.output);
+    const auto unscaled = [&](double length) { return length * axis.ratio->input / axis.ratio->output; };
+    if (mapping_ == "asymmetric") return unscaled(x);
+    if (mapping_ == "tf_half_pixel_for_nn") return unscaled(x + 0.5);
+    if (mapping_ == "align_corners") return axis.output == 1 ? 0 : x * (input - 1) / (output - 1);
+    if (mapping_ == "pytorch_half_pixel" && axis.output == 1) return 0;
+    if (mapping_ == "half_pixel_symmetric") return (input - 1) / 2 + unscaled(x - (output - 1) / 2);
+    return unscaled(x + 0.5) - 0.5;
+  }
+
+  double rounded_place(const ResizedAxis& axis, Index pixel) const {
+    if (rounding_ == "round_prefer_floor") return std::ceil(place_with_ties(axis, pixel) - 0.5);
+    if (rounding_ == "round_prefer_ceil") return std::floor(place_with_ties(axis, pixel) + 0.5);
+    const auto at = static_cast<double>(place(axis, pixel));
     // Opsets before 11 name no rounding.
-    const bool up = rounding_ == "ceil" || (rounding_.empty() && axis.scale < 1);
-    const float whole = rounding_ == "round_prefer_floor"  ? std::ceil(at - 0.5F)
-                        : rounding_ == "round_prefer_ceil" ? std::floor(at + 0.5F)
-                        : up                               ? std::ceil(at)
-                                                           : std::floor(at);
-    return clamped<Index>(static_cast<Index>(whole), 0, axis.input - 1);
+    return rounding_ == "ceil" || (rounding_.empty() && axis.scale < 1) ? std::ceil(at) : std::floor(at);
+  }
+
+  Index nearest(const ResizedAxis& axis, Index pixel) const {
+    return clamped<Index>(static_cast<Index>(rounded_place(axis, pixel)), 0, axis.input - 1);
   }
 
   bool matches(const ResizedAxis& axis, Alignment alignment) const {
@@ -207,13 +243,13 @@ inline Results op_upsample(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator resize_operators[] = {
-    {"Resize", 2, 4, op_resize,
+    {"Resize", 2, 4, "any real f32 i64", op_resize,
      "antialias axes coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
      "asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a exclude_outside extrapolation_value "
      "keep_aspect_ratio_policy=stretch|not_larger|not_smaller mode=nearest|linear|cubic "
      "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",
      Precision::widened},
-    {"Upsample", 1, 2, op_upsample, "mode=nearest|linear|bilinear scales", Precision::widened},
+    {"Upsample", 1, 2, "any f32", op_upsample, "mode=nearest|linear|bilinear scales", Precision::widened},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -137,11 +137,12 @@ inline constexpr std::string_view grid_sample_attributes =
     "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection";
 
 inline constexpr Operator sampling_operators[] = {
-    {"AffineGrid", 2, 2, op_affine_grid, "align_corners", Precision::widened},
-    {"DeformConv", 3, 5, op_deform_conv, "dilations group kernel_shape offset_group pads strides", Precision::single},
-    {"GridSample", 2, 2, op_grid_sample, grid_sample_attributes, Precision::single},
-    {"NonMaxSuppression", 2, 5, op_non_max_suppression, "center_point_box", Precision::single},
-    {"RoiAlign", 3, 3, op_roi_align,
+    {"AffineGrid", 2, 2, "real i64", op_affine_grid, "align_corners", Precision::widened},
+    {"DeformConv", 3, 5, "T:real", op_deform_conv, "dilations group kernel_shape offset_group pads strides",
+     Precision::single},
+    {"GridSample", 2, 2, "any real", op_grid_sample, grid_sample_attributes, Precision::single},
+    {"NonMaxSuppression", 2, 5, "f32 f32 i64 f32", op_non_max_suppression, "center_point_box", Precision::single},
+    {"RoiAlign", 3, 3, "T:real T i64", op_roi_align,
      "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width "
      "sampling_ratio spatial_scale",
      Precision::single},

@@ -129,14 +129,14 @@ inline Results op_concat_from_sequence(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator sequence_operators[] = {
-    {"ConcatFromSequence", 2, 2, op_concat_from_sequence, "axis new_axis"},
-    {"SequenceAt", 3, 3, op_sequence_at},
-    {"SequenceConstruct", 1, any_number, op_sequence_construct},
-    {"SequenceEmpty", 0, 0, op_sequence_empty, "dtype=TYPE"},
-    {"SequenceErase", 2, 3, op_sequence_erase},
-    {"SequenceInsert", 3, 4, op_sequence_insert},
-    {"SequenceLength", 2, 2, op_sequence_length},
-    {"SplitToSequence", 1, 2, op_split_to_sequence, "axis keepdims"},
+    {"ConcatFromSequence", 2, 2, "any i64", op_concat_from_sequence, "axis new_axis"},
+    {"SequenceAt", 3, 3, "any i64 index", op_sequence_at},
+    {"SequenceConstruct", 1, any_number, "T:any", op_sequence_construct},
+    {"SequenceEmpty", 0, 0, "", op_sequence_empty, "dtype=TYPE"},
+    {"SequenceErase", 2, 3, "any i64 index", op_sequence_erase},
+    {"SequenceInsert", 3, 4, "T:any i64 T index", op_sequence_insert},
+    {"SequenceLength", 2, 2, "any i64", op_sequence_length},
+    {"SplitToSequence", 1, 2, "any index", op_split_to_sequence, "axis keepdims"},
 };
 
 }  // namespace lapwing::detail::onnx

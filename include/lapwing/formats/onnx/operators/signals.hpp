@@ -160,12 +160,12 @@ inline Results op_mel_weights(Builder& b, const Op& op) {
 }
 
 inline constexpr Operator signal_operators[] = {
-    {"BlackmanWindow", 1, 1, op_blackman, "output_datatype=TYPE periodic"},
-    {"DFT", 1, 3, op_dft, "axis inverse onesided", Precision::single},
-    {"HammingWindow", 1, 1, op_hamming, "alpha beta output_datatype=TYPE periodic"},
-    {"HannWindow", 1, 1, op_hann, "output_datatype=TYPE periodic"},
-    {"MelWeightMatrix", 5, 5, op_mel_weights, "output_datatype=TYPE"},
-    {"STFT", 2, 4, op_stft, "onesided", Precision::single},
+    {"BlackmanWindow", 1, 1, "index", op_blackman, "output_datatype=TYPE periodic"},
+    {"DFT", 1, 3, "real index i64", op_dft, "axis inverse onesided", Precision::single},
+    {"HammingWindow", 1, 1, "index", op_hamming, "alpha beta output_datatype=TYPE periodic"},
+    {"HannWindow", 1, 1, "index", op_hann, "output_datatype=TYPE periodic"},
+    {"MelWeightMatrix", 5, 5, "T:index*3 U:real", op_mel_weights, "output_datatype=TYPE"},
+    {"STFT", 2, 4, "T:real U:index T U", op_stft, "onesided", Precision::single},
 };
 
 }  // namespace lapwing::detail::onnx

@@ -1,0 +1,40 @@
+// The flags that reach into a model: inputs that have a default, and the seed of random operators.
+
+#include <doctest/doctest.h>
+
+#include <string>
+#include <vector>
+
+#include "cli/program.hpp"
+#include "cli/tensors.hpp"
+#include "support/onnx_writer.hpp"
+
+using test::Folder;
+using test::lapwing_program;
+using test::Outcome;
+namespace onnx = test::onnx;
+
+namespace {
+
+using Values = std::vector<double>;
+
+Values result_of(const Folder& folder, std::vector<std::string> words) {
+  words.insert(words.end(), {"--output", folder / "y.npy"});
+  const Outcome run = lapwing_program(words);
+  REQUIRE_MESSAGE(run.status == 0, run.err);
+  return test::values_in(folder / "y.npy");
+}
+
+}  // namespace
+
+TEST_CASE("--seed sets a model's noise, and verify draws the same on both sides") {
+  const Folder folder;
+  const std::string model =
+      folder.write("noise.onnx", onnx::model(onnx::input("x", {64}) + onnx::node("RandomNormalLike", {"x"}, {"noise"}) +
+                                             onnx::node("Neg", {"noise"}, {"y"}) + onnx::output("y")));
+  const Values first = result_of(folder, {"run", model, "--seed", "1"});
+  CHECK(result_of(folder, {"run", model, "--seed", "1", "--backend", "scalar", "--threads", "2"}) == first);
+  CHECK(result_of(folder, {"run", model, "--seed", "2"}) != first);
+  CHECK(lapwing_program({"verify", model, "--seed", "1"}).status == 0);
+  CHECK_REFUSED(3, "host only", {"export", model, "--output", folder / "noise.hpp"});
+}
