@@ -55,7 +55,7 @@ inline std::vector<Label> read_rows(LabelledData& data, const std::filesystem::p
   for (const CellRow& row : table.rows()) {
     if (options.truth.empty()) labels.push_back({std::string{table.label(row)}, row.line});
     if (table.has_files()) {
-      data.files.push_back(folder / table.file(row));
+      data.files.push_back(folder / FilePath{std::string{table.file(row)}});
       require(names_file(table.file(row)) || std::filesystem::exists(data.files.back()), "line ", row.line, ": ",
               quoted_excerpt(table.file(row)), " is no file");
       count_as_input(data.files.back());

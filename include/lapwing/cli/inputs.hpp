@@ -147,7 +147,7 @@ class Inputs {
   /// Other tools take names and files in separate flags, or joined by a colon.
   void check_is_file(const NamedValue& file) const {
     std::error_code unknown;
-    if (file.value.starts_with('@') || std::filesystem::exists(file.value, unknown)) return;
+    if (file.value.starts_with('@') || std::filesystem::exists(FilePath{file.value}, unknown)) return;
     const auto check = [&](const std::string& name) {
       const std::string meant = join("; did you mean --input ", name, "=");
       require(file.value != name, "'", name, "' is no file, but the name of an input", meant,

@@ -70,7 +70,7 @@ class OpenModel {
   }
 
   bool is_builtin() const { return path_.starts_with("builtin:"); }
-  std::string name() const { return is_builtin() ? path_ : std::filesystem::path{path_}.filename().string(); }
+  std::string name() const { return is_builtin() ? path_ : FilePath{path_}.filename().string(); }
   const Graph& graph() const { return graph_; }
   Graph& graph() { return graph_; }
   const Limits& limits() const { return options_.limits; }
@@ -97,7 +97,7 @@ class OpenModel {
       names.insert(names.end(), each.aliases.begin(), each.aliases.end());
     }
     std::error_code unknown;
-    const bool is_file = std::filesystem::exists(name, unknown);
+    const bool is_file = std::filesystem::exists(FilePath{name}, unknown);
     fail(ErrorKind::invalid, "no input is named '", name, "'; the model has ", described(declared_),
          is_file ? "; a name comes before its file, as in --input NAME=" + name : did_you_mean(name, names));
   }
@@ -129,12 +129,12 @@ class OpenModel {
  private:
   HostResult<Graph> read_graph(const cli::ModelRequest& request) const {
     ReadOptions options{limits()};
-    options.init_net = request.init_net;
+    options.init_net = FilePath{request.init_net};
     options.map_files = request.map_files;
     options.tosa = request.tosa;
     count_as_input(request.init_net);  // Only a Caffe2 net reads it.
     if (!request.bytes.empty()) return environment_.decode_model(request.bytes, path_, options);
-    if (!is_builtin()) return environment_.read_model(path_, options);
+    if (!is_builtin()) return environment_.read_model(FilePath{path_}, options);
     const bool is_float = path_ == "builtin:f32";
     require(is_float || path_ == "builtin:int8", path_, ": the built-in models are builtin:int8 and builtin:f32");
     const cli::BuiltinFiles& files = environment_.builtin;

@@ -134,8 +134,8 @@ class VerifyCommand {
     std::vector<NamedValue> files;
     std::vector<std::string> keep;
     for (const NamedValue& file : split_names("--expect", wanted_.expected)) {
-      if (std::filesystem::is_directory(file.value)) {
-        std::ranges::move(read_dump(file.value).value(), std::back_inserter(expected));
+      if (std::filesystem::is_directory(FilePath{file.value})) {
+        std::ranges::move(read_dump(FilePath{file.value}).value(), std::back_inserter(expected));
         continue;
       }
       files.push_back(file);
@@ -176,7 +176,7 @@ class VerifyCommand {
   }
 
   Answer against_log() {
-    BoardLog log = read_board_log(wanted_.log).value();
+    BoardLog log = read_board_log(FilePath{wanted_.log}).value();
     require(log.inputs.empty() || request_.inputs.files.empty(), wanted_.log,
             ": it has the board's own inputs, so leave --input out");
     cli::Request own = request_;

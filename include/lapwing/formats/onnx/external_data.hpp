@@ -9,10 +9,10 @@
 #include <optional>
 #include <string>
 #include <system_error>
-#include <utility>
 
 #include "lapwing/formats/onnx/tensor.hpp"
 #include "lapwing/formats/plain_text.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/weights_file.hpp"
 
 namespace lapwing::detail::onnx {
@@ -20,7 +20,7 @@ namespace lapwing::detail::onnx {
 /// Each file is read once, and its tensors point into it.
 class ExternalData {
  public:
-  ExternalData(std::filesystem::path folder, Budget& budget) : folder_(std::move(folder)), budget_(budget) {}
+  ExternalData(const ReadOptions& options, Budget& budget) : options_(options), budget_(budget) {}
 
   void complete(TensorProto& tensor) {
     if (tensor.is_external) guarded([&] { fetch(tensor); }, "tensor '" + tensor.name + "'").value();
@@ -52,27 +52,35 @@ class ExternalData {
     tensor.storage = file.owner;
   }
 
+  /// `path` has no links.
+  static bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+    if (folder.empty()) return false;
+    const std::filesystem::path root = std::filesystem::canonical(folder);
+    return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
+  }
+
   WeightsFile open(const std::string& location) {
     require(!location.empty() && location.find('\0') == std::string::npos, "its data is in a file with no valid name");
-    require(!folder_.empty(), "its data is in '", location,
+    require(!options_.folder.empty(), "its data is in '", location,
             "', and a model read from memory has no folder unless `ReadOptions::folder` gives one");
-    const std::filesystem::path relative = std::filesystem::path{location}.lexically_normal();
+    const std::filesystem::path relative = FilePath{location}.lexically_normal();
     require(!relative.has_root_path() && *relative.begin() != "..", "its data is in '", location,
             "', which is outside the model's folder");
     std::error_code error;
-    const std::filesystem::path path = std::filesystem::canonical(folder_ / relative, error);
-    require(!error, "its data is in '", (folder_ / relative).string(), "': ", error.message());
-    const std::filesystem::path root = std::filesystem::canonical(folder_);
-    require(std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end(), "its data is in '",
-            location, "', a link that leads outside the model's folder; put the file itself there");
+    const std::filesystem::path path = std::filesystem::canonical(options_.folder / relative, error);
+    require(!error, "its data is in '", (options_.folder / relative).string(), "': ", error.message());
+    // In a cache such as Hugging Face's, the model and its data are both links into one other folder.
+    require(is_within(path, options_.folder) || is_within(path, options_.real_folder), "its data is in '", location,
+            "', a link that leads outside the model's folder; put the file itself there");
     WeightsFile& file = files_[path];
     if (file.owner) return file;
-    if (const std::uintmax_t size = std::filesystem::file_size(path, error); !error)
-      budget_.charge(static_cast<Index>(smaller<std::uintmax_t>(size, PTRDIFF_MAX)));
-    return file = open_weights(path).value();
+    const std::uintmax_t size = std::filesystem::file_size(path, error);
+    require(!error, "its data is in '", location, "', which is not a regular file");
+    budget_.charge(static_cast<Index>(smaller<std::uintmax_t>(size, PTRDIFF_MAX)));
+    return file = open_weights(path, options_.map_files).value();
   }
 
-  std::filesystem::path folder_;
+  const ReadOptions& options_;
   Budget& budget_;
   std::map<std::filesystem::path, WeightsFile> files_;
 };

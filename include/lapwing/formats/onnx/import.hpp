@@ -37,7 +37,7 @@ inline HostResult<Graph> read_onnx(std::span<const std::byte> bytes, const ReadO
   using namespace detail::onnx;
   return detail::guarded([&] {
     detail::Budget budget{options.limits};
-    ExternalData files{options.folder, budget};
+    ExternalData files{options, budget};
     ModelProto model = Parser{options.limits, [&](TensorProto& tensor) { files.complete(tensor); }}.model(bytes);
     inline_functions(model, options.limits);
     for_each_graph(model.graph, hoist_constants);
