@@ -15,6 +15,11 @@
 #include "lapwing/formats/plain_text.hpp"
 #include "lapwing/graph/diagnostics.hpp"
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
 namespace lapwing::detail {
 
 struct FilePlace {
@@ -36,6 +41,7 @@ inline FilePlace locate(const std::filesystem::path& given) {
   constexpr int most_links = 40;
   require(!given.empty(), "the name of the file is empty");
   fs::path path = fs::absolute(given);
+  if (path.string().starts_with(R"(\\.\)")) return {path, true};  // A device or a pipe of Windows, such as NUL.
   for (int links = 0; links <= most_links; ++links) {
     std::error_code absent;
     const fs::path folder = fs::canonical(path.parent_path(), absent);
@@ -77,6 +83,9 @@ inline FileHandle open_file(const std::filesystem::path& path, const std::string
 /// The same stream at the same position. To open it by name would start a file anew, and fails for a socket.
 inline FileHandle open_descriptor(int descriptor, const char* mode) {
   const int copy = dup(descriptor);
+#ifdef _WIN32
+  if (copy >= 0) _setmode(copy, _O_BINARY);
+#endif
   FileHandle file{copy < 0 ? nullptr : fdopen(copy, mode)};
   if (!file && copy >= 0) close(copy);
   return file;

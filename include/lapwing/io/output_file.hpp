@@ -2,23 +2,16 @@
 // Files that are written whole or not at all. Every writer puts its bytes here.
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <utility>
 #include <vector>
 
 #include "lapwing/graph/diagnostics.hpp"
 #include "lapwing/io/output_place.hpp"
-
-#ifdef _WIN32
-#include <fcntl.h>
-#include <io.h>
-#endif
 
 namespace lapwing {
 namespace detail {
@@ -36,11 +29,7 @@ inline void write_parts(FileHandle file, std::initializer_list<std::string_view>
 inline void write_to_stream(const FilePlace& place, std::string_view bytes) {
   if (!place.descriptor) return write_parts(open_file(place.path, "ab"), {bytes});
   static_cast<void>(std::fflush(stdout));  // What was printed before comes before.
-  FileHandle stream = open_descriptor(*place.descriptor, "wb");
-#ifdef _WIN32
-  if (stream) _setmode(_fileno(stream.get()), _O_BINARY);
-#endif
-  write_parts(std::move(stream), {bytes});
+  write_parts(open_descriptor(*place.descriptor, "wb"), {bytes});
 }
 
 /// Files that belong together. Each is written under a temporary name beside its place, and `commit` renames them all;
