@@ -24,7 +24,7 @@ inline void add_image_options(CLI::App& command, cli::ImageRequest& images) {
   in_group(add_choice(command, "--channels", images.channels, {"rgb", "bgr", "grey"}, "The input's colours"));
   in_group(add_numbers(command, "--mean", images.mean, "M[,M,M]", "Subtracted, in the input's channel order"));
   in_group(add_numbers(command, "--std", images.deviation, "S[,S,S]", "Then divided by"));
-  in_group(add_number(command, "--white", images.white, "White before those: 1, or 255 if they are over 1"));
+  in_group(add_number(command, "--white", images.white, "The value of white before those (default: 1)"));
   in_group(command.add_flag("--bytes", images.bytes, "Give the input grey levels, and not real values"));
   in_group(
       add_choice(command, "--layout", images.layout, {"nhwc", "nchw"}, "Where the channels are (default: by shape)"));
