@@ -25,6 +25,8 @@ inline constexpr bool has_kernel<Job<T>> =
 /// Kernels are not inlined, so that a model has one copy of each however many nodes call it.
 template <Core C>
 struct Kernels : Scalar {
+  using Builtin = Kernels;
+
   static constexpr const char* name() { return "cortex-m"; }
   /// "portable" where the compiler's flags do not allow the instructions, and plain loops stand in.
   static constexpr const char* isa() { return C::isa; }

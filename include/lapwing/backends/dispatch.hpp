@@ -1,6 +1,8 @@
 #pragma once
 // A backend whose kernels are chosen at run time.
 
+#include <concepts>
+
 #include "lapwing/backends/scalar.hpp"
 #include "lapwing/kernels/table.hpp"
 
@@ -9,6 +11,8 @@ namespace lapwing {
 /// Forwards each job through a table of kernels, or to `Scalar` where the table has none. Cheap to copy.
 class Dispatch {
  public:
+  using Builtin = Dispatch;
+
   /// The scalar kernels.
   Dispatch() = default;
   /// `kernels` is the object that the table's entries are called on, if they need one.
@@ -32,6 +36,7 @@ class Dispatch {
     dispatch.target_ = backend.target();
     dispatch.table_ = &table;
     dispatch.kernels_ = &backend;
+    if constexpr (std::derived_from<B, Dispatch>) dispatch.base_ = &backend;
     return dispatch;
   }
 
@@ -46,6 +51,8 @@ class Dispatch {
   /// Whose kernel runs `Job`: an instruction set, another backend's name, or "scalar".
   template <class Job>
   const char* provider() const {
+    if (entry<Job>().is_overload) return name_;
+    if (base_ != nullptr && entry<Job>().call != nullptr) return base_->provider<Job>();
     if (entry<Job>().is_scalar) return Scalar::name();
     return target_.family == KernelFamily::simd ? isa_ : name_;
   }
@@ -70,6 +77,7 @@ class Dispatch {
   Target target_ = Scalar::target();
   const detail::KernelTable* table_ = &no_kernels;
   const void* kernels_ = nullptr;
+  const Dispatch* base_ = nullptr;  ///< Of a backend that derives from this class: it runs what that leaves.
 };
 
 template <>

@@ -12,6 +12,8 @@ namespace lapwing {
 
 /// Plain loops on the calling thread. It runs anywhere, and defines the results of every other backend.
 struct Scalar {
+  using Builtin = Scalar;
+
   static constexpr const char* name() { return "scalar"; }
   static constexpr const char* isa() { return "generic"; }
   static constexpr Target target() { return {}; }

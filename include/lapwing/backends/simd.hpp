@@ -12,6 +12,8 @@ inline namespace LAPWING_ISA {
 
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
+  using Builtin = Simd;
+
   static constexpr const char* name() { return "simd"; }
   static constexpr const char* isa() { return detail::simd::isa_name; }
   static constexpr Target target() { return detail::simd::target; }
