@@ -32,6 +32,14 @@ inline constexpr ValueId no_value = -1;
 /// As `Value::free_axes`: the model leaves even the rank to the user.
 inline constexpr unsigned any_axes = ~0U;
 
+/// A tensor of the model's file, as a value holds it after the passes.
+struct HeldTensor {
+  std::size_t number = 0;  ///< As whoever marked the tensor counts them.
+  /// Where its axes lie in another order: its own shape, and each axis's place among the stored ones.
+  Shape shape = {};
+  Shape places = {};
+};
+
 struct Value {
   std::string name = {};
   /// For a node's output, the shape is only what the file claims; inference replaces it.
@@ -43,6 +51,8 @@ struct Value {
   Index variable = -1;
   unsigned free_axes = 0;  ///< Bit n: the model leaves the extent of axis n to the user.
   bool is_typed = true;    ///< False leaves the type and quantisation of a node's output to inference.
+  /// Empty, unless tensors were marked to be verified. A pass that moves one into another value passes its mark on.
+  std::vector<HeldTensor> holds = {};
 
   bool is_state() const { return variable >= 0; }
 };

@@ -92,6 +92,7 @@ class Inference final : public Assembler {
 
   ValueId add_value(Value value) override {
     states_.emplace_back();
+    value.holds.clear();  // It may be a copy of another's description.
     return graph_.add(std::move(value));
   }
 

@@ -18,18 +18,22 @@ class LateNode final : public DeferredNode {
   LateNode(const Subgraph& graph, const Node& node, Environment& environment)
       : outputs_(node.outputs), routine_(alone(graph, node), environment, true), arguments_(inputs_.size()) {}
 
-  void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
+  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
     for (std::size_t index = 0; index < inputs_.size(); ++index) {
       const Value& input = graph.value(inputs_[index]);
       arguments_[index] = {&input.spec, slots[to_size(inputs_[index])], input.constant};
     }
-    Program& program = routine_.call(arguments_, budget);
+    Effort effort;
+    Program& program = routine_.call(arguments_, budget, effort);
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
       const AnyView result = program.view(program.graph().outputs[index]);
       graph.value(outputs_[index]).spec = result.spec();
       slots[to_size(outputs_[index])] = result.bytes().data();
     }
+    return effort;
   }
+
+  void add_memory(MemoryTally& tally) const override { routine_.add_memory(tally); }
 
  private:
   /// A subgraph of just this node. State is no input, since it has one home.
@@ -76,17 +80,18 @@ class RunningLoop final : public DeferredNode {
       stacks_.push_back({nodes::empty_stack(body, index)});
   }
 
-  void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
+  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
     for (std::size_t index = 0; index < arguments_.size(); ++index) {
       const Value& input = graph.value(node_.inputs[index]);
       arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])]};
       if (is_passed_on(index) && !input.is_state()) arguments_[index].constant = input.constant;
     }
     for (Stack& stack : stacks_) stack.spec = stack.empty;
-    for (Index trip = 0; holds(budget); ++trip) {
+    Effort effort;
+    for (Index trip = 0; holds(budget, effort); ++trip) {
       if (trip >= budget.limits().loop_trips)
         fail(ErrorKind::limit, "the loop exceeds the limit of ", budget.limits().loop_trips, " trips");
-      Program& body = body_.call(arguments_, budget);
+      Program& body = body_.call(arguments_, budget, effort);
       for (std::size_t index = 0; index < stacks_.size(); ++index)
         stacks_[index].push(body.view(body.graph().outputs[arguments_.size() + index]), budget.limits());
       carry(body);
@@ -105,6 +110,14 @@ class RunningLoop final : public DeferredNode {
       graph.value(node_.outputs[index]).spec = *arguments_[index].spec;
       slots[to_size(node_.outputs[index])] = arguments_[index].data;
     }
+    return effort;
+  }
+
+  void add_memory(MemoryTally& tally) const override {
+    condition_.add_memory(tally);
+    body_.add_memory(tally);
+    for (const Carried& carried : carried_) tally.use.late_bytes += carried.current.size() + carried.next.size();
+    for (const Stack& stack : stacks_) tally.use.late_bytes += stack.storage.size();
   }
 
  private:
@@ -142,8 +155,8 @@ class RunningLoop final : public DeferredNode {
 
   bool is_passed_on(std::size_t index) const { return body_graph_.inputs[index] == body_graph_.outputs[index]; }
 
-  bool holds(const Budget& budget) {
-    Program& program = condition_.call(arguments_, budget);
+  bool holds(const Budget& budget, Effort& effort) {
+    Program& program = condition_.call(arguments_, budget, effort);
     const AnyView verdict = program.view(program.graph().outputs[0]);
     require(verdict.spec().shape.count() == 1, "a loop's condition must be one element, not ", verdict.spec().shape);
     require_number(verdict.spec().type);

@@ -2,22 +2,51 @@
 // What all programs of one session share.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "lapwing/graph/model_context.hpp"
 #include "lapwing/graph/operands.hpp"
+#include "lapwing/session/session.hpp"
 #include "lapwing/session/stage.hpp"
 
 namespace lapwing::detail {
+
+/// What a run computes and moves, as `StepInfo` counts it.
+struct Effort {
+  std::int64_t macs = 0;
+  std::int64_t operations = 0;
+  std::int64_t bytes = 0;
+  bool multiplies_integers = false;
+
+  Effort& operator+=(const Effort& more) {
+    macs += more.macs;
+    operations += more.operations;
+    bytes += more.bytes;
+    multiplies_integers = multiplies_integers || more.multiplies_integers;
+    return *this;
+  }
+};
+
+/// Adds up the memory of several programs, with what they share counted once.
+struct MemoryTally {
+  MemoryUse use = {};
+  std::set<const void*> counted = {};
+
+  bool is_new(const void* memory) { return counted.insert(memory).second; }
+};
 
 /// Runs a node whose shapes only a run can tell.
 class DeferredNode {
  public:
   virtual ~DeferredNode() = default;
   /// Sets the outputs' specs in `graph`, and their addresses in `slots`.
-  virtual void run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) = 0;
+  virtual Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) = 0;
+  /// All that it holds from its runs so far.
+  virtual void add_memory(MemoryTally& tally) const = 0;
 };
 
 struct Environment {

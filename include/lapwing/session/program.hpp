@@ -1,9 +1,10 @@
 #pragma once
 // One subgraph, planned for one set of input shapes, and the loop that runs it.
 
+#include <algorithm>
 #include <cstddef>
+#include <map>
 #include <memory>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -39,6 +40,7 @@ class Program {
     }
     for (const Stage& stage : schedule_.stages()) {
       if (role == Role::entry) steps_.push_back(describe_stage(stage, graph_, schedule_, environment.backend));
+      for (const Link& link : stage.links()) planned_effort_ += effort_of(link, graph_, schedule_);
       const Node& node = *stage.links().front().node;
       deferred_.emplace_back();
       if (!node.is_deferred) continue;
@@ -57,19 +59,26 @@ class Program {
   AnyView view(ValueId id) { return {graph_.value(id).spec, slots_[to_size(id)]}; }
 
   MemoryUse memory() const {
-    MemoryUse use{.arena_bytes = arena_bytes(), .scratch_bytes = schedule_.scratch().bytes};
-    std::set<const void*> counted;
+    MemoryTally tally{{.arena_bytes = arena_bytes(), .scratch_bytes = schedule_.scratch().bytes}};
+    add_memory(tally);
+    return tally.use;
+  }
+
+  /// All but its own arena.
+  void add_memory(MemoryTally& tally) const {
     for (const Stage& stage : schedule_.stages()) {
       for (const Link& link : stage.links()) {
-        if (counted.insert(link.step.packed).second || link.step.packed == nullptr)
-          use.packed_bytes += link.step.packed_bytes;
+        if (link.step.packed == nullptr || tally.is_new(link.step.packed))
+          tally.use.packed_bytes += link.step.packed_bytes;
         for (const ValueId id : link.node->inputs) {
-          if (id != no_value && graph_.value(id).constant && counted.insert(graph_.value(id).constant.get()).second)
-            use.weights_bytes += graph_.value(id).spec.bytes();
+          if (id != no_value && graph_.value(id).constant && tally.is_new(graph_.value(id).constant.get()))
+            tally.use.weights_bytes += graph_.value(id).spec.bytes();
         }
       }
     }
-    return use;
+    for (const std::unique_ptr<DeferredNode>& deferred : deferred_) {
+      if (deferred) deferred->add_memory(tally);
+    }
   }
 
   std::vector<ArenaBlock> memory_plan() const {
@@ -99,13 +108,19 @@ class Program {
     update_views();
   }
 
-  void run(StepListener* listener) {
+  Effort run(StepListener* listener) {
+    LayerTimes* const layer_times = listener != nullptr ? listener->layer_times() : nullptr;
+    TensorWatcher* const watcher = listener != nullptr ? listener->tensor_watcher() : nullptr;
+    Effort effort = planned_effort_;
     const std::span<std::byte> scratch{arena_ + schedule_.scratch().offset, to_size(schedule_.scratch().bytes)};
     for (Index index = 0; const Stage& stage : schedule_.stages()) {
       if (listener != nullptr) listener->before(index);
       try {
-        DeferredNode* deferred = deferred_[to_size(index)].get();
-        deferred != nullptr ? run_deferred(*deferred) : stage.run(environment_.backend, scratch);
+        if (deferred_[to_size(index)]) {
+          effort += run_deferred(to_size(index));
+        } else {
+          stage.run(environment_.backend, scratch, layer_times);
+        }
       } catch (const std::exception&) {
         for (const Node& node : graph_.nodes) forget_shapes(node);
         // A deferred node's own program has said which node it was.
@@ -113,8 +128,10 @@ class Program {
         throw Failure{current_problems(node.is_deferred && !is_loop(node) ? "" : label_of(node))};
       }
       if (listener != nullptr) listener->after(index);
+      if (watcher != nullptr) show(stage, *watcher);
       ++index;
     }
+    return effort;
   }
 
  private:
@@ -147,9 +164,38 @@ class Program {
     for (const ValueId id : views_) slots_[to_size(id)] = slots_[to_size(schedule_.home_of(id))];
   }
 
-  void run_deferred(DeferredNode& node) {
+  Effort run_deferred(std::size_t stage) {
     const Nesting nesting{environment_.depth, budget_.limits()};
-    node.run(graph_, slots_, budget_);
+    const Effort effort = deferred_[stage]->run(graph_, slots_, budget_);
+    if (!steps_.empty()) set_effort(steps_[stage], effort);
+    return effort;
+  }
+
+  std::byte* dense_address(ValueId id) const {
+    if (id == no_value || schedule_.is_in_band(id)) return nullptr;
+    const bool is_part = graph_.value(schedule_.home_of(id)).spec.bytes() != graph_.value(id).spec.bytes();
+    return is_part ? nullptr : slots_[to_size(id)];
+  }
+
+  void show(const Stage& stage, TensorWatcher& watcher) {
+    std::vector<WatchedNode> nodes;
+    for (const Link& link : stage.links()) {
+      WatchedNode& watched = nodes.emplace_back(WatchedNode{link.node});
+      for (const ValueId id : link.node->inputs) watched.inputs.push_back(dense_address(id));
+      for (const ValueId id : link.node->outputs) {
+        if (link.node->is_deferred) make_writable(id);
+        watched.outputs.push_back(dense_address(id));
+      }
+    }
+    watcher.after_step(graph_, nodes);
+  }
+
+  /// A deferred node's output can be a constant of the model.
+  void make_writable(ValueId id) {
+    const Index bytes = graph_.value(id).spec.bytes();
+    HeapStorage& copy = watched_copies_[id] = HeapStorage::uninitialized(larger<Index>(1, bytes));
+    std::copy_n(slots_[to_size(id)], bytes, copy.data());
+    slots_[to_size(id)] = copy.data();
   }
 
   Subgraph graph_;
@@ -160,6 +206,8 @@ class Program {
   Schedule schedule_;
   std::vector<ValueId> views_;
   std::vector<StepInfo> steps_;
+  Effort planned_effort_;  ///< Without that of the deferred nodes.
+  std::map<ValueId, HeapStorage> watched_copies_;
   std::byte* arena_ = nullptr;
   std::vector<std::unique_ptr<DeferredNode>> deferred_;  ///< For each stage; null for most.
 };

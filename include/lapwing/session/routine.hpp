@@ -27,7 +27,7 @@ class Routine {
       : graph_(std::move(graph)), environment_(environment), is_one_node_(is_one_node), seen_(graph_.inputs.size()) {}
 
   /// The result's outputs last until the next call. A call like one of the last few allocates nothing.
-  Program& call(std::span<const Argument> arguments, const Budget& budget) {
+  Program& call(std::span<const Argument> arguments, const Budget& budget, Effort& effort) {
     require(arguments.size() == graph_.inputs.size(), "a subgraph takes ", graph_.inputs.size(), " inputs, not ",
             arguments.size());
     const auto found = std::ranges::find_if(plans_, [&](const Plan& plan) { return fits(plan, arguments); });
@@ -42,8 +42,23 @@ class Routine {
       if (!program.graph().value(graph_.inputs[index]).constant)
         program.bind(graph_.inputs[index], arguments[index].data);
     }
-    program.run(nullptr);
+    effort += program.run(nullptr);
     return program;
+  }
+
+  void add_memory(MemoryTally& tally) const {
+    for (const Plan& plan : plans_) {
+      const Subgraph& graph = plan.program->graph();
+      tally.use.late_bytes += plan.program->arena_bytes();
+      // Operands that planning had to see, and results that it folded, are no weights.
+      for (const std::vector<ValueId>* ports : {&graph.inputs, &graph.outputs}) {
+        for (const ValueId id : *ports) {
+          const Value& value = graph.value(id);
+          if (value.constant && tally.is_new(value.constant.get())) tally.use.late_bytes += value.spec.bytes();
+        }
+      }
+      plan.program->add_memory(tally);
+    }
   }
 
  private:

@@ -17,6 +17,12 @@
 #include "lapwing/graph/suggestion.hpp"
 
 namespace lapwing {
+namespace detail {
+
+struct LayerTimes;
+class TensorWatcher;
+
+}  // namespace detail
 
 /// The name is the tensor's, or its name in the signature.
 struct InputShape {
@@ -73,7 +79,9 @@ struct StepInfo {
   std::int64_t operations = 0;  ///< Two for each multiply-accumulate, and one for each output element of other nodes.
   std::int64_t bytes = 0;       ///< Read and written, without the tensors inside a chain.
   bool multiplies_integers = false;
-  Index threads = 1;  ///< That share its work.
+  Index threads = 1;             ///< That share its work.
+  bool is_planned_late = false;  ///< Its shapes or its path depend on values, so its figures are those of the last run.
+  std::vector<StepInfo> layers = {};  ///< Of a chain, each as a step of its own. Other steps have none.
 };
 
 /// A node as the model's file has it.
@@ -95,6 +103,8 @@ struct MemoryUse {
   Index packed_bytes = 0;   ///< Their copies in the kernels' layouts.
   Index arena_bytes = 0;    ///< Inputs, outputs, intermediate tensors and scratch.
   Index scratch_bytes = 0;  ///< That part of the arena, for all threads.
+  /// Beside the arena: the tensors and scratch of steps that are planned during a run, as of the runs so far.
+  Index late_bytes = 0;
 };
 
 /// Called on the running thread around each of `Session::steps()`.
@@ -103,6 +113,10 @@ class StepListener {
   virtual ~StepListener() = default;
   virtual void before(Index step) = 0;
   virtual void after(Index step) = 0;
+
+  // Not public: the probes of a profile and of a verification, which are asked for once in each run.
+  virtual detail::LayerTimes* layer_times() { return nullptr; }
+  virtual detail::TensorWatcher* tensor_watcher() { return nullptr; }
 };
 
 namespace detail {
@@ -206,7 +220,7 @@ class Session {
   const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
 
-  /// The multiply-accumulates of one run, without those of steps that are planned during it.
+  /// The multiply-accumulates of one run. Steps that are planned during a run count with those of the last.
   std::int64_t macs() const {
     std::int64_t total = 0;
     for (const StepInfo& step : steps()) total += step.macs;

@@ -6,6 +6,7 @@
 // Every step still rounds and stores as it would alone.
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <numeric>
 #include <span>
@@ -14,6 +15,7 @@
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/graph/step.hpp"
+#include "lapwing/session/probes.hpp"
 
 namespace lapwing::detail {
 
@@ -94,11 +96,12 @@ class Stage {
 
   void widen_scratch(Index bytes) { work_.scratch_bytes = bytes; }
 
-  void run(const AnyBackend& backend, std::span<std::byte> scratch) const {
+  /// A chain adds to `times`, unless that is null.
+  void run(const AnyBackend& backend, std::span<std::byte> scratch, LayerTimes* times) const {
     const Link& first = links_.front();
     if (first.step.begin) first.step.begin(first.call(backend));
     share_out(backend, work_, scratch, [&](const Slice& slice) {
-      if (links_.size() > 1) return run_chain(backend, slice);
+      if (links_.size() > 1) return run_chain(backend, slice, times);
       Call call = first.call(backend);
       call.slice = slice;
       first.step.run(call);
@@ -106,26 +109,36 @@ class Stage {
   }
 
  private:
-  static constexpr Index longest_chain = 8;
   static constexpr Index band_bytes = 96 << 10;
   static constexpr Index least_band_pixels = 96;
 
-  void run_chain(const AnyBackend& backend, const Slice& slice) const {
+  void run_chain(const AnyBackend& backend, const Slice& slice, LayerTimes* times) const {
     const Index pixels_per_unit = links_.front().step.pixels_per_unit;
     const Index bands = ceil_div(slice.units.size(), band_units_);
     for (Index band = 0; band < bands; ++band) {
       const Range units = share_of(slice.units.size(), band, bands, work_.granule);
       const Range pixels{(slice.units.begin + units.begin) * pixels_per_unit,
                          (slice.units.begin + units.end) * pixels_per_unit};
-      for (const Link& link : links_) {
+      for (std::size_t index = 0; index < links_.size(); ++index) {
+        const Link& link = links_[index];
         const Index unit = larger<Index>(1, link.step.pixels_per_unit);
         Call call = link.call(backend);
         call.slice = {{pixels.begin / unit, pixels.end / unit}, slice.scratch};
         call.bands = slice.scratch;
         call.first_band_pixel = pixels.begin;
-        link.step.run(call);
+        if (times == nullptr) {
+          link.step.run(call);
+        } else {
+          times->spent[index] += nanoseconds_of(link.step, call);
+        }
       }
     }
+  }
+
+  static std::int64_t nanoseconds_of(const Step& step, const Call& call) {
+    const auto start = std::chrono::steady_clock::now();
+    step.run(call);
+    return std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - start).count();
   }
 
   std::vector<Link> links_;

@@ -1,6 +1,7 @@
 #pragma once
 // What a session tells of each stage, for `inspect` and for profiles.
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,48 +19,71 @@ inline std::string fallback_reason(const Link& link, const Subgraph& graph, cons
               " elements");
 }
 
-inline void add_work(StepInfo& info, const Link& link, const Subgraph& graph, const Schedule& schedule) {
-  if (link.node->is_deferred || !link.step.run) return;
+/// Nothing for a deferred node, whose runs tell.
+inline Effort effort_of(const Link& link, const Subgraph& graph, const Schedule& schedule) {
+  if (link.node->is_deferred || !link.step.run) return {};
+  Effort effort{.macs = link.step.macs, .operations = 2 * link.step.macs};
   const auto traffic = [&](ValueId id) {
     return id == no_value || schedule.is_in_band(id) ? 0 : graph.value(id).spec.bytes();
   };
   Index written = 0;
   for (const ValueId id : link.node->outputs) {
     written += traffic(id);
-    if (link.step.macs == 0) info.operations += graph.value(id).spec.shape.count();
+    if (link.step.macs == 0) effort.operations += graph.value(id).spec.shape.count();
   }
-  info.bytes += written;
+  effort.bytes += written;
   for (const ValueId id : link.node->inputs) {
     // A node that only picks from a constant, as an embedding does, reads no more than it writes.
     const bool is_table = id != no_value && graph.value(id).constant && link.step.macs == 0;
-    info.bytes += is_table ? smaller(traffic(id), written) : traffic(id);
+    effort.bytes += is_table ? smaller(traffic(id), written) : traffic(id);
     if (link.step.macs > 0 && id != no_value && element_bytes(graph.value(id).spec.type) == 1)
-      info.multiplies_integers = true;
+      effort.multiplies_integers = true;
   }
-  info.macs += link.step.macs;
-  info.operations += 2 * link.step.macs;
+  return effort;
 }
 
-inline StepInfo describe_stage(const Stage& stage, const Subgraph& graph, const Schedule& schedule,
+inline void set_effort(StepInfo& info, const Effort& effort) {
+  info.macs = effort.macs;
+  info.operations = effort.operations;
+  info.bytes = effort.bytes;
+  info.multiplies_integers = effort.multiplies_integers;
+}
+
+/// Some links of a stage, as one step.
+inline StepInfo describe_links(std::span<const Link> links, const Subgraph& graph, const Schedule& schedule,
                                const AnyBackend& backend) {
   constexpr Index least_slow_cost = 100'000;  // Less work is not worth a warning, however it runs.
-  StepInfo info{stage.links().front().node->name, "", ""};
-  for (const Link& link : stage.links()) {
+  StepInfo info{links.front().node->name, "", ""};
+  Effort effort;
+  for (const Link& link : links) {
     const char* separator = info.sources.empty() ? "" : "+";
     info.op += separator + link.node->operation.name();
     info.kernel += separator + link.step.kernel;
     info.sources.push_back(link.node->name);
     info.sources.insert(info.sources.end(), link.node->absorbed.begin(), link.node->absorbed.end());
-    add_work(info, link, graph, schedule);
+    effort += effort_of(link, graph, schedule);
 
     const std::string reason = fallback_reason(link, graph, backend);
     const bool is_costly = backend.target().family == KernelFamily::simd && link.step.work.cost >= least_slow_cost;
     if (info.fallback.empty()) info.fallback = reason;
     if (info.slow_reason.empty() && (is_costly || link.node->is_deferred)) info.slow_reason = reason;
   }
+  set_effort(info, effort);
+  return info;
+}
+
+inline StepInfo describe_stage(const Stage& stage, const Subgraph& graph, const Schedule& schedule,
+                               const AnyBackend& backend) {
+  const std::span<const Link> links = stage.links();
+  StepInfo info = describe_links(links, graph, schedule, backend);
   // A deferred node's workload is not known yet, so it may take every thread.
-  info.threads =
-      stage.links().front().node->is_deferred ? backend.threads() : workers_for(stage.work(), backend.threads());
+  info.threads = links.front().node->is_deferred ? backend.threads() : workers_for(stage.work(), backend.threads());
+  info.is_planned_late = links.front().node->is_deferred;
+  if (links.size() == 1) return info;
+  for (const Link& link : links) {
+    info.layers.push_back(describe_links({&link, 1}, graph, schedule, backend));
+    info.layers.back().threads = info.threads;
+  }
   return info;
 }
 

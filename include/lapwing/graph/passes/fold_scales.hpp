@@ -62,6 +62,9 @@ class ScaleFolding {
     if (!fold<nodes::Convolution>(layer, node, side) && !fold<nodes::Deconvolution>(layer, node, side) &&
         !fold<nodes::FullyConnected>(layer, node, side))
       return {};
+    // The values between the layer and the writer now hold scaled numbers.
+    for (const Node* reshape = origin.writer; reshape != &layer; reshape = origins_[reshape->inputs[0]].writer)
+      graph_.value(reshape->inputs[0]).holds.clear();
     origin.writer->outputs = node.outputs;
     layer.absorbed.push_back(std::move(node.name));
     node.operation = {};

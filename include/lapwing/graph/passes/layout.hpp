@@ -31,10 +31,12 @@ class LayoutChoice {
 
   void run() {
     if (std::ranges::none_of(graph_.nodes, is_one_of<nodes::Transpose>)) return;
-    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) forms_[id] = {id, natural(id)};
+    const Index originals = std::ssize(graph_.values);
+    for (ValueId id = 0; id < originals; ++id) forms_[id] = {id, natural(id)};
     for (const ValueId id : graph_.outputs) wish(id, natural(id));
     for (Index index = std::ssize(graph_.nodes) - 1; index >= 0; --index) note_wishes(graph_.nodes[to_size(index)]);
     for (Node& node : std::exchange(graph_.nodes, {})) place(std::move(node));
+    for (ValueId id = 0; id < originals; ++id) pass_marks_on(id);
     restore_outputs();
     prune(graph_);
   }
@@ -230,6 +232,16 @@ class LayoutChoice {
       graph_.nodes.push_back(std::move(node));
     }
     return output;
+  }
+
+  void pass_marks_on(ValueId id) {
+    const Form& form = forms_[id];
+    if (form.stored == id) return;
+    for (const HeldTensor& held : graph_.value(id).holds) {
+      Shape places;
+      for (Index axis = 0; axis < form.order.rank(); ++axis) places.push_back(form.order[axis]);
+      graph_.value(form.stored).holds.push_back({held.number, shape(id), places});
+    }
   }
 
   void restore_outputs() {

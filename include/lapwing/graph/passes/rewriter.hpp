@@ -93,6 +93,7 @@ class Rewriter {
     if (result == no_value) return false;
 
     if (result >= first_new) graph_.value(result).name = graph_.value(output).name;
+    for (const HeldTensor& held : std::vector{graph_.value(output).holds}) graph_.value(result).holds.push_back(held);
     facts(output).stand_in = result;
     facts(result).readers += facts(output).readers;
     for (const Node& added : made) {
