@@ -53,7 +53,8 @@ struct FakeMachine {
         };
       };
     };
-    Comparison result = lapwing::compare(contender(cost_ns), contender(cost_ns * slowdown), {}, clock).value();
+    Comparison result =
+        lapwing::compare(contender(cost_ns), contender(cost_ns * slowdown), {.max_seconds = 4}, clock).value();
     CHECK(clock.time < 4'500'000'000);
     return result;
   }
@@ -106,7 +107,7 @@ TEST_CASE("in turns, equal work is the same and a tenth more is slower, whatever
   CHECK(FakeMachine{.jitter = 0.9}.count(Verdict::too_noisy, 1) >= 18);
 }
 
-TEST_CASE("work too slow for six rounds gets no verdict") {
+TEST_CASE("work too slow for six rounds in the time given gets no verdict") {
   const Comparison result = FakeMachine{}.compare(1.5, 1, 250e6);
   CHECK(result.verdict == Verdict::too_noisy);
   CHECK(contains(result.warnings.front(), "allow more time"));

@@ -255,7 +255,7 @@ TEST_CASE("report gathers files, folders and logs, and writes all of its files o
 
   CHECK_REFUSED(2, "cannot write it", {"report", report, "-o", folder / "new.md", "-o", folder / "no/such.html"});
   CHECK_FALSE(std::filesystem::exists(folder / "new.md"));
-  CHECK_REFUSED(2, "it is one of the reports", {"report", report, "-o", report});
+  CHECK_REFUSED(2, "an output would overwrite it", {"report", report, "-o", report});
   CHECK_REFUSED(2, "give --format", {"report", report, "-o", folder / "x.pdf"});
   json damaged = json::parse(read_text(report));
   damaged["source_nodes"][0]["nodes"] = {99};

@@ -31,6 +31,7 @@
 #include "lapwing/reports/google_benchmark.hpp"
 #include "lapwing/reports/html.hpp"
 #include "lapwing/reports/markdown.hpp"
+#include "lapwing/reports/overview_table.hpp"
 #include "lapwing/reports/trace.hpp"
 
 using namespace lapwing;  // NOLINT(google-global-names-in-headers): only the linter includes this file
@@ -112,10 +113,12 @@ void tensors(Bytes bytes) {
 
 void report(Bytes bytes) {
   attempt([&] { return detail::parse_board_log(as_text(bytes)); });
-  const auto reports = detail::guarded([&] { return detail::reports_in(as_text(bytes)); });
-  if (!reports) return;
-  for (const auto write : {to_csv, to_node_csv, to_markdown, to_html, to_trace, to_google_benchmark}) write(*reports);
-  for (const OwnedReport& one : *reports) to_table(one);
+  const auto results = detail::guarded([&] { return detail::results_in(as_text(bytes)); });
+  if (!results) return;
+  for (const auto write : {to_csv, to_markdown, to_html, to_google_benchmark, to_overview_table})
+    write(results->reports, results->findings);
+  for (const auto write : {to_node_csv, to_trace}) write(results->reports);
+  for (const OwnedReport& one : results->reports) to_table(one);
 }
 
 }  // namespace

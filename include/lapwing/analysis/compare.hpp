@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +11,7 @@
 #include <vector>
 
 #include "lapwing/analysis/duel.hpp"
+#include "lapwing/analysis/pairing.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing {
@@ -35,6 +34,7 @@ struct Comparison {
   OwnedReport baseline = {};
   OwnedReport candidate = {};
   std::vector<std::string> warnings = {};
+  double max_seconds = 0;  ///< The time that it was given, or gave itself.
 };
 
 /// Makes a session with its inputs filled in. Its backend must outlive the comparison.
@@ -48,27 +48,42 @@ inline Contender contender_of(const SessionMaker& make) {
 
 inline void check_options(const CompareOptions& options) {
   require(options.tolerance > 0, "the tolerance must be above 0");
-  require(options.min_seconds >= 0 && options.max_seconds > 0, "the times must be positive");
+  require(options.min_seconds >= 0 && options.max_seconds.value_or(1) > 0, "the times must be positive");
 }
 
-/// Pairs the entries of one name in their order. The largest change comes first.
-inline std::vector<NodeChange> pair_up(std::span<const NodeTiming> baseline, std::span<const NodeTiming> candidate) {
-  std::vector<NodeChange> changes;
-  std::map<std::string_view, std::deque<std::size_t>> unpaired;
-  for (const NodeTiming& node : baseline) {
-    unpaired[node.name].push_back(changes.size());
-    changes.push_back({std::string{node.name}, std::string{node.op}, node.median_ns});
+/// By name, or for nodes that a converter has renamed, by the work that they do.
+inline Partners partners_of(std::span<const NodeTiming> baseline, std::span<const NodeTiming> candidate, bool by_work) {
+  Partners partners{baseline.size(), candidate.size()};
+  const auto pair_by = [&](std::string (*key)(const NodeTiming&), Partners::Counts counts) {
+    partners.pair_by([&](std::size_t node) { return key(baseline[node]); },
+                     [&](std::size_t node) { return key(candidate[node]); }, counts);
+  };
+  const auto multiplying_name = [](const NodeTiming& node) { return node.macs > 0 ? join(node.name) : ""; };
+  pair_by([](const NodeTiming& node) { return join(node.op, " ", node.name); }, Partners::Counts::any);
+  pair_by(multiplying_name, Partners::Counts::any);
+  if (by_work) {
+    pair_by([](const NodeTiming& node) { return join(node.op, " ", node.macs); }, Partners::Counts::equal);
+    pair_by([](const NodeTiming& node) { return node.macs > 0 ? join(node.macs) : ""; }, Partners::Counts::equal);
   }
-  for (const NodeTiming& node : candidate) {
-    std::deque<std::size_t>& places = unpaired[node.name];
-    if (places.empty()) {
+  pair_by([](const NodeTiming& node) { return join(node.name); }, Partners::Counts::any);
+  return partners;
+}
+
+/// The largest change comes first.
+inline std::vector<NodeChange> pair_up(std::span<const NodeTiming> baseline, std::span<const NodeTiming> candidate,
+                                       bool by_work) {
+  const Partners partners = partners_of(baseline, candidate, by_work);
+  std::vector<NodeChange> changes;
+  for (const NodeTiming& node : baseline) {
+    const std::optional<std::size_t> partner = partners.of(changes.size());
+    NodeChange& change = changes.emplace_back(NodeChange{std::string{node.name}, std::string{node.op}, node.median_ns});
+    if (!partner) continue;
+    change.candidate_ns = candidate[*partner].median_ns;
+    if (node.op != candidate[*partner].op) change.op += join(" / ", candidate[*partner].op);
+  }
+  for (std::size_t index = 0; const NodeTiming& node : candidate) {
+    if (!partners.is_taken(index++))
       changes.push_back({std::string{node.name}, std::string{node.op}, {}, node.median_ns});
-      continue;
-    }
-    NodeChange& change = changes[places.front()];
-    places.pop_front();
-    change.candidate_ns = node.median_ns;
-    if (change.op != node.op) change.op += join(" / ", node.op);
   }
   std::ranges::stable_sort(changes, [](const NodeChange& a, const NodeChange& b) {
     return std::fabs(a.change_ns()) > std::fabs(b.change_ns());
@@ -85,17 +100,18 @@ inline std::vector<NodeTiming> types_as_nodes(std::span<const NodeTiming> nodes)
 
 }  // namespace detail
 
-/// The nodes of both sides, paired by name; none unless both were profiled. The largest change comes first.
+/// The nodes of both sides, paired by name or by their work; none unless both were profiled. The largest change comes
+/// first.
 inline std::vector<NodeChange> node_changes(const Comparison& comparison) {
   if (comparison.baseline.nodes.empty() || comparison.candidate.nodes.empty()) return {};
-  return detail::pair_up(comparison.baseline.nodes, comparison.candidate.nodes);
+  return detail::pair_up(comparison.baseline.nodes, comparison.candidate.nodes, true);
 }
 
 /// The same for the totals by type, which also suit two models whose nodes have other names.
 inline std::vector<NodeChange> type_changes(const Comparison& comparison) {
   if (comparison.baseline.nodes.empty() || comparison.candidate.nodes.empty()) return {};
   return detail::pair_up(detail::types_as_nodes(comparison.baseline.nodes),
-                         detail::types_as_nodes(comparison.candidate.nodes));
+                         detail::types_as_nodes(comparison.candidate.nodes), false);
 }
 
 /// Times any two pieces of work in turns. What they throw comes back as the error.
@@ -112,6 +128,7 @@ HostResult<Comparison> compare(Contender baseline, Contender candidate, const Co
                       duel.rounds(),
                       duel.report(0),
                       duel.report(1)};
+    result.max_seconds = duel.max_seconds();
     if (detail::to_size(duel.rounds()) < duel.least_rounds) {
       result.verdict = Verdict::too_noisy;
       result.warnings.push_back(detail::join("a verdict needs ", duel.least_rounds, " rounds; allow more time"));
@@ -134,7 +151,7 @@ inline HostResult<Comparison> compare_sessions(const SessionMaker& baseline, con
     Session sessions[] = {baseline().value(), candidate().value()};
     detail::StepTimer timers[] = {detail::StepTimer{sessions[0]}, detail::StepTimer{sessions[1]}};
     for (Session& session : sessions) session.run().value();
-    const double end_ns = static_cast<double>(SteadyClock::now()) + options.max_seconds * 1e9 / 16;
+    const double end_ns = static_cast<double>(SteadyClock::now()) + result.max_seconds * 1e9 / 16;
     for (int run = 0; run == 0 || (run < 1000 && static_cast<double>(SteadyClock::now()) < end_ns); ++run) {
       for (detail::StepTimer& timer : timers) timer.run();
     }

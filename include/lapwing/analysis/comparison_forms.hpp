@@ -21,7 +21,7 @@ inline std::string verdict_text(const Comparison& comparison) {
 inline std::string change_table(std::span<const NodeChange> changes, bool has_names) {
   constexpr std::size_t most_rows = 12;
   const auto time = [](std::optional<double> nanoseconds) { return nanoseconds ? duration_text(*nanoseconds) : "-"; };
-  TextTable table{"lrrrrl"};
+  TextTable table{"nrrrrn"};
   table.add({"op", "A", "B", "change", "ratio", has_names ? "name" : ""});
   for (const NodeChange& node : changes.first(smaller(most_rows, changes.size()))) {
     const bool has_ratio = node.baseline_ns.value_or(0) > 0 && node.candidate_ns;
@@ -54,18 +54,16 @@ inline std::string to_table(const Comparison& comparison) {
   const std::vector<NodeChange> types = type_changes(comparison);
   const bool has_pairs =
       std::ranges::any_of(nodes, [](const NodeChange& node) { return node.baseline_ns && node.candidate_ns; });
-  TextTable sides{"lllr"};
+  TextTable sides{"lnlr"};
   for (const auto& [letter, report] : {std::pair{"A", &comparison.baseline}, {"B", &comparison.candidate}}) {
     sides.add({letter, label_of(*report), report->backend.name.empty() ? "" : backend_text(report->backend),
                duration_text(report->timing.median_ns)});
   }
-  std::string warnings;
-  for (const std::string& warning : comparison.warnings) warnings += join("warning: ", printable(warning), "\n");
   return join(has_pairs ? change_table(nodes, true) : "",
               types.size() < nodes.size() || (!has_pairs && !types.empty()) ? change_table(types, false) : "",
-              sides.text(), warnings, comparison.rounds > 0 ? counted(comparison.rounds, "round") + "; " : "",
-              "differences under ", percent_text(comparison.tolerance), " count as the same\n",
-              verdict_text(comparison), "\n");
+              sides.text(), warning_lines(comparison.warnings),
+              comparison.rounds > 0 ? counted(comparison.rounds, "round") + "; " : "", "differences under ",
+              percent_text(comparison.tolerance), " count as the same\n", verdict_text(comparison), "\n");
 }
 
 inline void to_json(nlohmann::ordered_json& json, const Comparison& comparison) {

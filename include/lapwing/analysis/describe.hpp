@@ -12,6 +12,7 @@
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/backends/cpu.hpp"
 #include "lapwing/reports/owned_report.hpp"
+#include "lapwing/reports/profile.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {
@@ -32,8 +33,9 @@ inline void describe_session(OwnedReport& report, const Session& session) {
   const BackendInfo backend = describe(session.backend(), name_of(session.rounding()));
   report.model.macs = session.macs();
   report.backend = {report.store(backend.name), report.store(backend.isa), backend.threads, backend.rounding};
-  report.memory = {memory.weights_bytes, memory.packed_bytes, memory.arena_bytes};
-  report.details.activation_bytes = memory.arena_bytes - memory.scratch_bytes;
+  report.memory = {memory.weights_bytes, memory.packed_bytes, memory.arena_bytes + memory.late_bytes};
+  report.details.activation_bytes = report.memory.arena_bytes - memory.scratch_bytes;
+  report.details.late_bytes = memory.late_bytes;
   report.details.scratch_bytes = memory.scratch_bytes;
   Index& used = report.details.threads_used = 1;
   for (const StepInfo& step : session.steps()) used = larger(used, step.threads);
@@ -55,8 +57,8 @@ inline std::vector<SourcePlace> place_sources(const Session& session) {
     Index nodes_left = 0;
   };
   std::map<std::string_view, Uses> by_name;
-  for (Index index = 0; const StepInfo& step : session.steps()) {
-    for (const std::string& name : step.sources) by_name[name].steps.push_back(index);
+  for (Index index = 0; const StepInfo* layer : layers_of(session.steps())) {
+    for (const std::string& name : layer->sources) by_name[name].steps.push_back(index);
     ++index;
   }
   for (const SourceNode& node : session.source_nodes()) ++by_name[node.name].nodes_left;
@@ -76,10 +78,25 @@ inline std::vector<SourcePlace> place_sources(const Session& session) {
 /// Gives the report its nodes, with all that the session knows of them.
 inline void describe_nodes(OwnedReport& report, const Session& session, std::vector<NodeTiming> timings) {
   report.set_nodes(std::move(timings));
-  for (const StepInfo& step : session.steps())
-    report.details.nodes.push_back({step.sources, step.fallback, step.operations, step.bytes, step.threads});
+  std::vector<NodeDetails>& nodes = report.details.nodes;
+  std::vector<Index> first_nodes;  // Of each step.
+  for (const StepInfo& step : session.steps()) {
+    first_nodes.push_back(std::ssize(nodes));
+    for (const StepInfo& layer : layers_of(step)) {
+      nodes.push_back({.sources = layer.sources,
+                       .fallback = layer.fallback,
+                       .operations = layer.operations,
+                       .bytes = layer.bytes,
+                       .threads = layer.threads,
+                       .is_chained = std::ssize(nodes) > first_nodes.back()});
+    }
+  }
+  const auto node_at = [&](Index step) {
+    return step < std::ssize(first_nodes) ? first_nodes[to_size(step)] : larger(step, std::ssize(nodes));
+  };
   report.details.source_nodes = place_sources(session);
   report.details.plan = session.memory_plan();
+  for (ArenaBlock& block : report.details.plan) block.steps = {node_at(block.steps.begin), node_at(block.steps.end)};
 }
 
 }  // namespace lapwing::detail

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct CompareOptions {
   double tolerance = 0.02;  ///< Differences under this share count as the same.
   /// It stops between these two, as soon as the verdict is clear.
   double min_seconds = 1;
-  double max_seconds = 4;
+  /// By default 4 s, or for slow work, as long as its first runs show that enough rounds take.
+  std::optional<double> max_seconds = {};
   Progress progress = {};
 };
 
@@ -47,16 +49,19 @@ class Duel {
       log_ratios_.push_back((first + half_round(1)) / 2);
       const double now = seconds();
       longest = larger(longest, now - start);
-      stopped_ = options_.progress && !options_.progress(now / options_.max_seconds);
+      stopped_ = options_.progress && !options_.progress(now / max_seconds_);
       const bool is_clear = log_ratios_.size() >= rounds_to_stop_early && now >= options_.min_seconds &&
                             clear_verdict(ratio(), options_.tolerance) != Verdict::too_noisy;
-      if (stopped_ || is_clear || now + longest > options_.max_seconds) break;
+      const bool has_enough = options_.max_seconds || log_ratios_.size() >= least_rounds;
+      const bool is_out_of_time = has_enough && now + longest > max_seconds_;
+      if (stopped_ || is_clear || is_out_of_time) break;
     }
     works_ = {};
   }
 
   Index rounds() const { return std::ssize(log_ratios_); }
   bool was_stopped() const { return stopped_; }
+  double max_seconds() const { return max_seconds_; }
   bool remade() const { return remakes_; }
 
   /// The median of the rounds, and the interval that their ranks give.
@@ -83,6 +88,7 @@ class Duel {
 
  private:
   static constexpr std::size_t rounds_to_stop_early = 10;
+  static constexpr double usual_seconds = 4;
   static constexpr double wanted_rounds = 50;
   /// Long enough to get over the other's use of the caches, and short enough that the machine stays as it is.
   static constexpr double turn_ns = 1e6;
@@ -139,8 +145,11 @@ class Duel {
       }
       turns_ns += larger(time, clamped(3 * time, turn_ns, 5 * turn_ns));
     }
-    remakes_ = 2 * (making + turns_ns / 1e9) * rounds_to_stop_early < options_.max_seconds;
-    half_seconds_ = options_.max_seconds / wanted_rounds / 2;
+    // A round has two halves, in which each side has a first run and a turn.
+    const double needed = seconds() + 4 * turns_ns / 1e9 * (rounds_to_stop_early + 2);
+    max_seconds_ = options_.max_seconds.value_or(larger(larger(usual_seconds, options_.min_seconds), needed));
+    remakes_ = 2 * (making + turns_ns / 1e9) * rounds_to_stop_early < max_seconds_;
+    half_seconds_ = options_.max_seconds.value_or(usual_seconds) / wanted_rounds / 2;
   }
 
   /// The median time of a call during one turn.
@@ -179,6 +188,7 @@ class Duel {
   std::array<Side, 2> sides_;
   std::vector<double> times_;
   std::vector<double> log_ratios_;  // One for each round.
+  double max_seconds_ = 0;
   double half_seconds_ = 0;
   bool remakes_ = false;
   bool stopped_ = false;

@@ -144,6 +144,7 @@ inline Evaluation evaluate_models(std::span<const Entrant> entrants, const Datas
     model.name = entrants[index].name;
     model.file_bytes = entrants[index].file_bytes;
     model.memory = entrants[index].session.memory();
+    model.memory.arena_bytes += std::exchange(model.memory.late_bytes, 0);
     model.median_ns = median_of(times[index++]);
     require(model.positions > 0, "no sample has a class that counts");
   }

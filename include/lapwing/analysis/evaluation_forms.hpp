@@ -94,7 +94,7 @@ inline std::string disagreement_table(const Evaluation& result) {
 }
 
 inline std::string score_table(const Evaluation& result) {
-  TextTable table{"lrrrrrrrr"};
+  TextTable table{"nrrrrrrrr"};
   table.add({"model", result.has_masks ? "mean IoU" : "top-1", "change",
              result.has_masks ? "pixels" : join("top-", result.top), "correct", "median", "file", "weights", "arena"});
   for (const ModelScore& model : result.models) {

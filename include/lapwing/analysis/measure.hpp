@@ -140,10 +140,11 @@ inline void add_roofline(OwnedReport& report, const Session& session, const Disp
   Roofline roofline{kernels};
   report.details.float_peak = roofline.peak(false);
   report.details.integer_peak = roofline.peak(true);
-  for (std::size_t index = 0; const StepInfo& step : session.steps()) {
+  for (std::size_t index = 0; const StepInfo* layer : layers_of(session.steps())) {
+    const StepInfo& step = *layer;
     NodeDetails& node = report.details.nodes[index];
     const double seconds = report.nodes[index++].median_ns * 1e-9;
-    if (step.bytes == 0 || seconds == 0) continue;
+    if ((step.bytes == 0 && step.operations == 0) || seconds == 0) continue;
     const double compute = static_cast<double>(step.operations) / roofline.peak(step.multiplies_integers);
     const double memory = static_cast<double>(step.bytes) / roofline.bandwidth(step.bytes / step.threads);
     node.roofline = larger(compute, memory) / static_cast<double>(step.threads) / seconds;

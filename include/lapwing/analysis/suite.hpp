@@ -92,7 +92,7 @@ inline const char* status_of(const CaseResult& result) {
 }  // namespace detail
 
 inline std::string to_table(std::span<const CaseResult> results) {
-  detail::TextTable table{"lll"};
+  detail::TextTable table{"lnw"};
   for (const CaseResult& result : results) {
     const std::vector<std::string_view> lines = detail::split_lines(result.summary);
     table.add({detail::status_of(result), result.name, lines.empty() ? "" : std::string{lines.front()}});

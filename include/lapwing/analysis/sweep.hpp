@@ -57,7 +57,7 @@ inline HostResult<Sweep> sweep(std::span<const SweepEntry> entries,
 
 inline std::string to_table(const Sweep& result) {
   using namespace detail;
-  TextTable table{"llrrll"};
+  TextTable table{"llrrlw"};
   table.add({"", "configuration", "threads used", "median", "95% interval", "against the best before it"});
   for (Index index = 0; const OwnedReport& report : result.reports) {
     std::string against;

@@ -124,7 +124,8 @@ inline void add_compare(CLI::App& program, cli::Request& request) {
   add_share(command, "--tolerance", options.tolerance, "Smaller differences are the same (default: 2%)");
   add_amount(command, "--min-time", request.bench.min_seconds, "seconds",
              "Time for at least this many seconds (default: 1)");
-  add_amount(command, "--max-time", request.bench.max_seconds, "seconds", "Give up after this many (default: 4)", true);
+  add_amount(command, "--max-time", request.bench.max_seconds, "seconds",
+             "Give up after this many (default: 4, or what slow models need)", true);
   add_pin(command, request);
   add_json_option(command, request.json);
   command.footer(R"(Examples:
@@ -194,8 +195,8 @@ inline void add_suite(CLI::App& program, cli::Request& request) {
 }
 
 inline void add_report(CLI::App& program, cli::Request& request) {
-  CLI::App& command = add_file_command(program, "report", "Gather saved reports into a table or a page",
-                                       "JSON of bench, compare or suite, boards' logs, or folders of them", request);
+  CLI::App& command = add_file_command(program, "report", "Gather saved results into a table or a page",
+                                       "JSON of the commands above, boards' logs, or folders of them", request);
   add_repeatable(command, "-o,--output", request.report.outputs, "FILE",
                  "A file to write: md, csv, json, html or txt (default: stdout)");
   add_choice(command, "--format", request.report.format,

@@ -1,6 +1,7 @@
 #pragma once
 // `lapwing bench`: times a model, and with --profile each of its nodes.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,7 +55,11 @@ inline OwnedReport bench_model(FedModel& fed, const cli::Environment& environmen
   if (const Index length = fed.inputs.sequence_length().value_or(1); length > 1)
     note("the runs take ", rotation.items() < length ? join("the first ", rotation.items(), " of ") : "", "the ",
          length, " items in turn");
-  const std::vector<std::string> warnings = fed.inputs.warnings();
+  std::vector<std::string> warnings = fed.inputs.warnings();
+  if (const std::optional<std::string> warning = fed.shape_warning()) {
+    note("warning: ", *warning);
+    warnings.push_back(*warning);
+  }
   if (wanted.iterations && (wanted.min_seconds || wanted.max_seconds || wanted.precision))
     note("--iterations is exact, so ",
          wanted.min_seconds   ? "--min-time"
@@ -69,6 +74,7 @@ inline OwnedReport bench_model(FedModel& fed, const cli::Environment& environmen
   if (rotation.items() > 1) options.before_call = [&] { rotation.next(); };
   OwnedReport report = measure(session, options).value();
   name_model(report, fed.model);
+  report.details.file_bytes = model_file_bytes(fed.model, fed.request.model.path, environment.builtin);
   report.details.label = wanted.label;
   for (const std::string& warning : warnings) report.warn(warning);
   report.timing.preprocess_ns = time_preprocessing(fed.inputs, session);
@@ -108,6 +114,7 @@ inline Answer bench_command(const cli::Request& request, const cli::Environment&
   if (!is_alone) report.details.process_peak_bytes = 0;
   Answer answer = bench_answer(request.bench, report, {&report, 1});
   answer.table = request.bench.brief ? brief_line(report) : to_table(report);
+  if (fed.shape_warning()) answer.summary += ", with free dimensions set to 1";
   answer.document = report;
   return answer;
 }

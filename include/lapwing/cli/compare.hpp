@@ -2,6 +2,7 @@
 // `lapwing compare`: two models or configurations in turns, or two saved reports.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,14 +37,22 @@ inline Comparison compare_models(const cli::Request& request, const cli::Environ
   };
   FedModel baseline = open(first);
   FedModel candidate = open(second);
+  std::set<std::string> shape_warnings;
+  for (FedModel* fed : {&baseline, &candidate}) {
+    const std::optional<std::string> warning = fed->shape_warning();
+    if (warning && shape_warnings.insert(*warning).second) Notes{request.quiet}("warning: ", *warning);
+  }
   ProgressBar bar{"comparing", request.quiet};
   options.progress = bar.callback();
   Comparison result = compare_sessions(baseline.session_maker(), candidate.session_maker(), options).value();
   const auto name = [&](OwnedReport& report, FedModel& fed, const cli::Side& side) {
     name_model(report, fed.model);
+    report.details.file_bytes = model_file_bytes(fed.model, side.model.path, environment.builtin);
     report.details.label = join(side.model.path, side.flags.empty() ? "" : " ", side.flags);
     for (const std::string& warning : fed.inputs.warnings()) report.warn(warning);
+    if (const std::optional<std::string> warning = fed.shape_warning()) report.warn(*warning);
   };
+  result.warnings.insert(result.warnings.end(), shape_warnings.begin(), shape_warnings.end());
   name(result.baseline, baseline, first);
   name(result.candidate, candidate, second);
   return result;
@@ -53,8 +62,7 @@ inline Answer compare_command(const cli::Request& request, const cli::Environmen
   const cli::CompareRequest& wanted = request.compare;
   CompareOptions options;
   options.tolerance = wanted.tolerance.value_or(options.tolerance);
-  options.max_seconds =
-      request.bench.max_seconds.value_or(larger(options.max_seconds, request.bench.min_seconds.value_or(0)));
+  options.max_seconds = request.bench.max_seconds;
   options.min_seconds = request.bench.min_seconds.value_or(options.min_seconds);
 
   const std::optional<OwnedReport> saved[] = {saved_report(wanted.sides[0].model.path),

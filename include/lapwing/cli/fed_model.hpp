@@ -2,6 +2,7 @@
 // A model that is prepared, with its inputs filled in.
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "lapwing/analysis/compare.hpp"
 #include "lapwing/analysis/traced_session.hpp"
 #include "lapwing/cli/describe_model.hpp"
+#include "lapwing/cli/free_dimensions.hpp"
 #include "lapwing/cli/inputs.hpp"
 
 namespace lapwing::detail {
@@ -34,6 +36,16 @@ struct FedModel {
         return session;
       });
     };
+  }
+
+  /// For the commands that time it.
+  std::optional<std::string> shape_warning() {
+    std::vector<unsigned> open_axes;
+    for (Index port = 0; port < std::ssize(model.input_ports()); ++port) {
+      const unsigned batch_axis = request.inputs.batch ? 1 : 0;
+      open_axes.push_back(inputs.source(port) != nullptr ? 0 : model.declared_input(port).free_axes & ~batch_axis);
+    }
+    return free_dimension_warning(model, open_axes, "give the real sizes with --shape or --input");
   }
 
   cli::Request request;

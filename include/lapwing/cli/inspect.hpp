@@ -1,6 +1,7 @@
 #pragma once
 // `lapwing inspect`: a model's inputs, outputs, nodes and memory as they would run, and what blocks or slows it.
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include "lapwing/cli/preflight.hpp"
 #include "lapwing/cli/spec_json.hpp"
 #include "lapwing/io/values.hpp"
+#include "lapwing/reports/profile.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
@@ -28,7 +30,7 @@ class Inspection {
   const Diagnostics& blockers() const { return found_.blockers; }
 
   std::string table() const {
-    TextTable facts{"ll"};
+    TextTable facts{"lw"};
     facts.add({"model", listed({model_.name(), model_.graph().format,
                                 runs() ? count_text(static_cast<double>(macs())) + " MACs" : ""})});
     facts.add({"backend", backend_text(model_.backend())});
@@ -37,6 +39,10 @@ class Inspection {
       facts.add({"memory", join("weights ", bytes_text(memory.weights_bytes), ", packed ",
                                 bytes_text(memory.packed_bytes), ", arena ", bytes_text(memory.arena_bytes))});
     }
+    const auto is_late = [](const StepInfo& step) { return step.is_planned_late; };
+    if (const Index late = std::ranges::count_if(found_.steps, is_late); late > 0)
+      facts.add(
+          {"note", join("these leave out ", counted(late, "node"), " planned during the run, which bench counts")});
     for (const auto& signature : model_.graph().signatures) facts.add({"signature", signature.key});
     for (const bool inputs : {true, false}) {
       for (Index index = 0; const Port& port : inputs ? model_.input_ports() : model_.output_ports()) {
@@ -106,22 +112,25 @@ class Inspection {
   }
 
   std::string node_table() const {
-    TextTable nodes{"rllrl"};
+    TextTable nodes{"rnnrn"};
     nodes.add({"#", "op", "kernel", "MACs", "name"});
     for (Index index = 0; const StepInfo& step : found_.steps) {
-      nodes.add({std::to_string(index++), step.op, step.kernel,
-                 step.macs > 0 ? count_text(static_cast<double>(step.macs)) : "", step.name});
+      for (const StepInfo& layer : layers_of(step)) {
+        const bool is_first = &layer == layers_of(step).data();
+        nodes.add({is_first ? join(index++) : "", (is_first ? "" : "+") + layer.op, layer.kernel, macs_text(layer.macs),
+                   layer.name});
+      }
     }
     return nodes.text();
   }
 
   std::string verdict() const {
-    TextTable findings{"ll"};
+    TextTable findings{"lw"};
     Index slow = 0;
     for (const Diagnostic& blocker : blockers().items()) findings.add({"blocker", without_model(blocker.message)});
     for (const StepInfo& step : found_.steps) {
       if (step.slow_reason.empty()) continue;
-      findings.add({"slow", join(step.op, " '", step.name, "': ", step.slow_reason)});
+      findings.add({"slow", join(step.op, " '", short_name(step.name, 50), "': ", step.slow_reason)});
       ++slow;
     }
     return join(findings.text(), counted(std::ssize(blockers().items()), "blocker"), ", ", counted(slow, "node"),

@@ -10,6 +10,8 @@
 
 #include "lapwing/analysis/labelled_data.hpp"
 #include "lapwing/cli/console.hpp"
+#include "lapwing/cli/describe_model.hpp"
+#include "lapwing/cli/describe_model.hpp"
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
 
@@ -60,10 +62,7 @@ class ScoredModel {
       const AnyView input{slot_.spec, model_.session().input().bytes().data()};
       source_ ? source_->load(sample, input) : load_row(*data.array, sample, input);
     };
-    const cli::BuiltinFiles& builtin = environment_.builtin;
-    const std::int64_t bytes = is_builtin()
-                                   ? std::ssize(model_.name() == "builtin:f32" ? builtin.f32_model : builtin.int8_model)
-                                   : size_of_input(request_.model.path);
+    const std::int64_t bytes = model_file_bytes(model_, request_.model.path, environment_.builtin);
     return {request_.model.path, model_.session(), load, output_, layout(), bytes};
   }
 

@@ -158,10 +158,14 @@ inline std::string series_chart(const OwnedReport& report) {
 inline std::string plan_chart(const OwnedReport& report) {
   if (report.details.plan.empty()) return "";
   Index steps = 1;
-  for (const ArenaBlock& block : report.details.plan) steps = larger(steps, block.steps.end);
+  Index top = 1;
+  for (const ArenaBlock& block : report.details.plan) {
+    steps = larger(steps, block.steps.end);
+    top = larger(top, block.offset + block.bytes);
+  }
   const auto real = [](Index count) { return static_cast<double>(count); };
   const auto bytes = [](double count) { return bytes_text(static_cast<std::int64_t>(clamped(count, 0.0, 0x1p62))); };
-  Chart chart{1060, count_axis(real(steps)), {0, static_cast<double>(report.memory.arena_bytes), bytes, 1}};
+  Chart chart{1060, count_axis(real(steps)), {0, real(top), bytes, 1}};
   for (const ArenaBlock& block : report.details.plan) {
     chart.box(block.name == "(scratch)" ? "scratch" : "block", real(block.steps.begin), real(block.steps.end),
               real(block.offset), real(block.offset + block.bytes), join(block.name, ": ", bytes_text(block.bytes)));

@@ -1,11 +1,13 @@
 #pragma once
 // Reports as CSV, for spreadsheets and scripts.
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lapwing/reports/finding.hpp"
 #include "lapwing/reports/text.hpp"
 #include "lapwing/reports/totals.hpp"
 
@@ -31,49 +33,91 @@ inline std::string csv_line(const std::vector<std::string>& cells) {
 
 inline std::string known_count(std::int64_t count) { return count > 0 ? join(count) : ""; }
 
+/// Cells by the names of their columns.
+using CsvRow = std::map<std::string_view, std::string>;
+
+inline CsvRow csv_row(const OwnedReport& report) {
+  const Timing& timing = report.timing;
+  const auto ns = [](double time) { return fixed(time, 1); };
+  const std::vector<std::string> warnings{report.warnings.begin(), report.warnings.end()};
+  return {{"label", csv_text(label_of(report))},
+          {"model", csv_text(report.model.name)},
+          {"format", csv_text(report.model.format)},
+          {"macs", join(report.model.macs)},
+          {"backend", csv_text(report.backend.name)},
+          {"isa", csv_text(report.backend.isa)},
+          {"threads", join(report.backend.threads)},
+          {"rounding", csv_text(report.backend.rounding)},
+          {"cpu", csv_text(report.machine.cpu)},
+          {"compiler", csv_text(report.machine.compiler)},
+          {"load_ns", ns(timing.load_ns)},
+          {"prepare_ns", ns(timing.prepare_ns)},
+          {"first_ns", ns(timing.first_ns)},
+          {"iterations", join(timing.iterations)},
+          {"min_ns", ns(timing.min_ns)},
+          {"median_ns", ns(timing.median_ns)},
+          {"mean_ns", ns(timing.mean_ns)},
+          {"p90_ns", ns(timing.p90_ns)},
+          {"p99_ns", ns(timing.p99_ns)},
+          {"max_ns", ns(timing.max_ns)},
+          {"stddev_ns", ns(timing.stddev_ns)},
+          {"median_low_ns", ns(timing.median_ci95_ns[0])},
+          {"median_high_ns", ns(timing.median_ci95_ns[1])},
+          {"stable", timing.stable ? "true" : "false"},
+          {"weights_bytes", join(report.memory.weights_bytes)},
+          {"packed_bytes", join(report.memory.packed_bytes)},
+          {"arena_bytes", join(report.memory.arena_bytes)},
+          {"scratch_bytes", known_count(report.details.scratch_bytes)},
+          {"process_peak_bytes", known_count(report.details.process_peak_bytes)},
+          {"warnings", csv_text(joined(warnings, " | "))},
+          {"file_bytes", known_count(report.details.file_bytes)}};
+}
+
+/// An evaluation has one for each of its models.
+inline std::vector<CsvRow> csv_rows(const Finding& finding) {
+  const CsvRow common{{"label", csv_text(finding.label)},
+                      {"warnings", csv_text(joined(finding.warnings, " | "))},
+                      {"command", csv_text(finding.command)},
+                      {"status", csv_text(finding.status)},
+                      {"result", csv_text(finding.summary)}};
+  if (finding.scores.empty()) return {common};
+  std::vector<CsvRow> rows;
+  for (const SavedScore& score : finding.scores) {
+    CsvRow& row = rows.emplace_back(CsvRow{{"label", csv_text(label_of(finding, score))},
+                                           {"model", csv_text(score.model)},
+                                           {"median_ns", fixed(score.median_ns, 1)},
+                                           {"weights_bytes", join(score.weights_bytes)},
+                                           {"arena_bytes", join(score.arena_bytes)},
+                                           {"file_bytes", known_count(score.file_bytes)},
+                                           {"metric", csv_text(score.metric)},
+                                           {"accuracy", fixed(score.accuracy, 6)}});
+    row.insert(common.begin(), common.end());
+  }
+  return rows;
+}
+
 }  // namespace detail
 
-/// A row for each report.
-inline std::string to_csv(std::span<const OwnedReport> reports) {
+/// A row for each report, each scored model, and each other finding.
+inline std::string to_csv(std::span<const OwnedReport> reports, std::span<const Finding> findings = {}) {
   using namespace detail;
-  std::string text =
-      "label,model,format,macs,backend,isa,threads,rounding,cpu,compiler,load_ns,prepare_ns,first_ns,iterations,min_ns,"
-      "median_ns,mean_ns,p90_ns,p99_ns,max_ns,stddev_ns,median_low_ns,median_high_ns,stable,weights_bytes,packed_bytes,"
-      "arena_bytes,scratch_bytes,process_peak_bytes,warnings\n";
-  for (const OwnedReport& report : reports) {
-    const Timing& timing = report.timing;
-    const auto ns = [](double time) { return fixed(time, 1); };
-    const std::vector<std::string> warnings{report.warnings.begin(), report.warnings.end()};
-    text += csv_line({csv_text(label_of(report)),
-                      csv_text(report.model.name),
-                      csv_text(report.model.format),
-                      join(report.model.macs),
-                      csv_text(report.backend.name),
-                      csv_text(report.backend.isa),
-                      join(report.backend.threads),
-                      csv_text(report.backend.rounding),
-                      csv_text(report.machine.cpu),
-                      csv_text(report.machine.compiler),
-                      ns(timing.load_ns),
-                      ns(timing.prepare_ns),
-                      ns(timing.first_ns),
-                      join(timing.iterations),
-                      ns(timing.min_ns),
-                      ns(timing.median_ns),
-                      ns(timing.mean_ns),
-                      ns(timing.p90_ns),
-                      ns(timing.p99_ns),
-                      ns(timing.max_ns),
-                      ns(timing.stddev_ns),
-                      ns(timing.median_ci95_ns[0]),
-                      ns(timing.median_ci95_ns[1]),
-                      timing.stable ? "true" : "false",
-                      join(report.memory.weights_bytes),
-                      join(report.memory.packed_bytes),
-                      join(report.memory.arena_bytes),
-                      known_count(report.details.scratch_bytes),
-                      known_count(report.details.process_peak_bytes),
-                      csv_text(joined(warnings, " | "))});
+  // clang-format off
+  const std::vector<std::string> columns{
+      "label", "model", "format", "macs", "backend", "isa", "threads", "rounding", "cpu", "compiler", "load_ns",
+      "prepare_ns", "first_ns", "iterations", "min_ns", "median_ns", "mean_ns", "p90_ns", "p99_ns", "max_ns",
+      "stddev_ns", "median_low_ns", "median_high_ns", "stable", "weights_bytes", "packed_bytes", "arena_bytes",
+      "scratch_bytes", "process_peak_bytes", "warnings", "file_bytes", "metric", "accuracy", "command", "status",
+      "result"};
+  // clang-format on
+  std::string text = csv_line(columns);
+  const auto add = [&](CsvRow row) {
+    std::vector<std::string> cells;
+    for (const std::string& column : columns) cells.push_back(row[column]);
+    text += csv_line(cells);
+  };
+  for (const OwnedReport& report : reports) add(csv_row(report));
+  for (const Finding& finding : findings) {
+    for (const CsvRow& row : csv_rows(finding)) add(row);
   }
   return text;
 }

@@ -16,8 +16,9 @@ struct NodeDetails {
   std::int64_t operations = 0;
   std::int64_t bytes = 0;
   Index threads = 1;
-  double roofline = 0;     ///< The least time that this machine allows, over the measured one; 0 if unknown.
-  std::string bound = {};  ///< What sets that least time: "compute" or "memory".
+  double roofline = 0;      ///< The least time that this machine allows, over the measured one; 0 if unknown.
+  std::string bound = {};   ///< What sets that least time: "compute" or "memory".
+  bool is_chained = false;  ///< It runs in one chain with the node before it, and has its share of that one's time.
 };
 
 /// Where a node of the model's file went.
@@ -54,6 +55,8 @@ struct ReportDetails {
   Pace pace = {};
   std::int64_t activation_bytes = 0;  ///< These two make up the arena.
   std::int64_t scratch_bytes = 0;
+  std::int64_t late_bytes = 0;  ///< The part of the activations that belongs to nodes planned during the run.
+  std::int64_t file_bytes = 0;
   std::int64_t process_peak_bytes = 0;
   std::vector<double> series_ns = {};  ///< Samples in their order, spread evenly over the steady state.
 

@@ -23,6 +23,7 @@ inline void add_profile_json(Document& json, const OwnedReport& report) {
     entry["operations"] = node.operations;
     entry["bytes"] = node.bytes;
     entry["threads"] = node.threads;
+    if (node.is_chained) entry["chained"] = true;
     if (node.bound.empty()) continue;
     entry["roofline"] = node.roofline;
     entry["bound"] = node.bound;
@@ -58,6 +59,8 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
     json["memory"]["activation_bytes"] = details.activation_bytes;
     json["memory"]["scratch_bytes"] = details.scratch_bytes;
   }
+  if (details.late_bytes > 0) json["memory"]["late_bytes"] = details.late_bytes;
+  if (details.file_bytes > 0) json["memory"]["file_bytes"] = details.file_bytes;
   if (details.process_peak_bytes > 0) {
     json["memory"]["other_bytes"] = other_bytes(report.memory, details);
     json["memory"]["process_peak_bytes"] = details.process_peak_bytes;
@@ -91,7 +94,7 @@ inline void read_profile(ReportDetails& details, const nlohmann::json& json) {
     if (!node.contains("sources")) break;
     details.nodes.push_back({node.at("sources"), node.value("fallback", ""), count_at(node, "operations"),
                              count_at(node, "bytes"), count_at(node, "threads", 1), node.value("roofline", 0.0),
-                             node.value("bound", "")});
+                             node.value("bound", ""), node.value("chained", false)});
   }
   for (const nlohmann::json& source : list_at(json, "source_nodes")) {
     details.source_nodes.push_back({source.at("name"), source.at("op")});
@@ -120,6 +123,8 @@ inline ReportDetails details_from(const nlohmann::json& json) {
                                  count_at(pace, "late")},
                         .activation_bytes = count_at(memory, "activation_bytes"),
                         .scratch_bytes = count_at(memory, "scratch_bytes"),
+                        .late_bytes = count_at(memory, "late_bytes"),
+                        .file_bytes = count_at(memory, "file_bytes"),
                         .process_peak_bytes = count_at(memory, "process_peak_bytes"),
                         .series_ns = list_at(json, "series_ns"),
                         .float_peak = machine.value("float_peak_ops", 0.0),

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "lapwing/reports/charts.hpp"
+#include "lapwing/reports/finding.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -32,7 +33,10 @@ th { color: var(--soft); font-weight: 500; position: sticky; top: 0; background:
 th, td { text-align: left; padding: 3px 14px 3px 0; border-bottom: 1px solid var(--line); white-space: nowrap; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 .name { max-width: 210px; overflow: hidden; text-overflow: ellipsis; }
-.overview .name { max-width: 280px; }
+.overview .name { max-width: 170px; }
+.overview .name:first-child { max-width: 240px; }
+.overview .track { width: 12%; }
+.checks td { white-space: normal; overflow-wrap: anywhere; vertical-align: top; min-width: 70px; }
 .nodes td:nth-child(2) { direction: rtl; }
 .track { width: 22%; min-width: 90px; }
 .track div { height: 11px; min-width: 1px; border-radius: 2px; background: var(--bar); }
@@ -76,21 +80,47 @@ inline std::string bar_cell(double value, double largest, bool is_fallback = fal
               "style='width:", fixed(100 * Axis{0, largest}.share(value), 1), "%'></div></td>");
 }
 
-inline std::string overview_html(std::span<const OwnedReport> reports) {
+inline std::string overview_html(std::span<const OwnedReport> reports, std::span<const Finding> findings) {
   double slowest = 0;
   for (const OwnedReport& report : reports) slowest = larger(slowest, report.timing.median_ns);
+  for (const Finding& finding : findings) {
+    for (const SavedScore& score : finding.scores) slowest = larger(slowest, score.median_ns);
+  }
   std::string html =
       "<div class='scroll'><table class='overview'><tr><th>Report<th>Backend<th>Processor<th class='number'>Median<th>"
-      "<th>95% interval<th class='number'>Arena</tr>\n";
+      "<th>95% interval<th class='number'>Accuracy<th class='number'>Size<th class='number'>Arena</tr>\n";
   for (Index number = 0; const OwnedReport& report : reports) {
     const Timing& timing = report.timing;
     html += join("<tr><td class='name'><a href='#report-", ++number, "'>", html_text(label_of(report)), "</a></td>",
                  name_cell(backend_text(report.backend)), name_cell(report.machine.cpu),
                  number_cell(duration_text(timing.median_ns)), bar_cell(timing.median_ns, slowest),
-                 timing.stable ? "<td>" : "<td class='warning' title='unstable'>", interval_text(timing), "</td>",
+                 timing.stable ? "<td>" : "<td class='warning' title='unstable'>", interval_text(timing), "</td><td>",
+                 number_cell(model_size_text(report.details.file_bytes, report.memory.weights_bytes)),
                  number_cell(bytes_text(report.memory.arena_bytes)), "</tr>\n");
   }
+  for (const Finding& finding : findings) {
+    for (const SavedScore& score : finding.scores) {
+      html += join("<tr>", name_cell(label_of(finding, score)), "<td><td>", number_cell(duration_text(score.median_ns)),
+                   bar_cell(score.median_ns, slowest), "<td>", number_cell(accuracy_text(score)),
+                   number_cell(model_size_text(score.file_bytes, score.weights_bytes)),
+                   number_cell(bytes_text(score.arena_bytes)), "</tr>\n");
+    }
+  }
   return html + "</table></div>\n";
+}
+
+inline std::string findings_html(std::span<const Finding> findings) {
+  if (findings.empty()) return "";
+  std::string html = "<h2>Checks</h2>\n<table class='checks'><tr><th>Check<th>Command<th>Status<th>Result</tr>\n";
+  for (const Finding& finding : findings) {
+    html += join("<tr><td>", html_text(finding.label), "<td>", html_text(finding.command),
+                 finding.status == "ok" ? "<td>" : "<td class='warning'>", html_text(finding.status), "<td>",
+                 html_text(finding.summary));
+    for (const std::string& warning : finding.warnings)
+      html += join("<div class='warning'>", html_text(warning), "</div>");
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
 }
 
 inline std::string nodes_html(const OwnedReport& report) {
@@ -125,10 +155,11 @@ inline std::string section_html(const OwnedReport& report, Index number) {
 
 }  // namespace detail
 
-/// An overview of several, then for each report its facts, and the charts that it has the data for.
-inline std::string to_html(std::span<const OwnedReport> reports) {
+/// An overview of several, the findings, then for each report its facts, and the charts that it has the data for.
+inline std::string to_html(std::span<const OwnedReport> reports, std::span<const Finding> findings = {}) {
   std::string html{detail::page_head};
-  if (reports.size() > 1) html += detail::overview_html(reports);
+  if (reports.size() > 1 || detail::has_scores(findings)) html += detail::overview_html(reports, findings);
+  html += detail::findings_html(findings);
   for (Index number = 0; const OwnedReport& report : reports) html += detail::section_html(report, ++number);
   return html + "</body>\n</html>\n";
 }

@@ -2,6 +2,7 @@
 // Reports as tables for a terminal.
 
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,7 +44,8 @@ inline std::string labelled_duration(const char* label, double nanoseconds) {
 inline std::string memory_text(const MemoryInfo& memory, const ReportDetails& details) {
   const auto bytes = [](const char* label, std::int64_t count) { return count > 0 ? label + bytes_text(count) : ""; };
   const std::string parts =
-      listed({bytes("activations ", details.activation_bytes), bytes("scratch ", details.scratch_bytes)});
+      listed({bytes("activations ", details.activation_bytes - details.late_bytes),
+              bytes("planned during the run ", details.late_bytes), bytes("scratch ", details.scratch_bytes)});
   return listed({bytes("weights ", memory.weights_bytes), bytes("packed ", memory.packed_bytes),
                  bytes("arena ", memory.arena_bytes) + (parts.empty() ? "" : " (" + parts + ")")});
 }
@@ -62,8 +64,9 @@ inline std::vector<std::pair<std::string, std::string>> summary_rows(const Repor
   const auto row = [&](const char* label, const std::string& value) {
     if (!value.empty()) rows.emplace_back(label, value);
   };
-  row("model", listed({report.model.name, report.model.format,
-                       report.model.macs > 0 ? count_text(static_cast<double>(report.model.macs)) + " MACs" : ""}));
+  row("model",
+      listed({report.model.name, report.model.format, details.file_bytes > 0 ? bytes_text(details.file_bytes) : "",
+              report.model.macs > 0 ? count_text(static_cast<double>(report.model.macs)) + " MACs" : ""}));
   row("backend", report.backend.name.empty() ? "" : backend_text(report.backend));
   row("machine",
       listed({report.machine.cpu, report.machine.compiler, details.affinity.empty() ? "" : "CPUs " + details.affinity,
@@ -107,45 +110,60 @@ inline std::string take_link(std::string_view& chain) {
   return link;
 }
 
-/// Under each node stand the rest of its chain, the other nodes of the file that it computes, and why it falls back.
+/// Each reason once, with the numbers of its nodes.
+inline std::string fallback_notes(std::span<const NodeDetails> nodes) {
+  std::map<std::string_view, std::vector<Range>> reasons;
+  for (Index index = 0; index < std::ssize(nodes); ++index) {
+    if (nodes[to_size(index)].fallback.empty()) continue;
+    std::vector<Range>& runs = reasons[nodes[to_size(index)].fallback];
+    if (runs.empty() || runs.back().end < index) runs.push_back({index, index});
+    ++runs.back().end;
+  }
+  TextTable notes{"lw"};
+  for (const auto& [reason, runs] : reasons) {
+    std::vector<std::string> numbers;
+    for (const Range run : runs) numbers.push_back(join("#", run.begin, run.size() > 1 ? join("-", run.end - 1) : ""));
+    notes.add({"fallback", join(joined(numbers, ", "), ": ", reason)});
+  }
+  return notes.text();
+}
+
+/// A "+" marks a node that runs in a chain with the one above. Under each stand the other nodes of the file that it
+/// computes. A saved report may have a whole chain as one node.
 inline std::string node_table(std::span<const NodeTiming> nodes, const ReportDetails& details) {
   const double total = total_ns(nodes);
   const bool is_detailed = !details.nodes.empty();
-  TextTable table{is_detailed ? "rllrrrrrrl" : "rllrrrrl"};
-  const auto add = [&](std::vector<std::string> cells, std::string bytes, std::string roofline, std::string name) {
+  TextTable table{is_detailed ? "rnnrrrrrn" : "rnnrrrrn"};
+  const auto add = [&](std::vector<std::string> cells, std::string roofline, std::string name) {
     cells.resize(7);
-    if (is_detailed) cells.insert(cells.end(), {std::move(bytes), std::move(roofline)});
+    if (is_detailed) cells.push_back(std::move(roofline));
     cells.push_back(std::move(name));
     table.add(std::move(cells));
   };
-  add({"#", "op", "kernel", "median", "share", "MACs", "GMAC/s"}, "bytes", "roofline", "name");
+  add({"#", "op", "kernel", "median", "share", "MACs", "GMAC/s"}, "roofline", "name");
   for (std::size_t index = 0; const NodeTiming& node : nodes) {
     const NodeDetails more = details_of(details, index);
     std::string_view ops = node.op;
     std::string_view kernels = node.kernel;
-    const auto add_below = [&](const std::string& note) {
-      add({"", take_link(ops), take_link(kernels)}, "", "", note);
-    };
-    add({join(index++), take_link(ops), take_link(kernels), duration_text(node.median_ns),
-         total > 0 ? percent_text(node.median_ns / total) : "", macs_text(node.macs),
+    add({join(index++), (more.is_chained ? "+" : "") + take_link(ops), take_link(kernels),
+         duration_text(node.median_ns), total > 0 ? percent_text(node.median_ns / total) : "", macs_text(node.macs),
          node.macs > 0 && node.median_ns > 0 ? fixed(static_cast<double>(node.macs) / node.median_ns, 1) : ""},
-        more.bytes > 0 ? bytes_text(more.bytes) : "", roofline_text(more), std::string{node.name});
+        roofline_text(more), std::string{node.name});
+    while (!ops.empty() || !kernels.empty()) add({"", take_link(ops), take_link(kernels)}, "", "");
     for (std::size_t source = 1; source < more.sources.size(); ++source) {
-      if (more.sources[source] != more.sources[source - 1]) add_below("  fused: " + more.sources[source]);
+      if (more.sources[source] != more.sources[source - 1]) add({"", "", "fused"}, "", more.sources[source]);
     }
-    if (!more.fallback.empty()) add_below("  fallback: " + more.fallback);
-    while (!ops.empty() || !kernels.empty()) add_below("");
   }
   table.add({"", "total", "", duration_text(total)});
   for (const SourcePlace& source : details.source_nodes) {
-    if (source.nodes.empty()) add({"", source.op, "at load, or unused"}, "", "", source.name);
+    if (source.nodes.empty()) add({"", source.op, "at load, or unused"}, "", source.name);
   }
-  return table.text();
+  return table.text() + fallback_notes(details.nodes);
 }
 
 inline std::string type_table(std::span<const NodeTiming> nodes) {
   const double total = total_ns(nodes);
-  TextTable table{"lrrrr"};
+  TextTable table{"nrrrr"};
   table.add({"op", "nodes", "time", "share", "MACs"});
   for (const TypeTotal& type : totals_by_type(nodes)) {
     table.add({std::string{type.op}, join(type.nodes), duration_text(type.median_ns),
@@ -155,7 +173,7 @@ inline std::string type_table(std::span<const NodeTiming> nodes) {
 }
 
 inline std::string report_table(const Report& report, const ReportDetails& details) {
-  TextTable summary{"ll"};
+  TextTable summary{"lw"};
   for (const auto& [label, text] : summary_rows(report, details)) summary.add({label, text});
   if (report.nodes.empty()) return summary.text();
   const bool repeats_types = totals_by_type(report.nodes).size() < report.nodes.size();
@@ -171,7 +189,7 @@ inline std::string to_table(const OwnedReport& report) { return detail::report_t
 
 /// Several reports side by side, a row each.
 inline std::string to_table(std::span<const Report> reports) {
-  detail::TextTable table{"llrlrrl"};
+  detail::TextTable table{"nlrlrrl"};
   table.add({"model", "backend", "median", "95% interval", "first run", "runs"});
   for (const Report& report : reports) {
     const Timing& timing = report.timing;

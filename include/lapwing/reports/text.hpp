@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/reports/short_names.hpp"
 #include "lapwing/runner/json_writer.hpp"
 
 namespace lapwing::detail {
@@ -86,28 +87,44 @@ inline std::string printable(std::string_view text) {
   return safe;
 }
 
+inline constexpr std::size_t terminal_width = 120;
+
+/// Lines of at most `width` characters, broken at spaces where there are any.
+inline std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
+  std::vector<std::string> lines;
+  for (std::size_t end = 0; (end = bytes_of_width(text, width)) < text.size();) {
+    const std::size_t space = text.rfind(' ', end);
+    const bool has_space = space != std::string_view::npos && space > 0;
+    lines.emplace_back(text.substr(0, has_space ? space : end));
+    text.remove_prefix(has_space ? space + 1 : end);
+  }
+  lines.emplace_back(text);
+  return lines;
+}
+
 /// Rows of cells, printed in aligned columns.
 class TextTable {
  public:
-  /// A letter for each column: `l` or `r`, the side on which it is aligned.
-  explicit TextTable(std::string alignments) : alignments_(std::move(alignments)), widths_(alignments_.size()) {}
+  /// A letter for each column: `l` or `r`, the side on which it is aligned. Two more kinds are aligned on the left, and
+  /// give way until the table fits a terminal: `n` holds names, which are shortened, and a last `w` holds wrapped text.
+  explicit TextTable(std::string kinds) : kinds_(std::move(kinds)) {}
 
   void add(std::vector<std::string> cells) {
-    cells.resize(alignments_.size());
-    for (std::size_t column = 0; column < cells.size(); ++column) {
-      cells[column] = printable(cells[column]);
-      widths_[column] = larger(widths_[column], width_of(cells[column]));
-    }
+    cells.resize(kinds_.size());
+    for (std::string& cell : cells) cell = printable(cell);
     rows_.push_back(std::move(cells));
   }
 
   std::string text(std::string_view indent = {}) const {
+    const std::vector<std::size_t> room = fitted(widths_of(rows_), terminal_width - indent.size());
+    const Rows rows = squeezed(room);
+    const std::vector<std::size_t> widths = widths_of(rows);
     std::string lines;
-    for (const std::vector<std::string>& cells : rows_) {
+    for (const std::vector<std::string>& cells : rows) {
       std::string line{indent};
       for (std::size_t column = 0; column < cells.size(); ++column) {
-        const std::string padding(widths_[column] - width_of(cells[column]), ' ');
-        line += alignments_[column] == 'r' ? padding + cells[column] : cells[column] + padding;
+        const std::string padding(widths[column] - width_of(cells[column]), ' ');
+        line += kinds_[column] == 'r' ? padding + cells[column] : cells[column] + padding;
         line += "  ";
       }
       lines.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
@@ -116,14 +133,61 @@ class TextTable {
   }
 
  private:
-  static std::size_t width_of(const std::string& cell) {
-    const auto starts_character = [](char byte) { return (static_cast<std::uint8_t>(byte) & 0xC0) != 0x80; };
-    return static_cast<std::size_t>(std::count_if(cell.begin(), cell.end(), starts_character));
+  using Rows = std::vector<std::vector<std::string>>;
+
+  static constexpr std::size_t least_width = 12;
+
+  std::vector<std::size_t> widths_of(const Rows& rows) const {
+    std::vector<std::size_t> widths(kinds_.size());
+    for (const std::vector<std::string>& cells : rows) {
+      for (std::size_t column = 0; column < cells.size(); ++column)
+        widths[column] = larger(widths[column], width_of(cells[column]));
+    }
+    return widths;
   }
 
-  std::string alignments_;
-  std::vector<std::size_t> widths_;
-  std::vector<std::vector<std::string>> rows_;
+  /// The columns that can give way are cut to one width, the largest that fits.
+  std::vector<std::size_t> fitted(std::vector<std::size_t> widths, std::size_t room) const {
+    for (std::size_t limit = room; limit >= least_width; --limit) {
+      std::size_t total = 0;
+      for (std::size_t column = 0; column < widths.size(); ++column) {
+        if (kinds_[column] == 'n' || kinds_[column] == 'w') widths[column] = smaller(widths[column], limit);
+        total += widths[column] + (column > 0 ? 2 : 0);
+      }
+      if (total <= room) break;
+    }
+    return widths;
+  }
+
+  Rows squeezed(const std::vector<std::size_t>& widths) const {
+    Rows rows = rows_;
+    for (std::size_t column = 0; column < kinds_.size(); ++column) {
+      if (kinds_[column] != 'n') continue;
+      std::vector<std::string> names;
+      for (const std::vector<std::string>& cells : rows_) names.push_back(cells[column]);
+      const auto forms = NameShortener{names}.shortened(widths[column]);
+      for (std::vector<std::string>& cells : rows) cells[column] = forms.at(cells[column]);
+    }
+    if (!kinds_.ends_with('w')) return rows;
+    Rows broken;
+    for (std::vector<std::string>& cells : rows) {
+      for (std::string& line : wrapped(cells.back(), widths.back())) {
+        cells.back() = std::move(line);
+        broken.push_back(std::exchange(cells, std::vector<std::string>(kinds_.size())));
+      }
+    }
+    return broken;
+  }
+
+  std::string kinds_;
+  Rows rows_;
 };
+
+inline std::string warning_lines(std::span<const std::string> warnings) {
+  std::string text;
+  for (const std::string& warning : warnings)
+    text += joined(wrapped("warning: " + printable(warning), terminal_width - 2), "\n  ") + "\n";
+  return text;
+}
 
 }  // namespace lapwing::detail

@@ -12,7 +12,7 @@
 
 namespace lapwing::detail {
 
-/// The nodes of one operator. A chain, such as "Conv2d+Add", is a type of its own, since its time cannot be split.
+/// The nodes of one operator.
 struct TypeTotal {
   std::string_view op = {};
   Index nodes = 0;

@@ -2,16 +2,22 @@
 // Lapwing's report of runs that follow another tool's loop.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/describe_model.hpp"
+#include "lapwing/cli/free_dimensions.hpp"
 #include "lapwing/io/output_file.hpp"
 #include "lapwing/reports/profile.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
+
+inline void warn_of_free_dimensions(OpenModel& model) {
+  if (const std::optional<std::string> warning = free_dimension_warning(model)) print_message("warning: " + *warning);
+}
 
 /// Takes the time of each run, as `Runner::time` gives it.
 class RunRecord {
@@ -33,6 +39,7 @@ class RunRecord {
     set_statistics(timed, samples_.summarize());
     OwnedReport report{timed};
     describe_model(report, model);
+    if (const std::optional<std::string> warning = free_dimension_warning(model)) report.warn(*warning);
     if (profiled && iterations_ > 0) {
       report.set_nodes(profile(model.session(), smaller(iterations_, most_profiled_runs)).value());
     }

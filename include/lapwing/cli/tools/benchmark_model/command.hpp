@@ -92,6 +92,7 @@ class Benchmark {
 
   void initialize(const InputLayers& layers) {
     model_.prepare(layers.shapes());
+    warn_of_free_dimensions(model_);
     if (const auto now = process_memory(); now && at_start_) measures_.footprint = {now->peak - at_start_->peak};
     measures_.init_us = static_cast<std::int64_t>((model_.load_ns() + model_.prepare_ns()) / 1000);
     measures_.model_bytes = source_.size;

@@ -76,6 +76,7 @@ class Execution {
   void introduce() {
     OpenModel& model = network_.model();
     for (const std::string& warning : network_.warnings()) log_.line("Warning: ", warning);
+    warn_of_free_dimensions(model);
     log_.line("Info: Lapwing runs the model on ", device_, ": ", backend_text(model.backend()));
     log_.line("Info: Optimization time: ", milliseconds(model.prepare_ns()));
     if (settings_.enabled("visualize-optimized-model")) {
