@@ -2,7 +2,11 @@
 // The tensors that a run computes, each under a name by which a session can keep it.
 
 #include <algorithm>
+#include <cctype>
+#include <initializer_list>
+#include <map>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -16,13 +20,46 @@ struct ComputedTensor {
   std::string name_in_file;
   std::string node;
   std::string op;
-  std::vector<std::size_t> parents = {};  ///< The tensors of this list that its node reads.
-  bool has_byte_weights = false;
+  Index source = -1;        ///< The tensor of this list that is its node's first input, if one is.
+  Index source_input = -1;  ///< Or else the input of the model that is.
+  /// Its node quantises floats that it has computed itself, as a hybrid LSTM does from one time step to the next.
+  bool rounds_inside = false;
   Index output = -1;  ///< Its place among the model's outputs, if it is one.
 };
 
+/// Whether an operator's name has one of some words, however its format writes capitals.
+inline bool op_has(std::string op, std::initializer_list<std::string_view> words) {
+  for (char& letter : op) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::any_of(words, [&](std::string_view word) { return op.find(word) != std::string::npos; });
+}
+
+inline bool is_narrow_weight(const Value& value) {
+  const ElementType type = value.spec.type;
+  return value.constant && element_bytes(type) <= 2 && type != ElementType::boolean && value.spec.shape.count() > 1;
+}
+
+/// How many weights of each type under 32 bits a model has. Two forms of a model that differ in this are quantised
+/// differently.
+inline std::map<ElementType, Index> narrow_weights(const Graph& model) {
+  std::map<ElementType, Index> counts;
+  for (const Subgraph& graph : model.subgraphs) {
+    for (const Value& value : graph.values) {
+      if (is_narrow_weight(value)) counts[value.spec.type] += value.spec.shape.count();
+    }
+  }
+  return counts;
+}
+
+inline bool rounds_inside(const Graph& model, const Subgraph& graph, const Node& node) {
+  if (!callees_of(node).empty()) return !narrow_weights(model).empty();
+  return op_has(node.operation.name(), {"lstm", "rnn", "gru", "svdf"}) &&
+         std::ranges::any_of(node.inputs,
+                             [&](ValueId id) { return id != no_value && is_narrow_weight(graph.value(id)); });
+}
+
 /// The outputs of the nodes that count, in the order of a run; not what is computed from constants alone. Tensors are
-/// kept by name, so one with no name, or with another's, gets its number added in `model`.
+/// kept by name, so one with no name, or with another's, gets its number added in `model`. There each is also
+/// marked with its place in this list.
 inline std::vector<ComputedTensor> computed_tensors(Graph& model, const SessionOptions& options) {
   EntryPoint entry = entry_point(model, options);
   Subgraph& graph = entry.graph;
@@ -43,12 +80,15 @@ inline std::vector<ComputedTensor> computed_tensors(Graph& model, const SessionO
   std::vector<ComputedTensor> tensors;
   for (const Node& node : graph.nodes) {
     ComputedTensor tensor{.name = {}, .name_in_file = {}, .node = node.name, .op = node.operation.name()};
+    tensor.rounds_inside = rounds_inside(model, graph, node);
+    if (!node.inputs.empty() && node.inputs[0] != no_value) {
+      tensor.source = places[node.inputs[0]];
+      const auto input = std::ranges::find(graph.inputs, node.inputs[0]);
+      if (input != graph.inputs.end()) tensor.source_input = input - graph.inputs.begin();
+    }
     bool folds = !node.inputs.empty();
     for (const ValueId id : node.inputs) {
-      if (id == no_value) continue;
-      folds = folds && is_fixed[id];
-      if (places[id] >= 0) tensor.parents.push_back(to_size(places[id]));
-      if (graph.value(id).constant && element_bytes(graph.value(id).spec.type) == 1) tensor.has_byte_weights = true;
+      folds = folds && (id == no_value || is_fixed[id]);
     }
     for (const ValueId id : node.outputs) {
       is_fixed[id] = folds;
@@ -60,6 +100,7 @@ inline std::vector<ComputedTensor> computed_tensors(Graph& model, const SessionO
       if (name.empty() || (uses[name] > 1 && tensor.output < 0)) name += join("#", id);
       tensor.name = name;
       places[id] = std::ssize(tensors);
+      named.value(id).holds = {{tensors.size()}};
       tensors.push_back(tensor);
     }
   }

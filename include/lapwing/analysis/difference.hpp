@@ -96,8 +96,11 @@ inline void accumulate(Difference& total, AnyView whole_actual, AnyView whole_ex
   const AnyView actual{parts[0], whole_actual.bytes().data()};
   const AnyView expected{parts[1], whole_expected.bytes().data()};
   const bool are_strings = parts[0].type == ElementType::string;
-  const double allowed = in_levels ? static_cast<double>(tolerance.levels)
-                                   : tolerance.absolute + tolerance.relative * largest_magnitude(expected);
+  // Two sums that differ in a float's last bits can round to neighbouring halves.
+  const bool are_halves = parts[0].type == ElementType::float16 && tolerance.relative > 0;
+  const double relative = tolerance.relative + (are_halves ? 0x1p-10 : 0);
+  const double allowed =
+      in_levels ? static_cast<double>(tolerance.levels) : tolerance.absolute + relative * largest_magnitude(expected);
   const auto shown = [&](AnyView tensor, Index offset) {
     return in_levels || !is_quantized(tensor.spec()) ? value_text(tensor, offset)
                                                      : float_text(static_cast<float>(real_value(tensor, offset)));

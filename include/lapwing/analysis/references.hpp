@@ -7,10 +7,15 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "lapwing/analysis/lockstep.hpp"
+#include "lapwing/analysis/pairing.hpp"
 #include "lapwing/analysis/traced_session.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/reports/text.hpp"
@@ -33,24 +38,68 @@ class Reference {
   /// Whether the candidate should keep this tensor.
   virtual bool may_have(const ComputedTensor& tensor) const = 0;
   /// Pairs its tensors with the candidate's, and returns the names of its own that found no partner and should have.
-  virtual std::vector<std::string> start(const TracedSession& candidate, Index items) = 0;
+  virtual std::vector<std::string> start(TracedSession& candidate, Index items) = 0;
   virtual void run(Session& inputs, Index item) = 0;
   /// For a tensor of the candidate's list. It is valid until the next call.
   virtual std::optional<AnyView> expected(std::size_t tensor, const TensorSpec& actual) = 0;
+
+  /// Whether it is a model whose weights are quantised otherwise than the candidate's.
+  virtual bool is_another_form() const { return false; }
+  /// Where it is a model, the tensor of its own layer for one of the candidate's. Otherwise null.
+  virtual const ComputedTensor* partner(std::size_t /*tensor*/) const { return nullptr; }
+
+  /// Whether it is the more precise of two forms. Then it can hold the candidate's values, and not the other way round.
+  virtual bool can_follow() const { return false; }
+  /// Runs once more, in step with the candidate. The judge is told the numbers of the candidate's tensors.
+  virtual void follow(Session& /*inputs*/, Index /*item*/, const Lockstep::Judge& /*judge*/) {}
 };
 
 class ModelReference final : public Reference {
  public:
-  ModelReference(const Subject& subject, SessionFactory make)
-      : model_(subject, make, [](const ComputedTensor&) { return true; }) {
-    for (std::size_t index = 0; const ComputedTensor& tensor : model_.tensors()) places_.emplace(tensor.name, index++);
+  ModelReference(const Subject& subject, const Graph& candidate, SessionFactory make)
+      : model_(unfused(subject), make, [](const ComputedTensor&) { return true; }),
+        is_another_form_(narrow_weights(subject.graph) != narrow_weights(candidate)),
+        shares_format_(subject.graph.format == candidate.format) {
+    for (const ComputedTensor& tensor : model_.tensors()) names_.insert(tensor.name);
+    if (precision_lost(subject.graph) < precision_lost(candidate))
+      follower_.emplace(unfused(subject), make, [](const ComputedTensor&) { return false; });
   }
 
-  bool may_have(const ComputedTensor& tensor) const override { return places_.contains(tensor.name); }
+  bool may_have(const ComputedTensor& tensor) const override {
+    return is_another_form_ || names_.contains(tensor.name);
+  }
+  bool is_another_form() const override { return is_another_form_; }
+  bool can_follow() const override { return follower_.has_value(); }
 
-  std::vector<std::string> start(const TracedSession& candidate, Index /*items*/) override {
+  void follow(Session& inputs, Index item, const Lockstep::Judge& judge) override {
+    std::map<std::size_t, std::size_t> candidates;
+    for (std::size_t own = 0; own < candidate_->tensors().size(); ++own) {
+      if (const std::optional<std::size_t> place = partners_.of(own)) candidates[*place] = own;
+    }
+    Lockstep lockstep{[&](std::size_t tensor, AnyView values, bool may_have_flipped) -> std::optional<AnyView> {
+      const auto own = candidates.extract(tensor);
+      return own ? judge(own.mapped(), values, may_have_flipped) : std::nullopt;
+    }};
+    follower_->run(inputs, item, &lockstep);
+  }
+
+  const ComputedTensor* partner(std::size_t tensor) const override {
+    const std::optional<std::size_t> place = partners_.of(tensor);
+    if (!place) return nullptr;
+    const ComputedTensor& other = model_.tensors()[*place];
+    const bool ends_layer = is_clamp(other) && !partners_.is_taken(to_size(other.source));
+    return ends_layer ? &model_.tensors()[to_size(other.source)] : &other;
+  }
+
+  std::vector<std::string> start(TracedSession& candidate, Index /*items*/) override {
     model_.session().reset();
     candidate_ = &candidate;
+    partners_ = {candidate.tensors().size(), model_.tensors().size()};
+    pair_outputs();
+    partners_.pair_by([&](std::size_t own) { return candidate.tensors()[own].name; },
+                      [&](std::size_t other) { return model_.tensors()[other].name; }, Partners::Counts::any);
+    if (is_another_form_) pair_quantized(candidate);
+
     std::vector<std::string> unpaired;
     for (Index port = 0; port < std::ssize(model_.outputs()); ++port) {
       if (!matching_port(model_.outputs(), port, candidate.outputs()))
@@ -61,22 +110,85 @@ class ModelReference final : public Reference {
 
   void run(Session& inputs, Index item) override { model_.run(inputs, item); }
 
-  /// Two models can give one name to tensors that have nothing to do with each other.
+  /// Two models can give one name to inner tensors that have nothing to do with each other.
   std::optional<AnyView> expected(std::size_t tensor, const TensorSpec& actual) override {
-    const ComputedTensor& own = candidate_->tensors()[tensor];
-    if (own.output >= 0) {
-      const std::optional<Index> port = matching_port(candidate_->outputs(), own.output, model_.outputs());
-      if (port) return model_.session().output(*port);
-    }
-    const auto place = places_.find(own.name);
-    const std::optional<AnyView> found = place == places_.end() ? std::nullopt : model_.view(place->second);
-    return found && found->spec().shape == actual.shape ? found : std::nullopt;
+    const std::optional<std::size_t> place = partners_.of(tensor);
+    const std::optional<AnyView> found = place ? model_.view(*place) : std::nullopt;
+    if (!found || (candidate_->tensors()[tensor].output >= 0 && model_.tensors()[*place].output >= 0)) return found;
+    return found->spec().shape == actual.shape ? found : std::nullopt;
   }
 
  private:
+  /// The bytes by which a model's weights are narrower than floats.
+  static Index precision_lost(const Graph& model) {
+    Index bytes = 0;
+    for (const auto& [type, count] : narrow_weights(model)) bytes += count * (bytes_of<float> - element_bytes(type));
+    return bytes;
+  }
+
+  void pair_outputs() {
+    const std::span<const ComputedTensor> others = model_.tensors();
+    for (std::size_t own = 0; own < candidate_->tensors().size(); ++own) {
+      const Index output = candidate_->tensors()[own].output;
+      if (output < 0) continue;
+      if (const std::optional<Index> port = matching_port(candidate_->outputs(), output, model_.outputs()))
+        partners_.pair(own, to_size(std::ranges::find(others, *port, &ComputedTensor::output) - others.begin()));
+    }
+  }
+
+  /// Quantisers rename tensors.
+  void pair_quantized(TracedSession& candidate) {
+    const std::span<const ComputedTensor> tensors = candidate.tensors();
+    // In ONNX a layer ends at the quantisation after it, which may stand in for its activation.
+    for (std::size_t own = 0; own < tensors.size(); ++own) {
+      const Index source = tensors[own].source;
+      if (tensors[own].op == "QuantizeLinear" && source >= 0 && !partners_.of(own) &&
+          tensors[to_size(source)].output < 0)
+        partners_.hand_over(to_size(source), own);
+    }
+    const auto plain_name = [](const TracedSession& side) {
+      return [&side](std::size_t tensor) {
+        constexpr std::string_view suffix = "_quantized";
+        const std::string& name = side.tensors()[tensor].name;
+        return name.substr(0, name.size() - (name.ends_with(suffix) ? suffix.size() : 0));
+      };
+    };
+    partners_.pair_by(plain_name(candidate), plain_name(model_), Partners::Counts::equal);
+    take_in_clamps();
+    const auto op_and_shape = [](TracedSession& side) {
+      return [&side](std::size_t tensor) {
+        const std::optional<AnyView> view = side.view(tensor);
+        return view ? join(side.tensors()[tensor].op, " ", view->spec().shape) : std::string{};
+      };
+    };
+    if (shares_format_) partners_.pair_by(op_and_shape(candidate), op_and_shape(model_), Partners::Counts::equal);
+  }
+
+  static bool is_clamp(const ComputedTensor& tensor) {
+    return (tensor.op == "Relu" || tensor.op == "Clip") && tensor.source >= 0;
+  }
+
+  /// A quantiser drops a clamp that the range of the levels before it makes anyway.
+  void take_in_clamps() {
+    std::map<std::size_t, std::size_t> dropped;  // By the tensor that it reads.
+    for (std::size_t other = 0; const ComputedTensor& tensor : model_.tensors()) {
+      if (is_clamp(tensor) && !partners_.is_taken(other)) dropped[to_size(tensor.source)] = other;
+      ++other;
+    }
+    for (std::size_t own = 0; own < candidate_->tensors().size(); ++own) {
+      const std::optional<std::size_t> place = partners_.of(own);
+      const bool gives_levels = op_has(candidate_->tensors()[own].op, {"qlinear", "qgemm", "quantizelinear"});
+      if (place && gives_levels && dropped.contains(*place)) partners_.pair(own, dropped[*place]);
+    }
+  }
+
   TracedSession model_;
-  std::map<std::string, std::size_t> places_;
+  std::optional<TracedSession> follower_;
+  bool is_another_form_;
+  bool shares_format_;
+  std::set<std::string> names_;
   const TracedSession* candidate_ = nullptr;
+  Partners partners_{0, 0};
 };
 
 /// The levels behind real values that were saved from a quantised tensor, if all lie on its grid.
@@ -103,7 +215,7 @@ class SavedReference final : public Reference {
   }
 
   /// Tensors that share a name pair up in their order.
-  std::vector<std::string> start(const TracedSession& candidate, Index items) override {
+  std::vector<std::string> start(TracedSession& candidate, Index items) override {
     items_ = items;
     partners_.clear();
     auto left = places_;

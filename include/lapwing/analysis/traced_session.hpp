@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "lapwing/analysis/computed_tensors.hpp"
+#include "lapwing/io/random.hpp"
 #include "lapwing/io/values.hpp"
 
 namespace lapwing {
@@ -42,11 +44,15 @@ inline std::optional<Index> matching_port(std::span<const Port> own, Index port,
   return own.size() == others.size() ? std::optional{port} : std::nullopt;
 }
 
+inline bool is_fed_back(const Session& session, Index port, std::span<const Feedback> state) {
+  return std::ranges::any_of(state,
+                             [&](const Feedback& link) { return session.find_input(link.input).value() == port; });
+}
+
 /// The same real values, quantised for `to` where it needs that. Inputs that `state` feeds are left alone.
 inline void copy_inputs(Session& from, Session& to, std::span<const Feedback> state = {}) {
   for (Index port = 0; port < std::ssize(to.inputs()) && &from != &to; ++port) {
-    if (std::ranges::any_of(state, [&](const Feedback& link) { return to.find_input(link.input).value() == port; }))
-      continue;
+    if (is_fed_back(to, port, state)) continue;
     const std::string& name = to.inputs()[to_size(port)].name;
     const std::optional<Index> match = matching_port(to.inputs(), port, from.inputs());
     require(match.has_value(), "only one of the two models has an input '", name, "'");
@@ -61,6 +67,13 @@ inline void copy_inputs(Session& from, Session& to, std::span<const Feedback> st
     for (Index offset = 0, count = target.spec().shape.count(); offset < count; ++offset)
       set_real_value(target, offset, real_value(source, offset));
   }
+}
+
+/// With every node alone, as the model's file states it.
+inline Subject unfused(Subject subject) {
+  subject.options.fuse = false;
+  subject.options.always_cancel_transposes = false;
+  return subject;
 }
 
 /// A session that keeps some of the tensors that it computes.
@@ -97,9 +110,16 @@ class TracedSession {
   bool has_intermediates() const { return session_->outputs().size() > outputs_.size(); }
   Session& session() { return *session_; }
 
-  void run(Session& inputs, Index item) {
-    copy_inputs(inputs, *session_, item > 0 ? std::span{state_} : std::span<Feedback>{});
-    session_->run().value();
+  void fill_randomly(Index item) {
+    for (Index port = 0; port < std::ssize(session_->inputs()); ++port) {
+      const std::uint64_t seed = static_cast<std::uint64_t>(item) + (static_cast<std::uint64_t>(port) << 32);
+      if (!is_fed_back(*session_, port, state_of(item))) fill_random(session_->input(port), seed);
+    }
+  }
+
+  void run(Session& inputs, Index item, StepListener* listener = nullptr) {
+    copy_inputs(inputs, *session_, state_of(item));
+    (listener != nullptr ? session_->run(*listener) : session_->run()).value();
   }
 
   std::optional<AnyView> view(std::size_t tensor) {
@@ -107,6 +127,9 @@ class TracedSession {
   }
 
  private:
+  /// The first item gives the state too.
+  std::span<const Feedback> state_of(Index item) const { return std::span{state_}.first(item > 0 ? state_.size() : 0); }
+
   std::vector<ComputedTensor> tensors_;
   std::vector<Feedback> state_;
   std::vector<Port> outputs_;

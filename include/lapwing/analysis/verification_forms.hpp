@@ -2,6 +2,7 @@
 // A verification as a table, and as JSON.
 
 #include <cmath>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,22 +40,34 @@ inline std::string mismatch_text(const Mismatch& mismatch, const TensorCheck& ch
 
 inline std::string noise_text(const Difference& difference) { return significant(100 * difference.noise()) + "%"; }
 
+/// As in "conv2d 'conv1'", and short enough to share a line.
+inline std::string node_text(const TensorCheck& check) {
+  return join(short_name(check.op, 24), " '", short_name(check.node, 50), "'");
+}
+
 inline std::string verdict_text(const Verification& result) {
   const TensorCheck* first = result.first_divergence();
-  if (!result.passed()) return join("failed: the first node to diverge is ", first->op, " '", first->node, "'");
+  if (first != nullptr && result.is_ranking && !first->expected_shape) {
+    return join("failed: the noise of '", short_name(first->tensor, 50), "' is ", noise_text(first->difference),
+                ", over the ", significant(100 * first->allowed_noise), "% allowed");
+  }
+  if (first != nullptr && first->is_whole_run && first->is_fused)
+    return join("failed: the nodes' differences add up beyond the tolerance at '", short_name(first->tensor, 50), "'");
+  if (first != nullptr) return "failed: the first node to diverge is " + node_text(*first);
   const auto differs = [](const TensorCheck& check) { return check.difference.unequal > 0; };
+  const bool is_identical = std::ranges::none_of(result.checks, differs);
   const auto tensors = std::ranges::count(result.checks, false, &TensorCheck::is_fused);
   return join("passed: ", counted(tensors, "tensor"), result.items > 1 ? join(" of ", result.items, " items") : "",
-              first != nullptr                              ? ", with the outputs within the tolerance"
-              : std::ranges::any_of(result.checks, differs) ? ", within the tolerance"
-                                                            : ", identical");
+              is_identical        ? ", identical"
+              : result.is_ranking ? ", with the outputs within the tolerance"
+                                  : ", within the tolerance");
 }
 
 inline std::string divergence_text(const Verification& result, const TensorCheck& check) {
   const Difference& difference = check.difference;
-  TextTable table{"ll"};
-  table.add({"tensor", join("'", check.tensor, "' ", to_string(check.spec),
-                            check.is_fused ? ", but only with its nodes fused" : "")});
+  TextTable table{"lw"};
+  table.add({"tensor", join("'", short_name(check.tensor, 50), "' ", to_string(check.spec),
+                            check.is_fused && !check.is_whole_run ? ", but only with its nodes fused" : "")});
   if (check.expected_shape) table.add({"shape", join("expected ", *check.expected_shape)});
   if (check.by_noise) table.add({"noise", noise_text(difference) + " of the signal, in root mean square"});
   if (difference.first && !check.by_noise) {
@@ -68,6 +81,44 @@ inline std::string divergence_text(const Verification& result, const TensorCheck
                              name_of(result.rounding), ", it passes")});
   }
   return table.text("  ");
+}
+
+inline const char* run_text(const TensorCheck& check) {
+  if (check.is_whole_run) return "whole";
+  return check.is_fused ? "fused" : "alone";
+}
+
+inline std::string check_table(const Verification& result, bool all) {
+  constexpr Index most_failures = 8;
+  TextTable table{"rnlrrrln"};
+  table.add({"#", "op", "run", "unequal", "largest", "noise", "", "tensor"});
+  Index failures = 0;
+  for (Index number = -1; const TensorCheck& check : result.checks) {
+    ++number;
+    const bool is_early_failure = !check.passed && failures++ < most_failures;
+    if (!is_early_failure && !check.is_whole_run && (!all || !check.is_judged)) continue;
+    const Difference& difference = check.difference;
+    const char* verdict = check.passed ? "ok" : "DIFFERS";
+    table.add({join(number), check.op, run_text(check), join(difference.unequal, " of ", difference.elements),
+               size_text(difference), noise_text(difference), check.is_judged ? verdict : "", check.tensor});
+  }
+  return table.text();
+}
+
+inline std::string ranking_table(std::span<const TensorCheck> layers, bool all) {
+  if (layers.empty()) return "";
+  const std::size_t shown = all ? layers.size() : smaller<std::size_t>(layers.size(), 10);
+  TextTable table{"rnrrn"};
+  table.add({"rank", "op", "adds noise", "largest", "layer"});
+  for (Index rank = 0; const TensorCheck& layer : layers.first(shown))
+    table.add({join(++rank), layer.op, noise_text(layer.difference), size_text(layer.difference), layer.node});
+  return join("the layers by the error that each adds:\n", table.text(),
+              shown < layers.size() ? join("and ", layers.size() - shown, " that add less\n") : "", "\n");
+}
+
+inline const char* measure_of(const TensorCheck& check) {
+  if (!check.is_judged) return "none";
+  return check.by_noise ? "noise" : "element";
 }
 
 inline Document mismatch_json(const Mismatch& mismatch, const TensorSpec& spec) {
@@ -88,8 +139,9 @@ inline Document check_json(const TensorCheck& check) {
                 {"shape", std::vector<Index>(check.spec.shape.begin(), check.spec.shape.end())},
                 {"output", check.is_output},
                 {"fused", check.is_fused},
+                {"whole_run", check.is_whole_run},
                 {"passed", check.passed},
-                {"judged_by", check.by_noise ? "noise" : "element"},
+                {"judged_by", measure_of(check)},
                 {"unit", difference.in_levels ? "lsb" : "real"},
                 {"elements", difference.elements},
                 {"unequal", difference.unequal},
@@ -104,33 +156,14 @@ inline Document check_json(const TensorCheck& check) {
 
 }  // namespace detail
 
-/// The outputs and the first tensors that fail, or with `all`, every tensor. Then the verdict, and its details.
+/// The noisiest layers if they are ranked, then the first tensors that fail and the outputs; or with `all`, every
+/// tensor. Then the verdict, and its details.
 inline std::string to_table(const Verification& result, bool all = false) {
   using namespace detail;
-  constexpr Index most_failures = 8;
-  TextTable table{"rlrrrll"};
-  table.add({"#", "op", "unequal", "largest", "noise", "", "tensor"});
-  Index failures = 0;
-  for (Index number = -1; const TensorCheck& check : result.checks) {
-    ++number;
-    const bool is_early_failure = !check.passed && failures++ < most_failures;
-    if (!all && !is_early_failure && (!check.is_output || (check.is_fused && check.passed))) continue;
-    const Difference& difference = check.difference;
-    table.add({join(number), check.op, join(difference.unequal, " of ", difference.elements), size_text(difference),
-               noise_text(difference),
-               check.passed          ? "ok"
-               : check.fails_model() ? "DIFFERS"
-                                     : "noisy",
-               check.tensor + (check.is_fused ? " (fused)" : "")});
-  }
-  std::string text = table.text() + "\n";
-  for (const std::string& warning : result.warnings) text += join("warning: ", printable(warning), "\n");
-  text += printable(verdict_text(result)) + "\n";
+  std::string text = ranking_table(result.noisiest_layers(), all) + check_table(result, all) + "\n";
+  text += warning_lines(result.warnings) + printable(verdict_text(result)) + "\n";
   const TensorCheck* first = result.first_divergence();
-  if (first == nullptr) return text;
-  if (result.passed())
-    text += printable(join("inside, the noise first passes it at ", first->op, " '", first->node, "'")) + "\n";
-  return text + divergence_text(result, *first);
+  return first == nullptr ? text : text + divergence_text(result, *first);
 }
 
 inline void to_json(nlohmann::ordered_json& json, const Verification& result) {
@@ -143,7 +176,14 @@ inline void to_json(nlohmann::ordered_json& json, const Verification& result) {
           {"explained_by", result.explained_by ? Document(name_of(*result.explained_by)) : Document()},
           {"first_divergence", first != nullptr ? detail::check_json(*first) : Document()},
           {"warnings", result.warnings},
+          {"layers", Document::array()},
           {"tensors", Document::array()}};
+  for (const TensorCheck& layer : result.noisiest_layers()) {
+    json["layers"].push_back({{"node", detail::valid_utf8(layer.node)},
+                              {"op", detail::valid_utf8(layer.op)},
+                              {"tensor", detail::valid_utf8(layer.tensor)},
+                              {"added_noise", layer.difference.noise()}});
+  }
   for (const TensorCheck& check : result.checks) json["tensors"].push_back(detail::check_json(check));
 }
 

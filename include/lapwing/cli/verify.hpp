@@ -12,13 +12,14 @@
 #include "lapwing/analysis/verification_forms.hpp"
 #include "lapwing/cli/answer.hpp"
 #include "lapwing/cli/fed_model.hpp"
+#include "lapwing/cli/trial_inputs.hpp"
 
 namespace lapwing::detail {
 
 class VerifyCommand {
  public:
-  VerifyCommand(const cli::Request& request, const cli::Environment& environment)
-      : request_(request), wanted_(request.verify), environment_(environment), note_{request.quiet} {
+  VerifyCommand(const cli::Request& request, const cli::Environment& environment, bool counts = false)
+      : request_(request), wanted_(request.verify), environment_(environment), note_{request.quiet}, counts_(counts) {
     Tolerance& tolerance = options_.tolerance;
     tolerance.levels = wanted_.levels.value_or(tolerance.levels);
     tolerance.relative = wanted_.relative.value_or(wanted_.absolute ? 0 : tolerance.relative);
@@ -52,6 +53,7 @@ class VerifyCommand {
     options_.items = fed_->inputs.sequence_length().value_or(1);
     options_.inputs = [this](Index item) -> Session& {
       fed_->inputs.select(item);
+      if (counts_) count_in_integer_inputs(fed_->model.session());
       return fed_->model.session();
     };
   }
@@ -201,12 +203,24 @@ class VerifyCommand {
   const cli::VerifyRequest& wanted_;
   const cli::Environment& environment_;
   Notes note_;
+  bool counts_;  ///< Integer inputs count up, in place of being random.
   VerifyOptions options_;
   std::optional<FedModel> fed_;
 };
 
 inline Answer verify_command(const cli::Request& request, const cli::Environment& environment) {
-  return VerifyCommand{request, environment}.execute();
+  const auto attempt = [&](const cli::Request& own, bool counts) {
+    return guarded([&] { return VerifyCommand{own, environment, counts}.execute(); });
+  };
+  const HostResult<Answer> first = attempt(request, false);
+  if (first || first.error().kind() != ErrorKind::invalid || !leaves_inputs_open(request)) return first.value();
+  for (const TrialInputs& trial : trial_inputs(request, environment)) {
+    const HostResult<Answer> answer = attempt(trial.request, trial.counts);
+    if (!answer) continue;
+    Notes{request.quiet}("the model cannot run on the usual random inputs, so it was given ", trial.description);
+    return *answer;
+  }
+  return first.value();
 }
 
 }  // namespace lapwing::detail
