@@ -7,6 +7,7 @@
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/hybrid.hpp"
 #include "lapwing/graph/nodes/matrix.hpp"
+#include "lapwing/graph/nodes/window_fold.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -19,6 +20,35 @@ inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId b
                            std::ranges::count(levels.zero_points, levels.zero_points[0]) == std::ssize(levels.scales);
   if (stays_bytes) return b.add(nodes::HybridProduct{layer}, {x, weights, to_reals(b, bias)}, format);
   return b.add(layer, {x, to_reals(b, weights), to_reals(b, bias)}, format);
+}
+
+/// For the types that have no kernel: [..., rows, depth] times [..., columns, depth], summed in float64 or int64.
+inline ValueId wide_product(Builder& b, ValueId x, ValueId lines) {
+  const ElementType type = b.type(x);
+  require(b.type(lines) == type, "it cannot take ", type, " and ", b.type(lines), " together");
+  using Matrices = nodes::BatchProduct;
+  const Shape batch = broadcast(Matrices::batch_of(b.shape(x)), Matrices::batch_of(b.shape(lines))).value();
+  const auto with_batch = [&](Index height, Index width) {
+    Shape shape = batch;
+    shape.push_back(height);
+    shape.push_back(width);
+    return shape;
+  };
+  const Index rows = Matrices::rows_of(b.shape(x));
+  const Index columns = Matrices::rows_of(b.shape(lines));
+  const Index depth = b.shape(x).channels();
+  if (b.shape(x).count() == 0 || b.shape(lines).count() == 0) return zeros(b, {type, with_batch(rows, columns)});
+
+  const ElementType wide = is_real(type) ? ElementType::float64 : ElementType::int64;
+  const ValueId left = broadcast_to(b, cast(b, x, wide), with_batch(rows, depth));
+  const bool is_shared = b.shape(lines).count() == columns * depth;
+  const ValueId right =
+      is_shared ? cast(b, lines, wide) : broadcast_to(b, cast(b, lines, wide), with_batch(columns, depth));
+  nodes::WindowFold fold;
+  fold.axes[1].output = rows;
+  const ValueId sums = b.add(fold, {reshape(b, left, {batch.count(), 1, rows, 1, depth}),
+                                    reshape(b, right, {is_shared ? 1 : batch.count(), columns, 1, 1, 1, depth})});
+  return cast(b, reshape(b, sums, with_batch(rows, columns)), type);
 }
 
 /// As in NumPy. With `transposed`, the last two axes of `y` are swapped first. Bytes need a `format` for the result:
@@ -34,11 +64,8 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
   const Index rows = right[right.rank() - 2];
   require(b.shape(x).channels() == (transposed ? right.channels() : rows), "matrices of shapes ", b.shape(x), " and ",
           right, " cannot be multiplied");
-  if (right.count() == 0 || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format))) {
-    // Rare enough to spell out: every product, and then their sums.
-    const ValueId lines = unsqueeze(b, transposed ? y : move_axis(b, y, -1, -2), {-3});
-    return reduce(b, Pairing::add, multiply(b, unsqueeze(b, x, {-2}), lines), {-1}, false);
-  }
+  if (right.count() == 0 || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format)))
+    return wide_product(b, x, transposed ? y : move_axis(b, y, -1, -2));
   const Index columns = transposed ? rows : right.channels();
   const bool stays_unpacked =
       is_float32(b, y) && !b.will_be_constant(y) && nodes::BatchProduct::is_thin(b.shape(x).pixels(), columns);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 #include "lapwing/graph/compose/bytes.hpp"
@@ -28,7 +29,9 @@ class IntegerFilter {
   /// With its output clamped and quantised.
   ValueId quantized(const Format& format, Clamp clamp) const {
     return attempt([&] {
-      const ValueId y = b_.add(clamped_by(clamp), operands(integer_bias()), compose::format_as(format, b_.type(x_)));
+      const ValueId bias = integer_bias();
+      require_sums_fit(bias);
+      const ValueId y = b_.add(clamped_by(clamp), operands(bias), compose::format_as(format, b_.type(x_)));
       return compose::bytes_as(b_, y, format.type);
     });
   }
@@ -36,6 +39,7 @@ class IntegerFilter {
   /// With its sums scaled to floats.
   ValueId real() const {
     return attempt([&] {
+      require_sums_fit(no_value);
       const ValueId sums = b_.add(node_.operation, operands(no_value), ElementType::int32);
       const Shape each{channels()};
       const ValueId bias = bias_ == no_value ? compose::zeros(b_, {.shape = each}) : bias_;
@@ -88,6 +92,58 @@ class IntegerFilter {
     for (std::size_t i = 0; i < scales.size(); ++i)
       scales[i] = static_cast<double>(input * weights[i % weights.size()]);
     return scales;
+  }
+
+  /// The weights' axis of output channels.
+  Index channel_axis() const {
+    if (const auto* layer = node_.operation.as<nodes::Convolution>()) return layer->depthwise ? 3 : 0;
+    if (const auto* layer = node_.operation.as<nodes::FullyConnected>()) return layer->output_axis();
+    if (const auto* layer = node_.operation.as<nodes::BatchProduct>())
+      return b_.rank(weights_) - (layer->transposed ? 2 : 1);
+    return 0;
+  }
+
+  /// How far any of a tensor's levels can lie from its zero point.
+  std::int64_t farthest_level(ValueId id) const {
+    const LevelRange levels{b_.type(id)};
+    const std::int64_t zero = b_.spec(id).quantization.zero_points[0];
+    return larger<std::int64_t>(levels.highest - zero, zero - levels.lowest);
+  }
+
+  /// For each output channel, the sum of its constant weights' distances from their zero point.
+  std::vector<std::int64_t> weight_totals() const {
+    const TensorSpec weights = b_.spec(weights_);
+    const Index inner = weights.shape.count({channel_axis() + 1, weights.shape.rank()});
+    const std::byte* levels = b_.contents(weights_);
+    const std::int32_t flip = weights.type == ElementType::int8 ? 128 : 0;
+    const std::int32_t zero = weights.quantization.zero_points[0] + flip;
+    std::vector<std::int64_t> totals(to_size(channels()));
+    for (const std::byte* end = levels + weights.shape.count(); levels != end;) {
+      for (std::int64_t& total : totals) {
+        for (Index i = 0; i < inner; ++i) total += std::abs((std::to_integer<std::int32_t>(*levels++) ^ flip) - zero);
+      }
+    }
+    return totals;
+  }
+
+  /// The kernels' sums have 32 bits and wrap, which the floats that they stand for would not.
+  void require_sums_fit(ValueId bias) const {
+    require(bias == no_value || (b_.is_constant(bias) && b_.shape(bias).count() == channels()),
+            "the bias is not a constant for each channel");
+    const std::vector<std::int64_t> starts =
+        bias == no_value ? std::vector<std::int64_t>(to_size(channels())) : b_.elements<std::int64_t>(bias);
+    const auto fit = [&, input = farthest_level(x_)](const std::vector<std::int64_t>& totals) {
+      return std::ranges::equal(starts, totals, [&](std::int64_t start, std::int64_t total) {
+        return std::abs(start) + input * total <= INT32_MAX;
+      });
+    };
+    // The weights are read only if the largest that there could be would not fit.
+    const Index depth = node_.operation.as<nodes::BatchProduct>() != nullptr
+                            ? b_.shape(x_).channels()
+                            : b_.shape(weights_).count() / larger<Index>(1, channels());
+    require(fit(std::vector(starts.size(), depth * farthest_level(weights_))) ||
+                (b_.is_constant(weights_) && fit(weight_totals())),
+            "the sums could overflow");
   }
 
   /// A bias that is not yet on the scale of the sums is rounded to it.
