@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_62534ae4_lapwing_corelapwing_62534ae4hpp
-#define lapwing_62534ae4_lapwing_corelapwing_62534ae4hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_corelapwing_eea48bdbhpp
+#define lapwing_eea48bdb_lapwing_corelapwing_eea48bdbhpp
+namespace lapwing_eea48bdb {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_62534ae4 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_62534ae4_lapwing_core_arithmetic_hpp
-#define lapwing_62534ae4_lapwing_core_arithmetic_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_arithmetic_hpp
+#define lapwing_eea48bdb_lapwing_core_arithmetic_hpp
+namespace lapwing_eea48bdb {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_core_element_hpp
-#define lapwing_62534ae4_lapwing_core_element_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_element_hpp
+#define lapwing_eea48bdb_lapwing_core_element_hpp
+namespace lapwing_eea48bdb {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -229,9 +229,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_62534ae4_lapwing_core_image_hpp
-#define lapwing_62534ae4_lapwing_core_image_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_image_hpp
+#define lapwing_eea48bdb_lapwing_core_image_hpp
+namespace lapwing_eea48bdb {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -290,9 +290,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_core_result_hpp
-#define lapwing_62534ae4_lapwing_core_result_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_result_hpp
+#define lapwing_eea48bdb_lapwing_core_result_hpp
+namespace lapwing_eea48bdb {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -412,9 +412,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_core_rounding_hpp
-#define lapwing_62534ae4_lapwing_core_rounding_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_rounding_hpp
+#define lapwing_eea48bdb_lapwing_core_rounding_hpp
+namespace lapwing_eea48bdb {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -525,9 +525,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_62534ae4_lapwing_core_quantization_hpp
-#define lapwing_62534ae4_lapwing_core_quantization_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_quantization_hpp
+#define lapwing_eea48bdb_lapwing_core_quantization_hpp
+namespace lapwing_eea48bdb {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -627,9 +627,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_62534ae4_lapwing_core_shape_hpp
-#define lapwing_62534ae4_lapwing_core_shape_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_shape_hpp
+#define lapwing_eea48bdb_lapwing_core_shape_hpp
+namespace lapwing_eea48bdb {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -716,9 +716,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_core_storage_hpp
-#define lapwing_62534ae4_lapwing_core_storage_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_storage_hpp
+#define lapwing_eea48bdb_lapwing_core_storage_hpp
+namespace lapwing_eea48bdb {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -799,9 +799,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_62534ae4_lapwing_core_tensor_hpp
-#define lapwing_62534ae4_lapwing_core_tensor_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_tensor_hpp
+#define lapwing_eea48bdb_lapwing_core_tensor_hpp
+namespace lapwing_eea48bdb {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1024,9 +1024,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_core_word_hpp
-#define lapwing_62534ae4_lapwing_core_word_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_core_word_hpp
+#define lapwing_eea48bdb_lapwing_core_word_hpp
+namespace lapwing_eea48bdb {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1054,9 +1054,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_62534ae4_lapwing_firmware_bands_hpp
-#define lapwing_62534ae4_lapwing_firmware_bands_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_firmware_bands_hpp
+#define lapwing_eea48bdb_lapwing_firmware_bands_hpp
+namespace lapwing_eea48bdb {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1149,9 +1149,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_62534ae4_lapwing_firmware_digest_hpp
-#define lapwing_62534ae4_lapwing_firmware_digest_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_firmware_digest_hpp
+#define lapwing_eea48bdb_lapwing_firmware_digest_hpp
+namespace lapwing_eea48bdb {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1221,9 +1221,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_target_hpp
-#define lapwing_62534ae4_lapwing_kernels_target_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_target_hpp
+#define lapwing_eea48bdb_lapwing_kernels_target_hpp
+namespace lapwing_eea48bdb {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1252,9 +1252,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_filter_hpp
-#define lapwing_62534ae4_lapwing_kernels_filter_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_filter_hpp
+#define lapwing_eea48bdb_lapwing_kernels_filter_hpp
+namespace lapwing_eea48bdb {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1358,8 +1358,21 @@ struct FilterLayout {
   constexpr Index points() const { return patch + shape.window.taps.width - 1; }
   /// Winograd has one matrix per point of its transformed patch.
   constexpr Index matrices() const { return method == FilterMethod::winograd ? points() * points() : 1; }
-  [[gnu::always_inline]] constexpr Index packed_bytes() const {
+  /// What a call usually reads.
+  [[gnu::always_inline]] constexpr Index multiplied_bytes() const {
     return round_up(weights_offset() + matrices() * weight_columns() * column_bytes(), alignment());
+  }
+  /// After those, float Winograd keeps the weights as `tiles` has them, for outputs that its transforms cannot give.
+  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const {
+    return method == FilterMethod::winograd && !shape.quantized;
+  }
+  [[gnu::always_inline]] constexpr Index packed_bytes() const {
+    return multiplied_bytes() + (keeps_plain_weights() ? round_up(4 * padded_columns * shape.depth(), alignment()) : 0);
+  }
+  /// The same where the type is known, in less of a board's flash.
+  template <Numeric T>
+  constexpr Index packed_bytes_of() const {
+    return Quantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
 
@@ -1381,7 +1394,8 @@ struct FilterHeader {
   bool shifts_right = false;
   /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
   bool splits_scales = false;
-  std::uint8_t unused = 0;
+  /// Of a float transposed convolution: a weight is an infinity or NaN.
+  bool has_non_finite_weights = false;
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 
@@ -1401,6 +1415,10 @@ struct PackedFilter {
     return as<Word>(bytes + layout->table_offset(index));
   }
   const std::byte* weights() const { return bytes + layout->weights_offset(); }
+  /// Of a dense float filter: the weights, untransformed.
+  [[gnu::always_inline]] const float* plain_weights() const {
+    return as<float>(layout->keeps_plain_weights() ? bytes + layout->multiplied_bytes() : weights());
+  }
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.
@@ -1436,9 +1454,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_real_jobs_hpp
-#define lapwing_62534ae4_lapwing_kernels_real_jobs_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_real_jobs_hpp
+#define lapwing_eea48bdb_lapwing_kernels_real_jobs_hpp
+namespace lapwing_eea48bdb {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1508,9 +1526,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_jobs_hpp
-#define lapwing_62534ae4_lapwing_kernels_jobs_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_jobs_hpp
+#define lapwing_eea48bdb_lapwing_kernels_jobs_hpp
+namespace lapwing_eea48bdb {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1691,9 +1709,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_62534ae4_lapwing_backends_backend_hpp
-#define lapwing_62534ae4_lapwing_backends_backend_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_backends_backend_hpp
+#define lapwing_eea48bdb_lapwing_backends_backend_hpp
+namespace lapwing_eea48bdb {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1811,9 +1829,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_json_writer_hpp
-#define lapwing_62534ae4_lapwing_runner_json_writer_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_json_writer_hpp
+#define lapwing_eea48bdb_lapwing_runner_json_writer_hpp
+namespace lapwing_eea48bdb {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -1940,9 +1958,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_62534ae4_lapwing_firmware_tensor_log_hpp
-#define lapwing_62534ae4_lapwing_firmware_tensor_log_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_firmware_tensor_log_hpp
+#define lapwing_eea48bdb_lapwing_firmware_tensor_log_hpp
+namespace lapwing_eea48bdb {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -1970,9 +1988,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_62534ae4_lapwing_runner_build_info_hpp
-#define lapwing_62534ae4_lapwing_runner_build_info_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_build_info_hpp
+#define lapwing_eea48bdb_lapwing_runner_build_info_hpp
+namespace lapwing_eea48bdb {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2017,9 +2035,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_clock_hpp
-#define lapwing_62534ae4_lapwing_runner_clock_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_clock_hpp
+#define lapwing_eea48bdb_lapwing_runner_clock_hpp
+namespace lapwing_eea48bdb {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2092,9 +2110,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_62534ae4_lapwing_runner_keep_hpp
-#define lapwing_62534ae4_lapwing_runner_keep_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_keep_hpp
+#define lapwing_eea48bdb_lapwing_runner_keep_hpp
+namespace lapwing_eea48bdb {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2111,9 +2129,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_report_hpp
-#define lapwing_62534ae4_lapwing_runner_report_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_report_hpp
+#define lapwing_eea48bdb_lapwing_runner_report_hpp
+namespace lapwing_eea48bdb {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2230,9 +2248,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_listener_hpp
-#define lapwing_62534ae4_lapwing_runner_listener_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_listener_hpp
+#define lapwing_eea48bdb_lapwing_runner_listener_hpp
+namespace lapwing_eea48bdb {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2286,9 +2304,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_statistics_hpp
-#define lapwing_62534ae4_lapwing_runner_statistics_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_statistics_hpp
+#define lapwing_eea48bdb_lapwing_runner_statistics_hpp
+namespace lapwing_eea48bdb {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2470,9 +2488,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_runner_hpp
-#define lapwing_62534ae4_lapwing_runner_runner_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_runner_hpp
+#define lapwing_eea48bdb_lapwing_runner_runner_hpp
+namespace lapwing_eea48bdb {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2739,9 +2757,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_62534ae4_lapwing_runner_write_json_hpp
-#define lapwing_62534ae4_lapwing_runner_write_json_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_write_json_hpp
+#define lapwing_eea48bdb_lapwing_runner_write_json_hpp
+namespace lapwing_eea48bdb {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2837,9 +2855,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_62534ae4_lapwing_firmware_network_hpp
-#define lapwing_62534ae4_lapwing_firmware_network_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_firmware_network_hpp
+#define lapwing_eea48bdb_lapwing_firmware_network_hpp
+namespace lapwing_eea48bdb {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3125,9 +3143,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_layer_hpp
-#define lapwing_62534ae4_lapwing_ops_layer_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_layer_hpp
+#define lapwing_eea48bdb_lapwing_ops_layer_hpp
+namespace lapwing_eea48bdb {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3423,9 +3441,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_window_hpp
-#define lapwing_62534ae4_lapwing_ops_window_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_window_hpp
+#define lapwing_eea48bdb_lapwing_ops_window_hpp
+namespace lapwing_eea48bdb {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3617,9 +3635,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_62534ae4_lapwing_firmware_steps_hpp
-#define lapwing_62534ae4_lapwing_firmware_steps_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_firmware_steps_hpp
+#define lapwing_eea48bdb_lapwing_firmware_steps_hpp
+namespace lapwing_eea48bdb {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3679,9 +3697,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_fixed_point_hpp
-#define lapwing_62534ae4_lapwing_kernels_fixed_point_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_fixed_point_hpp
+#define lapwing_eea48bdb_lapwing_kernels_fixed_point_hpp
+namespace lapwing_eea48bdb {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3758,9 +3776,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_62534ae4_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_eea48bdb {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3781,7 +3799,7 @@ inline float activate(const Activation& activation, float x) {
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
     case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
     case Function::tanh: x = std::tanh(x); break;
-    case Function::hard_swish: x = x * relu6(x + 3) / 6; break;
+    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
   }
   return activation.clamp(x);
 }
@@ -3863,9 +3881,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_pixel_runs_hpp
-#define lapwing_62534ae4_lapwing_ops_pixel_runs_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_pixel_runs_hpp
+#define lapwing_eea48bdb_lapwing_ops_pixel_runs_hpp
+namespace lapwing_eea48bdb {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3950,9 +3968,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_byte_table_hpp
-#define lapwing_62534ae4_lapwing_ops_byte_table_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_byte_table_hpp
+#define lapwing_eea48bdb_lapwing_ops_byte_table_hpp
+namespace lapwing_eea48bdb {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4018,9 +4036,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_activation_hpp
-#define lapwing_62534ae4_lapwing_ops_activation_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_activation_hpp
+#define lapwing_eea48bdb_lapwing_ops_activation_hpp
+namespace lapwing_eea48bdb {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4157,9 +4175,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_axes_hpp
-#define lapwing_62534ae4_lapwing_ops_axes_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_axes_hpp
+#define lapwing_eea48bdb_lapwing_ops_axes_hpp
+namespace lapwing_eea48bdb {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4191,9 +4209,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_arg_max_hpp
-#define lapwing_62534ae4_lapwing_ops_arg_max_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_arg_max_hpp
+#define lapwing_eea48bdb_lapwing_ops_arg_max_hpp
+namespace lapwing_eea48bdb {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4290,9 +4308,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_arithmetic_hpp
-#define lapwing_62534ae4_lapwing_ops_arithmetic_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_arithmetic_hpp
+#define lapwing_eea48bdb_lapwing_ops_arithmetic_hpp
+namespace lapwing_eea48bdb {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4472,9 +4490,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_concatenate_hpp
-#define lapwing_62534ae4_lapwing_ops_concatenate_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_concatenate_hpp
+#define lapwing_eea48bdb_lapwing_ops_concatenate_hpp
+namespace lapwing_eea48bdb {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4500,10 +4518,12 @@ inline void copy_part(const InputBytes& x, const Shape& part, const OutputBytes&
   const Index pixel_bytes = part.channels() * element_bytes;
   if (axis == output.rank() - 1)
     return copy_pixels(x, {y.data + start * element_bytes, y.stride, y.first}, blocks, pixel_bytes);
-  const Index inner = output.count({axis + 1, output.rank() - 1});
+  Index inner = 1;
+  for (Index later = axis + 1; later < output.rank() - 1; ++later) inner *= output.unchecked(later);
+  const Index pixels = part.unchecked(axis) * inner;
   for (Index block = blocks.begin; block < blocks.end; ++block) {
-    copy_pixels({x.at(block * part[axis] * inner), x.stride}, {y.at((block * output[axis] + start) * inner), y.stride},
-                {0, part[axis] * inner}, pixel_bytes);
+    copy_pixels({x.at(block * pixels), x.stride}, {y.at((block * output.unchecked(axis) + start) * inner), y.stride},
+                {0, pixels}, pixel_bytes);
   }
 }
 
@@ -4570,9 +4590,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_compose_hpp
-#define lapwing_62534ae4_lapwing_ops_compose_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_compose_hpp
+#define lapwing_eea48bdb_lapwing_ops_compose_hpp
+namespace lapwing_eea48bdb {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4868,9 +4888,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_eea48bdb {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -4971,9 +4991,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_filter_column_hpp
-#define lapwing_62534ae4_lapwing_kernels_filter_column_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_filter_column_hpp
+#define lapwing_eea48bdb_lapwing_kernels_filter_column_hpp
+namespace lapwing_eea48bdb {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5037,9 +5057,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_panel_pack_hpp
-#define lapwing_62534ae4_lapwing_kernels_panel_pack_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_panel_pack_hpp
+#define lapwing_eea48bdb_lapwing_kernels_panel_pack_hpp
+namespace lapwing_eea48bdb {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5063,7 +5083,11 @@ class PanelPacker {
       for (Index i = 0; i < packer.width_; ++i)
         packer.columns_[i] = first + i < layout.shape.columns ? column_at(first + i) : FilterColumn<float>{};
       auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes());
-      layout.method == FilterMethod::winograd ? packer.pack_winograd(to) : packer.pack_plain(to);
+      if (layout.method == FilterMethod::winograd) {
+        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
+      } else {
+        packer.pack_plain(to);
+      }
     }
   }
 
@@ -5114,8 +5138,8 @@ class PanelPacker {
       gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
   }
 
-  /// G g G^T, for as many channels at a time as stay in the first cache.
-  void pack_winograd(float* to) const {
+  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
+  void pack_winograd(float* to, float* plain) const {
     constexpr Index most = 8 * widest;
     const WinogradWeights transform{layout_};
     const Index taps = layout_.shape.window.taps.width;
@@ -5131,8 +5155,12 @@ class PanelPacker {
         for (Index i = 0; i < count; i += 4)
           store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
       };
-      for (Index tap = 0; tap < taps * taps; ++tap)
-        gather(tap / taps, tap % taps, channels, weights[tap % taps][tap / taps]);
+      for (Index tap = 0; tap < taps * taps; ++tap) {
+        float* gathered = weights[tap % taps][tap / taps];
+        gather(tap / taps, tap % taps, channels, gathered);
+        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
+                    to_size(channels.size() * width_) * sizeof(float));
+      }
       for (Index i = 0; i < points; ++i) {
         for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
         for (Index j = 0; j < points; ++j)
@@ -5152,9 +5180,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_split_scale_hpp
-#define lapwing_62534ae4_lapwing_kernels_split_scale_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_split_scale_hpp
+#define lapwing_eea48bdb_lapwing_kernels_split_scale_hpp
+namespace lapwing_eea48bdb {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5187,9 +5215,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_filter_pack_hpp
-#define lapwing_62534ae4_lapwing_kernels_filter_pack_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_filter_pack_hpp
+#define lapwing_eea48bdb_lapwing_kernels_filter_pack_hpp
+namespace lapwing_eea48bdb {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5203,12 +5231,13 @@ class FilterPacker {
 
   template <ColumnSource<T> Source>
   void pack(const Source& column_at) {
-    // Panels are written whole, and the gap after the last is shorter than the alignment.
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
     const bool by_panels = PanelPacker::takes(layout_);
     std::memset(packed_, 0, to_size(by_panels ? layout_.weights_offset() : layout_.packed_bytes()));
     if constexpr (!Quantized<T>) {
       if (by_panels) {
-        std::memset(packed_ + layout_.packed_bytes() - layout_.alignment(), 0, to_size(layout_.alignment()));
+        for (const Index end : {layout_.multiplied_bytes(), layout_.packed_bytes()})
+          std::memset(packed_ + end - layout_.alignment(), 0, to_size(layout_.alignment()));
         PanelPacker::pack(layout_, column_at, packed_);
       }
     }
@@ -5469,9 +5498,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_filter_plan_hpp
-#define lapwing_62534ae4_lapwing_kernels_filter_plan_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_filter_plan_hpp
+#define lapwing_eea48bdb_lapwing_kernels_filter_plan_hpp
+namespace lapwing_eea48bdb {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5565,7 +5594,7 @@ constexpr FilterLayout vector_layout(const Target& target, const FilterShape& sh
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.packed_bytes(), 32 << 10, 2 << 20);
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
     layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64),
                             tiles_of(target, shape.quantized).pixels_of(FilterMethod::tiles, width));
   }
@@ -5610,7 +5639,7 @@ constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Ind
     cost += real(ceil_div(pixels, layout.batch) * layout.matrices()) * 200;
   }
   // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
-  return cost + real(layout.packed_bytes()) / (real(layout.packed_bytes()) * real(filters) > 12e6 ? 2 : 8);
+  return cost + real(layout.multiplied_bytes()) / (real(layout.multiplied_bytes()) * real(filters) > 12e6 ? 2 : 8);
 }
 
 constexpr bool fits_winograd(const Target& target, const FilterShape& shape, Index points) {
@@ -5642,10 +5671,7 @@ constexpr FilterLayout choose_layout(const Target& target, const FilterShape& sh
       least = cost;
     }
   };
-  // Splitting a few short sums across lanes saves only nanoseconds, and in order they round as other runtimes' do.
-  const bool sums_in_order = !shape.quantized && output.area() == 1 && shape.depth() <= 2 * target.lanes;
   for (const Tile& tile : tiles_of(target, shape.quantized)) {
-    if (sums_in_order && tile.method == FilterMethod::dots) continue;
     if (tile.method != FilterMethod::channels) consider(vector_layout(target, shape, tile.method, tile.width));
     if (may_use_patches && tile.method == FilterMethod::tiles) {
       for (const Index points : {4, 6}) {
@@ -5824,18 +5850,107 @@ constexpr const char* name_of(const FilterLayout& layout) {
 }
 #endif
 
+// ==== lapwing/ops/packed_label.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
+#ifndef lapwing_eea48bdb_lapwing_ops_packed_label_hpp
+#define lapwing_eea48bdb_lapwing_ops_packed_label_hpp
+namespace lapwing_eea48bdb {
+// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
+// their alignment.
+
+namespace lapwing::detail {
+
+/// FNV-1a of some numbers.
+class Fingerprint {
+ public:
+  constexpr void add(std::initializer_list<std::int64_t> numbers) {
+    for (const std::int64_t number : numbers) {
+      for (int shift = 0; shift < 32; shift += 8)
+        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
+    }
+  }
+
+  /// All that decides where a filter's weights lie, besides the target.
+  constexpr void add(const FilterLayout& layout) {
+    const FilterShape& shape = layout.shape;
+    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
+         shape.has_slopes, static_cast<int>(layout.method), layout.panel, layout.padded_columns, layout.segments,
+         layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+  }
+
+  constexpr std::uint32_t value() const { return hash_; }
+
+ private:
+  std::uint32_t hash_ = 2166136261;
+};
+
+struct PackedLabel {
+  std::array<char, 3> mark = {'L', 'W', 'P'};
+  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
+  std::uint8_t format = 2;
+  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
+  std::uint32_t layout = 0;
+  std::uint32_t quantizations = 0;
+
+  /// `plan` has `target()` and `describe(Fingerprint&)`.
+  template <Numeric T, class Plan>
+  static constexpr PackedLabel of(const Plan& plan) {
+    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
+    const Target target = plan.target();
+    Fingerprint layout;
+    layout.add({static_cast<int>(element_type_of<T>)});
+    plan.describe(layout);
+    // Floats are packed alike whatever instruction multiplies bytes.
+    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
+                        byte(Quantized<T> ? target.dot : IntegerDot{})},
+            .layout = layout.value()};
+  }
+
+  /// The same for a quantised layer between these tensors.
+  constexpr PackedLabel with(const Requantization& scales) const {
+    Fingerprint both;
+    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
+              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
+    return {mark, format, kernels, layout, both.value()};
+  }
+
+  /// What ends these bytes. Its mark is another if that is no label.
+  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
+    std::array<std::byte, sizeof(PackedLabel)> last = {};
+    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
+      last[i] = packed[packed.size() - last.size() + i];
+    return std::bit_cast<PackedLabel>(last);
+  }
+
+  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
+  constexpr const char* objection_to(const PackedLabel& found) const {
+    if (found.mark != mark)
+      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
+    if (found.format != format) return "these bytes were packed by another release";
+    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
+    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
+    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
+    return nullptr;
+  }
+};
+static_assert(sizeof(PackedLabel) == 16);
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/weights.hpp ====
-// Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/window.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_weights_hpp
-#define lapwing_62534ae4_lapwing_ops_weights_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
+#ifndef lapwing_eea48bdb_lapwing_ops_weights_hpp
+#define lapwing_eea48bdb_lapwing_ops_weights_hpp
+namespace lapwing_eea48bdb {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
 
 /// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they suit the backend and options that made them. A layer built from them borrows
-/// them, which is how weights stay in flash.
+/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
+/// from them borrows them, which is how weights stay in flash.
 template <Numeric T, Index... Extents>
 struct Packed {
   using Value = T;
@@ -6008,10 +6123,38 @@ constexpr FilterSpec spec_of(const WindowOptions& options) {
   return spec;
 }
 
-/// Holds a layer's packed weights. `Plan::value` is the operator's plan.
+/// The bytes of `Packed`: what a plan packs, then its label. `Plan::value` is the operator's plan.
+template <Numeric T, class Plan>
+struct PackedForm {
+  static constexpr Index size = Plan::value.packed_bytes() + bytes_of<PackedLabel>;
+
+  static constexpr PackedLabel label_for(const Requantization& requantization) {
+    constexpr PackedLabel label = PackedLabel::of<T>(Plan::value);
+    return Quantized<T> ? label.with(requantization) : label;
+  }
+
+  static void write(const FilterValues<T>& values, std::byte* bytes) {
+    Plan::value.pack(values, bytes);
+    const PackedLabel label = label_for(values.requantization);
+    std::memcpy(bytes + size - bytes_of<PackedLabel>, &label, sizeof label);
+  }
+
+  static constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) {
+    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
+      return Error{ErrorKind::invalid, objection, size};
+    if (static_cast<Index>(bytes.size()) != size)
+      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size};
+    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
+      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size};
+    return {};
+  }
+};
+
+/// Holds a layer's packed weights.
 template <Numeric T, FilterSpec Spec, class Plan>
 class PackedWeights {
-  static constexpr Index size = Plan::value.packed_bytes();
+  using Form = PackedForm<T, Plan>;
+  static constexpr Index size = Form::size;
   using Bytes = std::conditional_t<Spec.borrowed, std::span<const std::byte>,
                                    std::conditional_t<Spec.options.inline_weights, InlineStorage<size>, HeapStorage>>;
 
@@ -6029,14 +6172,12 @@ class PackedWeights {
     values.bias = bias.data();
     values.weight_quantization = weights.quantization();
     values.check(channels).value();
-    Plan::value.pack(values, bytes_.data());
+    Form::write(values, bytes_.data());
   }
 
   constexpr PackedWeights(std::span<const std::byte> bytes, const Requantization& requantization)
       : bytes_(bytes), requantization_(requantization) {
-    if (static_cast<Index>(bytes.size()) != size) {
-      raise(Error{ErrorKind::invalid, "these bytes were packed for another backend, shape or options", size});
-    }
+    Form::check(bytes, requantization).value();
   }
 
   constexpr const std::byte* data() const { return bytes_.data(); }
@@ -6076,6 +6217,8 @@ class FilterLayer : public SpatialLayer<Derived, B> {
   using Options = WithOptions<Spec.options>;
 
  public:
+  using StaticPlan = Plan;
+
   template <TensorLike W, TensorLike Bias>
   FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
       : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
@@ -6090,7 +6233,8 @@ class FilterLayer : public SpatialLayer<Derived, B> {
         weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
   }
 
-  /// From bytes that were packed earlier, and the quantisations that they were packed for.
+  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
+  /// they are for another layer.
   template <Index... Extents>
   constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
                         const Requantization& requantization = {})
@@ -6116,7 +6260,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
   /// Multiply-adds for one call, those on padding included.
   static constexpr std::int64_t macs(const Shape& input) { return Plan::value.macs(*Plan::place(input)); }
   static constexpr const char* kernel() { return Plan::value.kernel(); }
-  static constexpr Index packed_bytes() { return Plan::value.packed_bytes(); }
+  static constexpr Index packed_bytes() { return PackedForm<T, Plan>::size; }
   auto packed() const { return weights_.packed(); }
 
   template <Element In>
@@ -6145,9 +6289,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_conv2d_hpp
-#define lapwing_62534ae4_lapwing_ops_conv2d_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_conv2d_hpp
+#define lapwing_eea48bdb_lapwing_ops_conv2d_hpp
+namespace lapwing_eea48bdb {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6173,6 +6317,13 @@ class ConvolutionPlan {
   constexpr const char* kernel() const { return name_of(layout_); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
+  constexpr const Target& target() const { return layout_.target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    fingerprint.add({filters()});
+    fingerprint.add(layout_);
+  }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
     return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
@@ -6232,7 +6383,7 @@ class ConvolutionPlan {
       if (shape.depthwise)
         return backend.run(ConvolveDepthwise<T>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
       for (Index group = 0; group < geometry_.groups; ++group) {
-        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes()};
+        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
         backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
                                 y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
                                 slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});
@@ -6335,9 +6486,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_convert_hpp
-#define lapwing_62534ae4_lapwing_ops_convert_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_convert_hpp
+#define lapwing_eea48bdb_lapwing_ops_convert_hpp
+namespace lapwing_eea48bdb {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6438,11 +6589,221 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
+// ==== lapwing/kernels/long_sum.hpp ====
+// Uses:
+#ifndef lapwing_eea48bdb_lapwing_kernels_long_sum_hpp
+#define lapwing_eea48bdb_lapwing_kernels_long_sum_hpp
+namespace lapwing_eea48bdb {
+// Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
+// is a percent off.
+
+namespace lapwing::detail {
+
+/// Kahan's summation: what rounding takes from one term is given back with the next, so the error does not grow with
+/// their number. It needs no doubles, and gives a board the bits of its host.
+class LongSum {
+ public:
+  constexpr void add(float term) {
+    const float corrected = term - excess_;
+    const float next = sum_ + corrected;
+    // Past an infinity the difference means nothing, and would turn the sum into NaN.
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    excess_ = next > -infinity && next < infinity ? (next - sum_) - corrected : 0;
+    sum_ = next;
+  }
+  constexpr float value() const { return sum_; }
+
+ private:
+  float sum_ = 0;
+  float excess_ = 0;
+};
+
+/// What the scalar kernels add float products in. A microcontroller has no room for a long row of weights, and would
+/// work out doubles in software.
+#if __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
+using ProductSum = double;
+#else
+using ProductSum = float;
+#endif
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/scalar/convolve.hpp ====
+// Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_eea48bdb {
+// Filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar {
+
+/// Scales an accumulator by a column's two table words.
+constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
+  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
+  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
+  return round_half_away(sum * double_from_words(first, second));
+}
+
+template <Numeric T>
+using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
+
+/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
+template <Numeric T>
+RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
+                           Index first, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    if constexpr (Quantized<T>) {
+      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
+      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
+    } else {
+      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
+    }
+  }
+  return sum;
+}
+
+/// From a column's sum to its element of an output pixel.
+template <Numeric T>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
+  const FilterHeader& header = filter.header();
+  if constexpr (Quantized<T>) {
+    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
+    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
+                                                  filter.table<std::int32_t>(2)[column]);
+    pixel[column] = static_cast<T>(header.output(scaled));
+  } else {
+    const float value = header.clamp(sum);
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+  }
+}
+
+/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
+template <Numeric T, std::invocable<const T*, Index> Visit>
+void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
+                  Index x, const Visit& visit) {
+  const Index top = y * window.stride.height - placement.top;
+  const Index left = x * window.stride.width - placement.left;
+  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
+  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index tap = taps.begin; tap < taps.end; ++tap) {
+      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
+            row * window.taps.width + tap);
+    }
+  }
+}
+
+template <Numeric T>
+void run(const Convolve<T>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum =
+              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
+        });
+        // Rounded before the residual is added, as it would be if the two were not fused.
+        auto rounded = static_cast<Accumulator<T>>(sum);
+        if constexpr (!Quantized<T>) {
+          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
+        }
+        finish<T>(job.filter, column, rounded, job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <Numeric T>
+void run(const ConvolveDepthwise<T>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < shape.columns; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
+        });
+        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
+      }
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar
+}
+#endif
+
+// ==== lapwing/kernels/scalar/redo.hpp ====
+// Uses: lapwing/kernels/scalar/convolve.hpp
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_redo_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_eea48bdb {
+// Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
+//
+// The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
+// no such products in its formula, so it redoes the outputs that came out NaN without them.
+
+namespace lapwing::detail::scalar {
+
+/// Reads one column of a dense float filter.
+class ColumnWeights {
+ public:
+  ColumnWeights(const PackedFilter& filter, Index column) : layout_(*filter.layout) {
+    const bool dots = layout_.method == FilterMethod::dots;
+    const Index panel_start = column / layout_.panel * layout_.panel;
+    const Index words = dots ? layout_.column_bytes() / 4 : layout_.shape.depth();
+    chunk_ = dots ? layout_.target.lanes : 1;
+    width_ = smaller(layout_.panel, layout_.weight_columns() - panel_start);
+    first_ = filter.plain_weights() + panel_start * words + (column - panel_start) * chunk_;
+  }
+
+  float at(Index tap, Index channel) const {
+    const Index depth = tap * layout_.shape.channels + channel;
+    if (chunk_ == 1) return first_[depth * width_];
+    const Index word = depth / layout_.segment_length * layout_.segment_words + depth % layout_.segment_length;
+    return first_[word / chunk_ * chunk_ * width_ + word % chunk_];
+  }
+
+ private:
+  const FilterLayout& layout_;
+  const float* first_;
+  Index chunk_;  ///< Weights of the column that lie side by side.
+  Index width_;  ///< Of its panel.
+};
+
+/// Sums only the taps that lie inside the input, and among `rows` and `taps` of the window.
+inline void redo_output(const Convolve<float>& job, Index y, Index x, Index column, Range rows, Range taps) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const ColumnWeights weights{job.filter, column};
+  auto sum = static_cast<ProductSum>(job.filter.table<float>(0)[column]);
+  for_each_tap(shape.window, job.placement, job.input, y, x, [&](const float* pixel, Index tap) {
+    const Index row = tap / shape.window.taps.width;
+    const Index across = tap % shape.window.taps.width;
+    if (row < rows.begin || row >= rows.end || across < taps.begin || across >= taps.end) return;
+    for (Index channel = 0; channel < shape.channels && !std::isnan(sum); ++channel)
+      sum += static_cast<ProductSum>(pixel[channel]) * static_cast<ProductSum>(weights.at(tap, channel));
+  });
+  finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
+}
+
+}  // namespace lapwing::detail::scalar
+}
+#endif
+
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_phases_hpp
-#define lapwing_62534ae4_lapwing_ops_phases_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_phases_hpp
+#define lapwing_eea48bdb_lapwing_ops_phases_hpp
+namespace lapwing_eea48bdb {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6463,6 +6824,11 @@ struct PhaseRun {
   Index taps = 1;
   Index first_input = 0;
   Index crop = 0;  ///< Output pixel = cell * stride + phase - crop.
+
+  /// Which taps of the run's window one of its phases has.
+  constexpr Range taps_of(const StridePhase& phase) const {
+    return {phase.first_input - first_input, phase.first_input - first_input + phase.taps};
+  }
 };
 
 enum class Folding : unsigned char {
@@ -6518,10 +6884,10 @@ struct TransposedAxis {
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
-// Uses: lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_deconv2d_hpp
-#define lapwing_62534ae4_lapwing_ops_deconv2d_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_eea48bdb_lapwing_ops_deconv2d_hpp
+#define lapwing_eea48bdb_lapwing_ops_deconv2d_hpp
+namespace lapwing_eea48bdb {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -6553,6 +6919,15 @@ class DeconvolutionPlan {
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
   constexpr const char* kernel() const { return name_of(layouts_[0]); }
   constexpr Index packed_bytes() const { return packed_bytes_; }
+  constexpr const Target& target() const { return layouts_[0].target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    for (const TransposedAxis& axis : {down_, across_})
+      fingerprint.add({axis.taps, axis.stride, axis.dilation, axis.crop});
+    fingerprint.add({geometry_.groups, static_cast<int>(folding_)});
+    for (Index index = 0; index < layout_count_; ++index) fingerprint.add(layouts_[index]);
+  }
 
   constexpr KernelSubset kernel_subset() const {
     KernelSubset subset{0};
@@ -6597,20 +6972,21 @@ class DeconvolutionPlan {
   void pack(const FilterValues<T>& values, std::byte* packed) const {
     const Index inputs = geometry_.group_inputs();
     const Index outputs = geometry_.group_outputs();
+    FilterHeader header = values.header();
+    if constexpr (!Quantized<T>) {
+      for (Index i = 0; i < geometry_.output_channels * geometry_.window.taps.area() * inputs; ++i)
+        header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
+    }
     for_each_part([&](const Part& part) {
-      FilterPacker<T>{*part.layout, values.header(), packed + part.offset}.pack([&](Index column) {
+      FilterPacker<T>{*part.layout, header, packed + part.offset}.pack([&](Index column) {
         const Index channel = part.group * outputs + column % outputs;
-        const Index phases = part.across.phases.size();
-        const StridePhase y = down_.phase(part.down.phases.begin + column / outputs / phases, part.down.crop);
-        const StridePhase x = across_.phase(part.across.phases.begin + column / outputs % phases, part.across.crop);
-        const Index first_row = y.first_input - part.down.first_input;
-        const Index first_tap = x.first_input - part.across.first_input;
+        const auto [y, x] = phases_of(part.down, part.across, column);
         return values.completed(
             {.weights = values.weights + ((channel * down_.taps + y.first_tap) * across_.taps + x.first_tap) * inputs,
              .row_stride = -down_.tap_step() * across_.taps * inputs,
              .tap_stride = -across_.tap_step() * inputs,
-             .rows = {first_row, first_row + y.taps},
-             .taps = {first_tap, first_tap + x.taps}},
+             .rows = part.down.taps_of(y),
+             .taps = part.across.taps_of(x)},
             channel);
       });
     });
@@ -6675,13 +7051,30 @@ class DeconvolutionPlan {
     Index offset = 0;
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
       const FilterLayout& layout = layouts_[find_layout(down, across)];
-      for (Index group = 0; group < geometry_.groups; ++group, offset += layout.packed_bytes())
+      for (Index group = 0; group < geometry_.groups; ++group, offset += layout.packed_bytes_of<T>())
         visit(Part{down, across, group, &layout, offset});
     });
   }
 
   constexpr Index columns_of(const PhaseRun& down, const PhaseRun& across) const {
     return down.phases.size() * across.phases.size() * geometry_.group_outputs();
+  }
+
+  struct PhasePair {
+    StridePhase y;
+    StridePhase x;
+  };
+
+  constexpr PhasePair phases_of(const PhaseRun& down, const PhaseRun& across, Index column) const {
+    const Index phase = column / geometry_.group_outputs();
+    return {down_.phase(down.phases.begin + phase / across.phases.size(), down.crop),
+            across_.phase(across.phases.begin + phase % across.phases.size(), across.crop)};
+  }
+
+  /// Whether a filter's window has taps that some of its columns lack. The last column then lacks all of those.
+  constexpr bool lacks_taps(const PhaseRun& down, const PhaseRun& across) const {
+    const auto [y, x] = phases_of(down, across, columns_of(down, across) - 1);
+    return y.taps < down.taps || x.taps < across.taps;
   }
 
   /// `layout_count_` if there is none yet.
@@ -6699,6 +7092,7 @@ class DeconvolutionPlan {
     layout_count_ = 0;
     packed_bytes_ = 0;
     patch_ = 1;
+    lacks_taps_ = false;
     double costs[most_layouts] = {};
     double total = 0;
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
@@ -6717,6 +7111,7 @@ class DeconvolutionPlan {
                        static_cast<double>(cells.area() * shape.channels * 2) / static_cast<double>(target.lanes);
       }
       packed_bytes_ += geometry_.groups * layouts_[index].packed_bytes();
+      lacks_taps_ = lacks_taps_ || (!Quantized<T> && lacks_taps(down, across));
       total += costs[index];
     });
     return total;
@@ -6742,6 +7137,43 @@ class DeconvolutionPlan {
                     buffer_alignment);
   }
 
+  template <Backend B>
+  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T>& job) const {
+    backend.run(job);
+    if constexpr (!Quantized<T>) {
+      if (job.filter.header().has_non_finite_weights || (lacks_taps_ && lacks_taps(part.down, part.across)))
+        redo_nans(part, job);
+    }
+  }
+
+  /// Takes back the NaNs that come of the zeros which stand for missing taps and inputs. With finite weights, a cell
+  /// that has any such has one in its last column.
+  void redo_nans(const Part& part, const Convolve<float>& job) const {
+    const bool searches_all = job.filter.header().has_non_finite_weights;
+    const Index width = job.placement.output.width;
+    const Index stride = job.output.pixel_stride;
+    for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+      // The sum of the last columns is NaN if any is.
+      const float* last_columns = job.output.at(y) + job.columns.end - 1;
+      float sums[2] = {last_columns[(width - 1) * stride], 0};
+      for (Index x = 0; x + 1 < width; x += 2) {
+        sums[0] += last_columns[x * stride];
+        sums[1] += last_columns[(x + 1) * stride];
+      }
+      if (searches_all || std::isnan(sums[0] + sums[1])) redo_row(part, job, y);
+    }
+  }
+
+  [[gnu::noinline]] void redo_row(const Part& part, const Convolve<float>& job, Index y) const {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < job.columns.end; ++column) {
+        if (!std::isnan(job.output.at(y, x)[column])) continue;
+        const PhasePair own = phases_of(part.down, part.across, column);
+        scalar::redo_output(job, y, x, column, part.down.taps_of(own.y), part.across.taps_of(own.x));
+      }
+    }
+  }
+
   /// The filter's columns are adjacent pixels of one output row.
   template <Backend B>
   void write_directly(const B& backend, const Part& part, Convolve<T> job, Index output_width) const {
@@ -6751,14 +7183,14 @@ class DeconvolutionPlan {
                   output.row_stride * down_.stride, output.pixel_stride * across_.stride, job.rows.begin};
     const Index last = job.placement.output.width - 1;
     const Index last_phases = output_width - last * across_.stride - phases.begin;
-    if (last_phases >= phases.size()) return backend.run(job);
+    if (last_phases >= phases.size()) return convolve(backend, part, job);
     job.placement.output.width = last;
-    if (last > 0) backend.run(job);
+    if (last > 0) convolve(backend, part, job);
     job.placement.output.width = 1;
     job.placement.left -= last;
     job.output.data += last * job.output.pixel_stride;
     job.columns.end = last_phases * geometry_.group_outputs();
-    backend.run(job);
+    convolve(backend, part, job);
   }
 
   /// Computes whole cells into scratch, then copies their pixels to their places among `rows`.
@@ -6772,7 +7204,7 @@ class DeconvolutionPlan {
     for (Index top = cells.begin; top < cells.end; top += band) {
       job.rows = {top, smaller(cells.end, top + band)};
       job.output.first_row = top;
-      backend.run(job);
+      convolve(backend, part, job);
       for (Index cell = top; cell < job.rows.end; ++cell) {
         for (Index phase = 0; phase < part.down.phases.size(); ++phase) {
           const Index y = cell * down_.stride + part.down.phases.begin + phase - part.down.crop;
@@ -6817,6 +7249,7 @@ class DeconvolutionPlan {
   TransposedAxis down_;
   TransposedAxis across_;
   Folding folding_ = Folding::none;
+  bool lacks_taps_ = false;  ///< Float only: in any of its filters.
   FilterLayout layouts_[most_layouts] = {};
   Index layout_count_ = 0;
   Index packed_bytes_ = 0;
@@ -6879,9 +7312,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_exact_hpp
-#define lapwing_62534ae4_lapwing_ops_exact_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_exact_hpp
+#define lapwing_eea48bdb_lapwing_ops_exact_hpp
+namespace lapwing_eea48bdb {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7184,9 +7617,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_fully_connected_hpp
-#define lapwing_62534ae4_lapwing_ops_fully_connected_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_fully_connected_hpp
+#define lapwing_eea48bdb_lapwing_ops_fully_connected_hpp
+namespace lapwing_eea48bdb {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7267,9 +7700,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_sigmoid16_hpp
-#define lapwing_62534ae4_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_sigmoid16_hpp
+#define lapwing_eea48bdb_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_eea48bdb {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7318,9 +7751,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_lstm_hpp
-#define lapwing_62534ae4_lapwing_ops_lstm_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_lstm_hpp
+#define lapwing_eea48bdb_lapwing_ops_lstm_hpp
+namespace lapwing_eea48bdb {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -7435,10 +7868,10 @@ class LstmPlan {
 #endif
 
 // ==== lapwing/ops/mean.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_mean_hpp
-#define lapwing_62534ae4_lapwing_ops_mean_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_eea48bdb_lapwing_ops_mean_hpp
+#define lapwing_eea48bdb_lapwing_ops_mean_hpp
+namespace lapwing_eea48bdb {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -7519,10 +7952,7 @@ class MeanPlan {
     for (Index first = elements.begin; first < elements.end;) {
       const Index length = smaller(smaller(chunk, elements.end - first), run_length - first % run_length);
       Accumulator<T> sums[chunk] = {};
-      for (Index term = 0; term < terms(); term += reduced_.extents[0]) {
-        backend.run(Accumulate<T>{input + kept_.offset(first) + reduced_.offset(term), reduced_.extents[0], length,
-                                  reduced_.strides[0], sums});
-      }
+      add_all_terms(backend, input + kept_.offset(first), length, sums);
       Index pixel = first / output_channels;
       for (Index i = 0, channel = first % output_channels; i < length; ++i) {
         output.at(pixel)[channel] = mean_of(sums[i]);
@@ -7562,6 +7992,30 @@ class MeanPlan {
       return sum;
     }
   };
+
+  /// Each job takes the innermost of the reduced axes.
+  template <Backend B>
+  void add_terms(const B& backend, const T* input, Range some, Index length, Accumulator<T>* sums) const {
+    for (Index term = some.begin; term < some.end; term += reduced_.extents[0])
+      backend.run(Accumulate<T>{input + reduced_.offset(term), reduced_.extents[0], length, reduced_.strides[0], sums});
+  }
+
+  /// A job keeps its own sum precise. Where there are many jobs, their results are a long sum too.
+  template <Backend B>
+  void add_all_terms(const B& backend, const T* input, Index length, Accumulator<T>* sums) const {
+    if constexpr (!Quantized<T>) {
+      if (const Index block = 16 * reduced_.extents[0]; terms() > block) {
+        LongSum totals[chunk];
+        for (Index first = 0; first < terms(); first += block) {
+          add_terms(backend, input, {first, smaller(terms(), first + block)}, length, sums);
+          for (Index i = 0; i < length; ++i) totals[i].add(std::exchange(sums[i], 0.0F));
+        }
+        for (Index i = 0; i < length; ++i) sums[i] = totals[i].value();
+        return;
+      }
+    }
+    add_terms(backend, input, {0, terms()}, length, sums);
+  }
 
   constexpr T mean_of(Accumulator<T> sum) const {
     if constexpr (Quantized<T>) {
@@ -7631,9 +8085,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_pad_hpp
-#define lapwing_62534ae4_lapwing_ops_pad_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_pad_hpp
+#define lapwing_eea48bdb_lapwing_ops_pad_hpp
+namespace lapwing_eea48bdb {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -7759,9 +8213,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_pool2d_hpp
-#define lapwing_62534ae4_lapwing_ops_pool2d_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_pool2d_hpp
+#define lapwing_eea48bdb_lapwing_ops_pool2d_hpp
+namespace lapwing_eea48bdb {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -7838,6 +8292,8 @@ class PoolLayer : public SpatialLayer<Derived, B> {
 
   template <Numeric T>
   void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
+    static_assert(!Quantized<T> || Kind == Pooling::maximum || Size.area() <= 1 << 23,
+                  "a quantised average has at most 2^23 pixels, since more could overflow their sum");
     plan<T>(x.shape(), pool_clamp<T>(clamp_, x.quantization()))
         .run(this->backend(), rows_of(x), rows_of(y), slice.units);
   }
@@ -7877,9 +8333,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_reshape_hpp
-#define lapwing_62534ae4_lapwing_ops_reshape_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_reshape_hpp
+#define lapwing_eea48bdb_lapwing_ops_reshape_hpp
+namespace lapwing_eea48bdb {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -7935,9 +8391,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_resize_hpp
-#define lapwing_62534ae4_lapwing_ops_resize_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_resize_hpp
+#define lapwing_eea48bdb_lapwing_ops_resize_hpp
+namespace lapwing_eea48bdb {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8108,9 +8564,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_softmax_hpp
-#define lapwing_62534ae4_lapwing_ops_softmax_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_softmax_hpp
+#define lapwing_eea48bdb_lapwing_ops_softmax_hpp
+namespace lapwing_eea48bdb {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -8193,9 +8649,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_walk_hpp
-#define lapwing_62534ae4_lapwing_ops_walk_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_walk_hpp
+#define lapwing_eea48bdb_lapwing_ops_walk_hpp
+namespace lapwing_eea48bdb {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8287,9 +8743,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_62534ae4_lapwing_ops_strided_copy_hpp
-#define lapwing_62534ae4_lapwing_ops_strided_copy_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_ops_strided_copy_hpp
+#define lapwing_eea48bdb_lapwing_ops_strided_copy_hpp
+namespace lapwing_eea48bdb {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -8387,9 +8843,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_62534ae4_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_62534ae4_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_eea48bdb_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_eea48bdb {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -8459,118 +8915,11 @@ class SysTickClock {
 }
 #endif
 
-// ==== lapwing/kernels/scalar/convolve.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_62534ae4_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_62534ae4 {
-// Filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar {
-
-/// Scales an accumulator by a column's two table words.
-constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
-  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
-  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
-  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
-  return round_half_away(sum * double_from_words(first, second));
-}
-
-/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
-template <Numeric T>
-Accumulator<T> add_products(Accumulator<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
-                            Index first, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    if constexpr (Quantized<T>) {
-      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
-      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
-    } else {
-      sum += input[i] * as<float>(weights)[first + i];
-    }
-  }
-  return sum;
-}
-
-/// From a column's sum to its element of an output pixel.
-template <Numeric T>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
-  const FilterHeader& header = filter.header();
-  if constexpr (Quantized<T>) {
-    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
-    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
-                                                  filter.table<std::int32_t>(2)[column]);
-    pixel[column] = static_cast<T>(header.output(scaled));
-  } else {
-    const float value = header.clamp(sum);
-    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
-  }
-}
-
-/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Numeric T, std::invocable<const T*, Index> Visit>
-void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
-                  Index x, const Visit& visit) {
-  const Index top = y * window.stride.height - placement.top;
-  const Index left = x * window.stride.width - placement.left;
-  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    for (Index tap = taps.begin; tap < taps.end; ++tap) {
-      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
-            row * window.taps.width + tap);
-    }
-  }
-}
-
-template <Numeric T>
-void run(const Convolve<T>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-        Accumulator<T> sum = job.filter.template table<Accumulator<T>>(0)[column];
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum =
-              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
-        });
-        if constexpr (!Quantized<T>) {
-          if (column < job.residual_columns) sum += job.residual.at(y, x)[column];
-        }
-        finish<T>(job.filter, column, sum, job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <Numeric T>
-void run(const ConvolveDepthwise<T>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = 0; column < shape.columns; ++column) {
-        Accumulator<T> sum = job.filter.template table<Accumulator<T>>(0)[column];
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
-        });
-        finish<T>(job.filter, column, sum, job.output.at(y, x));
-      }
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar
-}
-#endif
-
 // ==== lapwing/kernels/scalar/reals.hpp ====
-// Uses: lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_scalar_reals_hpp
-#define lapwing_62534ae4_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_reals_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_eea48bdb {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -8626,10 +8975,12 @@ inline void run(const FindRange& job) {
 
 inline void run(const MultiplyVector& job) {
   for (Index output = 0; output < job.outputs; ++output) {
-    float sum = 0;
-    for (Index i = 0; i < job.depth; ++i)
-      sum += job.vector[i] * job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
-    job.output[output] = sum * job.factor;
+    ProductSum sum = 0;
+    for (Index i = 0; i < job.depth; ++i) {
+      const float weight = job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
+      sum += static_cast<ProductSum>(job.vector[i]) * static_cast<ProductSum>(weight);
+    }
+    job.output[output] = static_cast<float>(sum) * job.factor;
   }
 }
 
@@ -8662,18 +9013,30 @@ inline void run(const SpinProducts& job) {
 #endif
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
-// Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_62534ae4_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_eea48bdb {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
 
-template <Numeric T>
+template <Quantized T>
 void run(const Accumulate<T>& job) {
   for (Index run = 0; run < job.count; ++run) {
-    for (Index i = 0; i < job.length; ++i) job.sums[i] += static_cast<Accumulator<T>>(job.input[run * job.stride + i]);
+    for (Index i = 0; i < job.length; ++i) job.sums[i] += level_of(job.input[run * job.stride + i]);
+  }
+}
+
+inline void run(const Accumulate<float>& job) {
+  constexpr Index chunk = 16;
+  for (Index first = 0; first < job.length; first += chunk) {
+    const Index length = smaller(chunk, job.length - first);
+    LongSum sums[chunk];
+    for (Index run = 0; run < job.count; ++run) {
+      for (Index i = 0; i < length; ++i) sums[i].add(job.input[run * job.stride + first + i]);
+    }
+    for (Index i = 0; i < length; ++i) job.sums[first + i] += sums[i].value();
   }
 }
 
@@ -8716,9 +9079,12 @@ inline float portable_exp(float x) {
 inline void normalize(const Normalize<float>& job, const float* input, float* output) {
   const Index length = job.runs.length;
   const float largest = input[place_of_largest(input, length)];
-  float sum = 0;
-  for (Index i = 0; i < length; ++i) sum += output[i] = portable_exp((input[i] - largest) * job.beta);
-  for (Index i = 0; i < length; ++i) output[i] /= sum;
+  LongSum sum;
+  for (Index i = 0; i < length; ++i) {
+    output[i] = portable_exp((input[i] - largest) * job.beta);
+    sum.add(output[i]);
+  }
+  for (Index i = 0; i < length; ++i) output[i] /= sum.value();
 }
 
 template <Quantized T>
@@ -8755,10 +9121,10 @@ void run(const Normalize<T>& job) {
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
-// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_62534ae4_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_62534ae4 {
+// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
+#ifndef lapwing_eea48bdb_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_eea48bdb_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_eea48bdb {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -8768,22 +9134,34 @@ constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor)
   return (value > 0 ? value + divisor / 2 : value - divisor / 2) / divisor;
 }
 
-template <Numeric T>
+template <Quantized T>
 T pool_one(const Pool<T>& job, Index y, Index x, Index channel) {
-  using Value = Accumulator<T>;
   const bool average = job.pooling == Pooling::average;
-  Value result = 0;
+  std::int32_t result = 0;
   std::int32_t count = 0;
   for_each_tap(job.window, job.placement, job.input, y, x, [&](const T* pixel, Index /*tap*/) {
-    const auto value = static_cast<Value>(pixel[channel]);
-    result = count++ == 0 ? value : average ? result + value : larger(result, value);
+    const std::int32_t level = level_of(pixel[channel]);
+    result = count++ == 0 ? level : average ? result + level : larger(result, level);
   });
-  if constexpr (Quantized<T>) {
-    if (average && count > 0) result = divide_rounding(result, count);
-    return static_cast<T>(clamped(result, static_cast<Value>(job.clamp.low), static_cast<Value>(job.clamp.high)));
-  } else {
-    return job.clamp(average ? result / static_cast<float>(count) : result);
-  }
+  if (average && count > 0) result = divide_rounding(result, count);
+  return static_cast<T>(
+      clamped(result, static_cast<std::int32_t>(job.clamp.low), static_cast<std::int32_t>(job.clamp.high)));
+}
+
+inline float pool_one(const Pool<float>& job, Index y, Index x, Index channel) {
+  const bool average = job.pooling == Pooling::average;
+  LongSum sum;
+  float largest = 0;
+  Index count = 0;
+  for_each_tap(job.window, job.placement, job.input, y, x, [&](const float* pixel, Index /*tap*/) {
+    if (average) {
+      sum.add(pixel[channel]);
+    } else {
+      largest = count == 0 ? pixel[channel] : larger(largest, pixel[channel]);
+    }
+    ++count;
+  });
+  return job.clamp(average ? sum.value() / static_cast<float>(count) : largest);
 }
 
 template <Numeric T>
@@ -8839,9 +9217,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_62534ae4_lapwing_backends_scalar_hpp
-#define lapwing_62534ae4_lapwing_backends_scalar_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_backends_scalar_hpp
+#define lapwing_eea48bdb_lapwing_backends_scalar_hpp
+namespace lapwing_eea48bdb {
 // The portable backend.
 
 namespace lapwing {
@@ -8870,9 +9248,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_eea48bdb {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -8968,9 +9346,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_eea48bdb {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -9128,9 +9506,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_eea48bdb {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9234,9 +9612,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_eea48bdb {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -9532,9 +9910,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_eea48bdb {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -9796,9 +10174,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_62534ae4_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_62534ae4_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_eea48bdb_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_eea48bdb {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -9870,9 +10248,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_62534ae4_lapwing_backends_cortex_m_hpp
-#define lapwing_62534ae4_lapwing_backends_cortex_m_hpp
-namespace lapwing_62534ae4 {
+#ifndef lapwing_eea48bdb_lapwing_backends_cortex_m_hpp
+#define lapwing_eea48bdb_lapwing_backends_cortex_m_hpp
+namespace lapwing_eea48bdb {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -9948,5 +10326,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_62534ae4::lapwing;
+using namespace ::lapwing_eea48bdb::lapwing;
 }

@@ -47,7 +47,7 @@ struct EigenBackend : Scalar {
       for (Index y = rows.begin; y < rows.end; ++y) {
         for (Index x = 0; x < output.width; ++x) gather(job, y, x, patches.col((y - top) * output.width + x).data());
       }
-      sums.noalias() = weights.transpose() * patches;
+      multiply(weights, patches, sums);
       for (Index y = rows.begin; y < rows.end; ++y) {
         for (Index x = 0; x < output.width; ++x) store(job, y, x, sums.col((y - top) * output.width + x).data());
       }
@@ -56,6 +56,24 @@ struct EigenBackend : Scalar {
 
  private:
   static constexpr Index block_pixels = 128;
+
+  /// A deep product is taken in pieces, which are added as doubles.
+  static void multiply(const Eigen::Map<const Eigen::MatrixXf>& weights, const Eigen::MatrixXf& patches,
+                       Eigen::MatrixXf& sums) {
+    constexpr Index piece = 2048;
+    const auto multiply_from = [&](Index first) {
+      const Index depth = detail::smaller(piece, weights.rows() - first);
+      sums.noalias() = weights.middleRows(first, depth).transpose() * patches.middleRows(first, depth);
+    };
+    multiply_from(0);
+    if (weights.rows() <= piece) return;
+    Eigen::MatrixXd totals = sums.cast<double>();
+    for (Index first = piece; first < weights.rows(); first += piece) {
+      multiply_from(first);
+      totals += sums.cast<double>();
+    }
+    sums = totals.cast<float>();
+  }
 
   static void gather(const detail::Convolve<float>& job, Index y, Index x, float* patch) {
     const detail::FilterShape& shape = job.filter.layout->shape;

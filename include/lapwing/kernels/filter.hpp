@@ -112,8 +112,21 @@ struct FilterLayout {
   constexpr Index points() const { return patch + shape.window.taps.width - 1; }
   /// Winograd has one matrix per point of its transformed patch.
   constexpr Index matrices() const { return method == FilterMethod::winograd ? points() * points() : 1; }
-  [[gnu::always_inline]] constexpr Index packed_bytes() const {
+  /// What a call usually reads.
+  [[gnu::always_inline]] constexpr Index multiplied_bytes() const {
     return round_up(weights_offset() + matrices() * weight_columns() * column_bytes(), alignment());
+  }
+  /// After those, float Winograd keeps the weights as `tiles` has them, for outputs that its transforms cannot give.
+  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const {
+    return method == FilterMethod::winograd && !shape.quantized;
+  }
+  [[gnu::always_inline]] constexpr Index packed_bytes() const {
+    return multiplied_bytes() + (keeps_plain_weights() ? round_up(4 * padded_columns * shape.depth(), alignment()) : 0);
+  }
+  /// The same where the type is known, in less of a board's flash.
+  template <Numeric T>
+  constexpr Index packed_bytes_of() const {
+    return Quantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
 
@@ -135,7 +148,8 @@ struct FilterHeader {
   bool shifts_right = false;
   /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
   bool splits_scales = false;
-  std::uint8_t unused = 0;
+  /// Of a float transposed convolution: a weight is an infinity or NaN.
+  bool has_non_finite_weights = false;
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 
@@ -155,6 +169,10 @@ struct PackedFilter {
     return as<Word>(bytes + layout->table_offset(index));
   }
   const std::byte* weights() const { return bytes + layout->weights_offset(); }
+  /// Of a dense float filter: the weights, untransformed.
+  [[gnu::always_inline]] const float* plain_weights() const {
+    return as<float>(layout->keeps_plain_weights() ? bytes + layout->multiplied_bytes() : weights());
+  }
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 
 #include "lapwing/kernels/cortex_m/layout.hpp"
 #include "lapwing/kernels/panel_pack.hpp"
@@ -22,12 +23,13 @@ class FilterPacker {
 
   template <ColumnSource<T> Source>
   void pack(const Source& column_at) {
-    // Panels are written whole, and the gap after the last is shorter than the alignment.
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
     const bool by_panels = PanelPacker::takes(layout_);
     std::memset(packed_, 0, to_size(by_panels ? layout_.weights_offset() : layout_.packed_bytes()));
     if constexpr (!Quantized<T>) {
       if (by_panels) {
-        std::memset(packed_ + layout_.packed_bytes() - layout_.alignment(), 0, to_size(layout_.alignment()));
+        for (const Index end : {layout_.multiplied_bytes(), layout_.packed_bytes()})
+          std::memset(packed_ + end - layout_.alignment(), 0, to_size(layout_.alignment()));
         PanelPacker::pack(layout_, column_at, packed_);
       }
     }

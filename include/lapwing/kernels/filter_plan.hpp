@@ -98,7 +98,7 @@ constexpr FilterLayout vector_layout(const Target& target, const FilterShape& sh
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.packed_bytes(), 32 << 10, 2 << 20);
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
     layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64),
                             tiles_of(target, shape.quantized).pixels_of(FilterMethod::tiles, width));
   }
@@ -143,7 +143,7 @@ constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Ind
     cost += real(ceil_div(pixels, layout.batch) * layout.matrices()) * 200;
   }
   // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
-  return cost + real(layout.packed_bytes()) / (real(layout.packed_bytes()) * real(filters) > 12e6 ? 2 : 8);
+  return cost + real(layout.multiplied_bytes()) / (real(layout.multiplied_bytes()) * real(filters) > 12e6 ? 2 : 8);
 }
 
 constexpr bool fits_winograd(const Target& target, const FilterShape& shape, Index points) {
@@ -175,10 +175,7 @@ constexpr FilterLayout choose_layout(const Target& target, const FilterShape& sh
       least = cost;
     }
   };
-  // Splitting a few short sums across lanes saves only nanoseconds, and in order they round as other runtimes' do.
-  const bool sums_in_order = !shape.quantized && output.area() == 1 && shape.depth() <= 2 * target.lanes;
   for (const Tile& tile : tiles_of(target, shape.quantized)) {
-    if (sums_in_order && tile.method == FilterMethod::dots) continue;
     if (tile.method != FilterMethod::channels) consider(vector_layout(target, shape, tile.method, tile.width));
     if (may_use_patches && tile.method == FilterMethod::tiles) {
       for (const Index points : {4, 6}) {

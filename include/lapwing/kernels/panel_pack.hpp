@@ -27,7 +27,11 @@ class PanelPacker {
       for (Index i = 0; i < packer.width_; ++i)
         packer.columns_[i] = first + i < layout.shape.columns ? column_at(first + i) : FilterColumn<float>{};
       auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes());
-      layout.method == FilterMethod::winograd ? packer.pack_winograd(to) : packer.pack_plain(to);
+      if (layout.method == FilterMethod::winograd) {
+        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
+      } else {
+        packer.pack_plain(to);
+      }
     }
   }
 
@@ -78,8 +82,8 @@ class PanelPacker {
       gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
   }
 
-  /// G g G^T, for as many channels at a time as stay in the first cache.
-  void pack_winograd(float* to) const {
+  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
+  void pack_winograd(float* to, float* plain) const {
     constexpr Index most = 8 * widest;
     const WinogradWeights transform{layout_};
     const Index taps = layout_.shape.window.taps.width;
@@ -95,8 +99,12 @@ class PanelPacker {
         for (Index i = 0; i < count; i += 4)
           store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
       };
-      for (Index tap = 0; tap < taps * taps; ++tap)
-        gather(tap / taps, tap % taps, channels, weights[tap % taps][tap / taps]);
+      for (Index tap = 0; tap < taps * taps; ++tap) {
+        float* gathered = weights[tap % taps][tap / taps];
+        gather(tap / taps, tap % taps, channels, gathered);
+        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
+                    to_size(channels.size() * width_) * sizeof(float));
+      }
       for (Index i = 0; i < points; ++i) {
         for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
         for (Index j = 0; j < points; ++j)

@@ -30,10 +30,12 @@ inline void copy_part(const InputBytes& x, const Shape& part, const OutputBytes&
   const Index pixel_bytes = part.channels() * element_bytes;
   if (axis == output.rank() - 1)
     return copy_pixels(x, {y.data + start * element_bytes, y.stride, y.first}, blocks, pixel_bytes);
-  const Index inner = output.count({axis + 1, output.rank() - 1});
+  Index inner = 1;
+  for (Index later = axis + 1; later < output.rank() - 1; ++later) inner *= output.unchecked(later);
+  const Index pixels = part.unchecked(axis) * inner;
   for (Index block = blocks.begin; block < blocks.end; ++block) {
-    copy_pixels({x.at(block * part[axis] * inner), x.stride}, {y.at((block * output[axis] + start) * inner), y.stride},
-                {0, part[axis] * inner}, pixel_bytes);
+    copy_pixels({x.at(block * pixels), x.stride}, {y.at((block * output.unchecked(axis) + start) * inner), y.stride},
+                {0, pixels}, pixel_bytes);
   }
 }
 

@@ -29,6 +29,13 @@ class ConvolutionPlan {
   constexpr const char* kernel() const { return name_of(layout_); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
+  constexpr const Target& target() const { return layout_.target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    fingerprint.add({filters()});
+    fingerprint.add(layout_);
+  }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
     return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
@@ -88,7 +95,7 @@ class ConvolutionPlan {
       if (shape.depthwise)
         return backend.run(ConvolveDepthwise<T>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
       for (Index group = 0; group < geometry_.groups; ++group) {
-        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes()};
+        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
         backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
                                 y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
                                 slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});

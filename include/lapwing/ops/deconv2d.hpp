@@ -1,10 +1,12 @@
 #pragma once
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 
+#include "lapwing/kernels/scalar/redo.hpp"
 #include "lapwing/ops/phases.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
 #include "lapwing/ops/weights.hpp"
@@ -38,6 +40,15 @@ class DeconvolutionPlan {
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
   constexpr const char* kernel() const { return name_of(layouts_[0]); }
   constexpr Index packed_bytes() const { return packed_bytes_; }
+  constexpr const Target& target() const { return layouts_[0].target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    for (const TransposedAxis& axis : {down_, across_})
+      fingerprint.add({axis.taps, axis.stride, axis.dilation, axis.crop});
+    fingerprint.add({geometry_.groups, static_cast<int>(folding_)});
+    for (Index index = 0; index < layout_count_; ++index) fingerprint.add(layouts_[index]);
+  }
 
   constexpr KernelSubset kernel_subset() const {
     KernelSubset subset{0};
@@ -82,20 +93,21 @@ class DeconvolutionPlan {
   void pack(const FilterValues<T>& values, std::byte* packed) const {
     const Index inputs = geometry_.group_inputs();
     const Index outputs = geometry_.group_outputs();
+    FilterHeader header = values.header();
+    if constexpr (!Quantized<T>) {
+      for (Index i = 0; i < geometry_.output_channels * geometry_.window.taps.area() * inputs; ++i)
+        header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
+    }
     for_each_part([&](const Part& part) {
-      FilterPacker<T>{*part.layout, values.header(), packed + part.offset}.pack([&](Index column) {
+      FilterPacker<T>{*part.layout, header, packed + part.offset}.pack([&](Index column) {
         const Index channel = part.group * outputs + column % outputs;
-        const Index phases = part.across.phases.size();
-        const StridePhase y = down_.phase(part.down.phases.begin + column / outputs / phases, part.down.crop);
-        const StridePhase x = across_.phase(part.across.phases.begin + column / outputs % phases, part.across.crop);
-        const Index first_row = y.first_input - part.down.first_input;
-        const Index first_tap = x.first_input - part.across.first_input;
+        const auto [y, x] = phases_of(part.down, part.across, column);
         return values.completed(
             {.weights = values.weights + ((channel * down_.taps + y.first_tap) * across_.taps + x.first_tap) * inputs,
              .row_stride = -down_.tap_step() * across_.taps * inputs,
              .tap_stride = -across_.tap_step() * inputs,
-             .rows = {first_row, first_row + y.taps},
-             .taps = {first_tap, first_tap + x.taps}},
+             .rows = part.down.taps_of(y),
+             .taps = part.across.taps_of(x)},
             channel);
       });
     });
@@ -160,13 +172,30 @@ class DeconvolutionPlan {
     Index offset = 0;
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
       const FilterLayout& layout = layouts_[find_layout(down, across)];
-      for (Index group = 0; group < geometry_.groups; ++group, offset += layout.packed_bytes())
+      for (Index group = 0; group < geometry_.groups; ++group, offset += layout.packed_bytes_of<T>())
         visit(Part{down, across, group, &layout, offset});
     });
   }
 
   constexpr Index columns_of(const PhaseRun& down, const PhaseRun& across) const {
     return down.phases.size() * across.phases.size() * geometry_.group_outputs();
+  }
+
+  struct PhasePair {
+    StridePhase y;
+    StridePhase x;
+  };
+
+  constexpr PhasePair phases_of(const PhaseRun& down, const PhaseRun& across, Index column) const {
+    const Index phase = column / geometry_.group_outputs();
+    return {down_.phase(down.phases.begin + phase / across.phases.size(), down.crop),
+            across_.phase(across.phases.begin + phase % across.phases.size(), across.crop)};
+  }
+
+  /// Whether a filter's window has taps that some of its columns lack. The last column then lacks all of those.
+  constexpr bool lacks_taps(const PhaseRun& down, const PhaseRun& across) const {
+    const auto [y, x] = phases_of(down, across, columns_of(down, across) - 1);
+    return y.taps < down.taps || x.taps < across.taps;
   }
 
   /// `layout_count_` if there is none yet.
@@ -184,6 +213,7 @@ class DeconvolutionPlan {
     layout_count_ = 0;
     packed_bytes_ = 0;
     patch_ = 1;
+    lacks_taps_ = false;
     double costs[most_layouts] = {};
     double total = 0;
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
@@ -202,6 +232,7 @@ class DeconvolutionPlan {
                        static_cast<double>(cells.area() * shape.channels * 2) / static_cast<double>(target.lanes);
       }
       packed_bytes_ += geometry_.groups * layouts_[index].packed_bytes();
+      lacks_taps_ = lacks_taps_ || (!Quantized<T> && lacks_taps(down, across));
       total += costs[index];
     });
     return total;
@@ -227,6 +258,43 @@ class DeconvolutionPlan {
                     buffer_alignment);
   }
 
+  template <Backend B>
+  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T>& job) const {
+    backend.run(job);
+    if constexpr (!Quantized<T>) {
+      if (job.filter.header().has_non_finite_weights || (lacks_taps_ && lacks_taps(part.down, part.across)))
+        redo_nans(part, job);
+    }
+  }
+
+  /// Takes back the NaNs that come of the zeros which stand for missing taps and inputs. With finite weights, a cell
+  /// that has any such has one in its last column.
+  void redo_nans(const Part& part, const Convolve<float>& job) const {
+    const bool searches_all = job.filter.header().has_non_finite_weights;
+    const Index width = job.placement.output.width;
+    const Index stride = job.output.pixel_stride;
+    for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+      // The sum of the last columns is NaN if any is.
+      const float* last_columns = job.output.at(y) + job.columns.end - 1;
+      float sums[2] = {last_columns[(width - 1) * stride], 0};
+      for (Index x = 0; x + 1 < width; x += 2) {
+        sums[0] += last_columns[x * stride];
+        sums[1] += last_columns[(x + 1) * stride];
+      }
+      if (searches_all || std::isnan(sums[0] + sums[1])) redo_row(part, job, y);
+    }
+  }
+
+  [[gnu::noinline]] void redo_row(const Part& part, const Convolve<float>& job, Index y) const {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < job.columns.end; ++column) {
+        if (!std::isnan(job.output.at(y, x)[column])) continue;
+        const PhasePair own = phases_of(part.down, part.across, column);
+        scalar::redo_output(job, y, x, column, part.down.taps_of(own.y), part.across.taps_of(own.x));
+      }
+    }
+  }
+
   /// The filter's columns are adjacent pixels of one output row.
   template <Backend B>
   void write_directly(const B& backend, const Part& part, Convolve<T> job, Index output_width) const {
@@ -236,14 +304,14 @@ class DeconvolutionPlan {
                   output.row_stride * down_.stride, output.pixel_stride * across_.stride, job.rows.begin};
     const Index last = job.placement.output.width - 1;
     const Index last_phases = output_width - last * across_.stride - phases.begin;
-    if (last_phases >= phases.size()) return backend.run(job);
+    if (last_phases >= phases.size()) return convolve(backend, part, job);
     job.placement.output.width = last;
-    if (last > 0) backend.run(job);
+    if (last > 0) convolve(backend, part, job);
     job.placement.output.width = 1;
     job.placement.left -= last;
     job.output.data += last * job.output.pixel_stride;
     job.columns.end = last_phases * geometry_.group_outputs();
-    backend.run(job);
+    convolve(backend, part, job);
   }
 
   /// Computes whole cells into scratch, then copies their pixels to their places among `rows`.
@@ -257,7 +325,7 @@ class DeconvolutionPlan {
     for (Index top = cells.begin; top < cells.end; top += band) {
       job.rows = {top, smaller(cells.end, top + band)};
       job.output.first_row = top;
-      backend.run(job);
+      convolve(backend, part, job);
       for (Index cell = top; cell < job.rows.end; ++cell) {
         for (Index phase = 0; phase < part.down.phases.size(); ++phase) {
           const Index y = cell * down_.stride + part.down.phases.begin + phase - part.down.crop;
@@ -302,6 +370,7 @@ class DeconvolutionPlan {
   TransposedAxis down_;
   TransposedAxis across_;
   Folding folding_ = Folding::none;
+  bool lacks_taps_ = false;  ///< Float only: in any of its filters.
   FilterLayout layouts_[most_layouts] = {};
   Index layout_count_ = 0;
   Index packed_bytes_ = 0;

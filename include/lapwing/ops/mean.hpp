@@ -4,7 +4,9 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 
+#include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/ops/axes.hpp"
 #include "lapwing/ops/layer.hpp"
 
@@ -86,10 +88,7 @@ class MeanPlan {
     for (Index first = elements.begin; first < elements.end;) {
       const Index length = smaller(smaller(chunk, elements.end - first), run_length - first % run_length);
       Accumulator<T> sums[chunk] = {};
-      for (Index term = 0; term < terms(); term += reduced_.extents[0]) {
-        backend.run(Accumulate<T>{input + kept_.offset(first) + reduced_.offset(term), reduced_.extents[0], length,
-                                  reduced_.strides[0], sums});
-      }
+      add_all_terms(backend, input + kept_.offset(first), length, sums);
       Index pixel = first / output_channels;
       for (Index i = 0, channel = first % output_channels; i < length; ++i) {
         output.at(pixel)[channel] = mean_of(sums[i]);
@@ -129,6 +128,30 @@ class MeanPlan {
       return sum;
     }
   };
+
+  /// Each job takes the innermost of the reduced axes.
+  template <Backend B>
+  void add_terms(const B& backend, const T* input, Range some, Index length, Accumulator<T>* sums) const {
+    for (Index term = some.begin; term < some.end; term += reduced_.extents[0])
+      backend.run(Accumulate<T>{input + reduced_.offset(term), reduced_.extents[0], length, reduced_.strides[0], sums});
+  }
+
+  /// A job keeps its own sum precise. Where there are many jobs, their results are a long sum too.
+  template <Backend B>
+  void add_all_terms(const B& backend, const T* input, Index length, Accumulator<T>* sums) const {
+    if constexpr (!Quantized<T>) {
+      if (const Index block = 16 * reduced_.extents[0]; terms() > block) {
+        LongSum totals[chunk];
+        for (Index first = 0; first < terms(); first += block) {
+          add_terms(backend, input, {first, smaller(terms(), first + block)}, length, sums);
+          for (Index i = 0; i < length; ++i) totals[i].add(std::exchange(sums[i], 0.0F));
+        }
+        for (Index i = 0; i < length; ++i) sums[i] = totals[i].value();
+        return;
+      }
+    }
+    add_terms(backend, input, {0, terms()}, length, sums);
+  }
 
   constexpr T mean_of(Accumulator<T> sum) const {
     if constexpr (Quantized<T>) {

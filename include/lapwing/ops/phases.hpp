@@ -23,6 +23,11 @@ struct PhaseRun {
   Index taps = 1;
   Index first_input = 0;
   Index crop = 0;  ///< Output pixel = cell * stride + phase - crop.
+
+  /// Which taps of the run's window one of its phases has.
+  constexpr Range taps_of(const StridePhase& phase) const {
+    return {phase.first_input - first_input, phase.first_input - first_input + phase.taps};
+  }
 };
 
 enum class Folding : unsigned char {

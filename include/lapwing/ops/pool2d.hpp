@@ -77,6 +77,8 @@ class PoolLayer : public SpatialLayer<Derived, B> {
 
   template <Numeric T>
   void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
+    static_assert(!Quantized<T> || Kind == Pooling::maximum || Size.area() <= 1 << 23,
+                  "a quantised average has at most 2^23 pixels, since more could overflow their sum");
     plan<T>(x.shape(), pool_clamp<T>(clamp_, x.quantization()))
         .run(this->backend(), rows_of(x), rows_of(y), slice.units);
   }

@@ -3,18 +3,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
 
 #include "lapwing/kernels/filter_pack.hpp"
 #include "lapwing/kernels/filter_plan.hpp"
+#include "lapwing/ops/packed_label.hpp"
 #include "lapwing/ops/window.hpp"
 
 namespace lapwing {
 
 /// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they suit the backend and options that made them. A layer built from them borrows
-/// them, which is how weights stay in flash.
+/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
+/// from them borrows them, which is how weights stay in flash.
 template <Numeric T, Index... Extents>
 struct Packed {
   using Value = T;
@@ -187,10 +189,38 @@ constexpr FilterSpec spec_of(const WindowOptions& options) {
   return spec;
 }
 
-/// Holds a layer's packed weights. `Plan::value` is the operator's plan.
+/// The bytes of `Packed`: what a plan packs, then its label. `Plan::value` is the operator's plan.
+template <Numeric T, class Plan>
+struct PackedForm {
+  static constexpr Index size = Plan::value.packed_bytes() + bytes_of<PackedLabel>;
+
+  static constexpr PackedLabel label_for(const Requantization& requantization) {
+    constexpr PackedLabel label = PackedLabel::of<T>(Plan::value);
+    return Quantized<T> ? label.with(requantization) : label;
+  }
+
+  static void write(const FilterValues<T>& values, std::byte* bytes) {
+    Plan::value.pack(values, bytes);
+    const PackedLabel label = label_for(values.requantization);
+    std::memcpy(bytes + size - bytes_of<PackedLabel>, &label, sizeof label);
+  }
+
+  static constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) {
+    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
+      return Error{ErrorKind::invalid, objection, size};
+    if (static_cast<Index>(bytes.size()) != size)
+      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size};
+    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
+      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size};
+    return {};
+  }
+};
+
+/// Holds a layer's packed weights.
 template <Numeric T, FilterSpec Spec, class Plan>
 class PackedWeights {
-  static constexpr Index size = Plan::value.packed_bytes();
+  using Form = PackedForm<T, Plan>;
+  static constexpr Index size = Form::size;
   using Bytes = std::conditional_t<Spec.borrowed, std::span<const std::byte>,
                                    std::conditional_t<Spec.options.inline_weights, InlineStorage<size>, HeapStorage>>;
 
@@ -208,14 +238,12 @@ class PackedWeights {
     values.bias = bias.data();
     values.weight_quantization = weights.quantization();
     values.check(channels).value();
-    Plan::value.pack(values, bytes_.data());
+    Form::write(values, bytes_.data());
   }
 
   constexpr PackedWeights(std::span<const std::byte> bytes, const Requantization& requantization)
       : bytes_(bytes), requantization_(requantization) {
-    if (static_cast<Index>(bytes.size()) != size) {
-      raise(Error{ErrorKind::invalid, "these bytes were packed for another backend, shape or options", size});
-    }
+    Form::check(bytes, requantization).value();
   }
 
   constexpr const std::byte* data() const { return bytes_.data(); }
@@ -255,6 +283,8 @@ class FilterLayer : public SpatialLayer<Derived, B> {
   using Options = WithOptions<Spec.options>;
 
  public:
+  using StaticPlan = Plan;
+
   template <TensorLike W, TensorLike Bias>
   FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
       : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
@@ -269,7 +299,8 @@ class FilterLayer : public SpatialLayer<Derived, B> {
         weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
   }
 
-  /// From bytes that were packed earlier, and the quantisations that they were packed for.
+  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
+  /// they are for another layer.
   template <Index... Extents>
   constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
                         const Requantization& requantization = {})
@@ -295,7 +326,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
   /// Multiply-adds for one call, those on padding included.
   static constexpr std::int64_t macs(const Shape& input) { return Plan::value.macs(*Plan::place(input)); }
   static constexpr const char* kernel() { return Plan::value.kernel(); }
-  static constexpr Index packed_bytes() { return Plan::value.packed_bytes(); }
+  static constexpr Index packed_bytes() { return PackedForm<T, Plan>::size; }
   auto packed() const { return weights_.packed(); }
 
   template <Element In>

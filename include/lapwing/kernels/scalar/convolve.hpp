@@ -3,8 +3,10 @@
 
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "lapwing/kernels/filter.hpp"
+#include "lapwing/kernels/long_sum.hpp"
 
 namespace lapwing::detail::scalar {
 
@@ -16,16 +18,19 @@ constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std:
   return round_half_away(sum * double_from_words(first, second));
 }
 
+template <Numeric T>
+using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
+
 /// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
 template <Numeric T>
-Accumulator<T> add_products(Accumulator<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
-                            Index first, Index count) {
+RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
+                           Index first, Index count) {
   for (Index i = 0; i < count; ++i) {
     if constexpr (Quantized<T>) {
       const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
       sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
     } else {
-      sum += input[i] * as<float>(weights)[first + i];
+      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
     }
   }
   return sum;
@@ -70,15 +75,17 @@ void run(const Convolve<T>& job) {
   for (Index y = job.rows.begin; y < job.rows.end; ++y) {
     for (Index x = 0; x < job.placement.output.width; ++x) {
       for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-        Accumulator<T> sum = job.filter.template table<Accumulator<T>>(0)[column];
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
         for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
           sum =
               add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
         });
+        // Rounded before the residual is added, as it would be if the two were not fused.
+        auto rounded = static_cast<Accumulator<T>>(sum);
         if constexpr (!Quantized<T>) {
-          if (column < job.residual_columns) sum += job.residual.at(y, x)[column];
+          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
         }
-        finish<T>(job.filter, column, sum, job.output.at(y, x));
+        finish<T>(job.filter, column, rounded, job.output.at(y, x));
       }
     }
   }
@@ -92,11 +99,11 @@ void run(const ConvolveDepthwise<T>& job) {
   for (Index y = job.rows.begin; y < job.rows.end; ++y) {
     for (Index x = 0; x < job.placement.output.width; ++x) {
       for (Index column = 0; column < shape.columns; ++column) {
-        Accumulator<T> sum = job.filter.template table<Accumulator<T>>(0)[column];
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
         for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
           sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
         });
-        finish<T>(job.filter, column, sum, job.output.at(y, x));
+        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
       }
     }
   }

@@ -25,7 +25,7 @@ inline float activate(const Activation& activation, float x) {
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
     case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
     case Function::tanh: x = std::tanh(x); break;
-    case Function::hard_swish: x = x * relu6(x + 3) / 6; break;
+    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
   }
   return activation.clamp(x);
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/kernels/scalar/elementwise.hpp"
 
 namespace lapwing::detail::scalar {
@@ -60,10 +61,12 @@ inline void run(const FindRange& job) {
 
 inline void run(const MultiplyVector& job) {
   for (Index output = 0; output < job.outputs; ++output) {
-    float sum = 0;
-    for (Index i = 0; i < job.depth; ++i)
-      sum += job.vector[i] * job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
-    job.output[output] = sum * job.factor;
+    ProductSum sum = 0;
+    for (Index i = 0; i < job.depth; ++i) {
+      const float weight = job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
+      sum += static_cast<ProductSum>(job.vector[i]) * static_cast<ProductSum>(weight);
+    }
+    job.output[output] = static_cast<float>(sum) * job.factor;
   }
 }
 

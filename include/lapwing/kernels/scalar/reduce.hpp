@@ -7,13 +7,26 @@
 
 #include "lapwing/kernels/fixed_point.hpp"
 #include "lapwing/kernels/jobs.hpp"
+#include "lapwing/kernels/long_sum.hpp"
 
 namespace lapwing::detail::scalar {
 
-template <Numeric T>
+template <Quantized T>
 void run(const Accumulate<T>& job) {
   for (Index run = 0; run < job.count; ++run) {
-    for (Index i = 0; i < job.length; ++i) job.sums[i] += static_cast<Accumulator<T>>(job.input[run * job.stride + i]);
+    for (Index i = 0; i < job.length; ++i) job.sums[i] += level_of(job.input[run * job.stride + i]);
+  }
+}
+
+inline void run(const Accumulate<float>& job) {
+  constexpr Index chunk = 16;
+  for (Index first = 0; first < job.length; first += chunk) {
+    const Index length = smaller(chunk, job.length - first);
+    LongSum sums[chunk];
+    for (Index run = 0; run < job.count; ++run) {
+      for (Index i = 0; i < length; ++i) sums[i].add(job.input[run * job.stride + first + i]);
+    }
+    for (Index i = 0; i < length; ++i) job.sums[first + i] += sums[i].value();
   }
 }
 
@@ -56,9 +69,12 @@ inline float portable_exp(float x) {
 inline void normalize(const Normalize<float>& job, const float* input, float* output) {
   const Index length = job.runs.length;
   const float largest = input[place_of_largest(input, length)];
-  float sum = 0;
-  for (Index i = 0; i < length; ++i) sum += output[i] = portable_exp((input[i] - largest) * job.beta);
-  for (Index i = 0; i < length; ++i) output[i] /= sum;
+  LongSum sum;
+  for (Index i = 0; i < length; ++i) {
+    output[i] = portable_exp((input[i] - largest) * job.beta);
+    sum.add(output[i]);
+  }
+  for (Index i = 0; i < length; ++i) output[i] /= sum.value();
 }
 
 template <Quantized T>

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "lapwing/kernels/jobs.hpp"
+#include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/kernels/scalar/convolve.hpp"
 
 namespace lapwing::detail::scalar {
@@ -14,22 +15,34 @@ constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor)
   return (value > 0 ? value + divisor / 2 : value - divisor / 2) / divisor;
 }
 
-template <Numeric T>
+template <Quantized T>
 T pool_one(const Pool<T>& job, Index y, Index x, Index channel) {
-  using Value = Accumulator<T>;
   const bool average = job.pooling == Pooling::average;
-  Value result = 0;
+  std::int32_t result = 0;
   std::int32_t count = 0;
   for_each_tap(job.window, job.placement, job.input, y, x, [&](const T* pixel, Index /*tap*/) {
-    const auto value = static_cast<Value>(pixel[channel]);
-    result = count++ == 0 ? value : average ? result + value : larger(result, value);
+    const std::int32_t level = level_of(pixel[channel]);
+    result = count++ == 0 ? level : average ? result + level : larger(result, level);
   });
-  if constexpr (Quantized<T>) {
-    if (average && count > 0) result = divide_rounding(result, count);
-    return static_cast<T>(clamped(result, static_cast<Value>(job.clamp.low), static_cast<Value>(job.clamp.high)));
-  } else {
-    return job.clamp(average ? result / static_cast<float>(count) : result);
-  }
+  if (average && count > 0) result = divide_rounding(result, count);
+  return static_cast<T>(
+      clamped(result, static_cast<std::int32_t>(job.clamp.low), static_cast<std::int32_t>(job.clamp.high)));
+}
+
+inline float pool_one(const Pool<float>& job, Index y, Index x, Index channel) {
+  const bool average = job.pooling == Pooling::average;
+  LongSum sum;
+  float largest = 0;
+  Index count = 0;
+  for_each_tap(job.window, job.placement, job.input, y, x, [&](const float* pixel, Index /*tap*/) {
+    if (average) {
+      sum.add(pixel[channel]);
+    } else {
+      largest = count == 0 ? pixel[channel] : larger(largest, pixel[channel]);
+    }
+    ++count;
+  });
+  return job.clamp(average ? sum.value() / static_cast<float>(count) : largest);
 }
 
 template <Numeric T>

@@ -49,21 +49,31 @@ void transform(const Runs<float, float> runs, Clamp clamp, const Function& funct
   }
 }
 
-/// Within 3 units in the last place for x <= 0, and 0 below the normal floats.
-[[gnu::always_inline]] inline Floats exp_of_negative(Floats x) {
-  const Floats lowest(-87.0F);
-  // Adding this rounds to a whole number, and leaves it in the low bits with the bias of an exponent.
-  const Floats rounder(0x1.8p23F + 127);
-  const Floats biased = unfused(multiply_add(x, Floats(1.44269504F), rounder));
-  const Floats power = biased - rounder;
-  // ln 2 in two parts, the first short enough for an exact product.
-  const Floats rest = multiply_add(power, Floats(2.12194440e-4F), multiply_add(power, Floats(-0.693359375F), x));
-  // The polynomial with the least relative error for |rest| <= ln(2) / 2.
-  Floats series(0.00829030623F);
+/// exp(x) as `fraction * 2^power`, within 3 units in the last place.
+struct Exponential {
+  /// Adding this rounds to a whole number, and leaves it in the low bits with the bias of an exponent.
+  static constexpr float rounder = 0x1.8p23F + 127;
+
+  [[gnu::always_inline]] explicit Exponential(Floats x)
+      : biased_power(unfused(multiply_add(x, Floats(1.44269504F), Floats(rounder)))) {
+    const Floats power = biased_power - Floats(rounder);
+    // ln 2 in two parts, the first short enough for an exact product.
+    const Floats rest = multiply_add(power, Floats(2.12194440e-4F), multiply_add(power, Floats(-0.693359375F), x));
+    // The polynomial with the least relative error for |rest| <= ln(2) / 2.
 #pragma GCC unroll 8
-  for (const float coefficient : {0.041897976F, 0.166676366F, 0.499991492F, 0.999999707F, 1.0F})
-    series = multiply_add(series, rest, Floats(coefficient));
-  return xsimd::select(x < lowest, Floats(0.0F), series * as_floats(as_ints(biased) << 23));
+    for (const float coefficient : {0.041897976F, 0.166676366F, 0.499991492F, 0.999999707F, 1.0F})
+      fraction = multiply_add(fraction, rest, Floats(coefficient));
+  }
+
+  Floats biased_power;
+  Floats fraction = Floats(0.00829030623F);
+};
+
+/// For x <= 0. It gives 0 below the normal floats.
+[[gnu::always_inline]] inline Floats exp_of_negative(Floats x) {
+  const Exponential parts{x};
+  return xsimd::select(x < Floats(-87.33654F), Floats(0.0F),
+                       parts.fraction * as_floats(as_ints(parts.biased_power) << 23));
 }
 
 [[gnu::always_inline]] inline Floats logistic_of(Floats x) {
@@ -99,7 +109,7 @@ inline void activate(const ApplyActivation& job) {
           job.runs, clamp, [](Floats x) __attribute__((always_inline)) { return tanh_of(x); });
     case Function::hard_swish:
       return transform(job.runs, clamp, [](Floats x) {
-        return x * at_most(at_least(x + Floats(3.0F), Floats(0.0F)), Floats(6.0F)) * Floats(1.0F / 6);
+        return x * (at_most(at_least(x + Floats(3.0F), Floats(0.0F)), Floats(6.0F)) * Floats(1.0F / 6));
       });
   }
 }

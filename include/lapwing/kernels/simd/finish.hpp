@@ -47,6 +47,9 @@ class FloatFinish {
         has_low_(clamp_.low > Clamp{}.low),
         has_high_(clamp_.high < Clamp{}.high) {}
 
+  /// Adds `bias`, and does nothing else.
+  explicit FloatFinish(const float* bias) : bias_(bias) {}
+
   [[gnu::always_inline]] Floats start(Index column) const { return load_all(bias_ + column); }
 
   /// Stores `count` columns from `column` on.

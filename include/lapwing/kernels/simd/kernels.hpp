@@ -74,7 +74,7 @@ struct Kernels {
 
   template <Numeric T>
   static void run(const Pool<T>& job) {
-    Pooler<T>{job}.run();
+    pool(job);
   }
 
   template <Numeric T>
@@ -101,7 +101,7 @@ struct Kernels {
   static void run(const MapReals& job) { map_reals(job); }
   static void run(const Standardize& job) { standardize(job); }
   static void run(const FindRange& job) { find_range(job); }
-  static void run(const MultiplyVector& job) { job.by_rows ? multiply_rows(job) : multiply_columns(job); }
+  static void run(const MultiplyVector& job) { multiply_vector(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
   static void run(const SpinProducts& job) { spin_products(job); }
   static void run(const Lookup& job) { look_up(job); }

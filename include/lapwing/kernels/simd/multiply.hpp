@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "lapwing/kernels/filter_plan.hpp"
+#include "lapwing/kernels/simd/deep_product.hpp"
 #include "lapwing/kernels/simd/tile_sums.hpp"
 
 namespace lapwing::detail::simd {
@@ -28,8 +29,8 @@ template <Finish F, Tile Shape>
                                 (Shape.method == FilterMethod::stream || target.dot != IntegerDot::pairs);
   constexpr bool halves = has_half_vectors(target) && Shape.method == FilterMethod::tiles;
   constexpr bool may_pair_inputs = halves && vectors == 1 && std::same_as<typename F::Sums, Floats>;
-  // Short runs do not repay folding the pairs, and `choose_layout` counts on a single short one being summed in order.
-  const bool pairs_inputs = may_pair_inputs && product.run_bytes > (product.segments > 1 ? 16 : 2 * vector_bytes);
+  // Short runs do not repay folding the pairs.
+  const bool pairs_inputs = may_pair_inputs && product.run_bytes > 16;
   const Byte* const first_weights = product.weights + columns.begin * product.layout->column_bytes();
 
   constexpr bool prefetches = std::same_as<F, FloatFinish> && Shape.method == FilterMethod::tiles;
@@ -132,6 +133,9 @@ class Passes {
   }
 
   void operator()(const Product& product, const F& finish) const {
+    if constexpr (std::same_as<F, FloatFinish>) {
+      if (product.segments * product.run_bytes > 4 * longest_whole_product) return run_in_pieces(product, finish);
+    }
     const Index end = smaller(product.columns.end, whole_panels_end_);
     for (Index column = product.columns.begin; column < end; column += block_)
       whole_(product, finish, {column, smaller(end, column + block_)});
@@ -139,6 +143,11 @@ class Passes {
   }
 
  private:
+  [[gnu::noinline]] void run_in_pieces(const Product& product, const FloatFinish& finish) const {
+    for (Index column = product.columns.begin; column < product.columns.end; column += product.layout->panel)
+      DeepPanel{product, column, column < whole_panels_end_ ? whole_ : rest_}.run(finish);
+  }
+
   Index whole_panels_end_;
   Index block_;
   PanelKernel<F> whole_;

@@ -2,9 +2,32 @@
 // The jobs of real_jobs.hpp on vectors.
 
 #include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/simd/long_sum.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
+
+/// From the least subnormal to infinity.
+[[gnu::always_inline]] inline Floats exp_of(Floats x) {
+  // Products that underflow are slow, so a result that is surely zero is not worked out.
+  const auto vanishes = x < Floats(-104.0F);
+  const Exponential parts{xsimd::select(vanishes, Floats(0.0F), at_most(x, Floats(89.0F)))};
+  // The power is applied in two halves, since no normal float holds those at the ends of the range.
+  const Ints exponents = (as_ints(parts.biased_power) & Ints(0x7FFFFF)) - Ints(0x400000 - 127);
+  const Ints half = exponents >> 1;
+  return xsimd::select(vanishes, Floats(0.0F),
+                       parts.fraction * as_floats(half << 23) * as_floats((exponents - half) << 23));
+}
+
+[[gnu::always_inline]] inline Floats elu_of(Floats x) {
+  // Near zero exp(x) - 1 cancels, and the series is short.
+  Floats series(1.0F / 120);
+#pragma GCC unroll 4
+  for (const float coefficient : {1.0F / 24, 1.0F / 6, 0.5F, 1.0F})
+    series = multiply_add(series, x, Floats(coefficient));
+  return xsimd::select(x < Floats(-0.125F), exp_of_negative(x | Floats(-0.0F)) - Floats(1.0F),
+                       xsimd::select(x < Floats(0.0F), x * series, x));
+}
 
 /// 1 - erf(|x|), within 2e-7: formula 7.1.26 of Abramowitz and Stegun.
 [[gnu::always_inline]] inline Floats error_tail(Floats x) {
@@ -60,7 +83,7 @@ inline namespace LAPWING_ISA {
     case RealFunction::absolute: return map([](Floats x) { return (xsimd::abs)(x); });
     case RealFunction::sqrt: return map([](Floats x) { return square_root(x); });
     case RealFunction::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
-    case RealFunction::exp: return map([](Floats x) { return xsimd::exp(x); });
+    case RealFunction::exp: return map([](Floats x) { return exp_of(x); });
     case RealFunction::log: return map([](Floats x) { return log_of(x); });
     case RealFunction::erf: return map([](Floats x) { return erf_of(x); });
     case RealFunction::gelu: return map([](Floats x) { return gelu_of(x); });
@@ -69,9 +92,7 @@ inline namespace LAPWING_ISA {
         return x * logistic_of(x * multiply_add(x * x, Floats(0.0713548163F), Floats(1.59576912F)));
       });
     case RealFunction::swish: return map([](Floats x) { return x * logistic_of(x); });
-    case RealFunction::elu:
-      return map(
-          [&](Floats x) { return xsimd::select(x < Floats(0.0F), exp_of_negative(x | Floats(-0.0F)) - one, x); });
+    case RealFunction::elu: return map([](Floats x) { return elu_of(x); });
   }
 }
 
@@ -82,13 +103,17 @@ inline void standardize(const Standardize job) {
     const float* input = runs.input + run * runs.input_stride;
     float* output = runs.output + run * runs.output_stride;
     const auto average = [&](const float* values, const auto& term) __attribute__((always_inline)) {
-      Floats sums[2] = {Floats(0.0F), Floats(0.0F)};
-      for_each_step<2 * lanes>(
-          runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
-            sums[0] += term(load_some(values + at, count));
-            if (count > lanes) sums[1] += term(load_some(values + at + lanes, count - lanes));
-          });
-      return sum_lanes(sums[0] + sums[1]) / length;
+      const auto sum_of = [&](Index first, Index some) __attribute__((always_inline)) {
+        const float* block = values + first;
+        Floats sums[2] = {Floats(0.0F), Floats(0.0F)};
+        for_each_step<2 * lanes>(
+            some, [&](Index at, Index count) __attribute__((always_inline)) {
+              sums[0] += term(load_some(block + at, count));
+              if (count > lanes) sums[1] += term(load_some(block + at + lanes, count - lanes));
+            });
+        return sums[0] + sums[1];
+      };
+      return sum_lanes(sum_in_blocks<2 * block_terms * lanes>(runs.length, sum_of)) / length;
     };
     const Floats mean(job.centres ? average(input, [](Floats x) { return x; }) : 0.0F);
     for_each_step<lanes>(
@@ -124,14 +149,14 @@ inline void find_range(const FindRange job) {
 }
 
 /// Four rows at a time. Past the last row it repeats that one.
-inline void multiply_rows(const MultiplyVector job) {
+inline void multiply_rows(const MultiplyVector job, Index stride) {
   for (Index first = 0; first < job.outputs; first += 4) {
     const Index count = smaller<Index>(4, job.outputs - first);
     const float* rows[4];
     Floats sums[4];
 #pragma GCC unroll 4
     for (Index row = 0; row < 4; ++row) {
-      rows[row] = job.matrix + (first + smaller(row, count - 1)) * job.depth;
+      rows[row] = job.matrix + (first + smaller(row, count - 1)) * stride;
       sums[row] = Floats(0.0F);
     }
     for_each_step<lanes>(
@@ -145,13 +170,13 @@ inline void multiply_rows(const MultiplyVector job) {
   }
 }
 
-inline void multiply_columns(const MultiplyVector job) {
+inline void multiply_columns(const MultiplyVector job, Index stride) {
   const auto strip = [&]<Index Vectors>(Index first, Index length) __attribute__((always_inline)) {
     Floats sums[Vectors];
 #pragma GCC unroll 8
     for (Index vector = 0; vector < Vectors; ++vector) sums[vector] = Floats(0.0F);
     for (Index i = 0; i < job.depth; ++i) {
-      const float* row = job.matrix + i * job.outputs + first;
+      const float* row = job.matrix + i * stride + first;
 #pragma GCC unroll 8
       for (Index vector = 0; vector < Vectors; ++vector)
         sums[vector] = multiply_add(repeat(job.vector + i), load_some(row + vector * lanes, length), sums[vector]);
@@ -163,6 +188,31 @@ inline void multiply_columns(const MultiplyVector job) {
   Index first = 0;
   for (; first + 8 * lanes <= job.outputs; first += 8 * lanes) strip.operator()<8>(first, lanes);
   for (; first < job.outputs; first += lanes) strip.operator()<1>(first, job.outputs - first);
+}
+
+/// `stride` is from one row of the matrix to the next.
+inline void multiply_vector(const MultiplyVector& job, Index stride) {
+  if (job.by_rows) return multiply_rows(job, stride);
+  multiply_columns(job, stride);
+}
+
+inline void multiply_vector(const MultiplyVector& job) {
+  const Index stride = job.by_rows ? job.depth : job.outputs;
+  if (job.depth <= longest_whole_product) return multiply_vector(job, stride);
+  constexpr Index vectors = 8;
+  for (Index output = 0; output < job.outputs; output += vectors * lanes) {
+    const Index count = smaller(vectors * lanes, job.outputs - output);
+    float sums[vectors * lanes] = {};
+    LongSums totals[vectors];
+    for (Index first = 0; first < job.depth; first += piece_terms) {
+      const float* matrix = job.matrix + (job.by_rows ? output * stride + first : first * stride + output);
+      multiply_vector(
+          {job.vector + first, matrix, smaller(piece_terms, job.depth - first), count, job.by_rows, 1, sums}, stride);
+      for (Index at = 0; at < count; at += lanes) totals[at / lanes].add(load_all(sums + at));
+    }
+    for (Index at = 0; at < count; at += lanes)
+      store_some(job.output + output + at, totals[at / lanes].value() * Floats(job.factor), count - at);
+  }
 }
 
 inline void scale_sums(const ScaleSums job) {

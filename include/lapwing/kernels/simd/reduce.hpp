@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/simd/long_sum.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -24,26 +25,33 @@ template <Numeric T>
 using ValuesOf = std::conditional_t<Quantized<T>, Ints, Floats>;
 
 template <Numeric T>
-void accumulate(const Accumulate<T> job) {
+[[gnu::flatten]] void accumulate(const Accumulate<T> job) {
   using Values = ValuesOf<T>;
   if (job.length == 1 && job.stride == 1) {
-    Values sum(0);
-    for_each_step<lanes>(job.count, [&](Index at, Index count) { sum += load_values(job.input + at, count); });
-    job.sums[0] += sum_lanes(sum);
+    const auto sum_of = [&](Index first, Index length) {
+      const T* input = job.input + first;
+      Values sum(0);
+      for_each_step<lanes>(length, [&](Index at, Index count) { sum += load_values(input + at, count); });
+      return sum;
+    };
+    job.sums[0] += sum_lanes(sum_in_blocks<block_terms * lanes>(job.count, sum_of));
     return;
   }
   for_each_step<lanes>(job.length, [&](Index at, Index count) {
-    // Two sums hide some of an addition's latency.
-    Values even(0);
-    Values odd(0);
-    const T* input = job.input + at;
-    for (Index run = 0; run + 1 < job.count; run += 2) {
-      even += load_values(input + run * job.stride, count);
-      odd += load_values(input + (run + 1) * job.stride, count);
-    }
-    if (job.count % 2 != 0) even += load_values(input + (job.count - 1) * job.stride, count);
+    const auto sum_of = [&](Index first, Index runs) {
+      // Two sums hide some of an addition's latency.
+      Values even(0);
+      Values odd(0);
+      const T* input = job.input + first * job.stride + at;
+      for (Index run = 0; run + 1 < runs; run += 2) {
+        even += load_values(input + run * job.stride, count);
+        odd += load_values(input + (run + 1) * job.stride, count);
+      }
+      if (runs % 2 != 0) even += load_values(input + (runs - 1) * job.stride, count);
+      return even + odd;
+    };
     Accumulator<T> sums[lanes];
-    store_all(sums, even + odd);
+    store_all(sums, sum_in_blocks<2 * block_terms>(job.count, sum_of));
     for (Index lane = 0; lane < count; ++lane) job.sums[at + lane] += sums[lane];
   });
 }
@@ -99,13 +107,17 @@ inline void normalize(const Normalize<float> job) {
     });
     largest = Floats(
         first_lane(fold_four(largest, largest, largest, largest, [](Floats a, Floats b) { return at_least(a, b); })));
-    Floats sum(0.0F);
-    for_each_step<lanes>(runs.length, [&](Index at, Index count) {
-      const Floats share = exp_of_negative((load_some(input + at, count) - largest) * Floats(job.beta));
-      sum += first(count, share, Floats(0.0F));
-      store_some(output + at, share, count);
-    });
-    const Floats reciprocal(1 / sum_lanes(sum));
+    const auto write_shares = [&](Index begin, Index length) __attribute__((always_inline)) {
+      Floats sum(0.0F);
+      for_each_step<lanes>(
+          length, [&](Index at, Index count) __attribute__((always_inline)) {
+            const Floats share = exp_of_negative((load_some(input + begin + at, count) - largest) * Floats(job.beta));
+            sum += first(count, share, Floats(0.0F));
+            store_some(output + begin + at, share, count);
+          });
+      return sum;
+    };
+    const Floats reciprocal(1 / sum_lanes(sum_in_blocks<block_terms * lanes>(runs.length, write_shares)));
     for_each_step<lanes>(runs.length, [&](Index at, Index count) {
       store_some(output + at, load_some(output + at, count) * reciprocal, count);
     });

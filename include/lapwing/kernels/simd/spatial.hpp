@@ -33,6 +33,23 @@ struct PoolWindow {
       }
     }
   }
+
+  /// The sums of a large window of floats, from those of short pieces of its rows.
+  template <Index Vectors>
+  [[gnu::always_inline]] void add_in_blocks(Floats (&results)[Vectors], Index channel, Index count) const {
+    LongSums totals[Vectors];
+    for (Index y = 0; y < rows; ++y) {
+      for (Index x = 0; x < columns; x += block_terms) {
+        const PoolWindow piece{first + y * row_stride + x * pixel_stride, 1, smaller(block_terms, columns - x), 0,
+                               pixel_stride};
+        piece.fold(results, channel, count, [](Floats a, Floats b) { return a + b; });
+#pragma GCC unroll 4
+        for (Index vector = 0; vector < Vectors; ++vector) totals[vector].add(results[vector]);
+      }
+    }
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < Vectors; ++vector) results[vector] = totals[vector].value();
+  }
 };
 
 /// Ties away from zero.
@@ -47,7 +64,8 @@ struct PoolWindow {
   return load_all<Ints>(values);
 }
 
-template <Numeric T>
+/// `InBlocks` is for averages of many floats.
+template <Numeric T, bool InBlocks = false>
 class Pooler {
  public:
   explicit Pooler(const Pool<T>& job) : job_(job) {}
@@ -78,10 +96,14 @@ class Pooler {
   template <Index Vectors>
   [[gnu::always_inline]] void pool(const PoolWindow<T>& taps, T* output, Index channel, Index count) const {
     Values results[Vectors];
-    if (job_.pooling == Pooling::maximum) {
+    if (!InBlocks && job_.pooling == Pooling::maximum) {
       taps.fold(results, channel, count, [](Values a, Values b) { return (xsimd::max)(a, b); });
     } else {
-      taps.fold(results, channel, count, [](Values a, Values b) { return a + b; });
+      if constexpr (InBlocks) {
+        taps.add_in_blocks(results, channel, count);
+      } else {
+        taps.fold(results, channel, count, [](Values a, Values b) { return a + b; });
+      }
 #pragma GCC unroll 4
       for (Values& sum : results) {
         if constexpr (Quantized<T>) {
@@ -109,6 +131,14 @@ class Pooler {
 
   const Pool<T> job_;
 };
+
+template <Numeric T>
+void pool(const Pool<T>& job) {
+  if constexpr (!Quantized<T>) {
+    if (job.pooling == Pooling::average && job.window.taps.area() > 8 * block_terms) return Pooler<T, true>{job}.run();
+  }
+  Pooler<T>{job}.run();
+}
 
 inline void interpolate(const Interpolate<float> job) {
   const float down = job.lower_weight;

@@ -6,6 +6,9 @@
 // transformed, each point of the transform is a matrix product of its own, and the results are transformed back.
 // Patches are fixed to the image, so results do not depend on how its rows are shared out.
 //
+// The transforms spread an infinity or NaN over its patch, and can overflow where the plain sum does not. Either way
+// a result is not finite, and its row of the patch is then worked out again from the plain weights.
+//
 // Quantised filters stay exact. Their transforms have whole coefficients and fit int16; the products wrap in 32 bits;
 // and the result is a multiple of the true sum, which the planner has made sure can be divided out.
 
@@ -254,9 +257,44 @@ class Winograd {
         for (Index x = 0; x < Patch; ++x) sums[x][0] = true_sum(line[x]) + bias;
         const Destinations to{{bytes_at(job_.output.at(top + y, left)), output_offsets},
                               {bytes_at(job_.residual.at(top + y, left)), residual_offsets}};
+        if constexpr (!Quantized<Value>) {
+          Floats total = sums[0][0];
+#pragma GCC unroll 6
+          for (Index x = 1; x < Patch; ++x) total += sums[x][0];
+          if (!xsimd::all(is_finite(total))) [[unlikely]] {
+            redo_plainly(top + y, left, column, to);
+            continue;
+          }
+        }
         patches_.finish(sums, to, column, job_.columns.end - column);
       }
     }
+  }
+
+  /// One row of a patch of floats, for one vector of columns.
+  [[gnu::noinline]] void redo_plainly(Index y, Index left, Index column, Destinations to) const {
+    constexpr Index taps = points - Patch + 1;
+    const Placement& placement = job_.placement;
+    const Index channels = layout_.shape.channels;
+    const Index panel_start = column / layout_.panel * layout_.panel;
+    const Index panel_width = smaller(layout_.panel, layout_.padded_columns - panel_start);
+    const float* weights = job_.filter.plain_weights() + panel_start * taps * taps * channels + column - panel_start;
+    Floats sums[Patch][1];
+    for (Index x = 0; x < Patch; ++x) {
+      Floats sum = patches_.finish.start(column);
+      for (Index tap = 0; tap < taps * taps; ++tap) {
+        const Index row = y - placement.top + tap / taps;
+        const Index across = left + x - placement.left + tap % taps;
+        const bool inside = row >= 0 && row < placement.input.height && across >= 0 && across < placement.input.width;
+        const float* pixel = inside ? job_.input.at(row, across) : nullptr;
+        for (Index channel = 0; channel < channels; ++channel) {
+          sum = multiply_add(inside ? repeat(pixel + channel) : Floats(0.0F),
+                             load_all(weights + (tap * channels + channel) * panel_width), sum);
+        }
+      }
+      sums[x][0] = sum;
+    }
+    patches_.finish(sums, to, column, job_.columns.end - column);
   }
 
   const Convolve<Value>& job_;

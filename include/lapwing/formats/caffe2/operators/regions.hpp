@@ -115,10 +115,10 @@ inline Values heatmap_max_keypoint(Builder& b, const Op& op) {
       for (Index axis = 0; axis < 2; ++axis)
         results[axis * maps[1]] = box[axis] + (top[to_size(axis)] + 0.5F) * larger(box[axis + 2] - box[axis], 1.0F) /
                                                   static_cast<float>(side);
-      float sum = 0;
-      for (const float score : map.first(normalizes ? map.size() : 0)) sum += std::exp(score - *peak);
+      LongSum sum;
+      for (const float score : map.first(normalizes ? map.size() : 0)) sum.add(std::exp(score - *peak));
       results[2 * maps[1]] = top[2];
-      results[3 * maps[1]] = normalizes ? 1 / sum : 0;
+      results[3 * maps[1]] = normalizes ? 1 / sum.value() : 0;
     }
   };
   const Workload work{.units = maps[0] * maps[1], .cost = 20 * maps.count()};
