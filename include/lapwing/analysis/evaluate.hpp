@@ -31,6 +31,7 @@ struct Entrant {
   Index output = 0;
   ImageLayout layout = ImageLayout::nhwc;  ///< Of a mask's scores.
   std::int64_t file_bytes = 0;
+  bool scores_are_unsigned = false;  ///< Although the output's type is signed, as in a TOSA graph.
 };
 
 struct ModelScore : Score {
@@ -131,7 +132,9 @@ inline Evaluation evaluate_models(std::span<const Entrant> entrants, const Datas
       entrant.load(sample);
       const auto score = [&] {
         times[index].push_back(Runner{}.time([&] { entrant.session.run().value(); }));
-        const Answers output{entrant.session.output(entrant.output), data.has_masks, entrant.layout};
+        const AnyView scores = entrant.session.output(entrant.output);
+        const TensorSpec meant = meant_spec(scores.spec(), entrant.scores_are_unsigned);
+        const Answers output{{meant, scores.bytes().data()}, data.has_masks, entrant.layout};
         answers[index] = count_sample(result.models[index], output, truth, result.top);
       };
       guarded(score, join(entrant.name, ", on ", name)).value();

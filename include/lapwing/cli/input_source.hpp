@@ -106,7 +106,7 @@ class InputSource {
 
   /// About all that has been loaded so far.
   std::optional<std::string> warning() const {
-    if (saturated_ > 0) return saturation_warning(slot_.spec, saturated_, values_);
+    if (saturated_ > 0) return saturation_warning(preprocessor_ ? picture_spec_ : slot_.spec, saturated_, values_);
     const cli::ImageRequest& flags = request_.images;
     const bool is_unscaled = has_images() && steps_.normalization && !sets_values(flags) && flags.preset.empty();
     if (!is_unscaled || !is_byte(slot_.spec.type) || slot_.spec.quantization.view().scale < 1.1F / 255) return {};
@@ -155,11 +155,14 @@ class InputSource {
     held_item_ = item;
   }
 
-  void plan(const Frame& frame) { preprocessor_.emplace(Preprocessor::make(frame, slot_.spec, steps_).value()); }
+  void plan(const Frame& frame) {
+    picture_spec_ = meant_spec(slot_.spec, slot_.holds_unsigned);
+    preprocessor_.emplace(Preprocessor::make(frame, picture_spec_, steps_).value());
+  }
 
   Index preprocess(const Image& image, AnyView slot) {
     if (!preprocessor_ || !preprocessor_->accepts(image.frame())) plan(image.frame());
-    return environment_.preprocess(*preprocessor_, image.frame(), slot).value();
+    return environment_.preprocess(*preprocessor_, image.frame(), {picture_spec_, slot.bytes().data()}).value();
   }
 
   void count_saturation(Index saturated, const TensorSpec& of) {
@@ -177,6 +180,7 @@ class InputSource {
   std::vector<InputFile> held_;
   Index held_item_ = 0;
   std::optional<Preprocessor> preprocessor_;
+  TensorSpec picture_spec_;  ///< That it fills.
   std::string first_steps_;
   Index saturated_ = 0;
   Index values_ = 0;

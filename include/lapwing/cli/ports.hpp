@@ -1,6 +1,7 @@
 #pragma once
 // A model's inputs as messages show them, and the shapes that they accept.
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -31,6 +32,12 @@ inline bool can_take(const Value& input, const Shape& shape) {
     if (shape[axis] != input.spec.shape[axis] && (input.free_axes >> axis & 1U) == 0) return false;
   }
   return true;
+}
+
+/// Whether the output of that name is signed only because its format has no unsigned types.
+inline bool holds_unsigned(const Subgraph& graph, const std::string& output) {
+  return std::ranges::any_of(
+      graph.outputs, [&](ValueId id) { return graph.value(id).holds_unsigned && graph.value(id).name == output; });
 }
 
 /// As --shape takes it.

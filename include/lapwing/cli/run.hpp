@@ -114,6 +114,12 @@ class RunCommand {
     }
   }
 
+  /// For classes and pictures. Files of numbers have the output's own type.
+  TensorSpec meant_result(Index port) {
+    const std::string& name = model_.session().outputs()[to_size(port)].name;
+    return meant_spec(results_[to_size(port)].spec(), holds_unsigned(model_.subgraph(), name));
+  }
+
   std::string summary() {
     Session& session = model_.session();
     std::string text;
@@ -124,16 +130,21 @@ class RunCommand {
       if (!classifier_ || classifier_->port != port) continue;
       const Index classes = classes_of(session.output(port).spec().shape);
       const Index top = wanted_.top.value_or(result.spec().shape.count() > classes ? 1 : 5);
-      text += class_table(result, classes, top, classifier_->labels, inputs_.sample_names());
+      const TensorSpec scores = meant_result(port);
+      text += class_table({scores, result.bytes().data()}, classes, top, classifier_->labels, inputs_.sample_names());
     }
     return text;
   }
 
   void save() {
     TensorFiles saved{environment_, note_, render_options(request_, model_.session())};
-    for (std::size_t index = 0; index < files_.size(); ++index)
-      saved.add(files_[index].value, results_[to_size(ports_[index])].view(),
-                model_.session().outputs()[to_size(ports_[index])].name);
+    for (std::size_t index = 0; index < files_.size(); ++index) {
+      const std::string& path = files_[index].value;
+      const Index port = ports_[index];
+      AnyTensor& result = results_[to_size(port)];
+      const TensorSpec spec = named_kind(path) == FileKind::image ? meant_result(port) : result.spec();
+      saved.add(path, {spec, result.bytes().data()}, model_.session().outputs()[to_size(port)].name);
+    }
     if (!wanted_.inputs_file.empty()) saved.add_bytes(wanted_.inputs_file, fed_bytes_);
     if (!wanted_.dump.empty()) add_dump(saved, wanted_.dump, dumped_, model_.session(), results_);
     saved.commit();

@@ -11,7 +11,6 @@
 #include "lapwing/analysis/labelled_data.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/describe_model.hpp"
-#include "lapwing/cli/describe_model.hpp"
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
 
@@ -58,12 +57,15 @@ class ScoredModel {
       Notes{request_.quiet}(model_.name(), ": ", source_->description());
     }
     prepare();
-    const auto load = [this, &data](Index sample) {
-      const AnyView input{slot_.spec, model_.session().input().bytes().data()};
+    // An array of the input's own type already holds the bits that the model takes.
+    const bool converts = data.array && data.array->spec().type != slot_.spec.type;
+    const auto load = [this, &data, spec = meant_spec(slot_.spec, slot_.holds_unsigned && converts)](Index sample) {
+      const AnyView input{spec, model_.session().input().bytes().data()};
       source_ ? source_->load(sample, input) : load_row(*data.array, sample, input);
     };
     const std::int64_t bytes = model_file_bytes(model_, request_.model.path, environment_.builtin);
-    return {request_.model.path, model_.session(), load, output_, layout(), bytes};
+    const bool is_unsigned = holds_unsigned(model_.subgraph(), model_.session().outputs()[to_size(output_)].name);
+    return {request_.model.path, model_.session(), load, output_, layout(), bytes, is_unsigned};
   }
 
   std::optional<std::string> warning() const {

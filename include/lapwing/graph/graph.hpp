@@ -51,6 +51,8 @@ struct Value {
   Index variable = -1;
   unsigned free_axes = 0;  ///< Bit n: the model leaves the extent of axis n to the user.
   bool is_typed = true;    ///< False leaves the type and quantisation of a node's output to inference.
+  /// For an input or output of a format without unsigned types: its signed elements hold the bits of unsigned ones.
+  bool holds_unsigned = false;
   /// Empty, unless tensors were marked to be verified. A pass that moves one into another value passes its mark on.
   std::vector<HeldTensor> holds = {};
 

@@ -50,6 +50,13 @@ inline IntegerRange range_of(ElementType type) {
 
 inline bool is_byte(ElementType type) { return type == ElementType::int8 || type == ElementType::uint8; }
 
+/// The type in which a tensor's bits are meant, where a signed one stands in for an unsigned one.
+inline TensorSpec meant_spec(TensorSpec spec, bool holds_unsigned) {
+  if (holds_unsigned && spec.type == ElementType::int8) spec.type = ElementType::uint8;
+  if (holds_unsigned && spec.type == ElementType::int16) spec.type = ElementType::uint16;
+  return spec;
+}
+
 /// The shortest text that reads back as the same number.
 template <std::floating_point T>
 std::string float_text(T value) {

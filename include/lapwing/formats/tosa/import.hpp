@@ -6,6 +6,7 @@
 #include <exception>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "lapwing/formats/tosa/level_8k.hpp"
 #include "lapwing/formats/tosa/operand_check.hpp"
 #include "lapwing/formats/tosa/read.hpp"
+#include "lapwing/formats/tosa/unsigned_ports.hpp"
 #include "lapwing/formats/tosa/upgrade.hpp"
 #include "lapwing/graph/nodes/control.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
@@ -121,8 +123,12 @@ class Importer {
       tensor.is_constant = tensor.elements && !tensor.is_variable;
     }
     for (const Tensor& tensor : block().tensors) graph.add(value_of(tensor));
+    const std::set<std::string_view> unsigned_names = unsigned_tensors(block());
     for (const Values* ports : {&graph.inputs, &graph.outputs}) {
-      for (const ValueId id : *ports) graph.value(id).is_typed = true;
+      for (const ValueId id : *ports) {
+        graph.value(id).is_typed = true;
+        graph.value(id).holds_unsigned = unsigned_names.contains(graph.value(id).name);
+      }
     }
     for (const Operator& op : block().operators) {
       const std::string name = op.outputs.empty() ? op.name : op.outputs[0];
