@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,8 @@ struct Subgraph {
   std::vector<ValueId> outputs = {};
   /// Each lists free axes that the model gives one name, and so means to have one extent.
   std::vector<std::vector<InputAxis>> shared_axes = {};
+  /// Inputs that have a default. Each is a constant, and not among `inputs`, until a user asks to set it.
+  std::set<ValueId> optional_inputs = {};
 
   Value& value(ValueId id) { return values[to_size(id)]; }
   const Value& value(ValueId id) const { return values[to_size(id)]; }

@@ -37,6 +37,10 @@ class Importer {
     for (OperatorDef& op : predict_.operators) guarded([&] { add(op, true); }, label(op)).value();
     choose_outputs(init_nodes);
     choose_inputs(filled);
+    for (const std::string& name : predict_.inputs) {
+      if (filled.contains(name) && graph_.value(filled.at(name)).constant)
+        graph_.optional_inputs.insert(filled.at(name));
+    }
     return {.format = "caffe2",
             .rounding = Rounding::fp32,
             .subgraphs = {std::move(graph_)},

@@ -25,14 +25,15 @@ class Scope {
 
   bool defines(const std::string& name) const { return names_.contains(name); }
 
-  /// An outer graph's constant is shared, and any other value of one is captured.
+  /// An outer graph's constant is shared, unless a user may set it. Any other value of one is captured.
   ValueId find(const std::string& name) {
     if (name.empty()) return no_value;
     if (const auto found = names_.find(name); found != names_.end()) return found->second;
     require(outer_ != nullptr, "tensor '", name, "' is read, but has no data and no node writes it");
     const ValueId outside = outer_->find(name);
     const Value& value = outer_->graph.value(outside);
-    const ValueId id = names_[name] = value.constant ? graph.add(value) : capture(outside);
+    const bool is_fixed = value.constant && !outer_->graph.optional_inputs.contains(outside);
+    const ValueId id = names_[name] = is_fixed ? graph.add(value) : capture(outside);
     if (!outer_->obstacle(outside).empty()) obstruct(id, outer_->obstacle(outside));
     return id;
   }

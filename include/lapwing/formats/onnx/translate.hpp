@@ -70,14 +70,18 @@ class Translator {
 
   void fill(Scope& scope, const GraphProto& source, bool is_main) {
     scope.graph.name = source.name;
-    // The model's inputs that have an initializer are constants. A body's are always given.
+    // The model's inputs that have an initializer are optional. A body's are always given.
     for (const ValueInfo& input : is_main ? std::vector<ValueInfo>{} : source.inputs)
       scope.graph.inputs.push_back(scope.define({input.name}));
     for (const TensorProto& tensor : source.initializers) {
       if (!scope.defines(tensor.name)) add_constant(scope, tensor);
     }
     for (const ValueInfo& input : is_main ? source.inputs : std::vector<ValueInfo>{}) {
-      if (!scope.defines(input.name) || !scope.graph.value(scope.find(input.name)).constant) add_input(scope, input);
+      if (scope.defines(input.name) && scope.graph.value(scope.find(input.name)).constant) {
+        add_optional_input(scope, input);
+      } else {
+        add_input(scope, input);
+      }
     }
     // All outputs come first, since nodes may be in any order.
     std::vector<Values> outputs;
@@ -128,6 +132,19 @@ class Translator {
     scope.graph.inputs.push_back(scope.define(std::move(value)));
     if (!obstacle.empty()) scope.obstruct(scope.graph.inputs.back(), obstacle);
     refuse_port(scope, info.name, obstacle);
+  }
+
+  /// It has the type and the shape of its default, and the free axes that the file declares.
+  static void add_optional_input(Scope& scope, const ValueInfo& info) {
+    const ValueId id = scope.find(info.name);
+    if (!scope.obstacle(id).empty()) return;
+    Value& value = scope.graph.value(id);
+    const bool has_rank = info.extents && std::ssize(*info.extents) == value.spec.shape.rank();
+    value.free_axes = has_rank ? 0 : any_axes;
+    for (Index axis = 0; has_rank && axis < value.spec.shape.rank(); ++axis) {
+      if ((*info.extents)[to_size(axis)] <= 0) value.free_axes |= 1U << axis;
+    }
+    scope.graph.optional_inputs.insert(id);
   }
 
   void add_output(Scope& scope, const ValueInfo& info, bool is_main) {
