@@ -217,7 +217,7 @@ class Walk {
     const Attempt harmless = attempt(with(plain, word));
     INFO(plain[1], " ", word);
     REQUIRE(harmless.succeeded);
-    const auto check_refused = [&](const std::string& aimed, std::string_view cause = "would ") {
+    const auto check_refused = [&](const std::string& aimed, std::string_view cause = "would overwrite it") {
       const Outcome outcome = desk_.run(with(plain, aimed));
       INFO(aimed, ": ", outcome.out, outcome.err);
       CHECK(outcome.status == command.refusal);
@@ -228,7 +228,7 @@ class Walk {
       if (word != flag) {
         const bool takes_folder = !harmless.made.contains("new/file.npy");
         for (const std::string& spelling : {input, desk_ / "new/../" + input})
-          check_refused(flag + "=" + spelling, takes_folder ? input : "would ");
+          check_refused(flag + "=" + spelling, takes_folder ? input : "would overwrite it");
         CHECK(tidy().empty());
       }
       // Through a link, it also reaches the files whose names the command chooses.

@@ -145,6 +145,15 @@ TEST_CASE("whatever a command reads can be a pipe") {
   CHECK(desk.run({"run", "sum", "-i", "/dev/zero"}).failed(2, "it is a device"));
 }
 
+TEST_CASE("a file's name can have any bytes") {
+  const FileDesk desk;
+  for (const std::string name : {"\xE6\xA8\xA1\xE5\x9E\x8B", "fen\xEAtre"}) {
+    desk.write(name + ".txt", "10 20");
+    CHECK(desk.run({"run", "sum", "-i", name + ".txt", "-o", name + ".bin"}).status == 0);
+    CHECK(desk.file(name + ".bin") == float_bytes({11, 22}));
+  }
+}
+
 TEST_CASE("a long pipe is read whole") {
   const FileDesk desk;
   for (const std::int64_t count : {1 << 18, (1 << 19) + 3}) {

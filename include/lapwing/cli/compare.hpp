@@ -20,7 +20,7 @@ inline std::optional<OwnedReport> saved_report(const std::string& path) {
     return has_utf16_mark(as_text(bytes)) || as_text(bytes).find("lapwing.report/") != std::string_view::npos;
   };
   if (path.starts_with("builtin:") || !decode_file(path, mentions_report).value()) return {};
-  std::vector<OwnedReport> reports = read_reports(path).value();
+  std::vector<OwnedReport> reports = read_reports(FilePath{path}).value();
   require(reports.size() == 1, path, ": it holds ", reports.size(), " reports, and compare takes one on each side");
   reports.front().details.label = path;
   return reports.front();

@@ -65,7 +65,7 @@ inline const ReportForm& form_for(const std::string& path, const std::string& fo
 }
 
 /// In a folder, at any depth, as CI leaves its jobs' artefacts.
-inline std::vector<std::string> report_files_in(const std::string& folder) {
+inline std::vector<std::string> report_files_in(const FilePath& folder) {
   std::vector<std::string> files;
   for (const std::filesystem::directory_entry& entry : std::filesystem::recursive_directory_iterator{folder}) {
     const std::string extension = extension_of(entry);
@@ -83,7 +83,7 @@ inline void tell_apart(std::span<OwnedReport> reports, std::span<const std::stri
   std::map<std::string, Index> seen;
   for (std::size_t index = 0; index < reports.size(); ++index) {
     std::string& label = reports[index].details.label;
-    if (uses[label] > 1) label = join(std::filesystem::path{files[index]}.replace_extension().string(), ": ", label);
+    if (uses[label] > 1) label = join(FilePath{files[index]}.replace_extension().string(), ": ", label);
     if (const Index number = ++seen[label]; number > 1) label += join(" #", number);
   }
 }
@@ -95,7 +95,7 @@ inline void tell_apart(std::span<Finding> findings, std::span<const std::string>
   std::map<std::string, Index> seen;
   for (std::size_t index = 0; index < findings.size(); ++index) {
     std::string& label = findings[index].label;
-    const std::string file = std::filesystem::path{files[index]}.replace_extension().string();
+    const std::string file = FilePath{files[index]}.replace_extension().string();
     if (label.empty() || uses[label] > 1) label = join(file, label.empty() ? "" : ": ", label);
     if (const Index number = ++seen[label]; number > 1) label += join(" #", number);
   }
@@ -103,7 +103,7 @@ inline void tell_apart(std::span<Finding> findings, std::span<const std::string>
 
 /// A folder may hold other files too, which are named and left out.
 inline SavedResults results_of(const std::string& file, bool is_in_folder, const Notes& note) {
-  const HostResult<SavedResults> found = read_results(file);
+  const HostResult<SavedResults> found = read_results(FilePath{file});
   if (!found && is_in_folder && std::string_view{found.error().message()}.ends_with("holds no Lapwing report")) {
     note(found.error().message(), ", so it is left out");
     if (extension_of(file) == ".json") allow_replacing(file);  // Such as this command's last result.
@@ -123,12 +123,12 @@ inline Answer report_command(const cli::Request& request) {
   std::vector<std::string> report_files;
   std::vector<std::string> finding_files;
   for (const std::string& given : request.files) {
-    const bool is_folder = std::filesystem::is_directory(given);
+    const bool is_folder = std::filesystem::is_directory(FilePath{given});
     for (const std::string& file : is_folder ? report_files_in(given) : std::vector{given}) {
       const SavedResults found = results_of(file, is_folder, Notes{request.quiet});
       all.reports.insert(all.reports.end(), found.reports.begin(), found.reports.end());
       all.findings.insert(all.findings.end(), found.findings.begin(), found.findings.end());
-      const std::string name = is_folder ? std::filesystem::path{file}.lexically_proximate(given).string() : file;
+      const std::string name = is_folder ? FilePath{file}.lexically_proximate(FilePath{given}).string() : file;
       report_files.resize(all.reports.size(), name);
       finding_files.resize(all.findings.size(), name);
     }

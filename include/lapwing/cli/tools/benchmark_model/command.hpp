@@ -253,7 +253,6 @@ inline bool carry_out(const Invocation& invocation, Log& log) {
 }
 
 inline int run(const Invocation& invocation) {
-  FileLedger ledger{invocation.environment.looks_like_model};
   Log log;
   const HostResult<bool> completed = guarded([&] { return carry_out(invocation, log); });
   if (completed && *completed) return 0;

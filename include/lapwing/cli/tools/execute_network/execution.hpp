@@ -80,7 +80,7 @@ class Execution {
     log_.line("Info: Lapwing runs the model on ", device_, ": ", backend_text(model.backend()));
     log_.line("Info: Optimization time: ", milliseconds(model.prepare_ns()));
     if (settings_.enabled("visualize-optimized-model")) {
-      const std::filesystem::path model_path = settings_.text("model-path");
+      const FilePath model_path = settings_.text("model-path");
       const std::filesystem::path path = folder_of(model_path) / model_path.filename().replace_extension("dot");
       check_output(path);
       require(std::ranges::count(output_files_, path.string()) == 0, path.string(),
