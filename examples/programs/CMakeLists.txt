@@ -25,7 +25,7 @@ add_library(lapwing_engine STATIC EXCLUDE_FROM_ALL $<FILTER:$<TARGET_OBJECTS:lap
 set_target_properties(lapwing_engine PROPERTIES LINKER_LANGUAGE CXX)
 add_dependencies(lapwing_engine lapwing)
 
-foreach(name classify_image custom_backend custom_operator segment_image stream_audio)
+foreach(name classify_image custom_backend custom_device custom_operator segment_image stream_audio)
   add_example(${name})
   target_compile_options(${name} PRIVATE -O1) # The work is done in the kernels.
   lapwing_link_engine(${name})

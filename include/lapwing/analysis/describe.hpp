@@ -40,6 +40,18 @@ inline void describe_session(OwnedReport& report, const Session& session) {
   Index& used = report.details.threads_used = 1;
   for (const StepInfo& step : session.steps()) used = larger(used, step.threads);
 
+  report.details.devices = session.device_use();
+  for (const DeviceUse& device : report.details.devices) {
+    if (device.nodes == 0)
+      report.warn(join("no node ran on the device '", device.name, "', so this is the CPU's time"));
+  }
+  const auto is_used = [](const DeviceUse& device) { return device.nodes > 0; };
+  if (const auto device = std::ranges::find_if(report.details.devices, is_used);
+      device != report.details.devices.end()) {
+    report.backend.name = report.store(device->name);
+    report.backend.isa = {};
+  }
+
   const char* better = better_isa_than(backend.isa);
   if (better != nullptr && backend.name != "scalar")
     report.warn(join("these kernels use ", backend.isa, ", but this CPU has ", better));

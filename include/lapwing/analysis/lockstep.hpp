@@ -16,6 +16,7 @@
 
 #include "lapwing/analysis/computed_tensors.hpp"
 #include "lapwing/analysis/difference.hpp"
+#include "lapwing/session/device_step.hpp"
 #include "lapwing/session/probes.hpp"
 
 namespace lapwing::detail {
@@ -94,6 +95,8 @@ class Lockstep final : public StepListener, private TensorWatcher {
 
   /// A float that is off in its last bit can round to another level, which is a far larger step.
   Doubt doubt_of(const Subgraph& graph, const Node& node, ValueId output) const {
+    const auto* region = node.operation.as<nodes::OnDevice>();
+    if (region != nullptr && region->step->rounds_own_floats()) return Doubt::flipped;
     Doubt doubt = Doubt::none;
     for (const ValueId id : node.inputs) {
       if (id != no_value) doubt = larger(doubt, doubts_[to_size(id)]);

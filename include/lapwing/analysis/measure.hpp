@@ -144,7 +144,7 @@ inline void add_roofline(OwnedReport& report, const Session& session, const Disp
     const StepInfo& step = *layer;
     NodeDetails& node = report.details.nodes[index];
     const double seconds = report.nodes[index++].median_ns * 1e-9;
-    if ((step.bytes == 0 && step.operations == 0) || seconds == 0) continue;
+    if ((step.bytes == 0 && step.operations == 0) || seconds == 0 || !step.device.empty()) continue;
     const double compute = static_cast<double>(step.operations) / roofline.peak(step.multiplies_integers);
     const double memory = static_cast<double>(step.bytes) / roofline.bandwidth(step.bytes / step.threads);
     node.roofline = larger(compute, memory) / static_cast<double>(step.threads) / seconds;

@@ -16,6 +16,8 @@ class AnyBackend;
 
 namespace detail {
 
+struct LayerTimes;
+
 /// Where a step finds an operand.
 struct Binding {
   std::byte* const* slot = nullptr;  ///< Holds the address of the whole tensor. Null if only a band of it ever exists.
@@ -31,6 +33,7 @@ struct Call {
   Slice slice = {};
   std::byte* bands = nullptr;
   Index first_band_pixel = 0;
+  LayerTimes* times = nullptr;  ///< In a profile, for a step that has layers of its own.
 
   /// With `std::uint8_t`, the bytes of a tensor of any type.
   template <Element T>

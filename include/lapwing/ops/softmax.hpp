@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <span>
 
 #include "lapwing/kernels/fixed_point.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
@@ -33,6 +34,8 @@ class SoftmaxPlan {
            Index channels) const {
     if (channels > 0) backend.run(Normalize<T>{pixel_runs(input, output, pixels, channels), beta_, exponentials_});
   }
+
+  constexpr std::span<const std::int32_t> exponentials() const { return exponentials_; }
 
  private:
   float beta_;

@@ -58,6 +58,7 @@ struct ReportDetails {
   std::int64_t late_bytes = 0;  ///< The part of the activations that belongs to nodes planned during the run.
   std::int64_t file_bytes = 0;
   std::int64_t process_peak_bytes = 0;
+  std::vector<DeviceUse> devices = {};
   std::vector<double> series_ns = {};  ///< Samples in their order, spread evenly over the steady state.
 
   std::vector<NodeDetails> nodes = {};

@@ -45,6 +45,18 @@ inline void add_profile_json(Document& json, const OwnedReport& report) {
   if (details.integer_peak > 0) json["machine"]["integer_peak_ops"] = details.integer_peak;
 }
 
+inline Document device_json(const DeviceUse& device) {
+  return {{"name", device.name},
+          {"description", device.description},
+          {"nodes", device.nodes},
+          {"other_nodes", device.other_nodes},
+          {"regions", device.regions},
+          {"macs", device.macs},
+          {"uploaded_bytes", device.uploaded_bytes},
+          {"downloaded_bytes", device.downloaded_bytes},
+          {"memory_bytes", device.memory_bytes}};
+}
+
 inline void add_details_json(Document& json, const OwnedReport& report) {
   const ReportDetails& details = report.details;
   if (!details.label.empty()) json["label"] = details.label;
@@ -65,6 +77,7 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
     json["memory"]["other_bytes"] = other_bytes(report.memory, details);
     json["memory"]["process_peak_bytes"] = details.process_peak_bytes;
   }
+  for (const DeviceUse& device : details.devices) json["devices"].push_back(device_json(device));
   add_profile_json(json, report);
   if (!details.series_ns.empty()) json["series_ns"] = details.series_ns;
 }
@@ -111,6 +124,19 @@ inline void read_profile(ReportDetails& details, const nlohmann::json& json) {
   }
 }
 
+inline DeviceUse device_from(const nlohmann::json& json) {
+  const auto large_count = [&](const char* key) { return count_from<std::int64_t>(json.at(key), key); };
+  return {.name = json.at("name"),
+          .description = json.at("description"),
+          .nodes = count_at(json, "nodes"),
+          .other_nodes = count_at(json, "other_nodes"),
+          .regions = count_at(json, "regions"),
+          .macs = large_count("macs"),
+          .uploaded_bytes = large_count("uploaded_bytes"),
+          .downloaded_bytes = large_count("downloaded_bytes"),
+          .memory_bytes = large_count("memory_bytes")};
+}
+
 inline ReportDetails details_from(const nlohmann::json& json) {
   const nlohmann::json& machine = json.at("machine");
   const nlohmann::json& memory = json.at("memory");
@@ -129,6 +155,7 @@ inline ReportDetails details_from(const nlohmann::json& json) {
                         .series_ns = list_at(json, "series_ns"),
                         .float_peak = machine.value("float_peak_ops", 0.0),
                         .integer_peak = machine.value("integer_peak_ops", 0.0)};
+  for (const nlohmann::json& device : list_at(json, "devices")) details.devices.push_back(device_from(device));
   read_profile(details, json);
   return details;
 }

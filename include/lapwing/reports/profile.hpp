@@ -35,6 +35,7 @@ class StepTimer final : public StepListener {
       : session_(session),
         layers_(layers_of(session.steps())),
         readings_(2 * session.steps().size()),
+        times_{std::vector<std::atomic<std::int64_t>>(layers_.size())},
         spent_(layers_.size(), 1),
         buffers_(layers_.size() * samples_per_layer) {
     for (std::size_t layer = 0; layer < layers_.size(); ++layer)

@@ -55,6 +55,15 @@ inline std::string pace_text(const Pace& pace) {
                  labelled_duration("a start every ", pace.period_ns), pace.late > 0 ? join(pace.late, " late") : ""});
 }
 
+inline std::string device_text(const DeviceUse& device, std::int64_t macs) {
+  const double share = macs > 0 ? static_cast<double>(device.macs) / static_cast<double>(macs) : 0;
+  return join(device.nodes, " of ", counted(device.nodes + device.other_nodes, "node"),
+              macs > 0 ? " and " + percent_text(share) + " of the MACs" : "", ", in ",
+              counted(device.regions, "region"), "; each run uploads ", bytes_text(device.uploaded_bytes),
+              " and downloads ", bytes_text(device.downloaded_bytes),
+              device.memory_bytes > 0 ? "; " + bytes_text(device.memory_bytes) + " held" : "");
+}
+
 /// A label and its text for each thing that the report says.
 inline std::vector<std::pair<std::string, std::string>> summary_rows(const Report& report,
                                                                      const ReportDetails& details) {
@@ -68,6 +77,10 @@ inline std::vector<std::pair<std::string, std::string>> summary_rows(const Repor
       listed({report.model.name, report.model.format, details.file_bytes > 0 ? bytes_text(details.file_bytes) : "",
               report.model.macs > 0 ? count_text(static_cast<double>(report.model.macs)) + " MACs" : ""}));
   row("backend", report.backend.name.empty() ? "" : backend_text(report.backend));
+  for (const DeviceUse& device : details.devices) {
+    row("device", device.description);
+    row("on device", device_text(device, report.model.macs));
+  }
   row("machine",
       listed({report.machine.cpu, report.machine.compiler, details.affinity.empty() ? "" : "CPUs " + details.affinity,
               details.governor.empty() ? "" : details.governor + " governor"}));

@@ -56,6 +56,7 @@ struct Environment {
   /// That of deferred.hpp. It is a pointer because a deferred node runs programs, and a program has deferred nodes.
   std::unique_ptr<DeferredNode> (*defer)(const Subgraph& graph, const Node& node, Environment& environment) = nullptr;
   bool always_cancel_transposes = false;
+  std::span<const std::shared_ptr<Device>> devices = {};
   std::vector<HeapStorage> variables = {};
   Index depth = 0;  ///< Of the deferred nodes that are running.
 

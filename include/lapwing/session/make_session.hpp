@@ -22,8 +22,10 @@ class Engine final : public EngineInterface {
       : options_(std::move(options)),
         budget_(options_.limits),
         entry_(entry_point(model, options_, budget_)),
-        environment_{std::move(entry_.model), backend, options_.fuse, defer, options_.always_cancel_transposes},
+        environment_{std::move(entry_.model),           backend,         options_.fuse, defer,
+                     options_.always_cancel_transposes, options_.devices},
         owns_arena_(options_.allocate_arena) {
+    require(std::ranges::count(options_.devices, nullptr) == 0, "a device is null");
     for (const Value& variable : model.variables) {
       check_size(variable.spec, options_.limits);
       budget_.charge(variable.spec.bytes());
@@ -45,6 +47,7 @@ class Engine final : public EngineInterface {
   std::span<const SourceNode> source_nodes() const override { return source_nodes_; }
   MemoryUse memory() const override { return program_->memory(); }
   std::vector<ArenaBlock> memory_plan() const override { return program_->memory_plan(); }
+  std::vector<DeviceUse> device_use() const override { return use_of(options_.devices, program_->graph()); }
   const AnyBackend& backend() const override { return environment_.backend; }
   Rounding rounding() const override { return environment_.model.rounding; }
 

@@ -1,7 +1,6 @@
 #pragma once
 // What a `StepListener` of Lapwing's own can ask of a run: the time of each layer in a chain, and the tensors.
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -12,11 +11,9 @@
 
 namespace lapwing::detail {
 
-inline constexpr Index longest_chain = 8;
-
-/// The workers of a chain add the nanoseconds that they spend in each of its layers.
+/// The workers of a chain add the nanoseconds that they spend in each of its layers. A device sets its own.
 struct LayerTimes {
-  std::array<std::atomic<std::int64_t>, longest_chain> spent = {};
+  std::vector<std::atomic<std::int64_t>> spent;
 };
 
 /// A node that has just run. An operand's address is null unless it lies in memory whole and dense.

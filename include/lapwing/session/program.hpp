@@ -13,6 +13,7 @@
 #include "lapwing/graph/inference.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
+#include "lapwing/session/regions.hpp"
 #include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
 #include "lapwing/session/step_info.hpp"
@@ -68,6 +69,8 @@ class Program {
   void add_memory(MemoryTally& tally) const {
     for (const Stage& stage : schedule_.stages()) {
       for (const Link& link : stage.links()) {
+        if (const auto* region = link.node->operation.as<nodes::OnDevice>())
+          tally.use.weights_bytes += region->step->weights_bytes();
         if (link.step.packed == nullptr || tally.is_new(link.step.packed))
           tally.use.packed_bytes += link.step.packed_bytes;
         for (const ValueId id : link.node->inputs) {
@@ -144,6 +147,7 @@ class Program {
     } else if (environment.always_cancel_transposes) {
       LayoutChoice{graph, budget}.run();
     }
+    if (role == Role::entry && !environment.devices.empty()) RegionFinder{graph, environment, budget}.run();
     // An output is writable, and a constant may lie in read-only memory.
     for (const ValueId id : role == Role::entry ? graph.outputs : std::vector<ValueId>{}) {
       Value& value = graph.value(id);

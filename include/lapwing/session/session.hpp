@@ -24,6 +24,8 @@ class TensorWatcher;
 
 }  // namespace detail
 
+class Device;
+
 /// The name is the tensor's, or its name in the signature.
 struct InputShape {
   std::string name;
@@ -59,6 +61,8 @@ struct SessionOptions {
   bool always_cancel_transposes = false;
   /// Of the model's random operators. One seed gives the same numbers on any backend and number of threads.
   std::uint64_t seed = 0;
+  /// Each node runs on the first of these that takes it, and otherwise on the backend. See devices/device.hpp.
+  std::vector<std::shared_ptr<Device>> devices = {};
 };
 
 /// An input or an output.
@@ -67,7 +71,7 @@ struct Port {
   std::vector<std::string> aliases = {};  ///< Its names in the signature.
 };
 
-/// What runs between two calls of a `StepListener`: one node, or a chain of them.
+/// What runs between two calls of a `StepListener`: one node, a chain of them, or a region on a device.
 struct StepInfo {
   std::string name;
   std::string op;  ///< Chained operators are joined by "+", and so are their kernels.
@@ -81,7 +85,22 @@ struct StepInfo {
   bool multiplies_integers = false;
   Index threads = 1;             ///< That share its work.
   bool is_planned_late = false;  ///< Its shapes or its path depend on values, so its figures are those of the last run.
-  std::vector<StepInfo> layers = {};  ///< Of a chain, each as a step of its own. Other steps have none.
+  /// Of a chain, each as a step of its own. A region that can be timed has its upload, its nodes and its download.
+  std::vector<StepInfo> layers = {};
+  std::string device = {};  ///< The name of the device that runs it. Empty for the backend.
+};
+
+/// What one of `SessionOptions::devices` does in each run.
+struct DeviceUse {
+  std::string name = {};
+  std::string description = {};
+  Index nodes = 0;
+  Index other_nodes = 0;  ///< Those that run elsewhere.
+  Index regions = 0;      ///< Each has one upload and one download.
+  std::int64_t macs = 0;
+  std::int64_t uploaded_bytes = 0;
+  std::int64_t downloaded_bytes = 0;
+  std::int64_t memory_bytes = 0;
 };
 
 /// A node as the model's file has it.
@@ -136,6 +155,7 @@ class EngineInterface {
   virtual std::span<const SourceNode> source_nodes() const = 0;
   virtual MemoryUse memory() const = 0;
   virtual std::vector<ArenaBlock> memory_plan() const = 0;
+  virtual std::vector<DeviceUse> device_use() const = 0;
   virtual const AnyBackend& backend() const = 0;
   virtual Rounding rounding() const = 0;
 };
@@ -217,6 +237,7 @@ class Session {
   std::span<const SourceNode> source_nodes() const { return engine_->source_nodes(); }
   MemoryUse memory() const { return engine_->memory(); }
   std::vector<ArenaBlock> memory_plan() const { return engine_->memory_plan(); }
+  std::vector<DeviceUse> device_use() const { return engine_->device_use(); }
   const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
 

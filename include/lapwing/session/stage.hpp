@@ -96,7 +96,7 @@ class Stage {
 
   void widen_scratch(Index bytes) { work_.scratch_bytes = bytes; }
 
-  /// A chain adds to `times`, unless that is null.
+  /// A chain or a region adds to `times`, unless that is null.
   void run(const AnyBackend& backend, std::span<std::byte> scratch, LayerTimes* times) const {
     const Link& first = links_.front();
     if (first.step.begin) first.step.begin(first.call(backend));
@@ -104,11 +104,13 @@ class Stage {
       if (links_.size() > 1) return run_chain(backend, slice, times);
       Call call = first.call(backend);
       call.slice = slice;
+      call.times = times;
       first.step.run(call);
     });
   }
 
  private:
+  static constexpr Index longest_chain = 8;
   static constexpr Index band_bytes = 96 << 10;
   static constexpr Index least_band_pixels = 96;
 

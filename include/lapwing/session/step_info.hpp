@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "lapwing/session/device_step.hpp"
 #include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
 
@@ -75,6 +76,7 @@ inline StepInfo describe_links(std::span<const Link> links, const Subgraph& grap
 inline StepInfo describe_stage(const Stage& stage, const Subgraph& graph, const Schedule& schedule,
                                const AnyBackend& backend) {
   const std::span<const Link> links = stage.links();
+  if (const auto* region = links.front().node->operation.as<nodes::OnDevice>()) return region->step->info();
   StepInfo info = describe_links(links, graph, schedule, backend);
   // A deferred node's workload is not known yet, so it may take every thread.
   info.threads = links.front().node->is_deferred ? backend.threads() : workers_for(stage.work(), backend.threads());

@@ -64,6 +64,12 @@ struct Softmax {
                     "quantised probabilities must have a scale of 1/256, and zero at the lowest level");
   }
 
+  Operator describe(const Preparation& node) const {
+    if (node.in().type == ElementType::float32) return op::Softmax{beta};
+    const SoftmaxPlan<qi8> plan{beta, node.in().quantization.view()};
+    return op::Softmax{beta, {plan.exponentials().begin(), plan.exponentials().end()}};
+  }
+
   Step prepare(Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
       return pixelwise_step<T, T>(node, 40, node.kernel<Normalize<T>>(),

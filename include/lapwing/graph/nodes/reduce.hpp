@@ -32,10 +32,30 @@ struct Mean {
     }
   }
 
+  template <Numeric T>
+  MeanPlan<T> plan_for(const Preparation& node) const {
+    return {node.in().shape, node.in().shape.channels(), reduced(node), node.requantization(), divides,
+            scales_in_floats};
+  }
+
+  Operator describe(const Preparation& node) const {
+    return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
+      op::Reduce reduce{reduced(node), divides};
+      if constexpr (Quantized<T>) {
+        const Requantization scales = node.requantization();
+        const Index divisor = divides ? plan_for<T>(node).terms() : 1;
+        if (scales_in_floats)
+          reduce.real_scale = scales.input.scale / (scales.output.scale * static_cast<float>(divisor));
+        reduce.multiplier = mean_multiplier(scales, divisor);
+        reduce.output = OutputLevels::of<T>(scales.output);
+      }
+      return reduce;
+    });
+  }
+
   Step prepare(Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      const MeanPlan<T> plan{node.in().shape, node.in().shape.channels(), reduced(node), node.requantization(), divides,
-                             scales_in_floats};
+      const MeanPlan<T> plan = plan_for<T>(node);
       return Step{.work = plan.workload(),
                   .run =
                       [plan, channels = node.out().shape.channels()](const Call& call) {
