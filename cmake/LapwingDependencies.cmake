@@ -5,6 +5,7 @@
 #   xsimd    backends/simd.hpp and lapwing_runtime_isa      eigen   backends/eigen.hpp
 #   json     reports/json.hpp, load.hpp                     stb     io/image_file.hpp
 #   cli11    cli/                                           protozero  load.hpp and cli/
+#   vulkan   devices/vulkan.hpp. It is never downloaded: without it, the program has no GPU.
 #
 # To use a copy of your own, define its usual target first, or set LAPWING_<name>_DIR to its include folder.
 
@@ -45,6 +46,10 @@ macro(_lapwing_describe name)
     set(header protozero/pbf_reader.hpp)
     set(source GIT_REPOSITORY https://github.com/mapbox/protozero.git
                GIT_TAG f379578a3f7c8162aac0ac31c2696de09a5b5f93) # 1.7.1
+  elseif("${name}" STREQUAL "vulkan")
+    set(target Vulkan::Headers)
+    set(header vulkan/vulkan_core.h)
+    set(source "")
   elseif("${name}" STREQUAL "doctest")
     set(target doctest::doctest)
     set(header doctest/doctest.h)
@@ -52,7 +57,7 @@ macro(_lapwing_describe name)
     set(source GIT_REPOSITORY https://github.com/doctest/doctest.git
                GIT_TAG 1da23a3e8119ec5cce4f9388e91b065e20bf06f5) # 2.4.12
   else()
-    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb, cli11 and protozero")
+    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb, cli11, protozero and vulkan")
   endif()
 endmacro()
 
@@ -74,7 +79,7 @@ function(_lapwing_use name may_download)
   endif()
   find_path(LAPWING_${name}_DIR ${header} PATH_SUFFIXES eigen3 stb DOC "The folder that holds ${header}")
   set(folder "${LAPWING_${name}_DIR}")
-  if(NOT folder AND may_download)
+  if(NOT folder AND may_download AND source)
     message(STATUS "Lapwing: ${header} is not installed; using a pinned download")
     include(FetchContent)
     set(CMAKE_POLICY_DEFAULT_CMP0135 NEW)
@@ -101,9 +106,12 @@ function(lapwing_use_installed_dependencies)
   if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
     return()
   endif()
-  foreach(name xsimd json eigen stb cli11 protozero)
+  foreach(name xsimd json eigen stb cli11 protozero vulkan)
     _lapwing_use(${name} FALSE)
   endforeach()
+  if(CMAKE_DL_LIBS)
+    _lapwing_append(INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS})
+  endif()
   find_package(Threads QUIET)
   if(CMAKE_THREAD_LIBS_INIT)
     _lapwing_append(INTERFACE_LINK_LIBRARIES "${CMAKE_THREAD_LIBS_INIT}")

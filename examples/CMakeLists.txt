@@ -3,7 +3,7 @@ lapwing_require(xsimd json eigen stb cli11 protozero)
 
 # The program is several units, so that they compile side by side and a change rebuilds few of them.
 add_executable(lapwing cli/engine.cpp cli/commands.cpp cli/analysis.cpp cli/tools.cpp cli/eigen.cpp cli/images.cpp
-                       cli/builtin.cpp cli/command_line.cpp cli/main.cpp)
+                       cli/gpu.cpp cli/builtin.cpp cli/command_line.cpp cli/main.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 lapwing_runtime_isa(lapwing)
@@ -21,7 +21,7 @@ target_sources(lapwing PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/drop_in.cpp cli/expor
 
 # Higher levels cost these units build time and gain them nothing.
 set_source_files_properties(cli/main.cpp cli/command_line.cpp cli/exporter.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(cli/commands.cpp cli/analysis.cpp cli/tools.cpp
+set_source_files_properties(cli/commands.cpp cli/analysis.cpp cli/tools.cpp cli/gpu.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_source_files_properties(cli/engine.cpp cli/eigen.cpp cli/images.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -75,6 +75,9 @@ set(lone_sources "/(codegen/network|io/image|runner/optimizer)_test\\.cpp$")
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
+if(NOT LAPWING_vulkan_DIR AND NOT TARGET Vulkan::Headers)
+  list(REMOVE_ITEM folders gpu)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*_test.cpp)
   if(LAPWING_UNITE_TESTS)
@@ -89,6 +92,17 @@ foreach(folder IN LISTS folders)
   target_link_libraries(test_${folder} PRIVATE test_main $<IF:$<STREQUAL:${folder},threads>,thread_checked,test_support>)
   add_test(NAME ${folder} COMMAND test_${folder})
 endforeach()
+
+# Where Khronos's validation layer is installed, any message of its fails the test. Mesa leaks at exit.
+if(TARGET test_gpu)
+  set(environment VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT ASAN_OPTIONS=detect_leaks=0)
+  find_file(LAPWING_VALIDATION_LAYER VkLayer_khronos_validation.json PATH_SUFFIXES share/vulkan/explicit_layer.d)
+  if(LAPWING_VALIDATION_LAYER)
+    list(APPEND environment VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
+  endif()
+  set_tests_properties(gpu PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
+                                      FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
+endif()
 
 set_source_files_properties(runner/optimizer_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 

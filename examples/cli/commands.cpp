@@ -12,6 +12,7 @@ int program::main(int count, const char* const* arguments, const std::vector<lap
   environment.operators = operators;
   add_engine(environment);
   add_eigen(environment);
+  add_gpu(environment);
   add_images(environment);
   add_builtin(environment);
   add_exporter(environment);

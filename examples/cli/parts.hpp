@@ -8,6 +8,7 @@ namespace program {
 
 void add_engine(lapwing::detail::cli::Environment& environment);
 void add_eigen(lapwing::detail::cli::Environment& environment);
+void add_gpu(lapwing::detail::cli::Environment& environment);
 void add_images(lapwing::detail::cli::Environment& environment);
 void add_builtin(lapwing::detail::cli::Environment& environment);
 void add_exporter(lapwing::detail::cli::Environment& environment);

@@ -12,6 +12,7 @@ set(includes "-DINCLUDES=$<JOIN:$<FILTER:${folders},EXCLUDE,^/usr/include$>,|>")
 add_script_test(layers layers)
 add_test(NAME single_header_is_current
          COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
+add_test(NAME shaders_are_current COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/shaders.cmake)
 
 find_program(LAPWING_ARM_CXX arm-none-eabi-g++)
 add_script_test(single_header_links_without_heap firmware -DARM_CXX=${LAPWING_ARM_CXX})

@@ -24,6 +24,7 @@ inline void settle_side(cli::Side& side, const cli::Request& request, const char
   parser.add_flag("--no-fusion", own.model.no_fusion);
   guarded([&] { parser.parse(side.flags); }, flag).value();
   if (own.model.backend != "simd" && own.model.isa == request.model.isa) own.model.isa.clear();
+  if (own.model.backend != "gpu" && own.model.device == request.model.device) own.model.device.clear();
   side.model = own.model;
   side.inputs = own.inputs;
 }
@@ -68,7 +69,7 @@ inline void settle_reference(cli::Request& request) {
   cli::VerifyRequest& options = request.verify;
   const std::string against = options.against.empty() && options.reference.flags.empty() ? "scalar" : options.against;
   cli::Request base = request;
-  if (against == "scalar" || against == "simd" || against == "eigen") {
+  if (against == "scalar" || against == "simd" || against == "eigen" || against == "gpu") {
     base.model.backend = against;
     base.model.isa.clear();
     base.model.threads = 1;

@@ -19,6 +19,14 @@
 
 namespace lapwing::detail {
 
+inline void add_devices(CLI::App& program, cli::Request& request) {
+  CLI::App& command = *program.add_subcommand("devices", "List the GPUs that --backend gpu can run on");
+  add_quiet_option(command, request.quiet);
+  add_json_option(command, request.json);
+  command.footer("Example:\n  lapwing bench model.tflite --backend gpu --device 1");
+  command.callback([&request] { request.command = cli::Command::devices; });
+}
+
 inline void add_commands(CLI::App& program, cli::Request& request) {
   program.allow_extras()->require_subcommand(0, 1);
   program.option_defaults()->take_last();  // So that a script can append flags that override its own.
@@ -33,6 +41,7 @@ inline void add_commands(CLI::App& program, cli::Request& request) {
   add_report(program, request);
   add_export(program, request);
   add_convert(program, request);
+  add_devices(program, request);
 }
 
 inline std::vector<std::string> flags_of(const CLI::App& command) {
@@ -81,6 +90,8 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
   }
   if (request.command == cli::Command::compare && request.files.size() > 1)
     fail(ErrorKind::invalid, "compare takes two sides, so '", request.files[1], "' is left over");
+  if (request.command == cli::Command::devices && !words.empty())
+    fail(ErrorKind::invalid, "devices takes no file, so '", words.front(), "' is left over");
   if (!words.empty()) {
     fail(ErrorKind::invalid, command.get_name(), " takes one model, so '", words.front(), "' is left over",
          request.command == cli::Command::inspect ? "" : "; did you mean --input " + words.front() + "?");

@@ -11,6 +11,7 @@
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/backends/dispatch.hpp"
 #include "lapwing/codegen/options.hpp"
+#include "lapwing/devices/gpu.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/io/image.hpp"
@@ -40,6 +41,8 @@ struct Environment {
   HostResult<Session> (*make_session)(Graph, const AnyBackend&, SessionOptions);
   Result<Dispatch> (*simd)(std::string_view isa);
   Dispatch (*eigen)();
+  HostResult<std::vector<GpuInfo>> (*list_gpus)();
+  HostResult<std::shared_ptr<Gpu>> (*open_gpu)(const GpuOptions&);
   HostResult<Image> (*decode_image)(std::span<const std::byte>, Index most_pixels);
   HostResult<Index> (*preprocess)(Preprocessor&, const Frame&, AnyView);
   HostResult<std::string> (*encode_png)(const Image&);

@@ -3,6 +3,7 @@
 
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/convert.hpp"
+#include "lapwing/cli/devices.hpp"
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/export.hpp"
 #include "lapwing/cli/inspect.hpp"
@@ -20,6 +21,7 @@ inline Exit execute(const Request& request, const Environment& environment) {
       case Command::run: return run_command(request, environment);
       case Command::inspect: return inspect_command(request, environment);
       case Command::convert: return convert_command(request, environment);
+      case Command::devices: return devices_command(request, environment);
       case Command::export_code: exit = export_command(request, environment); return;
       default: exit = environment.analyze(request, environment);
     }

@@ -7,6 +7,7 @@
 #include "lapwing/cli/analyze.hpp"
 #include "lapwing/cli/command_line.hpp"
 #include "lapwing/cli/execute.hpp"
+#include "lapwing/cli/gpu_support.hpp"
 #include "lapwing/cli/program.hpp"
 #include "lapwing/cli/tools/options.hpp"
 #include "lapwing/cli/tools/table.hpp"
@@ -54,6 +55,8 @@ inline int main(int count, const char* const* arguments, const std::vector<Custo
       .make_session = make_session,
       .simd = detail::program_simd,
       .eigen = Dispatch::of<EigenBackend>,
+      .list_gpus = detail::list_program_gpus,
+      .open_gpu = detail::open_program_gpu,
       .decode_image = decode_image,
       .preprocess = [](Preprocessor& steps, const Frame& frame, AnyView input) { return steps.run(frame, input); },
       .encode_png = encode_png,

@@ -11,7 +11,10 @@ namespace lapwing::detail {
 
 inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
   const char* group = "Model and backend";
-  add_choice(command, "--backend", model.backend, {"scalar", "simd", "eigen"}, "The kernels (default: simd)")
+  add_choice(command, "--backend", model.backend, {"scalar", "simd", "eigen", "gpu"}, "The kernels (default: simd)")
+      ->group(group);
+  command.add_option("--device", model.device, "Which GPU, as `lapwing devices` lists them (default: the best)")
+      ->option_text("INDEX|NAME")
       ->group(group);
   command.add_option("--isa", model.isa, "The instruction set of simd, such as avx2 (default: the CPU's best)")
       ->option_text("NAME")

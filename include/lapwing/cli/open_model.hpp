@@ -21,7 +21,8 @@
 namespace lapwing::detail {
 
 inline Dispatch choose_kernels(const cli::ModelRequest& request, const cli::Environment& environment) {
-  if (request.backend != "simd") {
+  // What a GPU does not take runs on the vector kernels.
+  if (request.backend != "simd" && request.backend != "gpu") {
     require(request.isa.empty(), "--isa applies to --backend simd, not to ", request.backend);
     return request.backend == "eigen" ? environment.eigen() : Dispatch{};
   }
@@ -64,6 +65,9 @@ class OpenModel {
         options_(session_options(request)),
         backend_(request.threads, choose_kernels(request, environment)) {
     options_.operators.assign(environment.operators.begin(), environment.operators.end());
+    require(request.device.empty() || request.backend == "gpu", "--device applies to --backend gpu, not to ",
+            request.backend);
+    if (request.backend == "gpu") opening_ns_ = Runner{}.time([&] { open_gpu(request); });
     load_ns_ = Runner{}.time([&] { graph_ = read_graph(request).value(); });
     if (graph_.rounding == Rounding::stated) options_.rounding.reset();
     guarded([&] { declare_inputs(); }, path_).value();
@@ -121,12 +125,22 @@ class OpenModel {
   /// Requires `prepare`.
   Session& session() { return *session_; }
   AnyBackend executor() const { return backend_; }
-  BackendInfo backend() const { return describe(backend_, name_of(options_.rounding.value_or(graph_.rounding))); }
+
+  BackendInfo backend() const {
+    const char* rounding = name_of(options_.rounding.value_or(graph_.rounding));
+    if (device_.empty()) return describe(backend_, rounding);
+    return {"gpu", device_, backend_.threads(), rounding};
+  }
 
   double load_ns() const { return load_ns_; }
-  double prepare_ns() const { return prepare_ns_; }
+  double prepare_ns() const { return opening_ns_ + prepare_ns_; }
 
  private:
+  void open_gpu(const cli::ModelRequest& request) {
+    options_.devices = {environment_.open_gpu({.device = request.device}).value()};
+    device_ = options_.devices.front()->description();
+  }
+
   HostResult<Graph> read_graph(const cli::ModelRequest& request) const {
     ReadOptions options{limits()};
     options.init_net = FilePath{request.init_net};
@@ -196,6 +210,8 @@ class OpenModel {
   Index subgraph_ = 0;
   std::vector<Value> declared_;
   std::optional<Session> session_;
+  std::string device_;  ///< The GPU's description, if there is one.
+  double opening_ns_ = 0;
   double load_ns_ = 0;
   double prepare_ns_ = 0;
 };

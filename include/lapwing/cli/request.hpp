@@ -21,7 +21,19 @@ enum class Exit : std::uint8_t {
   too_noisy = 4,
 };
 
-enum class Command : std::uint8_t { run, bench, inspect, export_code, convert, verify, compare, eval, suite, report };
+enum class Command : std::uint8_t {
+  run,
+  bench,
+  inspect,
+  export_code,
+  convert,
+  verify,
+  compare,
+  eval,
+  suite,
+  report,
+  devices
+};
 
 /// Which model, on what.
 struct ModelRequest {
@@ -32,6 +44,7 @@ struct ModelRequest {
   tosa::Options tosa;
   std::string backend = "simd";
   std::string isa;
+  std::string device;  ///< Which GPU.
   Index threads = 1;
   std::string rounding;
   std::vector<std::string> shapes;  ///< Each NAME=1,224,224,3.

@@ -39,10 +39,11 @@ inline Configuration with_value(Configuration before, const std::string& flag, c
     require(before.model.threads >= 1 && before.model.threads <= 1024,
             "--sweep threads takes numbers from 1 to 1024, not '", value, "'");
   } else if (flag == "backend") {
-    require(value == "simd" || value == "eigen" || value == "scalar",
-            "--sweep backend takes scalar, simd and eigen, not '", value, "'");
+    require(value == "simd" || value == "eigen" || value == "scalar" || value == "gpu",
+            "--sweep backend takes scalar, simd, eigen and gpu, not '", value, "'");
     before.model.backend = value;
     if (value != "simd") before.model.isa.clear();
+    if (value != "gpu") before.model.device.clear();
   } else if (before.model.backend == "simd") {
     before.model.isa = value;
   } else {
