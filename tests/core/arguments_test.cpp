@@ -63,7 +63,7 @@ TEST_CASE("a tensor and its copies own their scales") {
 
 TEST_CASE("an inline tensor takes only scales that last as long as the program") {
   static constexpr float lasting[] = {0.5F, 0.25F};
-  static InlineTensor<qi8, 2, 8> weights{Quantization::per_channel(lasting)};
+  static constinit InlineTensor<qi8, 2, 8> weights{Quantization::per_channel(lasting)};
   CHECK(weights.quantization().scale_of(1) == 0.25F);
   const std::vector<float> passing{0.5F, 0.25F};
   CHECK_THROWS_AS((InlineTensor<qi8, 2, 8>{Quantization::per_channel(passing)}), Refusal);

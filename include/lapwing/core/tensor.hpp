@@ -64,7 +64,7 @@ class OwnQuantization {
  public:
   constexpr explicit OwnQuantization(const Quantization& quantization) : quantization_(quantization) {
     expect(quantization.channel_scales.empty() || std::is_constant_evaluated(),
-           "an InlineTensor has no room for per-channel scales: make it and them static, or use Tensor or TensorView");
+           "an InlineTensor has no room for per-channel scales: make it constinit, or use Tensor or TensorView");
   }
   constexpr const Quantization& get() const { return quantization_; }
 
