@@ -27,6 +27,20 @@ Values result_of(const Folder& folder, std::vector<std::string> words) {
 
 }  // namespace
 
+TEST_CASE("a flag can name an input that has a default") {
+  const Folder folder;
+  const std::string model = folder.write(
+      "gain.onnx", onnx::model(onnx::input("x", {1, 2}) + onnx::input("gain", {2}) + onnx::floats("gain", {2}, {2, 3}) +
+                               onnx::node("Mul", {"x", "gain"}, {"y"}) + onnx::output("y")));
+  const std::string x = folder.write("x.txt", "1 10");
+  const std::string gain = "gain=" + folder.write("gain.txt", "5 7");
+  CHECK(result_of(folder, {"run", model, "-i", x}) == Values{2, 30});
+  CHECK(result_of(folder, {"run", model, "-i", gain, "-i", x}) == Values{5, 70});
+  CHECK(result_of(folder, {"run", model, "-i", x, "--range", "gain=4,4"}) == Values{4, 40});
+  CHECK(result_of(folder, {"run", model, "-i", gain, "--range", "x=1,1", "--batch", "2"}) == Values{5, 7, 5, 7});
+  CHECK(lapwing_program({"verify", model, "-i", gain}).status == 0);
+}
+
 TEST_CASE("--seed sets a model's noise, and verify draws the same on both sides") {
   const Folder folder;
   const std::string model =

@@ -124,8 +124,9 @@ class Inputs {
   Feed& feed(Index port) { return feeds_[to_size(port)]; }
 
   void set_batch(Index batch) {
-    for (Feed& each : feeds_) {
-      if (each.is_state || each.input.spec.shape.rank() == 0) continue;
+    for (Index port = 0; Feed & each : feeds_) {
+      // An optional input is mostly weights.
+      if (model_.is_optional(port++) || each.is_state || each.input.spec.shape.rank() == 0) continue;
       each.input.spec.shape[0] = batch;
       each.input.free_axes &= ~1U;
       guarded([&] { check_size(each.input.spec, model_.limits()); }, "--batch").value();

@@ -88,8 +88,19 @@ class OpenModel {
   /// With the shape that --shape gives it, which leaves no axis free.
   const Value& declared_input(Index port) const { return declared_[to_size(port)]; }
 
-  /// Takes the seed.
-  void follow(const cli::InputRequest& inputs) { options_.seed = inputs.seed; }
+  /// Whether the input has a default, and is only there because a flag names it.
+  bool is_optional(Index port) { return subgraph().optional_inputs.contains(subgraph().inputs[to_size(port)]); }
+
+  /// Takes the seed, and adds the optional inputs that are given a file or a range.
+  void follow(const cli::InputRequest& inputs) {
+    options_.seed = inputs.seed;
+    bool has_new_input = false;
+    for (const NamedValue& file : split_names("--input", inputs.files))
+      has_new_input |= take_optional_input(subgraph(), file.name);
+    for (const NamedValue& range : split_names("--range", inputs.ranges))
+      has_new_input |= take_optional_input(subgraph(), range.name);
+    if (has_new_input) declare_inputs();
+  }
 
   /// An error shows the inputs that there are.
   Index find_input(const std::string& name) const {
@@ -159,7 +170,14 @@ class OpenModel {
   void declare_inputs() {
     Graph copy = graph_;
     const EntryPoint entry = entry_point(copy, options_);
+    // --shape and --state can name optional inputs too.
+    bool has_new_input = false;
+    Subgraph& chosen = graph_.subgraphs[to_size(entry.subgraph)];
+    for (const InputShape& given : options_.shapes) has_new_input |= take_optional_input(chosen, given.name);
+    for (const Feedback& link : options_.feedback) has_new_input |= take_optional_input(chosen, link.input);
+    if (has_new_input) return declare_inputs();
     ports_ = entry.inputs;
+    declared_.clear();
     for (const ValueId id : entry.graph.inputs) declared_.push_back(entry.graph.value(id));
     output_ports_ = entry.outputs;
     subgraph_ = entry.subgraph;

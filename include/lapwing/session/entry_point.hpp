@@ -60,6 +60,23 @@ inline Port port_of(const Subgraph& graph, ValueId id, const std::vector<Signatu
   return port;
 }
 
+/// Appends the optional input of this name to the inputs. Returns false if there is none, or it is there already.
+inline bool take_optional_input(Subgraph& graph, const std::string& name) {
+  for (const ValueId id : graph.optional_inputs) {
+    if (graph.value(id).name != name || std::ranges::count(graph.inputs, id) > 0) continue;
+    graph.inputs.push_back(id);
+    return true;
+  }
+  return false;
+}
+
+inline void require_optional_input(const Subgraph& graph, const std::string& name) {
+  std::vector<std::string> names;
+  for (const ValueId id : graph.optional_inputs) names.push_back(graph.value(id).name);
+  require(std::ranges::count(names, name) > 0, "no input that has a default is named '", name, "'",
+          did_you_mean(name, names));
+}
+
 /// Sorts the nodes too. State takes its type and shape from its variable.
 inline void validate(Subgraph& graph, const Graph& model, const Limits& limits) {
   for (Value& value : graph.values) {
@@ -116,6 +133,9 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
                              .seed = options.seed},
                    .subgraph = signature.subgraph};
   Subgraph& graph = entry.graph;
+  for (const std::string& name : options.optional_inputs) {
+    if (!take_optional_input(graph, name)) require_optional_input(graph, name);
+  }
   validate(graph, model, options.limits);
   require(!graph.outputs.empty(), "the model has no output");
   for (const ValueId id : graph.inputs) {

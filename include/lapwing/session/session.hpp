@@ -59,6 +59,8 @@ struct SessionOptions {
   std::vector<CustomOperator> operators = {};
   /// Even without `fuse`, so that a profile of each node does not count transpositions that no real run makes.
   bool always_cancel_transposes = false;
+  /// Inputs that have a default in the model, and that the caller will fill. They are appended to `Session::inputs()`.
+  std::vector<std::string> optional_inputs = {};
   /// Of the model's random operators. One seed gives the same numbers on any backend and number of threads.
   std::uint64_t seed = 0;
   /// Each node runs on the first of these that takes it, and otherwise on the backend. See devices/device.hpp.
