@@ -86,8 +86,10 @@ inline std::vector<std::pair<std::string, std::string>> summary_rows(const Repor
               details.governor.empty() ? "" : details.governor + " governor"}));
   row("memory", memory_text(report.memory, details));
   if (details.process_peak_bytes > 0) {
-    row("process", join("peak ", bytes_text(details.process_peak_bytes), ": the above, and ",
-                        bytes_text(other_bytes(report.memory, details)), " of code, libraries and loading"));
+    const std::int64_t other = other_bytes(report.memory, details);
+    row("process", join("peak ", bytes_text(details.process_peak_bytes), ": ",
+                        other > 0 ? join("the above, and ", bytes_text(other), " of code, libraries and loading")
+                                  : "less than the above, not all of which was resident at once"));
   }
   row("start", listed({duration("load ", timing.load_ns), duration("prepare ", timing.prepare_ns),
                        duration("first run ", timing.first_ns)}));
