@@ -273,7 +273,7 @@ TEST_CASE("benchmark_model exits with 1 and the cause, and writes nothing") {
       {{"--min_secs=nan"}, "takes a number"},
       {{"--num_threads=-2"}, "from -1 to 1024"},
       {{"--rounding=up"}, "tflm|litert|fp32"},
-      {{"--use_gpu"}, "--use_gpu: Lapwing runs on the CPU only"},
+      {{"--use_nnapi"}, "--use_nnapi: Lapwing has no such device"},
       {{"--use_xnnpack=false", "--require_full_delegation=true"}, "Disallowed CPU fallback detected."},
       {{"--input_layer=a,b"}, "the model takes input 'image' int8[1x8x8x1]"},
       {{"--input_layer=" + photo}, "'image' int8[1x8x8x1]; did you mean --input_layer_value_files=image:"},

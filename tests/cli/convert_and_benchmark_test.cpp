@@ -266,7 +266,6 @@ TEST_CASE("convert_and_benchmark names the cause, exits with 1, and writes nothi
       {"--net=nowhere", "nowhere: No such file"},
       {"--init_net=nowhere", "nowhere: No such file"},
       {"--net=odd", "Glu 'out': this operator is unsupported"},
-      {"--backend=cuda", "CPU only"},
       {"--backend=fast", "not 'fast'"},
       {"--itr=3", "did you mean '--iter'?"},
       {"--iter=-1", "--iter takes a whole number from 0"},

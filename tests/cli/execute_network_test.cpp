@@ -127,9 +127,9 @@ TEST_CASE("ExecuteNetwork runs on the first device that Lapwing has, and names i
     return json::parse(here("-m relu --json - " + flags).out)["backend"];
   };
   CHECK(backend("-c CpuRef,CpuAcc")["name"] == "scalar");
-  CHECK(backend("-c GpuAcc -c CpuAcc -c CpuRef")["name"] == "simd");
+  CHECK(backend("-c EthosNAcc -c CpuAcc -c CpuRef")["name"] == "simd");
   CHECK(backend("-c CpuAcc --number-of-threads 2")["threads"] == 2);
-  here.check_prints("-m relu -c GpuAcc CpuRef", {"Warning: Lapwing has no GpuAcc", "on CpuRef"});
+  here.check_prints("-m relu -c EthosNAcc CpuRef", {"Warning: Lapwing finds no EthosNAcc", "on CpuRef"});
   here.write("two", two_subgraph_model());
   here.check_prints("-m two -c CpuAcc -x 1 -d a", {"\ny: 2.000000 -4.000000 \n"});
 }
@@ -203,8 +203,8 @@ TEST_CASE("ExecuteNetwork exits with 1 and the cause, and writes nothing") {
       {"-m relu -c", "--compute needs a value"},
       {"-m relu -c CpuAcc --iteration 2", "did you mean '--iterations'?"},
       {"-m relu -c CpuAcc \u2014iterations 2", "plain hyphens; did you mean '--iterations'?"},
-      {"-m relu -c GpuAcc", "GpuAcc: Lapwing runs on the CPU only"},
-      {"-m relu -c CpuAcc -B GpuAcc -w out", "GpuAcc: Lapwing runs on the CPU only"},
+      {"-m relu -c EthosNAcc", "EthosNAcc: Lapwing has no such device"},
+      {"-m relu -c CpuAcc -B EthosNAcc -w out", "EthosNAcc: Lapwing has no such device"},
       {"-m relu -c CpuAc,CpuRef", "invalid backend IDs: CpuAc"},
       {"-m relu -c CpuAcc -b libs", "custom backend"},
       {"-m relu -c CpuAcc -r -1", "less than zero"},

@@ -74,8 +74,9 @@ TEST_CASE("benchmark_model takes each of the tool's flags, and the manual has it
       0, "");
   walk("list_signatures=true", 1, "contains 0 signature key(s)");
   walk("use_ynnpack=true", 0, "simd");
-  walk("xnnpack_force_fp16=true ynnpack_fast_math=true", 0, "only permits less precision");
-  walk("use_gpu=true use_nnapi=true use_hexagon=true use_coreml=true external_delegate_path=npu.so", 1, "CPU only");
+  walk("gpu_precision_loss_allowed=true xnnpack_force_fp16=true ynnpack_fast_math=true", 0,
+       "only permits less precision");
+  walk("use_nnapi=true use_hexagon=true use_coreml=true external_delegate_path=npu.so", 1, "no such device");
   walk(
       "gpu_invoke_loop_times=2 allow_dynamic_profiling_buffer_increase=true export_model_runtime_info=true "
       "model_runtime_info_output_file=f print_preinvoke_state=true print_postinvoke_state=true "
@@ -83,7 +84,7 @@ TEST_CASE("benchmark_model takes each of the tool's flags, and the manual has it
       "enable_builtin_cast_constant_cache=true tensor_name_display_length=9 tensor_type_display_length=9 "
       "alloc_type_display_length=9 max_delegated_partitions=1 min_nodes_per_partition=1 first_delegate_node_index=0 "
       "last_delegate_node_index=9 delegate_serialize_dir=d delegate_serialize_token=t xnnpack_weight_cache_file_path=w "
-      "xnnpack_runtime_flags=1 ynnpack_static_shape=true gpu_backend=cl gpu_precision_loss_allowed=false "
+      "xnnpack_runtime_flags=1 ynnpack_static_shape=true gpu_backend=cl "
       "nnapi_accelerator_name=dsp disable_nnapi_cpu=true hexagon_lib_path=l coreml_version=3 "
       "external_delegate_options=a:b",
       0, "WARN: Ignored");

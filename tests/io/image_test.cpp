@@ -56,6 +56,21 @@ std::vector<double> fed(const Image& image, TensorSpec spec) {
 
 }  // namespace
 
+TEST_CASE("a true-colour BMP with a gap before its pixels is refused, whatever the decoder would make of it") {
+  std::string file;
+  const std::uint8_t pixel[] = {1, 2, 3};
+  const auto append = [](void* text, void* bytes, int size) {
+    static_cast<std::string*>(text)->append(static_cast<char*>(bytes), static_cast<std::size_t>(size));
+  };
+  stbi_write_bmp_to_func(append, &file, 1, 1, 3, pixel);
+  CHECK(decode_image(test::bytes_of(file))->pixels == std::vector<std::uint8_t>{1, 2, 3});
+  file.insert(54, 8, '\0');
+  file[10] = 62;
+  const HostResult<Image> image = decode_image(test::bytes_of(file));
+  REQUIRE(!image);
+  CHECK(test::contains(image.error().message(), "a gap before its pixels"));
+}
+
 TEST_CASE("each format decodes, and is refused when it is cut off anywhere") {
   for (const std::string_view format : {"png", "bmp", "ppm", "jpeg"}) {
     CAPTURE(format);

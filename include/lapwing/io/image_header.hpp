@@ -67,7 +67,12 @@ inline ImageHeader read_bmp_header(std::string_view file) {
   const std::uint64_t pixels = number_at(file, 10, 4, true);
   const std::uint64_t info_size = number_at(file, 14, 4, true);
   const std::uint64_t begin = 14 + info_size;
-  if (info_size < 40 || number_at(file, 28, 2, true) > 8 || pixels < begin || pixels > file.size()) return {};
+  const bool is_true_colour = number_at(file, info_size < 40 ? 24 : 28, 2, true) > 8;
+  const bool masks_follow = info_size >= 40 && info_size <= 56 && number_at(file, 30, 4, true) == 3;
+  // Some versions of stb_image skip the gap twice, and give other pixels with no error.
+  require(!is_true_colour || pixels <= begin + (masks_follow ? 12 : 0),
+          "a true-colour BMP with a gap before its pixels cannot be read; save it as PNG");
+  if (info_size < 40 || is_true_colour || pixels < begin || pixels > file.size()) return {};
   return {.palette = PaletteTable{static_cast<std::size_t>(begin),
                                   static_cast<std::size_t>(smaller<std::uint64_t>((pixels - begin) / 4, 256)), true}};
 }

@@ -76,6 +76,9 @@ class MeanPlan {
   }
 
   constexpr Index terms() const { return reduced_.count(); }
+  constexpr float real_scale() const { return real_scale_; }
+  constexpr FixedMultiplier multiplier() const { return multiplier_; }
+  constexpr OutputLevels output_levels() const { return output_; }
 
   /// The units are output elements.
   constexpr Workload workload() const {

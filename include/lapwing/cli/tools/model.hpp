@@ -8,6 +8,7 @@
 
 #include "lapwing/cli/open_model.hpp"
 #include "lapwing/cli/tools/flags.hpp"
+#include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
 
@@ -18,7 +19,7 @@ inline cli::ModelRequest model_request(const Flags& flags, std::string path, std
   request.backend = std::move(backend);
   request.threads = threads;
   request.init_net = flags.text("init-net");
-  if (request.backend == "simd") request.isa = flags.text("isa");
+  if (request.backend == "simd" || request.backend == "gpu") request.isa = flags.text("isa");
   request.rounding = flags.text("rounding");
   require(request.rounding.empty() || session_options(request).rounding.has_value(),
           "--rounding takes tflm|litert|fp32, not '", request.rounding, "'");
@@ -27,7 +28,12 @@ inline cli::ModelRequest model_request(const Flags& flags, std::string path, std
 
 /// A CPU's time must never be reported under another device's name.
 inline void refuse_hardware(std::string_view asked) {
-  require(asked.empty(), asked, ": Lapwing runs on the CPU only, and will not report its time as another device's");
+  require(asked.empty(), asked, ": Lapwing has no such device, and will not report another's time under its name");
+}
+
+/// As in "on the CPU: simd, avx2, 1 thread".
+inline std::string where_it_runs(const OpenModel& model) {
+  return join("on the ", model.backend().name == "gpu" ? "GPU: " : "CPU: ", backend_text(model.backend()));
 }
 
 /// As in "the model takes input 'image' int8[1x8x8x1]".

@@ -40,16 +40,8 @@ struct Mean {
 
   Operator describe(const Preparation& node) const {
     return Operands::with_numeric(node.in(), [&]<Numeric T>(Type<T>) {
-      op::Reduce reduce{reduced(node), divides};
-      if constexpr (Quantized<T>) {
-        const Requantization scales = node.requantization();
-        const Index divisor = divides ? plan_for<T>(node).terms() : 1;
-        if (scales_in_floats)
-          reduce.real_scale = scales.input.scale / (scales.output.scale * static_cast<float>(divisor));
-        reduce.multiplier = mean_multiplier(scales, divisor);
-        reduce.output = OutputLevels::of<T>(scales.output);
-      }
-      return reduce;
+      const MeanPlan<T> plan = plan_for<T>(node);
+      return op::Reduce{reduced(node), divides, plan.real_scale(), plan.multiplier(), plan.output_levels()};
     });
   }
 

@@ -61,8 +61,10 @@ class Benchmark {
  private:
   cli::ModelRequest request() const {
     const bool is_vector = flags_.enabled("use_xnnpack") || flags_.enabled("use_ynnpack");
-    cli::ModelRequest request = model_request(flags_, flags_.text("graph"), is_vector ? "simd" : "scalar",
-                                              larger<Index>(flags_.integer("num_threads", -1, 1024), 1));
+    const char* on_processor = is_vector ? "simd" : "scalar";
+    cli::ModelRequest request =
+        model_request(flags_, flags_.text("graph"), flags_.enabled("use_gpu") ? "gpu" : on_processor,
+                      larger<Index>(flags_.integer("num_threads", -1, 1024), 1));
     request.bytes = source_.bytes;
     request.signature = flags_.enabled("list_signatures") ? "" : flags_.text("signature_to_run_for");
     return request;
@@ -82,6 +84,8 @@ class Benchmark {
     Diagnostics problems;
     if (model_.backend().name == "scalar") problems.add(ErrorKind::invalid, "Every node runs on the scalar kernels.");
     for (const StepInfo& step : model_.session().steps()) {
+      if (model_.backend().name == "gpu" && step.device.empty())
+        problems.add(ErrorKind::invalid, join(step.op, " '", step.name, "' runs on the CPU"));
       if (step.slow_reason.empty() || model_.backend().name == "scalar") continue;
       problems.add(ErrorKind::invalid, join(step.op, " '", step.name, "' is on a slow path: ", step.slow_reason));
     }
@@ -100,7 +104,7 @@ class Benchmark {
       measures_.input_bytes += model_.session().input(port).spec().bytes();
     }
 
-    log_.info("Lapwing runs the model on the CPU: ", backend_text(model_.backend()));
+    log_.info("Lapwing runs the model ", where_it_runs(model_));
     if (const std::string asked = flags_.asking(FlagRole::less_precision); !asked.empty()) {
       log_.info(asked, " only permits less precision; float32 operators run in float32.");
     }

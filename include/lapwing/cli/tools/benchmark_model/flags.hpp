@@ -67,7 +67,7 @@ inline std::span<const Flag> flag_table() {
              "For the outputs, as a tf.Example"),
       echoed("result_file_path", text, "", "File path to save the benchmark result in binary proto format",
              "For the figures, as a BenchmarkResult protobuf"),
-      with_role(hardware, "use_gpu", boolean, "Use gpu"),
+      echoed("use_gpu", boolean, "false", "Use gpu", "Run on the GPU what it takes"),
       with_role(hardware, "use_nnapi", boolean, "Use NNAPI"),
       echoed("use_xnnpack", boolean, "true", "Use xnnpack", "The vector kernels; false for the scalar ones"),
       {"use_ynnpack", boolean, "false", "The vector kernels, whatever --use_xnnpack says"},
@@ -105,7 +105,7 @@ inline std::span<const Flag> flag_table() {
       with_role(ignored, "ynnpack_static_shape", boolean),
       with_role(ignored, "ynnpack_consistent_arithmetic", boolean),
       with_role(ignored, "ynnpack_no_excess_precision", boolean),
-      with_role(ignored, "gpu_precision_loss_allowed", boolean),
+      with_role(less_precision, "gpu_precision_loss_allowed", boolean),
       with_role(ignored, "gpu_experimental_enable_quant", boolean),
       with_role(ignored, "gpu_inference_for_sustained_speed", boolean),
       with_role(ignored, "gpu_backend", text),
@@ -141,7 +141,7 @@ inline CommandLine parse(std::span<const std::string> words) {
     const bool is_first = flag != nullptr && !line.flags.given(flag->name);
     if (is_first && equals != std::string::npos) {
       line.flags.set(flag->name, word.substr(equals + 1));
-    } else if (is_first && (flag->name == "help" || flag->role == FlagRole::hardware)) {
+    } else if (is_first && (flag->name == "help" || flag->name == "use_gpu" || flag->role == FlagRole::hardware)) {
       line.flags.set(flag->name, "true");
     } else {
       line.unconsumed.push_back(word);

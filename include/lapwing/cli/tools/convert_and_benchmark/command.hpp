@@ -44,7 +44,7 @@ class Benchmark {
     for (const char* flag : {"sleep_before_run", "sleep_between_iteration", "sleep_between_net_and_operator"})
       count(flag);
     model_.prepare(feeds_.shapes(0), blobs_.names());
-    log_line("I", "Lapwing runs the model on the CPU: ", backend_text(model_.backend()));
+    log_line("I", "Lapwing runs the model ", where_it_runs(model_));
   }
 
   /// Returns the mean time of a run, in nanoseconds.
@@ -80,7 +80,6 @@ class Benchmark {
   OpenModel opened(const cli::Environment& environment) {
     constexpr Index most_threads = 1024;
     require(!flags_.text("net").empty(), "--net must name the predict net, and --init_net its weights");
-    refuse_hardware(flags_.text("backend") == "cuda" ? "--backend=cuda" : "");
     const BackendChoice& backend = backend_named(flags_.text("backend"));
     if (backend.note != nullptr) log_line("W", "--backend=", backend.name, " ", backend.note);
     const Index threads = larger<Index>(1, flags_.integer("caffe2_omp_num_threads", 0, most_threads));

@@ -67,11 +67,12 @@ inline const BackendChoice& backend_named(const std::string& name) {
       {"eigen", "eigen", ""},
       {"dnnlowp", "simd", "DNNLOWP", "runs operators that state no scale in floats"},
       {"dnnlowp_acc16", "simd", "DNNLOWP", "runs with sums of 32 bits, and operators that state no scale in floats"},
+      {"cuda", "gpu", "", "runs on the GPU through Vulkan"},
       {"nnpack", "simd", "", library},
       {"mkl", "simd", "", library}};
   const auto* found = std::ranges::find(backends, name, &BackendChoice::name);
   require(found != std::end(backends),
-          "--backend takes builtin, default, eigen, dnnlowp, dnnlowp_acc16, nnpack or mkl, not '", name, "'");
+          "--backend takes builtin, default, eigen, dnnlowp, dnnlowp_acc16, cuda, nnpack or mkl, not '", name, "'");
   return *found;
 }
 

@@ -31,7 +31,7 @@ class Execution {
         environment_(environment),
         log_(log),
         iterations_(settings.integer("iterations", 1, 1'000'000'000)),
-        device_(main_device(settings, log)),
+        device_(main_device(settings, environment, log)),
         network_(settings, request_for(settings, device_), environment),
         inputs_(settings, network_, log),
         output_files_(file_sets(settings, "write-outputs-to-file", network_.outputs().size(), "output")) {
@@ -187,7 +187,8 @@ class Execution {
     }
     std::vector<cli::ModelRequest> others;
     if (settings_.given("compare-output-with-backend")) {
-      others.push_back(request_for(settings_, choose_device(settings_.items("compare-output-with-backend"), log_)));
+      others.push_back(
+          request_for(settings_, choose_device(settings_.items("compare-output-with-backend"), environment_, log_)));
     }
     if (settings_.enabled("compare-with-tflite"))
       others.emplace_back(request_for(settings_, "CpuRef")).rounding = "litert";

@@ -19,7 +19,7 @@ inline std::span<const Flag> flag_table() {
   static constexpr Flag table[] = {
       {"model-path", text, "", "The model, in any format that Lapwing loads", 'm'},
       {"model-format", text, "", "Such as tflite-binary; chooses 2019's behaviour", 'f'},
-      {"compute", list, "", "Devices in order of preference: CpuAcc (vector), CpuRef (scalar)", 'c'},
+      {"compute", list, "", "Devices in order of preference: GpuAcc, CpuAcc (vector), CpuRef (scalar)", 'c'},
       {"input-name", text, "", "The inputs, in the order of their files", 'i'},
       {"output-name", text, "", "The outputs, in the order of their files; in 2019, any tensors", 'o'},
       {"input-tensor-data", text, "", "Text files of values, one for each input; without them, zeros", 'd'},
@@ -96,28 +96,39 @@ inline bool asks_for_2019(const Flags& flags) {
   return dialect == "2019";
 }
 
-/// The first device of the list that Lapwing has, which can run every layer.
-inline std::string choose_device(std::span<const std::string> devices, Transcript& log) {
+inline bool has_real_gpu(const cli::Environment& environment) {
+  const HostResult<std::vector<GpuInfo>> gpus = environment.list_gpus();
+  const auto is_real = [](const GpuInfo& gpu) { return gpu.kind != GpuKind::software && gpu.lacks.empty(); };
+  return gpus && std::ranges::any_of(*gpus, is_real);
+}
+
+/// The first device of the list that Lapwing has. A software driver counts as a GPU only if the list has no CPU.
+inline std::string choose_device(std::span<const std::string> devices, const cli::Environment& environment,
+                                 Transcript& log) {
   const std::vector<std::string> known{"CpuAcc", "CpuRef", "GpuAcc", "GpuFsa", "EthosNAcc"};
   for (const std::string& device : devices) {
     require(std::ranges::count(known, device) > 0,
-            "The list of preferred devices contains invalid backend IDs: ", device, "; Lapwing has CpuAcc and CpuRef",
-            did_you_mean(device, known));
+            "The list of preferred devices contains invalid backend IDs: ", device,
+            "; Lapwing has GpuAcc, CpuAcc and CpuRef", did_you_mean(device, known));
   }
-  const auto chosen = std::ranges::find_if(devices, [](const std::string& name) { return name.starts_with("Cpu"); });
+  const auto is_cpu = [](const std::string& name) { return name.starts_with("Cpu"); };
+  const bool has_fallback = std::ranges::any_of(devices, is_cpu);
+  const auto chosen = std::ranges::find_if(devices, [&](const std::string& name) {
+    return is_cpu(name) || (name.starts_with("Gpu") && (!has_fallback || has_real_gpu(environment)));
+  });
   const std::string passed = joined({devices.begin(), chosen}, ", ");
   if (chosen == devices.end()) {
     refuse_hardware(passed);
-    fail(ErrorKind::invalid, "Missing required option -c, --compute: give CpuAcc or CpuRef");
+    fail(ErrorKind::invalid, "Missing required option -c, --compute: give GpuAcc, CpuAcc or CpuRef");
   }
-  if (!passed.empty()) log.line("Warning: Lapwing has no ", passed, ", so every layer falls back to ", *chosen, ".");
+  if (!passed.empty()) log.line("Warning: Lapwing finds no ", passed, ", so every layer falls back to ", *chosen, ".");
   return *chosen;
 }
 
-inline std::string main_device(const Settings& settings, Transcript& log) {
+inline std::string main_device(const Settings& settings, const cli::Environment& environment, Transcript& log) {
   if (!settings.given("compute") && settings.text("tflite-executor") == "tflite") return "CpuAcc";
   if (!settings.given("compute") && settings.is_2019()) return "CpuRef";
-  return choose_device(settings.items("compute"), log);
+  return choose_device(settings.items("compute"), environment, log);
 }
 
 inline void check_format(const std::string& format) {

@@ -33,9 +33,10 @@ struct Inference {
 
 inline cli::ModelRequest request_for(const Settings& settings, const std::string& device) {
   const Index threads = larger<Index>(settings.integer("number-of-threads", 0, 64), 1);
-  const bool is_vector = device == "CpuAcc";
-  cli::ModelRequest request =
-      model_request(settings, settings.text("model-path"), is_vector ? "simd" : "scalar", is_vector ? threads : 1);
+  const std::string path = settings.text("model-path");
+  cli::ModelRequest request = device == "CpuRef"
+                                  ? model_request(settings, path, "scalar")
+                                  : model_request(settings, path, device == "CpuAcc" ? "simd" : "gpu", threads);
   request.subgraph = settings.integer("subgraph-number");
   return request;
 }
