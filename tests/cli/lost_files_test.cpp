@@ -66,7 +66,7 @@ const std::map<std::string, Command>& commands() {
        {{{"reports/a.json reports/a.json", "reports/a.json"},
          {"digits floats -i photo.png --max-time=0.01", "digits floats photo.png"}},
         "--json",
-        "--init-net --input --isa --range --shape --signature --state"}},
+        "--device --init-net --input --isa --range --shape --signature --state"}},
       {"eval",
        {{{"digits floats --data=photos --truth=truth.txt --labels=labels.txt",
           "digits floats photos/b.png truth.txt labels.txt"},
@@ -79,6 +79,7 @@ const std::map<std::string, Command>& commands() {
        {{{"reports/a.json --format=csv", "reports/a.json"}, {"reports --format=csv", "reports/a.json"}}, "--output"}},
       {"export", {{{"sum -i x.npy --output=made.h", "sum weights.bin x.npy"}}, "--c-api --output", "--init-net"}},
       {"convert", {{{"photos.txt --model=digits --output=made.npy", "photos.txt photos/b.png digits"}}, "--output"}},
+      {"devices", {{{"--quiet", "digits"}}, "--json"}},  // It reads nothing, but must keep a model too.
       {"benchmark_model",
        {{{"--graph=sum --input_layer=x --input_layer_shape=2 --input_layer_value_files=x:x.bin --num_runs=1 "
           "--min_secs=0 --warmup_min_secs=0 --enable_op_profiling=true",

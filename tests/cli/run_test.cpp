@@ -156,6 +156,9 @@ TEST_CASE("on older processors the program picks the fitting ISA and gives the s
       CHECK(values_in(folder / "y.npy") == values_in(each.expected));
     }
     CHECK(lapwing_program({"bench", "builtin:f32", "--iterations", "1", "--profile"}, launcher).status == 0);
+    const Outcome eigen = lapwing_program({"run", "builtin:f32", "--backend", "eigen"}, launcher);
+    CHECK(eigen.status == 0);
+    CHECK(contains(eigen.err, std::string_view{isa} == "avx2" ? "eigen, avx2," : "eigen, sse2,"));
     CHECK(lapwing_program({"run", "builtin:int8", "--isa", "avx512"}, launcher).failed(2, "lacks"));
   }
 }

@@ -18,6 +18,7 @@ namespace detail {
 struct X86Features {
   bool sse4_1 = false;
   bool avx2 = false;
+  bool avxvnni = false;
   bool avx512 = false;
   bool avx512vnni = false;
 };
@@ -26,7 +27,7 @@ struct X86Features {
 inline X86Features read_x86_features() {
   struct Leaf {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    explicit Leaf(unsigned number) { __get_cpuid_count(number, 0, &eax, &ebx, &ecx, &edx); }
+    explicit Leaf(unsigned number, unsigned part = 0) { __get_cpuid_count(number, part, &eax, &ebx, &ecx, &edx); }
   };
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
   const Leaf basic{1};
@@ -40,6 +41,7 @@ inline X86Features read_x86_features() {
   X86Features features;
   features.sse4_1 = has(basic.ecx, bit_SSE4_1);
   features.avx2 = has(saved_state, avx_state) && has(basic.ecx, bit_AVX | bit_FMA) && has(extended.ebx, bit_AVX2);
+  features.avxvnni = features.avx2 && extended.eax >= 1 && has(Leaf{7, 1}.eax, bit_AVXVNNI);
   features.avx512 = features.avx2 && has(saved_state, avx512_state) &&
                     has(extended.ebx, bit_AVX512F | bit_AVX512CD | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL);
   features.avx512vnni = features.avx512 && has(extended.ecx, bit_AVX512VNNI);
@@ -66,6 +68,7 @@ inline std::span<const InstructionSet> instruction_sets() {
       {"sse2", [] { return true; }},
       {"sse4.1", [] { return detail::x86_features().sse4_1; }},
       {"avx2", [] { return detail::x86_features().avx2; }},
+      {"avxvnni", [] { return detail::x86_features().avxvnni; }},
       {"avx512", [] { return detail::x86_features().avx512; }},
       {"avx512vnni", [] { return detail::x86_features().avx512vnni; }},
   };

@@ -15,9 +15,9 @@ namespace detail {
 
 // Each is defined by cmake/isa_unit.cpp, compiled with that set's flags. The order is that of `instruction_sets()`.
 #if defined(__x86_64__)
-extern const KernelSet sse2_kernels, sse4_1_kernels, avx2_kernels, avx512_kernels, avx512vnni_kernels;
-inline constexpr const KernelSet* linked_kernels[] = {&sse2_kernels, &sse4_1_kernels, &avx2_kernels, &avx512_kernels,
-                                                      &avx512vnni_kernels};
+extern const KernelSet sse2_kernels, sse4_1_kernels, avx2_kernels, avxvnni_kernels, avx512_kernels, avx512vnni_kernels;
+inline constexpr const KernelSet* linked_kernels[] = {&sse2_kernels,    &sse4_1_kernels, &avx2_kernels,
+                                                      &avxvnni_kernels, &avx512_kernels, &avx512vnni_kernels};
 #elif defined(__aarch64__)
 extern const KernelSet neon_kernels, neon_dot_kernels;
 inline constexpr const KernelSet* linked_kernels[] = {&neon_kernels, &neon_dot_kernels};

@@ -34,10 +34,6 @@ V load_bytes(const Byte* from, Index count);
 template <Index Parts>
 void store_part(Byte* to, Ints bytes, Index part, Index count);
 
-/// Afterwards word i of the four vectors, taken as one run, has byte i of each.
-template <Vector V>
-void interleave_bytes(V (&rows)[4]);
-
 #if LAPWING_VECTOR_BITS == 512
 
 template <Vector V>
@@ -114,20 +110,6 @@ template <Index Parts>
                          : part == 2 ? _mm512_extracti32x4_epi32(bytes, 2)
                                      : _mm512_extracti32x4_epi32(bytes, 3));
   }
-}
-
-template <Vector V>
-[[gnu::always_inline]] inline void interleave_bytes(V (&rows)[4]) {
-  // Unpacking works within each 128 bits.
-  const Ints order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-#pragma GCC unroll 4
-  for (V& row : rows) row = _mm512_permutexvar_epi32(order, row);
-  const Ints low[] = {_mm512_unpacklo_epi8(rows[0], rows[1]), _mm512_unpacklo_epi8(rows[2], rows[3])};
-  const Ints high[] = {_mm512_unpackhi_epi8(rows[0], rows[1]), _mm512_unpackhi_epi8(rows[2], rows[3])};
-  rows[0] = _mm512_unpacklo_epi16(low[0], low[1]);
-  rows[1] = _mm512_unpackhi_epi16(low[0], low[1]);
-  rows[2] = _mm512_unpacklo_epi16(high[0], high[1]);
-  rows[3] = _mm512_unpackhi_epi16(high[0], high[1]);
 }
 
 #endif

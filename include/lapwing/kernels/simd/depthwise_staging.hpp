@@ -3,6 +3,7 @@
 // one word for each channel.
 
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "lapwing/kernels/filter_plan.hpp"
@@ -138,6 +139,18 @@ class StackedRows {
     V flipped;
   };
 
+  /// Fewer bytes than a vector has. Only AVX-512 can mask single ones.
+  [[gnu::always_inline]] static V load_tail(const Byte* from, Index count) {
+    if constexpr (is_avx512) {
+      return load_bytes<V>(from, count);
+    } else {
+      if (count % 4 == 0) return as_ints(load_first(reinterpret_cast<const float*>(from), count / 4));
+      Byte padded[vector_bytes] = {};
+      std::memcpy(padded, from, to_size(count));
+      return load_all<V>(padded);
+    }
+  }
+
   /// May write up to four vectors more.
   [[gnu::always_inline]] void stack(Byte* to, const Source (&sources)[4], Index pixels, Index channels) const {
     const auto piece = [&](Byte * words, const auto& load) __attribute__((always_inline)) {
@@ -156,7 +169,7 @@ class StackedRows {
       for (; done + vector_bytes <= length; done += vector_bytes)
         piece(to + 4 * done, [&](const Byte* row) { return load_all<V>(row + start + done); });
       if (done < length)
-        piece(to + 4 * done, [&](const Byte* row) { return load_bytes<V>(row + start + done, length - done); });
+        piece(to + 4 * done, [&](const Byte* row) { return load_tail(row + start + done, length - done); });
     }
   }
 

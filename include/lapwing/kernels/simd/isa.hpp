@@ -13,6 +13,10 @@
 #define LAPWING_ISA avx512
 #define LAPWING_ISA_NAME "avx512"
 #endif
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
+#define LAPWING_VECTOR_BITS 256
+#define LAPWING_ISA avxvnni
+#define LAPWING_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
 #define LAPWING_VECTOR_BITS 256
 #define LAPWING_ISA avx2

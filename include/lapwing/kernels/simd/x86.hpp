@@ -40,8 +40,8 @@ using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<std::int32_t, Arch>;
 
 inline constexpr Index lanes = LAPWING_VECTOR_BITS / 32;
-#if LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
-inline constexpr Target target{KernelFamily::simd, lanes, 32, IntegerDot::unsigned_quads};
+#if (LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (LAPWING_VECTOR_BITS == 256 && defined(__AVXVNNI__))
+inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16, IntegerDot::unsigned_quads};
 #else
 inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16, IntegerDot::pairs};
 #endif
@@ -180,6 +180,10 @@ template <bool Signed>
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
   asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
   return sum;
+#elif LAPWING_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+  // Without the prefix, the assembler would take AVX-512's encoding.
+  asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
+  return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;
@@ -308,6 +312,27 @@ class ByteLookup {
   Ints operator()(Ints bytes) const;
 #endif
 };
+
+#if LAPWING_VECTOR_BITS > 128
+/// Afterwards word i of the four vectors, taken as one run, has byte i of each.
+[[gnu::always_inline]] inline void interleave_bytes(Ints (&rows)[4]) {
+  // Unpacking works within each 128 bits.
+#pragma GCC unroll 4
+  for (Ints& row : rows) {
+#if LAPWING_VECTOR_BITS == 512
+    row = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), row);
+#else
+    row = _mm256_permutevar8x32_epi32(row, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+#endif
+  }
+  const Ints low[] = {LAPWING_MM(unpacklo_epi8)(rows[0], rows[1]), LAPWING_MM(unpacklo_epi8)(rows[2], rows[3])};
+  const Ints high[] = {LAPWING_MM(unpackhi_epi8)(rows[0], rows[1]), LAPWING_MM(unpackhi_epi8)(rows[2], rows[3])};
+  rows[0] = LAPWING_MM(unpacklo_epi16)(low[0], low[1]);
+  rows[1] = LAPWING_MM(unpackhi_epi16)(low[0], low[1]);
+  rows[2] = LAPWING_MM(unpacklo_epi16)(high[0], high[1]);
+  rows[3] = LAPWING_MM(unpackhi_epi16)(high[0], high[1]);
+}
+#endif
 
 /// Folds each of four vectors with `combine`, into the first four lanes of the result.
 template <std::invocable<Floats, Floats> Combine>
