@@ -61,11 +61,13 @@ TEST_CASE("a tensor and its copies own their scales") {
   }
 }
 
-TEST_CASE("an inline tensor takes only scales that last as long as the program") {
-  static constexpr float lasting[] = {0.5F, 0.25F};
-  static constinit InlineTensor<qi8, 2, 8> weights{Quantization::per_channel(lasting)};
-  CHECK(weights.quantization().scale_of(1) == 0.25F);
-  const std::vector<float> passing{0.5F, 0.25F};
+TEST_CASE("an inline tensor owns the scales of its output channels") {
+  std::vector<float> passing{0.5F, 0.25F};
+  const InlineTensor<qi8, 2, 8> dense{Quantization::per_channel(passing)};
+  const auto depthwise = InlineTensor<qi8, 1, 3, 3, 2>{Quantization::per_channel(passing)};
+  passing = {1, 2, 3};
+  CHECK(dense.quantization().scale_of(1) == 0.25F);
+  CHECK(InlineTensor<qi8, 1, 3, 3, 2>{depthwise}.quantization().scale_of(1) == 0.25F);
   CHECK_THROWS_AS((InlineTensor<qi8, 2, 8>{Quantization::per_channel(passing)}), Refusal);
 }
 

@@ -57,25 +57,36 @@ constexpr Index checked_bytes(const Shape& shape, Index element_bytes) {
   return bytes;
 }
 
-/// The quantisation of a tensor without a heap, which has nowhere to copy scales to. It takes them only while it is
-/// initialised as a constant, since that proves that they last as long as the program.
-template <Storage Bytes>
-class OwnQuantization {
+/// The most scales that a tensor can need, as the weights of a layer: one for each output channel. Those lie along the
+/// first axis, or the last of a depthwise window.
+template <Element T>
+constexpr Index most_scales(const Shape& shape) {
+  if (!Quantized<T> || shape.rank() < 2) return 1;
+  const bool may_be_depthwise = shape.rank() == 4 && shape[0] == 1 && shape.pixels() > 1;
+  return larger<Index>(1, may_be_depthwise ? shape.channels() : shape[0]);
+}
+
+template <Index Room>
+class InlineQuantization {
  public:
-  constexpr explicit OwnQuantization(const Quantization& quantization) : quantization_(quantization) {
-    expect(quantization.channel_scales.empty() || std::is_constant_evaluated(),
-           "an InlineTensor has no room for per-channel scales: make it constinit, or use Tensor or TensorView");
+  constexpr explicit InlineQuantization(const Quantization& quantization)
+      : count_(quantization.channel_scales.size()), scale_(quantization.scale), zero_point_(quantization.zero_point) {
+    expect(count_ <= to_size(Room),
+           "an InlineTensor has room for the scales of its output channels; for more, use a view");
+    for (std::size_t channel = 0; channel < count_; ++channel) scales_[channel] = quantization.channel_scales[channel];
   }
-  constexpr const Quantization& get() const { return quantization_; }
+  constexpr Quantization get() const { return {scale_, zero_point_, {scales_, count_}}; }
 
  private:
-  Quantization quantization_;
+  std::size_t count_;
+  float scale_;
+  std::int32_t zero_point_;
+  float scales_[to_size(Room)] = {};
 };
 
-template <>
-class OwnQuantization<HeapStorage> {
+class HeapQuantization {
  public:
-  explicit OwnQuantization(const Quantization& quantization)
+  explicit HeapQuantization(const Quantization& quantization)
       : scales_(HeapStorage::uninitialized(static_cast<Index>(quantization.channel_scales.size_bytes()))),
         scale_(quantization.scale),
         zero_point_(quantization.zero_point) {
@@ -202,7 +213,9 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   }
 
   Bytes bytes_;
-  detail::OwnQuantization<Bytes> quantization_;
+  std::conditional_t<std::same_as<Bytes, HeapStorage>, detail::HeapQuantization,
+                     detail::InlineQuantization<detail::most_scales<T>({Extents...})>>
+      quantization_;
 };
 
 /// On the heap: `Tensor<qu8, 1, 64, 128, 20>`, or `Tensor<float, any_shape>`.
