@@ -73,7 +73,7 @@ def race(path: Path, settings: Settings, device: int) -> str:
         for _ in range(settings.rounds)
     ]
     own, singles, halves = np.min(rounds, axis=0)
-    macs = json.loads(ours.call("inspect", "--json=-"))["model"]["macs"]
+    macs = json.loads(ours.call("bench", "--iterations=1", "--json=-"))["model"]["macs"]
     cells = [f"{own:,.0f}", f"{2 * macs / own / 1e3:,.0f}", f"{singles:,.0f}", f"{singles / own:.2f}"]
     return " | ".join([f"| {path.stem}", *cells, f"{halves:,.0f}", f"{halves / own:.2f} |"])
 

@@ -67,5 +67,5 @@ TEST_CASE("the GPU gives TFLite Micro's bytes, and its reports name it") {
                        "--require_full_delegation=true", "--enable_op_profiling=true"});
   CHECK(tool.status == 0);
   CHECK(contains(tool.out, "on the GPU"));
-  CHECK(contains(tool.out, "region"));
+  CHECK(contains(tool.out, "DEPTHWISE_CONV_2D"));
 }

@@ -48,7 +48,7 @@ class SealedTensor {
   std::vector<std::uint32_t> words_;
 };
 
-/// It computes float convolutions and sums of tensors of one shape.
+/// It computes float convolutions, reshapes, and sums of tensors of one shape.
 class TestDevice : public Device {
  public:
   explicit TestDevice(std::string name = "sealed") : name_(std::move(name)) {}
@@ -56,6 +56,7 @@ class TestDevice : public Device {
   std::string name() const override { return name_; }
 
   bool takes(const NodeView& node) const override {
+    if (std::holds_alternative<op::Reshape>(node.op)) return true;
     const auto* binary = std::get_if<op::Binary>(&node.op);
     return binary != nullptr ? takes_sums && binary->arithmetic == Arithmetic::add
                              : takes_convolutions && std::holds_alternative<op::Convolution>(node.op);
@@ -107,6 +108,7 @@ class TestRegion : public Region {
   float read(const NodeView& node, Index input, Index index) { return memory_.at(node.input(input).id).get(index); }
 
   float element(const NodeView& node, Index index) {
+    if (std::holds_alternative<op::Reshape>(node.op)) return read(node, 0, index);
     if (const auto* sum = std::get_if<op::Binary>(&node.op))
       return sum->clamp(read(node, 0, index) + read(node, 1, index));
     const auto& conv = std::get<op::Convolution>(node.op);
@@ -217,6 +219,15 @@ TEST_CASE("nodes that do not depend on each other share a region, whatever lies 
   check_against_processor(net, session);
   CHECK(owners_of(session) == "sealed tanh tanh sealed ");
   CHECK(device->uploads == 3);
+}
+
+TEST_CASE("a reshape stays where its input lies") {
+  Net net;
+  const Net::Id x = net.unary(Net::Unary::tanh, net.reshape(net.input({1, 50}), {1, 5, 5, 2}));
+  net.conv(net.reshape(net.conv(x, 4, {3}), {1, 5, 10, 2}), 2, {});
+  Session session = net.session({}, {.devices = {std::make_shared<TestDevice>()}});
+  check_against_processor(net, session);
+  CHECK(owners_of(session) == "reshape tanh sealed ");
 }
 
 TEST_CASE("each node goes to the first device that takes it") {

@@ -26,7 +26,8 @@ Index cases(Index usual) {
 void check_against_scalar(const Graph& graph, const std::shared_ptr<Gpu>& gpu, Type type,
                           std::optional<Rounding> rounding = {}) {
   Session session = *test::session_of(graph, {}, {.rounding = rounding, .devices = {gpu}});
-  CHECK(session.device_use().at(0).other_nodes == 0);
+  // A reshape of an input stays where that is.
+  for (const StepInfo& step : session.steps()) CHECK((step.device == "gpu" || step.op == "reshape"));
   test::check_agreement(test::outputs_of(std::move(session)),
                         test::outputs_of(*test::session_of(graph, {}, {.rounding = rounding})), type);
 }

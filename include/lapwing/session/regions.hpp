@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <span>
 #include <utility>
 #include <variant>
@@ -70,9 +69,7 @@ class RegionFinder {
     for (auto first = nodes_.begin(); first != nodes_.end();) {
       const auto last = std::ranges::upper_bound(nodes_, first->turn, {}, &Placed::turn);
       const std::span<Placed> members{first, last};
-      // A region of views would cross the border to do nothing.
-      const auto is_view = [](const Placed& placed) { return std::holds_alternative<op::Reshape>(placed.view.op); };
-      if (owner_of(first->turn) == processor || std::ranges::all_of(members, is_view)) {
+      if (owner_of(first->turn) == processor) {
         for (Placed& placed : members) graph_.nodes.push_back(std::move(placed.node));
       } else {
         graph_.nodes.push_back(region_of(members, last_reads));
@@ -116,12 +113,19 @@ class RegionFinder {
     return view;
   }
 
-  Index turn_of(const Placed& placed) {
-    Index owner = processor;
-    if (!std::holds_alternative<std::monostate>(placed.view.op)) {
-      const auto taker = std::ranges::find_if(devices_, [&](const auto& device) { return device->takes(placed.view); });
-      if (taker != devices_.end()) owner = taker - devices_.begin() + 1;
+  Index choose_owner(const NodeView& view) const {
+    if (std::holds_alternative<std::monostate>(view.op)) return processor;
+    // A reshape is free where its input lies, and not worth a border.
+    if (std::holds_alternative<op::Reshape>(view.op)) {
+      const Index source = owner_of(turns_[view.input().id]);
+      return joins_nodes_ && source != processor && devices_[to_size(source - 1)]->takes(view) ? source : processor;
     }
+    const auto taker = std::ranges::find_if(devices_, [&](const auto& device) { return device->takes(view); });
+    return taker == devices_.end() ? processor : taker - devices_.begin() + 1;
+  }
+
+  Index turn_of(const Placed& placed) {
+    const Index owner = choose_owner(placed.view);
     // What such nodes read or change is not all among their operands, so they keep their order.
     const bool keeps_order = placed.node.is_deferred || touches_state(placed.node);
     Index turn = keeps_order ? last_ordered_turn_ : 0;

@@ -34,9 +34,10 @@ struct Slot {
   enum class Kind : std::uint8_t { unused, operand, constants, temporary };
 
   Slot() = default;
-  Slot(const Operand& tensor)
-      : kind(tensor.id < 0 ? Kind::unused : Kind::operand), operand(tensor) {}  // NOLINT(*-explicit-*)
-  Slot(Kind own) : kind(own) {}                                                 // NOLINT(*-explicit-*)
+  // NOLINTBEGIN(*-explicit-*): a launch names its operands plainly
+  Slot(const Operand& tensor) : kind(tensor.id < 0 ? Kind::unused : Kind::operand), operand(tensor) {}
+  Slot(Kind own) : kind(own) {}
+  // NOLINTEND(*-explicit-*)
 
   Kind kind = Kind::unused;
   Operand operand = {};

@@ -32,15 +32,22 @@ struct Tiling {
   }
 };
 
+/// In a core's issue slots. Only comparisons matter. The constants are rough figures for GPUs at large, fitted to none.
 inline double estimated_cost(const Tiling& tiling, const ProductSize& size, GpuKind kind) {
-  const auto tile = static_cast<double>(tiling.pixels * tiling.quads);
-  const auto steps = static_cast<double>(size.taps * ceil_div(size.steps, tiling.splits));
-  const double loads = static_cast<double>(tiling.pixels + (size.is_bytes ? 1 : 4) * tiling.quads);
-  const double step = (size.is_bytes ? 8 : 16) * tile + 12 * loads;
-  const double work = steps * step + 40 * tile + 60;
-  if (kind == GpuKind::software) return static_cast<double>(tiling.groups(size)) * work;
+  constexpr double load_slots = 12;
+  constexpr double epilogue_slots = 40;
+  constexpr double setup_slots = 60;
+  constexpr double load_latency = 300;
+  const auto real = [](Index count) { return static_cast<double>(count); };
+  const double tile = real(tiling.pixels * tiling.quads);
+  const double steps = real(size.taps * ceil_div(size.steps, tiling.splits));
+  const double loads = real(tiling.pixels + (size.is_bytes ? 1 : 4) * tiling.quads);
+  const double products = (size.is_bytes ? 8 : 16) * tile;
+  const double workgroup = steps * (products + load_slots * loads) + epilogue_slots * tile + setup_slots;
+  if (kind == GpuKind::software) return real(tiling.groups(size)) * workgroup;
+  // Workgroups queue for the cores, and an invocation waits for its loads at each step.
   const double cores = kind == GpuKind::discrete ? 128 : 8;
-  return larger(static_cast<double>(tiling.groups(size)) / cores, 1.0) * work + 300 * steps;
+  return larger(real(tiling.groups(size)) / cores, 1.0) * workgroup + load_latency * steps;
 }
 
 inline Tiling choose_tiling(const ProductSize& size, const Capabilities& gpu) {
@@ -48,7 +55,8 @@ inline Tiling choose_tiling(const ProductSize& size, const Capabilities& gpu) {
   double least = std::numeric_limits<double>::infinity();
   // A software driver pays dearly for a barrier, and has few threads to fill.
   const Index most_splits = gpu.kind == GpuKind::software ? 1 : 32;
-  for (const Index column_lanes : {16, 8, 4, 2, 1}) {
+  // Of equals the first wins. Eight lanes read a whole cache line of weights, and share their pixels.
+  for (const Index column_lanes : {8, 16, 32, 64, 128, 4, 2, 1}) {
     if (column_lanes > 1 && column_lanes >= 2 * size.quads) continue;
     for (const auto& [pixels, quads] : {std::pair{1, 1}, {2, 1}, {4, 1}, {8, 1}, {4, 2}, {8, 2}}) {
       for (Index splits = 1; splits <= most_splits && splits * column_lanes <= default_lanes; splits *= 2) {

@@ -84,7 +84,7 @@ class Benchmark {
     Diagnostics problems;
     if (model_.backend().name == "scalar") problems.add(ErrorKind::invalid, "Every node runs on the scalar kernels.");
     for (const StepInfo& step : model_.session().steps()) {
-      if (model_.backend().name == "gpu" && step.device.empty())
+      if (model_.backend().name == "gpu" && step.device.empty() && step.kernel != "view")
         problems.add(ErrorKind::invalid, join(step.op, " '", step.name, "' runs on the CPU"));
       if (step.slow_reason.empty() || model_.backend().name == "scalar") continue;
       problems.add(ErrorKind::invalid, join(step.op, " '", step.name, "' is on a slow path: ", step.slow_reason));

@@ -142,7 +142,7 @@ void main() {
   const int row_quads = 4 * job.group_quads;
 #endif
   ivec2 reach = ivec2(0);
-  for (int y = first_tap.x; y < taps.x; y += tap_step.x, reach.x += reach_step.x) {
+  for (int y = first_pixel < job.pixels ? first_tap.x : taps.x; y < taps.x; y += tap_step.x, reach.x += reach_step.x) {
     reach.y = 0;
     for (int x = first_tap.y; x < taps.y; x += tap_step.y, reach.y += reach_step.y) {
       int starts[TILE_PIXELS];
