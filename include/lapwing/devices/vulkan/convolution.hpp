@@ -114,7 +114,7 @@ class ConvolutionPacker {
     job_.group_outputs = conv_.group_outputs();
     job_.input_zero_point = conv_.input_zero_point - shift;
     job_.weight_zero_point = conv_.weight_zero_point - shift;
-    add_tables(conv_.groups, tiling.padded_quads(size), pack_product(size.steps, tiling.padded_quads(size), shift));
+    add_tables(conv_.groups, tiling.padded_quads(size), pack_product(size, tiling, shift));
 
     const bool is_pointwise = !conv_.is_transposed && window.taps == Extent2d{} && window.stride == Extent2d{} &&
                               window.input == window.output;
@@ -137,16 +137,17 @@ class ConvolutionPacker {
   }
 
   /// Returns, for each phase and channel, what the input's zero point adds to the sum.
-  std::vector<std::uint32_t> pack_product(Index steps, Index quads, std::int32_t shift) {
-    const Index row = 4 * quads;
-    const Index tap_words = steps * (is_bytes_ ? 1 : 4) * row;
-    kernel_.constants.resize(to_size(conv_.groups * taps() * tap_words));
+  std::vector<std::uint32_t> pack_product(const ProductSize& size, const Tiling& tiling, std::int32_t shift) {
+    const Index row = 4 * tiling.panel_quads();
+    const Index panels = ceil_div(size.quads, tiling.panel_quads());
+    const Index tap_words = size.steps * (is_bytes_ ? 1 : 4) * row;
+    kernel_.constants.resize(to_size(conv_.groups * panels * taps() * tap_words));
     std::vector<std::uint32_t> offsets(to_size(phases().area() * conv_.output_channels));
     for (Index channel = 0; channel < conv_.output_channels; ++channel) {
-      const Index group = channel / conv_.group_outputs();
+      const Index within_group = channel % conv_.group_outputs();
+      const Index panel = channel / conv_.group_outputs() * panels + within_group / row;
       for (Index tap = 0; tap < taps(); ++tap) {
-        std::uint32_t* column =
-            &kernel_.constants[to_size((group * taps() + tap) * tap_words + channel % conv_.group_outputs())];
+        std::uint32_t* column = &kernel_.constants[to_size((panel * taps() + tap) * tap_words + within_group % row)];
         std::uint32_t& offset = offsets[to_size(phase_of(tap) * conv_.output_channels + channel)];
         for (Index input = 0; input < conv_.group_inputs(); ++input) {
           if (is_bytes_) {

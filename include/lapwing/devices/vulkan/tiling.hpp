@@ -24,11 +24,12 @@ struct Tiling {
   Index splits = 1;
 
   Index pixel_lanes() const { return default_lanes / (column_lanes * splits); }
-  Index padded_quads(const ProductSize& size) const { return round_up(size.quads, quads * column_lanes); }
+  Index panel_quads() const { return quads * column_lanes; }
+  Index padded_quads(const ProductSize& size) const { return round_up(size.quads, panel_quads()); }
   Index shared_quads() const { return splits > 1 ? default_lanes * pixels * quads : 1; }
 
   Index groups(const ProductSize& size) const {
-    return size.matrices * ceil_div(size.pixels, pixels * pixel_lanes()) * ceil_div(size.quads, quads * column_lanes);
+    return size.matrices * ceil_div(size.pixels, pixels * pixel_lanes()) * ceil_div(size.quads, panel_quads());
   }
 };
 

@@ -6,7 +6,8 @@
 // weights, so the cache serves them together, and nothing is staged in shared memory, which Mali does not have. A layer
 // with too few outputs to fill the device splits its depth among the invocations of a workgroup.
 //
-// The weights are [group][tap][four channels][quad]. That is one word for each column on bytes, and on floats four rows.
+// The weights are [group][panel][tap][four channels][quad], where a panel is the columns of one workgroup. Four channels
+// are one word for each column on bytes, and on floats four rows.
 // A transposed convolution takes one phase of its stride at a time, whose pixels all meet the same taps.
 
 #define ARGUMENTS FilterArguments
@@ -23,6 +24,7 @@ layout(constant_id = 14) const bool WEIGHTS_HAVE_ZERO_POINT = false;
 layout(constant_id = 15) const int SHARED_QUADS = 1;
 
 const int TILE = TILE_PIXELS * TILE_QUADS;
+const int PANEL_QUADS = COLUMN_LANES * TILE_QUADS;
 const int PIXEL_LANES = LANES / (COLUMN_LANES * SPLITS);
 
 shared Quad partial_sums[SHARED_QUADS];
@@ -95,7 +97,7 @@ void multiply(int starts[TILE_PIXELS], int channel, int count, int weights) {
   [[unroll]] for (int p = 0; p < TILE_PIXELS; ++p) values[p] = starts[p] < 0 ? vec4(0) : source_quad(starts[p] + channel, count);
   [[unroll]] for (int q = 0; q < TILE_QUADS; ++q) {
     [[unroll]] for (int i = 0; i < 4; ++i) {
-      const vec4 row = uintBitsToFloat(second_quads[weights + i * job.group_quads + q * COLUMN_LANES]);
+      const vec4 row = uintBitsToFloat(second_quads[weights + i * PANEL_QUADS + q * COLUMN_LANES]);
       [[unroll]] for (int p = 0; p < TILE_PIXELS; ++p) sums[p * TILE_QUADS + q] += values[p][i] * row;
     }
   }
@@ -113,11 +115,12 @@ void main() {
   const int split = lane_index() / COLUMN_LANES % SPLITS;
   const int pixel_lane = lane_index() / (COLUMN_LANES * SPLITS);
 
-  const int column_blocks = job.group_quads / (COLUMN_LANES * TILE_QUADS);
+  const int panels = job.group_quads / PANEL_QUADS;
   const int phases = IS_TRANSPOSED ? job.at.row_stride * job.at.column_stride : 1;
   int rest = group_index();
-  const int first_quad = rest % column_blocks * (COLUMN_LANES * TILE_QUADS) + column_lane;
-  rest /= column_blocks;
+  const int panel = rest % panels;
+  const int first_quad = panel * PANEL_QUADS + column_lane;
+  rest /= panels;
   const int group = rest % job.groups;
   rest /= job.groups;
   const int phase_index = rest % phases;
@@ -137,9 +140,9 @@ void main() {
   const ivec2 reach_step = IS_TRANSPOSED ? ivec2(-1) : ivec2(job.at.row_dilation, job.at.column_dilation);
   const int depth = ceil_div(job.group_inputs, 4);
 #ifdef BYTES
-  const int row_quads = job.group_quads;
+  const int step_quads = PANEL_QUADS;
 #else
-  const int row_quads = 4 * job.group_quads;
+  const int step_quads = 4 * PANEL_QUADS;
 #endif
   ivec2 reach = ivec2(0);
   for (int y = first_pixel < job.pixels ? first_tap.x : taps.x; y < taps.x; y += tap_step.x, reach.x += reach_step.x) {
@@ -147,9 +150,9 @@ void main() {
     for (int x = first_tap.y; x < taps.y; x += tap_step.y, reach.y += reach_step.y) {
       int starts[TILE_PIXELS];
       [[unroll]] for (int p = 0; p < TILE_PIXELS; ++p) starts[p] = find_tap(pixels[p], reach);
-      const int weights = ((group * taps.x + y) * taps.y + x) * depth * row_quads + first_quad;
+      const int weights = (((group * panels + panel) * taps.x + y) * taps.y + x) * depth * step_quads + column_lane;
       for (int step = split; step < depth; step += SPLITS)
-        multiply(starts, group * job.group_inputs + 4 * step, job.group_inputs - 4 * step, weights + step * row_quads);
+        multiply(starts, group * job.group_inputs + 4 * step, job.group_inputs - 4 * step, weights + step * step_quads);
     }
   }
 
