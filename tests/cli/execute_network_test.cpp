@@ -233,3 +233,10 @@ TEST_CASE("ExecuteNetwork exits with 1 and the cause, and writes nothing") {
   CHECK(here.size() == files);
   here.check_prints("-m relu -c CpuAcc -s 4 --allow-expanded-dims --dynamic-backends-path= -N", {"Inference time"});
 }
+
+TEST_CASE("each layer of a chain is an event of its own") {
+  const test::Outcome outcome = test::lapwing_program(
+      {"ExecuteNetwork", "-m", LAPWING_SOURCE_DIR "/examples/digits/data/digits_int8.tflite", "-c", "CpuAcc", "-e"});
+  CHECK(test::contains(outcome.out, "\"depthwise_conv2d_Execute_#4\""));
+  CHECK(test::contains(outcome.out, "\"conv2d_Execute_#5\""));
+}

@@ -10,8 +10,8 @@
 
 #include "lapwing/cli/tools/benchmark_model/measures.hpp"
 #include "lapwing/cli/tools/model.hpp"
-#include "lapwing/cli/tools/step_clock.hpp"
 #include "lapwing/io/values.hpp"
+#include "lapwing/reports/layer_clock.hpp"
 
 namespace lapwing::detail::benchmark_model {
 
@@ -60,7 +60,8 @@ inline std::vector<OpTimes> rows_for(std::span<const StepInfo> steps, const Subg
   std::map<std::string_view, std::size_t> places;
   for (std::size_t place = 0; place < graph.nodes.size(); ++place) places.emplace(graph.nodes[place].name, place);
   std::vector<OpTimes> rows;
-  for (const StepInfo& step : steps) {
+  for (const StepInfo* layer : layers_of(steps)) {
+    const StepInfo& step = *layer;
     const auto found = step.name.empty() ? places.end() : places.find(step.name);
     if (found == places.end()) {
       rows.push_back({builtin_type(step.op), join("[", step.name, "]:", rows.size())});
@@ -82,13 +83,12 @@ inline OpProfile profile_operators(OpenModel& model, std::int64_t runs) {
   OpProfile profile{model.subgraph().name, rows_for(session.steps(), model.subgraph())};
   session.run().value();
   for (std::int64_t run = 0; run < runs; ++run) {
-    StepClock clock{session};
+    LayerClock clock{session};
     session.run(clock).value();
     double total_ns = 0;
-    for (std::size_t step = 0; step < profile.operators.size(); ++step) {
-      const auto nanoseconds = static_cast<double>(clock.nanoseconds()[step]);
-      profile.operators[step].times.add(nanoseconds);
-      total_ns += nanoseconds;
+    for (std::size_t row = 0; const LayerSpan& layer : clock.last_run()) {
+      profile.operators[row++].times.add(layer.nanoseconds);
+      total_ns += layer.nanoseconds;
     }
     profile.totals.add(total_ns);
   }

@@ -53,27 +53,27 @@ inline std::string layer_line(std::size_t number, const std::string& name, AnyVi
 class EventProfile {
  public:
   void add(const Inference& inference) {
-    rows_.resize(inference.step_nanoseconds.size() + first_step);
-    std::uint64_t steps_ns = 0;
-    for (std::size_t step = 0; step < inference.step_nanoseconds.size(); ++step) {
-      rows_[first_step + step].push_back(fixed(static_cast<double>(inference.step_nanoseconds[step]) / 1000, 3));
-      steps_ns += inference.step_nanoseconds[step];
+    rows_.resize(inference.events.size() + first_step);
+    double steps_ns = 0;
+    for (std::size_t row = first_step; const LayerSpan& layer : inference.events) {
+      rows_[row++].push_back(fixed(layer.nanoseconds / 1000, 3));
+      steps_ns += layer.nanoseconds;
     }
     rows_[0].push_back(fixed(inference.nanoseconds / 1000, 3));
-    rows_[1].push_back(fixed(static_cast<double>(steps_ns) / 1000, 3));
+    rows_[1].push_back(fixed(steps_ns / 1000, 3));
   }
 
   /// Requires an inference.
   std::string text(std::span<const StepInfo> steps, bool with_times, bool with_details) const {
     std::vector<std::string> events;
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-      const StepInfo& step = steps[index];
+    for (const StepInfo* layer : layers_of(steps)) {
+      const StepInfo& step = *layer;
       std::vector<std::string> members;
       if (with_details) {
         members = {"\"Name\": " + json_string(step.name), "\"Kernel\": " + json_string(step.kernel),
                    join("\"MACs\": ", step.macs)};
       }
-      events.push_back(event(step.op + "_Execute", first_step + index, 4, with_times, members));
+      events.push_back(event(step.op + "_Execute", first_step + events.size(), 4, with_times, members));
     }
     const std::string execute = event("Execute", 1, 3, with_times, events);
     return object(0, {"\"ArmNN\": " + object(1, {event("inference_measurements", 0, 2, with_times, {execute})})}) +

@@ -12,9 +12,9 @@
 
 #include "lapwing/cli/dump.hpp"
 #include "lapwing/cli/tools/execute_network/flags.hpp"
-#include "lapwing/cli/tools/step_clock.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/values.hpp"
+#include "lapwing/reports/layer_clock.hpp"
 
 namespace lapwing::detail::execute_network {
 
@@ -26,7 +26,7 @@ struct Binding {
 
 struct Inference {
   double nanoseconds = 0;
-  std::vector<std::uint64_t> step_nanoseconds = {};  ///< With -e.
+  std::vector<LayerSpan> events = {};  ///< With -e.
   std::vector<AnyTensor> outputs = {};
   std::vector<AnyTensor> layers = {};
 };
@@ -73,10 +73,10 @@ class Network {
     for (std::size_t index = 0; index < inputs_.size(); ++index) {
       std::ranges::copy(values[index].bytes(), session.input(inputs_[index].port).bytes().begin());
     }
-    StepClock clock{session};
+    LayerClock clock{session};
     const bool profiled = settings_.enabled("event-based-profiling");
     Inference inference{Runner{}.time([&] { (profiled ? session.run(clock) : session.run()).value(); })};
-    if (profiled) inference.step_nanoseconds = clock.nanoseconds();
+    if (profiled) inference.events = clock.last_run();
     for (const Binding& output : outputs_) inference.outputs.push_back(copy_of(session.output(output.port)));
     for (const Binding& layer : layers_) inference.layers.push_back(copy_of(session.output(layer.port)));
     return inference;
