@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cstring>
 #include <functional>
 #include <map>
+#include <thread>
 
-#include "lapwing/reports/profile.hpp"
+#include "lapwing/analysis/measure.hpp"
 #include "support/allocations.hpp"
 #include "support/files.hpp"
 #include "support/onnx_writer.hpp"
@@ -68,6 +70,7 @@ class TestDevice : public Device {
   bool takes_sums = false;
   bool is_full = false;
   bool is_unplugged = false;
+  std::chrono::milliseconds delay = {};
   Index uploads = 0;
   Index downloads = 0;
   Index nodes_run = 0;
@@ -90,6 +93,7 @@ class TestRegion : public Region {
 
   HostResult<> run(const Border& border) override {
     if (device_.is_unplugged) return Diagnostics{ErrorKind::invalid, "the cable is out"};
+    std::this_thread::sleep_for(device_.delay);
     for (std::size_t index = 0; index < view_.inputs.size(); ++index, ++device_.uploads)
       memory_[view_.inputs[index].id].upload(border.inputs[index].data());
     for (const NodeView& node : view_.nodes) {
@@ -219,6 +223,17 @@ TEST_CASE("nodes that do not depend on each other share a region, whatever lies 
   check_against_processor(net, session);
   CHECK(owners_of(session) == "sealed tanh tanh sealed ");
   CHECK(device->uploads == 3);
+}
+
+TEST_CASE("a report names the device, and does not take the wait for it as a busy machine") {
+  Net net;
+  net.conv(net.input({1, 2, 2, 1}), 1, {});
+  const auto device = std::make_shared<TestDevice>();
+  device->delay = std::chrono::milliseconds{30};
+  Session session = net.session({}, {.devices = {device}});
+  const OwnedReport report = *measure(session, {.run = {.warmup = 0, .iterations = 5}});
+  CHECK(report.backend.name == "sealed");
+  for (const std::string_view warning : report.warnings) CHECK(!contains(warning, "had a processor for only"));
 }
 
 TEST_CASE("a reshape stays where its input lies") {

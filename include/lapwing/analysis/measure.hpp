@@ -1,6 +1,7 @@
 #pragma once
 // `lapwing bench` as one call: the runner under chosen conditions, and a report with all that a host can tell.
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -189,7 +190,10 @@ inline HostResult<OwnedReport> measure(Session& session, const MeasureOptions& o
     const auto work = [&] { session.run().value(); };
     const std::optional<double> start_ns = detail::thread_time_ns();
     OwnedReport report = detail::measure_in(surroundings, work, options);
-    if (start_ns) detail::flag_waiting(report, detail::thread_time_ns().value_or(0) - *start_ns);
+    // A thread that waits for a device needs no processor.
+    const auto is_on_device = [](const StepInfo& step) { return !step.device.empty(); };
+    if (start_ns && std::ranges::none_of(session.steps(), is_on_device))
+      detail::flag_waiting(report, detail::thread_time_ns().value_or(0) - *start_ns);
     detail::describe_session(report, session);
     if (options.profile) detail::add_profile(report, session, surroundings, options);
     return report;

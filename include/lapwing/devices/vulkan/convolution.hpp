@@ -102,7 +102,8 @@ class ConvolutionPacker {
                            .quads = ceil_div(conv_.group_outputs(), 4),
                            .taps = ceil_div(taps(), phases().area()),
                            .steps = ceil_div(conv_.group_inputs(), 4),
-                           .is_bytes = is_bytes_};
+                           .is_bytes = is_bytes_,
+                           .is_aligned = conv_.group_inputs() % 4 == 0};
     const Tiling tiling = choose_tiling(size, gpu);
     kernel_.name = join(is_bytes_ && gpu.has_integer_dot ? "dots " : "tiles ", tiling.pixels, "x", 4 * tiling.quads,
                         tiling.splits > 1 ? join("/", tiling.splits) : "");

@@ -14,6 +14,7 @@ struct ProductSize {
   Index taps = 1;
   Index steps = 1;  ///< At each tap. A step is four channels.
   bool is_bytes = false;
+  bool is_aligned = true;  ///< A step is one load.
 };
 
 /// A workgroup is `pixel_lanes() x splits x column_lanes` invocations, and each keeps `pixels x quads` sums.
@@ -28,27 +29,41 @@ struct Tiling {
   Index padded_quads(const ProductSize& size) const { return round_up(size.quads, panel_quads()); }
   Index shared_quads() const { return splits > 1 ? default_lanes * pixels * quads : 1; }
 
+  /// That each invocation takes.
+  double steps(const ProductSize& size) const { return static_cast<double>(size.taps * ceil_div(size.steps, splits)); }
+
   Index groups(const ProductSize& size) const {
     return size.matrices * ceil_div(size.pixels, pixels * pixel_lanes()) * ceil_div(size.quads, panel_quads());
   }
 };
 
-/// In a core's issue slots. Only comparisons matter. The constants are rough figures for GPUs at large, fitted to none.
+/// Of one workgroup, in units of a multiply-add. The constants are fitted to the times of every tiling on an NVIDIA
+/// H200.
+inline double workgroup_cost(const Tiling& tiling, const ProductSize& size) {
+  constexpr Index load_cost = 6;
+  constexpr Index unaligned_loads = 13;
+  constexpr Index tap_cost = 31;
+  constexpr Index exchange_cost = 30;
+  constexpr Index epilogue_cost = 112;
+  constexpr Index setup_cost = 18;
+  const Index tile = tiling.pixels * tiling.quads;
+  // With fewer than four lanes on a pixel, each load touches more cache lines.
+  const Index pixel_loads = (size.is_aligned ? 1 : unaligned_loads) + larger<Index>(0, 4 / tiling.column_lanes - 1);
+  const Index loads = tiling.pixels * pixel_loads + (size.is_bytes ? 1 : 4) * tiling.quads;
+  const Index step = (size.is_bytes ? 4 : 16) * tile + load_cost * loads;
+  const Index finish = (tiling.splits > 1 ? exchange_cost * tile : 0) + epilogue_cost * ceil_div(tile, tiling.splits);
+  return tiling.steps(size) * static_cast<double>(step) +
+         static_cast<double>(size.taps * tap_cost * tiling.pixels + finish + setup_cost);
+}
+
+/// Only comparisons matter.
 inline double estimated_cost(const Tiling& tiling, const ProductSize& size, GpuKind kind) {
-  constexpr double load_slots = 12;
-  constexpr double epilogue_slots = 40;
-  constexpr double setup_slots = 60;
-  constexpr double load_latency = 300;
-  const auto real = [](Index count) { return static_cast<double>(count); };
-  const double tile = real(tiling.pixels * tiling.quads);
-  const double steps = real(size.taps * ceil_div(size.steps, tiling.splits));
-  const double loads = real(tiling.pixels + (size.is_bytes ? 1 : 4) * tiling.quads);
-  const double products = (size.is_bytes ? 8 : 16) * tile;
-  const double workgroup = steps * (products + load_slots * loads) + epilogue_slots * tile + setup_slots;
-  if (kind == GpuKind::software) return real(tiling.groups(size)) * workgroup;
-  // Workgroups queue for the cores, and an invocation waits for its loads at each step.
+  const auto groups = static_cast<double>(tiling.groups(size));
+  if (kind == GpuKind::software) return groups * workgroup_cost(tiling, size);
+  // Workgroups queue for the cores. The last finishes alone, and waits for its loads at each step.
+  constexpr double load_latency = 59;
   const double cores = kind == GpuKind::discrete ? 128 : 8;
-  return larger(real(tiling.groups(size)) / cores, 1.0) * workgroup + load_latency * steps;
+  return (groups / cores + 1) * workgroup_cost(tiling, size) + load_latency * tiling.steps(size);
 }
 
 inline Tiling choose_tiling(const ProductSize& size, const Capabilities& gpu) {
