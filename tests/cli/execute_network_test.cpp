@@ -235,8 +235,8 @@ TEST_CASE("ExecuteNetwork exits with 1 and the cause, and writes nothing") {
 }
 
 TEST_CASE("each layer of a chain is an event of its own") {
-  const test::Outcome outcome = test::lapwing_program(
-      {"ExecuteNetwork", "-m", LAPWING_SOURCE_DIR "/examples/digits/data/digits_int8.tflite", "-c", "CpuAcc", "-e"});
+  const std::string model = LAPWING_SOURCE_DIR "/examples/digits/data/digits_int8.tflite";
+  const test::Outcome outcome = test::lapwing_program({"ExecuteNetwork", "-m", model, "-c", "CpuAcc", "-e"});
   CHECK(test::contains(outcome.out, "\"depthwise_conv2d_Execute_#4\""));
   CHECK(test::contains(outcome.out, "\"conv2d_Execute_#5\""));
 }
