@@ -37,9 +37,9 @@ struct Tiling {
   }
 };
 
-/// Of one workgroup, in units of a multiply-add. The constants are fitted to the times of every tiling on an NVIDIA
+/// Of one invocation, in units of a multiply-add. The constants are fitted to the times of every tiling on an NVIDIA
 /// H200.
-inline double workgroup_cost(const Tiling& tiling, const ProductSize& size) {
+inline double invocation_cost(const Tiling& tiling, const ProductSize& size) {
   constexpr Index load_cost = 6;
   constexpr Index unaligned_loads = 13;
   constexpr Index tap_cost = 31;
@@ -58,12 +58,16 @@ inline double workgroup_cost(const Tiling& tiling, const ProductSize& size) {
 
 /// Only comparisons matter.
 inline double estimated_cost(const Tiling& tiling, const ProductSize& size, GpuKind kind) {
+  if (kind == GpuKind::software) {
+    // Invocations take turns on a few threads, and those past the last pixel leave at once.
+    const Index invocations = ceil_div(size.pixels, tiling.pixels) * tiling.padded_quads(size) / tiling.quads;
+    return static_cast<double>(invocations) * invocation_cost(tiling, size);
+  }
   const auto groups = static_cast<double>(tiling.groups(size));
-  if (kind == GpuKind::software) return groups * workgroup_cost(tiling, size);
   // Workgroups queue for the cores. The last finishes alone, and waits for its loads at each step.
   constexpr double load_latency = 59;
   const double cores = kind == GpuKind::discrete ? 128 : 8;
-  return (groups / cores + 1) * workgroup_cost(tiling, size) + load_latency * tiling.steps(size);
+  return (groups / cores + 1) * invocation_cost(tiling, size) + load_latency * tiling.steps(size);
 }
 
 inline Tiling choose_tiling(const ProductSize& size, const Capabilities& gpu) {
@@ -71,8 +75,11 @@ inline Tiling choose_tiling(const ProductSize& size, const Capabilities& gpu) {
   double least = std::numeric_limits<double>::infinity();
   // A software driver pays dearly for a barrier, and has few threads to fill.
   const Index most_splits = gpu.kind == GpuKind::software ? 1 : 32;
+  // It also takes one vector of lanes through the whole depth, which in a wider panel strides from page to page.
+  const Index most_column_lanes = gpu.kind == GpuKind::software ? 8 : default_lanes;
   // Of equals the first wins. Eight lanes read a whole cache line of weights, and share their pixels.
   for (const Index column_lanes : {8, 16, 32, 64, 128, 4, 2, 1}) {
+    if (column_lanes > most_column_lanes) continue;
     if (column_lanes > 1 && column_lanes >= 2 * size.quads) continue;
     for (const auto& [pixels, quads] : {std::pair{1, 1}, {2, 1}, {4, 1}, {8, 1}, {4, 2}, {8, 2}}) {
       for (Index splits = 1; splits <= most_splits && splits * column_lanes <= default_lanes; splits *= 2) {
