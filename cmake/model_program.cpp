@@ -9,7 +9,7 @@
 #include "lapwing/analysis/measure.hpp"
 #include "lapwing/backends/runtime_isa.hpp"
 #include "lapwing/backends/thread_pool.hpp"
-#include "lapwing/formats/file_place.hpp"
+#include "lapwing/host/file_place.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/linked.hpp"
 #include "lapwing/reports/table.hpp"

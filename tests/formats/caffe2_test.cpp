@@ -7,8 +7,8 @@
 #include <set>
 
 #include "lapwing/formats/caffe2/net.hpp"
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/blobs.hpp"
-#include "lapwing/io/lines.hpp"
 #include "support/backends.hpp"
 #include "support/caffe2_records.hpp"
 #include "support/files.hpp"

@@ -6,7 +6,7 @@
 
 #include "fuzz/target.hpp"
 #include "lapwing/backends/simd.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/random.hpp"
 #include "lapwing/load.hpp"
 

@@ -1,6 +1,6 @@
 // The reader of cells, and the text tensors and labels that are read with it.
 
-#include "lapwing/io/cells.hpp"
+#include "lapwing/host/cells.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fuzz/target.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/load.hpp"
 #include "lapwing/session/make_session.hpp"
 

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/io/cell_values.hpp"
+#include "lapwing/host/cell_values.hpp"
 #include "lapwing/io/image.hpp"
 
 namespace lapwing {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "lapwing/analysis/data_options.hpp"
-#include "lapwing/io/cells.hpp"
+#include "lapwing/host/cells.hpp"
 #include "lapwing/io/file_kind.hpp"
 
 namespace lapwing::detail {

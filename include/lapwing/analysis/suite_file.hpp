@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/lines.hpp"
 
 namespace lapwing {
 

@@ -17,7 +17,7 @@
 #include <unistd.h>
 #endif
 
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/lines.hpp"
 
 namespace lapwing {
 namespace detail {

@@ -15,7 +15,7 @@
 #include "lapwing/cli/dashes.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
-#include "lapwing/graph/suggestion.hpp"
+#include "lapwing/host/suggestion.hpp"
 
 namespace lapwing::detail {
 

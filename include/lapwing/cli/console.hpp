@@ -8,8 +8,8 @@
 #include <system_error>
 
 #include "lapwing/cli/request.hpp"
-#include "lapwing/formats/file_ledger.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/file_ledger.hpp"
 #include "lapwing/reports/text.hpp"
 
 namespace lapwing::detail {

@@ -6,7 +6,7 @@
 
 #include "lapwing/analysis/describe.hpp"
 #include "lapwing/cli/open_model.hpp"
-#include "lapwing/formats/file.hpp"
+#include "lapwing/host/file.hpp"
 
 namespace lapwing::detail {
 

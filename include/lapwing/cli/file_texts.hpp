@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/output_file.hpp"
 
 namespace lapwing::detail {

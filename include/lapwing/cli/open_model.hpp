@@ -13,7 +13,7 @@
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/request.hpp"
-#include "lapwing/formats/file_ledger.hpp"
+#include "lapwing/host/file_ledger.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/entry_point.hpp"
 #include "lapwing/session/input_shapes.hpp"

@@ -11,7 +11,7 @@
 
 #include "lapwing/cli/arguments.hpp"
 #include "lapwing/cli/cli11.hpp"
-#include "lapwing/graph/suggestion.hpp"
+#include "lapwing/host/suggestion.hpp"
 #include "lapwing/reports/text.hpp"
 
 namespace lapwing::detail {

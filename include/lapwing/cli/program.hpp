@@ -12,7 +12,7 @@
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/cli/utf8_arguments.hpp"
 #include "lapwing/core/version.hpp"
-#include "lapwing/formats/file_ledger.hpp"
+#include "lapwing/host/file_ledger.hpp"
 
 namespace lapwing::detail {
 

@@ -7,7 +7,7 @@
 
 #include "lapwing/cli/arguments.hpp"
 #include "lapwing/cli/request.hpp"
-#include "lapwing/io/output_place.hpp"
+#include "lapwing/host/output_place.hpp"
 
 namespace lapwing::detail {
 

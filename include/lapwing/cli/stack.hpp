@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lapwing/graph/any_tensor.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing::detail {
 

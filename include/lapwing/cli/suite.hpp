@@ -13,7 +13,7 @@
 #include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/progress.hpp"
 #include "lapwing/cli/request_files.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 
 namespace lapwing::detail {
 

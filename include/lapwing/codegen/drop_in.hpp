@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -8,7 +8,7 @@
 
 #include "lapwing/codegen/calls.hpp"
 #include "lapwing/codegen/drop_in.hpp"
-#include "lapwing/formats/file_path.hpp"
+#include "lapwing/host/file_path.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -6,7 +6,7 @@
 
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/backends/cortex_m.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "lapwing/graph/diagnostics.hpp"
 #include "lapwing/graph/view.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing {
 

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <utility>
 
-#include "lapwing/formats/file.hpp"
-#include "lapwing/formats/plain_text.hpp"
+#include "lapwing/host/file.hpp"
+#include "lapwing/host/plain_text.hpp"
 
 namespace lapwing::detail {
 /// The words and punctuation of C source, without its comments, strings and preprocessor lines.

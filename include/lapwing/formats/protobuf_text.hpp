@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/formats/plain_text.hpp"
-#include "lapwing/graph/suggestion.hpp"
+#include "lapwing/host/plain_text.hpp"
+#include "lapwing/host/suggestion.hpp"
 
 namespace lapwing::detail {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing::detail {
 

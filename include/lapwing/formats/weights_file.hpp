@@ -11,8 +11,8 @@
 #include <span>
 #include <system_error>
 
-#include "lapwing/formats/file.hpp"
-#include "lapwing/graph/mapped_file.hpp"
+#include "lapwing/host/file.hpp"
+#include "lapwing/host/mapped_file.hpp"
 
 #if __has_include(<sys/mman.h>)
 #include <sys/resource.h>

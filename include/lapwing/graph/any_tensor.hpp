@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "lapwing/core/tensor.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing {
 

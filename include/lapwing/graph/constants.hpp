@@ -11,7 +11,7 @@
 
 #include "lapwing/graph/budget.hpp"
 #include "lapwing/graph/graph.hpp"
-#include "lapwing/graph/mapped_file.hpp"
+#include "lapwing/host/mapped_file.hpp"
 
 namespace lapwing::detail {
 

@@ -13,7 +13,7 @@
 #include "lapwing/formats/caffe2/schema.hpp"
 #include "lapwing/formats/protobuf.hpp"
 #include "lapwing/graph/operands.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/output_file.hpp"
 #include "lapwing/io/values.hpp"
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "lapwing/io/input_file.hpp"
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/input_file.hpp"
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/npy.hpp"
 
 namespace lapwing::detail {

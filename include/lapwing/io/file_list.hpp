@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/file_kind.hpp"
-#include "lapwing/io/lines.hpp"
 
 namespace lapwing {
 namespace detail {

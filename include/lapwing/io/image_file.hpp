@@ -17,10 +17,10 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/image.hpp"
 #include "lapwing/io/image_header.hpp"
-#include "lapwing/io/input_file.hpp"
 #include "lapwing/io/pnm.hpp"
 
 // Each unit gets a private copy of stb_image, which cannot clash with one that the program links. A unit that has

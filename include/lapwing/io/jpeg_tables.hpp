@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 #include "lapwing/io/image_segments.hpp"
 
 namespace lapwing::detail {

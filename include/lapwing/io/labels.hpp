@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/label_forms.hpp"
 #include "lapwing/io/values.hpp"
 

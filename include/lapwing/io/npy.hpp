@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "lapwing/graph/any_tensor.hpp"
-#include "lapwing/io/input_file.hpp"
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/input_file.hpp"
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/output_file.hpp"
 
 namespace lapwing {

@@ -10,8 +10,8 @@
 #include <system_error>
 #include <vector>
 
-#include "lapwing/graph/diagnostics.hpp"
-#include "lapwing/io/output_place.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/output_place.hpp"
 
 namespace lapwing {
 namespace detail {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/image.hpp"
 #include "lapwing/io/image_segments.hpp"
-#include "lapwing/io/lines.hpp"
 
 namespace lapwing::detail {
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "lapwing/graph/any_tensor.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/output_file.hpp"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lapwing/core/rounding.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 #include "lapwing/io/frame_rows.hpp"
 
 namespace lapwing {

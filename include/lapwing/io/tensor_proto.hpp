@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/tensor.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/npy.hpp"
 
 namespace lapwing {

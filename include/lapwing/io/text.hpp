@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/host/input_file.hpp"
+#include "lapwing/host/lines.hpp"
 #include "lapwing/io/conversion.hpp"
-#include "lapwing/io/input_file.hpp"
-#include "lapwing/io/lines.hpp"
 #include "lapwing/io/output_file.hpp"
 #include "lapwing/io/text_numbers.hpp"
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/io/cell_values.hpp"
-#include "lapwing/io/cells.hpp"
+#include "lapwing/host/cell_values.hpp"
+#include "lapwing/host/cells.hpp"
 
 namespace lapwing::detail {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 #include "lapwing/reports/details_json.hpp"
 #include "lapwing/reports/owned_report.hpp"
 #include "lapwing/runner/write_json.hpp"

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "lapwing/backends/float_mode.hpp"
-#include "lapwing/graph/large_storage.hpp"
+#include "lapwing/host/large_storage.hpp"
 #include "lapwing/session/deferred.hpp"
 #include "lapwing/session/entry_point.hpp"
 #include "lapwing/session/input_shapes.hpp"

@@ -14,7 +14,7 @@
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/graph/custom_operator.hpp"
 #include "lapwing/graph/graph.hpp"
-#include "lapwing/graph/suggestion.hpp"
+#include "lapwing/host/suggestion.hpp"
 
 namespace lapwing {
 namespace detail {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "lapwing/cli/dashes.hpp"
-#include "lapwing/graph/diagnostics.hpp"
-#include "lapwing/graph/suggestion.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/suggestion.hpp"
 #include "lapwing/io/text_numbers.hpp"
 #include "lapwing/reports/text.hpp"
 

@@ -13,10 +13,10 @@
 
 #include "lapwing/formats/caffe2/inputs.hpp"
 #include "lapwing/formats/caffe2/operators.hpp"
-#include "lapwing/formats/file.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
+#include "lapwing/host/file.hpp"
 
 namespace lapwing {
 namespace detail::caffe2 {

@@ -11,9 +11,9 @@
 #include <system_error>
 
 #include "lapwing/formats/onnx/tensor.hpp"
-#include "lapwing/formats/plain_text.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/weights_file.hpp"
+#include "lapwing/host/plain_text.hpp"
 
 namespace lapwing::detail::onnx {
 

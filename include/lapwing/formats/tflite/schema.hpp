@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing::detail::tflite {
 

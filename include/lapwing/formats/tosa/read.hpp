@@ -11,9 +11,9 @@
 #include <string_view>
 #include <utility>
 
-#include "lapwing/formats/plain_text.hpp"
 #include "lapwing/formats/tosa/table.hpp"
 #include "lapwing/graph/constants.hpp"
+#include "lapwing/host/plain_text.hpp"
 
 namespace lapwing::detail::tosa {
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/large_storage.hpp"
-#include "lapwing/graph/mapped_file.hpp"
 #include "lapwing/graph/operands.hpp"
+#include "lapwing/host/large_storage.hpp"
+#include "lapwing/host/mapped_file.hpp"
 #include "lapwing/ops/conv2d.hpp"
 
 namespace lapwing::detail::nodes {

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "lapwing/cli/tools/benchmark_model/op_profile.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/input_file.hpp"
 #include "lapwing/io/values.hpp"
 
 namespace lapwing::detail::benchmark_model {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lapwing/cli/tools/flags.hpp"
-#include "lapwing/formats/file.hpp"
+#include "lapwing/host/file.hpp"
 
 namespace lapwing::detail::benchmark_model {
 

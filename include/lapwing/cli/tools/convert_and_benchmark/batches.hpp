@@ -9,8 +9,8 @@
 
 #include "lapwing/cli/tools/convert_and_benchmark/images.hpp"
 #include "lapwing/graph/operands.hpp"
-#include "lapwing/io/cell_values.hpp"
-#include "lapwing/io/cells.hpp"
+#include "lapwing/host/cell_values.hpp"
+#include "lapwing/host/cells.hpp"
 #include "lapwing/io/conversion.hpp"
 #include "lapwing/io/file_list.hpp"
 #include "lapwing/runner/host.hpp"

@@ -9,8 +9,8 @@
 
 #include "lapwing/cli/tools/execute_network/flags.hpp"
 #include "lapwing/cli/tools/tool.hpp"
-#include "lapwing/io/cells.hpp"
-#include "lapwing/io/input_file.hpp"
+#include "lapwing/host/cells.hpp"
+#include "lapwing/host/input_file.hpp"
 
 namespace lapwing::detail::execute_network {
 

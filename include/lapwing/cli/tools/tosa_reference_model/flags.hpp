@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lapwing/cli/tools/flags.hpp"
-#include "lapwing/io/input_file.hpp"
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/input_file.hpp"
+#include "lapwing/host/lines.hpp"
 
 namespace lapwing::detail::tosa_reference_model {
 

@@ -14,7 +14,7 @@
 #include <system_error>
 #include <vector>
 
-#include "lapwing/formats/file_place.hpp"
+#include "lapwing/host/file_place.hpp"
 
 namespace lapwing::detail {
 

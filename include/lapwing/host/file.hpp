@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "lapwing/core/storage.hpp"
-#include "lapwing/formats/file_ledger.hpp"
-#include "lapwing/formats/file_place.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/file_ledger.hpp"
+#include "lapwing/host/file_place.hpp"
 
 namespace lapwing::detail {
 

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <system_error>
 
-#include "lapwing/formats/file.hpp"
-#include "lapwing/formats/file_ledger.hpp"
-#include "lapwing/formats/file_place.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/file.hpp"
+#include "lapwing/host/file_ledger.hpp"
+#include "lapwing/host/file_place.hpp"
 
 namespace lapwing::detail {
 

@@ -11,9 +11,9 @@
 #include <string>
 #include <system_error>
 
-#include "lapwing/formats/file_path.hpp"
-#include "lapwing/formats/plain_text.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/file_path.hpp"
+#include "lapwing/host/plain_text.hpp"
 
 #ifdef _WIN32
 #include <fcntl.h>

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "lapwing/io/lines.hpp"
+#include "lapwing/host/lines.hpp"
 
 namespace lapwing::detail {
 

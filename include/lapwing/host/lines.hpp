@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lapwing/formats/plain_text.hpp"
+#include "lapwing/host/plain_text.hpp"
 
 namespace lapwing::detail {
 

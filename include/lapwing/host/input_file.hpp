@@ -8,8 +8,8 @@
 #include <type_traits>
 
 #include "lapwing/core/storage.hpp"
-#include "lapwing/formats/file.hpp"
-#include "lapwing/graph/diagnostics.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/file.hpp"
 
 namespace lapwing::detail {
 
