@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_corelapwing_185b572ehpp
-#define lapwing_185b572e_lapwing_corelapwing_185b572ehpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_corelapwing_0b11cfa3hpp
+#define lapwing_0b11cfa3_lapwing_corelapwing_0b11cfa3hpp
+namespace lapwing_0b11cfa3 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_185b572e {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_core_arithmetic_hpp
-#define lapwing_185b572e_lapwing_core_arithmetic_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_arithmetic_hpp
+#define lapwing_0b11cfa3_lapwing_core_arithmetic_hpp
+namespace lapwing_0b11cfa3 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_core_element_hpp
-#define lapwing_185b572e_lapwing_core_element_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_element_hpp
+#define lapwing_0b11cfa3_lapwing_core_element_hpp
+namespace lapwing_0b11cfa3 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -229,9 +229,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_185b572e_lapwing_core_image_hpp
-#define lapwing_185b572e_lapwing_core_image_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_image_hpp
+#define lapwing_0b11cfa3_lapwing_core_image_hpp
+namespace lapwing_0b11cfa3 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -290,9 +290,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_core_result_hpp
-#define lapwing_185b572e_lapwing_core_result_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_result_hpp
+#define lapwing_0b11cfa3_lapwing_core_result_hpp
+namespace lapwing_0b11cfa3 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -412,9 +412,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_core_rounding_hpp
-#define lapwing_185b572e_lapwing_core_rounding_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_rounding_hpp
+#define lapwing_0b11cfa3_lapwing_core_rounding_hpp
+namespace lapwing_0b11cfa3 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -525,9 +525,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_185b572e_lapwing_core_quantization_hpp
-#define lapwing_185b572e_lapwing_core_quantization_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_quantization_hpp
+#define lapwing_0b11cfa3_lapwing_core_quantization_hpp
+namespace lapwing_0b11cfa3 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -627,9 +627,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_185b572e_lapwing_core_shape_hpp
-#define lapwing_185b572e_lapwing_core_shape_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_shape_hpp
+#define lapwing_0b11cfa3_lapwing_core_shape_hpp
+namespace lapwing_0b11cfa3 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -716,9 +716,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_core_storage_hpp
-#define lapwing_185b572e_lapwing_core_storage_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_storage_hpp
+#define lapwing_0b11cfa3_lapwing_core_storage_hpp
+namespace lapwing_0b11cfa3 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -799,9 +799,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_185b572e_lapwing_core_tensor_hpp
-#define lapwing_185b572e_lapwing_core_tensor_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_tensor_hpp
+#define lapwing_0b11cfa3_lapwing_core_tensor_hpp
+namespace lapwing_0b11cfa3 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1037,9 +1037,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_core_word_hpp
-#define lapwing_185b572e_lapwing_core_word_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_core_word_hpp
+#define lapwing_0b11cfa3_lapwing_core_word_hpp
+namespace lapwing_0b11cfa3 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1067,9 +1067,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_185b572e_lapwing_firmware_bands_hpp
-#define lapwing_185b572e_lapwing_firmware_bands_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_firmware_bands_hpp
+#define lapwing_0b11cfa3_lapwing_firmware_bands_hpp
+namespace lapwing_0b11cfa3 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1162,9 +1162,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_185b572e_lapwing_firmware_digest_hpp
-#define lapwing_185b572e_lapwing_firmware_digest_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_firmware_digest_hpp
+#define lapwing_0b11cfa3_lapwing_firmware_digest_hpp
+namespace lapwing_0b11cfa3 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1234,9 +1234,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_target_hpp
-#define lapwing_185b572e_lapwing_kernels_target_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_target_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_target_hpp
+namespace lapwing_0b11cfa3 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1265,9 +1265,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_filter_hpp
-#define lapwing_185b572e_lapwing_kernels_filter_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_filter_hpp
+namespace lapwing_0b11cfa3 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1465,11 +1465,205 @@ struct ConvolveDepthwise {
 }
 #endif
 
+// ==== lapwing/kernels/functions.hpp ====
+// Uses:
+#ifndef lapwing_0b11cfa3_lapwing_kernels_functions_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_functions_hpp
+namespace lapwing_0b11cfa3 {
+// The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
+
+namespace lapwing {
+
+/// A function of two numbers. Integers wrap, and give 0 when divided by 0. On booleans the bit operators are the
+/// logical ones. A `Combine` job only gets those that `facts_of` says have a kernel.
+enum class Arithmetic : std::uint8_t {
+  add,
+  subtract,
+  multiply,
+  prelu,   ///< The first operand, times the second where the first is negative.
+  divide,  ///< Integers: towards zero.
+  minimum,
+  maximum,
+  squared_difference,
+  floor_divide,
+  rounding_divide,  ///< To the nearest integer, ties away from zero.
+  remainder,        ///< With the dividend's sign.
+  modulo,           ///< With the divisor's sign.
+  power,
+  atan2,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  shift_right_rounding,  ///< Ties upwards.
+  shift_right_logical,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+};
+
+namespace detail {
+
+/// A function of one number. Users name it `Activation::Function`.
+enum class Function : std::uint8_t {
+  identity,
+  leaky_relu,
+  logistic,
+  tanh,
+  hard_swish,
+  absolute,
+  sqrt,
+  rsqrt,
+  exp,
+  log,
+  erf,
+  gelu,
+  gelu_tanh,
+  swish,
+  elu,
+  softplus,
+  expm1,
+  log1p,
+  floor,
+  ceil,
+  nearest,  ///< Ties to the even neighbour.
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  negate,
+  sign,
+  bit_not,
+  leading_zeros,
+};
+
+enum class Domain : std::uint8_t { reals, integers, numbers };
+
+struct ArithmeticFacts {
+  const char* name = "";
+  Domain domain = Domain::numbers;
+  bool has_float_kernel = false;
+  bool has_byte_kernel = false;  ///< For quantised bytes.
+  bool shifts = false;
+  bool compares = false;  ///< The result is a boolean.
+};
+
+constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+  using enum Arithmetic;
+  switch (arithmetic) {
+    case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
+    case subtract: return {.name = "subtract", .has_float_kernel = true, .has_byte_kernel = true};
+    case multiply: return {.name = "multiply", .has_float_kernel = true, .has_byte_kernel = true};
+    case prelu: return {.name = "prelu", .has_float_kernel = true, .has_byte_kernel = true};
+    case divide: return {.name = "divide", .has_float_kernel = true};
+    case minimum: return {.name = "minimum", .has_float_kernel = true};
+    case maximum: return {.name = "maximum", .has_float_kernel = true};
+    case squared_difference: return {.name = "squared_difference", .has_float_kernel = true};
+    case floor_divide: return {"floor_divide"};
+    case rounding_divide: return {"rounding_divide", Domain::integers};
+    case remainder: return {"remainder"};
+    case modulo: return {"modulo"};
+    case power: return {"power"};
+    case atan2: return {"atan2", Domain::reals};
+    case bit_and: return {"and", Domain::integers};
+    case bit_or: return {"or", Domain::integers};
+    case bit_xor: return {"xor", Domain::integers};
+    case shift_left: return {.name = "shift_left", .domain = Domain::integers, .shifts = true};
+    case shift_right: return {.name = "shift_right", .domain = Domain::integers, .shifts = true};
+    case shift_right_rounding: return {.name = "shift_right_rounding", .domain = Domain::integers, .shifts = true};
+    case shift_right_logical: return {.name = "shift_right_logical", .domain = Domain::integers, .shifts = true};
+    case equal: return {.name = "equal", .compares = true};
+    case not_equal: return {.name = "not_equal", .compares = true};
+    case less: return {.name = "less", .compares = true};
+    case less_equal: return {.name = "less_equal", .compares = true};
+    case greater: return {.name = "greater", .compares = true};
+    case greater_equal: return {.name = "greater_equal", .compares = true};
+  }
+  return {};
+}
+
+/// Addition, subtraction or multiplication.
+constexpr bool is_ring_operation(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::add || arithmetic == Arithmetic::subtract || arithmetic == Arithmetic::multiply;
+}
+
+/// The job that computes a function on floats.
+enum class FunctionKernel : std::uint8_t { none, apply_activation, map_reals };
+
+struct FunctionFacts {
+  const char* name = "";
+  FunctionKernel kernel = FunctionKernel::none;
+  Domain domain = Domain::reals;
+};
+
+constexpr FunctionFacts facts_of(Function function) {
+  using enum Function;
+  using enum FunctionKernel;
+  switch (function) {
+    case identity: return {"clamp", apply_activation};
+    case leaky_relu: return {"leaky_relu", apply_activation};
+    case logistic: return {"logistic", apply_activation};
+    case tanh: return {"tanh", apply_activation};
+    case hard_swish: return {"hard_swish", apply_activation};
+    case absolute: return {"abs", map_reals, Domain::numbers};
+    case sqrt: return {"sqrt", map_reals};
+    case rsqrt: return {"rsqrt", map_reals};
+    case exp: return {"exp", map_reals};
+    case log: return {"log", map_reals};
+    case erf: return {"erf", map_reals};
+    case gelu: return {"gelu", map_reals};
+    case gelu_tanh: return {"gelu_tanh", map_reals};
+    case swish: return {"swish", map_reals};
+    case elu: return {"elu", map_reals};
+    case softplus: return {"softplus"};
+    case expm1: return {"expm1"};
+    case log1p: return {"log1p"};
+    case floor: return {"floor"};
+    case ceil: return {"ceil"};
+    case nearest: return {"round"};
+    case sin: return {"sin"};
+    case cos: return {"cos"};
+    case tan: return {"tan"};
+    case asin: return {"asin"};
+    case acos: return {"acos"};
+    case atan: return {"atan"};
+    case sinh: return {"sinh"};
+    case cosh: return {"cosh"};
+    case asinh: return {"asinh"};
+    case acosh: return {"acosh"};
+    case atanh: return {"atanh"};
+    case negate: return {"negate", none, Domain::numbers};
+    case sign: return {"sign", none, Domain::numbers};
+    case bit_not: return {"not", none, Domain::integers};
+    case leading_zeros: return {"leading_zeros", none, Domain::integers};
+  }
+  return {};
+}
+
+constexpr const char* name_of(Arithmetic arithmetic) { return facts_of(arithmetic).name; }
+constexpr const char* name_of(Function function) { return facts_of(function).name; }
+
+}  // namespace detail
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/kernels/real_jobs.hpp ====
-// Uses: lapwing/core/quantization.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_real_jobs_hpp
-#define lapwing_185b572e_lapwing_kernels_real_jobs_hpp
-namespace lapwing_185b572e {
+// Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
+#ifndef lapwing_0b11cfa3_lapwing_kernels_real_jobs_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_real_jobs_hpp
+namespace lapwing_0b11cfa3 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1485,11 +1679,10 @@ struct Runs {
   Index output_stride;
 };
 
-enum class RealFunction : std::uint8_t { absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu };
-
+/// For the functions whose kernel is `map_reals`.
 struct MapReals {
   Runs<float, float> runs;
-  RealFunction function;
+  Function function;
 };
 
 /// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.
@@ -1539,9 +1732,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_jobs_hpp
-#define lapwing_185b572e_lapwing_kernels_jobs_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_jobs_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_jobs_hpp
+namespace lapwing_0b11cfa3 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1549,12 +1742,9 @@ namespace lapwing {
 
 enum class Pooling : std::uint8_t { maximum, average };
 
-/// `prelu` scales the first operand by the second where the first is negative. Those after it are for floats only.
-enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu, divide, minimum, maximum, squared_difference };
-
 /// A function of one real value, followed by a clamp. The default is the identity.
 struct Activation {
-  enum class Function : std::uint8_t { identity, leaky_relu, logistic, tanh, hard_swish };
+  using Function = detail::Function;
 
   Function function = Function::identity;
   float slope = 0;  ///< Of `leaky_relu`, below zero.
@@ -1576,6 +1766,7 @@ struct Pool {
   Range rows;
 };
 
+/// For the identity, `leaky_relu`, `logistic`, `tanh` and `hard_swish`.
 struct ApplyActivation {
   Runs<float, float> runs;
   Activation activation;
@@ -1722,9 +1913,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_185b572e_lapwing_backends_backend_hpp
-#define lapwing_185b572e_lapwing_backends_backend_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_backends_backend_hpp
+#define lapwing_0b11cfa3_lapwing_backends_backend_hpp
+namespace lapwing_0b11cfa3 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -1842,9 +2033,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_runner_json_writer_hpp
-#define lapwing_185b572e_lapwing_runner_json_writer_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_json_writer_hpp
+#define lapwing_0b11cfa3_lapwing_runner_json_writer_hpp
+namespace lapwing_0b11cfa3 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -1971,9 +2162,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_185b572e_lapwing_firmware_tensor_log_hpp
-#define lapwing_185b572e_lapwing_firmware_tensor_log_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_firmware_tensor_log_hpp
+#define lapwing_0b11cfa3_lapwing_firmware_tensor_log_hpp
+namespace lapwing_0b11cfa3 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2001,9 +2192,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_runner_build_info_hpp
-#define lapwing_185b572e_lapwing_runner_build_info_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_build_info_hpp
+#define lapwing_0b11cfa3_lapwing_runner_build_info_hpp
+namespace lapwing_0b11cfa3 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2048,9 +2239,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_runner_clock_hpp
-#define lapwing_185b572e_lapwing_runner_clock_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_clock_hpp
+#define lapwing_0b11cfa3_lapwing_runner_clock_hpp
+namespace lapwing_0b11cfa3 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2123,9 +2314,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_runner_keep_hpp
-#define lapwing_185b572e_lapwing_runner_keep_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_keep_hpp
+#define lapwing_0b11cfa3_lapwing_runner_keep_hpp
+namespace lapwing_0b11cfa3 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2142,9 +2333,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_runner_report_hpp
-#define lapwing_185b572e_lapwing_runner_report_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_report_hpp
+#define lapwing_0b11cfa3_lapwing_runner_report_hpp
+namespace lapwing_0b11cfa3 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2261,9 +2452,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_185b572e_lapwing_runner_listener_hpp
-#define lapwing_185b572e_lapwing_runner_listener_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_listener_hpp
+#define lapwing_0b11cfa3_lapwing_runner_listener_hpp
+namespace lapwing_0b11cfa3 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2317,9 +2508,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_runner_statistics_hpp
-#define lapwing_185b572e_lapwing_runner_statistics_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_statistics_hpp
+#define lapwing_0b11cfa3_lapwing_runner_statistics_hpp
+namespace lapwing_0b11cfa3 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2501,9 +2692,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_185b572e_lapwing_runner_runner_hpp
-#define lapwing_185b572e_lapwing_runner_runner_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_runner_hpp
+#define lapwing_0b11cfa3_lapwing_runner_runner_hpp
+namespace lapwing_0b11cfa3 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2770,9 +2961,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_185b572e_lapwing_runner_write_json_hpp
-#define lapwing_185b572e_lapwing_runner_write_json_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_write_json_hpp
+#define lapwing_0b11cfa3_lapwing_runner_write_json_hpp
+namespace lapwing_0b11cfa3 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -2868,9 +3059,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_185b572e_lapwing_firmware_network_hpp
-#define lapwing_185b572e_lapwing_firmware_network_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_firmware_network_hpp
+#define lapwing_0b11cfa3_lapwing_firmware_network_hpp
+namespace lapwing_0b11cfa3 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3156,9 +3347,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_185b572e_lapwing_ops_layer_hpp
-#define lapwing_185b572e_lapwing_ops_layer_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_layer_hpp
+#define lapwing_0b11cfa3_lapwing_ops_layer_hpp
+namespace lapwing_0b11cfa3 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3454,9 +3645,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_window_hpp
-#define lapwing_185b572e_lapwing_ops_window_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_window_hpp
+#define lapwing_0b11cfa3_lapwing_ops_window_hpp
+namespace lapwing_0b11cfa3 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3648,9 +3839,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_185b572e_lapwing_firmware_steps_hpp
-#define lapwing_185b572e_lapwing_firmware_steps_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_firmware_steps_hpp
+#define lapwing_0b11cfa3_lapwing_firmware_steps_hpp
+namespace lapwing_0b11cfa3 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3710,9 +3901,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_fixed_point_hpp
-#define lapwing_185b572e_lapwing_kernels_fixed_point_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_fixed_point_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_fixed_point_hpp
+namespace lapwing_0b11cfa3 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3789,9 +3980,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_0b11cfa3 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3806,13 +3997,12 @@ void transform(const Runs<In, Out>& runs, const Function& function) {
 }
 
 inline float activate(const Activation& activation, float x) {
-  using Function = Activation::Function;
   switch (activation.function) {
-    case Function::identity: break;
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
     case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
     case Function::tanh: x = std::tanh(x); break;
     case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
+    default: break;
   }
   return activation.clamp(x);
 }
@@ -3848,9 +4038,8 @@ constexpr float combine(Arithmetic arithmetic, float a, float b) {
     // A NaN in either operand is the result.
     case Arithmetic::minimum: return a < b || a != a ? a : b;
     case Arithmetic::maximum: return a > b || a != a ? a : b;
-    case Arithmetic::squared_difference: break;
+    default: return (a - b) * (a - b);
   }
-  return (a - b) * (a - b);
 }
 
 /// `a` and `b` are distances from their zero points, and so is the result.
@@ -3894,9 +4083,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_pixel_runs_hpp
-#define lapwing_185b572e_lapwing_ops_pixel_runs_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_pixel_runs_hpp
+#define lapwing_0b11cfa3_lapwing_ops_pixel_runs_hpp
+namespace lapwing_0b11cfa3 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -3981,9 +4170,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_185b572e_lapwing_ops_byte_table_hpp
-#define lapwing_185b572e_lapwing_ops_byte_table_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_byte_table_hpp
+#define lapwing_0b11cfa3_lapwing_ops_byte_table_hpp
+namespace lapwing_0b11cfa3 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4049,9 +4238,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_185b572e_lapwing_ops_activation_hpp
-#define lapwing_185b572e_lapwing_ops_activation_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_activation_hpp
+#define lapwing_0b11cfa3_lapwing_ops_activation_hpp
+namespace lapwing_0b11cfa3 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4110,7 +4299,6 @@ inline std::int32_t sigmoid_level(std::int32_t x, bool is_tanh, float input_scal
 
 template <Quantized T>
 std::int32_t activation_level(std::int32_t x, const Activation& activation, const Requantization& scales) {
-  using Function = Activation::Function;
   if (activation.function == Function::identity) return leaky_relu_level(x, 1, scales);
   if (activation.function == Function::leaky_relu) return leaky_relu_level(x, activation.slope, scales);
   // TFLite Micro has no uint8 kernels.
@@ -4188,9 +4376,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_185b572e_lapwing_ops_axes_hpp
-#define lapwing_185b572e_lapwing_ops_axes_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_axes_hpp
+#define lapwing_0b11cfa3_lapwing_ops_axes_hpp
+namespace lapwing_0b11cfa3 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4222,9 +4410,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_arg_max_hpp
-#define lapwing_185b572e_lapwing_ops_arg_max_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_arg_max_hpp
+#define lapwing_0b11cfa3_lapwing_ops_arg_max_hpp
+namespace lapwing_0b11cfa3 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4321,9 +4509,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_185b572e_lapwing_ops_arithmetic_hpp
-#define lapwing_185b572e_lapwing_ops_arithmetic_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_arithmetic_hpp
+#define lapwing_0b11cfa3_lapwing_ops_arithmetic_hpp
+namespace lapwing_0b11cfa3 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4503,9 +4691,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_185b572e_lapwing_ops_concatenate_hpp
-#define lapwing_185b572e_lapwing_ops_concatenate_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_concatenate_hpp
+#define lapwing_0b11cfa3_lapwing_ops_concatenate_hpp
+namespace lapwing_0b11cfa3 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4603,9 +4791,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_compose_hpp
-#define lapwing_185b572e_lapwing_ops_compose_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_compose_hpp
+#define lapwing_0b11cfa3_lapwing_ops_compose_hpp
+namespace lapwing_0b11cfa3 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -4901,9 +5089,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_0b11cfa3 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5004,9 +5192,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_filter_column_hpp
-#define lapwing_185b572e_lapwing_kernels_filter_column_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_column_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_filter_column_hpp
+namespace lapwing_0b11cfa3 {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5070,9 +5258,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_panel_pack_hpp
-#define lapwing_185b572e_lapwing_kernels_panel_pack_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_panel_pack_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_panel_pack_hpp
+namespace lapwing_0b11cfa3 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5193,9 +5381,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_split_scale_hpp
-#define lapwing_185b572e_lapwing_kernels_split_scale_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_split_scale_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_split_scale_hpp
+namespace lapwing_0b11cfa3 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5228,9 +5416,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_filter_pack_hpp
-#define lapwing_185b572e_lapwing_kernels_filter_pack_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_pack_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_filter_pack_hpp
+namespace lapwing_0b11cfa3 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5511,9 +5699,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_filter_plan_hpp
-#define lapwing_185b572e_lapwing_kernels_filter_plan_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_plan_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_filter_plan_hpp
+namespace lapwing_0b11cfa3 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5865,9 +6053,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_185b572e_lapwing_ops_packed_label_hpp
-#define lapwing_185b572e_lapwing_ops_packed_label_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_packed_label_hpp
+#define lapwing_0b11cfa3_lapwing_ops_packed_label_hpp
+namespace lapwing_0b11cfa3 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -5954,9 +6142,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_185b572e_lapwing_ops_weights_hpp
-#define lapwing_185b572e_lapwing_ops_weights_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_weights_hpp
+#define lapwing_0b11cfa3_lapwing_ops_weights_hpp
+namespace lapwing_0b11cfa3 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6302,9 +6490,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_185b572e_lapwing_ops_conv2d_hpp
-#define lapwing_185b572e_lapwing_ops_conv2d_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_conv2d_hpp
+#define lapwing_0b11cfa3_lapwing_ops_conv2d_hpp
+namespace lapwing_0b11cfa3 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6499,9 +6687,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_185b572e_lapwing_ops_convert_hpp
-#define lapwing_185b572e_lapwing_ops_convert_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_convert_hpp
+#define lapwing_0b11cfa3_lapwing_ops_convert_hpp
+namespace lapwing_0b11cfa3 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6604,9 +6792,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_kernels_long_sum_hpp
-#define lapwing_185b572e_lapwing_kernels_long_sum_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_long_sum_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_long_sum_hpp
+namespace lapwing_0b11cfa3 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -6645,9 +6833,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_0b11cfa3 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -6757,9 +6945,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_redo_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_redo_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_0b11cfa3 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -6814,9 +7002,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_ops_phases_hpp
-#define lapwing_185b572e_lapwing_ops_phases_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_phases_hpp
+#define lapwing_0b11cfa3_lapwing_ops_phases_hpp
+namespace lapwing_0b11cfa3 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -6898,9 +7086,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_185b572e_lapwing_ops_deconv2d_hpp
-#define lapwing_185b572e_lapwing_ops_deconv2d_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_deconv2d_hpp
+#define lapwing_0b11cfa3_lapwing_ops_deconv2d_hpp
+namespace lapwing_0b11cfa3 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -7325,9 +7513,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_exact_hpp
-#define lapwing_185b572e_lapwing_ops_exact_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_exact_hpp
+#define lapwing_0b11cfa3_lapwing_ops_exact_hpp
+namespace lapwing_0b11cfa3 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7463,62 +7651,33 @@ struct RescalePlan {
   }
 };
 
-/// On signed integers of up to 32 bits. The first three are as in `Arithmetic`. A shift has a result from 0 to one less
-/// than the width.
-enum class ExactFunction : std::uint8_t {
-  add,
-  subtract,
-  multiply,  ///< With no shift, the low bits. With one, the product is shifted right, ties upwards, and must fit.
-  divide,    ///< Towards zero.
-  minimum,
-  maximum,
-  shift_left,
-  shift_right,
-  shift_right_rounding,  ///< Ties upwards.
-  shift_right_logical,
-  absolute,  ///< These two ignore their second operand.
-  leading_zeros,
-};
-
-constexpr const char* name_of(ExactFunction function) {
-  constexpr const char* names[] = {"add",
-                                   "subtract",
-                                   "multiply",
-                                   "divide",
-                                   "minimum",
-                                   "maximum",
-                                   "shift_left",
-                                   "shift_right",
-                                   "shift_right_rounding",
-                                   "shift_right_logical",
-                                   "absolute",
-                                   "leading_zeros"};
-  return names[static_cast<int>(function)];
-}
-
+/// On signed integers of up to 32 bits: a sum, difference, product, quotient, minimum, maximum or shift. A shift has a
+/// result from 0 to one less than the width. A product with no shift keeps its low bits; with one, it is shifted right,
+/// ties upwards, and must fit.
 struct ExactOperator {
-  ExactFunction function = ExactFunction::add;
+  Arithmetic function = Arithmetic::add;
   ElementType from = ElementType::int32;
   ElementType to = ElementType::int32;
   std::int32_t shift = 0;  ///< Of a product: 0 to 63.
 
   constexpr bool shifts() const {
-    return function >= ExactFunction::shift_left && function <= ExactFunction::shift_right_logical;
+    return function == Arithmetic::shift_left || function == Arithmetic::shift_right ||
+           function == Arithmetic::shift_right_rounding || function == Arithmetic::shift_right_logical;
   }
 
   /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
   bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
     const std::int64_t width = 8 * element_bytes(from);
-    const bool wraps = shifts() || (function == ExactFunction::multiply && shift == 0);
+    const bool wraps = shifts() || (function == Arithmetic::multiply && shift == 0);
     const LevelRange levels{to};
     bool has_result = true;
     // Sums are what large tensors go through.
-    if (function == ExactFunction::add) {
+    if (function == Arithmetic::add) {
       for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
       return has_result;
     }
     for (Index i = 0; i < count; ++i) {
-      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != ExactFunction::divide || b[i] != 0;
+      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != Arithmetic::divide || b[i] != 0;
       a[i] = is_defined ? of(a[i], b[i], width) : 0;
       has_result &= is_defined && (wraps || levels.holds(a[i]));
     }
@@ -7529,18 +7688,16 @@ struct ExactOperator {
   constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
     const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
     switch (function) {
-      case ExactFunction::subtract: return a - b;
-      case ExactFunction::multiply: return shift_right_half_up(a * b, shift);
+      case Arithmetic::subtract: return a - b;
+      case Arithmetic::multiply: return shift_right_half_up(a * b, shift);
       // In 32 bits, which a small core divides in one instruction.
-      case ExactFunction::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
-      case ExactFunction::minimum: return smaller(a, b);
-      case ExactFunction::maximum: return larger(a, b);
-      case ExactFunction::shift_left: return bits << b;
-      case ExactFunction::shift_right: return a >> b;
-      case ExactFunction::shift_right_rounding: return shift_right_half_up(a, b);
-      case ExactFunction::shift_right_logical: return bits >> b;
-      case ExactFunction::absolute: return a < 0 ? -a : a;
-      default: return std::countl_zero(bits) - 32 + width;
+      case Arithmetic::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
+      case Arithmetic::minimum: return smaller(a, b);
+      case Arithmetic::maximum: return larger(a, b);
+      case Arithmetic::shift_left: return bits << b;
+      case Arithmetic::shift_right: return a >> b;
+      case Arithmetic::shift_right_rounding: return shift_right_half_up(a, b);
+      default: return bits >> b;
     }
   }
 };
@@ -7630,9 +7787,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_185b572e_lapwing_ops_fully_connected_hpp
-#define lapwing_185b572e_lapwing_ops_fully_connected_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_fully_connected_hpp
+#define lapwing_0b11cfa3_lapwing_ops_fully_connected_hpp
+namespace lapwing_0b11cfa3 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7713,9 +7870,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_sigmoid16_hpp
-#define lapwing_185b572e_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_sigmoid16_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_0b11cfa3 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7764,9 +7921,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_185b572e_lapwing_ops_lstm_hpp
-#define lapwing_185b572e_lapwing_ops_lstm_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_lstm_hpp
+#define lapwing_0b11cfa3_lapwing_ops_lstm_hpp
+namespace lapwing_0b11cfa3 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -7882,9 +8039,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_mean_hpp
-#define lapwing_185b572e_lapwing_ops_mean_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_mean_hpp
+#define lapwing_0b11cfa3_lapwing_ops_mean_hpp
+namespace lapwing_0b11cfa3 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -8101,9 +8258,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_185b572e_lapwing_ops_pad_hpp
-#define lapwing_185b572e_lapwing_ops_pad_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_pad_hpp
+#define lapwing_0b11cfa3_lapwing_ops_pad_hpp
+namespace lapwing_0b11cfa3 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -8229,9 +8386,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_185b572e_lapwing_ops_pool2d_hpp
-#define lapwing_185b572e_lapwing_ops_pool2d_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_pool2d_hpp
+#define lapwing_0b11cfa3_lapwing_ops_pool2d_hpp
+namespace lapwing_0b11cfa3 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -8349,9 +8506,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_185b572e_lapwing_ops_reshape_hpp
-#define lapwing_185b572e_lapwing_ops_reshape_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_reshape_hpp
+#define lapwing_0b11cfa3_lapwing_ops_reshape_hpp
+namespace lapwing_0b11cfa3 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -8407,9 +8564,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_185b572e_lapwing_ops_resize_hpp
-#define lapwing_185b572e_lapwing_ops_resize_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_resize_hpp
+#define lapwing_0b11cfa3_lapwing_ops_resize_hpp
+namespace lapwing_0b11cfa3 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8580,9 +8737,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_185b572e_lapwing_ops_softmax_hpp
-#define lapwing_185b572e_lapwing_ops_softmax_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_softmax_hpp
+#define lapwing_0b11cfa3_lapwing_ops_softmax_hpp
+namespace lapwing_0b11cfa3 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -8667,9 +8824,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_185b572e_lapwing_ops_walk_hpp
-#define lapwing_185b572e_lapwing_ops_walk_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_walk_hpp
+#define lapwing_0b11cfa3_lapwing_ops_walk_hpp
+namespace lapwing_0b11cfa3 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8761,9 +8918,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_185b572e_lapwing_ops_strided_copy_hpp
-#define lapwing_185b572e_lapwing_ops_strided_copy_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_ops_strided_copy_hpp
+#define lapwing_0b11cfa3_lapwing_ops_strided_copy_hpp
+namespace lapwing_0b11cfa3 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -8861,9 +9018,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_185b572e_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_185b572e_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_0b11cfa3_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_0b11cfa3 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -8935,16 +9092,16 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_reals_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_reals_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_0b11cfa3 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
 
 template <std::floating_point T>
-T evaluate(RealFunction function, T x) {
-  using enum RealFunction;
+T evaluate(Function function, T x) {
+  using enum Function;
   constexpr T half{0.5};
   switch (function) {
     case absolute: return std::fabs(x);
@@ -8958,9 +9115,8 @@ T evaluate(RealFunction function, T x) {
       return half * x *
              (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
     case swish: return x / (1 + std::exp(-x));
-    case elu: break;
+    default: return x < 0 ? std::expm1(x) : x;
   }
-  return x < 0 ? std::expm1(x) : x;
 }
 
 inline void run(const MapReals& job) {
@@ -9032,9 +9188,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_0b11cfa3 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -9140,9 +9296,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_185b572e_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_0b11cfa3 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -9235,9 +9391,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_185b572e_lapwing_backends_scalar_hpp
-#define lapwing_185b572e_lapwing_backends_scalar_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_backends_scalar_hpp
+#define lapwing_0b11cfa3_lapwing_backends_scalar_hpp
+namespace lapwing_0b11cfa3 {
 // The portable backend.
 
 namespace lapwing {
@@ -9266,9 +9422,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_0b11cfa3 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -9364,9 +9520,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_0b11cfa3 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -9524,9 +9680,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_0b11cfa3 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9630,9 +9786,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_0b11cfa3 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -9928,9 +10084,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_0b11cfa3 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -10192,9 +10348,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_185b572e_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_185b572e_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_0b11cfa3 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -10266,9 +10422,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_185b572e_lapwing_backends_cortex_m_hpp
-#define lapwing_185b572e_lapwing_backends_cortex_m_hpp
-namespace lapwing_185b572e {
+#ifndef lapwing_0b11cfa3_lapwing_backends_cortex_m_hpp
+#define lapwing_0b11cfa3_lapwing_backends_cortex_m_hpp
+namespace lapwing_0b11cfa3 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -10344,5 +10500,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_185b572e::lapwing;
+using namespace ::lapwing_0b11cfa3::lapwing;
 }

@@ -101,25 +101,23 @@ TEST_CASE("quantising divides as the processor does") {
 }
 
 TEST_CASE("functions of floats are right to the ends of their ranges") {
-  using enum op::RealFunction;
-  using Kind = Activation::Function;
+  using enum Activation::Function;
   const std::pair<Operator, double (*)(double)> cases[] = {
-      {op::Unary{absolute}, [](double x) { return std::fabs(x); }},
-      {op::Unary{sqrt}, [](double x) { return std::sqrt(x); }},
-      {op::Unary{rsqrt}, [](double x) { return 1 / std::sqrt(x); }},
-      {op::Unary{exp}, [](double x) { return std::exp(x); }},
-      {op::Unary{log}, [](double x) { return std::log(x); }},
-      {op::Unary{erf}, [](double x) { return std::erf(x); }},
-      {op::Unary{gelu}, [](double x) { return x / 2 * std::erfc(-x / std::sqrt(2.0)); }},
-      {op::Unary{gelu_tanh},
+      {op::Activate{{absolute}}, [](double x) { return std::fabs(x); }},
+      {op::Activate{{sqrt}}, [](double x) { return std::sqrt(x); }},
+      {op::Activate{{rsqrt}}, [](double x) { return 1 / std::sqrt(x); }},
+      {op::Activate{{exp}}, [](double x) { return std::exp(x); }},
+      {op::Activate{{log}}, [](double x) { return std::log(x); }},
+      {op::Activate{{erf}}, [](double x) { return std::erf(x); }},
+      {op::Activate{{gelu}}, [](double x) { return x / 2 * std::erfc(-x / std::sqrt(2.0)); }},
+      {op::Activate{{gelu_tanh}},
        [](double x) { return x / 2 * (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))); }},
-      {op::Unary{swish}, [](double x) { return x / (1 + std::exp(-x)); }},
-      {op::Unary{elu}, [](double x) { return x < 0 ? std::expm1(x) : x; }},
-      {op::Activate{{Kind::logistic}}, [](double x) { return 1 / (1 + std::exp(-x)); }},
-      {op::Activate{{Kind::tanh}}, [](double x) { return std::tanh(x); }},
-      {op::Activate{{Kind::hard_swish}}, [](double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }},
-      {op::Activate{{Kind::leaky_relu, 0.25F, {-1, 4}}},
-       [](double x) { return std::clamp(x < 0 ? x / 4 : x, -1.0, 4.0); }}};
+      {op::Activate{{swish}}, [](double x) { return x / (1 + std::exp(-x)); }},
+      {op::Activate{{elu}}, [](double x) { return x < 0 ? std::expm1(x) : x; }},
+      {op::Activate{{logistic}}, [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {op::Activate{{tanh}}, [](double x) { return std::tanh(x); }},
+      {op::Activate{{hard_swish}}, [](double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }},
+      {op::Activate{{leaky_relu, 0.25F, {-1, 4}}}, [](double x) { return std::clamp(x < 0 ? x / 4 : x, -1.0, 4.0); }}};
   std::vector<float> reals = {0, 1e-30F, -1e-30F, 88.5F, 89, -80, -200, 1e30F, -1e30F, INFINITY, -INFINITY, NAN};
   for (int step = -300; step <= 300; ++step) reals.push_back(static_cast<float>(step * std::abs(step)) / 8000);
   const TensorSpec spec{ElementType::float32, {std::ssize(reals)}};

@@ -104,11 +104,11 @@ struct Layers {
       case 4: return regrouped(x);
       case 5: return add(b, x, other);
       case 6: return subtract(b, other, x);
-      case 7: return select(b, pairwise(b, Pairing::less, x, other), x, relu(other));
+      case 7: return select(b, pairwise(b, Arithmetic::less, x, other), x, relu(other));
       case 8: return concatenate(b, {x, broadcast_to(b, other, shape)}, axis - shape.rank());
       case 9: return pad(b, x, amounts, {amounts.rbegin(), amounts.rend()});
       case 10: return mean(b, x, {axis}, keep);
-      case 11: return reduce(b, Pairing::maximum, x, {axis}, keep);
+      case 11: return reduce(b, Arithmetic::maximum, x, {axis}, keep);
       case 12: return softmax(b, x, axis);
       case 13: return b.add(nodes::LayerNorm{1}, {x, constant({shape.channels()})});
       case 14: return to_reals(b, permuted(convert(b, x, bytes)));
@@ -189,7 +189,9 @@ TEST_CASE("random graphs full of transpositions give the same results in any lay
 TEST_CASE("nothing is transposed between the convolutions of an NCHW model") {
   CHECK(steps_between([](Layers& n, ValueId x) { return n.relu(n.normalized(x)); }).empty());
   CHECK(steps_between([](Layers& n, ValueId x) { return pad(n.b, x, {0, 0, 1, 2}, {0, 0, 0, 1}); }).empty());
-  CHECK(steps_between([](Layers& n, ValueId x) { return pairwise(n.b, Pairing::prelu, x, n.per_channel(x)); }).empty());
+  CHECK(steps_between([](Layers& n, ValueId x) {
+          return pairwise(n.b, Arithmetic::prelu, x, n.per_channel(x));
+        }).empty());
   CHECK(steps_between([](Layers& n, ValueId x) { return n.relu(add(n.b, x, n.conv(x, 8))); }) == "conv2d ");
   CHECK(steps_between([](Layers& n, ValueId x) { return softmax(n.b, x, 1); }) == "softmax ");
   CHECK(steps_between([](Layers& n, ValueId x) {

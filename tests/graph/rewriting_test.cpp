@@ -23,12 +23,12 @@ struct Term {
   Builder& b;
   ValueId id;
 
-  Term with(Pairing pairing, const Term& y) const { return {b, pairwise(b, pairing, id, y.id)}; }
+  Term with(Arithmetic arithmetic, const Term& y) const { return {b, pairwise(b, arithmetic, id, y.id)}; }
   Term number(double value) const { return {b, b.scalar(ElementType::float32, value)}; }
-  Term operator+(const Term& y) const { return with(Pairing::add, y); }
-  Term operator-(const Term& y) const { return with(Pairing::subtract, y); }
-  Term operator*(const Term& y) const { return with(Pairing::multiply, y); }
-  Term operator/(const Term& y) const { return with(Pairing::divide, y); }
+  Term operator+(const Term& y) const { return with(Arithmetic::add, y); }
+  Term operator-(const Term& y) const { return with(Arithmetic::subtract, y); }
+  Term operator*(const Term& y) const { return with(Arithmetic::multiply, y); }
+  Term operator/(const Term& y) const { return with(Arithmetic::divide, y); }
   Term operator+(double y) const { return *this + number(y); }
   Term operator*(double y) const { return *this * number(y); }
   Term operator/(double y) const { return *this / number(y); }
@@ -85,7 +85,7 @@ Term normalized(const Term& x, const Integers& axes, const Integers& variance_ax
 }
 
 Term inverse_deviation(const Term& x, const Term& mean, bool keep_axes) {
-  return (x.with(Pairing::squared_difference, mean).average({-1}, keep_axes) + 1e-3).map(Function::rsqrt);
+  return (x.with(Arithmetic::squared_difference, mean).average({-1}, keep_axes) + 1e-3).map(Function::rsqrt);
 }
 
 }  // namespace

@@ -43,11 +43,11 @@ Array mapped(Array array, const std::function<double(double)>& function) {
 
 double activated(const Activation& activation, double x) {
   switch (activation.function) {
-    case Activation::Function::identity: return x;
     case Activation::Function::leaky_relu: return x < 0 ? activation.slope * x : x;
     case Activation::Function::logistic: return 1 / (1 + std::exp(-x));
     case Activation::Function::tanh: return std::tanh(x);
     case Activation::Function::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
+    default: break;
   }
   return x;
 }

@@ -275,10 +275,10 @@ TEST_CASE("functions keep their precision to the ends of their ranges") {
   on_every_backend([&](const Dispatch& kernels) {
     Floats output(input.size());
     const Runs<float, float> runs{input.data(), output.data(), 1, std::ssize(input), 0, 0};
-    kernels.run(MapReals{runs, RealFunction::exp});
+    kernels.run(MapReals{runs, Function::exp});
     CHECK(holds(
         output, [](double x) { return std::exp(x); }, 0x1p-149));
-    kernels.run(MapReals{runs, RealFunction::elu});
+    kernels.run(MapReals{runs, Function::elu});
     CHECK(holds(
         output, [](double x) { return x < 0 ? std::expm1(x) : x; }, 0));
     kernels.run(ApplyActivation{runs, {Activation::Function::logistic}});
@@ -291,7 +291,7 @@ TEST_CASE("functions keep their precision to the ends of their ranges") {
     // Each of these is the identity on the largest floats.
     const float largest = std::numeric_limits<float>::max();
     const Runs<float, float> one{&largest, output.data(), 1, 1, 0, 0};
-    for (const RealFunction function : {RealFunction::gelu, RealFunction::gelu_tanh, RealFunction::swish}) {
+    for (const Function function : {Function::gelu, Function::gelu_tanh, Function::swish}) {
       kernels.run(MapReals{one, function});
       CHECK(output[0] == largest);
     }

@@ -30,17 +30,17 @@ std::vector<float> reals(test::Random& random, Index count, float reach = 1) {
 
 bool is_near(float actual, double expected) { return std::fabs(actual - expected) <= 1e-5 * (1 + std::fabs(expected)); }
 
-double expected_of(RealFunction function, double x) {
+double expected_of(Function function, double x) {
   switch (function) {
-    case RealFunction::absolute: return std::fabs(x);
-    case RealFunction::sqrt: return std::sqrt(x);
-    case RealFunction::rsqrt: return std::pow(x, -0.5);
-    case RealFunction::exp: return std::exp(x);
-    case RealFunction::log: return std::log(x);
-    case RealFunction::erf: return std::erf(x);
-    case RealFunction::gelu: return x * (1 + std::erf(x / std::sqrt(2.0))) / 2;
-    case RealFunction::gelu_tanh: return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
-    case RealFunction::swish: return x / (1 + std::exp(-x));
+    case Function::absolute: return std::fabs(x);
+    case Function::sqrt: return std::sqrt(x);
+    case Function::rsqrt: return std::pow(x, -0.5);
+    case Function::exp: return std::exp(x);
+    case Function::log: return std::log(x);
+    case Function::erf: return std::erf(x);
+    case Function::gelu: return x * (1 + std::erf(x / std::sqrt(2.0))) / 2;
+    case Function::gelu_tanh: return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+    case Function::swish: return x / (1 + std::exp(-x));
     default: return x < 0 ? std::exp(x) - 1 : x;
   }
 }
@@ -49,17 +49,17 @@ double expected_of(RealFunction function, double x) {
 
 TEST_CASE("functions of floats") {
   for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
-    for (int code = 0; code <= static_cast<int>(RealFunction::elu); ++code) {
-      const auto function = static_cast<RealFunction>(code);
+    using enum Function;
+    for (const Function function : {absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu}) {
       std::vector<float> input = reals(random, length, 12);
-      if (function == RealFunction::sqrt || function == RealFunction::rsqrt || function == RealFunction::log) {
+      if (function == Function::sqrt || function == Function::rsqrt || function == Function::log) {
         for (float& value : input) value = std::exp(value);
       }
       std::vector<float> output(input.size());
       kernels.run(MapReals{{input.data(), output.data(), 1, length, 0, 0}, function});
       CHECK_MESSAGE(
           std::ranges::equal(output, input, [&](float y, float x) { return is_near(y, expected_of(function, x)); }),
-          code);
+          name_of(function));
     }
   });
 }
@@ -76,7 +76,7 @@ TEST_CASE("the logarithm is within a few last places, from subnormals to infinit
   };
   for (const Dispatch& kernels : test::all_kernels()) {
     std::vector<float> output(input.size());
-    kernels.run(MapReals{{input.data(), output.data(), 1, std::ssize(input), 0, 0}, RealFunction::log});
+    kernels.run(MapReals{{input.data(), output.data(), 1, std::ssize(input), 0, 0}, Function::log});
     CHECK_MESSAGE(std::ranges::equal(output, input, is_logarithm), std::string{kernels.isa()});
   }
 }

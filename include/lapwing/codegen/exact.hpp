@@ -27,7 +27,7 @@ inline std::string literal(const ArithmeticScales& scales) {
 }
 
 inline std::string literal(const ExactOperator& op) {
-  return join("{ExactFunction::", name_of(op.function), ", ElementType::", op.from, ", ElementType::", op.to, ", ",
+  return join("{Arithmetic::", name_of(op.function), ", ElementType::", op.from, ", ElementType::", op.to, ", ",
               op.shift, "}");
 }
 

@@ -99,10 +99,10 @@ inline Translation translate(const nodes::Activate& activate, const Site& site) 
                              return activation_table<T>(activation, site.node.requantization());
                            }));
   }
-  const bool is_clamp = activation.function == Activation::Function::identity;
+  const bool is_clamp = activation.function == Function::identity;
   return translate_job(site, "ApplyActivation",
-                       join("{Activation::Function::", is_clamp ? "identity" : activate.name(), ", ",
-                            literal(activation.slope), ", ", literal(activation.clamp), "}"));
+                       join("{Function::", is_clamp ? "identity" : activate.name(), ", ", literal(activation.slope),
+                            ", ", literal(activation.clamp), "}"));
 }
 
 inline Translation translate(const nodes::Convert& convert, const Site& site) {
@@ -129,10 +129,11 @@ inline Translation translate(const nodes::Softmax& softmax, const Site& site) {
 }
 
 inline Translation translate(const nodes::Unary& unary, const Site& site) {
-  require_support(site.node.in().type == ElementType::float32 && unary.function <= Function::elu,
-                  "this function runs on the host only; cut it from the model, and do its work in the firmware");
+  require_support(
+      site.node.in().type == ElementType::float32 && facts_of(unary.function).kernel == FunctionKernel::map_reals,
+      "this function runs on the host only; cut it from the model, and do its work in the firmware");
   return translate_job(site, "MapReals",
-                       join("RealFunction::", unary.function == Function::absolute ? "absolute" : unary.name()));
+                       join("Function::", unary.function == Function::absolute ? "absolute" : unary.name()));
 }
 
 inline Translation translate(const nodes::LayerNorm& layer, const Site& site) {

@@ -12,24 +12,6 @@
 
 namespace lapwing::detail {
 
-// clang-format off
-enum class Function : std::uint8_t {
-  absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu,  // As in `RealFunction`.
-  logistic, tanh, softplus, expm1, log1p, floor, ceil, nearest,  // `nearest` takes ties to the even neighbour.
-  sin, cos, tan, asin, acos, atan, sinh, cosh, asinh, acosh, atanh,
-  negate, sign, bit_not, leading_zeros  // These, and `absolute`, take integers.
-};
-
-constexpr const char* name_of(Function function) {
-  constexpr const char* names[] = {
-      "abs", "sqrt", "rsqrt", "exp", "log", "erf", "gelu", "gelu_tanh", "swish", "elu",
-      "logistic", "tanh", "softplus", "expm1", "log1p", "floor", "ceil", "round",
-      "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh",
-      "negate", "sign", "not", "leading_zeros"};
-  return names[static_cast<int>(function)];
-}
-// clang-format on
-
 inline double function_of(Function function, double x) {
   switch (function) {
     case Function::logistic: return 1 / (1 + std::exp(-x));
@@ -53,7 +35,7 @@ inline double function_of(Function function, double x) {
     case Function::atanh: return std::atanh(x);
     case Function::negate: return -x;
     case Function::sign: return x > 0 ? 1 : x < 0 ? -1 : x;
-    default: return scalar::evaluate(static_cast<RealFunction>(function), x);
+    default: return scalar::evaluate(function, x);
   }
 }
 

@@ -18,7 +18,6 @@ using detail::ArithmeticScales;
 using detail::Blend;
 using detail::FixedMultiplier;
 using detail::OutputLevels;
-using detail::RealFunction;
 using detail::Scaling;
 using detail::SlidingWindow;
 
@@ -105,11 +104,6 @@ struct Activate {
   Activation activation = {};
 };
 
-/// Floats.
-struct Unary {
-  RealFunction function = RealFunction::absolute;
-};
-
 /// Any function from a byte to a byte. The table is indexed by the input's bits.
 struct Lookup {
   std::array<std::uint8_t, 256> table = {};
@@ -178,7 +172,7 @@ namespace lapwing {
 /// It holds `std::monostate` for a node that has no such form, which runs on the processor.
 using Operator =
     std::variant<std::monostate, op::Convolution, op::MatMul, op::Attention, op::Pool, op::Resize, op::Binary,
-                 op::Activate, op::Unary, op::Lookup, op::Quantize, op::Dequantize, op::Softmax, op::LayerNorm,
-                 op::Reduce, op::ArgMax, op::Reshape, op::StridedCopy, op::Pad, op::Concatenate>;
+                 op::Activate, op::Lookup, op::Quantize, op::Dequantize, op::Softmax, op::LayerNorm, op::Reduce,
+                 op::ArgMax, op::Reshape, op::StridedCopy, op::Pad, op::Concatenate>;
 
 }  // namespace lapwing

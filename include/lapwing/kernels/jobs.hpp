@@ -14,12 +14,9 @@ namespace lapwing {
 
 enum class Pooling : std::uint8_t { maximum, average };
 
-/// `prelu` scales the first operand by the second where the first is negative. Those after it are for floats only.
-enum class Arithmetic : std::uint8_t { add, subtract, multiply, prelu, divide, minimum, maximum, squared_difference };
-
 /// A function of one real value, followed by a clamp. The default is the identity.
 struct Activation {
-  enum class Function : std::uint8_t { identity, leaky_relu, logistic, tanh, hard_swish };
+  using Function = detail::Function;
 
   Function function = Function::identity;
   float slope = 0;  ///< Of `leaky_relu`, below zero.
@@ -41,6 +38,7 @@ struct Pool {
   Range rows;
 };
 
+/// For the identity, `leaky_relu`, `logistic`, `tanh` and `hard_swish`.
 struct ApplyActivation {
   Runs<float, float> runs;
   Activation activation;

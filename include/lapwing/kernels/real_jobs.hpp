@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "lapwing/core/quantization.hpp"
+#include "lapwing/kernels/functions.hpp"
 
 namespace lapwing::detail {
 
@@ -18,11 +19,10 @@ struct Runs {
   Index output_stride;
 };
 
-enum class RealFunction : std::uint8_t { absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu };
-
+/// For the functions whose kernel is `map_reals`.
 struct MapReals {
   Runs<float, float> runs;
-  RealFunction function;
+  Function function;
 };
 
 /// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.

@@ -64,7 +64,6 @@ inline std::int32_t sigmoid_level(std::int32_t x, bool is_tanh, float input_scal
 
 template <Quantized T>
 std::int32_t activation_level(std::int32_t x, const Activation& activation, const Requantization& scales) {
-  using Function = Activation::Function;
   if (activation.function == Function::identity) return leaky_relu_level(x, 1, scales);
   if (activation.function == Function::leaky_relu) return leaky_relu_level(x, activation.slope, scales);
   // TFLite Micro has no uint8 kernels.

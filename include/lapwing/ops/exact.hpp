@@ -4,7 +4,6 @@
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
 // is one copy of each loop.
 
-#include <bit>
 #include <concepts>
 #include <cstdint>
 
@@ -140,62 +139,33 @@ struct RescalePlan {
   }
 };
 
-/// On signed integers of up to 32 bits. The first three are as in `Arithmetic`. A shift has a result from 0 to one less
-/// than the width.
-enum class ExactFunction : std::uint8_t {
-  add,
-  subtract,
-  multiply,  ///< With no shift, the low bits. With one, the product is shifted right, ties upwards, and must fit.
-  divide,    ///< Towards zero.
-  minimum,
-  maximum,
-  shift_left,
-  shift_right,
-  shift_right_rounding,  ///< Ties upwards.
-  shift_right_logical,
-  absolute,  ///< These two ignore their second operand.
-  leading_zeros,
-};
-
-constexpr const char* name_of(ExactFunction function) {
-  constexpr const char* names[] = {"add",
-                                   "subtract",
-                                   "multiply",
-                                   "divide",
-                                   "minimum",
-                                   "maximum",
-                                   "shift_left",
-                                   "shift_right",
-                                   "shift_right_rounding",
-                                   "shift_right_logical",
-                                   "absolute",
-                                   "leading_zeros"};
-  return names[static_cast<int>(function)];
-}
-
+/// On signed integers of up to 32 bits: a sum, difference, product, quotient, minimum, maximum or shift. A shift has a
+/// result from 0 to one less than the width. A product with no shift keeps its low bits; with one, it is shifted right,
+/// ties upwards, and must fit.
 struct ExactOperator {
-  ExactFunction function = ExactFunction::add;
+  Arithmetic function = Arithmetic::add;
   ElementType from = ElementType::int32;
   ElementType to = ElementType::int32;
   std::int32_t shift = 0;  ///< Of a product: 0 to 63.
 
   constexpr bool shifts() const {
-    return function >= ExactFunction::shift_left && function <= ExactFunction::shift_right_logical;
+    return function == Arithmetic::shift_left || function == Arithmetic::shift_right ||
+           function == Arithmetic::shift_right_rounding || function == Arithmetic::shift_right_logical;
   }
 
   /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
   bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
     const std::int64_t width = 8 * element_bytes(from);
-    const bool wraps = shifts() || (function == ExactFunction::multiply && shift == 0);
+    const bool wraps = shifts() || (function == Arithmetic::multiply && shift == 0);
     const LevelRange levels{to};
     bool has_result = true;
     // Sums are what large tensors go through.
-    if (function == ExactFunction::add) {
+    if (function == Arithmetic::add) {
       for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
       return has_result;
     }
     for (Index i = 0; i < count; ++i) {
-      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != ExactFunction::divide || b[i] != 0;
+      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != Arithmetic::divide || b[i] != 0;
       a[i] = is_defined ? of(a[i], b[i], width) : 0;
       has_result &= is_defined && (wraps || levels.holds(a[i]));
     }
@@ -206,18 +176,16 @@ struct ExactOperator {
   constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
     const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
     switch (function) {
-      case ExactFunction::subtract: return a - b;
-      case ExactFunction::multiply: return shift_right_half_up(a * b, shift);
+      case Arithmetic::subtract: return a - b;
+      case Arithmetic::multiply: return shift_right_half_up(a * b, shift);
       // In 32 bits, which a small core divides in one instruction.
-      case ExactFunction::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
-      case ExactFunction::minimum: return smaller(a, b);
-      case ExactFunction::maximum: return larger(a, b);
-      case ExactFunction::shift_left: return bits << b;
-      case ExactFunction::shift_right: return a >> b;
-      case ExactFunction::shift_right_rounding: return shift_right_half_up(a, b);
-      case ExactFunction::shift_right_logical: return bits >> b;
-      case ExactFunction::absolute: return a < 0 ? -a : a;
-      default: return std::countl_zero(bits) - 32 + width;
+      case Arithmetic::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
+      case Arithmetic::minimum: return smaller(a, b);
+      case Arithmetic::maximum: return larger(a, b);
+      case Arithmetic::shift_left: return bits << b;
+      case Arithmetic::shift_right: return a >> b;
+      case Arithmetic::shift_right_rounding: return shift_right_half_up(a, b);
+      default: return bits >> b;
     }
   }
 };

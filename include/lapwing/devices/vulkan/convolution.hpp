@@ -212,7 +212,7 @@ class ConvolutionPacker {
 };
 
 inline Kernel lower(const op::Convolution& conv, const NodeView& node, const Capabilities& gpu) {
-  return ConvolutionPacker{conv, node, function_code(Activation::Function::identity)}.kernel(gpu);
+  return ConvolutionPacker{conv, node, function_code(Function::identity)}.kernel(gpu);
 }
 
 }  // namespace lapwing::detail::vulkan

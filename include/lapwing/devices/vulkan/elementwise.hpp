@@ -55,7 +55,7 @@ inline Kernel lower(const op::Binary& binary, const NodeView& node, const Capabi
   launch.shader.source_is_aligned =
       line.strides[0] == 1 && line.strides[1] == 1 && (walk.rank() == 1 || line.extent % 4 == 0);
   launch.shader.result_is_aligned = true;
-  launch.shader.own_constants = {static_cast<Index>(binary.arithmetic), larger<Index>(1, walk.rank()),
+  launch.shader.own_constants = {arithmetic_code(binary.arithmetic), larger<Index>(1, walk.rank()),
                                  static_cast<Index>(scaling)};
   launch.set_arguments(job);
   return {"binary", {launch}};
@@ -78,10 +78,6 @@ inline Kernel lower(const op::Activate& activate, const NodeView& node, const Ca
   const Activation& activation = activate.activation;
   return unary_kernel(node, node.input(), function_code(activation.function), activation.slope,
                       bounds_of(activation.clamp));
-}
-
-inline Kernel lower(const op::Unary& unary, const NodeView& node, const Capabilities& /*gpu*/) {
-  return unary_kernel(node, node.input(), function_code(unary.function), 0, bounds_of(Clamp{}));
 }
 
 /// As in unary.comp.

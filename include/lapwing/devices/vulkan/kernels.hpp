@@ -39,10 +39,9 @@ inline bool takes(const NodeView& node) {
 
 /// Its code in functions.glsl, for a node that a filter's epilogue can stand in for.
 inline std::optional<Index> epilogue_function(const NodeView& node) {
-  if (const auto* unary = std::get_if<op::Unary>(&node.op)) return function_code(unary->function);
   const auto* activate = std::get_if<op::Activate>(&node.op);
   if (activate == nullptr || activate->activation.clamp != Clamp{} ||
-      activate->activation.function == Activation::Function::leaky_relu)
+      activate->activation.function == Function::leaky_relu)
     return std::nullopt;
   return function_code(activate->activation.function);
 }

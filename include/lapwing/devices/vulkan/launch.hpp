@@ -1,6 +1,7 @@
 #pragma once
 // A node as the GPU runs it: one or more launches of a shader, and the constants that they read.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -119,8 +120,19 @@ inline Index groups_for_quads(const Shape& output) {
   return ceil_div(output.pixels() * ceil_div(output.channels(), 4), default_lanes);
 }
 
-/// The numbers of functions.glsl.
-inline Index function_code(Activation::Function function) { return static_cast<Index>(function); }
-inline Index function_code(op::RealFunction function) { return 5 + static_cast<Index>(function); }
+/// Its number in functions.glsl. Requires a function that has a kernel.
+inline Index function_code(Function function) {
+  using enum Function;
+  constexpr Function codes[] = {identity, leaky_relu, logistic, tanh, hard_swish, absolute, sqrt, rsqrt,
+                                exp,      log,        erf,      gelu, gelu_tanh,  swish,    elu};
+  return std::find(std::begin(codes), std::end(codes), function) - codes;
+}
+
+/// Its number in binary.comp. Requires arithmetic that has a kernel.
+inline Index arithmetic_code(Arithmetic arithmetic) {
+  using enum Arithmetic;
+  constexpr Arithmetic codes[] = {add, subtract, multiply, prelu, divide, minimum, maximum, squared_difference};
+  return std::find(std::begin(codes), std::end(codes), arithmetic) - codes;
+}
 
 }  // namespace lapwing::detail::vulkan

@@ -1,6 +1,6 @@
 #pragma once
 // Made from shaders/ by cmake/shaders.cmake. Their SHA-256 is
-// 71f730bb3bf6ab084579e06af50e8bd41d8f9507f6edc8f031b4477476f58382
+// 1f09b3c5aec664ebd4b593d815d044ea90a4ec68d18703130b0038e72e12638c
 // clang-format off
 
 #include <cstdint>

@@ -50,8 +50,8 @@ inline void add_if(ControlSite site, Scope& if_true, Scope& if_false) {
 /// Of a loop that carries the trip's number, its own condition and the most trips, and then `others`.
 inline Subgraph loop_condition(const std::string& name, Index others) {
   const auto goes_on = [](Builder& b) {
-    const ValueId has_trips = pairwise(b, Pairing::less, b.input(0), reshape(b, b.input(2), {}));
-    return pairwise(b, Pairing::bit_and, has_trips, reshape(b, b.input(1), {}));
+    const ValueId has_trips = pairwise(b, Arithmetic::less, b.input(0), reshape(b, b.input(2), {}));
+    return pairwise(b, Arithmetic::bit_and, has_trips, reshape(b, b.input(1), {}));
   };
   Scope condition;
   for (Index index = 0; index < 3 + others; ++index) condition.graph.inputs.push_back(condition.temporary(name));

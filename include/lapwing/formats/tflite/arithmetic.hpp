@@ -12,31 +12,33 @@
 
 namespace lapwing::detail::tflite {
 
-inline ValueId compare_levels(Builder& b, Pairing pairing) {
+inline ValueId compare_levels(Builder& b, Arithmetic arithmetic) {
   const auto scaled = [&](ValueId x) {
     const Scale scale{b.spec(x)};
     const auto factor = FixedMultiplier::from(scale.step);
     const auto level_of = [&](std::int32_t level) { return factor(scale.centred(level) * 256); };
     return b.add(nodes::Tabulate::of("rescale", b.type(x), ElementType::int32, level_of), {x}, ElementType::int32);
   };
-  return pairwise(b, pairing, scaled(b.input(0)), scaled(b.input(1)));
+  return pairwise(b, arithmetic, scaled(b.input(0)), scaled(b.input(1)));
 }
 
-inline ValueId paired(Builder& b, Pairing pairing, Clamp limits) {
+inline ValueId paired(Builder& b, Arithmetic arithmetic, Clamp limits) {
   const ValueId x = b.input(0);
   const ValueId y = b.input(1);
-  const bool picks = pairing == Pairing::minimum || pairing == Pairing::maximum;
-  if (!has_levels(b.spec(x)) || picks) return clamp(b, pairwise(b, pairing, x, y), limits);
-  return compares(pairing) ? compare_levels(b, pairing) : pair_levels(b, pairing, x, y, b.declared(), limits);
+  const bool picks = arithmetic == Arithmetic::minimum || arithmetic == Arithmetic::maximum;
+  if (!has_levels(b.spec(x)) || picks) return clamp(b, pairwise(b, arithmetic, x, y), limits);
+  return facts_of(arithmetic).compares ? compare_levels(b, arithmetic)
+                                       : pair_levels(b, arithmetic, x, y, b.declared(), limits);
 }
 
 /// For the operators that have a kernel on floats and on quantised bytes.
-inline Operation arithmetic(Source& op, Pairing pairing, Clamp limits) {
+inline Operation kernel_arithmetic(Source& op, Arithmetic arithmetic, Clamp limits) {
   const TensorSpec& x = op.input().spec;
   const bool is_quantized = has_scale(x) || has_scale(op.input(1).spec) || has_scale(op.output().spec);
-  if (x.type == ElementType::float32 || (element_bytes(x.type) == 1 && is_quantized && pairing <= Pairing::prelu))
-    return nodes::Binary{static_cast<Arithmetic>(pairing), limits};
-  return op.as(paired, pairing, limits);
+  if (x.type == ElementType::float32 ||
+      (element_bytes(x.type) == 1 && is_quantized && facts_of(arithmetic).has_byte_kernel))
+    return nodes::Binary{arithmetic, limits};
+  return op.as(paired, arithmetic, limits);
 }
 
 /// How far a level of `x` is shifted right to become one of the output, if both scales are powers of two. As in LiteRT,
@@ -51,25 +53,26 @@ inline std::optional<std::int32_t> shift_to_output(const Builder& b, ValueId x) 
 }
 
 /// With `pot_scale_int16`, LiteRT rounds one operand to the output's scale before it adds. TFLite Micro does not.
-inline ValueId shifted_sum(Builder& b, Pairing pairing, Clamp limits) {
+inline ValueId shifted_sum(Builder& b, Arithmetic arithmetic, Clamp limits) {
   const std::optional<std::int32_t> first = shift_to_output(b, b.input(0));
   const std::optional<std::int32_t> second = shift_to_output(b, b.input(1));
   if (b.model().rounding != Rounding::litert || !first || !second || (*first != 0 && *second != 0))
-    return paired(b, pairing, limits);
+    return paired(b, arithmetic, limits);
   const auto formula = [=, x = Scale{b.spec(b.input(0))}, y = Scale{b.spec(b.input(1))},
                         finish = Finisher{b.declared(), limits}](std::int64_t p, std::int64_t q) {
     const std::int32_t term = shift_right_rounding(y.centred(q), *second);
-    return finish(shift_right_rounding(x.centred(p), *first) + (pairing == Pairing::add ? term : -term));
+    return finish(shift_right_rounding(x.centred(p), *first) + (arithmetic == Arithmetic::add ? term : -term));
   };
-  return b.add(nodes::Formula::of(name_of(pairing), formula), {b.input(0), b.input(1)}, b.declared());
+  return b.add(nodes::Formula::of(name_of(arithmetic), formula), {b.input(0), b.input(1)}, b.declared());
 }
 
 /// ADD or SUB.
-inline Operation sum_layer(Source& op, Pairing pairing) {
+inline Operation sum_layer(Source& op, Arithmetic arithmetic) {
   const TensorSpec& x = op.input().spec;
   const bool may_shift = op.options.exists() && op.options.scalar<std::uint8_t>(1, 1) != 0;
-  if (may_shift && x.type == ElementType::int16 && has_scale(x)) return op.as(shifted_sum, pairing, op.activation(0));
-  return arithmetic(op, pairing, op.activation(0));
+  if (may_shift && x.type == ElementType::int16 && has_scale(x))
+    return op.as(shifted_sum, arithmetic, op.activation(0));
+  return kernel_arithmetic(op, arithmetic, op.activation(0));
 }
 
 inline ValueId square(Builder& b) {
@@ -83,6 +86,12 @@ inline ValueId add_all(Builder& b) {
   ValueId sum = no_value;
   for (const ValueId term : b.inputs()) sum = add(b, is_quantized ? to_reals(b, term) : term, sum);
   return convert(b, sum, b.declared());
+}
+
+/// Whether the runtimes interpolate it between samples.
+inline bool is_sampled_in_int16(Function function) {
+  using enum Function;
+  return function == rsqrt || function == exp || function == log || function == gelu || function == gelu_tanh;
 }
 
 inline ValueId mapped(Builder& b, Function function) {
@@ -101,14 +110,14 @@ inline ValueId mapped(Builder& b, Function function) {
       return value > 0 ? static_cast<double>(1 / std::sqrt(static_cast<float>(value))) : 1e9;
     return function == Function::log && value <= 0 ? -1e9 : function_of(function, value);
   };
-  const bool is_sampled = is_int16(b, x) && function >= Function::rsqrt && function <= Function::gelu_tanh;
+  const bool is_sampled = is_int16(b, x) && is_sampled_in_int16(function);
   return (is_sampled ? interpolate_levels : map_levels)(b, x, b.declared(), name_of(function), real);
 }
 
 inline Operation activation(Source& op, const Activation& function) {
   const TensorSpec& x = op.input().spec;
   const bool is_plain_integer = is_integer(x.type) && !has_levels(x) && !has_levels(op.output().spec);
-  if (is_plain_integer && function.function == Activation::Function::identity)
+  if (is_plain_integer && function.function == Function::identity)
     return op.as(
         +[](Builder& b, Clamp limits) { return clamp(b, b.input(), limits); }, function.clamp);
   if (x.type != ElementType::int16) return nodes::Activate{function};
@@ -158,11 +167,12 @@ inline Reduction reduction_of(Builder& b, bool keep_axes) {
   return {b.input(), b.integers(b.input(1)), keep_axes};
 }
 
-inline ValueId reduced(Builder& b, Pairing pairing, bool keep_dims) {
+inline ValueId reduced(Builder& b, Arithmetic arithmetic, bool keep_dims) {
   const auto [x, axes, keep_axes] = reduction_of(b, keep_dims);
-  if (!has_levels(b.spec(x)) || pairing > Pairing::multiply) return reduce(b, pairing, x, axes, keep_axes);
-  if (pairing == Pairing::add) return mean_of_levels(b, x, axes, {keep_axes, false}, b.declared());
-  return convert(b, reduce(b, pairing, to_reals(b, x), axes, keep_axes), b.declared());
+  const bool picks = arithmetic == Arithmetic::minimum || arithmetic == Arithmetic::maximum;
+  if (!has_levels(b.spec(x)) || picks) return reduce(b, arithmetic, x, axes, keep_axes);
+  if (arithmetic == Arithmetic::add) return mean_of_levels(b, x, axes, {keep_axes, false}, b.declared());
+  return convert(b, reduce(b, arithmetic, to_reals(b, x), axes, keep_axes), b.declared());
 }
 
 inline ValueId averaged(Builder& b, bool keep_dims) {
@@ -178,15 +188,15 @@ inline ValueId place_of_extreme(Builder& b, bool largest) {
 inline ValueId cumulative_sum(Builder& b, bool exclusive, bool backwards) {
   const ValueId x = b.input();
   const bool is_quantized = has_levels(b.spec(x));
-  const nodes::Cumulate sum{Pairing::add, b.axis(x, b.integer(b.input(1))), exclusive, backwards};
+  const nodes::Cumulate sum{Arithmetic::add, b.axis(x, b.integer(b.input(1))), exclusive, backwards};
   return convert(b, b.add(sum, {is_quantized ? to_reals(b, x) : x}), b.declared());
 }
 
 inline ValueId bucketize(Builder& b, std::vector<double> boundaries) {
   const Shape list{std::ssize(boundaries)};
   const ValueId x = unsqueeze(b, cast(b, b.input(), ElementType::float64), {-1});
-  const ValueId passed = pairwise(b, Pairing::greater_equal, x, b.constant(ElementType::float64, list, boundaries));
-  return reduce(b, Pairing::add, cast(b, passed, ElementType::int32), {-1}, false);
+  const ValueId passed = pairwise(b, Arithmetic::greater_equal, x, b.constant(ElementType::float64, list, boundaries));
+  return reduce(b, Arithmetic::add, cast(b, passed, ElementType::int32), {-1}, false);
 }
 
 /// Rounds to a grid that has a point at zero, between limits that are moved onto it. Steps are counted from the lower

@@ -44,7 +44,7 @@ class Detections {
     const Index ranks = count("max_classes_per_detection");
     const Found found = option("use_regular_nms") != 0 ? for_each_class() : for_best_class(smaller(ranks, classes()));
     const Index most = b_.shape(found.boxes)[0];
-    const ValueId is_used = pairwise(b_, Pairing::less, progression(b_, ElementType::int32, most), found.count);
+    const ValueId is_used = pairwise(b_, Arithmetic::less, progression(b_, ElementType::int32, most), found.count);
     const auto listed = [&](ValueId values) {
       values = reshape(b_, to_reals(b_, values), {most, -1});
       return select(b_, unsqueeze(b_, is_used, {1}), values, b_.scalar(ElementType::float32, 0));
@@ -96,7 +96,7 @@ class Detections {
     const Values anchors = rows(b_.input(2));
     const ValueId centres = add(b_, multiply(b_, unscaled(codes[0], "y_scale", "x_scale"), anchors[1]), anchors[0]);
     const ValueId halves = multiply(b_, unary(b_, Function::exp, unscaled(codes[1], "h_scale", "w_scale")),
-                                    with_number(b_, Pairing::multiply, anchors[1], 0.5));
+                                    with_number(b_, Arithmetic::multiply, anchors[1], 0.5));
     return transpose(b_, concatenate(b_, {subtract(b_, centres, halves), add(b_, centres, halves)}, 0), {1, 0});
   }
 
@@ -113,13 +113,14 @@ class Detections {
     const Index most = smaller(count("max_detections"), each * classes());
     const Values kept = suppress(transpose(b_, scores_, {1, 0}), each);
     const ValueId is_used =
-        pairwise(b_, Pairing::less, progression(b_, ElementType::int32, each), unsqueeze(b_, kept[2], {1}));
+        pairwise(b_, Arithmetic::less, progression(b_, ElementType::int32, each), unsqueeze(b_, kept[2], {1}));
     const ValueId scores =
         select(b_, is_used, kept[1], b_.scalar(ElementType::float32, static_cast<double>(Clamp{}.low)));
     const Values top = top_k(b_, reshape(b_, scores, {-1}), most, 0);
     return {gather(b_, reshape(b_, kept[0], {-1}), top[1], 0),
-            with_number(b_, Pairing::divide, top[1], static_cast<double>(each)), top[0],
-            with_number(b_, Pairing::minimum, reduce(b_, Pairing::add, kept[2], {0}, true), static_cast<double>(most))};
+            with_number(b_, Arithmetic::divide, top[1], static_cast<double>(each)), top[0],
+            with_number(b_, Arithmetic::minimum, reduce(b_, Arithmetic::add, kept[2], {0}, true),
+                        static_cast<double>(most))};
   }
 
   Builder& b_;

@@ -27,7 +27,7 @@ inline ValueId reverse_sequence(Builder& b, Index axis, Index batch_axis) {
 }
 
 inline ValueId scatter_sums(Builder& b) {
-  return scatter_nd(b, zeros(b, {b.type(b.input(1)), shape_input(b, 2)}), b.input(), b.input(1), Pairing::add);
+  return scatter_nd(b, zeros(b, {b.type(b.input(1)), shape_input(b, 2)}), b.input(), b.input(1), Arithmetic::add);
 }
 
 inline ValueId sparse_to_dense(Builder& b) {
@@ -52,22 +52,22 @@ inline Values top_values(Builder& b) {
 }
 
 /// Without a third input, the segments are sorted and the last tells their number. A negative one is dropped.
-inline ValueId join_segments(Builder& b, Pairing pairing) {
+inline ValueId join_segments(Builder& b, Arithmetic arithmetic) {
   const Shape shape = b.shape(b.input());
   const Index axes = b.rank(b.input(1));
   require(axes <= shape.rank(), "the segments do not fit ", shape);
   const Integers known = b.has(2) ? Integers{b.integer(b.input(2)) - 1} : b.integers(b.input(1));
   const Index count = known.empty() ? 0 : known.back() + 1;
   const auto highest = static_cast<double>((std::numeric_limits<float>::max)());
-  const double start = pairing == Pairing::minimum   ? highest
-                       : pairing == Pairing::maximum ? -highest
-                       : pairing == Pairing::add     ? 0
-                                                     : 1;
+  const double start = arithmetic == Arithmetic::minimum   ? highest
+                       : arithmetic == Arithmetic::maximum ? -highest
+                       : arithmetic == Arithmetic::add     ? 0
+                                                           : 1;
   Integers extents{count + 1};
   extents.insert(extents.end(), shape.begin() + axes, shape.end());
-  const ValueId rows = with_number(b, Pairing::add, with_number(b, Pairing::maximum, b.input(1), -1), 1);
+  const ValueId rows = with_number(b, Arithmetic::add, with_number(b, Arithmetic::maximum, b.input(1), -1), 1);
   const ValueId empty = broadcast_to(b, b.scalar(b.type(b.input()), start), shape_from(extents));
-  return slice(b, scatter_nd(b, empty, unsqueeze(b, rows, {-1}), b.input(), pairing), 0, 1, count);
+  return slice(b, scatter_nd(b, empty, unsqueeze(b, rows, {-1}), b.input(), arithmetic), 0, 1, count);
 }
 
 /// With one input, the matrices are square and otherwise zero.
@@ -77,7 +77,7 @@ inline ValueId set_diagonal(Builder& b) {
   const ValueId rest =
       b.has(1) ? b.input() : zeros(b, {b.type(diagonal), {length, length}, b.spec(diagonal).quantization});
   const auto places = [&](Index axis) { return progression(b, ElementType::int32, b.shape(rest)[b.axis(rest, axis)]); };
-  const ValueId on_diagonal = pairwise(b, Pairing::equal, unsqueeze(b, places(-2), {1}), places(-1));
+  const ValueId on_diagonal = pairwise(b, Arithmetic::equal, unsqueeze(b, places(-2), {1}), places(-1));
   const bool is_tall = b.shape(rest).channels() == length;
   return select(b, on_diagonal, unsqueeze(b, diagonal, {is_tall ? -2 : -1}), rest);
 }

@@ -200,7 +200,7 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
   if (is_real(b.type(left))) return matrix_product(b, left, hybrid_weights(b, 1), swaps_right, b.declared());
   if (!is_int16(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
   const auto centred = [&](ValueId x) {
-    return with_number(b, Pairing::subtract, cast(b, x, ElementType::int64),
+    return with_number(b, Arithmetic::subtract, cast(b, x, ElementType::int64),
                        static_cast<double>(Scale{b.spec(x)}.zero));
   };
   const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
@@ -220,7 +220,7 @@ inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, cons
                            {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
   const bool averages = pool.pooling == Pooling::average;
   const auto folded = [&](ValueId terms) {
-    return fold_windows(b, averages ? Pairing::add : Pairing::maximum, terms, axes);
+    return fold_windows(b, averages ? Arithmetic::add : Arithmetic::maximum, terms, axes);
   };
   const ValueId one = b.scalar(ElementType::int64, 1);
   const ValueId counts = folded(broadcast_to(b, one, {1, input[1], input[2], 1}));

@@ -161,13 +161,13 @@ inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
   b.add_with_outputs(0, nodes::Assign{}, {variable, state});
   const auto number = [&](ValueId value) {
     if (is_real) return to_reals(b, value);
-    return with_number(b, Pairing::subtract, cast(b, value, ElementType::int32),
+    return with_number(b, Arithmetic::subtract, cast(b, value, ElementType::int32),
                        static_cast<double>(Scale{b.spec(value)}.zero));
   };
   const ValueId time_weights = is_real ? hybrid_weights(b, 2) : b.input(2);
   const ValueId terms =
       reshape(b, multiply(b, number(state), number(time_weights)), {history[0], memory[0] / rank, -1});
-  const ValueId sums = add(b, reduce(b, Pairing::add, terms, {2}, false), b.optional(3));
+  const ValueId sums = add(b, reduce(b, Arithmetic::add, terms, {2}, false), b.optional(3));
   return is_real ? clamp(b, sums, limits) : requantize(sums, step_of(variable) * step_of(b.input(2)), b.declared());
 }
 

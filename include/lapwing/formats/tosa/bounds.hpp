@@ -20,20 +20,20 @@ inline ValueId inexact_limit(Builder& b, const Use& use, bool is_greatest) {
   for (const ScaleAndShift factor : rescale_factors(use))
     scales.push_back(std::ldexp(factor.multiplier, -factor.shift));
   ValueId x = compose::cast(b, compose::cast(b, b.input(), plan.from), ElementType::float64);
-  x = with_number(b, Pairing::subtract, x, plan.input_zero);
+  x = with_number(b, Arithmetic::subtract, x, plan.input_zero);
   x = compose::multiply(
       b, x, b.constant(ElementType::float64, plan.factor_count > 1 ? Shape{plan.factor_count} : Shape{}, scales));
-  const ValueId shifted = unary(b, Function::absolute, with_number(b, Pairing::add, x, plan.output_zero));
-  ValueId slack = add(b, with_number(b, Pairing::multiply, unary(b, Function::absolute, x), 3), shifted);
-  slack = with_number(b, Pairing::add, with_number(b, Pairing::multiply, slack, 0x1p-24), 0.5);
+  const ValueId shifted = unary(b, Function::absolute, with_number(b, Arithmetic::add, x, plan.output_zero));
+  ValueId slack = add(b, with_number(b, Arithmetic::multiply, unary(b, Function::absolute, x), 3), shifted);
+  slack = with_number(b, Arithmetic::add, with_number(b, Arithmetic::multiply, slack, 0x1p-24), 0.5);
   x = is_greatest ? unary(b, Function::floor, add(b, x, slack)) : unary(b, Function::ceil, subtract(b, x, slack));
-  return compose::cast(b, compose::cast(b, with_number(b, Pairing::add, x, plan.output_zero), plan.to),
+  return compose::cast(b, compose::cast(b, with_number(b, Arithmetic::add, x, plan.output_zero), plan.to),
                        use.out().stored);
 }
 
 /// The size of a number, but no less than the least normal one of the operator's type.
 inline ValueId normal_size(Builder& b, const Use& use, ValueId x) {
-  return compose::with_number(b, Pairing::maximum, compose::unary(b, Function::absolute, x),
+  return compose::with_number(b, Arithmetic::maximum, compose::unary(b, Function::absolute, x),
                               use.in().type == "FP16" ? 0x1p-14 : 0x1p-126);
 }
 
@@ -42,18 +42,18 @@ inline ValueId power_bound(Builder& b, const Use& use) {
   using namespace compose;
   const bool is_half = use.in().type == "FP16";
   const double step = is_half ? 0x1p-10 : 0x1p-23;
-  const ValueId result = pairwise(b, Pairing::power, b.input(0), b.input(1));
+  const ValueId result = pairwise(b, Arithmetic::power, b.input(0), b.input(1));
   const ValueId product = compose::multiply(b, b.input(1), unary(b, Function::log, b.input(0)));
   const ValueId product_error = times(b,
-                                      pairwise(b, Pairing::maximum, times(b, normal_size(b, use, product), 5.5),
+                                      pairwise(b, Arithmetic::maximum, times(b, normal_size(b, use, product), 5.5),
                                                times(b, unary(b, Function::absolute, b.input(1)), 0.55)),
                                       step);
   const ValueId steps = with_number(
-      b, Pairing::add, times(b, unary(b, Function::absolute, add(b, product, product_error)), 2), is_half ? 1 : 3);
+      b, Arithmetic::add, times(b, unary(b, Function::absolute, add(b, product, product_error)), 2), is_half ? 1 : 3);
   const ValueId exp_error = times(b, compose::multiply(b, normal_size(b, use, result), steps), step);
   const ValueId error = add(b, compose::multiply(b, result, unary(b, Function::expm1, product_error)), exp_error);
-  const ValueId least = pairwise(b, Pairing::minimum, b.input(0), unary(b, Function::absolute, b.input(1)));
-  return compose::select(b, with_number(b, Pairing::equal, least, 0), least, error);
+  const ValueId least = pairwise(b, Arithmetic::minimum, b.input(0), unary(b, Function::absolute, b.input(1)));
+  return compose::select(b, with_number(b, Arithmetic::equal, least, 0), least, error);
 }
 
 /// What the error of a function is measured against, or `no_value` if that is its own result.
@@ -84,19 +84,19 @@ inline ValueId sum_bound(Builder& b, const Use& use, const Builtin& builtin) {
   for (ValueId& operand : sizes) operand = normal_size(b, use, operand);
   if (!use.numbers.contains("local_bound")) return lowered(sizes);
   if (!use.flag("local_bound")) {
-    const ValueId largest = compose::reduce(b, Pairing::maximum, compose::flatten(b, sizes[0], 0), {1}, false);
+    const ValueId largest = compose::reduce(b, Arithmetic::maximum, compose::flatten(b, sizes[0], 0), {1}, false);
     sizes[0] = compose::broadcast_to(b, largest, use.in().shape);
   }
   const ValueId bound = lowered(sizes);
 
   // Padding may be multiplied too, so there is no bound where a weight that is not finite misses the input.
-  const ValueId is_finite = with_number(b, Pairing::less, sizes[1], HUGE_VAL);
+  const ValueId is_finite = with_number(b, Arithmetic::less, sizes[1], HUGE_VAL);
   const ValueId wild = compose::cast(b, unary(b, Function::bit_not, is_finite), ElementType::float64);
   const bool is_depthwise = use.name == "DEPTHWISE_CONV2D";
-  const ValueId all = reduce(b, Pairing::add, flatten(b, wild, is_depthwise ? 2 : 1), {is_depthwise ? 0 : 1}, false);
+  const ValueId all = reduce(b, Arithmetic::add, flatten(b, wild, is_depthwise ? 2 : 1), {is_depthwise ? 0 : 1}, false);
   const ValueId ones = broadcast_to(b, number_like(b, sizes[0], 1), use.in().shape);
   const ValueId met = lowered({ones, wild, zeros(b, b.spec(sizes[2])), sizes[3], sizes[4]});
-  return compose::select(b, pairwise(b, Pairing::equal, met, all), bound, number_like(b, bound, std::nan("")));
+  return compose::select(b, pairwise(b, Arithmetic::equal, met, all), bound, number_like(b, bound, std::nan("")));
 }
 
 inline ValueId lower_for_compliance(Builder& b, const Use& use, const Builtin& builtin) {

@@ -32,20 +32,19 @@ ValueId mapped(Builder& b, const Use& /*use*/) {
   return compose::unary(b, F, b.input());
 }
 
-template <Pairing P>
+template <Arithmetic P>
 ValueId paired(Builder& b, const Use& /*use*/) {
   return compose::pairwise(b, P, b.input(0), b.input(1));
 }
 
-/// Of one input or two.
-template <ExactFunction F>
+template <Arithmetic A>
 ValueId exactly(Builder& b, const Use& /*use*/) {
-  return exact(b, F, b.input(), b.inputs().back());
+  return exact(b, A, b.input(0), b.input(1));
 }
 
-template <Pairing P, ExactFunction F>
+template <Arithmetic P>
 ValueId arithmetic(Builder& b, const Use& use) {
-  if (!use.is_real()) return exactly<F>(b, use);
+  if (!use.is_real()) return exactly<P>(b, use);
   const ValueId x = b.input(0);
   const ValueId y = b.input(1);
   const ValueId result = compose::pairwise(b, P, x, y);
@@ -57,7 +56,7 @@ inline ValueId multiply(Builder& b, const Use& use) {
   const std::int32_t shift = use.scalar(2);
   require(shift == 0 || use.in().type == "INT32", unpredictable, "only INT32 may be shifted");
   if (use.is_real()) return compose::multiply(b, b.input(0), b.input(1));
-  return b.add(nodes::Exact{ExactFunction::multiply, shift}, {b.input(0), b.input(1)}, ElementType::int32);
+  return b.add(nodes::Exact{Arithmetic::multiply, shift}, {b.input(0), b.input(1)}, ElementType::int32);
 }
 
 inline ValueId power(Builder& b, const Use& /*use*/) {
@@ -65,17 +64,19 @@ inline ValueId power(Builder& b, const Use& /*use*/) {
   ValueId x = b.add(nodes::Bounded{0, most, "each base must be finite and not negative"}, {b.input(0)});
   x = b.add(nodes::Bounded{-most, most, "each exponent must be finite"}, {x, b.input(1)});
   x = b.add(nodes::Bounded{std::numeric_limits<double>::denorm_min(), most, "a base of 0 needs a positive exponent"},
-            {x, compose::pairwise(b, Pairing::maximum, x, b.input(1))});
-  return compose::pairwise(b, Pairing::power, x, b.input(1));
+            {x, compose::pairwise(b, Arithmetic::maximum, x, b.input(1))});
+  return compose::pairwise(b, Arithmetic::power, x, b.input(1));
 }
 
 inline ValueId shift_right(Builder& b, const Use& use) {
-  return exact(b, use.flag("round") ? ExactFunction::shift_right_rounding : ExactFunction::shift_right, b.input(0),
+  return exact(b, use.flag("round") ? Arithmetic::shift_right_rounding : Arithmetic::shift_right, b.input(0),
                b.input(1));
 }
 
 inline ValueId absolute(Builder& b, const Use& use) {
-  return use.is_real() ? mapped<Function::absolute>(b, use) : exactly<ExactFunction::absolute>(b, use);
+  if (use.is_real()) return mapped<Function::absolute>(b, use);
+  const ValueId x = b.input();
+  return exact(b, Arithmetic::maximum, x, exact(b, Arithmetic::subtract, number_like(b, x, 0), x));
 }
 
 inline ValueId reciprocal(Builder& b, const Use& /*use*/) { return compose::reciprocal(b, b.input()); }
@@ -91,7 +92,7 @@ inline Shape negate_rule(const Use& use) {
 inline ValueId negate(Builder& b, const Use& use) {
   const ValueId x = b.input();
   if (use.is_real()) return mapped<Function::negate>(b, use);
-  if (use.in().type == "INT32") return exact(b, ExactFunction::subtract, number_like(b, x, 0), x);
+  if (use.in().type == "INT32") return exact(b, Arithmetic::subtract, number_like(b, x, 0), x);
   const auto negated = [both = use.scalar(1) + use.scalar(2)](std::int32_t level) { return both - level; };
   return b.add(nodes::Tabulate::of("negate", b.type(x), b.type(x), negated), {x}, b.type(x));
 }
@@ -118,7 +119,7 @@ inline ValueId clamp(Builder& b, const Use& use) {
   }
   const ValueId low = number_like(b, x, static_cast<double>(limits.low));
   if (!use.is_real()) {
-    return exact(b, ExactFunction::minimum, exact(b, ExactFunction::maximum, x, low),
+    return exact(b, Arithmetic::minimum, exact(b, Arithmetic::maximum, x, low),
                  number_like(b, x, static_cast<double>(limits.high)));
   }
   return compose::clamp(b, use.ignores_nan() ? compose::select(b, is_number(b, x), x, low) : x, limits);
@@ -137,23 +138,20 @@ inline ValueId table(Builder& b, const Use& use) {
 inline Shape reduce_rule(const Use& use) { return use.in().shape.with(use.checked_axis(), 1); }
 
 /// The minimum or maximum of the numbers along an axis, or NaN where there are none.
-inline ValueId extreme_number(Builder& b, Pairing pairing, ValueId x, Index axis) {
-  const double neutral = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
+inline ValueId extreme_number(Builder& b, Arithmetic arithmetic, ValueId x, Index axis) {
+  const double neutral = (arithmetic == Arithmetic::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
   const ValueId counts = is_number(b, x);
   const ValueId extreme =
-      compose::reduce(b, pairing, compose::select(b, counts, x, number_like(b, x, neutral)), {axis}, true);
-  return compose::select(b, compose::reduce(b, Pairing::maximum, counts, {axis}, true), extreme,
+      compose::reduce(b, arithmetic, compose::select(b, counts, x, number_like(b, x, neutral)), {axis}, true);
+  return compose::select(b, compose::reduce(b, Arithmetic::maximum, counts, {axis}, true), extreme,
                          number_like(b, x, std::nan("")));
 }
 
-template <Pairing P>
+template <Arithmetic P>
 ValueId reduced(Builder& b, const Use& use) {
   if (use.ignores_nan()) return extreme_number(b, P, b.input(), use.number("axis"));
   if (!is_integer(use.in().stored)) return compose::reduce(b, P, b.input(), {use.number("axis")}, true);
-  const ExactFunction function = P == Pairing::add       ? ExactFunction::add
-                                 : P == Pairing::minimum ? ExactFunction::minimum
-                                                         : ExactFunction::maximum;
-  return b.add(nodes::ExactFold{function, use.number("axis")}, {b.input()});
+  return b.add(nodes::ExactFold{P, use.number("axis")}, {b.input()});
 }
 
 inline Shape arg_max_rule(const Use& use) {
@@ -166,7 +164,8 @@ inline ValueId arg_max(Builder& b, const Use& use) {
   const Index axis = use.number("axis");
   ValueId x = b.input();
   if (!use.is_real()) return compose::arg_extreme(b, x, axis, true, ElementType::int32);
-  if (use.ignores_nan()) x = compose::pairwise(b, Pairing::equal, x, extreme_number(b, Pairing::maximum, x, axis));
+  if (use.ignores_nan())
+    x = compose::pairwise(b, Arithmetic::equal, x, extreme_number(b, Arithmetic::maximum, x, axis));
   // It counts a NaN as the largest.
   return compose::cast(b, compose::squeeze(b, b.add(nodes::TopPlaces{axis}, {x}), {axis}), ElementType::int32);
 }

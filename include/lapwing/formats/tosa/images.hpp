@@ -27,16 +27,16 @@ inline ValueId pool_on_kernels(Builder& b, const Use& use, Pooling pooling, Valu
   return compose::pool(b, pooling, x, axes);
 }
 
-inline ValueId pool_in_loop(Builder& b, const Use& use, Pairing pairing, ValueId x) {
+inline ValueId pool_in_loop(Builder& b, const Use& use, Arithmetic arithmetic, ValueId x) {
   nodes::WindowFold fold = window_fold(use, use.list("kernel"));
-  fold.pairing = pairing;
+  fold.arithmetic = arithmetic;
   fold.skips_nan = use.ignores_nan();
   return compose::reshape(b, b.add(fold, {as_volume(b, x)}), use.out().shape);
 }
 
 inline ValueId max_pool(Builder& b, const Use& use) {
   const ValueId x = b.input();
-  if (use.in().type != "INT8") return pool_in_loop(b, use, Pairing::maximum, x);
+  if (use.in().type != "INT8") return pool_in_loop(b, use, Arithmetic::maximum, x);
   return pool_on_kernels(b, use, Pooling::maximum, with_zero_point(b, x, b.spec(x).quantization.view().zero_point));
 }
 
@@ -74,9 +74,9 @@ inline ValueId integer_average(Builder& b, const Use& use) {
     sums = depthwise_on_kernels(b, use, {x, with_zero_point(b, ones, 0)}, ElementType::int32);
   } else {
     const ValueId wide =
-        compose::with_number(b, Pairing::subtract, compose::cast(b, x, ElementType::int64), use.scalar(1));
+        compose::with_number(b, Arithmetic::subtract, compose::cast(b, x, ElementType::int64), use.scalar(1));
     sums = b.add(nodes::Bounded{INT32_MIN, INT32_MAX, "each sum must fit INT32"},
-                 {pool_in_loop(b, use, Pairing::add, wide)});
+                 {pool_in_loop(b, use, Arithmetic::add, wide)});
   }
   std::vector<std::int64_t> counts = pool_counts(use);
   if (std::ranges::count(counts, counts[0]) == std::ssize(counts)) counts.resize(1);
@@ -95,7 +95,7 @@ inline ValueId average_pool(Builder& b, const Use& use) {
     return compose::cast(b, pool_on_kernels(b, use, Pooling::average, compose::to_reals(b, b.input())),
                          use.out().stored);
   const Shape& shape = use.out().shape;
-  const ValueId sums = pool_in_loop(b, use, Pairing::add, b.input());
+  const ValueId sums = pool_in_loop(b, use, Arithmetic::add, b.input());
   return compose::divide(b, sums, b.constant(ElementType::float64, {shape[1], shape[2], 1}, pool_counts(use)));
 }
 

@@ -39,7 +39,7 @@ inline ValueId sum_in_loop(Builder& b, const Use& use, const Products& products,
   const auto operand = [&](Index input) {
     const ValueId x = compose::cast(b, b.input(input), wide);
     const std::int32_t zero = use.scalar(std::ssize(use.inputs) - 2 + input);
-    return zero == 0 ? x : compose::with_number(b, Pairing::subtract, x, zero);
+    return zero == 0 ? x : compose::with_number(b, Arithmetic::subtract, x, zero);
   };
   const ValueId x = operand(0);
   ValueId sums = compose::reshape(b, products.as_loop(x, operand(1)), use.out().shape);
@@ -83,7 +83,7 @@ inline ValueId sum_products(Builder& b, const Use& use, const Products& products
   const ValueId sums = products.on_kernels(x, with_zero_point(b, b.input(1), weight_zero), is_safe ? bias : no_value,
                                            ElementType::int32);
   if (is_safe) return sums;
-  return exact(b, ExactFunction::add, sums, compose::reshape(b, bias, b.shape(bias).extended_to(b.rank(sums))));
+  return exact(b, Arithmetic::add, sums, compose::reshape(b, bias, b.shape(bias).extended_to(b.rank(sums))));
 }
 
 /// With axes of extent 1 after the first, up to the five that `nodes::WindowFold` takes.

@@ -78,7 +78,7 @@ inline ValueId with_zero_point(Builder& b, ValueId x, std::int32_t zero_point) {
   return compose::relabel(b, x, byte_levels(zero_point).quantization);
 }
 
-inline ValueId exact(Builder& b, ExactFunction function, ValueId x, ValueId y) {
+inline ValueId exact(Builder& b, Arithmetic function, ValueId x, ValueId y) {
   return b.add(nodes::Exact{function}, {x, y}, b.type(x));
 }
 
@@ -87,6 +87,6 @@ inline ValueId number_like(Builder& b, ValueId x, double number) {
   return b.constant(b.type(x), Shape{}.extended_to(b.rank(x)), std::vector{number});
 }
 
-inline ValueId is_number(Builder& b, ValueId x) { return compose::pairwise(b, Pairing::equal, x, x); }
+inline ValueId is_number(Builder& b, ValueId x) { return compose::pairwise(b, Arithmetic::equal, x, x); }
 
 }  // namespace lapwing::detail::tosa

@@ -6,8 +6,8 @@
 namespace lapwing::detail::compose {
 
 inline ValueId leaky_relu(Builder& b, ValueId x, double slope) {
-  if (!is_float32(b, x)) return with_number(b, Pairing::prelu, x, slope);
-  return b.add(nodes::Activate{{Activation::Function::leaky_relu, static_cast<float>(slope)}}, {x});
+  if (!is_float32(b, x)) return with_number(b, Arithmetic::prelu, x, slope);
+  return b.add(nodes::Activate{{Function::leaky_relu, static_cast<float>(slope)}}, {x});
 }
 
 inline ValueId hard_sigmoid(Builder& b, ValueId x, double alpha, double beta) {
@@ -27,7 +27,7 @@ inline ValueId selu(Builder& b, ValueId x, double alpha, double gamma) { return 
 inline ValueId softsign(Builder& b, ValueId x) { return divide(b, x, plus(b, unary(b, Function::absolute, x), 1)); }
 
 inline ValueId thresholded_relu(Builder& b, ValueId x, double threshold) {
-  return select(b, with_number(b, Pairing::greater, x, threshold), x, b.scalar(b.type(x), 0));
+  return select(b, with_number(b, Arithmetic::greater, x, threshold), x, b.scalar(b.type(x), 0));
 }
 
 inline ValueId swish(Builder& b, ValueId x, double alpha) {
@@ -42,8 +42,8 @@ inline ValueId softmax(Builder& b, ValueId x, Index axis, float beta = 1) {
 }
 
 inline ValueId log_softmax(Builder& b, ValueId x, Index axis) {
-  const ValueId below = subtract(b, x, reduce(b, Pairing::maximum, x, {axis}, true));
-  const ValueId sum = reduce(b, Pairing::add, unary(b, Function::exp, below), {axis}, true);
+  const ValueId below = subtract(b, x, reduce(b, Arithmetic::maximum, x, {axis}, true));
+  const ValueId sum = reduce(b, Arithmetic::add, unary(b, Function::exp, below), {axis}, true);
   return subtract(b, below, unary(b, Function::log, sum));
 }
 

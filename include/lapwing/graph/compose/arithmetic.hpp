@@ -36,40 +36,39 @@ inline ValueId convert(Builder& b, ValueId x, const Format& format) {
 }
 
 /// On the stored numbers, whatever scales they have.
-inline ValueId pairwise(Builder& b, Pairing pairing, ValueId x, ValueId y) {
-  if (is_float32(b, x) && pairing == Pairing::power && b.is_constant(y) && b.shape(y).count() == 1 &&
+inline ValueId pairwise(Builder& b, Arithmetic arithmetic, ValueId x, ValueId y) {
+  if (is_float32(b, x) && arithmetic == Arithmetic::power && b.is_constant(y) && b.shape(y).count() == 1 &&
       b.rank(y) <= b.rank(x)) {
     const double exponent = b.real(y);
     if (exponent == 0.5) return b.add(nodes::Unary{Function::sqrt}, {x});
     if (exponent == 2 || exponent == 3) {
-      const ValueId square = pairwise(b, Pairing::multiply, x, x);
-      return exponent == 2 ? square : pairwise(b, Pairing::multiply, square, x);
+      const ValueId square = pairwise(b, Arithmetic::multiply, x, x);
+      return exponent == 2 ? square : pairwise(b, Arithmetic::multiply, square, x);
     }
   }
-  if (is_float32(b, x) && pairing <= Pairing::squared_difference)
-    return b.add(nodes::Binary{static_cast<Arithmetic>(pairing)}, {x, y});
-  return b.add(nodes::Pairwise{pairing}, {x, y});
+  if (is_float32(b, x) && facts_of(arithmetic).has_float_kernel) return b.add(nodes::Binary{arithmetic}, {x, y});
+  return b.add(nodes::Pairwise{arithmetic}, {x, y});
 }
 
 /// The second operand is a number, in the first one's type.
-inline ValueId with_number(Builder& b, Pairing pairing, ValueId x, double y) {
-  return pairwise(b, pairing, x, b.scalar(b.type(x), y));
+inline ValueId with_number(Builder& b, Arithmetic arithmetic, ValueId x, double y) {
+  return pairwise(b, arithmetic, x, b.scalar(b.type(x), y));
 }
 
 /// An absent `y` is 0.
-inline ValueId add(Builder& b, ValueId x, ValueId y) { return y == no_value ? x : pairwise(b, Pairing::add, x, y); }
-inline ValueId subtract(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::subtract, x, y); }
-inline ValueId multiply(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::multiply, x, y); }
-inline ValueId divide(Builder& b, ValueId x, ValueId y) { return pairwise(b, Pairing::divide, x, y); }
+inline ValueId add(Builder& b, ValueId x, ValueId y) { return y == no_value ? x : pairwise(b, Arithmetic::add, x, y); }
+inline ValueId subtract(Builder& b, ValueId x, ValueId y) { return pairwise(b, Arithmetic::subtract, x, y); }
+inline ValueId multiply(Builder& b, ValueId x, ValueId y) { return pairwise(b, Arithmetic::multiply, x, y); }
+inline ValueId divide(Builder& b, ValueId x, ValueId y) { return pairwise(b, Arithmetic::divide, x, y); }
 
 inline ValueId plus(Builder& b, ValueId x, double term) {
-  return term == 0 ? x : with_number(b, Pairing::add, x, term);
+  return term == 0 ? x : with_number(b, Arithmetic::add, x, term);
 }
 
 /// Integers go through reals for it, and are rounded towards zero.
 inline ValueId times(Builder& b, ValueId x, double factor) {
   if (factor == 1) return x;
-  if (is_real(b.type(x))) return with_number(b, Pairing::multiply, x, factor);
+  if (is_real(b.type(x))) return with_number(b, Arithmetic::multiply, x, factor);
   return cast(b, times(b, cast(b, x, ElementType::float64), factor), b.type(x));
 }
 
@@ -79,15 +78,16 @@ inline ValueId scaled(Builder& b, ValueId x, ValueId factor) { return factor == 
 inline ValueId reciprocal(Builder& b, ValueId x) { return divide(b, b.scalar(b.type(x), 1), x); }
 
 /// From left to right.
-inline ValueId pairwise_all(Builder& b, Pairing pairing, const Values& operands) {
+inline ValueId pairwise_all(Builder& b, Arithmetic arithmetic, const Values& operands) {
   require(!operands.empty(), "it needs an input");
   ValueId result = operands[0];
-  for (const ValueId next : std::span{operands}.subspan(1)) result = pairwise(b, pairing, result, next);
+  for (const ValueId next : std::span{operands}.subspan(1)) result = pairwise(b, arithmetic, result, next);
   return result;
 }
 
 inline ValueId mean_of_all(Builder& b, const Values& operands) {
-  return with_number(b, Pairing::divide, pairwise_all(b, Pairing::add, operands), static_cast<double>(operands.size()));
+  return with_number(b, Arithmetic::divide, pairwise_all(b, Arithmetic::add, operands),
+                     static_cast<double>(operands.size()));
 }
 
 inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if_false) {
@@ -98,7 +98,7 @@ inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if
 inline ValueId unary(Builder& b, Function function, ValueId x) {
   if (is_float32(b, x) && (function == Function::logistic || function == Function::tanh))
     return b.add(nodes::Activate{function == Function::tanh ? hyperbolic_tangent : logistic}, {x});
-  if (is_float32(b, x) && function == Function::negate) return with_number(b, Pairing::multiply, x, -1);
+  if (is_float32(b, x) && function == Function::negate) return with_number(b, Arithmetic::multiply, x, -1);
   return b.add(nodes::Unary{function}, {x});
 }
 
@@ -106,7 +106,7 @@ inline ValueId unary(Builder& b, Function function, ValueId x) {
 inline ValueId clamp(Builder& b, ValueId x, Clamp limits) {
   if (limits == Clamp{}) return x;
   if (is_float32(b, x)) return b.add(nodes::Activate{{.clamp = {smaller(limits.low, limits.high), limits.high}}}, {x});
-  return with_number(b, Pairing::minimum, with_number(b, Pairing::maximum, x, static_cast<double>(limits.low)),
+  return with_number(b, Arithmetic::minimum, with_number(b, Arithmetic::maximum, x, static_cast<double>(limits.low)),
                      static_cast<double>(limits.high));
 }
 
@@ -126,10 +126,10 @@ inline ValueId map_levels(Builder& b, ValueId x, const Format& format, std::stri
 inline ValueId drop_axes(Builder& b, ValueId x, const Integers& axes) { return axes.empty() ? x : squeeze(b, x, axes); }
 
 /// The sum, product, minimum or maximum of the stored numbers. With no axis listed, nothing is reduced.
-inline ValueId reduce(Builder& b, Pairing pairing, ValueId x, const Integers& axes, bool keep_axes) {
-  if (is_float32(b, x) && pairing == Pairing::add && b.shape(x).count() > 0)
+inline ValueId reduce(Builder& b, Arithmetic arithmetic, ValueId x, const Integers& axes, bool keep_axes) {
+  if (is_float32(b, x) && arithmetic == Arithmetic::add && b.shape(x).count() > 0)
     return b.add(nodes::Mean{keep_axes, false}, {x, b.list(axes)});
-  const ValueId reduced = b.add(nodes::Reduce{pairing, axis_set_of(axes, b.rank(x))}, {x});
+  const ValueId reduced = b.add(nodes::Reduce{arithmetic, axis_set_of(axes, b.rank(x))}, {x});
   return keep_axes ? reduced : drop_axes(b, reduced, axes);
 }
 
@@ -137,9 +137,9 @@ inline ValueId reduce(Builder& b, Pairing pairing, ValueId x, const Integers& ax
 inline ValueId mean(Builder& b, ValueId x, const Integers& axes, bool keep_axes) {
   if (is_float32(b, x) && b.shape(x).count() > 0) return b.add(nodes::Mean{keep_axes}, {x, b.list(axes)});
   const ValueId wide = cast(b, x, is_real(b.type(x)) ? ElementType::float64 : ElementType::int64);
-  const ValueId sum = reduce(b, Pairing::add, wide, axes, keep_axes);
+  const ValueId sum = reduce(b, Arithmetic::add, wide, axes, keep_axes);
   const Index terms = b.shape(x).count() / larger<Index>(1, b.shape(sum).count());
-  return cast(b, with_number(b, Pairing::divide, sum, static_cast<double>(terms)), b.type(x));
+  return cast(b, with_number(b, Arithmetic::divide, sum, static_cast<double>(terms)), b.type(x));
 }
 
 /// The place of the first largest, or smallest, element along an axis, which is removed. `type` is int32 or int64.

@@ -44,9 +44,9 @@ inline ValueId gather_nd(Builder& b, ValueId x, ValueId indices, Index batch_axe
   return gather(b, reshape(b, x, shape_from(blocks)), offsets, 0);
 }
 
-/// With a pairing, updates are joined to what is there, and otherwise replace it.
+/// With a arithmetic, updates are joined to what is there, and otherwise replace it.
 inline ValueId scatter_nd(Builder& b, ValueId x, ValueId indices, ValueId updates,
-                          std::optional<Pairing> pairing = {}) {
+                          std::optional<Arithmetic> arithmetic = {}) {
   ValueId offsets = locate_blocks(b, b.shape(x), indices, 0);
   ValueId rows = flatten(b, x, b.shape(indices).channels());
   if (b.is_constant(offsets) && b.shape(offsets).count() > 0) {
@@ -61,13 +61,13 @@ inline ValueId scatter_nd(Builder& b, ValueId x, ValueId indices, ValueId update
     offsets = b.list(starts);
     rows = reshape(b, rows, {b.shape(rows)[0] / run, b.shape(rows)[1] * run});
   }
-  return reshape(b, b.add(nodes::Scatter{pairing}, {rows, offsets, updates}), b.shape(x));
+  return reshape(b, b.add(nodes::Scatter{arithmetic}, {rows, offsets, updates}), b.shape(x));
 }
 
 inline ValueId scatter_elements(Builder& b, ValueId x, ValueId indices, ValueId updates, Index axis,
-                                std::optional<Pairing> pairing = {}) {
+                                std::optional<Arithmetic> arithmetic = {}) {
   const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
-  return reshape(b, b.add(nodes::Scatter{pairing}, {flatten(b, x, b.rank(x)), offsets, updates}), b.shape(x));
+  return reshape(b, b.add(nodes::Scatter{arithmetic}, {flatten(b, x, b.rank(x)), offsets, updates}), b.shape(x));
 }
 
 /// The values, then their int64 places.
@@ -130,7 +130,7 @@ inline ValueId one_hot(Builder& b, ValueId indices, Index depth, Index axis, Val
   Integers line(to_size(b.rank(wanted)), 1);
   line[to_size(b.axis(wanted, axis))] = depth;
   const ValueId places = reshape(b, progression(b, ElementType::int64, depth), shape_from(line));
-  return select(b, pairwise(b, Pairing::equal, wanted, places), reshape(b, on, {}), reshape(b, off, {}));
+  return select(b, pairwise(b, Arithmetic::equal, wanted, places), reshape(b, on, {}), reshape(b, off, {}));
 }
 
 /// The int64 coordinates of the elements that are not zero, as [element][axis].
@@ -205,8 +205,8 @@ inline ValueId reverse_sequences(Builder& b, ValueId x, ValueId lengths, Index a
   const Index along = axis < batch_axis ? axis + 1 : axis;
   const ValueId places = progression(b, ElementType::int64, b.shape(x)[axis]);
   const ValueId ends = reshape(b, cast(b, lengths, ElementType::int64), {b.shape(x)[batch_axis], 1});
-  const ValueId mirrored = subtract(b, with_number(b, Pairing::subtract, ends, 1), places);
-  const ValueId sources = select(b, pairwise(b, Pairing::less, places, ends), mirrored, places);
+  const ValueId mirrored = subtract(b, with_number(b, Arithmetic::subtract, ends, 1), places);
+  const ValueId sources = select(b, pairwise(b, Arithmetic::less, places, ends), mirrored, places);
   return move_axis(b, gather(b, move_axis(b, x, batch_axis, 0), sources, along, 1), 0, batch_axis);
 }
 

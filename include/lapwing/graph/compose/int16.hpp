@@ -147,16 +147,15 @@ inline ValueId int16_sigmoid(Builder& b, ValueId x, const Format& format, bool i
 }
 
 inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, const Activation& activation) {
-  using Kind = Activation::Function;
-  if (activation.function == Kind::logistic || activation.function == Kind::tanh)
-    return int16_sigmoid(b, x, format, activation.function == Kind::tanh);
-  const char* name = nodes::Activate{activation}.name();
-  if (activation.function == Kind::hard_swish)
+  if (activation.function == Function::logistic || activation.function == Function::tanh)
+    return int16_sigmoid(b, x, format, activation.function == Function::tanh);
+  const char* name = name_of(activation.function);
+  if (activation.function == Function::hard_swish)
     return map_levels(b, x, format, name, [](double real) { return real * clamped(real + 3, 0.0, 6.0) / 6; });
   const Scale input{b.spec(x)};
   const Finisher finish{format, activation.clamp};
   const Requantization scales{{static_cast<float>(input.step)}, format.quantization.view()};
-  const float slope = activation.function == Kind::identity ? 1 : activation.slope;
+  const float slope = activation.function == Function::identity ? 1 : activation.slope;
   const auto level_of = [&](std::int32_t level) {
     return finish(leaky_relu_level(input.centred(level), slope, scales));
   };

@@ -77,33 +77,35 @@ inline ValueId requantize_sums(Builder& b, ValueId sums, double factor, const Fo
                       });
 }
 
-/// Any pairing that gives a number, on 8 or 16 bits. Those that the runtimes lack are rounded once, from doubles.
-inline ValueId pair_levels(Builder& b, Pairing pairing, ValueId x, ValueId y, const Format& format, Clamp clamp = {}) {
+/// Any arithmetic that gives a number, on 8 or 16 bits. Those that the runtimes lack are rounded once, from doubles.
+inline ValueId pair_levels(Builder& b, Arithmetic arithmetic, ValueId x, ValueId y, const Format& format,
+                           Clamp clamp = {}) {
   const bool is_byte = element_bytes(b.type(x)) == 1;
-  if (is_byte && pairing <= Pairing::prelu)
-    return b.add(nodes::Binary{static_cast<Arithmetic>(pairing), clamp}, {x, y}, format);
+  if (is_byte && facts_of(arithmetic).has_byte_kernel) return b.add(nodes::Binary{arithmetic, clamp}, {x, y}, format);
   const Scale first{b.spec(x)};
   const Scale second{b.spec(y)};
   const Scale output{format};
   const Finisher finish{format, clamp};
-  const auto add = [&](auto formula) { return b.add(nodes::Formula::of(name_of(pairing), formula), {x, y}, format); };
+  const auto add = [&](auto formula) {
+    return b.add(nodes::Formula::of(name_of(arithmetic), formula), {x, y}, format);
+  };
   using Level = std::int64_t;
-  if (pairing == Pairing::multiply || pairing == Pairing::prelu) {
+  if (arithmetic == Arithmetic::multiply || arithmetic == Arithmetic::prelu) {
     return add([=, product = FixedMultiplier::from(first.step * second.step / output.step),
                 alone = FixedMultiplier::from(first.step / output.step)](Level p, Level q) {
       const Level left = first.centred(p);
-      return finish(pairing == Pairing::prelu && left >= 0 ? alone(wrapped(left))
-                                                           : product(wrapped(left * second.centred(q))));
+      return finish(arithmetic == Arithmetic::prelu && left >= 0 ? alone(wrapped(left))
+                                                                 : product(wrapped(left * second.centred(q))));
     });
   }
-  if (pairing == Pairing::add || pairing == Pairing::subtract) {
+  if (arithmetic == Arithmetic::add || arithmetic == Arithmetic::subtract) {
     const CommonScale common{first, second, 15};
-    return add([=, sign = Level{pairing == Pairing::add ? 1 : -1},
+    return add([=, sign = Level{arithmetic == Arithmetic::add ? 1 : -1},
                 scale = FixedMultiplier::from(common.step / (output.step * (1 << 15)))](Level p, Level q) {
       return finish(scale(wrapped(common.of_first(p) + sign * common.of_second(q))));
     });
   }
-  if (pairing == Pairing::squared_difference) {
+  if (arithmetic == Arithmetic::squared_difference) {
     const CommonScale common{first, second, is_byte ? 7 : 0};
     const double gain = output.step * (1 << 2 * common.headroom);
     return add([=, scale = FixedMultiplier::from(common.step * common.step / gain)](Level p, Level q) {
@@ -114,7 +116,7 @@ inline ValueId pair_levels(Builder& b, Pairing pairing, ValueId x, ValueId y, co
   return add([=](Level p, Level q) {
     double result = first.real(p);
     const double other = second.real(q);
-    apply_pairing(pairing, &result, &other, 1);
+    apply_arithmetic(arithmetic, &result, &other, 1);
     return finish(round_half_away(result / output.step));
   });
 }
@@ -123,7 +125,7 @@ inline ValueId pair_levels(Builder& b, Pairing pairing, ValueId x, ValueId y, co
 inline ValueId mean_of_levels(Builder& b, ValueId x, const Integers& axes, nodes::Mean mean, const Format& format) {
   if (element_bytes(b.type(x)) == 1) return b.add(mean, {x, b.list(axes)}, format);
   const Scale input{b.spec(x)};
-  const ValueId sums = reduce(b, Pairing::add, cast(b, x, ElementType::int64), axes, mean.keep_axes);
+  const ValueId sums = reduce(b, Arithmetic::add, cast(b, x, ElementType::int64), axes, mean.keep_axes);
   const Index terms = larger<Index>(1, b.shape(x).count() / larger<Index>(1, b.shape(sums).count()));
   const FixedMultiplier scale =
       mean_multiplier({b.spec(x).quantization.view(), format.quantization.view()}, mean.divides ? terms : 1);

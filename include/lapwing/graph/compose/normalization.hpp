@@ -29,8 +29,8 @@ struct BatchNorm {
 
 /// Divides by the Euclidean norm along an axis, or by `least_norm` if that is more.
 inline ValueId l2_normalize(Builder& b, ValueId x, Index axis, double least_norm) {
-  const ValueId norm = unary(b, Function::sqrt, reduce(b, Pairing::add, multiply(b, x, x), {axis}, true));
-  return divide(b, x, with_number(b, Pairing::maximum, norm, least_norm));
+  const ValueId norm = unary(b, Function::sqrt, reduce(b, Arithmetic::add, multiply(b, x, x), {axis}, true));
+  return divide(b, x, with_number(b, Arithmetic::maximum, norm, least_norm));
 }
 
 /// The mean over some axes, which stay, and 1 over the standard deviation.
@@ -41,8 +41,8 @@ struct Moments {
 
 inline Moments moments(Builder& b, ValueId x, const Integers& axes, double epsilon) {
   const ValueId centre = mean(b, x, axes, true);
-  const ValueId variance = mean(b, pairwise(b, Pairing::squared_difference, x, centre), axes, true);
-  return {centre, unary(b, Function::rsqrt, with_number(b, Pairing::add, variance, epsilon))};
+  const ValueId variance = mean(b, pairwise(b, Arithmetic::squared_difference, x, centre), axes, true);
+  return {centre, unary(b, Function::rsqrt, with_number(b, Arithmetic::add, variance, epsilon))};
 }
 
 /// Over an axis and all those after it. The scale and the shift broadcast, and may be absent.
@@ -86,15 +86,16 @@ inline ValueId local_energy(Builder& b, ValueId x, Index before, Index after, fl
   const ValueId squares = pad(b, reshape(b, multiply(b, x, x), {shape.pixels(), channels}), {0, before}, {0, after});
   ValueId sum = slice(b, squares, 1, 0, channels);
   for (Index offset = 1; offset <= before + after; ++offset) sum = add(b, sum, slice(b, squares, 1, offset, channels));
-  const ValueId base = with_number(b, Pairing::add, with_number(b, Pairing::multiply, sum, static_cast<double>(alpha)),
-                                   static_cast<double>(bias));
+  const ValueId base =
+      with_number(b, Arithmetic::add, with_number(b, Arithmetic::multiply, sum, static_cast<double>(alpha)),
+                  static_cast<double>(bias));
   return reshape(b, base, shape);
 }
 
 /// Divides each element by its `local_energy` to the power of `beta`.
 inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
   const ValueId base = local_energy(b, x, before, after, bias, alpha);
-  const ValueId power = with_number(b, Pairing::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
+  const ValueId power = with_number(b, Arithmetic::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
   return multiply(b, x, unary(b, Function::exp, power));
 }
 

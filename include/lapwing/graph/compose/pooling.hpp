@@ -50,11 +50,11 @@ inline bool is_plain_pool(const TensorSpec& input, std::span<const PoolAxis> axe
 }
 
 /// The sum or the maximum of the stored numbers in each window, for any type and any window.
-inline ValueId fold_windows(Builder& b, Pairing pairing, ValueId x, std::span<const PoolAxis> axes) {
+inline ValueId fold_windows(Builder& b, Arithmetic arithmetic, ValueId x, std::span<const PoolAxis> axes) {
   const Shape input = b.shape(x);
   check_pool(input, axes);
   const Integers added = axes.size() == 1 ? Integers{1, 2} : axes.size() == 2 ? Integers{1} : Integers{};
-  nodes::WindowFold fold{.pairing = pairing};
+  nodes::WindowFold fold{.arithmetic = arithmetic};
   for (Index axis = 1; const PoolAxis& along : axes) {
     const AxisWindow& window = along.window;
     fold.axes[added.size() + to_size(axis - 1)] = {along.places(input[axis]), along.taps, window.stride,
@@ -75,12 +75,12 @@ inline ValueId pool(Builder& b, Pooling pooling, ValueId x, std::span<const Pool
     const nodes::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
     return is_line ? squeeze(b, b.add(layer, {unsqueeze(b, x, {1})}), {1}) : b.add(layer, {x});
   }
-  if (pooling == Pooling::maximum) return relabel(b, fold_windows(b, Pairing::maximum, x, axes), input.quantization);
+  if (pooling == Pooling::maximum) return relabel(b, fold_windows(b, Arithmetic::maximum, x, axes), input.quantization);
   if (has_scale(input)) return convert(b, pool(b, pooling, to_reals(b, x), axes), input);
   const ValueId ones = broadcast_to(b, b.scalar(input.type, 1), input.shape.with(0, 1).with(input.shape.rank() - 1, 1));
   // A window that lies wholly in the padding gives 0.
-  const ValueId counts = with_number(b, Pairing::maximum, fold_windows(b, Pairing::add, ones, axes), 1);
-  return divide(b, fold_windows(b, Pairing::add, x, axes), counts);
+  const ValueId counts = with_number(b, Arithmetic::maximum, fold_windows(b, Arithmetic::add, ones, axes), 1);
+  return divide(b, fold_windows(b, Arithmetic::add, x, axes), counts);
 }
 
 /// Moves padding from the window into the image: all of it, or only what is negative.
@@ -98,11 +98,11 @@ inline ValueId take_padding(Builder& b, ValueId x, std::vector<PoolAxis>& window
 /// The p-norm of each window.
 inline ValueId norm_pool(Builder& b, ValueId x, std::vector<PoolAxis> axes, double power) {
   check_pool(b.shape(x), axes);
-  const ValueId terms = with_number(b, Pairing::power, unary(b, Function::absolute, x), power);
+  const ValueId terms = with_number(b, Arithmetic::power, unary(b, Function::absolute, x), power);
   const ValueId padded = take_padding(b, terms, axes, true);
   double taps = 1;
   for (const PoolAxis& along : axes) taps *= static_cast<double>(along.taps);
-  return with_number(b, Pairing::power, times(b, pool(b, Pooling::average, padded, axes), taps), 1 / power);
+  return with_number(b, Arithmetic::power, times(b, pool(b, Pooling::average, padded, axes), taps), 1 / power);
 }
 
 }  // namespace lapwing::detail::compose

@@ -15,10 +15,7 @@ struct Activate {
 
   Activation activation = {};
 
-  const char* name() const {
-    constexpr const char* names[] = {"clamp", "leaky_relu", "logistic", "tanh", "hard_swish"};
-    return names[static_cast<int>(activation.function)];
-  }
+  const char* name() const { return name_of(activation.function); }
 
   static void infer(Operands& node) {
     node.require_numeric();

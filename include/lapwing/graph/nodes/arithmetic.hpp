@@ -15,11 +15,12 @@ struct Binary {
   /// Bytes only: in place of what the tensors' scales and the clamp would give.
   std::optional<ArithmeticScales> stated_scales = {};
 
-  const char* name() const { return name_of(static_cast<Pairing>(arithmetic)); }
+  const char* name() const { return name_of(arithmetic); }
 
   void infer(Operands& node) const {
     node.require_numeric();
-    require_support(arithmetic <= Arithmetic::prelu || node.in().type == ElementType::float32, "it takes only floats");
+    require_support(facts_of(arithmetic).has_byte_kernel || node.in().type == ElementType::float32,
+                    "it takes only floats");
     node.require_type(node.in(1), node.in().type, "the second operand");
     if (node.in().type != ElementType::float32) Operands::levels(node.in(1));
     node.out().shape = node.checked(broadcast(node.in(0).shape, node.in(1).shape));

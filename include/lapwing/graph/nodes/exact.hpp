@@ -25,8 +25,7 @@ inline Step exact_step(const Preparation& node, std::string rule, std::function<
 
 inline std::string rule_of(const ExactOperator& op) {
   if (op.shifts()) return join("a shift must be from 0 to ", 8 * element_bytes(op.from) - 1);
-  return join(op.function == ExactFunction::divide ? "a divisor must not be 0, and " : "", "each result must fit ",
-              op.to);
+  return join(op.function == Arithmetic::divide ? "a divisor must not be 0, and " : "", "each result must fit ", op.to);
 }
 
 inline void require_small_integers(const TensorSpec& spec) {
@@ -66,7 +65,7 @@ struct Rescale {
 struct Exact {
   static constexpr Arity arity{2, 2};
 
-  ExactFunction function = ExactFunction::add;
+  Arithmetic function = Arithmetic::add;
   std::int32_t shift = 0;
 
   const char* name() const { return name_of(function); }
@@ -95,7 +94,7 @@ struct Exact {
 struct ExactFold {
   static constexpr Arity arity{};
 
-  ExactFunction function = ExactFunction::add;
+  Arithmetic function = Arithmetic::add;
   Index axis = 0;  ///< Not negative.
 
   std::string name() const { return join("reduce_", name_of(function)); }

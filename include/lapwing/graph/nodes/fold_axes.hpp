@@ -14,10 +14,10 @@ namespace lapwing::detail::nodes {
 
 /// What adding, multiplying, or taking the minimum or maximum of no elements gives.
 template <Wide T>
-T identity_of(Pairing pairing, ElementType type) {
-  if (pairing == Pairing::add || pairing == Pairing::multiply) return pairing == Pairing::add ? 0 : 1;
+T identity_of(Arithmetic arithmetic, ElementType type) {
+  if (arithmetic == Arithmetic::add || arithmetic == Arithmetic::multiply) return arithmetic == Arithmetic::add ? 0 : 1;
   // Stored, an infinity saturates to the type's end.
-  const double neutral = (pairing == Pairing::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
+  const double neutral = (arithmetic == Arithmetic::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
   if (type == ElementType::boolean) return neutral > 0 ? 1 : 0;
   alignas(8) std::byte stored[8];
   store_wide(&neutral, 1, type, stored);
@@ -28,10 +28,10 @@ T identity_of(Pairing pairing, ElementType type) {
 struct Reduce {
   static constexpr Arity arity{};
 
-  Pairing pairing = Pairing::add;  ///< Or `multiply`, `minimum` or `maximum`.
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`, `minimum` or `maximum`.
   AxisSet axes = 0;
 
-  std::string name() const { return join("reduce_", name_of(pairing)); }
+  std::string name() const { return join("reduce_", name_of(arithmetic)); }
 
   void infer(Operands& node) const {
     require_number(node.in().type);
@@ -60,7 +60,7 @@ struct Reduce {
   void run(const Call& call, ElementType type, const Walk& kept, const Walk& reduced) const {
     const bool along_terms = reduced.innermost().strides[0] == 1 && reduced.innermost().extent >= 16;
     const Index stride = along_terms ? 1 : kept.innermost().strides[0];
-    const T identity = identity_of<T>(pairing, type);
+    const T identity = identity_of<T>(arithmetic, type);
     kept.for_each_run(
         call.slice.units, along_terms ? 1 : wide_chunk, [&](Index first, Index count, const Walk::Offsets& at) {
           T results[wide_chunk];
@@ -70,9 +70,9 @@ struct Reduce {
           reduced.for_each_run({0, reduced.count()}, along_terms ? width : 1,
                                [&](Index, Index length, const Walk::Offsets& from) {
                                  load_wide({type, call.input(), at[0] + from[0], stride}, count * length, terms);
-                                 apply_pairing(pairing, results, terms, count * length);
+                                 apply_arithmetic(arithmetic, results, terms, count * length);
                                });
-          for (; width > count; width /= 2) apply_pairing(pairing, results, results + width / 2, width / 2);
+          for (; width > count; width /= 2) apply_arithmetic(arithmetic, results, results + width / 2, width / 2);
           store_wide(results, count, type, call.output(), first);
         });
   }
@@ -82,12 +82,12 @@ struct Reduce {
 struct Cumulate {
   static constexpr Arity arity{};
 
-  Pairing pairing = Pairing::add;
+  Arithmetic arithmetic = Arithmetic::add;
   Index axis = 0;          ///< Not negative.
   bool exclusive = false;  ///< The element itself is left out.
   bool backwards = false;
 
-  std::string name() const { return join("cumulative_", name_of(pairing)); }
+  std::string name() const { return join("cumulative_", name_of(arithmetic)); }
 
   void infer(Operands& node) const {
     require_number(node.in().type);
@@ -116,12 +116,12 @@ struct Cumulate {
     lines.for_each_run(call.slice.units, wide_chunk, [&](Index /*first*/, Index count, const Walk::Offsets& at) {
       T results[wide_chunk];
       T terms[wide_chunk];
-      std::fill_n(results, count, identity_of<T>(pairing, type));
+      std::fill_n(results, count, identity_of<T>(arithmetic, type));
       for (Index step = 0; step < along.extent; ++step) {
         const Index first = at[0] + (backwards ? along.extent - 1 - step : step) * along.strides[0];
         load_wide({type, call.input(), first, stride}, count, terms);
         if (exclusive) store_wide(results, count, type, call.output(), first, stride);
-        apply_pairing(pairing, results, terms, count);
+        apply_arithmetic(arithmetic, results, terms, count);
         if (!exclusive) store_wide(results, count, type, call.output(), first, stride);
       }
     });

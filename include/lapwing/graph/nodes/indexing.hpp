@@ -144,7 +144,7 @@ struct Locate {
 struct Scatter {
   static constexpr Arity arity{3, 3};
 
-  std::optional<Pairing> pairing = {};  ///< Joins the old row and the new one.
+  std::optional<Arithmetic> arithmetic = {};  ///< Joins the old row and the new one.
 
   static const char* name() { return "scatter"; }
 
@@ -152,7 +152,7 @@ struct Scatter {
     const Shape& input = node.in().shape;
     Indices{node, 1};
     node.require_type(node.in(2), node.in().type, "the updates");
-    if (pairing) require_number(node.in().type);
+    if (arithmetic) require_number(node.in().type);
     require(input.rank() == 2 && node.in(2).shape.count() == node.in(1).shape.count() * input[1], "updates of shape ",
             node.in(2).shape, " do not fit ", node.in(1).shape.count(), " places in ", input);
     node.give(node.in().type, input);
@@ -175,14 +175,14 @@ struct Scatter {
 
  private:
   void update(std::byte* row, const std::byte* given, const TensorSpec& input) const {
-    if (!pairing) return (void)std::memcpy(row, given, to_size(input.pixel_bytes()));
+    if (!arithmetic) return (void)std::memcpy(row, given, to_size(input.pixel_bytes()));
     with_wide(input.type, [&]<Wide T>(Type<T>) {
       for_each_chunk({0, input.shape[1]}, [&](Index first, Index count) {
         T a[wide_chunk];
         T b[wide_chunk];
         load_wide({input.type, row, first}, count, a);
         load_wide({input.type, given, first}, count, b);
-        apply_pairing(*pairing, a, b, count);
+        apply_arithmetic(*arithmetic, a, b, count);
         store_wide(a, count, input.type, row, first);
       });
     });

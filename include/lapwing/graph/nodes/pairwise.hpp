@@ -16,18 +16,18 @@ namespace lapwing::detail::nodes {
 struct Pairwise {
   static constexpr Arity arity{2, 2};
 
-  Pairing pairing = Pairing::add;
+  Arithmetic arithmetic = Arithmetic::add;
 
-  const char* name() const { return name_of(pairing); }
+  const char* name() const { return name_of(arithmetic); }
 
   void infer(Operands& node) const {
     const ElementType type = node.in().type;
     node.require_type(node.in(1), type, "the second operand");
-    if (type != ElementType::string || (pairing != Pairing::equal && pairing != Pairing::not_equal))
+    if (type != ElementType::string || (arithmetic != Arithmetic::equal && arithmetic != Arithmetic::not_equal))
       require_number(type);
-    const bool on_bits = pairing >= Pairing::bit_and && pairing <= Pairing::shift_right;
-    require(is_real(type) ? !on_bits : pairing != Pairing::atan2, "it cannot take ", type, " operands");
-    node.give(compares(pairing) ? ElementType::boolean : type,
+    require(facts_of(arithmetic).domain != (is_real(type) ? Domain::integers : Domain::reals), "it cannot take ", type,
+            " operands");
+    node.give(facts_of(arithmetic).compares ? ElementType::boolean : type,
               node.checked(broadcast(node.in(0).shape, node.in(1).shape)));
   }
 
@@ -35,7 +35,7 @@ struct Pairwise {
     const Walk walk{node.out().shape, node.in(0).shape, node.in(1).shape};
     Step step{.work = element_workload(node.out().shape, 16), .kernel = "scalar"};
     if (node.in().type == ElementType::string) {
-      step.run = [walk, wanted = pairing == Pairing::equal](const Call& call) {
+      step.run = [walk, wanted = arithmetic == Arithmetic::equal](const Call& call) {
         walk.for_each_run(call.slice.units, 1, [&](Index element, Index /*count*/, const Walk::Offsets& at) {
           call.output<bool>()[element] =
               (call.input<std::string_view>(0)[at[0]] == call.input<std::string_view>(1)[at[1]]) == wanted;
@@ -51,7 +51,7 @@ struct Pairwise {
           T b[wide_chunk];
           load_wide({from, call.input(0), at[0], steps[0]}, count, a);
           load_wide({from, call.input(1), at[1], steps[1]}, count, b);
-          apply_pairing(self.pairing, a, b, count);
+          apply_arithmetic(self.arithmetic, a, b, count);
           store_wide(a, count, to, call.output(), first);
         });
       });

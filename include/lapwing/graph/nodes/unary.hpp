@@ -24,29 +24,27 @@ struct Unary {
   void infer(Operands& node) const {
     const ElementType type = node.in().type;
     require_number(type);
-    require(
-        is_real(type) ? function < Function::bit_not : function == Function::absolute || function >= Function::negate,
-        "it cannot take ", type, " elements");
+    require(facts_of(function).domain != (is_real(type) ? Domain::integers : Domain::reals), "it cannot take ", type,
+            " elements");
     node.give(type, node.in().shape);
   }
 
   bool has_kernel(const Operands& node) const {
-    return node.in().type == ElementType::float32 && function <= Function::elu;
+    return node.in().type == ElementType::float32 && facts_of(function).kernel == FunctionKernel::map_reals;
   }
 
   Operator describe(const Preparation& node) const {
     if (!has_kernel(node)) return {};
-    return op::Unary{static_cast<RealFunction>(function)};
+    return op::Activate{{function}};
   }
 
   Step prepare(Preparation& node) const {
     if (has_kernel(node)) {
-      return pixelwise_step<float, float>(
-          node, 12, node.kernel<MapReals>(),
-          [real = static_cast<RealFunction>(function)](const AnyBackend& backend, Pixels<const float> x,
-                                                       Pixels<float> y, Range pixels, Index channels) {
-            backend.run(MapReals{longest_runs(x, y, pixels, channels), real});
-          });
+      return pixelwise_step<float, float>(node, 12, node.kernel<MapReals>(),
+                                          [real = function](const AnyBackend& backend, Pixels<const float> x,
+                                                            Pixels<float> y, Range pixels, Index channels) {
+                                            backend.run(MapReals{longest_runs(x, y, pixels, channels), real});
+                                          });
     }
     return {.work = element_workload(node.in().shape, 40),
             .run =

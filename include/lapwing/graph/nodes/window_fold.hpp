@@ -36,7 +36,7 @@ struct FoldAxis {
 /// The work of a `WindowFold`. Its units are rows of the output.
 struct FoldLoop {
   std::array<FoldAxis, 3> axes;
-  Pairing pairing;
+  Arithmetic arithmetic;
   bool skips_nan;
   ElementType type;
   Shape input;
@@ -47,7 +47,7 @@ struct FoldLoop {
   void run(const Call& call) const {
     const Index channels = output.channels();
     T* results = as<T>(call.slice.scratch);
-    const T start = skips_nan ? std::numeric_limits<T>::quiet_NaN() : identity_of<T>(pairing, type);
+    const T start = skips_nan ? std::numeric_limits<T>::quiet_NaN() : identity_of<T>(arithmetic, type);
     for (Index pixel = call.slice.units.begin * output[3]; pixel < call.slice.units.end * output[3]; ++pixel) {
       const Index item = pixel / output.count({1, 4});
       std::fill_n(results, channels, start);
@@ -96,7 +96,7 @@ struct FoldLoop {
     const Index channels = output.channels();
     T* terms = results + channels;
     load_wide({type, call.input(), source * channels}, channels, terms);
-    if (!skips_nan) return apply_pairing(pairing, results, terms, channels);
+    if (!skips_nan) return apply_arithmetic(arithmetic, results, terms, channels);
     for (Index i = 0; i < channels; ++i)
       results[i] = std::isnan(static_cast<double>(results[i])) || terms[i] > results[i] ? terms[i] : results[i];
   }
@@ -110,10 +110,10 @@ struct WindowFold {
   static constexpr Arity arity{1, 2};
 
   std::array<FoldAxis, 3> axes = {};
-  Pairing pairing = Pairing::add;  ///< Or, without weights, `maximum`.
-  bool skips_nan = false;          ///< A maximum of reals is NaN only if all its terms are. Otherwise one is enough.
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or, without weights, `maximum`.
+  bool skips_nan = false;  ///< A maximum of reals is NaN only if all its terms are. Otherwise one is enough.
 
-  std::string name() const { return join("window_", name_of(pairing)); }
+  std::string name() const { return join("window_", name_of(arithmetic)); }
 
   void infer(Operands& node) const {
     const Shape& input = node.in().shape;
@@ -135,7 +135,7 @@ struct WindowFold {
 
   Step prepare(Preparation& node) const {
     const Shape& output = node.out().shape;
-    const FoldLoop loop{axes,           pairing,         skips_nan,
+    const FoldLoop loop{axes,           arithmetic,      skips_nan,
                         node.in().type, node.in().shape, node.has(1) ? node.in(1).shape.extended_to(6) : Shape{},
                         output};
     const Index terms = node.has(1) ? loop.weights.count({2, 6})
@@ -162,7 +162,7 @@ struct WindowFold {
       return axis.dilation == 1 && axis.spacing == 1 && larger(axis.taps, axis.stride) <= most_window_pixels &&
              touches_input(0) && touches_input(axis.output - 1);
     };
-    if (node.in().type != ElementType::float32 || pairing != Pairing::maximum || input[1] * axes[0].output != 1 ||
+    if (node.in().type != ElementType::float32 || arithmetic != Arithmetic::maximum || input[1] * axes[0].output != 1 ||
         !is_plain(0) || !is_plain(1) || !is_plain(2))
       return {};
     const PoolPlan<float> plan{

@@ -38,8 +38,8 @@ class Expressions {
   bool is(Function function, ValueId id) const {
     const auto* unary = graph_.made_by<nodes::Unary>(id);
     const auto* activate = graph_.made_by<nodes::Activate>(id);
-    const bool activates = activate != nullptr && activate->activation.clamp == Clamp{} &&
-                           activate->name() == std::string_view{name_of(function)};
+    const bool activates =
+        activate != nullptr && activate->activation.clamp == Clamp{} && activate->activation.function == function;
     return (activates || (unary != nullptr && unary->function == function)) && compose::is_float32(b_, id);
   }
 

@@ -85,7 +85,7 @@ class Fusion {
 
   void fuse_float(Node& node) {
     if (const auto* activate = node.operation.as<nodes::Activate>()) {
-      if (activate->activation.function != Activation::Function::identity) return;
+      if (activate->activation.function != Function::identity) return;
       const Clamp clamp = activate->activation.clamp;
       (void)(fuse_clamp<nodes::Convolution>(node, clamp) || fuse_clamp<nodes::FullyConnected>(node, clamp) ||
              fuse_clamp<nodes::Deconvolution>(node, clamp) || fuse_clamp<nodes::Binary>(node, clamp));

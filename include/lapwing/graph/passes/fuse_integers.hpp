@@ -215,11 +215,10 @@ class IntegerFusion {
 
   bool fuse_arithmetic(Node& node, const nodes::Rescale& rescale) {
     const auto* source = private_source<nodes::Exact>(node.inputs[0]);
-    if (source == nullptr || source->function > ExactFunction::multiply || source->shift != 0 ||
-        rescale.factors.size() != 1)
+    if (source == nullptr || !is_ring_operation(source->function) || source->shift != 0 || rescale.factors.size() != 1)
       return false;
     Node& producer = *producers_[node.inputs[0]];
-    const auto arithmetic = static_cast<Arithmetic>(source->function);
+    const Arithmetic arithmetic = source->function;
     const std::optional<Lifted> a = lifted(producer.inputs[0]);
     const std::optional<Lifted> b = lifted(producer.inputs[1]);
     const std::optional<ArithmeticScales> scales = a && b ? scales_for(arithmetic, *a, *b, rescale) : std::nullopt;
@@ -247,7 +246,7 @@ class IntegerFusion {
 
   void fuse_clamp(Node& node, Activation activation) {
     const TensorSpec& levels = spec(node.inputs[0]);
-    if (activation.function != Activation::Function::identity || levels != spec(node.outputs[0])) return;
+    if (activation.function != Function::identity || levels != spec(node.outputs[0])) return;
     Node* producer = producers_[node.inputs[0]];
     const Clamp clamp = activation.clamp;
     if (clamp_filter<nodes::Convolution>(node, clamp) || clamp_filter<nodes::FullyConnected>(node, clamp) ||

@@ -96,14 +96,13 @@ class GatedActivations : Expressions {
     if (has_form(Function::logistic, 1, 0, {0, 1})) return nodes::Unary{Function::swish};
     if (has_form(Function::erf, 0.5, 0.5, {0, 1 / std::numbers::sqrt2})) return nodes::Unary{Function::gelu};
     if (has_form(Function::tanh, 0.5, 0.5, {0, slope, 0, 0.044715 * slope})) return nodes::Unary{Function::gelu_tanh};
-    return is_hard_sigmoid(x, gate) ? nodes::Activate{{Activation::Function::hard_swish}} : Operation{};
+    return is_hard_sigmoid(x, gate) ? nodes::Activate{{Function::hard_swish}} : Operation{};
   }
 
   bool is_hard_sigmoid(ValueId x, const Line& gate) const {
     const auto* activate = graph().made_by<nodes::Activate>(gate.value);
     const auto* binary = graph().made_by<nodes::Binary>(gate.value);
-    if (binary == nullptr && (activate == nullptr || activate->activation.function != Activation::Function::identity))
-      return false;
+    if (binary == nullptr && (activate == nullptr || activate->activation.function != Function::identity)) return false;
     const Clamp limits = binary != nullptr ? binary->clamp : activate->activation.clamp;
     const auto line = binary != nullptr ? cubic_of(gate.value, x, 0, true) : cubic_of(graph().operand(gate.value), x);
     const auto top = static_cast<double>(limits.high);

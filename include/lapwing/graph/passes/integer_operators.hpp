@@ -57,7 +57,7 @@ class QuantizationSearch {
       return move_levels(b_, node, parts);
     }
     const auto* activate = node.operation.as<nodes::Activate>();
-    if (activate != nullptr && activate->activation.function == Activation::Function::identity) {
+    if (activate != nullptr && activate->activation.function == Function::identity) {
       return quantized(node.inputs[0], nodes::both_clamps(activate->activation.clamp, clamp), depth + 1);
     }
     if (is_one_of<nodes::Binary>(node)) return combined(node, on_levels(clamp));
@@ -111,7 +111,7 @@ class QuantizationSearch {
     const nodes::Binary& binary = *node.operation.as<nodes::Binary>();
     const ValueId x = bytes_behind(graph_, b_, node.inputs[0]);
     const ValueId y = bytes_behind(graph_, b_, node.inputs[1]);
-    if (x == no_value || y == no_value || binary.arithmetic > Arithmetic::multiply || binary.clamp != Clamp{})
+    if (x == no_value || y == no_value || !is_ring_operation(binary.arithmetic) || binary.clamp != Clamp{})
       return no_value;
     const Values operands{x, compose::bytes_as(b_, y, b_.type(x))};
     const Format format = format_like(x);

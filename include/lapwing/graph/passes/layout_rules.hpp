@@ -65,7 +65,7 @@ inline void reorder_parameters(Subgraph& graph, Node& node, const AxisOrder& ord
   } else if (const auto* broadcast = node.operation.as<nodes::Broadcast>()) {
     node.operation = nodes::Broadcast{order.stored(broadcast->shape)};
   } else if (const auto* reduce = node.operation.as<nodes::Reduce>()) {
-    node.operation = nodes::Reduce{reduce->pairing, order.stored(reduce->axes)};
+    node.operation = nodes::Reduce{reduce->arithmetic, order.stored(reduce->axes)};
   } else if (is_one_of<nodes::ArgMax>(node)) {
     node.inputs[1] = add_list(graph, Shape{order[nodes::ArgMax::axis(operands)]});
   } else if (is_one_of<nodes::Mean>(node)) {

@@ -19,13 +19,12 @@ void transform(const Runs<In, Out>& runs, const Function& function) {
 }
 
 inline float activate(const Activation& activation, float x) {
-  using Function = Activation::Function;
   switch (activation.function) {
-    case Function::identity: break;
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
     case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
     case Function::tanh: x = std::tanh(x); break;
     case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
+    default: break;
   }
   return activation.clamp(x);
 }
@@ -61,9 +60,8 @@ constexpr float combine(Arithmetic arithmetic, float a, float b) {
     // A NaN in either operand is the result.
     case Arithmetic::minimum: return a < b || a != a ? a : b;
     case Arithmetic::maximum: return a > b || a != a ? a : b;
-    case Arithmetic::squared_difference: break;
+    default: return (a - b) * (a - b);
   }
-  return (a - b) * (a - b);
 }
 
 /// `a` and `b` are distances from their zero points, and so is the result.

@@ -11,8 +11,8 @@
 namespace lapwing::detail::scalar {
 
 template <std::floating_point T>
-T evaluate(RealFunction function, T x) {
-  using enum RealFunction;
+T evaluate(Function function, T x) {
+  using enum Function;
   constexpr T half{0.5};
   switch (function) {
     case absolute: return std::fabs(x);
@@ -26,9 +26,8 @@ T evaluate(RealFunction function, T x) {
       return half * x *
              (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
     case swish: return x / (1 + std::exp(-x));
-    case elu: break;
+    default: return x < 0 ? std::expm1(x) : x;
   }
-  return x < 0 ? std::expm1(x) : x;
 }
 
 inline void run(const MapReals& job) {

@@ -94,11 +94,9 @@ struct Exponential {
 }
 
 inline void activate(const ApplyActivation& job) {
-  using Function = Activation::Function;
   const Clamp clamp = job.activation.clamp;
   const Floats slope(job.activation.slope);
   switch (job.activation.function) {
-    case Function::identity: return transform(job.runs, clamp, [](Floats x) { return x; });
     case Function::leaky_relu:
       return transform(job.runs, clamp, [&](Floats x) { return xsimd::select(x < Floats(0.0F), x * slope, x); });
     case Function::logistic:
@@ -111,6 +109,7 @@ inline void activate(const ApplyActivation& job) {
       return transform(job.runs, clamp, [](Floats x) {
         return x * (at_most(at_least(x + Floats(3.0F), Floats(0.0F)), Floats(6.0F)) * Floats(1.0F / 6));
       });
+    default: return transform(job.runs, clamp, [](Floats x) { return x; });
   }
 }
 
@@ -203,6 +202,7 @@ inline void combine_floats(const Combine<float>& job) {
     // NOLINTEND(misc-redundant-expression)
     case Arithmetic::squared_difference:
       return combine_floats(job, [](Floats a, Floats b) { return (a - b) * (a - b); });
+    default: return;
   }
 }
 

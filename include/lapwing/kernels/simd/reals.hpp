@@ -80,19 +80,20 @@ inline namespace LAPWING_ISA {
   const auto map = [&](const auto& function) { transform(job.runs, Clamp{}, function); };
   const Floats one(1.0F);
   switch (job.function) {
-    case RealFunction::absolute: return map([](Floats x) { return (xsimd::abs)(x); });
-    case RealFunction::sqrt: return map([](Floats x) { return square_root(x); });
-    case RealFunction::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
-    case RealFunction::exp: return map([](Floats x) { return exp_of(x); });
-    case RealFunction::log: return map([](Floats x) { return log_of(x); });
-    case RealFunction::erf: return map([](Floats x) { return erf_of(x); });
-    case RealFunction::gelu: return map([](Floats x) { return gelu_of(x); });
-    case RealFunction::gelu_tanh:
+    case Function::absolute: return map([](Floats x) { return (xsimd::abs)(x); });
+    case Function::sqrt: return map([](Floats x) { return square_root(x); });
+    case Function::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
+    case Function::exp: return map([](Floats x) { return exp_of(x); });
+    case Function::log: return map([](Floats x) { return log_of(x); });
+    case Function::erf: return map([](Floats x) { return erf_of(x); });
+    case Function::gelu: return map([](Floats x) { return gelu_of(x); });
+    case Function::gelu_tanh:
       return map([](Floats x) {
         return x * logistic_of(x * multiply_add(x * x, Floats(0.0713548163F), Floats(1.59576912F)));
       });
-    case RealFunction::swish: return map([](Floats x) { return x * logistic_of(x); });
-    case RealFunction::elu: return map([](Floats x) { return elu_of(x); });
+    case Function::swish: return map([](Floats x) { return x * logistic_of(x); });
+    case Function::elu: return map([](Floats x) { return elu_of(x); });
+    default: return;
   }
 }
 

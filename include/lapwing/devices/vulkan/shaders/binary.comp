@@ -12,7 +12,7 @@ layout(constant_id = 5) const int RANK = 1;
 // For bytes. FLOAT32 dequantises the operands, and the multipliers then hold the bits of the three scales.
 layout(constant_id = 6) const int SCALING = 0;
 
-// As `Arithmetic`.
+// As `arithmetic_code` numbers them.
 const int ADD = 0, SUBTRACT = 1, MULTIPLY = 2, PRELU = 3, DIVIDE = 4, MINIMUM = 5, MAXIMUM = 6;
 
 float combine(float a, float b) {

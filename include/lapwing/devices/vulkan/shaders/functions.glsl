@@ -1,6 +1,6 @@
 // Functions of one float. GLSL leaves most of its own undefined at the ends of their ranges, so those are spelled out.
 
-// As `Activation::Function`, and from 5 on as `RealFunction`.
+// As `function_code` numbers them.
 const int IDENTITY = 0, LEAKY_RELU = 1, LOGISTIC = 2, TANH = 3, HARD_SWISH = 4;
 const int ABSOLUTE = 5, SQRT = 6, RSQRT = 7, EXP = 8, LOG = 9, ERF = 10, GELU = 11, GELU_TANH = 12, SWISH = 13, ELU = 14;
 

@@ -18,7 +18,7 @@ inline Values rectify(Builder& b, const Op& op) { return {rectified(b, op[0])}; 
 inline Values rectify_up_to(Builder& b, const Op& op) { return {clamp(b, op[0], {0, op.single("n", 6)})}; }
 inline Values rectify_leakily(Builder& b, const Op& op) { return {leaky_relu(b, op[0], op.real("alpha", 0.01))}; }
 inline Values scale(Builder& b, const Op& op) {
-  return {with_number(b, Pairing::multiply, op[0], op.real("scale", 1))};
+  return {with_number(b, Arithmetic::multiply, op[0], op.real("scale", 1))};
 }
 inline Values square(Builder& b, const Op& op) { return {multiply(b, op[0], op[0])}; }
 inline Values invert(Builder& b, const Op& op) { return {reciprocal(b, op[0])}; }
@@ -45,7 +45,7 @@ inline Values linear_sigmoid(Builder& b, const Op& op) {
 /// With one slope, or one for each channel.
 inline Values prelu(Builder& b, const Op& op) {
   const Index axis = b.shape(op[1]).count() == 1 ? b.rank(op[0]) - 1 : b.axis(op[0], channel_axis(op));
-  return {pairwise(b, Pairing::prelu, op[0], along(b, op[1], axis, b.rank(op[0])))};
+  return {pairwise(b, Arithmetic::prelu, op[0], along(b, op[1], axis, b.rank(op[0])))};
 }
 
 /// With `broadcast`, the second operand's axes are the first's from `axis` on. Otherwise it is as in NumPy.
@@ -63,18 +63,18 @@ inline ValueId second_operand(Builder& b, const Op& op) {
   return reshape(b, op[1], shape);
 }
 
-template <Pairing P>
+template <Arithmetic P>
 Values paired(Builder& b, const Op& op) {
   return {pairwise(b, P, op[0], second_operand(b, op))};
 }
 
 inline Values power(Builder& b, const Op& op) {
   require(op.has(1) || op.states("exponent"), "it needs an exponent");
-  return op.has(1) ? paired<Pairing::power>(b, op)
-                   : Values{with_number(b, Pairing::power, op[0], op.real("exponent", 1))};
+  return op.has(1) ? paired<Arithmetic::power>(b, op)
+                   : Values{with_number(b, Arithmetic::power, op[0], op.real("exponent", 1))};
 }
 
-template <Pairing P>
+template <Arithmetic P>
 Values folded(Builder& b, const Op& op) {
   return {with_fused_relu(b, op, pairwise_all(b, P, op.operands))};
 }
@@ -115,10 +115,10 @@ inline Values reduction(Builder& b, const Op& op) {
                                                      : axes_between(rank - count, rank);
   const bool keeps = !is_end && op.flag("keepdims", true);
   if (op.type.ends_with("Mean")) return {mean(b, op[0], axes, keeps)};
-  const Pairing pairing = op.type.ends_with("Sum")   ? Pairing::add
-                          : op.type.ends_with("Max") ? Pairing::maximum
-                                                     : Pairing::minimum;
-  return {reduce(b, pairing, op[0], axes, keeps)};
+  const Arithmetic arithmetic = op.type.ends_with("Sum")   ? Arithmetic::add
+                                : op.type.ends_with("Max") ? Arithmetic::maximum
+                                                           : Arithmetic::minimum;
+  return {reduce(b, arithmetic, op[0], axes, keeps)};
 }
 
 inline Values extreme_place(Builder& b, const Op& op) {
@@ -134,38 +134,38 @@ inline Values largest_few(Builder& b, const Op& op) {
 
 inline constexpr Operator elementwise_operators[] = {
     {"Abs", 1, 1, "real|index", mapped<Function::absolute>},
-    {"Add", 2, 2, "T:real|index", paired<Pairing::add>},
-    {"And", 2, 2, "bool", paired<Pairing::bit_and>},
+    {"Add", 2, 2, "T:real|index", paired<Arithmetic::add>},
+    {"And", 2, 2, "bool", paired<Arithmetic::bit_and>},
     {"ArgMax", 1, 1, "real|index", extreme_place},
     {"ArgMin", 1, 1, "real|index", extreme_place},
     {"Cast", 1, 1, "number|bool", cast_to},
     {"Ceil", 1, 1, "real", mapped<Function::ceil>},
     {"Clip", 1, 1, "real", clip},
     {"Cos", 1, 1, "real", mapped<Function::cos>},
-    {"Div", 2, 2, "T:real|index", paired<Pairing::divide>},
-    {"EQ", 2, 2, "T:real|index|bool", paired<Pairing::equal>},
+    {"Div", 2, 2, "T:real|index", paired<Arithmetic::divide>},
+    {"EQ", 2, 2, "T:real|index|bool", paired<Arithmetic::equal>},
     {"Elu", 1, 1, "real", exponential_unit},
     {"Erf", 1, 1, "real", mapped<Function::erf>},
     {"Exp", 1, 1, "real", mapped<Function::exp>},
     {"FloatToHalf", 1, 1, "f32", to_half},
     {"Floor", 1, 1, "real", mapped<Function::floor>},
-    {"GE", 2, 2, "T:real|index|bool", paired<Pairing::greater_equal>},
-    {"GT", 2, 2, "T:real|index|bool", paired<Pairing::greater>},
+    {"GE", 2, 2, "T:real|index|bool", paired<Arithmetic::greater_equal>},
+    {"GT", 2, 2, "T:real|index|bool", paired<Arithmetic::greater>},
     {"Gelu", 1, 1, "real", gelu},
     {"HalfToFloat", 1, 1, "f16", to_float},
     {"HardSigmoid", 1, 1, "real", linear_sigmoid},
-    {"LE", 2, 2, "T:real|index|bool", paired<Pairing::less_equal>},
-    {"LT", 2, 2, "T:real|index|bool", paired<Pairing::less>},
+    {"LE", 2, 2, "T:real|index|bool", paired<Arithmetic::less_equal>},
+    {"LT", 2, 2, "T:real|index|bool", paired<Arithmetic::less>},
     {"LeakyRelu", 1, 1, "real", rectify_leakily},
     {"Log", 1, 1, "real", mapped<Function::log>},
-    {"Max", 1, any_number, "T:real|index", folded<Pairing::maximum>},
+    {"Max", 1, any_number, "T:real|index", folded<Arithmetic::maximum>},
     {"Mean", 1, any_number, "T:real", average},
-    {"Min", 1, any_number, "T:real|index", folded<Pairing::minimum>},
-    {"Mul", 2, 2, "T:real|index", paired<Pairing::multiply>},
-    {"NE", 2, 2, "T:real|index|bool", paired<Pairing::not_equal>},
+    {"Min", 1, any_number, "T:real|index", folded<Arithmetic::minimum>},
+    {"Mul", 2, 2, "T:real|index", paired<Arithmetic::multiply>},
+    {"NE", 2, 2, "T:real|index|bool", paired<Arithmetic::not_equal>},
     {"Negative", 1, 1, "real|index", mapped<Function::negate>},
     {"Not", 1, 1, "bool", mapped<Function::bit_not>},
-    {"Or", 2, 2, "bool", paired<Pairing::bit_or>},
+    {"Or", 2, 2, "bool", paired<Arithmetic::bit_or>},
     {"PRelu", 2, 2, "T:real", prelu},
     {"Pow", 1, 2, "T:real", power},
     {"Reciprocal", 1, 1, "real", invert},
@@ -190,9 +190,9 @@ inline constexpr Operator elementwise_operators[] = {
     {"Softplus", 1, 1, "real", mapped<Function::softplus>},
     {"Sqr", 1, 1, "real|index", square},
     {"Sqrt", 1, 1, "real", mapped<Function::sqrt>},
-    {"Sub", 2, 2, "T:real|index", paired<Pairing::subtract>},
-    {"Sum", 1, any_number, "T:real|index", folded<Pairing::add>},
-    {"SumRelu", 1, any_number, "T:real|index", folded<Pairing::add>},
+    {"Sub", 2, 2, "T:real|index", paired<Arithmetic::subtract>},
+    {"Sum", 1, any_number, "T:real|index", folded<Arithmetic::add>},
+    {"SumRelu", 1, any_number, "T:real|index", folded<Arithmetic::add>},
     {"Swish", 1, 1, "real", mapped<Function::swish>},
     {"Tanh", 1, 1, "real", mapped<Function::tanh>},
     {"TopK", 1, 2, "real|index index", largest_few},

@@ -75,7 +75,7 @@ inline Values layer_norm(Builder& b, const Op& op) {
   const auto [centre, inverse] = moments(b, op[0], axes_between(axis, shape.rank()), op.real("epsilon", 1e-5));
   const Shape rows = shape_from({shape.begin(), shape.begin() + axis + 1}).with(axis, 1);
   return {reshape(b, y, shape), reshape(b, centre, rows),
-          reshape(b, with_number(b, Pairing::power, inverse, -1), rows)};
+          reshape(b, with_number(b, Arithmetic::power, inverse, -1), rows)};
 }
 
 inline Values lrn(Builder& b, const Op& op) {

@@ -59,7 +59,7 @@ Values int8_layer(Builder& b, const Op& op) {
 inline Values int8_quantize(Builder& b, const Op& op) { return {as_stated(b, op, op[0])}; }
 
 inline Values int8_sum(Builder& b, const Op& op) {
-  if (!is_on_levels(b, op) || op.operands.size() != 2) return through_reals(b, op, folded<Pairing::add>);
+  if (!is_on_levels(b, op) || op.operands.size() != 2) return through_reals(b, op, folded<Arithmetic::add>);
   const nodes::Binary sum{Arithmetic::add, op.type.ends_with("Relu") ? Clamp{.low = 0} : Clamp{}};
   return {b.add(sum, {op[0], second_operand(b, op)}, stated_format(op))};
 }
@@ -140,7 +140,7 @@ inline constexpr Operator quantized_operators[] = {
     {"Int8LeakyRelu", 1, 1, "u8", int8_leaky_relu, Levels::kept},
     {"Int8MaxPool", 1, 1, "u8", max_pool, Levels::kept},
     {"Int8MaxPoolRelu", 1, 1, "u8", max_pool, Levels::kept},
-    {"Int8Mul", 2, 2, "u8", int8_layer<multiply_levels, paired<Pairing::multiply>>, Levels::kept},
+    {"Int8Mul", 2, 2, "u8", int8_layer<multiply_levels, paired<Arithmetic::multiply>>, Levels::kept},
     {"Int8Quantize", 1, 1, "f32", int8_quantize, Levels::kept},
     {"Int8Relu", 1, 1, "u8", rectify, Levels::kept},
     {"Int8Reshape", 1, 2, "u8 index", reshape_to, Levels::kept},

@@ -21,7 +21,7 @@ inline Regions regions_of(Builder& b, const Op& op) {
   const Shape bins = stated_shape(b, {op.integer("pooled_h", 1), op.integer("pooled_w", 1)});
   require(bins.count() > 0, "pooled_h and pooled_w must be positive");
   return {
-      with_number(b, Pairing::multiply, slice(b, op[1], 1, shape[1] - 4, 4), op.real("spatial_scale", 1)),
+      with_number(b, Arithmetic::multiply, slice(b, op[1], 1, shape[1] - 4, 4), op.real("spatial_scale", 1)),
       shape[1] == 5 ? cast(b, pick(b, op[1], 1, 0), ElementType::int32) : zeros(b, {ElementType::int32, {shape[0]}}),
       {bins[0], bins[1]}};
 }
@@ -29,7 +29,7 @@ inline Regions regions_of(Builder& b, const Op& op) {
 inline Values roi_align(Builder& b, const Op& op) {
   const Regions regions = regions_of(b, op);
   const bool is_centred = op.flag("aligned");
-  const ValueId boxes = is_centred ? with_number(b, Pairing::subtract, regions.boxes, 0.5) : regions.boxes;
+  const ValueId boxes = is_centred ? with_number(b, Arithmetic::subtract, regions.boxes, 0.5) : regions.boxes;
   const RegionPooling rule{Pooling::average, regions.bins, op.integer("sampling_ratio", -1), is_centred ? 0.0F : 1.0F};
   return {from_nhwc(b, op, pool_regions(b, to_nhwc(b, op, op[0]), boxes, regions.owners, rule))};
 }

@@ -140,7 +140,7 @@ inline ValueId pooled(Builder& b, const Op& op, Pooling pooling, bool counts_pad
 
 inline Values max_pool(Builder& b, const Op& op) {
   if (op.flag("global_pooling") && b.rank(op[0]) > 4)
-    return {reduce(b, Pairing::maximum, op[0], pixel_axes(b, op), true)};
+    return {reduce(b, Arithmetic::maximum, op[0], pixel_axes(b, op), true)};
   return {with_fused_relu(b, op, pooled(b, op, Pooling::maximum, false))};
 }
 

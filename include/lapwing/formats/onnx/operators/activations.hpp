@@ -23,7 +23,7 @@ inline Results op_selu(Builder& b, const Op& op) {
 
 inline Results op_celu(Builder& b, const Op& op) {
   const double alpha = op.real("alpha", 1);
-  const ValueId below = times(b, unary(b, Function::expm1, with_number(b, Pairing::divide, op[0], alpha)), alpha);
+  const ValueId below = times(b, unary(b, Function::expm1, with_number(b, Arithmetic::divide, op[0], alpha)), alpha);
   return add(b, relu(b, op[0]), clamp(b, below, {.high = 0}));
 }
 
@@ -32,7 +32,7 @@ inline Results op_hard_sigmoid(Builder& b, const Op& op) {
 }
 
 inline Results op_hard_swish(Builder& b, const Op& op) {
-  if (is_float32(b, op[0])) return b.add(nodes::Activate{{Activation::Function::hard_swish}}, {op[0]});
+  if (is_float32(b, op[0])) return b.add(nodes::Activate{{Function::hard_swish}}, {op[0]});
   return multiply(b, op[0], hard_sigmoid(b, op[0], 1.0 / 6, 0.5));
 }
 
@@ -54,8 +54,9 @@ inline Results op_shrink(Builder& b, const Op& op) {
   const ValueId x = is_real(b.type(op[0])) ? op[0] : cast(b, op[0], ElementType::float64);
   const double limit = op.real("lambd", 0.5);
   const double bias = op.real("bias", 0);
-  const ValueId rest = select(b, with_number(b, Pairing::greater, x, limit), plus(b, x, -bias), b.scalar(b.type(x), 0));
-  return cast(b, select(b, with_number(b, Pairing::less, x, -limit), plus(b, x, bias), rest), b.type(op[0]));
+  const ValueId rest =
+      select(b, with_number(b, Arithmetic::greater, x, limit), plus(b, x, -bias), b.scalar(b.type(x), 0));
+  return cast(b, select(b, with_number(b, Arithmetic::less, x, -limit), plus(b, x, bias), rest), b.type(op[0]));
 }
 
 /// The limit that Clip has where it states none. That of integers saturates.
@@ -72,7 +73,7 @@ inline Results op_clip(Builder& b, const Op& op) {
   const ValueId high = op.has(2) ? reshape(b, op[2], {}) : b.scalar(b.type(x), op.real("max", reach));
   if (is_float32(b, x) && b.is_constant(low) && b.is_constant(high))
     return clamp(b, x, {static_cast<float>(b.real(low)), static_cast<float>(b.real(high))});
-  return pairwise(b, Pairing::minimum, pairwise(b, Pairing::maximum, x, low), high);
+  return pairwise(b, Arithmetic::minimum, pairwise(b, Arithmetic::maximum, x, low), high);
 }
 
 /// Before opset 13, the axis and all those after it count as one.
@@ -110,7 +111,7 @@ inline constexpr Operator activation_operators[] = {
     {"LeakyRelu", 1, 1, "real", op_leaky_relu, "alpha", Precision::widened},
     {"LogSoftmax", 1, 1, "real", op_log_softmax, "axis", Precision::widened},
     {"Mish", 1, 1, "real", op_mish, "", Precision::widened},
-    {"PRelu", 2, 2, "T:real|wide", paired<Pairing::prelu>, "", Precision::widened},
+    {"PRelu", 2, 2, "T:real|wide", paired<Arithmetic::prelu>, "", Precision::widened},
     {"Relu", 1, 1, "real|signed", op_relu, "", Precision::widened},
     {"Selu", 1, 1, "real", op_selu, "alpha gamma", Precision::widened},
     {"Shrink", 1, 1, "number", op_shrink, "bias lambd"},

@@ -49,15 +49,15 @@ inline ValueId bias_where(Builder& b, ValueId allowed, double otherwise = -infin
 inline ValueId within_reach(Builder& b, Index queries, Index keys, ValueId offset, Index left, Index right) {
   const ValueId ahead = subtract(b, diagonals(b, queries, keys), offset);
   const ValueId not_early =
-      with_number(b, Pairing::greater_equal, ahead, left < 0 ? -infinity : -static_cast<double>(left));
+      with_number(b, Arithmetic::greater_equal, ahead, left < 0 ? -infinity : -static_cast<double>(left));
   const ValueId not_late =
-      with_number(b, Pairing::less_equal, ahead, right < 0 ? infinity : static_cast<double>(right));
-  return pairwise(b, Pairing::bit_and, not_early, not_late);
+      with_number(b, Arithmetic::less_equal, ahead, right < 0 ? infinity : static_cast<double>(right));
+  return pairwise(b, Arithmetic::bit_and, not_early, not_late);
 }
 
 /// Whether each key is among the first of its item, as [batch][1][1][key].
 inline ValueId before_length(Builder& b, Index keys, ValueId lengths) {
-  return pairwise(b, Pairing::less, progression(b, b.type(lengths), keys), along(b, lengths, 0, 4));
+  return pairwise(b, Arithmetic::less, progression(b, b.type(lengths), keys), along(b, lengths, 0, 4));
 }
 
 struct Attended {
@@ -75,7 +75,8 @@ inline Attended attend(Builder& b, ValueId queries, ValueId keys, ValueId values
   require(b.shape(biased) == b.shape(scores), "the mask does not fit scores of shape ", b.shape(scores));
   ValueId shares = softmax(b, biased, -1);
   if (may_hide_all) {
-    const ValueId sees = with_number(b, Pairing::greater, reduce(b, Pairing::maximum, bias, {-1}, true), -infinity);
+    const ValueId sees =
+        with_number(b, Arithmetic::greater, reduce(b, Arithmetic::maximum, bias, {-1}, true), -infinity);
     if (!b.is_constant(sees) || std::ranges::count(b.elements<std::int64_t>(sees), 0) > 0)
       shares = select(b, sees, shares, b.scalar(ElementType::float32, 0));
   }

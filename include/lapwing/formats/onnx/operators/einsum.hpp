@@ -122,7 +122,7 @@ class Einsum {
   Term summed(const Term& term, const std::string& needed) {
     const std::string dropped = chosen(term.labels, needed, false);
     if (dropped.empty()) return term;
-    return {reduce(b_, Pairing::add, term.value, axes_of(term, dropped), false), chosen(term.labels, needed)};
+    return {reduce(b_, Arithmetic::add, term.value, axes_of(term, dropped), false), chosen(term.labels, needed)};
   }
 
   Term contracted(Term x, Term y, const std::string& needed) {

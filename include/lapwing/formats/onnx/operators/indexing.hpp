@@ -23,24 +23,24 @@ inline Results op_gather_elements(Builder& b, const Op& op) {
 }
 
 inline ValueId scattered(Builder& b, const Op& op, bool by_element) {
-  const auto put = [&](ValueId x, ValueId updates, std::optional<Pairing> pairing) {
-    return by_element ? scatter_elements(b, x, op[1], updates, op.integer("axis", 0), pairing)
-                      : scatter_nd(b, x, op[1], updates, pairing);
+  const auto put = [&](ValueId x, ValueId updates, std::optional<Arithmetic> arithmetic) {
+    return by_element ? scatter_elements(b, x, op[1], updates, op.integer("axis", 0), arithmetic)
+                      : scatter_nd(b, x, op[1], updates, arithmetic);
   };
   const std::string reduction = op.text("reduction", "none");
   if (reduction == "none") return put(op[0], op[2], {});
-  if (reduction == "mul") return put(op[0], op[2], Pairing::multiply);
-  if (reduction == "max") return put(op[0], op[2], Pairing::maximum);
-  if (reduction == "min") return put(op[0], op[2], Pairing::minimum);
-  if (reduction == "add") return put(op[0], op[2], Pairing::add);
+  if (reduction == "mul") return put(op[0], op[2], Arithmetic::multiply);
+  if (reduction == "max") return put(op[0], op[2], Arithmetic::maximum);
+  if (reduction == "min") return put(op[0], op[2], Arithmetic::minimum);
+  if (reduction == "add") return put(op[0], op[2], Arithmetic::add);
   const ElementType type = b.type(op[0]);
   const ElementType wide = is_real(type)                 ? ElementType::float64
                            : type == ElementType::uint64 ? type
                                                          : ElementType::int64;
   const auto ones = [&](ValueId like) { return broadcast_to(b, b.scalar(wide, 1), b.shape(like)); };
-  const ValueId sums = put(cast(b, op[0], wide), cast(b, op[2], wide), Pairing::add);
-  const ValueId counts = put(ones(op[0]), ones(op[2]), Pairing::add);
-  return cast(b, pairwise(b, is_real(type) ? Pairing::divide : Pairing::floor_divide, sums, counts), type);
+  const ValueId sums = put(cast(b, op[0], wide), cast(b, op[2], wide), Arithmetic::add);
+  const ValueId counts = put(ones(op[0]), ones(op[2]), Arithmetic::add);
+  return cast(b, pairwise(b, is_real(type) ? Arithmetic::divide : Arithmetic::floor_divide, sums, counts), type);
 }
 
 inline Results op_scatter_elements(Builder& b, const Op& op) { return scattered(b, op, true); }
@@ -54,7 +54,7 @@ inline Results op_tensor_scatter(Builder& b, const Op& op) {
   ValueId places = along(b, progression(b, ElementType::int64, update[axis]), axis, update.rank());
   if (op.has(2)) places = add(b, places, along(b, op[2], 0, update.rank()));
   if (op.text("mode") == "circular")
-    places = with_number(b, Pairing::modulo, places, static_cast<double>(b.shape(op[0])[axis]));
+    places = with_number(b, Arithmetic::modulo, places, static_cast<double>(b.shape(op[0])[axis]));
   return scatter_elements(b, op[0], broadcast_to(b, places, update), op[1], axis);
 }
 
@@ -62,7 +62,7 @@ inline Results op_one_hot(Builder& b, const Op& op) {
   const double depth = b.real(op[1]);
   require(depth >= 1 && depth <= INT32_MAX, "the depth must be a positive count, not ", depth);
   const ValueId indices = cast(b, op[0], ElementType::int64);
-  const ValueId places = select(b, with_number(b, Pairing::less, indices, 0), plus(b, indices, depth), indices);
+  const ValueId places = select(b, with_number(b, Arithmetic::less, indices, 0), plus(b, indices, depth), indices);
   const ValueId values = reshape(b, op[2], {2});
   return one_hot(b, places, static_cast<Index>(depth), op.integer("axis", -1), pick(b, values, 0, 1),
                  pick(b, values, 0, 0));

@@ -63,7 +63,7 @@ inline Results op_embed_normalization(Builder& b, const Op& op) {
   ValueId sum = add(b, gather(b, op[2], op[0], 0), positions);
   if (op.has(1)) sum = add(b, sum, gather(b, op[4], op[1], 0));
   const ValueId lengths =
-      op.has(7) ? reduce(b, Pairing::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
+      op.has(7) ? reduce(b, Arithmetic::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
   return {standardized(b, sum, b.axis(sum, -1), {epsilon_of(op, 1e-12)}, op[5], op[6]), lengths, sum};
 }
 
@@ -75,9 +75,9 @@ inline ValueId masked_attention(Builder& b, const Op& op, const Values& heads, V
     const Index rank = b.rank(mask);
     require_support(rank == 2 || rank == 3 || b.shape(mask) == Shape{queries[0]}, "a mask of shape ", b.shape(mask),
                     " is unsupported");
-    const ValueId allowed =
-        rank == 1 ? before_length(b, keys, mask)
-                  : unsqueeze(b, with_number(b, Pairing::greater, mask, 0), rank == 2 ? Integers{1, 2} : Integers{1});
+    const ValueId allowed = rank == 1 ? before_length(b, keys, mask)
+                                      : unsqueeze(b, with_number(b, Arithmetic::greater, mask, 0),
+                                                  rank == 2 ? Integers{1, 2} : Integers{1});
     bias = add(b, bias_where(b, allowed, op.real("mask_filter_value", -10000)), bias);
   }
   if (op.flag("unidirectional")) {

@@ -63,10 +63,10 @@ inline Results op_mean_variance_normalization(Builder& b, const Op& op) {
 inline Results op_lp_normalization(Builder& b, const Op& op) {
   const bool squares = op.integer("p", 2) == 2;
   const ValueId terms = squares ? multiply(b, op[0], op[0]) : unary(b, Function::absolute, op[0]);
-  const ValueId sum = reduce(b, Pairing::add, terms, {op.integer("axis", -1)}, true);
+  const ValueId sum = reduce(b, Arithmetic::add, terms, {op.integer("axis", -1)}, true);
   const ValueId norm = squares ? unary(b, Function::sqrt, sum) : sum;
   // A vector of zeros stays so.
-  return divide(b, op[0], select(b, with_number(b, Pairing::equal, norm, 0), b.scalar(b.type(norm), 1), norm));
+  return divide(b, op[0], select(b, with_number(b, Arithmetic::equal, norm, 0), b.scalar(b.type(norm), 1), norm));
 }
 
 inline Results op_lrn(Builder& b, const Op& op) {

@@ -60,7 +60,7 @@ inline ValueId window_places(Builder& b, const std::vector<PoolAxis>& axes, cons
                        clamped(tap, inside.begin, inside.end - 1) * along.window.dilation);
     }
     const Shape outer = b.shape(places);
-    const ValueId starts = with_number(b, Pairing::multiply, places, static_cast<double>(extents[axis]));
+    const ValueId starts = with_number(b, Arithmetic::multiply, places, static_cast<double>(extents[axis]));
     places = add(b, reshape(b, starts, {outer[0], 1, outer[1], 1}), reshape(b, b.list(line), own));
     places = reshape(b, places, {outer[0] * own[0], outer[1] * along.taps});
   }
@@ -132,7 +132,7 @@ inline Results op_col2im(Builder& b, const Op& op) {
   const Index planes = padded.count({0, 2});
   const ValueId blank = broadcast_to(b, b.scalar(b.type(op[0]), 0), {padded.count({2, padded.rank()}), planes});
   const ValueId terms = transpose(b, reshape(b, op[0], {planes, block.count() * input[2]}), {1, 0});
-  const ValueId sums = b.add(nodes::Scatter{Pairing::add}, {blank, places, terms});
+  const ValueId sums = b.add(nodes::Scatter{Arithmetic::add}, {blank, places, terms});
   return pad(b, reshape(b, transpose(b, sums, {1, 0}), padded), before, after);
 }
 
@@ -150,12 +150,13 @@ inline Integers image_axes(const Builder& b, ValueId x) { return axes_between(2,
 inline Results op_global_average(Builder& b, const Op& op) { return mean(b, op[0], image_axes(b, op[0]), true); }
 
 inline Results op_global_max(Builder& b, const Op& op) {
-  return reduce(b, Pairing::maximum, op[0], image_axes(b, op[0]), true);
+  return reduce(b, Arithmetic::maximum, op[0], image_axes(b, op[0]), true);
 }
 
 inline Results op_global_lp(Builder& b, const Op& op) {
-  const ValueId terms = with_number(b, Pairing::power, unary(b, Function::absolute, op[0]), norm_power(op));
-  return with_number(b, Pairing::power, reduce(b, Pairing::add, terms, image_axes(b, op[0]), true), 1 / norm_power(op));
+  const ValueId terms = with_number(b, Arithmetic::power, unary(b, Function::absolute, op[0]), norm_power(op));
+  return with_number(b, Arithmetic::power, reduce(b, Arithmetic::add, terms, image_axes(b, op[0]), true),
+                     1 / norm_power(op));
 }
 
 inline constexpr Operator pooling_operators[] = {

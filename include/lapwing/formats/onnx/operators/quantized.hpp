@@ -158,7 +158,7 @@ inline Results op_qgemm(Builder& b, const Op& op) {
   return op.has(7) ? levels_of(b, op, y, 7) : y;
 }
 
-template <Pairing Kind>
+template <Arithmetic Kind>
 Results op_qlinear_pair(Builder& b, const Op& op) {
   const ValueId x = reals_at(b, op, 0);
   return levels_of(b, op, pairwise(b, Kind, x, reals_at(b, op, 3)), 6);
@@ -198,7 +198,7 @@ inline constexpr Operator quantized_operators[] = {
     {"QuantizeLinear", 2, 3, "f32|f16|i32 f32|f16|i32 byte|i16|u16", op_quantize, quantize_attributes},
     {"com.microsoft.DequantizeLinear", 2, 3, "T:byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis"},
     {"com.microsoft.QGemm", 6, 9, "T:byte f32 T U:byte f32 U i32 f32 byte", op_qgemm, "alpha transA transB"},
-    {"com.microsoft.QLinearAdd", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Pairing::add>},
+    {"com.microsoft.QLinearAdd", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Arithmetic::add>},
     {"com.microsoft.QLinearAveragePool", 4, 5, "T:byte f32 T f32 T", op_qlinear<op_average_pool>,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode channels_last count_include_pad kernel_shape pads "
      "strides"},
@@ -208,7 +208,7 @@ inline constexpr Operator quantized_operators[] = {
     {"com.microsoft.QLinearGlobalAveragePool", 5, 5, "T:byte f32 T f32 T", op_qlinear<op_global_average>,
      "channels_last"},
     {"com.microsoft.QLinearLeakyRelu", 4, 5, "T:byte f32 T f32 T", op_qlinear<op_leaky_relu>, "alpha"},
-    {"com.microsoft.QLinearMul", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Pairing::multiply>},
+    {"com.microsoft.QLinearMul", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Arithmetic::multiply>},
     {"com.microsoft.QLinearSigmoid", 4, 5, "T:byte f32 T f32 T", op_qlinear<mapped<Function::logistic>>},
     {"com.microsoft.QLinearSoftmax", 5, 5, "T:byte f32 T f32 T", op_qlinear<op_softmax>, "axis opset"},
     {"com.microsoft.QLinearWhere", 9, 9, "bool T:byte f32 T T f32 T f32 T", op_qlinear_where},

@@ -40,7 +40,7 @@ inline ValueId level_sums(Builder& b, ValueId bytes, const Shape& grouped) {
   const std::int64_t offset = -grouped[1] * spec.quantization.zero_points[0];
   if (!b.is_constant(bytes)) {
     const ValueId levels = cast(b, reshape(b, bytes, grouped), ElementType::int32);
-    return plus(b, reduce(b, Pairing::add, levels, {1}, false), static_cast<double>(offset));
+    return plus(b, reduce(b, Arithmetic::add, levels, {1}, false), static_cast<double>(offset));
   }
   // Weights are too large to widen.
   const auto* levels = as<std::uint8_t>(b.contents(bytes));
@@ -66,7 +66,8 @@ inline ValueId centred_sums(Builder& b, const ByteOperand& x, const ByteOperand&
   if (x.zero_point == no_value) return sums;
   ValueId centred = weight_sums();
   if (weights.zero_point != no_value)
-    centred = subtract(b, centred, with_number(b, Pairing::multiply, weights.zero_point, static_cast<double>(depth)));
+    centred =
+        subtract(b, centred, with_number(b, Arithmetic::multiply, weights.zero_point, static_cast<double>(depth)));
   return subtract(b, sums, multiply(b, centred, x.zero_point));
 }
 

@@ -29,7 +29,7 @@ Results op_random(Builder& b, const Op& op) {
 
 inline Results op_bernoulli(Builder& b, const Op& op) {
   const ValueId draws = noise(b, op, {.shape = b.shape(op[0])}, {});
-  return cast(b, pairwise(b, Pairing::less, draws, to_reals(b, op[0])), op.type("dtype", b.type(op[0])));
+  return cast(b, pairwise(b, Arithmetic::less, draws, to_reals(b, op[0])), op.type("dtype", b.type(op[0])));
 }
 
 inline constexpr Operator random_operators[] = {

@@ -76,7 +76,7 @@ inline ValueId live_steps(Builder& b, const Op& op, const Shape& input) {
   if (!op.has(4)) return no_value;
   if (b.is_constant(op[4]) && std::ranges::count(b.integers(op[4]), input[0]) == input[1]) return no_value;
   const ValueId steps = reshape(b, progression(b, b.type(op[4]), input[0]), {input[0], 1, 1});
-  return pairwise(b, Pairing::less, steps, reshape(b, op[4], {input[1], 1}));
+  return pairwise(b, Arithmetic::less, steps, reshape(b, op[4], {input[1], 1}));
 }
 
 /// Past the end of its sequence an item keeps its state, and its output is zero.

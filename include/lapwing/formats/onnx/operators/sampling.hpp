@@ -127,7 +127,7 @@ inline Results op_non_max_suppression(Builder& b, const Op& op) {
     counts.push_back(unsqueeze(b, found[2], {1}));
   }
   const ValueId is_used =
-      pairwise(b, Pairing::less, progression(b, ElementType::int32, rule.most), stack(b, counts, 0));
+      pairwise(b, Arithmetic::less, progression(b, ElementType::int32, rule.most), stack(b, counts, 0));
   const ValueId places = nonzero(b, is_used);
   const ValueId survivors = cast(b, gather_nd(b, stack(b, kept, 0), places), ElementType::int64);
   return concatenate(b, {slice(b, places, 1, 0, 2), unsqueeze(b, survivors, {1})}, 1);

@@ -47,14 +47,14 @@ inline ValueId diagonals(Builder& b, Index rows, Index columns) {
 inline Results op_eye_like(Builder& b, const Op& op) {
   const Shape shape = shape_of_rank(b, op[0], 2, "the input");
   const ValueId is_set =
-      with_number(b, Pairing::equal, diagonals(b, shape[0], shape[1]), static_cast<double>(op.integer("k", 0)));
+      with_number(b, Arithmetic::equal, diagonals(b, shape[0], shape[1]), static_cast<double>(op.integer("k", 0)));
   return cast(b, is_set, op.type("dtype", b.type(op[0])));
 }
 
 inline Results op_trilu(Builder& b, const Op& op) {
   const Shape shape = b.shape(op[0]);
   const ValueId offset = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::int64, 0);
-  const ValueId is_kept = pairwise(b, op.flag("upper", true) ? Pairing::greater_equal : Pairing::less_equal,
+  const ValueId is_kept = pairwise(b, op.flag("upper", true) ? Arithmetic::greater_equal : Arithmetic::less_equal,
                                    diagonals(b, shape[b.axis(op[0], -2)], shape.channels()), offset);
   return select(b, is_kept, op[0], zeros(b, {b.type(op[0])}));
 }
