@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_corelapwing_0b11cfa3hpp
-#define lapwing_0b11cfa3_lapwing_corelapwing_0b11cfa3hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_corelapwing_6fd127d3hpp
+#define lapwing_6fd127d3_lapwing_corelapwing_6fd127d3hpp
+namespace lapwing_6fd127d3 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_0b11cfa3 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_core_arithmetic_hpp
-#define lapwing_0b11cfa3_lapwing_core_arithmetic_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_arithmetic_hpp
+#define lapwing_6fd127d3_lapwing_core_arithmetic_hpp
+namespace lapwing_6fd127d3 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_element_hpp
-#define lapwing_0b11cfa3_lapwing_core_element_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_element_hpp
+#define lapwing_6fd127d3_lapwing_core_element_hpp
+namespace lapwing_6fd127d3 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -229,9 +229,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_image_hpp
-#define lapwing_0b11cfa3_lapwing_core_image_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_image_hpp
+#define lapwing_6fd127d3_lapwing_core_image_hpp
+namespace lapwing_6fd127d3 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -290,9 +290,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_result_hpp
-#define lapwing_0b11cfa3_lapwing_core_result_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_result_hpp
+#define lapwing_6fd127d3_lapwing_core_result_hpp
+namespace lapwing_6fd127d3 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -412,9 +412,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_rounding_hpp
-#define lapwing_0b11cfa3_lapwing_core_rounding_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_rounding_hpp
+#define lapwing_6fd127d3_lapwing_core_rounding_hpp
+namespace lapwing_6fd127d3 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -525,9 +525,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_quantization_hpp
-#define lapwing_0b11cfa3_lapwing_core_quantization_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_quantization_hpp
+#define lapwing_6fd127d3_lapwing_core_quantization_hpp
+namespace lapwing_6fd127d3 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -627,9 +627,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_shape_hpp
-#define lapwing_0b11cfa3_lapwing_core_shape_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_shape_hpp
+#define lapwing_6fd127d3_lapwing_core_shape_hpp
+namespace lapwing_6fd127d3 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -716,9 +716,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_storage_hpp
-#define lapwing_0b11cfa3_lapwing_core_storage_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_storage_hpp
+#define lapwing_6fd127d3_lapwing_core_storage_hpp
+namespace lapwing_6fd127d3 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -799,9 +799,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_tensor_hpp
-#define lapwing_0b11cfa3_lapwing_core_tensor_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_tensor_hpp
+#define lapwing_6fd127d3_lapwing_core_tensor_hpp
+namespace lapwing_6fd127d3 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1037,9 +1037,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_core_word_hpp
-#define lapwing_0b11cfa3_lapwing_core_word_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_core_word_hpp
+#define lapwing_6fd127d3_lapwing_core_word_hpp
+namespace lapwing_6fd127d3 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1067,9 +1067,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_0b11cfa3_lapwing_firmware_bands_hpp
-#define lapwing_0b11cfa3_lapwing_firmware_bands_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_firmware_bands_hpp
+#define lapwing_6fd127d3_lapwing_firmware_bands_hpp
+namespace lapwing_6fd127d3 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1162,9 +1162,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_0b11cfa3_lapwing_firmware_digest_hpp
-#define lapwing_0b11cfa3_lapwing_firmware_digest_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_firmware_digest_hpp
+#define lapwing_6fd127d3_lapwing_firmware_digest_hpp
+namespace lapwing_6fd127d3 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1234,9 +1234,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_target_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_target_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_target_hpp
+#define lapwing_6fd127d3_lapwing_kernels_target_hpp
+namespace lapwing_6fd127d3 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1265,9 +1265,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_filter_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_filter_hpp
+#define lapwing_6fd127d3_lapwing_kernels_filter_hpp
+namespace lapwing_6fd127d3 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1467,9 +1467,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_kernels_functions_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_functions_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_functions_hpp
+#define lapwing_6fd127d3_lapwing_kernels_functions_hpp
+namespace lapwing_6fd127d3 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1661,9 +1661,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_real_jobs_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_real_jobs_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_real_jobs_hpp
+#define lapwing_6fd127d3_lapwing_kernels_real_jobs_hpp
+namespace lapwing_6fd127d3 {
 // Jobs on floats that only loaded models ask for.
 
 namespace lapwing::detail {
@@ -1732,9 +1732,9 @@ struct MultiplyVector {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_jobs_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_jobs_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_jobs_hpp
+#define lapwing_6fd127d3_lapwing_kernels_jobs_hpp
+namespace lapwing_6fd127d3 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1913,9 +1913,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_0b11cfa3_lapwing_backends_backend_hpp
-#define lapwing_0b11cfa3_lapwing_backends_backend_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_backends_backend_hpp
+#define lapwing_6fd127d3_lapwing_backends_backend_hpp
+namespace lapwing_6fd127d3 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2033,9 +2033,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_json_writer_hpp
-#define lapwing_0b11cfa3_lapwing_runner_json_writer_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_json_writer_hpp
+#define lapwing_6fd127d3_lapwing_runner_json_writer_hpp
+namespace lapwing_6fd127d3 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2162,9 +2162,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_firmware_tensor_log_hpp
-#define lapwing_0b11cfa3_lapwing_firmware_tensor_log_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_firmware_tensor_log_hpp
+#define lapwing_6fd127d3_lapwing_firmware_tensor_log_hpp
+namespace lapwing_6fd127d3 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2192,9 +2192,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_runner_build_info_hpp
-#define lapwing_0b11cfa3_lapwing_runner_build_info_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_build_info_hpp
+#define lapwing_6fd127d3_lapwing_runner_build_info_hpp
+namespace lapwing_6fd127d3 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2239,9 +2239,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_clock_hpp
-#define lapwing_0b11cfa3_lapwing_runner_clock_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_clock_hpp
+#define lapwing_6fd127d3_lapwing_runner_clock_hpp
+namespace lapwing_6fd127d3 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2314,9 +2314,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_runner_keep_hpp
-#define lapwing_0b11cfa3_lapwing_runner_keep_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_keep_hpp
+#define lapwing_6fd127d3_lapwing_runner_keep_hpp
+namespace lapwing_6fd127d3 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2333,9 +2333,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_report_hpp
-#define lapwing_0b11cfa3_lapwing_runner_report_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_report_hpp
+#define lapwing_6fd127d3_lapwing_runner_report_hpp
+namespace lapwing_6fd127d3 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2452,9 +2452,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_listener_hpp
-#define lapwing_0b11cfa3_lapwing_runner_listener_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_listener_hpp
+#define lapwing_6fd127d3_lapwing_runner_listener_hpp
+namespace lapwing_6fd127d3 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2508,9 +2508,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_statistics_hpp
-#define lapwing_0b11cfa3_lapwing_runner_statistics_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_statistics_hpp
+#define lapwing_6fd127d3_lapwing_runner_statistics_hpp
+namespace lapwing_6fd127d3 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2692,9 +2692,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_runner_hpp
-#define lapwing_0b11cfa3_lapwing_runner_runner_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_runner_hpp
+#define lapwing_6fd127d3_lapwing_runner_runner_hpp
+namespace lapwing_6fd127d3 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2961,9 +2961,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_0b11cfa3_lapwing_runner_write_json_hpp
-#define lapwing_0b11cfa3_lapwing_runner_write_json_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_write_json_hpp
+#define lapwing_6fd127d3_lapwing_runner_write_json_hpp
+namespace lapwing_6fd127d3 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3059,9 +3059,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_0b11cfa3_lapwing_firmware_network_hpp
-#define lapwing_0b11cfa3_lapwing_firmware_network_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_firmware_network_hpp
+#define lapwing_6fd127d3_lapwing_firmware_network_hpp
+namespace lapwing_6fd127d3 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3347,9 +3347,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_layer_hpp
-#define lapwing_0b11cfa3_lapwing_ops_layer_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_layer_hpp
+#define lapwing_6fd127d3_lapwing_ops_layer_hpp
+namespace lapwing_6fd127d3 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3645,9 +3645,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_window_hpp
-#define lapwing_0b11cfa3_lapwing_ops_window_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_window_hpp
+#define lapwing_6fd127d3_lapwing_ops_window_hpp
+namespace lapwing_6fd127d3 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3839,9 +3839,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_0b11cfa3_lapwing_firmware_steps_hpp
-#define lapwing_0b11cfa3_lapwing_firmware_steps_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_firmware_steps_hpp
+#define lapwing_6fd127d3_lapwing_firmware_steps_hpp
+namespace lapwing_6fd127d3 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3901,9 +3901,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_fixed_point_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_fixed_point_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_fixed_point_hpp
+#define lapwing_6fd127d3_lapwing_kernels_fixed_point_hpp
+namespace lapwing_6fd127d3 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3980,9 +3980,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_6fd127d3 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4083,9 +4083,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_pixel_runs_hpp
-#define lapwing_0b11cfa3_lapwing_ops_pixel_runs_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_pixel_runs_hpp
+#define lapwing_6fd127d3_lapwing_ops_pixel_runs_hpp
+namespace lapwing_6fd127d3 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4170,9 +4170,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_byte_table_hpp
-#define lapwing_0b11cfa3_lapwing_ops_byte_table_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_byte_table_hpp
+#define lapwing_6fd127d3_lapwing_ops_byte_table_hpp
+namespace lapwing_6fd127d3 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4238,9 +4238,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_activation_hpp
-#define lapwing_0b11cfa3_lapwing_ops_activation_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_activation_hpp
+#define lapwing_6fd127d3_lapwing_ops_activation_hpp
+namespace lapwing_6fd127d3 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4376,9 +4376,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_axes_hpp
-#define lapwing_0b11cfa3_lapwing_ops_axes_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_axes_hpp
+#define lapwing_6fd127d3_lapwing_ops_axes_hpp
+namespace lapwing_6fd127d3 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4410,9 +4410,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_arg_max_hpp
-#define lapwing_0b11cfa3_lapwing_ops_arg_max_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_arg_max_hpp
+#define lapwing_6fd127d3_lapwing_ops_arg_max_hpp
+namespace lapwing_6fd127d3 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4509,9 +4509,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_arithmetic_hpp
-#define lapwing_0b11cfa3_lapwing_ops_arithmetic_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_arithmetic_hpp
+#define lapwing_6fd127d3_lapwing_ops_arithmetic_hpp
+namespace lapwing_6fd127d3 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4691,9 +4691,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_concatenate_hpp
-#define lapwing_0b11cfa3_lapwing_ops_concatenate_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_concatenate_hpp
+#define lapwing_6fd127d3_lapwing_ops_concatenate_hpp
+namespace lapwing_6fd127d3 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4791,9 +4791,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_compose_hpp
-#define lapwing_0b11cfa3_lapwing_ops_compose_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_compose_hpp
+#define lapwing_6fd127d3_lapwing_ops_compose_hpp
+namespace lapwing_6fd127d3 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -5089,9 +5089,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_6fd127d3 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5192,9 +5192,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_column_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_filter_column_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_filter_column_hpp
+#define lapwing_6fd127d3_lapwing_kernels_filter_column_hpp
+namespace lapwing_6fd127d3 {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5258,9 +5258,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_panel_pack_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_panel_pack_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_panel_pack_hpp
+#define lapwing_6fd127d3_lapwing_kernels_panel_pack_hpp
+namespace lapwing_6fd127d3 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5381,9 +5381,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_split_scale_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_split_scale_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_split_scale_hpp
+#define lapwing_6fd127d3_lapwing_kernels_split_scale_hpp
+namespace lapwing_6fd127d3 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5416,9 +5416,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_pack_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_filter_pack_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_filter_pack_hpp
+#define lapwing_6fd127d3_lapwing_kernels_filter_pack_hpp
+namespace lapwing_6fd127d3 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5699,9 +5699,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_filter_plan_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_filter_plan_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_filter_plan_hpp
+#define lapwing_6fd127d3_lapwing_kernels_filter_plan_hpp
+namespace lapwing_6fd127d3 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -5856,9 +5856,13 @@ constexpr bool fits_winograd(const Target& target, const FilterShape& shape, Ind
 /// Stands for an output whose size is not known when the weights are packed.
 inline constexpr Extent2d typical_output{24, 24};
 
+/// For a plan that will run on outputs of any size.
+inline constexpr Extent2d unknown_output{0, 0};
+
 /// The quickest layout for outputs of about the given size. It is correct for any size.
 constexpr FilterLayout choose_layout(const Target& target, const FilterShape& shape, Extent2d output, Index filters = 1,
                                      bool may_use_patches = true) {
+  if (output == unknown_output) output = typical_output;
   if (target.family == KernelFamily::cortex_m && shape.quantized) return cortex_m::layout_of(target, shape);
   if (target.family != KernelFamily::simd) return plain_layout(target, shape);
   if (shape.depthwise)
@@ -6053,9 +6057,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_packed_label_hpp
-#define lapwing_0b11cfa3_lapwing_ops_packed_label_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_packed_label_hpp
+#define lapwing_6fd127d3_lapwing_ops_packed_label_hpp
+namespace lapwing_6fd127d3 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6142,9 +6146,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_weights_hpp
-#define lapwing_0b11cfa3_lapwing_ops_weights_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_weights_hpp
+#define lapwing_6fd127d3_lapwing_ops_weights_hpp
+namespace lapwing_6fd127d3 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6490,9 +6494,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_conv2d_hpp
-#define lapwing_0b11cfa3_lapwing_ops_conv2d_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_conv2d_hpp
+#define lapwing_6fd127d3_lapwing_ops_conv2d_hpp
+namespace lapwing_6fd127d3 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6516,6 +6520,7 @@ class ConvolutionPlan {
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
   constexpr const char* kernel() const { return name_of(layout_); }
+  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
   constexpr const Target& target() const { return layout_.target; }
@@ -6687,9 +6692,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_convert_hpp
-#define lapwing_0b11cfa3_lapwing_ops_convert_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_convert_hpp
+#define lapwing_6fd127d3_lapwing_ops_convert_hpp
+namespace lapwing_6fd127d3 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6792,9 +6797,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_kernels_long_sum_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_long_sum_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_long_sum_hpp
+#define lapwing_6fd127d3_lapwing_kernels_long_sum_hpp
+namespace lapwing_6fd127d3 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -6833,9 +6838,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_6fd127d3 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -6945,9 +6950,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_redo_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_redo_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_6fd127d3 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -7002,9 +7007,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_phases_hpp
-#define lapwing_0b11cfa3_lapwing_ops_phases_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_phases_hpp
+#define lapwing_6fd127d3_lapwing_ops_phases_hpp
+namespace lapwing_6fd127d3 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -7086,9 +7091,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_deconv2d_hpp
-#define lapwing_0b11cfa3_lapwing_ops_deconv2d_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_deconv2d_hpp
+#define lapwing_6fd127d3_lapwing_ops_deconv2d_hpp
+namespace lapwing_6fd127d3 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -7103,6 +7108,7 @@ class DeconvolutionPlan {
       : geometry_(geometry),
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
+    if (expected_input == unknown_output) expected_input = typical_output;
     const bool folds =
         target.family == KernelFamily::simd && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
@@ -7119,6 +7125,7 @@ class DeconvolutionPlan {
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
   constexpr const char* kernel() const { return name_of(layouts_[0]); }
+  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
   constexpr Index packed_bytes() const { return packed_bytes_; }
   constexpr const Target& target() const { return layouts_[0].target; }
 
@@ -7513,9 +7520,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_exact_hpp
-#define lapwing_0b11cfa3_lapwing_ops_exact_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_exact_hpp
+#define lapwing_6fd127d3_lapwing_ops_exact_hpp
+namespace lapwing_6fd127d3 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7787,9 +7794,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_fully_connected_hpp
-#define lapwing_0b11cfa3_lapwing_ops_fully_connected_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_fully_connected_hpp
+#define lapwing_6fd127d3_lapwing_ops_fully_connected_hpp
+namespace lapwing_6fd127d3 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7870,9 +7877,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_sigmoid16_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_sigmoid16_hpp
+#define lapwing_6fd127d3_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_6fd127d3 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7921,9 +7928,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_lstm_hpp
-#define lapwing_0b11cfa3_lapwing_ops_lstm_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_lstm_hpp
+#define lapwing_6fd127d3_lapwing_ops_lstm_hpp
+namespace lapwing_6fd127d3 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -8039,9 +8046,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_mean_hpp
-#define lapwing_0b11cfa3_lapwing_ops_mean_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_mean_hpp
+#define lapwing_6fd127d3_lapwing_ops_mean_hpp
+namespace lapwing_6fd127d3 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -8258,9 +8265,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_pad_hpp
-#define lapwing_0b11cfa3_lapwing_ops_pad_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_pad_hpp
+#define lapwing_6fd127d3_lapwing_ops_pad_hpp
+namespace lapwing_6fd127d3 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -8386,9 +8393,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_pool2d_hpp
-#define lapwing_0b11cfa3_lapwing_ops_pool2d_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_pool2d_hpp
+#define lapwing_6fd127d3_lapwing_ops_pool2d_hpp
+namespace lapwing_6fd127d3 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -8506,9 +8513,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_reshape_hpp
-#define lapwing_0b11cfa3_lapwing_ops_reshape_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_reshape_hpp
+#define lapwing_6fd127d3_lapwing_ops_reshape_hpp
+namespace lapwing_6fd127d3 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -8564,9 +8571,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_resize_hpp
-#define lapwing_0b11cfa3_lapwing_ops_resize_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_resize_hpp
+#define lapwing_6fd127d3_lapwing_ops_resize_hpp
+namespace lapwing_6fd127d3 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8737,9 +8744,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_softmax_hpp
-#define lapwing_0b11cfa3_lapwing_ops_softmax_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_softmax_hpp
+#define lapwing_6fd127d3_lapwing_ops_softmax_hpp
+namespace lapwing_6fd127d3 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -8824,9 +8831,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_walk_hpp
-#define lapwing_0b11cfa3_lapwing_ops_walk_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_walk_hpp
+#define lapwing_6fd127d3_lapwing_ops_walk_hpp
+namespace lapwing_6fd127d3 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8918,9 +8925,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_0b11cfa3_lapwing_ops_strided_copy_hpp
-#define lapwing_0b11cfa3_lapwing_ops_strided_copy_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_ops_strided_copy_hpp
+#define lapwing_6fd127d3_lapwing_ops_strided_copy_hpp
+namespace lapwing_6fd127d3 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -9018,9 +9025,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_0b11cfa3_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_0b11cfa3_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_6fd127d3_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_6fd127d3 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -9092,9 +9099,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_reals_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_reals_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_6fd127d3 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -9188,9 +9195,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_6fd127d3 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -9296,9 +9303,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_6fd127d3_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_6fd127d3 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -9391,9 +9398,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_0b11cfa3_lapwing_backends_scalar_hpp
-#define lapwing_0b11cfa3_lapwing_backends_scalar_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_backends_scalar_hpp
+#define lapwing_6fd127d3_lapwing_backends_scalar_hpp
+namespace lapwing_6fd127d3 {
 // The portable backend.
 
 namespace lapwing {
@@ -9422,9 +9429,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_6fd127d3 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -9520,9 +9527,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_6fd127d3 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -9680,9 +9687,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_6fd127d3 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9786,9 +9793,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_6fd127d3 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -10084,9 +10091,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_6fd127d3 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -10348,9 +10355,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_0b11cfa3_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_0b11cfa3_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_6fd127d3_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_6fd127d3 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -10422,9 +10429,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_0b11cfa3_lapwing_backends_cortex_m_hpp
-#define lapwing_0b11cfa3_lapwing_backends_cortex_m_hpp
-namespace lapwing_0b11cfa3 {
+#ifndef lapwing_6fd127d3_lapwing_backends_cortex_m_hpp
+#define lapwing_6fd127d3_lapwing_backends_cortex_m_hpp
+namespace lapwing_6fd127d3 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -10500,5 +10507,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_0b11cfa3::lapwing;
+using namespace ::lapwing_6fd127d3::lapwing;
 }

@@ -159,9 +159,13 @@ constexpr bool fits_winograd(const Target& target, const FilterShape& shape, Ind
 /// Stands for an output whose size is not known when the weights are packed.
 inline constexpr Extent2d typical_output{24, 24};
 
+/// For a plan that will run on outputs of any size.
+inline constexpr Extent2d unknown_output{0, 0};
+
 /// The quickest layout for outputs of about the given size. It is correct for any size.
 constexpr FilterLayout choose_layout(const Target& target, const FilterShape& shape, Extent2d output, Index filters = 1,
                                      bool may_use_patches = true) {
+  if (output == unknown_output) output = typical_output;
   if (target.family == KernelFamily::cortex_m && shape.quantized) return cortex_m::layout_of(target, shape);
   if (target.family != KernelFamily::simd) return plain_layout(target, shape);
   if (shape.depthwise)

@@ -27,6 +27,7 @@ class ConvolutionPlan {
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
   constexpr const char* kernel() const { return name_of(layout_); }
+  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
   constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
   constexpr const Target& target() const { return layout_.target; }

@@ -23,6 +23,7 @@ class DeconvolutionPlan {
       : geometry_(geometry),
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
+    if (expected_input == unknown_output) expected_input = typical_output;
     const bool folds =
         target.family == KernelFamily::simd && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
@@ -39,6 +40,7 @@ class DeconvolutionPlan {
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
   constexpr const char* kernel() const { return name_of(layouts_[0]); }
+  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
   constexpr Index packed_bytes() const { return packed_bytes_; }
   constexpr const Target& target() const { return layouts_[0].target; }
 
