@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_corelapwing_6fd127d3hpp
-#define lapwing_6fd127d3_lapwing_corelapwing_6fd127d3hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_corelapwing_76cdb6c0hpp
+#define lapwing_76cdb6c0_lapwing_corelapwing_76cdb6c0hpp
+namespace lapwing_76cdb6c0 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_6fd127d3 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_core_arithmetic_hpp
-#define lapwing_6fd127d3_lapwing_core_arithmetic_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_arithmetic_hpp
+#define lapwing_76cdb6c0_lapwing_core_arithmetic_hpp
+namespace lapwing_76cdb6c0 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_element_hpp
-#define lapwing_6fd127d3_lapwing_core_element_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_element_hpp
+#define lapwing_76cdb6c0_lapwing_core_element_hpp
+namespace lapwing_76cdb6c0 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -229,9 +229,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_image_hpp
-#define lapwing_6fd127d3_lapwing_core_image_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_image_hpp
+#define lapwing_76cdb6c0_lapwing_core_image_hpp
+namespace lapwing_76cdb6c0 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -290,9 +290,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_result_hpp
-#define lapwing_6fd127d3_lapwing_core_result_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_result_hpp
+#define lapwing_76cdb6c0_lapwing_core_result_hpp
+namespace lapwing_76cdb6c0 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -412,9 +412,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_rounding_hpp
-#define lapwing_6fd127d3_lapwing_core_rounding_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_rounding_hpp
+#define lapwing_76cdb6c0_lapwing_core_rounding_hpp
+namespace lapwing_76cdb6c0 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -525,9 +525,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_quantization_hpp
-#define lapwing_6fd127d3_lapwing_core_quantization_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_quantization_hpp
+#define lapwing_76cdb6c0_lapwing_core_quantization_hpp
+namespace lapwing_76cdb6c0 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -627,9 +627,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_shape_hpp
-#define lapwing_6fd127d3_lapwing_core_shape_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_shape_hpp
+#define lapwing_76cdb6c0_lapwing_core_shape_hpp
+namespace lapwing_76cdb6c0 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -716,9 +716,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_storage_hpp
-#define lapwing_6fd127d3_lapwing_core_storage_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_storage_hpp
+#define lapwing_76cdb6c0_lapwing_core_storage_hpp
+namespace lapwing_76cdb6c0 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -799,9 +799,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_tensor_hpp
-#define lapwing_6fd127d3_lapwing_core_tensor_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_tensor_hpp
+#define lapwing_76cdb6c0_lapwing_core_tensor_hpp
+namespace lapwing_76cdb6c0 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1037,9 +1037,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_core_word_hpp
-#define lapwing_6fd127d3_lapwing_core_word_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_core_word_hpp
+#define lapwing_76cdb6c0_lapwing_core_word_hpp
+namespace lapwing_76cdb6c0 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1067,9 +1067,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6fd127d3_lapwing_firmware_bands_hpp
-#define lapwing_6fd127d3_lapwing_firmware_bands_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_firmware_bands_hpp
+#define lapwing_76cdb6c0_lapwing_firmware_bands_hpp
+namespace lapwing_76cdb6c0 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1162,9 +1162,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6fd127d3_lapwing_firmware_digest_hpp
-#define lapwing_6fd127d3_lapwing_firmware_digest_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_firmware_digest_hpp
+#define lapwing_76cdb6c0_lapwing_firmware_digest_hpp
+namespace lapwing_76cdb6c0 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1234,9 +1234,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_target_hpp
-#define lapwing_6fd127d3_lapwing_kernels_target_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_target_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_target_hpp
+namespace lapwing_76cdb6c0 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1265,9 +1265,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_filter_hpp
-#define lapwing_6fd127d3_lapwing_kernels_filter_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_filter_hpp
+namespace lapwing_76cdb6c0 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1467,9 +1467,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_kernels_functions_hpp
-#define lapwing_6fd127d3_lapwing_kernels_functions_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_functions_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_functions_hpp
+namespace lapwing_76cdb6c0 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1661,10 +1661,10 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_real_jobs_hpp
-#define lapwing_6fd127d3_lapwing_kernels_real_jobs_hpp
-namespace lapwing_6fd127d3 {
-// Jobs on floats that only loaded models ask for.
+#ifndef lapwing_76cdb6c0_lapwing_kernels_real_jobs_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_real_jobs_hpp
+namespace lapwing_76cdb6c0 {
+// Jobs on floats.
 
 namespace lapwing::detail {
 
@@ -1726,15 +1726,58 @@ struct MultiplyVector {
   float* output;
 };
 
+/// Where each gate's rows lie among an LSTM's weights. This order is that of PyTorch, Keras and TFLite.
+struct LstmGates {
+  Index input = 0;
+  Index forget = 1;
+  Index update = 2;
+  Index output = 3;
+};
+
+/// One step of one sequence, from the two shares of the gates' sums, each [gate][unit].
+struct UpdateLstm {
+  Index units;
+  LstmGates gates;
+  Clamp cell_clip;
+  const float* from_input;
+  const float* from_hidden;
+  float* cells;  ///< Read and written.
+  float* hidden;
+};
+
+/// The same for a GRU, whose candidate comes last. This order is that of Keras and ONNX.
+struct GruGates {
+  Index update = 0;
+  Index reset = 1;
+};
+
+struct UpdateGru {
+  Index units;
+  GruGates gates;
+  bool resets_candidate;  ///< The reset gate has yet to scale the candidate's share from the hidden state.
+  const float* from_input;
+  float* from_hidden;  ///< It is used up.
+  const float* last;
+  float* hidden;  ///< It may be `last`.
+};
+
+/// Turns each element of a run's first half, with the one at its place in the second half, by that place's angle.
+struct RotateHalves {
+  Runs<float, float> runs;
+  const float* cosines;
+  const float* sines;
+  Index angle_stride;  ///< From one run's angles to the next's.
+};
+
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_jobs_hpp
-#define lapwing_6fd127d3_lapwing_kernels_jobs_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_jobs_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_jobs_hpp
+namespace lapwing_76cdb6c0 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1893,10 +1936,11 @@ template <class... Jobs>
 struct JobList {};
 
 template <Numeric... T>
-using JobsIn = JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>...,
-                       Accumulate<T>..., FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup,
-                       QuantizeReals<qi8>, QuantizeReals<qu8>, DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals,
-                       Standardize, FindRange, ScaleSums, MultiplyVector, SpinProducts>;
+using JobsIn =
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+            FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
+            UpdateLstm, UpdateGru, RotateHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;
@@ -1913,9 +1957,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6fd127d3_lapwing_backends_backend_hpp
-#define lapwing_6fd127d3_lapwing_backends_backend_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_backends_backend_hpp
+#define lapwing_76cdb6c0_lapwing_backends_backend_hpp
+namespace lapwing_76cdb6c0 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2033,9 +2077,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_json_writer_hpp
-#define lapwing_6fd127d3_lapwing_runner_json_writer_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_json_writer_hpp
+#define lapwing_76cdb6c0_lapwing_runner_json_writer_hpp
+namespace lapwing_76cdb6c0 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2162,9 +2206,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_6fd127d3_lapwing_firmware_tensor_log_hpp
-#define lapwing_6fd127d3_lapwing_firmware_tensor_log_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_firmware_tensor_log_hpp
+#define lapwing_76cdb6c0_lapwing_firmware_tensor_log_hpp
+namespace lapwing_76cdb6c0 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2192,9 +2236,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_runner_build_info_hpp
-#define lapwing_6fd127d3_lapwing_runner_build_info_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_build_info_hpp
+#define lapwing_76cdb6c0_lapwing_runner_build_info_hpp
+namespace lapwing_76cdb6c0 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2239,9 +2283,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_clock_hpp
-#define lapwing_6fd127d3_lapwing_runner_clock_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_clock_hpp
+#define lapwing_76cdb6c0_lapwing_runner_clock_hpp
+namespace lapwing_76cdb6c0 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2314,9 +2358,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_runner_keep_hpp
-#define lapwing_6fd127d3_lapwing_runner_keep_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_keep_hpp
+#define lapwing_76cdb6c0_lapwing_runner_keep_hpp
+namespace lapwing_76cdb6c0 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2333,9 +2377,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_report_hpp
-#define lapwing_6fd127d3_lapwing_runner_report_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_report_hpp
+#define lapwing_76cdb6c0_lapwing_runner_report_hpp
+namespace lapwing_76cdb6c0 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2452,9 +2496,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_listener_hpp
-#define lapwing_6fd127d3_lapwing_runner_listener_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_listener_hpp
+#define lapwing_76cdb6c0_lapwing_runner_listener_hpp
+namespace lapwing_76cdb6c0 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2508,9 +2552,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_statistics_hpp
-#define lapwing_6fd127d3_lapwing_runner_statistics_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_statistics_hpp
+#define lapwing_76cdb6c0_lapwing_runner_statistics_hpp
+namespace lapwing_76cdb6c0 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2692,9 +2736,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_runner_hpp
-#define lapwing_6fd127d3_lapwing_runner_runner_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_runner_hpp
+#define lapwing_76cdb6c0_lapwing_runner_runner_hpp
+namespace lapwing_76cdb6c0 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -2961,9 +3005,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_6fd127d3_lapwing_runner_write_json_hpp
-#define lapwing_6fd127d3_lapwing_runner_write_json_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_write_json_hpp
+#define lapwing_76cdb6c0_lapwing_runner_write_json_hpp
+namespace lapwing_76cdb6c0 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3059,9 +3103,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_6fd127d3_lapwing_firmware_network_hpp
-#define lapwing_6fd127d3_lapwing_firmware_network_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_firmware_network_hpp
+#define lapwing_76cdb6c0_lapwing_firmware_network_hpp
+namespace lapwing_76cdb6c0 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3347,9 +3391,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_layer_hpp
-#define lapwing_6fd127d3_lapwing_ops_layer_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_layer_hpp
+#define lapwing_76cdb6c0_lapwing_ops_layer_hpp
+namespace lapwing_76cdb6c0 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3645,9 +3689,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_window_hpp
-#define lapwing_6fd127d3_lapwing_ops_window_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_window_hpp
+#define lapwing_76cdb6c0_lapwing_ops_window_hpp
+namespace lapwing_76cdb6c0 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3839,9 +3883,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6fd127d3_lapwing_firmware_steps_hpp
-#define lapwing_6fd127d3_lapwing_firmware_steps_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_firmware_steps_hpp
+#define lapwing_76cdb6c0_lapwing_firmware_steps_hpp
+namespace lapwing_76cdb6c0 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3901,9 +3945,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_fixed_point_hpp
-#define lapwing_6fd127d3_lapwing_kernels_fixed_point_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_fixed_point_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_fixed_point_hpp
+namespace lapwing_76cdb6c0 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -3980,9 +4024,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_76cdb6c0 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -3996,10 +4040,12 @@ void transform(const Runs<In, Out>& runs, const Function& function) {
   }
 }
 
+inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
+
 inline float activate(const Activation& activation, float x) {
   switch (activation.function) {
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
-    case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
+    case Function::logistic: x = logistic_of(x); break;
     case Function::tanh: x = std::tanh(x); break;
     case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
     default: break;
@@ -4083,9 +4129,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_pixel_runs_hpp
-#define lapwing_6fd127d3_lapwing_ops_pixel_runs_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_pixel_runs_hpp
+#define lapwing_76cdb6c0_lapwing_ops_pixel_runs_hpp
+namespace lapwing_76cdb6c0 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4170,9 +4216,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_byte_table_hpp
-#define lapwing_6fd127d3_lapwing_ops_byte_table_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_byte_table_hpp
+#define lapwing_76cdb6c0_lapwing_ops_byte_table_hpp
+namespace lapwing_76cdb6c0 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4238,9 +4284,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_activation_hpp
-#define lapwing_6fd127d3_lapwing_ops_activation_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_activation_hpp
+#define lapwing_76cdb6c0_lapwing_ops_activation_hpp
+namespace lapwing_76cdb6c0 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4376,9 +4422,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_axes_hpp
-#define lapwing_6fd127d3_lapwing_ops_axes_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_axes_hpp
+#define lapwing_76cdb6c0_lapwing_ops_axes_hpp
+namespace lapwing_76cdb6c0 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4410,9 +4456,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_arg_max_hpp
-#define lapwing_6fd127d3_lapwing_ops_arg_max_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_arg_max_hpp
+#define lapwing_76cdb6c0_lapwing_ops_arg_max_hpp
+namespace lapwing_76cdb6c0 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4509,9 +4555,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_arithmetic_hpp
-#define lapwing_6fd127d3_lapwing_ops_arithmetic_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_arithmetic_hpp
+#define lapwing_76cdb6c0_lapwing_ops_arithmetic_hpp
+namespace lapwing_76cdb6c0 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4691,9 +4737,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_concatenate_hpp
-#define lapwing_6fd127d3_lapwing_ops_concatenate_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_concatenate_hpp
+#define lapwing_76cdb6c0_lapwing_ops_concatenate_hpp
+namespace lapwing_76cdb6c0 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4791,9 +4837,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_compose_hpp
-#define lapwing_6fd127d3_lapwing_ops_compose_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_compose_hpp
+#define lapwing_76cdb6c0_lapwing_ops_compose_hpp
+namespace lapwing_76cdb6c0 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -5089,9 +5135,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_76cdb6c0 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5192,9 +5238,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_filter_column_hpp
-#define lapwing_6fd127d3_lapwing_kernels_filter_column_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_column_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_filter_column_hpp
+namespace lapwing_76cdb6c0 {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5258,9 +5304,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_panel_pack_hpp
-#define lapwing_6fd127d3_lapwing_kernels_panel_pack_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_panel_pack_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_panel_pack_hpp
+namespace lapwing_76cdb6c0 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5381,9 +5427,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_split_scale_hpp
-#define lapwing_6fd127d3_lapwing_kernels_split_scale_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_split_scale_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_split_scale_hpp
+namespace lapwing_76cdb6c0 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5416,9 +5462,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_filter_pack_hpp
-#define lapwing_6fd127d3_lapwing_kernels_filter_pack_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_pack_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_filter_pack_hpp
+namespace lapwing_76cdb6c0 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5699,9 +5745,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_filter_plan_hpp
-#define lapwing_6fd127d3_lapwing_kernels_filter_plan_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_plan_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_filter_plan_hpp
+namespace lapwing_76cdb6c0 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -6057,9 +6103,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_packed_label_hpp
-#define lapwing_6fd127d3_lapwing_ops_packed_label_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_packed_label_hpp
+#define lapwing_76cdb6c0_lapwing_ops_packed_label_hpp
+namespace lapwing_76cdb6c0 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6146,9 +6192,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_weights_hpp
-#define lapwing_6fd127d3_lapwing_ops_weights_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_weights_hpp
+#define lapwing_76cdb6c0_lapwing_ops_weights_hpp
+namespace lapwing_76cdb6c0 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6494,9 +6540,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_conv2d_hpp
-#define lapwing_6fd127d3_lapwing_ops_conv2d_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_conv2d_hpp
+#define lapwing_76cdb6c0_lapwing_ops_conv2d_hpp
+namespace lapwing_76cdb6c0 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6692,9 +6738,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_convert_hpp
-#define lapwing_6fd127d3_lapwing_ops_convert_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_convert_hpp
+#define lapwing_76cdb6c0_lapwing_ops_convert_hpp
+namespace lapwing_76cdb6c0 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6797,9 +6843,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_kernels_long_sum_hpp
-#define lapwing_6fd127d3_lapwing_kernels_long_sum_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_long_sum_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_long_sum_hpp
+namespace lapwing_76cdb6c0 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -6838,9 +6884,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_76cdb6c0 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -6950,9 +6996,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_redo_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_redo_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_76cdb6c0 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -7007,9 +7053,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_phases_hpp
-#define lapwing_6fd127d3_lapwing_ops_phases_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_phases_hpp
+#define lapwing_76cdb6c0_lapwing_ops_phases_hpp
+namespace lapwing_76cdb6c0 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -7091,9 +7137,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_deconv2d_hpp
-#define lapwing_6fd127d3_lapwing_ops_deconv2d_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_deconv2d_hpp
+#define lapwing_76cdb6c0_lapwing_ops_deconv2d_hpp
+namespace lapwing_76cdb6c0 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -7520,9 +7566,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_exact_hpp
-#define lapwing_6fd127d3_lapwing_ops_exact_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_exact_hpp
+#define lapwing_76cdb6c0_lapwing_ops_exact_hpp
+namespace lapwing_76cdb6c0 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7794,9 +7840,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_fully_connected_hpp
-#define lapwing_6fd127d3_lapwing_ops_fully_connected_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_fully_connected_hpp
+#define lapwing_76cdb6c0_lapwing_ops_fully_connected_hpp
+namespace lapwing_76cdb6c0 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7877,9 +7923,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_sigmoid16_hpp
-#define lapwing_6fd127d3_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_sigmoid16_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_76cdb6c0 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7928,9 +7974,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_lstm_hpp
-#define lapwing_6fd127d3_lapwing_ops_lstm_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_lstm_hpp
+#define lapwing_76cdb6c0_lapwing_ops_lstm_hpp
+namespace lapwing_76cdb6c0 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -8046,9 +8092,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_mean_hpp
-#define lapwing_6fd127d3_lapwing_ops_mean_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_mean_hpp
+#define lapwing_76cdb6c0_lapwing_ops_mean_hpp
+namespace lapwing_76cdb6c0 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -8265,9 +8311,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_pad_hpp
-#define lapwing_6fd127d3_lapwing_ops_pad_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_pad_hpp
+#define lapwing_76cdb6c0_lapwing_ops_pad_hpp
+namespace lapwing_76cdb6c0 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -8393,9 +8439,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_pool2d_hpp
-#define lapwing_6fd127d3_lapwing_ops_pool2d_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_pool2d_hpp
+#define lapwing_76cdb6c0_lapwing_ops_pool2d_hpp
+namespace lapwing_76cdb6c0 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -8513,9 +8559,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_reshape_hpp
-#define lapwing_6fd127d3_lapwing_ops_reshape_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_reshape_hpp
+#define lapwing_76cdb6c0_lapwing_ops_reshape_hpp
+namespace lapwing_76cdb6c0 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -8571,9 +8617,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_resize_hpp
-#define lapwing_6fd127d3_lapwing_ops_resize_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_resize_hpp
+#define lapwing_76cdb6c0_lapwing_ops_resize_hpp
+namespace lapwing_76cdb6c0 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8744,9 +8790,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_softmax_hpp
-#define lapwing_6fd127d3_lapwing_ops_softmax_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_softmax_hpp
+#define lapwing_76cdb6c0_lapwing_ops_softmax_hpp
+namespace lapwing_76cdb6c0 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -8831,9 +8877,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_walk_hpp
-#define lapwing_6fd127d3_lapwing_ops_walk_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_walk_hpp
+#define lapwing_76cdb6c0_lapwing_ops_walk_hpp
+namespace lapwing_76cdb6c0 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8925,9 +8971,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_6fd127d3_lapwing_ops_strided_copy_hpp
-#define lapwing_6fd127d3_lapwing_ops_strided_copy_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_ops_strided_copy_hpp
+#define lapwing_76cdb6c0_lapwing_ops_strided_copy_hpp
+namespace lapwing_76cdb6c0 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -9025,9 +9071,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_6fd127d3_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_6fd127d3_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_76cdb6c0_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_76cdb6c0 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -9099,9 +9145,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_reals_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_reals_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_76cdb6c0 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -9172,6 +9218,44 @@ inline void run(const ScaleSums& job) {
   }
 }
 
+inline void run(const UpdateLstm& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto sum = [&](Index gate) {
+      return job.from_input[gate * job.units + unit] + job.from_hidden[gate * job.units + unit];
+    };
+    const float fresh = logistic_of(sum(job.gates.input)) * std::tanh(sum(job.gates.update));
+    job.cells[unit] = job.cell_clip(logistic_of(sum(job.gates.forget)) * job.cells[unit] + fresh);
+    job.hidden[unit] = logistic_of(sum(job.gates.output)) * std::tanh(job.cells[unit]);
+  }
+}
+
+inline void run(const UpdateGru& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto gate = [&](Index which) {
+      return logistic_of(job.from_input[which * job.units + unit] + job.from_hidden[which * job.units + unit]);
+    };
+    const Index at = 2 * job.units + unit;
+    const float recalled = job.resets_candidate ? gate(job.gates.reset) * job.from_hidden[at] : job.from_hidden[at];
+    const float candidate = std::tanh(recalled + job.from_input[at]);
+    job.hidden[unit] = candidate + gate(job.gates.update) * (job.last[unit] - candidate);
+  }
+}
+
+inline void run(const RotateHalves& job) {
+  const Index pairs = job.runs.length / 2;
+  for (Index run = 0; run < job.runs.count; ++run) {
+    const float* input = job.runs.input + run * job.runs.input_stride;
+    float* output = job.runs.output + run * job.runs.output_stride;
+    for (Index i = 0; i < pairs; ++i) {
+      const float x = input[i];
+      const float y = input[pairs + i];
+      const Index angle = run * job.angle_stride + i;
+      output[i] = x * job.cosines[angle] - y * job.sines[angle];
+      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
+    }
+  }
+}
+
 template <class T>
 requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
   constexpr int sums = 8;
@@ -9195,9 +9279,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_76cdb6c0 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -9303,9 +9387,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_6fd127d3_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_76cdb6c0 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -9398,9 +9482,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_6fd127d3_lapwing_backends_scalar_hpp
-#define lapwing_6fd127d3_lapwing_backends_scalar_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_backends_scalar_hpp
+#define lapwing_76cdb6c0_lapwing_backends_scalar_hpp
+namespace lapwing_76cdb6c0 {
 // The portable backend.
 
 namespace lapwing {
@@ -9429,9 +9513,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_76cdb6c0 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -9527,9 +9611,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_76cdb6c0 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -9687,9 +9771,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_76cdb6c0 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9793,9 +9877,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_76cdb6c0 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -10091,9 +10175,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_76cdb6c0 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -10355,9 +10439,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_6fd127d3_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_6fd127d3_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_76cdb6c0 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -10429,9 +10513,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_6fd127d3_lapwing_backends_cortex_m_hpp
-#define lapwing_6fd127d3_lapwing_backends_cortex_m_hpp
-namespace lapwing_6fd127d3 {
+#ifndef lapwing_76cdb6c0_lapwing_backends_cortex_m_hpp
+#define lapwing_76cdb6c0_lapwing_backends_cortex_m_hpp
+namespace lapwing_76cdb6c0 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -10507,5 +10591,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_6fd127d3::lapwing;
+using namespace ::lapwing_76cdb6c0::lapwing;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <vector>
 
 #include "harness.hpp"
@@ -133,6 +134,58 @@ TEST_CASE("a vector times a matrix in either order") {
           sum += 0.5 * vector[to_size(i)] * matrix[to_size(by_rows ? at * depth + i : i * outputs + at)];
         CHECK(is_near(output[to_size(at)], sum));
       }
+    }
+  });
+}
+
+TEST_CASE("the gates of an LSTM and of a GRU") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index units) {
+    const std::vector<float> given = reals(random, 4 * units, 3);
+    const std::vector<float> recalled = reals(random, 4 * units, 3);
+    const std::vector<float> old = reals(random, units, 1);
+    const auto at = [&](const std::vector<float>& sums, Index gate, Index unit) {
+      return static_cast<double>(sums[to_size(gate * units + unit)]);
+    };
+    const auto sum = [&](Index gate, Index unit) { return at(given, gate, unit) + at(recalled, gate, unit); };
+    const auto share = [&](Index gate, Index unit) { return 1 / (1 + std::exp(-sum(gate, unit))); };
+
+    std::vector<float> cells = old;
+    std::vector<float> hidden(old.size());
+    kernels.run(
+        UpdateLstm{units, {0, 2, 3, 1}, {-0.75F, 0.75F}, given.data(), recalled.data(), cells.data(), hidden.data()});
+    for (Index unit = 0; unit < units; ++unit) {
+      const double cell =
+          std::clamp(share(2, unit) * at(old, 0, unit) + share(0, unit) * std::tanh(sum(3, unit)), -0.75, 0.75);
+      CHECK(is_near(cells[to_size(unit)], cell));
+      CHECK(is_near(hidden[to_size(unit)], share(1, unit) * std::tanh(cell)));
+    }
+
+    for (const bool resets : {false, true}) {
+      std::vector<float> spent = recalled;
+      hidden = old;
+      kernels.run(UpdateGru{units, {1, 0}, resets, given.data(), spent.data(), hidden.data(), hidden.data()});
+      for (Index unit = 0; unit < units; ++unit) {
+        const double candidate = std::tanh(at(given, 2, unit) + (resets ? share(0, unit) : 1) * at(recalled, 2, unit));
+        CHECK(is_near(hidden[to_size(unit)], (1 - share(1, unit)) * candidate + share(1, unit) * at(old, 0, unit)));
+      }
+    }
+  });
+}
+
+TEST_CASE("rotating the halves of a run is a product of complex numbers") {
+  for_each_case([](const Dispatch& kernels, test::Random& random, Index pairs) {
+    const std::vector<float> input = reals(random, 4 * pairs, 1);
+    const std::vector<float> cosines = reals(random, 2 * pairs, 1);
+    const std::vector<float> sines = reals(random, 2 * pairs, 1);
+    std::vector<float> output(input.size());
+    kernels.run(RotateHalves{
+        {input.data(), output.data(), 2, 2 * pairs, 2 * pairs, 2 * pairs}, cosines.data(), sines.data(), pairs});
+    for (std::size_t angle = 0, half = to_size(pairs); angle < cosines.size(); ++angle) {
+      const std::size_t first = angle + angle / half * half;
+      const auto turned =
+          std::complex<double>{input[first], input[first + half]} * std::complex<double>{cosines[angle], sines[angle]};
+      CHECK(is_near(output[first], turned.real()));
+      CHECK(is_near(output[first + half], turned.imag()));
     }
   });
 }

@@ -165,10 +165,11 @@ template <class... Jobs>
 struct JobList {};
 
 template <Numeric... T>
-using JobsIn = JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>...,
-                       Accumulate<T>..., FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup,
-                       QuantizeReals<qi8>, QuantizeReals<qu8>, DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals,
-                       Standardize, FindRange, ScaleSums, MultiplyVector, SpinProducts>;
+using JobsIn =
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+            FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
+            DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
+            UpdateLstm, UpdateGru, RotateHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;

@@ -1,5 +1,5 @@
 #pragma once
-// Jobs on floats that only loaded models ask for.
+// Jobs on floats.
 
 #include <cstdint>
 
@@ -64,6 +64,49 @@ struct MultiplyVector {
   bool by_rows;  ///< The matrix is [outputs][depth], not [depth][outputs].
   float factor;
   float* output;
+};
+
+/// Where each gate's rows lie among an LSTM's weights. This order is that of PyTorch, Keras and TFLite.
+struct LstmGates {
+  Index input = 0;
+  Index forget = 1;
+  Index update = 2;
+  Index output = 3;
+};
+
+/// One step of one sequence, from the two shares of the gates' sums, each [gate][unit].
+struct UpdateLstm {
+  Index units;
+  LstmGates gates;
+  Clamp cell_clip;
+  const float* from_input;
+  const float* from_hidden;
+  float* cells;  ///< Read and written.
+  float* hidden;
+};
+
+/// The same for a GRU, whose candidate comes last. This order is that of Keras and ONNX.
+struct GruGates {
+  Index update = 0;
+  Index reset = 1;
+};
+
+struct UpdateGru {
+  Index units;
+  GruGates gates;
+  bool resets_candidate;  ///< The reset gate has yet to scale the candidate's share from the hidden state.
+  const float* from_input;
+  float* from_hidden;  ///< It is used up.
+  const float* last;
+  float* hidden;  ///< It may be `last`.
+};
+
+/// Turns each element of a run's first half, with the one at its place in the second half, by that place's angle.
+struct RotateHalves {
+  Runs<float, float> runs;
+  const float* cosines;
+  const float* sines;
+  Index angle_stride;  ///< From one run's angles to the next's.
 };
 
 }  // namespace lapwing::detail

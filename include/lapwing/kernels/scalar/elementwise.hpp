@@ -18,10 +18,12 @@ void transform(const Runs<In, Out>& runs, const Function& function) {
   }
 }
 
+inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
+
 inline float activate(const Activation& activation, float x) {
   switch (activation.function) {
     case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
-    case Function::logistic: x = 1 / (1 + std::exp(-x)); break;
+    case Function::logistic: x = logistic_of(x); break;
     case Function::tanh: x = std::tanh(x); break;
     case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
     default: break;

@@ -76,6 +76,44 @@ inline void run(const ScaleSums& job) {
   }
 }
 
+inline void run(const UpdateLstm& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto sum = [&](Index gate) {
+      return job.from_input[gate * job.units + unit] + job.from_hidden[gate * job.units + unit];
+    };
+    const float fresh = logistic_of(sum(job.gates.input)) * std::tanh(sum(job.gates.update));
+    job.cells[unit] = job.cell_clip(logistic_of(sum(job.gates.forget)) * job.cells[unit] + fresh);
+    job.hidden[unit] = logistic_of(sum(job.gates.output)) * std::tanh(job.cells[unit]);
+  }
+}
+
+inline void run(const UpdateGru& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto gate = [&](Index which) {
+      return logistic_of(job.from_input[which * job.units + unit] + job.from_hidden[which * job.units + unit]);
+    };
+    const Index at = 2 * job.units + unit;
+    const float recalled = job.resets_candidate ? gate(job.gates.reset) * job.from_hidden[at] : job.from_hidden[at];
+    const float candidate = std::tanh(recalled + job.from_input[at]);
+    job.hidden[unit] = candidate + gate(job.gates.update) * (job.last[unit] - candidate);
+  }
+}
+
+inline void run(const RotateHalves& job) {
+  const Index pairs = job.runs.length / 2;
+  for (Index run = 0; run < job.runs.count; ++run) {
+    const float* input = job.runs.input + run * job.runs.input_stride;
+    float* output = job.runs.output + run * job.runs.output_stride;
+    for (Index i = 0; i < pairs; ++i) {
+      const float x = input[i];
+      const float y = input[pairs + i];
+      const Index angle = run * job.angle_stride + i;
+      output[i] = x * job.cosines[angle] - y * job.sines[angle];
+      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
+    }
+  }
+}
+
 template <class T>
 requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
   constexpr int sums = 8;

@@ -8,6 +8,7 @@
 #include "lapwing/kernels/simd/peak.hpp"
 #include "lapwing/kernels/simd/reals.hpp"
 #include "lapwing/kernels/simd/reduce.hpp"
+#include "lapwing/kernels/simd/sequences.hpp"
 #include "lapwing/kernels/simd/spatial.hpp"
 #include "lapwing/kernels/simd/winograd.hpp"
 
@@ -103,6 +104,9 @@ struct Kernels {
   static void run(const FindRange& job) { find_range(job); }
   static void run(const MultiplyVector& job) { multiply_vector(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
+  static void run(const UpdateLstm& job) { update_lstm(job); }
+  static void run(const UpdateGru& job) { update_gru(job); }
+  static void run(const RotateHalves& job) { rotate_halves(job); }
   static void run(const SpinProducts& job) { spin_products(job); }
   static void run(const Lookup& job) { look_up(job); }
   static void run(const Normalize<float>& job) { normalize(job); }
