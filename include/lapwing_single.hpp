@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_corelapwing_76cdb6c0hpp
-#define lapwing_76cdb6c0_lapwing_corelapwing_76cdb6c0hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_corelapwing_58e5721chpp
+#define lapwing_58e5721c_lapwing_corelapwing_58e5721chpp
+namespace lapwing_58e5721c {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_76cdb6c0 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_core_arithmetic_hpp
-#define lapwing_76cdb6c0_lapwing_core_arithmetic_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_arithmetic_hpp
+#define lapwing_58e5721c_lapwing_core_arithmetic_hpp
+namespace lapwing_58e5721c {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,20 +129,26 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_element_hpp
-#define lapwing_76cdb6c0_lapwing_core_element_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_element_hpp
+#define lapwing_58e5721c_lapwing_core_element_hpp
+namespace lapwing_58e5721c {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
 
-/// A quantised byte, which stands for `scale * (byte - zero_point)`. These are distinct types so that a tensor of
-/// plain bytes, or of the other signedness, cannot be passed by accident.
+/// A quantised integer, which stands for `scale * (level - zero_point)`. These are distinct types so that a tensor of
+/// plain integers, or of the other signedness, cannot be passed by accident.
 enum class qu8 : std::uint8_t {};
 enum class qi8 : std::int8_t {};
+enum class qi16 : std::int16_t {};
 
+/// A quantised byte, as most quantised operators take.
 template <class T>
 concept Quantized = std::same_as<T, qu8> || std::same_as<T, qi8>;
+
+/// A quantised integer of any width.
+template <class T>
+concept AnyQuantized = Quantized<T> || std::same_as<T, qi16>;
 
 /// What the arithmetic operators compute in.
 template <class T>
@@ -150,31 +156,32 @@ concept Numeric = std::same_as<T, float> || Quantized<T>;
 
 /// What a tensor can hold.
 template <class T>
-concept Element = Quantized<std::remove_const_t<T>> || std::is_arithmetic_v<T>;
+concept Element = AnyQuantized<std::remove_const_t<T>> || std::is_arithmetic_v<T>;
 
 /// What a sum of products of `T` is kept in, and so the type of a bias.
 template <Numeric T>
 using Accumulator = std::conditional_t<Quantized<T>, std::int32_t, float>;
 
-template <Quantized T>
-inline constexpr std::int32_t lowest_level = std::same_as<T, qu8> ? 0 : -128;
+template <AnyQuantized T>
+inline constexpr std::int32_t lowest_level = std::same_as<T, qu8> ? 0 : -(1 << (8 * sizeof(T) - 1));
 
-template <Quantized T>
-inline constexpr std::int32_t highest_level = lowest_level<T> + 255;
+template <AnyQuantized T>
+inline constexpr std::int32_t highest_level = lowest_level<T> + (1 << (8 * sizeof(T))) - 1;
 
 /// The integer that a quantised element stores.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr std::int32_t level_of(T element) {
   return static_cast<std::int32_t>(element);
 }
 
 /// The element that stores `level`, or the nearest one that exists.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr T saturate(std::int32_t level) {
   return static_cast<T>(detail::clamped(level, lowest_level<T>, highest_level<T>));
 }
 
-/// How an element is stored. Whether an integer is quantised is told by the tensor's quantisation.
+/// How an element is stored. Whether an integer is quantised is told by the tensor's quantisation. Exported
+/// headers and logs hold these values, so a new type goes at the end, and their order means nothing.
 enum class ElementType : std::uint8_t {
   float32,
   float16,
@@ -189,19 +196,80 @@ enum class ElementType : std::uint8_t {
   uint64,
   boolean,
   complex64,  ///< Two floats: the real part, then the imaginary.
-  string      ///< A `std::string_view`, whose characters someone else owns.
+  string,     ///< A `std::string_view`, whose characters someone else owns.
+  bfloat16,   ///< The upper half of a float.
+  int4,       ///< Two to a byte, the first in its low bits. Rows are not padded.
+  uint4,
 };
 
-constexpr Index element_bytes(ElementType type) {
-  constexpr std::uint8_t sizes[] = {4, 2, 8, 1, 1, 2, 2, 4, 4, 8, 8, 1, 8, 2 * sizeof(void*)};
-  return sizes[static_cast<int>(type)];
+enum class ElementKind : std::uint8_t { real, signed_integer, unsigned_integer, boolean, complex, string };
+
+struct ElementTraits {
+  const char* name;
+  ElementType type;
+  ElementKind kind;
+  std::uint8_t bits;
+  std::uint8_t digits = 0;  ///< Of a real number's significand, in binary.
+};
+
+/// Every element type, each at the place of its value.
+inline constexpr ElementTraits element_types[] = {
+    {"float32", ElementType::float32, ElementKind::real, 32, 24},
+    {"float16", ElementType::float16, ElementKind::real, 16, 11},
+    {"float64", ElementType::float64, ElementKind::real, 64, 53},
+    {"int8", ElementType::int8, ElementKind::signed_integer, 8},
+    {"uint8", ElementType::uint8, ElementKind::unsigned_integer, 8},
+    {"int16", ElementType::int16, ElementKind::signed_integer, 16},
+    {"uint16", ElementType::uint16, ElementKind::unsigned_integer, 16},
+    {"int32", ElementType::int32, ElementKind::signed_integer, 32},
+    {"uint32", ElementType::uint32, ElementKind::unsigned_integer, 32},
+    {"int64", ElementType::int64, ElementKind::signed_integer, 64},
+    {"uint64", ElementType::uint64, ElementKind::unsigned_integer, 64},
+    {"bool", ElementType::boolean, ElementKind::boolean, 8},
+    {"complex64", ElementType::complex64, ElementKind::complex, 64},
+    {"string", ElementType::string, ElementKind::string, 16 * sizeof(void*)},
+    {"bfloat16", ElementType::bfloat16, ElementKind::real, 16, 8},
+    {"int4", ElementType::int4, ElementKind::signed_integer, 4},
+    {"uint4", ElementType::uint4, ElementKind::unsigned_integer, 4},
+};
+
+constexpr const ElementTraits& traits_of(ElementType type) { return element_types[static_cast<int>(type)]; }
+constexpr const char* name_of(ElementType type) { return traits_of(type).name; }
+constexpr Index bits_of(ElementType type) { return traits_of(type).bits; }
+
+/// The size of `count` elements in a row.
+constexpr Index bytes_for(ElementType type, Index count) {
+  const Index bits = bits_of(type);
+  return bits < 8 ? detail::ceil_div(count, 8 / bits) : count * (bits / 8);
 }
 
-constexpr const char* name_of(ElementType type) {
-  constexpr const char* names[] = {"float32", "float16", "float64", "int8",   "uint8", "int16",     "uint16",
-                                   "int32",   "uint32",  "int64",   "uint64", "bool",  "complex64", "string"};
-  return names[static_cast<int>(type)];
+/// The size, and so the alignment, of an element on its own. For that of several, use `bytes_for`.
+constexpr Index element_bytes(ElementType type) { return (bits_of(type) + 7) / 8; }
+
+namespace detail {
+
+constexpr bool is_real(ElementType type) { return traits_of(type).kind == ElementKind::real; }
+constexpr bool is_signed_integer(ElementType type) { return traits_of(type).kind == ElementKind::signed_integer; }
+constexpr bool is_unsigned_integer(ElementType type) { return traits_of(type).kind == ElementKind::unsigned_integer; }
+constexpr bool is_integer(ElementType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
+constexpr bool is_byte(ElementType type) { return is_integer(type) && bits_of(type) == 8; }
+
+/// A real, an integer or a boolean.
+constexpr bool is_number(ElementType type) { return is_real(type) || is_integer(type) || type == ElementType::boolean; }
+
+/// A real that is only stored, and is widened to float32 for arithmetic.
+constexpr bool is_short_real(ElementType type) { return is_real(type) && bits_of(type) < 32; }
+
+/// Whether several elements share a byte, so that one has no address.
+constexpr bool is_sub_byte(ElementType type) { return bits_of(type) < 8; }
+
+/// The narrowest type of whole bytes that holds every value of `type`.
+constexpr ElementType addressable_type(ElementType type) {
+  if (!is_sub_byte(type)) return type;
+  return is_signed_integer(type) ? ElementType::int8 : ElementType::uint8;
 }
+
+}  // namespace detail
 
 template <Element T>
 inline constexpr ElementType element_type_of = [] {
@@ -210,7 +278,7 @@ inline constexpr ElementType element_type_of = [] {
     return ElementType::boolean;
   } else if constexpr (std::floating_point<Plain>) {
     return sizeof(T) == 4 ? ElementType::float32 : ElementType::float64;
-  } else if constexpr (std::signed_integral<Plain> || std::same_as<Plain, qi8>) {
+  } else if constexpr (std::signed_integral<Plain> || std::same_as<Plain, qi8> || std::same_as<Plain, qi16>) {
     return sizeof(T) == 1   ? ElementType::int8
            : sizeof(T) == 2 ? ElementType::int16
            : sizeof(T) == 4 ? ElementType::int32
@@ -229,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_image_hpp
-#define lapwing_76cdb6c0_lapwing_core_image_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_image_hpp
+#define lapwing_58e5721c_lapwing_core_image_hpp
+namespace lapwing_58e5721c {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -290,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_result_hpp
-#define lapwing_76cdb6c0_lapwing_core_result_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_result_hpp
+#define lapwing_58e5721c_lapwing_core_result_hpp
+namespace lapwing_58e5721c {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -412,9 +480,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_rounding_hpp
-#define lapwing_76cdb6c0_lapwing_core_rounding_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_rounding_hpp
+#define lapwing_58e5721c_lapwing_core_rounding_hpp
+namespace lapwing_58e5721c {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -525,9 +593,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_quantization_hpp
-#define lapwing_76cdb6c0_lapwing_core_quantization_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_quantization_hpp
+#define lapwing_58e5721c_lapwing_core_quantization_hpp
+namespace lapwing_58e5721c {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -556,7 +624,7 @@ struct Quantization {
 };
 
 /// Whether activations of type `T` can be quantised so: one positive finite scale, and zero among the levels.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr bool is_valid_for(const Quantization& quantization) {
   return quantization.scale > 0 && quantization.scale < std::numeric_limits<float>::infinity() &&
          quantization.channel_scales.empty() && quantization.zero_point >= lowest_level<T> &&
@@ -564,12 +632,12 @@ constexpr bool is_valid_for(const Quantization& quantization) {
 }
 
 /// The nearest level, ties away from zero.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr T quantize(float real, const Quantization& quantization) {
   return saturate<T>(detail::round_half_away(real / quantization.scale) + quantization.zero_point);
 }
 
-template <Quantized T>
+template <AnyQuantized T>
 constexpr float dequantize(T element, const Quantization& quantization) {
   return quantization.scale * static_cast<float>(level_of(element) - quantization.zero_point);
 }
@@ -610,7 +678,7 @@ struct OutputLevels {
   std::int32_t low = 0;
   std::int32_t high = 0;
 
-  template <Quantized T>
+  template <AnyQuantized T>
   static constexpr OutputLevels of(const Quantization& output, Clamp clamp = {}) {
     return {output.zero_point, level_of(quantize<T>(clamp.low, output)), level_of(quantize<T>(clamp.high, output))};
   }
@@ -627,9 +695,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_shape_hpp
-#define lapwing_76cdb6c0_lapwing_core_shape_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_shape_hpp
+#define lapwing_58e5721c_lapwing_core_shape_hpp
+namespace lapwing_58e5721c {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -714,11 +782,80 @@ inline constexpr Index any_shape = -1;
 }
 #endif
 
+// ==== lapwing/core/short_float.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_58e5721c_lapwing_core_short_float_hpp
+#define lapwing_58e5721c_lapwing_core_short_float_hpp
+namespace lapwing_58e5721c {
+// Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
+
+namespace lapwing::detail {
+
+/// Laid out as IEEE 754 numbers are: a sign, an exponent and a fraction.
+template <int ExponentBits>
+struct ShortFloat {
+  static constexpr int fraction_bits = 15 - ExponentBits;
+  static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
+  static constexpr std::uint32_t infinity = ((1U << ExponentBits) - 1) << fraction_bits;
+
+  std::uint16_t bits = 0;
+
+  ShortFloat() = default;
+
+  /// The nearest, ties to even.
+  constexpr explicit ShortFloat(double value) {
+    const auto wide = std::bit_cast<std::uint64_t>(value);
+    bits = static_cast<std::uint16_t>(wide >> 63 << 15 | rounded_magnitude(wide));
+  }
+
+  constexpr float value() const {
+    if constexpr (ExponentBits == 8) {
+      return std::bit_cast<float>(std::uint32_t{bits} << 16);
+    } else {
+      constexpr float least = std::bit_cast<float>(std::uint32_t{128 - bias - fraction_bits} << 23);
+      const std::uint32_t sign = std::uint32_t{bits} >> 15 << 31;
+      const std::uint32_t magnitude = bits & 0x7FFFU;
+      if (magnitude >> fraction_bits == 0)
+        return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * least));
+      const std::uint32_t rebias = magnitude >= infinity ? 0xFF - (infinity >> fraction_bits) : 127 - bias;
+      return std::bit_cast<float>(sign | ((magnitude << (23 - fraction_bits)) + (rebias << 23)));
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t rounded_magnitude(std::uint64_t wide) {
+    constexpr std::uint64_t one = std::uint64_t{1} << 52;
+    const int exponent = static_cast<int>(wide >> 52 & 0x7FF) - 1023;
+    const std::uint64_t fraction = wide & (one - 1);
+    if (exponent == 1024 && fraction != 0) return infinity | 1U << (fraction_bits - 1);
+    if (exponent > bias) return infinity;
+    // Below the normal numbers the step stays the same.
+    const int kept_exponent = larger(exponent, 1 - bias);
+    const int shift = 52 - fraction_bits + kept_exponent - exponent;
+    if (shift > 53) return 0;
+    const std::uint64_t significand = one | fraction;
+    const std::uint64_t is_odd = significand >> shift & 1;
+    const std::uint64_t steps = (significand + (std::uint64_t{1} << (shift - 1)) - 1 + is_odd) >> shift;
+    // A significand that rounds up to 2 carries into the exponent.
+    return (static_cast<std::uint64_t>(kept_exponent + bias - 1) << fraction_bits) + steps;
+  }
+};
+
+/// IEEE binary16.
+using Half = ShortFloat<5>;
+
+/// The upper half of a float.
+using BFloat16 = ShortFloat<8>;
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_storage_hpp
-#define lapwing_76cdb6c0_lapwing_core_storage_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_storage_hpp
+#define lapwing_58e5721c_lapwing_core_storage_hpp
+namespace lapwing_58e5721c {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -799,9 +936,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_tensor_hpp
-#define lapwing_76cdb6c0_lapwing_core_tensor_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_tensor_hpp
+#define lapwing_58e5721c_lapwing_core_tensor_hpp
+namespace lapwing_58e5721c {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -853,7 +990,7 @@ constexpr Index checked_bytes(const Shape& shape, Index element_bytes) {
 /// first axis, or the last of a depthwise window.
 template <Element T>
 constexpr Index most_scales(const Shape& shape) {
-  if (!Quantized<T> || shape.rank() < 2) return 1;
+  if (!AnyQuantized<T> || shape.rank() < 2) return 1;
   const bool may_be_depthwise = shape.rank() == 4 && shape[0] == 1 && shape.pixels() > 1;
   return larger<Index>(1, may_be_depthwise ? shape.channels() : shape[0]);
 }
@@ -1037,9 +1174,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_core_word_hpp
-#define lapwing_76cdb6c0_lapwing_core_word_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_core_word_hpp
+#define lapwing_58e5721c_lapwing_core_word_hpp
+namespace lapwing_58e5721c {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1067,9 +1204,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_76cdb6c0_lapwing_firmware_bands_hpp
-#define lapwing_76cdb6c0_lapwing_firmware_bands_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_firmware_bands_hpp
+#define lapwing_58e5721c_lapwing_firmware_bands_hpp
+namespace lapwing_58e5721c {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1162,9 +1299,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_76cdb6c0_lapwing_firmware_digest_hpp
-#define lapwing_76cdb6c0_lapwing_firmware_digest_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_firmware_digest_hpp
+#define lapwing_58e5721c_lapwing_firmware_digest_hpp
+namespace lapwing_58e5721c {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1234,9 +1371,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_target_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_target_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_target_hpp
+#define lapwing_58e5721c_lapwing_kernels_target_hpp
+namespace lapwing_58e5721c {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1265,9 +1402,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_filter_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_filter_hpp
+#define lapwing_58e5721c_lapwing_kernels_filter_hpp
+namespace lapwing_58e5721c {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1467,9 +1604,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_kernels_functions_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_functions_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_functions_hpp
+#define lapwing_58e5721c_lapwing_kernels_functions_hpp
+namespace lapwing_58e5721c {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1661,9 +1798,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_real_jobs_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_real_jobs_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_real_jobs_hpp
+#define lapwing_58e5721c_lapwing_kernels_real_jobs_hpp
+namespace lapwing_58e5721c {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -1775,9 +1912,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_jobs_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_jobs_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_jobs_hpp
+#define lapwing_58e5721c_lapwing_kernels_jobs_hpp
+namespace lapwing_58e5721c {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -1957,9 +2094,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_76cdb6c0_lapwing_backends_backend_hpp
-#define lapwing_76cdb6c0_lapwing_backends_backend_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_backends_backend_hpp
+#define lapwing_58e5721c_lapwing_backends_backend_hpp
+namespace lapwing_58e5721c {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2077,9 +2214,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_json_writer_hpp
-#define lapwing_76cdb6c0_lapwing_runner_json_writer_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_json_writer_hpp
+#define lapwing_58e5721c_lapwing_runner_json_writer_hpp
+namespace lapwing_58e5721c {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2206,9 +2343,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_firmware_tensor_log_hpp
-#define lapwing_76cdb6c0_lapwing_firmware_tensor_log_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_firmware_tensor_log_hpp
+#define lapwing_58e5721c_lapwing_firmware_tensor_log_hpp
+namespace lapwing_58e5721c {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2236,9 +2373,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_runner_build_info_hpp
-#define lapwing_76cdb6c0_lapwing_runner_build_info_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_build_info_hpp
+#define lapwing_58e5721c_lapwing_runner_build_info_hpp
+namespace lapwing_58e5721c {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2283,9 +2420,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_clock_hpp
-#define lapwing_76cdb6c0_lapwing_runner_clock_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_clock_hpp
+#define lapwing_58e5721c_lapwing_runner_clock_hpp
+namespace lapwing_58e5721c {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2358,9 +2495,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_runner_keep_hpp
-#define lapwing_76cdb6c0_lapwing_runner_keep_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_keep_hpp
+#define lapwing_58e5721c_lapwing_runner_keep_hpp
+namespace lapwing_58e5721c {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2377,9 +2514,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_report_hpp
-#define lapwing_76cdb6c0_lapwing_runner_report_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_report_hpp
+#define lapwing_58e5721c_lapwing_runner_report_hpp
+namespace lapwing_58e5721c {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2496,9 +2633,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_listener_hpp
-#define lapwing_76cdb6c0_lapwing_runner_listener_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_listener_hpp
+#define lapwing_58e5721c_lapwing_runner_listener_hpp
+namespace lapwing_58e5721c {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2552,9 +2689,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_statistics_hpp
-#define lapwing_76cdb6c0_lapwing_runner_statistics_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_statistics_hpp
+#define lapwing_58e5721c_lapwing_runner_statistics_hpp
+namespace lapwing_58e5721c {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2736,9 +2873,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_runner_hpp
-#define lapwing_76cdb6c0_lapwing_runner_runner_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_runner_hpp
+#define lapwing_58e5721c_lapwing_runner_runner_hpp
+namespace lapwing_58e5721c {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3005,9 +3142,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_76cdb6c0_lapwing_runner_write_json_hpp
-#define lapwing_76cdb6c0_lapwing_runner_write_json_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_write_json_hpp
+#define lapwing_58e5721c_lapwing_runner_write_json_hpp
+namespace lapwing_58e5721c {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3103,9 +3240,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_76cdb6c0_lapwing_firmware_network_hpp
-#define lapwing_76cdb6c0_lapwing_firmware_network_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_firmware_network_hpp
+#define lapwing_58e5721c_lapwing_firmware_network_hpp
+namespace lapwing_58e5721c {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3391,9 +3528,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_layer_hpp
-#define lapwing_76cdb6c0_lapwing_ops_layer_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_layer_hpp
+#define lapwing_58e5721c_lapwing_ops_layer_hpp
+namespace lapwing_58e5721c {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3689,9 +3826,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_window_hpp
-#define lapwing_76cdb6c0_lapwing_ops_window_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_window_hpp
+#define lapwing_58e5721c_lapwing_ops_window_hpp
+namespace lapwing_58e5721c {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -3883,9 +4020,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_76cdb6c0_lapwing_firmware_steps_hpp
-#define lapwing_76cdb6c0_lapwing_firmware_steps_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_firmware_steps_hpp
+#define lapwing_58e5721c_lapwing_firmware_steps_hpp
+namespace lapwing_58e5721c {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -3945,9 +4082,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_fixed_point_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_fixed_point_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_fixed_point_hpp
+#define lapwing_58e5721c_lapwing_kernels_fixed_point_hpp
+namespace lapwing_58e5721c {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4024,9 +4161,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_58e5721c {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4129,9 +4266,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_pixel_runs_hpp
-#define lapwing_76cdb6c0_lapwing_ops_pixel_runs_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_pixel_runs_hpp
+#define lapwing_58e5721c_lapwing_ops_pixel_runs_hpp
+namespace lapwing_58e5721c {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4216,9 +4353,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_byte_table_hpp
-#define lapwing_76cdb6c0_lapwing_ops_byte_table_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_byte_table_hpp
+#define lapwing_58e5721c_lapwing_ops_byte_table_hpp
+namespace lapwing_58e5721c {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4284,9 +4421,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_activation_hpp
-#define lapwing_76cdb6c0_lapwing_ops_activation_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_activation_hpp
+#define lapwing_58e5721c_lapwing_ops_activation_hpp
+namespace lapwing_58e5721c {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4422,9 +4559,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_axes_hpp
-#define lapwing_76cdb6c0_lapwing_ops_axes_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_axes_hpp
+#define lapwing_58e5721c_lapwing_ops_axes_hpp
+namespace lapwing_58e5721c {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4456,9 +4593,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_arg_max_hpp
-#define lapwing_76cdb6c0_lapwing_ops_arg_max_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_arg_max_hpp
+#define lapwing_58e5721c_lapwing_ops_arg_max_hpp
+namespace lapwing_58e5721c {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4555,9 +4692,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_arithmetic_hpp
-#define lapwing_76cdb6c0_lapwing_ops_arithmetic_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_arithmetic_hpp
+#define lapwing_58e5721c_lapwing_ops_arithmetic_hpp
+namespace lapwing_58e5721c {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -4737,9 +4874,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_concatenate_hpp
-#define lapwing_76cdb6c0_lapwing_ops_concatenate_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_concatenate_hpp
+#define lapwing_58e5721c_lapwing_ops_concatenate_hpp
+namespace lapwing_58e5721c {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -4837,9 +4974,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_compose_hpp
-#define lapwing_76cdb6c0_lapwing_ops_compose_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_compose_hpp
+#define lapwing_58e5721c_lapwing_ops_compose_hpp
+namespace lapwing_58e5721c {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -5135,9 +5272,9 @@ class Arena {
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_58e5721c {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5238,9 +5375,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_column_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_filter_column_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_filter_column_hpp
+#define lapwing_58e5721c_lapwing_kernels_filter_column_hpp
+namespace lapwing_58e5721c {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5304,9 +5441,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_panel_pack_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_panel_pack_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_panel_pack_hpp
+#define lapwing_58e5721c_lapwing_kernels_panel_pack_hpp
+namespace lapwing_58e5721c {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5427,9 +5564,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_split_scale_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_split_scale_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_split_scale_hpp
+#define lapwing_58e5721c_lapwing_kernels_split_scale_hpp
+namespace lapwing_58e5721c {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5462,9 +5599,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_pack_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_filter_pack_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_filter_pack_hpp
+#define lapwing_58e5721c_lapwing_kernels_filter_pack_hpp
+namespace lapwing_58e5721c {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5745,9 +5882,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_filter_plan_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_filter_plan_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_filter_plan_hpp
+#define lapwing_58e5721c_lapwing_kernels_filter_plan_hpp
+namespace lapwing_58e5721c {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -6103,9 +6240,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_packed_label_hpp
-#define lapwing_76cdb6c0_lapwing_ops_packed_label_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_packed_label_hpp
+#define lapwing_58e5721c_lapwing_ops_packed_label_hpp
+namespace lapwing_58e5721c {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6192,9 +6329,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_weights_hpp
-#define lapwing_76cdb6c0_lapwing_ops_weights_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_weights_hpp
+#define lapwing_58e5721c_lapwing_ops_weights_hpp
+namespace lapwing_58e5721c {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6540,9 +6677,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_conv2d_hpp
-#define lapwing_76cdb6c0_lapwing_ops_conv2d_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_conv2d_hpp
+#define lapwing_58e5721c_lapwing_ops_conv2d_hpp
+namespace lapwing_58e5721c {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6738,9 +6875,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_convert_hpp
-#define lapwing_76cdb6c0_lapwing_ops_convert_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_convert_hpp
+#define lapwing_58e5721c_lapwing_ops_convert_hpp
+namespace lapwing_58e5721c {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6843,9 +6980,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_kernels_long_sum_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_long_sum_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_long_sum_hpp
+#define lapwing_58e5721c_lapwing_kernels_long_sum_hpp
+namespace lapwing_58e5721c {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -6884,9 +7021,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_58e5721c {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -6996,9 +7133,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_redo_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_redo_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_58e5721c {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -7053,9 +7190,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_phases_hpp
-#define lapwing_76cdb6c0_lapwing_ops_phases_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_phases_hpp
+#define lapwing_58e5721c_lapwing_ops_phases_hpp
+namespace lapwing_58e5721c {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -7137,9 +7274,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_deconv2d_hpp
-#define lapwing_76cdb6c0_lapwing_ops_deconv2d_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_deconv2d_hpp
+#define lapwing_58e5721c_lapwing_ops_deconv2d_hpp
+namespace lapwing_58e5721c {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -7566,9 +7703,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_exact_hpp
-#define lapwing_76cdb6c0_lapwing_ops_exact_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_exact_hpp
+#define lapwing_58e5721c_lapwing_ops_exact_hpp
+namespace lapwing_58e5721c {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7582,9 +7719,8 @@ struct LevelRange {
   std::int64_t highest = 0;
 
   explicit constexpr LevelRange(ElementType type) {
-    const bool is_signed = type == ElementType::int8 || type == ElementType::int16 || type == ElementType::int32;
-    const std::int64_t count = std::int64_t{1} << (8 * smaller<Index>(4, element_bytes(type)));
-    lowest = is_signed ? -count / 2 : 0;
+    const std::int64_t count = std::int64_t{1} << smaller<Index>(32, bits_of(type));
+    lowest = is_signed_integer(type) && bits_of(type) <= 32 ? -count / 2 : 0;
     highest = lowest + count - 1;
   }
 
@@ -7840,9 +7976,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_fully_connected_hpp
-#define lapwing_76cdb6c0_lapwing_ops_fully_connected_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_fully_connected_hpp
+#define lapwing_58e5721c_lapwing_ops_fully_connected_hpp
+namespace lapwing_58e5721c {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7923,9 +8059,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_sigmoid16_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_sigmoid16_hpp
+#define lapwing_58e5721c_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_58e5721c {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -7974,9 +8110,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_lstm_hpp
-#define lapwing_76cdb6c0_lapwing_ops_lstm_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_lstm_hpp
+#define lapwing_58e5721c_lapwing_ops_lstm_hpp
+namespace lapwing_58e5721c {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -8092,9 +8228,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_mean_hpp
-#define lapwing_76cdb6c0_lapwing_ops_mean_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_mean_hpp
+#define lapwing_58e5721c_lapwing_ops_mean_hpp
+namespace lapwing_58e5721c {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -8311,9 +8447,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_pad_hpp
-#define lapwing_76cdb6c0_lapwing_ops_pad_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_pad_hpp
+#define lapwing_58e5721c_lapwing_ops_pad_hpp
+namespace lapwing_58e5721c {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -8439,9 +8575,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_pool2d_hpp
-#define lapwing_76cdb6c0_lapwing_ops_pool2d_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_pool2d_hpp
+#define lapwing_58e5721c_lapwing_ops_pool2d_hpp
+namespace lapwing_58e5721c {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -8559,9 +8695,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_reshape_hpp
-#define lapwing_76cdb6c0_lapwing_ops_reshape_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_reshape_hpp
+#define lapwing_58e5721c_lapwing_ops_reshape_hpp
+namespace lapwing_58e5721c {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -8617,9 +8753,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_resize_hpp
-#define lapwing_76cdb6c0_lapwing_ops_resize_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_resize_hpp
+#define lapwing_58e5721c_lapwing_ops_resize_hpp
+namespace lapwing_58e5721c {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8790,9 +8926,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_softmax_hpp
-#define lapwing_76cdb6c0_lapwing_ops_softmax_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_softmax_hpp
+#define lapwing_58e5721c_lapwing_ops_softmax_hpp
+namespace lapwing_58e5721c {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -8877,9 +9013,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_walk_hpp
-#define lapwing_76cdb6c0_lapwing_ops_walk_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_walk_hpp
+#define lapwing_58e5721c_lapwing_ops_walk_hpp
+namespace lapwing_58e5721c {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -8971,9 +9107,9 @@ class Walk {
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_76cdb6c0_lapwing_ops_strided_copy_hpp
-#define lapwing_76cdb6c0_lapwing_ops_strided_copy_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_ops_strided_copy_hpp
+#define lapwing_58e5721c_lapwing_ops_strided_copy_hpp
+namespace lapwing_58e5721c {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -9069,11 +9205,137 @@ class StridedCopy {
 }
 #endif
 
+// ==== lapwing/ops/wide.hpp ====
+// Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
+#ifndef lapwing_58e5721c_lapwing_ops_wide_hpp
+#define lapwing_58e5721c_lapwing_ops_wide_hpp
+namespace lapwing_58e5721c {
+// Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
+
+namespace lapwing::detail {
+
+/// A boolean as files store it: any byte but zero is true.
+struct Truth {
+  std::uint8_t byte = 0;
+
+  Truth() = default;
+  explicit Truth(double value) : byte(value != 0) {}
+  bool value() const { return byte != 0; }
+};
+
+/// An element of an int4 or uint4 tensor.
+inline std::int32_t nibble_at(const void* data, Index index, bool is_signed) {
+  const std::int32_t nibble = as<std::uint8_t>(data)[index >> 1] >> (4 * (index & 1)) & 15;
+  return is_signed ? (nibble ^ 8) - 8 : nibble;
+}
+
+/// Stores the low 4 bits of `value`, and keeps the other element of the byte.
+inline void set_nibble(void* data, Index index, std::int32_t value) {
+  std::uint8_t& pair = as<std::uint8_t>(data)[index >> 1];
+  const Index shift = 4 * (index & 1);
+  pair = static_cast<std::uint8_t>((pair & (0xF0 >> shift)) | (value & 15) << shift);
+}
+
+/// What any real, integer or boolean element fits in without loss.
+template <class T>
+concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
+
+/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
+template <std::invocable<Type<float>> Visit>
+void with_stored(ElementType type, const Visit& visit) {
+  switch (type) {
+    case ElementType::float32: return visit(Type<float>{});
+    case ElementType::float16: return visit(Type<Half>{});
+    case ElementType::bfloat16: return visit(Type<BFloat16>{});
+    case ElementType::float64: return visit(Type<double>{});
+    case ElementType::int8: return visit(Type<std::int8_t>{});
+    case ElementType::uint8: return visit(Type<std::uint8_t>{});
+    case ElementType::int16: return visit(Type<std::int16_t>{});
+    case ElementType::uint16: return visit(Type<std::uint16_t>{});
+    case ElementType::int32: return visit(Type<std::int32_t>{});
+    case ElementType::uint32: return visit(Type<std::uint32_t>{});
+    case ElementType::int64: return visit(Type<std::int64_t>{});
+    case ElementType::uint64: return visit(Type<std::uint64_t>{});
+    default: return visit(Type<Truth>{});
+  }
+}
+
+/// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.
+template <std::semiregular To, std::semiregular From>
+To converted(From from) {
+  if constexpr (std::is_class_v<From>) {
+    return converted<To>(from.value());
+  } else if constexpr (std::is_class_v<To>) {
+    return To{static_cast<double>(from)};
+  } else if constexpr (std::integral<To> && std::floating_point<From>) {
+    constexpr To lowest = std::numeric_limits<To>::lowest();
+    constexpr To highest = (std::numeric_limits<To>::max)();
+    if (from >= static_cast<From>(highest)) return highest;
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+    return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
+  } else {
+    return static_cast<To>(from);
+  }
+}
+
+/// Some elements of a tensor of any type.
+struct Elements {
+  ElementType type;
+  const void* data;
+  Index first = 0;
+  Index stride = 1;
+};
+
+template <Wide T>
+[[gnu::noinline]] void load_wide(const Elements& from, Index count, T* to) {
+  if (is_sub_byte(from.type)) {
+    const bool is_signed = is_signed_integer(from.type);
+    for (Index i = 0; i < count; ++i)
+      to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
+    return;
+  }
+  with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
+    const Stored* stored = as<Stored>(from.data) + from.first;
+    for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
+  });
+}
+
+/// Elements of 4 bits that end inside a byte clear the rest of it, so whole tensors are written from first to last.
+template <Wide T>
+[[gnu::noinline]] void store_wide(const T* from, Index count, ElementType type, void* to, Index first = 0,
+                                  Index stride = 1) {
+  if (is_sub_byte(type)) {
+    const std::int32_t lowest = is_signed_integer(type) ? -8 : 0;
+    for (Index i = 0; i < count; ++i) {
+      const Index place = first + i * stride;
+      const auto level = converted<std::int32_t>(from[i]);
+      if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
+      set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
+    }
+    return;
+  }
+  with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {
+    for (Index i = 0; i < count; ++i) as<Stored>(to)[first + i * stride] = converted<Stored>(from[i]);
+  });
+}
+
+/// One element.
+template <Wide T>
+T wide_at(ElementType type, const void* data, Index index) {
+  T value{};
+  load_wide({type, data, index}, 1, &value);
+  return value;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_76cdb6c0_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_76cdb6c0_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_58e5721c_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_58e5721c {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -9145,9 +9407,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_reals_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_reals_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_58e5721c {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -9279,9 +9541,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_58e5721c {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -9387,9 +9649,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_58e5721c_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_58e5721c {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -9482,9 +9744,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_76cdb6c0_lapwing_backends_scalar_hpp
-#define lapwing_76cdb6c0_lapwing_backends_scalar_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_backends_scalar_hpp
+#define lapwing_58e5721c_lapwing_backends_scalar_hpp
+namespace lapwing_58e5721c {
 // The portable backend.
 
 namespace lapwing {
@@ -9513,9 +9775,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_58e5721c {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -9611,9 +9873,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_58e5721c {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -9771,9 +10033,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_58e5721c {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -9877,9 +10139,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_58e5721c {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -10175,9 +10437,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_58e5721c {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -10439,9 +10701,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_76cdb6c0_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_76cdb6c0_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_58e5721c_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_58e5721c {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -10513,9 +10775,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_76cdb6c0_lapwing_backends_cortex_m_hpp
-#define lapwing_76cdb6c0_lapwing_backends_cortex_m_hpp
-namespace lapwing_76cdb6c0 {
+#ifndef lapwing_58e5721c_lapwing_backends_cortex_m_hpp
+#define lapwing_58e5721c_lapwing_backends_cortex_m_hpp
+namespace lapwing_58e5721c {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -10591,5 +10853,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_76cdb6c0::lapwing;
+using namespace ::lapwing_58e5721c::lapwing;
 }

@@ -48,7 +48,7 @@ void attempt(const auto& read) {
 
 void text_tensors(Bytes bytes) {
   namespace arm_nn = detail::execute_network;
-  const auto type = static_cast<ElementType>(bytes.size() % (static_cast<std::size_t>(ElementType::string) + 1));
+  const auto type = element_types[bytes.size() % std::size(element_types)].type;
   const TensorSpec quantized{ElementType::int8, {6}, {{0.5F}, {3}}};
   (void)decode_text(bytes, {type, {2, 3}});
   const auto values = static_cast<Numbers>(bytes.size() % 2);

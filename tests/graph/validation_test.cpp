@@ -68,13 +68,17 @@ TEST_CASE("an inconsistent graph is refused with its cause") {
   refused("weights must be int8", [](Subgraph& graph) { graph.value(weights).spec.type = ElementType::uint8; });
   refused("has no scale", [](Subgraph& graph) { graph.value(middle).spec.quantization = {}; });
   refused("zero point 128", [](Subgraph& graph) { graph.value(middle).spec.quantization.zero_points = {128}; });
-  refused("0 zero points", [](Subgraph& graph) { graph.value(middle).spec.quantization.zero_points.clear(); });
+  refused("0 zero points", [](Subgraph& graph) { graph.value(middle).spec.quantization.zero_points = {}; });
   refused("along axis 3", [](Subgraph& graph) { graph.value(weights).spec.quantization.axis = 3; });
   refused("one per output channel", [](Subgraph& graph) { graph.value(weights).spec.quantization = {{1, 1}, {0, 0}}; });
   for (const float scale : {0.0F, -1.0F, INFINITY, NAN}) {
     refused("positive and finite", [&](Subgraph& graph) { graph.value(result).spec.quantization.scales = {scale}; });
     if (scale != 0)
-      refused("weight scale", [&](Subgraph& graph) { graph.value(weights).spec.quantization.scales[1] = scale; });
+      refused("weight scale", [&](Subgraph& graph) {
+        std::vector<float> scales = graph.value(weights).spec.quantization.scales.to_vector();
+        scales[1] = scale;
+        graph.value(weights).spec.quantization.scales = scales;
+      });
   }
 }
 

@@ -107,7 +107,8 @@ inline void accumulate(Difference& total, AnyView whole_actual, AnyView whole_ex
   };
   const TensorQuantization& levels = parts[0].quantization;
   for (Index offset = 0, count = parts[0].shape.count(); offset < count; ++offset) {
-    const double zero = in_levels && is_quantized(parts[0]) ? levels.zero_points[scale_index(parts[0], offset)] : 0;
+    const double zero =
+        in_levels && is_quantized(parts[0]) ? levels.zero_points[levels.scale_index(parts[0].shape, offset)] : 0;
     const double signal = are_strings ? 1
                           : in_levels ? stored_value(expected, offset) - zero
                                       : real_value(expected, offset);

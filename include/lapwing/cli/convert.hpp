@@ -15,10 +15,10 @@
 namespace lapwing::detail {
 
 inline ElementType element_type_named(const std::string& name) {
-  auto type = ElementType::float32;
-  while (type != ElementType::string && name != name_of(type))
-    type = static_cast<ElementType>(static_cast<int>(type) + 1);
-  return type;
+  for (const ElementTraits& known : element_types) {
+    if (name == known.name) return known.type;
+  }
+  fail(ErrorKind::invalid, "there is no element type named '", name, "'");
 }
 
 /// From `224` or `640x480`.

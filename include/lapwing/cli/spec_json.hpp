@@ -13,9 +13,10 @@ inline Document spec_json(const TensorSpec& spec) {
   json["type"] = name_of(spec.type);
   json["shape"] = std::vector<Index>(spec.shape.begin(), spec.shape.end());
   if (!spec.quantization.empty()) {
-    json["quantization"] = {{"scales", spec.quantization.scales},
-                            {"zero_points", spec.quantization.zero_points},
+    json["quantization"] = {{"scales", spec.quantization.scales.to_vector()},
+                            {"zero_points", spec.quantization.zero_points.to_vector()},
                             {"axis", spec.quantization.axis}};
+    if (spec.quantization.is_blocked()) json["quantization"]["block"] = spec.quantization.block;
   }
   return json;
 }

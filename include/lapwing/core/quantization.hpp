@@ -35,7 +35,7 @@ struct Quantization {
 };
 
 /// Whether activations of type `T` can be quantised so: one positive finite scale, and zero among the levels.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr bool is_valid_for(const Quantization& quantization) {
   return quantization.scale > 0 && quantization.scale < std::numeric_limits<float>::infinity() &&
          quantization.channel_scales.empty() && quantization.zero_point >= lowest_level<T> &&
@@ -43,12 +43,12 @@ constexpr bool is_valid_for(const Quantization& quantization) {
 }
 
 /// The nearest level, ties away from zero.
-template <Quantized T>
+template <AnyQuantized T>
 constexpr T quantize(float real, const Quantization& quantization) {
   return saturate<T>(detail::round_half_away(real / quantization.scale) + quantization.zero_point);
 }
 
-template <Quantized T>
+template <AnyQuantized T>
 constexpr float dequantize(T element, const Quantization& quantization) {
   return quantization.scale * static_cast<float>(level_of(element) - quantization.zero_point);
 }
@@ -89,7 +89,7 @@ struct OutputLevels {
   std::int32_t low = 0;
   std::int32_t high = 0;
 
-  template <Quantized T>
+  template <AnyQuantized T>
   static constexpr OutputLevels of(const Quantization& output, Clamp clamp = {}) {
     return {output.zero_point, level_of(quantize<T>(clamp.low, output)), level_of(quantize<T>(clamp.high, output))};
   }

@@ -61,7 +61,7 @@ constexpr Index checked_bytes(const Shape& shape, Index element_bytes) {
 /// first axis, or the last of a depthwise window.
 template <Element T>
 constexpr Index most_scales(const Shape& shape) {
-  if (!Quantized<T> || shape.rank() < 2) return 1;
+  if (!AnyQuantized<T> || shape.rank() < 2) return 1;
   const bool may_be_depthwise = shape.rank() == 4 && shape[0] == 1 && shape.pixels() > 1;
   return larger<Index>(1, may_be_depthwise ? shape.channels() : shape[0]);
 }

@@ -58,7 +58,7 @@ class TypeRule {
     TypeSet allowed;
   };
 
-  static constexpr TypeSet any_type = (TypeSet{2} << static_cast<int>(ElementType::string)) - 1;
+  static constexpr TypeSet any_type = (TypeSet{1} << std::size(element_types)) - 1;
 
   static constexpr TypeSet bit(ElementType type) { return TypeSet{1} << static_cast<int>(type); }
 

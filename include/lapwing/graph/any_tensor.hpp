@@ -11,20 +11,43 @@
 #include <vector>
 
 #include "lapwing/core/tensor.hpp"
+#include "lapwing/graph/shared_list.hpp"
 #include "lapwing/host/diagnostics.hpp"
 
 namespace lapwing {
 
-/// No scale for a tensor that is not quantised, one for the whole tensor, or one per index of `axis`.
+/// No scale for a tensor that is not quantised, one for the whole tensor, one per index of `axis`, or one per block.
+/// Copies share their scales.
 struct TensorQuantization {
-  std::vector<float> scales = {};
-  std::vector<std::int32_t> zero_points = {};  ///< As many as there are scales.
+  SharedList<float> scales = {};
+  SharedList<std::int32_t> zero_points = {};  ///< As many as there are scales.
   Index axis = 0;
+  /// If not 0, each run of this many elements along `axis` has its own scale, and the last run may be shorter. The
+  /// scales then lie as a tensor of the same shape does, with one index of `axis` for each run.
+  Index block = 0;
 
   bool empty() const { return scales.empty(); }
+  /// Whether there are several scales, in blocks or not.
   bool is_per_channel() const { return scales.size() > 1; }
+  bool is_blocked() const { return is_per_channel() && block > 0; }
 
-  /// The form that typed tensors and operators take. It borrows per-channel scales from this object.
+  /// How many scales a tensor of that shape needs, if it has several. Requires that it has the axis.
+  Index scales_for(const Shape& shape) const {
+    return block == 0 ? shape[axis] : shape.with(axis, detail::ceil_div(shape[axis], block)).count();
+  }
+
+  /// Which scale applies at a flat offset in a tensor of that shape.
+  std::size_t scale_index(const Shape& shape, Index offset) const {
+    if (!is_per_channel()) return 0;
+    const Index inner = shape.count({axis + 1, shape.rank()});
+    const Index line = offset / inner;
+    if (block == 0) return detail::to_size(line) % scales.size();
+    const Index run = line / shape[axis] * detail::ceil_div(shape[axis], block) + line % shape[axis] / block;
+    return detail::to_size(run * inner + offset % inner);
+  }
+
+  /// The form that typed tensors and operators take. It borrows per-channel scales from this object, and has no
+  /// place for blocks.
   Quantization view() const {
     if (empty()) return {};
     return is_per_channel() ? Quantization::per_channel(scales, zero_points[0])
@@ -42,8 +65,8 @@ struct TensorSpec {
   Shape shape = {};
   TensorQuantization quantization = {};
 
-  Index bytes() const { return shape.count() * element_bytes(type); }
-  Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
+  Index bytes() const { return bytes_for(type, shape.count()); }
+  Index pixel_bytes() const { return bytes_for(type, shape.channels()); }
   friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 
@@ -100,8 +123,7 @@ class AnyView {
 /// A dense tensor that owns its elements, all zero bytes at first.
 class AnyTensor {
  public:
-  explicit AnyTensor(TensorSpec spec)
-      : spec_(std::move(spec)), storage_(detail::checked_bytes(spec_.shape, element_bytes(spec_.type))) {}
+  explicit AnyTensor(TensorSpec spec) : spec_(std::move(spec)), storage_(checked_size(spec_)) {}
 
   /// A string tensor that owns its characters, as do its copies.
   AnyTensor(const Shape& shape, std::vector<std::string> strings) : AnyTensor(TensorSpec{ElementType::string, shape}) {
@@ -116,6 +138,11 @@ class AnyTensor {
   AnyView view() { return {spec_, storage_.data()}; }
 
  private:
+  static Index checked_size(const TensorSpec& spec) {
+    detail::checked_bytes(spec.shape, element_bytes(spec.type));
+    return spec.bytes();
+  }
+
   TensorSpec spec_;
   HeapStorage storage_;
   std::shared_ptr<const std::vector<std::string>> strings_;

@@ -38,7 +38,7 @@ inline void fill_random_floats(AnyView tensor, std::uint64_t seed, ValueRange ra
   const TensorSpec parts = real_parts(tensor.spec());
   const AnyView reals{parts, tensor.bytes().data()};
   const ElementType type = reals.spec().type;
-  const int digits = type == ElementType::float64 ? 53 : type == ElementType::float32 ? 24 : 11;
+  const int digits = traits_of(type).digits;
   std::mt19937_64 generator{seed};
   for (Index offset = 0, count = reals.spec().shape.count(); offset < count; ++offset) {
     set_stored_value(reals, offset,

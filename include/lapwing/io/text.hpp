@@ -68,6 +68,7 @@ inline std::string value_text(AnyView tensor, Index offset) {
       return join(float_text(load_element<float>(tensor, 2 * offset)), imaginary[0] == '-' ? "" : "+", imaginary, "j");
     }
     case ElementType::float16:
+    case ElementType::bfloat16:
     case ElementType::float32: return float_text(static_cast<float>(stored_value(tensor, offset)));
     case ElementType::float64: return float_text(stored_value(tensor, offset));
     case ElementType::int64: return join(load_element<std::int64_t>(tensor, offset));

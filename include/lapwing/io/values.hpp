@@ -29,6 +29,10 @@ T load_element(AnyView tensor, Index offset) {
 
 /// Stores the low bytes of `bits`: an integer in two's complement, or a float's bit pattern.
 inline void store_bits(AnyView tensor, Index offset, std::uint64_t bits) {
+  if (is_sub_byte(tensor.spec().type)) {
+    expect(is_below(offset, tensor.spec().shape.count()), index_outside);
+    return set_nibble(tensor.bytes().data(), offset, static_cast<std::int32_t>(bits & 15));
+  }
   const Index size = element_bytes(tensor.spec().type);
   const Index low_end = std::endian::native == std::endian::little ? 0 : 8 - size;
   std::memcpy(element_at(tensor, offset, size), as<std::byte>(&bits) + low_end, to_size(size));
@@ -41,14 +45,11 @@ struct IntegerRange {
 };
 
 inline IntegerRange range_of(ElementType type) {
-  using enum ElementType;
-  if (type == boolean) return {0, 1};
-  const std::uint64_t ones = ~std::uint64_t{0} >> (64 - 8 * element_bytes(type));
-  const bool is_signed = type == int8 || type == int16 || type == int32 || type == int64;
-  return is_signed ? IntegerRange{-static_cast<std::int64_t>(ones / 2) - 1, ones / 2} : IntegerRange{0, ones};
+  if (type == ElementType::boolean) return {0, 1};
+  const std::uint64_t ones = ~std::uint64_t{0} >> (64 - bits_of(type));
+  if (is_signed_integer(type)) return {-static_cast<std::int64_t>(ones / 2) - 1, ones / 2};
+  return {0, ones};
 }
-
-inline bool is_byte(ElementType type) { return type == ElementType::int8 || type == ElementType::uint8; }
 
 /// The type in which a tensor's bits are meant, where a signed one stands in for an unsigned one.
 inline TensorSpec meant_spec(TensorSpec spec, bool holds_unsigned) {
@@ -64,18 +65,9 @@ std::string float_text(T value) {
   return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value).ptr};
 }
 
-inline bool is_number(ElementType type) { return type != ElementType::string && type != ElementType::complex64; }
-
 /// The same bytes as real numbers: a complex tensor as a row of floats, and any other as it is.
 inline TensorSpec real_parts(const TensorSpec& spec) {
   return spec.type == ElementType::complex64 ? TensorSpec{ElementType::float32, {2 * spec.shape.count()}} : spec;
-}
-
-/// Which of a quantised tensor's scales applies at a flat offset.
-inline std::size_t scale_index(const TensorSpec& spec, Index offset) {
-  if (!spec.quantization.is_per_channel()) return 0;
-  const Index inner = spec.shape.count({spec.quantization.axis + 1, spec.shape.rank()});
-  return to_size(offset / inner) % spec.quantization.scales.size();
 }
 
 }  // namespace detail
@@ -89,6 +81,12 @@ inline double stored_value(AnyView tensor, Index offset) {
   switch (tensor.spec().type) {
     case ElementType::float32: return load_element<float>(tensor, offset);
     case ElementType::float16: return std::bit_cast<detail::Half>(load_element<std::uint16_t>(tensor, offset)).value();
+    case ElementType::bfloat16:
+      return std::bit_cast<detail::BFloat16>(load_element<std::uint16_t>(tensor, offset)).value();
+    case ElementType::int4:
+    case ElementType::uint4:
+      detail::expect(detail::is_below(offset, tensor.spec().shape.count()), detail::index_outside);
+      return detail::wide_at<double>(tensor.spec().type, tensor.bytes().data(), offset);
     case ElementType::float64: return load_element<double>(tensor, offset);
     case ElementType::int8: return load_element<std::int8_t>(tensor, offset);
     case ElementType::int16: return load_element<std::int16_t>(tensor, offset);
@@ -110,7 +108,7 @@ inline double real_value(AnyView tensor, Index offset) {
   const TensorSpec& spec = tensor.spec();
   if (!is_quantized(spec)) return stored_value(tensor, offset);
   const TensorQuantization& quantization = spec.quantization;
-  const std::size_t channel = detail::scale_index(spec, offset);
+  const std::size_t channel = quantization.scale_index(spec.shape, offset);
   return double{quantization.scales[channel]} * (stored_value(tensor, offset) - quantization.zero_points[channel]);
 }
 
@@ -119,10 +117,10 @@ inline bool set_stored_value(AnyView tensor, Index offset, double value) {
   const ElementType type = tensor.spec().type;
   detail::require(detail::is_number(type), type, " elements are not real numbers");
   if (detail::is_real(type)) {
-    detail::store_bits(tensor, offset,
-                       type == ElementType::float32   ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
-                       : type == ElementType::float64 ? std::bit_cast<std::uint64_t>(value)
-                                                      : detail::Half{value}.bits);
+    alignas(double) std::byte element[sizeof(double)];
+    const Index size = element_bytes(type);
+    detail::store_wide(&value, 1, type, element);
+    std::memcpy(detail::element_at(tensor, offset, size), element, detail::to_size(size));
     return true;
   }
   const auto [lowest, highest] = detail::range_of(type);
@@ -141,7 +139,7 @@ inline bool set_stored_value(AnyView tensor, Index offset, double value) {
 inline bool set_real_value(AnyView tensor, Index offset, double value) {
   const TensorSpec& spec = tensor.spec();
   if (!is_quantized(spec)) return set_stored_value(tensor, offset, value);
-  const std::size_t channel = detail::scale_index(spec, offset);
+  const std::size_t channel = spec.quantization.scale_index(spec.shape, offset);
   const double steps =
       std::isnan(value) ? 0 : std::round(static_cast<float>(value) / spec.quantization.scales[channel]);
   return set_stored_value(tensor, offset, steps + spec.quantization.zero_points[channel]) && !std::isnan(value);

@@ -17,9 +17,8 @@ struct LevelRange {
   std::int64_t highest = 0;
 
   explicit constexpr LevelRange(ElementType type) {
-    const bool is_signed = type == ElementType::int8 || type == ElementType::int16 || type == ElementType::int32;
-    const std::int64_t count = std::int64_t{1} << (8 * smaller<Index>(4, element_bytes(type)));
-    lowest = is_signed ? -count / 2 : 0;
+    const std::int64_t count = std::int64_t{1} << smaller<Index>(32, bits_of(type));
+    lowest = is_signed_integer(type) && bits_of(type) <= 32 ? -count / 2 : 0;
     highest = lowest + count - 1;
   }
 

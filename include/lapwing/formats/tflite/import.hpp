@@ -181,16 +181,18 @@ class Importer {
   }
 
   static TensorQuantization read_quantization(const FlatTable& table) {
-    TensorQuantization quantization{.scales = table.vector<float>(QuantizationField::scale)};
-    if (quantization.empty()) return {};
-    const std::vector<std::int64_t> zero_points = table.vector<std::int64_t>(QuantizationField::zero_point);
-    require(zero_points.size() <= 1 || zero_points.size() == quantization.scales.size(), "it has ",
-            quantization.scales.size(), " scales and ", zero_points.size(), " zero points");
-    for (std::size_t index = 0; index < quantization.scales.size(); ++index) {
-      const std::int64_t zero_point = zero_points.empty() ? 0 : zero_points[index % zero_points.size()];
+    std::vector<float> scales = table.vector<float>(QuantizationField::scale);
+    if (scales.empty()) return {};
+    const std::vector<std::int64_t> stated = table.vector<std::int64_t>(QuantizationField::zero_point);
+    require(stated.size() <= 1 || stated.size() == scales.size(), "it has ", scales.size(), " scales and ",
+            stated.size(), " zero points");
+    std::vector<std::int32_t> zero_points;
+    for (std::size_t index = 0; index < scales.size(); ++index) {
+      const std::int64_t zero_point = stated.empty() ? 0 : stated[index % stated.size()];
       require(zero_point >= INT16_MIN && zero_point <= UINT16_MAX, "the zero point ", zero_point, " is out of range");
-      quantization.zero_points.push_back(static_cast<std::int32_t>(zero_point));
+      zero_points.push_back(static_cast<std::int32_t>(zero_point));
     }
+    TensorQuantization quantization{std::move(scales), std::move(zero_points)};
     if (quantization.is_per_channel()) quantization.axis = table.scalar<std::int32_t>(QuantizationField::axis);
     return quantization;
   }

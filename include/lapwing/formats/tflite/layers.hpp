@@ -35,7 +35,7 @@ inline ValueId hybrid_weights(Builder& b, Index input) {
   TensorSpec spec = b.spec(weights);
   require(has_scale(spec), "weights of type ", spec.type, " have no scale");
   if (spec.type != ElementType::uint8) return weights;
-  std::ranges::fill(spec.quantization.zero_points, 0);
+  spec.quantization.zero_points = std::vector<std::int32_t>(spec.quantization.scales.size());
   return b.add(nodes::Reinterpret{ElementType::int8, spec.shape}, {weights},
                Format{ElementType::int8, spec.quantization});
 }

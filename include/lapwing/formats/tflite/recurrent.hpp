@@ -26,19 +26,18 @@ inline Mapping recurrent_activation(const Source& op, int field) {
 /// Some of the inputs, those that are present, one below the other. Quantised weights get a scale for each row.
 inline ValueId stacked_inputs(Builder& b, Index first, Index count) {
   Values parts;
-  TensorQuantization levels;
+  std::vector<float> scales;
   for (Index index = first; index < first + count; ++index) {
     if (!b.has(index)) continue;
     const ValueId own = is_real(b.type(b.input())) ? hybrid_weights(b, index) : b.input(index);
     const TensorSpec part = b.spec(own);
     for (Index row = 0; part.type == ElementType::int8 && has_scale(part) && row < part.shape.pixels(); ++row) {
       require_support(!part.quantization.is_per_channel(), "weights with a scale per channel are unsupported");
-      levels.scales.push_back(part.quantization.scales[0]);
-      levels.zero_points.push_back(0);
+      scales.push_back(part.quantization.scales[0]);
     }
     parts.push_back(relabel(b, own, {}));
   }
-  return relabel(b, concatenate(b, parts, 0), levels);
+  return relabel(b, concatenate(b, parts, 0), {scales, std::vector<std::int32_t>(scales.size())});
 }
 
 /// One direction of a layer. A single step is a sequence of one.

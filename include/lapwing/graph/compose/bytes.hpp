@@ -17,7 +17,9 @@ constexpr std::int32_t level_shift(ElementType from, ElementType to) {
 
 /// The same real values in another kind of byte.
 inline Format format_as(Format format, ElementType type) {
-  for (std::int32_t& zero_point : format.quantization.zero_points) zero_point += level_shift(format.type, type);
+  std::vector<std::int32_t> zero_points = format.quantization.zero_points.to_vector();
+  for (std::int32_t& zero_point : zero_points) zero_point += level_shift(format.type, type);
+  format.quantization.zero_points = std::move(zero_points);
   return {type, format.quantization};
 }
 

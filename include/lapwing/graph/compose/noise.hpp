@@ -40,7 +40,7 @@ constexpr std::uint64_t key_of(std::string_view name) {
 /// Writes a range of a tensor's elements.
 inline void draw(const Distribution& distribution, std::uint64_t key, ElementType type, Range elements, std::byte* to) {
   // With more bits than the type has, a fraction could round up to 1.
-  const int precision = type == ElementType::float64 ? 53 : type == ElementType::float16 ? 11 : 24;
+  const int precision = traits_of(type).digits;
   const double unit = std::ldexp(1.0, -precision);
   const auto standard = [&](std::uint64_t bits) {
     if (!distribution.is_normal) return static_cast<double>(bits >> (64 - precision)) * unit;

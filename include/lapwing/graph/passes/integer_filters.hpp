@@ -86,7 +86,7 @@ class IntegerFilter {
   /// What one step of each channel's sum is worth.
   std::vector<double> sum_scales() const {
     const float input = b_.spec(x_).quantization.scales[0];
-    const std::vector<float> weights = b_.spec(weights_).quantization.scales;
+    const SharedList<float> weights = b_.spec(weights_).quantization.scales;
     require(weights.size() == 1 || std::ssize(weights) == channels(), "the scales run along another axis");
     std::vector<double> scales(to_size(channels()));
     for (std::size_t i = 0; i < scales.size(); ++i)

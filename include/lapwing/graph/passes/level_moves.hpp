@@ -52,18 +52,19 @@ inline std::optional<TensorQuantization> reshaped_scales(const TensorSpec& from,
   for (Index axis = 0; axis < to.rank(); ++axis) {
     const Index inner = to.count({axis + 1, to.rank()});
     const Index period = std::lcm(run * std::ssize(known.scales), inner * to[axis]);
-    TensorQuantization found{.axis = axis};
+    std::vector<float> scales;
+    std::vector<std::int32_t> zero_points;
     for (Index index = 0; index < to[axis]; ++index) {
-      found.scales.push_back(known.scales[channel_of(index * inner)]);
-      found.zero_points.push_back(known.zero_points[channel_of(index * inner)]);
+      scales.push_back(known.scales[channel_of(index * inner)]);
+      zero_points.push_back(known.zero_points[channel_of(index * inner)]);
     }
     bool fits = to[axis] > 1;
     for (Index element = 0; fits && element < period; element += std::gcd(run, inner)) {
       const std::size_t own = to_size(element / inner % to[axis]);
-      fits = found.scales[own] == known.scales[channel_of(element)] &&
-             found.zero_points[own] == known.zero_points[channel_of(element)];
+      fits = scales[own] == known.scales[channel_of(element)] &&
+             zero_points[own] == known.zero_points[channel_of(element)];
     }
-    if (fits) return found;
+    if (fits) return TensorQuantization{std::move(scales), std::move(zero_points), axis};
   }
   return {};
 }

@@ -70,11 +70,12 @@ struct FloatFormat {
   }
 };
 
-inline std::string_view tosa_name_of(ElementType type) {
-  constexpr std::string_view names[] = {"FP32",   "FP16",  "FP64",   "INT8",  "UINT8",  "INT16",
-                                        "UINT16", "INT32", "UINT32", "INT48", "UINT64", "BOOL"};
+inline std::string tosa_name_of(ElementType type) {
   require_number(type);
-  return names[static_cast<int>(type)];
+  if (type == ElementType::boolean) return "BOOL";
+  if (type == ElementType::bfloat16) return "BF16";
+  if (type == ElementType::int64) return "INT48";
+  return join(is_real(type) ? "FP" : is_signed_integer(type) ? "INT" : "UINT", bits_of(type));
 }
 
 inline std::string dump_of(std::string_view op, std::string_view name, AnyView tensor, const FloatFormat& format) {

@@ -44,14 +44,14 @@ struct Scales {
   }
 
   TensorQuantization quantization(const Builder& b, ValueId x) const {
-    TensorQuantization levels{.axis = is_single(b) ? 0 : b.axis(x, axis)};
-    const auto zero_points =
-        zero_point == no_value ? std::vector<std::int64_t>{0} : b.elements<std::int64_t>(zero_point);
+    const auto stated = zero_point == no_value ? std::vector<std::int64_t>{0} : b.elements<std::int64_t>(zero_point);
+    std::vector<float> scales;
+    std::vector<std::int32_t> zero_points;
     for (const double each : b.elements<double>(scale)) {
-      levels.zero_points.push_back(static_cast<std::int32_t>(zero_points[levels.scales.size() % zero_points.size()]));
-      levels.scales.push_back(static_cast<float>(each));
+      zero_points.push_back(static_cast<std::int32_t>(stated[scales.size() % stated.size()]));
+      scales.push_back(static_cast<float>(each));
     }
-    return levels;
+    return {std::move(scales), std::move(zero_points), is_single(b) ? 0 : b.axis(x, axis), block};
   }
 
   /// The scale or the zero point, as floats that broadcast to `x`.
