@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_corelapwing_58e5721chpp
-#define lapwing_58e5721c_lapwing_corelapwing_58e5721chpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_corelapwing_3b6bbfcchpp
+#define lapwing_3b6bbfcc_lapwing_corelapwing_3b6bbfcchpp
+namespace lapwing_3b6bbfcc {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_58e5721c {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_core_arithmetic_hpp
-#define lapwing_58e5721c_lapwing_core_arithmetic_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_arithmetic_hpp
+#define lapwing_3b6bbfcc_lapwing_core_arithmetic_hpp
+namespace lapwing_3b6bbfcc {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_element_hpp
-#define lapwing_58e5721c_lapwing_core_element_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_element_hpp
+#define lapwing_3b6bbfcc_lapwing_core_element_hpp
+namespace lapwing_3b6bbfcc {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_58e5721c_lapwing_core_image_hpp
-#define lapwing_58e5721c_lapwing_core_image_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_image_hpp
+#define lapwing_3b6bbfcc_lapwing_core_image_hpp
+namespace lapwing_3b6bbfcc {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_result_hpp
-#define lapwing_58e5721c_lapwing_core_result_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_result_hpp
+#define lapwing_3b6bbfcc_lapwing_core_result_hpp
+namespace lapwing_3b6bbfcc {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -480,9 +480,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_rounding_hpp
-#define lapwing_58e5721c_lapwing_core_rounding_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_rounding_hpp
+#define lapwing_3b6bbfcc_lapwing_core_rounding_hpp
+namespace lapwing_3b6bbfcc {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -593,9 +593,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_58e5721c_lapwing_core_quantization_hpp
-#define lapwing_58e5721c_lapwing_core_quantization_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_quantization_hpp
+#define lapwing_3b6bbfcc_lapwing_core_quantization_hpp
+namespace lapwing_3b6bbfcc {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -695,9 +695,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_58e5721c_lapwing_core_shape_hpp
-#define lapwing_58e5721c_lapwing_core_shape_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_shape_hpp
+#define lapwing_3b6bbfcc_lapwing_core_shape_hpp
+namespace lapwing_3b6bbfcc {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -784,9 +784,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_short_float_hpp
-#define lapwing_58e5721c_lapwing_core_short_float_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_short_float_hpp
+#define lapwing_3b6bbfcc_lapwing_core_short_float_hpp
+namespace lapwing_3b6bbfcc {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -853,9 +853,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_storage_hpp
-#define lapwing_58e5721c_lapwing_core_storage_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_storage_hpp
+#define lapwing_3b6bbfcc_lapwing_core_storage_hpp
+namespace lapwing_3b6bbfcc {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -936,9 +936,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_58e5721c_lapwing_core_tensor_hpp
-#define lapwing_58e5721c_lapwing_core_tensor_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_tensor_hpp
+#define lapwing_3b6bbfcc_lapwing_core_tensor_hpp
+namespace lapwing_3b6bbfcc {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1174,9 +1174,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_core_word_hpp
-#define lapwing_58e5721c_lapwing_core_word_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_core_word_hpp
+#define lapwing_3b6bbfcc_lapwing_core_word_hpp
+namespace lapwing_3b6bbfcc {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1204,9 +1204,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_58e5721c_lapwing_firmware_bands_hpp
-#define lapwing_58e5721c_lapwing_firmware_bands_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_bands_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_bands_hpp
+namespace lapwing_3b6bbfcc {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1299,9 +1299,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_58e5721c_lapwing_firmware_digest_hpp
-#define lapwing_58e5721c_lapwing_firmware_digest_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_digest_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_digest_hpp
+namespace lapwing_3b6bbfcc {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1371,9 +1371,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_target_hpp
-#define lapwing_58e5721c_lapwing_kernels_target_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_target_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_target_hpp
+namespace lapwing_3b6bbfcc {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1402,9 +1402,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_filter_hpp
-#define lapwing_58e5721c_lapwing_kernels_filter_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_filter_hpp
+namespace lapwing_3b6bbfcc {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1604,9 +1604,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_kernels_functions_hpp
-#define lapwing_58e5721c_lapwing_kernels_functions_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_functions_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_functions_hpp
+namespace lapwing_3b6bbfcc {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1798,9 +1798,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_real_jobs_hpp
-#define lapwing_58e5721c_lapwing_kernels_real_jobs_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_real_jobs_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_real_jobs_hpp
+namespace lapwing_3b6bbfcc {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -1912,9 +1912,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_jobs_hpp
-#define lapwing_58e5721c_lapwing_kernels_jobs_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_jobs_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_jobs_hpp
+namespace lapwing_3b6bbfcc {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2094,9 +2094,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_58e5721c_lapwing_backends_backend_hpp
-#define lapwing_58e5721c_lapwing_backends_backend_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_backends_backend_hpp
+#define lapwing_3b6bbfcc_lapwing_backends_backend_hpp
+namespace lapwing_3b6bbfcc {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2214,9 +2214,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_json_writer_hpp
-#define lapwing_58e5721c_lapwing_runner_json_writer_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_json_writer_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_json_writer_hpp
+namespace lapwing_3b6bbfcc {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2343,9 +2343,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_58e5721c_lapwing_firmware_tensor_log_hpp
-#define lapwing_58e5721c_lapwing_firmware_tensor_log_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_tensor_log_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_tensor_log_hpp
+namespace lapwing_3b6bbfcc {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2373,9 +2373,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_runner_build_info_hpp
-#define lapwing_58e5721c_lapwing_runner_build_info_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_build_info_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_build_info_hpp
+namespace lapwing_3b6bbfcc {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2420,9 +2420,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_clock_hpp
-#define lapwing_58e5721c_lapwing_runner_clock_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_clock_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_clock_hpp
+namespace lapwing_3b6bbfcc {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2495,9 +2495,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_runner_keep_hpp
-#define lapwing_58e5721c_lapwing_runner_keep_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_keep_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_keep_hpp
+namespace lapwing_3b6bbfcc {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2514,9 +2514,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_report_hpp
-#define lapwing_58e5721c_lapwing_runner_report_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_report_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_report_hpp
+namespace lapwing_3b6bbfcc {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2633,9 +2633,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_listener_hpp
-#define lapwing_58e5721c_lapwing_runner_listener_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_listener_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_listener_hpp
+namespace lapwing_3b6bbfcc {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2689,9 +2689,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_statistics_hpp
-#define lapwing_58e5721c_lapwing_runner_statistics_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_statistics_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_statistics_hpp
+namespace lapwing_3b6bbfcc {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2873,9 +2873,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_runner_hpp
-#define lapwing_58e5721c_lapwing_runner_runner_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_runner_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_runner_hpp
+namespace lapwing_3b6bbfcc {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3142,9 +3142,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_58e5721c_lapwing_runner_write_json_hpp
-#define lapwing_58e5721c_lapwing_runner_write_json_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_write_json_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_write_json_hpp
+namespace lapwing_3b6bbfcc {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3240,9 +3240,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_58e5721c_lapwing_firmware_network_hpp
-#define lapwing_58e5721c_lapwing_firmware_network_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_network_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_network_hpp
+namespace lapwing_3b6bbfcc {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3526,11 +3526,617 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 }
 #endif
 
+// ==== lapwing/ops/traits.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_traits_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_traits_hpp
+namespace lapwing_3b6bbfcc {
+// What passes, the planner and the exporter may assume of an operator without knowing which it is.
+
+namespace lapwing::detail {
+
+inline constexpr Index any_number = PTRDIFF_MAX;
+
+/// How many operands an operator has. Inputs past the required ones may be absent.
+struct Arity {
+  Index required_inputs = 1;
+  Index most_inputs = 1;
+  Index outputs = 1;
+};
+
+/// Bit i stands for input i, and the last bit for all later inputs too.
+using InputSet = std::uint32_t;
+
+inline constexpr InputSet all_inputs = ~InputSet{0};
+
+template <std::convertible_to<Index>... Inputs>
+constexpr InputSet input_set(Inputs... inputs) {
+  return (InputSet{0} | ... | (InputSet{1} << static_cast<Index>(inputs)));
+}
+
+constexpr bool includes(InputSet set, Index input) { return (set >> smaller<Index>(input, 31) & 1U) != 0; }
+
+struct Traits {
+  const char* name = "";  ///< In messages and profiles.
+  Arity arity = {};
+
+  // What its operands must be. The graph checks this before it asks the operator anything.
+
+  /// So many first inputs, and the output, are floats, or else bytes of one type that have one valid scale each.
+  Index activations = 0;
+  /// Short vectors of int32 or int64, such as extents and axes, whose contents `infer` and `bind` read.
+  InputSet lists = 0;
+  InputSet constants = 0;  ///< Other inputs whose contents it reads before a run.
+  /// Only `weights` reads them: once if all are constant, and otherwise at the start of each run.
+  InputSet packed = 0;
+  InputSet state = 0;      ///< Variables, which a run updates where they lie.
+  InputSet unaligned = 0;  ///< It only packs or copies them, so they may lie at any address.
+
+  // What it does.
+
+  /// Each output element comes from the inputs' elements at its place. The inputs are broadcast.
+  bool is_elementwise = false;
+  /// The output has the first input's shape, and each of its pixels comes from the same pixel of that input.
+  bool is_pixelwise = false;
+  bool pins_last_axis = false;  ///< It works along the last axis, and treats all others alike.
+  bool reduces = false;         ///< It sums or chooses along some axes.
+  /// The output's elements are copies of these inputs' elements, so the same operator works on their levels.
+  InputSet moves = 0;
+  bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
+  bool works_in_place = false;  ///< The output may be any input of its shape and element size.
+  bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/plan.hpp ====
+// Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_plan_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_plan_hpp
+namespace lapwing_3b6bbfcc {
+// What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
+//
+//   Work work() const                                 how it can be cut up, and what it costs
+//   void run(backend, tensors, slice) const           computes one slice; slices may overlap in time
+//   void fields(visit) const                          `visit(a, b, ...)`, where `Plan{a, b, ...}` is the plan again
+//
+// and optionally
+//
+//   KernelName kernel(backend) const                  for a profile; otherwise "copy" or "scalar"
+//   Range reads(Range pixels) const                   the first input's pixels under some of the output's
+//   Violation check(tensors) const                    looks at the values, once, before the slices
+//
+// In a plan of one unit, `run` may return a `Violation` too. A plan without `fields` cannot be exported.
+
+namespace lapwing::detail {
+
+/// Where a plan finds an operand.
+struct Binding {
+  std::byte* const* slot = nullptr;  ///< Holds the tensor's address. Null if only a band of it ever exists.
+  Index offset = 0;                  ///< From that address, or else within the worker's band memory.
+  Index pixel_bytes = 0;             ///< From one pixel to the next.
+  Index first_pixel = 0;             ///< The one that lies at the slot's address.
+};
+
+/// The operands of one run. All is inlined, so that an exported model's constant addresses stay constants.
+struct Tensors {
+  const Binding* inputs = nullptr;
+  const Binding* outputs = nullptr;  ///< They follow the inputs.
+  std::byte* bands = nullptr;
+  Index first_band_pixel = 0;
+
+  /// With `std::uint8_t`, the bytes of a tensor of any type.
+  template <Element T>
+  [[gnu::always_inline]] Pixels<const T> in(Index index = 0) const {
+    return pixels<const T>(inputs[index]);
+  }
+
+  template <Element T>
+  [[gnu::always_inline]] Pixels<T> out(Index index = 0) const {
+    return pixels<T>(outputs[index]);
+  }
+
+  /// A whole, dense operand: for a plan that is not pixelwise in it. Null if it is absent.
+  template <std::semiregular T = std::byte>
+  [[gnu::always_inline]] const T* input(Index index = 0) const {
+    return state<T>(index);
+  }
+
+  template <std::semiregular T = std::byte>
+  [[gnu::always_inline]] T* output(Index index = 0) const {
+    return static_cast<T*>(static_cast<void*>(*outputs[index].slot + outputs[index].offset));
+  }
+
+  /// An input to write to.
+  template <std::semiregular T = std::byte>
+  [[gnu::always_inline]] T* state(Index index) const {
+    if (index >= outputs - inputs || inputs[index].slot == nullptr) return nullptr;
+    return static_cast<T*>(static_cast<void*>(*inputs[index].slot + inputs[index].offset));
+  }
+
+ private:
+  template <Element T>
+  [[gnu::always_inline]] Pixels<T> pixels(const Binding& binding) const {
+    const bool is_whole = binding.slot != nullptr;
+    void* data = (is_whole ? *binding.slot : bands) + binding.offset;
+    return {static_cast<T*>(data), static_cast<Index>(to_size(binding.pixel_bytes) / sizeof(T)),
+            is_whole ? binding.first_pixel : first_band_pixel};
+  }
+};
+
+/// What a plan tells the planner.
+struct Work {
+  Workload load = {};
+  /// Not 0 if unit u of the workload is the output's pixels from `u * pixels_per_unit`, and so can be chained.
+  /// Such a plan must honour its output's pixel stride.
+  Index pixels_per_unit = 0;
+  /// To write some pixels, the plan reads just the same pixels of these inputs, and honours their strides.
+  InputSet pixelwise_inputs = 0;
+  /// The output has the first input's bytes, so the plan can be left out if they share their memory.
+  bool is_view = false;
+  /// Each output pixel is the inputs' pixels side by side. An input that is already in its place is left there.
+  bool joins_channels = false;
+  std::int64_t macs = 0;
+};
+
+/// For `Workload::cost`, which need not tell long jobs apart.
+constexpr Index cost_of(std::int64_t multiply_adds) {
+  return static_cast<Index>(smaller<std::int64_t>(multiply_adds, INT32_MAX));
+}
+
+/// For a plan whose units are pixels, each computed from the same pixel of the first input.
+constexpr Work pixelwise_work(Index pixels, Index channels, Index cost_per_element) {
+  return {.load = {.units = pixels,
+                   .granule = ceil_div(buffer_alignment, larger<Index>(1, channels)),
+                   .cost = pixels * channels * cost_per_element},
+          .pixels_per_unit = 1,
+          .pixelwise_inputs = input_set(0)};
+}
+
+/// How a profile names a kernel. Both strings outlive the plan.
+struct KernelName {
+  const char* provider = "";  ///< An instruction set, a backend, "scalar" or "copy".
+  const char* method = nullptr;
+};
+
+template <class Job, Backend B>
+KernelName kernel_for(const B& backend, const char* method = nullptr) {
+  return {backend.template provider<Job>(), method};
+}
+
+/// A rule that the values of a run have broken. An exported model does not ask, and gets some result.
+struct Violation {
+  const char* rule = nullptr;              ///< Null if there is none.
+  std::optional<std::int64_t> value = {};  ///< The one that broke it.
+  bool is_unpredictable = false;           ///< The model's format allows such values, and defines no result for them.
+
+  constexpr explicit operator bool() const { return rule != nullptr; }
+};
+
+// Among a plan's fields can be numbers, enumerations, arrays, the small structs of core/ and kernels/, anything that
+// has `fields` itself, a pointer to what `prepare` gave, the span of `Specs::notes`, and these.
+
+/// Stands for a pointer to constant bytes. In a plan, that pointer must be a `const void*`.
+struct Stored {
+  const void* data = nullptr;
+  Index bytes = 0;
+};
+
+/// Stands for the size that kernels were chosen for. Weights that were packed for another serve as well.
+struct TunedFor {
+  Extent2d size = {};
+};
+
+template <class V>
+concept FieldVisitor = std::invocable<V&, Stored, Index>;
+
+template <class P>
+concept PlanType = std::is_trivially_copyable_v<P> && requires(const P& plan) {
+  { plan.work() } -> std::same_as<Work>;
+};
+
+/// Runs one slice. Returns what that says of the values, if anything.
+template <PlanType Plan, Backend B>
+[[gnu::always_inline]] inline Violation run_slice(const Plan& plan, const B& backend, const Tensors& tensors,
+                                                  const Slice& slice) {
+  if constexpr (std::is_void_v<decltype(plan.run(backend, tensors, slice))>) {
+    plan.run(backend, tensors, slice);
+    return {};
+  } else {
+    return plan.run(backend, tensors, slice);
+  }
+}
+
+/// An operand that lies at a known address, outside any graph. By default it is absent.
+class DirectOperand {
+ public:
+  DirectOperand() = default;
+
+  template <Element T>
+  [[gnu::always_inline]] DirectOperand(const Pixels<T>& pixels)  // NOLINT(*-explicit-*): pixels are an operand
+      : data_(static_cast<std::byte*>(const_cast<void*>(static_cast<const void*>(pixels.data)))),
+        pixel_bytes_(pixels.stride * static_cast<Index>(sizeof(T))),
+        first_pixel_(pixels.first) {}
+
+  /// It refers to this object.
+  [[gnu::always_inline]] Binding binding() const { return {&data_, 0, pixel_bytes_, first_pixel_}; }
+
+ private:
+  std::byte* data_ = nullptr;
+  Index pixel_bytes_ = 0;
+  Index first_pixel_ = 0;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/specs.hpp ====
+// Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_specs_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_specs_hpp
+namespace lapwing_3b6bbfcc {
+// What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
+
+namespace lapwing::detail {
+
+/// One operand. It borrows all that it points to, which outlives the plans that are made from it.
+struct Spec {
+  ElementType type = ElementType::float32;
+  Shape shape = {};
+  Quantization quantization = {};
+  bool has_scale = false;
+  Index scale_axis = 0;                            ///< If it has a scale for each channel.
+  std::span<const std::int32_t> zero_points = {};  ///< The same; empty where they are all that of `quantization`.
+  const void* constant = nullptr;                  ///< The elements, if they are known.
+  const Index* listed = nullptr;                   ///< In place of `constant`, for a list that is read at compile time.
+  Index pixel_stride = 0;                          ///< Of a typed view, in elements; 0 if its pixels touch.
+  bool is_present = true;
+  bool may_vary = false;  ///< It can be bound to other shapes later, so nothing should be tuned to this one.
+
+  constexpr Index bytes() const { return shape.count() * element_bytes(type); }
+  constexpr Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
+  constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
+};
+
+/// The contents of a list of extents, axes or amounts.
+class IntegerList {
+ public:
+  static constexpr Index longest = 2 * max_rank;
+
+  /// Requires at most `longest` known integers.
+  constexpr explicit IntegerList(const Spec& list) : size_(list.shape.count()) {
+    for (Index i = 0; i < size_; ++i) {
+      if (list.listed != nullptr) {
+        items_[i] = list.listed[i];
+      } else if (list.type == ElementType::int32) {
+        items_[i] = as<std::int32_t>(list.constant)[i];
+      } else {
+        items_[i] = static_cast<Index>(as<std::int64_t>(list.constant)[i]);
+      }
+    }
+  }
+
+  constexpr Index size() const { return size_; }
+  constexpr Index operator[](Index index) const { return items_[index]; }
+  constexpr const Index* begin() const { return items_; }
+  constexpr const Index* end() const { return items_ + size_; }
+
+  /// One for each axis.
+  constexpr Result<Shape> as_shape() const {
+    if (size_ > max_rank) return Error{ErrorKind::limit, "the rank exceeds the limit of 8"};
+    Shape shape;
+    for (const Index item : *this) shape.push_back(item);
+    return shape;
+  }
+
+ private:
+  Index items_[longest] = {};
+  Index size_;
+};
+
+/// All operands of one use of an operator. `infer` sees no output's shape.
+struct Specs {
+  std::span<const Spec> inputs = {};
+  std::span<const Spec> outputs = {};
+
+  // For `prepare` and `bind`.
+  Target target = {};
+  Rounding rounding = Rounding::tflm;
+
+  // For `bind`. A plan may point to both.
+  const std::byte* packed = nullptr;  ///< What has been packed from `weights`.
+  std::span<Index> notes = {};        ///< Room for one number about each input.
+
+  constexpr Index input_count() const { return static_cast<Index>(inputs.size()); }
+  constexpr Index output_count() const { return static_cast<Index>(outputs.size()); }
+  constexpr bool has(Index index) const { return index < input_count() && in(index).is_present; }
+  constexpr const Spec& in(Index index = 0) const { return inputs[to_size(index)]; }
+  constexpr const Spec& out(Index index = 0) const { return outputs[to_size(index)]; }
+
+  /// Null for an input that is absent or not constant.
+  template <Element T>
+  const T* constant(Index index) const {
+    return has(index) ? as<T>(in(index).constant) : nullptr;
+  }
+
+  /// For an input among `Traits::lists`.
+  constexpr IntegerList integers(Index index) const { return IntegerList{in(index)}; }
+  constexpr Requantization requantization() const { return {in().quantization, out().quantization, rounding}; }
+};
+
+/// As `wrong_shape`, for any other operand that is not valid.
+inline Error wrong_operand(const char* reason) { return {ErrorKind::invalid, reason}; }
+
+/// For operands that are valid, but that Lapwing cannot take.
+inline Error unsupported_operand(const char* reason) { return {ErrorKind::unsupported, reason}; }
+
+constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
+  for (const Spec& input : node.inputs) {
+    if (input.is_present && input.type != type) return wrong_operand("all its inputs must have one type");
+  }
+  return {};
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/operator.hpp ====
+// Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_operator_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_operator_hpp
+namespace lapwing_3b6bbfcc {
+// What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
+// ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
+//
+//   static constexpr Traits traits                     what others may assume of it
+//   Plan bind(const Specs&) const                      its plan for these shapes; see ops/plan.hpp
+//
+// Its other members are optional. None allocates, and they are called in this order.
+//
+//   const char* name() const                           in place of the traits' name
+//   void adjust(Traits&) const                         for traits that depend on attributes
+//   using Types = TypeList<...>                        what it takes; `prepare` and `bind` may be templates on these
+//   ElementType output_type(const Specs&[, output])    by default the first input's
+//   Result<Shape> infer(const Specs&[, output])        by default the first input's, or the broadcast if elementwise
+//   Result<> check(const Specs&)                       whatever else it asks of its operands
+//   Prepared prepare(const Specs&)                     tables and layouts, which serve all shapes
+//   Weights weights(const Specs&, const Prepared&)     what `prepared.pack(weights, bytes)` makes `packed_bytes()` of
+//   bool suits(const Specs&, const Prepared&)          false if, after all, it must be prepared again
+//
+// With `prepare`, `bind` takes its result as a second argument, and the plan may point into that. `prepare` runs once,
+// while `infer` and `bind` run for each new shape. Neither `prepare` nor `bind` is called if all outputs are empty.
+
+namespace lapwing::detail {
+
+template <class Op>
+concept OperatorType = std::same_as<decltype(Op::traits), const Traits> && std::is_trivially_copyable_v<Op>;
+
+/// The cases of an operator, of which the first that fits is taken. An element type fits if the first input has it.
+/// Any other case says so itself, by `static constexpr bool fits(const Specs&)`, and looks at no shape.
+template <class... Cases>
+struct TypeList {};
+
+struct AnyType {
+  static constexpr bool fits(const Specs& /*node*/) { return true; }
+};
+
+/// The first input and the output have these types.
+template <Element In, Element Out>
+struct FromTo {
+  using Input = In;
+  using Output = Out;
+
+  static constexpr bool fits(const Specs& node) {
+    return node.in().type == element_type_of<In> && node.out().type == element_type_of<Out>;
+  }
+};
+
+using NumericTypes = TypeList<float, qi8, qu8>;
+
+template <class Case>
+constexpr bool case_fits(const Specs& node) {
+  if constexpr (Element<Case>) {
+    return node.in().type == element_type_of<Case>;
+  } else {
+    return Case::fits(node);
+  }
+}
+
+template <OperatorType Op>
+constexpr auto cases_of() {
+  if constexpr (requires { typename Op::Types; }) {
+    return typename Op::Types{};
+  } else {
+    return TypeList<AnyType>{};
+  }
+}
+
+template <Index Position, class First, class... Rest>
+constexpr auto case_at(TypeList<First, Rest...> /*cases*/) {
+  if constexpr (Position == 0) {
+    return std::type_identity<First>{};
+  } else {
+    return case_at<Position - 1>(TypeList<Rest...>{});
+  }
+}
+
+template <OperatorType Op, Index Position>
+using CaseOf = typename decltype(case_at<Position>(cases_of<Op>()))::type;
+
+template <OperatorType Op>
+constexpr Traits operator_traits(const Op& op) {
+  Traits traits = Op::traits;
+  if constexpr (requires { op.name(); }) traits.name = op.name();
+  if constexpr (requires { op.adjust(traits); }) op.adjust(traits);
+  return traits;
+}
+
+/// The shape that two broadcast to, as in NumPy.
+constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+  Shape result = a.extended_to(b.rank());
+  const Shape other = b.extended_to(a.rank());
+  for (Index axis = 0; axis < result.rank(); ++axis) {
+    if (result[axis] == 1) result[axis] = other[axis];
+    if (other[axis] != result[axis] && other[axis] != 1)
+      return wrong_shape("the operands' extents must be equal or 1 along each axis");
+  }
+  return result;
+}
+
+constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+  Result<Shape> shape = node.in().shape;
+  for (Index input = 1; shape && input < node.input_count(); ++input) {
+    if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
+  }
+  return shape;
+}
+
+// Each of these calls one member of an operator, or stands in for one that it lacks.
+
+template <OperatorType Op>
+constexpr ElementType output_type_of(const Op& op, const Specs& node, [[maybe_unused]] Index output) {
+  if constexpr (requires { op.output_type(node, output); }) {
+    return op.output_type(node, output);
+  } else if constexpr (requires { op.output_type(node); }) {
+    return op.output_type(node);
+  } else {
+    return node.in().type;
+  }
+}
+
+template <OperatorType Op>
+constexpr Result<Shape> output_shape_of(const Op& op, const Specs& node, [[maybe_unused]] Index output) {
+  if constexpr (requires { op.infer(node, output); }) {
+    return op.infer(node, output);
+  } else if constexpr (requires { op.infer(node); }) {
+    return op.infer(node);
+  } else if constexpr (Op::traits.is_elementwise) {
+    return broadcast_inputs(node);
+  } else {
+    return node.in().shape;
+  }
+}
+
+template <OperatorType Op>
+constexpr Result<> check_operands(const Op& op, const Specs& node) {
+  if constexpr (requires { op.check(node); }) {
+    return op.check(node);
+  } else {
+    return {};
+  }
+}
+
+struct NothingPrepared {};
+
+template <class Case, OperatorType Op>
+constexpr auto prepare_case(const Op& op, const Specs& node) {
+  if constexpr (requires { op.template prepare<Case>(node); }) {
+    return op.template prepare<Case>(node);
+  } else if constexpr (requires { op.prepare(node); }) {
+    return op.prepare(node);
+  } else {
+    return NothingPrepared{};
+  }
+}
+
+template <OperatorType Op, class Case>
+using PreparedFor = decltype(prepare_case<Case>(std::declval<const Op&>(), Specs{}));
+
+template <class Case, OperatorType Op, class Prepared>
+constexpr PlanType auto bind_case(const Op& op, const Specs& node, [[maybe_unused]] const Prepared& prepared) {
+  if constexpr (requires { op.template bind<Case>(node, prepared); }) {
+    return op.template bind<Case>(node, prepared);
+  } else if constexpr (requires { op.bind(node, prepared); }) {
+    return op.bind(node, prepared);
+  } else if constexpr (requires { op.template bind<Case>(node); }) {
+    return op.template bind<Case>(node);
+  } else {
+    return op.bind(node);
+  }
+}
+
+template <OperatorType Op, class Case>
+using PlanFor = decltype(bind_case<Case>(std::declval<const Op&>(), Specs{}, std::declval<PreparedFor<Op, Case>>()));
+
+template <class Op, class Case>
+concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor<Op, Case>& prepared) {
+  op.weights(node, prepared);
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/firmware/run_plan.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_run_plan_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_run_plan_hpp
+namespace lapwing_3b6bbfcc {
+// How an exported model spells its plans, and runs them.
+
+namespace lapwing::detail {
+
+/// The plan of one case of an operator, and what that case prepares.
+template <OperatorType Op, Index Case = 0>
+using PlanOf = PlanFor<Op, CaseOf<Op, Case>>;
+
+template <OperatorType Op, Index Case = 0>
+using PreparedOf = PreparedFor<Op, CaseOf<Op, Case>>;
+
+/// An enumerator, by its number.
+struct Choice {
+  int number;
+
+  template <class E>
+  requires std::is_enum_v<E>
+  constexpr operator E() const { return static_cast<E>(number); }  // NOLINT(*-explicit-*)
+};
+
+/// An array of words, as a pointer to the elements that it holds.
+struct ElementsOf {
+  const void* words;
+
+  template <std::semiregular T>
+  operator const T*() const {  // NOLINT(*-explicit-*)
+    return as<T>(words);
+  }
+};
+
+/// For a plan whose units are several pixels each.
+constexpr Range units_among(Range pixels, Index pixels_per_unit) {
+  return {pixels.begin / pixels_per_unit, pixels.end / pixels_per_unit};
+}
+
+/// Computes some units of `output`. A board does not ask whether its values break a rule.
+template <PlanType Plan, Backend B, std::same_as<DirectOperand>... Inputs>
+[[gnu::always_inline]] inline void run_direct(const Plan& plan, const B& backend, const Slice& slice,
+                                              const DirectOperand& output, const Inputs&... inputs) {
+  const Binding bindings[] = {inputs.binding()..., output.binding()};
+  (void)run_slice(plan, backend, {bindings, bindings + sizeof...(Inputs)}, slice);
+}
+
+/// Each operand is its `Pixels`, or `absent`.
+template <PlanType Plan, Backend B, Element Out, std::convertible_to<DirectOperand>... Inputs>
+[[gnu::always_inline]] inline void run_plan(const Plan& plan, const B& backend, Range units, std::byte* scratch,
+                                            const Pixels<Out>& output, const Inputs&... inputs) {
+  if (!units.empty()) run_direct(plan, backend, {units, scratch}, output, DirectOperand{inputs}...);
+}
+
+inline constexpr DirectOperand absent;
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_layer_hpp
-#define lapwing_58e5721c_lapwing_ops_layer_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_layer_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_layer_hpp
+namespace lapwing_3b6bbfcc {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -3826,9 +4432,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_window_hpp
-#define lapwing_58e5721c_lapwing_ops_window_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_window_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_window_hpp
+namespace lapwing_3b6bbfcc {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4020,9 +4626,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_58e5721c_lapwing_firmware_steps_hpp
-#define lapwing_58e5721c_lapwing_firmware_steps_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_firmware_steps_hpp
+#define lapwing_3b6bbfcc_lapwing_firmware_steps_hpp
+namespace lapwing_3b6bbfcc {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4082,9 +4688,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_fixed_point_hpp
-#define lapwing_58e5721c_lapwing_kernels_fixed_point_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_fixed_point_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_fixed_point_hpp
+namespace lapwing_3b6bbfcc {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4161,9 +4767,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_3b6bbfcc {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4266,9 +4872,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_pixel_runs_hpp
-#define lapwing_58e5721c_lapwing_ops_pixel_runs_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_pixel_runs_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_pixel_runs_hpp
+namespace lapwing_3b6bbfcc {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4353,9 +4959,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_byte_table_hpp
-#define lapwing_58e5721c_lapwing_ops_byte_table_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_byte_table_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_byte_table_hpp
+namespace lapwing_3b6bbfcc {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4421,9 +5027,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_activation_hpp
-#define lapwing_58e5721c_lapwing_ops_activation_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_activation_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_activation_hpp
+namespace lapwing_3b6bbfcc {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -4559,9 +5165,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_axes_hpp
-#define lapwing_58e5721c_lapwing_ops_axes_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_axes_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_axes_hpp
+namespace lapwing_3b6bbfcc {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -4593,9 +5199,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_arg_max_hpp
-#define lapwing_58e5721c_lapwing_ops_arg_max_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_arg_max_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_arg_max_hpp
+namespace lapwing_3b6bbfcc {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -4691,25 +5297,14 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
-// Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_arithmetic_hpp
-#define lapwing_58e5721c_lapwing_ops_arithmetic_hpp
-namespace lapwing_58e5721c {
+// Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_arithmetic_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_arithmetic_hpp
+namespace lapwing_3b6bbfcc {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
 namespace detail {
-
-constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
-  Shape result = a.extended_to(b.rank());
-  const Shape other = b.extended_to(a.rank());
-  for (Index axis = 0; axis < result.rank(); ++axis) {
-    if (result[axis] == 1) result[axis] = other[axis];
-    if (other[axis] != result[axis] && other[axis] != 1)
-      return wrong_shape("the operands' extents must be equal or 1 along each axis");
-  }
-  return result;
-}
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -4872,409 +5467,11 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 }
 #endif
 
-// ==== lapwing/ops/concatenate.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_concatenate_hpp
-#define lapwing_58e5721c_lapwing_ops_concatenate_hpp
-namespace lapwing_58e5721c {
-// Joins tensors along an axis.
-
-namespace lapwing {
-namespace detail {
-
-constexpr Result<Shape> concatenated_shape(std::span<const Shape> parts, Index axis) {
-  Shape output = parts.front();
-  const Result<Index> joined = resolved_axis(axis, output.rank());
-  if (!joined) return joined.error();
-  for (const Shape& part : parts.subspan(1)) {
-    if (part.rank() != output.rank() || part.with(*joined, 0) != output.with(*joined, 0)) {
-      return wrong_shape("the parts must have the same extents along every axis but the one that joins them");
-    }
-    output[*joined] += part[*joined];
-  }
-  return output;
-}
-
-/// Copies one part to index `start` of `axis` in the output. `blocks` counts over the axes before `axis`.
-inline void copy_part(const InputBytes& x, const Shape& part, const OutputBytes& y, const Shape& output, Index axis,
-                      Index start, Index element_bytes, Range blocks) {
-  if (part.count() == 0) return;
-  const Index pixel_bytes = part.channels() * element_bytes;
-  if (axis == output.rank() - 1)
-    return copy_pixels(x, {y.data + start * element_bytes, y.stride, y.first}, blocks, pixel_bytes);
-  Index inner = 1;
-  for (Index later = axis + 1; later < output.rank() - 1; ++later) inner *= output.unchecked(later);
-  const Index pixels = part.unchecked(axis) * inner;
-  for (Index block = blocks.begin; block < blocks.end; ++block) {
-    copy_pixels({x.at(block * pixels), x.stride}, {y.at((block * output.unchecked(axis) + start) * inner), y.stride},
-                {0, pixels}, pixel_bytes);
-  }
-}
-
-}  // namespace detail
-
-/// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
-/// It copies; `Branches` joins channels without a copy.
-template <Index Axis>
-class Concatenate {
- public:
-  constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) {}
-
-  template <Element In>
-  static constexpr bool accepts = true;
-  template <Element In>
-  using OutputOf = In;
-
-  template <std::same_as<Shape>... Shapes>
-  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
-    const Shape parts[] = {shapes...};
-    return detail::concatenated_shape(parts, Axis);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return input;
-  }
-
-  template <TensorLike Y, TensorLike... Parts>
-  Result<> into(Y&& y, const Parts&... parts) const {
-    if constexpr (detail::call_fits<Concatenate, std::remove_cvref_t<Y>, Parts...>()) {
-      if (const Result<> checked = detail::check_call(*this, y, parts...); !checked) return checked;
-      if (Quantized<ValueOf<Y>> && ((parts.quantization() != y.quantization()) || ...)) {
-        return Error{ErrorKind::invalid, "the parts of a concatenation must be quantised alike"};
-      }
-      const Shape shape = y.shape();
-      const Index axis = *detail::resolved_axis(Axis, shape.rank());
-      Index start = 0;
-      for (const auto& x : {detail::input_view(parts)...}) {
-        detail::copy_part(detail::as_bytes(detail::pixels_of(x)), x.shape(),
-                          detail::as_bytes(detail::pixels_of(detail::output_view(y))), shape, axis, start,
-                          detail::bytes_of<ValueOf<Y>>, {0, shape.count({0, axis})});
-        start += x.shape()[axis];
-      }
-    }
-    return {};
-  }
-
-  template <TensorLike X, TensorLike... More>
-  auto operator()(const X& x, const More&... more) const {
-    if constexpr (detail::inputs_fit<Concatenate, X, More...>()) {
-      auto y = detail::make_output(*this, x, more...);
-      into(y, x, more...).value();
-      return y;
-    } else {
-      return x;
-    }
-  }
-};
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/compose.hpp ====
-// Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_compose_hpp
-#define lapwing_58e5721c_lapwing_ops_compose_hpp
-namespace lapwing_58e5721c {
-// Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
-// arena, whose size is a constant.
-
-namespace lapwing {
-namespace detail {
-
-template <Element T>
-constexpr Index tensor_bytes(const Shape& shape) {
-  return round_up(shape.count() * bytes_of<T>, buffer_alignment);
-}
-
-/// Takes room for `layer`'s output from the front or the back of `scratch`.
-template <LayerLike L, Element In>
-auto take_output(const L& layer, const InputView<In>& x, Scratch& scratch, bool from_front = true) {
-  using Out = typename L::template OutputOf<In>;
-  const Shape shape = *L::output_shape(x.shape());
-  const std::size_t bytes = to_size(tensor_bytes<Out>(shape));
-  const std::size_t rest = (scratch.size() - bytes) / 16 * 16;
-  Out* data = as<Out>(scratch.data() + (from_front ? 0 : rest));
-  scratch = from_front ? scratch.subspan(bytes) : scratch.first(rest);
-  return OutputView<Out>{data, shape, layer.template output_quantization<In>(x.quantization())};
-}
-
-template <class J>
-concept Joiner = requires(const Shape& shape) {
-  { J::output_shape(shape, shape) } -> std::same_as<Result<Shape>>;
-};
-
-}  // namespace detail
-
-/// `Sequential net{conv, pool, dense}`. Intermediate tensors alternate between the two ends of the scratch memory, so
-/// it needs room for the largest neighbouring pair, and for that layer's own scratch between them.
-template <LayerLike... Layers>
-class Sequential;
-
-template <LayerLike... Layers>
-Sequential(Layers...) -> Sequential<Layers...>;
-
-template <LayerLike First, LayerLike... Rest>
-class Sequential<First, Rest...> : public Layer<Sequential<First, Rest...>> {
-  using Tail = Sequential<Rest...>;
-  template <Element In>
-  using Middle = typename First::template OutputOf<In>;
-
- public:
-  constexpr explicit Sequential(First first, Rest... rest) : first_(std::move(first)), tail_(std::move(rest)...) {}
-
-  template <Element In>
-  static constexpr bool accepts = First::template accepts<In>&& Tail::template accepts<Middle<In>>;
-  template <Element In>
-  using OutputOf = typename Tail::template OutputOf<Middle<In>>;
-
-  constexpr Index threads() const { return detail::larger<Index>(first_.threads(), tail_.threads()); }
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<Shape> middle = First::output_shape(input);
-    return middle ? Tail::output_shape(*middle) : middle;
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return tail_.template output_quantization<Middle<In>>(first_.template output_quantization<In>(input));
-  }
-
-  /// `held` is the size of the input, if that lies in the scratch memory.
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads, Index held = 0) {
-    const Shape middle = *First::output_shape(input);
-    const Index bytes = detail::tensor_bytes<Middle<In>>(middle);
-    return detail::larger(held + bytes + First::template scratch_bytes<In>(input, threads),
-                          Tail::template scratch_bytes<Middle<In>>(middle, threads, bytes));
-  }
-
-  template <Element In>
-  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
-    return chain(x, y, scratch, scratch, true);
-  }
-
- private:
-  template <LayerLike...>
-  friend class Sequential;
-
-  /// `unused` is `whole` less the input.
-  template <Element In>
-  Result<> chain(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch whole,
-                 Scratch unused, bool to_front) const {
-    const auto middle = detail::take_output(first_, x, unused, to_front);
-    if (const Result<> done = first_.apply(x, middle, unused); !done) return done;
-    Scratch next = whole;
-    detail::take_output(first_, x, next, to_front);
-    return tail_.chain(detail::input_view(middle), y, whole, next, !to_front);
-  }
-
-  First first_;
-  Tail tail_;
-};
-
-template <LayerLike Last>
-class Sequential<Last> : public Layer<Sequential<Last>> {
- public:
-  constexpr explicit Sequential(Last last) : last_(std::move(last)) {}
-
-  template <Element In>
-  static constexpr bool accepts = Last::template accepts<In>;
-  template <Element In>
-  using OutputOf = typename Last::template OutputOf<In>;
-
-  constexpr Index threads() const { return last_.threads(); }
-  static constexpr Result<Shape> output_shape(const Shape& input) { return Last::output_shape(input); }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return last_.template output_quantization<In>(input);
-  }
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads, Index held = 0) {
-    return held + Last::template scratch_bytes<In>(input, threads);
-  }
-
-  template <Element In>
-  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
-    return last_.apply(x, y, scratch);
-  }
-
- private:
-  template <LayerLike...>
-  friend class Sequential;
-
-  template <Element In>
-  Result<> chain(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch /*whole*/,
-                 Scratch unused, bool /*to_front*/) const {
-    return apply(x, y, unused);
-  }
-
-  Last last_;
-};
-
-/// A branch that passes its input on.
-class Identity : public Layer<Identity> {
- public:
-  template <Element In>
-  static constexpr bool accepts = true;
-
-  static constexpr Index threads() { return 1; }
-
-  template <Element T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    detail::copy_pixels(detail::as_bytes(detail::pixels_of(x)), detail::as_bytes(detail::pixels_of(y)),
-                        {0, x.shape().pixels()}, x.shape().channels() * detail::bytes_of<T>);
-    return {};
-  }
-};
-
-/// `Residual block{body, add}` is `add(body(x), x)`, and `Residual block{body, shortcut, add}` is
-/// `add(body(x), shortcut(x))`. The body writes into the output, where the sum replaces it.
-template <LayerLike Body, LayerLike Shortcut, detail::Joiner Join>
-class Residual : public Layer<Residual<Body, Shortcut, Join>> {
-  static constexpr bool direct = std::same_as<Shortcut, Identity>;
-
- public:
-  constexpr Residual(Body body, Join join) : Residual(std::move(body), Shortcut{}, std::move(join)) {}
-  constexpr Residual(Body body, Shortcut shortcut, Join join)
-      : body_(std::move(body)), shortcut_(std::move(shortcut)), join_(std::move(join)) {}
-
-  template <Element In>
-  using OutputOf = typename Body::template OutputOf<In>;
-  template <Element In>
-  static constexpr bool accepts = Body::template accepts<In>&& Shortcut::template accepts<In>&&
-      std::same_as<OutputOf<In>, typename Shortcut::template OutputOf<In>>;
-
-  constexpr Index threads() const { return detail::larger<Index>(body_.threads(), shortcut_.threads()); }
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<Shape> body = Body::output_shape(input);
-    const Result<Shape> shortcut = Shortcut::output_shape(input);
-    if (!body || !shortcut) return body ? shortcut : body;
-    const Result<Shape> joined = Join::output_shape(*body, *shortcut);
-    if (joined && *joined != *body) return detail::wrong_shape("the shortcut must broadcast to the body's output");
-    return joined;
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return join_.template output_quantization<OutputOf<In>>(input);
-  }
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    const Index shortcut = detail::tensor_bytes<OutputOf<In>>(*Shortcut::output_shape(input)) +
-                           Shortcut::template scratch_bytes<In>(input, threads);
-    return detail::larger(Body::template scratch_bytes<In>(input, threads), direct ? 0 : shortcut);
-  }
-
-  template <Element In>
-  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
-    const detail::OutputView<OutputOf<In>> body{
-        y.data(), y.shape(), body_.template output_quantization<In>(x.quantization()), y.pixel_stride()};
-    if (const Result<> done = body_.apply(x, body, scratch); !done) return done;
-    if constexpr (direct) {
-      return join_(body, x, y);
-    } else {
-      const auto shortcut = detail::take_output(shortcut_, x, scratch);
-      if (const Result<> done = shortcut_.apply(x, shortcut, scratch); !done) return done;
-      return join_(body, shortcut, y);
-    }
-  }
-
- private:
-  Body body_;
-  Shortcut shortcut_;
-  Join join_;
-};
-
-template <LayerLike Body, detail::Joiner Join>
-Residual(Body, Join) -> Residual<Body, Identity, Join>;
-
-/// `Branches block{a, b, ...}` gives each layer the input, and has them write their channels side by side. Their
-/// outputs must be quantised alike.
-template <LayerLike... Layers>
-class Branches;
-
-template <LayerLike... Layers>
-requires(sizeof...(Layers) >= 2) Branches(Layers...)
-->Branches<Layers...>;
-
-template <LayerLike First, LayerLike... Rest>
-class Branches<First, Rest...> : public Layer<Branches<First, Rest...>> {
-  using Tail = std::conditional_t<sizeof...(Rest) == 1, Sequential<Rest...>, Branches<Rest...>>;
-
- public:
-  constexpr explicit Branches(First first, Rest... rest) : first_(std::move(first)), tail_(std::move(rest)...) {}
-
-  template <Element In>
-  using OutputOf = typename First::template OutputOf<In>;
-  template <Element In>
-  static constexpr bool accepts = First::template accepts<In>&& Tail::template accepts<In>&&
-      std::same_as<OutputOf<In>, typename Tail::template OutputOf<In>>;
-
-  constexpr Index threads() const { return detail::larger<Index>(first_.threads(), tail_.threads()); }
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<Shape> first = First::output_shape(input);
-    const Result<Shape> rest = Tail::output_shape(input);
-    if (!first || !rest) return first ? rest : first;
-    return Concatenate<-1>::output_shape(*first, *rest);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return first_.template output_quantization<In>(input);
-  }
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return detail::larger(First::template scratch_bytes<In>(input, threads),
-                          Tail::template scratch_bytes<In>(input, threads));
-  }
-
-  template <Element In>
-  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
-    if (Quantized<OutputOf<In>> && tail_.template output_quantization<In>(x.quantization()) != y.quantization()) {
-      return Error{ErrorKind::invalid, "the branches' outputs must be quantised alike"};
-    }
-    const Index split = First::output_shape(x.shape())->channels();
-    if (const Result<> done = first_.apply(x, y.channels({0, split}), scratch); !done) return done;
-    return tail_.apply(x, y.channels({split, y.shape().channels()}), scratch);
-  }
-
- private:
-  First first_;
-  Tail tail_;
-};
-
-/// The working memory of layer `L` on inputs of type `X`, with which it can use `Threads` threads.
-template <LayerLike L, StaticTensor X, Index Threads = 1>
-inline constexpr Index arena_bytes = L::template scratch_bytes<ValueOf<X>>(X::shape(), Threads);
-
-/// That memory as an object: `static Arena<decltype(net), decltype(x)> arena;`, then `net(x, y, arena)`.
-template <LayerLike L, StaticTensor X, Index Threads = 1>
-class Arena {
- public:
-  static constexpr Index size() { return arena_bytes<L, X, Threads>; }
-  constexpr operator Scratch() { return {storage_.data(), detail::to_size(size())}; }  // NOLINT(*-explicit-*)
-
- private:
-  alignas(buffer_alignment) InlineStorage<arena_bytes<L, X, Threads>> storage_;
-};
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_3b6bbfcc {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5375,9 +5572,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_filter_column_hpp
-#define lapwing_58e5721c_lapwing_kernels_filter_column_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_column_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_filter_column_hpp
+namespace lapwing_3b6bbfcc {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5441,9 +5638,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_panel_pack_hpp
-#define lapwing_58e5721c_lapwing_kernels_panel_pack_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_panel_pack_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_panel_pack_hpp
+namespace lapwing_3b6bbfcc {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5564,9 +5761,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_split_scale_hpp
-#define lapwing_58e5721c_lapwing_kernels_split_scale_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_split_scale_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_split_scale_hpp
+namespace lapwing_3b6bbfcc {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5599,9 +5796,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_filter_pack_hpp
-#define lapwing_58e5721c_lapwing_kernels_filter_pack_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_pack_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_filter_pack_hpp
+namespace lapwing_3b6bbfcc {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -5882,9 +6079,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_filter_plan_hpp
-#define lapwing_58e5721c_lapwing_kernels_filter_plan_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_plan_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_filter_plan_hpp
+namespace lapwing_3b6bbfcc {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -6240,9 +6437,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_packed_label_hpp
-#define lapwing_58e5721c_lapwing_ops_packed_label_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_packed_label_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_packed_label_hpp
+namespace lapwing_3b6bbfcc {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6329,9 +6526,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_weights_hpp
-#define lapwing_58e5721c_lapwing_ops_weights_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_weights_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_weights_hpp
+namespace lapwing_3b6bbfcc {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6677,9 +6874,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_conv2d_hpp
-#define lapwing_58e5721c_lapwing_ops_conv2d_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_conv2d_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_conv2d_hpp
+namespace lapwing_3b6bbfcc {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6873,11 +7070,873 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 }
 #endif
 
+// ==== lapwing/ops/fully_connected.hpp ====
+// Uses: lapwing/ops/conv2d.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_fully_connected_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_fully_connected_hpp
+namespace lapwing_3b6bbfcc {
+// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
+
+namespace lapwing {
+namespace detail {
+
+/// For weights of shape [outputs][inputs].
+constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
+  if (weights.rank() != 2 || weights.count() == 0)
+    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
+  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
+}
+
+constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
+
+template <Numeric T, StaticBackend B, FilterSpec Spec>
+struct StaticFullyConnected {
+  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
+  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
+  static constexpr ConvolutionPlan<T> value{
+      B::target(), geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+
+  static constexpr Result<BatchPlacement> place(const Shape& input) {
+    return place_vectors(input.count() / geometry.input_channels);
+  }
+};
+
+}  // namespace detail
+
+/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
+/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
+/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
+template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
+class FullyConnected
+    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::StaticFullyConnected<T, B, Spec>> {
+  using Plan = detail::StaticFullyConnected<T, B, Spec>;
+  using Base = typename FullyConnected::FilterLayer;
+  static constexpr Index inputs = Plan::geometry.input_channels;
+
+ public:
+  using Base::Base;
+
+  template <detail::WeightSource W, class... Rest>
+  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
+      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    if (input.rank() > 0 && input.channels() == inputs)
+      return input.with(input.rank() - 1, Plan::geometry.output_channels);
+    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs)
+      return Shape{input[0], Plan::geometry.output_channels};
+    return detail::wrong_shape(
+        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const {
+    if (x.shape().channels() != inputs && !x.is_dense())
+      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
+    return Base::check(x);
+  }
+
+  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
+    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
+    Plan::value.run(this->kernels(), this->packed_data(), *Plan::place(x.shape()), vectors.rows_of(1),
+                    detail::pixels_of(y).rows_of(1), slice);
+  }
+};
+
+template <StaticBackend B, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
+
+template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/products.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_products_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_products_hpp
+namespace lapwing_3b6bbfcc {
+// What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
+
+namespace lapwing::detail {
+
+inline constexpr Index weights_input = 1;
+inline constexpr Index bias_input = 2;
+
+/// Whether a product of bytes gives its int32 sums as they are. Only the zero points then matter, and 0 is assumed.
+constexpr bool gives_sums(const Specs& node) {
+  return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
+}
+
+constexpr ElementType product_type(const Specs& node) { return gives_sums(node) ? ElementType::int32 : node.in().type; }
+
+template <Quantized T>
+constexpr Result<> check_activation_levels(const Spec& spec) {
+  if (!spec.has_scale) return wrong_operand("an 8-bit input or output has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<T>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  if (!is_valid_for<T>(spec.quantization)) return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
+
+template <Quantized T>
+constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
+  const Spec& weights = node.in(weights_input);
+  const Spec& output = gives_sums(node) ? node.in() : node.out();
+  if (!gives_sums(node)) {
+    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
+    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
+  }
+  if (!weights.has_scale) return gives_sums(node) ? Result<>{} : wrong_operand("the weights have no scale");
+  if (weights.is_per_channel() && weights.scale_axis != channel_axis)
+    return wrong_operand("the weights' scales do not run along the output channels");
+  for (const std::int32_t zero_point : weights.zero_points) {
+    if (zero_point != weights.quantization.zero_point)
+      return unsupported_operand("weights with different zero points are unsupported");
+  }
+  const FilterValues<T> values{.weight_quantization = weights.quantization,
+                               .requantization = {node.in().quantization, output.quantization}};
+  return values.check(weights.shape[channel_axis]);
+}
+
+/// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
+constexpr Result<> check_product(const Specs& node, Index channel_axis) {
+  const ElementType type = node.in().type;
+  if (node.in(weights_input).type != type) return wrong_operand("the weights must have the input's type");
+  if (node.has(bias_input)) {
+    if (node.in(bias_input).type != (type == ElementType::float32 ? type : ElementType::int32))
+      return wrong_operand("the bias must be float32 for float weights, and int32 for quantised ones");
+    if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
+      return wrong_operand("the bias needs one element for each output channel");
+  }
+  if (type == ElementType::float32) return {};
+  return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
+                                   : check_product_levels<qu8>(node, channel_axis);
+}
+
+/// How the elements of a matrix lie in memory.
+struct MatrixStrides {
+  Index depth = 1;
+  Index column = 1;
+};
+
+/// Packs the right side of a matrix product, where it is met during a run.
+template <Numeric T>
+void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
+                 std::byte* packed) {
+  FilterPacker<T>{layout, values.header(), packed}.pack([&](Index column) {
+    return values.completed({.weights = values.weights + column * strides.column,
+                             .channel_stride = strides.depth,
+                             .rows = {0, 1},
+                             .taps = {0, 1},
+                             .factor = factor},
+                            column);
+  });
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/walk.hpp ====
+// Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_walk_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_walk_hpp
+namespace lapwing_3b6bbfcc {
+// Walks the elements of a shape in order, and follows them in operands that have strides of their own.
+
+namespace lapwing::detail {
+
+/// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
+constexpr Shape broadcast_strides(const Shape& own, Index rank) {
+  const Shape shape = own.extended_to(rank);
+  Shape strides = shape;
+  for (Index axis = 0; axis < rank; ++axis) strides[axis] = shape[axis] == 1 ? 0 : shape.count({axis + 1, rank});
+  return strides;
+}
+
+/// `order` has, for each axis of the result, the axis of `shape`.
+constexpr Shape permuted(const Shape& shape, const Shape& order) {
+  Shape moved;
+  for (const Index axis : order) moved.push_back(shape[axis]);
+  return moved;
+}
+
+class Walk {
+ public:
+  /// One for each operand.
+  using Offsets = std::array<Index, 3>;
+
+  struct Axis {
+    Index extent = 1;
+    Offsets strides = {};
+
+    void fields(FieldVisitor auto& visit) const { visit(extent, strides); }
+  };
+
+  Walk() = default;
+
+  /// From the outermost axis inwards.
+  constexpr Walk(std::initializer_list<Axis> axes) {
+    for (const Axis& axis : axes) axes_[rank_++] = axis;
+  }
+
+  /// For up to three dense operands that are broadcast to `output`.
+  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
+    const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
+                             broadcast_strides(third, output.rank())};
+    for (Index axis = 0; axis < output.rank(); ++axis)
+      add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    for (Index axis = 0; axis < rank_; ++axis) visit(axes_[axis]);
+  }
+
+  /// Adds an axis inside the others. Neighbours that run on in every operand become one.
+  constexpr void add(const Axis& inner) {
+    if (inner.extent == 1) return;
+    bool runs_on = rank_ > 0;
+    for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
+      runs_on = innermost().strides[i] == inner.strides[i] * inner.extent;
+    const Index outer = runs_on ? axes_[--rank_].extent : 1;
+    axes_[rank_++] = {outer * inner.extent, inner.strides};
+  }
+
+  constexpr Index rank() const { return rank_; }
+  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
+  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
+
+  /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
+  constexpr Axis remove(Index axis) {
+    if (rank_ == 0) return {};
+    const Axis removed = axes_[axis];
+    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
+    return removed;
+  }
+
+  constexpr Index count() const {
+    Index product = 1;
+    for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
+    return product;
+  }
+
+  constexpr Offsets offsets_of(Index element) const {
+    Offsets offsets = {};
+    for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
+      const Index index = element % axes_[axis].extent;
+      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += index * axes_[axis].strides[i];
+    }
+    return offsets;
+  }
+
+  /// Calls `visit(first, count, offsets)` for runs of at most `longest` elements along the innermost axis.
+  template <std::invocable<Index, Index, const Offsets&> Visit>
+  void for_each_run(Range elements, Index longest, const Visit& visit) const {
+    const Index extent = innermost().extent;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index count = smaller(smaller(longest, elements.end - first), extent - first % extent);
+      visit(first, count, offsets_of(first));
+      first += count;
+    }
+  }
+
+ private:
+  Axis axes_[max_rank] = {};
+  Index rank_ = 0;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/attention.hpp ====
+// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_attention_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_attention_hpp
+namespace lapwing_3b6bbfcc {
+// Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
+//
+// A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
+
+namespace lapwing::detail {
+
+enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input };
+
+/// The units are the heads of each item of the batch.
+class AttentionPlan {
+ public:
+  /// `output` is [batch][rows][heads][width]. `strides` has each input's, in elements, along batch, heads and its
+  /// matrix.
+  constexpr AttentionPlan(const Target& target, const Shape& output, Index depth, Index places, float factor,
+                          const std::array<Shape, 4>& strides)
+      : output_(output),
+        band_rows_(ceil_div(output[1], ceil_div(output[1], most_band_rows) * tile_rows) * tile_rows),
+        factor_(factor),
+        strides_(strides),
+        scoring_(product(target, depth, places)),
+        mixing_(product(target, places, output[3])) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(scoring_.target(), output_, depth(), places(), factor_, strides_);
+  }
+
+  constexpr Work work() const {
+    const std::int64_t macs = std::int64_t{output_.pixels()} * places() * (depth() + output_[3]);
+    const BatchPlacement band = place_vectors(band_rows_);
+    const Index spare = larger(scoring_.workload(band).scratch_bytes, mixing_.workload(band).scratch_bytes);
+    return {.load = {.units = output_[0] * output_[2], .cost = cost_of(macs), .scratch_bytes = spare_offset() + spare},
+            .macs = macs};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return kernel_for<Convolve<float>>(backend, scoring_.kernel(place_vectors(smaller(band_rows_, output_[1]))));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    for (Index unit = slice.units.begin; unit < slice.units.end; ++unit)
+      attend(backend, tensors, slice.scratch, unit / output_[2], unit % output_[2]);
+  }
+
+ private:
+  /// Of the commonest tile.
+  static constexpr Index tile_rows = 6;
+  static constexpr Index most_band_rows = 4 * tile_rows;
+
+  constexpr ConvolutionPlan<float> product(const Target& target, Index depth, Index columns) const {
+    return {target, {.input_channels = depth, .output_channels = columns}, {smaller(band_rows_, output_[1]), 1}};
+  }
+
+  constexpr Index depth() const { return scoring_.geometry().input_channels; }
+  constexpr Index places() const { return scoring_.geometry().output_channels; }
+
+  // Scratch has the packed keys, the packed values, a band of scores, and what the products need.
+  constexpr Index values_offset() const { return round_up(scoring_.packed_bytes(), buffer_alignment); }
+  constexpr Index scores_offset() const { return values_offset() + round_up(mixing_.packed_bytes(), buffer_alignment); }
+  constexpr Index spare_offset() const {
+    return scores_offset() + round_up(band_rows_ * places() * bytes_of<float>, buffer_alignment);
+  }
+
+  constexpr const Shape& strides(AttentionInput input) const { return strides_[to_size(input)]; }
+
+  void attend(const Backend auto& backend, const Tensors& tensors, std::byte* scratch, Index item, Index head) const {
+    const auto matrix = [&](AttentionInput input) {
+      return tensors.input<float>(input) + item * strides(input)[0] + head * strides(input)[1];
+    };
+    const auto pack = [&](const ConvolutionPlan<float>& plan, AttentionInput input, float factor, std::byte* packed) {
+      pack_matrix<float>(plan.layout(), {.weights = matrix(input)}, {strides(input)[2], strides(input)[3]}, factor,
+                         packed);
+    };
+    pack(scoring_, keys_input, factor_, scratch);
+    pack(mixing_, values_input, 1, scratch + values_offset());
+
+    auto* scores = as<float>(scratch + scores_offset());
+    const Index length = places();
+    const Index query_stride = larger(strides(queries_input)[2], depth());
+    const Index output_stride = output_[2] * output_[3];
+    float* mixed = tensors.output<float>() + item * output_[1] * output_stride + head * output_[3];
+    const BatchPlacement band = place_vectors(band_rows_);
+    for (Index first = 0; first < output_[1]; first += band_rows_) {
+      const Index count = smaller(band_rows_, output_[1] - first);
+      const Slice rows{{0, count}, scratch + spare_offset()};
+      scoring_.run(backend, scratch, band, {matrix(queries_input) + first * query_stride, query_stride, query_stride},
+                   {scores, length, length}, rows);
+      if (tensors.input(mask_input) != nullptr) {
+        const Shape& steps = strides(mask_input);
+        backend.run(Combine<float>{.arithmetic = Arithmetic::add,
+                                   .a = {scores, length, 1},
+                                   .b = {matrix(mask_input) + first * steps[2], steps[2], steps[3]},
+                                   .output = scores,
+                                   .output_stride = length,
+                                   .count = count,
+                                   .length = length,
+                                   .clamp = {},
+                                   .scales = nullptr});
+      }
+      backend.run(Normalize<float>{{scores, scores, count, length, length, length}, 1, nullptr});
+      mixing_.run(backend, scratch + values_offset(), band, {scores, length, length},
+                  {mixed + first * output_stride, output_stride, output_stride}, rows);
+    }
+  }
+
+  Shape output_;
+  Index band_rows_;
+  float factor_;
+  std::array<Shape, 4> strides_;
+  ConvolutionPlan<float> scoring_;
+  ConvolutionPlan<float> mixing_;
+};
+
+namespace ops {
+
+/// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
+/// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
+/// The output is [batch][rows][heads][width].
+struct Attention {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "attention", .arity = {3, 4}, .multiplies = true};
+
+  /// Each of the first three inputs is transposed so before it is used. That of the queries keeps their last axis.
+  std::array<Shape, 3> orders = {Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}};
+  float factor = 1;
+
+  /// Extents or strides of an input, in the order in which it is used.
+  constexpr Shape as_used(Index input, const Shape& stored) const {
+    return input == mask_input ? stored : permuted(stored, orders[to_size(input)]);
+  }
+
+  constexpr Shape shape_of(const Specs& node, Index input) const {
+    return as_used(input, node.in(input).shape.extended_to(4));
+  }
+
+  constexpr std::array<Shape, 4> strides_of(const Specs& node) const {
+    std::array<Shape, 4> strides;
+    for (Index input = 0; input < node.input_count(); ++input) {
+      if (node.has(input)) strides[to_size(input)] = as_used(input, broadcast_strides(node.in(input).shape, 4));
+    }
+    return strides;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    for (const Spec& input : node.inputs) {
+      if (input.shape.rank() > 4) return wrong_shape("the operands of attention have at most 4 axes");
+    }
+    const Shape queries = shape_of(node, queries_input);
+    const Shape keys = shape_of(node, keys_input);
+    const Shape values = shape_of(node, values_input);
+    if (queries[3] != keys[2]) return wrong_shape("the queries and the keys must have the same depth");
+    if (keys[3] != values[2]) return wrong_shape("there must be as many values as keys");
+    if (keys[2] == 0 || keys[3] == 0) return wrong_shape("the keys are empty");
+    Result<Shape> scores = Shape{1, 1, queries[2], keys[3]};
+    for (Index input = 0; scores && input < node.input_count(); ++input) {
+      if (!node.has(input)) continue;
+      const Shape own = shape_of(node, input);
+      scores = broadcast(*scores, input == mask_input ? own : Shape{own[0], own[1], 1, 1});
+    }
+    if (!scores) return scores;
+    if ((*scores)[2] != queries[2] || (*scores)[3] != keys[3]) return wrong_shape("the mask is larger than the scores");
+    return Shape{(*scores)[0], queries[2], (*scores)[1], values[3]};
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  constexpr AttentionPlan bind(const Specs& node) const {
+    const Shape keys = shape_of(node, keys_input);
+    return {node.target, node.out().shape, keys[2], keys[3], factor, strides_of(node)};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/concatenate.hpp ====
+// Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_concatenate_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_concatenate_hpp
+namespace lapwing_3b6bbfcc {
+// Joins tensors along an axis.
+
+namespace lapwing {
+namespace detail {
+
+constexpr Result<Shape> concatenated_shape(std::span<const Shape> parts, Index axis) {
+  Shape output = parts.front();
+  const Result<Index> joined = resolved_axis(axis, output.rank());
+  if (!joined) return joined.error();
+  for (const Shape& part : parts.subspan(1)) {
+    if (part.rank() != output.rank() || part.with(*joined, 0) != output.with(*joined, 0)) {
+      return wrong_shape("the parts must have the same extents along every axis but the one that joins them");
+    }
+    output[*joined] += part[*joined];
+  }
+  return output;
+}
+
+/// Copies one part to index `start` of `axis` in the output. `blocks` counts over the axes before `axis`.
+inline void copy_part(const InputBytes& x, const Shape& part, const OutputBytes& y, const Shape& output, Index axis,
+                      Index start, Index element_bytes, Range blocks) {
+  if (part.count() == 0) return;
+  const Index pixel_bytes = part.channels() * element_bytes;
+  if (axis == output.rank() - 1)
+    return copy_pixels(x, {y.data + start * element_bytes, y.stride, y.first}, blocks, pixel_bytes);
+  Index inner = 1;
+  for (Index later = axis + 1; later < output.rank() - 1; ++later) inner *= output.unchecked(later);
+  const Index pixels = part.unchecked(axis) * inner;
+  for (Index block = blocks.begin; block < blocks.end; ++block) {
+    copy_pixels({x.at(block * pixels), x.stride}, {y.at((block * output.unchecked(axis) + start) * inner), y.stride},
+                {0, pixels}, pixel_bytes);
+  }
+}
+
+}  // namespace detail
+
+/// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
+/// It copies; `Branches` joins channels without a copy.
+template <Index Axis>
+class Concatenate {
+ public:
+  constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) {}
+
+  template <Element In>
+  static constexpr bool accepts = true;
+  template <Element In>
+  using OutputOf = In;
+
+  template <std::same_as<Shape>... Shapes>
+  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
+    const Shape parts[] = {shapes...};
+    return detail::concatenated_shape(parts, Axis);
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    return input;
+  }
+
+  template <TensorLike Y, TensorLike... Parts>
+  Result<> into(Y&& y, const Parts&... parts) const {
+    if constexpr (detail::call_fits<Concatenate, std::remove_cvref_t<Y>, Parts...>()) {
+      if (const Result<> checked = detail::check_call(*this, y, parts...); !checked) return checked;
+      if (Quantized<ValueOf<Y>> && ((parts.quantization() != y.quantization()) || ...)) {
+        return Error{ErrorKind::invalid, "the parts of a concatenation must be quantised alike"};
+      }
+      const Shape shape = y.shape();
+      const Index axis = *detail::resolved_axis(Axis, shape.rank());
+      Index start = 0;
+      for (const auto& x : {detail::input_view(parts)...}) {
+        detail::copy_part(detail::as_bytes(detail::pixels_of(x)), x.shape(),
+                          detail::as_bytes(detail::pixels_of(detail::output_view(y))), shape, axis, start,
+                          detail::bytes_of<ValueOf<Y>>, {0, shape.count({0, axis})});
+        start += x.shape()[axis];
+      }
+    }
+    return {};
+  }
+
+  template <TensorLike X, TensorLike... More>
+  auto operator()(const X& x, const More&... more) const {
+    if constexpr (detail::inputs_fit<Concatenate, X, More...>()) {
+      auto y = detail::make_output(*this, x, more...);
+      into(y, x, more...).value();
+      return y;
+    } else {
+      return x;
+    }
+  }
+};
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/compose.hpp ====
+// Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_compose_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_compose_hpp
+namespace lapwing_3b6bbfcc {
+// Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
+// arena, whose size is a constant.
+
+namespace lapwing {
+namespace detail {
+
+template <Element T>
+constexpr Index tensor_bytes(const Shape& shape) {
+  return round_up(shape.count() * bytes_of<T>, buffer_alignment);
+}
+
+/// Takes room for `layer`'s output from the front or the back of `scratch`.
+template <LayerLike L, Element In>
+auto take_output(const L& layer, const InputView<In>& x, Scratch& scratch, bool from_front = true) {
+  using Out = typename L::template OutputOf<In>;
+  const Shape shape = *L::output_shape(x.shape());
+  const std::size_t bytes = to_size(tensor_bytes<Out>(shape));
+  const std::size_t rest = (scratch.size() - bytes) / 16 * 16;
+  Out* data = as<Out>(scratch.data() + (from_front ? 0 : rest));
+  scratch = from_front ? scratch.subspan(bytes) : scratch.first(rest);
+  return OutputView<Out>{data, shape, layer.template output_quantization<In>(x.quantization())};
+}
+
+template <class J>
+concept Joiner = requires(const Shape& shape) {
+  { J::output_shape(shape, shape) } -> std::same_as<Result<Shape>>;
+};
+
+}  // namespace detail
+
+/// `Sequential net{conv, pool, dense}`. Intermediate tensors alternate between the two ends of the scratch memory, so
+/// it needs room for the largest neighbouring pair, and for that layer's own scratch between them.
+template <LayerLike... Layers>
+class Sequential;
+
+template <LayerLike... Layers>
+Sequential(Layers...) -> Sequential<Layers...>;
+
+template <LayerLike First, LayerLike... Rest>
+class Sequential<First, Rest...> : public Layer<Sequential<First, Rest...>> {
+  using Tail = Sequential<Rest...>;
+  template <Element In>
+  using Middle = typename First::template OutputOf<In>;
+
+ public:
+  constexpr explicit Sequential(First first, Rest... rest) : first_(std::move(first)), tail_(std::move(rest)...) {}
+
+  template <Element In>
+  static constexpr bool accepts = First::template accepts<In>&& Tail::template accepts<Middle<In>>;
+  template <Element In>
+  using OutputOf = typename Tail::template OutputOf<Middle<In>>;
+
+  constexpr Index threads() const { return detail::larger<Index>(first_.threads(), tail_.threads()); }
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    const Result<Shape> middle = First::output_shape(input);
+    return middle ? Tail::output_shape(*middle) : middle;
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    return tail_.template output_quantization<Middle<In>>(first_.template output_quantization<In>(input));
+  }
+
+  /// `held` is the size of the input, if that lies in the scratch memory.
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads, Index held = 0) {
+    const Shape middle = *First::output_shape(input);
+    const Index bytes = detail::tensor_bytes<Middle<In>>(middle);
+    return detail::larger(held + bytes + First::template scratch_bytes<In>(input, threads),
+                          Tail::template scratch_bytes<Middle<In>>(middle, threads, bytes));
+  }
+
+  template <Element In>
+  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
+    return chain(x, y, scratch, scratch, true);
+  }
+
+ private:
+  template <LayerLike...>
+  friend class Sequential;
+
+  /// `unused` is `whole` less the input.
+  template <Element In>
+  Result<> chain(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch whole,
+                 Scratch unused, bool to_front) const {
+    const auto middle = detail::take_output(first_, x, unused, to_front);
+    if (const Result<> done = first_.apply(x, middle, unused); !done) return done;
+    Scratch next = whole;
+    detail::take_output(first_, x, next, to_front);
+    return tail_.chain(detail::input_view(middle), y, whole, next, !to_front);
+  }
+
+  First first_;
+  Tail tail_;
+};
+
+template <LayerLike Last>
+class Sequential<Last> : public Layer<Sequential<Last>> {
+ public:
+  constexpr explicit Sequential(Last last) : last_(std::move(last)) {}
+
+  template <Element In>
+  static constexpr bool accepts = Last::template accepts<In>;
+  template <Element In>
+  using OutputOf = typename Last::template OutputOf<In>;
+
+  constexpr Index threads() const { return last_.threads(); }
+  static constexpr Result<Shape> output_shape(const Shape& input) { return Last::output_shape(input); }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    return last_.template output_quantization<In>(input);
+  }
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads, Index held = 0) {
+    return held + Last::template scratch_bytes<In>(input, threads);
+  }
+
+  template <Element In>
+  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
+    return last_.apply(x, y, scratch);
+  }
+
+ private:
+  template <LayerLike...>
+  friend class Sequential;
+
+  template <Element In>
+  Result<> chain(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch /*whole*/,
+                 Scratch unused, bool /*to_front*/) const {
+    return apply(x, y, unused);
+  }
+
+  Last last_;
+};
+
+/// A branch that passes its input on.
+class Identity : public Layer<Identity> {
+ public:
+  template <Element In>
+  static constexpr bool accepts = true;
+
+  static constexpr Index threads() { return 1; }
+
+  template <Element T>
+  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
+    detail::copy_pixels(detail::as_bytes(detail::pixels_of(x)), detail::as_bytes(detail::pixels_of(y)),
+                        {0, x.shape().pixels()}, x.shape().channels() * detail::bytes_of<T>);
+    return {};
+  }
+};
+
+/// `Residual block{body, add}` is `add(body(x), x)`, and `Residual block{body, shortcut, add}` is
+/// `add(body(x), shortcut(x))`. The body writes into the output, where the sum replaces it.
+template <LayerLike Body, LayerLike Shortcut, detail::Joiner Join>
+class Residual : public Layer<Residual<Body, Shortcut, Join>> {
+  static constexpr bool direct = std::same_as<Shortcut, Identity>;
+
+ public:
+  constexpr Residual(Body body, Join join) : Residual(std::move(body), Shortcut{}, std::move(join)) {}
+  constexpr Residual(Body body, Shortcut shortcut, Join join)
+      : body_(std::move(body)), shortcut_(std::move(shortcut)), join_(std::move(join)) {}
+
+  template <Element In>
+  using OutputOf = typename Body::template OutputOf<In>;
+  template <Element In>
+  static constexpr bool accepts = Body::template accepts<In>&& Shortcut::template accepts<In>&&
+      std::same_as<OutputOf<In>, typename Shortcut::template OutputOf<In>>;
+
+  constexpr Index threads() const { return detail::larger<Index>(body_.threads(), shortcut_.threads()); }
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    const Result<Shape> body = Body::output_shape(input);
+    const Result<Shape> shortcut = Shortcut::output_shape(input);
+    if (!body || !shortcut) return body ? shortcut : body;
+    const Result<Shape> joined = Join::output_shape(*body, *shortcut);
+    if (joined && *joined != *body) return detail::wrong_shape("the shortcut must broadcast to the body's output");
+    return joined;
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    return join_.template output_quantization<OutputOf<In>>(input);
+  }
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    const Index shortcut = detail::tensor_bytes<OutputOf<In>>(*Shortcut::output_shape(input)) +
+                           Shortcut::template scratch_bytes<In>(input, threads);
+    return detail::larger(Body::template scratch_bytes<In>(input, threads), direct ? 0 : shortcut);
+  }
+
+  template <Element In>
+  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
+    const detail::OutputView<OutputOf<In>> body{
+        y.data(), y.shape(), body_.template output_quantization<In>(x.quantization()), y.pixel_stride()};
+    if (const Result<> done = body_.apply(x, body, scratch); !done) return done;
+    if constexpr (direct) {
+      return join_(body, x, y);
+    } else {
+      const auto shortcut = detail::take_output(shortcut_, x, scratch);
+      if (const Result<> done = shortcut_.apply(x, shortcut, scratch); !done) return done;
+      return join_(body, shortcut, y);
+    }
+  }
+
+ private:
+  Body body_;
+  Shortcut shortcut_;
+  Join join_;
+};
+
+template <LayerLike Body, detail::Joiner Join>
+Residual(Body, Join) -> Residual<Body, Identity, Join>;
+
+/// `Branches block{a, b, ...}` gives each layer the input, and has them write their channels side by side. Their
+/// outputs must be quantised alike.
+template <LayerLike... Layers>
+class Branches;
+
+template <LayerLike... Layers>
+requires(sizeof...(Layers) >= 2) Branches(Layers...)
+->Branches<Layers...>;
+
+template <LayerLike First, LayerLike... Rest>
+class Branches<First, Rest...> : public Layer<Branches<First, Rest...>> {
+  using Tail = std::conditional_t<sizeof...(Rest) == 1, Sequential<Rest...>, Branches<Rest...>>;
+
+ public:
+  constexpr explicit Branches(First first, Rest... rest) : first_(std::move(first)), tail_(std::move(rest)...) {}
+
+  template <Element In>
+  using OutputOf = typename First::template OutputOf<In>;
+  template <Element In>
+  static constexpr bool accepts = First::template accepts<In>&& Tail::template accepts<In>&&
+      std::same_as<OutputOf<In>, typename Tail::template OutputOf<In>>;
+
+  constexpr Index threads() const { return detail::larger<Index>(first_.threads(), tail_.threads()); }
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    const Result<Shape> first = First::output_shape(input);
+    const Result<Shape> rest = Tail::output_shape(input);
+    if (!first || !rest) return first ? rest : first;
+    return Concatenate<-1>::output_shape(*first, *rest);
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    return first_.template output_quantization<In>(input);
+  }
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return detail::larger(First::template scratch_bytes<In>(input, threads),
+                          Tail::template scratch_bytes<In>(input, threads));
+  }
+
+  template <Element In>
+  Result<> apply(const detail::InputView<In>& x, const detail::OutputView<OutputOf<In>>& y, Scratch scratch) const {
+    if (Quantized<OutputOf<In>> && tail_.template output_quantization<In>(x.quantization()) != y.quantization()) {
+      return Error{ErrorKind::invalid, "the branches' outputs must be quantised alike"};
+    }
+    const Index split = First::output_shape(x.shape())->channels();
+    if (const Result<> done = first_.apply(x, y.channels({0, split}), scratch); !done) return done;
+    return tail_.apply(x, y.channels({split, y.shape().channels()}), scratch);
+  }
+
+ private:
+  First first_;
+  Tail tail_;
+};
+
+/// The working memory of layer `L` on inputs of type `X`, with which it can use `Threads` threads.
+template <LayerLike L, StaticTensor X, Index Threads = 1>
+inline constexpr Index arena_bytes = L::template scratch_bytes<ValueOf<X>>(X::shape(), Threads);
+
+/// That memory as an object: `static Arena<decltype(net), decltype(x)> arena;`, then `net(x, y, arena)`.
+template <LayerLike L, StaticTensor X, Index Threads = 1>
+class Arena {
+ public:
+  static constexpr Index size() { return arena_bytes<L, X, Threads>; }
+  constexpr operator Scratch() { return {storage_.data(), detail::to_size(size())}; }  // NOLINT(*-explicit-*)
+
+ private:
+  alignas(buffer_alignment) InlineStorage<arena_bytes<L, X, Threads>> storage_;
+};
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_convert_hpp
-#define lapwing_58e5721c_lapwing_ops_convert_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_convert_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_convert_hpp
+namespace lapwing_3b6bbfcc {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -6980,9 +8039,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_kernels_long_sum_hpp
-#define lapwing_58e5721c_lapwing_kernels_long_sum_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_long_sum_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_long_sum_hpp
+namespace lapwing_3b6bbfcc {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7021,9 +8080,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_3b6bbfcc {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -7133,9 +8192,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_redo_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_redo_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_3b6bbfcc {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -7190,9 +8249,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_phases_hpp
-#define lapwing_58e5721c_lapwing_ops_phases_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_phases_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_phases_hpp
+namespace lapwing_3b6bbfcc {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -7274,9 +8333,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_deconv2d_hpp
-#define lapwing_58e5721c_lapwing_ops_deconv2d_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_deconv2d_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_deconv2d_hpp
+namespace lapwing_3b6bbfcc {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -7703,9 +8762,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_exact_hpp
-#define lapwing_58e5721c_lapwing_ops_exact_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_exact_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_exact_hpp
+namespace lapwing_3b6bbfcc {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -7974,94 +9033,247 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 }
 #endif
 
-// ==== lapwing/ops/fully_connected.hpp ====
-// Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_fully_connected_hpp
-#define lapwing_58e5721c_lapwing_ops_fully_connected_hpp
-namespace lapwing_58e5721c {
-// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
+// ==== lapwing/ops/layer_norm.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_layer_norm_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_layer_norm_hpp
+namespace lapwing_3b6bbfcc {
+// Layer normalisation, and its RMS form.
 
-namespace lapwing {
-namespace detail {
+namespace lapwing::detail::ops {
 
-/// For weights of shape [outputs][inputs].
-constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
-  if (weights.rank() != 2 || weights.count() == 0)
-    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
-  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
+/// Along the last axis. The scale and the shift are optional, and have one element for each channel.
+struct LayerNorm {
+  enum Input : Index { input, scale, shift };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "layer_norm", .arity = {1, 3}, .is_pixelwise = true, .pins_last_axis = true};
+
+  float epsilon = 0;
+  bool centres = true;  ///< False is the RMS form.
+
+  constexpr const char* name() const { return centres ? "layer_norm" : "rms_norm"; }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    for (const Input vector : {scale, shift}) {
+      if (node.has(vector) && node.in(vector).shape.count() != node.in().shape.channels())
+        return wrong_shape("a scale or shift needs one element for each of the input's channels");
+    }
+    return node.in().shape;
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+    float epsilon;
+    bool centres;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, epsilon, centres); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 12); }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<Standardize>(backend); }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      backend.run(Standardize{pixel_runs(tensors.in<float>(), tensors.out<float>(), slice.units, channels), epsilon,
+                              centres, tensors.input<float>(scale), tensors.input<float>(shift)});
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), epsilon, centres};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/matmul.hpp ====
+// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_matmul_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_matmul_hpp
+namespace lapwing_3b6bbfcc {
+// The product of two batches of matrices, neither of which need be constant.
+
+namespace lapwing::detail {
+
+/// The axes before the last two.
+constexpr Shape batch_of(const Shape& matrices) {
+  Shape batch;
+  for (Index axis = 0; axis + 2 < matrices.rank(); ++axis) batch.push_back(matrices[axis]);
+  return batch;
 }
 
-constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
+constexpr Index matrix_rows(const Shape& matrices) { return matrices[larger<Index>(0, matrices.rank() - 2)]; }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec>
-struct StaticFullyConnected {
-  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
-  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-  static constexpr ConvolutionPlan<T> value{
-      B::target(), geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+/// Whether a float product has so few rows, or columns, that packing would take longer than multiplying.
+constexpr bool is_thin_product(Index rows, Index columns) { return rows <= 4 || columns == 1; }
 
-  static constexpr Result<BatchPlacement> place(const Shape& input) {
-    return place_vectors(input.count() / geometry.input_channels);
-  }
+struct MatrixSizes {
+  Index rows = 1;
+  Index depth = 1;
+  Index columns = 1;
+
+  void fields(FieldVisitor auto& visit) const { visit(rows, depth, columns); }
 };
 
-}  // namespace detail
-
-/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
-/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
-/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
-class FullyConnected
-    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::StaticFullyConnected<T, B, Spec>> {
-  using Plan = detail::StaticFullyConnected<T, B, Spec>;
-  using Base = typename FullyConnected::FilterLayer;
-  static constexpr Index inputs = Plan::geometry.input_channels;
-
+/// Each right side is packed into scratch as it is met, and the units are the matrices of the output. A thin product
+/// reads both sides as they lie, and its units are vectors.
+template <Numeric T>
+class MatMulPlan {
  public:
-  using Base::Base;
+  /// `batch` follows the two sides' matrices through the output's.
+  constexpr MatMulPlan(const Target& target, const Walk& batch, MatrixSizes sizes, bool is_transposed, float factor,
+                       const Quantization& right_levels, const Requantization& scales, bool gives_sums)
+      : batch_(batch),
+        sizes_(sizes),
+        is_transposed_(is_transposed),
+        factor_(factor),
+        values_{.weight_quantization = right_levels, .requantization = scales, .gives_sums = gives_sums},
+        product_(target, {.input_channels = sizes.depth, .output_channels = sizes.columns, .gives_sums = gives_sums},
+                 {sizes.rows, 1}) {}
 
-  template <detail::WeightSource W, class... Rest>
-  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
-      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    if (input.rank() > 0 && input.channels() == inputs)
-      return input.with(input.rank() - 1, Plan::geometry.output_channels);
-    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs)
-      return Shape{input[0], Plan::geometry.output_channels};
-    return detail::wrong_shape(
-        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
+  void fields(FieldVisitor auto& visit) const {
+    visit(product_.target(), batch_, sizes_, is_transposed_, factor_, values_.weight_quantization,
+          values_.requantization, values_.gives_sums);
   }
 
-  constexpr Result<> check(const detail::InputView<T>& x) const {
-    if (x.shape().channels() != inputs && !x.is_dense())
-      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
-    return Base::check(x);
+  constexpr Work work() const {
+    const std::int64_t macs = std::int64_t{batch_.count()} * sizes_.rows * sizes_.depth * sizes_.columns;
+    if (is_thin()) return {.load = {.units = batch_.count() * vectors(), .cost = cost_of(4 * macs)}, .macs = macs};
+    const Workload each = product_.workload(place_vectors(sizes_.rows));
+    return {.load = {.units = batch_.count(),
+                     .cost = cost_of(std::int64_t{each.cost} * batch_.count()),
+                     .scratch_bytes = packed_bytes() + each.scratch_bytes},
+            .macs = macs};
   }
 
-  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
-    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
-    Plan::value.run(this->kernels(), this->packed_data(), *Plan::place(x.shape()), vectors.rows_of(1),
-                    detail::pixels_of(y).rows_of(1), slice);
+  KernelName kernel(const Backend auto& backend) const {
+    if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
+    return kernel_for<Convolve<T>>(backend, product_.kernel(place_vectors(sizes_.rows)));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    if constexpr (!Quantized<T>) {
+      if (is_thin()) return multiply_vectors(backend, tensors, slice.units);
+    }
+    const auto [rows, depth, columns] = sizes_;
+    const MatrixStrides strides = is_transposed_ ? MatrixStrides{1, depth} : MatrixStrides{columns, 1};
+    const Pixels<T> y = tensors.out<T>();
+    FilterValues<T> right = values_;
+    for (Index item = slice.units.begin; item < slice.units.end; ++item) {
+      const Walk::Offsets at = batch_.offsets_of(item);
+      const T* weights = tensors.input<T>(1) + at[1] * depth * columns;
+      if (std::exchange(right.weights, weights) != weights)
+        pack_matrix(product_.layout(), right, strides, factor_, slice.scratch);
+      product_.run(backend, slice.scratch, place_vectors(rows),
+                   {tensors.input<T>() + at[0] * rows * depth, depth, depth}, {y.at(item * rows), y.stride, y.stride},
+                   {{0, rows}, slice.scratch + packed_bytes()});
+    }
+  }
+
+ private:
+  constexpr bool is_thin() const { return !Quantized<T> && is_thin_product(sizes_.rows, sizes_.columns); }
+  constexpr Index packed_bytes() const { return round_up(product_.packed_bytes(), buffer_alignment); }
+
+  /// A single column is the vector, and the left side the matrix. Otherwise each row is a vector.
+  constexpr bool swaps_sides() const { return sizes_.columns == 1; }
+  constexpr Index vectors() const { return swaps_sides() ? 1 : sizes_.rows; }
+
+  void multiply_vectors(const Backend auto& backend, const Tensors& tensors, Range units) const {
+    const Index vector_side = swaps_sides() ? 1 : 0;
+    const Index matrix_side = 1 - vector_side;
+    const Index outputs = swaps_sides() ? sizes_.rows : sizes_.columns;
+    for (Index unit = units.begin; unit < units.end; ++unit) {
+      const Walk::Offsets at = batch_.offsets_of(unit / vectors());
+      const Index vector = at[to_size(vector_side)] * vectors() + unit % vectors();
+      backend.run(MultiplyVector{
+          .vector = tensors.input<float>(vector_side) + vector * sizes_.depth,
+          .matrix = tensors.input<float>(matrix_side) + at[to_size(matrix_side)] * outputs * sizes_.depth,
+          .depth = sizes_.depth,
+          .outputs = outputs,
+          .by_rows = swaps_sides() || is_transposed_,
+          .factor = factor_,
+          .output = tensors.output<float>() + unit * outputs});
+    }
+  }
+
+  Walk batch_;
+  MatrixSizes sizes_;
+  bool is_transposed_;
+  float factor_;
+  FilterValues<T> values_;  ///< All but the weights.
+  ConvolutionPlan<T> product_;
+};
+
+namespace ops {
+
+/// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
+/// holds the plain sums.
+struct MatMul {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "matmul", .arity = {2, 2}, .multiplies = true};
+
+  bool is_transposed = false;  ///< The right side is [..., columns, depth].
+  float factor = 1;            ///< Of a float product.
+
+  static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& a = node.in(0).shape;
+    const Shape& b = node.in(1).shape;
+    if (a.rank() < 2 || b.rank() < 2 || a.channels() == 0 ||
+        a.channels() != (is_transposed ? b.channels() : matrix_rows(b)))
+      return wrong_shape("matrices of these shapes cannot be multiplied");
+    Result<Shape> output = broadcast(batch_of(a), batch_of(b));
+    if (!output) return output;
+    output->push_back(matrix_rows(a));
+    output->push_back(is_transposed ? matrix_rows(b) : b.channels());
+    return output;
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    return check_product(node, node.in(1).shape.rank() - (is_transposed ? 2 : 1));
+  }
+
+  template <Numeric T>
+  constexpr MatMulPlan<T> bind(const Specs& node) const {
+    const Shape& output = node.out().shape;
+    const Walk batch{batch_of(output), batch_of(node.in(0).shape), batch_of(node.in(1).shape)};
+    const MatrixSizes sizes{matrix_rows(output), node.in().shape.channels(), output.channels()};
+    return {node.target,           batch,           sizes, is_transposed, factor, node.in(1).quantization,
+            node.requantization(), gives_sums(node)};
   }
 };
 
-template <StaticBackend B, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
+// ==== lapwing/ops/list.hpp ====
+// Uses: lapwing/ops/attention.hpp lapwing/ops/layer_norm.hpp lapwing/ops/matmul.hpp
+#ifndef lapwing_3b6bbfcc_lapwing_ops_list_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_list_hpp
+namespace lapwing_3b6bbfcc {
+// Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
-}  // namespace lapwing
+namespace lapwing::detail {
+
+using AllOperators = TypeList<  //
+    ops::Attention,             //
+    ops::LayerNorm,             //
+    ops::MatMul>;
+
+}  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_sigmoid16_hpp
-#define lapwing_58e5721c_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_sigmoid16_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_3b6bbfcc {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -8110,9 +9322,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_lstm_hpp
-#define lapwing_58e5721c_lapwing_ops_lstm_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_lstm_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_lstm_hpp
+namespace lapwing_3b6bbfcc {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -8228,9 +9440,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_mean_hpp
-#define lapwing_58e5721c_lapwing_ops_mean_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_mean_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_mean_hpp
+namespace lapwing_3b6bbfcc {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -8447,9 +9659,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_pad_hpp
-#define lapwing_58e5721c_lapwing_ops_pad_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_pad_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_pad_hpp
+namespace lapwing_3b6bbfcc {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -8575,9 +9787,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_pool2d_hpp
-#define lapwing_58e5721c_lapwing_ops_pool2d_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_pool2d_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_pool2d_hpp
+namespace lapwing_3b6bbfcc {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -8695,9 +9907,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_reshape_hpp
-#define lapwing_58e5721c_lapwing_ops_reshape_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_reshape_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_reshape_hpp
+namespace lapwing_3b6bbfcc {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -8753,9 +9965,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_resize_hpp
-#define lapwing_58e5721c_lapwing_ops_resize_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_resize_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_resize_hpp
+namespace lapwing_3b6bbfcc {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -8926,9 +10138,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_softmax_hpp
-#define lapwing_58e5721c_lapwing_ops_softmax_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_softmax_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_softmax_hpp
+namespace lapwing_3b6bbfcc {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -9011,105 +10223,11 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 }
 #endif
 
-// ==== lapwing/ops/walk.hpp ====
-// Uses: lapwing/core/shape.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_walk_hpp
-#define lapwing_58e5721c_lapwing_ops_walk_hpp
-namespace lapwing_58e5721c {
-// Walks the elements of a shape in order, and follows them in operands that have strides of their own.
-
-namespace lapwing::detail {
-
-/// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
-constexpr Shape broadcast_strides(const Shape& own, Index rank) {
-  const Shape shape = own.extended_to(rank);
-  Shape strides = shape;
-  for (Index axis = 0; axis < rank; ++axis) strides[axis] = shape[axis] == 1 ? 0 : shape.count({axis + 1, rank});
-  return strides;
-}
-
-class Walk {
- public:
-  /// One for each operand.
-  using Offsets = std::array<Index, 3>;
-
-  struct Axis {
-    Index extent = 1;
-    Offsets strides = {};
-  };
-
-  Walk() = default;
-
-  /// For up to three dense operands that are broadcast to `output`.
-  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
-    const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
-                             broadcast_strides(third, output.rank())};
-    for (Index axis = 0; axis < output.rank(); ++axis)
-      add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
-  }
-
-  /// Adds an axis inside the others. Neighbours that run on in every operand become one.
-  constexpr void add(const Axis& inner) {
-    if (inner.extent == 1) return;
-    bool runs_on = rank_ > 0;
-    for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
-      runs_on = innermost().strides[i] == inner.strides[i] * inner.extent;
-    const Index outer = runs_on ? axes_[--rank_].extent : 1;
-    axes_[rank_++] = {outer * inner.extent, inner.strides};
-  }
-
-  constexpr Index rank() const { return rank_; }
-  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
-  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
-
-  /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
-  constexpr Axis remove(Index axis) {
-    if (rank_ == 0) return {};
-    const Axis removed = axes_[axis];
-    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
-    return removed;
-  }
-
-  constexpr Index count() const {
-    Index product = 1;
-    for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
-    return product;
-  }
-
-  constexpr Offsets offsets_of(Index element) const {
-    Offsets offsets = {};
-    for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
-      const Index index = element % axes_[axis].extent;
-      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += index * axes_[axis].strides[i];
-    }
-    return offsets;
-  }
-
-  /// Calls `visit(first, count, offsets)` for runs of at most `longest` elements along the innermost axis.
-  template <std::invocable<Index, Index, const Offsets&> Visit>
-  void for_each_run(Range elements, Index longest, const Visit& visit) const {
-    const Index extent = innermost().extent;
-    for (Index first = elements.begin; first < elements.end;) {
-      const Index count = smaller(smaller(longest, elements.end - first), extent - first % extent);
-      visit(first, count, offsets_of(first));
-      first += count;
-    }
-  }
-
- private:
-  Axis axes_[max_rank] = {};
-  Index rank_ = 0;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_strided_copy_hpp
-#define lapwing_58e5721c_lapwing_ops_strided_copy_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_strided_copy_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_strided_copy_hpp
+namespace lapwing_3b6bbfcc {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -9207,9 +10325,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_58e5721c_lapwing_ops_wide_hpp
-#define lapwing_58e5721c_lapwing_ops_wide_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_ops_wide_hpp
+#define lapwing_3b6bbfcc_lapwing_ops_wide_hpp
+namespace lapwing_3b6bbfcc {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -9333,9 +10451,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_58e5721c_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_58e5721c_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_3b6bbfcc_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_3b6bbfcc {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -9407,9 +10525,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_reals_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_reals_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_3b6bbfcc {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -9541,9 +10659,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_3b6bbfcc {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -9649,9 +10767,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_58e5721c_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_3b6bbfcc {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -9744,9 +10862,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_58e5721c_lapwing_backends_scalar_hpp
-#define lapwing_58e5721c_lapwing_backends_scalar_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_backends_scalar_hpp
+#define lapwing_3b6bbfcc_lapwing_backends_scalar_hpp
+namespace lapwing_3b6bbfcc {
 // The portable backend.
 
 namespace lapwing {
@@ -9775,9 +10893,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_3b6bbfcc {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -9873,9 +10991,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_3b6bbfcc {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -10033,9 +11151,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_3b6bbfcc {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -10139,9 +11257,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_3b6bbfcc {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -10437,9 +11555,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_3b6bbfcc {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -10701,9 +11819,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_58e5721c_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_58e5721c_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_3b6bbfcc {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -10775,9 +11893,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_58e5721c_lapwing_backends_cortex_m_hpp
-#define lapwing_58e5721c_lapwing_backends_cortex_m_hpp
-namespace lapwing_58e5721c {
+#ifndef lapwing_3b6bbfcc_lapwing_backends_cortex_m_hpp
+#define lapwing_3b6bbfcc_lapwing_backends_cortex_m_hpp
+namespace lapwing_3b6bbfcc {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -10853,5 +11971,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_58e5721c::lapwing;
+using namespace ::lapwing_3b6bbfcc::lapwing;
 }

@@ -74,8 +74,27 @@ class CallWriter {
     return entry->second;
   }
 
+  static std::string pattern_of(const Task& task) {
+    const Index unit = task.step.pixels_per_unit;
+    std::string text =
+        join("run_plan(", task.name, ", backend, ", unit > 1 ? join("units_among($n, ", unit, ")") : "$n",
+             task.code.scratch.empty() ? ", nullptr" : ", $s", ", $y");
+    const Traits& traits = task.node->operation.traits();
+    Index unread = 0;
+    for (Index input = 0; input < std::ssize(task.node->inputs); ++input) {
+      if (task.node->inputs[to_size(input)] == no_value ||
+          includes(traits.lists | traits.constants | traits.packed, input)) {
+        ++unread;
+        continue;
+      }
+      for (; unread > 0; --unread) text += ", absent";
+      text += join(", $", input);
+    }
+    return text + ");";
+  }
+
   std::string call(const Task& task, const PlacedGroup& group, const std::string& range) {
-    const std::string& pattern = task.code.call;
+    const std::string pattern = task.code.operator_type.empty() ? task.code.call : pattern_of(task);
     std::string text;
     for (std::size_t at = 0; at < pattern.size(); ++at) {
       if (pattern[at] != '$') {

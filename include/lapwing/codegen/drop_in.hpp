@@ -25,6 +25,15 @@ class DropIn {
   /// The full name of this release's `lapwing`.
   std::string name_space() const { return std::string{name_space_}; }
 
+  /// The header under lapwing/ that defines a struct of `ops::`.
+  std::string header_of_operator(const std::string& type) const {
+    for (const std::string_view section : sections_) {
+      if (section.find("\nstruct " + type + " {", section.find("ops {\n")) != std::string_view::npos)
+        return std::string{between(section, "// ==== lapwing/", " ====")};
+    }
+    fail(ErrorKind::invalid, "the text of lapwing_single.hpp lacks the operator ", type);
+  }
+
   /// The standard includes, then some headers under lapwing/ with all that they use.
   std::string extract(std::set<std::string> headers) const {
     std::vector<std::string_view> taken;

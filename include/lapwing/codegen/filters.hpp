@@ -63,7 +63,8 @@ template <template <class> class Plan>
 Translation translate_filter(const Site& site, Translation code, const char* plan_name, const BatchPlacement& placement,
                              const std::string& sizes, Clamp clamp, const std::vector<float>& factors,
                              const nodes::StatedScales& stated, bool fully_connected = false) {
-  require_support(!site.step.begin, "its weights are computed at run time; convert the model with constant weights");
+  require_support(!site.step.has_begin(),
+                  "its weights are computed at run time; convert the model with constant weights");
   require_support(!nodes::gives_sums(site.node),
                   "its int32 sums leave the kernels only on the host; rescale them to int8 at once, by factors that no "
                   "sum can overflow");

@@ -21,7 +21,12 @@ inline std::string flattened(std::string name_space) {
 class HeaderWriter {
  public:
   HeaderWriter(const Graph& source, const Lowering& model, const ExportOptions& options)
-      : source_(source), model_(model), options_(options), calls_(model), host_(model.target.is_host()) {
+      : source_(source),
+        model_(model),
+        options_(options),
+        drop_in_(options.drop_in),
+        calls_(model),
+        host_(model.target.is_host()) {
     headers_ = {model.target.header(), "firmware/bands.hpp", "firmware/network.hpp", "runner/cortex_m_clocks.hpp"};
     for (const PlacedGroup& group : model.arena.groups) add_group(group);
     for (const auto& [id, contents] : model.state) add_state(id, contents);
@@ -31,13 +36,12 @@ class HeaderWriter {
     // With the digests in it, two models in one namespace clash, where one would otherwise hide the other.
     const std::string guard =
         join("LAPWING_MODEL_", flattened(options_.name_space), "_", checksum_of(nodes_.data(), std::ssize(nodes_)));
-    const DropIn drop_in{options_.drop_in};
-    const std::string name_space = drop_in.name_space();
+    const std::string name_space = drop_in_.name_space();
     const std::string inner = join(name_space, "::detail::exported_", flattened(options_.name_space));
     ExportedCode code = totals_;
     code.arena_bytes = model_.arena.bytes;
     code.header =
-        join(summary(), "#ifndef ", guard, "\n#define ", guard, "\n\n", drop_in.extract(headers_),
+        join(summary(), "#ifndef ", guard, "\n#define ", guard, "\n\n", drop_in_.extract(headers_),
              "\n// ==== The model ====\n", "namespace ", inner, " {\n\n",
              "inline constexpr Target target = ", model_.target.backend, "::target();\n\n// ---- Weights ----\n",
              arrays_, "\n// ---- Nodes ----\n", definitions_, "\n", model_struct(), "\n}  // namespace ", inner, "\n\n",
@@ -62,7 +66,7 @@ class HeaderWriter {
       const char* separator = operators.empty() ? "" : "+";
       name += separator + task.node->name;
       operators += separator + task.node->operation.name();
-      kernels += separator + (host_ ? "simd" : task.step.kernel);
+      kernels += separator + (host_ ? "simd" : text_of(task.step.kernel));
       macs += task.step.macs;
     }
     macs_ += macs;
@@ -94,7 +98,13 @@ class HeaderWriter {
   }
 
   void add_task(const Task& task) {
-    headers_.insert(task.code.header);
+    if (task.code.operator_type.empty()) {
+      headers_.insert(task.code.header);
+    } else {
+      headers_.insert(drop_in_.header_of_operator(task.code.operator_type));
+      headers_.insert("firmware/run_plan.hpp");
+      if (!task.code.scratch.empty()) scratch_ += ", " + task.code.scratch;
+    }
     if (task.code.definition.find("Step<") != std::string::npos) headers_.insert("firmware/steps.hpp");
     for (const Blob& blob : task.code.weights) add_array(blob, task.node->name);
     totals_.weights_bytes += task.code.table_bytes;
@@ -108,7 +118,7 @@ class HeaderWriter {
               needs_.any_scaling || own.any_scaling, needs_.weight_zero_points || own.weight_zero_points};
     if (task.code.packing.empty()) return;
     packing_ += join("      ", task.code.packing, "\n");
-    scratch_ += join(", ", task.name, ".scratch_bytes()");
+    if (task.code.operator_type.empty()) scratch_ += join(", ", task.name, ".scratch_bytes()");
     packed_ += join(" + sizeof ", task.name, "_packed");
   }
 
@@ -230,6 +240,7 @@ class HeaderWriter {
   const Graph& source_;
   const Lowering& model_;
   const ExportOptions& options_;
+  DropIn drop_in_;
   CallWriter calls_;
   bool host_;
   std::set<std::string> headers_;

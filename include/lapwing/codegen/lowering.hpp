@@ -13,6 +13,7 @@
 #include "lapwing/codegen/arena.hpp"
 #include "lapwing/codegen/operators.hpp"
 #include "lapwing/codegen/options.hpp"
+#include "lapwing/codegen/print_plan.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
@@ -129,15 +130,19 @@ class Lowering {
         Preparation preparation{{graph, node}, kernels, rounding, budget, packed};
         if (preparation.out().bytes() == 0) continue;
         budget.charge(preparation.out().bytes());
-        Task task{&node, join("node_", made.size()), node.operation.prepare(preparation)};
+        Task task{&node, join("node_", made.size()), prepare_step(node, preparation)};
         const bool is_view = task.step.is_view;
         if (is_view && !state.contains(task.output()) && !state.contains(node.inputs[0])) {
           lives.home[task.output()] = lives.home[node.inputs[0]];
           continue;
         }
-        if (is_view) task.step = nodes::view_step(preparation);
+        if (is_view) bind_closure(task.step, nodes::view_step(preparation));
         const Site site{preparation, task.step, task.name, target.is_host()};
-        task.code = is_view ? translate_copy(site) : translate_any(node.operation, site);
+        if (!is_view && node.operation.host() == nullptr) {
+          task.code = PlanPrinter{task.name, task.step, target.is_host()}.print(node.operation, specs_of(preparation));
+        } else {
+          task.code = is_view ? translate_copy(site) : translate_any(node.operation, site);
+        }
         made.push_back(std::move(task));
       } catch (const std::exception&) {
         problems.add(current_problems(label_of(node)));

@@ -17,7 +17,6 @@
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
-#include "lapwing/graph/nodes/standardize.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
 
 namespace lapwing::detail::codegen {
@@ -136,14 +135,6 @@ inline Translation translate(const nodes::Unary& unary, const Site& site) {
                        join("Function::", unary.function == Function::absolute ? "absolute" : unary.name()));
 }
 
-inline Translation translate(const nodes::LayerNorm& layer, const Site& site) {
-  const auto vector = [&](Index input) { return site.node.has(input) ? join("$", input, ".data") : "nullptr"; };
-  return {
-      .header = "ops/pixel_runs.hpp",
-      .call = join("backend.run(Standardize{pixel_runs($0, $y, $n, ", site.channels(), "), ", literal(layer.epsilon),
-                   layer.centres ? ", true, " : ", false, ", vector(1), ", ", vector(2), "});")};
-}
-
 inline Translation translate(const nodes::Mean& mean, const Site& site) {
   const Preparation& node = site.node;
   return {.header = "ops/mean.hpp",
@@ -252,9 +243,9 @@ Translation translate_one_of(const Operation& operation, const Site& site) {
 inline Translation translate_any(const Operation& operation, const Site& site) {
   return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Broadcast, nodes::Concatenate,
                           nodes::Convert, nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
-                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::LayerNorm, nodes::Mean, nodes::Pad,
-                          nodes::Pool2d, nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice,
-                          nodes::Softmax, nodes::Tabulate, nodes::Transpose, nodes::Unary>(operation, site);
+                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Mean, nodes::Pad, nodes::Pool2d,
+                          nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice, nodes::Softmax,
+                          nodes::Tabulate, nodes::Transpose, nodes::Unary>(operation, site);
 }
 
 }  // namespace lapwing::detail::codegen

@@ -34,9 +34,11 @@ struct Translation {
   std::vector<Blob> weights = {};
   /// The first input's pixels under some of the output's. If it is set, the node's constant has it as `reads` too.
   std::function<Range(Range)> reads = {};
-  bool works_in_place = false;  ///< The output may be any input of its shape and element size.
-  std::string packing = {};     ///< For the host: a statement that runs once, first.
-  Index table_bytes = 0;        ///< Of large constants in the definition.
+  bool works_in_place = false;     ///< The output may be any input of its shape and element size.
+  std::string packing = {};        ///< For the host: a statement that runs once, first.
+  Index table_bytes = 0;           ///< Of large constants in the definition.
+  std::string operator_type = {};  ///< Of a plan, which has no `header` or `call`: the name of its struct in `ops::`.
+  std::string scratch = {};        ///< For the host: an expression for the bytes that it needs, if any.
   cortex_m::Needs needs = {false, false, false, false};
 };
 

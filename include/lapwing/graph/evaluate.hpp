@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "lapwing/graph/operands.hpp"
+#include "lapwing/graph/adapter.hpp"
 
 namespace lapwing::detail {
 
@@ -44,8 +44,8 @@ inline void evaluate(Subgraph& graph, const Node& node, Rounding rounding, Budge
   HeapStorage scratch{step.work.scratch_bytes};
   const Call call{
       backend, bindings.data(), bindings.data() + node.inputs.size(), {{0, step.work.units}, scratch.data()}};
-  if (step.begin) step.begin(call);
-  if (step.work.units > 0) step.run(call);
+  step.begin(call);
+  if (step.has_run()) step.run(call);
   for (std::size_t index = 0; index < results.size(); ++index)
     graph.value(node.outputs[index]).constant = results[index];
 }

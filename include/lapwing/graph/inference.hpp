@@ -173,7 +173,7 @@ class Inference final : public Assembler {
       }
     }
     Operands operands{graph_, node};
-    node.operation.infer(operands);
+    infer_outputs(node.operation, operands);
     for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, model_.limits);
     if (!is_foldable(node)) {
       const auto is_fixed = [&](ValueId id) { return id == no_value || graph_.value(id).constant || folds_late(id); };

@@ -31,6 +31,8 @@ class Operands {
   Index output_count() const { return std::ssize(node_->outputs); }
   bool has(Index index) const { return index < input_count() && id(index) != no_value; }
   bool is_state(Index index) const { return value(index).is_state(); }
+  /// Whether the step may be bound to other shapes of this input.
+  bool may_vary(Index /*index*/) const { return false; }
   const TensorSpec& in(Index index = 0) const { return value(index).spec; }
   /// Where the file leaves its type open, it starts as the first input's.
   TensorSpec& out(Index index = 0) const { return graph_->value(node_->outputs[to_size(index)]).spec; }
@@ -59,28 +61,35 @@ class Operands {
     return value(index).constant.get();
   }
 
-  /// `contents`, for a short list of extents or axes.
-  std::vector<Index> integers(Index index, const char* role) const {
+  /// Requires the known contents of a short list of extents or axes.
+  void require_list(Index index) const {
     const TensorSpec& spec = in(index);
-    require(spec.type == ElementType::int32 || spec.type == ElementType::int64, role, " must be int32 or int64, not ",
-            spec.type);
-    require(spec.shape.count() <= 2 * max_rank, role, " has ", spec.shape.count(), " elements, too many for ", max_rank,
-            " axes");
+    require(spec.type == ElementType::int32 || spec.type == ElementType::int64, "input ", index,
+            " must be int32 or int64, not ", spec.type);
+    require(spec.shape.count() <= IntegerList::longest, "input ", index, " has ", spec.shape.count(),
+            " elements, too many for ", max_rank, " axes");
     const std::byte* bytes = contents(index);
-    std::vector<Index> list;
-    for (Index i = 0; i < spec.shape.count(); ++i) {
-      const std::int64_t value =
-          spec.type == ElementType::int32 ? as<std::int32_t>(bytes)[i] : as<std::int64_t>(bytes)[i];
-      require(value >= INT32_MIN && value <= INT32_MAX, role, " holds ", value, ", which is out of range");
-      list.push_back(static_cast<Index>(value));
+    for (Index i = 0; spec.type == ElementType::int64 && i < spec.shape.count(); ++i) {
+      const std::int64_t value = as<std::int64_t>(bytes)[i];
+      require(value >= INT32_MIN && value <= INT32_MAX, "input ", index, " holds ", value, ", which is out of range");
     }
-    return list;
   }
 
-  /// Unwraps the result of a shape rule, or refuses the node and shows its operands.
+  std::vector<Index> integers(Index index, const char* /*role*/) const {
+    require_list(index);
+    const IntegerList list{{.type = in(index).type, .shape = in(index).shape, .constant = contents(index)}};
+    return {list.begin(), list.end()};
+  }
+
+  /// Refuses the node, and shows its operands.
+  [[noreturn]] void refuse(const Error& error) const {
+    fail(error.kind, error.message(), " (inputs: ", describe_inputs(), ")");
+  }
+
+  /// Unwraps the result of a shape rule, or refuses the node.
   template <std::semiregular T>
   T checked(const Result<T>& result) const {
-    if (!result) fail(result.error().kind, result.error().message(), " (inputs: ", describe_inputs(), ")");
+    if (!result) refuse(result.error());
     return *result;
   }
 
@@ -148,6 +157,8 @@ class Preparation : public Operands {
               PackedWeightIndex& packed)
       : Operands(operands), backend_(&backend), rounding_(rounding), budget_(&budget), packed_(&packed) {}
 
+  const AnyBackend& backend() const { return *backend_; }
+  Rounding rounding() const { return rounding_; }
   Target target() const { return backend_->target(); }
   Budget& budget() const { return *budget_; }
   Requantization requantization() const { return {in().quantization.view(), out().quantization.view(), rounding_}; }
@@ -166,13 +177,5 @@ class Preparation : public Operands {
   Budget* budget_;
   PackedWeightIndex* packed_;
 };
-
-/// A node whose outputs are all empty has nothing to do.
-inline Step prepare_step(const Node& node, Preparation& preparation) {
-  bool has_work = node.outputs.empty();
-  for (Index index = 0; index < preparation.output_count(); ++index)
-    has_work = has_work || preparation.out(index).shape.count() > 0;
-  return has_work ? node.operation.prepare(preparation) : Step{.work = {.units = 0}, .kernel = "none"};
-}
 
 }  // namespace lapwing::detail

@@ -1,98 +1,119 @@
 #pragma once
-// What a node does, with its attributes, behind one type.
+// What a node does, with its attributes, behind one type. Making one compiles none of its operator's code: that is
+// left to graph/adapter.hpp.
 
 #include <concepts>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "lapwing/graph/operators.hpp"
 #include "lapwing/graph/step.hpp"
+#include "lapwing/ops/operator.hpp"
 
 namespace lapwing::detail {
 
 class Operands;
 class Preparation;
 
-inline constexpr Index any_number = PTRDIFF_MAX;
-
-/// How many operands an operator has. Inputs past the required ones may be absent.
-struct Arity {
-  Index required_inputs = 1;
-  Index most_inputs = 1;
-  Index outputs = 1;
-};
-
-/// An operator, as the graph knows it: a struct of attributes. `infer` checks the operands and sets the outputs'
-/// shapes; `prepare` packs whatever can be packed and returns the step that runs. Both throw `Failure`.
-/// One that devices can take also has `describe`, which gives its form of graph/operators.hpp.
+/// A node that only a host can have, such as a composite or a user's function. `infer` checks the operands and sets
+/// the outputs' shapes, and `prepare` gives the closure that runs. Both throw `Failure`.
 template <class D>
-concept Definition = requires(const D& definition, Operands& operands, Preparation& preparation) {
-  { definition.name() } -> std::convertible_to<std::string>;
+concept HostDefinition = requires(const D& definition, Operands& operands, Preparation& preparation) {
   { D::arity } -> std::convertible_to<Arity>;
+  { definition.name() } -> std::convertible_to<std::string>;
   definition.infer(operands);
-  { definition.prepare(preparation) } -> std::same_as<Step>;
+  { definition.prepare(preparation) } -> std::same_as<Closure>;
 }
 &&std::copyable<D>;  // Last, or asking whether an `Operation` can be copied would ask this again.
+
+template <class D>
+concept Definition = OperatorType<D> || HostDefinition<D>;
+
+/// A `HostDefinition`, on untyped memory.
+struct HostMethods {
+  void (*infer)(const void* definition, Operands& operands);
+  Closure (*prepare)(const void* definition, Preparation& preparation);
+  Operator (*describe)(const void* definition, const Preparation& preparation);
+};
 
 /// Any definition. It is immutable, so copies of a graph share it.
 class Operation {
  public:
   Operation() = default;
-  template <Definition D>
-  Operation(D definition) : held_(std::make_shared<const Holder<D>>(std::move(definition))) {}  // NOLINT(*-explicit-*)
+
+  // NOLINTBEGIN(*-explicit-*): any definition is one
+  template <OperatorType Op>
+  Operation(const Op& op) : Operation(&Op::traits, operator_traits(op), new Op(op), &destroy<Op>) {}
+
+  template <HostDefinition D>
+  Operation(D definition)
+      : Operation(&host_methods<D>, {.arity = D::arity}, new D(std::move(definition)), &destroy<D>) {
+    host_ = &host_methods<D>;
+    host_name_ = [](const void* held) -> std::string { return static_cast<const D*>(held)->name(); };
+  }
+  // NOLINTEND(*-explicit-*)
 
   /// False once a pass has removed the node.
   explicit operator bool() const { return held_ != nullptr; }
 
-  std::string name() const { return held_->name(); }
-  Arity arity() const { return held_->arity(); }
-  void infer(Operands& operands) const { held_->infer(operands); }
-  Step prepare(Preparation& preparation) const { return held_->prepare(preparation); }
-  Operator describe(const Preparation& preparation) const { return held_->describe(preparation); }
+  std::string name() const { return host_ != nullptr ? host_name_(held_.get()) : traits_.name; }
+  const Traits& traits() const { return traits_; }
+  Arity arity() const { return traits_.arity; }
 
   /// The definition, if it is a `D`.
   template <Definition D>
   const D* as() const {
-    return held_ && held_->type() == &type_tag<D> ? &static_cast<const Holder<D>&>(*held_).definition : nullptr;
+    return kind_ == kind_of<D>() ? static_cast<const D*>(held_.get()) : nullptr;
   }
 
- private:
+  // For the adapter.
+
+  /// An address that stands for the type.
   template <Definition D>
-  static inline char type_tag = 0;
-
-  struct Interface {
-    virtual ~Interface() = default;
-    virtual const char* type() const = 0;
-    virtual std::string name() const = 0;
-    virtual Arity arity() const = 0;
-    virtual void infer(Operands& operands) const = 0;
-    virtual Step prepare(Preparation& preparation) const = 0;
-    virtual Operator describe(const Preparation& preparation) const = 0;
-  };
-
-  template <Definition D>
-  struct Holder final : Interface {
-    explicit Holder(D held) : definition(std::move(held)) {}
-    const char* type() const override { return &type_tag<D>; }
-    std::string name() const override { return definition.name(); }
-    Arity arity() const override { return D::arity; }
-    void infer(Operands& operands) const override { definition.infer(operands); }
-    Step prepare(Preparation& preparation) const override { return definition.prepare(preparation); }
-
-    Operator describe([[maybe_unused]] const Preparation& preparation) const override {
-      if constexpr (requires { definition.describe(preparation); }) {
-        return definition.describe(preparation);
-      } else {
-        return {};
-      }
+  static constexpr const void* kind_of() {
+    if constexpr (OperatorType<D>) {
+      return &D::traits;
+    } else {
+      return &host_methods<D>;
     }
+  }
 
-    D definition;
-  };
+  const void* kind() const { return kind_; }
+  const std::shared_ptr<const void>& held() const { return held_; }
+  const HostMethods* host() const { return host_; }  ///< Null for an operator.
 
-  std::shared_ptr<const Interface> held_;
+ private:
+  Operation(const void* kind, const Traits& traits, const void* held, void (*deleter)(const void*))
+      : kind_(kind), traits_(traits), held_(held, deleter) {}
+
+  template <class D>
+  static void destroy(const void* held) {
+    delete static_cast<const D*>(held);
+  }
+
+  template <HostDefinition D>
+  static constexpr HostMethods host_methods{
+      [](const void* held, Operands& operands) { static_cast<const D*>(held)->infer(operands); },
+      [](const void* held, Preparation& preparation) { return static_cast<const D*>(held)->prepare(preparation); },
+      []([[maybe_unused]] const void* held, [[maybe_unused]] const Preparation& preparation) -> Operator {
+        if constexpr (requires(const D& definition) { definition.describe(preparation); }) {
+          return static_cast<const D*>(held)->describe(preparation);
+        } else {
+          return {};
+        }
+      }};
+
+  const void* kind_ = nullptr;
+  Traits traits_;
+  std::shared_ptr<const void> held_;
+  const HostMethods* host_ = nullptr;
+  std::string (*host_name_)(const void*) = nullptr;
 };
+
+namespace ops {}
+namespace nodes {
+using namespace ops;
+}
 
 }  // namespace lapwing::detail

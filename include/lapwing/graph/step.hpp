@@ -1,14 +1,17 @@
 #pragma once
-// A node made ready to run for one set of shapes.
+// A node made ready to run. It holds its operator's plan, and `bind_step` can bind it to other shapes in place.
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
-#include "lapwing/backends/backend.hpp"
-#include "lapwing/core/image.hpp"
-#include "lapwing/core/storage.hpp"
+#include "lapwing/graph/unpredictable.hpp"
+#include "lapwing/host/diagnostics.hpp"
+#include "lapwing/ops/plan.hpp"
+#include "lapwing/ops/specs.hpp"
 
 namespace lapwing {
 
@@ -16,85 +19,139 @@ class AnyBackend;
 
 namespace detail {
 
+class FieldList;
 struct LayerTimes;
 
-/// Where a step finds an operand.
-struct Binding {
-  std::byte* const* slot = nullptr;  ///< Holds the address of the whole tensor. Null if only a band of it ever exists.
-  Index offset = 0;                  ///< From that address, or else within the worker's band memory.
-  Index pixel_bytes = 0;             ///< From one pixel to the next.
-};
-
 /// One call of a step.
-struct Call {
+struct Call : Tensors {
+  Call(const AnyBackend& kernels, const Binding* first_input, const Binding* first_output, const Slice& share = {})
+      : Tensors{first_input, first_output}, backend(kernels), slice(share) {}
+
   const AnyBackend& backend;
-  const Binding* inputs;
-  const Binding* outputs;  ///< They follow the inputs.
-  Slice slice = {};
-  std::byte* bands = nullptr;
-  Index first_band_pixel = 0;
+  Slice slice;
   LayerTimes* times = nullptr;  ///< In a profile, for a step that has layers of its own.
-
-  /// With `std::uint8_t`, the bytes of a tensor of any type.
-  template <Element T>
-  Pixels<const T> in(Index index = 0) const {
-    return pixels<const T>(inputs[index]);
-  }
-
-  template <Element T>
-  Pixels<T> out(Index index = 0) const {
-    return pixels<T>(outputs[index]);
-  }
-
-  /// A whole, dense operand: for a step that is not pixelwise in it. Null if it is absent.
-  template <std::semiregular T = std::byte>
-  const T* input(Index index = 0) const {
-    return as<T>(state(index));
-  }
-
-  template <std::semiregular T = std::byte>
-  T* output(Index index = 0) const {
-    return as<T>(*outputs[index].slot + outputs[index].offset);
-  }
-
-  /// An input to write to.
-  std::byte* state(Index index) const {
-    return inputs + index >= outputs || inputs[index].slot == nullptr ? nullptr
-                                                                      : *inputs[index].slot + inputs[index].offset;
-  }
-
- private:
-  template <Element T>
-  Pixels<T> pixels(const Binding& binding) const {
-    void* data = (binding.slot != nullptr ? *binding.slot : bands) + binding.offset;
-    return {static_cast<T*>(data), binding.pixel_bytes / static_cast<Index>(sizeof(T)),
-            binding.slot != nullptr ? 0 : first_band_pixel};
-  }
 };
 
-struct Step {
+/// The work of a node that is no operator of ops/list.hpp: a user's function, or a region of a device.
+struct Closure {
   Workload work = {};
-  /// Computes `call.slice`. Calls for different slices may overlap in time.
   std::function<void(const Call&)> run = {};
   std::string kernel = {};
-
-  /// Not 0 if unit u of the workload is the output's pixels from `u * pixels_per_unit`, and so can be chained.
-  /// Such a step must honour its output's pixel stride.
   Index pixels_per_unit = 0;
-  /// Bit i: to write some pixels, the step reads just the same pixels of input i.
   unsigned pixelwise_inputs = 0;
-  /// The output has the first input's bytes, so the step can be left out if they share their memory.
   bool is_view = false;
-  /// Each output pixel is the inputs' pixels side by side. An input that is already in its place is left there.
   bool joins_channels = false;
-
   std::int64_t macs = 0;
   Index packed_bytes = 0;
-  const void* packed = nullptr;  ///< Steps that share packed weights have the same.
-  /// If set, called once in each run before the slices: for weights that arrive at run time, and for checks
-  /// of values. Only this, or `run` in a step of one unit, may throw.
+  const void* packed = nullptr;
   std::function<void(const Call&)> begin = {};
 };
+
+namespace nodes {
+using Step = Closure;
+}
+
+/// One case of an operator, on untyped memory. Those that it does not need are null.
+struct PlanMethods {
+  bool (*fits)(const Specs& node) = nullptr;
+  Index prepared_bytes = 0;
+  Index plan_bytes = 0;
+  /// Returns the size of the packed weights.
+  Index (*prepare)(const void* op, const Specs& node, void* prepared) = nullptr;
+  bool (*suits)(const void* op, const Specs& node, const void* prepared) = nullptr;
+  void (*pack)(const void* op, const Specs& node, const void* prepared, std::byte* packed) = nullptr;
+  /// Lists all that `pack` makes its bytes from.
+  void (*recipe)(const void* op, const Specs& node, const void* prepared, FieldList& list) = nullptr;
+  Work (*bind)(const void* op, const Specs& node, const void* prepared, void* plan) = nullptr;
+  KernelName (*kernel)(const void* plan, const AnyBackend& backend) = nullptr;
+  Range (*reads)(const void* plan, Range pixels) = nullptr;
+  Violation (*check)(const void* plan, const Tensors& tensors) = nullptr;
+  Violation (*run)(const void* plan, const Call& call) = nullptr;
+};
+
+/// What an operator has made once, for all shapes. Steps and sessions share it if its weights are constant.
+struct PreparedOperator {
+  const PlanMethods* methods = nullptr;
+  Target target = {};
+  HeapStorage prepared = {};
+  HeapStorage packed = {};
+  std::shared_ptr<const std::byte> source = {};  ///< The first of the weights.
+  std::vector<std::byte> recipe = {};            ///< All else that went into the packed bytes.
+};
+
+/// For weights that arrive at run time: the node as it was last bound, and the memory to pack them into.
+struct LateWeights {
+  std::vector<Spec> operands = {};
+  Specs node = {};
+  InputSet inputs = 0;
+  std::byte* packed = nullptr;
+};
+
+/// What a step runs: a plan, or else a closure, or nothing.
+struct StepCode {
+  const PlanMethods* methods = nullptr;
+  std::shared_ptr<const void> op = {};
+  std::shared_ptr<const PreparedOperator> prepared = {};
+  HeapStorage plan = {};  ///< Then the notes about its inputs.
+  std::unique_ptr<LateWeights> late_weights = {};
+  std::unique_ptr<const Closure> closure = {};
+};
+
+inline void require_kept(const Violation& violation) {
+  if (!violation) return;
+  fail(ErrorKind::invalid, violation.is_unpredictable ? unpredictable : "", violation.rule,
+       violation.value ? join(", but one is ", *violation.value) : "");
+}
+
+struct Step {
+  // As `Work` has them, for the shapes that it is bound to.
+  Workload work = {};
+  KernelName kernel = {};
+  Index pixels_per_unit = 0;
+  InputSet pixelwise_inputs = 0;
+  bool is_view = false;
+  bool joins_channels = false;
+  std::int64_t macs = 0;
+
+  Index packed_bytes = 0;
+  const void* packed = nullptr;  ///< Steps that share packed weights have the same.
+  StepCode code = {};
+
+  bool has_run() const { return work.units > 0 && (code.methods != nullptr || code.closure); }
+
+  /// Computes `call.slice`. Calls for different slices may overlap in time. Only a step of one unit may throw.
+  void run(const Call& call) const {
+    if (code.closure) return code.closure->run(call);
+    require_kept(code.methods->run(code.plan.data(), call));
+  }
+
+  /// Whether `begin` has anything to do: it packs weights that arrive at run time, and checks values.
+  bool has_begin() const {
+    if (!has_run()) return false;
+    return code.closure ? static_cast<bool>(code.closure->begin) : code.late_weights || code.methods->check != nullptr;
+  }
+
+  /// To be called once in each run, before the slices.
+  void begin(const Call& call) const {
+    if (!has_begin()) return;
+    if (code.closure) return code.closure->begin(call);
+    if (LateWeights* late = code.late_weights.get()) {
+      for (Index input = 0; input < late->node.input_count(); ++input) {
+        if (includes(late->inputs, input)) late->operands[to_size(input)].constant = call.input(input);
+      }
+      code.methods->pack(code.op.get(), late->node, code.prepared->prepared.data(), late->packed);
+    }
+    if (code.methods->check != nullptr) require_kept(code.methods->check(code.plan.data(), call));
+  }
+
+  /// Whether `reads` can tell which of the first input's pixels lie under some of the output's.
+  bool has_reads() const { return code.methods != nullptr && code.methods->reads != nullptr; }
+  Range reads(Range pixels) const { return code.methods->reads(code.plan.data(), pixels); }
+};
+
+inline std::string text_of(const KernelName& name) {
+  return name.method == nullptr ? name.provider : join(name.provider, " ", name.method);
+}
 
 }  // namespace detail
 }  // namespace lapwing

@@ -3,21 +3,11 @@
 
 #include <concepts>
 
+#include "lapwing/ops/operator.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
 
 namespace lapwing {
 namespace detail {
-
-constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
-  Shape result = a.extended_to(b.rank());
-  const Shape other = b.extended_to(a.rank());
-  for (Index axis = 0; axis < result.rank(); ++axis) {
-    if (result[axis] == 1) result[axis] = other[axis];
-    if (other[axis] != result[axis] && other[axis] != 1)
-      return wrong_shape("the operands' extents must be equal or 1 along each axis");
-  }
-  return result;
-}
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <concepts>
+#include <initializer_list>
 
 #include "lapwing/core/shape.hpp"
+#include "lapwing/ops/plan.hpp"
 
 namespace lapwing::detail {
 
@@ -16,6 +18,13 @@ constexpr Shape broadcast_strides(const Shape& own, Index rank) {
   return strides;
 }
 
+/// `order` has, for each axis of the result, the axis of `shape`.
+constexpr Shape permuted(const Shape& shape, const Shape& order) {
+  Shape moved;
+  for (const Index axis : order) moved.push_back(shape[axis]);
+  return moved;
+}
+
 class Walk {
  public:
   /// One for each operand.
@@ -24,9 +33,16 @@ class Walk {
   struct Axis {
     Index extent = 1;
     Offsets strides = {};
+
+    void fields(FieldVisitor auto& visit) const { visit(extent, strides); }
   };
 
   Walk() = default;
+
+  /// From the outermost axis inwards.
+  constexpr Walk(std::initializer_list<Axis> axes) {
+    for (const Axis& axis : axes) axes_[rank_++] = axis;
+  }
 
   /// For up to three dense operands that are broadcast to `output`.
   constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
@@ -34,6 +50,10 @@ class Walk {
                              broadcast_strides(third, output.rank())};
     for (Index axis = 0; axis < output.rank(); ++axis)
       add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    for (Index axis = 0; axis < rank_; ++axis) visit(axes_[axis]);
   }
 
   /// Adds an axis inside the others. Neighbours that run on in every operand become one.

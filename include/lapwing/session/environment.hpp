@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "lapwing/graph/adapter.hpp"
 #include "lapwing/graph/model_context.hpp"
-#include "lapwing/graph/operands.hpp"
 #include "lapwing/session/session.hpp"
 #include "lapwing/session/stage.hpp"
 

@@ -34,14 +34,14 @@ class Schedule {
     for (const Node& node : graph.nodes) {
       if (node.is_deferred) {
         for (const ValueId id : node.outputs) is_elsewhere_[id] = true;
-        stages_.emplace_back(Link{&node, {.kernel = "chosen in the run"}});
+        stages_.emplace_back(Link{&node, {.kernel = {"chosen in the run"}}});
         continue;
       }
       const Operands operands{graph, node};
       Link link = guarded([&] { return environment.prepare(node, operands, budget, slots); }, label_of(node)).value();
       if (link.step.is_view && can_share_memory(node)) {
         homes_[node.outputs[0]] = home_of(node.inputs[0]);
-        link.step = {.work = {.units = 0}, .kernel = "view"};
+        link.step = {.work = {.units = 0}, .kernel = {"view"}};
       }
       if (chains && !stages_.empty() && stages_.back().can_chain(link, threads)) {
         stages_.back().chain(std::move(link));

@@ -44,7 +44,7 @@ class Stage {
   /// Whether `next` can join the chain: it reads something that the chain writes, and all such things pixel by pixel.
   bool can_chain(const Link& next, Index threads) const {
     const auto runs_in_bands = [&](const Link& link) {
-      return link.node->outputs.size() == 1 && link.step.run && !link.step.begin && !link.step.is_view &&
+      return link.node->outputs.size() == 1 && link.step.has_run() && !link.step.has_begin() && !link.step.is_view &&
              (threads == 1 || link.step.work.column_parts == 1);
     };
     if (std::ssize(links_) >= longest_chain || !runs_in_bands(links_.front()) || !runs_in_bands(next) ||
@@ -99,7 +99,7 @@ class Stage {
   /// A chain or a region adds to `times`, unless that is null.
   void run(const AnyBackend& backend, std::span<std::byte> scratch, LayerTimes* times) const {
     const Link& first = links_.front();
-    if (first.step.begin) first.step.begin(first.call(backend));
+    first.step.begin(first.call(backend));
     share_out(backend, work_, scratch, [&](const Slice& slice) {
       if (links_.size() > 1) return run_chain(backend, slice, times);
       Call call = first.call(backend);

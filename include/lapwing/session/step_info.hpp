@@ -14,7 +14,7 @@ namespace lapwing::detail {
 inline std::string fallback_reason(const Link& link, const Subgraph& graph, const AnyBackend& backend) {
   if (link.node->is_deferred) return "its shapes or its path depend on values, so it is planned during the run";
   if (std::string_view{backend.name()} == Scalar::name()) return {};
-  if (!link.step.kernel.starts_with("scalar") || link.node->inputs.empty() || link.node->inputs[0] == no_value)
+  if (!text_of(link.step.kernel).starts_with("scalar") || link.node->inputs.empty() || link.node->inputs[0] == no_value)
     return {};
   return join(link.node->operation.name(), " has no vector kernel for ", graph.value(link.node->inputs[0]).spec.type,
               " elements");
@@ -22,7 +22,7 @@ inline std::string fallback_reason(const Link& link, const Subgraph& graph, cons
 
 /// Nothing for a deferred node, whose runs tell.
 inline Effort effort_of(const Link& link, const Subgraph& graph, const Schedule& schedule) {
-  if (link.node->is_deferred || !link.step.run) return {};
+  if (link.node->is_deferred || !link.step.has_run()) return {};
   Effort effort{.macs = link.step.macs, .operations = 2 * link.step.macs};
   const auto traffic = [&](ValueId id) {
     return id == no_value || schedule.is_in_band(id) ? 0 : graph.value(id).spec.bytes();
@@ -59,7 +59,7 @@ inline StepInfo describe_links(std::span<const Link> links, const Subgraph& grap
   for (const Link& link : links) {
     const char* separator = info.sources.empty() ? "" : "+";
     info.op += separator + link.node->operation.name();
-    info.kernel += separator + link.step.kernel;
+    info.kernel += separator + text_of(link.step.kernel);
     info.sources.push_back(link.node->name);
     info.sources.insert(info.sources.end(), link.node->absorbed.begin(), link.node->absorbed.end());
     effort += effort_of(link, graph, schedule);

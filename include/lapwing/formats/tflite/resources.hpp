@@ -61,7 +61,7 @@ struct FillTable {
   static void infer(Operands& node) {
     require(node.in(1).shape.count() == node.in(2).shape.count(), "it needs a value for each key");
   }
-  [[noreturn]] static Step prepare(Preparation& /*node*/) {
+  [[noreturn]] static Closure prepare(Preparation& /*node*/) {
     fail(ErrorKind::unsupported, "a table can be filled only with constants, before the first run");
   }
 };

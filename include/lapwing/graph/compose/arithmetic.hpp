@@ -11,7 +11,7 @@
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/fold_axes.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
-#include "lapwing/graph/nodes/standardize.hpp"
+#include "lapwing/ops/layer_norm.hpp"
 
 namespace lapwing::detail::compose {
 

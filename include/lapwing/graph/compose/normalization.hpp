@@ -2,7 +2,7 @@
 // Normalisation layers, for composites to call.
 
 #include "lapwing/graph/compose/arithmetic.hpp"
-#include "lapwing/graph/nodes/standardize.hpp"
+#include "lapwing/ops/layer_norm.hpp"
 
 namespace lapwing::detail::compose {
 

@@ -4,10 +4,11 @@
 #include <optional>
 
 #include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/hybrid.hpp"
-#include "lapwing/graph/nodes/matrix.hpp"
 #include "lapwing/graph/nodes/window_fold.hpp"
+#include "lapwing/ops/matmul.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -26,16 +27,15 @@ inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId b
 inline ValueId wide_product(Builder& b, ValueId x, ValueId lines) {
   const ElementType type = b.type(x);
   require(b.type(lines) == type, "it cannot take ", type, " and ", b.type(lines), " together");
-  using Matrices = nodes::BatchProduct;
-  const Shape batch = broadcast(Matrices::batch_of(b.shape(x)), Matrices::batch_of(b.shape(lines))).value();
+  const Shape batch = broadcast(batch_of(b.shape(x)), batch_of(b.shape(lines))).value();
   const auto with_batch = [&](Index height, Index width) {
     Shape shape = batch;
     shape.push_back(height);
     shape.push_back(width);
     return shape;
   };
-  const Index rows = Matrices::rows_of(b.shape(x));
-  const Index columns = Matrices::rows_of(b.shape(lines));
+  const Index rows = matrix_rows(b.shape(x));
+  const Index columns = matrix_rows(b.shape(lines));
   const Index depth = b.shape(x).channels();
   if (b.shape(x).count() == 0 || b.shape(lines).count() == 0) return zeros(b, {type, with_batch(rows, columns)});
 
@@ -68,13 +68,13 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
     return wide_product(b, x, transposed ? y : move_axis(b, y, -1, -2));
   const Index columns = transposed ? rows : right.channels();
   const bool stays_unpacked =
-      is_float32(b, y) && !b.will_be_constant(y) && nodes::BatchProduct::is_thin(b.shape(x).pixels(), columns);
+      is_float32(b, y) && !b.will_be_constant(y) && is_thin_product(b.shape(x).pixels(), columns);
   if (!stays_unpacked && right.count() == rows * right.channels() &&
       (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
     const ValueId left = reshape(b, x, b.shape(x).extended_to(right.rank()));
     return fully_connected(b, left, reshape(b, y, {rows, right.channels()}), no_value, {true, {}, !transposed}, format);
   }
-  return b.add(nodes::BatchProduct{transposed}, {x, is_float32(b, x) ? to_reals(b, y) : y}, format);
+  return b.add(ops::MatMul{transposed}, {x, is_float32(b, x) ? to_reals(b, y) : y}, format);
 }
 
 /// A window along one axis of a convolution.

@@ -12,11 +12,12 @@
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/host/mapped_file.hpp"
 #include "lapwing/ops/conv2d.hpp"
+#include "lapwing/ops/products.hpp"
 
 namespace lapwing::detail::nodes {
 
-inline constexpr Index weights_input = 1;
-inline constexpr Index bias_input = 2;
+using detail::bias_input;
+using detail::weights_input;
 
 /// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
 inline constexpr Index most_window_pixels = 1 << 15;

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "lapwing/graph/nodes/attention.hpp"
-#include "lapwing/graph/nodes/matrix.hpp"
 #include "lapwing/graph/passes/expressions.hpp"
+#include "lapwing/ops/attention.hpp"
+#include "lapwing/ops/matmul.hpp"
 
 namespace lapwing::detail {
 
@@ -17,7 +17,7 @@ class AttentionFinder : Expressions {
   static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node) {
     const AttentionFinder reader{graph, b};
     const ValueId output = node.outputs[0];
-    if (!reader.is_product(output) || graph.made_by<nodes::BatchProduct>(output)->factor != 1) return no_value;
+    if (!reader.is_product(output) || graph.made_by<ops::MatMul>(output)->factor != 1) return no_value;
     const ValueId shares = reader.same_matrices(node.inputs[0]);
     const auto* softmax = graph.made_by<nodes::Softmax>(shares);
     if (softmax == nullptr || softmax->beta != 1 || !graph.is_private(shares)) return no_value;
@@ -44,8 +44,7 @@ class AttentionFinder : Expressions {
   };
 
   bool is_product(ValueId id) const {
-    return graph().made_by<nodes::BatchProduct>(id) != nullptr && compose::is_float32(values(), id) &&
-           values().rank(id) <= 4;
+    return graph().made_by<ops::MatMul>(id) != nullptr && compose::is_float32(values(), id) && values().rank(id) <= 4;
   }
 
   /// Looks through transpositions, and through scales if `takes_scales`.
@@ -77,7 +76,6 @@ class AttentionFinder : Expressions {
   /// One side of a product, with the batch axes of the `scores`. Nothing if it is broadcast among other such axes.
   ValueId side_of(Builder& b, ValueId product, Index side, const Shape& scores) const {
     const ValueId id = graph().operand(product, side);
-    const auto batch_of = nodes::BatchProduct::batch_of;
     if (batch_of(b.shape(product)) == batch_of(scores)) return id;
     const Shape own = b.shape(id);
     if (batch_of(own) != batch_of(b.shape(product)) || batch_of(own).count() != batch_of(scores).count())
@@ -87,7 +85,7 @@ class AttentionFinder : Expressions {
   }
 
   Shape order_of_right_side(ValueId product) const {
-    return graph().made_by<nodes::BatchProduct>(product)->transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
+    return graph().made_by<ops::MatMul>(product)->is_transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
   }
 
   ValueId build(Builder& b, const Line& scores, ValueId mask, const Shape& shape, ValueId output) const {
@@ -98,8 +96,8 @@ class AttentionFinder : Expressions {
     const Operand keys = source_of({sides[1], order_of_right_side(scores.value)}, true, false);
     const Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
-                         graph().made_by<nodes::BatchProduct>(scores.value)->factor;
-    const ValueId y = b.add(nodes::Attention{{{{queries.order}, {keys.order}, {mixed.order}}}, factor},
+                         graph().made_by<ops::MatMul>(scores.value)->factor;
+    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, factor},
                             {queries.value, keys.value, mixed.value, mask});
     // Models go on to join the heads, and the layout pass cancels this with their own transposition.
     return compose::reshape(b, compose::transpose(b, y, {0, 2, 1, 3}), b.shape(output));

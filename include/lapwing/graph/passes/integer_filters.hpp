@@ -18,7 +18,7 @@ namespace lapwing::detail {
 class IntegerFilter {
  public:
   IntegerFilter(const Rewriter& graph, Builder& b, const Node& node) : graph_(graph), b_(b), node_(node) {
-    if (!is_one_of<nodes::Convolution, nodes::Deconvolution, nodes::FullyConnected, nodes::BatchProduct>(node)) return;
+    if (!is_one_of<nodes::Convolution, nodes::Deconvolution, nodes::FullyConnected, ops::MatMul>(node)) return;
     const ValueId weights = levels_behind(graph, b, node.inputs[nodes::weights_input]);
     if (weights == no_value || element_bytes(b.type(weights)) != 1) return;
     x_ = bytes_behind(graph, b, node.inputs[0]);
@@ -98,8 +98,8 @@ class IntegerFilter {
   Index channel_axis() const {
     if (const auto* layer = node_.operation.as<nodes::Convolution>()) return layer->depthwise ? 3 : 0;
     if (const auto* layer = node_.operation.as<nodes::FullyConnected>()) return layer->output_axis();
-    if (const auto* layer = node_.operation.as<nodes::BatchProduct>())
-      return b_.rank(weights_) - (layer->transposed ? 2 : 1);
+    if (const auto* layer = node_.operation.as<ops::MatMul>())
+      return b_.rank(weights_) - (layer->is_transposed ? 2 : 1);
     return 0;
   }
 
@@ -138,7 +138,7 @@ class IntegerFilter {
       });
     };
     // The weights are read only if the largest that there could be would not fit.
-    const Index depth = node_.operation.as<nodes::BatchProduct>() != nullptr
+    const Index depth = node_.operation.as<ops::MatMul>() != nullptr
                             ? b_.shape(x_).channels()
                             : b_.shape(weights_).count() / larger<Index>(1, channels());
     require(fit(std::vector(starts.size(), depth * farthest_level(weights_))) ||

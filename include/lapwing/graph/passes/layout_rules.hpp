@@ -12,9 +12,9 @@
 #include "lapwing/graph/nodes/indexing.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
-#include "lapwing/graph/nodes/standardize.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
 #include "lapwing/graph/passes/axis_order.hpp"
+#include "lapwing/ops/layer_norm.hpp"
 
 namespace lapwing::detail {
 

@@ -1,0 +1,229 @@
+#pragma once
+// Puts any operator in a graph: it infers a node's outputs, prepares its step once, and binds that to each shape.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lapwing/graph/methods.hpp"
+#include "lapwing/graph/operands.hpp"
+#include "lapwing/host/large_storage.hpp"
+#include "lapwing/host/mapped_file.hpp"
+
+namespace lapwing::detail {
+
+inline Spec spec_of(const TensorSpec& spec) {
+  const TensorQuantization& levels = spec.quantization;
+  if (levels.empty()) return {.type = spec.type, .shape = spec.shape};
+  return {.type = spec.type,
+          .shape = spec.shape,
+          .quantization = levels.view(),
+          .has_scale = true,
+          .scale_axis = levels.axis,
+          .zero_points = levels.zero_points};
+}
+
+/// Each thread's room for the operands of one node. It only grows, so binding again allocates nothing.
+inline std::vector<Spec>& operand_room() {
+  thread_local std::vector<Spec> room(32);
+  return room;
+}
+
+/// The operands as an operator sees them. The result lasts until `room` is used again.
+inline Specs specs_of(const Operands& node, std::vector<Spec>& room = operand_room()) {
+  const Index inputs = node.input_count();
+  const Index outputs = node.output_count();
+  if (std::ssize(room) < inputs + outputs) room.resize(to_size(inputs + outputs));
+  Spec* specs = room.data();
+  for (Index index = 0; index < inputs; ++index) {
+    if (!node.has(index)) {
+      specs[index] = {.is_present = false};
+      continue;
+    }
+    specs[index] = spec_of(node.in(index));
+    specs[index].constant = node.constant<std::uint8_t>(index);
+    specs[index].may_vary = node.may_vary(index);
+  }
+  for (Index index = 0; index < outputs; ++index) specs[inputs + index] = spec_of(node.out(index));
+  return {.inputs = {specs, to_size(inputs)}, .outputs = {specs + inputs, to_size(outputs)}};
+}
+
+inline Specs specs_of(const Preparation& node, std::vector<Spec>& room = operand_room()) {
+  Specs specs = specs_of(static_cast<const Operands&>(node), room);
+  specs.target = node.target();
+  specs.rounding = node.rounding();
+  return specs;
+}
+
+/// What the traits ask of the operands.
+inline void check_traits(const Traits& traits, const Operands& node) {
+  if (traits.activations > 0) node.require_numeric();
+  for (Index input = 1; input < traits.activations; ++input) {
+    node.require_type(node.in(input), node.in().type, input == 1 ? "the second operand" : "each operand");
+    if (node.in().type != ElementType::float32) Operands::levels(node.in(input));
+  }
+  if ((traits.lists | traits.constants | traits.state) == 0) return;
+  for (Index input = 0; input < node.input_count(); ++input) {
+    if (!node.has(input)) continue;
+    if (includes(traits.lists, input)) node.require_list(input);
+    if (includes(traits.constants, input)) node.contents(input);
+    if (includes(traits.state, input)) require(node.is_state(input), "input ", input, " must be a variable");
+  }
+}
+
+inline const PlanMethods& case_for(const OperatorMethods& methods, const Specs& node) {
+  for (const PlanMethods& candidate : methods.cases) {
+    if (candidate.fits(node)) return candidate;
+  }
+  fail(ErrorKind::unsupported, node.in().type, " tensors are unsupported in this operator");
+}
+
+/// Checks a node's operands, and sets its outputs' types and shapes. For an operator, success allocates nothing.
+inline void infer_outputs(const Operation& operation, Operands& node) {
+  const void* op = operation.held().get();
+  if (operation.host() != nullptr) return operation.host()->infer(op, node);
+  const OperatorMethods& methods = methods_of(operation);
+  check_traits(operation.traits(), node);
+  const Specs specs = specs_of(node);
+  case_for(methods, specs);
+  for (Index output = 0; output < node.output_count(); ++output) {
+    node.give(methods.output_type(op, specs, output), node.checked(methods.infer(op, specs, output)), output);
+    operand_room()[to_size(node.input_count() + output)] = spec_of(node.out(output));
+  }
+  if (const Result<> checked = methods.check(op, specs); !checked) node.refuse(checked.error());
+}
+
+/// All but `source` that goes into a node's packed weights.
+inline std::vector<std::byte> recipe_of(const FieldList& list, const void* source) {
+  std::vector<std::byte> recipe;
+  const auto append = [&](const void* data, Index bytes) {
+    recipe.insert(recipe.end(), as<std::byte>(data), as<std::byte>(data) + bytes);
+  };
+  for (const Field& field : list.fields()) {
+    if (field.kind == Field::Kind::tuning) continue;
+    append(&field.integer, sizeof field.integer);
+    append(&field.real, sizeof field.real);
+    if (field.data != nullptr && field.data != source) append(field.data, static_cast<Index>(field.integer));
+  }
+  return recipe;
+}
+
+/// Runs the operator's `prepare`, and packs its weights unless some step has packed the same, or a run must.
+inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& node, const Specs& specs) {
+  const PlanMethods& methods = *code.methods;
+  const auto made =
+      std::make_shared<PreparedOperator>(PreparedOperator{&methods, specs.target, HeapStorage{methods.prepared_bytes}});
+  const Index packed_bytes = methods.prepare(code.op.get(), specs, made->prepared.data());
+  code.prepared = made;
+  if (methods.pack == nullptr) return;
+
+  const auto allocate = [&] {
+    node.budget().charge(packed_bytes);
+    made->packed = large_storage(packed_bytes);
+  };
+  Index source = -1;
+  for (Index input = 0; input < specs.input_count(); ++input) {
+    if (!specs.has(input) || !includes(traits.packed, input)) continue;
+    if (source < 0) source = input;
+    if (specs.in(input).constant != nullptr) continue;
+    allocate();
+    code.late_weights =
+        std::make_unique<LateWeights>(LateWeights{.inputs = traits.packed, .packed = made->packed.data()});
+    return;
+  }
+  if (source < 0) {
+    allocate();
+    return methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.data());
+  }
+
+  FieldList list;
+  methods.recipe(code.op.get(), specs, made->prepared.data(), list);
+  made->source = node.shared_constant(source);
+  made->recipe = recipe_of(list, made->source.get());
+  code.prepared = node.packed_weights().find<PreparedOperator>(
+      made->source.get(),
+      [&](const PreparedOperator& known) {
+        return known.methods == &methods && known.target == made->target && known.recipe == made->recipe;
+      },
+      [&] {
+        allocate();
+        methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.data());
+        release_pages(made->source, specs.in(source).bytes());
+        return made;
+      });
+}
+
+inline void set_work(Step& step, const Work& work) {
+  step.work = work.load;
+  step.pixels_per_unit = work.pixels_per_unit;
+  step.pixelwise_inputs = work.pixelwise_inputs;
+  step.is_view = work.is_view;
+  step.joins_channels = work.joins_channels;
+  step.macs = work.macs;
+}
+
+inline void bind_closure(Step& step, Closure made) {
+  step.code.closure = std::make_unique<const Closure>(std::move(made));
+  const Closure& closure = *step.code.closure;
+  set_work(step, {closure.work, closure.pixels_per_unit, closure.pixelwise_inputs, closure.is_view,
+                  closure.joins_channels, closure.macs});
+  step.kernel = {closure.kernel.c_str()};
+  step.packed_bytes = closure.packed_bytes;
+  step.packed = closure.packed;
+}
+
+/// Binds a node's step to the shapes that `infer_outputs` last gave. The first call with any work prepares the
+/// operator. For an operator, later ones pack nothing and allocate nothing.
+inline void bind_step(Step& step, const Operation& operation, Preparation& node) {
+  bool has_work = node.output_count() == 0;
+  for (Index output = 0; output < node.output_count(); ++output)
+    has_work = has_work || node.out(output).shape.count() > 0;
+  if (!has_work) {
+    set_work(step, {.load = {.units = 0}});
+    step.kernel = {"none"};
+    return;
+  }
+  const void* op = operation.held().get();
+  if (operation.host() != nullptr) return bind_closure(step, operation.host()->prepare(op, node));
+
+  StepCode& code = step.code;
+  Specs specs = specs_of(node);
+  if (code.methods == nullptr) {
+    const PlanMethods& chosen = case_for(methods_of(operation), specs);
+    code.op = operation.held();
+    code.plan = HeapStorage{round_up(chosen.plan_bytes, bytes_of<Index>) + specs.input_count() * bytes_of<Index>};
+    code.methods = &chosen;
+  }
+  const PlanMethods& methods = *code.methods;
+  const bool is_prepared =
+      code.prepared && (methods.suits == nullptr || methods.suits(op, specs, code.prepared->prepared.data()));
+  if (methods.prepare != nullptr && !is_prepared) {
+    StepCode fresh{code.methods, code.op};
+    prepare_operator(fresh, operation.traits(), node, specs);
+    code.prepared = std::move(fresh.prepared);
+    code.late_weights = std::move(fresh.late_weights);
+  }
+  if (code.late_weights) code.late_weights->node = specs_of(node, code.late_weights->operands);
+  if (code.prepared) {
+    specs.packed = code.prepared->packed.data();
+    step.packed = specs.packed;
+    step.packed_bytes = code.prepared->packed.size();
+  }
+  specs.notes = {as<Index>(code.plan.data() + round_up(methods.plan_bytes, bytes_of<Index>)), specs.inputs.size()};
+  set_work(step, methods.bind(op, specs, code.prepared ? code.prepared->prepared.data() : nullptr, code.plan.data()));
+  if (methods.kernel != nullptr) {
+    step.kernel = methods.kernel(code.plan.data(), node.backend());
+  } else {
+    step.kernel = {operation.traits().moves != 0 || operation.traits().is_view ? "copy" : "scalar"};
+  }
+}
+
+inline Step prepare_step(const Node& node, Preparation& preparation) {
+  Step step;
+  bind_step(step, node.operation, preparation);
+  return step;
+}
+
+}  // namespace lapwing::detail

@@ -1,0 +1,63 @@
+#pragma once
+// What passes, the planner and the exporter may assume of an operator without knowing which it is.
+
+#include <concepts>
+#include <cstdint>
+
+#include "lapwing/core/arithmetic.hpp"
+
+namespace lapwing::detail {
+
+inline constexpr Index any_number = PTRDIFF_MAX;
+
+/// How many operands an operator has. Inputs past the required ones may be absent.
+struct Arity {
+  Index required_inputs = 1;
+  Index most_inputs = 1;
+  Index outputs = 1;
+};
+
+/// Bit i stands for input i, and the last bit for all later inputs too.
+using InputSet = std::uint32_t;
+
+inline constexpr InputSet all_inputs = ~InputSet{0};
+
+template <std::convertible_to<Index>... Inputs>
+constexpr InputSet input_set(Inputs... inputs) {
+  return (InputSet{0} | ... | (InputSet{1} << static_cast<Index>(inputs)));
+}
+
+constexpr bool includes(InputSet set, Index input) { return (set >> smaller<Index>(input, 31) & 1U) != 0; }
+
+struct Traits {
+  const char* name = "";  ///< In messages and profiles.
+  Arity arity = {};
+
+  // What its operands must be. The graph checks this before it asks the operator anything.
+
+  /// So many first inputs, and the output, are floats, or else bytes of one type that have one valid scale each.
+  Index activations = 0;
+  /// Short vectors of int32 or int64, such as extents and axes, whose contents `infer` and `bind` read.
+  InputSet lists = 0;
+  InputSet constants = 0;  ///< Other inputs whose contents it reads before a run.
+  /// Only `weights` reads them: once if all are constant, and otherwise at the start of each run.
+  InputSet packed = 0;
+  InputSet state = 0;      ///< Variables, which a run updates where they lie.
+  InputSet unaligned = 0;  ///< It only packs or copies them, so they may lie at any address.
+
+  // What it does.
+
+  /// Each output element comes from the inputs' elements at its place. The inputs are broadcast.
+  bool is_elementwise = false;
+  /// The output has the first input's shape, and each of its pixels comes from the same pixel of that input.
+  bool is_pixelwise = false;
+  bool pins_last_axis = false;  ///< It works along the last axis, and treats all others alike.
+  bool reduces = false;         ///< It sums or chooses along some axes.
+  /// The output's elements are copies of these inputs' elements, so the same operator works on their levels.
+  InputSet moves = 0;
+  bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
+  bool works_in_place = false;  ///< The output may be any input of its shape and element size.
+  bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+};
+
+}  // namespace lapwing::detail
