@@ -89,7 +89,7 @@ TEST_CASE("a file that is no model, or is damaged, is refused with its cause") {
   refused(limit, "rank of 9", [](Net& net) { net.tensor(0).shape.resize(9, 1); });
   refused(limit, "tensor bytes", [](Net& net) { net.tensor(0).shape = Net::Extents(4, INT32_MAX); });
   refused(unsupported, "fused activation 4", [](Net& net) { net.model.operators[0].options[3] = flat::scalar(4); });
-  refused(unsupported, "bfloat16", [](Net& net) { net.tensor(1).type = static_cast<Type>(18); });
+  refused(unsupported, "variant", [](Net& net) { net.tensor(1).type = static_cast<Type>(14); });
   refused(unsupported, "different zero points", [](Net& net) { net.tensor(1).zero_points[1] = 1; });
 }
 

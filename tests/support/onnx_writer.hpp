@@ -21,7 +21,10 @@ enum Type : std::uint8_t {
 
   boolean = 9,
   float16 = 10,
-  bfloat16 = 16
+  bfloat16 = 16,
+  float8e5m2 = 19,
+  uint4 = 21,
+  int4 = 22
 };
 
 inline std::string field(std::uint32_t number, const std::string& bytes) {

@@ -97,8 +97,8 @@ inline void accumulate(Difference& total, AnyView whole_actual, AnyView whole_ex
   const AnyView expected{parts[1], whole_expected.bytes().data()};
   const bool are_strings = parts[0].type == ElementType::string;
   // Two sums that differ in a float's last bits can round to neighbouring halves.
-  const bool are_halves = parts[0].type == ElementType::float16 && tolerance.relative > 0;
-  const double relative = tolerance.relative + (are_halves ? 0x1p-10 : 0);
+  const bool are_halves = is_short_real(parts[0].type) && tolerance.relative > 0;
+  const double relative = tolerance.relative + (are_halves ? std::ldexp(1.0, 1 - traits_of(parts[0].type).digits) : 0);
   const double allowed =
       in_levels ? static_cast<double>(tolerance.levels) : tolerance.absolute + relative * largest_magnitude(expected);
   const auto shown = [&](AnyView tensor, Index offset) {

@@ -104,7 +104,7 @@ class Lockstep final : public StepListener, private TensorWatcher {
     const std::string op = node.operation.name();
     if (op_has(op, {"copy", "reshape", "transpose", "slice", "gather", "concatenate", "pad"})) return doubt;
     const ElementType type = graph.value(output).spec.type;
-    const bool is_smooth = (is_real(type) || type == ElementType::complex64) && type != ElementType::float16 &&
+    const bool is_smooth = (is_real(type) || type == ElementType::complex64) && !is_short_real(type) &&
                            !op_has(op, {"floor", "ceil", "round", "trunc", "sign", "mod", "remainder"});
     if (is_smooth) return larger(doubt, Doubt::last_bits);
     return doubt == Doubt::none ? doubt : Doubt::flipped;

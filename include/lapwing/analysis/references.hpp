@@ -122,7 +122,8 @@ class ModelReference final : public Reference {
   /// The bytes by which a model's weights are narrower than floats.
   static Index precision_lost(const Graph& model) {
     Index bytes = 0;
-    for (const auto& [type, count] : narrow_weights(model)) bytes += count * (bytes_of<float> - element_bytes(type));
+    for (const auto& [type, count] : narrow_weights(model))
+      bytes += bytes_for(ElementType::float32, count) - bytes_for(type, count);
     return bytes;
   }
 

@@ -90,7 +90,7 @@ class Verifier {
         is_ranking_(options.tolerance.only_noise || reference.is_another_form()) {
     for (std::size_t tensor = 0; tensor < tensors().size(); ++tensor) {
       const std::optional<AnyView> view = alone_.view(tensor);
-      has_halves_ = has_halves_ || (view && view->spec().type == ElementType::float16);
+      has_halves_ = has_halves_ || (view && is_short_real(view->spec().type));
       sees_nodes_ = sees_nodes_ || reference.partner(tensor) != nullptr;
     }
     sees_nodes_ = sees_nodes_ || alone_.has_intermediates();

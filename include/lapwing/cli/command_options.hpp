@@ -67,10 +67,9 @@ inline void add_convert(CLI::App& program, cli::Request& request) {
   command.add_option("--size", options.size, "Or else an image's size (default: its own)")->option_text("WIDTHxHEIGHT");
   add_repeatable(command, "--shape", request.model.shapes, "[NAME=]1,64",
                  "The shape of text or raw data, or of the model's input");
-  add_choice(command, "--type", options.type,
-             {"float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-              "bool", "complex64", "string"},
-             "The element type (default: an npy's own, or float32)")
+  std::vector<std::string> types;
+  for (const ElementTraits& known : element_types) types.emplace_back(known.name);
+  add_choice(command, "--type", options.type, types, "The element type (default: an npy's own, or float32)")
       ->option_text("TYPE");
   add_numbers(command, "--quantization", options.quantization, "SCALE,ZERO", "Quantise real values so");
   add_image_options(command, request.inputs.images);

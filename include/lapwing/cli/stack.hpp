@@ -9,6 +9,7 @@
 
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/host/diagnostics.hpp"
+#include "lapwing/ops/wide.hpp"
 
 namespace lapwing::detail {
 
@@ -25,6 +26,10 @@ class Stack {
             ", so the items cannot be stacked");
     if (const auto strings = item.strings()) {
       strings_.insert(strings_.end(), strings->begin(), strings->end());
+    } else if (is_sub_byte(spec.type)) {
+      const Index count = item.spec().shape.count();
+      for (Index at = 0; at < count; ++at)
+        set_nibble(whole_->bytes().data(), added_ * count + at, nibble_at(item.bytes().data(), at, false));
     } else {
       std::ranges::copy(item.bytes(), whole_->bytes().begin() + added_ * item.spec().bytes());
     }

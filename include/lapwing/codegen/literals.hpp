@@ -91,12 +91,13 @@ inline std::string literal(const FilterGeometry& geometry) {
       geometry.has_slopes ? ", .has_slopes = true" : "", "}");
 }
 
-/// The type in C. A float16 is its bits.
+/// The type in C. A real of 16 bits is its bits.
 inline std::string c_type_of(ElementType type) {
   if (type == ElementType::float32 || type == ElementType::float64)
     return type == ElementType::float32 ? "float" : "double";
   if (type == ElementType::boolean) return "bool";
-  return join(type == ElementType::float16 ? ElementType::uint16 : type, "_t");
+  require_support(!is_sub_byte(type), type, " tensors cannot be exported");
+  return join(is_short_real(type) ? ElementType::uint16 : type, "_t");
 }
 
 inline bool has_levels(const TensorSpec& spec) {

@@ -23,8 +23,11 @@ using OperandTypes = std::vector<std::optional<ElementType>>;
 ///
 ///     f32|byte   one of these types, or groups of types
 ///     T:real     any real type, but the same one for every operand that is written `T`
+///     f16        either real type of 16 bits
 ///     f32*4      four operands
 ///     * i8 f32   at the end: these words in turn, for all further operands
+///
+/// Elements of 4 bits are in no group but `nibble`: an operator that does not name them lacks support for them.
 ///
 /// So "T:any index > T" is a gather. There is no default rule, so that no table can leave one out.
 class TypeRule {
@@ -41,10 +44,14 @@ class TypeRule {
       if (!furthest || misfit->place > furthest->place) furthest = misfit;
       if (misfit->place == furthest->place) furthest->allowed |= misfit->allowed;
     } while (!forms.empty());
+    require_support(!is_sub_byte(furthest->type), furthest->type, " tensors are unsupported in this operator");
     const Index output = furthest->place - std::ssize(inputs);
     fail(ErrorKind::invalid, output < 0 ? join("input ", furthest->place) : join("output ", output), " must be ",
          listed(furthest->allowed), ", not ", furthest->type);
   }
+
+  /// Whether any operand may have elements of 4 bits.
+  bool takes_nibbles() const { return forms_.find("nibble") != std::string_view::npos; }
 
  private:
   /// Bit n stands for the nth `ElementType`.
@@ -72,16 +79,18 @@ class TypeRule {
 
   static TypeSet named(std::string_view name) {
     using enum ElementType;
-    constexpr TypeSet real = bit(float32) | bit(float16) | bit(float64);
+    constexpr TypeSet half = bit(float16) | bit(bfloat16);
+    constexpr TypeSet real = bit(float32) | half | bit(float64);
+    constexpr TypeSet nibble = bit(int4) | bit(uint4);
     constexpr TypeSet byte = bit(int8) | bit(uint8);
     constexpr TypeSet index = bit(int32) | bit(int64);
     constexpr TypeSet wide = index | bit(uint32) | bit(uint64);
     constexpr TypeSet integer = byte | bit(int16) | bit(uint16) | wide;
     // clang-format off
     static constexpr std::pair<std::string_view, TypeSet> sets[] = {
-        {"real", real}, {"any", any_type}, {"number", real | integer}, {"integer", integer}, {"byte", byte},
+        {"real", real}, {"any", any_type & ~nibble}, {"number", real | integer}, {"integer", integer}, {"byte", byte},
         {"index", index}, {"wide", wide}, {"signed", bit(int8) | bit(int16) | index},
-        {"f32", bit(float32)}, {"f16", bit(float16)}, {"f64", bit(float64)},
+        {"f32", bit(float32)}, {"f16", half}, {"f64", bit(float64)}, {"nibble", nibble},
         {"i8", bit(int8)}, {"i16", bit(int16)}, {"i32", bit(int32)}, {"i64", bit(int64)},
         {"u8", bit(uint8)}, {"u16", bit(uint16)}, {"u32", bit(uint32)}, {"u64", bit(uint64)},
         {"bool", bit(boolean)}, {"c64", bit(complex64)}, {"string", bit(string)}};

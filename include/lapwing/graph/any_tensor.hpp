@@ -31,9 +31,12 @@ struct TensorQuantization {
   bool is_per_channel() const { return scales.size() > 1; }
   bool is_blocked() const { return is_per_channel() && block > 0; }
 
+  /// How many blocks lie along the axis. Requires blocks.
+  Index runs_in(const Shape& shape) const { return detail::floor_div(shape[axis] - 1, block) + 1; }
+
   /// How many scales a tensor of that shape needs, if it has several. Requires that it has the axis.
   Index scales_for(const Shape& shape) const {
-    return block == 0 ? shape[axis] : shape.with(axis, detail::ceil_div(shape[axis], block)).count();
+    return block == 0 ? shape[axis] : shape.with(axis, runs_in(shape)).count();
   }
 
   /// Which scale applies at a flat offset in a tensor of that shape.
@@ -42,7 +45,7 @@ struct TensorQuantization {
     const Index inner = shape.count({axis + 1, shape.rank()});
     const Index line = offset / inner;
     if (block == 0) return detail::to_size(line) % scales.size();
-    const Index run = line / shape[axis] * detail::ceil_div(shape[axis], block) + line % shape[axis] / block;
+    const Index run = line / shape[axis] * runs_in(shape) + line % shape[axis] / block;
     return detail::to_size(run * inner + offset % inner);
   }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "lapwing/graph/any_tensor.hpp"
+#include "lapwing/graph/elements.hpp"
 #include "lapwing/host/input_file.hpp"
 #include "lapwing/host/lines.hpp"
 #include "lapwing/io/output_file.hpp"
@@ -35,6 +36,11 @@ inline constexpr NpyType npy_types[] = {
     {ElementType::uint16, "u2"},   {ElementType::int32, "i4"},   {ElementType::uint32, "u4"},
     {ElementType::int64, "i8"},    {ElementType::uint64, "u8"},  {ElementType::boolean, "b1"},
     {ElementType::complex64, "c8"}};
+
+/// The type that a tensor has in an npy file. NumPy lacks some, which are then widened.
+constexpr ElementType npy_type_for(ElementType type) {
+  return type == ElementType::bfloat16 ? ElementType::float32 : addressable_type(type);
+}
 
 struct NpyHeader {
   TensorSpec spec;
@@ -219,10 +225,23 @@ inline std::string npy_header(const TensorSpec& spec) {
   return npy_header(join(order, found->code), spec.shape);
 }
 
+inline std::string widened_npy(AnyView tensor) {
+  const TensorSpec& stored = tensor.spec();
+  AnyTensor wide{{npy_type_for(stored.type), stored.shape}};
+  for_each_chunk({0, stored.shape.count()}, [&](Index first, Index count) {
+    double values[wide_chunk];
+    load_wide({stored.type, tensor.bytes().data(), first}, count, values);
+    store_wide(values, count, wide.spec().type, wide.bytes().data(), first);
+  });
+  return npy_header(wide.spec()).append(as_text(wide.bytes()));
+}
+
 }  // namespace detail
 
-/// With the tensor's own type and shape; the format has no place for quantisation. Strings become NumPy's `bytes`.
+/// With the tensor's own type and shape; the format has no place for quantisation. NumPy lacks bfloat16 and integers of
+/// 4 bits, which become float32 and bytes. Strings become NumPy's `bytes`.
 inline std::string encode_npy(AnyView tensor) {
+  if (detail::npy_type_for(tensor.spec().type) != tensor.spec().type) return detail::widened_npy(tensor);
   const auto strings = tensor.strings();
   if (!strings) return detail::npy_header(tensor.spec()).append(detail::as_text(tensor.bytes()));
   std::size_t width = 1;

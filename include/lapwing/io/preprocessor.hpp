@@ -116,6 +116,7 @@ class Preprocessor {
             : *steps.layout == ImageLayout::nchw ? "NCHW "
                                                  : "NHWC ",
             "picture of 1, 3 or 4 channels");
+    require(!is_sub_byte(target.type), "an image does not go into elements of 4 bits");
     require(is_number(target.type) && target.type != ElementType::boolean && !target.quantization.is_per_channel(),
             "an image goes into floats, or integers with at most one scale, not into ", to_string(target));
     return *axes;

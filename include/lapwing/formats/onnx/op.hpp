@@ -100,7 +100,7 @@ struct Results {
 /// What real inputs are converted to. Real results then get the type of the first of them.
 enum class Precision : std::uint8_t {
   stored,   ///< Nothing is converted.
-  widened,  ///< float16 becomes float32.
+  widened,  ///< float16 and bfloat16 become float32.
   single,   ///< float64 does too.
 };
 
@@ -120,7 +120,7 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A result in the type that it has in the model. A next operator that widens it gets it unrounded.
 inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
-  return b.type(x) == type ? x : b.add(nodes::Cast{.is_implied = type == ElementType::float16}, {x}, type);
+  return b.type(x) == type ? x : b.add(nodes::Cast{.is_implied = is_short_real(type)}, {x}, type);
 }
 
 /// An empty tensor counts as absent: what a loop stacks from no trip may not know its type.
@@ -139,7 +139,7 @@ inline void expand(Builder& b, const Operator& definition, Op op) {
   for (ValueId& id : op.inputs) {
     if (definition.precision == Precision::stored || id == no_value || !is_real(b.type(id))) continue;
     if (!stored) stored = b.type(id);
-    if (definition.precision == Precision::single || b.type(id) == ElementType::float16) id = to_reals(b, id);
+    if (definition.precision == Precision::single || is_short_real(b.type(id))) id = to_reals(b, id);
     if (!working) working = b.type(id);
   }
   Values results = definition.expand(b, op).values;

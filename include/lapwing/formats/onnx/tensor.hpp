@@ -46,13 +46,13 @@ inline constexpr DataType data_types[] = {{"undefined"},
                                           {"uint64", ElementType::uint64, 8},
                                           {"complex64", ElementType::complex64},
                                           {"complex128"},
-                                          {"bfloat16", {}, 2},
+                                          {"bfloat16", ElementType::bfloat16, 2},
                                           {"float8e4m3fn"},
                                           {"float8e4m3fnuz"},
                                           {"float8e5m2"},
                                           {"float8e5m2fnuz"},
-                                          {"uint4"},
-                                          {"int4"},
+                                          {"uint4", ElementType::uint4},
+                                          {"int4", ElementType::int4},
                                           {"float4e2m1"},
                                           {"float8e8m0"},
                                           {"uint2"},
@@ -213,7 +213,8 @@ inline Value constant_of(const TensorProto& tensor, const std::shared_ptr<const 
   const Index bytes = value.spec.bytes();
   const Index size = element_bytes(value.spec.type);
   const bool has_strings = value.spec.type == ElementType::string;
-  require_support(!tensor.places || !has_strings, "sparse tensors of strings are unsupported");
+  require_support(!tensor.places || (!has_strings && !is_sub_byte(value.spec.type)), "sparse tensors of ",
+                  has_strings ? "strings" : "4 bits", " are unsupported");
   require(tensor.places || std::ssize(tensor.data) == bytes, to_string(value.spec), " needs ",
           has_strings ? bytes / size : bytes, has_strings ? " strings" : " bytes", ", and it has ",
           std::ssize(tensor.data) / (has_strings ? size : 1));

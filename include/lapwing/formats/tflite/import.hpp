@@ -143,8 +143,9 @@ class Importer {
     if (tensor.scalar<std::uint32_t>(TensorField::external_buffer) != 0)
       obstacles_[id] = "weights in another file are unsupported";
     const std::span<const std::byte> data = read_buffer(tensor.scalar<std::uint32_t>(TensorField::buffer));
-    if (type.packed_bits > 0 && (data.empty() || tensor.has(TensorField::sparsity)))
-      obstacles_[id] = join(type.name, " is supported only for dense constants");
+    if (is_sub_byte(value.spec.type) && tensor.has(TensorField::sparsity))
+      obstacles_[id] = join("sparse ", type.name, " tensors are unsupported");
+    if (type.has_two_bits && data.empty()) obstacles_[id] = join(type.name, " is supported only for constants");
     if (obstacles_.contains(id)) {
       // A stand-in, so that the graph is whole until its blockers are listed.
       if (!data.empty() || tensor.has(TensorField::external_buffer))
@@ -161,7 +162,7 @@ class Importer {
   std::shared_ptr<const std::byte> read_contents(const FlatTable& tensor, const TensorType& type,
                                                  const TensorSpec& spec, std::span<const std::byte> data) {
     const bool is_sparse = tensor.has(TensorField::sparsity);
-    const bool is_array = !is_sparse && type.packed_bits == 0 && spec.type != ElementType::string;
+    const bool is_array = !is_sparse && !type.has_two_bits && spec.type != ElementType::string;
     require(!is_array || std::ssize(data) >= spec.bytes(), "its data is too short: ", to_string(spec), " needs ",
             spec.bytes(), " bytes, and it has ", data.size());
     if (is_array && is_aligned(data.data(), element_bytes(spec.type))) return {owner_, data.data()};
@@ -172,7 +173,7 @@ class Importer {
       return keeping_alive(copy, owner_);
     }
     if (is_array) std::memcpy(copy.get(), data.data(), to_size(spec.bytes()));
-    if (type.packed_bits > 0) unpack(data, type.packed_bits, spec.shape.count(), copy.get());
+    if (type.has_two_bits) widen_two_bits(data, spec.shape.count(), copy.get());
     if (is_sparse) {
       std::memset(copy.get(), 0, to_size(spec.bytes()));
       SparseTensor{tensor.table(TensorField::sparsity), spec}.expand(data, copy.get());
@@ -239,12 +240,24 @@ class Importer {
     return types;
   }
 
+  /// The format lets any constant be stored in 4 bits, and defines its operators on bytes.
+  static void read_nibbles_as_bytes(Subgraph& graph, Node& node) {
+    for (ValueId& id : node.inputs) {
+      if (id == no_value || !is_sub_byte(graph.value(id).spec.type) || !graph.value(id).constant) continue;
+      Value bytes{graph.value(id).name + "/bytes", graph.value(id).spec};
+      bytes.spec.type = addressable_type(bytes.spec.type);
+      const ValueId stored = std::exchange(id, graph.add(bytes));
+      graph.nodes.push_back({bytes.name, nodes::Cast{}, {stored}, {id}});
+    }
+  }
+
   /// Returns what is unsupported about the operator, if anything.
   std::string translate(const Builtin& builtin, const FlatTable& op, Subgraph& graph, Node& node) {
     const int type_field =
         builtin.options_type < second_union ? OperatorField::options_type : OperatorField::second_options_type;
     const bool has_options =
         builtin.options_type != 0 && op.scalar<std::uint8_t>(type_field) == builtin.options_type % second_union;
+    if (!builtin.types.takes_nibbles()) read_nibbles_as_bytes(graph, node);
     Source source{graph, node, resources_, builtin.name, has_options ? op.table(type_field + 1) : FlatTable{}};
     const OperandTypes inputs = types_of(graph, node.inputs);
     const OperandTypes outputs = types_of(graph, node.outputs);

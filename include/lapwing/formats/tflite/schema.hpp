@@ -62,20 +62,18 @@ inline std::string builtin_name(std::int32_t code) {
 struct TensorType {
   const char* name;
   std::optional<ElementType> type = {};  ///< None if Lapwing has no such elements.
-  Index packed_bits = 0;                 ///< Of a constant's elements, if they are narrower than `type`.
+  bool has_two_bits = false;             ///< The file's elements are narrower than those of `type`.
 };
 
 /// A resource is its number among the model's variables or tables.
 inline TensorType tensor_type(std::uint8_t code) {
   using enum ElementType;
-  constexpr TensorType types[] = {{"float32", float32}, {"float16", float16}, {"int32", int32},
-                                  {"uint8", uint8},     {"int64", int64},     {"string", string},
-                                  {"bool", boolean},    {"int16", int16},     {"complex64", complex64},
-                                  {"int8", int8},       {"float64", float64}, {"complex128"},
-                                  {"uint64", uint64},   {"resource", int32},  {"variant"},
-                                  {"uint32", uint32},   {"uint16", uint16},   {"int4", int8, 4},
-                                  {"bfloat16"},         {"int2", int8, 2},    {"uint4"},
-                                  {"float8_e4m3fn"},    {"float8_e5m2"}};
+  constexpr TensorType types[] = {
+      {"float32", float32}, {"float16", float16}, {"int32", int32},   {"uint8", uint8},         {"int64", int64},
+      {"string", string},   {"bool", boolean},    {"int16", int16},   {"complex64", complex64}, {"int8", int8},
+      {"float64", float64}, {"complex128"},       {"uint64", uint64}, {"resource", int32},      {"variant"},
+      {"uint32", uint32},   {"uint16", uint16},   {"int4", int4},     {"bfloat16", bfloat16},   {"int2", int4, true},
+      {"uint4", uint4},     {"float8_e4m3fn"},    {"float8_e5m2"}};
   return code < std::size(types) ? types[code] : TensorType{"unknown"};
 }
 

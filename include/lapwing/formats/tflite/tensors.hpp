@@ -14,13 +14,14 @@
 
 namespace lapwing::detail::tflite {
 
-/// Signed elements, the first in the lowest bits of a byte.
-inline void unpack(std::span<const std::byte> data, Index bits, Index count, std::byte* bytes) {
-  require(std::ssize(data) >= ceil_div(count, 8 / bits), "its data is too short: ", count, " elements of ", bits,
-          " bits do not fit in ", data.size(), " bytes");
+/// From signed elements of 2 bits, the first in the lowest bits of a byte, to int4.
+inline void widen_two_bits(std::span<const std::byte> data, Index count, std::byte* nibbles) {
+  require(std::ssize(data) >= ceil_div(count, 4), "its data is too short: ", count,
+          " elements of 2 bits do not fit in ", data.size(), " bytes");
+  std::memset(nibbles, 0, to_size(bytes_for(ElementType::int4, count)));
   for (Index i = 0; i < count; ++i) {
-    const auto raised = static_cast<std::int8_t>(data[to_size(i * bits / 8)] << (8 - bits - i * bits % 8));
-    as<std::int8_t>(bytes)[i] = static_cast<std::int8_t>(raised >> (8 - bits));
+    const std::int32_t bits = std::to_integer<std::int32_t>(data[to_size(i / 4)]) >> (2 * (i % 4)) & 3;
+    set_nibble(nibbles, i, (bits ^ 2) - 2);
   }
 }
 

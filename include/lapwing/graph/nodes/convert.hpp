@@ -10,8 +10,8 @@
 
 namespace lapwing::detail::nodes {
 
-/// The operands' types tell which conversion it is. Integers of up to 32 bits are levels, with one scale or with one
-/// along an axis.
+/// The operands' types tell which conversion it is. Integers of up to 32 bits are levels, with one scale, or with
+/// several along an axis or in blocks.
 struct Convert {
   static constexpr Arity arity{};
 
@@ -24,7 +24,7 @@ struct Convert {
 
   /// Floats, or bytes with one scale: what the kernels take.
   static bool is_common(const TensorSpec& spec) {
-    return spec.type == ElementType::float32 || (element_bytes(spec.type) == 1 && !spec.quantization.is_per_channel());
+    return spec.type == ElementType::float32 || (is_byte(spec.type) && !spec.quantization.is_per_channel());
   }
 
   static void infer(Operands& node) {
@@ -35,8 +35,8 @@ struct Convert {
       const TensorQuantization& levels = spec->quantization;
       if (is_real(spec->type)) continue;
       if (!levels.is_per_channel()) Operands::levels(*spec);
-      require(!levels.is_per_channel() || (levels.axis >= 0 && levels.axis < spec->shape.rank() &&
-                                           spec->shape[levels.axis] == std::ssize(levels.scales)),
+      require(!levels.is_per_channel() || (levels.axis >= 0 && levels.axis < spec->shape.rank() && levels.block >= 0 &&
+                                           levels.scales_for(spec->shape) == std::ssize(levels.scales)),
               levels.scales.size(), " scales do not fit axis ", levels.axis, " of ", spec->shape);
     }
   }
@@ -90,17 +90,32 @@ struct Convert {
         });
   }
 
+  /// Neighbouring elements that share a scale, or whose scales are neighbours too.
+  struct ScaleRun {
+    Index length;
+    std::size_t step;
+  };
+
+  static ScaleRun scale_run(const TensorSpec& spec, Index first) {
+    const TensorQuantization& levels = spec.quantization;
+    if (!levels.is_per_channel()) return {spec.shape.count(), 0};
+    const Index inner = spec.shape.count({levels.axis + 1, spec.shape.rank()});
+    if (inner > 1) return {inner - first % inner, levels.is_blocked() ? 1U : 0U};
+    const Index place = first % spec.shape[levels.axis];
+    const Index rest = spec.shape[levels.axis] - place;
+    if (!levels.is_blocked()) return {rest, 1};
+    return {smaller(rest, levels.block - place % levels.block), 0};
+  }
+
   /// Calls `visit(i, scale, zero point)` for some elements from `first` on.
   template <std::invocable<Index, float, std::int32_t> Visit>
   static void with_levels(const TensorSpec& spec, Index first, Index count, const Visit& visit) {
     const TensorQuantization& levels = spec.quantization;
-    const Index inner = spec.shape.count({levels.is_per_channel() ? levels.axis + 1 : 0, spec.shape.rank()});
-    std::size_t channel = to_size(first / inner) % levels.scales.size();
-    for (Index i = 0, within = first % inner; i < count; ++i) {
-      visit(i, levels.scales[channel], levels.zero_points[channel]);
-      if (++within < inner) continue;
-      within = 0;
-      channel = channel + 1 < levels.scales.size() ? channel + 1 : 0;
+    for (Index done = 0; done < count;) {
+      const ScaleRun run = scale_run(spec, first + done);
+      std::size_t index = levels.scale_index(spec.shape, first + done);
+      for (const Index end = smaller(count, done + run.length); done < end; ++done, index += run.step)
+        visit(done, levels.scales[index], levels.zero_points[index]);
     }
   }
 

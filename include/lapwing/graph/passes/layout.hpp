@@ -66,7 +66,8 @@ class LayoutChoice {
     const auto is_plain = [&](ValueId id) {
       if (id == no_value) return true;
       const Value& value = graph_.value(id);
-      return !value.is_state() && !value.spec.quantization.is_per_channel() && value.spec.shape.count() > 0;
+      return !value.is_state() && !value.spec.quantization.is_per_channel() && !is_sub_byte(value.spec.type) &&
+             value.spec.shape.count() > 0;
     };
     return !node.is_deferred && node.outputs.size() == 1 && is_plain(node.outputs[0]) &&
            std::ranges::all_of(node.inputs, is_plain);

@@ -62,7 +62,9 @@ inline Results op_shrink(Builder& b, const Op& op) {
 /// The limit that Clip has where it states none. That of integers saturates.
 inline double clip_reach(ElementType type, std::int64_t opset) {
   constexpr double largest_float16 = 65504;
+  constexpr double largest_bfloat16 = 0x1.FEp127;
   if (opset < 11 || type == ElementType::float32) return static_cast<double>((std::numeric_limits<float>::max)());
+  if (type == ElementType::bfloat16) return largest_bfloat16;
   return type == ElementType::float16 ? largest_float16 : (std::numeric_limits<double>::max)();
 }
 

@@ -23,7 +23,7 @@ inline Results op_mean(Builder& b, const Op& op) { return mean_of_all(b, op.inpu
 inline Results op_pow(Builder& b, const Op& op) {
   const ElementType base = b.type(op[0]);
   const ElementType working = !is_real(base) && is_real(b.type(op[1])) ? ElementType::float64 : base;
-  const ValueId wide = cast(b, op[0], working == ElementType::float16 ? ElementType::float32 : working);
+  const ValueId wide = cast(b, op[0], is_short_real(working) ? ElementType::float32 : working);
   return cast(b, pairwise(b, Arithmetic::power, wide, cast(b, op[1], b.type(wide))), base);
 }
 
@@ -47,8 +47,14 @@ inline Results op_is_inf(Builder& b, const Op& op) {
 }
 
 inline Results op_where(Builder& b, const Op& op) { return select(b, op[0], op[1], op[2]); }
-inline Results op_cast(Builder& b, const Op& op) { return cast(b, op[0], element_type(op.integer("to"))); }
-inline Results op_cast_like(Builder& b, const Op& op) { return cast(b, op[0], b.type(op[1])); }
+
+/// Reals that are too large for 4 bits wrap, as integers do.
+inline ValueId cast_to(Builder& b, ValueId x, ElementType type) {
+  return cast(b, is_sub_byte(type) && is_real(b.type(x)) ? cast(b, x, ElementType::int32) : x, type);
+}
+
+inline Results op_cast(Builder& b, const Op& op) { return cast_to(b, op[0], element_type(op.integer("to"))); }
+inline Results op_cast_like(Builder& b, const Op& op) { return cast_to(b, op[0], b.type(op[1])); }
 
 inline Results op_bit_cast(Builder& b, const Op& op) {
   return b.add(nodes::Reinterpret{element_type(op.integer("to")), b.shape(op[0])}, {op[0]});
@@ -71,8 +77,8 @@ inline constexpr Operator elementwise_operators[] = {
     {"BitwiseOr", 2, 2, "T:integer", paired<Arithmetic::bit_or>},
     {"BitwiseXor", 2, 2, "T:integer", paired<Arithmetic::bit_xor>},
     // The other attributes concern only 8-bit floats.
-    {"Cast", 1, 1, "number|bool|string", op_cast, "to=TYPE saturate round_mode"},
-    {"CastLike", 2, 2, "number|bool|string", op_cast_like, "saturate round_mode"},
+    {"Cast", 1, 1, "number|nibble|bool|string", op_cast, "to=TYPE saturate round_mode"},
+    {"CastLike", 2, 2, "number|nibble|bool|string", op_cast_like, "saturate round_mode"},
     {"Ceil", 1, 1, "real", mapped<Function::ceil>},
     {"Cos", 1, 1, "real", mapped<Function::cos>, "", Precision::widened},
     {"Cosh", 1, 1, "real", mapped<Function::cosh>},

@@ -1,0 +1,25 @@
+#pragma once
+// Elements of 4 bits and scales in blocks are only stored. This says which nodes take them, so that no other need
+// check.
+
+#include "lapwing/graph/graph.hpp"
+#include "lapwing/graph/nodes/convert.hpp"
+#include "lapwing/graph/nodes/copy.hpp"
+#include "lapwing/graph/nodes/movement.hpp"
+
+namespace lapwing::detail {
+
+inline void check_storage(const Subgraph& graph, const Node& node) {
+  for (const auto* operands : {&node.inputs, &node.outputs}) {
+    for (const ValueId id : *operands) {
+      if (id == no_value) continue;
+      const TensorSpec& spec = graph.value(id).spec;
+      if (!is_sub_byte(spec.type) && !spec.quantization.is_blocked()) continue;
+      if (is_one_of<nodes::Cast, nodes::Convert, nodes::Copy, nodes::Reshape>(node)) return;
+      require_support(!is_sub_byte(spec.type), spec.type, " tensors are unsupported in this operator");
+      fail(ErrorKind::unsupported, "scales in blocks are unsupported in this operator");
+    }
+  }
+}
+
+}  // namespace lapwing::detail
