@@ -256,3 +256,12 @@ TEST_CASE("a blob is written as Caffe2 writes it") {
   CHECK_THROWS_WITH(tensor("protos { dims: 3 data_type: INT32 int32_data: 1 }"),
                     doctest::Contains("it has 1 elements, but int32[3] takes 3"));
 }
+
+TEST_CASE("a LayerNorm with elementwise_affine is refused without its scale and bias") {
+  const std::string_view affine = "arg { name: 'elementwise_affine' i: 1 }";
+  const std::string weights = given("g", "2", "1, 2") + given("b", "2", "0, 1");
+  const std::vector<InputShape> shapes{{"data", {1, 2}}};
+  CHECK(refusal(op("LayerNorm", {"data", "g", "b"}, "y", affine), weights, shapes) == "none");
+  CHECK(contains(refusal(op("LayerNorm", {"data"}, "y", affine), weights, shapes), "input 1 is missing"));
+  CHECK(contains(refusal(op("LayerNorm", {"data", "g"}, "y", affine), weights, shapes), "input 2 is missing"));
+}

@@ -240,6 +240,17 @@ TEST_CASE("all that an ONNX model lacks is listed at once") {
   CHECK(run(with_nodes(node("Unknown", {"x"}, {"unused"}) + node("Neg", {"x"}, {"y"}), 6), {1, 2}) == Floats{-1, -2});
 }
 
+TEST_CASE("a rotary_embedding_dim that does not fit the cosines is refused") {
+  const auto rotating = [](std::int64_t channels) {
+    return model(input("x", {1, 1, 4}) + list("p", {0}) + floats("c", {1, 2}, {0, 0}) + floats("s", {1, 2}, {1, 1}) +
+                 node("com.microsoft.RotaryEmbedding", {"x", "p", "c", "s"}, {"y"},
+                      with_integer("rotary_embedding_dim", channels) + with_integer("num_heads", 1)) +
+                 output("y"));
+  };
+  CHECK(run(rotating(4), {1, 2, 3, 4}) == Floats{-3, -4, 1, 2});
+  check_refused(rotating(2), ErrorKind::unsupported, {"rotary_embedding_dim must be twice the 2 cosines", "not 2"});
+}
+
 TEST_CASE("a damaged ONNX model is refused with its cause") {
   const std::string sound = adding(floats("w", {2}, {1, 2}));
   for (std::size_t size = 0; size < sound.size(); ++size)

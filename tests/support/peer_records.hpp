@@ -2,13 +2,12 @@
 // Small TFLite models with what TFLite Micro and LiteRT computed: see formats/record_peers.py.
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "support/blob_reader.hpp"
 #include "support/files.hpp"
 
 namespace test {
@@ -24,16 +23,10 @@ struct Record {
 
 inline std::vector<Record> records() {
   const char* wider = std::getenv("LAPWING_PEER_RECORDS");
-  const std::string file = read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/peers.bin");
-  std::size_t at = 0;
-  const auto blob = [&] {
-    std::uint32_t size = 0;
-    std::memcpy(&size, &file.at(at), sizeof size);
-    at += sizeof size + size;
-    return file.substr(at - size, size);
-  };
+  BlobReader file{wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/peers.bin"};
   std::vector<Record> list;
-  while (at < file.size()) list.push_back({blob(), blob(), blob(), blob(), blob(), blob()});
+  while (file.has_more())
+    list.push_back({file.blob(), file.blob(), file.blob(), file.blob(), file.blob(), file.blob()});
   return list;
 }
 

@@ -2,12 +2,10 @@
 // Small TOSA graphs with what Arm's reference model gave: see formats/tosa_conformance.py.
 
 #include <cstdint>
-#include <cstring>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "support/files.hpp"
+#include "support/blob_reader.hpp"
 
 namespace test::tosa {
 
@@ -18,20 +16,11 @@ struct Record {
 };
 
 inline std::vector<Record> records() {
-  const std::string bytes = read_text(LAPWING_SOURCE_DIR "/tests/formats/tosa.bin");
-  std::size_t at = 0;
-  const auto word = [&] {
-    std::uint32_t value = 0;
-    std::memcpy(&value, &bytes.at(std::exchange(at, at + sizeof value)), sizeof value);
-    return value;
-  };
+  BlobReader file{LAPWING_SOURCE_DIR "/tests/formats/tosa.bin"};
   std::vector<Record> list;
-  while (at < bytes.size()) {
-    Record& record = list.emplace_back(Record{word()});
-    for (std::uint32_t count = word(); count > 0; --count) {
-      const std::uint32_t size = word();
-      record.parts.push_back(bytes.substr(std::exchange(at, at + size), size));
-    }
+  while (file.has_more()) {
+    Record& record = list.emplace_back(Record{file.word()});
+    for (std::uint32_t count = file.word(); count > 0; --count) record.parts.push_back(file.blob());
   }
   return list;
 }

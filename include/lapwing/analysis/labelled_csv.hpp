@@ -69,6 +69,16 @@ class LabelledCsv {
 
   Index needed() const { return options_.width + (table_.is_labelled() ? 1 : 0); }
 
+  bool is_whole(const CellRow& row) const { return row.filled() == needed(); }
+
+  /// The first sample with more or fewer filled cells than are needed, or null.
+  const CellRow* first_odd_row() const {
+    for (const CellRow& row : rows()) {
+      if (!is_whole(row)) return &row;
+    }
+    return nullptr;
+  }
+
   template <std::predicate<std::string_view> Test>
   bool all_in(std::size_t column, const Test& test) const {
     return std::ranges::all_of(rows(), [&](const CellRow& row) { return test(row[column]); });
@@ -89,10 +99,9 @@ class LabelledCsv {
 
   /// Text that is lined up with tabs has empty cells in other places on each row.
   void close_gaps() {
-    const auto is_whole = [&](const CellRow& row) { return row.filled() == needed(); };
     CellRow& heading = table_.heading;
     if (!heading.cells.empty() && (heading[0].empty() || !is_whole(heading))) return;
-    if (!std::ranges::all_of(rows(), is_whole)) return;
+    if (first_odd_row() != nullptr) return;
     std::erase(heading.cells, std::string_view{});
     for (CellRow& row : table_.samples) std::erase(row.cells, std::string_view{});
   }
@@ -130,9 +139,8 @@ class LabelledCsv {
     }
     if (std::ssize(columns_) == needed()) return;
 
-    const auto is_whole = [&](const CellRow& row) { return row.filled() == needed(); };
-    const auto odd = std::ranges::find_if_not(rows(), is_whole);
-    if (odd != rows().end() && std::ranges::any_of(rows(), is_whole))
+    const CellRow* odd = first_odd_row();
+    if (odd != nullptr && std::ranges::any_of(rows(), [&](const CellRow& row) { return is_whole(row); }))
       fail(ErrorKind::invalid, "line ", odd->line, " has ", cells_text(odd->filled()), ", and others have ", needed());
     fail(ErrorKind::invalid, "from line ", rows().front().line, " its rows have ", cells_text(std::ssize(columns_)),
          ", but the model takes ", options_.width, " numbers",
@@ -144,10 +152,10 @@ class LabelledCsv {
   std::optional<std::size_t> headed_label_column() const {
     const std::string& choice = options_.label_column;
     if (!table_.is_labelled()) return {};
-    const bool names_end = choice == "first" || choice == "last";
     for (const std::size_t column : columns_) {
       const std::string_view cell = table_.heading[column];
-      if (column != table_.file_column && (names_end ? cell == choice : table_.heads_labels(cell))) return column;
+      if (column != table_.file_column && (table_.labels_are_at_end() ? cell == choice : table_.heads_labels(cell)))
+        return column;
     }
     return {};
   }
@@ -161,7 +169,7 @@ class LabelledCsv {
     const std::size_t last = columns_.back();
     if (has_files() && columns_.size() == 2) return first == table_.file_column ? last : first;
     if (const std::optional<std::size_t> headed = headed_label_column()) return *headed;
-    if (choice == "first" || choice == "last") return choice == "first" ? first : last;
+    if (table_.labels_are_at_end()) return choice == "first" ? first : last;
     require(choice.empty(), "no column is headed '", choice, "'");
     const CellRow& widest = *std::ranges::max_element(rows(), {}, &CellRow::filled);
     require(!has_files(), "line ", widest.line,

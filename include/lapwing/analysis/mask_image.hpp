@@ -81,7 +81,7 @@ inline MaskNumbers mask_numbers(const Image& image, std::optional<Index> classes
     }
     const auto entry = voc_classes().find(colour_of(pixel));
     const auto is_exact = [&](Index channel) {
-      return image.stored(pixel, channel) == (image.at(0, pixel)[channel] * image.maximum + 127) / 255;
+      return image.stored(pixel, channel) == rescaled_sample(image.at(0, pixel)[channel], 255, image.maximum);
     };
     require(entry != voc_classes().end() && is_exact(0) && is_exact(1) && is_exact(2), "the colour ",
             image.stored(pixel, 0), ",", image.stored(pixel, 1), ",", image.stored(pixel, 2),

@@ -42,11 +42,13 @@ class SampleRows {
   bool is_labelled() const { return options_.truth.empty(); }
   bool has_semicolons() const { return separator_ == ";"; }
 
+  /// Whether the labels' column is chosen as an end of the rows, and not by its heading.
+  bool labels_are_at_end() const { return options_.label_column == "first" || options_.label_column == "last"; }
+
   /// Whether a heading is that of the labels.
   bool heads_labels(std::string_view cell) const {
-    return !options_.label_column.empty() && options_.label_column != "first" && options_.label_column != "last"
-               ? cell == options_.label_column
-               : is_label_heading(cell);
+    return !options_.label_column.empty() && !labels_are_at_end() ? cell == options_.label_column
+                                                                  : is_label_heading(cell);
   }
 
   CellRow heading;  ///< With no cells if there is none.

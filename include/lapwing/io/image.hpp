@@ -29,6 +29,13 @@ enum class Orientation : std::uint8_t {
   rotate_anticlockwise
 };
 
+namespace detail {
+
+/// From a scale whose white is `from` to the nearest sample of one whose white is `to`.
+constexpr Index rescaled_sample(Index sample, Index from, Index to) { return (sample * to + from / 2) / from; }
+
+}  // namespace detail
+
 /// Pixels where a camera or a decoder left them.
 struct Frame {
   const std::uint8_t* data = nullptr;  ///< The first pixel of the top row.
@@ -65,7 +72,7 @@ struct Image {
   /// From 0 to `maximum`.
   Index stored(Index pixel, Index channel = 0) const {
     const auto offset = static_cast<std::size_t>(pixel * channels + channel);
-    return deep_pixels.empty() ? (pixels[offset] * maximum + 127) / 255 : deep_pixels[offset];
+    return deep_pixels.empty() ? detail::rescaled_sample(pixels[offset], 255, maximum) : deep_pixels[offset];
   }
 
   /// At the file's full depth.
@@ -82,7 +89,7 @@ namespace detail {
 inline Image image_of_samples(Extent2d size, Index channels, std::vector<std::uint16_t> samples, Index maximum) {
   std::vector<std::uint8_t> bytes;
   for (Index sample = 0; sample <= maximum; ++sample)
-    bytes.push_back(static_cast<std::uint8_t>((sample * 255 + maximum / 2) / maximum));
+    bytes.push_back(static_cast<std::uint8_t>(rescaled_sample(sample, maximum, 255)));
   Image image{size, channels, std::vector<std::uint8_t>(samples.size()), Orientation::upright, maximum};
   for (std::size_t at = 0; at < samples.size(); ++at) image.pixels[at] = bytes[samples[at]];
   if (maximum > 255) image.deep_pixels = std::move(samples);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/io/image.hpp"
 #include "lapwing/io/preprocessing.hpp"
 #include "lapwing/io/values.hpp"
 
@@ -35,7 +36,7 @@ class LevelTable {
     for (Index entry = 0; entry < channels * levels_; ++entry) {
       const auto of_channel = [&](const std::vector<float>& all) { return all[to_size(entry / levels_) % all.size()]; };
       const Index level = entry % levels_;
-      const Index byte = (level * 255 + maximum / 2) / maximum - (target.type == ElementType::int8 ? 128 : 0);
+      const Index byte = rescaled_sample(level, maximum, 255) - (target.type == ElementType::int8 ? 128 : 0);
       const float real = (static_cast<float>(level) / (brightest / values.white) - of_channel(values.mean)) /
                          of_channel(values.deviation);
       const bool fits = as_levels
