@@ -38,7 +38,7 @@ struct Scales {
 
   /// Whether they can be a tensor's quantisation. Any others are applied by arithmetic.
   bool are_plain(const Builder& b) const {
-    if (block != 0 || !b.is_constant(scale) || (zero_point != no_value && !b.is_constant(zero_point))) return false;
+    if (!b.is_constant(scale) || (zero_point != no_value && !b.is_constant(zero_point))) return false;
     const std::vector<double> scales = b.elements<double>(scale);
     return scales.size() > 1 || (scales.size() == 1 && is_valid_for<qi8>({static_cast<float>(scales[0])}));
   }
@@ -70,13 +70,20 @@ inline void require_levels(ElementType type) {
   require(is_integer(type) && element_bytes(type) <= 4, "levels must be integers of at most 32 bits, not ", type);
 }
 
+/// The integer operators take neither levels of 4 bits nor scales in blocks.
+inline nodes::Convert conversion_for(ElementType levels, const Scales& scales) {
+  nodes::Convert conversion = fusible_conversion;
+  conversion.is_fusible = !is_sub_byte(levels) && scales.block == 0;
+  return conversion;
+}
+
 inline ValueId dequantized(Builder& b, ValueId x, const Scales& scales) {
   scales.check(b, x);
   require_levels(b.type(x));
   require(scales.zero_point == no_value || b.type(scales.zero_point) == b.type(x), "the zero point must be ",
           b.type(x));
   if (scales.are_plain(b))
-    return b.add(fusible_conversion, {relabel(b, x, scales.quantization(b, x))}, ElementType::float32);
+    return b.add(conversion_for(b.type(x), scales), {relabel(b, x, scales.quantization(b, x))}, ElementType::float32);
   ValueId steps = cast(b, x, ElementType::float32);
   if (scales.zero_point != no_value) steps = subtract(b, steps, scales.spread(b, scales.zero_point, x));
   return multiply(b, steps, scales.spread(b, scales.scale, x));
@@ -89,7 +96,7 @@ inline ValueId quantized(Builder& b, ValueId x, const Scales& scales, ElementTyp
   require_levels(type);
   x = cast(b, x, ElementType::float32);
   if (scales.are_plain(b))
-    return relabel(b, b.add(fusible_conversion, {x}, Format{type, scales.quantization(b, x)}), {});
+    return relabel(b, b.add(conversion_for(type, scales), {x}, Format{type, scales.quantization(b, x)}), {});
   ValueId levels = unary(b, Function::nearest, divide(b, x, scales.spread(b, scales.scale, x)));
   if (scales.zero_point != no_value) levels = add(b, levels, scales.spread(b, scales.zero_point, x));
   const LevelRange range{type};
@@ -192,11 +199,11 @@ inline constexpr std::string_view qlinear_conv_attributes =
     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID channels_last dilations group kernel_shape pads strides";
 
 inline constexpr Operator quantized_operators[] = {
-    {"DequantizeLinear", 2, 3, "T:byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis block_size output_dtype"},
+    {"DequantizeLinear", 2, 3, "T:nibble|byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis block_size output_dtype"},
     {"QLinearConv", 8, 9, "T:byte f32 T U:byte f32 U f32 byte i32", op_qlinear_conv, convolution_attributes},
     {"QLinearMatMul", 8, 8, "T:byte U:f32|f16 T V:byte U V U byte", op_qlinear_mat_mul},
-    {"QuantizeLinear", 2, 3, "f32|f16|i32 f32|f16|i32 byte|i16|u16", op_quantize, quantize_attributes},
-    {"com.microsoft.DequantizeLinear", 2, 3, "T:byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis"},
+    {"QuantizeLinear", 2, 3, "f32|f16|i32 f32|f16|i32 nibble|byte|i16|u16", op_quantize, quantize_attributes},
+    {"com.microsoft.DequantizeLinear", 2, 3, "T:nibble|byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis"},
     {"com.microsoft.QGemm", 6, 9, "T:byte f32 T U:byte f32 U i32 f32 byte", op_qgemm, "alpha transA transB"},
     {"com.microsoft.QLinearAdd", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Arithmetic::add>},
     {"com.microsoft.QLinearAveragePool", 4, 5, "T:byte f32 T f32 T", op_qlinear<op_average_pool>,
@@ -212,7 +219,7 @@ inline constexpr Operator quantized_operators[] = {
     {"com.microsoft.QLinearSigmoid", 4, 5, "T:byte f32 T f32 T", op_qlinear<mapped<Function::logistic>>},
     {"com.microsoft.QLinearSoftmax", 5, 5, "T:byte f32 T f32 T", op_qlinear<op_softmax>, "axis opset"},
     {"com.microsoft.QLinearWhere", 9, 9, "bool T:byte f32 T T f32 T f32 T", op_qlinear_where},
-    {"com.microsoft.QuantizeLinear", 2, 3, "T:f32|f16 T byte|i16|u16", op_quantize, "axis"},
+    {"com.microsoft.QuantizeLinear", 2, 3, "T:f32|f16 T nibble|byte|i16|u16", op_quantize, "axis"},
 };
 
 }  // namespace lapwing::detail::onnx
