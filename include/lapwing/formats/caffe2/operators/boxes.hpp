@@ -1,343 +1,78 @@
 #pragma once
-// Detectron's operators on upright boxes. How many boxes there are depends on the scores, so they are expanded in
-// every run.
+// Detectron's operators on upright boxes.
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdint>
-#include <span>
 #include <vector>
 
 #include "lapwing/formats/caffe2/op.hpp"
-#include "lapwing/graph/compose/detection.hpp"
+#include "lapwing/graph/compose/proposals.hpp"
 
 namespace lapwing::detail::caffe2 {
 
-/// Left, top, right, bottom.
-using Box = std::array<float, 4>;
-using Reals = std::vector<float>;
-
-inline std::span<const float> reals_in(const Builder& b, ValueId x) {
-  require(is_float32(b, x), "it takes floats, not ", to_string(b.spec(x)));
-  return {as<float>(b.data(x)), to_size(b.shape(x).count())};
+inline BoxRules box_rules(const Op& op) {
+  require_support(!op.flag("rotated"), "rotated boxes are unsupported");
+  return BoxRules{op.flag("legacy_plus_one", true)};
 }
 
-/// A vector, or rows of `width`.
-inline ValueId table_of(Builder& b, const Reals& elements, Index width = 0) {
-  const Shape shape = width == 0 ? Shape{std::ssize(elements)} : Shape{std::ssize(elements) / width, width};
-  return b.constant({ElementType::float32, shape}, [&](std::byte* to) { std::ranges::copy(elements, as<float>(to)); });
+inline Values proposals(Builder& b, const Op& op) {
+  return generate_proposals(
+      b, {.scores = op[0], .deltas = op[1], .images = op[2], .anchors = op[3]},
+      {.boxes = box_rules(op),
+       .stride = 1 / op.single("spatial_scale", 1.0F / 16),
+       .candidates = op.integer("pre_nms_topN", 6000),
+       .least_size = op.single("min_size", 16),
+       .suppression = {op.integer("post_nms_topN", 300), Clamp{}.low, op.single("nms_thresh", 0.7F)}});
 }
 
-inline Box box_at(std::span<const float> elements, Index first, Index step = 1) {
-  const float* at = elements.data() + first;
-  return {at[0], at[step], at[2 * step], at[3 * step]};
-}
-
-/// The places of the `most` highest scores, best first, or of all if that is not positive.
-inline Integers best_places(std::span<const float> scores, Index most) {
-  Integers places = axes_between(0, std::ssize(scores));
-  const auto rank = [&](Index place) {
-    return std::pair{std::isnan(scores[to_size(place)]) ? Clamp{}.high : -scores[to_size(place)], place};
-  };
-  const Index kept = most > 0 ? smaller(most, std::ssize(places)) : std::ssize(places);
-  std::ranges::partial_sort(places, places.begin() + kept, {}, rank);
-  places.resize(to_size(kept));
-  return places;
-}
-
-/// With `legacy_plus_one`, a box includes its last row and column.
-class BoxRules {
- public:
-  explicit BoxRules(const Op& op) : one_(op.flag("legacy_plus_one", true) ? 1 : 0) {
-    require_support(!op.flag("rotated"), "rotated boxes are unsupported");
-  }
-
-  /// Along axis 0 it is the width.
-  float size(const Box& box, std::size_t axis) const { return box[axis + 2] - box[axis] + one_; }
-
-  /// Shifts the centre by shares of the size, scales by exponentials, and cuts off what is outside the image.
-  Box moved(const Box& box, const Box& deltas, float width, float height) const {
-    constexpr float most_growth = 4.135166556742356F;  // log(1000 / 16)
-    Box result{};
-    for (std::size_t axis = 0; axis < 2; ++axis) {
-      const float centre = deltas[axis] * size(box, axis) + (box[axis] + 0.5F * size(box, axis));
-      const float half = 0.5F * std::exp(smaller(deltas[axis + 2], most_growth)) * size(box, axis);
-      const float last = std::trunc(axis == 0 ? width : height) - one_;
-      result[axis] = larger(0.0F, smaller(centre - half, last));
-      result[axis + 2] = larger(0.0F, smaller(centre + half - one_, last));
-    }
-    return result;
-  }
-
-  struct Pick {
-    Index box;
-    float score;
-  };
-
-  /// Non-maximum suppression, best first. With no positive `rule.most`, any number are kept.
-  std::vector<Pick> survivors(const std::vector<Box>& boxes, const Reals& scores, Suppression rule) const {
-    Reals corners;
-    for (const Box& box : boxes) corners.insert(corners.end(), {box[0], box[1], box[2] + one_, box[3] + one_});
-    if (rule.most <= 0) rule.most = std::ssize(boxes);
-    std::vector<Suppression::Candidate> heap(boxes.size());
-    std::vector<std::int32_t> kept(boxes.size());
-    Reals kept_scores(boxes.size());
-    std::vector<Pick> picks(to_size(rule.select(corners.data(), scores, heap.data(), kept.data(), kept_scores.data())));
-    for (std::size_t index = 0; index < picks.size(); ++index) picks[index] = {kept[index], kept_scores[index]};
-    return picks;
-  }
-
- private:
-  float one_;
-};
-
-/// Each image has a height, a width and the factor that it was scaled by.
-inline std::span<const float> image_facts(const Builder& b, ValueId x) {
-  require(b.rank(x) == 2 && b.shape(x)[1] == 3, "im_info must have 3 columns, not the shape ", b.shape(x));
-  return reals_in(b, x);
-}
-
-/// From scores, deltas, im_info and anchors to rows of an image's index and a box, and their scores.
-inline Values generate_proposals(Builder& b, const Op& op) {
-  const BoxRules rules{op};
-  const Shape map = image_shape(b, op[0]);
-  require_support(b.shape(op[3]).channels() != 5, "rotated boxes are unsupported");
-  require(b.shape(op[1]) == map.with(1, 4 * map[1]) && b.shape(op[2]) == Shape{map[0], 3} &&
-              b.shape(op[3]) == Shape{map[1], 4},
-          "deltas of shape ", b.shape(op[1]), ", im_info of shape ", b.shape(op[2]), " or anchors of shape ",
-          b.shape(op[3]), " do not fit scores of shape ", map);
-  const Index pixels = map[2] * map[3];
-  const float stride = 1 / op.single("spatial_scale", 1.0F / 16);
-  const std::span<const float> deltas = reals_in(b, op[1]);
-  const std::span<const float> anchors = reals_in(b, op[3]);
-  const Suppression suppression{op.integer("post_nms_topN", 300), Clamp{}.low, op.single("nms_thresh", 0.7F)};
-  const float least_size = op.single("min_size", 16);
-  Reals rois;
-  Reals roi_scores;
-  for (Index image = 0; image < map[0]; ++image) {
-    const std::span<const float> facts = image_facts(b, op[2]).subspan(to_size(3 * image));
-    const std::span<const float> all =
-        reals_in(b, op[0]).subspan(to_size(image * map[1] * pixels), to_size(map[1] * pixels));
-    std::vector<Box> boxes;
-    Reals scores;
-    for (const Index place : best_places(all, op.integer("pre_nms_topN", 6000))) {
-      const Index kind = place / pixels;
-      const Index cell[] = {place % map[3], place % pixels / map[3]};
-      Box box = box_at(anchors, 4 * kind);
-      for (std::size_t side = 0; side < 4; ++side) box[side] += static_cast<float>(cell[side % 2]) * stride;
-      box = rules.moved(box, box_at(deltas, (image * map[1] + kind) * 4 * pixels + place % pixels, pixels), facts[1],
-                        facts[0]);
-      const auto is_fit = [&](std::size_t axis) {
-        return rules.size(box, axis) >= least_size * facts[2] &&
-               box[axis] + rules.size(box, axis) / 2 < facts[1 - axis];
-      };
-      if (!is_fit(0) || !is_fit(1)) continue;
-      boxes.push_back(box);
-      scores.push_back(all[to_size(place)]);
-    }
-    for (const auto& [index, score] : rules.survivors(boxes, scores, suppression)) {
-      const Box& box = boxes[to_size(index)];
-      rois.insert(rois.end(), {static_cast<float>(image), box[0], box[1], box[2], box[3]});
-      roi_scores.push_back(score);
-    }
-  }
-  return {table_of(b, rois, 5), table_of(b, roi_scores)};
-}
-
-/// Rows of a box, which may follow its image's index.
-inline Shape roi_shape(const Builder& b, ValueId rois) {
-  const Shape shape = b.shape(rois);
-  require(shape.rank() == 2 && (shape[1] == 4 || shape[1] == 5), "RoIs must have 4 or 5 columns, not the shape ",
-          shape);
-  return shape;
-}
-
-/// Moves each RoI by the deltas of each class. The second output counts the RoIs of each image.
 inline Values bbox_transform(Builder& b, const Op& op) {
-  const BoxRules rules{op};
-  const Shape shape = roi_shape(b, op[0]);
-  const Shape moves = b.shape(op[1]);
-  require(moves.rank() == 2 && moves[0] == shape[0] && moves[1] % 4 == 0, "deltas of shape ", moves,
-          " do not fit RoIs of shape ", shape);
   const Reals weights = op.states("weights") ? op.argument("weights").reals : Reals(4, 1);
   require(weights.size() == 4, "it needs 4 weights");
-  const std::span<const float> rois = reals_in(b, op[0]);
-  const std::span<const float> images = image_facts(b, op[2]);
-  const std::span<const float> all_deltas = reals_in(b, op[1]);
-  const bool scales_back = op.flag("apply_scale", true);
-  Reals boxes;
-  Reals counts(images.size() / 3);
-  for (Index row = 0; row < shape[0]; ++row) {
-    const float image = shape[1] == 5 ? rois[to_size(5 * row)] : 0;
-    require(image >= 0 && image < static_cast<float>(counts.size()), "RoI ", row, " belongs to no image of im_info");
-    const std::span<const float> facts = images.subspan(3 * static_cast<std::size_t>(image));
-    ++counts[static_cast<std::size_t>(image)];
-    Box box = box_at(rois, (row + 1) * shape[1] - 4);
-    for (float& side : box) side /= facts[2];
-    for (Index column = 0; column < moves[1]; column += 4) {
-      Box deltas = box_at(all_deltas, row * moves[1] + column);
-      for (std::size_t side = 0; side < 4; ++side) deltas[side] /= weights[side];
-      for (const float side : rules.moved(box, deltas, facts[1] / facts[2] + 0.5F, facts[0] / facts[2] + 0.5F))
-        boxes.push_back(scales_back ? side * facts[2] : side);
-    }
-  }
-  return {reshape(b, table_of(b, boxes), moves), table_of(b, counts)};
+  return move_boxes(
+      b, op[0], op[1], op[2],
+      {.boxes = box_rules(op), .weights = box_at(weights, 0), .scales_back = op.flag("apply_scale", true)});
 }
 
-/// Suppresses each class's overlaps apart, and keeps the best of each image.
-class DetectionFilter {
- public:
-  DetectionFilter(const Builder& b, const Op& op)
-      : rules_(op),
-        scores_(reals_in(b, op[0])),
-        boxes_(reals_in(b, op[1])),
-        classes_(b.shape(op[0])[b.axis(op[0], 1)]),
-        box_columns_(b.shape(op[1])[b.axis(op[1], 1)]),
-        is_agnostic_(op.flag("cls_agnostic_bbox_reg")),
-        first_box_class_(op.flag("input_boxes_include_bg_cls", true) ? 0 : 1),
-        least_score_(op.single("score_thresh", 0.05F)),
-        most_(op.integer("detections_per_im", 100)),
-        suppression_{most_, Clamp{}.low, op.single("nms", 0.3F)} {
-    const Index rows = b.shape(op[0])[0];
-    require(classes_ > 0 && std::ssize(scores_) == rows * classes_ && std::ssize(boxes_) == rows * box_columns_ &&
-                box_columns_ == 4 * (box_class(classes_ - 1) + 1),
-            "boxes of shape ", b.shape(op[1]), " do not fit scores of shape ", b.shape(op[0]));
-    if (!op.flag("soft_nms_enabled")) return;
-    require_support(op.text("soft_nms_method", "linear") == "gaussian",
-                    "soft NMS is supported only with the gaussian method");
-    suppression_ = {0, op.single("soft_nms_min_score_thres", 0.001F), 1, op.single("soft_nms_sigma", 0.5F) / 2};
-  }
+inline Suppression suppression_of(const Op& op, Index most) {
+  if (!op.flag("soft_nms_enabled")) return {most, Clamp{}.low, op.single("nms", 0.3F)};
+  require_support(op.text("soft_nms_method", "linear") == "gaussian",
+                  "soft NMS is supported only with the gaussian method");
+  return {0, op.single("soft_nms_min_score_thres", 0.001F), 1, op.single("soft_nms_sigma", 0.5F) / 2};
+}
 
-  struct Detection {
-    Index kind;
-    Index row;  ///< Within its image.
-    float score;
-    Box box;
-  };
-
-  Index classes() const { return classes_; }
-
-  /// By class, and then best first. Class 0 is the background.
-  std::vector<Detection> among(Range rows) const {
-    std::vector<Detection> found;
-    for (Index kind = 1; kind < classes_; ++kind) add_class(kind, rows, found);
-    Reals scores;
-    for (const Detection& each : found) scores.push_back(each.score);
-    Integers places = best_places(scores, most_);
-    std::ranges::sort(places);
-    std::vector<Detection> best;
-    for (const Index place : places) best.push_back(found[to_size(place)]);
-    return best;
-  }
-
- private:
-  Index box_class(Index kind) const { return is_agnostic_ ? 0 : kind - first_box_class_; }
-
-  void add_class(Index kind, Range rows, std::vector<Detection>& found) const {
-    Integers places;
-    std::vector<Box> boxes;
-    Reals scores;
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      const float score = scores_[to_size(row * classes_ + kind - first_box_class_)];
-      if (!(score > least_score_)) continue;
-      places.push_back(row - rows.begin);
-      boxes.push_back(box_at(boxes_, row * box_columns_ + 4 * box_class(kind)));
-      scores.push_back(score);
-    }
-    for (const auto& [index, score] : rules_.survivors(boxes, scores, suppression_))
-      found.push_back({kind, places[to_size(index)], score, boxes[to_size(index)]});
-  }
-
-  BoxRules rules_;
-  std::span<const float> scores_;
-  std::span<const float> boxes_;
-  Index classes_;
-  Index box_columns_;
-  bool is_agnostic_;
-  Index first_box_class_;
-  float least_score_;
-  Index most_;
-  Suppression suppression_;
-};
-
-/// Scores, boxes and classes; then their count for each image, their rows, and their count for each image and class.
 inline Values box_with_nms_limit(Builder& b, const Op& op) {
-  const DetectionFilter filter{b, op};
-  const Index total = b.shape(op[0])[0];
-  const Reals whole{static_cast<float>(total)};
-  const std::span<const float> splits = op.has(2) ? reals_in(b, op[2]) : whole;
-  const Index first_class = op.flag("output_classes_include_bg_cls", true) ? 0 : 1;
-  const Shape per_class = stated_shape(b, {std::ssize(splits), filter.classes()});
-  Reals scores, boxes, classes, counts, rows;  // NOLINT(*-isolate-declaration): the outputs
-  Reals class_counts(to_size(per_class.count()));
-  Range own;
-  for (const float size : splits) {
-    require(size >= 0 && size <= static_cast<float>(total - own.end), "batch_splits counts more than the ", total,
-            " rows");
-    own = {own.end, smaller(total, own.end + static_cast<Index>(size))};
-    const std::vector<DetectionFilter::Detection> found = filter.among(own);
-    for (const auto& [kind, row, score, box] : found) {
-      scores.push_back(score);
-      boxes.insert(boxes.end(), box.begin(), box.end());
-      classes.push_back(static_cast<float>(kind - first_class));
-      rows.push_back(static_cast<float>(row));
-      ++class_counts[to_size(std::ssize(counts) * filter.classes() + kind)];
-    }
-    counts.push_back(static_cast<float>(found.size()));
-  }
-  require(own.end == total, "batch_splits counts ", own.end, " of the ", total, " rows");
-  return {table_of(b, scores),
-          table_of(b, boxes, 4),
-          table_of(b, classes),
-          table_of(b, counts),
-          cast(b, table_of(b, rows), ElementType::int32),
-          cast(b, table_of(b, class_counts, filter.classes()), ElementType::int32)};
+  const Index most = op.integer("detections_per_im", 100);
+  return keep_detections(b, op[0], op[1], op.optional(2),
+                         {.boxes = box_rules(op),
+                          .is_agnostic = op.flag("cls_agnostic_bbox_reg"),
+                          .first_box_class = op.flag("input_boxes_include_bg_cls", true) ? 0 : 1,
+                          .first_class = op.flag("output_classes_include_bg_cls", true) ? 0 : 1,
+                          .least_score = op.single("score_thresh", 0.05F),
+                          .most = most,
+                          .suppression = suppression_of(op, most)});
 }
 
-/// The best of all levels' proposals. The inputs are each level's RoIs, and then each level's scores.
-inline Values collect_proposals(Builder& b, const Op& op) {
+/// The inputs are each level's RoIs, and then each level's scores.
+inline Values collect(Builder& b, const Op& op) {
   const auto middle = op.operands.begin() + std::ssize(op.operands) / 2;
-  const ValueId rois = concatenate(b, {op.operands.begin(), middle}, 0);
-  for (const ValueId id : op.operands) reals_in(b, id);
-  const ValueId scores = concatenate(b, {middle, op.operands.end()}, 0);
-  require(b.shape(rois) == Shape{b.shape(scores).count(), 5}, "RoIs of shape ", b.shape(rois),
-          " do not fit scores of shape ", b.shape(scores));
-  return {
-      b.add(nodes::Gather{}, {rois, b.list(best_places(reals_in(b, scores), op.integer("rpn_post_nms_topN", 2000)))})};
+  return {collect_proposals(b, {op.operands.begin(), middle}, {middle, op.operands.end()},
+                            op.integer("rpn_post_nms_topN", 2000))};
 }
 
-/// The RoIs of each level of a feature pyramid, by their size, and then where each RoI is among those.
-inline Values distributed(Builder& b, const Op& op, ValueId rois) {
-  const BoxRules rules{op};
-  const Shape shape = roi_shape(b, rois);
-  const std::span<const float> corners = reals_in(b, rois);
+inline Pyramid pyramid_of(const Op& op) {
   const Index lowest = op.integer("roi_min_level", 2);
   const Index highest = op.integer("roi_max_level", 5);
   require(lowest <= highest && highest - lowest < std::ssize(op.outputs), "levels ", lowest, " to ", highest,
           " do not fit its outputs");
-  std::vector<Integers> levels(to_size(highest - lowest + 1));
-  for (Index row = 0; row < shape[0]; ++row) {
-    const Box box = box_at(corners, (row + 1) * shape[1] - 4);
-    const float size = std::sqrt(rules.size(box, 0) * rules.size(box, 1)) / op.single("roi_canonical_scale", 224);
-    const float level = std::floor(op.single("roi_canonical_level", 4) + std::log2(size + 1e-6F));
-    levels[to_size(clamped<Index>(converted<std::int32_t>(level), lowest, highest) - lowest)].push_back(row);
-  }
-  Values results;
-  Integers places(to_size(shape[0]));
-  for (Index place = 0; const Integers& rows : levels) {
-    results.push_back(b.add(nodes::Gather{}, {rois, b.list(rows)}));
-    for (const Index row : rows) places[to_size(row)] = place++;
-  }
-  results.push_back(cast(b, b.list(places), ElementType::int32));
-  return results;
+  return {.boxes = box_rules(op),
+          .levels = {lowest, highest + 1},
+          .canonical_size = op.single("roi_canonical_scale", 224),
+          .canonical_level = op.single("roi_canonical_level", 4)};
 }
 
-inline Values distribute_proposals(Builder& b, const Op& op) { return distributed(b, op, op[0]); }
+inline Values distribute(Builder& b, const Op& op) { return distribute_proposals(b, op[0], pyramid_of(op)); }
 
 inline Values collect_and_distribute(Builder& b, const Op& op) {
-  Values results = collect_proposals(b, op);
-  for (const ValueId id : distributed(b, op, results[0])) results.push_back(id);
+  Values results = collect(b, op);
+  for (const ValueId id : distribute_proposals(b, results[0], pyramid_of(op))) results.push_back(id);
   return results;
 }
 
@@ -345,10 +80,10 @@ inline constexpr Operator box_operators[] = {
     {"BBoxTransform", 3, 3, "f32", bbox_transform},
     {"BoxWithNMSLimit", 2, 3, "f32", box_with_nms_limit},
     {"CollectAndDistributeFpnRpnProposals", 2, any_number, "f32", collect_and_distribute},
-    {"CollectRpnProposals", 2, any_number, "f32", collect_proposals},
-    {"DistributeFpnProposals", 1, 1, "f32", distribute_proposals},
-    {"GenerateProposals", 4, 4, "f32", generate_proposals},
-    {"GenerateProposalsCPP", 4, 4, "f32", generate_proposals},
+    {"CollectRpnProposals", 2, any_number, "f32", collect},
+    {"DistributeFpnProposals", 1, 1, "f32", distribute},
+    {"GenerateProposals", 4, 4, "f32", proposals},
+    {"GenerateProposalsCPP", 4, 4, "f32", proposals},
 };
 
 }  // namespace lapwing::detail::caffe2
