@@ -178,7 +178,8 @@ class Lowering {
     for (std::uint32_t seed = 0; const ValueId id : values.inputs) {
       const TensorSpec& spec = values.value(id).spec;
       const std::shared_ptr<std::byte> input = allocate_constant(spec.bytes());
-      const ElementType type = spec.type == ElementType::float16 ? ElementType::uint16 : spec.type;
+      require_support(!is_sub_byte(spec.type), spec.type, " inputs cannot be exported");
+      const ElementType type = is_short_real(spec.type) ? ElementType::uint16 : spec.type;
       fill_for_self_test({input.get(), to_size(spec.bytes())}, type, has_levels(spec), ++seed);
       values.value(id).constant = input;
     }

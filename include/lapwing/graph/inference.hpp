@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/storage_rules.hpp"
 #include "lapwing/graph/evaluate.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/convert.hpp"

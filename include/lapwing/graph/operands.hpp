@@ -113,8 +113,8 @@ class Operands {
     const Quantization quantization = spec.quantization.view();
     require(is_valid_for<qi8>({quantization.scale}), "an activation's scale must be positive and finite, not ",
             quantization.scale);
-    const Index half = element_bytes(spec.type) > 2 ? INT32_MAX : Index{128} << (8 * element_bytes(spec.type) - 8);
-    const Index middle = spec.type == ElementType::uint8 || spec.type == ElementType::uint16 ? half : 0;
+    const Index half = bits_of(spec.type) >= 32 ? INT32_MAX : Index{1} << (bits_of(spec.type) - 1);
+    const Index middle = is_unsigned_integer(spec.type) && bits_of(spec.type) < 32 ? half : 0;
     require(quantization.zero_point >= middle - half && quantization.zero_point < middle + half, "the zero point ",
             quantization.zero_point, " is outside ", spec.type);
     return quantization;

@@ -99,8 +99,9 @@ class RegionFinder {
 
   NodeView view_of(const Node& node, const Environment& environment, Budget& budget) const {
     const auto is_plain = [&](ValueId id) {
-      return id == no_value ||
-             (graph_.value(id).spec.shape.count() > 0 && graph_.value(id).spec.type != ElementType::string);
+      if (id == no_value) return true;
+      const TensorSpec& spec = graph_.value(id).spec;
+      return spec.shape.count() > 0 && spec.type != ElementType::string && !is_sub_byte(spec.type);
     };
     if (node.is_deferred || node.outputs.size() != 1 || touches_state(node) || !is_plain(node.outputs[0])) return {};
     const Preparation preparation{Operands{graph_, node}, environment.backend, environment.model.rounding, budget,

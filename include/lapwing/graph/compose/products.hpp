@@ -58,8 +58,8 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
   require(b.rank(x) > 0 && b.rank(y) > 0, "a scalar is no matrix");
   if (b.rank(y) == 1) return squeeze(b, matrix_product(b, x, unsqueeze(b, y, {0}), true, format), {-1});
   if (b.rank(x) == 1) return squeeze(b, matrix_product(b, unsqueeze(b, x, {0}), y, transposed, format), {-2});
-  if (b.type(x) == ElementType::float16)
-    return cast(b, matrix_product(b, to_reals(b, x), to_reals(b, y), transposed), ElementType::float16);
+  if (is_short_real(b.type(x)))
+    return cast(b, matrix_product(b, to_reals(b, x), to_reals(b, y), transposed), b.type(x));
   const Shape right = b.shape(y);
   const Index rows = right[right.rank() - 2];
   require(b.shape(x).channels() == (transposed ? right.channels() : rows), "matrices of shapes ", b.shape(x), " and ",
