@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_corelapwing_3b6bbfcchpp
-#define lapwing_3b6bbfcc_lapwing_corelapwing_3b6bbfcchpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_corelapwing_1949fd86hpp
+#define lapwing_1949fd86_lapwing_corelapwing_1949fd86hpp
+namespace lapwing_1949fd86 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_3b6bbfcc {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_core_arithmetic_hpp
-#define lapwing_3b6bbfcc_lapwing_core_arithmetic_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_arithmetic_hpp
+#define lapwing_1949fd86_lapwing_core_arithmetic_hpp
+namespace lapwing_1949fd86 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_element_hpp
-#define lapwing_3b6bbfcc_lapwing_core_element_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_element_hpp
+#define lapwing_1949fd86_lapwing_core_element_hpp
+namespace lapwing_1949fd86 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_image_hpp
-#define lapwing_3b6bbfcc_lapwing_core_image_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_image_hpp
+#define lapwing_1949fd86_lapwing_core_image_hpp
+namespace lapwing_1949fd86 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_result_hpp
-#define lapwing_3b6bbfcc_lapwing_core_result_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_result_hpp
+#define lapwing_1949fd86_lapwing_core_result_hpp
+namespace lapwing_1949fd86 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -480,9 +480,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_rounding_hpp
-#define lapwing_3b6bbfcc_lapwing_core_rounding_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_rounding_hpp
+#define lapwing_1949fd86_lapwing_core_rounding_hpp
+namespace lapwing_1949fd86 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -593,9 +593,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_quantization_hpp
-#define lapwing_3b6bbfcc_lapwing_core_quantization_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_quantization_hpp
+#define lapwing_1949fd86_lapwing_core_quantization_hpp
+namespace lapwing_1949fd86 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -695,9 +695,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_shape_hpp
-#define lapwing_3b6bbfcc_lapwing_core_shape_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_shape_hpp
+#define lapwing_1949fd86_lapwing_core_shape_hpp
+namespace lapwing_1949fd86 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -784,9 +784,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_short_float_hpp
-#define lapwing_3b6bbfcc_lapwing_core_short_float_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_short_float_hpp
+#define lapwing_1949fd86_lapwing_core_short_float_hpp
+namespace lapwing_1949fd86 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -853,9 +853,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_storage_hpp
-#define lapwing_3b6bbfcc_lapwing_core_storage_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_storage_hpp
+#define lapwing_1949fd86_lapwing_core_storage_hpp
+namespace lapwing_1949fd86 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -936,9 +936,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_tensor_hpp
-#define lapwing_3b6bbfcc_lapwing_core_tensor_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_tensor_hpp
+#define lapwing_1949fd86_lapwing_core_tensor_hpp
+namespace lapwing_1949fd86 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1174,9 +1174,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_core_word_hpp
-#define lapwing_3b6bbfcc_lapwing_core_word_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_core_word_hpp
+#define lapwing_1949fd86_lapwing_core_word_hpp
+namespace lapwing_1949fd86 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1204,9 +1204,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_bands_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_bands_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_bands_hpp
+#define lapwing_1949fd86_lapwing_firmware_bands_hpp
+namespace lapwing_1949fd86 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1299,9 +1299,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_digest_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_digest_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_digest_hpp
+#define lapwing_1949fd86_lapwing_firmware_digest_hpp
+namespace lapwing_1949fd86 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1371,9 +1371,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_target_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_target_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_target_hpp
+#define lapwing_1949fd86_lapwing_kernels_target_hpp
+namespace lapwing_1949fd86 {
 // A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
 
 namespace lapwing {
@@ -1402,9 +1402,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_filter_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_filter_hpp
+#define lapwing_1949fd86_lapwing_kernels_filter_hpp
+namespace lapwing_1949fd86 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1604,9 +1604,9 @@ struct ConvolveDepthwise {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_functions_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_functions_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_functions_hpp
+#define lapwing_1949fd86_lapwing_kernels_functions_hpp
+namespace lapwing_1949fd86 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1798,9 +1798,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_real_jobs_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_real_jobs_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_real_jobs_hpp
+#define lapwing_1949fd86_lapwing_kernels_real_jobs_hpp
+namespace lapwing_1949fd86 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -1912,9 +1912,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_jobs_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_jobs_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_jobs_hpp
+#define lapwing_1949fd86_lapwing_kernels_jobs_hpp
+namespace lapwing_1949fd86 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2094,9 +2094,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_backends_backend_hpp
-#define lapwing_3b6bbfcc_lapwing_backends_backend_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_backends_backend_hpp
+#define lapwing_1949fd86_lapwing_backends_backend_hpp
+namespace lapwing_1949fd86 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2214,9 +2214,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_json_writer_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_json_writer_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_json_writer_hpp
+#define lapwing_1949fd86_lapwing_runner_json_writer_hpp
+namespace lapwing_1949fd86 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2343,9 +2343,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_tensor_log_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_tensor_log_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_tensor_log_hpp
+#define lapwing_1949fd86_lapwing_firmware_tensor_log_hpp
+namespace lapwing_1949fd86 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2373,9 +2373,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_runner_build_info_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_build_info_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_build_info_hpp
+#define lapwing_1949fd86_lapwing_runner_build_info_hpp
+namespace lapwing_1949fd86 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2420,9 +2420,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_clock_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_clock_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_clock_hpp
+#define lapwing_1949fd86_lapwing_runner_clock_hpp
+namespace lapwing_1949fd86 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2495,9 +2495,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_runner_keep_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_keep_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_keep_hpp
+#define lapwing_1949fd86_lapwing_runner_keep_hpp
+namespace lapwing_1949fd86 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2514,9 +2514,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_report_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_report_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_report_hpp
+#define lapwing_1949fd86_lapwing_runner_report_hpp
+namespace lapwing_1949fd86 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2633,9 +2633,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_listener_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_listener_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_listener_hpp
+#define lapwing_1949fd86_lapwing_runner_listener_hpp
+namespace lapwing_1949fd86 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2689,9 +2689,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_statistics_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_statistics_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_statistics_hpp
+#define lapwing_1949fd86_lapwing_runner_statistics_hpp
+namespace lapwing_1949fd86 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2873,9 +2873,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_runner_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_runner_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_runner_hpp
+#define lapwing_1949fd86_lapwing_runner_runner_hpp
+namespace lapwing_1949fd86 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3142,9 +3142,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_runner_write_json_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_write_json_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_write_json_hpp
+#define lapwing_1949fd86_lapwing_runner_write_json_hpp
+namespace lapwing_1949fd86 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3240,9 +3240,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_network_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_network_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_network_hpp
+#define lapwing_1949fd86_lapwing_firmware_network_hpp
+namespace lapwing_1949fd86 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3528,9 +3528,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_traits_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_traits_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_traits_hpp
+#define lapwing_1949fd86_lapwing_ops_traits_hpp
+namespace lapwing_1949fd86 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3593,9 +3593,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_plan_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_plan_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_plan_hpp
+#define lapwing_1949fd86_lapwing_ops_plan_hpp
+namespace lapwing_1949fd86 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3775,9 +3775,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_specs_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_specs_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_specs_hpp
+#define lapwing_1949fd86_lapwing_ops_specs_hpp
+namespace lapwing_1949fd86 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3886,9 +3886,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_operator_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_operator_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_operator_hpp
+#define lapwing_1949fd86_lapwing_ops_operator_hpp
+namespace lapwing_1949fd86 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4073,9 +4073,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_run_plan_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_run_plan_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_run_plan_hpp
+#define lapwing_1949fd86_lapwing_firmware_run_plan_hpp
+namespace lapwing_1949fd86 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4134,9 +4134,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_layer_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_layer_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_layer_hpp
+#define lapwing_1949fd86_lapwing_ops_layer_hpp
+namespace lapwing_1949fd86 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4432,9 +4432,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_window_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_window_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_window_hpp
+#define lapwing_1949fd86_lapwing_ops_window_hpp
+namespace lapwing_1949fd86 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4626,9 +4626,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_firmware_steps_hpp
-#define lapwing_3b6bbfcc_lapwing_firmware_steps_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_firmware_steps_hpp
+#define lapwing_1949fd86_lapwing_firmware_steps_hpp
+namespace lapwing_1949fd86 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4688,9 +4688,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_fixed_point_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_fixed_point_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_fixed_point_hpp
+#define lapwing_1949fd86_lapwing_kernels_fixed_point_hpp
+namespace lapwing_1949fd86 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4767,9 +4767,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_1949fd86 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4872,9 +4872,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_pixel_runs_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_pixel_runs_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_pixel_runs_hpp
+#define lapwing_1949fd86_lapwing_ops_pixel_runs_hpp
+namespace lapwing_1949fd86 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4959,9 +4959,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_byte_table_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_byte_table_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_byte_table_hpp
+#define lapwing_1949fd86_lapwing_ops_byte_table_hpp
+namespace lapwing_1949fd86 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -5027,9 +5027,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_activation_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_activation_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_activation_hpp
+#define lapwing_1949fd86_lapwing_ops_activation_hpp
+namespace lapwing_1949fd86 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -5165,9 +5165,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_axes_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_axes_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_axes_hpp
+#define lapwing_1949fd86_lapwing_ops_axes_hpp
+namespace lapwing_1949fd86 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5199,9 +5199,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_arg_max_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_arg_max_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_arg_max_hpp
+#define lapwing_1949fd86_lapwing_ops_arg_max_hpp
+namespace lapwing_1949fd86 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -5298,9 +5298,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_arithmetic_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_arithmetic_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_arithmetic_hpp
+#define lapwing_1949fd86_lapwing_ops_arithmetic_hpp
+namespace lapwing_1949fd86 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -5469,9 +5469,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/kernels/cortex_m/layout.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_layout_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_layout_hpp
+namespace lapwing_1949fd86 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
@@ -5572,9 +5572,9 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
 
 // ==== lapwing/kernels/filter_column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_column_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_filter_column_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_filter_column_hpp
+#define lapwing_1949fd86_lapwing_kernels_filter_column_hpp
+namespace lapwing_1949fd86 {
 // What the packers read a filter's weights through.
 
 namespace lapwing::detail {
@@ -5638,9 +5638,9 @@ struct WinogradWeights {
 
 // ==== lapwing/kernels/panel_pack.hpp ====
 // Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_panel_pack_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_panel_pack_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_panel_pack_hpp
+#define lapwing_1949fd86_lapwing_kernels_panel_pack_hpp
+namespace lapwing_1949fd86 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
@@ -5761,9 +5761,9 @@ class PanelPacker {
 
 // ==== lapwing/kernels/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_split_scale_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_split_scale_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_split_scale_hpp
+#define lapwing_1949fd86_lapwing_kernels_split_scale_hpp
+namespace lapwing_1949fd86 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5796,9 +5796,9 @@ struct SplitScale {
 
 // ==== lapwing/kernels/filter_pack.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_pack_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_filter_pack_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_filter_pack_hpp
+#define lapwing_1949fd86_lapwing_kernels_filter_pack_hpp
+namespace lapwing_1949fd86 {
 // Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
 
 namespace lapwing::detail {
@@ -6079,9 +6079,9 @@ class FilterPacker {
 
 // ==== lapwing/kernels/filter_plan.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_filter_plan_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_filter_plan_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_filter_plan_hpp
+#define lapwing_1949fd86_lapwing_kernels_filter_plan_hpp
+namespace lapwing_1949fd86 {
 // Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
 
 namespace lapwing::detail {
@@ -6437,9 +6437,9 @@ constexpr const char* name_of(const FilterLayout& layout) {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_packed_label_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_packed_label_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_packed_label_hpp
+#define lapwing_1949fd86_lapwing_ops_packed_label_hpp
+namespace lapwing_1949fd86 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6526,9 +6526,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_weights_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_weights_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_weights_hpp
+#define lapwing_1949fd86_lapwing_ops_weights_hpp
+namespace lapwing_1949fd86 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6874,9 +6874,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_conv2d_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_conv2d_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_conv2d_hpp
+#define lapwing_1949fd86_lapwing_ops_conv2d_hpp
+namespace lapwing_1949fd86 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -7072,9 +7072,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_fully_connected_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_fully_connected_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_fully_connected_hpp
+#define lapwing_1949fd86_lapwing_ops_fully_connected_hpp
+namespace lapwing_1949fd86 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7155,9 +7155,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_products_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_products_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_products_hpp
+#define lapwing_1949fd86_lapwing_ops_products_hpp
+namespace lapwing_1949fd86 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -7243,9 +7243,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_walk_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_walk_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_walk_hpp
+#define lapwing_1949fd86_lapwing_ops_walk_hpp
+namespace lapwing_1949fd86 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -7355,9 +7355,9 @@ class Walk {
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_attention_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_attention_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_attention_hpp
+#define lapwing_1949fd86_lapwing_ops_attention_hpp
+namespace lapwing_1949fd86 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -7536,9 +7536,9 @@ struct Attention {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_concatenate_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_concatenate_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_concatenate_hpp
+#define lapwing_1949fd86_lapwing_ops_concatenate_hpp
+namespace lapwing_1949fd86 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -7636,9 +7636,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_compose_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_compose_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_compose_hpp
+#define lapwing_1949fd86_lapwing_ops_compose_hpp
+namespace lapwing_1949fd86 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -7934,9 +7934,9 @@ class Arena {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_convert_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_convert_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_convert_hpp
+#define lapwing_1949fd86_lapwing_ops_convert_hpp
+namespace lapwing_1949fd86 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -8037,11 +8037,192 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
+// ==== lapwing/ops/wide.hpp ====
+// Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_wide_hpp
+#define lapwing_1949fd86_lapwing_ops_wide_hpp
+namespace lapwing_1949fd86 {
+// Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
+
+namespace lapwing::detail {
+
+/// A boolean as files store it: any byte but zero is true.
+struct Truth {
+  std::uint8_t byte = 0;
+
+  Truth() = default;
+  explicit Truth(double value) : byte(value != 0) {}
+  bool value() const { return byte != 0; }
+};
+
+/// An element of an int4 or uint4 tensor.
+inline std::int32_t nibble_at(const void* data, Index index, bool is_signed) {
+  const std::int32_t nibble = as<std::uint8_t>(data)[index >> 1] >> (4 * (index & 1)) & 15;
+  return is_signed ? (nibble ^ 8) - 8 : nibble;
+}
+
+/// Stores the low 4 bits of `value`, and keeps the other element of the byte.
+inline void set_nibble(void* data, Index index, std::int32_t value) {
+  std::uint8_t& pair = as<std::uint8_t>(data)[index >> 1];
+  const Index shift = 4 * (index & 1);
+  pair = static_cast<std::uint8_t>((pair & (0xF0 >> shift)) | (value & 15) << shift);
+}
+
+/// What any real, integer or boolean element fits in without loss.
+template <class T>
+concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
+
+/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
+template <std::invocable<Type<float>> Visit>
+void with_stored(ElementType type, const Visit& visit) {
+  switch (type) {
+    case ElementType::float32: return visit(Type<float>{});
+    case ElementType::float16: return visit(Type<Half>{});
+    case ElementType::bfloat16: return visit(Type<BFloat16>{});
+    case ElementType::float64: return visit(Type<double>{});
+    case ElementType::int8: return visit(Type<std::int8_t>{});
+    case ElementType::uint8: return visit(Type<std::uint8_t>{});
+    case ElementType::int16: return visit(Type<std::int16_t>{});
+    case ElementType::uint16: return visit(Type<std::uint16_t>{});
+    case ElementType::int32: return visit(Type<std::int32_t>{});
+    case ElementType::uint32: return visit(Type<std::uint32_t>{});
+    case ElementType::int64: return visit(Type<std::int64_t>{});
+    case ElementType::uint64: return visit(Type<std::uint64_t>{});
+    default: return visit(Type<Truth>{});
+  }
+}
+
+/// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.
+template <std::semiregular To, std::semiregular From>
+To converted(From from) {
+  if constexpr (std::is_class_v<From>) {
+    return converted<To>(from.value());
+  } else if constexpr (std::is_class_v<To>) {
+    return To{static_cast<double>(from)};
+  } else if constexpr (std::integral<To> && std::floating_point<From>) {
+    constexpr To lowest = std::numeric_limits<To>::lowest();
+    constexpr To highest = (std::numeric_limits<To>::max)();
+    if (from >= static_cast<From>(highest)) return highest;
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+    return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
+  } else {
+    return static_cast<To>(from);
+  }
+}
+
+/// Some elements of a tensor of any type.
+struct Elements {
+  ElementType type;
+  const void* data;
+  Index first = 0;
+  Index stride = 1;
+};
+
+template <Wide T>
+[[gnu::noinline]] void load_wide(const Elements& from, Index count, T* to) {
+  if (is_sub_byte(from.type)) {
+    const bool is_signed = is_signed_integer(from.type);
+    for (Index i = 0; i < count; ++i)
+      to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
+    return;
+  }
+  with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
+    const Stored* stored = as<Stored>(from.data) + from.first;
+    for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
+  });
+}
+
+/// Elements of 4 bits that end inside a byte clear the rest of it, so whole tensors are written from first to last.
+template <Wide T>
+[[gnu::noinline]] void store_wide(const T* from, Index count, ElementType type, void* to, Index first = 0,
+                                  Index stride = 1) {
+  if (is_sub_byte(type)) {
+    const std::int32_t lowest = is_signed_integer(type) ? -8 : 0;
+    for (Index i = 0; i < count; ++i) {
+      const Index place = first + i * stride;
+      const auto level = converted<std::int32_t>(from[i]);
+      if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
+      set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
+    }
+    return;
+  }
+  with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {
+    for (Index i = 0; i < count; ++i) as<Stored>(to)[first + i * stride] = converted<Stored>(from[i]);
+  });
+}
+
+/// One element.
+template <Wide T>
+T wide_at(ElementType type, const void* data, Index index) {
+  T value{};
+  load_wide({type, data, index}, 1, &value);
+  return value;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_1949fd86_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_1949fd86 {
+// The logarithm of the running sum of exponentials.
+
+namespace lapwing::detail::ops {
+
+/// Along the last axis. Any real type is computed in doubles.
+struct CumulativeLogSumExp {
+  static constexpr Traits traits{.name = "cumulative_log_sum_exp", .pins_last_axis = true};
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!is_real(node.in().type)) return wrong_operand("it takes real numbers");
+    return {};
+  }
+
+  /// log(exp(x) + exp(y)), without overflow.
+  static double log_add(double x, double y) {
+    if (x == y) return x + std::log(2.0);
+    return (x > y ? x : y) + std::log1p(std::exp(-std::fabs(x - y)));
+  }
+
+  struct Plan {
+    ElementType type;
+    Index rows;
+    Index length;
+
+    void fields(FieldVisitor auto& visit) const { visit(type, rows, length); }
+    constexpr Work work() const {
+      return {.load = {.units = rows, .cost = cost_of(std::int64_t{200} * rows * length)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index row = slice.units.begin; row < slice.units.end; ++row) {
+        double total = 0;
+        for (Index place = 0; place < length; ++place) {
+          const double term = wide_at<double>(type, tensors.input(), row * length + place);
+          total = place == 0 ? term : log_add(total, term);
+          store_wide(&total, 1, type, tensors.output(), row * length + place);
+        }
+      }
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {node.in().type, node.in().shape.pixels(), node.in().shape.channels()};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_long_sum_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_long_sum_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_long_sum_hpp
+#define lapwing_1949fd86_lapwing_kernels_long_sum_hpp
+namespace lapwing_1949fd86 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8080,9 +8261,9 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/convolve.hpp ====
 // Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_convolve_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_convolve_hpp
+namespace lapwing_1949fd86 {
 // Filters as plain loops: the definition that every faster kernel must match.
 
 namespace lapwing::detail::scalar {
@@ -8192,9 +8373,9 @@ void run(const ConvolveDepthwise<T>& job) {
 
 // ==== lapwing/kernels/scalar/redo.hpp ====
 // Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_redo_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_redo_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_redo_hpp
+namespace lapwing_1949fd86 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
@@ -8249,9 +8430,9 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_phases_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_phases_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_phases_hpp
+#define lapwing_1949fd86_lapwing_ops_phases_hpp
+namespace lapwing_1949fd86 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -8333,9 +8514,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_deconv2d_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_deconv2d_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_deconv2d_hpp
+#define lapwing_1949fd86_lapwing_ops_deconv2d_hpp
+namespace lapwing_1949fd86 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -8760,11 +8941,88 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 }
 #endif
 
+// ==== lapwing/ops/determinant.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_determinant_hpp
+#define lapwing_1949fd86_lapwing_ops_determinant_hpp
+namespace lapwing_1949fd86 {
+// The determinants of a batch of square matrices.
+
+namespace lapwing::detail::ops {
+
+/// The last two axes are the matrices. Any real type is computed in doubles.
+struct Determinant {
+  static constexpr Traits traits{.name = "determinant"};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& input = node.in().shape;
+    if (input.rank() < 2 || input[input.rank() - 2] != input.channels()) return wrong_shape("it needs square matrices");
+    Shape batch;
+    for (Index axis = 0; axis + 2 < input.rank(); ++axis) batch.push_back(input[axis]);
+    return batch;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!is_real(node.in().type)) return wrong_operand("it takes real numbers");
+    return {};
+  }
+
+  struct Plan {
+    ElementType type;
+    Index matrices;
+    Index size;
+
+    void fields(FieldVisitor auto& visit) const { visit(type, matrices, size); }
+
+    constexpr Work work() const {
+      return {.load = {.units = matrices,
+                       .cost = cost_of(std::int64_t{matrices} * size * size * size),
+                       .scratch_bytes = round_up(size * size * bytes_of<double>, buffer_alignment)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index item = slice.units.begin; item < slice.units.end; ++item) {
+        load_wide({type, tensors.input(), item * size * size}, size * size, as<double>(slice.scratch));
+        const double result = eliminate(as<double>(slice.scratch));
+        store_wide(&result, 1, type, tensors.output(), item);
+      }
+    }
+
+    /// With partial pivoting. Returns the determinant, and destroys the matrix.
+    double eliminate(double* matrix) const {
+      const double* const end = matrix + size * size;
+      double product = 1;
+      for (Index step = 0; step < size && product != 0; ++step) {
+        double* const pivot = matrix + step * size;
+        double* best = pivot;
+        for (double* row = pivot; row < end; row += size) {
+          if (std::fabs(row[step]) > std::fabs(best[step])) best = row;
+        }
+        for (Index column = 0; best != pivot && column < size; ++column) std::swap(pivot[column], best[column]);
+        product *= best == pivot ? pivot[step] : -pivot[step];
+        for (double* row = pivot + size; row < end && product != 0; row += size) {
+          const double factor = row[step] / pivot[step];
+          for (Index column = step; column < size; ++column) row[column] -= factor * pivot[column];
+        }
+      }
+      return product;
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {node.in().type, node.out().shape.count(), node.in().shape.channels()};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_exact_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_exact_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_exact_hpp
+#define lapwing_1949fd86_lapwing_ops_exact_hpp
+namespace lapwing_1949fd86 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9033,11 +9291,184 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 }
 #endif
 
+// ==== lapwing/ops/find_keys.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_find_keys_hpp
+#define lapwing_1949fd86_lapwing_ops_find_keys_hpp
+namespace lapwing_1949fd86 {
+// Looks elements up in a sorted list of keys.
+
+namespace lapwing::detail {
+
+/// An element of any type of whole bytes as a key: a string's characters, or else its own bytes.
+inline std::string_view key_at(ElementType type, const std::byte* elements, Index index) {
+  if (type == ElementType::string) return as<std::string_view>(elements)[index];
+  return {as<char>(elements) + index * element_bytes(type), to_size(element_bytes(type))};
+}
+
+namespace ops {
+
+/// For each query, the int32 place of the first key that equals it, or -1. The keys ascend as `key_at` gives them.
+struct FindKeys {
+  enum Input : Index { queries, keys };
+  static constexpr Traits traits{.name = "find_keys", .arity = {2, 2}};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int32; }
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, node.in().type); }
+
+  struct Plan {
+    ElementType type;
+    Index query_count;
+    Index key_count;
+
+    void fields(FieldVisitor auto& visit) const { visit(type, query_count, key_count); }
+    constexpr Work work() const {
+      return {.load = {.units = query_count, .cost = cost_of(std::int64_t{400} * query_count)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index index = slice.units.begin; index < slice.units.end; ++index) {
+        const Index place = place_of(key_at(type, tensors.input(queries), index), tensors.input(keys));
+        tensors.output<std::int32_t>()[index] = static_cast<std::int32_t>(place);
+      }
+    }
+
+    Index place_of(std::string_view query, const std::byte* sorted) const {
+      Range open{0, key_count};
+      while (!open.empty()) {
+        const Index middle = open.begin + open.size() / 2;
+        if (key_at(type, sorted, middle) < query) {
+          open.begin = middle + 1;
+        } else {
+          open.end = middle;
+        }
+      }
+      return open.begin < key_count && key_at(type, sorted, open.begin) == query ? open.begin : -1;
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {node.in().type, node.in(queries).shape.count(), node.in(keys).shape.count()};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/heatmap_peaks.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_1949fd86_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_1949fd86 {
+// Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
+
+namespace lapwing::detail::ops {
+
+/// The maps are [box][keypoint][side][side], and a box's row starts with its left, top, right and bottom. For each box
+/// the output has every keypoint's column, then every row, then every score, and then every probability.
+struct HeatmapPeaks {
+  enum Input : Index { heatmaps, boxes };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "heatmap_max_keypoint", .arity = {2, 2}};
+
+  bool gives_probabilities = false;  ///< Otherwise they are 0.
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& maps = node.in(heatmaps).shape;
+    const Shape& rows = node.in(boxes).shape;
+    if (maps.rank() != 4 || maps[2] != maps[3] || maps[2] < 2 || rows.rank() != 2 || rows[0] != maps[0] || rows[1] < 4)
+      return wrong_shape("it needs square heatmaps, and a box for each set of them");
+    return Shape{maps[0], 4, maps[1]};
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  struct Peak {
+    float column;
+    float row;
+    float height;
+  };
+
+  /// The top of the quadric through a pixel and its eight neighbours, which are mirrored at the edges.
+  static Peak refined_peak(const float* map, Index side, Index pixel) {
+    const Index row = pixel / side;
+    const Index column = pixel % side;
+    const auto mirrored = [&](Index place) { return place < 0 ? 1 : place == side ? side - 2 : place; };
+    const auto at = [&](Index down, Index across) {
+      return map[mirrored(row + down) * side + mirrored(column + across)];
+    };
+    const float slope_x = (at(0, 1) - at(0, -1)) / 2;
+    const float slope_y = (at(1, 0) - at(-1, 0)) / 2;
+    const float xx = at(0, -1) - 2 * at(0, 0) + at(0, 1);
+    const float yy = at(-1, 0) - 2 * at(0, 0) + at(1, 0);
+    const float xy = (at(1, 1) - at(1, -1) - at(-1, 1) + at(-1, -1)) / 4;
+    const float determinant = xx * yy - xy * xy;
+    const bool is_flat = std::fabs(determinant) < 1e-4F;
+    float x = is_flat ? 0 : (xy * slope_y - yy * slope_x) / determinant;
+    float y = is_flat ? 0 : (xy * slope_x - xx * slope_y) / determinant;
+    const float excess = larger(1.0F, larger(std::fabs(x), std::fabs(y)) / 1.5F);
+    x /= excess;
+    y /= excess;
+    return {static_cast<float>(column) + x, static_cast<float>(row) + y,
+            at(0, 0) + slope_x * x + slope_y * y + (xx * x * x + 2 * xy * x * y + yy * y * y) / 2};
+  }
+
+  struct Plan {
+    Shape maps;
+    Index box_length;
+    bool gives_probabilities;
+
+    void fields(FieldVisitor auto& visit) const { visit(maps, box_length, gives_probabilities); }
+
+    constexpr Work work() const {
+      return {.load = {.units = maps[0] * maps[1], .cost = cost_of(std::int64_t{20} * maps.count())}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) find_peak(tensors, unit);
+    }
+
+    void find_peak(const Tensors& tensors, Index unit) const {
+      const Index keypoints = maps[1];
+      const Index side = maps[2];
+      const float* map = tensors.input<float>(heatmaps) + unit * side * side;
+      Index best = 0;
+      for (Index pixel = 1; pixel < side * side; ++pixel) {
+        if (map[best] < map[pixel]) best = pixel;
+      }
+      LongSum sum;
+      for (Index pixel = 0; gives_probabilities && pixel < side * side; ++pixel)
+        sum.add(std::exp(map[pixel] - map[best]));
+
+      const float* box = tensors.input<float>(boxes) + unit / keypoints * box_length;
+      const auto in_box = [&](float place, Index axis) {
+        return box[axis] + (place + 0.5F) * larger(box[axis + 2] - box[axis], 1.0F) / static_cast<float>(side);
+      };
+      const Peak peak = refined_peak(map, side, best);
+      float* results = tensors.output<float>() + unit / keypoints * 4 * keypoints + unit % keypoints;
+      results[0] = in_box(peak.column, 0);
+      results[keypoints] = in_box(peak.row, 1);
+      results[2 * keypoints] = peak.height;
+      results[3 * keypoints] = gives_probabilities ? 1 / sum.value() : 0;
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in(heatmaps).shape, node.in(boxes).shape[1], gives_probabilities};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_layer_norm_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_layer_norm_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_layer_norm_hpp
+#define lapwing_1949fd86_lapwing_ops_layer_norm_hpp
+namespace lapwing_1949fd86 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing::detail::ops {
@@ -9090,9 +9521,9 @@ struct LayerNorm {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_matmul_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_matmul_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_matmul_hpp
+#define lapwing_1949fd86_lapwing_ops_matmul_hpp
+namespace lapwing_1949fd86 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing::detail {
@@ -9251,19 +9682,260 @@ struct MatMul {
 }
 #endif
 
+// ==== lapwing/ops/max_pool_regions.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_max_pool_regions_hpp
+#define lapwing_1949fd86_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_1949fd86 {
+// The largest pixel of each bin of a grid that is laid over a region of interest.
+
+namespace lapwing::detail::ops {
+
+/// The boxes are rows of left, top, right and bottom. Each is rounded to whole pixels, and includes its last. `owners`
+/// holds the int32 number of each box's image. A bin that covers no pixel of any image gives 0.
+struct MaxPoolRegions {
+  enum Input : Index { images, boxes, owners };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "roi_pool", .arity = {3, 3}};
+
+  Extent2d bins = {};
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Index count = node.in(owners).shape.count();
+    if (node.in(images).shape.rank() != 4 || node.in(boxes).shape != Shape{count, 4})
+      return wrong_shape("it needs images, and four sides and an image's number for each box");
+    if (bins.height < 0 || bins.width < 0) return wrong_shape("the number of bins cannot be negative");
+    return Shape{count, bins.height, bins.width, node.in(images).shape.channels()};
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(boxes).type != ElementType::float32 || node.in(owners).type != ElementType::int32)
+      return wrong_operand("the boxes must be float32, and the numbers of their images int32");
+    return {};
+  }
+
+  /// The pixels along one axis that a bin covers.
+  static Range bin_pixels(float low, float high, Index bin, Index bin_count, Index extent) {
+    const auto whole = [](float place) -> std::int64_t { return converted<std::int32_t>(place); };
+    const auto inside = [&](std::int64_t place) { return static_cast<Index>(clamped<std::int64_t>(place, 0, extent)); };
+    const std::int64_t start = whole(std::roundf(low));
+    const std::int64_t pixels = larger<std::int64_t>(1, whole(std::roundf(high)) - start + 1);
+    const float size = static_cast<float>(pixels) / static_cast<float>(bin_count);
+    return {inside(start + whole(std::floor(static_cast<float>(bin) * size))),
+            inside(start + whole(std::ceil(static_cast<float>(bin + 1) * size)))};
+  }
+
+  struct Plan {
+    Shape input;
+    Extent2d bins;
+    Index box_count;
+
+    void fields(FieldVisitor auto& visit) const { visit(input, bins, box_count); }
+
+    constexpr Work work() const {
+      const Index units = box_count * bins.area();
+      return {.load = {.units = units, .cost = cost_of(std::int64_t{40} * units * input[3])}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index bin = slice.units.begin; bin < slice.units.end; ++bin) pool_bin(tensors, bin);
+    }
+
+    void pool_bin(const Tensors& tensors, Index bin) const {
+      const float* box = tensors.input<float>(boxes) + bin / bins.area() * 4;
+      const Index owner = tensors.input<std::int32_t>(owners)[bin / bins.area()];
+      const Range rows = bin_pixels(box[1], box[3], bin / bins.width % bins.height, bins.height, input[1]);
+      const Range columns = bin_pixels(box[0], box[2], bin % bins.width, bins.width, input[2]);
+      const bool is_empty = rows.empty() || columns.empty() || owner < 0 || owner >= input[0];
+      const Index channels = input[3];
+      float* results = tensors.output<float>() + bin * channels;
+      for (Index channel = 0; channel < channels; ++channel) results[channel] = is_empty ? 0 : Clamp{}.low;
+      for (Index row = rows.begin; !is_empty && row < rows.end; ++row) {
+        for (Index column = columns.begin; column < columns.end; ++column) {
+          const float* pixel = tensors.input<float>() + ((owner * input[1] + row) * input[2] + column) * channels;
+          for (Index channel = 0; channel < channels; ++channel)
+            results[channel] = larger(results[channel], pixel[channel]);
+        }
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {node.in(images).shape, bins, node.out().shape[0]}; }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/sampled_softmax.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_sampled_softmax_hpp
+#define lapwing_1949fd86_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_1949fd86 {
+// Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
+// it.
+
+namespace lapwing::detail {
+
+/// A function of int16 levels is known at so many even steps, from the lowest level to one past the highest.
+inline constexpr Index int16_samples = 513;
+
+/// The level saturates.
+constexpr std::int32_t interpolate_samples(const std::int16_t* samples, std::int64_t level) {
+  const auto place = static_cast<std::int32_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
+  const std::int32_t base = samples[place / 128];
+  const auto slope = static_cast<std::int16_t>(samples[place / 128 + 1] - base);
+  return static_cast<std::int16_t>(base + ((slope * (place % 128) + 64) >> 7));
+}
+
+namespace ops {
+
+/// Along the last axis. The result is in steps of 2^-15.
+struct SampledSoftmax {
+  enum Input : Index {
+    input,
+    exponential,  ///< Samples of exp(x), from -10 to 0.
+    reciprocal    ///< Samples of 1 / (1 + x), from 0 to 1.
+  };
+  using Types = TypeList<qi16>;
+  static constexpr Traits traits{.name = "softmax", .arity = {3, 3}, .is_pixelwise = true, .pins_last_axis = true};
+
+  FixedMultiplier to_place = {};  ///< From steps of the input to those of the exponential's argument.
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in().shape.channels() > 65536) return unsupported_operand("a 16-bit softmax has at most 65536 classes");
+    if (node.in(exponential).shape.count() != int16_samples || node.in(reciprocal).shape.count() != int16_samples)
+      return wrong_shape("each table needs 513 samples");
+    return check_all_inputs(node, ElementType::int16);
+  }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+    FixedMultiplier to_place;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, to_place); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel)
+        normalize(tensors, tensors.in<std::int16_t>().at(pixel), tensors.out<std::int16_t>().at(pixel));
+    }
+
+    void normalize(const Tensors& tensors, const std::int16_t* x, std::int16_t* y) const {
+      std::int32_t top = INT16_MIN;
+      for (Index i = 0; i < channels; ++i) top = larger<std::int32_t>(top, x[i]);
+      std::int64_t sum = 0;
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t place = std::int64_t{to_place(x[i] - top)} + INT16_MAX;
+        y[i] = static_cast<std::int16_t>(interpolate_samples(tensors.input<std::int16_t>(exponential), place));
+        sum += y[i];
+      }
+      // The sum is 2^shift times a number from 1 to 2.
+      const int shift = clamped(31 - std::countl_zero(static_cast<std::uint32_t>(sum)), 1, 30);
+      const std::int64_t fraction = (((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768;
+      const std::int64_t factor = interpolate_samples(tensors.input<std::int16_t>(reciprocal), fraction);
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t level = (y[i] * factor + (std::int64_t{1} << (shift - 1))) >> shift;
+        y[i] = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), to_place};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/update_slice.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_update_slice_hpp
+#define lapwing_1949fd86_lapwing_ops_update_slice_hpp
+namespace lapwing_1949fd86 {
+// A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
+
+namespace lapwing::detail::ops {
+
+/// The starts are int64, one for each axis, and are moved back as far as the update needs.
+struct UpdateSlice {
+  enum Input : Index { whole, update, starts };
+  static constexpr Traits traits{.name = "update_slice", .arity = {3, 3}};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& outer = node.in(whole).shape;
+    const Shape& inner = node.in(update).shape;
+    bool fits = inner.rank() == outer.rank() && node.in(starts).shape.count() == outer.rank();
+    for (Index axis = 0; fits && axis < outer.rank(); ++axis) fits = inner[axis] <= outer[axis];
+    if (!fits) return wrong_shape("the update, with a start for each axis, does not fit the tensor");
+    return outer;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(update).type != node.in(whole).type) return wrong_operand("the update must have the tensor's type");
+    if (node.in(starts).type != ElementType::int64) return wrong_operand("the starts must be int64");
+    return {};
+  }
+
+  struct Plan {
+    Shape outer;
+    Shape inner;
+    Index size;  ///< Of an element.
+
+    void fields(FieldVisitor auto& visit) const { visit(outer, inner, size); }
+    constexpr Work work() const { return {.load = {.units = 1, .cost = outer.count()}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      std::byte* corner = tensors.output();
+      std::memcpy(corner, tensors.input(whole), to_size(outer.count() * size));
+      const Shape strides = broadcast_strides(outer, outer.rank());
+      Walk walk;
+      for (Index axis = 0; axis < outer.rank(); ++axis) {
+        const auto start =
+            clamped<std::int64_t>(tensors.input<std::int64_t>(starts)[axis], 0, outer[axis] - inner[axis]);
+        corner += static_cast<Index>(start) * strides[axis] * size;
+        walk.add({inner[axis], {strides[axis]}});
+      }
+      const Index longest = walk.innermost().strides[0] == 1 ? PTRDIFF_MAX : 1;
+      walk.for_each_run({0, inner.count()}, longest, [&](Index first, Index count, const Walk::Offsets& at) {
+        std::memcpy(corner + at[0] * size, tensors.input(update) + first * size, to_size(count * size));
+      });
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {node.in(whole).shape, node.in(update).shape, element_bytes(node.in().type)};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/attention.hpp lapwing/ops/layer_norm.hpp lapwing/ops/matmul.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_list_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_list_hpp
-namespace lapwing_3b6bbfcc {
+// Uses: lapwing/ops/attention.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/find_keys.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/update_slice.hpp
+#ifndef lapwing_1949fd86_lapwing_ops_list_hpp
+#define lapwing_1949fd86_lapwing_ops_list_hpp
+namespace lapwing_1949fd86 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
 
 using AllOperators = TypeList<  //
     ops::Attention,             //
+    ops::CumulativeLogSumExp,   //
+    ops::Determinant,           //
+    ops::FindKeys,              //
+    ops::HeatmapPeaks,          //
     ops::LayerNorm,             //
-    ops::MatMul>;
+    ops::MatMul,                //
+    ops::MaxPoolRegions,        //
+    ops::SampledSoftmax,        //
+    ops::UpdateSlice>;
 
 }  // namespace lapwing::detail
 }
@@ -9271,9 +9943,9 @@ using AllOperators = TypeList<  //
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_sigmoid16_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_sigmoid16_hpp
+#define lapwing_1949fd86_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_1949fd86 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -9322,9 +9994,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_lstm_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_lstm_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_lstm_hpp
+#define lapwing_1949fd86_lapwing_ops_lstm_hpp
+namespace lapwing_1949fd86 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -9440,9 +10112,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_mean_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_mean_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_mean_hpp
+#define lapwing_1949fd86_lapwing_ops_mean_hpp
+namespace lapwing_1949fd86 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -9659,9 +10331,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_pad_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_pad_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_pad_hpp
+#define lapwing_1949fd86_lapwing_ops_pad_hpp
+namespace lapwing_1949fd86 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -9787,9 +10459,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_pool2d_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_pool2d_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_pool2d_hpp
+#define lapwing_1949fd86_lapwing_ops_pool2d_hpp
+namespace lapwing_1949fd86 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -9907,9 +10579,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_reshape_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_reshape_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_reshape_hpp
+#define lapwing_1949fd86_lapwing_ops_reshape_hpp
+namespace lapwing_1949fd86 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -9965,9 +10637,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_resize_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_resize_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_resize_hpp
+#define lapwing_1949fd86_lapwing_ops_resize_hpp
+namespace lapwing_1949fd86 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -10138,9 +10810,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_softmax_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_softmax_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_softmax_hpp
+#define lapwing_1949fd86_lapwing_ops_softmax_hpp
+namespace lapwing_1949fd86 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -10225,9 +10897,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_strided_copy_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_strided_copy_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_ops_strided_copy_hpp
+#define lapwing_1949fd86_lapwing_ops_strided_copy_hpp
+namespace lapwing_1949fd86 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -10323,137 +10995,11 @@ class StridedCopy {
 }
 #endif
 
-// ==== lapwing/ops/wide.hpp ====
-// Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_ops_wide_hpp
-#define lapwing_3b6bbfcc_lapwing_ops_wide_hpp
-namespace lapwing_3b6bbfcc {
-// Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
-
-namespace lapwing::detail {
-
-/// A boolean as files store it: any byte but zero is true.
-struct Truth {
-  std::uint8_t byte = 0;
-
-  Truth() = default;
-  explicit Truth(double value) : byte(value != 0) {}
-  bool value() const { return byte != 0; }
-};
-
-/// An element of an int4 or uint4 tensor.
-inline std::int32_t nibble_at(const void* data, Index index, bool is_signed) {
-  const std::int32_t nibble = as<std::uint8_t>(data)[index >> 1] >> (4 * (index & 1)) & 15;
-  return is_signed ? (nibble ^ 8) - 8 : nibble;
-}
-
-/// Stores the low 4 bits of `value`, and keeps the other element of the byte.
-inline void set_nibble(void* data, Index index, std::int32_t value) {
-  std::uint8_t& pair = as<std::uint8_t>(data)[index >> 1];
-  const Index shift = 4 * (index & 1);
-  pair = static_cast<std::uint8_t>((pair & (0xF0 >> shift)) | (value & 15) << shift);
-}
-
-/// What any real, integer or boolean element fits in without loss.
-template <class T>
-concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
-
-/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
-template <std::invocable<Type<float>> Visit>
-void with_stored(ElementType type, const Visit& visit) {
-  switch (type) {
-    case ElementType::float32: return visit(Type<float>{});
-    case ElementType::float16: return visit(Type<Half>{});
-    case ElementType::bfloat16: return visit(Type<BFloat16>{});
-    case ElementType::float64: return visit(Type<double>{});
-    case ElementType::int8: return visit(Type<std::int8_t>{});
-    case ElementType::uint8: return visit(Type<std::uint8_t>{});
-    case ElementType::int16: return visit(Type<std::int16_t>{});
-    case ElementType::uint16: return visit(Type<std::uint16_t>{});
-    case ElementType::int32: return visit(Type<std::int32_t>{});
-    case ElementType::uint32: return visit(Type<std::uint32_t>{});
-    case ElementType::int64: return visit(Type<std::int64_t>{});
-    case ElementType::uint64: return visit(Type<std::uint64_t>{});
-    default: return visit(Type<Truth>{});
-  }
-}
-
-/// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.
-template <std::semiregular To, std::semiregular From>
-To converted(From from) {
-  if constexpr (std::is_class_v<From>) {
-    return converted<To>(from.value());
-  } else if constexpr (std::is_class_v<To>) {
-    return To{static_cast<double>(from)};
-  } else if constexpr (std::integral<To> && std::floating_point<From>) {
-    constexpr To lowest = std::numeric_limits<To>::lowest();
-    constexpr To highest = (std::numeric_limits<To>::max)();
-    if (from >= static_cast<From>(highest)) return highest;
-    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
-    return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
-  } else {
-    return static_cast<To>(from);
-  }
-}
-
-/// Some elements of a tensor of any type.
-struct Elements {
-  ElementType type;
-  const void* data;
-  Index first = 0;
-  Index stride = 1;
-};
-
-template <Wide T>
-[[gnu::noinline]] void load_wide(const Elements& from, Index count, T* to) {
-  if (is_sub_byte(from.type)) {
-    const bool is_signed = is_signed_integer(from.type);
-    for (Index i = 0; i < count; ++i)
-      to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
-    return;
-  }
-  with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
-    const Stored* stored = as<Stored>(from.data) + from.first;
-    for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
-  });
-}
-
-/// Elements of 4 bits that end inside a byte clear the rest of it, so whole tensors are written from first to last.
-template <Wide T>
-[[gnu::noinline]] void store_wide(const T* from, Index count, ElementType type, void* to, Index first = 0,
-                                  Index stride = 1) {
-  if (is_sub_byte(type)) {
-    const std::int32_t lowest = is_signed_integer(type) ? -8 : 0;
-    for (Index i = 0; i < count; ++i) {
-      const Index place = first + i * stride;
-      const auto level = converted<std::int32_t>(from[i]);
-      if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
-      set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
-    }
-    return;
-  }
-  with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {
-    for (Index i = 0; i < count; ++i) as<Stored>(to)[first + i * stride] = converted<Stored>(from[i]);
-  });
-}
-
-/// One element.
-template <Wide T>
-T wide_at(ElementType type, const void* data, Index index) {
-  T value{};
-  load_wide({type, data, index}, 1, &value);
-  return value;
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_3b6bbfcc_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_3b6bbfcc_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_1949fd86_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_1949fd86 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -10525,9 +11071,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_reals_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_reals_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_1949fd86 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -10659,9 +11205,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_1949fd86 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -10767,9 +11313,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_1949fd86_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_1949fd86 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -10862,9 +11408,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_backends_scalar_hpp
-#define lapwing_3b6bbfcc_lapwing_backends_scalar_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_backends_scalar_hpp
+#define lapwing_1949fd86_lapwing_backends_scalar_hpp
+namespace lapwing_1949fd86 {
 // The portable backend.
 
 namespace lapwing {
@@ -10893,9 +11439,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_1949fd86 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -10991,9 +11537,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/convolve.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_convolve_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_convolve_hpp
+namespace lapwing_1949fd86 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -11151,9 +11697,9 @@ class DenseFilter {
 
 // ==== lapwing/kernels/cortex_m/depthwise.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_depthwise_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_depthwise_hpp
+namespace lapwing_1949fd86 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -11257,9 +11803,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_1949fd86 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -11555,9 +12101,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_1949fd86 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -11819,9 +12365,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_3b6bbfcc_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_1949fd86_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_1949fd86 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -11893,9 +12439,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_3b6bbfcc_lapwing_backends_cortex_m_hpp
-#define lapwing_3b6bbfcc_lapwing_backends_cortex_m_hpp
-namespace lapwing_3b6bbfcc {
+#ifndef lapwing_1949fd86_lapwing_backends_cortex_m_hpp
+#define lapwing_1949fd86_lapwing_backends_cortex_m_hpp
+namespace lapwing_1949fd86 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -11971,5 +12517,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_3b6bbfcc::lapwing;
+using namespace ::lapwing_1949fd86::lapwing;
 }

@@ -72,7 +72,6 @@ inline void copy_inputs(Session& from, Session& to, std::span<const Feedback> st
 /// With every node alone, as the model's file states it.
 inline Subject unfused(Subject subject) {
   subject.options.fuse = false;
-  subject.options.always_cancel_transposes = false;
   return subject;
 }
 

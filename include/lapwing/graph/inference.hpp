@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/storage_rules.hpp"
 #include "lapwing/graph/evaluate.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
@@ -19,6 +18,7 @@
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/graph/storage_rules.hpp"
 #include "lapwing/graph/validate.hpp"
 
 namespace lapwing::detail {
@@ -173,6 +173,7 @@ class Inference final : public Assembler {
         output.spec = {input.type, {}, input.quantization.is_per_channel() ? TensorQuantization{} : input.quantization};
       }
     }
+    check_storage(graph_, node);
     Operands operands{graph_, node};
     infer_outputs(node.operation, operands);
     for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, model_.limits);

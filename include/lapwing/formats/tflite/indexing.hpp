@@ -2,12 +2,12 @@
 // TFLite's operators that read, write or find places.
 
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <vector>
 
 #include "lapwing/formats/tflite/shapes.hpp"
 #include "lapwing/graph/compose/detection.hpp"
+#include "lapwing/ops/update_slice.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -82,29 +82,8 @@ inline ValueId set_diagonal(Builder& b) {
   return select(b, on_diagonal, unsqueeze(b, diagonal, {is_tall ? -2 : -1}), rest);
 }
 
-/// The starts are moved back as far as the update needs. They may change from run to run, as a cache's do.
 inline ValueId update_slice(Builder& b) {
-  const TensorSpec whole = b.spec(b.input());
-  const Shape part = b.shape(b.input(1));
-  bool fits = b.type(b.input(1)) == whole.type && part.rank() == whole.shape.rank() &&
-              b.shape(b.input(2)).count() == part.rank();
-  for (Index axis = 0; fits && axis < part.rank(); ++axis) fits = part[axis] <= whole.shape[axis];
-  require(fits, "an update of ", to_string(b.spec(b.input(1))), " does not fit ", to_string(whole));
-  const Shape strides = broadcast_strides(whole.shape, part.rank());
-  Walk walk;
-  for (Index axis = 0; axis < part.rank(); ++axis) walk.add({part[axis], {strides[axis]}});
-  const auto run = [=, size = element_bytes(whole.type)](const Call& call) {
-    std::byte* output = std::copy_n(call.input(), whole.bytes(), call.output()) - whole.bytes();
-    for (Index axis = 0; axis < part.rank(); ++axis)
-      output += size * strides[axis] *
-                clamped<std::int64_t>(call.input<std::int64_t>(2)[axis], 0, whole.shape[axis] - part[axis]);
-    walk.for_each_run({0, part.count()}, walk.innermost().strides[0] == 1 ? PTRDIFF_MAX : 1,
-                      [&](Index first, Index count, const Walk::Offsets& at) {
-                        std::copy_n(call.input(1) + first * size, count * size, output + at[0] * size);
-                      });
-  };
-  return perform(b, {"update_slice", {whole}, run},
-                 {b.input(), b.input(1), cast(b, b.input(2), ElementType::int64)})[0];
+  return b.add(ops::UpdateSlice{}, {b.input(), b.input(1), cast(b, b.input(2), ElementType::int64)});
 }
 
 /// The distinct values in the order in which they first occur, and each element's place among them.

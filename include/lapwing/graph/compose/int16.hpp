@@ -12,6 +12,7 @@
 #include "lapwing/graph/compose/levels.hpp"
 #include "lapwing/graph/compose/products.hpp"
 #include "lapwing/kernels/sigmoid16.hpp"
+#include "lapwing/ops/sampled_softmax.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -114,16 +115,15 @@ class SampledFunction {
     samples_[512] = converted<std::int16_t>(whole(at(high)));
   }
 
-  /// The level saturates.
-  std::int32_t operator()(std::int64_t level) const {
-    const auto place = static_cast<std::size_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
-    const std::int32_t base = samples_[place / 128];
-    const auto slope = static_cast<std::int16_t>(samples_[place / 128 + 1] - base);
-    return static_cast<std::int16_t>(base + ((slope * static_cast<std::int32_t>(place % 128) + 64) >> 7));
+  std::int32_t operator()(std::int64_t level) const { return interpolate_samples(samples_.data(), level); }
+
+  ValueId as_constant(Builder& b) const {
+    return b.constant({ElementType::int16, {int16_samples}},
+                      [&](std::byte* to) { std::ranges::copy(samples_, as<std::int16_t>(to)); });
   }
 
  private:
-  std::array<std::int16_t, 513> samples_ = {};
+  std::array<std::int16_t, int16_samples> samples_ = {};
 };
 
 inline ValueId interpolate_levels(Builder& b, ValueId x, const Format& format, std::string name,
@@ -165,19 +165,15 @@ inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, con
 /// Along the last axis. The result is in steps of 2^-15.
 inline ValueId int16_softmax(Builder& b, ValueId x, const Format& format, float beta) {
   require(beta >= 0 && beta < Clamp{}.high, "beta must be finite and not negative, not ", beta);
-  require_support(b.shape(x).channels() <= 65536, "a 16-bit softmax has at most 65536 classes");
   const SampledFunction exponential{[](double real) { return std::exp(real); }, -10.0, 0.0, 2.0};
   const SampledFunction reciprocal{[](double real) { return 1 / (1 + real); }, 0.0, 1.0, 2.0};
   const auto step = static_cast<double>(static_cast<float>(Scale{b.spec(x)}.step) * beta);
   const auto to_place = FixedMultiplier::from(smaller(step / (10.0 / 65535), 16384.0));
-  return map_rows(b, "softmax", x, format, [=](std::span<std::int64_t> row) {
-    const std::int64_t top = (std::ranges::max)(row);
-    std::int64_t sum = 0;
-    for (std::int64_t& level : row) sum += level = exponential(std::int64_t{to_place(wrapped(level - top))} + 32767);
-    const int shift = 31 - std::countl_zero(static_cast<std::uint32_t>(sum));
-    const std::int64_t factor = reciprocal((((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768);
-    for (std::int64_t& level : row) level = (level * factor + (std::int64_t{1} << (shift - 1))) >> shift;
-  });
+  const Values operands{x, exponential.as_constant(b), reciprocal.as_constant(b)};
+  if (format.type == ElementType::int16) return b.add(ops::SampledSoftmax{to_place}, operands, format);
+  const auto same = [](std::int32_t level) { return level; };
+  return b.add(nodes::Tabulate::of("saturate", ElementType::int16, format.type, same),
+               {b.add(ops::SampledSoftmax{to_place}, operands, ElementType::int16)}, format);
 }
 
 }  // namespace lapwing::detail::compose

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,8 @@
 
 namespace lapwing::detail::convert_and_benchmark {
 
-/// It has a session of its own, in which nothing is fused, so that every step belongs to one operator.
+/// It has a session of its own, in which nothing is fused, so that every step belongs to one operator. The
+/// transpositions that bring an operator's data into its kernel's layout do not count: in an ordinary run they cancel.
 class OperatorRuns final : public StepListener {
  public:
   /// `net` is the model's predict net, if it is a Caffe2 model.
@@ -43,10 +45,16 @@ class OperatorRuns final : public StepListener {
     spent_.assign(session_.steps().size(), {});
     session_.run(*this).value();
     std::map<std::string, Total> totals;
+    std::set<std::string> computing;
+    for (const StepInfo& step : session_.steps()) {
+      if (step.op != "transpose" && step.op != "reshape" && step.op != "copy") computing.insert(step.name);
+    }
     for (std::size_t index = 0; const StepInfo& step : session_.steps()) {
+      const Spent& spent = spent_[index++];
+      if (step.op == "transpose" && computing.contains(step.name)) continue;
       Total& total = totals[step.name];
-      total.spent.wall += spent_[index].wall;
-      total.spent.processor += spent_[index++].processor;
+      total.spent.wall += spent.wall;
+      total.spent.processor += spent.processor;
       total.flops += 2 * step.macs;
     }
     for (const Row& row : rows_) {
@@ -85,7 +93,6 @@ class OperatorRuns final : public StepListener {
   static SessionOptions unfused_options(OpenModel& model) {
     SessionOptions options = model.options();
     options.fuse = false;
-    options.always_cancel_transposes = true;
     return options;
   }
 

@@ -1,12 +1,9 @@
 #pragma once
 // Products of matrices.
 
-#include <algorithm>
-#include <cmath>
-
 #include "lapwing/formats/onnx/operators/einsum.hpp"
-#include "lapwing/graph/compose/procedures.hpp"
 #include "lapwing/graph/compose/products.hpp"
+#include "lapwing/ops/determinant.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -44,40 +41,7 @@ inline Results op_grouped_mat_mul(Builder& b, const Op& op) {
   return op.has(3) ? add(b, y, gather(b, op[3], op[2], 0)) : y;
 }
 
-/// By elimination with partial pivoting, which destroys the matrix.
-inline double determinant(double* matrix, Index size) {
-  double product = 1;
-  for (Index step = 0; step < size && product != 0; ++step) {
-    double* const pivot = matrix + step * size;
-    double* best = pivot;
-    for (double* row = pivot; row < matrix + size * size; row += size)
-      best = std::fabs(row[step]) > std::fabs(best[step]) ? row : best;
-    if (best != pivot) std::swap_ranges(pivot, pivot + size, best);
-    product *= best == pivot ? pivot[step] : -pivot[step];
-    for (double* row = pivot + size; row < matrix + size * size && product != 0; row += size) {
-      const double factor = row[step] / pivot[step];
-      for (Index column = step; column < size; ++column) row[column] -= factor * pivot[column];
-    }
-  }
-  return product;
-}
-
-inline Results op_det(Builder& b, const Op& op) {
-  const TensorSpec input = b.spec(op[0]);
-  const Index size = input.shape.channels();
-  require(is_real(input.type) && input.shape[b.axis(op[0], -2)] == size, "it needs square matrices of reals, not ",
-          to_string(input));
-  const Shape output = shape_from({input.shape.begin(), input.shape.end() - 2});
-  const auto run = [type = input.type, size](const Call& call) {
-    for (Index item = call.slice.units.begin; item < call.slice.units.end; ++item) {
-      load_wide({type, call.input(), item * size * size}, size * size, as<double>(call.slice.scratch));
-      const double result = determinant(as<double>(call.slice.scratch), size);
-      store_wide(&result, 1, type, call.output(), item);
-    }
-  };
-  const Workload work{.units = output.count(), .cost = input.shape.count() * size, .scratch_bytes = 8 * size * size};
-  return perform(b, {"determinant", {{input.type, output}}, run, work}, {op[0]});
-}
+inline Results op_det(Builder& b, const Op& op) { return b.add(ops::Determinant{}, {op[0]}); }
 
 inline constexpr Operator matrix_operators[] = {
     {"Det", 1, 1, "real", op_det},

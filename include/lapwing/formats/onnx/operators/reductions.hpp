@@ -2,12 +2,10 @@
 // Operators that combine the elements along some axes.
 
 #include <cmath>
-#include <numbers>
-#include <numeric>
 #include <string_view>
 
 #include "lapwing/formats/onnx/op.hpp"
-#include "lapwing/graph/compose/procedures.hpp"
+#include "lapwing/ops/cumulative_log_sum_exp.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -76,28 +74,9 @@ Results op_cumulate(Builder& b, const Op& op) {
   return b.add(nodes::Cumulate{P, b.axis(op[0], b.integer(op[1])), op.flag("exclusive"), op.flag("reverse")}, {op[0]});
 }
 
-/// log(exp(x) + exp(y)), without overflow.
-inline double log_add(double x, double y) {
-  if (x == y) return x + std::numbers::ln2;
-  return (x > y ? x : y) + std::log1p(std::exp(-std::fabs(x - y)));
-}
-
 inline Results op_log_cum_sum_exp(Builder& b, const Op& op) {
   const Index axis = op.integer("axis", 0);
-  const ValueId x = move_axis(b, op[0], axis, -1);
-  const TensorSpec spec = b.spec(x);
-  const Index length = spec.shape.channels();
-  const auto run = [type = spec.type, length](const Call& call) {
-    double* row = as<double>(call.slice.scratch);
-    for (Index line = call.slice.units.begin; line < call.slice.units.end; ++line) {
-      load_wide({type, call.input(), line * length}, length, row);
-      std::partial_sum(row, row + length, row, log_add);
-      store_wide(row, length, type, call.output(), line * length);
-    }
-  };
-  require(is_real(spec.type), "it cannot take ", spec.type, " elements");
-  const Workload work{.units = spec.shape.pixels(), .cost = 200 * spec.shape.count(), .scratch_bytes = 8 * length};
-  return move_axis(b, perform(b, {"cumulative_log_sum_exp", {spec}, run, work}, {x})[0], -1, axis);
+  return move_axis(b, b.add(ops::CumulativeLogSumExp{}, {move_axis(b, op[0], axis, -1)}), -1, axis);
 }
 
 inline constexpr std::string_view reduction_attributes = "axes keepdims noop_with_empty_axes";
