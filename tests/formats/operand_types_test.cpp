@@ -142,7 +142,7 @@ test::tflite::Model tflite_operator(const FlatTable& op, const FlatTable& code, 
       operands.push_back(id < 0 ? -1 : static_cast<std::int32_t>(model.tensors.size()));
       if (id < 0) continue;
       const auto type = tensors[to_size(id)].scalar<std::uint8_t>(TensorField::type);
-      const bool is_packed = tensor_type(type).packed_bits > 0;
+      const bool is_packed = detail::is_sub_byte(tensor_type(type).type.value_or(ElementType::int8));
       model.tensors.push_back({"t", {1}, is_packed ? test::tflite::Type::int8 : test::tflite::Type{type}});
     }
   };

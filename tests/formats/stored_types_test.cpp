@@ -1,13 +1,13 @@
-// bfloat16, integers of 4 bits and scales in blocks: they load, convert and print, and are refused elsewhere.
+// bfloat16, integers of 4 bits and scales in blocks: they load and convert, and are refused elsewhere.
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "lapwing/io/npy.hpp"
-#include "lapwing/io/text.hpp"
+#include "lapwing/io/values.hpp"
 #include "support/allocations.hpp"
 #include "support/engine.hpp"
 #include "support/files.hpp"
@@ -98,16 +98,12 @@ TEST_CASE("quantising to 4 bits saturates, and casting wraps") {
         Reals{7, -8, 2, 7, -8});
 }
 
-TEST_CASE("a tensor of 4 bits is half as large as its count, and is written as text and as bytes") {
+TEST_CASE("a tensor of 4 bits is half as large as its count") {
   const std::string file =
       model(input("x", {1, 3}, int4) + list("shape", {3}) + node("Reshape", {"x", "shape"}, {"y"}) + output("y"));
   Session session = opened(file).value();
   CHECK(results(session, {-8, 7, -1}) == Reals{-8, 7, -1});
-  CHECK(detail::as_text(session.output().bytes()) == "\x78\x0F");
-  CHECK(encode_text(session.output()) == "-8 7 -1\n");
-  AnyTensor saved = decode_npy(bytes_of(encode_npy(session.output()))).value();
-  CHECK(to_string(saved.spec()) == "int8[3]");
-  CHECK(stored_values(saved.view()) == Reals{-8, 7, -1});
+  CHECK(std::ranges::equal(session.output().bytes(), bytes_of("\x78\x0F")));
 }
 
 TEST_CASE("an operator that cannot take 4 bits says so") {
@@ -130,8 +126,6 @@ TEST_CASE("bfloat16 is computed in float32 and rounded at the end") {
   Session session = opened(file).value();
   CHECK(results(session, {256, 1}) == Reals{260, 256});
   CHECK(session.output().spec().type == ElementType::bfloat16);
-  CHECK(encode_text(session.output()) == "260 256\n");
-  CHECK(to_string(decode_npy(bytes_of(encode_npy(session.output())))->spec()) == "float32[1x2]");
 }
 
 TEST_CASE("TFLite's weights of 4 bits stay as the file has them") {
