@@ -21,6 +21,8 @@ function(read_header header)
   file(READ "${include_dir}/${header}" text)
   string(REPLACE "\r" "" text "${text}")
   string(REPLACE "#pragma once\n" "" text "${text}")
+  # Macros know no namespace, so each release has its own.
+  string(REGEX REPLACE "LAPWING_(ISA|VECTOR_BITS|MM)" "@version@_\\1" text "${text}")
   string(REPLACE "throws_on_misuse = true" "throws_on_misuse = false" text "${text}")
   string(REGEX MATCHALL "#include [<\"][^>\"]+[>\"]" lines "${text}")
   set(text "${text}" PARENT_SCOPE)
@@ -65,7 +67,8 @@ function(take header)
 endfunction()
 
 # Sets `out` to a header of the vector backend. Its includes of the kernels and of xsimd stand under conditions, so
-# they are resolved where they are. The bare-metal headers that it uses go into the global property `vector_uses`.
+# they are resolved where they are. The bare-metal headers that it uses, its formats among them, go
+# into the global property `vector_uses`.
 function(resolve_in_place out header)
   set_property(GLOBAL APPEND PROPERTY taken ${header})
   read_header(${header})
@@ -73,7 +76,7 @@ function(resolve_in_place out header)
     string(REGEX REPLACE "#include .(.+)." "\\1" name "${line}")
     get_property(taken GLOBAL PROPERTY taken)
     set(resolved "")
-    if(name MATCHES "^lapwing/kernels/simd/")
+    if(name MATCHES "/simd/" AND NOT name MATCHES "_(format|pack)\\.hpp$")
       if(NOT name IN_LIST taken)
         resolve_in_place(resolved ${name})
       endif()
@@ -90,11 +93,10 @@ function(resolve_in_place out header)
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
-# Adds the vector backend as one section, with macros that are this release's own.
+# Adds the vector backend as one section.
 function(take_vector_backend)
   resolve_in_place(text lapwing/backends/simd.hpp)
   string(REPLACE "@include@" "#include" text "${text}")
-  string(REPLACE "LAPWING_" "@version@_" text "${text}")
   get_property(uses GLOBAL PROPERTY vector_uses)
   list(REMOVE_DUPLICATES uses)
   list(JOIN uses "" uses)

@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_corelapwing_1949fd86hpp
-#define lapwing_1949fd86_lapwing_corelapwing_1949fd86hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_corelapwing_03155a87hpp
+#define lapwing_03155a87_lapwing_corelapwing_03155a87hpp
+namespace lapwing_03155a87 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_1949fd86 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_core_arithmetic_hpp
-#define lapwing_1949fd86_lapwing_core_arithmetic_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_arithmetic_hpp
+#define lapwing_03155a87_lapwing_core_arithmetic_hpp
+namespace lapwing_03155a87 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_element_hpp
-#define lapwing_1949fd86_lapwing_core_element_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_element_hpp
+#define lapwing_03155a87_lapwing_core_element_hpp
+namespace lapwing_03155a87 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_1949fd86_lapwing_core_image_hpp
-#define lapwing_1949fd86_lapwing_core_image_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_image_hpp
+#define lapwing_03155a87_lapwing_core_image_hpp
+namespace lapwing_03155a87 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_result_hpp
-#define lapwing_1949fd86_lapwing_core_result_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_result_hpp
+#define lapwing_03155a87_lapwing_core_result_hpp
+namespace lapwing_03155a87 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -480,9 +480,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_rounding_hpp
-#define lapwing_1949fd86_lapwing_core_rounding_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_rounding_hpp
+#define lapwing_03155a87_lapwing_core_rounding_hpp
+namespace lapwing_03155a87 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -593,9 +593,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1949fd86_lapwing_core_quantization_hpp
-#define lapwing_1949fd86_lapwing_core_quantization_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_quantization_hpp
+#define lapwing_03155a87_lapwing_core_quantization_hpp
+namespace lapwing_03155a87 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -695,9 +695,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_1949fd86_lapwing_core_shape_hpp
-#define lapwing_1949fd86_lapwing_core_shape_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_shape_hpp
+#define lapwing_03155a87_lapwing_core_shape_hpp
+namespace lapwing_03155a87 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -784,9 +784,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_short_float_hpp
-#define lapwing_1949fd86_lapwing_core_short_float_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_short_float_hpp
+#define lapwing_03155a87_lapwing_core_short_float_hpp
+namespace lapwing_03155a87 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -853,9 +853,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_storage_hpp
-#define lapwing_1949fd86_lapwing_core_storage_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_storage_hpp
+#define lapwing_03155a87_lapwing_core_storage_hpp
+namespace lapwing_03155a87 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -936,9 +936,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1949fd86_lapwing_core_tensor_hpp
-#define lapwing_1949fd86_lapwing_core_tensor_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_tensor_hpp
+#define lapwing_03155a87_lapwing_core_tensor_hpp
+namespace lapwing_03155a87 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1174,9 +1174,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_core_word_hpp
-#define lapwing_1949fd86_lapwing_core_word_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_core_word_hpp
+#define lapwing_03155a87_lapwing_core_word_hpp
+namespace lapwing_03155a87 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1204,9 +1204,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_bands_hpp
-#define lapwing_1949fd86_lapwing_firmware_bands_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_bands_hpp
+#define lapwing_03155a87_lapwing_firmware_bands_hpp
+namespace lapwing_03155a87 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1299,9 +1299,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_digest_hpp
-#define lapwing_1949fd86_lapwing_firmware_digest_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_digest_hpp
+#define lapwing_03155a87_lapwing_firmware_digest_hpp
+namespace lapwing_03155a87 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1369,16 +1369,70 @@ struct Digest {
 }
 #endif
 
+// ==== lapwing/kernels/isa.hpp ====
+// Uses:
+#ifndef lapwing_03155a87_lapwing_kernels_isa_hpp
+#define lapwing_03155a87_lapwing_kernels_isa_hpp
+namespace lapwing_03155a87 {
+// Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
+// name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
+// lapwing_03155a87_VECTOR_BITS is undefined where there are no vector kernels.
+
+// NOLINTBEGIN(*-macro-usage)
+#if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
+    defined(__AVX512VL__)
+#define lapwing_03155a87_VECTOR_BITS 512
+#if defined(__AVX512VNNI__)
+#define lapwing_03155a87_ISA avx512vnni
+#define lapwing_03155a87_ISA_NAME "avx512vnni"
+#else
+#define lapwing_03155a87_ISA avx512
+#define lapwing_03155a87_ISA_NAME "avx512"
+#endif
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
+#define lapwing_03155a87_VECTOR_BITS 256
+#define lapwing_03155a87_ISA avxvnni
+#define lapwing_03155a87_ISA_NAME "avxvnni"
+#elif defined(__AVX2__) && defined(__FMA__)
+#define lapwing_03155a87_VECTOR_BITS 256
+#define lapwing_03155a87_ISA avx2
+#define lapwing_03155a87_ISA_NAME "avx2"
+#elif defined(__SSE4_1__)
+#define lapwing_03155a87_VECTOR_BITS 128
+#define lapwing_03155a87_ISA sse4_1
+#define lapwing_03155a87_ISA_NAME "sse4.1"
+#elif defined(__SSE2__)
+#define lapwing_03155a87_VECTOR_BITS 128
+#define lapwing_03155a87_ISA sse2
+#define lapwing_03155a87_ISA_NAME "sse2"
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+#define lapwing_03155a87_VECTOR_BITS 128
+#define lapwing_03155a87_ISA neon_dot
+#define lapwing_03155a87_ISA_NAME "neon-dot"
+#elif defined(__aarch64__)
+#define lapwing_03155a87_VECTOR_BITS 128
+#define lapwing_03155a87_ISA neon
+#define lapwing_03155a87_ISA_NAME "neon"
+#else
+#define lapwing_03155a87_ISA generic
+#endif
+// NOLINTEND(*-macro-usage)
+}
+#endif
+
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_target_hpp
-#define lapwing_1949fd86_lapwing_kernels_target_hpp
-namespace lapwing_1949fd86 {
-// A plain description of a set of kernels: all that planning and packing need to know, for any core on any host.
+#ifndef lapwing_03155a87_lapwing_kernels_target_hpp
+#define lapwing_03155a87_lapwing_kernels_target_hpp
+namespace lapwing_03155a87 {
+// A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
+namespace detail {
 
-enum class KernelFamily : std::uint8_t { scalar, simd, cortex_m };
+struct ProductKernel;
+
+}  // namespace detail
 
 /// The instruction that multiplies quantised values and adds the products into 32-bit lanes.
 enum class IntegerDot : std::uint8_t {
@@ -1388,12 +1442,26 @@ enum class IntegerDot : std::uint8_t {
 };
 
 struct Target {
-  KernelFamily family = KernelFamily::scalar;
-  Index lanes = 1;  ///< 32-bit values in a vector.
-  Index registers = 0;
-  IntegerDot dot = IntegerDot::pairs;
+  static constexpr std::uint8_t vector_family = 1;
 
-  friend constexpr bool operator==(const Target&, const Target&) = default;
+  std::uint8_t family = 0;  ///< Tells the backends apart in the label of packed bytes, so a number is never used again.
+  std::uint8_t registers = 0;
+  IntegerDot dot = IntegerDot::pairs;
+  std::uint8_t product_count = 0;
+  Index lanes = 1;  ///< 32-bit values in a vector.
+  /// The backend's list of product kernels. A filter that none of them takes runs on the scalar ones.
+  const detail::ProductKernel* products = nullptr;
+
+  /// Whether nearly every job has a vector kernel.
+  constexpr bool is_vector() const { return family == vector_family; }
+
+  friend constexpr bool operator==(const Target& a, const Target& b) {
+    return a.family == b.family && a.registers == b.registers && a.dot == b.dot && a.lanes == b.lanes;
+  }
+};
+
+struct KernelFamily {
+  static constexpr std::uint8_t simd = Target::vector_family;
 };
 
 }  // namespace lapwing
@@ -1401,15 +1469,16 @@ struct Target {
 #endif
 
 // ==== lapwing/kernels/filter.hpp ====
-// Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_filter_hpp
-#define lapwing_1949fd86_lapwing_kernels_filter_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/isa.hpp lapwing/kernels/target.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_filter_hpp
+#define lapwing_03155a87_lapwing_kernels_filter_hpp
+namespace lapwing_03155a87 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
 // filter a column sums over all taps and channels, so convolutions, matrix products and the phases of a transposed
-// convolution are all one kernel. In a depthwise filter column c sums over the taps of channel c alone.
+// convolution are all one matrix product (GEMM): its M rows are the output pixels, its N columns the filter's, and its
+// depth K the window. In a depthwise filter column c sums over the taps of channel c alone.
 //
 // Packed, a filter is a header, then tables of one 32-bit word per column, then the weights. It holds no pointer.
 
@@ -1435,89 +1504,93 @@ struct Placement {
   Index left = 0;
 };
 
-/// The taps along one axis that fall inside the input, for a window that starts at `start`.
-constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
-  if (dilation == 1) return intersection({0, taps}, {-start, input - start});
-  return intersection({0, taps}, {ceil_div(-start, dilation), ceil_div(input - start, dilation)});
-}
+/// What a product multiplies, and adds up in. `int8` stands for bytes of either sign, which differ by one flipped bit.
+struct ProductTypes {
+  ElementType input = ElementType::float32;
+  ElementType weights = ElementType::float32;
+  ElementType sums = ElementType::float32;
+  std::uint8_t block = 0;  ///< Weights along the depth that share a scale; 0 if a whole column does.
 
-/// The input rows under some output rows.
-constexpr Range rows_under(const SlidingWindow& window, const Placement& placement, Range rows) {
-  const Index begin = rows.begin * window.stride.height - placement.top;
-  const Index end = begin + (rows.size() - 1) * window.stride.height + window.span().height;
-  return intersection({smaller(begin, placement.input.height), end}, {0, placement.input.height});
-}
+  friend constexpr bool operator==(const ProductTypes&, const ProductTypes&) = default;
+};
+
+inline constexpr ProductTypes float_product{};
+inline constexpr ProductTypes byte_product{ElementType::int8, ElementType::int8, ElementType::int32};
+
+template <Numeric T>
+inline constexpr ProductTypes product_types = Quantized<T> ? byte_product : float_product;
 
 struct FilterShape {
   SlidingWindow window = {};
   Index channels = 1;  ///< That one column reads at each tap: 1 if depthwise.
   Index columns = 1;
+  ProductTypes types = {};
   bool depthwise = false;
-  bool quantized = false;
   bool has_slopes = false;  ///< Float only: negative results are scaled per column (PReLU).
+  bool gives_sums = false;  ///< The output holds the sums as they are.
 
   constexpr Index depth() const { return window.taps.area() * channels; }
+  constexpr bool quantized() const { return types.sums != ElementType::float32; }
 };
 
-enum class FilterMethod : std::uint8_t {
-  plain,      ///< Weights as [column][tap][channel], or [tap][column] if depthwise.
-  patches,    ///< Cortex-M: each window's input gathered into one run. See cortex_m/layout.hpp.
-  taps,       ///< Cortex-M depthwise.
-  tiles,      ///< Lanes across columns, several pixels at a time.
-  stream,     ///< Lanes across columns, one pixel at a time, weights kept as small as they came.
-  dots,       ///< Lanes along the depth, for too few columns to fill a vector.
-  winograd,   ///< 3x3 or 2x2 at stride 1, as `tiles` over transformed patches.
-  depthwise,  ///< Float depthwise: lanes across channels, sliding along a row.
-  channels,   ///< Quantised depthwise, laid out as `tiles`. A word is a float, or one tap of four rows.
-};
-
-/// How a filter is packed and run. It does not depend on the image, so packed weights outlive a change of shape.
-struct FilterLayout {
-  FilterShape shape = {};
-  FilterMethod method = FilterMethod::plain;
-  Target target = {};
-  Index panel = 1;           ///< Columns whose weights are interleaved. The last panel may have fewer.
-  Index padded_columns = 1;  ///< The length of each table.
-  Index segments = 1;        ///< Runs of adjacent input elements in one row of taps.
-  Index segment_length = 1;
-  Index group = 1;          ///< Input elements in one 32-bit word.
-  Index segment_words = 1;  ///< As packed, with padding.
+/// The order in which a kernel reads weights. Kernels of one format share packed bytes.
+struct PackFormat {
+  std::uint8_t kind = 0;  ///< Of one of the formats in product/formats.hpp.
+  /// The last panel is as wide as the others. Any tile whose width divides a panel can then read them all.
+  bool pads_panels = false;
+  Index panel = 1;  ///< Columns whose weights are interleaved.
+  Index group = 1;  ///< Input elements in one 32-bit word.
   Index weight_bytes = 1;
   Index patch = 1;  ///< Output rows, and columns, that Winograd computes together.
-  Index batch = 1;  ///< Patches that it transforms and multiplies together.
+};
+
+/// The kernels that run a packed filter, by their places in the target's list.
+struct KernelChoice {
+  static constexpr Index few_rows = 8;
+
+  std::uint8_t main = 0;
+  std::uint8_t last = 0;   ///< For the columns that fill no tile of `main`.
+  std::uint8_t usual = 0;  ///< What runs the size that the filter was packed for.
+  /// For each count of rows that fill no tile of `main`. It sums in the same order, and so gives the same bits.
+  std::uint8_t leftover[few_rows] = {};
+};
+
+/// A format applied to a filter. It does not depend on the image, so packed weights outlive a change of shape.
+struct FilterLayout : PackFormat {
+  FilterShape shape = {};
+  Target target = {};
+  KernelChoice kernels = {};
+  bool splits_columns = false;  ///< A job with some of the columns takes only their share of the time.
+  Index alignment = 4;
+  Index padded_columns = 1;  ///< The length of each table.
+  Index weight_columns = 1;  ///< As packed.
+  Index segments = 1;        ///< Runs of adjacent input elements in one row of taps.
+  Index segment_length = 1;
+  Index segment_words = 1;  ///< As packed, with padding.
+  Index column_bytes = 1;
+  Index batch = 1;  ///< Patches that Winograd transforms and multiplies together.
 
   static constexpr Index header_bytes = 32;
 
-  constexpr bool is_for_cortex_m() const { return method == FilterMethod::patches || method == FilterMethod::taps; }
   /// Bias, then either the slopes or the two words of the scale.
-  constexpr Index tables() const { return shape.quantized ? 3 : shape.has_slopes ? 2 : 1; }
-  constexpr Index alignment() const { return target.family == KernelFamily::simd ? buffer_alignment : 4; }
-  constexpr Index table_offset(Index table) const {
-    return round_up(header_bytes, alignment()) + table * padded_columns * 4;
-  }
-  constexpr Index weights_offset() const { return round_up(table_offset(tables()), alignment()); }
+  constexpr Index tables() const { return shape.quantized() ? 3 : shape.has_slopes ? 2 : 1; }
+  constexpr Index aligned(Index bytes) const { return (bytes + alignment - 1) & -alignment; }
+  constexpr Index table_offset(Index table) const { return aligned(header_bytes) + table * padded_columns * 4; }
+  constexpr Index weights_offset() const { return aligned(table_offset(tables())); }
   /// Rows of taps, as packed: a depthwise word holds one tap of several.
   constexpr Index tap_rows() const { return ceil_div(shape.window.taps.height, shape.depthwise ? group : 1); }
-  constexpr Index column_bytes() const {
-    const bool is_one_run = method == FilterMethod::winograd || is_for_cortex_m();
-    const Index runs = is_one_run ? 1 : tap_rows() * segments;
-    return runs * segment_words * group * weight_bytes;
-  }
-  constexpr Index weight_columns() const { return method == FilterMethod::dots ? shape.columns : padded_columns; }
   /// Along each side of Winograd's transformed patch: 4 or 6.
   constexpr Index points() const { return patch + shape.window.taps.width - 1; }
   /// Winograd has one matrix per point of its transformed patch.
-  constexpr Index matrices() const { return method == FilterMethod::winograd ? points() * points() : 1; }
+  constexpr Index matrices() const { return patch > 1 ? points() * points() : 1; }
   /// What a call usually reads.
   [[gnu::always_inline]] constexpr Index multiplied_bytes() const {
-    return round_up(weights_offset() + matrices() * weight_columns() * column_bytes(), alignment());
+    return aligned(weights_offset() + matrices() * weight_columns * column_bytes);
   }
-  /// After those, float Winograd keeps the weights as `tiles` has them, for outputs that its transforms cannot give.
-  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const {
-    return method == FilterMethod::winograd && !shape.quantized;
-  }
+  /// After those, float Winograd keeps the weights in plain panels, for outputs that its transforms cannot give.
+  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const { return patch > 1 && !shape.quantized(); }
   [[gnu::always_inline]] constexpr Index packed_bytes() const {
-    return multiplied_bytes() + (keeps_plain_weights() ? round_up(4 * padded_columns * shape.depth(), alignment()) : 0);
+    return multiplied_bytes() + (keeps_plain_weights() ? aligned(4 * padded_columns * shape.depth()) : 0);
   }
   /// The same where the type is known, in less of a board's flash.
   template <Numeric T>
@@ -1525,12 +1598,6 @@ struct FilterLayout {
     return Quantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
-
-/// The input rows that a filter reads for some output rows. Winograd reads for whole patches.
-constexpr Range rows_read(const FilterLayout& layout, const Placement& placement, Range rows) {
-  return rows_under(layout.shape.window, placement,
-                    {rows.begin / layout.patch * layout.patch, round_up(rows.end, layout.patch)});
-}
 
 /// The start of a packed filter.
 struct FilterHeader {
@@ -1548,11 +1615,6 @@ struct FilterHeader {
   bool has_non_finite_weights = false;
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
-
-/// A `Scaling::float64` scale, from its two table words.
-constexpr double double_from_words(std::int32_t low, std::int32_t high) {
-  return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
-}
 
 /// Reads a packed filter.
 struct PackedFilter {
@@ -1598,15 +1660,42 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
+inline namespace lapwing_03155a87_ISA {
+
+/// The taps along one axis that fall inside the input, for a window that starts at `start`.
+constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
+  if (dilation == 1) return intersection({0, taps}, {-start, input - start});
+  return intersection({0, taps}, {ceil_div(-start, dilation), ceil_div(input - start, dilation)});
+}
+
+/// The input rows under some output rows.
+constexpr Range rows_under(const SlidingWindow& window, const Placement& placement, Range rows) {
+  const Index begin = rows.begin * window.stride.height - placement.top;
+  const Index end = begin + (rows.size() - 1) * window.stride.height + window.span().height;
+  return intersection({smaller(begin, placement.input.height), end}, {0, placement.input.height});
+}
+
+/// The input rows that a filter reads for some output rows. Winograd reads for whole patches.
+constexpr Range rows_read(const FilterLayout& layout, const Placement& placement, Range rows) {
+  return rows_under(layout.shape.window, placement,
+                    {rows.begin / layout.patch * layout.patch, round_up(rows.end, layout.patch)});
+}
+
+/// A `Scaling::float64` scale, from its two table words.
+constexpr double double_from_words(std::int32_t low, std::int32_t high) {
+  return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
+}
+
+}  // namespace lapwing_03155a87_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_kernels_functions_hpp
-#define lapwing_1949fd86_lapwing_kernels_functions_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_functions_hpp
+#define lapwing_03155a87_lapwing_kernels_functions_hpp
+namespace lapwing_03155a87 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1798,9 +1887,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_real_jobs_hpp
-#define lapwing_1949fd86_lapwing_kernels_real_jobs_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_real_jobs_hpp
+#define lapwing_03155a87_lapwing_kernels_real_jobs_hpp
+namespace lapwing_03155a87 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -1912,9 +2001,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_jobs_hpp
-#define lapwing_1949fd86_lapwing_kernels_jobs_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_jobs_hpp
+#define lapwing_03155a87_lapwing_kernels_jobs_hpp
+namespace lapwing_03155a87 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2094,9 +2183,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1949fd86_lapwing_backends_backend_hpp
-#define lapwing_1949fd86_lapwing_backends_backend_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_backends_backend_hpp
+#define lapwing_03155a87_lapwing_backends_backend_hpp
+namespace lapwing_03155a87 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2214,9 +2303,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_json_writer_hpp
-#define lapwing_1949fd86_lapwing_runner_json_writer_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_json_writer_hpp
+#define lapwing_03155a87_lapwing_runner_json_writer_hpp
+namespace lapwing_03155a87 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2343,9 +2432,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_tensor_log_hpp
-#define lapwing_1949fd86_lapwing_firmware_tensor_log_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_tensor_log_hpp
+#define lapwing_03155a87_lapwing_firmware_tensor_log_hpp
+namespace lapwing_03155a87 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2373,9 +2462,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_runner_build_info_hpp
-#define lapwing_1949fd86_lapwing_runner_build_info_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_build_info_hpp
+#define lapwing_03155a87_lapwing_runner_build_info_hpp
+namespace lapwing_03155a87 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2420,9 +2509,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_clock_hpp
-#define lapwing_1949fd86_lapwing_runner_clock_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_clock_hpp
+#define lapwing_03155a87_lapwing_runner_clock_hpp
+namespace lapwing_03155a87 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2495,9 +2584,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_runner_keep_hpp
-#define lapwing_1949fd86_lapwing_runner_keep_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_keep_hpp
+#define lapwing_03155a87_lapwing_runner_keep_hpp
+namespace lapwing_03155a87 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2514,9 +2603,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_report_hpp
-#define lapwing_1949fd86_lapwing_runner_report_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_report_hpp
+#define lapwing_03155a87_lapwing_runner_report_hpp
+namespace lapwing_03155a87 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2633,9 +2722,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_listener_hpp
-#define lapwing_1949fd86_lapwing_runner_listener_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_listener_hpp
+#define lapwing_03155a87_lapwing_runner_listener_hpp
+namespace lapwing_03155a87 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2689,9 +2778,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_statistics_hpp
-#define lapwing_1949fd86_lapwing_runner_statistics_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_statistics_hpp
+#define lapwing_03155a87_lapwing_runner_statistics_hpp
+namespace lapwing_03155a87 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2873,9 +2962,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_runner_hpp
-#define lapwing_1949fd86_lapwing_runner_runner_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_runner_hpp
+#define lapwing_03155a87_lapwing_runner_runner_hpp
+namespace lapwing_03155a87 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3142,9 +3231,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_1949fd86_lapwing_runner_write_json_hpp
-#define lapwing_1949fd86_lapwing_runner_write_json_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_write_json_hpp
+#define lapwing_03155a87_lapwing_runner_write_json_hpp
+namespace lapwing_03155a87 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3240,9 +3329,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_network_hpp
-#define lapwing_1949fd86_lapwing_firmware_network_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_network_hpp
+#define lapwing_03155a87_lapwing_firmware_network_hpp
+namespace lapwing_03155a87 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3528,9 +3617,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_traits_hpp
-#define lapwing_1949fd86_lapwing_ops_traits_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_traits_hpp
+#define lapwing_03155a87_lapwing_ops_traits_hpp
+namespace lapwing_03155a87 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3593,9 +3682,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_plan_hpp
-#define lapwing_1949fd86_lapwing_ops_plan_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_plan_hpp
+#define lapwing_03155a87_lapwing_ops_plan_hpp
+namespace lapwing_03155a87 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3775,9 +3864,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_specs_hpp
-#define lapwing_1949fd86_lapwing_ops_specs_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_specs_hpp
+#define lapwing_03155a87_lapwing_ops_specs_hpp
+namespace lapwing_03155a87 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3886,9 +3975,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_operator_hpp
-#define lapwing_1949fd86_lapwing_ops_operator_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_operator_hpp
+#define lapwing_03155a87_lapwing_ops_operator_hpp
+namespace lapwing_03155a87 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4073,9 +4162,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_run_plan_hpp
-#define lapwing_1949fd86_lapwing_firmware_run_plan_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_run_plan_hpp
+#define lapwing_03155a87_lapwing_firmware_run_plan_hpp
+namespace lapwing_03155a87 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4134,9 +4223,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_layer_hpp
-#define lapwing_1949fd86_lapwing_ops_layer_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_layer_hpp
+#define lapwing_03155a87_lapwing_ops_layer_hpp
+namespace lapwing_03155a87 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4432,9 +4521,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_window_hpp
-#define lapwing_1949fd86_lapwing_ops_window_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_window_hpp
+#define lapwing_03155a87_lapwing_ops_window_hpp
+namespace lapwing_03155a87 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4626,9 +4715,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_1949fd86_lapwing_firmware_steps_hpp
-#define lapwing_1949fd86_lapwing_firmware_steps_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_firmware_steps_hpp
+#define lapwing_03155a87_lapwing_firmware_steps_hpp
+namespace lapwing_03155a87 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4688,9 +4777,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_fixed_point_hpp
-#define lapwing_1949fd86_lapwing_kernels_fixed_point_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_fixed_point_hpp
+#define lapwing_03155a87_lapwing_kernels_fixed_point_hpp
+namespace lapwing_03155a87 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4767,9 +4856,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_03155a87_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_03155a87 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4872,9 +4961,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_pixel_runs_hpp
-#define lapwing_1949fd86_lapwing_ops_pixel_runs_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_pixel_runs_hpp
+#define lapwing_03155a87_lapwing_ops_pixel_runs_hpp
+namespace lapwing_03155a87 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -4959,9 +5048,9 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_byte_table_hpp
-#define lapwing_1949fd86_lapwing_ops_byte_table_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_byte_table_hpp
+#define lapwing_03155a87_lapwing_ops_byte_table_hpp
+namespace lapwing_03155a87 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -5027,9 +5116,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_activation_hpp
-#define lapwing_1949fd86_lapwing_ops_activation_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_activation_hpp
+#define lapwing_03155a87_lapwing_ops_activation_hpp
+namespace lapwing_03155a87 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -5165,9 +5254,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_axes_hpp
-#define lapwing_1949fd86_lapwing_ops_axes_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_axes_hpp
+#define lapwing_03155a87_lapwing_ops_axes_hpp
+namespace lapwing_03155a87 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5199,9 +5288,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_arg_max_hpp
-#define lapwing_1949fd86_lapwing_ops_arg_max_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_arg_max_hpp
+#define lapwing_03155a87_lapwing_ops_arg_max_hpp
+namespace lapwing_03155a87 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -5298,9 +5387,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_arithmetic_hpp
-#define lapwing_1949fd86_lapwing_ops_arithmetic_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_arithmetic_hpp
+#define lapwing_03155a87_lapwing_ops_arithmetic_hpp
+namespace lapwing_03155a87 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -5467,117 +5556,232 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 }
 #endif
 
-// ==== lapwing/kernels/cortex_m/layout.hpp ====
+// ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_layout_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_layout_hpp
-namespace lapwing_1949fd86 {
-// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
+#ifndef lapwing_03155a87_lapwing_kernels_product_kernel_hpp
+#define lapwing_03155a87_lapwing_kernels_product_kernel_hpp
+namespace lapwing_03155a87 {
+// What a product kernel says of itself, and the lists that backends keep them in.
 //
-// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
-// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
+// A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
+// in a list is all that it needs to be chosen, compiled, tested and timed. If it has a static `enter()`, that is called
+// before `run`, on the same thread, to set up any state of the processor.
 
-namespace lapwing::detail::cortex_m {
+namespace lapwing::detail {
+inline namespace lapwing_03155a87_ISA {
 
-inline constexpr Target dsp_target{.family = KernelFamily::cortex_m, .lanes = 1, .registers = 14};
-inline constexpr Target helium_target{.family = KernelFamily::cortex_m, .lanes = 4, .registers = 8};
+constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
-/// The pixels that share one pass over the weights.
-inline constexpr Index tile_pixels = 4;
-/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
-inline constexpr Index chunk_columns = 32;
+/// For a kernel that has no rival.
+constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
-struct Needs {
-  bool depthwise = true;
-  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
-  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
-  bool weight_zero_points = true;
+}  // namespace lapwing_03155a87_ISA
+
+struct ProductKernel {
+  char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
+  ProductTypes types = {};
+  bool depthwise = false;
+  bool gives_sums = true;  ///< It can store its sums as they are.
+  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
+  Index columns = 1;
+  PackFormat format = {};
+  /// Any condition beyond the members above.
+  bool (*takes)(const FilterShape& shape) = takes_any_shape;
+  /// The estimated time for some columns of an output, in issue slots of a vector multiply-add.
+  double (*cost)(const FilterLayout& layout, Extent2d output, Range columns) = same_cost;
 };
 
-constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
+/// Some places in a list of kernels.
+struct KernelPlaces {
+  std::uint64_t words[4] = {};
 
-/// Dense weights are [column][depth], padded with zeros to whole steps of the inner loop. Depthwise weights are
-/// [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
-constexpr FilterLayout layout_of(const Target& target, const FilterShape& shape) {
-  FilterLayout layout{.shape = shape, .method = FilterMethod::patches, .target = target};
-  if (shape.depthwise) {
-    layout.method = FilterMethod::taps;
-    layout.panel = is_dsp(target) ? 4 : 8;
-    layout.group = is_dsp(target) ? 2 : 1;
-    layout.weight_bytes = 2;
+  static constexpr KernelPlaces all() {
+    return {{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}}};
   }
-  layout.padded_columns = round_up(shape.columns, layout.panel);
-  layout.segment_length = shape.depth();
-  layout.segment_words =
-      shape.depthwise ? ceil_div(shape.depth(), layout.group) : round_up(shape.depth(), is_dsp(target) ? 8 : 16);
-  return layout;
-}
 
-/// Where the weight at `depth` of a column is.
-constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
-  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
-  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
-}
-
-/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
-constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
-  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
-}
-
-/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
-/// keeps the high word of a product, and the exponent negated.
-constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
-  if (!is_dsp(target)) return scale;
-  if (scale.mantissa == 0) scale = {1 << 30, -32};
-  return {scale.mantissa << 1, -scale.exponent};
-}
-
-constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
-  if (!is_dsp(target)) return stored;
-  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
-}
-
-/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
-constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
-  const SlidingWindow& window = layout.shape.window;
-  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
-         placement.left <= 0 &&
-         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
-         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
-}
-
-/// Scratch starts with the sums. These are offsets in it.
-struct ScratchParts {
-  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
-  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
-  Index bytes = 0;
+  constexpr bool has(std::size_t place) const { return (words[place / 64] >> place % 64 & 1) != 0; }
+  constexpr void add(std::size_t place) { words[place / 64] |= std::uint64_t{1} << place % 64; }
+  constexpr void add(const KernelChoice& choice) {
+    add(choice.main);
+    add(choice.last);
+    for (const std::uint8_t place : choice.leftover) add(place);
+  }
 };
 
-constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
-  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
-  const Index depth = layout.segment_words * layout.group;
-  const Index sums =
-      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
-  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
-  const bool widens = has_tiles && is_dsp(layout.target);
-  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
-  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
-  return {sums, copies, copies + patches * depth};
+inline namespace lapwing_03155a87_ISA {
+
+/// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
+constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
+  Index length = 0;
+  const auto add_text = [&](const char* text) {
+    while (*text != 0) kernel.name[length++] = *text++;
+  };
+  const auto add_type = [&](ElementType type) {
+    const char* full = name_of(type);
+    for (Index at = 0; full[at] != 0; ++at) {
+      const bool is_initial = at == 0 || (at == 1 && full[0] == 'b');
+      if (is_initial || (full[at] >= '0' && full[at] <= '9')) kernel.name[length++] = full[at];
+    }
+    add_text("_");
+  };
+  const auto add_number = [&](Index number) {
+    for (Index unit = 100; unit > 0; unit /= 10) {
+      if (number >= unit) kernel.name[length++] = static_cast<char>('0' + number / unit % 10);
+    }
+  };
+  add_type(kernel.types.input);
+  if (kernel.types.weights != kernel.types.input) add_type(kernel.types.weights);
+  add_text(variant);
+  if (*variant != 0) add_text("_");
+  add_number(kernel.rows);
+  add_text("x");
+  add_number(kernel.columns);
+  add_text("_");
+  add_text(isa);
+  kernel.name[length] = 0;
+  return kernel;
 }
 
-}  // namespace lapwing::detail::cortex_m
+template <class K>
+concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
+
+/// For a kernel's `run`: a job's elements are among the kernel's types.
+template <class T, ProductTypes Types>
+concept MultipliedAs = Numeric<T> && product_types<T>
+== Types;
+
+template <ListedKernel... Kernels>
+struct KernelList {
+  static constexpr std::size_t size = sizeof...(Kernels);
+  static_assert(size < 256, "a byte holds a place");
+
+  template <class... More>
+  KernelList<Kernels..., More...> operator+(KernelList<More...> more) const;
+};
+
+template <class... Lists>
+using JoinedKernels = decltype((KernelList<>{} + ... + Lists{}));
+
+template <bool Condition, class... Kernels>
+using KernelsIf = std::conditional_t<Condition, KernelList<Kernels...>, KernelList<>>;
+
+template <class Entry, std::size_t Size>
+struct ListTable {
+  Entry entries[Size];
+};
+
+/// `make(kernel's type, place)` for each kernel of a list. Both arguments are types, and so are constants.
+template <class Entry, class... Kernels, class Make>
+constexpr ListTable<Entry, sizeof...(Kernels)> table_for_list(KernelList<Kernels...> /*list*/, const Make& make) {
+  return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+    return ListTable<Entry, sizeof...(Kernels)>{
+        {make(std::type_identity<Kernels>{}, std::integral_constant<std::size_t, Places>{})...}};
+  }
+  (std::index_sequence_for<Kernels...>{});
+}
+
+template <class... Kernels>
+constexpr ListTable<ProductKernel, sizeof...(Kernels)> descriptors_in(KernelList<Kernels...> /*list*/) {
+  return {{Kernels::kernel...}};
+}
+
+template <class List>
+inline constexpr ListTable<ProductKernel, List::size> descriptors = descriptors_in(List{});
+
+/// The same target with these kernels. Planning for it compiles none of them.
+template <class List>
+constexpr Target with_products(Target target) {
+  target.product_count = List::size;
+  target.products = descriptors<List>.entries;
+  return target;
+}
+
+/// In place of `run`, a kernel that passes parts of its job on to others has `run_among`, and is told which there are.
+template <class K, class Job, class Compiled>
+concept RunsWithOthers = requires(const Job& job) {
+  K::template run_among<Compiled>(job);
+};
+
+template <class K, class Job>
+concept RunsAlone = requires(const Job& job) {
+  K::run(job);
+};
+
+/// The code of those kernels of a list that are `Wanted`.
+template <class Listed, KernelPlaces Wanted = KernelPlaces::all()>
+class CompiledKernels {
+  template <class Job, class... Kernels>
+  static constexpr int count_in(KernelList<Kernels...> /*list*/) {
+    return (0 + ... + (RunsAlone<Kernels, Job> || RunsWithOthers<Kernels, Job, CompiledKernels>));
+  }
+
+ public:
+  using List = Listed;
+  static constexpr KernelPlaces wanted = Wanted;
+
+  template <class Job>
+  static constexpr bool takes = count_in<Job>(List{}) > 0;
+
+  /// Requires a filter that was packed for a target with this list.
+  template <class Job>
+  static void run(const Job& job) {
+    if constexpr (count_in<Job>(List{}) == 1) {
+      run_the_only_one(job, List{}, std::make_index_sequence<List::size>{});
+    } else {
+      static constexpr auto runners = table_for_list<Runner<Job>>(
+          List{}, []<class K>(std::type_identity<K>, auto place) { return runner<K, Wanted.has(place.value), Job>(); });
+      runners.entries[job.filter.layout->kernels.main](job);
+    }
+  }
+
+ private:
+  template <class Job>
+  using Runner = void (*)(const Job&);
+
+  template <class K, bool IsWanted, class Job>
+  static constexpr Runner<Job> runner() {
+    if constexpr (!IsWanted || !(RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      return nullptr;
+    } else if constexpr (RunsAlone<K, Job> || requires { K::enter(); }) {
+      return run_one<K, IsWanted, Job>;
+    } else {
+      return K::template run_among<CompiledKernels>;
+    }
+  }
+
+  template <class K, bool IsWanted, class Job>
+  [[gnu::always_inline]] static void run_one([[maybe_unused]] const Job& job) {
+    if constexpr (IsWanted && (RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      if constexpr (requires { K::enter(); }) K::enter();
+      if constexpr (RunsAlone<K, Job>) {
+        K::run(job);
+      } else {
+        K::template run_among<CompiledKernels>(job);
+      }
+    }
+  }
+
+  /// A board needs no table.
+  template <class Job, class... Kernels, std::size_t... Places>
+  [[gnu::always_inline]] static void run_the_only_one(const Job& job, KernelList<Kernels...> /*list*/,
+                                                      std::index_sequence<Places...> /*places*/) {
+    (run_one<Kernels, Wanted.has(Places), Job>(job), ...);
+  }
+};
+
+}  // namespace lapwing_03155a87_ISA
+}  // namespace lapwing::detail
 }
 #endif
 
-// ==== lapwing/kernels/filter_column.hpp ====
+// ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_filter_column_hpp
-#define lapwing_1949fd86_lapwing_kernels_filter_column_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_product_column_hpp
+#define lapwing_03155a87_lapwing_kernels_product_column_hpp
+namespace lapwing_03155a87 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5608,9 +5812,273 @@ struct FilterColumn {
   }
 };
 
-template <class F, class T>
-concept ColumnSource = std::is_invocable_r_v < FilterColumn<T>,
-const F&, Index > ;
+/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
+template <Numeric T>
+class ColumnSource {
+ public:
+  template <std::invocable<Index> Function>
+  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
+      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
+          return (*static_cast<const Function*>(erased))(column);
+        }) {}
+
+  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
+
+ private:
+  const void* function_;
+  FilterColumn<T> (*call_)(const void*, Index);
+};
+
+/// A filter to be packed.
+template <Numeric T>
+struct Packing {
+  const FilterLayout& layout;
+  FilterHeader header;  ///< With the zero points as the tensors state them.
+  ColumnSource<T> column_at;
+  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/split_scale.hpp ====
+// Uses: lapwing/core/rounding.hpp lapwing/kernels/isa.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_split_scale_hpp
+#define lapwing_03155a87_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_03155a87 {
+// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
+// integer arithmetic's result in half its instructions.
+//
+// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
+// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
+// fine, which cannot move the floor.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+struct SplitScale {
+  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
+  float low = 0;
+
+  static constexpr std::int64_t largest_exact_sum = 1 << 23;
+
+  /// Whether greater sums saturate a byte anyway.
+  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
+
+  /// For a multiplier below one half.
+  static constexpr SplitScale from(FixedMultiplier multiplier) {
+    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
+    return {static_cast<float>(multiplier.mantissa & -128) * unit,
+            static_cast<float>(multiplier.mantissa & 127) * unit};
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/packer.hpp ====
+// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_packer_hpp
+#define lapwing_03155a87_lapwing_kernels_product_packer_hpp
+namespace lapwing_03155a87 {
+// What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
+// weights are stored as. It is portable, so a host packs for any board.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+/// Where a format departs from the usual.
+struct PackRules {
+  bool keeps_levels = false;     ///< Byte weights keep their own sign, and are not all made int8.
+  bool words_by_column = false;  ///< A column's three words lie together, and not in three tables.
+  /// The form in which a `Scaling::fixed_point` multiplier is stored.
+  FixedMultiplier (*stored_form)(const Target&, FixedMultiplier) = [](const Target&, FixedMultiplier plain) {
+    return plain;
+  };
+};
+
+template <Numeric T>
+class FilterPacker {
+ public:
+  using Weight = Accumulator<T>;
+
+  explicit FilterPacker(const Packing<T>& packing, const PackRules& rules = {})
+      : layout_(packing.layout),
+        header_(packing.header),
+        column_at_(packing.column_at),
+        packed_(packing.packed),
+        rules_(rules) {}
+
+  /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
+  template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
+  void pack(const PutWeights& put_weights) {
+    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = header_.splits_scales ? settled(column_at_(index)) : column_at_(index);
+      put_words(index, put_weights(index, column), column.scale);
+    }
+    put_header();
+  }
+
+  /// Packs all that comes before float weights, for a format that writes those by itself.
+  void pack_tables() {
+    std::memset(packed_, 0, to_size(layout_.weights_offset()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = column_at_(index);
+      put_words(index, column.bias, column.scale);
+    }
+    put_header();
+  }
+
+  /// The stored weight that stands for zero.
+  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
+
+  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
+    if (!column.has_tap(y, x)) return zero();
+    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
+    if constexpr (Quantized<T>) {
+      return level_of(weight) - level_offset();
+    } else {
+      return weight * column.factor;
+    }
+  }
+
+  /// At a place along the whole depth: by tap, then by channel.
+  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
+    const FilterShape& shape = layout_.shape;
+    const Index tap = depth / shape.channels;
+    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
+  }
+
+  void put_weight(Index index, Weight weight) {
+    std::byte* weights = packed_ + layout_.weights_offset();
+    if (!Quantized<T> || layout_.weight_bytes == 4) {
+      as<float>(weights)[index] = static_cast<float>(weight);
+    } else if (layout_.weight_bytes == 2) {
+      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
+    } else {
+      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
+    }
+  }
+
+ private:
+  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
+  std::int32_t level_offset() const {
+    if constexpr (Quantized<T>) {
+      if (layout_.weight_bytes == 1) return rules_.keeps_levels ? 0 : lowest_level<T> + 128;
+    }
+    return header_.weight_zero_point;
+  }
+
+  bool has_multipliers() const {
+    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
+  }
+
+  /// How far any input can move a quantised column's sum from its bias.
+  std::int64_t reach(const FilterColumn<T>& column) const {
+    std::int64_t total = 0;
+    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
+      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
+      total += larger(weight, -weight);
+    }
+    return 255 * total;
+  }
+
+  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  FilterColumn<T> settled(FilterColumn<T> column) const {
+    if constexpr (Quantized<T>) {
+      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
+      const bool twice = header_.scaling == Scaling::fixed_point;
+      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      column.scale = 0.25;
+    }
+    return column;
+  }
+
+  bool can_split(const FilterColumn<T>& column) const {
+    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+    if (multiplier.mantissa == 0) return true;
+    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    const auto bias = static_cast<std::int64_t>(column.bias);
+    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+  }
+
+  void choose_scales() {
+    header_.shifts_right = true;
+    if constexpr (Quantized<T>) {
+      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
+        header_.splits_scales = can_split(settled(column_at_(column)));
+    }
+  }
+
+  void put_header() {
+    FilterHeader stored = header_;
+    stored.weight_zero_point -= level_offset();
+    std::memcpy(packed_, &stored, sizeof stored);
+  }
+
+  template <std::semiregular Word>
+  void put_word(Index table, Index column, Word word) {
+    static_assert(sizeof word == 4);
+    const Index index = rules_.words_by_column ? 3 * column + table : table * layout_.padded_columns + column;
+    std::memcpy(packed_ + layout_.table_offset(0) + 4 * index, &word, sizeof word);
+  }
+
+  void put_words(Index column, Weight bias, double scale) {
+    put_word(0, column, bias);
+    if constexpr (Quantized<T>) {
+      put_scale(column, scale);
+    } else if (layout_.shape.has_slopes) {
+      put_word(1, column, static_cast<float>(scale));
+    }
+  }
+
+  void put_scale(Index column, double scale) {
+    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.splits_scales) {
+      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
+      put_word(1, column, split.high);
+      put_word(2, column, split.low);
+    } else if (has_multipliers()) {
+      FixedMultiplier multiplier = FixedMultiplier::from(scale);
+      if (multiplier.mantissa == 0) multiplier.exponent = -1;
+      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
+      if (header_.scaling == Scaling::fixed_point) multiplier = rules_.stored_form(layout_.target, multiplier);
+      put_word(1, column, multiplier.mantissa);
+      put_word(2, column, multiplier.exponent);
+    } else if (header_.scaling == Scaling::float32) {
+      put_word(1, column, static_cast<float>(scale));
+    } else {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      put_word(1, column, static_cast<std::uint32_t>(bits));
+      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
+    }
+  }
+
+  const FilterLayout& layout_;
+  FilterHeader header_;
+  ColumnSource<T> column_at_;
+  std::byte* packed_;
+  PackRules rules_;
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/float_pack.hpp ====
+// Uses: lapwing/kernels/product/packer.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_03155a87_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_03155a87 {
+// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
+// a large model takes to prepare, and in a product of two activations it is paid in every run.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5625,46 +6093,32 @@ struct WinogradWeights {
     const Index points = layout.points();
     const Index taps = layout.shape.window.taps.width;
     for (Index i = 0; i + 1 < points; ++i) {
-      rows[i][0] = layout.shape.quantized ? 1 : 1 / divisors[points / 6][i];
+      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
       for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
     }
     rows[points - 1][taps - 1] = 1;
   }
 };
 
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/panel_pack.hpp ====
-// Uses: lapwing/kernels/filter_column.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_panel_pack_hpp
-#define lapwing_1949fd86_lapwing_kernels_panel_pack_hpp
-namespace lapwing_1949fd86 {
-// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
-// a large model takes to prepare, and in a product of two activations it is paid in every run.
-
-namespace lapwing::detail {
-
 class PanelPacker {
  public:
   static constexpr Index widest = 64;
 
-  static constexpr bool takes(const FilterLayout& layout) {
-    using enum FilterMethod;
-    return !layout.shape.quantized && (layout.method == tiles || layout.method == stream || layout.method == winograd);
-  }
-
   /// Not inlined, so that only those who call it need its stack.
-  template <ColumnSource<float> Source>
-  [[gnu::noinline]] static void pack(const FilterLayout& layout, const Source& column_at, std::byte* packed) {
+  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    std::byte* packed = packing.packed;
+    FilterPacker<float>{packing}.pack_tables();
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
+    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
+      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
     PanelPacker packer{layout};
     for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
       packer.width_ = smaller(layout.panel, layout.padded_columns - first);
       for (Index i = 0; i < packer.width_; ++i)
-        packer.columns_[i] = first + i < layout.shape.columns ? column_at(first + i) : FilterColumn<float>{};
-      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes());
-      if (layout.method == FilterMethod::winograd) {
+        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
+      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
+      if (layout.patch > 1) {
         packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
       } else {
         packer.pack_plain(to);
@@ -5755,519 +6209,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
 }
 #endif
 
-// ==== lapwing/kernels/split_scale.hpp ====
-// Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_split_scale_hpp
-#define lapwing_1949fd86_lapwing_kernels_split_scale_hpp
-namespace lapwing_1949fd86 {
-// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
-// integer arithmetic's result in half its instructions.
-//
-// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
-// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
-// fine, which cannot move the floor.
+// ==== lapwing/kernels/product/simd/panel_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_03155a87_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_03155a87 {
+// The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail {
-
-struct SplitScale {
-  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
-  float low = 0;
-
-  static constexpr std::int64_t largest_exact_sum = 1 << 23;
-
-  /// Whether greater sums saturate a byte anyway.
-  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
-
-  /// For a multiplier below one half.
-  static constexpr SplitScale from(FixedMultiplier multiplier) {
-    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
-    return {static_cast<float>(multiplier.mantissa & -128) * unit,
-            static_cast<float>(multiplier.mantissa & 127) * unit};
-  }
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/filter_pack.hpp ====
-// Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/panel_pack.hpp lapwing/kernels/split_scale.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_filter_pack_hpp
-#define lapwing_1949fd86_lapwing_kernels_filter_pack_hpp
-namespace lapwing_1949fd86 {
-// Writes a filter in the layout that its kernel reads. Portable: any host packs for any target.
-
-namespace lapwing::detail {
-
-template <Numeric T>
-class FilterPacker {
- public:
-  /// `header` has the zero points as the tensors state them. `packed` has `layout.packed_bytes()` bytes.
-  FilterPacker(const FilterLayout& layout, const FilterHeader& header, std::byte* packed)
-      : layout_(layout), header_(header), packed_(packed) {}
-
-  template <ColumnSource<T> Source>
-  void pack(const Source& column_at) {
-    // Panels are written whole, and a gap after the last is shorter than the alignment.
-    const bool by_panels = PanelPacker::takes(layout_);
-    std::memset(packed_, 0, to_size(by_panels ? layout_.weights_offset() : layout_.packed_bytes()));
-    if constexpr (!Quantized<T>) {
-      if (by_panels) {
-        for (const Index end : {layout_.multiplied_bytes(), layout_.packed_bytes()})
-          std::memset(packed_ + end - layout_.alignment(), 0, to_size(layout_.alignment()));
-        PanelPacker::pack(layout_, column_at, packed_);
-      }
-    }
-    header_.shifts_right = true;
-    if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
-      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
-        header_.splits_scales = can_split(settled(column_at(column)));
-    }
-    for (Index column = 0; column < layout_.shape.columns; ++column)
-      pack_column(column, header_.splits_scales ? settled(column_at(column)) : column_at(column));
-    FilterHeader stored = header_;
-    stored.weight_zero_point -= level_offset();
-    std::memcpy(packed_, &stored, sizeof stored);
-  }
-
- private:
-  using Weight = Accumulator<T>;
-
-  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
-  std::int32_t level_offset() const {
-    if constexpr (Quantized<T>) {
-      if (layout_.weight_bytes == 1) return layout_.is_for_cortex_m() ? 0 : lowest_level<T> + 128;
-    }
-    return header_.weight_zero_point;
-  }
-
-  /// The stored weight that stands for zero.
-  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
-
-  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (!column.has_tap(y, x)) return zero();
-    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
-    if constexpr (Quantized<T>) {
-      return level_of(weight) - level_offset();
-    } else {
-      return weight * column.factor;
-    }
-  }
-
-  /// At a place along the whole depth: by tap, then by channel.
-  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
-    const FilterShape& shape = layout_.shape;
-    const Index tap = depth / shape.channels;
-    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
-  }
-
-  bool has_multipliers() const {
-    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
-  }
-
-  /// How far any input can move a quantised column's sum from its bias.
-  std::int64_t reach(const FilterColumn<T>& column) const {
-    std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
-    }
-    return 255 * total;
-  }
-
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
-  FilterColumn<T> settled(FilterColumn<T> column) const {
-    if constexpr (Quantized<T>) {
-      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
-      column.scale = 0.25;
-    }
-    return column;
-  }
-
-  bool can_split(const FilterColumn<T>& column) const {
-    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-    if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
-    const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
-  }
-
-  void put_weight(Index index, Weight weight) {
-    std::byte* weights = packed_ + layout_.weights_offset();
-    if (!Quantized<T> || layout_.weight_bytes == 4) {
-      as<float>(weights)[index] = static_cast<float>(weight);
-    } else if (layout_.weight_bytes == 2) {
-      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
-    } else {
-      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
-    }
-  }
-
-  template <std::semiregular Word>
-  void put_word(Index table, Index column, Word word) {
-    static_assert(sizeof word == 4);
-    const Index offset = layout_.is_for_cortex_m()
-                             ? layout_.table_offset(0) + 4 * cortex_m::word_index(layout_, table, column)
-                             : layout_.table_offset(table) + 4 * column;
-    std::memcpy(packed_ + offset, &word, sizeof word);
-  }
-
-  void pack_column(Index index, const FilterColumn<T>& column) {
-    Weight bias = column.bias;
-    if (layout_.is_for_cortex_m()) {
-      if constexpr (Quantized<T>) bias = pack_for_cortex_m(index, column);
-    } else if (PanelPacker::takes(layout_)) {
-      // Only its table words are left.
-    } else if (layout_.shape.depthwise && layout_.method != FilterMethod::channels) {
-      pack_depthwise(index, column);
-    } else if (layout_.method == FilterMethod::winograd) {
-      if constexpr (Quantized<T>) pack_winograd(index, column);
-    } else if (const std::int64_t sum = pack_dense(index, column); layout_.group == 4) {
-      // Quad instructions multiply the input's bytes, not its distance from the zero point.
-      if constexpr (Quantized<T>) {
-        const std::int32_t lowest = layout_.target.dot == IntegerDot::signed_quads ? -128 : 0;
-        bias = static_cast<std::int32_t>(bias - sum * (header_.input_zero_point - lowest_level<T> + lowest));
-      }
-    }
-    put_word(0, index, bias);
-    if constexpr (Quantized<T>) {
-      pack_scale(index, column.scale);
-    } else if (layout_.shape.has_slopes) {
-      put_word(1, index, static_cast<float>(column.scale));
-    }
-  }
-
-  void pack_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.splits_scales) {
-      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
-      put_word(1, column, split.high);
-      put_word(2, column, split.low);
-    } else if (has_multipliers()) {
-      FixedMultiplier multiplier = FixedMultiplier::from(scale);
-      if (multiplier.mantissa == 0) multiplier.exponent = -1;
-      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
-      if (layout_.is_for_cortex_m() && header_.scaling == Scaling::fixed_point)
-        multiplier = cortex_m::stored_form(layout_.target, multiplier);
-      put_word(1, column, multiplier.mantissa);
-      put_word(2, column, multiplier.exponent);
-    } else if (header_.scaling == Scaling::float32) {
-      put_word(1, column, static_cast<float>(scale));
-    } else {
-      const auto bits = std::bit_cast<std::uint64_t>(scale);
-      put_word(1, column, static_cast<std::uint32_t>(bits));
-      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
-    }
-  }
-
-  /// Returns the bias, less what the input's zero point adds to each sum.
-  std::int32_t pack_for_cortex_m(Index index, const FilterColumn<T>& column) {
-    std::int64_t sum = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const Weight weight = weight_at(column, depth);
-      put_weight(cortex_m::weight_index(layout_, index, depth), weight);
-      sum += weight - zero();
-    }
-    return static_cast<std::int32_t>(column.bias - sum * header_.input_zero_point);
-  }
-
-  /// Where a column's weights go within its panel: `chunk` of them side by side, then on by `step`.
-  struct Interleave {
-    Index first = 0;
-    Index chunk = 1;
-    Index step = 1;
-  };
-
-  Interleave interleave_of(Index column) const {
-    const bool dots = layout_.method == FilterMethod::dots;
-    const Index start = column / layout_.panel * layout_.panel;
-    const Index width = smaller(layout_.panel, layout_.weight_columns() - start);
-    const Index chunk = layout_.group * (dots ? layout_.target.lanes : 1);
-    return {start * layout_.column_bytes() / layout_.weight_bytes + (column - start) * chunk, chunk, width * chunk};
-  }
-
-  /// Returns the sum of the quantised weights' distances from their zero point.
-  std::int64_t pack_dense(Index index, const FilterColumn<T>& column) {
-    const Interleave interleave = interleave_of(index);
-    Index at = interleave.first;
-    Index filled = 0;
-    std::int64_t sum = 0;
-    const auto put = [&](Weight weight) {
-      put_weight(at + filled, weight);
-      if constexpr (Quantized<T>) sum += weight - zero();
-      if (++filled < interleave.chunk) return;
-      filled = 0;
-      at += interleave.step;
-    };
-    const Extent2d taps = layout_.shape.window.taps;
-    if (layout_.shape.depthwise) {
-      for (Index word = 0; word < layout_.tap_rows() * taps.width; ++word) {
-        for (Index row = 0; row < layout_.group; ++row)
-          put(weight_at(column, word / taps.width * layout_.group + row, word % taps.width, 0));
-      }
-      return sum;
-    }
-    const Index padding = layout_.segment_words * layout_.group - layout_.segment_length;
-    for (Index y = 0; y < taps.height; ++y) {
-      for (Index x = 0; x < taps.width; ++x) {
-        for (Index channel = 0; channel < layout_.shape.channels; ++channel) put(weight_at(column, y, x, channel));
-        if (layout_.segments == 1 && x + 1 < taps.width) continue;
-        for (Index spare = 0; spare < padding; ++spare) put(zero());
-      }
-    }
-    return sum;
-  }
-
-  void pack_depthwise(Index index, const FilterColumn<T>& column) {
-    const Extent2d taps = layout_.shape.window.taps;
-    const auto put_taps = [&](Index first, Index step) {
-      for (Index tap = 0; tap < taps.area(); ++tap)
-        put_weight(first + tap * step, weight_at(column, tap / taps.width, tap % taps.width, 0));
-    };
-    const Index columns = layout_.shape.columns;
-    if (layout_.method == FilterMethod::plain) return put_taps(index, columns);
-    // The last vector steps back to end on the last channel, so some columns are packed twice.
-    const Index lanes = layout_.target.lanes;
-    const Index last_vector = layout_.padded_columns - lanes;
-    const Index last_start = larger<Index>(0, columns - lanes);
-    if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes, lanes);
-    if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start, lanes);
-  }
-
-  /// G g G^T, for quantised weights.
-  void pack_winograd(Index index, const FilterColumn<T>& column) {
-    const WinogradWeights winograd{layout_};
-    const auto& [transform, matrix] = winograd;
-    // Stating the bounds keeps g++ from warning of reads past the table.
-    const Index points = smaller<Index>(6, layout_.points());
-    const Index taps = smaller<Index>(3, layout_.shape.window.taps.width);
-    const Interleave interleave = interleave_of(index);
-    for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
-      const Index place = interleave.first + channel / layout_.group * interleave.step + channel % layout_.group;
-      double weights[3][3] = {};
-      for (Index y = 0; y < taps; ++y) {
-        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(weight_at(column, y, x, channel));
-      }
-      for (Index i = 0; i < points; ++i) {
-        double row[3] = {};
-        for (Index x = 0; x < 3; ++x)
-          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
-        for (Index j = 0; j < points; ++j) {
-          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
-          put_weight((i * points + j) * matrix + place, static_cast<Weight>(weight));
-        }
-      }
-    }
-  }
-
-  const FilterLayout& layout_;
-  FilterHeader header_;
-  std::byte* packed_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/filter_plan.hpp ====
-// Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/filter.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_filter_plan_hpp
-#define lapwing_1949fd86_lapwing_kernels_filter_plan_hpp
-namespace lapwing_1949fd86 {
-// Chooses a filter's method and tile by estimated cost, and sizes its scratch memory. All of it is `constexpr`.
-
-namespace lapwing::detail {
-
-/// A register tile: `pixels` rows of accumulators, each of `width` vectors (or columns, for `dots`).
-struct Tile {
-  FilterMethod method = FilterMethod::tiles;
-  Index pixels = 0;
-  Index width = 0;
-};
-
-struct TileList {
-  Tile tiles[12] = {};
-  Index count = 0;
-
-  constexpr void add(Tile tile) { tiles[count++] = tile; }
-  constexpr const Tile* begin() const { return tiles; }
-  constexpr const Tile* end() const { return tiles + count; }
-
-  constexpr Index pixels_of(FilterMethod method, Index width) const {
-    for (const Tile& tile : *this) {
-      if (tile.method == method && tile.width == width) return tile.pixels;
-    }
-    return 0;
-  }
-};
-
-inline constexpr Index stream_vectors = 4;
-inline constexpr Index dot_columns = 4;
-
-/// Whether a panel's last vector costs only half, if its columns leave it half empty.
-[[gnu::always_inline]] constexpr bool has_half_vectors(const Target& target) { return target.lanes == 16; }
-
-/// Whether a quantised depthwise filter takes four rows of taps in one product.
-[[gnu::always_inline]] constexpr bool stacks_rows(const Target& target) {
-  return target.dot == IntegerDot::unsigned_quads;
-}
-
-/// Every tile that a target has. The planner picks from this list, the kernels are instantiated from it, and the
-/// tests walk it.
-constexpr TileList tiles_of(const Target& target, bool quantized) {
-  TileList list;
-  // A product of int16 pairs needs a register of its own before it is added.
-  const Index spare = quantized && target.dot == IntegerDot::pairs ? 2 : 1;
-  for (Index vectors = 1; vectors <= (target.registers >= 32 ? 4 : 3); ++vectors) {
-    // More than 8 rows would run out of pointer registers.
-    list.add({FilterMethod::tiles, smaller<Index>(8, (target.registers - vectors - spare) / vectors), vectors});
-  }
-  list.add({FilterMethod::stream, 1, stream_vectors});
-  for (Index columns = 1; columns <= dot_columns; ++columns) {
-    list.add({FilterMethod::dots, columns == 1 ? 8 : 12 / columns, columns});
-  }
-  if (quantized) {
-    list.add({FilterMethod::channels, 8, 1});
-    list.add({FilterMethod::channels, target.registers >= 32 ? 8 : 6, 2});
-  }
-  return list;
-}
-
-constexpr FilterLayout plain_layout(const Target& target, const FilterShape& shape) {
-  return {.shape = shape,
-          .target = target,
-          .padded_columns = shape.columns,
-          .segment_length = shape.window.taps.width * shape.channels,
-          .segment_words = shape.window.taps.width * shape.channels,
-          .weight_bytes = shape.quantized ? 1 : 4};
-}
-
-/// The layout for a vector method. `width` is its tile's, and `patch` is Winograd's.
-constexpr FilterLayout vector_layout(const Target& target, const FilterShape& shape, FilterMethod method,
-                                     Index width = 1, Index patch = 1) {
-  FilterLayout layout{.shape = shape, .method = method, .target = target, .weight_bytes = 4, .patch = patch};
-  layout.panel = method == FilterMethod::dots ? width : width * target.lanes;
-  layout.padded_columns = round_up(shape.columns, method == FilterMethod::stream ? layout.panel : target.lanes);
-  const bool adjacent_taps = shape.window.dilation.width == 1 || shape.depthwise;
-  layout.segments = adjacent_taps ? 1 : shape.window.taps.width;
-  layout.segment_length = shape.channels * (adjacent_taps && patch == 1 ? shape.window.taps.width : 1);
-  if (shape.quantized && !shape.depthwise) {
-    layout.group = target.dot == IntegerDot::pairs ? 2 : 4;
-    layout.weight_bytes = method == FilterMethod::stream ? 1 : 4 / layout.group;
-  }
-  layout.segment_words =
-      round_up(ceil_div(layout.segment_length, layout.group), method == FilterMethod::dots ? target.lanes : 1);
-  if (method == FilterMethod::channels && stacks_rows(target)) {
-    layout.group = 4;
-    layout.weight_bytes = 1;
-  } else if (method == FilterMethod::dots) {
-    // The last panel's table words are read as a whole vector.
-    layout.padded_columns += target.lanes;
-  } else if (method == FilterMethod::winograd) {
-    // A batch should stay near the core, but be large enough to repay one pass over the weights.
-    const Index patch_bytes =
-        layout.matrices() * (round_up(layout.segment_words, target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
-    layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64),
-                            tiles_of(target, shape.quantized).pixels_of(FilterMethod::tiles, width));
-  }
-  return layout;
-}
-
-/// Estimated time for `pixels` output pixels, in issue slots of a vector multiply-add. Only comparisons matter.
-/// The operator has `filters` like this one.
-constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
-  const auto real = [](Index count) { return static_cast<double>(count); };
-  if (layout.target.family != KernelFamily::simd)
-    return real(output.area()) * real(layout.shape.columns * layout.shape.depth());
-  const Index lanes = layout.target.lanes;
-  const bool dots = layout.method == FilterMethod::dots;
-  const bool winograd = layout.method == FilterMethod::winograd;
-  const Index pixels = ceil_div(output.height, layout.patch) * ceil_div(output.width, layout.patch);
-  const Index runs = winograd ? 1 : layout.shape.window.taps.height * layout.segments;
-  const Index steps = runs * layout.segment_words / (dots ? lanes : 1);
-  const TileList tiles = tiles_of(layout.target, layout.shape.quantized);
-
-  const auto panel_cost = [&](Index width, bool ends_in_half = false) {
-    const Index rows = tiles.pixels_of(winograd ? FilterMethod::tiles : layout.method, width);
-    // A step is bound by its products, its loads, or the latency of a float addition.
-    const Index step = larger(larger(rows * width - (ends_in_half ? rows / 2 : 0), rows + width + 1),
-                              Index{layout.shape.quantized ? 0 : 8});
-    const Index finish = dots ? rows * (layout.shape.quantized ? 24 : 14) : rows * width * 3;
-    return real(ceil_div(pixels, rows)) *
-           (real(steps) * (real(step) + 0.1 * real(rows) + 0.4 * real(width)) + real(runs * 4 + finish + 36));
-  };
-  const Index units = dots ? layout.shape.columns : layout.padded_columns / lanes;
-  const Index width = dots ? layout.panel : layout.panel / lanes;
-  const bool ends_in_half = has_half_vectors(layout.target) && layout.method == FilterMethod::tiles &&
-                            layout.padded_columns - layout.shape.columns >= lanes / 2;
-  const Index earlier_panels = (units - 1) / width;
-  double cost = real(layout.matrices()) *
-                (real(earlier_panels) * panel_cost(width) + panel_cost(units - earlier_panels * width, ends_in_half));
-  if (winograd) {
-    const Index vectors = ceil_div(layout.segment_words, lanes) + units;
-    const bool leaves_cache = layout.batch * vectors * layout.matrices() * lanes * 4 > 384 << 10;
-    cost +=
-        real(pixels) * real(vectors * layout.matrices()) * ((layout.points() == 4 ? 10 : 12) + (leaves_cache ? 8 : 0));
-    cost += real(ceil_div(pixels, layout.batch) * layout.matrices()) * 200;
-  }
-  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
-  return cost + real(layout.multiplied_bytes()) / (real(layout.multiplied_bytes()) * real(filters) > 12e6 ? 2 : 8);
-}
-
-constexpr bool fits_winograd(const Target& target, const FilterShape& shape, Index points) {
-  // Two taps save too little to repay transforming many columns.
-  const bool has_window = shape.window == SlidingWindow{.taps = {3, 3}} ||
-                          (shape.window == SlidingWindow{.taps = {2, 2}} && shape.columns <= 4 * shape.channels);
-  if (!shape.quantized) return has_window && shape.channels >= target.lanes;
-  // The transforms leave the sum times 4, or times 64, which must fit 32 bits whatever the bytes are.
-  const bool sum_fits = std::int64_t{shape.depth()} * 255 * 255 * (points == 4 ? 4 : 64) <= INT32_MAX;
-  return has_window && target.dot == IntegerDot::pairs && shape.channels >= 2 * target.lanes && sum_fits;
-}
-
-/// Stands for an output whose size is not known when the weights are packed.
-inline constexpr Extent2d typical_output{24, 24};
-
-/// For a plan that will run on outputs of any size.
-inline constexpr Extent2d unknown_output{0, 0};
-
-/// The quickest layout for outputs of about the given size. It is correct for any size.
-constexpr FilterLayout choose_layout(const Target& target, const FilterShape& shape, Extent2d output, Index filters = 1,
-                                     bool may_use_patches = true) {
-  if (output == unknown_output) output = typical_output;
-  if (target.family == KernelFamily::cortex_m && shape.quantized) return cortex_m::layout_of(target, shape);
-  if (target.family != KernelFamily::simd) return plain_layout(target, shape);
-  if (shape.depthwise)
-    return shape.quantized ? vector_layout(target, shape, FilterMethod::channels, 2)
-                           : vector_layout(target, shape, FilterMethod::depthwise);
-  FilterLayout best = vector_layout(target, shape, FilterMethod::tiles);
-  double least = estimated_cost(best, output, filters);
-  const auto consider = [&](const FilterLayout& layout) {
-    if (const double cost = estimated_cost(layout, output, filters); cost < least) {
-      best = layout;
-      least = cost;
-    }
-  };
-  for (const Tile& tile : tiles_of(target, shape.quantized)) {
-    if (tile.method != FilterMethod::channels) consider(vector_layout(target, shape, tile.method, tile.width));
-    if (may_use_patches && tile.method == FilterMethod::tiles) {
-      for (const Index points : {4, 6}) {
-        if (fits_winograd(target, shape, points))
-          consider(
-              vector_layout(target, shape, FilterMethod::winograd, tile.width, points + 1 - shape.window.taps.width));
-      }
-    }
-  }
-  return best;
-}
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6277,8 +6230,7 @@ struct Staging {
   Index bytes = 0;
 };
 
-/// Always inlined, so that units built for different instruction sets do not share its code.
-[[gnu::always_inline]] constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
+constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
   const SlidingWindow& window = layout.shape.window;
   Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
                   .pixel_bytes = layout.shape.channels * 4 / layout.group};
@@ -6295,6 +6247,150 @@ struct Staging {
   return staging;
 }
 
+/// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
+/// multiple of `step_words`.
+constexpr void lay_out_panels(FilterLayout& layout, Index runs, Index step_words = 1) {
+  layout.alignment = buffer_alignment;
+  layout.padded_columns = round_up(layout.shape.columns, layout.pads_panels ? layout.panel : layout.target.lanes);
+  layout.weight_columns = layout.padded_columns;
+  const Index inputs_in_word = layout.shape.depthwise ? 1 : layout.group;
+  layout.segment_words = round_up(ceil_div(layout.segment_length, inputs_in_word), step_words);
+  layout.column_bytes = runs * layout.segment_words * layout.group * layout.weight_bytes;
+}
+
+/// Puts one column's weights into its panel, one after another: `side_by_side` words, then the other columns' turn.
+template <Numeric T>
+class PanelCursor {
+ public:
+  PanelCursor(FilterPacker<T>& packer, const FilterLayout& layout, Index column, Index side_by_side = 1)
+      : packer_(packer), chunk_(layout.group * side_by_side) {
+    const Index start = column / layout.panel * layout.panel;
+    at_ = start * layout.column_bytes / layout.weight_bytes + (column - start) * chunk_;
+    step_ = smaller(layout.panel, layout.weight_columns - start) * chunk_;
+  }
+
+  Index place() const { return at_ + filled_; }
+
+  void skip() {
+    if (++filled_ < chunk_) return;
+    filled_ = 0;
+    at_ += step_;
+  }
+
+  void put(Accumulator<T> weight) {
+    packer_.put_weight(place(), weight);
+    if constexpr (Quantized<T>) sum_ += weight - packer_.zero();
+    skip();
+  }
+
+  /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
+  Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
+    if constexpr (Quantized<T>) {
+      const std::int32_t lowest = packing.layout.target.dot == IntegerDot::signed_quads ? -128 : 0;
+      if (packing.layout.group == 4)
+        return static_cast<std::int32_t>(bias - sum_ * (packing.header.input_zero_point - lowest_level<T> + lowest));
+    }
+    return bias;
+  }
+
+ private:
+  FilterPacker<T>& packer_;
+  Index chunk_;
+  Index at_ = 0;
+  Index step_ = 0;
+  Index filled_ = 0;
+  std::int64_t sum_ = 0;  ///< Of the weights' distances from their zero point.
+};
+
+/// Lanes across columns: a step along the depth is one word of each column of a panel.
+struct PanelFormat {
+  static constexpr std::uint8_t kind = 3;  // And 4, in a label, with `pads_panels`.
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, 1);
+    layout.splits_columns = true;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return staging_of(layout, placement.output).bytes;
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      pack_windows(packing, 1);
+    }
+  }
+
+ protected:
+  static constexpr void lay_out_windows(FilterLayout& layout, Index side_by_side) {
+    const SlidingWindow& window = layout.shape.window;
+    layout.segments = window.dilation.width == 1 ? 1 : window.taps.width;
+    layout.segment_length = layout.shape.channels * window.taps.width / layout.segments;
+    lay_out_panels(layout, window.taps.height * layout.segments, side_by_side);
+  }
+
+  template <Numeric T>
+  static void pack_windows(const Packing<T>& packing, Index side_by_side) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index padding = layout.segment_words * layout.group - layout.segment_length;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index, side_by_side};
+      for (Index y = 0; y < taps.height; ++y) {
+        for (Index x = 0; x < taps.width; ++x) {
+          for (Index channel = 0; channel < layout.shape.channels; ++channel)
+            cursor.put(packer.weight_at(column, y, x, channel));
+          if (layout.segments == 1 && x + 1 < taps.width) continue;
+          for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
+        }
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+/// Lanes along the depth: a step is a whole vector of each column of a panel.
+struct DotFormat : PanelFormat {
+  static constexpr std::uint8_t kind = 5;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, layout.target.lanes);
+    layout.weight_columns = layout.shape.columns;
+    // The last panel's table words are read as a whole vector.
+    layout.padded_columns += layout.target.lanes;
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    pack_windows(packing, packing.layout.target.lanes);
+  }
+};
+
+/// How many words of one column of a dense filter lie together.
+constexpr Index words_side_by_side(const FilterLayout& layout) {
+  return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
+}
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_03155a87_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_03155a87 {
+// Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+/// Whether a quantised depthwise filter takes four rows of taps in one product.
+constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
+
 /// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
 /// columns.
 struct ChannelBlock {
@@ -6304,7 +6400,7 @@ struct ChannelBlock {
 };
 
 /// Each output row has staged rows of its own, so blocks do not overlap downwards.
-[[gnu::always_inline]] constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
+constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
   constexpr Index budget = 20 << 10;
   const SlidingWindow& window = layout.shape.window;
   const Index piece = 4 * layout.target.lanes;
@@ -6327,7 +6423,7 @@ struct ChannelBlock {
   return block;
 }
 
-[[gnu::always_inline]] constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
+constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
   if (stacks_rows(layout.target)) return stacked_block(layout, output);
   constexpr Index budget = 24 << 10;
   const SlidingWindow& window = layout.shape.window;
@@ -6348,98 +6444,805 @@ struct ChannelBlock {
   return block;
 }
 
+struct ByteDepthwiseFormat {
+  static constexpr std::uint8_t kind = 8;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return channel_block(layout, placement.output).bytes;
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Index width = layout.shape.window.taps.width;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index};
+      for (Index word = 0; word < layout.tap_rows() * width; ++word) {
+        for (Index row = 0; row < layout.group; ++row)
+          cursor.put(packer.weight_at(column, word / width * layout.group + row, word % width, 0));
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_03155a87_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_03155a87 {
+// Float depthwise weights, as [vector of channels][tap][lane].
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+struct FloatDepthwiseFormat {
+  static constexpr std::uint8_t kind = 7;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index lanes = layout.target.lanes;
+    // The last vector steps back to end on the last channel, so some columns are packed twice.
+    const Index last_vector = layout.padded_columns - lanes;
+    const Index last_start = larger<Index>(0, layout.shape.columns - lanes);
+    FilterPacker<float> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<float>& column) {
+      const auto put_taps = [&](Index first) {
+        for (Index tap = 0; tap < taps.area(); ++tap)
+          packer.put_weight(first + tap * lanes, packer.weight_at(column, tap / taps.width, tap % taps.width, 0));
+      };
+      if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes);
+      if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start);
+      return column.bias;
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/cortex_m_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_03155a87_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_03155a87 {
+// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
+//
+// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
+// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
+
+namespace lapwing::detail::cortex_m::inline lapwing_03155a87_ISA {
+
+inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
+inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
+
+/// The pixels that share one pass over the weights.
+inline constexpr Index tile_pixels = 4;
+/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
+inline constexpr Index chunk_columns = 32;
+
+/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
+struct Needs {
+  bool depthwise = true;
+  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
+  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
+  bool weight_zero_points = true;
+};
+
+constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
+
+constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
+
+/// Where the weight at `depth` of a column is.
+constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
+  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
+  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
+}
+
+/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
+constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
+  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
+}
+
+/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
+/// keeps the high word of a product, and the exponent negated.
+constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
+  if (!is_dsp(target)) return scale;
+  if (scale.mantissa == 0) scale = {1 << 30, -32};
+  return {scale.mantissa << 1, -scale.exponent};
+}
+
+constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
+  if (!is_dsp(target)) return stored;
+  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
+}
+
+/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
+constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
+  const SlidingWindow& window = layout.shape.window;
+  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
+         placement.left <= 0 &&
+         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
+         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
+}
+
+/// Scratch starts with the sums. These are offsets in it.
+struct ScratchParts {
+  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
+  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
+  Index bytes = 0;
+};
+
+constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
+  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
+  const Index depth = layout.segment_words * layout.group;
+  const Index sums =
+      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
+  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
+  const bool widens = has_tiles && is_dsp(layout.target);
+  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
+  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
+  return {sums, copies, copies + patches * depth};
+}
+
+/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
+struct DenseFormat {
+  static constexpr std::uint8_t kind = 1;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const Index depth = layout.shape.depth();
+    const Index step = is_dsp(layout.target) ? 8 : 16;
+    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
+    layout.segment_length = depth;
+    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
+    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return scratch_parts(layout, placement).bytes;
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    FilterPacker<T> packer{
+        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      std::int64_t sum = 0;
+      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
+        const std::int32_t weight = packer.weight_at(column, depth);
+        packer.put_weight(weight_index(layout, index, depth), weight);
+        sum += weight - packer.zero();
+      }
+      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
+    });
+  }
+};
+
+/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
+struct DepthwiseFormat : DenseFormat {
+  static constexpr std::uint8_t kind = 2;
+};
+
+}  // namespace lapwing::detail::cortex_m::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/plain_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_plain_format_hpp
+#define lapwing_03155a87_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_03155a87 {
+// Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+struct PlainFormat {
+  static constexpr std::uint8_t kind = 0;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const FilterShape& shape = layout.shape;
+    layout.padded_columns = layout.weight_columns = shape.columns;
+    layout.segment_length = layout.segment_words = shape.window.taps.width * shape.channels;
+    layout.column_bytes = shape.depth() * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    const FilterShape& shape = packing.layout.shape;
+    const Extent2d taps = shape.window.taps;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      const Index step = shape.depthwise ? shape.columns : 1;
+      Index at = shape.depthwise ? index : index * shape.depth();
+      for (Index tap = 0; tap < taps.area(); ++tap) {
+        for (Index channel = 0; channel < shape.channels; ++channel, at += step)
+          packer.put_weight(at, packer.weight_at(column, tap / taps.width, tap % taps.width, channel));
+      }
+      return column.bias;
+    });
+  }
+};
+
+constexpr PackFormat plain_format(ProductTypes types) {
+  return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
+}
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/winograd_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_03155a87_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_03155a87 {
+// Winograd's weights: one matrix of panels for each point of the transformed patch.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
 constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
   return round_up(layout.batch * round_up(length, layout.target.lanes) * 4, 128) + 64;
 }
 
-/// Scratch for one call of the filter's kernel, whichever rows it computes.
+struct WinogradFormat {
+  static constexpr std::uint8_t kind = 6;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    layout.segment_length = layout.shape.channels;
+    lay_out_panels(layout, 1);
+    // A batch should stay near the core, but be large enough to repay one pass over the weights.
+    const Index patch_bytes =
+        layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
+    layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64), kernel.rows);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
+    return layout.matrices() *
+           (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      FilterPacker<T> packer{packing};
+      packer.pack([&](Index index, const FilterColumn<T>& column) {
+        put_transformed(packer, packing.layout, index, column);
+        return column.bias;
+      });
+    }
+  }
+
+ private:
+  /// G g G^T, for quantised weights.
+  template <Quantized T>
+  static void put_transformed(FilterPacker<T>& packer, const FilterLayout& layout, Index index,
+                              const FilterColumn<T>& column) {
+    const WinogradWeights winograd{layout};
+    const auto& [transform, matrix] = winograd;
+    // Stating the bounds keeps g++ from warning of reads past the table.
+    const Index points = smaller<Index>(6, layout.points());
+    const Index taps = smaller<Index>(3, layout.shape.window.taps.width);
+    PanelCursor<T> cursor{packer, layout, index};
+    for (Index channel = 0; channel < layout.shape.channels; ++channel, cursor.skip()) {
+      double weights[3][3] = {};
+      for (Index y = 0; y < taps; ++y) {
+        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(packer.weight_at(column, y, x, channel));
+      }
+      for (Index i = 0; i < points; ++i) {
+        double row[3] = {};
+        for (Index x = 0; x < 3; ++x)
+          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
+        for (Index j = 0; j < points; ++j) {
+          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
+          packer.put_weight((i * points + j) * matrix + cursor.place(), static_cast<std::int32_t>(weight));
+        }
+      }
+    }
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/formats.hpp ====
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_formats_hpp
+#define lapwing_03155a87_lapwing_kernels_product_formats_hpp
+namespace lapwing_03155a87 {
+// The formats of packed weights. Each lies beside its kernels, and is portable.
+//
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and three static functions.
+// `lay_out` works out a filter's sizes, `scratch_bytes` what a call needs, and `pack` writes the bytes for each type
+// that it can hold.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+template <class F>
+concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
+  { F::kind } -> std::convertible_to<std::uint8_t>;
+  F::lay_out(layout, kernel);
+  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+};
+
+template <WeightFormat... Listed>
+struct WeightFormatList {
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    (pack_if_in<Listed>(packing), ...);
+  }
+
+ private:
+  template <WeightFormat F, Numeric T>
+  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
+    if constexpr (requires { F::pack(packing); }) {
+      if (packing.layout.kind == F::kind) F::pack(packing);
+    }
+  }
+};
+
+using WeightFormats = WeightFormatList<PlainFormat,                //
+                                       cortex_m::DenseFormat,      //
+                                       cortex_m::DepthwiseFormat,  //
+                                       PanelFormat,                //
+                                       DotFormat,                  //
+                                       WinogradFormat,             //
+                                       FloatDepthwiseFormat,       //
+                                       ByteDepthwiseFormat>;
+
+/// Scratch for one call of the filter's kernels, whichever rows it computes.
 constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-  const FilterShape& shape = layout.shape;
-  switch (layout.method) {
-    case FilterMethod::plain: return 0;
-    case FilterMethod::patches:
-    case FilterMethod::taps: return cortex_m::scratch_parts(layout, placement).bytes;
-    case FilterMethod::winograd:
-      return layout.matrices() *
-             (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, shape.columns));
-    case FilterMethod::depthwise: return 0;
-    case FilterMethod::channels: return channel_block(layout, placement.output).bytes;
-    default: return staging_of(layout, placement.output).bytes;
-  }
+  return WeightFormats::scratch_bytes(layout, placement);
 }
 
-/// The windows that the float depthwise kernel slides along a row. Any other takes one load per tap.
-struct Slide {
-  Index taps = 0;
-  Index stride = 0;
+template <Numeric T>
+void pack_filter(const Packing<T>& packing) {
+  WeightFormats::pack(packing);
+}
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/long_sum.hpp ====
+// Uses:
+#ifndef lapwing_03155a87_lapwing_kernels_long_sum_hpp
+#define lapwing_03155a87_lapwing_kernels_long_sum_hpp
+namespace lapwing_03155a87 {
+// Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
+// is a percent off.
+
+namespace lapwing::detail {
+
+/// Kahan's summation: what rounding takes from one term is given back with the next, so the error does not grow with
+/// their number. It needs no doubles, and gives a board the bits of its host.
+class LongSum {
+ public:
+  constexpr void add(float term) {
+    const float corrected = term - excess_;
+    const float next = sum_ + corrected;
+    // Past an infinity the difference means nothing, and would turn the sum into NaN.
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    excess_ = next > -infinity && next < infinity ? (next - sum_) - corrected : 0;
+    sum_ = next;
+  }
+  constexpr float value() const { return sum_; }
+
+ private:
+  float sum_ = 0;
+  float excess_ = 0;
 };
 
-/// 3 and 5 taps, each at strides 1 and 2.
-[[gnu::always_inline]] constexpr Slide slide_at(Index index) { return {index < 2 ? 3 : 5, index % 2 + 1}; }
-inline constexpr Index no_slide = 4;
-
-/// Pixels of fewer channels than lanes need a masked load that is as quick as a plain one.
-[[gnu::always_inline]] constexpr bool slides_narrow_pixels(const Target& target) { return target.lanes == 16; }
-
-/// An index for `slide_at`, or `no_slide`.
-[[gnu::always_inline]] constexpr Index slide_of(const FilterLayout& layout) {
-  const SlidingWindow& window = layout.shape.window;
-  const bool is_too_narrow = layout.shape.columns < layout.target.lanes && !slides_narrow_pixels(layout.target);
-  if (is_too_narrow || (window.dilation.width > 1 && window.stride.width > 1)) return no_slide;
-  Index index = 0;
-  while (index < no_slide &&
-         (slide_at(index).taps != window.taps.width || slide_at(index).stride != window.stride.width))
-    ++index;
-  return index;
-}
-
-/// Some of a target's tiles and Winograd patches. A typed layer knows which it needs, and compiles no others.
-struct KernelSubset {
-  std::uint64_t bits = ~std::uint64_t{0};
-
-  static constexpr std::uint64_t flag(FilterMethod method, Index size) {
-    return std::uint64_t{1} << (static_cast<int>(method) * 6 + size);
-  }
-
-  static constexpr KernelSubset of(const FilterLayout& layout) {
-    const bool winograd = layout.method == FilterMethod::winograd;
-    const FilterMethod method = winograd ? FilterMethod::tiles : layout.method;
-    const Index unit = method == FilterMethod::dots ? 1 : layout.target.lanes;
-    if (layout.target.family != KernelFamily::simd) return {};
-    if (layout.method == FilterMethod::depthwise) return {flag(layout.method, slide_of(layout))};
-    return {(layout.weight_columns() >= layout.panel ? flag(method, layout.panel / unit) : 0) |
-            flag(method, layout.weight_columns() % layout.panel / unit) |
-            (winograd                 ? flag(layout.method, layout.patch)
-             : layout.shape.depthwise ? 0
-                                      : flag(FilterMethod::plain, 0))};
-  }
-
-  static_assert(static_cast<int>(FilterMethod::channels) < 10, "six bits for each method");
-
-  /// `size` is a tile's width, a patch's, or the index of a slide. `plain`, with 0, stands for the staging of a
-  /// dense filter's input.
-  constexpr bool has(FilterMethod method, Index size) const { return (bits & flag(method, size)) != 0; }
-  constexpr bool has_any(FilterMethod method) const { return (bits & (flag(method, 6) - flag(method, 0))) != 0; }
-};
-
-/// The kernel's name in a profile.
-constexpr const char* name_of(const FilterLayout& layout) {
-  constexpr const char* names[] = {"plain", "patches",  "taps",      "tiles",   "stream",
-                                   "dots",  "winograd", "depthwise", "channels"};
-  return names[static_cast<int>(layout.method)];
-}
+/// What the scalar kernels add float products in. A microcontroller has no room for a long row of weights, and would
+/// work out doubles in software.
+#if __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
+using ProductSum = double;
+#else
+using ProductSum = float;
+#endif
 
 }  // namespace lapwing::detail
 }
 #endif
 
+// ==== lapwing/kernels/scalar/taps.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_scalar_taps_hpp
+#define lapwing_03155a87_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_03155a87 {
+// The walk over one window, in plain loops.
+
+namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+
+/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
+template <Numeric T, std::invocable<const T*, Index> Visit>
+void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
+                  Index x, const Visit& visit) {
+  const Index top = y * window.stride.height - placement.top;
+  const Index left = x * window.stride.width - placement.left;
+  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
+  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index tap = taps.begin; tap < taps.end; ++tap) {
+      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
+            row * window.taps.width + tap);
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_scalar_hpp
+#define lapwing_03155a87_lapwing_kernels_product_scalar_hpp
+namespace lapwing_03155a87 {
+// Dense filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+
+/// Scales an accumulator by a column's two table words.
+constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
+  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
+  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
+  return round_half_away(sum * double_from_words(first, second));
+}
+
+template <Numeric T>
+using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
+
+/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
+template <Numeric T>
+RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
+                           Index first, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    if constexpr (Quantized<T>) {
+      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
+      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
+    } else {
+      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
+    }
+  }
+  return sum;
+}
+
+/// From a column's sum to its element of an output pixel.
+template <Numeric T>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
+  const FilterHeader& header = filter.header();
+  if constexpr (Quantized<T>) {
+    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
+    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
+                                                  filter.table<std::int32_t>(2)[column]);
+    pixel[column] = static_cast<T>(header.output(scaled));
+  } else {
+    const float value = header.clamp(sum);
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+  }
+}
+
+template <Numeric T>
+void convolve(const Convolve<T>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum =
+              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
+        });
+        // Rounded before the residual is added, as it would be if the two were not fused.
+        auto rounded = static_cast<Accumulator<T>>(sum);
+        if constexpr (!Quantized<T>) {
+          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
+        }
+        finish<T>(job.filter, column, rounded, job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
+
+  template <MultipliedAs<Types> T>
+  static void run(const Convolve<T>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/scalar.hpp ====
+// Uses: lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_03155a87_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_03155a87 {
+// Depthwise filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+
+template <Numeric T>
+void convolve(const ConvolveDepthwise<T>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < shape.columns; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
+        });
+        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
+
+  template <MultipliedAs<Types> T>
+  static void run(const ConvolveDepthwise<T>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/list.hpp ====
+// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_list_hpp
+#define lapwing_03155a87_lapwing_kernels_product_list_hpp
+namespace lapwing_03155a87 {
+// The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
+// backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
+
+namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+
+struct ProductKernels : KernelList<DenseKernel<float_product>,      //
+                                   DenseKernel<byte_product>,       //
+                                   DepthwiseKernel<float_product>,  //
+                                   DepthwiseKernel<byte_product>> {};
+
+template <class Job>
+requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
+  CompiledKernels<ProductKernels>::run(job);
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/choose.hpp ====
+// Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_choose_hpp
+#define lapwing_03155a87_lapwing_kernels_product_choose_hpp
+namespace lapwing_03155a87 {
+// Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
+// it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
+
+namespace lapwing::detail::inline lapwing_03155a87_ISA {
+
+/// For a plan that will run on outputs of any size.
+inline constexpr Extent2d unknown_output{0, 0};
+
+/// Stands for an image of unknown size.
+inline constexpr Extent2d typical_output{24, 24};
+
+constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
+  return kernel.depthwise == shape.depthwise && kernel.types == shape.types &&
+         (kernel.gives_sums || !shape.gives_sums) && kernel.takes(shape);
+}
+
+/// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
+constexpr bool reads(const ProductKernel& kernel, const FilterLayout& layout) {
+  const PackFormat& format = kernel.format;
+  return format.kind == layout.kind && format.patch == layout.patch && format.group == layout.group &&
+         format.weight_bytes == layout.weight_bytes &&
+         (!format.pads_panels || (layout.pads_panels && format.panel == layout.panel)) && takes(kernel, layout.shape);
+}
+
+/// The columns that a kernel has to cover: whole vectors, unless its lanes run along the depth.
+constexpr Index covered_columns(const FilterLayout& layout) {
+  return smaller(layout.weight_columns, round_up(layout.shape.columns, layout.target.lanes));
+}
+
+/// Where the whole tiles of the main kernel end.
+constexpr Index main_columns(const FilterLayout& layout) {
+  const Index width = layout.target.products[layout.kernels.main].columns;
+  return covered_columns(layout) / width * width;
+}
+
+/// The rows of an output that fill no tile of the main kernel, if they can be taken apart from the others.
+constexpr Index leftover_rows(const FilterLayout& layout, Extent2d output) {
+  const Index tile = layout.target.products[layout.kernels.main].rows;
+  const bool is_one_run = output.height == 1 || output.width == 1;
+  const Index rows = output.area() < tile ? output.area() : is_one_run ? output.area() % tile : 0;
+  return rows < KernelChoice::few_rows ? rows : 0;
+}
+
+/// The place of the kernel that computes the first rows of an output of this size.
+constexpr std::uint8_t place_for(const FilterLayout& layout, Extent2d output) {
+  return layout.kernels.leftover[leftover_rows(layout, output) == output.area() ? output.area() : 0];
+}
+
+constexpr const ProductKernel& product_kernel(const FilterLayout& layout, Extent2d output) {
+  return layout.target.products[place_for(layout, output)];
+}
+
+/// Gives all rows to one kernel, and its last columns to the narrowest like it that covers them.
+constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
+  const ProductKernel* kernels = layout.target.products;
+  KernelChoice& choice = layout.kernels;
+  choice.main = choice.last = place;
+  const Index whole = main_columns(layout);
+  const Index rest = covered_columns(layout) - whole;
+  const bool needs_another = rest > 0 && !kernels[place].format.pads_panels;
+  for (std::uint8_t other = 0; needs_another && other < layout.target.product_count; ++other) {
+    const ProductKernel& kernel = kernels[other];
+    if (kernel.columns >= rest && kernel.columns < kernels[choice.last].columns && reads(kernel, layout))
+      choice.last = other;
+  }
+  if (whole == 0) choice.main = choice.last;
+  choice.usual = choice.main;
+  for (std::uint8_t& leftover : choice.leftover) leftover = choice.main;
+}
+
+/// The layout in the format of the kernel at `place`, with that kernel for all rows.
+constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
+  FilterLayout layout{target.products[place].format, shape, target};
+  WeightFormats::lay_out(layout, target.products[place]);
+  give_to(layout, place);
+  return layout;
+}
+
+/// Of the main and the last kernel alone.
+constexpr double main_cost(const FilterLayout& layout, Extent2d output) {
+  const ProductKernel* kernels = layout.target.products;
+  const Index columns = layout.shape.columns;
+  const Index whole = smaller(columns, main_columns(layout));
+  return (whole > 0 ? kernels[layout.kernels.main].cost(layout, output, {0, whole}) : 0) +
+         (whole < columns ? kernels[layout.kernels.last].cost(layout, output, {whole, columns}) : 0);
+}
+
+/// Estimated time for an output, in issue slots of a vector multiply-add. Only comparisons matter. The operator has
+/// `filters` like this one.
+constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
+  const Index rows = leftover_rows(layout, output);
+  const std::uint8_t short_kernel = layout.kernels.leftover[rows];
+  const double products = short_kernel == layout.kernels.main ? main_cost(layout, output)
+                                                              : main_cost(layout, {output.area() - rows, 1}) +
+                                                                    layout.target.products[short_kernel].cost(
+                                                                        layout, {rows, 1}, {0, layout.shape.columns});
+  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
+  const auto bytes = static_cast<double>(layout.multiplied_bytes());
+  return products + bytes / (bytes * static_cast<double>(filters) > 12e6 ? 2 : 8);
+}
+
+/// Where several heights of tile read a layout, makes the quickest for many rows its main kernel, and finds the
+/// quickest for each count of rows that this leaves over.
+constexpr FilterLayout with_all_heights(const FilterLayout& given) {
+  if (!given.pads_panels) return given;
+  const ProductKernel* kernels = given.target.products;
+  FilterLayout layout = given;
+  for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+    if (given.panel % kernels[place].columns != 0 || !reads(kernels[place], given)) continue;
+    FilterLayout other = given;
+    give_to(other, place);
+    if (main_cost(other, typical_output) < main_cost(layout, typical_output)) layout = other;
+  }
+  for (Index rows = 1; rows < smaller(kernels[layout.kernels.main].rows, KernelChoice::few_rows); ++rows) {
+    double least = main_cost(layout, {rows, 1});
+    for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+      if (!kernels[place].format.pads_panels || !reads(kernels[place], given)) continue;
+      if (const double cost = kernels[place].cost(layout, {rows, 1}, {0, given.shape.columns}); cost < least) {
+        layout.kernels.leftover[rows] = place;
+        least = cost;
+      }
+    }
+  }
+  return layout;
+}
+
+/// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
+constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
+  const FilterLayout complete = with_all_heights(layout);
+  double product = 1;
+  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(complete, {rows, 1}, filters);
+  return product;
+}
+
+/// `target` itself if a kernel of its takes the filter, and otherwise with the scalar kernels.
+constexpr Target target_taking(const Target& target, const FilterShape& shape) {
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    if (takes(target.products[place], shape)) return target;
+  }
+  return with_products<scalar::ProductKernels>(target);
+}
+
+/// The quickest layout for outputs of about the given size, or for `unknown_output`. It is correct for any size.
+constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& shape, Extent2d output,
+                                     Index filters = 1, bool may_use_patches = true) {
+  const Target target = target_taking(backend, shape);
+  const bool for_any_rows = output == unknown_output && shape.window.taps.area() == 1;
+  if (output == unknown_output) output = typical_output;
+  FilterLayout best = {};
+  double least = -1;
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    const ProductKernel& kernel = target.products[place];
+    // A tile that is narrower than its panels only serves a format that another kernel has won.
+    if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
+    if (!takes(kernel, shape)) continue;
+    const FilterLayout layout = layout_for(target, place, shape);
+    const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
+    if (least < 0 || cost < least) {
+      best = layout;
+      least = cost;
+    }
+  }
+  best = with_all_heights(best);
+  best.kernels.usual = place_for(best, output);
+  return best;
+}
+
+}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}
+#endif
+
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_packed_label_hpp
-#define lapwing_1949fd86_lapwing_ops_packed_label_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_packed_label_hpp
+#define lapwing_03155a87_lapwing_ops_packed_label_hpp
+namespace lapwing_03155a87 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -6459,8 +7262,8 @@ class Fingerprint {
   constexpr void add(const FilterLayout& layout) {
     const FilterShape& shape = layout.shape;
     add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
-         shape.has_slopes, static_cast<int>(layout.method), layout.panel, layout.padded_columns, layout.segments,
-         layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
+         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
   }
 
   constexpr std::uint32_t value() const { return hash_; }
@@ -6525,10 +7328,10 @@ static_assert(sizeof(PackedLabel) == 16);
 #endif
 
 // ==== lapwing/ops/weights.hpp ====
-// Uses: lapwing/kernels/filter_pack.hpp lapwing/kernels/filter_plan.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_weights_hpp
-#define lapwing_1949fd86_lapwing_ops_weights_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
+#ifndef lapwing_03155a87_lapwing_ops_weights_hpp
+#define lapwing_03155a87_lapwing_ops_weights_hpp
+namespace lapwing_03155a87 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -6780,14 +7583,21 @@ class PackedWeights {
   Requantization requantization_;
 };
 
-/// A backend's kernels without its executor, and without those outside `Subset` if it can leave them out. A backend
-/// derived from such a one may have kernels of its own, and stays as it is.
-template <KernelSubset Subset, Backend B>
+template <class... Plans>
+constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
+  KernelPlaces used;
+  (plans.add_kernels(used), ...);
+  return used;
+}
+
+/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
+/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
+template <KernelPlaces Wanted, Backend B>
 constexpr decltype(auto) narrowed(const B& backend) {
   if constexpr (requires { backend.inner(); }) {
-    return narrowed<Subset>(backend.inner());
-  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Subset>::Whole>; }) {
-    return typename B::template Only<Subset>{};
+    return narrowed<Wanted>(backend.inner());
+  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
+    return typename B::template Only<Wanted>{};
   } else if constexpr (std::is_empty_v<B>) {
     return B{};
   } else {
@@ -6861,7 +7671,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
  protected:
   constexpr const std::byte* packed_data() const { return weights_.data(); }
-  constexpr decltype(auto) kernels() const { return narrowed<Plan::value.kernel_subset()>(this->backend()); }
+  constexpr decltype(auto) kernels() const { return narrowed<kernels_used_by(Plan::value)>(this->backend()); }
 
  private:
   PackedWeights<T, Spec, Plan> weights_;
@@ -6874,9 +7684,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_conv2d_hpp
-#define lapwing_1949fd86_lapwing_ops_conv2d_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_conv2d_hpp
+#define lapwing_03155a87_lapwing_ops_conv2d_hpp
+namespace lapwing_03155a87 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -6893,15 +7703,34 @@ struct Addend {
 template <Numeric T>
 class ConvolutionPlan {
  public:
+  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
   constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry),
-        layout_(choose_layout(target, shape_of(geometry), expected_output, 1, !geometry.gives_sums)) {}
+      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+
+  /// In a layout for `shape_of(geometry)`.
+  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
+      : geometry_(geometry), layout_(layout) {}
+
+  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
+    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
+                           geometry.window.taps.area() <= most_depthwise_taps;
+    return {.window = geometry.window,
+            .channels = geometry.group_inputs(),
+            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
+            .types = product_types<T>,
+            .depthwise = depthwise,
+            .has_slopes = geometry.has_slopes,
+            .gives_sums = geometry.gives_sums};
+  }
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
-  constexpr const char* kernel() const { return name_of(layout_); }
-  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
-  constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
+  /// The name of the kernel for the expected output.
+  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layout_, placement.output).name;
+  }
+  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
   constexpr const Target& target() const { return layout_.target; }
 
@@ -6917,15 +7746,14 @@ class ConvolutionPlan {
   }
 
   constexpr Workload workload(const BatchPlacement& placement) const {
-    // Streamed weights and depthwise taps are bound by their loads, and take longer than their count says.
-    const Index weight = layout_.method == FilterMethod::stream || layout_.shape.depthwise ? 3 : 1;
+    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
+    const Index pixels = placement.output_rows() * placement.output.width;
+    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
     Workload work{.units = placement.output_rows(),
                   .granule = layout_.patch,
                   .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
                   .scratch_bytes = scratch_bytes(layout_, placement)};
-    const bool splits = layout_.method == FilterMethod::tiles || layout_.method == FilterMethod::stream;
-    const Index pixels = placement.output_rows() * placement.output.width;
-    if (splits && filters() == 1 &&
+    if (layout_.splits_columns && filters() == 1 &&
         (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
       work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
     }
@@ -6945,7 +7773,7 @@ class ConvolutionPlan {
     const Extent2d taps = geometry_.window.taps;
     const WeightStrides strides = geometry_.weight_strides();
     for (Index filter = 0; filter < filters(); ++filter) {
-      FilterPacker<T>{layout_, values.header(), packed + filter * layout_.packed_bytes()}.pack([&](Index column) {
+      const auto column_at = [&](Index column) {
         const Index channel = filter * layout_.shape.columns + column;
         return values.completed({values.weights + channel * strides.output,
                                  taps.width * strides.tap,
@@ -6954,7 +7782,8 @@ class ConvolutionPlan {
                                  {0, taps.height},
                                  {0, taps.width}},
                                 channel);
-      });
+      };
+      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
     }
   }
 
@@ -6980,17 +7809,6 @@ class ConvolutionPlan {
  private:
   /// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
   static constexpr Index most_depthwise_taps = 256;
-
-  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
-    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
-                           geometry.window.taps.area() <= most_depthwise_taps;
-    return {geometry.window,
-            geometry.group_inputs(),
-            depthwise ? geometry.output_channels : geometry.group_outputs(),
-            depthwise,
-            Quantized<T>,
-            geometry.has_slopes};
-  }
 
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 
@@ -7072,9 +7890,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_fully_connected_hpp
-#define lapwing_1949fd86_lapwing_ops_fully_connected_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_fully_connected_hpp
+#define lapwing_03155a87_lapwing_ops_fully_connected_hpp
+namespace lapwing_03155a87 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7155,9 +7973,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_products_hpp
-#define lapwing_1949fd86_lapwing_ops_products_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_products_hpp
+#define lapwing_03155a87_lapwing_ops_products_hpp
+namespace lapwing_03155a87 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -7227,14 +8045,15 @@ struct MatrixStrides {
 template <Numeric T>
 void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
                  std::byte* packed) {
-  FilterPacker<T>{layout, values.header(), packed}.pack([&](Index column) {
+  const auto column_at = [&](Index column) {
     return values.completed({.weights = values.weights + column * strides.column,
                              .channel_stride = strides.depth,
                              .rows = {0, 1},
                              .taps = {0, 1},
                              .factor = factor},
                             column);
-  });
+  };
+  pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
 }  // namespace lapwing::detail
@@ -7243,9 +8062,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_walk_hpp
-#define lapwing_1949fd86_lapwing_ops_walk_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_walk_hpp
+#define lapwing_03155a87_lapwing_ops_walk_hpp
+namespace lapwing_03155a87 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -7355,9 +8174,9 @@ class Walk {
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_attention_hpp
-#define lapwing_1949fd86_lapwing_ops_attention_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_attention_hpp
+#define lapwing_03155a87_lapwing_ops_attention_hpp
+namespace lapwing_03155a87 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -7536,9 +8355,9 @@ struct Attention {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_concatenate_hpp
-#define lapwing_1949fd86_lapwing_ops_concatenate_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_concatenate_hpp
+#define lapwing_03155a87_lapwing_ops_concatenate_hpp
+namespace lapwing_03155a87 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -7636,9 +8455,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_compose_hpp
-#define lapwing_1949fd86_lapwing_ops_compose_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_compose_hpp
+#define lapwing_03155a87_lapwing_ops_compose_hpp
+namespace lapwing_03155a87 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -7934,9 +8753,9 @@ class Arena {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_convert_hpp
-#define lapwing_1949fd86_lapwing_ops_convert_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_convert_hpp
+#define lapwing_03155a87_lapwing_ops_convert_hpp
+namespace lapwing_03155a87 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -8039,9 +8858,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_wide_hpp
-#define lapwing_1949fd86_lapwing_ops_wide_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_wide_hpp
+#define lapwing_03155a87_lapwing_ops_wide_hpp
+namespace lapwing_03155a87 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8165,9 +8984,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_1949fd86_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_03155a87_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_03155a87 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -8218,180 +9037,26 @@ struct CumulativeLogSumExp {
 }
 #endif
 
-// ==== lapwing/kernels/long_sum.hpp ====
-// Uses:
-#ifndef lapwing_1949fd86_lapwing_kernels_long_sum_hpp
-#define lapwing_1949fd86_lapwing_kernels_long_sum_hpp
-namespace lapwing_1949fd86 {
-// Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
-// is a percent off.
-
-namespace lapwing::detail {
-
-/// Kahan's summation: what rounding takes from one term is given back with the next, so the error does not grow with
-/// their number. It needs no doubles, and gives a board the bits of its host.
-class LongSum {
- public:
-  constexpr void add(float term) {
-    const float corrected = term - excess_;
-    const float next = sum_ + corrected;
-    // Past an infinity the difference means nothing, and would turn the sum into NaN.
-    constexpr float infinity = std::numeric_limits<float>::infinity();
-    excess_ = next > -infinity && next < infinity ? (next - sum_) - corrected : 0;
-    sum_ = next;
-  }
-  constexpr float value() const { return sum_; }
-
- private:
-  float sum_ = 0;
-  float excess_ = 0;
-};
-
-/// What the scalar kernels add float products in. A microcontroller has no room for a long row of weights, and would
-/// work out doubles in software.
-#if __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
-using ProductSum = double;
-#else
-using ProductSum = float;
-#endif
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/scalar/convolve.hpp ====
-// Uses: lapwing/kernels/filter.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_convolve_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_convolve_hpp
-namespace lapwing_1949fd86 {
-// Filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar {
-
-/// Scales an accumulator by a column's two table words.
-constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
-  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
-  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
-  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
-  return round_half_away(sum * double_from_words(first, second));
-}
-
-template <Numeric T>
-using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
-
-/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
-template <Numeric T>
-RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
-                           Index first, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    if constexpr (Quantized<T>) {
-      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
-      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
-    } else {
-      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
-    }
-  }
-  return sum;
-}
-
-/// From a column's sum to its element of an output pixel.
-template <Numeric T>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
-  const FilterHeader& header = filter.header();
-  if constexpr (Quantized<T>) {
-    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
-    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
-                                                  filter.table<std::int32_t>(2)[column]);
-    pixel[column] = static_cast<T>(header.output(scaled));
-  } else {
-    const float value = header.clamp(sum);
-    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
-  }
-}
-
-/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Numeric T, std::invocable<const T*, Index> Visit>
-void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
-                  Index x, const Visit& visit) {
-  const Index top = y * window.stride.height - placement.top;
-  const Index left = x * window.stride.width - placement.left;
-  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    for (Index tap = taps.begin; tap < taps.end; ++tap) {
-      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
-            row * window.taps.width + tap);
-    }
-  }
-}
-
-template <Numeric T>
-void run(const Convolve<T>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum =
-              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
-        });
-        // Rounded before the residual is added, as it would be if the two were not fused.
-        auto rounded = static_cast<Accumulator<T>>(sum);
-        if constexpr (!Quantized<T>) {
-          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
-        }
-        finish<T>(job.filter, column, rounded, job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <Numeric T>
-void run(const ConvolveDepthwise<T>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = 0; column < shape.columns; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
-        });
-        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
-      }
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar
-}
-#endif
-
-// ==== lapwing/kernels/scalar/redo.hpp ====
-// Uses: lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_redo_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_redo_hpp
-namespace lapwing_1949fd86 {
+// ==== lapwing/kernels/product/redo.hpp ====
+// Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_redo_hpp
+#define lapwing_03155a87_lapwing_kernels_product_redo_hpp
+namespace lapwing_03155a87 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
  public:
   ColumnWeights(const PackedFilter& filter, Index column) : layout_(*filter.layout) {
-    const bool dots = layout_.method == FilterMethod::dots;
     const Index panel_start = column / layout_.panel * layout_.panel;
-    const Index words = dots ? layout_.column_bytes() / 4 : layout_.shape.depth();
-    chunk_ = dots ? layout_.target.lanes : 1;
-    width_ = smaller(layout_.panel, layout_.weight_columns() - panel_start);
+    chunk_ = words_side_by_side(layout_);
+    const Index words = chunk_ > 1 ? layout_.column_bytes / 4 : layout_.shape.depth();
+    width_ = smaller(layout_.panel, layout_.weight_columns - panel_start);
     first_ = filter.plain_weights() + panel_start * words + (column - panel_start) * chunk_;
   }
 
@@ -8424,15 +9089,15 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_phases_hpp
-#define lapwing_1949fd86_lapwing_ops_phases_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_phases_hpp
+#define lapwing_03155a87_lapwing_ops_phases_hpp
+namespace lapwing_03155a87 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -8513,10 +9178,10 @@ struct TransposedAxis {
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
-// Uses: lapwing/kernels/scalar/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_deconv2d_hpp
-#define lapwing_1949fd86_lapwing_ops_deconv2d_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/kernels/product/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_03155a87_lapwing_ops_deconv2d_hpp
+#define lapwing_03155a87_lapwing_ops_deconv2d_hpp
+namespace lapwing_03155a87 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -8532,8 +9197,7 @@ class DeconvolutionPlan {
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
     if (expected_input == unknown_output) expected_input = typical_output;
-    const bool folds =
-        target.family == KernelFamily::simd && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
+    const bool folds = target.is_vector() && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
     // With few output channels, only all the phases together fill the lanes.
     if (folds && geometry.output_channels < 2 * target.lanes) {
@@ -8547,8 +9211,10 @@ class DeconvolutionPlan {
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
-  constexpr const char* kernel() const { return name_of(layouts_[0]); }
-  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
+  constexpr const char* kernel() const { return layouts_[0].target.products[layouts_[0].kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layouts_[0], placement.input).name;
+  }
   constexpr Index packed_bytes() const { return packed_bytes_; }
   constexpr const Target& target() const { return layouts_[0].target; }
 
@@ -8560,10 +9226,8 @@ class DeconvolutionPlan {
     for (Index index = 0; index < layout_count_; ++index) fingerprint.add(layouts_[index]);
   }
 
-  constexpr KernelSubset kernel_subset() const {
-    KernelSubset subset{0};
-    for (Index index = 0; index < layout_count_; ++index) subset.bits |= KernelSubset::of(layouts_[index]).bits;
-    return subset;
+  constexpr void add_kernels(KernelPlaces& used) const {
+    for (Index index = 0; index < layout_count_; ++index) used.add(layouts_[index].kernels);
   }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
@@ -8609,7 +9273,7 @@ class DeconvolutionPlan {
         header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
     }
     for_each_part([&](const Part& part) {
-      FilterPacker<T>{*part.layout, header, packed + part.offset}.pack([&](Index column) {
+      const auto column_at = [&](Index column) {
         const Index channel = part.group * outputs + column % outputs;
         const auto [y, x] = phases_of(part.down, part.across, column);
         return values.completed(
@@ -8619,7 +9283,8 @@ class DeconvolutionPlan {
              .rows = part.down.taps_of(y),
              .taps = part.across.taps_of(x)},
             channel);
-      });
+      };
+      pack_filter<T>({*part.layout, header, column_at, packed + part.offset});
     });
   }
 
@@ -8731,8 +9396,11 @@ class DeconvolutionPlan {
       if (index == layout_count_) {
         const SlidingWindow window{.taps = {down.taps, across.taps},
                                    .dilation = {down_.input_step(), across_.input_step()}};
-        const FilterShape shape{window,       geometry_.group_inputs(), columns_of(down, across), false,
-                                Quantized<T>, geometry_.has_slopes};
+        const FilterShape shape{.window = window,
+                                .channels = geometry_.group_inputs(),
+                                .columns = columns_of(down, across),
+                                .types = product_types<T>,
+                                .has_slopes = geometry_.has_slopes};
         const Index filters = geometry_.window.stride.area() * geometry_.output_channels / shape.columns;
         layouts_[layout_count_++] =
             choose_layout(target, shape, cells, filters, /*may_use_patches=*/folding != Folding::all);
@@ -8943,9 +9611,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_determinant_hpp
-#define lapwing_1949fd86_lapwing_ops_determinant_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_determinant_hpp
+#define lapwing_03155a87_lapwing_ops_determinant_hpp
+namespace lapwing_03155a87 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -9020,9 +9688,9 @@ struct Determinant {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_exact_hpp
-#define lapwing_1949fd86_lapwing_ops_exact_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_exact_hpp
+#define lapwing_03155a87_lapwing_ops_exact_hpp
+namespace lapwing_03155a87 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9293,9 +9961,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_find_keys_hpp
-#define lapwing_1949fd86_lapwing_ops_find_keys_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_find_keys_hpp
+#define lapwing_03155a87_lapwing_ops_find_keys_hpp
+namespace lapwing_03155a87 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -9359,9 +10027,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_1949fd86_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_03155a87_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_03155a87 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -9466,9 +10134,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_layer_norm_hpp
-#define lapwing_1949fd86_lapwing_ops_layer_norm_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_layer_norm_hpp
+#define lapwing_03155a87_lapwing_ops_layer_norm_hpp
+namespace lapwing_03155a87 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing::detail::ops {
@@ -9521,9 +10189,9 @@ struct LayerNorm {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_matmul_hpp
-#define lapwing_1949fd86_lapwing_ops_matmul_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_matmul_hpp
+#define lapwing_03155a87_lapwing_ops_matmul_hpp
+namespace lapwing_03155a87 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing::detail {
@@ -9684,9 +10352,9 @@ struct MatMul {
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_max_pool_regions_hpp
-#define lapwing_1949fd86_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_max_pool_regions_hpp
+#define lapwing_03155a87_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_03155a87 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -9769,9 +10437,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_sampled_softmax_hpp
-#define lapwing_1949fd86_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_sampled_softmax_hpp
+#define lapwing_03155a87_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_03155a87 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -9854,9 +10522,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_update_slice_hpp
-#define lapwing_1949fd86_lapwing_ops_update_slice_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_update_slice_hpp
+#define lapwing_03155a87_lapwing_ops_update_slice_hpp
+namespace lapwing_03155a87 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -9918,9 +10586,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/attention.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/find_keys.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/update_slice.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_list_hpp
-#define lapwing_1949fd86_lapwing_ops_list_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_list_hpp
+#define lapwing_03155a87_lapwing_ops_list_hpp
+namespace lapwing_03155a87 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -9943,9 +10611,9 @@ using AllOperators = TypeList<  //
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_sigmoid16_hpp
-#define lapwing_1949fd86_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_sigmoid16_hpp
+#define lapwing_03155a87_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_03155a87 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -9994,9 +10662,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_lstm_hpp
-#define lapwing_1949fd86_lapwing_ops_lstm_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_lstm_hpp
+#define lapwing_03155a87_lapwing_ops_lstm_hpp
+namespace lapwing_03155a87 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -10112,9 +10780,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_mean_hpp
-#define lapwing_1949fd86_lapwing_ops_mean_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_mean_hpp
+#define lapwing_03155a87_lapwing_ops_mean_hpp
+namespace lapwing_03155a87 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -10331,9 +10999,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_pad_hpp
-#define lapwing_1949fd86_lapwing_ops_pad_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_pad_hpp
+#define lapwing_03155a87_lapwing_ops_pad_hpp
+namespace lapwing_03155a87 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -10459,9 +11127,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_pool2d_hpp
-#define lapwing_1949fd86_lapwing_ops_pool2d_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_pool2d_hpp
+#define lapwing_03155a87_lapwing_ops_pool2d_hpp
+namespace lapwing_03155a87 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -10579,9 +11247,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_reshape_hpp
-#define lapwing_1949fd86_lapwing_ops_reshape_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_reshape_hpp
+#define lapwing_03155a87_lapwing_ops_reshape_hpp
+namespace lapwing_03155a87 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -10637,9 +11305,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_resize_hpp
-#define lapwing_1949fd86_lapwing_ops_resize_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_resize_hpp
+#define lapwing_03155a87_lapwing_ops_resize_hpp
+namespace lapwing_03155a87 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -10810,9 +11478,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_softmax_hpp
-#define lapwing_1949fd86_lapwing_ops_softmax_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_softmax_hpp
+#define lapwing_03155a87_lapwing_ops_softmax_hpp
+namespace lapwing_03155a87 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -10897,9 +11565,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1949fd86_lapwing_ops_strided_copy_hpp
-#define lapwing_1949fd86_lapwing_ops_strided_copy_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_ops_strided_copy_hpp
+#define lapwing_03155a87_lapwing_ops_strided_copy_hpp
+namespace lapwing_03155a87 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -10997,9 +11665,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_1949fd86_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_1949fd86_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_03155a87_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_03155a87 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -11071,9 +11739,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_reals_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_scalar_reals_hpp
+#define lapwing_03155a87_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_03155a87 {
 // The jobs of real_jobs.hpp as plain loops.
 
 namespace lapwing::detail::scalar {
@@ -11205,9 +11873,9 @@ inline void run(const SpinProducts& job) {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_03155a87_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_03155a87 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -11312,10 +11980,10 @@ void run(const Normalize<T>& job) {
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
-// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_1949fd86_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_03155a87_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_03155a87 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -11407,10 +12075,10 @@ void run(const Interpolate<T>& job) {
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
-// Uses: lapwing/backends/backend.hpp lapwing/kernels/scalar/convolve.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_1949fd86_lapwing_backends_scalar_hpp
-#define lapwing_1949fd86_lapwing_backends_scalar_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
+#ifndef lapwing_03155a87_lapwing_backends_scalar_hpp
+#define lapwing_03155a87_lapwing_backends_scalar_hpp
+namespace lapwing_03155a87 {
 // The portable backend.
 
 namespace lapwing {
@@ -11421,7 +12089,7 @@ struct Scalar {
 
   static constexpr const char* name() { return "scalar"; }
   static constexpr const char* isa() { return "generic"; }
-  static constexpr Target target() { return {}; }
+  static constexpr Target target() { return detail::with_products<detail::scalar::ProductKernels>({}); }
   static constexpr Index threads() { return 1; }
 
   /// Tells a profile which jobs run as plain loops.
@@ -11438,10 +12106,10 @@ struct Scalar {
 #endif
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
-// Uses: lapwing/kernels/cortex_m/layout.hpp lapwing/kernels/jobs.hpp lapwing/kernels/scalar/convolve.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_03155a87_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_03155a87 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -11479,9 +12147,9 @@ struct Addition {
   OutputLevels output;
 };
 
-template <Target Packing>
+template <Target PackedFor>
 struct Portable {
-  static constexpr Target target = Packing;
+  static constexpr Target target = PackedFor;
   static constexpr const char* isa = "portable";
   static constexpr Needs needs = {};
   /// Whether there are `finish_short`, `multiply_tile`, `sum_taps`, `add`, `keep_larger` and `accumulate` too.
@@ -11531,271 +12199,22 @@ template <Core C, Quantized T>
   if constexpr (!C::is_native || C::needs.any_scaling) C::finish(finishing, sums, first, count, output);
 }
 
-}  // namespace lapwing::detail::cortex_m
+[[gnu::noinline]] inline void store_sums(const Finishing& finishing, const std::int32_t* sums, Range columns,
+                                         std::int32_t* pixel) {
+  for (Index column = columns.begin; column < columns.end; ++column)
+    pixel[column] = wrapping_add(*sums++, finishing.words[word_index(*finishing.layout, 0, column)]);
 }
-#endif
 
-// ==== lapwing/kernels/cortex_m/convolve.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_convolve_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_convolve_hpp
-namespace lapwing_1949fd86 {
-// The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
-// patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
-
-namespace lapwing::detail::cortex_m {
-
+/// The epilogue of `count` columns from `first` on. `pixel` is at column 0.
 template <Core C, Quantized T>
-class DenseFilter {
- public:
-  explicit DenseFilter(const Convolve<T>& job)
-      : job_(job),
-        layout_(*job.filter.layout),
-        finishing_(job.filter),
-        parts_(scratch_parts(layout_, job.placement)),
-        weights_(as<T>(job.filter.weights())),
-        depth_(layout_.segment_words),
-        in_place_(reads_in_place(layout_, job.placement)),
-        y_(job.rows.begin) {}
-
-  void run() {
-    Index pixels = job_.rows.size() * job_.placement.output.width;
-    if constexpr (C::is_native) {
-      for (; pixels >= tile_pixels; pixels -= tile_pixels) compute<tile_pixels>();
-    }
-    for (; pixels > 0; --pixels) compute<1>();
+[[gnu::always_inline]] inline void store(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
+                                         T* pixel) {
+  if (C::needs.any_scaling && finishing.scaling == Scaling::none) {
+    store_sums(finishing, sums, {first, first + count}, as<std::int32_t>(pixel));
+  } else {
+    finish<C>(finishing, sums, first, count, pixel + first);
   }
-
- private:
-  static constexpr bool widens = is_dsp(C::target);
-
-  /// Computes the next `Count` pixels.
-  template <Index Count>
-  void compute() {
-    const T* patches[to_size(Count)];
-    T* outputs[to_size(Count)];
-    std::int32_t corrections[to_size(Count)];
-    // Not zero in uint8 models only.
-    const std::int32_t weight_zero_point = C::needs.weight_zero_points ? job_.filter.header().weight_zero_point : 0;
-    for (Index slot = 0; slot < Count; ++slot) {
-      patches[slot] = patch(as<T>(job_.scratch + parts_.copies) + (widens ? 0 : slot * depth_));
-      outputs[slot] = job_.output.at(y_, x_);
-      if constexpr (Count > 1 && widens)
-        C::widen(patches[slot], depth_, as<std::int32_t>(job_.scratch + parts_.staged) + slot);
-      if (weight_zero_point != 0) corrections[slot] = correction(patches[slot], weight_zero_point);
-      if (++x_ == job_.placement.output.width) x_ = 0, ++y_;
-    }
-    std::int32_t* sums = as<std::int32_t>(job_.scratch);
-    for (Index first = job_.columns.begin; first < job_.columns.end; first += chunk_columns) {
-      const Index columns = smaller(chunk_columns, job_.columns.end - first);
-      const T* weights = weights_ + first * depth_;
-      if constexpr (Count == 1) {
-        multiply_one(patches[0], weights, sums, columns);
-      } else if constexpr (widens) {
-        C::multiply_tile(job_.scratch + parts_.staged, weights, depth_, sums, columns);
-      } else {
-        C::multiply_tile(patches, weights, depth_, sums, columns);
-      }
-      if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
-      for (Index slot = 0; slot < Count; ++slot) {
-        if (C::needs.any_scaling && finishing_.scaling == Scaling::none) {
-          store_sums(sums + slot * chunk_columns, {first, first + columns}, as<std::int32_t>(outputs[slot]));
-        } else {
-          finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline]] void store_sums(const std::int32_t* sums, Range columns, std::int32_t* output) const {
-    for (Index column = columns.begin; column < columns.end; ++column)
-      output[column] = wrapping_add(*sums++, finishing_.words[word_index(layout_, 0, column)]);
-  }
-
-  void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {
-    Index column = 0;
-    for (; column + 4 <= columns; column += 4)
-      C::multiply_four(patch, weights + column * depth_, depth_, sums + column, depth_);
-    for (; column < columns; ++column) {
-      std::int32_t same[4];
-      C::multiply_four(patch, weights + column * depth_, 0, same, depth_);
-      sums[column] = same[0];
-    }
-  }
-
-  /// The next pixel's patch, in the input or gathered into `buffer`.
-  [[gnu::always_inline]] const T* patch(T* buffer) const {
-    const Extent2d stride = layout_.shape.window.stride;
-    const Index top = y_ * stride.height - job_.placement.top;
-    const Index left = x_ * stride.width - job_.placement.left;
-    if (in_place_) return job_.input.at(top, left);
-    gather(top, left, buffer);
-    return buffer;
-  }
-
-  [[gnu::noinline]] void gather(Index top, Index left, T* buffer) const {
-    const SlidingWindow& window = layout_.shape.window;
-    const Extent2d image = job_.placement.input;
-    const Index channels = layout_.shape.channels;
-    const Index tap_stride = window.dilation.width * job_.input.pixel_stride;
-    const Index row_stride = window.dilation.height * job_.input.row_stride;
-    const Index row_length = window.taps.width * channels;
-    Range rows{0, window.taps.height};
-    Range taps{0, window.taps.width};
-    if (top < 0 || left < 0 || top + window.span().height > image.height || left + window.span().width > image.width) {
-      C::fill(buffer, job_.filter.header().input_zero_point, layout_.segment_length);
-      rows = taps_inside(top, window.taps.height, window.dilation.height, image.height);
-      taps = taps_inside(left, window.taps.width, window.dilation.width, image.width);
-      if (rows.empty() || taps.empty()) return;
-      buffer += rows.begin * row_length + taps.begin * channels;
-      top += rows.begin * window.dilation.height;
-      left += taps.begin * window.dilation.width;
-    }
-    const T* corner = job_.input.at(top, left);
-    if (tap_stride == channels) {
-      const Index length = taps.size() * channels;
-      for (Index row = 0; row < rows.size(); ++row)
-        C::copy(buffer + row * row_length, corner + row * row_stride, length);
-      return;
-    }
-    for (Index row = 0; row < rows.size(); ++row) {
-      for (Index tap = 0; tap < taps.size(); ++tap)
-        C::copy(buffer + row * row_length + tap * channels, corner + row * row_stride + tap * tap_stride, channels);
-    }
-  }
-
-  /// What the weights' zero point takes from each of a pixel's sums.
-  [[gnu::noinline]] std::int32_t correction(const T* patch, std::int32_t weight_zero_point) const {
-    std::int32_t sum = 0;
-    for (Index i = 0; i < layout_.segment_length; ++i) sum = wrapping_add(sum, level_of(patch[i]));
-    return static_cast<std::int32_t>(std::int64_t{sum} * -weight_zero_point);
-  }
-
-  [[gnu::noinline]] static void correct(std::int32_t* sums, Index columns, const std::int32_t* corrections,
-                                        Index pixels) {
-    for (Index slot = 0; slot < pixels; ++slot) {
-      const std::int32_t amount = corrections[slot];
-      std::int32_t* row = sums + slot * chunk_columns;
-      for (Index column = 0; column < columns; ++column) row[column] = wrapping_add(row[column], amount);
-    }
-  }
-
-  const Convolve<T>& job_;
-  const FilterLayout& layout_;
-  Finishing finishing_;
-  ScratchParts parts_;
-  const T* weights_;
-  Index depth_;
-  bool in_place_;
-  Index y_;
-  Index x_ = 0;
-};
-
-}  // namespace lapwing::detail::cortex_m
 }
-#endif
-
-// ==== lapwing/kernels/cortex_m/depthwise.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_depthwise_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_depthwise_hpp
-namespace lapwing_1949fd86 {
-// The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
-
-namespace lapwing::detail::cortex_m {
-
-template <Core C, Quantized T>
-class DepthwiseFilter {
- public:
-  explicit DepthwiseFilter(const ConvolveDepthwise<T>& job)
-      : job_(job), layout_(*job.filter.layout), weights_(as<std::int16_t>(job.filter.weights())) {}
-
-  void run() const {
-    const Index channels = layout_.shape.columns;
-    Index done = 0;
-    if constexpr (C::is_native) {
-      done = channels - channels % layout_.panel;
-      if (done > 0) run_panels(done);
-    }
-    if constexpr (!C::is_native || C::needs.spare_channels) {
-      if (done < channels) run_singly({done, channels});
-    }
-  }
-
- private:
-  void run_panels(Index channels) const {
-    const SlidingWindow& window = layout_.shape.window;
-    const Placement& placement = job_.placement;
-    const ScratchParts parts = scratch_parts(layout_, placement);
-    const Finishing finishing{job_.filter};
-    std::int32_t* sums = as<std::int32_t>(job_.scratch);
-    const T** taps = as<const T*>(job_.scratch + parts.staged);
-    T* padding = as<T>(job_.scratch + parts.copies);
-    C::fill(padding, job_.filter.header().input_zero_point, layout_.padded_columns);
-    const Index groups = layout_.segment_words;
-    const Index padded_taps = groups * layout_.group;
-    taps[padded_taps - 1] = padding;
-
-    const Index step = window.stride.width * job_.input.pixel_stride;
-    const Index last_left = placement.input.width - window.span().width;
-    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
-      const Index top = y * window.stride.height - placement.top;
-      const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-      const Range moving{rows.begin * window.taps.width, rows.end * window.taps.width};
-      Index left = -placement.left;
-      for (Index x = 0; x < placement.output.width; ++x, left += window.stride.width) {
-        if (x > 0 && left >= window.stride.width && left <= last_left) {
-          for (Index tap = moving.begin; tap < moving.end; ++tap) taps[tap] += step;
-        } else {
-          list_taps(top, left, rows, padding, taps);
-        }
-        T* output = job_.output.at(y, x);
-        for (Index first = 0; first < channels; first += chunk_columns) {
-          const Index end = smaller(channels, first + chunk_columns);
-          C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
-          finish<C>(finishing, sums, first, end - first, output + first);
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline]] void list_taps(Index top, Index left, Range rows, const T* padding, const T** taps) const {
-    const SlidingWindow window = layout_.shape.window;
-    const auto width = to_size(job_.placement.input.width);
-    const Index pixel_stride = job_.input.pixel_stride;
-    for (Index row = 0; row < window.taps.height; ++row) {
-      const bool inside = row >= rows.begin && row < rows.end;
-      const T* line = inside ? job_.input.at(top + row * window.dilation.height) : nullptr;
-      for (Index tap = 0, x = left; tap < window.taps.width; ++tap, x += window.dilation.width)
-        *taps++ = inside && to_size(x) < width ? line + x * pixel_stride : padding;
-    }
-  }
-
-  /// The channels that fill no panel.
-  [[gnu::noinline]] void run_singly(Range channels) const {
-    const Finishing finishing{job_.filter};
-    const std::int32_t zero_point = job_.filter.header().input_zero_point;
-    for (Index channel = channels.begin; channel < channels.end; ++channel) {
-      const auto weight = [&](Index tap) { return weights_[weight_index(layout_, channel, tap)]; };
-      // The sum of a window that lies wholly in the padding.
-      std::int32_t empty = 0;
-      for (Index tap = 0; tap < layout_.segment_length; ++tap) empty += zero_point * weight(tap);
-      for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
-        for (Index x = 0; x < job_.placement.output.width; ++x) {
-          std::int32_t sum = empty;
-          scalar::for_each_tap(layout_.shape.window, job_.placement, job_.input, y, x, [&](const T* pixel, Index tap) {
-            sum += (level_of(pixel[channel]) - zero_point) * weight(tap);
-          });
-          finish<C>(finishing, &sum, channel, 1, job_.output.at(y, x) + channel);
-        }
-      }
-    }
-  }
-
-  const ConvolveDepthwise<T>& job_;
-  const FilterLayout& layout_;
-  const std::int16_t* weights_;
-};
 
 }  // namespace lapwing::detail::cortex_m
 }
@@ -11803,9 +12222,9 @@ class DepthwiseFilter {
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_03155a87_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_03155a87 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -12101,9 +12520,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_03155a87_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_03155a87 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -12365,9 +12784,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_1949fd86_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_1949fd86_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_1949fd86 {
+#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_03155a87_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_03155a87 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -12437,11 +12856,297 @@ void run(const Accumulate<T>& job) {
 }
 #endif
 
+// ==== lapwing/kernels/depthwise/cortex_m.hpp ====
+// Uses: lapwing/kernels/cortex_m/portable.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_03155a87_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_03155a87 {
+// The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
+
+namespace lapwing::detail::cortex_m {
+
+template <Core C, Quantized T>
+class DepthwiseFilter {
+ public:
+  explicit DepthwiseFilter(const ConvolveDepthwise<T>& job)
+      : job_(job), layout_(*job.filter.layout), weights_(as<std::int16_t>(job.filter.weights())) {}
+
+  void run() const {
+    const Index channels = layout_.shape.columns;
+    Index done = 0;
+    if constexpr (C::is_native) {
+      done = channels - channels % layout_.panel;
+      if (done > 0) run_panels(done);
+    }
+    if constexpr (!C::is_native || C::needs.spare_channels) {
+      if (done < channels) run_singly({done, channels});
+    }
+  }
+
+ private:
+  void run_panels(Index channels) const {
+    const SlidingWindow& window = layout_.shape.window;
+    const Placement& placement = job_.placement;
+    const ScratchParts parts = scratch_parts(layout_, placement);
+    const Finishing finishing{job_.filter};
+    std::int32_t* sums = as<std::int32_t>(job_.scratch);
+    const T** taps = as<const T*>(job_.scratch + parts.staged);
+    T* padding = as<T>(job_.scratch + parts.copies);
+    C::fill(padding, job_.filter.header().input_zero_point, layout_.padded_columns);
+    const Index groups = layout_.segment_words;
+    const Index padded_taps = groups * layout_.group;
+    taps[padded_taps - 1] = padding;
+
+    const Index step = window.stride.width * job_.input.pixel_stride;
+    const Index last_left = placement.input.width - window.span().width;
+    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
+      const Index top = y * window.stride.height - placement.top;
+      const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
+      const Range moving{rows.begin * window.taps.width, rows.end * window.taps.width};
+      Index left = -placement.left;
+      for (Index x = 0; x < placement.output.width; ++x, left += window.stride.width) {
+        if (x > 0 && left >= window.stride.width && left <= last_left) {
+          for (Index tap = moving.begin; tap < moving.end; ++tap) taps[tap] += step;
+        } else {
+          list_taps(top, left, rows, padding, taps);
+        }
+        T* output = job_.output.at(y, x);
+        for (Index first = 0; first < channels; first += chunk_columns) {
+          const Index end = smaller(channels, first + chunk_columns);
+          C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
+          store<C>(finishing, sums, first, end - first, output);
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline]] void list_taps(Index top, Index left, Range rows, const T* padding, const T** taps) const {
+    const SlidingWindow window = layout_.shape.window;
+    const auto width = to_size(job_.placement.input.width);
+    const Index pixel_stride = job_.input.pixel_stride;
+    for (Index row = 0; row < window.taps.height; ++row) {
+      const bool inside = row >= rows.begin && row < rows.end;
+      const T* line = inside ? job_.input.at(top + row * window.dilation.height) : nullptr;
+      for (Index tap = 0, x = left; tap < window.taps.width; ++tap, x += window.dilation.width)
+        *taps++ = inside && to_size(x) < width ? line + x * pixel_stride : padding;
+    }
+  }
+
+  /// The channels that fill no panel.
+  [[gnu::noinline]] void run_singly(Range channels) const {
+    const Finishing finishing{job_.filter};
+    const std::int32_t zero_point = job_.filter.header().input_zero_point;
+    for (Index channel = channels.begin; channel < channels.end; ++channel) {
+      const auto weight = [&](Index tap) { return weights_[weight_index(layout_, channel, tap)]; };
+      // The sum of a window that lies wholly in the padding.
+      std::int32_t empty = 0;
+      for (Index tap = 0; tap < layout_.segment_length; ++tap) empty += zero_point * weight(tap);
+      for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
+        for (Index x = 0; x < job_.placement.output.width; ++x) {
+          std::int32_t sum = empty;
+          scalar::for_each_tap(layout_.shape.window, job_.placement, job_.input, y, x, [&](const T* pixel, Index tap) {
+            sum += (level_of(pixel[channel]) - zero_point) * weight(tap);
+          });
+          store<C>(finishing, &sum, channel, 1, job_.output.at(y, x));
+        }
+      }
+    }
+  }
+
+  const ConvolveDepthwise<T>& job_;
+  const FilterLayout& layout_;
+  const std::int16_t* weights_;
+};
+
+template <Core C>
+struct DepthwiseKernel {
+  static constexpr Index panel = is_dsp(C::target) ? 4 : 8;
+  static constexpr ProductKernel kernel = named({.types = byte_product,
+                                                 .depthwise = true,
+                                                 .columns = panel,
+                                                 .format = {.kind = DepthwiseFormat::kind,
+                                                            .panel = panel,
+                                                            .group = is_dsp(C::target) ? 2 : 1,
+                                                            .weight_bytes = 2}},
+                                                "depthwise", isa_of(C::target));
+
+  template <Quantized T>
+  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
+    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
+  }
+};
+
+}  // namespace lapwing::detail::cortex_m
+}
+#endif
+
+// ==== lapwing/kernels/product/cortex_m.hpp ====
+// Uses: lapwing/kernels/cortex_m/portable.hpp
+#ifndef lapwing_03155a87_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_03155a87_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_03155a87 {
+// The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
+// patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
+
+namespace lapwing::detail::cortex_m {
+
+template <Core C, Quantized T>
+class DenseFilter {
+ public:
+  explicit DenseFilter(const Convolve<T>& job)
+      : job_(job),
+        layout_(*job.filter.layout),
+        finishing_(job.filter),
+        parts_(scratch_parts(layout_, job.placement)),
+        weights_(as<T>(job.filter.weights())),
+        depth_(layout_.segment_words),
+        in_place_(reads_in_place(layout_, job.placement)),
+        y_(job.rows.begin) {}
+
+  void run() {
+    Index pixels = job_.rows.size() * job_.placement.output.width;
+    if constexpr (C::is_native) {
+      for (; pixels >= tile_pixels; pixels -= tile_pixels) compute<tile_pixels>();
+    }
+    for (; pixels > 0; --pixels) compute<1>();
+  }
+
+ private:
+  static constexpr bool widens = is_dsp(C::target);
+
+  /// Computes the next `Count` pixels.
+  template <Index Count>
+  void compute() {
+    const T* patches[to_size(Count)];
+    T* outputs[to_size(Count)];
+    std::int32_t corrections[to_size(Count)];
+    // Not zero in uint8 models only.
+    const std::int32_t weight_zero_point = C::needs.weight_zero_points ? job_.filter.header().weight_zero_point : 0;
+    for (Index slot = 0; slot < Count; ++slot) {
+      patches[slot] = patch(as<T>(job_.scratch + parts_.copies) + (widens ? 0 : slot * depth_));
+      outputs[slot] = job_.output.at(y_, x_);
+      if constexpr (Count > 1 && widens)
+        C::widen(patches[slot], depth_, as<std::int32_t>(job_.scratch + parts_.staged) + slot);
+      if (weight_zero_point != 0) corrections[slot] = correction(patches[slot], weight_zero_point);
+      if (++x_ == job_.placement.output.width) x_ = 0, ++y_;
+    }
+    std::int32_t* sums = as<std::int32_t>(job_.scratch);
+    for (Index first = job_.columns.begin; first < job_.columns.end; first += chunk_columns) {
+      const Index columns = smaller(chunk_columns, job_.columns.end - first);
+      const T* weights = weights_ + first * depth_;
+      if constexpr (Count == 1) {
+        multiply_one(patches[0], weights, sums, columns);
+      } else if constexpr (widens) {
+        C::multiply_tile(job_.scratch + parts_.staged, weights, depth_, sums, columns);
+      } else {
+        C::multiply_tile(patches, weights, depth_, sums, columns);
+      }
+      if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
+      for (Index slot = 0; slot < Count; ++slot)
+        store<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot]);
+    }
+  }
+
+  void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {
+    Index column = 0;
+    for (; column + 4 <= columns; column += 4)
+      C::multiply_four(patch, weights + column * depth_, depth_, sums + column, depth_);
+    for (; column < columns; ++column) {
+      std::int32_t same[4];
+      C::multiply_four(patch, weights + column * depth_, 0, same, depth_);
+      sums[column] = same[0];
+    }
+  }
+
+  /// The next pixel's patch, in the input or gathered into `buffer`.
+  [[gnu::always_inline]] const T* patch(T* buffer) const {
+    const Extent2d stride = layout_.shape.window.stride;
+    const Index top = y_ * stride.height - job_.placement.top;
+    const Index left = x_ * stride.width - job_.placement.left;
+    if (in_place_) return job_.input.at(top, left);
+    gather(top, left, buffer);
+    return buffer;
+  }
+
+  [[gnu::noinline]] void gather(Index top, Index left, T* buffer) const {
+    const SlidingWindow& window = layout_.shape.window;
+    const Extent2d image = job_.placement.input;
+    const Index channels = layout_.shape.channels;
+    const Index tap_stride = window.dilation.width * job_.input.pixel_stride;
+    const Index row_stride = window.dilation.height * job_.input.row_stride;
+    const Index row_length = window.taps.width * channels;
+    Range rows{0, window.taps.height};
+    Range taps{0, window.taps.width};
+    if (top < 0 || left < 0 || top + window.span().height > image.height || left + window.span().width > image.width) {
+      C::fill(buffer, job_.filter.header().input_zero_point, layout_.segment_length);
+      rows = taps_inside(top, window.taps.height, window.dilation.height, image.height);
+      taps = taps_inside(left, window.taps.width, window.dilation.width, image.width);
+      if (rows.empty() || taps.empty()) return;
+      buffer += rows.begin * row_length + taps.begin * channels;
+      top += rows.begin * window.dilation.height;
+      left += taps.begin * window.dilation.width;
+    }
+    const T* corner = job_.input.at(top, left);
+    if (tap_stride == channels) {
+      const Index length = taps.size() * channels;
+      for (Index row = 0; row < rows.size(); ++row)
+        C::copy(buffer + row * row_length, corner + row * row_stride, length);
+      return;
+    }
+    for (Index row = 0; row < rows.size(); ++row) {
+      for (Index tap = 0; tap < taps.size(); ++tap)
+        C::copy(buffer + row * row_length + tap * channels, corner + row * row_stride + tap * tap_stride, channels);
+    }
+  }
+
+  /// What the weights' zero point takes from each of a pixel's sums.
+  [[gnu::noinline]] std::int32_t correction(const T* patch, std::int32_t weight_zero_point) const {
+    std::int32_t sum = 0;
+    for (Index i = 0; i < layout_.segment_length; ++i) sum = wrapping_add(sum, level_of(patch[i]));
+    return static_cast<std::int32_t>(std::int64_t{sum} * -weight_zero_point);
+  }
+
+  [[gnu::noinline]] static void correct(std::int32_t* sums, Index columns, const std::int32_t* corrections,
+                                        Index pixels) {
+    for (Index slot = 0; slot < pixels; ++slot) {
+      const std::int32_t amount = corrections[slot];
+      std::int32_t* row = sums + slot * chunk_columns;
+      for (Index column = 0; column < columns; ++column) row[column] = wrapping_add(row[column], amount);
+    }
+  }
+
+  const Convolve<T>& job_;
+  const FilterLayout& layout_;
+  Finishing finishing_;
+  ScratchParts parts_;
+  const T* weights_;
+  Index depth_;
+  bool in_place_;
+  Index y_;
+  Index x_ = 0;
+};
+
+template <Core C>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named(
+      {.types = byte_product, .rows = tile_pixels, .columns = chunk_columns, .format = {.kind = DenseFormat::kind}}, "",
+      isa_of(C::target));
+
+  template <Quantized T>
+  [[gnu::always_inline]] static void run(const Convolve<T>& job) {
+    DenseFilter<C, T>{job}.run();
+  }
+};
+
+}  // namespace lapwing::detail::cortex_m
+}
+#endif
+
 // ==== lapwing/backends/cortex_m.hpp ====
-// Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/convolve.hpp lapwing/kernels/cortex_m/depthwise.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp
-#ifndef lapwing_1949fd86_lapwing_backends_cortex_m_hpp
-#define lapwing_1949fd86_lapwing_backends_cortex_m_hpp
-namespace lapwing_1949fd86 {
+// Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
+#ifndef lapwing_03155a87_lapwing_backends_cortex_m_hpp
+#define lapwing_03155a87_lapwing_backends_cortex_m_hpp
+namespace lapwing_03155a87 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -12452,40 +13157,35 @@ inline constexpr bool has_kernel = false;
 
 template <template <Numeric> class Job, Quantized T>
 inline constexpr bool has_kernel<Job<T>> =
-    std::same_as<Job<T>, Convolve<T>> || std::same_as<Job<T>, ConvolveDepthwise<T>> ||
     std::same_as<Job<T>, Combine<T>> || std::same_as<Job<T>, Pool<T>> || std::same_as<Job<T>, Accumulate<T>>;
+
+template <Core C>
+using ProductKernels = KernelList<DenseKernel<C>, DepthwiseKernel<C>>;
 
 /// Kernels are not inlined, so that a model has one copy of each however many nodes call it.
 template <Core C>
 struct Kernels : Scalar {
   using Builtin = Kernels;
+  using Products = CompiledKernels<ProductKernels<C>>;
 
   static constexpr const char* name() { return "cortex-m"; }
   /// "portable" where the compiler's flags do not allow the instructions, and plain loops stand in.
   static constexpr const char* isa() { return C::isa; }
-  static constexpr Target target() { return C::target; }
+  static constexpr Target target() { return with_products<ProductKernels<Portable<C::target>>>(C::target); }
 
   template <class Job>
-  static constexpr bool is_scalar = !has_kernel<Job>;
+  static constexpr bool is_scalar = !has_kernel<Job> && !Products::template takes<Job>;
 
   template <class Job>
   requires HasKernel<Scalar, Job>
   [[gnu::noinline]] static void run(const Job& job) {
-    if constexpr (C::is_native && has_kernel<Job>) {
+    if constexpr (Products::template takes<Job>) {
+      Products::run(job);
+    } else if constexpr (C::is_native && has_kernel<Job>) {
       cortex_m::run<C>(job);
     } else {
       Scalar::run(job);
     }
-  }
-
-  template <Quantized T>
-  [[gnu::noinline]] static void run(const Convolve<T>& job) {
-    DenseFilter<C, T>{job}.run();
-  }
-
-  template <Quantized T>
-  [[gnu::noinline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
-    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
   }
 };
 
@@ -12517,5 +13217,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_1949fd86::lapwing;
+using namespace ::lapwing_03155a87::lapwing;
 }

@@ -331,7 +331,7 @@ TEST_CASE("a scale per channel and a fused ReLU are right, and on the vector ker
     std::ranges::copy(test::bytes_of(std::string{10, -7}), session.input().bytes().begin());
     // The real results are 10, -10, -7 and 7.
     CHECK(test::run(session)[0] == std::string{0, -20, -20, -6});
-    if (kernels.target().family == KernelFamily::simd) CHECK(session.steps()[0].kernel.starts_with(kernels.isa()));
+    if (kernels.target().is_vector()) CHECK(session.steps()[0].kernel.starts_with(kernels.isa()));
   }
 }
 

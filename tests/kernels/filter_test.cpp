@@ -1,9 +1,13 @@
 // Convolution, depthwise, fully connected and transposed convolution, against plain loops.
 
+#include <algorithm>
+#include <functional>
 #include <set>
+#include <span>
 
 #include "filter_case.hpp"
 #include "harness.hpp"
+#include "lapwing/backends/cortex_m.hpp"
 #include "lapwing/ops/deconv2d.hpp"
 #include "lapwing/ops/fully_connected.hpp"
 
@@ -88,38 +92,54 @@ struct Operands {
 };
 
 /// Returns the name of the kernel that ran.
+template <Numeric T, class Plan, class... Addends>
+std::string check_plan(Random& random, const Dispatch& kernels, const Operands<T>& operands, const Plan& plan,
+                       const Addends&... addend) {
+  const BatchPlacement& placement = operands.placement;
+  INFO(std::string{plan.kernel(placement)});
+  // Packed bytes hold no pointer, so a copy elsewhere serves as well.
+  const Bytes packed{plan.packed_bytes()};
+  {
+    const Bytes first{plan.packed_bytes()};
+    plan.pack(operands.values(), first.data());
+    std::ranges::copy(first.span(), packed.data());
+  }
+  operands.check(random,
+                 {plan.workload(placement),
+                  [&](Pixels<const T> x, Pixels<T> y, const Slice& slice) {
+                    plan.run(kernels, packed.data(), placement, x.rows_of(placement.input.width),
+                             y.rows_of(placement.output.width), slice, addend...);
+                  },
+                  [&](Range rows) { return pixels_of_rows(plan.input_rows(placement, rows), placement.input.width); }});
+  return plan.kernel(placement);
+}
+
+/// With a random epilogue and order of weights.
+template <Numeric T>
+std::string check_convolution(Random& random, const Dispatch& kernels, FilterCase filter,
+                              const std::function<ConvolutionPlan<T>(const FilterGeometry&)>& plan_of) {
+  filter.has_slopes = !Quantized<T> && random.one_in(4);
+  if (!Quantized<T> && filter.options.groups == 1 && random.one_in(3))
+    filter.addend_channels = random.pick({filter.weights[0], random.between(1, filter.weights[0])});
+  const Operands<T> operands{random, filter, filter.weights[3] == 1 && random.one_in(2)};
+  return check_plan(random, kernels, operands, plan_of(operands.geometry), operands.residual());
+}
+
 template <Numeric T>
 std::string check_filter(Random& random, const Dispatch& kernels, FilterCase filter) {
-  filter.has_slopes = !Quantized<T> && random.one_in(4);
-  if (!Quantized<T> && !filter.transposed && filter.options.groups == 1 && random.one_in(3))
-    filter.addend_channels = random.pick({filter.weights[0], random.between(1, filter.weights[0])});
-  const Operands<T> operands{random, filter, !filter.transposed && filter.weights[3] == 1 && random.one_in(2)};
-  const BatchPlacement& placement = operands.placement;
-
-  const auto check_plan = [&](const auto& plan, const auto&... addend) {
-    INFO(std::string{plan.kernel()});
-    // Packed bytes hold no pointer, so a copy elsewhere serves as well.
-    const Bytes packed{plan.packed_bytes()};
-    {
-      const Bytes first{plan.packed_bytes()};
-      plan.pack(operands.values(), first.data());
-      std::ranges::copy(first.span(), packed.data());
-    }
-    operands.check(
-        random, {plan.workload(placement),
-                 [&](Pixels<const T> x, Pixels<T> y, const Slice& slice) {
-                   plan.run(kernels, packed.data(), placement, x.rows_of(placement.input.width),
-                            y.rows_of(placement.output.width), slice, addend...);
-                 },
-                 [&](Range rows) { return pixels_of_rows(plan.input_rows(placement, rows), placement.input.width); }});
-    return plan.kernel();
-  };
   // A plan that was tuned for another size must be as right.
-  const Extent2d drawn = random.pick({placement.output, placement.output, Extent2d{1, 1}, Extent2d{64, 64}});
+  const Extent2d output{filter.output()[1], filter.output()[2]};
+  const Extent2d drawn = random.pick({output, output, Extent2d{1, 1}, Extent2d{64, 64}, unknown_output});
   const Extent2d size = filter.options.tuned_for.area() > 0 ? filter.options.tuned_for : drawn;
-  if (filter.transposed)
-    return check_plan(DeconvolutionPlan<T>{kernels.target(), operands.geometry, {placement.top, placement.left}, size});
-  return check_plan(ConvolutionPlan<T>{kernels.target(), operands.geometry, size}, operands.residual());
+  if (!filter.transposed) {
+    return check_convolution<T>(random, kernels, filter, [&](const FilterGeometry& geometry) {
+      return ConvolutionPlan<T>{kernels.target(), geometry, size};
+    });
+  }
+  filter.has_slopes = !Quantized<T> && random.one_in(4);
+  const Operands<T> operands{random, filter};
+  const Extent2d crop{operands.placement.top, operands.placement.left};
+  return check_plan(random, kernels, operands, DeconvolutionPlan<T>{kernels.target(), operands.geometry, crop, size});
 }
 
 Extent2d random_pair(Random& random, Index low, Index high) {
@@ -168,60 +188,51 @@ bool has_winograd(const Dispatch& kernels) {
   return !Quantized<T> || kernels.target().dot == IntegerDot::pairs;
 }
 
-/// Runs one layout, whether or not the planner would choose it for a case so small.
-template <Numeric T>
-void check_layout(Random& random, const Dispatch& kernels, Tile tile, Index patch) {
-  const Index lanes = kernels.target().lanes;
-  const Index panel = tile.method == FilterMethod::dots ? tile.width : tile.width * lanes;
-  // At least one whole panel, and any remainder.
-  const Index outputs = panel + random.pick<Index>({0, 1, random.between(0, panel), panel - 1});
-  FilterCase filter = draw(
-      [&] {
-        if (patch > 1) {
-          return FilterCase{
-              {1, random.between(1, 9), random.between(1, 9), (Quantized<T> ? 2 : 1) * lanes + random.between(0, 5)},
-              {outputs, 3 - patch % 2, 3 - patch % 2, 0},
-              {.padding = random_padding(random)}};
-        }
-        const Index inputs = random.between(1, tile.method == FilterMethod::dots ? 5 * lanes : 7);
-        return FilterCase{{1, random.between(1, 4), random.between(2, 11), inputs},
-                          {outputs, random.between(1, 2), random.between(1, 3), 0},
-                          {random_pair(random, 1, 2), random_pair(random, 1, 2), random_padding(random)}};
-      },
-      3000 * lanes);
-  filter.weights[3] = filter.input[3];
-  filter.has_slopes = !Quantized<T> && random.one_in(2);
-  filter.addend_channels = !Quantized<T> && random.one_in(2) ? random.between(1, outputs) : 0;
-  const Operands<T> operands{random, filter};
-  const BatchPlacement& placement = operands.placement;
-  const SlidingWindow& window = operands.geometry.window;
-  const FilterLayout layout =
-      vector_layout(kernels.target(), {window, filter.input[3], outputs, false, Quantized<T>, filter.has_slopes},
-                    patch > 1 ? FilterMethod::winograd : tile.method, tile.width, patch);
-  INFO(std::string{name_of(layout)}, " of width ", tile.width, " and patch ", patch);
+/// A filter of any kind that some kernel might want, with `outputs` columns.
+FilterCase any_filter(Random& random, bool depthwise, Index outputs, Index lanes) {
+  const Index side = random.between(1, 3);
+  if (depthwise) {
+    return {{1, random.between(1, 6), random.between(1, 30), outputs},
+            {outputs, random.between(1, 5), random.between(1, 5), 1},
+            {random_pair(random, 1, 2), random_pair(random, 1, side), random_padding(random), outputs}};
+  }
+  const Index inputs = random.pick({random.between(1, 7), random.between(1, 5 * lanes)});
+  FilterCase filter{{1, random.between(1, 9), random.between(1, 11), inputs}, {outputs, side, side, inputs}};
+  filter.options.padding = random_padding(random);
+  if (random.one_in(2)) return filter;
+  filter.weights[1] = random.between(1, 2);
+  filter.options.stride = random_pair(random, 1, 2);
+  filter.options.dilation = random_pair(random, 1, 2);
+  return filter;
+}
 
-  const FilterValues<T> values = operands.values();
-  const Bytes packed{layout.packed_bytes()};
-  FilterPacker<T>{layout, values.header(), packed.data()}.pack([&](Index column) {
-    return values.completed({.weights = values.weights + column * filter.depth(),
-                             .row_stride = window.taps.width * filter.input[3],
-                             .tap_stride = filter.input[3],
-                             .rows = {0, window.taps.height},
-                             .taps = {0, window.taps.width}},
-                            column);
-  });
-  operands.check(random, {{.units = placement.output.height, .scratch_bytes = scratch_bytes(layout, placement)},
-                          [&](Pixels<const T> x, Pixels<T> y, const Slice& slice) {
-                            kernels.run(Convolve<T>{.filter = {&layout, packed.data()},
-                                                    .placement = placement,
-                                                    .input = x.rows_of(placement.input.width),
-                                                    .output = y.rows_of(placement.output.width),
-                                                    .rows = slice.units,
-                                                    .columns = {0, outputs},
-                                                    .scratch = slice.scratch,
-                                                    .residual = operands.residual().rows,
-                                                    .residual_columns = filter.addend_channels});
-                          }});
+/// Runs one kernel of a list on a filter that it takes, whether or not the planner would choose it.
+template <Numeric T>
+void check_kernel(Random& random, const Dispatch& kernels, std::uint8_t place) {
+  const Target target = kernels.target();
+  const ProductKernel& kernel = target.products[place];
+  INFO(std::string{kernel.name});
+  // At least one whole tile, and any remainder.
+  const Index width = std::max<Index>(kernel.columns, kernel.depthwise ? 2 : 1);
+  const Index outputs = width + random.pick<Index>({0, 1, random.between(0, 2 * width), width - 1});
+  FilterCase filter;
+  for (Index attempts = 0;; ++attempts) {
+    REQUIRE_MESSAGE(attempts < 10'000, "no filter was drawn that this kernel takes");
+    filter = draw([&] { return any_filter(random, kernel.depthwise, outputs, target.lanes); },
+                  std::max<Index>(12'000, 2000 * width));
+    if (takes(kernel, ConvolutionPlan<T>::shape_of(*filter_geometry(filter.weights, filter.options)))) break;
+  }
+  const auto plan_of = [&](const FilterGeometry& geometry) {
+    return ConvolutionPlan<T>{geometry, layout_for(target, place, ConvolutionPlan<T>::shape_of(geometry))};
+  };
+  CHECK(check_convolution<T>(random, kernels, filter, plan_of) == kernel.name);
+}
+
+/// Cortex-M's run here as plain loops.
+std::vector<Dispatch> all_lists() {
+  std::vector<Dispatch> lists = all_kernels();
+  lists.insert(lists.end(), {Dispatch::of<CortexMDsp>(), Dispatch::of<CortexMHelium>()});
+  return lists;
 }
 
 }  // namespace
@@ -266,22 +277,97 @@ TEST_CASE_TEMPLATE("fully connected layers of 1 to 33 inputs and outputs, and wi
   });
 }
 
-TEST_CASE_TEMPLATE("every tile of every target", T, float, qi8, qu8) {
-  for_each_case(16, [](Random& random, const Dispatch& kernels, Index seed) {
-    if (kernels.target().family != KernelFamily::simd) return;
-    for (const Tile& tile : tiles_of(kernels.target(), Quantized<T>)) {
-      if (tile.method == FilterMethod::channels) {
-        const Index lanes = kernels.target().lanes;
-        const Index channels = std::max<Index>(2, tile.width * lanes - random.between(0, lanes - 1));
-        CHECK(check_filter<T>(random, kernels, {{1, 4, 11, channels}, {channels, 2, 3, 1}, {.groups = channels}}) ==
-              "channels");
-        continue;
+TEST_CASE_TEMPLATE("every kernel of every list", T, float, qi8, qu8) {
+  for (const Dispatch& kernels : all_lists()) {
+    for (std::uint8_t place = 0; place < kernels.target().product_count; ++place) {
+      if (kernels.target().products[place].types != product_types<T>) continue;
+      for (Index seed = 0; seed < (kernels.target().products[place].format.patch > 1 ? 4 : 12); ++seed) {
+        INFO("seed ", seed);
+        Random random{seed};
+        check_kernel<T>(random, kernels, place);
       }
-      check_layout<T>(random, kernels, tile, 1);
-      if (has_winograd<T>(kernels) && tile.method == FilterMethod::tiles)
-        check_layout<T>(random, kernels, tile, 2 + seed % 4);
     }
+  }
+}
+
+TEST_CASE("no two kernels of a list have one name") {
+  for (const Dispatch& kernels : all_lists()) {
+    const std::span products{kernels.target().products, kernels.target().product_count};
+    std::set<std::string> names;
+    for (const ProductKernel& kernel : products) CHECK_MESSAGE(names.insert(kernel.name).second, kernel.name);
+  }
+  CHECK(std::string{CortexMDsp::target().products[0].name} == "i8_4x32_dsp");
+  constexpr ProductTypes mixed{ElementType::bfloat16, ElementType::uint4, ElementType::float32, 32};
+  CHECK(std::string{named({.types = mixed, .rows = 16, .columns = 128}, "", "amx").name} == "bf16_u4_16x128_amx");
+}
+
+// `check_subject` also requires the very same bits from each row alone as from all together.
+TEST_CASE_TEMPLATE("tiles of all heights read one packed matrix", T, float, qi8, qu8) {
+  for_each_case(40, [](Random& random, const Dispatch& kernels, Index seed) {
+    const Target target = kernels.target();
+    if (!target.is_vector()) return;
+    const std::span products{target.products, target.product_count};
+    const auto one_row = std::ranges::find_if(
+        products, [](const ProductKernel& kernel) { return kernel.rows == 1 && kernel.types == product_types<T>; });
+    REQUIRE(one_row != products.end());
+    const auto plan_of = [&](const FilterGeometry& geometry) {
+      const auto place = static_cast<std::uint8_t>(one_row - products.begin());
+      return ConvolutionPlan<T>{geometry,
+                                with_all_heights(layout_for(target, place, ConvolutionPlan<T>::shape_of(geometry)))};
+    };
+    const Index inputs = random.between(1, 12);
+    const Index outputs = random.between(1, 9 * target.lanes);
+    check_convolution<T>(random, kernels, {{1, seed / 2 + 1, 1, inputs}, {outputs, 1, 1, inputs}}, plan_of);
   });
+}
+
+TEST_CASE_TEMPLATE("a matrix for any number of rows is small, and has a tile for one row and one for many", T, float,
+                   qi8) {
+  for (const Dispatch& kernels : all_kernels()) {
+    if (!kernels.target().is_vector()) continue;
+    INFO(std::string{kernels.isa()});
+    for (const Extent2d matrix : {Extent2d{384, 384}, Extent2d{1536, 384}, Extent2d{768, 3072}, Extent2d{1024, 1000}}) {
+      const FilterGeometry geometry{.input_channels = matrix.height, .output_channels = matrix.width};
+      const ConvolutionPlan<T> plan{kernels.target(), geometry, unknown_output};
+      CHECK(plan.packed_bytes() < matrix.area() * bytes_of<T> * 11 / 10);
+      CHECK(std::string{plan.kernel(place_vectors(1))} ==
+            ConvolutionPlan<T>{kernels.target(), geometry, {1, 1}}.kernel());
+      CHECK(product_kernel(plan.layout(), {1, 1}).rows == 1);
+      CHECK(product_kernel(plan.layout(), {512, 1}).rows >= 6);
+    }
+  }
+}
+
+TEST_CASE("every list gives the sums of bytes as they are") {
+  for (const Index groups : {1, 11}) {
+    Random random{groups};
+    const FilterCase filter{{1, 4, 5, 11}, {11, 2, 3, 11 / groups}, {.groups = groups}};
+    const Array input = random_array(random, filter.input, kind_of<qi8>, 0, 400);
+    const Array weights = random_array(random, filter.weights, kind_of<qi8>, 0, 400);
+    const Shape shape = filter.output();
+    std::vector<std::int32_t> expected(to_size(shape.count()));
+    for (Index at = 0; at < shape.count(); ++at) {
+      for (Index term = 0; term < filter.depth(); ++term) {
+        const Index tap = term / filter.weights[3];
+        const double* pixel = input.pixel(0, at / 11 / shape[2] + tap / 3, at / 11 % shape[2] + tap % 3);
+        const double product = pixel[groups == 1 ? term % 11 : at % 11] * weights[at % 11 * filter.depth() + term];
+        expected[to_size(at)] += static_cast<std::int32_t>(product);
+      }
+    }
+    FilterGeometry geometry = *filter_geometry(filter.weights, filter.options);
+    geometry.gives_sums = true;
+    const BatchPlacement placement = *place_convolution(filter.input, geometry, {});
+    for (const Dispatch& kernels : all_lists()) {
+      const ConvolutionPlan<qi8> plan{kernels.target(), geometry, placement.output};
+      const Bytes packed{plan.packed_bytes()};
+      const Bytes scratch{plan.workload(placement).scratch_bytes};
+      plan.pack({.weights = Buffer<qi8>{weights}.data(), .gives_sums = true}, packed.data());
+      std::vector<std::int32_t> sums(expected.size());
+      plan.run(kernels, packed.data(), placement, Buffer<qi8>{input}.in().rows_of(5),
+               {as<qi8>(sums.data()), 4 * 11 * shape[2], 4 * 11}, {{0, shape[1]}, scratch.data()});
+      CHECK_MESSAGE(sums == expected, std::string{plan.kernel()});
+    }
+  }
 }
 
 TEST_CASE_TEMPLATE("layers large enough for bands, blocks and every method", T, float, qi8, qu8) {
@@ -304,15 +390,16 @@ TEST_CASE_TEMPLATE("layers large enough for bands, blocks and every method", T, 
       {{2, 6, 7, 33}, {17, 4, 4, 33}, {.stride = {2, 2}, .padding = {1, 0, 2, 1}}, true},  // phases by Winograd
       {{1, 2, 2, 5}, {5, 16, 16, 5}, {.stride = {8, 8}, .padding = {4, 4, 4, 4}}, true}};
   for (const Dispatch& kernels : all_kernels()) {
-    if (kernels.target().family != KernelFamily::simd) continue;
+    if (!kernels.target().is_vector()) continue;
     INFO(std::string{kernels.isa()});
     Random random{kind_of<T>.lowest};
-    std::set<std::string> methods;
-    for (const FilterCase& filter : cases) methods.insert(check_filter<T>(random, kernels, filter));
-    CHECK(methods.contains("tiles"));
-    CHECK(methods.contains("dots"));
-    CHECK(methods.contains(Quantized<T> ? "channels" : "depthwise"));
-    CHECK(methods.contains("winograd") == has_winograd<T>(kernels));
+    std::string names;
+    for (const FilterCase& filter : cases) names += check_filter<T>(random, kernels, filter) + ' ';
+    const auto has_run = [&](const char* part) { return names.find(part) != std::string::npos; };
+    CHECK(has_run(Quantized<T> ? "i8_8x" : "f32_8x") + has_run(Quantized<T> ? "i8_6x" : "f32_6x") > 0);
+    CHECK(has_run("dots"));
+    CHECK(has_run("depthwise"));
+    CHECK(has_run("winograd") == has_winograd<T>(kernels));
   }
 }
 

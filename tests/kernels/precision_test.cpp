@@ -234,9 +234,9 @@ TEST_CASE("in Winograd's method an infinity or NaN reaches only its own outputs,
     odd.work_out_plainly();
     large.work_out_plainly();
     for (const Dispatch& kernels : test::all_kernels()) {
-      if (kernels.target().family != KernelFamily::simd) continue;
+      if (!kernels.target().is_vector()) continue;
       INFO(std::string{kernels.isa()});
-      CHECK(odd.check(kernels, 1e-4) == "winograd");
+      CHECK(odd.check(kernels, 1e-4).starts_with("f32_winograd"));
       large.check(kernels, 3e38 * 1e-5);
     }
   }

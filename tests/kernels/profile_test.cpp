@@ -23,7 +23,7 @@ TEST_CASE("the profile names each instruction set's kernels, whose bytes are the
 
     for (const Dispatch& kernels : test::all_kernels()) {
       Session session = net.session(kernels, {.fuse = false});
-      const std::string name = kernels.target().family == KernelFamily::simd ? kernels.isa() : "scalar";
+      const std::string name = kernels.target().is_vector() ? kernels.isa() : "scalar";
       for (const StepInfo& step : session.steps()) CHECK(step.kernel.substr(0, step.kernel.find(' ')) == name);
       test::fill_inputs(session);
       const std::string actual = test::run(session)[0];

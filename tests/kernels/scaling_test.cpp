@@ -46,14 +46,15 @@ ScaledColumn across_a_step(test::Random& random, int exponent, double largest, q
 Index wrong_levels(const Dispatch& kernels, Scaling scaling, const std::vector<ScaledColumn>& columns) {
   const Index count = std::ssize(columns);
   const Placement placement{{1, scaled_pixels}, {1, scaled_pixels}};
-  const FilterShape shape{.window = {.taps = {1, 1}}, .columns = count, .quantized = true};
+  const FilterShape shape{.window = {.taps = {1, 1}}, .columns = count, .types = byte_product};
   const FilterLayout layout = choose_layout(kernels.target(), shape, placement.output);
   HeapStorage packed{layout.packed_bytes()};
-  FilterPacker<qu8>{layout, {.output = {128, 0, 255}, .scaling = scaling}, packed.data()}.pack([&](Index index) {
+  const auto column_at = [&](Index index) {
     const ScaledColumn& column = columns[to_size(index)];
     const double factor = std::ldexp(static_cast<double>(column.mantissa), column.exponent - 31);
     return FilterColumn<qu8>{&column.weight, 1, 1, 1, {0, 1}, {0, 1}, column.bias, factor};
-  });
+  };
+  pack_filter<qu8>({layout, {.output = {128, 0, 255}, .scaling = scaling}, column_at, packed.data()});
 
   std::vector<qu8> input;
   for (Index pixel = 0; pixel < scaled_pixels; ++pixel) input.push_back(static_cast<qu8>(pixel));

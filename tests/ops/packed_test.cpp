@@ -23,7 +23,9 @@ using Bytes = std::vector<std::byte>;
 
 template <Index Lanes, Index Registers, IntegerDot Dot = IntegerDot::pairs>
 struct PacksFor : Scalar {
-  static constexpr Target target() { return {KernelFamily::simd, Lanes, Registers, Dot}; }
+  static constexpr Target target() {
+    return {.family = Target::vector_family, .registers = Registers, .dot = Dot, .lanes = Lanes};
+  }
 };
 
 Bytes copy_of(std::span<const std::byte> bytes) { return {bytes.begin(), bytes.end()}; }

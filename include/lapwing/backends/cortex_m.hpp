@@ -5,11 +5,11 @@
 #include <type_traits>
 
 #include "lapwing/backends/scalar.hpp"
-#include "lapwing/kernels/cortex_m/convolve.hpp"
-#include "lapwing/kernels/cortex_m/depthwise.hpp"
 #include "lapwing/kernels/cortex_m/dsp.hpp"
 #include "lapwing/kernels/cortex_m/helium.hpp"
 #include "lapwing/kernels/cortex_m/weightless.hpp"
+#include "lapwing/kernels/depthwise/cortex_m.hpp"
+#include "lapwing/kernels/product/cortex_m.hpp"
 
 namespace lapwing {
 namespace detail::cortex_m {
@@ -19,40 +19,35 @@ inline constexpr bool has_kernel = false;
 
 template <template <Numeric> class Job, Quantized T>
 inline constexpr bool has_kernel<Job<T>> =
-    std::same_as<Job<T>, Convolve<T>> || std::same_as<Job<T>, ConvolveDepthwise<T>> ||
     std::same_as<Job<T>, Combine<T>> || std::same_as<Job<T>, Pool<T>> || std::same_as<Job<T>, Accumulate<T>>;
+
+template <Core C>
+using ProductKernels = KernelList<DenseKernel<C>, DepthwiseKernel<C>>;
 
 /// Kernels are not inlined, so that a model has one copy of each however many nodes call it.
 template <Core C>
 struct Kernels : Scalar {
   using Builtin = Kernels;
+  using Products = CompiledKernels<ProductKernels<C>>;
 
   static constexpr const char* name() { return "cortex-m"; }
   /// "portable" where the compiler's flags do not allow the instructions, and plain loops stand in.
   static constexpr const char* isa() { return C::isa; }
-  static constexpr Target target() { return C::target; }
+  static constexpr Target target() { return with_products<ProductKernels<Portable<C::target>>>(C::target); }
 
   template <class Job>
-  static constexpr bool is_scalar = !has_kernel<Job>;
+  static constexpr bool is_scalar = !has_kernel<Job> && !Products::template takes<Job>;
 
   template <class Job>
   requires HasKernel<Scalar, Job>
   [[gnu::noinline]] static void run(const Job& job) {
-    if constexpr (C::is_native && has_kernel<Job>) {
+    if constexpr (Products::template takes<Job>) {
+      Products::run(job);
+    } else if constexpr (C::is_native && has_kernel<Job>) {
       cortex_m::run<C>(job);
     } else {
       Scalar::run(job);
     }
-  }
-
-  template <Quantized T>
-  [[gnu::noinline]] static void run(const Convolve<T>& job) {
-    DenseFilter<C, T>{job}.run();
-  }
-
-  template <Quantized T>
-  [[gnu::noinline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
-    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
   }
 };
 

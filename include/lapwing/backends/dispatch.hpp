@@ -54,7 +54,7 @@ class Dispatch {
     if (entry<Job>().is_overload) return name_;
     if (base_ != nullptr && entry<Job>().call != nullptr) return base_->provider<Job>();
     if (entry<Job>().is_scalar) return Scalar::name();
-    return target_.family == KernelFamily::simd ? isa_ : name_;
+    return target_.is_vector() ? isa_ : name_;
   }
 
   template <class Job>

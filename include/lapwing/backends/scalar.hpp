@@ -2,7 +2,7 @@
 // The portable backend.
 
 #include "lapwing/backends/backend.hpp"
-#include "lapwing/kernels/scalar/convolve.hpp"
+#include "lapwing/kernels/product/list.hpp"
 #include "lapwing/kernels/scalar/elementwise.hpp"
 #include "lapwing/kernels/scalar/reals.hpp"
 #include "lapwing/kernels/scalar/reduce.hpp"
@@ -16,7 +16,7 @@ struct Scalar {
 
   static constexpr const char* name() { return "scalar"; }
   static constexpr const char* isa() { return "generic"; }
-  static constexpr Target target() { return {}; }
+  static constexpr Target target() { return detail::with_products<detail::scalar::ProductKernels>({}); }
   static constexpr Index threads() { return 1; }
 
   /// Tells a profile which jobs run as plain loops.

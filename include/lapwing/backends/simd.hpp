@@ -2,9 +2,9 @@
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
 #include "lapwing/backends/scalar.hpp"
-#include "lapwing/kernels/simd/isa.hpp"
+#include "lapwing/kernels/isa.hpp"
 
-#ifdef LAPWING_ISA
+#ifdef LAPWING_VECTOR_BITS
 #include "lapwing/kernels/simd/kernels.hpp"
 
 namespace lapwing {
@@ -32,18 +32,18 @@ struct Simd {
     }
   }
 
-  /// For a layer that knows its tiles.
-  template <detail::KernelSubset Subset>
+  /// For a layer that knows its product kernels.
+  template <detail::KernelPlaces Wanted>
   struct Only;
 };
 
-template <detail::KernelSubset Subset>
+template <detail::KernelPlaces Wanted>
 struct Simd::Only : Simd {
   using Whole = Simd;
 
   template <class Job>
-  requires detail::HasKernel<detail::simd::Kernels<Subset>, Job>
-  static void run(const Job& job) { detail::simd::Kernels<Subset>::run(job); }
+  requires detail::HasKernel<detail::simd::Kernels<Wanted>, Job>
+  static void run(const Job& job) { detail::simd::Kernels<Wanted>::run(job); }
 };
 
 }  // namespace LAPWING_ISA

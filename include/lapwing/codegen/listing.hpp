@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "lapwing/graph/adapter.hpp"
-#include "lapwing/kernels/cortex_m/layout.hpp"
+#include "lapwing/kernels/product/cortex_m_format.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lapwing/graph/graph.hpp"
-#include "lapwing/kernels/cortex_m/layout.hpp"
+#include "lapwing/kernels/product/cortex_m_format.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -3,7 +3,8 @@
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
 // filter a column sums over all taps and channels, so convolutions, matrix products and the phases of a transposed
-// convolution are all one kernel. In a depthwise filter column c sums over the taps of channel c alone.
+// convolution are all one matrix product (GEMM): its M rows are the output pixels, its N columns the filter's, and its
+// depth K the window. In a depthwise filter column c sums over the taps of channel c alone.
 //
 // Packed, a filter is a header, then tables of one 32-bit word per column, then the weights. It holds no pointer.
 
@@ -15,6 +16,7 @@
 #include "lapwing/core/quantization.hpp"
 #include "lapwing/core/rounding.hpp"
 #include "lapwing/core/storage.hpp"
+#include "lapwing/kernels/isa.hpp"
 #include "lapwing/kernels/target.hpp"
 
 namespace lapwing::detail {
@@ -39,89 +41,93 @@ struct Placement {
   Index left = 0;
 };
 
-/// The taps along one axis that fall inside the input, for a window that starts at `start`.
-constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
-  if (dilation == 1) return intersection({0, taps}, {-start, input - start});
-  return intersection({0, taps}, {ceil_div(-start, dilation), ceil_div(input - start, dilation)});
-}
+/// What a product multiplies, and adds up in. `int8` stands for bytes of either sign, which differ by one flipped bit.
+struct ProductTypes {
+  ElementType input = ElementType::float32;
+  ElementType weights = ElementType::float32;
+  ElementType sums = ElementType::float32;
+  std::uint8_t block = 0;  ///< Weights along the depth that share a scale; 0 if a whole column does.
 
-/// The input rows under some output rows.
-constexpr Range rows_under(const SlidingWindow& window, const Placement& placement, Range rows) {
-  const Index begin = rows.begin * window.stride.height - placement.top;
-  const Index end = begin + (rows.size() - 1) * window.stride.height + window.span().height;
-  return intersection({smaller(begin, placement.input.height), end}, {0, placement.input.height});
-}
+  friend constexpr bool operator==(const ProductTypes&, const ProductTypes&) = default;
+};
+
+inline constexpr ProductTypes float_product{};
+inline constexpr ProductTypes byte_product{ElementType::int8, ElementType::int8, ElementType::int32};
+
+template <Numeric T>
+inline constexpr ProductTypes product_types = Quantized<T> ? byte_product : float_product;
 
 struct FilterShape {
   SlidingWindow window = {};
   Index channels = 1;  ///< That one column reads at each tap: 1 if depthwise.
   Index columns = 1;
+  ProductTypes types = {};
   bool depthwise = false;
-  bool quantized = false;
   bool has_slopes = false;  ///< Float only: negative results are scaled per column (PReLU).
+  bool gives_sums = false;  ///< The output holds the sums as they are.
 
   constexpr Index depth() const { return window.taps.area() * channels; }
+  constexpr bool quantized() const { return types.sums != ElementType::float32; }
 };
 
-enum class FilterMethod : std::uint8_t {
-  plain,      ///< Weights as [column][tap][channel], or [tap][column] if depthwise.
-  patches,    ///< Cortex-M: each window's input gathered into one run. See cortex_m/layout.hpp.
-  taps,       ///< Cortex-M depthwise.
-  tiles,      ///< Lanes across columns, several pixels at a time.
-  stream,     ///< Lanes across columns, one pixel at a time, weights kept as small as they came.
-  dots,       ///< Lanes along the depth, for too few columns to fill a vector.
-  winograd,   ///< 3x3 or 2x2 at stride 1, as `tiles` over transformed patches.
-  depthwise,  ///< Float depthwise: lanes across channels, sliding along a row.
-  channels,   ///< Quantised depthwise, laid out as `tiles`. A word is a float, or one tap of four rows.
-};
-
-/// How a filter is packed and run. It does not depend on the image, so packed weights outlive a change of shape.
-struct FilterLayout {
-  FilterShape shape = {};
-  FilterMethod method = FilterMethod::plain;
-  Target target = {};
-  Index panel = 1;           ///< Columns whose weights are interleaved. The last panel may have fewer.
-  Index padded_columns = 1;  ///< The length of each table.
-  Index segments = 1;        ///< Runs of adjacent input elements in one row of taps.
-  Index segment_length = 1;
-  Index group = 1;          ///< Input elements in one 32-bit word.
-  Index segment_words = 1;  ///< As packed, with padding.
+/// The order in which a kernel reads weights. Kernels of one format share packed bytes.
+struct PackFormat {
+  std::uint8_t kind = 0;  ///< Of one of the formats in product/formats.hpp.
+  /// The last panel is as wide as the others. Any tile whose width divides a panel can then read them all.
+  bool pads_panels = false;
+  Index panel = 1;  ///< Columns whose weights are interleaved.
+  Index group = 1;  ///< Input elements in one 32-bit word.
   Index weight_bytes = 1;
   Index patch = 1;  ///< Output rows, and columns, that Winograd computes together.
-  Index batch = 1;  ///< Patches that it transforms and multiplies together.
+};
+
+/// The kernels that run a packed filter, by their places in the target's list.
+struct KernelChoice {
+  static constexpr Index few_rows = 8;
+
+  std::uint8_t main = 0;
+  std::uint8_t last = 0;   ///< For the columns that fill no tile of `main`.
+  std::uint8_t usual = 0;  ///< What runs the size that the filter was packed for.
+  /// For each count of rows that fill no tile of `main`. It sums in the same order, and so gives the same bits.
+  std::uint8_t leftover[few_rows] = {};
+};
+
+/// A format applied to a filter. It does not depend on the image, so packed weights outlive a change of shape.
+struct FilterLayout : PackFormat {
+  FilterShape shape = {};
+  Target target = {};
+  KernelChoice kernels = {};
+  bool splits_columns = false;  ///< A job with some of the columns takes only their share of the time.
+  Index alignment = 4;
+  Index padded_columns = 1;  ///< The length of each table.
+  Index weight_columns = 1;  ///< As packed.
+  Index segments = 1;        ///< Runs of adjacent input elements in one row of taps.
+  Index segment_length = 1;
+  Index segment_words = 1;  ///< As packed, with padding.
+  Index column_bytes = 1;
+  Index batch = 1;  ///< Patches that Winograd transforms and multiplies together.
 
   static constexpr Index header_bytes = 32;
 
-  constexpr bool is_for_cortex_m() const { return method == FilterMethod::patches || method == FilterMethod::taps; }
   /// Bias, then either the slopes or the two words of the scale.
-  constexpr Index tables() const { return shape.quantized ? 3 : shape.has_slopes ? 2 : 1; }
-  constexpr Index alignment() const { return target.family == KernelFamily::simd ? buffer_alignment : 4; }
-  constexpr Index table_offset(Index table) const {
-    return round_up(header_bytes, alignment()) + table * padded_columns * 4;
-  }
-  constexpr Index weights_offset() const { return round_up(table_offset(tables()), alignment()); }
+  constexpr Index tables() const { return shape.quantized() ? 3 : shape.has_slopes ? 2 : 1; }
+  constexpr Index aligned(Index bytes) const { return (bytes + alignment - 1) & -alignment; }
+  constexpr Index table_offset(Index table) const { return aligned(header_bytes) + table * padded_columns * 4; }
+  constexpr Index weights_offset() const { return aligned(table_offset(tables())); }
   /// Rows of taps, as packed: a depthwise word holds one tap of several.
   constexpr Index tap_rows() const { return ceil_div(shape.window.taps.height, shape.depthwise ? group : 1); }
-  constexpr Index column_bytes() const {
-    const bool is_one_run = method == FilterMethod::winograd || is_for_cortex_m();
-    const Index runs = is_one_run ? 1 : tap_rows() * segments;
-    return runs * segment_words * group * weight_bytes;
-  }
-  constexpr Index weight_columns() const { return method == FilterMethod::dots ? shape.columns : padded_columns; }
   /// Along each side of Winograd's transformed patch: 4 or 6.
   constexpr Index points() const { return patch + shape.window.taps.width - 1; }
   /// Winograd has one matrix per point of its transformed patch.
-  constexpr Index matrices() const { return method == FilterMethod::winograd ? points() * points() : 1; }
+  constexpr Index matrices() const { return patch > 1 ? points() * points() : 1; }
   /// What a call usually reads.
   [[gnu::always_inline]] constexpr Index multiplied_bytes() const {
-    return round_up(weights_offset() + matrices() * weight_columns() * column_bytes(), alignment());
+    return aligned(weights_offset() + matrices() * weight_columns * column_bytes);
   }
-  /// After those, float Winograd keeps the weights as `tiles` has them, for outputs that its transforms cannot give.
-  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const {
-    return method == FilterMethod::winograd && !shape.quantized;
-  }
+  /// After those, float Winograd keeps the weights in plain panels, for outputs that its transforms cannot give.
+  [[gnu::always_inline]] constexpr bool keeps_plain_weights() const { return patch > 1 && !shape.quantized(); }
   [[gnu::always_inline]] constexpr Index packed_bytes() const {
-    return multiplied_bytes() + (keeps_plain_weights() ? round_up(4 * padded_columns * shape.depth(), alignment()) : 0);
+    return multiplied_bytes() + (keeps_plain_weights() ? aligned(4 * padded_columns * shape.depth()) : 0);
   }
   /// The same where the type is known, in less of a board's flash.
   template <Numeric T>
@@ -129,12 +135,6 @@ struct FilterLayout {
     return Quantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
-
-/// The input rows that a filter reads for some output rows. Winograd reads for whole patches.
-constexpr Range rows_read(const FilterLayout& layout, const Placement& placement, Range rows) {
-  return rows_under(layout.shape.window, placement,
-                    {rows.begin / layout.patch * layout.patch, round_up(rows.end, layout.patch)});
-}
 
 /// The start of a packed filter.
 struct FilterHeader {
@@ -152,11 +152,6 @@ struct FilterHeader {
   bool has_non_finite_weights = false;
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
-
-/// A `Scaling::float64` scale, from its two table words.
-constexpr double double_from_words(std::int32_t low, std::int32_t high) {
-  return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
-}
 
 /// Reads a packed filter.
 struct PackedFilter {
@@ -202,4 +197,31 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
+inline namespace LAPWING_ISA {
+
+/// The taps along one axis that fall inside the input, for a window that starts at `start`.
+constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
+  if (dilation == 1) return intersection({0, taps}, {-start, input - start});
+  return intersection({0, taps}, {ceil_div(-start, dilation), ceil_div(input - start, dilation)});
+}
+
+/// The input rows under some output rows.
+constexpr Range rows_under(const SlidingWindow& window, const Placement& placement, Range rows) {
+  const Index begin = rows.begin * window.stride.height - placement.top;
+  const Index end = begin + (rows.size() - 1) * window.stride.height + window.span().height;
+  return intersection({smaller(begin, placement.input.height), end}, {0, placement.input.height});
+}
+
+/// The input rows that a filter reads for some output rows. Winograd reads for whole patches.
+constexpr Range rows_read(const FilterLayout& layout, const Placement& placement, Range rows) {
+  return rows_under(layout.shape.window, placement,
+                    {rows.begin / layout.patch * layout.patch, round_up(rows.end, layout.patch)});
+}
+
+/// A `Scaling::float64` scale, from its two table words.
+constexpr double double_from_words(std::int32_t low, std::int32_t high) {
+  return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
+}
+
+}  // namespace LAPWING_ISA
 }  // namespace lapwing::detail

@@ -20,15 +20,34 @@ struct Addend {
 template <Numeric T>
 class ConvolutionPlan {
  public:
+  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
   constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry),
-        layout_(choose_layout(target, shape_of(geometry), expected_output, 1, !geometry.gives_sums)) {}
+      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+
+  /// In a layout for `shape_of(geometry)`.
+  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
+      : geometry_(geometry), layout_(layout) {}
+
+  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
+    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
+                           geometry.window.taps.area() <= most_depthwise_taps;
+    return {.window = geometry.window,
+            .channels = geometry.group_inputs(),
+            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
+            .types = product_types<T>,
+            .depthwise = depthwise,
+            .has_slopes = geometry.has_slopes,
+            .gives_sums = geometry.gives_sums};
+  }
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr const FilterLayout& layout() const { return layout_; }
-  constexpr const char* kernel() const { return name_of(layout_); }
-  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
-  constexpr KernelSubset kernel_subset() const { return KernelSubset::of(layout_); }
+  /// The name of the kernel for the expected output.
+  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layout_, placement.output).name;
+  }
+  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
   constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
   constexpr const Target& target() const { return layout_.target; }
 
@@ -44,15 +63,14 @@ class ConvolutionPlan {
   }
 
   constexpr Workload workload(const BatchPlacement& placement) const {
-    // Streamed weights and depthwise taps are bound by their loads, and take longer than their count says.
-    const Index weight = layout_.method == FilterMethod::stream || layout_.shape.depthwise ? 3 : 1;
+    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
+    const Index pixels = placement.output_rows() * placement.output.width;
+    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
     Workload work{.units = placement.output_rows(),
                   .granule = layout_.patch,
                   .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
                   .scratch_bytes = scratch_bytes(layout_, placement)};
-    const bool splits = layout_.method == FilterMethod::tiles || layout_.method == FilterMethod::stream;
-    const Index pixels = placement.output_rows() * placement.output.width;
-    if (splits && filters() == 1 &&
+    if (layout_.splits_columns && filters() == 1 &&
         (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
       work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
     }
@@ -72,7 +90,7 @@ class ConvolutionPlan {
     const Extent2d taps = geometry_.window.taps;
     const WeightStrides strides = geometry_.weight_strides();
     for (Index filter = 0; filter < filters(); ++filter) {
-      FilterPacker<T>{layout_, values.header(), packed + filter * layout_.packed_bytes()}.pack([&](Index column) {
+      const auto column_at = [&](Index column) {
         const Index channel = filter * layout_.shape.columns + column;
         return values.completed({values.weights + channel * strides.output,
                                  taps.width * strides.tap,
@@ -81,7 +99,8 @@ class ConvolutionPlan {
                                  {0, taps.height},
                                  {0, taps.width}},
                                 channel);
-      });
+      };
+      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
     }
   }
 
@@ -107,17 +126,6 @@ class ConvolutionPlan {
  private:
   /// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
   static constexpr Index most_depthwise_taps = 256;
-
-  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
-    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
-                           geometry.window.taps.area() <= most_depthwise_taps;
-    return {geometry.window,
-            geometry.group_inputs(),
-            depthwise ? geometry.output_channels : geometry.group_outputs(),
-            depthwise,
-            Quantized<T>,
-            geometry.has_slopes};
-  }
 
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 

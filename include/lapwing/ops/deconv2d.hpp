@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lapwing/kernels/scalar/redo.hpp"
+#include "lapwing/kernels/product/redo.hpp"
 #include "lapwing/ops/phases.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
 #include "lapwing/ops/weights.hpp"
@@ -24,8 +24,7 @@ class DeconvolutionPlan {
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
     if (expected_input == unknown_output) expected_input = typical_output;
-    const bool folds =
-        target.family == KernelFamily::simd && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
+    const bool folds = target.is_vector() && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
     // With few output channels, only all the phases together fill the lanes.
     if (folds && geometry.output_channels < 2 * target.lanes) {
@@ -39,8 +38,10 @@ class DeconvolutionPlan {
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
   constexpr Extent2d crop() const { return {down_.crop, across_.crop}; }
-  constexpr const char* kernel() const { return name_of(layouts_[0]); }
-  constexpr const char* kernel(const BatchPlacement& /*placement*/) const { return kernel(); }
+  constexpr const char* kernel() const { return layouts_[0].target.products[layouts_[0].kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layouts_[0], placement.input).name;
+  }
   constexpr Index packed_bytes() const { return packed_bytes_; }
   constexpr const Target& target() const { return layouts_[0].target; }
 
@@ -52,10 +53,8 @@ class DeconvolutionPlan {
     for (Index index = 0; index < layout_count_; ++index) fingerprint.add(layouts_[index]);
   }
 
-  constexpr KernelSubset kernel_subset() const {
-    KernelSubset subset{0};
-    for (Index index = 0; index < layout_count_; ++index) subset.bits |= KernelSubset::of(layouts_[index]).bits;
-    return subset;
+  constexpr void add_kernels(KernelPlaces& used) const {
+    for (Index index = 0; index < layout_count_; ++index) used.add(layouts_[index].kernels);
   }
 
   constexpr std::int64_t macs(const BatchPlacement& placement) const {
@@ -101,7 +100,7 @@ class DeconvolutionPlan {
         header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
     }
     for_each_part([&](const Part& part) {
-      FilterPacker<T>{*part.layout, header, packed + part.offset}.pack([&](Index column) {
+      const auto column_at = [&](Index column) {
         const Index channel = part.group * outputs + column % outputs;
         const auto [y, x] = phases_of(part.down, part.across, column);
         return values.completed(
@@ -111,7 +110,8 @@ class DeconvolutionPlan {
              .rows = part.down.taps_of(y),
              .taps = part.across.taps_of(x)},
             channel);
-      });
+      };
+      pack_filter<T>({*part.layout, header, column_at, packed + part.offset});
     });
   }
 
@@ -223,8 +223,11 @@ class DeconvolutionPlan {
       if (index == layout_count_) {
         const SlidingWindow window{.taps = {down.taps, across.taps},
                                    .dilation = {down_.input_step(), across_.input_step()}};
-        const FilterShape shape{window,       geometry_.group_inputs(), columns_of(down, across), false,
-                                Quantized<T>, geometry_.has_slopes};
+        const FilterShape shape{.window = window,
+                                .channels = geometry_.group_inputs(),
+                                .columns = columns_of(down, across),
+                                .types = product_types<T>,
+                                .has_slopes = geometry_.has_slopes};
         const Index filters = geometry_.window.stride.area() * geometry_.output_channels / shape.columns;
         layouts_[layout_count_++] =
             choose_layout(target, shape, cells, filters, /*may_use_patches=*/folding != Folding::all);

@@ -28,8 +28,8 @@ class Fingerprint {
   constexpr void add(const FilterLayout& layout) {
     const FilterShape& shape = layout.shape;
     add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
-         shape.has_slopes, static_cast<int>(layout.method), layout.panel, layout.padded_columns, layout.segments,
-         layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
+         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
   }
 
   constexpr std::uint32_t value() const { return hash_; }

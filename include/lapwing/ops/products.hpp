@@ -71,14 +71,15 @@ struct MatrixStrides {
 template <Numeric T>
 void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
                  std::byte* packed) {
-  FilterPacker<T>{layout, values.header(), packed}.pack([&](Index column) {
+  const auto column_at = [&](Index column) {
     return values.completed({.weights = values.weights + column * strides.column,
                              .channel_stride = strides.depth,
                              .rows = {0, 1},
                              .taps = {0, 1},
                              .factor = factor},
                             column);
-  });
+  };
+  pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
 }  // namespace lapwing::detail

@@ -7,8 +7,7 @@
 #include <span>
 #include <type_traits>
 
-#include "lapwing/kernels/filter_pack.hpp"
-#include "lapwing/kernels/filter_plan.hpp"
+#include "lapwing/kernels/product/choose.hpp"
 #include "lapwing/ops/packed_label.hpp"
 #include "lapwing/ops/window.hpp"
 
@@ -261,14 +260,21 @@ class PackedWeights {
   Requantization requantization_;
 };
 
-/// A backend's kernels without its executor, and without those outside `Subset` if it can leave them out. A backend
-/// derived from such a one may have kernels of its own, and stays as it is.
-template <KernelSubset Subset, Backend B>
+template <class... Plans>
+constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
+  KernelPlaces used;
+  (plans.add_kernels(used), ...);
+  return used;
+}
+
+/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
+/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
+template <KernelPlaces Wanted, Backend B>
 constexpr decltype(auto) narrowed(const B& backend) {
   if constexpr (requires { backend.inner(); }) {
-    return narrowed<Subset>(backend.inner());
-  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Subset>::Whole>; }) {
-    return typename B::template Only<Subset>{};
+    return narrowed<Wanted>(backend.inner());
+  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
+    return typename B::template Only<Wanted>{};
   } else if constexpr (std::is_empty_v<B>) {
     return B{};
   } else {
@@ -342,7 +348,7 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
  protected:
   constexpr const std::byte* packed_data() const { return weights_.data(); }
-  constexpr decltype(auto) kernels() const { return narrowed<Plan::value.kernel_subset()>(this->backend()); }
+  constexpr decltype(auto) kernels() const { return narrowed<kernels_used_by(Plan::value)>(this->backend()); }
 
  private:
   PackedWeights<T, Spec, Plan> weights_;

@@ -1,6 +1,6 @@
 #pragma once
 // The layout that release 0.1 chose for a filter. Its bytes do not say, so the choice is made again here, by that
-// release's rules and estimates. They are a record of a file format: do not let them follow kernels/filter_plan.hpp.
+// release's rules and estimates. They are a record of a file format: do not let them follow kernels/product/.
 
 #include <cstdint>
 #include <initializer_list>

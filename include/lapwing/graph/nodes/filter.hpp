@@ -37,17 +37,11 @@ inline bool gives_sums(const Operands& node) {
   return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
 }
 
-/// The Cortex-M depthwise kernel always requantises, so there a node that gives anything else runs on the scalar ones.
-inline Target filter_target(const Preparation& node) {
-  return node.target().family == KernelFamily::cortex_m && node.out().type != node.in(weights_input).type
-             ? Target{}
-             : node.target();
-}
+inline Target filter_target(const Preparation& node) { return node.target(); }
 
 template <Numeric T>
-const AnyBackend& filter_kernels(const Call& call, const ConvolutionPlan<T>& plan) {
-  static const AnyBackend scalar;
-  return plan.layout().target == call.backend.target() ? call.backend : scalar;
+const AnyBackend& filter_kernels(const Call& call, const ConvolutionPlan<T>& /*plan*/) {
+  return call.backend;
 }
 
 /// For bytes. If there are any scales, they take each output channel's sum to its level, whatever scales the tensors

@@ -40,7 +40,7 @@ struct HybridProduct {
     geometry.gives_sums = true;
     const Index vectors = node.out().shape.pixels();
     const BatchPlacement placement = place_vectors(smaller(vectors, band));
-    const Target target = filter_target(node);
+    const Target target = node.target();
     Step step;
     const auto filter = prepare_filter<qi8>(
         node, geometry, {.gives_sums = true},
@@ -107,7 +107,7 @@ struct HybridProduct {
         Quantization levels[band];
         for (Index row = 0; row < count; ++row)
           levels[row] = quantize(call.backend, call.input<float>() + (first + row) * depth, depth, bytes + row * depth);
-        plan.run(filter_kernels(call, plan), filter->packed.data(), place_vectors(work.units), {bytes, depth, depth},
+        plan.run(call.backend, filter->packed.data(), place_vectors(work.units), {bytes, depth, depth},
                  {as<qi8>(sums), 4 * width, 4 * width},
                  {{0, count}, call.slice.scratch, call.slice.part, call.slice.parts});
         for (Index row = 0; row < count; ++row) {

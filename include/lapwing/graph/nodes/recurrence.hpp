@@ -49,7 +49,7 @@ struct Recurrence {
     const Shape output = node.out().shape;
     const FilterGeometry geometry{.input_channels = output[2], .output_channels = gates() * output[2]};
     const BatchPlacement placement = place_vectors(output[1]);
-    const Target target = filter_target(node);
+    const Target target = node.target();
     Step step;
     const auto filter = prepare_filter<float>(
         node, geometry, {.fully_connected = true},
@@ -133,7 +133,7 @@ struct Recurrence {
     float* cells = cell == Cell::lstm ? call.output<float>(1) + items.begin * units : nullptr;
     if (cells != nullptr)
       std::copy_n(call.input<float>(first_cells_input) + items.begin * units, items.size() * units, cells);
-    const AnyBackend& kernels = filter_kernels(call, filter.plan);
+    const AnyBackend& kernels = call.backend;
     const BatchPlacement placement = place_vectors(output[1]);
     for (Index count = 0; count < output[0]; ++count) {
       const Index row = (backwards ? output[0] - 1 - count : count) * output[1] + items.begin;

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include "lapwing/kernels/cortex_m/layout.hpp"
 #include "lapwing/kernels/jobs.hpp"
-#include "lapwing/kernels/scalar/convolve.hpp"
+#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/scalar.hpp"
 
 namespace lapwing::detail::cortex_m {
 
@@ -44,9 +44,9 @@ struct Addition {
   OutputLevels output;
 };
 
-template <Target Packing>
+template <Target PackedFor>
 struct Portable {
-  static constexpr Target target = Packing;
+  static constexpr Target target = PackedFor;
   static constexpr const char* isa = "portable";
   static constexpr Needs needs = {};
   /// Whether there are `finish_short`, `multiply_tile`, `sum_taps`, `add`, `keep_larger` and `accumulate` too.
@@ -94,6 +94,23 @@ template <Core C, Quantized T>
     if (!C::needs.any_scaling || finishing.is_short) return C::finish_short(finishing, sums, first, count, output);
   }
   if constexpr (!C::is_native || C::needs.any_scaling) C::finish(finishing, sums, first, count, output);
+}
+
+[[gnu::noinline]] inline void store_sums(const Finishing& finishing, const std::int32_t* sums, Range columns,
+                                         std::int32_t* pixel) {
+  for (Index column = columns.begin; column < columns.end; ++column)
+    pixel[column] = wrapping_add(*sums++, finishing.words[word_index(*finishing.layout, 0, column)]);
+}
+
+/// The epilogue of `count` columns from `first` on. `pixel` is at column 0.
+template <Core C, Quantized T>
+[[gnu::always_inline]] inline void store(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
+                                         T* pixel) {
+  if (C::needs.any_scaling && finishing.scaling == Scaling::none) {
+    store_sums(finishing, sums, {first, first + count}, as<std::int32_t>(pixel));
+  } else {
+    finish<C>(finishing, sums, first, count, pixel + first);
+  }
 }
 
 }  // namespace lapwing::detail::cortex_m

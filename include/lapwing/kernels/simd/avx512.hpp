@@ -40,7 +40,7 @@ template <Vector V>
 [[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
   if constexpr (std::same_as<V, Floats>) {
     asm("vfmadd231ps {%t2, %t1, %t0|%t0, %t1, %t2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
-  } else if constexpr (target.dot == IntegerDot::unsigned_quads) {
+  } else if constexpr (vector_unit.dot == IntegerDot::unsigned_quads) {
     asm("vpdpbusd {%t2, %t1, %t0|%t0, %t1, %t2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   } else {
     sum = add_word_products(word, weights, sum);

@@ -1,57 +1,24 @@
 #pragma once
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
-#include "lapwing/kernels/simd/convolve.hpp"
-#include "lapwing/kernels/simd/depthwise.hpp"
-#include "lapwing/kernels/simd/depthwise_bytes.hpp"
+#include "lapwing/kernels/product/simd/list.hpp"
 #include "lapwing/kernels/simd/elementwise.hpp"
 #include "lapwing/kernels/simd/peak.hpp"
 #include "lapwing/kernels/simd/reals.hpp"
 #include "lapwing/kernels/simd/reduce.hpp"
 #include "lapwing/kernels/simd/sequences.hpp"
 #include "lapwing/kernels/simd/spatial.hpp"
-#include "lapwing/kernels/simd/winograd.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
 
-template <KernelSubset Subset = KernelSubset{}>
+/// Of the product kernels, only the `Wanted` ones.
+template <KernelPlaces Wanted = KernelPlaces::all()>
 struct Kernels {
-  static constexpr Among<Subset> among{};
+  using Products = CompiledKernels<ProductKernels, Wanted>;
 
-  static void run(const Convolve<float>& job) {
-    const FilterLayout& layout = *job.filter.layout;
-    if (layout.method == FilterMethod::winograd)
-      return run_winograd<Subset>(job, FloatPatches{{job.filter, job.residual_columns}});
-    if constexpr (Subset.has(FilterMethod::plain, 0)) convolve_floats(job, {layout, among});
-  }
-
-  template <Quantized T>
-  static void run(const Convolve<T>& typed) {
-    const FilterLayout& layout = *typed.filter.layout;
-    const Convolve<qu8> job{typed.filter, typed.placement, untyped(typed.input), untyped(typed.output),
-                            typed.rows,   typed.columns,   typed.scratch};
-    if constexpr (target.dot == IntegerDot::pairs) {
-      if (layout.method == FilterMethod::winograd)
-        return run_winograd<Subset>(
-            job, BytePatches{{job.filter.header().input_zero_point, flip_of<T>}, {job.filter, flip_of<T>}});
-    }
-    if constexpr (Subset.has(FilterMethod::plain, 0)) convolve_bytes(job, flip_of<T>, {layout, among});
-  }
-
-  static void run([[maybe_unused]] const ConvolveDepthwise<float>& job) {
-    if constexpr (Subset.has_any(FilterMethod::depthwise))
-      depthwise_floats(job, row_kernel<Subset>(slide_of(*job.filter.layout)));
-  }
-
-  template <Quantized T>
-  static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
-    if constexpr (Subset.has_any(FilterMethod::channels))
-      ByteDepthwise{{job.filter, job.placement, untyped(job.input), untyped(job.output), job.rows, job.scratch},
-                    flip_of<T>,
-                    {*job.filter.layout, among}}
-          .run();
-  }
+  template <class Job>
+  requires(Products::template takes<Job>) static void run(const Job& job) { Products::run(job); }
 
   static void run(const Combine<float>& job) { combine_floats(job); }
 

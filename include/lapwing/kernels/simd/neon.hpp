@@ -7,7 +7,7 @@
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
-#include "lapwing/kernels/simd/isa.hpp"
+#include "lapwing/kernels/isa.hpp"
 #include "lapwing/kernels/target.hpp"
 
 namespace lapwing::detail::simd {
@@ -18,9 +18,11 @@ using Ints = xsimd::batch<std::int32_t, xsimd::neon64>;
 
 inline constexpr Index lanes = 4;
 #if defined(__ARM_FEATURE_DOTPROD)
-inline constexpr Target target{KernelFamily::simd, lanes, 32, IntegerDot::signed_quads};
+inline constexpr Target vector_unit{
+    .family = Target::vector_family, .registers = 32, .dot = IntegerDot::signed_quads, .lanes = lanes};
 #else
-inline constexpr Target target{KernelFamily::simd, lanes, 32, IntegerDot::pairs};
+inline constexpr Target vector_unit{
+    .family = Target::vector_family, .registers = 32, .dot = IntegerDot::pairs, .lanes = lanes};
 #endif
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return vreinterpretq_f32_s32(bits); }

@@ -4,7 +4,7 @@
 #include <concepts>
 
 #include "lapwing/kernels/jobs.hpp"
-#include "lapwing/kernels/simd/tile_sums.hpp"
+#include "lapwing/kernels/product/simd/tile.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -38,7 +38,7 @@ Index spin_products(Index steps, Index products_per_lane) {
 }
 
 inline void spin_products(const SpinProducts& job) {
-  *job.products = job.integers ? spin_products<Ints>(job.steps, target.dot == IntegerDot::pairs ? 2 : 4)
+  *job.products = job.integers ? spin_products<Ints>(job.steps, vector_unit.dot == IntegerDot::pairs ? 2 : 4)
                                : spin_products<Floats>(job.steps, 1);
 }
 

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "lapwing/core/quantization.hpp"
-#include "lapwing/kernels/simd/isa.hpp"
+#include "lapwing/kernels/isa.hpp"
 
 #if defined(__aarch64__)
 #include "lapwing/kernels/simd/neon.hpp"

@@ -14,7 +14,7 @@
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
-#include "lapwing/kernels/simd/isa.hpp"
+#include "lapwing/kernels/isa.hpp"
 #include "lapwing/kernels/target.hpp"
 
 namespace lapwing::detail::simd {
@@ -41,9 +41,13 @@ using Ints = xsimd::batch<std::int32_t, Arch>;
 
 inline constexpr Index lanes = LAPWING_VECTOR_BITS / 32;
 #if (LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (LAPWING_VECTOR_BITS == 256 && defined(__AVXVNNI__))
-inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16, IntegerDot::unsigned_quads};
+inline constexpr Target vector_unit{.family = Target::vector_family,
+                                    .registers = lanes == 16 ? 32 : 16,
+                                    .dot = IntegerDot::unsigned_quads,
+                                    .lanes = lanes};
 #else
-inline constexpr Target target{KernelFamily::simd, lanes, lanes == 16 ? 32 : 16, IntegerDot::pairs};
+inline constexpr Target vector_unit{
+    .family = Target::vector_family, .registers = lanes == 16 ? 32 : 16, .dot = IntegerDot::pairs, .lanes = lanes};
 #endif
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return reinterpret_cast<Floats::register_type>(bits.data); }

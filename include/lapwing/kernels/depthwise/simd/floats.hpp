@@ -4,9 +4,10 @@
 // A tile is a run of output pixels in one row. Each input pixel under it is loaded once per row of taps, and goes into
 // every sum that it belongs to. Pixels outside the image are skipped, so nothing is copied.
 
+#include <concepts>
 #include <cstdint>
 
-#include "lapwing/kernels/simd/convolve.hpp"
+#include "lapwing/kernels/product/simd/convolve.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -148,34 +149,23 @@ template <RowAdder Taps, Index Pixels>
   }
 }
 
-template <Index Choice>
+/// Pixels of fewer channels than lanes need a masked load that is as quick as a plain one.
+inline constexpr bool slides_narrow_pixels = is_avx512;
+
+template <Index Taps, Index Stride>
 void slide_across(const DepthwiseRow& row, const FloatFinish& finish) {
-  if constexpr (Choice == no_slide) {
-    depthwise_tiles<AnyTaps, 8>(row, finish, {0, row.output_width});
-  } else {
-    constexpr Slide slide = slide_at(Choice);
-    if constexpr (slides_narrow_pixels(target)) {
-      if (row.channels < lanes)
-        return depthwise_tiles<SlidingTaps<slide.taps, slide.stride, true>, 8>(row, finish, {0, row.output_width});
-    }
-    using Taps = SlidingTaps<slide.taps, slide.stride, false>;
-    const Index rest = row.output_width % 8;
-    const Index split = rest <= 4 ? row.output_width - rest : row.output_width;
-    if (split > 0) depthwise_tiles<Taps, 8>(row, finish, {0, split});
-    if (split < row.output_width) depthwise_tiles<Taps, 4>(row, finish, {split, row.output_width});
+  if constexpr (slides_narrow_pixels) {
+    if (row.channels < lanes)
+      return depthwise_tiles<SlidingTaps<Taps, Stride, true>, 8>(row, finish, {0, row.output_width});
   }
+  using Sliding = SlidingTaps<Taps, Stride, false>;
+  const Index rest = row.output_width % 8;
+  const Index split = rest <= 4 ? row.output_width - rest : row.output_width;
+  if (split > 0) depthwise_tiles<Sliding, 8>(row, finish, {0, split});
+  if (split < row.output_width) depthwise_tiles<Sliding, 4>(row, finish, {split, row.output_width});
 }
 
 using RowKernel = void (*)(const DepthwiseRow&, const FloatFinish&);
-
-template <KernelSubset Subset, Index First = 0>
-RowKernel row_kernel(Index slide) {
-  if constexpr (Subset.has(FilterMethod::depthwise, First)) {
-    if (slide == First) return slide_across<First>;
-  }
-  if constexpr (First < no_slide) return row_kernel<Subset, First + 1>(slide);
-  return nullptr;
-}
 
 inline void depthwise_row(const DepthwiseRow& row, const FloatFinish& finish, RowKernel kernel) {
   if (row.dilation == 1 || row.stride > 1) return kernel(row, finish);
@@ -221,6 +211,47 @@ inline void depthwise_floats(const ConvolveDepthwise<float>& job, RowKernel kern
                   finish, kernel);
   }
 }
+
+inline constexpr ProductKernel float_depthwise{
+    .depthwise = true,
+    .rows = 8,
+    .columns = lanes,
+    .format = {.kind = FloatDepthwiseFormat::kind, .panel = lanes, .weight_bytes = 4}};
+
+template <Index Taps, Index Stride>
+struct SlidingKernel {
+  static constexpr bool takes(const FilterShape& shape) {
+    const SlidingWindow& window = shape.window;
+    return window.taps.width == Taps && window.stride.width == Stride && (window.dilation.width == 1 || Stride == 1) &&
+           (shape.columns >= lanes || slides_narrow_pixels);
+  }
+
+  static constexpr ProductKernel kernel = [] {
+    ProductKernel sliding = float_depthwise;
+    sliding.takes = takes;
+    char variant[] = "depthwise0s0";
+    variant[9] = '0' + Taps;
+    variant[11] = '0' + Stride;
+    return named(sliding, variant, isa_name);
+  }();
+
+  static void run(const ConvolveDepthwise<float>& job) { depthwise_floats(job, slide_across<Taps, Stride>); }
+};
+
+/// It takes one load per tap, and so comes after the others. A template, so that only its users compile it.
+template <RowAdder Taps = AnyTaps>
+struct AnyWindowKernel {
+  static constexpr ProductKernel kernel = named(float_depthwise, "depthwise", isa_name);
+
+  static void run(const ConvolveDepthwise<float>& job) {
+    depthwise_floats(job, [](const DepthwiseRow& row, const FloatFinish& finish) {
+      depthwise_tiles<Taps, 8>(row, finish, {0, row.output_width});
+    });
+  }
+};
+
+using FloatDepthwiseKernels =
+    KernelList<SlidingKernel<3, 1>, SlidingKernel<3, 2>, SlidingKernel<5, 1>, SlidingKernel<5, 2>, AnyWindowKernel<>>;
 
 }  // namespace LAPWING_ISA
 }  // namespace lapwing::detail::simd

@@ -1,12 +1,14 @@
 #pragma once
-// Dense filters. Bands of input rows are staged in scratch memory with their padding, and in the form that the
-// multiply-add takes, so that the product never meets a border. Floats away from the border are read where they lie.
+// Convolution, as a way to walk the left side of a product. Bands of input rows are staged in scratch memory with their
+// padding, and in the form that the multiply-add takes, so that the product never meets a border. Floats away from the
+// border are read where they lie.
 
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
-#include "lapwing/kernels/simd/multiply.hpp"
+#include "lapwing/kernels/product/simd/multiply.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -28,6 +30,11 @@ auto untyped(const ImageRows<T>& image) {
   return ImageRows<Bytes>{reinterpret_cast<Bytes*>(image.data), image.row_stride, image.pixel_stride, image.first_row};
 }
 
+template <Quantized T>
+Convolve<qu8> untyped(const Convolve<T>& job) {
+  return {job.filter, job.placement, untyped(job.input), untyped(job.output), job.rows, job.columns, job.scratch};
+}
+
 // A stager writes elements, or real zeros, in staged form. It may write up to a vector more.
 
 struct FloatStager {
@@ -46,13 +53,13 @@ struct FloatStager {
 };
 
 class ByteStager {
-  static constexpr bool pairs = target.dot == IntegerDot::pairs;
+  static constexpr bool pairs = vector_unit.dot == IntegerDot::pairs;
 
  public:
   static constexpr Index element_bytes = pairs ? 2 : 1;
 
   ByteStager(std::int32_t zero_point, std::int32_t flip)
-      : flip_(repeated(target.dot == IntegerDot::signed_quads ? flip ^ 128 : flip)),
+      : flip_(repeated(vector_unit.dot == IntegerDot::signed_quads ? flip ^ 128 : flip)),
         zero_(repeated(pairs ? zero_point + flip : zero_point & 255)) {}
 
   [[gnu::always_inline]] void copy(Byte* to, const qu8* elements, Index count) const {
@@ -219,6 +226,35 @@ inline void convolve_bytes(const Convolve<qu8>& job, std::int32_t flip, const Pa
   convolve_in_bands(job, staging_of(*job.filter.layout, job.placement.output),
                     ByteStager{job.filter.header().input_zero_point, flip}, ByteFinish{job.filter, flip}, passes);
 }
+
+template <Vector V>
+struct DirectWalk;
+
+template <>
+struct DirectWalk<Floats> {
+  using Epilogue = FloatFinish;
+
+  template <class Compiled>
+  static void run_among(const Convolve<float>& job) {
+    convolve_floats(job, Passes<Epilogue>::among<Compiled>(*job.filter.layout));
+  }
+};
+
+template <>
+struct DirectWalk<Ints> {
+  using Epilogue = ByteFinish;
+
+  template <class Compiled, Quantized T>
+  static void run_among(const Convolve<T>& job) {
+    convolve_bytes(untyped(job), flip_of<T>, Passes<Epilogue>::among<Compiled>(*job.filter.layout));
+  }
+};
+
+/// The base of a kernel whose tile multiplies the windows as they are.
+template <simd::Tile T>
+struct DirectKernel : DirectWalk<typename T::Sums> {
+  using Tile = T;
+};
 
 }  // namespace LAPWING_ISA
 }  // namespace lapwing::detail::simd

@@ -7,7 +7,7 @@
 
 #include "lapwing/kernels/filter.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -38,28 +38,30 @@ struct FilterColumn {
   }
 };
 
-template <class F, class T>
-concept ColumnSource = std::is_invocable_r_v < FilterColumn<T>,
-const F&, Index > ;
+/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
+template <Numeric T>
+class ColumnSource {
+ public:
+  template <std::invocable<Index> Function>
+  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
+      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
+          return (*static_cast<const Function*>(erased))(column);
+        }) {}
 
-/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
-struct WinogradWeights {
-  double rows[6][3] = {};
-  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
+  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
 
-  explicit WinogradWeights(const FilterLayout& layout)
-      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
-    constexpr double at[] = {0, 1, -1, 2, -2};
-    // Integer kernels apply these divisors after their products.
-    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
-    const Index points = layout.points();
-    const Index taps = layout.shape.window.taps.width;
-    for (Index i = 0; i + 1 < points; ++i) {
-      rows[i][0] = layout.shape.quantized ? 1 : 1 / divisors[points / 6][i];
-      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
-    }
-    rows[points - 1][taps - 1] = 1;
-  }
+ private:
+  const void* function_;
+  FilterColumn<T> (*call_)(const void*, Index);
 };
 
-}  // namespace lapwing::detail
+/// A filter to be packed.
+template <Numeric T>
+struct Packing {
+  const FilterLayout& layout;
+  FilterHeader header;  ///< With the zero points as the tensors state them.
+  ColumnSource<T> column_at;
+  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
+};
+
+}  // namespace lapwing::detail::inline LAPWING_ISA

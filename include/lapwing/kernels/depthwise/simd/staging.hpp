@@ -6,7 +6,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "lapwing/kernels/filter_plan.hpp"
+#include "lapwing/kernels/depthwise/simd/bytes_format.hpp"
 #include "lapwing/kernels/simd/avx512.hpp"
 
 namespace lapwing::detail::simd {
@@ -178,7 +178,7 @@ class StackedRows {
   V zero_;
 };
 
-using DepthwiseStager = std::conditional_t<stacks_rows(target), StackedRows<Ints>, RowsAsFloats>;
+using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows<Ints>, RowsAsFloats>;
 
 }  // namespace LAPWING_ISA
 }  // namespace lapwing::detail::simd

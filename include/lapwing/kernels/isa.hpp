@@ -1,6 +1,7 @@
 #pragma once
-// Names the instruction set of the compiler's flags. All vector code lives in an inline namespace of that name, so
-// translation units built with different flags never share a symbol. Undefined where there are no vector kernels.
+// Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
+// name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
+// LAPWING_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
@@ -37,5 +38,7 @@
 #define LAPWING_VECTOR_BITS 128
 #define LAPWING_ISA neon
 #define LAPWING_ISA_NAME "neon"
+#else
+#define LAPWING_ISA generic
 #endif
 // NOLINTEND(*-macro-usage)

@@ -4,30 +4,51 @@
 
 #include <cstddef>
 #include <cstring>
+#include <initializer_list>
 
-#include "lapwing/kernels/filter_column.hpp"
+#include "lapwing/kernels/product/packer.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
+
+/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+struct WinogradWeights {
+  double rows[6][3] = {};
+  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
+
+  explicit WinogradWeights(const FilterLayout& layout)
+      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
+    constexpr double at[] = {0, 1, -1, 2, -2};
+    // Integer kernels apply these divisors after their products.
+    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const Index points = layout.points();
+    const Index taps = layout.shape.window.taps.width;
+    for (Index i = 0; i + 1 < points; ++i) {
+      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
+      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
+    }
+    rows[points - 1][taps - 1] = 1;
+  }
+};
 
 class PanelPacker {
  public:
   static constexpr Index widest = 64;
 
-  static constexpr bool takes(const FilterLayout& layout) {
-    using enum FilterMethod;
-    return !layout.shape.quantized && (layout.method == tiles || layout.method == stream || layout.method == winograd);
-  }
-
   /// Not inlined, so that only those who call it need its stack.
-  template <ColumnSource<float> Source>
-  [[gnu::noinline]] static void pack(const FilterLayout& layout, const Source& column_at, std::byte* packed) {
+  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    std::byte* packed = packing.packed;
+    FilterPacker<float>{packing}.pack_tables();
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
+    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
+      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
     PanelPacker packer{layout};
     for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
       packer.width_ = smaller(layout.panel, layout.padded_columns - first);
       for (Index i = 0; i < packer.width_; ++i)
-        packer.columns_[i] = first + i < layout.shape.columns ? column_at(first + i) : FilterColumn<float>{};
-      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes());
-      if (layout.method == FilterMethod::winograd) {
+        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
+      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
+      if (layout.patch > 1) {
         packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
       } else {
         packer.pack_plain(to);
@@ -118,4 +139,4 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -61,19 +61,9 @@ class DenseFilter {
         C::multiply_tile(patches, weights, depth_, sums, columns);
       }
       if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
-      for (Index slot = 0; slot < Count; ++slot) {
-        if (C::needs.any_scaling && finishing_.scaling == Scaling::none) {
-          store_sums(sums + slot * chunk_columns, {first, first + columns}, as<std::int32_t>(outputs[slot]));
-        } else {
-          finish<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot] + first);
-        }
-      }
+      for (Index slot = 0; slot < Count; ++slot)
+        store<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot]);
     }
-  }
-
-  [[gnu::noinline]] void store_sums(const std::int32_t* sums, Range columns, std::int32_t* output) const {
-    for (Index column = columns.begin; column < columns.end; ++column)
-      output[column] = wrapping_add(*sums++, finishing_.words[word_index(layout_, 0, column)]);
   }
 
   void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {
@@ -153,6 +143,18 @@ class DenseFilter {
   bool in_place_;
   Index y_;
   Index x_ = 0;
+};
+
+template <Core C>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named(
+      {.types = byte_product, .rows = tile_pixels, .columns = chunk_columns, .format = {.kind = DenseFormat::kind}}, "",
+      isa_of(C::target));
+
+  template <Quantized T>
+  [[gnu::always_inline]] static void run(const Convolve<T>& job) {
+    DenseFilter<C, T>{job}.run();
+  }
 };
 
 }  // namespace lapwing::detail::cortex_m

@@ -16,7 +16,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "lapwing/kernels/simd/convolve.hpp"
+#include "lapwing/kernels/product/simd/tiles.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -83,7 +83,7 @@ class Winograd {
     const Index batch = layout_.batch;
     const Products as_they_are;
     const Index end = ceil_div(job_.rows.end, Patch) * across_;
-    const Index matrix_bytes = layout_.padded_columns * layout_.column_bytes();
+    const Index matrix_bytes = layout_.padded_columns * layout_.column_bytes;
     const Byte* weights = as<Byte>(job_.filter.weights());
     for (Index first = job_.rows.begin / Patch * across_; first < end; first += batch) {
       const Index count = smaller(batch, end - first);
@@ -309,14 +309,77 @@ class Winograd {
   Byte* sums_;
 };
 
-template <KernelSubset Subset, Index Patch = 2, Patches P>
-void run_winograd(const Convolve<typename P::Value>& job, const P& patches) {
-  if constexpr (Subset.has(FilterMethod::winograd, Patch)) {
-    if (job.filter.layout->patch == Patch)
-      return Winograd<P, Patch>{job, patches}.run({*job.filter.layout, Among<Subset>{}});
+template <Vector V, Index Patch>
+struct WinogradWalk {
+  using Epilogue = SumFinish<V>;
+
+  template <class Compiled, MultipliedAs<types_in<V>> T>
+  static void run_among(const Convolve<T>& job) {
+    const auto passes = Passes<Epilogue>::template among<Compiled>(*job.filter.layout);
+    if constexpr (Quantized<T>) {
+      const BytePatches patches{{job.filter.header().input_zero_point, flip_of<T>}, {job.filter, flip_of<T>}};
+      Winograd<BytePatches, Patch>{untyped(job), patches}.run(passes);
+    } else {
+      Winograd<FloatPatches, Patch>{job, FloatPatches{{job.filter, job.residual_columns}}}.run(passes);
+    }
   }
-  if constexpr (Patch < 5) run_winograd<Subset, Patch + 1>(job, patches);
-}
+
+  static constexpr bool takes(const FilterShape& shape) {
+    constexpr Index taps = Patch % 2 == 0 ? 3 : 2;
+    // Two taps save too little to repay transforming many columns.
+    if (shape.window != SlidingWindow{.taps = {taps, taps}} || (taps == 2 && shape.columns > 4 * shape.channels))
+      return false;
+    // The transforms leave an integer sum times 4, or times 64, which must fit 32 bits whatever the bytes are.
+    const bool sum_fits = std::int64_t{shape.depth()} * 255 * 255 * (Patch <= 3 ? 4 : 64) <= INT32_MAX;
+    return shape.channels >= group_in<V> * lanes && (sum_fits || !shape.quantized());
+  }
+
+  static constexpr double transform_cost(const FilterLayout& layout, Index patches) {
+    const Index vectors = (ceil_div(layout.segment_words, lanes) + layout.padded_columns / lanes) * layout.matrices();
+    const bool leaves_cache = layout.batch * vectors * vector_bytes > 384 << 10;
+    const Index each = (Patch <= 3 ? 10 : 12) + (leaves_cache ? 8 : 0);
+    return static_cast<double>(patches) * static_cast<double>(vectors * each) +
+           static_cast<double>(ceil_div(patches, layout.batch) * layout.matrices()) * 200;
+  }
+};
+
+/// Its rows are patches.
+template <Vector V, Index Patch, Index Vectors>
+struct WinogradKernel : WinogradWalk<V, Patch> {
+  using Walk = WinogradWalk<V, Patch>;
+  using Tile = PanelTile<V, tallest_tile<V>(Vectors), Vectors>;
+
+  static constexpr double cost(const FilterLayout& layout, Extent2d output, Range columns) {
+    const Index patches = ceil_div(output.height, Patch) * ceil_div(output.width, Patch);
+    const Index panels = layout.matrices() * ceil_div(columns.size(), Tile::columns);
+    return static_cast<double>(panels) * Tile::panel_cost(layout, patches) +
+           (columns.begin == 0 ? Walk::transform_cost(layout, patches) : 0);
+  }
+
+  static constexpr const char* variants[4] = {"winograd2", "winograd3", "winograd4", "winograd5"};
+  static constexpr ProductKernel kernel = named({.types = types_in<V>,
+                                                 .gives_sums = false,
+                                                 .rows = Tile::rows,
+                                                 .columns = Tile::columns,
+                                                 .format = {.kind = WinogradFormat::kind,
+                                                            .panel = Tile::columns,
+                                                            .group = group_in<V>,
+                                                            .weight_bytes = 4 / group_in<V>,
+                                                            .patch = Patch},
+                                                 .takes = Walk::takes,
+                                                 .cost = cost},
+                                                variants[Patch - 2], isa_name);
+};
+
+/// Transformed bytes need 16 bits, and would lose more than they gain where an instruction multiplies four.
+template <Vector V, Index Vectors>
+using WinogradOfWidth =
+    KernelsIf<group_in<V> != 4 && (Vectors < 4 || has_32_registers), WinogradKernel<V, 2, Vectors>,
+              WinogradKernel<V, 3, Vectors>, WinogradKernel<V, 4, Vectors>, WinogradKernel<V, 5, Vectors>>;
+
+template <Vector V>
+using WinogradKernels =
+    JoinedKernels<WinogradOfWidth<V, 1>, WinogradOfWidth<V, 2>, WinogradOfWidth<V, 3>, WinogradOfWidth<V, 4>>;
 
 }  // namespace LAPWING_ISA
 }  // namespace lapwing::detail::simd

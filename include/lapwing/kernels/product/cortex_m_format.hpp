@@ -6,12 +6,13 @@
 
 #include <cstdint>
 
-#include "lapwing/kernels/filter.hpp"
+#include "lapwing/kernels/product/kernel.hpp"
+#include "lapwing/kernels/product/packer.hpp"
 
-namespace lapwing::detail::cortex_m {
+namespace lapwing::detail::cortex_m::inline LAPWING_ISA {
 
-inline constexpr Target dsp_target{.family = KernelFamily::cortex_m, .lanes = 1, .registers = 14};
-inline constexpr Target helium_target{.family = KernelFamily::cortex_m, .lanes = 4, .registers = 8};
+inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
+inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
 
 /// The pixels that share one pass over the weights.
 inline constexpr Index tile_pixels = 4;
@@ -28,22 +29,7 @@ struct Needs {
 
 constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
 
-/// Dense weights are [column][depth], padded with zeros to whole steps of the inner loop. Depthwise weights are
-/// [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
-constexpr FilterLayout layout_of(const Target& target, const FilterShape& shape) {
-  FilterLayout layout{.shape = shape, .method = FilterMethod::patches, .target = target};
-  if (shape.depthwise) {
-    layout.method = FilterMethod::taps;
-    layout.panel = is_dsp(target) ? 4 : 8;
-    layout.group = is_dsp(target) ? 2 : 1;
-    layout.weight_bytes = 2;
-  }
-  layout.padded_columns = round_up(shape.columns, layout.panel);
-  layout.segment_length = shape.depth();
-  layout.segment_words =
-      shape.depthwise ? ceil_div(shape.depth(), layout.group) : round_up(shape.depth(), is_dsp(target) ? 8 : 16);
-  return layout;
-}
+constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
 
 /// Where the weight at `depth` of a column is.
 constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
@@ -97,4 +83,43 @@ constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement
   return {sums, copies, copies + patches * depth};
 }
 
-}  // namespace lapwing::detail::cortex_m
+/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
+struct DenseFormat {
+  static constexpr std::uint8_t kind = 1;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const Index depth = layout.shape.depth();
+    const Index step = is_dsp(layout.target) ? 8 : 16;
+    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
+    layout.segment_length = depth;
+    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
+    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return scratch_parts(layout, placement).bytes;
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    FilterPacker<T> packer{
+        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      std::int64_t sum = 0;
+      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
+        const std::int32_t weight = packer.weight_at(column, depth);
+        packer.put_weight(weight_index(layout, index, depth), weight);
+        sum += weight - packer.zero();
+      }
+      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
+    });
+  }
+};
+
+/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
+struct DepthwiseFormat : DenseFormat {
+  static constexpr std::uint8_t kind = 2;
+};
+
+}  // namespace lapwing::detail::cortex_m::inline LAPWING_ISA

@@ -10,8 +10,9 @@
 #include <cstdint>
 
 #include "lapwing/core/rounding.hpp"
+#include "lapwing/kernels/isa.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -30,4 +31,4 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

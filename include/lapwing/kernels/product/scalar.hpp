@@ -1,14 +1,15 @@
 #pragma once
-// Filters as plain loops: the definition that every faster kernel must match.
+// Dense filters as plain loops: the definition that every faster kernel must match.
 
 #include <bit>
 #include <cstdint>
 #include <type_traits>
 
-#include "lapwing/kernels/filter.hpp"
 #include "lapwing/kernels/long_sum.hpp"
+#include "lapwing/kernels/product/plain_format.hpp"
+#include "lapwing/kernels/scalar/taps.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -51,24 +52,8 @@ void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pix
   }
 }
 
-/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Numeric T, std::invocable<const T*, Index> Visit>
-void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
-                  Index x, const Visit& visit) {
-  const Index top = y * window.stride.height - placement.top;
-  const Index left = x * window.stride.width - placement.left;
-  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    for (Index tap = taps.begin; tap < taps.end; ++tap) {
-      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
-            row * window.taps.width + tap);
-    }
-  }
-}
-
 template <Numeric T>
-void run(const Convolve<T>& job) {
+void convolve(const Convolve<T>& job) {
   const FilterShape& shape = job.filter.layout->shape;
   const FilterHeader& header = job.filter.header();
   const std::byte* weights = job.filter.weights();
@@ -91,22 +76,14 @@ void run(const Convolve<T>& job) {
   }
 }
 
-template <Numeric T>
-void run(const ConvolveDepthwise<T>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = 0; column < shape.columns; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
-        });
-        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
-      }
-    }
-  }
-}
+template <ProductTypes Types>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
 
-}  // namespace lapwing::detail::scalar
+  template <MultipliedAs<Types> T>
+  static void run(const Convolve<T>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

@@ -6,19 +6,19 @@
 
 #include <cmath>
 
-#include "lapwing/kernels/scalar/convolve.hpp"
+#include "lapwing/kernels/product/scalar.hpp"
+#include "lapwing/kernels/product/simd/panel_format.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
  public:
   ColumnWeights(const PackedFilter& filter, Index column) : layout_(*filter.layout) {
-    const bool dots = layout_.method == FilterMethod::dots;
     const Index panel_start = column / layout_.panel * layout_.panel;
-    const Index words = dots ? layout_.column_bytes() / 4 : layout_.shape.depth();
-    chunk_ = dots ? layout_.target.lanes : 1;
-    width_ = smaller(layout_.panel, layout_.weight_columns() - panel_start);
+    chunk_ = words_side_by_side(layout_);
+    const Index words = chunk_ > 1 ? layout_.column_bytes / 4 : layout_.shape.depth();
+    width_ = smaller(layout_.panel, layout_.weight_columns - panel_start);
     first_ = filter.plain_weights() + panel_start * words + (column - panel_start) * chunk_;
   }
 
@@ -51,4 +51,4 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "lapwing/kernels/simd/finish.hpp"
+#include "lapwing/kernels/product/simd/finish.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {

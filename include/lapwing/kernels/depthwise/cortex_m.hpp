@@ -56,7 +56,7 @@ class DepthwiseFilter {
         for (Index first = 0; first < channels; first += chunk_columns) {
           const Index end = smaller(channels, first + chunk_columns);
           C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
-          finish<C>(finishing, sums, first, end - first, output + first);
+          store<C>(finishing, sums, first, end - first, output);
         }
       }
     }
@@ -89,7 +89,7 @@ class DepthwiseFilter {
           scalar::for_each_tap(layout_.shape.window, job_.placement, job_.input, y, x, [&](const T* pixel, Index tap) {
             sum += (level_of(pixel[channel]) - zero_point) * weight(tap);
           });
-          finish<C>(finishing, &sum, channel, 1, job_.output.at(y, x) + channel);
+          store<C>(finishing, &sum, channel, 1, job_.output.at(y, x));
         }
       }
     }
@@ -98,6 +98,24 @@ class DepthwiseFilter {
   const ConvolveDepthwise<T>& job_;
   const FilterLayout& layout_;
   const std::int16_t* weights_;
+};
+
+template <Core C>
+struct DepthwiseKernel {
+  static constexpr Index panel = is_dsp(C::target) ? 4 : 8;
+  static constexpr ProductKernel kernel = named({.types = byte_product,
+                                                 .depthwise = true,
+                                                 .columns = panel,
+                                                 .format = {.kind = DepthwiseFormat::kind,
+                                                            .panel = panel,
+                                                            .group = is_dsp(C::target) ? 2 : 1,
+                                                            .weight_bytes = 2}},
+                                                "depthwise", isa_of(C::target));
+
+  template <Quantized T>
+  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
+    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
+  }
 };
 
 }  // namespace lapwing::detail::cortex_m

@@ -2,8 +2,8 @@
 // A float product too deep for one running sum. The tile kernels multiply pieces of its depth, whose results are then
 // added as a long sum.
 
+#include "lapwing/kernels/product/simd/walk.hpp"
 #include "lapwing/kernels/simd/long_sum.hpp"
-#include "lapwing/kernels/simd/product.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -18,7 +18,7 @@ class DeepPanel {
       : product_(product),
         column_(column),
         count_(smaller(product.layout->panel, product.columns.end - column)),
-        packed_width_(smaller(product.layout->panel, product.layout->weight_columns() - column)),
+        packed_width_(smaller(product.layout->panel, product.layout->weight_columns - column)),
         kernel_(kernel) {}
 
   void run(const FloatFinish& finish) const {
@@ -45,7 +45,7 @@ class DeepPanel {
 
   void add_pieces(const Byte* window, Index pixels, LongSums (&totals)[most_pixels][most_vectors]) const {
     const FilterLayout& whole = *product_.layout;
-    const Byte* weights = product_.weights + column_ * whole.column_bytes();
+    const Byte* weights = product_.weights + column_ * whole.column_bytes;
     FilterLayout piece = whole;
     float sums[most_pixels][most_vectors * lanes] = {};
     for_each_segment(product_, window, [&](const Byte* run) {

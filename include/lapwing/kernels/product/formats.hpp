@@ -1,0 +1,70 @@
+#pragma once
+// The formats of packed weights. Each lies beside its kernels, and is portable.
+//
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and three static functions.
+// `lay_out` works out a filter's sizes, `scratch_bytes` what a call needs, and `pack` writes the bytes for each type
+// that it can hold.
+
+#include <concepts>
+#include <cstdint>
+
+#include "lapwing/kernels/depthwise/simd/bytes_format.hpp"
+#include "lapwing/kernels/depthwise/simd/floats_format.hpp"
+#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/plain_format.hpp"
+#include "lapwing/kernels/product/simd/panel_format.hpp"
+#include "lapwing/kernels/product/simd/winograd_format.hpp"
+
+namespace lapwing::detail::inline LAPWING_ISA {
+
+template <class F>
+concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
+  { F::kind } -> std::convertible_to<std::uint8_t>;
+  F::lay_out(layout, kernel);
+  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+};
+
+template <WeightFormat... Listed>
+struct WeightFormatList {
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    (pack_if_in<Listed>(packing), ...);
+  }
+
+ private:
+  template <WeightFormat F, Numeric T>
+  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
+    if constexpr (requires { F::pack(packing); }) {
+      if (packing.layout.kind == F::kind) F::pack(packing);
+    }
+  }
+};
+
+using WeightFormats = WeightFormatList<PlainFormat,                //
+                                       cortex_m::DenseFormat,      //
+                                       cortex_m::DepthwiseFormat,  //
+                                       PanelFormat,                //
+                                       DotFormat,                  //
+                                       WinogradFormat,             //
+                                       FloatDepthwiseFormat,       //
+                                       ByteDepthwiseFormat>;
+
+/// Scratch for one call of the filter's kernels, whichever rows it computes.
+constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+  return WeightFormats::scratch_bytes(layout, placement);
+}
+
+template <Numeric T>
+void pack_filter(const Packing<T>& packing) {
+  WeightFormats::pack(packing);
+}
+
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -1,0 +1,186 @@
+#pragma once
+// The kernels of most layers: several rows by one to four vectors of columns, with lanes across the columns. Each
+// serves all element types, which differ only in their multiply-add.
+
+#include <concepts>
+
+#include "lapwing/kernels/product/simd/convolve.hpp"
+
+namespace lapwing::detail::simd {
+inline namespace LAPWING_ISA {
+
+/// The width of the panels that tiles of all heights share.
+inline constexpr Index padded_vectors = 4;
+
+/// Whether a panel's last vector costs only half, if its columns leave it half empty.
+inline constexpr bool has_half_vectors = is_avx512;
+
+/// The tallest tile of this width that fits the registers. More than 8 rows would run out of those for pointers.
+template <Vector V>
+constexpr Index tallest_tile(Index vectors) {
+  // A product of int16 pairs needs a register of its own before it is added.
+  const Index spare = group_in<V> == 2 ? 2 : 1;
+  return smaller<Index>(8, (vector_unit.registers - vectors - spare) / vectors);
+}
+
+/// Lanes across columns: each input word is repeated, and meets `Vectors` vectors of weights. With `EndsInHalf`,
+/// only half of the last vector is computed. With `Widens`, weights are bytes where the multiply-add takes int16.
+template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
+[[gnu::always_inline]] inline void sum_tile(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
+  constexpr Index step = Widens ? vector_bytes / 2 : vector_bytes;
+  const Product& product = at.product;
+  const Index panel_step = Vectors == padded_vectors ? Vectors * step : at.step_bytes;
+  const Byte* weights = at.weights;
+  for_each_segment(
+      product, at.window, [&](const Byte* run) __attribute__((always_inline)) {
+        const Byte* end = run + product.run_bytes;
+        do {
+          V loaded[Vectors];
+#pragma GCC unroll 4
+          for (Index vector = 0; vector < Vectors; ++vector) {
+            if constexpr (std::same_as<V, Floats>) {
+              loaded[vector] = load_all(weights + vector * step);
+            } else {
+              loaded[vector] = for_words(Widens ? widen_pairs<true>(weights + vector * step)
+                                                : load_all<Ints>(weights + vector * step));
+            }
+          }
+#pragma GCC unroll 8
+          for (Index row = 0; row < Rows; ++row) {
+            const V word = repeat_word < V, EndsInHalf && Vectors == 1 > (run + at.offsets[row]);
+#pragma GCC unroll 4
+            for (Index vector = 0; vector < Vectors; ++vector) {
+              if constexpr (EndsInHalf) {
+                if (vector == Vectors - 1) {
+                  sums[row][vector] = add_half_products(word, loaded[vector], sums[row][vector]);
+                  continue;
+                }
+              }
+              if constexpr (std::same_as<V, Floats>) {
+                sums[row][vector] = multiply_add(word, loaded[vector], sums[row][vector]);
+              } else {
+                sums[row][vector] = add_word_products(word, loaded[vector], sums[row][vector]);
+              }
+            }
+          }
+          if constexpr (std::same_as<V, Floats> && Rows > 1 && Vectors > 1) at.ahead.advance();
+          weights += panel_step;
+          run += 4;
+          keep_in_register(run);
+        } while (run != end);
+      });
+}
+
+/// `sum_tile` for floats in half a vector of columns, where loading the inputs takes longer than multiplying them: so
+/// they are loaded two at a time. All rows of `sums` start equal.
+template <Vector V, Index Rows>
+[[gnu::always_inline]] inline void sum_narrow_tile(const TileOperands<Rows>& at, V (&sums)[Rows][1]) {
+  using Pairs = LanePairs<V>;
+  const Product& product = at.product;
+  const Byte* weights = at.weights;
+  const V start = Pairs::zip(sums[0][0], V(0));
+#pragma GCC unroll 8
+  for (Index row = 0; row < Rows; ++row) sums[row][0] = start;
+  for_each_segment(
+      product, at.window, [&](const Byte* run) __attribute__((always_inline)) {
+        for (const Byte* end = run + (product.run_bytes & -8); run != end; run += 8, weights += 2 * vector_bytes) {
+          keep_in_register(run);
+          const V both = Pairs::zip(load_all(weights), load_all(weights + vector_bytes));
+#pragma GCC unroll 8
+          for (Index row = 0; row < Rows; ++row)
+            sums[row][0] = multiply_add(Pairs::repeat(run + at.offsets[row]), both, sums[row][0]);
+        }
+        if ((product.run_bytes & 4) == 0) return;
+        const V last = Pairs::zip(load_all(weights), V(0));
+        weights += vector_bytes;
+#pragma GCC unroll 8
+        for (Index row = 0; row < Rows; ++row)
+          sums[row][0] = Pairs::add_to_even(repeat_word<V, false>(run + at.offsets[row]), last, sums[row][0]);
+      });
+#pragma GCC unroll 8
+  for (Index row = 0; row < Rows; ++row) sums[row][0] = Pairs::fold(sums[row][0]);
+}
+
+template <Vector V, Index Rows, Index Vectors, bool Widens = false>
+struct PanelTile {
+  using Sums = V;
+  static constexpr Index rows = Rows;
+  static constexpr Index vectors = Vectors;
+  static constexpr Index columns = Vectors * lanes;
+  static constexpr bool has_byte_weights = Widens || group_in<V> == 4;
+  /// Short tiles wait for their weights, and not for their products or stores.
+  static constexpr bool prefetches_output = Rows >= 4;
+  static constexpr bool halves = has_half_vectors && Rows >= 4;
+
+  [[gnu::always_inline]] static void sum(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
+    if constexpr (halves && Vectors == 1 && std::same_as<V, Floats>) {
+      // Short runs do not repay folding the pairs, and tiles that share a format must sum in the same order.
+      if (at.columns.size() <= lanes / 2 && at.product.run_bytes > 16 && at.step_bytes == vector_bytes)
+        return sum_narrow_tile(at, sums);
+    }
+    if constexpr (halves) {
+      if (at.columns.size() <= columns - lanes / 2) return sum_tile<Widens, true>(at, sums);
+    }
+    sum_tile<Widens, false>(at, sums);
+  }
+
+  static constexpr double panel_cost(const FilterLayout& layout, Index pixels, bool ends_in_half = false) {
+    const Index products = Rows * Vectors - (ends_in_half ? Rows / 2 : 0) + (Widens ? Vectors / 2 : 0);
+    return tile_cost(layout, pixels, {Rows, Vectors, products, layout.segment_words, 3 * Rows * Vectors});
+  }
+
+  static constexpr double cost(const FilterLayout& layout, Extent2d output, Range some) {
+    const Index panels = ceil_div(some.size(), columns);
+    const bool ends_in_half = halves && panels * columns - some.size() >= lanes / 2;
+    return static_cast<double>(panels - 1) * panel_cost(layout, output.area()) +
+           panel_cost(layout, output.area(), ends_in_half);
+  }
+};
+
+/// In panels of its own width, the last of which may be narrower. It reads padded ones too.
+template <Vector V, Index Vectors>
+struct TallKernel : DirectKernel<PanelTile<V, tallest_tile<V>(Vectors), Vectors>> {
+  using Tile = typename TallKernel::DirectKernel::Tile;
+
+  static constexpr ProductKernel kernel = named({.types = types_in<V>,
+                                                 .rows = Tile::rows,
+                                                 .columns = Tile::columns,
+                                                 .format = {.kind = PanelFormat::kind,
+                                                            .panel = Tile::columns,
+                                                            .group = group_in<V>,
+                                                            .weight_bytes = 4 / group_in<V>},
+                                                 .cost = Tile::cost},
+                                                "", isa_name);
+};
+
+/// In padded panels. With few rows, reading the weights is the cost, so bytes stay bytes.
+template <Vector V, Index Rows, Index Vectors = padded_vectors>
+struct PaddedKernel : DirectKernel<PanelTile<V, Rows, Vectors, group_in<V> == 2>> {
+  using Tile = typename PaddedKernel::DirectKernel::Tile;
+
+  static constexpr ProductKernel kernel = named({.types = types_in<V>,
+                                                 .rows = Rows,
+                                                 .columns = Tile::columns,
+                                                 .format = {.kind = PanelFormat::kind,
+                                                            .pads_panels = true,
+                                                            .panel = padded_vectors * lanes,
+                                                            .group = group_in<V>,
+                                                            .weight_bytes = std::same_as<V, Floats> ? 4 : 1},
+                                                 .cost = Tile::cost},
+                                                group_in<V> == 2 ? "widening" : "", isa_name);
+};
+
+inline constexpr bool has_32_registers = vector_unit.registers >= 32;
+
+template <Vector V>
+using TallKernels = JoinedKernels<KernelList<TallKernel<V, 1>, TallKernel<V, 2>, TallKernel<V, 3>>,
+                                  KernelsIf<has_32_registers, TallKernel<V, 4>>>;
+
+template <Vector V>
+using OneRowKernel = PaddedKernel<V, 1>;
+
+/// For many rows of the bytes that `OneRowKernel` reads, where `TallKernel` would need them as int16.
+using WideningKernels = KernelsIf<multiplies_pairs, PaddedKernel<Ints, tallest_tile<Ints>(2), 2>>;
+
+}  // namespace LAPWING_ISA
+}  // namespace lapwing::detail::simd
