@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_corelapwing_03155a87hpp
-#define lapwing_03155a87_lapwing_corelapwing_03155a87hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_corelapwing_6d6cefd4hpp
+#define lapwing_6d6cefd4_lapwing_corelapwing_6d6cefd4hpp
+namespace lapwing_6d6cefd4 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_03155a87 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_core_arithmetic_hpp
-#define lapwing_03155a87_lapwing_core_arithmetic_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_arithmetic_hpp
+#define lapwing_6d6cefd4_lapwing_core_arithmetic_hpp
+namespace lapwing_6d6cefd4 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_element_hpp
-#define lapwing_03155a87_lapwing_core_element_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_element_hpp
+#define lapwing_6d6cefd4_lapwing_core_element_hpp
+namespace lapwing_6d6cefd4 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_03155a87_lapwing_core_image_hpp
-#define lapwing_03155a87_lapwing_core_image_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_image_hpp
+#define lapwing_6d6cefd4_lapwing_core_image_hpp
+namespace lapwing_6d6cefd4 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_result_hpp
-#define lapwing_03155a87_lapwing_core_result_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_result_hpp
+#define lapwing_6d6cefd4_lapwing_core_result_hpp
+namespace lapwing_6d6cefd4 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -480,9 +480,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_rounding_hpp
-#define lapwing_03155a87_lapwing_core_rounding_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_rounding_hpp
+#define lapwing_6d6cefd4_lapwing_core_rounding_hpp
+namespace lapwing_6d6cefd4 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -593,9 +593,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_03155a87_lapwing_core_quantization_hpp
-#define lapwing_03155a87_lapwing_core_quantization_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_quantization_hpp
+#define lapwing_6d6cefd4_lapwing_core_quantization_hpp
+namespace lapwing_6d6cefd4 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -695,9 +695,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_03155a87_lapwing_core_shape_hpp
-#define lapwing_03155a87_lapwing_core_shape_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_shape_hpp
+#define lapwing_6d6cefd4_lapwing_core_shape_hpp
+namespace lapwing_6d6cefd4 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -784,9 +784,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_short_float_hpp
-#define lapwing_03155a87_lapwing_core_short_float_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_short_float_hpp
+#define lapwing_6d6cefd4_lapwing_core_short_float_hpp
+namespace lapwing_6d6cefd4 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -853,9 +853,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_storage_hpp
-#define lapwing_03155a87_lapwing_core_storage_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_storage_hpp
+#define lapwing_6d6cefd4_lapwing_core_storage_hpp
+namespace lapwing_6d6cefd4 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -936,9 +936,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_03155a87_lapwing_core_tensor_hpp
-#define lapwing_03155a87_lapwing_core_tensor_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_tensor_hpp
+#define lapwing_6d6cefd4_lapwing_core_tensor_hpp
+namespace lapwing_6d6cefd4 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1174,9 +1174,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_core_word_hpp
-#define lapwing_03155a87_lapwing_core_word_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_core_word_hpp
+#define lapwing_6d6cefd4_lapwing_core_word_hpp
+namespace lapwing_6d6cefd4 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1204,9 +1204,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_bands_hpp
-#define lapwing_03155a87_lapwing_firmware_bands_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_bands_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_bands_hpp
+namespace lapwing_6d6cefd4 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1299,9 +1299,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_digest_hpp
-#define lapwing_03155a87_lapwing_firmware_digest_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_digest_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_digest_hpp
+namespace lapwing_6d6cefd4 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1371,50 +1371,50 @@ struct Digest {
 
 // ==== lapwing/kernels/isa.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_kernels_isa_hpp
-#define lapwing_03155a87_lapwing_kernels_isa_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_isa_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_isa_hpp
+namespace lapwing_6d6cefd4 {
 // Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
 // name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_03155a87_VECTOR_BITS is undefined where there are no vector kernels.
+// lapwing_6d6cefd4_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_03155a87_VECTOR_BITS 512
+#define lapwing_6d6cefd4_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_03155a87_ISA avx512vnni
-#define lapwing_03155a87_ISA_NAME "avx512vnni"
+#define lapwing_6d6cefd4_ISA avx512vnni
+#define lapwing_6d6cefd4_ISA_NAME "avx512vnni"
 #else
-#define lapwing_03155a87_ISA avx512
-#define lapwing_03155a87_ISA_NAME "avx512"
+#define lapwing_6d6cefd4_ISA avx512
+#define lapwing_6d6cefd4_ISA_NAME "avx512"
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_03155a87_VECTOR_BITS 256
-#define lapwing_03155a87_ISA avxvnni
-#define lapwing_03155a87_ISA_NAME "avxvnni"
+#define lapwing_6d6cefd4_VECTOR_BITS 256
+#define lapwing_6d6cefd4_ISA avxvnni
+#define lapwing_6d6cefd4_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_03155a87_VECTOR_BITS 256
-#define lapwing_03155a87_ISA avx2
-#define lapwing_03155a87_ISA_NAME "avx2"
+#define lapwing_6d6cefd4_VECTOR_BITS 256
+#define lapwing_6d6cefd4_ISA avx2
+#define lapwing_6d6cefd4_ISA_NAME "avx2"
 #elif defined(__SSE4_1__)
-#define lapwing_03155a87_VECTOR_BITS 128
-#define lapwing_03155a87_ISA sse4_1
-#define lapwing_03155a87_ISA_NAME "sse4.1"
+#define lapwing_6d6cefd4_VECTOR_BITS 128
+#define lapwing_6d6cefd4_ISA sse4_1
+#define lapwing_6d6cefd4_ISA_NAME "sse4.1"
 #elif defined(__SSE2__)
-#define lapwing_03155a87_VECTOR_BITS 128
-#define lapwing_03155a87_ISA sse2
-#define lapwing_03155a87_ISA_NAME "sse2"
+#define lapwing_6d6cefd4_VECTOR_BITS 128
+#define lapwing_6d6cefd4_ISA sse2
+#define lapwing_6d6cefd4_ISA_NAME "sse2"
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_03155a87_VECTOR_BITS 128
-#define lapwing_03155a87_ISA neon_dot
-#define lapwing_03155a87_ISA_NAME "neon-dot"
+#define lapwing_6d6cefd4_VECTOR_BITS 128
+#define lapwing_6d6cefd4_ISA neon_dot
+#define lapwing_6d6cefd4_ISA_NAME "neon-dot"
 #elif defined(__aarch64__)
-#define lapwing_03155a87_VECTOR_BITS 128
-#define lapwing_03155a87_ISA neon
-#define lapwing_03155a87_ISA_NAME "neon"
+#define lapwing_6d6cefd4_VECTOR_BITS 128
+#define lapwing_6d6cefd4_ISA neon
+#define lapwing_6d6cefd4_ISA_NAME "neon"
 #else
-#define lapwing_03155a87_ISA generic
+#define lapwing_6d6cefd4_ISA generic
 #endif
 // NOLINTEND(*-macro-usage)
 }
@@ -1422,9 +1422,9 @@ namespace lapwing_03155a87 {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_target_hpp
-#define lapwing_03155a87_lapwing_kernels_target_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_target_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_target_hpp
+namespace lapwing_6d6cefd4 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1470,9 +1470,9 @@ struct KernelFamily {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/isa.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_filter_hpp
-#define lapwing_03155a87_lapwing_kernels_filter_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_filter_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_filter_hpp
+namespace lapwing_6d6cefd4 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1660,7 +1660,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_03155a87_ISA {
+inline namespace lapwing_6d6cefd4_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1686,16 +1686,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_03155a87_ISA
+}  // namespace lapwing_6d6cefd4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_kernels_functions_hpp
-#define lapwing_03155a87_lapwing_kernels_functions_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_functions_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_functions_hpp
+namespace lapwing_6d6cefd4 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1781,8 +1781,8 @@ struct ArithmeticFacts {
   Domain domain = Domain::numbers;
   bool has_float_kernel = false;
   bool has_byte_kernel = false;  ///< For quantised bytes.
-  bool shifts = false;
-  bool compares = false;  ///< The result is a boolean.
+  bool jumps = false;            ///< Its real result is not continuous.
+  bool compares = false;         ///< The result is a boolean.
 };
 
 constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
@@ -1796,19 +1796,19 @@ constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
     case minimum: return {.name = "minimum", .has_float_kernel = true};
     case maximum: return {.name = "maximum", .has_float_kernel = true};
     case squared_difference: return {.name = "squared_difference", .has_float_kernel = true};
-    case floor_divide: return {"floor_divide"};
+    case floor_divide: return {.name = "floor_divide", .jumps = true};
     case rounding_divide: return {"rounding_divide", Domain::integers};
-    case remainder: return {"remainder"};
-    case modulo: return {"modulo"};
+    case remainder: return {.name = "remainder", .jumps = true};
+    case modulo: return {.name = "modulo", .jumps = true};
     case power: return {"power"};
     case atan2: return {"atan2", Domain::reals};
     case bit_and: return {"and", Domain::integers};
     case bit_or: return {"or", Domain::integers};
     case bit_xor: return {"xor", Domain::integers};
-    case shift_left: return {.name = "shift_left", .domain = Domain::integers, .shifts = true};
-    case shift_right: return {.name = "shift_right", .domain = Domain::integers, .shifts = true};
-    case shift_right_rounding: return {.name = "shift_right_rounding", .domain = Domain::integers, .shifts = true};
-    case shift_right_logical: return {.name = "shift_right_logical", .domain = Domain::integers, .shifts = true};
+    case shift_left: return {"shift_left", Domain::integers};
+    case shift_right: return {"shift_right", Domain::integers};
+    case shift_right_rounding: return {"shift_right_rounding", Domain::integers};
+    case shift_right_logical: return {"shift_right_logical", Domain::integers};
     case equal: return {.name = "equal", .compares = true};
     case not_equal: return {.name = "not_equal", .compares = true};
     case less: return {.name = "less", .compares = true};
@@ -1831,6 +1831,7 @@ struct FunctionFacts {
   const char* name = "";
   FunctionKernel kernel = FunctionKernel::none;
   Domain domain = Domain::reals;
+  bool jumps = false;  ///< It is not continuous.
 };
 
 constexpr FunctionFacts facts_of(Function function) {
@@ -1855,9 +1856,9 @@ constexpr FunctionFacts facts_of(Function function) {
     case softplus: return {"softplus"};
     case expm1: return {"expm1"};
     case log1p: return {"log1p"};
-    case floor: return {"floor"};
-    case ceil: return {"ceil"};
-    case nearest: return {"round"};
+    case floor: return {.name = "floor", .jumps = true};
+    case ceil: return {.name = "ceil", .jumps = true};
+    case nearest: return {.name = "round", .jumps = true};
     case sin: return {"sin"};
     case cos: return {"cos"};
     case tan: return {"tan"};
@@ -1870,7 +1871,7 @@ constexpr FunctionFacts facts_of(Function function) {
     case acosh: return {"acosh"};
     case atanh: return {"atanh"};
     case negate: return {"negate", none, Domain::numbers};
-    case sign: return {"sign", none, Domain::numbers};
+    case sign: return {.name = "sign", .domain = Domain::numbers, .jumps = true};
     case bit_not: return {"not", none, Domain::integers};
     case leading_zeros: return {"leading_zeros", none, Domain::integers};
   }
@@ -1878,6 +1879,13 @@ constexpr FunctionFacts facts_of(Function function) {
 }
 
 constexpr const char* name_of(Arithmetic arithmetic) { return facts_of(arithmetic).name; }
+/// For a sum, a product, a minimum or a maximum.
+constexpr const char* reduction_name(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::add) return "reduce_add";
+  if (arithmetic == Arithmetic::multiply) return "reduce_multiply";
+  return arithmetic == Arithmetic::minimum ? "reduce_minimum" : "reduce_maximum";
+}
+
 constexpr const char* name_of(Function function) { return facts_of(function).name; }
 
 }  // namespace detail
@@ -1887,9 +1895,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_real_jobs_hpp
-#define lapwing_03155a87_lapwing_kernels_real_jobs_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_real_jobs_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_real_jobs_hpp
+namespace lapwing_6d6cefd4 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2001,9 +2009,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_jobs_hpp
-#define lapwing_03155a87_lapwing_kernels_jobs_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_jobs_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_jobs_hpp
+namespace lapwing_6d6cefd4 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2183,9 +2191,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_03155a87_lapwing_backends_backend_hpp
-#define lapwing_03155a87_lapwing_backends_backend_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_backends_backend_hpp
+#define lapwing_6d6cefd4_lapwing_backends_backend_hpp
+namespace lapwing_6d6cefd4 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2303,9 +2311,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_runner_json_writer_hpp
-#define lapwing_03155a87_lapwing_runner_json_writer_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_json_writer_hpp
+#define lapwing_6d6cefd4_lapwing_runner_json_writer_hpp
+namespace lapwing_6d6cefd4 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2432,9 +2440,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_tensor_log_hpp
-#define lapwing_03155a87_lapwing_firmware_tensor_log_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_tensor_log_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_tensor_log_hpp
+namespace lapwing_6d6cefd4 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2462,9 +2470,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_runner_build_info_hpp
-#define lapwing_03155a87_lapwing_runner_build_info_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_build_info_hpp
+#define lapwing_6d6cefd4_lapwing_runner_build_info_hpp
+namespace lapwing_6d6cefd4 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2509,9 +2517,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_runner_clock_hpp
-#define lapwing_03155a87_lapwing_runner_clock_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_clock_hpp
+#define lapwing_6d6cefd4_lapwing_runner_clock_hpp
+namespace lapwing_6d6cefd4 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2584,9 +2592,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_runner_keep_hpp
-#define lapwing_03155a87_lapwing_runner_keep_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_keep_hpp
+#define lapwing_6d6cefd4_lapwing_runner_keep_hpp
+namespace lapwing_6d6cefd4 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2603,9 +2611,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_runner_report_hpp
-#define lapwing_03155a87_lapwing_runner_report_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_report_hpp
+#define lapwing_6d6cefd4_lapwing_runner_report_hpp
+namespace lapwing_6d6cefd4 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2722,9 +2730,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_03155a87_lapwing_runner_listener_hpp
-#define lapwing_03155a87_lapwing_runner_listener_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_listener_hpp
+#define lapwing_6d6cefd4_lapwing_runner_listener_hpp
+namespace lapwing_6d6cefd4 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2778,9 +2786,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_runner_statistics_hpp
-#define lapwing_03155a87_lapwing_runner_statistics_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_statistics_hpp
+#define lapwing_6d6cefd4_lapwing_runner_statistics_hpp
+namespace lapwing_6d6cefd4 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2962,9 +2970,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_03155a87_lapwing_runner_runner_hpp
-#define lapwing_03155a87_lapwing_runner_runner_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_runner_hpp
+#define lapwing_6d6cefd4_lapwing_runner_runner_hpp
+namespace lapwing_6d6cefd4 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3231,9 +3239,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_03155a87_lapwing_runner_write_json_hpp
-#define lapwing_03155a87_lapwing_runner_write_json_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_write_json_hpp
+#define lapwing_6d6cefd4_lapwing_runner_write_json_hpp
+namespace lapwing_6d6cefd4 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3329,9 +3337,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_network_hpp
-#define lapwing_03155a87_lapwing_firmware_network_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_network_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_network_hpp
+namespace lapwing_6d6cefd4 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3617,9 +3625,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_ops_traits_hpp
-#define lapwing_03155a87_lapwing_ops_traits_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_traits_hpp
+#define lapwing_6d6cefd4_lapwing_ops_traits_hpp
+namespace lapwing_6d6cefd4 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3674,6 +3682,8 @@ struct Traits {
   bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
   bool works_in_place = false;  ///< The output may be any input of its shape and element size.
   bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+  bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
+  bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
 };
 
 }  // namespace lapwing::detail
@@ -3682,9 +3692,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_03155a87_lapwing_ops_plan_hpp
-#define lapwing_03155a87_lapwing_ops_plan_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_plan_hpp
+#define lapwing_6d6cefd4_lapwing_ops_plan_hpp
+namespace lapwing_6d6cefd4 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3800,6 +3810,7 @@ struct Violation {
   const char* rule = nullptr;              ///< Null if there is none.
   std::optional<std::int64_t> value = {};  ///< The one that broke it.
   bool is_unpredictable = false;           ///< The model's format allows such values, and defines no result for them.
+  std::optional<Index> extent = {};        ///< Of the axis that the value, an index, has missed.
 
   constexpr explicit operator bool() const { return rule != nullptr; }
 };
@@ -3864,9 +3875,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_03155a87_lapwing_ops_specs_hpp
-#define lapwing_03155a87_lapwing_ops_specs_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_specs_hpp
+#define lapwing_6d6cefd4_lapwing_ops_specs_hpp
+namespace lapwing_6d6cefd4 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3975,9 +3986,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_operator_hpp
-#define lapwing_03155a87_lapwing_ops_operator_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_operator_hpp
+#define lapwing_6d6cefd4_lapwing_ops_operator_hpp
+namespace lapwing_6d6cefd4 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4005,7 +4016,7 @@ template <class Op>
 concept OperatorType = std::same_as<decltype(Op::traits), const Traits> && std::is_trivially_copyable_v<Op>;
 
 /// The cases of an operator, of which the first that fits is taken. An element type fits if the first input has it.
-/// Any other case says so itself, by `static constexpr bool fits(const Specs&)`, and looks at no shape.
+/// Any other case says so itself, by `static constexpr bool fits([const Op&, ]const Specs&)`, and looks at no shape.
 template <class... Cases>
 struct TypeList {};
 
@@ -4026,10 +4037,12 @@ struct FromTo {
 
 using NumericTypes = TypeList<float, qi8, qu8>;
 
-template <class Case>
-constexpr bool case_fits(const Specs& node) {
+template <class Case, OperatorType Op>
+constexpr bool case_fits([[maybe_unused]] const Op& op, const Specs& node) {
   if constexpr (Element<Case>) {
     return node.in().type == element_type_of<Case>;
+  } else if constexpr (requires { Case::fits(op, node); }) {
+    return Case::fits(op, node);
   } else {
     return Case::fits(node);
   }
@@ -4162,9 +4175,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_run_plan_hpp
-#define lapwing_03155a87_lapwing_firmware_run_plan_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_run_plan_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_run_plan_hpp
+namespace lapwing_6d6cefd4 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4223,9 +4236,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_03155a87_lapwing_ops_layer_hpp
-#define lapwing_03155a87_lapwing_ops_layer_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_layer_hpp
+#define lapwing_6d6cefd4_lapwing_ops_layer_hpp
+namespace lapwing_6d6cefd4 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4521,9 +4534,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_window_hpp
-#define lapwing_03155a87_lapwing_ops_window_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_window_hpp
+#define lapwing_6d6cefd4_lapwing_ops_window_hpp
+namespace lapwing_6d6cefd4 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4715,9 +4728,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_03155a87_lapwing_firmware_steps_hpp
-#define lapwing_03155a87_lapwing_firmware_steps_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_firmware_steps_hpp
+#define lapwing_6d6cefd4_lapwing_firmware_steps_hpp
+namespace lapwing_6d6cefd4 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4777,9 +4790,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_fixed_point_hpp
-#define lapwing_03155a87_lapwing_kernels_fixed_point_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_fixed_point_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_fixed_point_hpp
+namespace lapwing_6d6cefd4 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4856,9 +4869,9 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_03155a87_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_6d6cefd4 {
 // Kernels that compute each element from the elements at the same place.
 
 namespace lapwing::detail::scalar {
@@ -4961,9 +4974,9 @@ void run(const Combine<T>& job) {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_pixel_runs_hpp
-#define lapwing_03155a87_lapwing_ops_pixel_runs_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_pixel_runs_hpp
+#define lapwing_6d6cefd4_lapwing_ops_pixel_runs_hpp
+namespace lapwing_6d6cefd4 {
 // How operators that are not spatial walk a range of pixels.
 
 namespace lapwing::detail {
@@ -5047,13 +5060,42 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
-// Uses: lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_byte_table_hpp
-#define lapwing_03155a87_lapwing_ops_byte_table_hpp
-namespace lapwing_03155a87 {
+// Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_byte_table_hpp
+#define lapwing_6d6cefd4_lapwing_ops_byte_table_hpp
+namespace lapwing_6d6cefd4 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
+
+/// As in `Lookup`.
+constexpr int flipped_bits_of(const std::uint8_t* table) {
+  for (int byte = 0; byte < 256; ++byte) {
+    if (table[byte] != (byte ^ table[0])) return -1;
+  }
+  return table[0];
+}
+
+struct LookupPlan {
+  Index pixels;
+  Index channels;
+  const void* table;
+  int flipped_bits;
+
+  void fields(FieldVisitor auto& visit) const { visit(pixels, channels, Stored{table, 256}, flipped_bits); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Lookup>(backend, "table"); }
+
+  constexpr Work work() const {
+    Work all = pixelwise_work(pixels, channels, flipped_bits < 0 ? 16 : 1);
+    all.is_view = flipped_bits == 0;
+    return all;
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    backend.run(Lookup{longest_runs(tensors.in<std::uint8_t>(), tensors.out<std::uint8_t>(), slice.units, channels),
+                       as<std::uint8_t>(table), flipped_bits});
+  }
+};
 
 struct ByteTable {
   std::uint8_t results[256] = {};
@@ -5066,10 +5108,7 @@ struct ByteTable {
     for (std::int32_t level = lowest_level<In>; level <= highest_level<In>; ++level) {
       table.results[level & 0xFF] = static_cast<std::uint8_t>(saturate<Out>(function(level)));
     }
-    table.flipped_bits = table.results[0];
-    for (int byte = 0; byte < 256; ++byte) {
-      if (table.results[byte] != (byte ^ table.results[0])) table.flipped_bits = -1;
-    }
+    table.flipped_bits = flipped_bits_of(table.results);
     return table;
   }
 
@@ -5114,21 +5153,14 @@ class TableLayer : public BackendLayer<Derived, B> {
 }
 #endif
 
-// ==== lapwing/ops/activation.hpp ====
+// ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_03155a87_lapwing_ops_activation_hpp
-#define lapwing_03155a87_lapwing_ops_activation_hpp
-namespace lapwing_03155a87 {
-// Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
+#ifndef lapwing_6d6cefd4_lapwing_ops_activation_table_hpp
+#define lapwing_6d6cefd4_lapwing_ops_activation_table_hpp
+namespace lapwing_6d6cefd4 {
+// Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing {
-
-inline constexpr Activation logistic{Activation::Function::logistic};
-inline constexpr Activation hyperbolic_tangent{Activation::Function::tanh};
-inline constexpr Activation hard_swish{Activation::Function::hard_swish};
-constexpr Activation leaky_relu(float slope) { return {Activation::Function::leaky_relu, slope}; }
-
-namespace detail {
+namespace lapwing::detail {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -5197,7 +5229,823 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace detail
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/level_range.hpp ====
+// Uses: lapwing/core/element.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_level_range_hpp
+#define lapwing_6d6cefd4_lapwing_ops_level_range_hpp
+namespace lapwing_6d6cefd4 {
+// The least and the greatest number of an integer type.
+
+namespace lapwing::detail {
+
+/// The levels of an integer type of at most 32 bits.
+struct LevelRange {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+
+  explicit constexpr LevelRange(ElementType type) {
+    const std::int64_t count = std::int64_t{1} << smaller<Index>(32, bits_of(type));
+    lowest = is_signed_integer(type) && bits_of(type) <= 32 ? -count / 2 : 0;
+    highest = lowest + count - 1;
+  }
+
+  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
+  constexpr bool holds(std::int64_t level) const { return level >= lowest && level <= highest; }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/walk.hpp ====
+// Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_walk_hpp
+#define lapwing_6d6cefd4_lapwing_ops_walk_hpp
+namespace lapwing_6d6cefd4 {
+// Walks the elements of a shape in order, and follows them in operands that have strides of their own.
+
+namespace lapwing::detail {
+
+/// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
+constexpr Shape broadcast_strides(const Shape& own, Index rank) {
+  const Shape shape = own.extended_to(rank);
+  Shape strides = shape;
+  for (Index axis = 0; axis < rank; ++axis) strides[axis] = shape[axis] == 1 ? 0 : shape.count({axis + 1, rank});
+  return strides;
+}
+
+/// `order` has, for each axis of the result, the axis of `shape`.
+constexpr Shape permuted(const Shape& shape, const Shape& order) {
+  Shape moved;
+  for (const Index axis : order) moved.push_back(shape[axis]);
+  return moved;
+}
+
+class Walk {
+ public:
+  /// One for each operand.
+  using Offsets = std::array<Index, 3>;
+
+  struct Axis {
+    Index extent = 1;
+    Offsets strides = {};
+
+    void fields(FieldVisitor auto& visit) const { visit(extent, strides); }
+  };
+
+  Walk() = default;
+
+  /// From the outermost axis inwards.
+  constexpr Walk(std::initializer_list<Axis> axes) {
+    for (const Axis& axis : axes) axes_[rank_++] = axis;
+  }
+
+  /// For up to three dense operands that are broadcast to `output`.
+  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
+    const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
+                             broadcast_strides(third, output.rank())};
+    for (Index axis = 0; axis < output.rank(); ++axis)
+      add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    for (Index axis = 0; axis < rank_; ++axis) visit(axes_[axis]);
+  }
+
+  /// Adds an axis inside the others. Neighbours that run on in every operand become one.
+  constexpr void add(const Axis& inner) {
+    if (inner.extent == 1) return;
+    bool runs_on = rank_ > 0;
+    for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
+      runs_on = innermost().strides[i] == inner.strides[i] * inner.extent;
+    const Index outer = runs_on ? axes_[--rank_].extent : 1;
+    axes_[rank_++] = {outer * inner.extent, inner.strides};
+  }
+
+  constexpr Index rank() const { return rank_; }
+  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
+  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
+
+  /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
+  constexpr Axis remove(Index axis) {
+    if (rank_ == 0) return {};
+    const Axis removed = axes_[axis];
+    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
+    return removed;
+  }
+
+  constexpr Index count() const {
+    Index product = 1;
+    for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
+    return product;
+  }
+
+  constexpr Offsets offsets_of(Index element) const {
+    Offsets offsets = {};
+    for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
+      const Index index = element % axes_[axis].extent;
+      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += index * axes_[axis].strides[i];
+    }
+    return offsets;
+  }
+
+  /// Calls `visit(first, count, offsets)` for runs of at most `longest` elements along the innermost axis.
+  template <std::invocable<Index, Index, const Offsets&> Visit>
+  void for_each_run(Range elements, Index longest, const Visit& visit) const {
+    const Index extent = innermost().extent;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index count = smaller(smaller(longest, elements.end - first), extent - first % extent);
+      visit(first, count, offsets_of(first));
+      first += count;
+    }
+  }
+
+ private:
+  Axis axes_[max_rank] = {};
+  Index rank_ = 0;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/wide.hpp ====
+// Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_wide_hpp
+#define lapwing_6d6cefd4_lapwing_ops_wide_hpp
+namespace lapwing_6d6cefd4 {
+// Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
+
+namespace lapwing::detail {
+
+/// A boolean as files store it: any byte but zero is true.
+struct Truth {
+  std::uint8_t byte = 0;
+
+  Truth() = default;
+  explicit Truth(double value) : byte(value != 0) {}
+  bool value() const { return byte != 0; }
+};
+
+/// An element of an int4 or uint4 tensor.
+inline std::int32_t nibble_at(const void* data, Index index, bool is_signed) {
+  const std::int32_t nibble = as<std::uint8_t>(data)[index >> 1] >> (4 * (index & 1)) & 15;
+  return is_signed ? (nibble ^ 8) - 8 : nibble;
+}
+
+/// Stores the low 4 bits of `value`, and keeps the other element of the byte.
+inline void set_nibble(void* data, Index index, std::int32_t value) {
+  std::uint8_t& pair = as<std::uint8_t>(data)[index >> 1];
+  const Index shift = 4 * (index & 1);
+  pair = static_cast<std::uint8_t>((pair & (0xF0 >> shift)) | (value & 15) << shift);
+}
+
+/// What any real, integer or boolean element fits in without loss.
+template <class T>
+concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
+
+/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
+template <std::invocable<Type<float>> Visit>
+void with_stored(ElementType type, const Visit& visit) {
+  switch (type) {
+    case ElementType::float32: return visit(Type<float>{});
+    case ElementType::float16: return visit(Type<Half>{});
+    case ElementType::bfloat16: return visit(Type<BFloat16>{});
+    case ElementType::float64: return visit(Type<double>{});
+    case ElementType::int8: return visit(Type<std::int8_t>{});
+    case ElementType::uint8: return visit(Type<std::uint8_t>{});
+    case ElementType::int16: return visit(Type<std::int16_t>{});
+    case ElementType::uint16: return visit(Type<std::uint16_t>{});
+    case ElementType::int32: return visit(Type<std::int32_t>{});
+    case ElementType::uint32: return visit(Type<std::uint32_t>{});
+    case ElementType::int64: return visit(Type<std::int64_t>{});
+    case ElementType::uint64: return visit(Type<std::uint64_t>{});
+    default: return visit(Type<Truth>{});
+  }
+}
+
+/// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.
+template <std::semiregular To, std::semiregular From>
+To converted(From from) {
+  if constexpr (std::is_class_v<From>) {
+    return converted<To>(from.value());
+  } else if constexpr (std::is_class_v<To>) {
+    return To{static_cast<double>(from)};
+  } else if constexpr (std::integral<To> && std::floating_point<From>) {
+    constexpr To lowest = std::numeric_limits<To>::lowest();
+    constexpr To highest = (std::numeric_limits<To>::max)();
+    if (from >= static_cast<From>(highest)) return highest;
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+    return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
+  } else {
+    return static_cast<To>(from);
+  }
+}
+
+/// Some elements of a tensor of any type.
+struct Elements {
+  ElementType type;
+  const void* data;
+  Index first = 0;
+  Index stride = 1;
+};
+
+template <Wide T>
+[[gnu::noinline]] void load_wide(const Elements& from, Index count, T* to) {
+  if (is_sub_byte(from.type)) {
+    const bool is_signed = is_signed_integer(from.type);
+    for (Index i = 0; i < count; ++i)
+      to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
+    return;
+  }
+  with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
+    const Stored* stored = as<Stored>(from.data) + from.first;
+    for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
+  });
+}
+
+/// Elements of 4 bits that end inside a byte clear the rest of it, so whole tensors are written from first to last.
+template <Wide T>
+[[gnu::noinline]] void store_wide(const T* from, Index count, ElementType type, void* to, Index first = 0,
+                                  Index stride = 1) {
+  if (is_sub_byte(type)) {
+    const std::int32_t lowest = is_signed_integer(type) ? -8 : 0;
+    for (Index i = 0; i < count; ++i) {
+      const Index place = first + i * stride;
+      const auto level = converted<std::int32_t>(from[i]);
+      if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
+      set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
+    }
+    return;
+  }
+  with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {
+    for (Index i = 0; i < count; ++i) as<Stored>(to)[first + i * stride] = converted<Stored>(from[i]);
+  });
+}
+
+/// One element.
+template <Wide T>
+T wide_at(ElementType type, const void* data, Index index) {
+  T value{};
+  load_wide({type, data, index}, 1, &value);
+  return value;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/general.hpp ====
+// Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_general_hpp
+#define lapwing_6d6cefd4_lapwing_ops_general_hpp
+namespace lapwing_6d6cefd4 {
+// What the general operators share, which take elements of any type through the wide types, a chunk at a time.
+
+namespace lapwing::detail {
+
+/// A small core has little room on its stack.
+inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
+
+/// For a plan whose units are its output's elements.
+constexpr Work element_work(Index elements, Index cost_per_element) {
+  return {.load = {.units = elements, .granule = wide_chunk, .cost = elements * cost_per_element}};
+}
+
+/// Calls `visit(first, count)` for each chunk of a range.
+template <std::invocable<Index, Index> Visit>
+void for_each_chunk(Range range, const Visit& visit) {
+  for (Index first = range.begin; first < range.end; first += wide_chunk)
+    visit(first, smaller(wide_chunk, range.end - first));
+}
+
+/// The case of an operator whose first input fits in `T`.
+template <Wide T>
+struct Through {
+  using Value = T;
+
+  static constexpr bool fits(const Specs& node) {
+    const ElementType type = node.in().type;
+    if constexpr (std::same_as<T, double>) return is_real(type);
+    return is_number(type) && !is_real(type) && (type == ElementType::uint64) == std::same_as<T, std::uint64_t>;
+  }
+};
+
+using WideTypes = TypeList<Through<double>, Through<std::int64_t>, Through<std::uint64_t>>;
+
+/// For an activation of any width.
+constexpr Result<> check_levels(const Spec& spec) {
+  if (!is_integer(spec.type) || !spec.has_scale) return wrong_operand("a quantised input or output has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<qi8>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  if (!LevelRange{spec.type}.holds(spec.quantization.zero_point))
+    return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
+
+constexpr Result<> check_all_levels(const Specs& node) {
+  for (const Spec& input : node.inputs) {
+    if (const Result<> checked = check_levels(input); !checked) return checked;
+  }
+  return check_levels(node.out());
+}
+
+/// From a distance from the zero point to a level: it applies an activation, and saturates.
+struct LevelLimits {
+  std::int64_t zero = 0;
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+
+  static constexpr LevelLimits of(ElementType type, const Quantization& levels, Clamp clamp = {}) {
+    const std::int64_t zero = levels.zero_point;
+    const auto limit = [&](float real) {
+      return LevelRange{type}.saturate(zero + round_half_away(real / levels.scale));
+    };
+    return {zero, limit(clamp.low), larger(limit(clamp.low), limit(clamp.high))};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(zero, low, high); }
+  constexpr std::int64_t operator()(std::int64_t distance) const { return clamped(distance + zero, low, high); }
+};
+
+/// The low bits, as the runtimes' 32-bit arithmetic would leave them.
+constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/long_sum.hpp ====
+// Uses:
+#ifndef lapwing_6d6cefd4_lapwing_kernels_long_sum_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_long_sum_hpp
+namespace lapwing_6d6cefd4 {
+// Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
+// is a percent off.
+
+namespace lapwing::detail {
+
+/// Kahan's summation: what rounding takes from one term is given back with the next, so the error does not grow with
+/// their number. It needs no doubles, and gives a board the bits of its host.
+class LongSum {
+ public:
+  constexpr void add(float term) {
+    const float corrected = term - excess_;
+    const float next = sum_ + corrected;
+    // Past an infinity the difference means nothing, and would turn the sum into NaN.
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    excess_ = next > -infinity && next < infinity ? (next - sum_) - corrected : 0;
+    sum_ = next;
+  }
+  constexpr float value() const { return sum_; }
+
+ private:
+  float sum_ = 0;
+  float excess_ = 0;
+};
+
+/// What the scalar kernels add float products in. A microcontroller has no room for a long row of weights, and would
+/// work out doubles in software.
+#if __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
+using ProductSum = double;
+#else
+using ProductSum = float;
+#endif
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/scalar/reals.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
+#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_reals_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_6d6cefd4 {
+// The jobs of real_jobs.hpp as plain loops.
+
+namespace lapwing::detail::scalar {
+
+template <std::floating_point T>
+T evaluate(Function function, T x) {
+  using enum Function;
+  constexpr T half{0.5};
+  switch (function) {
+    case absolute: return std::fabs(x);
+    case sqrt: return std::sqrt(x);
+    case rsqrt: return 1 / std::sqrt(x);
+    case exp: return std::exp(x);
+    case log: return std::log(x);
+    case erf: return std::erf(x);
+    case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
+    case gelu_tanh:
+      return half * x *
+             (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
+    case swish: return x / (1 + std::exp(-x));
+    default: return x < 0 ? std::expm1(x) : x;
+  }
+}
+
+inline void run(const MapReals& job) {
+  transform(job.runs, [&](float x) { return evaluate(job.function, x); });
+}
+
+inline void run(const Standardize& job) {
+  const auto& runs = job.runs;
+  const auto length = static_cast<double>(runs.length);
+  for (Index run = 0; run < runs.count; ++run) {
+    const float* input = runs.input + run * runs.input_stride;
+    double sum = 0;
+    for (Index i = 0; i < runs.length && job.centres; ++i) sum += static_cast<double>(input[i]);
+    const auto mean = static_cast<float>(sum / length);
+    double squares = 0;
+    for (Index i = 0; i < runs.length; ++i) squares += static_cast<double>((input[i] - mean) * (input[i] - mean));
+    const float factor = 1 / std::sqrt(static_cast<float>(squares / length) + job.epsilon);
+    for (Index i = 0; i < runs.length; ++i) {
+      runs.output[run * runs.output_stride + i] =
+          (input[i] - mean) * factor * (job.scales != nullptr ? job.scales[i] : 1) +
+          (job.shifts != nullptr ? job.shifts[i] : 0);
+    }
+  }
+}
+
+inline void run(const FindRange& job) {
+  for (Index i = 0; i < job.length; ++i)
+    *job.range = {smaller(job.range->low, job.input[i]), larger(job.range->high, job.input[i])};
+}
+
+inline void run(const MultiplyVector& job) {
+  for (Index output = 0; output < job.outputs; ++output) {
+    ProductSum sum = 0;
+    for (Index i = 0; i < job.depth; ++i) {
+      const float weight = job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
+      sum += static_cast<ProductSum>(job.vector[i]) * static_cast<ProductSum>(weight);
+    }
+    job.output[output] = static_cast<float>(sum) * job.factor;
+  }
+}
+
+inline void run(const ScaleSums& job) {
+  for (Index i = 0; i < job.length; ++i) {
+    const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);
+    job.output[i] = job.clamp(static_cast<float>(sum) * (job.scale * job.weight_scales[i]) + job.bias[i]);
+  }
+}
+
+inline void run(const UpdateLstm& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto sum = [&](Index gate) {
+      return job.from_input[gate * job.units + unit] + job.from_hidden[gate * job.units + unit];
+    };
+    const float fresh = logistic_of(sum(job.gates.input)) * std::tanh(sum(job.gates.update));
+    job.cells[unit] = job.cell_clip(logistic_of(sum(job.gates.forget)) * job.cells[unit] + fresh);
+    job.hidden[unit] = logistic_of(sum(job.gates.output)) * std::tanh(job.cells[unit]);
+  }
+}
+
+inline void run(const UpdateGru& job) {
+  for (Index unit = 0; unit < job.units; ++unit) {
+    const auto gate = [&](Index which) {
+      return logistic_of(job.from_input[which * job.units + unit] + job.from_hidden[which * job.units + unit]);
+    };
+    const Index at = 2 * job.units + unit;
+    const float recalled = job.resets_candidate ? gate(job.gates.reset) * job.from_hidden[at] : job.from_hidden[at];
+    const float candidate = std::tanh(recalled + job.from_input[at]);
+    job.hidden[unit] = candidate + gate(job.gates.update) * (job.last[unit] - candidate);
+  }
+}
+
+inline void run(const RotateHalves& job) {
+  const Index pairs = job.runs.length / 2;
+  for (Index run = 0; run < job.runs.count; ++run) {
+    const float* input = job.runs.input + run * job.runs.input_stride;
+    float* output = job.runs.output + run * job.runs.output_stride;
+    for (Index i = 0; i < pairs; ++i) {
+      const float x = input[i];
+      const float y = input[pairs + i];
+      const Index angle = run * job.angle_stride + i;
+      output[i] = x * job.cosines[angle] - y * job.sines[angle];
+      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
+    }
+  }
+}
+
+template <class T>
+requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
+  constexpr int sums = 8;
+  volatile T factor = 0;
+  T totals[sums] = {};
+  for (Index step = 0; step < steps; ++step) {
+#pragma GCC unroll 8
+    for (T& total : totals) total += factor * total;
+  }
+  for (const T total : totals) factor = total;
+  return steps * sums;
+}
+
+inline void run(const SpinProducts& job) {
+  *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
+}
+
+}  // namespace lapwing::detail::scalar
+}
+#endif
+
+// ==== lapwing/ops/wide_functions.hpp ====
+// Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_wide_functions_hpp
+#define lapwing_6d6cefd4_lapwing_ops_wide_functions_hpp
+namespace lapwing_6d6cefd4 {
+// Each function of kernels/functions.hpp on plain numbers, in the wide types.
+
+namespace lapwing::detail {
+
+inline double function_of(Function function, double x, double slope = 0) {
+  switch (function) {
+    case Function::identity: return x;
+    case Function::leaky_relu: return x < 0 ? x * slope : x;
+    case Function::hard_swish: return x * clamped(x + 3, 0.0, 6.0) / 6;
+    case Function::logistic: return 1 / (1 + std::exp(-x));
+    case Function::tanh: return std::tanh(x);
+    case Function::softplus: return larger(x, 0.0) + std::log1p(std::exp(-std::fabs(x)));
+    case Function::expm1: return std::expm1(x);
+    case Function::log1p: return std::log1p(x);
+    case Function::floor: return std::floor(x);
+    case Function::ceil: return std::ceil(x);
+    case Function::nearest: return std::nearbyint(x);
+    case Function::sin: return std::sin(x);
+    case Function::cos: return std::cos(x);
+    case Function::tan: return std::tan(x);
+    case Function::asin: return std::asin(x);
+    case Function::acos: return std::acos(x);
+    case Function::atan: return std::atan(x);
+    case Function::sinh: return std::sinh(x);
+    case Function::cosh: return std::cosh(x);
+    case Function::asinh: return std::asinh(x);
+    case Function::acosh: return std::acosh(x);
+    case Function::atanh: return std::atanh(x);
+    case Function::negate: return -x;
+    case Function::sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+    default: return scalar::evaluate(function, x);
+  }
+}
+
+template <std::integral T>
+T function_of(Function function, T x, ElementType type) {
+  const auto bits = static_cast<std::uint64_t>(x);
+  const bool negative = std::cmp_less(x, 0);
+  if (function == Function::bit_not) return type == ElementType::boolean ? 1 - x : ~x;
+  if (function == Function::leading_zeros)
+    return static_cast<T>(negative ? 0 : std::countl_zero(bits) - 64 + 8 * element_bytes(type));
+  if (function == Function::sign) return static_cast<T>(negative ? -1 : x == 0 ? 0 : 1);
+  return static_cast<T>(negative || function == Function::negate ? 0 - bits : bits);
+}
+
+inline double rare_arithmetic(Arithmetic arithmetic, double a, double b) {
+  if (arithmetic == Arithmetic::divide) return a / b;
+  if (arithmetic == Arithmetic::floor_divide) return std::floor(a / b);
+  if (arithmetic == Arithmetic::power) return std::pow(a, b);
+  if (arithmetic == Arithmetic::atan2) return std::atan2(a, b);
+  const double rest = std::fmod(a, b);
+  if (arithmetic == Arithmetic::remainder) return rest;
+  return rest == 0 ? std::copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <std::integral T>
+constexpr std::uint64_t magnitude_of(T value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  return std::cmp_less(value, 0) ? 0 - bits : bits;
+}
+
+template <std::integral T>
+T rare_arithmetic(Arithmetic arithmetic, T a, T b) {
+  const auto bits = static_cast<std::uint64_t>(a);
+  const auto count = static_cast<std::uint64_t>(b);
+  const bool negative = std::cmp_less(a, 0);
+  if (arithmetic == Arithmetic::bit_and) return a & b;
+  if (arithmetic == Arithmetic::bit_or) return a | b;
+  if (arithmetic == Arithmetic::bit_xor) return a ^ b;
+  if (arithmetic == Arithmetic::shift_left) return static_cast<T>(count < 64 ? bits << count : 0);
+  if (arithmetic == Arithmetic::shift_right) return count < 64 ? a >> count : static_cast<T>(negative ? -1 : 0);
+  if (arithmetic == Arithmetic::power) {
+    if (std::cmp_less(b, 0) && a != 1 && !std::cmp_equal(a, -1)) return 0;
+    std::uint64_t product = 1;
+    for (std::uint64_t factor = bits, left = count; left > 0; left >>= 1, factor *= factor)
+      product *= (left & 1) != 0 ? factor : 1;
+    return static_cast<T>(product);
+  }
+  const bool divides = arithmetic != Arithmetic::remainder && arithmetic != Arithmetic::modulo;
+  if (b == 0) return 0;
+  if (std::cmp_equal(b, -1)) return divides ? static_cast<T>(0 - bits) : 0;
+  if (arithmetic == Arithmetic::rounding_divide) {
+    const std::uint64_t rest = magnitude_of(a % b);
+    if (rest < magnitude_of(b) - rest) return a / b;
+    return negative == std::cmp_less(b, 0) ? a / b + 1 : a / b - 1;
+  }
+  const bool rounded_up = a % b != 0 && negative != std::cmp_less(b, 0);
+  if (divides) return a / b - (arithmetic == Arithmetic::floor_divide && rounded_up ? 1 : 0);
+  return a % b + (arithmetic == Arithmetic::modulo && rounded_up ? b : 0);
+}
+
+/// `a[i] = a[i] op b[i]`. A comparison gives 0 or 1.
+template <Wide T>
+[[gnu::noinline]] void apply_arithmetic(Arithmetic arithmetic, T* a, const T* b, Index count) {
+  using Wrapping = std::conditional_t<std::integral<T>, std::uint64_t, double>;
+  const auto each = [&](const auto& function) {
+    for (Index i = 0; i < count; ++i) a[i] = static_cast<T>(function(a[i], b[i]));
+  };
+  const auto wrap = [](T value) { return static_cast<Wrapping>(value); };
+  switch (arithmetic) {
+    case Arithmetic::add: return each([&](T x, T y) { return wrap(x) + wrap(y); });
+    case Arithmetic::subtract: return each([&](T x, T y) { return wrap(x) - wrap(y); });
+    case Arithmetic::multiply: return each([&](T x, T y) { return wrap(x) * wrap(y); });
+    case Arithmetic::prelu: return each([&](T x, T y) { return x > 0 ? wrap(x) : wrap(x) * wrap(x == 0 ? 1 : y); });
+    // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
+    case Arithmetic::minimum: return each([](T x, T y) { return x < y || x != x ? x : y; });
+    case Arithmetic::maximum: return each([](T x, T y) { return x > y || x != x ? x : y; });
+    // NOLINTEND(misc-redundant-expression)
+    case Arithmetic::squared_difference:
+      return each([&](T x, T y) { return (wrap(x) - wrap(y)) * (wrap(x) - wrap(y)); });
+    case Arithmetic::equal: return each([](T x, T y) { return x == y; });
+    case Arithmetic::not_equal: return each([](T x, T y) { return x != y; });
+    case Arithmetic::less: return each([](T x, T y) { return x < y; });
+    case Arithmetic::less_equal: return each([](T x, T y) { return x <= y; });
+    case Arithmetic::greater: return each([](T x, T y) { return x > y; });
+    case Arithmetic::greater_equal: return each([](T x, T y) { return x >= y; });
+    default: return each([&](T x, T y) { return rare_arithmetic(arithmetic, x, y); });
+  }
+}
+
+/// What adding, multiplying, or taking the minimum or maximum of no elements gives.
+template <Wide T>
+T identity_of(Arithmetic arithmetic, ElementType type) {
+  if (arithmetic == Arithmetic::add) return 0;
+  if (arithmetic == Arithmetic::multiply) return 1;
+  // Stored, an infinity saturates to the type's end.
+  const double neutral = (arithmetic == Arithmetic::minimum ? 1 : -1) * std::numeric_limits<double>::infinity();
+  if (type == ElementType::boolean) return neutral > 0 ? 1 : 0;
+  alignas(8) std::byte stored[8];
+  store_wide(&neutral, 1, type, stored);
+  return wide_at<T>(type, stored, 0);
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/unary.hpp ====
+// Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_unary_hpp
+#define lapwing_6d6cefd4_lapwing_ops_unary_hpp
+namespace lapwing_6d6cefd4 {
+// The operator of one operand: every `Function`, on every type.
+
+namespace lapwing::detail {
+
+/// `Job` is made of runs of floats and a `Setting`.
+template <class Job, std::semiregular Setting>
+struct FloatMapPlan {
+  Index pixels;
+  Index channels;
+  Setting setting;
+
+  void fields(FieldVisitor auto& visit) const { visit(pixels, channels, setting); }
+  constexpr Work work() const { return pixelwise_work(pixels, channels, std::same_as<Job, MapReals> ? 12 : 8); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Job>(backend); }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    backend.run(Job{longest_runs(tensors.in<float>(), tensors.out<float>(), slice.units, channels), setting});
+  }
+};
+
+template <Wide T>
+struct WideFunctionPlan {
+  Index elements;
+  ElementType type;
+  Activation activation;
+
+  void fields(FieldVisitor auto& visit) const { visit(elements, type, activation); }
+  constexpr Work work() const { return element_work(elements, 40); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    for_each_chunk(slice.units, [&](Index first, Index count) {
+      T values[wide_chunk];
+      load_wide({type, tensors.input(), first}, count, values);
+      for (Index i = 0; i < count; ++i) values[i] = result_of(values[i]);
+      store_wide(values, count, type, tensors.output(), first);
+    });
+  }
+
+ private:
+  T result_of(T x) const {
+    if constexpr (std::integral<T>) {
+      return function_of(activation.function, x, type);
+    } else {
+      return clamped(function_of(activation.function, x, static_cast<double>(activation.slope)),
+                     static_cast<double>(activation.clamp.low), static_cast<double>(activation.clamp.high));
+    }
+  }
+};
+
+/// The one clamp that does the work of two.
+constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
+
+namespace ops {
+
+/// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
+struct Unary {
+  static constexpr Traits traits{.name = "unary", .is_elementwise = true, .works_in_place = true};
+
+  Activation activation = {};
+
+  static constexpr Unary clamping(Clamp clamp) { return {{.clamp = clamp}}; }
+
+  /// Whether it is nothing but its clamp.
+  constexpr bool only_clamps() const { return activation.function == Function::identity; }
+
+  /// The job that would compute it on floats.
+  constexpr FunctionKernel kernel() const {
+    const FunctionKernel own = facts_of(activation.function).kernel;
+    return own == FunctionKernel::map_reals && activation.clamp != Clamp{} ? FunctionKernel::none : own;
+  }
+
+  template <FunctionKernel Kernel>
+  struct InKernel {
+    static constexpr bool fits(const Unary& op, const Specs& node) {
+      return node.in().type == ElementType::float32 && op.kernel() == Kernel;
+    }
+  };
+
+  using Activating = InKernel<FunctionKernel::apply_activation>;
+  using Mapping = InKernel<FunctionKernel::map_reals>;
+
+  struct ByTable {
+    static constexpr bool fits(const Unary& op, const Specs& node) {
+      return is_byte(node.in().type) && op.kernel() == FunctionKernel::apply_activation;
+    }
+  };
+
+  using Types = TypeList<Activating, Mapping, ByTable, Through<double>, Through<std::int64_t>, Through<std::uint64_t>>;
+
+  constexpr const char* name() const { return name_of(activation.function); }
+  constexpr void adjust(Traits& own) const { own.jumps = facts_of(activation.function).jumps; }
+
+  constexpr Result<> check(const Specs& node) const {
+    const ElementType type = node.in().type;
+    if (ByTable::fits(*this, node)) return check_all_levels(node);
+    if (!is_real(type) && (kernel() == FunctionKernel::apply_activation || activation.clamp != Clamp{}))
+      return unsupported_operand("an activation is unsupported on this type");
+    if (facts_of(activation.function).domain == (is_real(type) ? Domain::integers : Domain::reals))
+      return wrong_operand("it cannot take elements of this type");
+    return {};
+  }
+
+  template <std::same_as<ByTable> Case>
+  ByteTable prepare(const Specs& node) const {
+    if (node.in().type == ElementType::int8) return activation_table<qi8>(activation, node.requantization());
+    return activation_table<qu8>(activation, node.requantization());
+  }
+
+  template <std::same_as<ByTable> Case>
+  static constexpr LookupPlan bind(const Specs& node, const ByteTable& table) {
+    return {node.in().shape.pixels(), node.in().shape.channels(), table.results, table.flipped_bits};
+  }
+
+  template <class Case>
+  requires(!std::same_as<Case, ByTable>) constexpr auto bind(const Specs& node) const {
+    const Shape& shape = node.in().shape;
+    if constexpr (std::same_as<Case, Activating>) {
+      return FloatMapPlan<ApplyActivation, Activation>{shape.pixels(), shape.channels(), activation};
+    } else if constexpr (std::same_as<Case, Mapping>) {
+      return FloatMapPlan<MapReals, Function>{shape.pixels(), shape.channels(), activation.function};
+    } else {
+      return WideFunctionPlan<typename Case::Value>{shape.count(), node.in().type, activation};
+    }
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/activation.hpp ====
+// Uses: lapwing/ops/unary.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_activation_hpp
+#define lapwing_6d6cefd4_lapwing_ops_activation_hpp
+namespace lapwing_6d6cefd4 {
+// Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
+
+namespace lapwing {
+
+inline constexpr Activation logistic{Activation::Function::logistic};
+inline constexpr Activation hyperbolic_tangent{Activation::Function::tanh};
+inline constexpr Activation hard_swish{Activation::Function::hard_swish};
+constexpr Activation leaky_relu(float slope) { return {Activation::Function::leaky_relu, slope}; }
 
 /// `Activate layer{backend, logistic}` for float, and `Activate layer{backend, relu6, Levels<qi8>{...},
 /// Levels<qi8>{...}}` with the input's and output's levels.
@@ -5254,9 +6102,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_03155a87_lapwing_ops_axes_hpp
-#define lapwing_03155a87_lapwing_ops_axes_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_axes_hpp
+#define lapwing_6d6cefd4_lapwing_ops_axes_hpp
+namespace lapwing_6d6cefd4 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5288,9 +6136,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_arg_max_hpp
-#define lapwing_03155a87_lapwing_ops_arg_max_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_arg_max_hpp
+#define lapwing_6d6cefd4_lapwing_ops_arg_max_hpp
+namespace lapwing_6d6cefd4 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -5385,15 +6233,507 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 }
 #endif
 
-// ==== lapwing/ops/arithmetic.hpp ====
-// Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_arithmetic_hpp
-#define lapwing_03155a87_lapwing_ops_arithmetic_hpp
-namespace lapwing_03155a87 {
-// Broadcasting operators with two operands: add, subtract, multiply and PReLU.
+// ==== lapwing/ops/binary_plans.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_binary_plans_hpp
+#define lapwing_6d6cefd4_lapwing_ops_binary_plans_hpp
+namespace lapwing_6d6cefd4 {
+// Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing {
-namespace detail {
+namespace lapwing::detail {
+
+/// Two operands of one type, as they meet in each element of the output.
+struct OperandPairs {
+  Walk walk;
+  ElementType from;
+  ElementType to;
+
+  static constexpr OperandPairs of(const Specs& node) {
+    return {{node.out().shape, node.in(0).shape, node.in(1).shape}, node.in().type, node.out().type};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(walk, from, to); }
+
+  /// `combine(a, b, count)` leaves its results in `a`.
+  template <Wide T, std::invocable<T*, const T*, Index> Combination>
+  void run(const Tensors& tensors, Range elements, const Combination& combine) const {
+    const Walk::Offsets steps = walk.innermost().strides;
+    walk.for_each_run(elements, wide_chunk, [&](Index first, Index count, const Walk::Offsets& at) {
+      T a[wide_chunk];
+      T b[wide_chunk];
+      load_wide({from, tensors.input(0), at[0], steps[0]}, count, a);
+      load_wide({from, tensors.input(1), at[1], steps[1]}, count, b);
+      combine(a, b, count);
+      store_wide(a, count, to, tensors.output(), first);
+    });
+  }
+};
+
+template <Wide T>
+struct WideArithmeticPlan {
+  OperandPairs pairs;
+  Arithmetic arithmetic;
+
+  void fields(FieldVisitor auto& visit) const { visit(pairs, arithmetic); }
+  constexpr Work work() const { return element_work(pairs.walk.count(), 16); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    pairs.run<T>(tensors, slice.units,
+                 [&](T* a, const T* b, Index count) { apply_arithmetic(arithmetic, a, b, count); });
+  }
+};
+
+/// In the fixed point of the microcontroller runtimes. What they lack is rounded once, from doubles.
+struct LevelArithmeticPlan {
+  OperandPairs pairs;
+  Arithmetic arithmetic;
+  ArithmeticScales scales;  ///< Its `output` is not used.
+  std::int32_t headroom;    ///< Operands are lifted by so many bits before they are brought to a common scale.
+  LevelLimits limits;
+
+  static constexpr LevelArithmeticPlan of(const Specs& node, Arithmetic arithmetic, Clamp clamp) {
+    const Quantization& a = node.in(0).quantization;
+    const Quantization& b = node.in(1).quantization;
+    const Quantization& output = node.out().quantization;
+    const auto first = static_cast<double>(a.scale);
+    const auto second = static_cast<double>(b.scale);
+    const auto result = static_cast<double>(output.scale);
+    const double common = 2 * larger(first, second);
+    ArithmeticScales scales{.zero_points = {a.zero_point, b.zero_point},
+                            .operands = {FixedMultiplier::from(first / common), FixedMultiplier::from(second / common)},
+                            .reals = {a.scale, b.scale, output.scale}};
+    std::int32_t headroom = 0;
+    if (arithmetic == Arithmetic::multiply || arithmetic == Arithmetic::prelu) {
+      scales.operands[0] = FixedMultiplier::from(first / result);
+      scales.result = FixedMultiplier::from(first * second / result);
+    } else if (arithmetic == Arithmetic::squared_difference) {
+      headroom = is_byte(node.in().type) ? 7 : 0;
+      scales.result = FixedMultiplier::from(common * common / (result * (1 << 2 * headroom)));
+    } else {
+      headroom = 15;
+      scales.result = FixedMultiplier::from(common / (result * (1 << headroom)));
+    }
+    return {OperandPairs::of(node), arithmetic, scales, headroom, LevelLimits::of(node.out().type, output, clamp)};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(pairs, arithmetic, scales, headroom, limits); }
+  constexpr Work work() const { return element_work(pairs.walk.count(), 40); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    pairs.run<Level>(tensors, slice.units, [&](Level* a, const Level* b, Index count) { combine(a, b, count); });
+  }
+
+ private:
+  using Level = std::int64_t;
+
+  void combine(Level* a, const Level* b, Index count) const {
+    const ArithmeticScales by = scales;
+    const auto each = [&, finish = limits](const auto& distance) {
+      for (Index i = 0; i < count; ++i) a[i] = finish(distance(a[i] - by.zero_points[0], b[i] - by.zero_points[1]));
+    };
+    const auto lifted = [&, bits = headroom](int side, Level x) {
+      return Level{by.operands[side](wrapped(x) << bits)};
+    };
+    const auto product = [&](Level x, Level y) { return by.result(wrapped(Level{wrapped(x)} * wrapped(y))); };
+    switch (arithmetic) {
+      case Arithmetic::add:
+        return each([&](Level x, Level y) { return by.result(wrapped(lifted(0, x) + lifted(1, y))); });
+      case Arithmetic::subtract:
+        return each([&](Level x, Level y) { return by.result(wrapped(lifted(0, x) - lifted(1, y))); });
+      case Arithmetic::multiply: return each(product);
+      case Arithmetic::prelu:
+        return each([&](Level x, Level y) { return wrapped(x) >= 0 ? by.operands[0](wrapped(x)) : product(x, y); });
+      case Arithmetic::squared_difference:
+        return each([&](Level x, Level y) {
+          const Level difference = lifted(0, x) - lifted(1, y);
+          return product(difference, difference);
+        });
+      default: return each([&](Level x, Level y) { return through_reals(x, y); });
+    }
+  }
+
+  std::int32_t through_reals(Level x, Level y) const {
+    double result = static_cast<double>(scales.reals[0]) * static_cast<double>(x);
+    const double other = static_cast<double>(scales.reals[1]) * static_cast<double>(y);
+    apply_arithmetic(arithmetic, &result, &other, 1);
+    return round_half_away(result / static_cast<double>(scales.reals[2]));
+  }
+};
+
+/// Strings point into memory of the host, so this is never exported.
+struct StringComparisonPlan {
+  Walk walk;
+  bool wants_equal;
+
+  constexpr Work work() const { return element_work(walk.count(), 16); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    walk.for_each_run(slice.units, 1, [&](Index element, Index /*count*/, const Walk::Offsets& at) {
+      const bool is_equal = tensors.input<std::string_view>(0)[at[0]] == tensors.input<std::string_view>(1)[at[1]];
+      tensors.output<bool>()[element] = is_equal == wants_equal;
+    });
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/exact.hpp ====
+// Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_exact_hpp
+#define lapwing_6d6cefd4_lapwing_ops_exact_hpp
+namespace lapwing_6d6cefd4 {
+// Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
+//
+// These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
+// is one copy of each loop.
+
+namespace lapwing::detail {
+
+/// Elements are widened this many at a time.
+inline constexpr Index exact_chunk = 16;
+
+/// Calls `visit` with a zero of the stored type: an integer of 8 or 16 bits, int32 or int64.
+template <std::invocable<std::int8_t> Visit>
+void with_integer(ElementType type, const Visit& visit) {
+  switch (type) {
+    case ElementType::int8: return visit(std::int8_t{});
+    case ElementType::uint8: return visit(std::uint8_t{});
+    case ElementType::int16: return visit(std::int16_t{});
+    case ElementType::uint16: return visit(std::uint16_t{});
+    case ElementType::int64: return visit(std::int64_t{});
+    default: return visit(std::int32_t{});
+  }
+}
+
+inline void load_integers(ElementType type, const void* data, Index first, Index step, Index count, std::int64_t* to) {
+  with_integer(type, [=]<std::integral T>(T /*zero*/) {
+    for (Index i = 0; i < count; ++i) to[i] = as<T>(data)[first + i * step];  // NOLINT(*-signed-char-*, cert-str34-c)
+  });
+}
+
+inline void store_integers(const std::int64_t* from, Index count, ElementType type, void* data, Index first) {
+  with_integer(type, [=]<std::integral T>(T /*zero*/) {
+    for (Index i = 0; i < count; ++i) as<T>(data)[first + i] = static_cast<T>(from[i]);
+  });
+}
+
+/// `value / 2^shift` for a shift of 0 to 63, ties upwards.
+constexpr std::int64_t shift_right_half_up(std::int64_t value, std::int64_t shift) {
+  return shift == 0 ? value : (value >> shift) + (value >> (shift - 1) & 1);
+}
+
+/// The factor `multiplier / 2^shift`, with a multiplier that is not negative and a shift of 2 to 62.
+struct ScaleAndShift {
+  std::int32_t multiplier = 0;
+  std::int32_t shift = 2;
+
+  /// `scaling` is `rounded_once`, `fixed_point` or `float32`.
+  constexpr std::int64_t operator()(std::int64_t value, Scaling scaling) const {
+    if (scaling == Scaling::float32) [[unlikely]] {
+      // Dividing by a power of two is exact, and so is taking off an even number that is this near.
+      const float product =
+          static_cast<float>(value) * static_cast<float>(multiplier) / static_cast<float>(std::int64_t{1} << shift);
+      const std::int64_t even = static_cast<std::int64_t>(product) & ~std::int64_t{1};
+      return even + round_half_even(product - static_cast<float>(even));
+    }
+    const std::int64_t nudge = scaling == Scaling::fixed_point && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
+    return (((value * multiplier + nudge) >> (shift - 1)) + 1) >> 1;
+  }
+
+  /// Whether the result is within 2^30 whatever the multiplier.
+  constexpr bool takes(std::int64_t value) const { return value >> (shift - 1) == (value < 0 ? -1 : 0); }
+};
+
+/// Takes off a zero point, scales, adds another and saturates. Element e has factor `e / run_length % factor_count`.
+struct RescalePlan {
+  ElementType from = ElementType::int32;
+  ElementType to = ElementType::int8;
+  std::int32_t input_zero = 0;
+  std::int32_t output_zero = 0;
+  Scaling scaling = Scaling::rounded_once;
+  /// The multipliers have 31 bits, so each input must be one that its factor `takes`. Otherwise they have 15, and the
+  /// inputs up to 48.
+  bool bounds_input = true;
+  Index factor_count = 1;
+  Index run_length = 1;
+
+  /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
+  constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const { return apply(factor, &value, 1); }
+
+  /// Returns whether all these elements have a result.
+  bool run(const ScaleAndShift* factors, const void* x, void* y, Range elements) const {
+    bool has_result = true;
+    Index factor = elements.begin / run_length % factor_count;
+    Index within = elements.begin % run_length;
+    for (Index first = elements.begin; first < elements.end; first += exact_chunk) {
+      const Index count = smaller(exact_chunk, elements.end - first);
+      std::int64_t values[exact_chunk];
+      load_integers(from, x, first, 1, count, values);
+      for (Index done = 0; done < count;) {
+        const Index length = factor_count == 1 ? count : smaller(count - done, run_length - within);
+        has_result &= apply(factors[factor], values + done, length);
+        done += length;
+        if ((within += length) < run_length) continue;
+        within = 0;
+        factor = factor + 1 < factor_count ? factor + 1 : 0;
+      }
+      store_integers(values, count, to, y, first);
+    }
+    return has_result;
+  }
+
+ private:
+  constexpr bool apply(ScaleAndShift factor, std::int64_t* values, Index count) const {
+    constexpr LevelRange word{ElementType::int32};
+    const LevelRange levels{to};
+    const std::int64_t half = std::int64_t{1} << (bounds_input ? factor.shift - 1 : 48);
+    // The scaled values that fit an int32 both before and after the zero point is added.
+    const std::int64_t lowest = word.lowest - smaller<std::int32_t>(0, output_zero);
+    const std::int64_t highest = word.highest - larger<std::int32_t>(0, output_zero);
+    for (Index i = 0; i < count; ++i) {
+      const std::int64_t value = values[i] - input_zero;
+      if (value < -half || value >= half) return false;
+      const std::int64_t scaled = factor(value, scaling);
+      if (scaled < lowest || scaled > highest) return false;
+      values[i] = levels.saturate(scaled + output_zero);
+    }
+    return true;
+  }
+};
+
+/// From int16 to int32 with 7 bits of fraction, between the 513 entries of a table. Returns false if a step that is
+/// used does not fit an int16.
+inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, std::int32_t* y, Range elements) {
+  bool has_result = true;
+  for (Index i = elements.begin; i < elements.end; ++i) {
+    const std::int16_t* below = table + 256 + (x[i] >> 7);
+    const std::int32_t slope = below[1] - below[0];
+    has_result &= slope >= INT16_MIN && slope <= INT16_MAX;
+    y[i] = below[0] * 128 + slope * (x[i] & 127);
+  }
+  return has_result;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/exact_arithmetic.hpp ====
+// Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_6d6cefd4_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_6d6cefd4 {
+// Arithmetic on small signed integers that says when it has no result.
+
+namespace lapwing::detail {
+
+constexpr Result<> check_small_integers(const Spec& spec) {
+  if (is_signed_integer(spec.type) && bits_of(spec.type) <= 32) return {};
+  return wrong_operand("it takes only int8, int16 and int32");
+}
+
+/// On signed integers of up to 32 bits: a sum, difference, product, quotient, minimum, maximum or shift. A shift has a
+/// result from 0 to one less than the width. A product with no shift keeps its low bits; with one, it is shifted right,
+/// ties upwards, and must fit.
+struct ExactOperator {
+  Arithmetic function = Arithmetic::add;
+  ElementType from = ElementType::int32;
+  ElementType to = ElementType::int32;
+  std::int32_t shift = 0;  ///< Of a product: 0 to 63.
+
+  void fields(FieldVisitor auto& visit) const { visit(function, from, to, shift); }
+
+  /// What a run says when there is no result.
+  constexpr Violation violation(bool has_result) const {
+    if (has_result) return {};
+    return {.rule = rule(), .is_unpredictable = true};
+  }
+
+  /// Not from `facts_of`, which would bring every name to a board.
+  constexpr bool shifts() const {
+    return function == Arithmetic::shift_left || function == Arithmetic::shift_right ||
+           function == Arithmetic::shift_right_rounding || function == Arithmetic::shift_right_logical;
+  }
+
+  /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
+  bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
+    const std::int64_t width = 8 * element_bytes(from);
+    const bool wraps = shifts() || (function == Arithmetic::multiply && shift == 0);
+    const LevelRange levels{to};
+    bool has_result = true;
+    // Sums are what large tensors go through.
+    if (function == Arithmetic::add) {
+      for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
+      return has_result;
+    }
+    for (Index i = 0; i < count; ++i) {
+      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != Arithmetic::divide || b[i] != 0;
+      a[i] = is_defined ? of(a[i], b[i], width) : 0;
+      has_result &= is_defined && (wraps || levels.holds(a[i]));
+    }
+    return has_result;
+  }
+
+ private:
+  constexpr const char* rule() const {
+    const ElementType type = shifts() ? from : to;
+    const auto by_width = [type](const char* of_8, const char* of_16, const char* of_32) {
+      return type == ElementType::int8 ? of_8 : type == ElementType::int16 ? of_16 : of_32;
+    };
+    if (shifts())
+      return by_width("a shift must be from 0 to 7", "a shift must be from 0 to 15", "a shift must be from 0 to 31");
+    if (function == Arithmetic::divide) return "a divisor must not be 0, and each result must fit int32";
+    return by_width("each result must fit int8", "each result must fit int16", "each result must fit int32");
+  }
+
+  constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
+    const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
+    switch (function) {
+      case Arithmetic::subtract: return a - b;
+      case Arithmetic::multiply: return shift_right_half_up(a * b, shift);
+      // In 32 bits, which a small core divides in one instruction.
+      case Arithmetic::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
+      case Arithmetic::minimum: return smaller(a, b);
+      case Arithmetic::maximum: return larger(a, b);
+      case Arithmetic::shift_left: return bits << b;
+      case Arithmetic::shift_right: return a >> b;
+      case Arithmetic::shift_right_rounding: return shift_right_half_up(a, b);
+      default: return bits >> b;
+    }
+  }
+};
+
+/// Element by element, on operands of the output's rank that are broadcast to it.
+struct ExactPlan {
+  ExactOperator op = {};
+  Shape a = {};
+  Shape b = {};
+  Shape output = {};
+
+  void fields(FieldVisitor auto& visit) const { visit(op, a, b, output); }
+  /// One unit, since only such a plan may fail.
+  constexpr Work work() const { return {.load = {.cost = 16 * output.count()}}; }
+
+  [[gnu::always_inline]] Violation run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                       const Slice& /*slice*/) const {
+    return op.violation(compute(tensors.input(0), tensors.input(1), tensors.output()));
+  }
+
+ private:
+  /// Returns whether all elements have a result.
+  bool compute(const void* x, const void* y, void* result) const {
+    const Range elements{0, output.count()};
+    const auto is_uniform = [&](const Shape& shape) { return shape == output || shape.count() == 1; };
+    const Index line = is_uniform(a) && is_uniform(b) ? output.count() : output.channels();
+    bool has_result = true;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index count = smaller(smaller(exact_chunk, elements.end - first), line - first % line);
+      std::int64_t left[exact_chunk];
+      std::int64_t right[exact_chunk];
+      load(a, x, first, count, left);
+      load(b, y, first, count, right);
+      has_result &= op.apply(left, right, count);
+      store_integers(left, count, op.to, result, first);
+      first += count;
+    }
+    return has_result;
+  }
+
+  void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
+    if (shape == output) return load_integers(op.from, data, first, 1, count, to);
+    Index offset = 0;
+    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0;
+         first /= output.unchecked(axis), stride *= shape.unchecked(axis--)) {
+      if (shape.unchecked(axis) > 1) offset += first % output.unchecked(axis) * stride;
+    }
+    load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
+  }
+};
+
+/// Joins the `terms` elements along one axis in order. `inner` elements lie between two of them.
+struct ExactFoldPlan {
+  ExactOperator op = {};
+  Index terms = 1;
+  Index inner = 1;
+  Index outputs = 1;
+
+  void fields(FieldVisitor auto& visit) const { visit(op, terms, inner, outputs); }
+  constexpr Work work() const { return {.load = {.cost = 16 * terms * outputs}}; }
+
+  [[gnu::always_inline]] Violation run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                       const Slice& /*slice*/) const {
+    return op.violation(compute(tensors.input(), tensors.output()));
+  }
+
+ private:
+  /// Returns whether all elements of the output, and the steps towards them, have a result.
+  bool compute(const void* x, void* y) const {
+    const Range elements{0, outputs};
+    bool has_result = true;
+    for (Index first = elements.begin; first < elements.end;) {
+      // Along the last axis, neighbouring results are a whole line apart.
+      const Index count =
+          smaller(smaller(exact_chunk, elements.end - first), inner > 1 ? inner - first % inner : exact_chunk);
+      const Index start = first / inner * inner * terms + first % inner;
+      const Index step = inner > 1 ? 1 : terms;
+      std::int64_t results[exact_chunk];
+      std::int64_t next[exact_chunk];
+      load_integers(op.from, x, start, step, count, results);
+      for (Index term = 1; term < terms; ++term) {
+        load_integers(op.from, x, start + term * inner, step, count, next);
+        has_result &= op.apply(results, next, count);
+      }
+      store_integers(results, count, op.to, y, first);
+      first += count;
+    }
+    return has_result;
+  }
+};
+
+namespace ops {
+
+/// Joins the elements along one axis in order, as `Binary` does with `IntegerRule::exact`. The axis stays, with an
+/// extent of 1.
+struct ExactFold {
+  static constexpr Traits traits{.name = "reduce", .reduces = true};
+
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or `minimum` or `maximum`.
+  Index axis = 0;                           ///< Not negative.
+
+  constexpr const char* name() const { return reduction_name(arithmetic); }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    if (!is_below(axis, input.rank()) || input[axis] == 0) return wrong_shape("the input has nothing along that axis");
+    return input.with(axis, 1);
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_small_integers(node.in()); }
+
+  constexpr ExactFoldPlan bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    return {{arithmetic, node.in().type, node.in().type},
+            input[axis],
+            input.count({axis + 1, input.rank()}),
+            node.out().shape.count()};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/binary.hpp ====
+// Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_binary_hpp
+#define lapwing_6d6cefd4_lapwing_ops_binary_hpp
+namespace lapwing_6d6cefd4 {
+// The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
+
+namespace lapwing::detail {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -5423,7 +6763,20 @@ struct ArithmeticPlan {
   Clamp clamp = {};
   ArithmeticScales scales = {};
 
-  constexpr Workload workload() const { return pixel_workload(output, Quantized<T> ? 30 : 4); }
+  void fields(FieldVisitor auto& visit) const { visit(arithmetic, a, b, output, clamp, scales); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Combine<T>>(backend); }
+
+  constexpr Work work() const {
+    Work all = pixelwise_work(output.pixels(), output.channels(), Quantized<T> ? 30 : 4);
+    all.pixelwise_inputs =
+        (a.pixels() == output.pixels() ? input_set(0) : 0) | (b.pixels() == output.pixels() ? input_set(1) : 0);
+    return all;
+  }
+
+  template <Backend B>
+  [[gnu::always_inline]] void run(const B& backend, const Tensors& tensors, const Slice& slice) const {
+    run(backend, tensors.in<T>(0), tensors.in<T>(1), tensors.out<T>(), slice.units);
+  }
 
   template <Backend B>
   void run(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y, const Pixels<T>& result,
@@ -5461,6 +6814,161 @@ struct ArithmeticPlan {
     return operand(shape, pixels.at(pixel), shape.unchecked(shape.rank() - 2) == 1 ? 0 : pixels.stride);
   }
 };
+
+/// What the integers among a `Binary`'s operands are.
+enum class IntegerRule : std::uint8_t {
+  levels,    ///< They stand for real values, by their scales.
+  wrapping,  ///< Plain numbers, whatever scales they have.
+  exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
+};
+
+namespace ops {
+
+struct Binary {
+  static constexpr Traits traits{.name = "binary", .arity = {2, 2}, .is_elementwise = true};
+
+  Arithmetic arithmetic = Arithmetic::add;
+  Clamp clamp = {};  ///< Of levels, and of floats where there is a kernel.
+  /// Levels only: in place of what the tensors' scales would give. Operands wider than a byte are then not lifted.
+  std::optional<ArithmeticScales> stated_scales = {};
+  IntegerRule integers = IntegerRule::levels;
+  std::int32_t shift = 0;  ///< Of an exact product.
+
+  static constexpr Binary wrapping(Arithmetic arithmetic) {
+    return {.arithmetic = arithmetic, .integers = IntegerRule::wrapping};
+  }
+
+  static constexpr Binary exact(Arithmetic arithmetic, std::int32_t shift = 0) {
+    return {.arithmetic = arithmetic, .integers = IntegerRule::exact, .shift = shift};
+  }
+
+  constexpr bool reads_levels(ElementType type) const { return integers == IntegerRule::levels && is_integer(type); }
+
+  /// Whether the backends' `Combine` computes it.
+  constexpr bool has_kernel(ElementType type) const {
+    if (type == ElementType::float32) return facts_of(arithmetic).has_float_kernel;
+    return is_byte(type) && reads_levels(type) && facts_of(arithmetic).has_byte_kernel;
+  }
+
+  template <Numeric T>
+  struct InKernel {
+    using Value = T;
+    static constexpr bool fits(const Binary& op, const Specs& node) {
+      return node.in().type == element_type_of<T> && op.has_kernel(node.in().type);
+    }
+  };
+
+  struct Exactly {
+    static constexpr bool fits(const Binary& op, const Specs& /*node*/) { return op.integers == IntegerRule::exact; }
+  };
+
+  struct OnLevels {
+    static constexpr bool fits(const Binary& op, const Specs& node) { return op.reads_levels(node.in().type); }
+  };
+
+  struct OnStrings {
+    static constexpr bool fits(const Binary& op, const Specs& node) {
+      const bool is_test = op.arithmetic == Arithmetic::equal || op.arithmetic == Arithmetic::not_equal;
+      return is_test && node.in().type == ElementType::string;
+    }
+  };
+
+  using Types = TypeList<InKernel<float>, InKernel<qi8>, InKernel<qu8>, Exactly, OnLevels, Through<double>,
+                         Through<std::int64_t>, Through<std::uint64_t>, OnStrings>;
+
+  constexpr const char* name() const { return name_of(arithmetic); }
+
+  constexpr void adjust(Traits& own) const {
+    own.works_in_place = integers != IntegerRule::exact;
+    own.jumps = facts_of(arithmetic).jumps;
+  }
+
+  constexpr ElementType output_type(const Specs& node) const {
+    if (integers == IntegerRule::exact) return node.out().type;
+    return facts_of(arithmetic).compares ? ElementType::boolean : node.in().type;
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    const ElementType type = node.in().type;
+    if (node.in(1).type != type) return wrong_operand("the second operand must have the first one's type");
+    if (integers == IntegerRule::exact) return check_exact(node);
+    if (arithmetic == Arithmetic::shift_right_rounding || arithmetic == Arithmetic::shift_right_logical)
+      return unsupported_operand("this shift is only computed exactly");
+    const bool takes_reals = is_real(type) || reads_levels(type);
+    if (facts_of(arithmetic).domain == (takes_reals ? Domain::integers : Domain::reals))
+      return wrong_operand("it cannot take operands of this type");
+    if (reads_levels(type)) return check_all_levels(node);
+    if (clamp != Clamp{} && !has_kernel(type)) return unsupported_operand("an activation is unsupported on this type");
+    return {};
+  }
+
+  /// For `has_kernel`.
+  template <Numeric T>
+  constexpr ArithmeticScales scales([[maybe_unused]] const Specs& node) const {
+    if constexpr (Quantized<T>) {
+      if (stated_scales) return *stated_scales;
+      return arithmetic_scales<T>(arithmetic, node.in(0).quantization, node.in(1).quantization, node.out().quantization,
+                                  clamp);
+    } else {
+      return {};
+    }
+  }
+
+  template <class Case>
+  constexpr auto bind(const Specs& node) const {
+    return plan_for(Case{}, node);
+  }
+
+ private:
+  constexpr Result<> check_exact(const Specs& node) const {
+    if (const Result<> checked = check_small_integers(node.in()); !checked) return checked;
+    if (node.in(0).shape.rank() != node.in(1).shape.rank()) return wrong_shape("its operands need the same rank");
+    if (!is_below(shift, 64)) return wrong_operand("the shift must be from 0 to 63");
+    return check_small_integers(node.out());
+  }
+
+  template <Numeric T>
+  constexpr ArithmeticPlan<T> plan_for(InKernel<T> /*case*/, const Specs& node) const {
+    return {arithmetic, node.in(0).shape, node.in(1).shape, node.out().shape, clamp, scales<T>(node)};
+  }
+
+  constexpr ExactPlan plan_for(Exactly /*case*/, const Specs& node) const {
+    return {{arithmetic, node.in().type, node.out().type, shift}, node.in(0).shape, node.in(1).shape, node.out().shape};
+  }
+
+  constexpr LevelArithmeticPlan plan_for(OnLevels /*case*/, const Specs& node) const {
+    LevelArithmeticPlan plan = LevelArithmeticPlan::of(node, arithmetic, clamp);
+    if (stated_scales) {
+      plan.scales = *stated_scales;
+      plan.headroom = 0;
+    }
+    return plan;
+  }
+
+  template <Wide T>
+  constexpr WideArithmeticPlan<T> plan_for(Through<T> /*case*/, const Specs& node) const {
+    return {OperandPairs::of(node), arithmetic};
+  }
+
+  constexpr StringComparisonPlan plan_for(OnStrings /*case*/, const Specs& node) const {
+    return {OperandPairs::of(node).walk, arithmetic == Arithmetic::equal};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/arithmetic.hpp ====
+// Uses: lapwing/ops/binary.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_arithmetic_hpp
+#define lapwing_6d6cefd4_lapwing_ops_arithmetic_hpp
+namespace lapwing_6d6cefd4 {
+// Broadcasting operators with two operands: add, subtract, multiply and PReLU.
+
+namespace lapwing {
+namespace detail {
 
 /// The typed layer of all four.
 template <Arithmetic Kind, Backend B>
@@ -5510,7 +7018,7 @@ class ArithmeticLayer {
     ArithmeticPlan<T> plan{Kind, a.shape(), b.shape(), y.shape(), clamp_};
     if constexpr (Quantized<T>)
       plan.scales = arithmetic_scales<T>(Kind, a.quantization(), b.quantization(), output_, clamp_);
-    share_out(*backend_, plan.workload(), {},
+    share_out(*backend_, plan.work().load, {},
               [&](const Slice& slice) { plan.run(*backend_, pixels_of(a), pixels_of(b), pixels_of(y), slice.units); });
   }
 
@@ -5558,9 +7066,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_kernel_hpp
-#define lapwing_03155a87_lapwing_kernels_product_kernel_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_kernel_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_kernel_hpp
+namespace lapwing_6d6cefd4 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -5568,14 +7076,14 @@ namespace lapwing_03155a87 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_03155a87_ISA {
+inline namespace lapwing_6d6cefd4_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_03155a87_ISA
+}  // namespace lapwing_6d6cefd4_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -5608,7 +7116,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_03155a87_ISA {
+inline namespace lapwing_6d6cefd4_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5769,19 +7277,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_03155a87_ISA
+}  // namespace lapwing_6d6cefd4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_column_hpp
-#define lapwing_03155a87_lapwing_kernels_product_column_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_column_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_column_hpp
+namespace lapwing_6d6cefd4 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5838,15 +7346,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/rounding.hpp lapwing/kernels/isa.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_split_scale_hpp
-#define lapwing_03155a87_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_split_scale_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_6d6cefd4 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5854,7 +7362,7 @@ namespace lapwing_03155a87 {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -5873,19 +7381,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_packer_hpp
-#define lapwing_03155a87_lapwing_kernels_product_packer_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_packer_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_packer_hpp
+namespace lapwing_6d6cefd4 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -6066,19 +7574,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_03155a87_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_6d6cefd4 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -6209,18 +7717,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_03155a87_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_6d6cefd4 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6375,18 +7883,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_03155a87_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_6d6cefd4 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6472,18 +7980,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_03155a87_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_6d6cefd4 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6515,21 +8023,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_03155a87_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_6d6cefd4 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_6d6cefd4_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -6642,18 +8150,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_plain_format_hpp
-#define lapwing_03155a87_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_plain_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_6d6cefd4 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6688,18 +8196,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_03155a87_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_6d6cefd4 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6767,22 +8275,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_formats_hpp
-#define lapwing_03155a87_lapwing_kernels_product_formats_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_formats_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_formats_hpp
+namespace lapwing_6d6cefd4 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and three static functions.
 // `lay_out` works out a filter's sizes, `scratch_bytes` what a call needs, and `pack` writes the bytes for each type
 // that it can hold.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6834,59 +8342,18 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
-}
-#endif
-
-// ==== lapwing/kernels/long_sum.hpp ====
-// Uses:
-#ifndef lapwing_03155a87_lapwing_kernels_long_sum_hpp
-#define lapwing_03155a87_lapwing_kernels_long_sum_hpp
-namespace lapwing_03155a87 {
-// Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
-// is a percent off.
-
-namespace lapwing::detail {
-
-/// Kahan's summation: what rounding takes from one term is given back with the next, so the error does not grow with
-/// their number. It needs no doubles, and gives a board the bits of its host.
-class LongSum {
- public:
-  constexpr void add(float term) {
-    const float corrected = term - excess_;
-    const float next = sum_ + corrected;
-    // Past an infinity the difference means nothing, and would turn the sum into NaN.
-    constexpr float infinity = std::numeric_limits<float>::infinity();
-    excess_ = next > -infinity && next < infinity ? (next - sum_) - corrected : 0;
-    sum_ = next;
-  }
-  constexpr float value() const { return sum_; }
-
- private:
-  float sum_ = 0;
-  float excess_ = 0;
-};
-
-/// What the scalar kernels add float products in. A microcontroller has no room for a long row of weights, and would
-/// work out doubles in software.
-#if __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
-using ProductSum = double;
-#else
-using ProductSum = float;
-#endif
-
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_scalar_taps_hpp
-#define lapwing_03155a87_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_taps_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_6d6cefd4 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -6904,18 +8371,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_scalar_hpp
-#define lapwing_03155a87_lapwing_kernels_product_scalar_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_scalar_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_scalar_hpp
+namespace lapwing_6d6cefd4 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -6992,18 +8459,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_03155a87_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_6d6cefd4 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -7034,19 +8501,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_list_hpp
-#define lapwing_03155a87_lapwing_kernels_product_list_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_list_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_list_hpp
+namespace lapwing_6d6cefd4 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -7058,19 +8525,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_choose_hpp
-#define lapwing_03155a87_lapwing_kernels_product_choose_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_choose_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_choose_hpp
+namespace lapwing_6d6cefd4 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -7234,15 +8701,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_03155a87_lapwing_ops_packed_label_hpp
-#define lapwing_03155a87_lapwing_ops_packed_label_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_packed_label_hpp
+#define lapwing_6d6cefd4_lapwing_ops_packed_label_hpp
+namespace lapwing_6d6cefd4 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
@@ -7329,9 +8796,9 @@ static_assert(sizeof(PackedLabel) == 16);
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_03155a87_lapwing_ops_weights_hpp
-#define lapwing_03155a87_lapwing_ops_weights_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_weights_hpp
+#define lapwing_6d6cefd4_lapwing_ops_weights_hpp
+namespace lapwing_6d6cefd4 {
 // What the operators with weights share: the values that they pack, and the typed layer that owns the result.
 
 namespace lapwing {
@@ -7684,9 +9151,9 @@ class FilterLayer : public SpatialLayer<Derived, B> {
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_03155a87_lapwing_ops_conv2d_hpp
-#define lapwing_03155a87_lapwing_ops_conv2d_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_conv2d_hpp
+#define lapwing_6d6cefd4_lapwing_ops_conv2d_hpp
+namespace lapwing_6d6cefd4 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
@@ -7890,9 +9357,9 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_03155a87_lapwing_ops_fully_connected_hpp
-#define lapwing_03155a87_lapwing_ops_fully_connected_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_fully_connected_hpp
+#define lapwing_6d6cefd4_lapwing_ops_fully_connected_hpp
+namespace lapwing_6d6cefd4 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
@@ -7973,9 +9440,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_03155a87_lapwing_ops_products_hpp
-#define lapwing_03155a87_lapwing_ops_products_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_products_hpp
+#define lapwing_6d6cefd4_lapwing_ops_products_hpp
+namespace lapwing_6d6cefd4 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -8060,123 +9527,11 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 }
 #endif
 
-// ==== lapwing/ops/walk.hpp ====
-// Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_03155a87_lapwing_ops_walk_hpp
-#define lapwing_03155a87_lapwing_ops_walk_hpp
-namespace lapwing_03155a87 {
-// Walks the elements of a shape in order, and follows them in operands that have strides of their own.
-
-namespace lapwing::detail {
-
-/// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
-constexpr Shape broadcast_strides(const Shape& own, Index rank) {
-  const Shape shape = own.extended_to(rank);
-  Shape strides = shape;
-  for (Index axis = 0; axis < rank; ++axis) strides[axis] = shape[axis] == 1 ? 0 : shape.count({axis + 1, rank});
-  return strides;
-}
-
-/// `order` has, for each axis of the result, the axis of `shape`.
-constexpr Shape permuted(const Shape& shape, const Shape& order) {
-  Shape moved;
-  for (const Index axis : order) moved.push_back(shape[axis]);
-  return moved;
-}
-
-class Walk {
- public:
-  /// One for each operand.
-  using Offsets = std::array<Index, 3>;
-
-  struct Axis {
-    Index extent = 1;
-    Offsets strides = {};
-
-    void fields(FieldVisitor auto& visit) const { visit(extent, strides); }
-  };
-
-  Walk() = default;
-
-  /// From the outermost axis inwards.
-  constexpr Walk(std::initializer_list<Axis> axes) {
-    for (const Axis& axis : axes) axes_[rank_++] = axis;
-  }
-
-  /// For up to three dense operands that are broadcast to `output`.
-  constexpr Walk(const Shape& output, const Shape& first, const Shape& second = {}, const Shape& third = {}) {
-    const Shape strides[] = {broadcast_strides(first, output.rank()), broadcast_strides(second, output.rank()),
-                             broadcast_strides(third, output.rank())};
-    for (Index axis = 0; axis < output.rank(); ++axis)
-      add({output[axis], {strides[0][axis], strides[1][axis], strides[2][axis]}});
-  }
-
-  void fields(FieldVisitor auto& visit) const {
-    for (Index axis = 0; axis < rank_; ++axis) visit(axes_[axis]);
-  }
-
-  /// Adds an axis inside the others. Neighbours that run on in every operand become one.
-  constexpr void add(const Axis& inner) {
-    if (inner.extent == 1) return;
-    bool runs_on = rank_ > 0;
-    for (std::size_t i = 0; runs_on && i < inner.strides.size(); ++i)
-      runs_on = innermost().strides[i] == inner.strides[i] * inner.extent;
-    const Index outer = runs_on ? axes_[--rank_].extent : 1;
-    axes_[rank_++] = {outer * inner.extent, inner.strides};
-  }
-
-  constexpr Index rank() const { return rank_; }
-  constexpr const Axis& operator[](Index axis) const { return axes_[axis]; }
-  constexpr Axis innermost() const { return rank_ == 0 ? Axis{} : axes_[rank_ - 1]; }
-
-  /// Takes an axis out, for the caller to walk. With no axis left, it gives one of extent 1.
-  constexpr Axis remove(Index axis) {
-    if (rank_ == 0) return {};
-    const Axis removed = axes_[axis];
-    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
-    return removed;
-  }
-
-  constexpr Index count() const {
-    Index product = 1;
-    for (Index axis = 0; axis < rank_; ++axis) product *= axes_[axis].extent;
-    return product;
-  }
-
-  constexpr Offsets offsets_of(Index element) const {
-    Offsets offsets = {};
-    for (Index axis = rank_ - 1; axis >= 0 && element > 0; element /= axes_[axis--].extent) {
-      const Index index = element % axes_[axis].extent;
-      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += index * axes_[axis].strides[i];
-    }
-    return offsets;
-  }
-
-  /// Calls `visit(first, count, offsets)` for runs of at most `longest` elements along the innermost axis.
-  template <std::invocable<Index, Index, const Offsets&> Visit>
-  void for_each_run(Range elements, Index longest, const Visit& visit) const {
-    const Index extent = innermost().extent;
-    for (Index first = elements.begin; first < elements.end;) {
-      const Index count = smaller(smaller(longest, elements.end - first), extent - first % extent);
-      visit(first, count, offsets_of(first));
-      first += count;
-    }
-  }
-
- private:
-  Axis axes_[max_rank] = {};
-  Index rank_ = 0;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_03155a87_lapwing_ops_attention_hpp
-#define lapwing_03155a87_lapwing_ops_attention_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_attention_hpp
+#define lapwing_6d6cefd4_lapwing_ops_attention_hpp
+namespace lapwing_6d6cefd4 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -8353,11 +9708,208 @@ struct Attention {
 }
 #endif
 
+// ==== lapwing/ops/border.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_border_hpp
+#define lapwing_6d6cefd4_lapwing_ops_border_hpp
+namespace lapwing_6d6cefd4 {
+// What lies beyond the ends of an axis, in terms of its own elements.
+
+namespace lapwing::detail {
+
+enum class BorderRule : std::uint8_t {
+  reflect,    ///< c b | a b c | b a
+  symmetric,  ///< b a | a b c | c b
+  edge,       ///< a a | a b c | c c
+  wrap,       ///< b c | a b c | a b
+};
+
+/// The place within an axis that stands for any other.
+constexpr Index place_within(Index place, Index extent, BorderRule border) {
+  if (border == BorderRule::edge || extent == 1) return clamped<Index>(place, 0, extent - 1);
+  const Index period = border == BorderRule::wrap ? extent : 2 * extent - (border == BorderRule::reflect ? 2 : 0);
+  const Index phase = place - floor_div(place, period) * period;
+  return phase < extent ? phase : period - phase - (border == BorderRule::symmetric ? 1 : 0);
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/bounded.hpp ====
+// Uses: lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_bounded_hpp
+#define lapwing_6d6cefd4_lapwing_ops_bounded_hpp
+namespace lapwing_6d6cefd4 {
+// A check of values, for formats that define no result outside some limits.
+
+namespace lapwing::detail::ops {
+
+/// Passes its first input on, if each element of its last is within limits.
+struct Bounded {
+  static constexpr Traits traits{.name = "check", .arity = {1, 2}};
+
+  double lowest = 0;
+  double highest = 0;
+  const char* rule = "";     ///< It must outlive the operator.
+  bool is_distinct = false;  ///< No two elements along the last axis may be equal either.
+
+  static constexpr Result<> check(const Specs& node) {
+    if (is_number(node.in(node.input_count() - 1).type)) return {};
+    return unsupported_operand("only numbers have limits");
+  }
+
+  struct Plan {
+    Index bytes;
+    // An exported model does not check, and so keeps none of these.
+    Index checked_input = 0;
+    ElementType type = ElementType::float32;
+    Index lines = 0;
+    Index length = 0;
+    double lowest = 0;
+    double highest = 0;
+    const char* rule = nullptr;
+    bool is_distinct = false;
+
+    void fields(FieldVisitor auto& visit) const { visit(bytes); }
+
+    constexpr Work work() const {
+      return {.load = {.cost = bytes + 16 * lines * length,
+                       .scratch_bytes = round_up(length * bytes_of<double>, buffer_alignment)}};
+    }
+
+    Violation run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      std::memcpy(tensors.output(), tensors.input(), to_size(bytes));
+      for (Index line = 0; line < lines; ++line) {
+        auto* values = as<double>(slice.scratch);
+        load_wide({type, tensors.input(checked_input), line * length}, length, values);
+        if (!allows(values)) return {.rule = rule, .is_unpredictable = true};
+      }
+      return {};
+    }
+
+    bool allows(double* values) const {
+      if (!std::all_of(values, values + length, [&](double value) { return value >= lowest && value <= highest; }))
+        return false;
+      if (!is_distinct) return true;
+      std::sort(values, values + length);
+      return std::adjacent_find(values, values + length) == values + length;
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Index last = node.input_count() - 1;
+    return {.bytes = node.in().bytes(),
+            .checked_input = last,
+            .type = node.in(last).type,
+            .lines = node.in(last).shape.pixels(),
+            .length = node.in(last).shape.channels(),
+            .lowest = lowest,
+            .highest = highest,
+            .rule = rule,
+            .is_distinct = is_distinct};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/view.hpp ====
+// Uses: lapwing/ops/plan.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_view_hpp
+#define lapwing_6d6cefd4_lapwing_ops_view_hpp
+namespace lapwing_6d6cefd4 {
+// The plan of an output that has its input's bytes.
+
+namespace lapwing::detail {
+
+/// It runs only where the two cannot share their memory.
+struct ViewPlan {
+  Index bytes;
+
+  void fields(FieldVisitor auto& visit) const { visit(bytes); }
+  static constexpr Work work() { return {.is_view = true}; }
+  static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+    std::memmove(tensors.output(), tensors.input(), to_size(bytes));
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/cast.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_cast_hpp
+#define lapwing_6d6cefd4_lapwing_ops_cast_hpp
+namespace lapwing_6d6cefd4 {
+// The same stored numbers as another type.
+
+namespace lapwing::detail {
+
+template <Wide T>
+struct CastPlan {
+  Index elements;
+  ElementType from;
+  ElementType to;
+
+  void fields(FieldVisitor auto& visit) const { visit(elements, from, to); }
+  constexpr Work work() const { return element_work(elements, 8); }
+  static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    for_each_chunk(slice.units, [&](Index first, Index count) {
+      T values[wide_chunk];
+      load_wide({from, tensors.input(), first}, count, values);
+      store_wide(values, count, to, tensors.output(), first);
+    });
+  }
+};
+
+namespace ops {
+
+/// To the output's type, whatever scales there are. See `converted`.
+struct Cast {
+  static constexpr Traits traits{.name = "cast", .is_elementwise = true};
+
+  bool is_implied = false;  ///< It rounds what was only computed in a wider type, so a reader may skip it.
+
+  struct Unchanged {
+    static constexpr bool fits(const Specs& node) { return node.in().type == node.out().type; }
+  };
+
+  using Types = TypeList<Unchanged, Through<double>, Through<std::int64_t>, Through<std::uint64_t>>;
+
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (Unchanged::fits(node) || is_number(node.out().type)) return {};
+    return unsupported_operand("a number can only become another number");
+  }
+
+  template <class Case>
+  static constexpr auto bind(const Specs& node) {
+    if constexpr (std::same_as<Case, Unchanged>) {
+      return ViewPlan{node.in().bytes()};
+    } else {
+      return CastPlan<typename Case::Value>{node.in().shape.count(), node.in().type, node.out().type};
+    }
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_concatenate_hpp
-#define lapwing_03155a87_lapwing_ops_concatenate_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_concatenate_hpp
+#define lapwing_6d6cefd4_lapwing_ops_concatenate_hpp
+namespace lapwing_6d6cefd4 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -8455,9 +10007,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_compose_hpp
-#define lapwing_03155a87_lapwing_ops_compose_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_compose_hpp
+#define lapwing_6d6cefd4_lapwing_ops_compose_hpp
+namespace lapwing_6d6cefd4 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -8753,9 +10305,9 @@ class Arena {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_03155a87_lapwing_ops_convert_hpp
-#define lapwing_03155a87_lapwing_ops_convert_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_convert_hpp
+#define lapwing_6d6cefd4_lapwing_ops_convert_hpp
+namespace lapwing_6d6cefd4 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -8856,137 +10408,11 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
-// ==== lapwing/ops/wide.hpp ====
-// Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_03155a87_lapwing_ops_wide_hpp
-#define lapwing_03155a87_lapwing_ops_wide_hpp
-namespace lapwing_03155a87 {
-// Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
-
-namespace lapwing::detail {
-
-/// A boolean as files store it: any byte but zero is true.
-struct Truth {
-  std::uint8_t byte = 0;
-
-  Truth() = default;
-  explicit Truth(double value) : byte(value != 0) {}
-  bool value() const { return byte != 0; }
-};
-
-/// An element of an int4 or uint4 tensor.
-inline std::int32_t nibble_at(const void* data, Index index, bool is_signed) {
-  const std::int32_t nibble = as<std::uint8_t>(data)[index >> 1] >> (4 * (index & 1)) & 15;
-  return is_signed ? (nibble ^ 8) - 8 : nibble;
-}
-
-/// Stores the low 4 bits of `value`, and keeps the other element of the byte.
-inline void set_nibble(void* data, Index index, std::int32_t value) {
-  std::uint8_t& pair = as<std::uint8_t>(data)[index >> 1];
-  const Index shift = 4 * (index & 1);
-  pair = static_cast<std::uint8_t>((pair & (0xF0 >> shift)) | (value & 15) << shift);
-}
-
-/// What any real, integer or boolean element fits in without loss.
-template <class T>
-concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
-
-/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
-template <std::invocable<Type<float>> Visit>
-void with_stored(ElementType type, const Visit& visit) {
-  switch (type) {
-    case ElementType::float32: return visit(Type<float>{});
-    case ElementType::float16: return visit(Type<Half>{});
-    case ElementType::bfloat16: return visit(Type<BFloat16>{});
-    case ElementType::float64: return visit(Type<double>{});
-    case ElementType::int8: return visit(Type<std::int8_t>{});
-    case ElementType::uint8: return visit(Type<std::uint8_t>{});
-    case ElementType::int16: return visit(Type<std::int16_t>{});
-    case ElementType::uint16: return visit(Type<std::uint16_t>{});
-    case ElementType::int32: return visit(Type<std::int32_t>{});
-    case ElementType::uint32: return visit(Type<std::uint32_t>{});
-    case ElementType::int64: return visit(Type<std::int64_t>{});
-    case ElementType::uint64: return visit(Type<std::uint64_t>{});
-    default: return visit(Type<Truth>{});
-  }
-}
-
-/// Integers wrap. Reals become integers towards zero, and saturate; NaN becomes 0.
-template <std::semiregular To, std::semiregular From>
-To converted(From from) {
-  if constexpr (std::is_class_v<From>) {
-    return converted<To>(from.value());
-  } else if constexpr (std::is_class_v<To>) {
-    return To{static_cast<double>(from)};
-  } else if constexpr (std::integral<To> && std::floating_point<From>) {
-    constexpr To lowest = std::numeric_limits<To>::lowest();
-    constexpr To highest = (std::numeric_limits<To>::max)();
-    if (from >= static_cast<From>(highest)) return highest;
-    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
-    return from > static_cast<From>(lowest) ? static_cast<To>(from) : from == from ? lowest : To{0};
-  } else {
-    return static_cast<To>(from);
-  }
-}
-
-/// Some elements of a tensor of any type.
-struct Elements {
-  ElementType type;
-  const void* data;
-  Index first = 0;
-  Index stride = 1;
-};
-
-template <Wide T>
-[[gnu::noinline]] void load_wide(const Elements& from, Index count, T* to) {
-  if (is_sub_byte(from.type)) {
-    const bool is_signed = is_signed_integer(from.type);
-    for (Index i = 0; i < count; ++i)
-      to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
-    return;
-  }
-  with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
-    const Stored* stored = as<Stored>(from.data) + from.first;
-    for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
-  });
-}
-
-/// Elements of 4 bits that end inside a byte clear the rest of it, so whole tensors are written from first to last.
-template <Wide T>
-[[gnu::noinline]] void store_wide(const T* from, Index count, ElementType type, void* to, Index first = 0,
-                                  Index stride = 1) {
-  if (is_sub_byte(type)) {
-    const std::int32_t lowest = is_signed_integer(type) ? -8 : 0;
-    for (Index i = 0; i < count; ++i) {
-      const Index place = first + i * stride;
-      const auto level = converted<std::int32_t>(from[i]);
-      if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
-      set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
-    }
-    return;
-  }
-  with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {
-    for (Index i = 0; i < count; ++i) as<Stored>(to)[first + i * stride] = converted<Stored>(from[i]);
-  });
-}
-
-/// One element.
-template <Wide T>
-T wide_at(ElementType type, const void* data, Index index) {
-  T value{};
-  load_wide({type, data, index}, 1, &value);
-  return value;
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_03155a87_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_03155a87_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_6d6cefd4_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_6d6cefd4 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -9039,15 +10465,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_redo_hpp
-#define lapwing_03155a87_lapwing_kernels_product_redo_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_redo_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_redo_hpp
+namespace lapwing_6d6cefd4 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA {
+namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -9089,15 +10515,15 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_03155a87_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_ops_phases_hpp
-#define lapwing_03155a87_lapwing_ops_phases_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_phases_hpp
+#define lapwing_6d6cefd4_lapwing_ops_phases_hpp
+namespace lapwing_6d6cefd4 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
@@ -9179,9 +10605,9 @@ struct TransposedAxis {
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_03155a87_lapwing_ops_deconv2d_hpp
-#define lapwing_03155a87_lapwing_ops_deconv2d_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_deconv2d_hpp
+#define lapwing_6d6cefd4_lapwing_ops_deconv2d_hpp
+namespace lapwing_6d6cefd4 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
@@ -9611,9 +11037,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_03155a87_lapwing_ops_determinant_hpp
-#define lapwing_03155a87_lapwing_ops_determinant_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_determinant_hpp
+#define lapwing_6d6cefd4_lapwing_ops_determinant_hpp
+namespace lapwing_6d6cefd4 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -9686,284 +11112,11 @@ struct Determinant {
 }
 #endif
 
-// ==== lapwing/ops/exact.hpp ====
-// Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_exact_hpp
-#define lapwing_03155a87_lapwing_ops_exact_hpp
-namespace lapwing_03155a87 {
-// Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
-//
-// These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
-// is one copy of each loop.
-
-namespace lapwing::detail {
-
-/// The levels of an integer type of at most 32 bits.
-struct LevelRange {
-  std::int64_t lowest = 0;
-  std::int64_t highest = 0;
-
-  explicit constexpr LevelRange(ElementType type) {
-    const std::int64_t count = std::int64_t{1} << smaller<Index>(32, bits_of(type));
-    lowest = is_signed_integer(type) && bits_of(type) <= 32 ? -count / 2 : 0;
-    highest = lowest + count - 1;
-  }
-
-  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
-  constexpr bool holds(std::int64_t level) const { return level >= lowest && level <= highest; }
-};
-
-/// Elements are widened this many at a time.
-inline constexpr Index exact_chunk = 16;
-
-/// Calls `visit` with a zero of the stored type: an integer of 8 or 16 bits, int32 or int64.
-template <std::invocable<std::int8_t> Visit>
-void with_integer(ElementType type, const Visit& visit) {
-  switch (type) {
-    case ElementType::int8: return visit(std::int8_t{});
-    case ElementType::uint8: return visit(std::uint8_t{});
-    case ElementType::int16: return visit(std::int16_t{});
-    case ElementType::uint16: return visit(std::uint16_t{});
-    case ElementType::int64: return visit(std::int64_t{});
-    default: return visit(std::int32_t{});
-  }
-}
-
-inline void load_integers(ElementType type, const void* data, Index first, Index step, Index count, std::int64_t* to) {
-  with_integer(type, [=]<std::integral T>(T /*zero*/) {
-    for (Index i = 0; i < count; ++i) to[i] = as<T>(data)[first + i * step];  // NOLINT(*-signed-char-*, cert-str34-c)
-  });
-}
-
-inline void store_integers(const std::int64_t* from, Index count, ElementType type, void* data, Index first) {
-  with_integer(type, [=]<std::integral T>(T /*zero*/) {
-    for (Index i = 0; i < count; ++i) as<T>(data)[first + i] = static_cast<T>(from[i]);
-  });
-}
-
-/// `value / 2^shift` for a shift of 0 to 63, ties upwards.
-constexpr std::int64_t shift_right_half_up(std::int64_t value, std::int64_t shift) {
-  return shift == 0 ? value : (value >> shift) + (value >> (shift - 1) & 1);
-}
-
-/// The factor `multiplier / 2^shift`, with a multiplier that is not negative and a shift of 2 to 62.
-struct ScaleAndShift {
-  std::int32_t multiplier = 0;
-  std::int32_t shift = 2;
-
-  /// `scaling` is `rounded_once`, `fixed_point` or `float32`.
-  constexpr std::int64_t operator()(std::int64_t value, Scaling scaling) const {
-    if (scaling == Scaling::float32) [[unlikely]] {
-      // Dividing by a power of two is exact, and so is taking off an even number that is this near.
-      const float product =
-          static_cast<float>(value) * static_cast<float>(multiplier) / static_cast<float>(std::int64_t{1} << shift);
-      const std::int64_t even = static_cast<std::int64_t>(product) & ~std::int64_t{1};
-      return even + round_half_even(product - static_cast<float>(even));
-    }
-    const std::int64_t nudge = scaling == Scaling::fixed_point && shift > 31 ? (value < 0 ? -(1 << 30) : 1 << 30) : 0;
-    return (((value * multiplier + nudge) >> (shift - 1)) + 1) >> 1;
-  }
-
-  /// Whether the result is within 2^30 whatever the multiplier.
-  constexpr bool takes(std::int64_t value) const { return value >> (shift - 1) == (value < 0 ? -1 : 0); }
-};
-
-/// Takes off a zero point, scales, adds another and saturates. Element e has factor `e / run_length % factor_count`.
-struct RescalePlan {
-  ElementType from = ElementType::int32;
-  ElementType to = ElementType::int8;
-  std::int32_t input_zero = 0;
-  std::int32_t output_zero = 0;
-  Scaling scaling = Scaling::rounded_once;
-  /// The multipliers have 31 bits, so each input must be one that its factor `takes`. Otherwise they have 15, and the
-  /// inputs up to 48.
-  bool bounds_input = true;
-  Index factor_count = 1;
-  Index run_length = 1;
-
-  /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
-  constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const { return apply(factor, &value, 1); }
-
-  /// Returns whether all these elements have a result.
-  bool run(const ScaleAndShift* factors, const void* x, void* y, Range elements) const {
-    bool has_result = true;
-    Index factor = elements.begin / run_length % factor_count;
-    Index within = elements.begin % run_length;
-    for (Index first = elements.begin; first < elements.end; first += exact_chunk) {
-      const Index count = smaller(exact_chunk, elements.end - first);
-      std::int64_t values[exact_chunk];
-      load_integers(from, x, first, 1, count, values);
-      for (Index done = 0; done < count;) {
-        const Index length = factor_count == 1 ? count : smaller(count - done, run_length - within);
-        has_result &= apply(factors[factor], values + done, length);
-        done += length;
-        if ((within += length) < run_length) continue;
-        within = 0;
-        factor = factor + 1 < factor_count ? factor + 1 : 0;
-      }
-      store_integers(values, count, to, y, first);
-    }
-    return has_result;
-  }
-
- private:
-  constexpr bool apply(ScaleAndShift factor, std::int64_t* values, Index count) const {
-    constexpr LevelRange word{ElementType::int32};
-    const LevelRange levels{to};
-    const std::int64_t half = std::int64_t{1} << (bounds_input ? factor.shift - 1 : 48);
-    // The scaled values that fit an int32 both before and after the zero point is added.
-    const std::int64_t lowest = word.lowest - smaller<std::int32_t>(0, output_zero);
-    const std::int64_t highest = word.highest - larger<std::int32_t>(0, output_zero);
-    for (Index i = 0; i < count; ++i) {
-      const std::int64_t value = values[i] - input_zero;
-      if (value < -half || value >= half) return false;
-      const std::int64_t scaled = factor(value, scaling);
-      if (scaled < lowest || scaled > highest) return false;
-      values[i] = levels.saturate(scaled + output_zero);
-    }
-    return true;
-  }
-};
-
-/// On signed integers of up to 32 bits: a sum, difference, product, quotient, minimum, maximum or shift. A shift has a
-/// result from 0 to one less than the width. A product with no shift keeps its low bits; with one, it is shifted right,
-/// ties upwards, and must fit.
-struct ExactOperator {
-  Arithmetic function = Arithmetic::add;
-  ElementType from = ElementType::int32;
-  ElementType to = ElementType::int32;
-  std::int32_t shift = 0;  ///< Of a product: 0 to 63.
-
-  constexpr bool shifts() const {
-    return function == Arithmetic::shift_left || function == Arithmetic::shift_right ||
-           function == Arithmetic::shift_right_rounding || function == Arithmetic::shift_right_logical;
-  }
-
-  /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
-  bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
-    const std::int64_t width = 8 * element_bytes(from);
-    const bool wraps = shifts() || (function == Arithmetic::multiply && shift == 0);
-    const LevelRange levels{to};
-    bool has_result = true;
-    // Sums are what large tensors go through.
-    if (function == Arithmetic::add) {
-      for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
-      return has_result;
-    }
-    for (Index i = 0; i < count; ++i) {
-      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != Arithmetic::divide || b[i] != 0;
-      a[i] = is_defined ? of(a[i], b[i], width) : 0;
-      has_result &= is_defined && (wraps || levels.holds(a[i]));
-    }
-    return has_result;
-  }
-
- private:
-  constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
-    const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
-    switch (function) {
-      case Arithmetic::subtract: return a - b;
-      case Arithmetic::multiply: return shift_right_half_up(a * b, shift);
-      // In 32 bits, which a small core divides in one instruction.
-      case Arithmetic::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
-      case Arithmetic::minimum: return smaller(a, b);
-      case Arithmetic::maximum: return larger(a, b);
-      case Arithmetic::shift_left: return bits << b;
-      case Arithmetic::shift_right: return a >> b;
-      case Arithmetic::shift_right_rounding: return shift_right_half_up(a, b);
-      default: return bits >> b;
-    }
-  }
-};
-
-/// Element by element, on operands of the output's rank that are broadcast to it.
-struct ExactPlan {
-  ExactOperator op = {};
-  Shape a = {};
-  Shape b = {};
-  Shape output = {};
-
-  /// Returns whether all these elements have a result.
-  bool run(const void* x, const void* y, void* result, Range elements) const {
-    const auto is_uniform = [&](const Shape& shape) { return shape == output || shape.count() == 1; };
-    const Index line = is_uniform(a) && is_uniform(b) ? output.count() : output.channels();
-    bool has_result = true;
-    for (Index first = elements.begin; first < elements.end;) {
-      const Index count = smaller(smaller(exact_chunk, elements.end - first), line - first % line);
-      std::int64_t left[exact_chunk];
-      std::int64_t right[exact_chunk];
-      load(a, x, first, count, left);
-      load(b, y, first, count, right);
-      has_result &= op.apply(left, right, count);
-      store_integers(left, count, op.to, result, first);
-      first += count;
-    }
-    return has_result;
-  }
-
- private:
-  void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
-    if (shape == output) return load_integers(op.from, data, first, 1, count, to);
-    Index offset = 0;
-    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0;
-         first /= output.unchecked(axis), stride *= shape.unchecked(axis--)) {
-      if (shape.unchecked(axis) > 1) offset += first % output.unchecked(axis) * stride;
-    }
-    load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
-  }
-};
-
-/// Joins the `terms` elements along one axis in order. `inner` elements lie between two of them.
-struct ExactFoldPlan {
-  ExactOperator op = {};
-  Index terms = 1;
-  Index inner = 1;
-
-  /// Returns whether all these elements of the output, and the steps towards them, have a result.
-  bool run(const void* x, void* y, Range elements) const {
-    bool has_result = true;
-    for (Index first = elements.begin; first < elements.end;) {
-      // Along the last axis, neighbouring results are a whole line apart.
-      const Index count =
-          smaller(smaller(exact_chunk, elements.end - first), inner > 1 ? inner - first % inner : exact_chunk);
-      const Index start = first / inner * inner * terms + first % inner;
-      const Index step = inner > 1 ? 1 : terms;
-      std::int64_t results[exact_chunk];
-      std::int64_t next[exact_chunk];
-      load_integers(op.from, x, start, step, count, results);
-      for (Index term = 1; term < terms; ++term) {
-        load_integers(op.from, x, start + term * inner, step, count, next);
-        has_result &= op.apply(results, next, count);
-      }
-      store_integers(results, count, op.to, y, first);
-      first += count;
-    }
-    return has_result;
-  }
-};
-
-/// From int16 to int32 with 7 bits of fraction, between the 513 entries of a table. Returns false if a step that is
-/// used does not fit an int16.
-inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, std::int32_t* y, Range elements) {
-  bool has_result = true;
-  for (Index i = elements.begin; i < elements.end; ++i) {
-    const std::int16_t* below = table + 256 + (x[i] >> 7);
-    const std::int32_t slope = below[1] - below[0];
-    has_result &= slope >= INT16_MIN && slope <= INT16_MAX;
-    y[i] = below[0] * 128 + slope * (x[i] & 127);
-  }
-  return has_result;
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_03155a87_lapwing_ops_find_keys_hpp
-#define lapwing_03155a87_lapwing_ops_find_keys_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_find_keys_hpp
+#define lapwing_6d6cefd4_lapwing_ops_find_keys_hpp
+namespace lapwing_6d6cefd4 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -10025,11 +11178,309 @@ struct FindKeys {
 }
 #endif
 
+// ==== lapwing/ops/fourier.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_fourier_hpp
+#define lapwing_6d6cefd4_lapwing_ops_fourier_hpp
+namespace lapwing_6d6cefd4 {
+// The Fourier transform. A complex number is a last axis of two floats.
+
+namespace lapwing::detail {
+
+/// For each place of a row: its bits in reverse, and its root of unity.
+struct FourierTable {
+  struct Place {
+    std::int32_t reversed;
+    float cosine;
+    float sine;
+  };
+
+  /// The table is made from nothing but its length.
+  struct Source {
+    void fields(FieldVisitor auto& /*visit*/) const {}
+  };
+
+  Index length;
+
+  void fields(FieldVisitor auto& visit) const { visit(length); }
+  constexpr Index packed_bytes() const { return length * bytes_of<Place>; }
+
+  void pack(Source /*source*/, std::byte* packed) const {
+    constexpr double whole_turn = 6.283185307179586;
+    for (Index i = 0, reversed = 0; i < length; ++i) {
+      const double angle = -whole_turn * static_cast<double>(i) / static_cast<double>(length);
+      as<Place>(packed)[i] = {static_cast<std::int32_t>(reversed), static_cast<float>(std::cos(angle)),
+                              static_cast<float>(std::sin(angle))};
+      for (Index bit = length / 2; bit > 0 && ((reversed ^= bit) & bit) == 0;) bit /= 2;
+    }
+  }
+};
+
+/// Radix 2, on several rows at a time so that each butterfly is a loop that compilers vectorise.
+class FourierPlan {
+ public:
+  /// The length is a power of two. Real rows go two to a lane, as the parts of one complex row.
+  constexpr FourierPlan(Index rows, Index length, bool is_real, const void* table)
+      : rows_(rows), length_(length), is_real_(is_real), table_(table) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(rows_, length_, is_real_, Stored{table_, FourierTable{length_}.packed_bytes()});
+  }
+
+  constexpr Work work() const {
+    return {.load = {.units = ceil_div(rows_, band()),
+                     .cost = 100 * rows_ * length_,
+                     .scratch_bytes = length_ * bytes_of<Point>}};
+  }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    Point* points = as<Point>(slice.scratch);
+    for (Index first = slice.units.begin * band(); first < slice.units.end * band(); first += band()) {
+      const Index count = smaller(band(), rows_ - first);
+      load(tensors.input<float>() + first * length_ * (is_real_ ? 1 : 2), count, points);
+      transform(points);
+      store(points, count, tensors.output<float>() + first * bins() * 2);
+    }
+  }
+
+ private:
+  using Place = FourierTable::Place;
+  static constexpr Index lanes = 8;
+
+  struct Point {
+    float parts[2][lanes];
+  };
+
+  constexpr Index bins() const { return is_real_ ? length_ / 2 + 1 : length_; }
+  constexpr Index band() const { return is_real_ ? 2 * lanes : lanes; }
+  std::span<const Place> places() const { return {as<Place>(table_), to_size(length_)}; }
+
+  void load(const float* input, Index rows, Point* points) const {
+    if (rows < band()) std::fill_n(points, length_, Point{});
+    for (Index row = 0; row < rows; ++row) {
+      for (const Place& place : places()) {
+        points[place.reversed].parts[row / lanes][row % lanes] = *input++;
+        if (!is_real_) points[place.reversed].parts[1][row] = *input++;
+      }
+    }
+  }
+
+  void transform(Point* points) const {
+    for (Index half = 1, stride = length_ / 2; half < length_; half *= 2, stride /= 2) {
+      for (Index start = 0; start < length_; start += 2 * half) {
+        for (Index i = 0; i < half; ++i)
+          butterfly(points[start + i], points[start + half + i], places()[to_size(i * stride)]);
+      }
+    }
+  }
+
+  static void butterfly(Point& __restrict even, Point& __restrict odd, Place turn) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const float real = odd.parts[0][lane] * turn.cosine - odd.parts[1][lane] * turn.sine;
+      const float imaginary = odd.parts[0][lane] * turn.sine + odd.parts[1][lane] * turn.cosine;
+      odd.parts[0][lane] = even.parts[0][lane] - real;
+      odd.parts[1][lane] = even.parts[1][lane] - imaginary;
+      even.parts[0][lane] += real;
+      even.parts[1][lane] += imaginary;
+    }
+  }
+
+  void store(const Point* points, Index rows, float* output) const {
+    for (Index row = 0; row < rows; ++row) {
+      const Index lane = row % lanes;
+      const Index part = row / lanes;
+      const float sign = part == 0 ? 0.5F : -0.5F;
+      for (Index bin = 0; bin < bins(); ++bin) {
+        const auto& own = points[bin].parts;
+        const auto& mirror = points[(length_ - bin) & (length_ - 1)].parts;
+        *output++ = is_real_ ? (own[part][lane] + mirror[part][lane]) * 0.5F : own[0][lane];
+        *output++ = is_real_ ? (own[1 - part][lane] - mirror[1 - part][lane]) * sign : own[1][lane];
+      }
+    }
+  }
+
+  Index rows_;
+  Index length_;
+  bool is_real_;
+  const void* table_;
+};
+
+namespace ops {
+
+/// From [..., length] reals to [..., length / 2 + 1, 2], or from [..., length, 2] to the same shape.
+struct Fourier {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "fourier"};
+
+  bool is_real = true;
+
+  constexpr Index length_of(const Shape& input) const { return input[input.rank() - (is_real ? 1 : 2)]; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    Shape shape = node.in().shape;
+    const bool fits = is_real ? shape.rank() > 0 && shape.rank() < max_rank : shape.rank() > 1 && shape.channels() == 2;
+    if (!fits) return wrong_shape("it cannot transform a tensor of this shape");
+    if (!std::has_single_bit(to_size(length_of(shape)))) return unsupported_operand("the length is no power of two");
+    if (!is_real) return shape;
+    shape[shape.rank() - 1] = shape.channels() / 2 + 1;
+    shape.push_back(2);
+    return shape;
+  }
+
+  constexpr FourierTable prepare(const Specs& node) const { return {length_of(node.in().shape)}; }
+  static constexpr FourierTable::Source weights(const Specs& /*node*/, const FourierTable& /*table*/) { return {}; }
+  constexpr bool suits(const Specs& node, const FourierTable& table) const {
+    return table.length == length_of(node.in().shape);
+  }
+
+  constexpr FourierPlan bind(const Specs& node, const FourierTable& table) const {
+    return {node.in().shape.count() / table.length / (is_real ? 1 : 2), table.length, is_real, node.packed};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/indices.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_indices_hpp
+#define lapwing_6d6cefd4_lapwing_ops_indices_hpp
+namespace lapwing_6d6cefd4 {
+// Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
+// exported model stands for the nearest end.
+
+namespace lapwing::detail {
+
+constexpr Result<> check_index_type(const Spec& indices) {
+  if (indices.type == ElementType::int32 || indices.type == ElementType::int64) return {};
+  return wrong_operand("indices must be int32 or int64");
+}
+
+struct Indices {
+  const void* data;
+  ElementType type;
+
+  std::int64_t stored(Index element) const {
+    return type == ElementType::int64 ? as<std::int64_t>(data)[element] : as<std::int32_t>(data)[element];
+  }
+
+  /// Requires an axis that is not empty.
+  Index place(Index element, Index extent) const {
+    const std::int64_t index = stored(element);
+    return static_cast<Index>(clamped<std::int64_t>(index < 0 ? index + extent : index, 0, extent - 1));
+  }
+
+  /// Of the elements from `first` on that lie `step` apart, up to `end`.
+  Violation check(Index extent, Index first, Index end, Index step = 1) const {
+    for (Index element = first; element < end; element += step) {
+      const std::int64_t index = stored(element);
+      if (index < -extent || index >= extent)
+        return {.rule = "each index must lie within its axis", .value = index, .extent = extent};
+    }
+    return {};
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/gather.hpp ====
+// Uses: lapwing/ops/indices.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_gather_hpp
+#define lapwing_6d6cefd4_lapwing_ops_gather_hpp
+namespace lapwing_6d6cefd4 {
+// Reads at places that another tensor lists, as an embedding does.
+
+namespace lapwing::detail::ops {
+
+/// Replaces one axis of the first input by the axes of the second. The first `batch_axes` axes are common to both.
+struct Gather {
+  static constexpr Traits traits{.name = "gather", .arity = {2, 2}, .unaligned = input_set(0), .moves = input_set(0)};
+
+  Index axis = 0;  ///< Not negative.
+  Index batch_axes = 0;
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    const Shape& listed = node.in(1).shape;
+    bool fits = is_below(axis, input.rank()) && is_below(batch_axes, smaller(axis, listed.rank()) + 1);
+    for (Index own = 0; fits && own < batch_axes; ++own) fits = input[own] == listed[own];
+    if (!fits) return wrong_shape("the indices and the batch axes do not fit the input's axis");
+    if (input.rank() - 1 + listed.rank() - batch_axes > max_rank)
+      return Error{ErrorKind::limit, "the rank exceeds the limit of 8"};
+    Shape output;
+    for (Index own = 0; own < axis; ++own) output.push_back(input[own]);
+    for (Index own = batch_axes; own < listed.rank(); ++own) output.push_back(listed[own]);
+    for (Index own = axis + 1; own < input.rank(); ++own) output.push_back(input[own]);
+    if (input[axis] == 0 && output.count() > 0) return wrong_shape("no index lies within an empty axis");
+    return output;
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_index_type(node.in(1)); }
+
+  /// The input is [batch][line][extent][block] and the output [batch][line][count][block]. The units are its blocks.
+  struct Plan {
+    Index batch;
+    Index lines;
+    Index extent;
+    Index count;
+    Index block_bytes;
+    ElementType index_type;
+
+    void fields(FieldVisitor auto& visit) const { visit(batch, lines, extent, count, block_bytes, index_type); }
+
+    constexpr Work work() const {
+      const Index blocks = batch * lines * count;
+      return {.load = {.units = blocks, .cost = blocks * (block_bytes + 8)}};
+    }
+
+    Violation check(const Tensors& tensors) const {
+      return Indices{tensors.input(1), index_type}.check(extent, 0, batch * count);
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Indices indices{tensors.input(1), index_type};
+      for (Index unit = slice.units.begin; unit < slice.units.end;) {
+        const Index line = unit / count;
+        const Index to_index = (line / lines - line) * count;
+        const std::byte* input = tensors.input() + line * extent * block_bytes;
+        std::byte* output = tensors.output();
+        for (const Index end = smaller(slice.units.end, (line + 1) * count); unit < end;) {
+          const Index from = indices.place(to_index + unit, extent);
+          // Neighbours go in one copy.
+          Index length = 1;
+          while (unit + length < end && indices.place(to_index + unit + length, extent) == from + length) ++length;
+          std::memcpy(output + unit * block_bytes, input + from * block_bytes, to_size(length * block_bytes));
+          unit += length;
+        }
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    const Shape& listed = node.in(1).shape;
+    return {.batch = input.count({0, batch_axes}),
+            .lines = input.count({batch_axes, axis}),
+            .extent = input[axis],
+            .count = listed.count({batch_axes, listed.rank()}),
+            .block_bytes = input.count({axis + 1, input.rank()}) * element_bytes(node.in().type),
+            .index_type = node.in(1).type};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_03155a87_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_03155a87_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_6d6cefd4_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_6d6cefd4 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -10134,9 +11585,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_layer_norm_hpp
-#define lapwing_03155a87_lapwing_ops_layer_norm_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_layer_norm_hpp
+#define lapwing_6d6cefd4_lapwing_ops_layer_norm_hpp
+namespace lapwing_6d6cefd4 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing::detail::ops {
@@ -10187,11 +11638,192 @@ struct LayerNorm {
 }
 #endif
 
+// ==== lapwing/ops/levels.hpp ====
+// Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_levels_hpp
+#define lapwing_6d6cefd4_lapwing_ops_levels_hpp
+namespace lapwing_6d6cefd4 {
+// Quantised operators that have no kernel, on levels of any width.
+
+namespace lapwing::detail {
+
+/// `1 / sqrt(value)`, by five Newton steps in Q3.
+inline FixedMultiplier inverse_square_root(std::int32_t value) {
+  if (value <= 1) return {INT32_MAX, 0};
+  int shift = 11;
+  for (; value >= 1 << 29; value /= 4) ++shift;
+  const int pairs = (std::countl_zero(static_cast<std::uint32_t>(value)) - 1) / 2 - 1;
+  shift -= pairs;
+  const std::int32_t half_value = shift_right_rounding(value << 2 * pairs >> 1, 1);
+  std::int32_t root = 1 << 28;
+  for (int step = 0; step < 5; ++step) {
+    const std::int32_t cube = shift_left_saturating(multiply_q31(multiply_q31(root, root), root), 6);
+    root = shift_left_saturating(multiply_q31(3 << 27, root) - multiply_q31(half_value, cube), 3);
+  }
+  constexpr std::int32_t root_of_half = 1518500250;
+  return {multiply_q31(root, root_of_half) << larger<int>(0, -shift), -larger(0, shift)};
+}
+
+/// `rule(row)` rewrites the levels along the last axis. Its results saturate.
+template <std::invocable<std::span<std::int64_t>> Rule>
+struct LevelRowsPlan {
+  Index rows;
+  Index length;
+  ElementType from;
+  ElementType to;
+  Rule rule;
+
+  static constexpr LevelRowsPlan of(const Specs& node, const Rule& rule) {
+    return {node.in().shape.pixels(), node.in().shape.channels(), node.in().type, node.out().type, rule};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(rows, length, from, to, rule); }
+
+  constexpr Work work() const {
+    return {.load = {.units = rows,
+                     .cost = 40 * rows * length,
+                     .scratch_bytes = round_up(length * bytes_of<std::int64_t>, buffer_alignment)}};
+  }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    const std::span row{as<std::int64_t>(slice.scratch), to_size(length)};
+    const LevelRange levels{to};
+    for (Index first = slice.units.begin * length; first < slice.units.end * length; first += length) {
+      load_wide({from, tensors.input(), first}, length, row.data());
+      rule(row);
+      for (std::int64_t& level : row) level = levels.saturate(level);
+      store_wide(row.data(), length, to, tensors.output(), first);
+    }
+  }
+};
+
+namespace ops {
+
+/// From plain integers to the output's levels: `multiplier * (sum - offset)`, in 32 bits.
+struct RequantizeSums {
+  using Types = TypeList<Through<std::int64_t>>;
+  static constexpr Traits traits{.name = "requantize", .is_elementwise = true};
+
+  FixedMultiplier multiplier = FixedMultiplier::from(1);
+  std::int64_t offset = 0;
+  Clamp clamp = {};
+
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+  static constexpr Result<> check(const Specs& node) { return check_levels(node.out()); }
+
+  struct Plan {
+    Index elements;
+    ElementType from;
+    ElementType to;
+    FixedMultiplier multiplier;
+    std::int64_t offset;
+    LevelLimits limits;
+
+    void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, offset, limits); }
+    constexpr Work work() const { return element_work(elements, 30); }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for_each_chunk(slice.units, [&](Index first, Index count) {
+        std::int64_t values[wide_chunk];
+        load_wide({from, tensors.input(), first}, count, values);
+        for (Index i = 0; i < count; ++i) values[i] = limits(multiplier(wrapped(values[i] - offset)));
+        store_wide(values, count, to, tensors.output(), first);
+      });
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Spec& output = node.out();
+    const LevelLimits limits = LevelLimits::of(output.type, output.quantization, clamp);
+    return {output.shape.count(), node.in().type, output.type, multiplier, offset, limits};
+  }
+};
+
+/// Scales each row of bytes to a length of 1, in steps of 1/128.
+struct NormalizeLevels {
+  static constexpr Traits traits{.name = "l2_normalize", .is_pixelwise = true, .pins_last_axis = true};
+
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!is_integer(node.out().type)) return wrong_operand("the output must hold integers");
+    return check_levels(node.in());
+  }
+
+  struct Rule {
+    std::int32_t zero_point;
+    bool is_signed;
+
+    void fields(FieldVisitor auto& visit) const { visit(zero_point, is_signed); }
+
+    void operator()(std::span<std::int64_t> row) const {
+      std::int64_t squares = 0;
+      for (std::int64_t& level : row) {
+        level = wrapped(level - zero_point);
+        squares += level * level;
+      }
+      const FixedMultiplier scale = inverse_square_root(wrapped(smaller<std::int64_t>(squares, INT32_MAX)));
+      const FixedMultiplier in_steps{scale.mantissa, scale.exponent + 7};
+      for (std::int64_t& level : row) level = is_signed ? in_steps(wrapped(level)) : scale(wrapped(128 * level)) + 128;
+    }
+  };
+
+  static constexpr LevelRowsPlan<Rule> bind(const Specs& node) {
+    return LevelRowsPlan<Rule>::of(node, {node.in().quantization.zero_point, node.out().type == ElementType::int8});
+  }
+};
+
+/// Softmax, or its logarithm, along the last axis, between any two quantisations. It is rounded once, from doubles.
+struct SoftmaxOfLevels {
+  static constexpr Traits traits{.name = "softmax", .is_pixelwise = true, .pins_last_axis = true};
+
+  float beta = 1;
+  bool gives_logs = false;
+
+  constexpr const char* name() const { return gives_logs ? "log_softmax" : "softmax"; }
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+  static constexpr Result<> check(const Specs& node) { return check_all_levels(node); }
+
+  struct Rule {
+    double input_step;
+    double output_step;
+    std::int32_t zero_point;
+    bool gives_logs;
+
+    void fields(FieldVisitor auto& visit) const { visit(input_step, output_step, zero_point, gives_logs); }
+
+    void operator()(std::span<std::int64_t> row) const {
+      std::int64_t top = row[0];
+      for (const std::int64_t level : row) top = larger(top, level);
+      double sum = 0;
+      for (const std::int64_t level : row) sum += std::exp(input_step * static_cast<double>(level - top));
+      const double log_of_sum = std::log(sum);
+      for (std::int64_t& level : row) {
+        const double logarithm = unfused(input_step * static_cast<double>(level - top)) - log_of_sum;
+        level =
+            std::int64_t{round_half_away((gives_logs ? logarithm : std::exp(logarithm)) / output_step)} + zero_point;
+      }
+    }
+  };
+
+  constexpr LevelRowsPlan<Rule> bind(const Specs& node) const {
+    const Quantization& output = node.out().quantization;
+    const double input_step = static_cast<double>(node.in().quantization.scale) * static_cast<double>(beta);
+    return LevelRowsPlan<Rule>::of(node,
+                                   {input_step, static_cast<double>(output.scale), output.zero_point, gives_logs});
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_03155a87_lapwing_ops_matmul_hpp
-#define lapwing_03155a87_lapwing_ops_matmul_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_matmul_hpp
+#define lapwing_6d6cefd4_lapwing_ops_matmul_hpp
+namespace lapwing_6d6cefd4 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing::detail {
@@ -10352,9 +11984,9 @@ struct MatMul {
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_03155a87_lapwing_ops_max_pool_regions_hpp
-#define lapwing_03155a87_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_max_pool_regions_hpp
+#define lapwing_6d6cefd4_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_6d6cefd4 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -10435,84 +12067,93 @@ struct MaxPoolRegions {
 }
 #endif
 
-// ==== lapwing/ops/sampled_softmax.hpp ====
-// Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_03155a87_lapwing_ops_sampled_softmax_hpp
-#define lapwing_03155a87_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_03155a87 {
-// Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
-// it.
+// ==== lapwing/ops/noise.hpp ====
+// Uses: lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_noise_hpp
+#define lapwing_6d6cefd4_lapwing_ops_noise_hpp
+namespace lapwing_6d6cefd4 {
+// Random tensors.
+//
+// An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
+// same on every backend and with every standard library.
 
 namespace lapwing::detail {
 
-/// A function of int16 levels is known at so many even steps, from the lowest level to one past the highest.
-inline constexpr Index int16_samples = 513;
+struct Distribution {
+  bool is_normal = false;
+  double origin = 0;  ///< The mean, or the lower end.
+  double width = 1;   ///< The standard deviation, or the distance to the upper end.
 
-/// The level saturates.
-constexpr std::int32_t interpolate_samples(const std::int16_t* samples, std::int64_t level) {
-  const auto place = static_cast<std::int32_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
-  const std::int32_t base = samples[place / 128];
-  const auto slope = static_cast<std::int16_t>(samples[place / 128 + 1] - base);
-  return static_cast<std::int16_t>(base + ((slope * (place % 128) + 64) >> 7));
+  void fields(FieldVisitor auto& visit) const { visit(is_normal, origin, width); }
+};
+
+/// The number at a place of SplitMix64's sequence.
+constexpr std::uint64_t split_mix(std::uint64_t key, std::uint64_t place) {
+  std::uint64_t bits = key + (place + 1) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+/// Writes a range of a tensor's elements.
+inline void draw(const Distribution& distribution, std::uint64_t key, ElementType type, Range elements, std::byte* to) {
+  // With more bits than the type has, a fraction could round up to 1.
+  const int precision = traits_of(type).digits;
+  const double unit = std::ldexp(1.0, -precision);
+  const auto standard = [&](std::uint64_t bits) {
+    if (!distribution.is_normal) return static_cast<double>(bits >> (64 - precision)) * unit;
+    // Box and Muller's method.
+    constexpr double whole_turn = 6.283185307179586;
+    const double radius = std::sqrt(-2 * std::log((static_cast<double>(bits >> 32) + 0.5) * 0x1p-32));
+    return radius * std::cos(whole_turn * 0x1p-32 * static_cast<double>(bits & UINT32_MAX));
+  };
+  for_each_chunk(elements, [&](Index first, Index count) {
+    double values[wide_chunk];
+    for (Index i = 0; i < count; ++i)
+      values[i] = distribution.origin + distribution.width * standard(split_mix(key, to_size(first + i)));
+    store_wide(values, count, type, to, first);
+  });
 }
 
 namespace ops {
 
-/// Along the last axis. The result is in steps of 2^-15.
-struct SampledSoftmax {
-  enum Input : Index {
-    input,
-    exponential,  ///< Samples of exp(x), from -10 to 0.
-    reciprocal    ///< Samples of 1 / (1 + x), from 0 to 1.
-  };
-  using Types = TypeList<qi16>;
-  static constexpr Traits traits{.name = "softmax", .arity = {3, 3}, .is_pixelwise = true, .pins_last_axis = true};
+/// Its input is one int64, which counts the draws so far. The numbers depend on that and on the key.
+struct Noise {
+  using Types = TypeList<std::int64_t>;
+  static constexpr Traits traits{.name = "random"};
 
-  FixedMultiplier to_place = {};  ///< From steps of the input to those of the exponential's argument.
+  Distribution distribution = {};
+  std::uint64_t key = 0;
+  ElementType type = ElementType::float32;
+  Shape shape = {};
 
-  static constexpr Result<> check(const Specs& node) {
-    if (node.in().shape.channels() > 65536) return unsupported_operand("a 16-bit softmax has at most 65536 classes");
-    if (node.in(exponential).shape.count() != int16_samples || node.in(reciprocal).shape.count() != int16_samples)
-      return wrong_shape("each table needs 513 samples");
-    return check_all_inputs(node, ElementType::int16);
+  constexpr ElementType output_type(const Specs& /*node*/) const { return type; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (node.in().shape.count() != 1) return wrong_shape("the count of draws must be one number");
+    return shape;
+  }
+
+  constexpr Result<> check(const Specs& /*node*/) const {
+    if (is_number(type)) return {};
+    return unsupported_operand("only numbers can be drawn");
   }
 
   struct Plan {
-    Index pixels;
-    Index channels;
-    FixedMultiplier to_place;
+    Distribution distribution;
+    std::uint64_t key;
+    ElementType type;
+    Index elements;
 
-    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, to_place); }
-    constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
+    void fields(FieldVisitor auto& visit) const { visit(distribution, key, type, elements); }
+    constexpr Work work() const { return element_work(elements, distribution.is_normal ? 400 : 40); }
 
     void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
-      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel)
-        normalize(tensors, tensors.in<std::int16_t>().at(pixel), tensors.out<std::int16_t>().at(pixel));
-    }
-
-    void normalize(const Tensors& tensors, const std::int16_t* x, std::int16_t* y) const {
-      std::int32_t top = INT16_MIN;
-      for (Index i = 0; i < channels; ++i) top = larger<std::int32_t>(top, x[i]);
-      std::int64_t sum = 0;
-      for (Index i = 0; i < channels; ++i) {
-        const std::int64_t place = std::int64_t{to_place(x[i] - top)} + INT16_MAX;
-        y[i] = static_cast<std::int16_t>(interpolate_samples(tensors.input<std::int16_t>(exponential), place));
-        sum += y[i];
-      }
-      // The sum is 2^shift times a number from 1 to 2.
-      const int shift = clamped(31 - std::countl_zero(static_cast<std::uint32_t>(sum)), 1, 30);
-      const std::int64_t fraction = (((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768;
-      const std::int64_t factor = interpolate_samples(tensors.input<std::int16_t>(reciprocal), fraction);
-      for (Index i = 0; i < channels; ++i) {
-        const std::int64_t level = (y[i] * factor + (std::int64_t{1} << (shift - 1))) >> shift;
-        y[i] = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
-      }
+      draw(distribution, split_mix(key, *tensors.input<std::uint64_t>()), type, slice.units, tensors.output());
     }
   };
 
-  constexpr Plan bind(const Specs& node) const {
-    return {node.in().shape.pixels(), node.in().shape.channels(), to_place};
-  }
+  constexpr Plan bind(const Specs& /*node*/) const { return {distribution, key, type, shape.count()}; }
 };
 
 }  // namespace ops
@@ -10520,269 +12161,142 @@ struct SampledSoftmax {
 }
 #endif
 
-// ==== lapwing/ops/update_slice.hpp ====
-// Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_03155a87_lapwing_ops_update_slice_hpp
-#define lapwing_03155a87_lapwing_ops_update_slice_hpp
-namespace lapwing_03155a87 {
-// A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
+// ==== lapwing/ops/real_sums.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_real_sums_hpp
+#define lapwing_6d6cefd4_lapwing_ops_real_sums_hpp
+namespace lapwing_6d6cefd4 {
+// The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
 
-/// The starts are int64, one for each axis, and are moved back as far as the update needs.
-struct UpdateSlice {
-  enum Input : Index { whole, update, starts };
-  static constexpr Traits traits{.name = "update_slice", .arity = {3, 3}};
+/// The scale and the zero point with which uint8 spans some floats, and zero too.
+struct LevelsOfRange {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "range", .arity = {1, 1, 2}};
 
-  static constexpr Result<Shape> infer(const Specs& node) {
-    const Shape& outer = node.in(whole).shape;
-    const Shape& inner = node.in(update).shape;
-    bool fits = inner.rank() == outer.rank() && node.in(starts).shape.count() == outer.rank();
-    for (Index axis = 0; fits && axis < outer.rank(); ++axis) fits = inner[axis] <= outer[axis];
-    if (!fits) return wrong_shape("the update, with a start for each axis, does not fit the tensor");
-    return outer;
+  static constexpr ElementType output_type(const Specs& /*node*/, Index output) {
+    return output == 0 ? ElementType::float32 : ElementType::uint8;
   }
 
+  static constexpr Result<Shape> infer(const Specs& /*node*/) { return Shape{}; }
+
+  struct Plan {
+    Index elements;
+
+    void fields(FieldVisitor auto& visit) const { visit(elements); }
+    constexpr Work work() const { return {.load = {.cost = 2 * elements}}; }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<FindRange>(backend); }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& /*slice*/) const {
+      Clamp range{0, 0};
+      backend.run(FindRange{tensors.input<float>(), elements, &range});
+      const float scale = range.high > range.low ? (range.high - range.low) / 255 : 1;
+      *tensors.output<float>(0) = scale;
+      *tensors.output<std::uint8_t>(1) =
+          static_cast<std::uint8_t>(clamped<std::int32_t>(round_half_even(-range.low / scale), 0, 255));
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
+};
+
+/// Quantises floats to uint8, with a scale and a zero point that are inputs. Ties go to even levels.
+struct QuantizeOverRange {
+  enum Input : Index { reals, scale, zero_point };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "dynamic_quantize", .arity = {3, 3}, .is_pixelwise = true};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::uint8; }
+
   static constexpr Result<> check(const Specs& node) {
-    if (node.in(update).type != node.in(whole).type) return wrong_operand("the update must have the tensor's type");
-    if (node.in(starts).type != ElementType::int64) return wrong_operand("the starts must be int64");
+    if (node.in(scale).type != ElementType::float32 || node.in(zero_point).type != ElementType::uint8 ||
+        node.in(scale).shape.count() != 1 || node.in(zero_point).shape.count() != 1)
+      return wrong_operand("it needs one float32 scale and one uint8 zero point");
     return {};
   }
 
   struct Plan {
-    Shape outer;
-    Shape inner;
-    Index size;  ///< Of an element.
+    Index elements;
 
-    void fields(FieldVisitor auto& visit) const { visit(outer, inner, size); }
-    constexpr Work work() const { return {.load = {.units = 1, .cost = outer.count()}}; }
+    void fields(FieldVisitor auto& visit) const { visit(elements); }
+    constexpr Work work() const {
+      return {.load = {.units = elements, .granule = buffer_alignment, .cost = 8 * elements}};
+    }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<QuantizeReals<qu8>>(backend); }
 
-    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
-      std::byte* corner = tensors.output();
-      std::memcpy(corner, tensors.input(whole), to_size(outer.count() * size));
-      const Shape strides = broadcast_strides(outer, outer.rank());
-      Walk walk;
-      for (Index axis = 0; axis < outer.rank(); ++axis) {
-        const auto start =
-            clamped<std::int64_t>(tensors.input<std::int64_t>(starts)[axis], 0, outer[axis] - inner[axis]);
-        corner += static_cast<Index>(start) * strides[axis] * size;
-        walk.add({inner[axis], {strides[axis]}});
-      }
-      const Index longest = walk.innermost().strides[0] == 1 ? PTRDIFF_MAX : 1;
-      walk.for_each_run({0, inner.count()}, longest, [&](Index first, Index count, const Walk::Offsets& at) {
-        std::memcpy(corner + at[0] * size, tensors.input(update) + first * size, to_size(count * size));
-      });
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      const Index first = slice.units.begin;
+      backend.run(QuantizeReals<qu8>{
+          .runs = {tensors.input<float>() + first, tensors.output<qu8>() + first, 1, slice.units.size(), 0, 0},
+          .quantization = {*tensors.input<float>(scale), *tensors.input<std::uint8_t>(zero_point)},
+          .ties_to_even = true});
     }
   };
 
-  static constexpr Plan bind(const Specs& node) {
-    return {node.in(whole).shape, node.in(update).shape, element_bytes(node.in().type)};
+  static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
+};
+
+/// `(sums - offsets) * scales + bias`, from int32 to floats. All but the sums have one element for each channel.
+struct RealSums {
+  enum Input : Index { sums, offsets, scales, bias };
+  using Types = TypeList<std::int32_t>;
+  static constexpr Traits traits{.name = "scale_sums", .arity = {4, 4}, .is_pixelwise = true, .pins_last_axis = true};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::float32; }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    for (const Input vector : {offsets, scales, bias}) {
+      if (node.in(vector).shape.count() != node.in().shape.channels())
+        return wrong_shape("the offsets, the scales and the bias need one element for each channel");
+    }
+    return node.in().shape;
   }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(offsets).type != ElementType::int32 || node.in(scales).type != ElementType::float32 ||
+        node.in(bias).type != ElementType::float32)
+      return wrong_operand("the offsets must be int32, and the scales and the bias float32");
+    return {};
+  }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 4); }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<ScaleSums>(backend); }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      const Pixels<const std::int32_t> x = tensors.in<std::int32_t>();
+      const Pixels<float> y = tensors.out<float>();
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel) {
+        backend.run(ScaleSums{.sums = x.at(pixel),
+                              .length = channels,
+                              .zero_point = 1,
+                              .scale = 1,
+                              .weight_sums = tensors.input<std::int32_t>(offsets),
+                              .weight_scales = tensors.input<float>(scales),
+                              .bias = tensors.input<float>(bias),
+                              .clamp = {},
+                              .output = y.at(pixel)});
+      }
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.in().shape.pixels(), node.in().shape.channels()}; }
 };
 
 }  // namespace lapwing::detail::ops
 }
 #endif
 
-// ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/attention.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/find_keys.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/update_slice.hpp
-#ifndef lapwing_03155a87_lapwing_ops_list_hpp
-#define lapwing_03155a87_lapwing_ops_list_hpp
-namespace lapwing_03155a87 {
-// Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
-
-namespace lapwing::detail {
-
-using AllOperators = TypeList<  //
-    ops::Attention,             //
-    ops::CumulativeLogSumExp,   //
-    ops::Determinant,           //
-    ops::FindKeys,              //
-    ops::HeatmapPeaks,          //
-    ops::LayerNorm,             //
-    ops::MatMul,                //
-    ops::MaxPoolRegions,        //
-    ops::SampledSoftmax,        //
-    ops::UpdateSlice>;
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/sigmoid16.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_sigmoid16_hpp
-#define lapwing_03155a87_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_03155a87 {
-// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
-
-namespace lapwing::detail {
-
-/// `65536 * logistic(i / 24)`, rounded.
-struct SigmoidSamples {
-  std::uint16_t at[256] = {};
-
-  constexpr SigmoidSamples() {
-    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
-    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
-    constexpr double exp_of_step = 0.9591894571091382;
-    double power = 1;
-    for (int i = 0; i < 256; ++i, power *= exp_of_step)
-      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
-                                         (raised[i / 64] >> i % 64 & 1));
-  }
-
-  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
-  constexpr std::int32_t between(std::int32_t place, int bits) const {
-    const std::int32_t low = at[place >> bits];
-    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
-  }
-};
-
-inline constexpr SigmoidSamples sigmoid_samples;
-
-/// Both functions take the real value times this.
-inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
-
-constexpr std::int32_t logistic16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
-  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
-}
-
-constexpr std::int32_t tanh16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
-  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/ops/lstm.hpp ====
-// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_03155a87_lapwing_ops_lstm_hpp
-#define lapwing_03155a87_lapwing_ops_lstm_hpp
-namespace lapwing_03155a87 {
-// A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
-
-namespace lapwing::detail {
-
-/// The gates are input, forget, update and output.
-struct LstmScales {
-  FixedMultiplier from_input[4] = {};  ///< From each gate's sums to Q12.
-  FixedMultiplier from_hidden[4] = {};
-  FixedMultiplier to_cell = {};  ///< From Q30.
-  FixedMultiplier to_hidden = {};
-  std::int32_t cell_exponent = -12;  ///< The cell's scale is 2 to this power, from -30 to 0.
-  std::int32_t cell_low = INT16_MIN;
-  std::int32_t cell_high = INT16_MAX;
-  std::int32_t input_zero_point = 0;
-  std::int32_t hidden_zero_point = 0;
-};
-
-struct LstmSizes {
-  Index steps = 1;
-  Index batch = 1;
-  Index inputs = 1;
-  Index units = 1;
-  bool time_major = false;  ///< Input and output are [step][item], not [item][step].
-};
-
-class LstmPlan {
- public:
-  constexpr LstmPlan(const Target& target, const LstmSizes& sizes, const LstmScales& scales)
-      : sizes_(sizes),
-        scales_(scales),
-        input_product_(target, gates_of(sizes.inputs, sizes.units), one_vector.output),
-        hidden_product_(target, gates_of(sizes.units, sizes.units), one_vector.output) {}
-
-  constexpr const char* kernel() const { return input_product_.kernel(); }
-  constexpr Index packed_bytes() const { return hidden_offset() + hidden_product_.packed_bytes(); }
-
-  /// Each has the rows of all gates.
-  void pack(const qi8* input_weights, const qi8* hidden_weights, const std::int32_t* bias, std::byte* packed) const {
-    const auto values = [](const qi8* weights, const std::int32_t* shifts, std::int32_t zero_point) {
-      return FilterValues<qi8>{
-          .weights = weights, .bias = shifts, .requantization = {{1, zero_point}}, .gives_sums = true};
-    };
-    input_product_.pack(values(input_weights, bias, scales_.input_zero_point), packed);
-    hidden_product_.pack(values(hidden_weights, nullptr, scales_.hidden_zero_point), packed + hidden_offset());
-  }
-
-  constexpr Index scratch_bytes() const {
-    return 2 * sum_bytes() + larger(input_product_.workload(one_vector).scratch_bytes,
-                                    hidden_product_.workload(one_vector).scratch_bytes);
-  }
-
-  template <Backend B>
-  void run(const B& backend, const std::byte* packed, const qi8* input, qi8* hidden, std::int16_t* cells, qi8* output,
-           std::byte* scratch) const {
-    const Index units = sizes_.units;
-    const Slice rest{{0, 1}, scratch + 2 * sum_bytes()};
-    for (Index item = 0; item < sizes_.batch; ++item, hidden += units, cells += units) {
-      for (Index step = 0; step < sizes_.steps; ++step) {
-        const Index row = sizes_.time_major ? step * sizes_.batch + item : item * sizes_.steps + step;
-        input_product_.run(backend, packed, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
-                           {as<qi8>(scratch), 16 * units, 0}, rest);
-        hidden_product_.run(backend, packed + hidden_offset(), one_vector, {hidden, units, 0},
-                            {as<qi8>(scratch + sum_bytes()), 16 * units, 0}, rest);
-        update(as<std::int32_t>(scratch), as<std::int32_t>(scratch + sum_bytes()), cells, hidden);
-        std::memcpy(output + row * units, hidden, to_size(units));
-      }
-    }
-  }
-
- private:
-  static constexpr BatchPlacement one_vector = place_vectors(1);
-
-  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
-    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
-  }
-
-  static constexpr std::int32_t within_int16(std::int32_t value) {
-    return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
-  }
-
-  constexpr Index hidden_offset() const { return round_up(input_product_.packed_bytes(), buffer_alignment); }
-  constexpr Index sum_bytes() const { return round_up(16 * sizes_.units, buffer_alignment); }
-
-  void update(const std::int32_t* from_input, const std::int32_t* from_hidden, std::int16_t* cells, qi8* hidden) const {
-    const LstmScales scales = scales_;
-    const std::int32_t up = larger<std::int32_t>(0, scales.cell_exponent + 12);
-    const std::int32_t down = larger<std::int32_t>(0, -12 - scales.cell_exponent);
-    for (Index unit = 0; unit < sizes_.units; ++unit) {
-      const auto gate = [&](Index which) {
-        const Index at = which * sizes_.units + unit;
-        return 3 * within_int16(within_int16(scales.from_input[which](from_input[at])) +
-                                within_int16(scales.from_hidden[which](from_hidden[at])));
-      };
-      const std::int32_t kept = within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(1)) * cells[unit]));
-      const std::int32_t fresh = within_int16(scales.to_cell(logistic16(gate(0)) * tanh16(gate(2))));
-      const std::int32_t cell = clamped(kept + fresh, scales.cell_low, scales.cell_high);
-      cells[unit] = static_cast<std::int16_t>(cell);
-      const std::int32_t squashed = tanh16((cell * (3 << up) + (1 << down) / 2) >> down);
-      hidden[unit] =
-          saturate<qi8>(within_int16(scales.to_hidden(squashed * logistic16(gate(3)))) + scales.hidden_zero_point);
-    }
-  }
-
-  LstmSizes sizes_;
-  LstmScales scales_;
-  ConvolutionPlan<qi8> input_product_;
-  ConvolutionPlan<qi8> hidden_product_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_mean_hpp
-#define lapwing_03155a87_lapwing_ops_mean_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_mean_hpp
+#define lapwing_6d6cefd4_lapwing_ops_mean_hpp
+namespace lapwing_6d6cefd4 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -10997,11 +12511,1509 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 }
 #endif
 
+// ==== lapwing/ops/reduce.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_reduce_hpp
+#define lapwing_6d6cefd4_lapwing_ops_reduce_hpp
+namespace lapwing_6d6cefd4 {
+// Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
+
+namespace lapwing::detail::ops {
+
+/// The reduced axes stay, with an extent of 1.
+struct Reduce {
+  using Types = WideTypes;
+  static constexpr Traits traits{.name = "reduce", .reduces = true};
+
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`, `minimum` or `maximum`.
+  AxisSet axes = 0;
+
+  constexpr const char* name() const { return reduction_name(arithmetic); }
+  constexpr void adjust(Traits& own) const { own.sums = arithmetic == Arithmetic::add; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    Shape output = node.in().shape;
+    for (Index axis = 0; axis < output.rank(); ++axis) output[axis] = contains(axes, axis) ? 1 : output[axis];
+    return output;
+  }
+
+  /// The units are the output's elements.
+  template <Wide T>
+  struct Plan {
+    Walk kept;
+    Walk reduced;
+    ElementType type;
+    Arithmetic arithmetic;
+
+    void fields(FieldVisitor auto& visit) const { visit(kept, reduced, type, arithmetic); }
+    constexpr Work work() const {
+      return {.load = {.units = kept.count(), .cost = 8 * kept.count() * reduced.count()}};
+    }
+
+    /// A chunk runs along whichever of the two walks is nearer in memory.
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Walk::Axis line = reduced.innermost();
+      const bool along_terms = line.strides[0] == 1 && line.extent >= 16;
+      const Index stride = along_terms ? 1 : kept.innermost().strides[0];
+      const T identity = identity_of<T>(arithmetic, type);
+      const auto join_terms = [&](Index first, Index count, const Walk::Offsets& at) {
+        T results[wide_chunk];
+        T terms[wide_chunk];
+        Index width =
+            along_terms ? static_cast<Index>(std::bit_ceil(to_size(smaller(wide_chunk, line.extent)))) : count;
+        std::fill_n(results, width, identity);
+        reduced.for_each_run({0, reduced.count()}, along_terms ? width : 1,
+                             [&](Index /*term*/, Index length, const Walk::Offsets& from) {
+                               load_wide({type, tensors.input(), at[0] + from[0], stride}, count * length, terms);
+                               apply_arithmetic(arithmetic, results, terms, count * length);
+                             });
+        for (; width > count; width /= 2) apply_arithmetic(arithmetic, results, results + width / 2, width / 2);
+        store_wide(results, count, type, tensors.output(), first);
+      };
+      kept.for_each_run(slice.units, along_terms ? 1 : wide_chunk, join_terms);
+    }
+  };
+
+  template <class Case>
+  constexpr Plan<typename Case::Value> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    Walk kept;
+    Walk reduced;
+    for (Index axis = 0; axis < input.rank(); ++axis) {
+      Walk& walk = contains(axes, axis) ? reduced : kept;
+      walk.add({input[axis], {input.count({axis + 1, input.rank()})}});
+    }
+    return {kept, reduced, node.in().type, arithmetic};
+  }
+};
+
+/// Each element is the sum, or the product, of those up to it along an axis.
+struct Cumulate {
+  using Types = WideTypes;
+  static constexpr Traits traits{.name = "cumulate"};
+
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`.
+  Index axis = 0;                           ///< Not negative.
+  bool exclusive = false;                   ///< The element itself is left out.
+  bool backwards = false;
+
+  constexpr const char* name() const {
+    return arithmetic == Arithmetic::add ? "cumulative_add" : "cumulative_multiply";
+  }
+
+  constexpr void adjust(Traits& own) const { own.sums = arithmetic == Arithmetic::add; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (!is_below(axis, node.in().shape.rank())) return wrong_shape("the input has no such axis");
+    return node.in().shape;
+  }
+
+  /// The units are the lines along the axis.
+  template <Wide T>
+  struct Plan {
+    Walk lines;
+    Index length;
+    Index step;
+    ElementType type;
+    Arithmetic arithmetic;
+    bool exclusive;
+    bool backwards;
+
+    void fields(FieldVisitor auto& visit) const { visit(lines, length, step, type, arithmetic, exclusive, backwards); }
+    constexpr Work work() const { return {.load = {.units = lines.count(), .cost = 16 * lines.count() * length}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Index stride = lines.innermost().strides[0];
+      lines.for_each_run(slice.units, wide_chunk, [&](Index /*line*/, Index count, const Walk::Offsets& at) {
+        T results[wide_chunk];
+        T terms[wide_chunk];
+        std::fill_n(results, count, identity_of<T>(arithmetic, type));
+        for (Index done = 0; done < length; ++done) {
+          const Index first = at[0] + (backwards ? length - 1 - done : done) * step;
+          load_wide({type, tensors.input(), first, stride}, count, terms);
+          if (exclusive) store_wide(results, count, type, tensors.output(), first, stride);
+          apply_arithmetic(arithmetic, results, terms, count);
+          if (!exclusive) store_wide(results, count, type, tensors.output(), first, stride);
+        }
+      });
+    }
+  };
+
+  template <class Case>
+  constexpr Plan<typename Case::Value> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    const Index inner = input.count({axis + 1, input.rank()});
+    Walk lines;
+    lines.add({input.count({0, axis}), {input[axis] * inner}});
+    lines.add({inner, {1}});
+    return {lines, input[axis], inner, node.in().type, arithmetic, exclusive, backwards};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/sample.hpp ====
+// Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_sample_hpp
+#define lapwing_6d6cefd4_lapwing_ops_sample_hpp
+namespace lapwing_6d6cefd4 {
+// Reads float images, with channels last, at places between their pixels that only a run can tell.
+
+namespace lapwing::detail {
+
+/// Keys's cubic convolution kernel.
+inline double cubic_weight(double distance, double a = -0.75) {
+  const double x = std::fabs(distance);
+  return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
+}
+
+/// The pixels along one axis that a sample is made of.
+struct Taps {
+  struct Tap {
+    Index pixel;
+    float weight;
+  };
+
+  Tap all[4] = {};
+  Index count = 0;
+
+  const Tap* begin() const { return all; }
+  const Tap* end() const { return all + count; }
+};
+
+struct Sampling {
+  Index taps = 2;        ///< Along each axis: 1 for the nearest, 2 for linear and 4 for cubic.
+  bool extends = false;  ///< By `border`. Otherwise there are zeros outside.
+  BorderRule border = BorderRule::edge;
+
+  void fields(FieldVisitor auto& visit) const { visit(taps, extends, border); }
+
+  Taps taps_at(float place, Index extent) const {
+    place = place > -0x1p30F ? smaller(place, 0x1p30F) : -0x1p30F;
+    const auto below = static_cast<Index>(taps == 1 ? std::nearbyint(place) : std::floor(place));
+    Taps found;
+    for (Index pixel = below - (taps - 1) / 2; pixel <= below + taps / 2; ++pixel) {
+      const float distance = std::fabs(place - static_cast<float>(pixel));
+      const float weight = taps == 1   ? 1
+                           : taps == 2 ? 1 - distance
+                                       : static_cast<float>(cubic_weight(static_cast<double>(distance)));
+      const bool is_inside = pixel >= 0 && pixel < extent;
+      if (is_inside || extends)
+        found.all[found.count++] = {is_inside ? pixel : place_within(pixel, extent, border), weight};
+    }
+    return found;
+  }
+};
+
+/// Adds a weighted pixel for each way to take one tap from every axis.
+inline void add_taps(std::span<const Taps> axes, const Index* strides, const float* image, float weight,
+                     std::span<float> sums) {
+  for (const auto& [pixel, share] : axes[0]) {
+    const float* source = image + pixel * strides[0];
+    if (axes.size() > 1) {
+      add_taps(axes.subspan(1), strides + 1, source, weight * share, sums);
+    } else {
+      for (float& sum : sums) sum += weight * share * *source++;
+    }
+  }
+}
+
+/// Each bin of a box is the average of linear samples on a grid, or the largest of their weighted pixels.
+struct RegionPooling {
+  Pooling pooling = Pooling::average;
+  Extent2d bins = {};
+  Index samples = 0;     ///< Along each axis of a bin. With 0 there is about one for each pixel.
+  float least_size = 1;  ///< Of a box.
+
+  void fields(FieldVisitor auto& visit) const { visit(pooling, bins, samples, least_size); }
+
+  /// The samples of one bin along one axis.
+  struct Line {
+    float start;
+    float size;
+    Index count;
+    Index extent;
+
+    /// A sample more than a pixel outside is zero, and a nearer one is the edge's.
+    Taps taps(Index index) const {
+      const float place = start + (static_cast<float>(index) + 0.5F) * size / static_cast<float>(count);
+      if (!(place >= -1 && place <= static_cast<float>(extent))) return {{}, 1};
+      return Sampling{.extends = true}.taps_at(clamped(place, 0.0F, static_cast<float>(extent - 1)), extent);
+    }
+  };
+
+  Line line(float low, float high, Index bin, Index parts, Index extent) const {
+    const float size = larger(high - low, least_size) / static_cast<float>(parts);
+    // The limit is reached only by a bin that is much larger than the image.
+    const Index count = samples > 0 ? samples : clamped<Index>(converted<std::int64_t>(std::ceil(size)), 0, 2 * extent);
+    return {low + static_cast<float>(bin) * size, size, count, extent};
+  }
+
+  void pool(const float* image, const Line& down, const Line& across, std::span<float> results) const {
+    const Index strides[] = {across.extent * std::ssize(results), std::ssize(results)};
+    const Index count = down.count * across.count;
+    std::fill(results.begin(), results.end(), pooling == Pooling::maximum && count > 0 ? Clamp{}.low : 0);
+    for (Index index = 0; index < count; ++index) {
+      const Taps taps[] = {down.taps(index / across.count), across.taps(index % across.count)};
+      if (pooling == Pooling::average) {
+        add_taps(taps, strides, image, 1 / static_cast<float>(count), results);
+        continue;
+      }
+      for (const Taps::Tap& row : taps[0]) {
+        for (const Taps::Tap& column : taps[1]) {
+          const float* source = image + row.pixel * strides[0] + column.pixel * strides[1];
+          for (float& result : results) result = larger(result, row.weight * column.weight * *source++);
+        }
+      }
+    }
+  }
+};
+
+namespace ops {
+
+/// The second input is [image][any axes][a coordinate for each axis of the image]. The output has channels for those.
+struct Sample {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "sample", .arity = {2, 2}};
+
+  Sampling rule = {};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& images = node.in(0).shape;
+    const Shape& grid = node.in(1).shape;
+    const Index axes = images.rank() - 2;
+    if (axes < 1 || grid.rank() < 2 || grid[0] != images[0] || grid.channels() != axes ||
+        images.count({1, axes + 1}) == 0)
+      return wrong_shape("the places do not fit the images");
+    return grid.with(grid.rank() - 1, images.channels());
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  /// The units are the places.
+  struct Plan {
+    Sampling rule;
+    Shape images;
+    Index places_in_image;
+
+    void fields(FieldVisitor auto& visit) const { visit(rule, images, places_in_image); }
+
+    constexpr Work work() const {
+      const Index places = images[0] * places_in_image;
+      return {.load = {.units = places, .cost = places * (400 + 8 * images.channels())}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Index axes = images.rank() - 2;
+      Index strides[max_rank] = {};
+      for (Index axis = 0; axis <= axes; ++axis) strides[axis] = images.count({axis + 1, images.rank()});
+      Taps taps[max_rank];
+      for (Index place = slice.units.begin; place < slice.units.end; ++place) {
+        for (Index axis = 0; axis < axes; ++axis)
+          taps[axis] = rule.taps_at(tensors.input<float>(1)[place * axes + axis], images[axis + 1]);
+        const std::span sums{tensors.output<float>() + place * images.channels(), to_size(images.channels())};
+        std::fill(sums.begin(), sums.end(), 0.0F);
+        const float* image = tensors.input<float>() + place / places_in_image * strides[0];
+        add_taps({taps, to_size(axes)}, strides + 1, image, 1, sums);
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Shape& grid = node.in(1).shape;
+    return {rule, node.in().shape, grid.count({1, grid.rank() - 1})};
+  }
+};
+
+/// A box is left, top, right, bottom, and has the number of its image. The output is [box][row][column][channel].
+struct PoolRegions {
+  enum Input : Index { images, boxes, owners };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "pool_regions", .arity = {3, 3}};
+
+  RegionPooling rule = {};
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in(images).shape;
+    const Index count = node.in(owners).shape.count();
+    if (input.rank() != 4 || input.count() == 0 || node.in(boxes).shape != Shape{count, 4})
+      return wrong_shape("the boxes do not fit their indices and the images");
+    return Shape{count, rule.bins.height, rule.bins.width, input[3]};
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (node.in(boxes).type != ElementType::float32) return wrong_operand("the boxes must be float32");
+    if (rule.samples > 256) return wrong_operand("a bin has at most 256 samples along an axis");
+    return check_index_type(node.in(owners));
+  }
+
+  /// The units are the bins of all boxes.
+  struct Plan {
+    RegionPooling rule;
+    Shape input;
+    Index regions;
+    ElementType index_type;
+
+    void fields(FieldVisitor auto& visit) const { visit(rule, input, regions, index_type); }
+
+    constexpr Work work() const {
+      const Index bins = regions * rule.bins.area();
+      return {.load = {.units = bins, .cost = 40 * bins * input[3]}};
+    }
+
+    Violation check(const Tensors& tensors) const {
+      return Indices{tensors.input(owners), index_type}.check(input[0], 0, regions);
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Extent2d bins = rule.bins;
+      for (Index bin = slice.units.begin; bin < slice.units.end; ++bin) {
+        const Index region = bin / bins.area();
+        const Index image = Indices{tensors.input(owners), index_type}.place(region, input[0]);
+        const float* box = tensors.input<float>(boxes) + 4 * region;
+        rule.pool(tensors.input<float>(images) + image * input.count({1, 4}),
+                  rule.line(box[1], box[3], bin / bins.width % bins.height, bins.height, input[1]),
+                  rule.line(box[0], box[2], bin % bins.width, bins.width, input[2]),
+                  {tensors.output<float>() + bin * input[3], to_size(input[3])});
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {rule, node.in(images).shape, node.out().shape[0], node.in(owners).type};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/sampled_softmax.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_sampled_softmax_hpp
+#define lapwing_6d6cefd4_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_6d6cefd4 {
+// Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
+// it.
+
+namespace lapwing::detail {
+
+/// A function of int16 levels is known at so many even steps, from the lowest level to one past the highest.
+inline constexpr Index int16_samples = 513;
+
+/// The level saturates.
+constexpr std::int32_t interpolate_samples(const std::int16_t* samples, std::int64_t level) {
+  const auto place = static_cast<std::int32_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
+  const std::int32_t base = samples[place / 128];
+  const auto slope = static_cast<std::int16_t>(samples[place / 128 + 1] - base);
+  return static_cast<std::int16_t>(base + ((slope * (place % 128) + 64) >> 7));
+}
+
+namespace ops {
+
+/// Along the last axis. The result is in steps of 2^-15.
+struct SampledSoftmax {
+  enum Input : Index {
+    input,
+    exponential,  ///< Samples of exp(x), from -10 to 0.
+    reciprocal    ///< Samples of 1 / (1 + x), from 0 to 1.
+  };
+  using Types = TypeList<qi16>;
+  static constexpr Traits traits{.name = "softmax", .arity = {3, 3}, .is_pixelwise = true, .pins_last_axis = true};
+
+  FixedMultiplier to_place = {};  ///< From steps of the input to those of the exponential's argument.
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in().shape.channels() > 65536) return unsupported_operand("a 16-bit softmax has at most 65536 classes");
+    if (node.in(exponential).shape.count() != int16_samples || node.in(reciprocal).shape.count() != int16_samples)
+      return wrong_shape("each table needs 513 samples");
+    return check_all_inputs(node, ElementType::int16);
+  }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+    FixedMultiplier to_place;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, to_place); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel)
+        normalize(tensors, tensors.in<std::int16_t>().at(pixel), tensors.out<std::int16_t>().at(pixel));
+    }
+
+    void normalize(const Tensors& tensors, const std::int16_t* x, std::int16_t* y) const {
+      std::int32_t top = INT16_MIN;
+      for (Index i = 0; i < channels; ++i) top = larger<std::int32_t>(top, x[i]);
+      std::int64_t sum = 0;
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t place = std::int64_t{to_place(x[i] - top)} + INT16_MAX;
+        y[i] = static_cast<std::int16_t>(interpolate_samples(tensors.input<std::int16_t>(exponential), place));
+        sum += y[i];
+      }
+      // The sum is 2^shift times a number from 1 to 2.
+      const int shift = clamped(31 - std::countl_zero(static_cast<std::uint32_t>(sum)), 1, 30);
+      const std::int64_t fraction = (((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768;
+      const std::int64_t factor = interpolate_samples(tensors.input<std::int16_t>(reciprocal), fraction);
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t level = (y[i] * factor + (std::int64_t{1} << (shift - 1))) >> shift;
+        y[i] = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), to_place};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/scatter.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_scatter_hpp
+#define lapwing_6d6cefd4_lapwing_ops_scatter_hpp
+namespace lapwing_6d6cefd4 {
+// Writes at places that another tensor lists, and works such places out from coordinates.
+
+namespace lapwing::detail::ops {
+
+/// Turns indices into a tensor of shape `within` into int64 offsets in its memory.
+struct Locate {
+  static constexpr Traits traits{.name = "locate"};
+
+  Shape within = {};
+  /// Without it, the last axis of the input holds whole coordinates. With it, each element is a place along this axis,
+  /// and its own position gives the other coordinates.
+  std::optional<Index> axis = {};
+  Index batch_axes = 0;  ///< For whole coordinates: the first axes are given by position.
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int64; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& listed = node.in().shape;
+    bool fits = axis ? listed.rank() == within.rank() && is_below(*axis, within.rank())
+                     : is_below(batch_axes, listed.rank()) && batch_axes + listed.channels() == within.rank();
+    for (Index other = 0; fits && other < (axis ? listed.rank() : batch_axes); ++other)
+      fits = other == axis || listed[other] <= within[other];
+    if (!fits) return wrong_shape("the indices do not fit the tensor that they point into");
+    if (axis) return listed;
+    Shape output;
+    for (Index own = 0; own + 1 < listed.rank(); ++own) output.push_back(listed[own]);
+    return output;
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_index_type(node.in()); }
+
+  struct Plan {
+    Walk positions;  ///< The part of each offset that its position gives.
+    Shape within;
+    Range indexed;  ///< The axes that the indices give.
+    ElementType index_type;
+
+    void fields(FieldVisitor auto& visit) const { visit(positions, within, indexed, index_type); }
+    constexpr Work work() const { return element_work(positions.count(), 30); }
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+    Violation check(const Tensors& tensors) const {
+      const Indices indices{tensors.input(), index_type};
+      const Index depth = indexed.size();
+      Violation found;
+      for (Index part = 0; part < depth && !found; ++part)
+        found = indices.check(within[indexed.begin + part], part, positions.count() * depth, depth);
+      return found;
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Indices indices{tensors.input(), index_type};
+      const Shape strides = broadcast_strides(within, within.rank());
+      for (Index element = slice.units.begin; element < slice.units.end; ++element) {
+        Index offset = positions.offsets_of(element)[0];
+        for (Index along = indexed.begin, read = element * indexed.size(); along < indexed.end; ++along, ++read)
+          offset += indices.place(read, within.unchecked(along)) * strides.unchecked(along);
+        tensors.output<std::int64_t>()[element] = offset;
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Shape& output = node.out().shape;
+    const Shape strides = broadcast_strides(within, within.rank());
+    Walk positions;
+    for (Index own = 0; own < output.rank(); ++own) {
+      const bool is_positional = axis ? own != *axis : own < batch_axes;
+      positions.add({output[own], {is_positional ? strides[own] : 0}});
+    }
+    return {positions, within, axis ? Range{*axis, *axis + 1} : Range{batch_axes, within.rank()}, node.in().type};
+  }
+};
+
+/// The first input, a matrix, with the rows that the second lists replaced in turn by those of the third.
+struct Scatter {
+  static constexpr Traits traits{.name = "scatter", .arity = {3, 3}};
+
+  std::optional<Arithmetic> arithmetic = {};  ///< Joins the old row and the new one.
+
+  struct Replacing {
+    using Value = std::byte;
+    static constexpr bool fits(const Scatter& op, const Specs& /*node*/) { return !op.arithmetic; }
+  };
+
+  using Types = TypeList<Replacing, Through<double>, Through<std::int64_t>, Through<std::uint64_t>>;
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& input = node.in().shape;
+    if (input.rank() != 2 || node.in(2).shape.count() != node.in(1).shape.count() * input[1])
+      return wrong_shape("the updates do not fit the places and the input");
+    return input;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(2).type != node.in().type) return wrong_operand("the updates must have the input's type");
+    return check_index_type(node.in(1));
+  }
+
+  /// Rows are joined in the wide type `T`, or else replaced.
+  template <std::semiregular T>
+  struct Plan {
+    Index rows;
+    Index columns;
+    Index updates;
+    ElementType type;
+    ElementType index_type;
+    Arithmetic arithmetic;
+
+    void fields(FieldVisitor auto& visit) const { visit(rows, columns, updates, type, index_type, arithmetic); }
+    constexpr Index row_bytes() const { return columns * element_bytes(type); }
+    constexpr Work work() const { return {.load = {.cost = (rows + 8 * updates) * row_bytes()}}; }
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+    Violation check(const Tensors& tensors) const {
+      return Indices{tensors.input(1), index_type}.check(rows, 0, updates);
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      const Indices indices{tensors.input(1), index_type};
+      const Index size = row_bytes();
+      std::memcpy(tensors.output(), tensors.input(), to_size(rows * size));
+      for (Index row = 0; row < updates; ++row)
+        update(tensors.output() + indices.place(row, rows) * size, tensors.input(2) + row * size);
+    }
+
+    void update(std::byte* row, const std::byte* given) const {
+      if constexpr (Wide<T>) {
+        for_each_chunk({0, columns}, [&](Index first, Index count) {
+          T a[wide_chunk];
+          T b[wide_chunk];
+          load_wide({type, row, first}, count, a);
+          load_wide({type, given, first}, count, b);
+          apply_arithmetic(arithmetic, a, b, count);
+          store_wide(a, count, type, row, first);
+        });
+      } else {
+        std::memcpy(row, given, to_size(row_bytes()));
+      }
+    }
+  };
+
+  template <class Case>
+  constexpr Plan<typename Case::Value> bind(const Specs& node) const {
+    return {.rows = node.in().shape[0],
+            .columns = node.in().shape[1],
+            .updates = node.in(1).shape.count(),
+            .type = node.in().type,
+            .index_type = node.in(1).type,
+            .arithmetic = arithmetic.value_or(Arithmetic::add)};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/select.hpp ====
+// Uses: lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_select_hpp
+#define lapwing_6d6cefd4_lapwing_ops_select_hpp
+namespace lapwing_6d6cefd4 {
+// Chooses each element from one of two tensors.
+
+namespace lapwing::detail::ops {
+
+/// The condition holds booleans. All three inputs are broadcast.
+struct Select {
+  enum Input : Index { condition, if_true, if_false };
+  static constexpr Traits traits{.name = "select", .arity = {3, 3}, .is_elementwise = true};
+
+  static constexpr ElementType output_type(const Specs& node) { return node.in(if_true).type; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(condition).type != ElementType::boolean) return wrong_operand("the condition must be bool");
+    if (node.in(if_false).type != node.in(if_true).type) return wrong_operand("both choices must have one type");
+    return {};
+  }
+
+  struct Plan {
+    Walk walk;
+    Index element_size;
+
+    void fields(FieldVisitor auto& visit) const { visit(walk, element_size); }
+    constexpr Work work() const { return element_work(walk.count(), 8); }
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      with_word(element_size, [&]<std::semiregular Word>(Type<Word>) { choose<Word>(tensors, slice.units); });
+    }
+
+    template <std::semiregular Word>
+    void choose(const Tensors& tensors, Range elements) const {
+      const Walk::Offsets steps = walk.innermost().strides;
+      walk.for_each_run(elements, PTRDIFF_MAX, [&](Index first, Index count, const Walk::Offsets& at) {
+        const std::uint8_t* conditions = tensors.input<std::uint8_t>(condition) + at[condition];
+        const Word* yes = tensors.input<Word>(if_true) + at[if_true];
+        const Word* no = tensors.input<Word>(if_false) + at[if_false];
+        Word* output = tensors.output<Word>() + first;
+        for (Index i = 0; i < count; ++i)
+          output[i] = *(conditions[i * steps[condition]] != 0 ? yes + i * steps[if_true] : no + i * steps[if_false]);
+      });
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {{node.out().shape, node.in(condition).shape, node.in(if_true).shape, node.in(if_false).shape},
+            element_bytes(node.out().type)};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/suppression.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_suppression_hpp
+#define lapwing_6d6cefd4_lapwing_ops_suppression_hpp
+namespace lapwing_6d6cefd4 {
+// Non-maximum suppression.
+
+namespace lapwing::detail {
+
+struct Suppression {
+  Index most = 0;              ///< Boxes to keep from each list.
+  float least_score = 0;       ///< A box with this score is a candidate.
+  float most_overlap = 1;      ///< Intersection over union. A box with this much survives.
+  float sigma = 0;             ///< Above 0, a survivor's score decays with each overlap.
+  bool sorts_corners = false;  ///< Otherwise a box whose corners are the wrong way round is empty.
+
+  void fields(FieldVisitor auto& visit) const { visit(most, least_score, most_overlap, sigma, sorts_corners); }
+
+  struct Candidate {
+    float score;
+    std::int32_t box;
+    Index compared;  ///< How many of the kept boxes it has met.
+
+    bool operator<(const Candidate& other) const {
+      return score < other.score || (score == other.score && box > other.box);
+    }
+  };
+
+  float overlap(const float* a, const float* b) const {
+    float areas[] = {1, 1};
+    float shared = 1;
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto ends = [&](const float* box) {
+        return sorts_corners && box[axis] > box[axis + 2] ? Clamp{box[axis + 2], box[axis]}
+                                                          : Clamp{box[axis], box[axis + 2]};
+      };
+      const Clamp first = ends(a);
+      const Clamp second = ends(b);
+      areas[0] *= first.high - first.low;
+      areas[1] *= second.high - second.low;
+      shared *= larger(0.0F, smaller(first.high, second.high) - larger(first.low, second.low));
+    }
+    return areas[0] > 0 && areas[1] > 0 ? shared / (areas[0] + areas[1] - shared) : 0;
+  }
+
+  /// Returns how many it kept. `heap` has room for every box.
+  Index select(const float* boxes, std::span<const float> scores, Candidate* heap, std::int32_t* kept,
+               float* kept_scores) const {
+    Candidate* end = heap;
+    for (std::int32_t box = 0; const float score : scores) {
+      if (score >= least_score) *end++ = {score, box, 0};
+      ++box;
+    }
+    std::make_heap(heap, end);
+    Index count = 0;
+    while (count < most && end != heap) {
+      std::pop_heap(heap, end--);
+      const float before = end->score;
+      bool survives = true;
+      for (Index other = count - 1; survives && other >= end->compared; --other) {
+        const float share = overlap(boxes + 4 * Index{end->box}, boxes + 4 * Index{kept[other]});
+        if (sigma > 0) end->score *= std::exp(-0.5F / sigma * share * share);
+        survives = share <= most_overlap && end->score >= least_score;
+      }
+      end->compared = count;
+      if (survives && end->score == before) {
+        kept[count] = end->box;
+        kept_scores[count++] = before;
+      } else if (survives) {
+        std::push_heap(heap, ++end);
+      }
+    }
+    return count;
+  }
+};
+
+namespace ops {
+
+/// Boxes are [box][two corners], and scores [list][box]. For each list it gives the boxes that are kept, best first, as
+/// int32 [list][most]; their scores; and how many there are. The other places hold zeros.
+struct SuppressOverlaps {
+  enum Input : Index { boxes, scores };
+  enum Output : Index { kept, kept_scores, counts };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "non_max_suppression", .arity = {2, 2, 3}, .jumps = true};
+
+  Suppression rule = {};
+
+  static constexpr ElementType output_type(const Specs& /*node*/, Index output) {
+    return output == kept_scores ? ElementType::float32 : ElementType::int32;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    const Shape& lists = node.in(scores).shape;
+    if (lists.rank() != 2 || node.in(boxes).shape != Shape{lists[1], 4})
+      return wrong_shape("the boxes do not fit the scores");
+    if (rule.most < 0) return wrong_operand("the number of boxes to keep cannot be negative");
+    return output == counts ? Shape{lists[0]} : Shape{lists[0], rule.most};
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  /// The units are the lists.
+  struct Plan {
+    Suppression rule;
+    Index lists;
+    Index length;
+
+    void fields(FieldVisitor auto& visit) const { visit(rule, lists, length); }
+
+    constexpr Work work() const {
+      return {.load = {.units = lists,
+                       .cost = 40 * lists * length,
+                       .scratch_bytes = round_up(length * bytes_of<Suppression::Candidate>, buffer_alignment)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index list = slice.units.begin; list < slice.units.end; ++list) {
+        std::int32_t* best = tensors.output<std::int32_t>(kept) + list * rule.most;
+        float* best_scores = tensors.output<float>(kept_scores) + list * rule.most;
+        std::fill_n(best, rule.most, 0);
+        std::fill_n(best_scores, rule.most, 0.0F);
+        const std::span own{tensors.input<float>(scores) + list * length, to_size(length)};
+        const Index count =
+            rule.select(tensors.input<float>(boxes), own, as<Suppression::Candidate>(slice.scratch), best, best_scores);
+        tensors.output<std::int32_t>(counts)[list] = static_cast<std::int32_t>(count);
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {rule, node.in(scores).shape[0], node.in(scores).shape[1]}; }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/tabulate.hpp ====
+// Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_tabulate_hpp
+#define lapwing_6d6cefd4_lapwing_ops_tabulate_hpp
+namespace lapwing_6d6cefd4 {
+// Any function of an integer of 8 or 16 bits, as a table of its results.
+
+namespace lapwing::detail {
+
+struct WideLookupPlan {
+  Index elements;
+  Index input_bytes;
+  Index output_bytes;
+  const void* table;
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(elements, input_bytes, output_bytes, Stored{table, output_bytes << (8 * input_bytes)});
+  }
+
+  constexpr Work work() const { return element_work(elements, 8); }
+  static KernelName kernel(const Backend auto& /*backend*/) { return {"table"}; }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    with_word(output_bytes, [&]<std::semiregular Word>(Type<Word>) {
+      if (input_bytes == 1) return look_up(tensors.input<std::uint8_t>(), tensors.output<Word>(), slice.units);
+      look_up(tensors.input<std::uint16_t>(), tensors.output<Word>(), slice.units);
+    });
+  }
+
+ private:
+  template <std::unsigned_integral Bits, std::semiregular Word>
+  void look_up(const Bits* input, Word* output, Range some) const {
+    const Word* results = as<Word>(table);
+    for (Index i = some.begin; i < some.end; ++i) output[i] = results[input[i]];
+  }
+};
+
+namespace ops {
+
+/// The second input is the table: a constant of the output's type, which the first input's bits index.
+struct Tabulate {
+  static constexpr Traits traits{
+      .name = "table", .arity = {2, 2}, .constants = input_set(1), .is_pixelwise = true, .works_in_place = true};
+
+  const char* function = "table";  ///< What a profile calls it. It must outlive the operator.
+
+  struct OfBytes {
+    static constexpr bool fits(const Specs& node) { return is_byte(node.in().type) && is_byte(node.in(1).type); }
+  };
+
+  using Types = TypeList<OfBytes, AnyType>;
+
+  constexpr const char* name() const { return function; }
+  static constexpr ElementType output_type(const Specs& node) { return node.in(1).type; }
+
+  static constexpr Result<> check(const Specs& node) {
+    const ElementType type = node.in().type;
+    if (!is_integer(type) || bits_of(type) > 16) return unsupported_operand("it takes integers of 8 or 16 bits");
+    if (node.in(1).shape.count() != Index{1} << bits_of(type))
+      return wrong_shape("the table needs an entry for each level");
+    return {};
+  }
+
+  template <class Case>
+  static auto bind(const Specs& node) {
+    const Shape& shape = node.in().shape;
+    const void* table = node.in(1).constant;
+    if constexpr (std::same_as<Case, OfBytes>) {
+      return LookupPlan{shape.pixels(), shape.channels(), table, flipped_bits_of(as<std::uint8_t>(table))};
+    } else {
+      return WideLookupPlan{shape.count(), element_bytes(node.in().type), element_bytes(node.out().type), table};
+    }
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/top_places.hpp ====
+// Uses: lapwing/ops/general.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_top_places_hpp
+#define lapwing_6d6cefd4_lapwing_ops_top_places_hpp
+namespace lapwing_6d6cefd4 {
+// Where the largest or smallest elements are.
+
+namespace lapwing::detail {
+
+/// One element of a line that is being sorted.
+struct RankedPlace {
+  std::uint64_t key;
+  std::int64_t place;
+
+  constexpr bool operator<(const RankedPlace& other) const {
+    return key < other.key || (key == other.key && place < other.place);
+  }
+};
+
+/// Rises with the value, and is greatest for NaN.
+template <Wide T>
+constexpr std::uint64_t sort_key(T value) {
+  constexpr std::uint64_t top_bit = std::uint64_t{1} << 63;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  if constexpr (std::integral<T>) {
+    return std::signed_integral<T> ? bits ^ top_bit : bits;
+  } else {
+    if (value != value) return UINT64_MAX;  // NOLINT(misc-redundant-expression): only NaN differs from itself.
+    return value < 0 ? ~bits : bits | top_bit;
+  }
+}
+
+namespace ops {
+
+/// The int64 places of the `count` largest, or smallest, elements along an axis, in order. Of equals, the first wins.
+/// NaN counts as larger than any number.
+struct TopPlaces {
+  using Types = WideTypes;
+  static constexpr Traits traits{.name = "top_k"};
+
+  Index axis = 0;  ///< Not negative.
+  Index count = 1;
+  bool largest = true;
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int64; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    if (!is_below(axis, input.rank()) || !is_below(count, input[axis] + 1))
+      return wrong_shape("the axis does not have that many elements");
+    return input.with(axis, count);
+  }
+
+  /// The units are the lines along the axis, whose elements lie `inner` apart.
+  template <Wide T>
+  struct Plan {
+    Index lines;
+    Index length;
+    Index inner;
+    Index count;
+    ElementType type;
+    bool largest;
+
+    void fields(FieldVisitor auto& visit) const { visit(lines, length, inner, count, type, largest); }
+
+    constexpr Work work() const {
+      return {.load = {.units = lines,
+                       .cost = 30 * lines * length,
+                       .scratch_bytes = round_up(length * bytes_of<RankedPlace>, buffer_alignment)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      auto* entries = as<RankedPlace>(slice.scratch);
+      for (Index line = slice.units.begin; line < slice.units.end; ++line) {
+        const Index within = line % inner;
+        const Index start = (line - within) * length + within;
+        for_each_chunk({0, length}, [&](Index first, Index some) {
+          T values[wide_chunk];
+          load_wide({type, tensors.input(), start + first * inner, inner}, some, values);
+          for (Index i = 0; i < some; ++i)
+            entries[first + i] = {largest ? ~sort_key(values[i]) : sort_key(values[i]), first + i};
+        });
+        std::partial_sort(entries, entries + count, entries + length);
+        std::int64_t* places = tensors.output<std::int64_t>() + (line - within) * count + within;
+        for (Index rank = 0; rank < count; ++rank) places[rank * inner] = entries[rank].place;
+      }
+    }
+  };
+
+  template <class Case>
+  constexpr Plan<typename Case::Value> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    const Index inner = input.count({axis + 1, input.rank()});
+    return {input.count() / input[axis], input[axis], inner, count, node.in().type, largest};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/update_slice.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_update_slice_hpp
+#define lapwing_6d6cefd4_lapwing_ops_update_slice_hpp
+namespace lapwing_6d6cefd4 {
+// A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
+
+namespace lapwing::detail::ops {
+
+/// The starts are int64, one for each axis, and are moved back as far as the update needs.
+struct UpdateSlice {
+  enum Input : Index { whole, update, starts };
+  static constexpr Traits traits{.name = "update_slice", .arity = {3, 3}};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& outer = node.in(whole).shape;
+    const Shape& inner = node.in(update).shape;
+    bool fits = inner.rank() == outer.rank() && node.in(starts).shape.count() == outer.rank();
+    for (Index axis = 0; fits && axis < outer.rank(); ++axis) fits = inner[axis] <= outer[axis];
+    if (!fits) return wrong_shape("the update, with a start for each axis, does not fit the tensor");
+    return outer;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(update).type != node.in(whole).type) return wrong_operand("the update must have the tensor's type");
+    if (node.in(starts).type != ElementType::int64) return wrong_operand("the starts must be int64");
+    return {};
+  }
+
+  struct Plan {
+    Shape outer;
+    Shape inner;
+    Index size;  ///< Of an element.
+
+    void fields(FieldVisitor auto& visit) const { visit(outer, inner, size); }
+    constexpr Work work() const { return {.load = {.units = 1, .cost = outer.count()}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      std::byte* corner = tensors.output();
+      std::memcpy(corner, tensors.input(whole), to_size(outer.count() * size));
+      const Shape strides = broadcast_strides(outer, outer.rank());
+      Walk walk;
+      for (Index axis = 0; axis < outer.rank(); ++axis) {
+        const auto start =
+            clamped<std::int64_t>(tensors.input<std::int64_t>(starts)[axis], 0, outer[axis] - inner[axis]);
+        corner += static_cast<Index>(start) * strides[axis] * size;
+        walk.add({inner[axis], {strides[axis]}});
+      }
+      const Index longest = walk.innermost().strides[0] == 1 ? PTRDIFF_MAX : 1;
+      walk.for_each_run({0, inner.count()}, longest, [&](Index first, Index count, const Walk::Offsets& at) {
+        std::memcpy(corner + at[0] * size, tensors.input(update) + first * size, to_size(count * size));
+      });
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) {
+    return {node.in(whole).shape, node.in(update).shape, element_bytes(node.in().type)};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/window_fold.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_window_fold_hpp
+#define lapwing_6d6cefd4_lapwing_ops_window_fold_hpp
+namespace lapwing_6d6cefd4 {
+// Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
+
+namespace lapwing::detail {
+
+/// Output place o has tap t on input place `(o * stride + t * dilation - before) / spacing`, if that is a whole one.
+struct FoldAxis {
+  Index output = 1;
+  Index taps = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index before = 0;
+  Index spacing = 1;
+
+  void fields(FieldVisitor auto& visit) const { visit(output, taps, stride, dilation, before, spacing); }
+
+  /// Or -1.
+  constexpr Index source(Index place, Index tap, Index input) const {
+    const Index at = place * stride + tap * dilation - before;
+    return at >= 0 && at % spacing == 0 && at / spacing < input ? at / spacing : -1;
+  }
+
+  constexpr Range taps_inside(Index place, Index input) const {
+    return detail::taps_inside(place * stride - before, taps, dilation, (input - 1) * spacing + 1);
+  }
+
+  /// Whether a pooling kernel can slide along it. That needs a pixel of the input in every window.
+  constexpr bool is_plain(Index input) const {
+    constexpr Index longest = 1 << 15;
+    return dilation == 1 && spacing == 1 && larger(taps, stride) <= longest && !taps_inside(0, input).empty() &&
+           !taps_inside(output - 1, input).empty();
+  }
+};
+
+/// The units are rows of the output.
+template <Wide T>
+struct WindowFoldPlan {
+  std::array<FoldAxis, 3> axes;
+  Arithmetic arithmetic;
+  bool skips_nan;
+  ElementType type;
+  Shape input;
+  Shape weights;  ///< Of rank 6, or 0 for none.
+  Shape output;
+
+  void fields(FieldVisitor auto& visit) const { visit(axes, arithmetic, skips_nan, type, input, weights, output); }
+
+  constexpr Work work() const {
+    const Index terms =
+        has_weights() ? weights.count({2, 6}) : smaller(axes[1].taps, input[2]) * smaller(axes[2].taps, input[3]);
+    return {.load = {.units = output.count({0, 3}),
+                     .cost = cost_of(std::int64_t{8} * output.count() * smaller<Index>(terms, 1 << 20)),
+                     .scratch_bytes = round_up(2 * output.channels() * bytes_of<T>, buffer_alignment)}};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return may_pool() ? kernel_for<Pool<float>>(backend) : KernelName{"scalar"};
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    if constexpr (std::floating_point<T>) {
+      if (may_pool() && !has_nan(tensors.input<float>(), slice.units)) return pool(backend, tensors, slice.units);
+    }
+    const Index channels = output.channels();
+    T* results = as<T>(slice.scratch);
+    const T start = skips_nan ? std::numeric_limits<T>::quiet_NaN() : identity_of<T>(arithmetic, type);
+    const auto take_tap = [&](Index source, Index tap) {
+      if (has_weights()) return add_products(tensors, source, tap, results);
+      join_pixel(tensors, source, results);
+    };
+    for (Index pixel = slice.units.begin * output[3]; pixel < slice.units.end * output[3]; ++pixel) {
+      const Index item = pixel / output.count({1, 4});
+      std::fill_n(results, channels, start);
+      for_each_tap(0, pixel, item, has_weights() && weights[0] > 1 ? item * channels : 0, take_tap);
+      store_wide(results, channels, type, tensors.output(), pixel * channels);
+    }
+  }
+
+ private:
+  constexpr bool has_weights() const { return weights.rank() > 0; }
+
+  /// The pooling kernel finds a maximum of floats, where there is no NaN.
+  constexpr bool may_pool() const {
+    return type == ElementType::float32 && arithmetic == Arithmetic::maximum && input[1] * axes[0].output == 1 &&
+           axes[0].is_plain(input[1]) && axes[1].is_plain(input[2]) && axes[2].is_plain(input[3]);
+  }
+
+  constexpr SlidingWindow window() const { return {{axes[1].taps, axes[2].taps}, {axes[1].stride, axes[2].stride}}; }
+
+  constexpr BatchPlacement placement() const {
+    return {{{input[2], input[3]}, {output[2], output[3]}, axes[1].before, axes[2].before}, input[0]};
+  }
+
+  bool has_nan(const float* images, Range output_rows) const {
+    const Range rows = placement().input_rows(output_rows, [&](Range own) {
+      const FoldAxis& down = axes[1];
+      return intersection(
+          {own.begin * down.stride - down.before, (own.end - 1) * down.stride - down.before + down.taps},
+          {0, input[2]});
+    });
+    const Index row = input.count({3, 5});
+    int found = 0;
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+    for (Index i = rows.begin * row; i < rows.end * row; ++i) found |= images[i] != images[i] ? 1 : 0;
+    return found != 0;
+  }
+
+  void pool(const Backend auto& backend, const Tensors& tensors, Range output_rows) const {
+    const BatchPlacement at = placement();
+    at.for_each_image(output_rows, [&](Index image, Range rows) {
+      backend.run(Pool<float>{.pooling = Pooling::maximum,
+                              .window = window(),
+                              .placement = at,
+                              .channels = input[4],
+                              .clamp = {},
+                              .input = tensors.in<float>().rows_of(input[3]).from_row(image * input[2]),
+                              .output = tensors.out<float>().rows_of(output[3]).from_row(image * output[2]),
+                              .rows = rows});
+    });
+  }
+
+  /// Calls `visit(input pixel, tap)`. Each axis refines the two numbers that those before it gave.
+  template <std::invocable<Index, Index> Visit>
+  void for_each_tap(Index axis, Index pixel, Index source, Index tap, const Visit& visit) const {
+    if (axis == 3) return visit(source, tap);
+    const FoldAxis& along = axes[to_size(axis)];
+    const Index place = pixel / output.count({axis + 2, 4}) % along.output;
+    const Range taps = along.taps_inside(place, input[axis + 1]);
+    for (Index own = taps.begin; own < taps.end; ++own) {
+      if (const Index at = along.source(place, own, input[axis + 1]); at >= 0)
+        for_each_tap(axis + 1, pixel, source * input[axis + 1] + at, has_weights() ? tap * along.taps + own : 0, visit);
+    }
+  }
+
+  void add_products(const Tensors& tensors, Index source, Index tap, T* sums) const {
+    using Wrapping = std::conditional_t<std::integral<T>, std::uint64_t, double>;
+    const Index depth = weights[5];
+    const Index group_outputs = weights[1] / (input[4] / depth);
+    const Index column_stride = weights.count({2, 6});
+    const Wrapping* x = tensors.input<Wrapping>() + source * input[4];
+    const Wrapping* w = tensors.input<Wrapping>(1) + tap * depth;
+    for (Index first = 0; first < weights[1]; first += group_outputs, x += depth) {
+      for (Index column = first; column < first + group_outputs; ++column, w += column_stride) {
+        auto sum = static_cast<Wrapping>(sums[column]);
+        for (Index i = 0; i < depth; ++i) sum += x[i] * w[i];
+        sums[column] = static_cast<T>(sum);
+      }
+    }
+  }
+
+  void join_pixel(const Tensors& tensors, Index source, T* results) const {
+    const Index channels = output.channels();
+    T* terms = results + channels;
+    load_wide({type, tensors.input(), source * channels}, channels, terms);
+    if (!skips_nan) return apply_arithmetic(arithmetic, results, terms, channels);
+    for (Index i = 0; i < channels; ++i)
+      results[i] = std::isnan(static_cast<double>(results[i])) || terms[i] > results[i] ? terms[i] : results[i];
+  }
+};
+
+namespace ops {
+
+/// Over the three middle axes of [batch][depth][height][width][channels]. Taps outside the input do not count.
+///
+/// A second input has weights, [outputs][taps...][inputs of the group], or one such set for each item of the batch.
+/// Both inputs are then float64 or both int64, and the result is the sum of their products.
+struct WindowFold {
+  using Types = WideTypes;
+  static constexpr Traits traits{.name = "window", .arity = {1, 2}};
+
+  std::array<FoldAxis, 3> axes = {};
+  Arithmetic arithmetic = Arithmetic::add;  ///< Or, without weights, `maximum`.
+  bool skips_nan = false;  ///< A maximum of reals is NaN only if all its terms are. Otherwise one is enough.
+
+  constexpr const char* name() const { return arithmetic == Arithmetic::add ? "window_add" : "window_maximum"; }
+  constexpr void adjust(Traits& own) const { own.sums = arithmetic == Arithmetic::add; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    if (input.rank() != 5 || input.count() == 0) return wrong_shape("the input needs 5 axes, none empty");
+    const Shape output{input[0], axes[0].output, axes[1].output, axes[2].output, input[4]};
+    if (!node.has(1)) return output;
+    const Shape weights = node.in(1).shape.extended_to(6);
+    const bool fits = weights.rank() == 6 && weights.count() > 0 && (weights[0] == 1 || weights[0] == input[0]) &&
+                      weights[2] == axes[0].taps && weights[3] == axes[1].taps && weights[4] == axes[2].taps &&
+                      input[4] % weights[5] == 0 && weights[1] % (input[4] / weights[5]) == 0;
+    if (!fits) return wrong_shape("the weights do not fit the input and the window");
+    return output.with(4, weights[1]);
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!node.has(1)) return {};
+    return check_all_inputs(node, is_real(node.in().type) ? ElementType::float64 : ElementType::int64);
+  }
+
+  template <class Case>
+  constexpr WindowFoldPlan<typename Case::Value> bind(const Specs& node) const {
+    const Shape weights = node.has(1) ? node.in(1).shape.extended_to(6) : Shape{};
+    return {axes, arithmetic, skips_nan, node.in().type, node.in().shape, weights, node.out().shape};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/list.hpp ====
+// Uses: lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/noise.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_list_hpp
+#define lapwing_6d6cefd4_lapwing_ops_list_hpp
+namespace lapwing_6d6cefd4 {
+// Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
+
+namespace lapwing::detail {
+
+using AllOperators = TypeList<  //
+    ops::Attention,             //
+    ops::Binary,                //
+    ops::Bounded,               //
+    ops::Cast,                  //
+    ops::Cumulate,              //
+    ops::CumulativeLogSumExp,   //
+    ops::Determinant,           //
+    ops::ExactFold,             //
+    ops::FindKeys,              //
+    ops::Fourier,               //
+    ops::Gather,                //
+    ops::HeatmapPeaks,          //
+    ops::LayerNorm,             //
+    ops::LevelsOfRange,         //
+    ops::Locate,                //
+    ops::MatMul,                //
+    ops::MaxPoolRegions,        //
+    ops::Noise,                 //
+    ops::NormalizeLevels,       //
+    ops::PoolRegions,           //
+    ops::QuantizeOverRange,     //
+    ops::RealSums,              //
+    ops::Reduce,                //
+    ops::RequantizeSums,        //
+    ops::Sample,                //
+    ops::SampledSoftmax,        //
+    ops::Scatter,               //
+    ops::Select,                //
+    ops::SoftmaxOfLevels,       //
+    ops::SuppressOverlaps,      //
+    ops::Tabulate,              //
+    ops::TopPlaces,             //
+    ops::Unary,                 //
+    ops::UpdateSlice,           //
+    ops::WindowFold>;
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/sigmoid16.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_6d6cefd4_lapwing_kernels_sigmoid16_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_6d6cefd4 {
+// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
+
+namespace lapwing::detail {
+
+/// `65536 * logistic(i / 24)`, rounded.
+struct SigmoidSamples {
+  std::uint16_t at[256] = {};
+
+  constexpr SigmoidSamples() {
+    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
+    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
+    constexpr double exp_of_step = 0.9591894571091382;
+    double power = 1;
+    for (int i = 0; i < 256; ++i, power *= exp_of_step)
+      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
+                                         (raised[i / 64] >> i % 64 & 1));
+  }
+
+  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
+  constexpr std::int32_t between(std::int32_t place, int bits) const {
+    const std::int32_t low = at[place >> bits];
+    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
+  }
+};
+
+inline constexpr SigmoidSamples sigmoid_samples;
+
+/// Both functions take the real value times this.
+inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
+
+constexpr std::int32_t logistic16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
+  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
+}
+
+constexpr std::int32_t tanh16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
+  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/lstm.hpp ====
+// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
+#ifndef lapwing_6d6cefd4_lapwing_ops_lstm_hpp
+#define lapwing_6d6cefd4_lapwing_ops_lstm_hpp
+namespace lapwing_6d6cefd4 {
+// A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
+
+namespace lapwing::detail {
+
+/// The gates are input, forget, update and output.
+struct LstmScales {
+  FixedMultiplier from_input[4] = {};  ///< From each gate's sums to Q12.
+  FixedMultiplier from_hidden[4] = {};
+  FixedMultiplier to_cell = {};  ///< From Q30.
+  FixedMultiplier to_hidden = {};
+  std::int32_t cell_exponent = -12;  ///< The cell's scale is 2 to this power, from -30 to 0.
+  std::int32_t cell_low = INT16_MIN;
+  std::int32_t cell_high = INT16_MAX;
+  std::int32_t input_zero_point = 0;
+  std::int32_t hidden_zero_point = 0;
+};
+
+struct LstmSizes {
+  Index steps = 1;
+  Index batch = 1;
+  Index inputs = 1;
+  Index units = 1;
+  bool time_major = false;  ///< Input and output are [step][item], not [item][step].
+};
+
+class LstmPlan {
+ public:
+  constexpr LstmPlan(const Target& target, const LstmSizes& sizes, const LstmScales& scales)
+      : sizes_(sizes),
+        scales_(scales),
+        input_product_(target, gates_of(sizes.inputs, sizes.units), one_vector.output),
+        hidden_product_(target, gates_of(sizes.units, sizes.units), one_vector.output) {}
+
+  constexpr const char* kernel() const { return input_product_.kernel(); }
+  constexpr Index packed_bytes() const { return hidden_offset() + hidden_product_.packed_bytes(); }
+
+  /// Each has the rows of all gates.
+  void pack(const qi8* input_weights, const qi8* hidden_weights, const std::int32_t* bias, std::byte* packed) const {
+    const auto values = [](const qi8* weights, const std::int32_t* shifts, std::int32_t zero_point) {
+      return FilterValues<qi8>{
+          .weights = weights, .bias = shifts, .requantization = {{1, zero_point}}, .gives_sums = true};
+    };
+    input_product_.pack(values(input_weights, bias, scales_.input_zero_point), packed);
+    hidden_product_.pack(values(hidden_weights, nullptr, scales_.hidden_zero_point), packed + hidden_offset());
+  }
+
+  constexpr Index scratch_bytes() const {
+    return 2 * sum_bytes() + larger(input_product_.workload(one_vector).scratch_bytes,
+                                    hidden_product_.workload(one_vector).scratch_bytes);
+  }
+
+  template <Backend B>
+  void run(const B& backend, const std::byte* packed, const qi8* input, qi8* hidden, std::int16_t* cells, qi8* output,
+           std::byte* scratch) const {
+    const Index units = sizes_.units;
+    const Slice rest{{0, 1}, scratch + 2 * sum_bytes()};
+    for (Index item = 0; item < sizes_.batch; ++item, hidden += units, cells += units) {
+      for (Index step = 0; step < sizes_.steps; ++step) {
+        const Index row = sizes_.time_major ? step * sizes_.batch + item : item * sizes_.steps + step;
+        input_product_.run(backend, packed, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
+                           {as<qi8>(scratch), 16 * units, 0}, rest);
+        hidden_product_.run(backend, packed + hidden_offset(), one_vector, {hidden, units, 0},
+                            {as<qi8>(scratch + sum_bytes()), 16 * units, 0}, rest);
+        update(as<std::int32_t>(scratch), as<std::int32_t>(scratch + sum_bytes()), cells, hidden);
+        std::memcpy(output + row * units, hidden, to_size(units));
+      }
+    }
+  }
+
+ private:
+  static constexpr BatchPlacement one_vector = place_vectors(1);
+
+  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
+    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
+  }
+
+  static constexpr std::int32_t within_int16(std::int32_t value) {
+    return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
+  }
+
+  constexpr Index hidden_offset() const { return round_up(input_product_.packed_bytes(), buffer_alignment); }
+  constexpr Index sum_bytes() const { return round_up(16 * sizes_.units, buffer_alignment); }
+
+  void update(const std::int32_t* from_input, const std::int32_t* from_hidden, std::int16_t* cells, qi8* hidden) const {
+    const LstmScales scales = scales_;
+    const std::int32_t up = larger<std::int32_t>(0, scales.cell_exponent + 12);
+    const std::int32_t down = larger<std::int32_t>(0, -12 - scales.cell_exponent);
+    for (Index unit = 0; unit < sizes_.units; ++unit) {
+      const auto gate = [&](Index which) {
+        const Index at = which * sizes_.units + unit;
+        return 3 * within_int16(within_int16(scales.from_input[which](from_input[at])) +
+                                within_int16(scales.from_hidden[which](from_hidden[at])));
+      };
+      const std::int32_t kept = within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(1)) * cells[unit]));
+      const std::int32_t fresh = within_int16(scales.to_cell(logistic16(gate(0)) * tanh16(gate(2))));
+      const std::int32_t cell = clamped(kept + fresh, scales.cell_low, scales.cell_high);
+      cells[unit] = static_cast<std::int16_t>(cell);
+      const std::int32_t squashed = tanh16((cell * (3 << up) + (1 << down) / 2) >> down);
+      hidden[unit] =
+          saturate<qi8>(within_int16(scales.to_hidden(squashed * logistic16(gate(3)))) + scales.hidden_zero_point);
+    }
+  }
+
+  LstmSizes sizes_;
+  LstmScales scales_;
+  ConvolutionPlan<qi8> input_product_;
+  ConvolutionPlan<qi8> hidden_product_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_pad_hpp
-#define lapwing_03155a87_lapwing_ops_pad_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_pad_hpp
+#define lapwing_6d6cefd4_lapwing_ops_pad_hpp
+namespace lapwing_6d6cefd4 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -11127,9 +14139,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_03155a87_lapwing_ops_pool2d_hpp
-#define lapwing_03155a87_lapwing_ops_pool2d_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_pool2d_hpp
+#define lapwing_6d6cefd4_lapwing_ops_pool2d_hpp
+namespace lapwing_6d6cefd4 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -11247,9 +14259,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_03155a87_lapwing_ops_reshape_hpp
-#define lapwing_03155a87_lapwing_ops_reshape_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_reshape_hpp
+#define lapwing_6d6cefd4_lapwing_ops_reshape_hpp
+namespace lapwing_6d6cefd4 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -11305,9 +14317,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_03155a87_lapwing_ops_resize_hpp
-#define lapwing_03155a87_lapwing_ops_resize_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_resize_hpp
+#define lapwing_6d6cefd4_lapwing_ops_resize_hpp
+namespace lapwing_6d6cefd4 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -11478,9 +14490,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_03155a87_lapwing_ops_softmax_hpp
-#define lapwing_03155a87_lapwing_ops_softmax_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_softmax_hpp
+#define lapwing_6d6cefd4_lapwing_ops_softmax_hpp
+namespace lapwing_6d6cefd4 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -11565,9 +14577,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_03155a87_lapwing_ops_strided_copy_hpp
-#define lapwing_03155a87_lapwing_ops_strided_copy_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_ops_strided_copy_hpp
+#define lapwing_6d6cefd4_lapwing_ops_strided_copy_hpp
+namespace lapwing_6d6cefd4 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -11665,9 +14677,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_03155a87_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_03155a87_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_6d6cefd4_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_6d6cefd4 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -11737,145 +14749,11 @@ class SysTickClock {
 }
 #endif
 
-// ==== lapwing/kernels/scalar/reals.hpp ====
-// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_scalar_reals_hpp
-#define lapwing_03155a87_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_03155a87 {
-// The jobs of real_jobs.hpp as plain loops.
-
-namespace lapwing::detail::scalar {
-
-template <std::floating_point T>
-T evaluate(Function function, T x) {
-  using enum Function;
-  constexpr T half{0.5};
-  switch (function) {
-    case absolute: return std::fabs(x);
-    case sqrt: return std::sqrt(x);
-    case rsqrt: return 1 / std::sqrt(x);
-    case exp: return std::exp(x);
-    case log: return std::log(x);
-    case erf: return std::erf(x);
-    case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
-    case gelu_tanh:
-      return half * x *
-             (1 + std::tanh(static_cast<T>(0.79788456080286536) * (x + static_cast<T>(0.044715) * x * x * x)));
-    case swish: return x / (1 + std::exp(-x));
-    default: return x < 0 ? std::expm1(x) : x;
-  }
-}
-
-inline void run(const MapReals& job) {
-  transform(job.runs, [&](float x) { return evaluate(job.function, x); });
-}
-
-inline void run(const Standardize& job) {
-  const auto& runs = job.runs;
-  const auto length = static_cast<double>(runs.length);
-  for (Index run = 0; run < runs.count; ++run) {
-    const float* input = runs.input + run * runs.input_stride;
-    double sum = 0;
-    for (Index i = 0; i < runs.length && job.centres; ++i) sum += static_cast<double>(input[i]);
-    const auto mean = static_cast<float>(sum / length);
-    double squares = 0;
-    for (Index i = 0; i < runs.length; ++i) squares += static_cast<double>((input[i] - mean) * (input[i] - mean));
-    const float factor = 1 / std::sqrt(static_cast<float>(squares / length) + job.epsilon);
-    for (Index i = 0; i < runs.length; ++i) {
-      runs.output[run * runs.output_stride + i] =
-          (input[i] - mean) * factor * (job.scales != nullptr ? job.scales[i] : 1) +
-          (job.shifts != nullptr ? job.shifts[i] : 0);
-    }
-  }
-}
-
-inline void run(const FindRange& job) {
-  for (Index i = 0; i < job.length; ++i)
-    *job.range = {smaller(job.range->low, job.input[i]), larger(job.range->high, job.input[i])};
-}
-
-inline void run(const MultiplyVector& job) {
-  for (Index output = 0; output < job.outputs; ++output) {
-    ProductSum sum = 0;
-    for (Index i = 0; i < job.depth; ++i) {
-      const float weight = job.matrix[job.by_rows ? output * job.depth + i : i * job.outputs + output];
-      sum += static_cast<ProductSum>(job.vector[i]) * static_cast<ProductSum>(weight);
-    }
-    job.output[output] = static_cast<float>(sum) * job.factor;
-  }
-}
-
-inline void run(const ScaleSums& job) {
-  for (Index i = 0; i < job.length; ++i) {
-    const auto sum = static_cast<std::int32_t>(job.sums[i] - std::int64_t{job.zero_point} * job.weight_sums[i]);
-    job.output[i] = job.clamp(static_cast<float>(sum) * (job.scale * job.weight_scales[i]) + job.bias[i]);
-  }
-}
-
-inline void run(const UpdateLstm& job) {
-  for (Index unit = 0; unit < job.units; ++unit) {
-    const auto sum = [&](Index gate) {
-      return job.from_input[gate * job.units + unit] + job.from_hidden[gate * job.units + unit];
-    };
-    const float fresh = logistic_of(sum(job.gates.input)) * std::tanh(sum(job.gates.update));
-    job.cells[unit] = job.cell_clip(logistic_of(sum(job.gates.forget)) * job.cells[unit] + fresh);
-    job.hidden[unit] = logistic_of(sum(job.gates.output)) * std::tanh(job.cells[unit]);
-  }
-}
-
-inline void run(const UpdateGru& job) {
-  for (Index unit = 0; unit < job.units; ++unit) {
-    const auto gate = [&](Index which) {
-      return logistic_of(job.from_input[which * job.units + unit] + job.from_hidden[which * job.units + unit]);
-    };
-    const Index at = 2 * job.units + unit;
-    const float recalled = job.resets_candidate ? gate(job.gates.reset) * job.from_hidden[at] : job.from_hidden[at];
-    const float candidate = std::tanh(recalled + job.from_input[at]);
-    job.hidden[unit] = candidate + gate(job.gates.update) * (job.last[unit] - candidate);
-  }
-}
-
-inline void run(const RotateHalves& job) {
-  const Index pairs = job.runs.length / 2;
-  for (Index run = 0; run < job.runs.count; ++run) {
-    const float* input = job.runs.input + run * job.runs.input_stride;
-    float* output = job.runs.output + run * job.runs.output_stride;
-    for (Index i = 0; i < pairs; ++i) {
-      const float x = input[i];
-      const float y = input[pairs + i];
-      const Index angle = run * job.angle_stride + i;
-      output[i] = x * job.cosines[angle] - y * job.sines[angle];
-      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
-    }
-  }
-}
-
-template <class T>
-requires std::is_arithmetic_v<T> Index spin_products(Index steps) {
-  constexpr int sums = 8;
-  volatile T factor = 0;
-  T totals[sums] = {};
-  for (Index step = 0; step < steps; ++step) {
-#pragma GCC unroll 8
-    for (T& total : totals) total += factor * total;
-  }
-  for (const T total : totals) factor = total;
-  return steps * sums;
-}
-
-inline void run(const SpinProducts& job) {
-  *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
-}
-
-}  // namespace lapwing::detail::scalar
-}
-#endif
-
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_03155a87_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_6d6cefd4 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::scalar {
@@ -11981,9 +14859,9 @@ void run(const Normalize<T>& job) {
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_03155a87_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_6d6cefd4 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
 namespace lapwing::detail::scalar {
@@ -12076,9 +14954,9 @@ void run(const Interpolate<T>& job) {
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_03155a87_lapwing_backends_scalar_hpp
-#define lapwing_03155a87_lapwing_backends_scalar_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_backends_scalar_hpp
+#define lapwing_6d6cefd4_lapwing_backends_scalar_hpp
+namespace lapwing_6d6cefd4 {
 // The portable backend.
 
 namespace lapwing {
@@ -12107,9 +14985,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_03155a87_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_6d6cefd4 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -12222,9 +15100,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_03155a87_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_6d6cefd4 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -12520,9 +15398,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_03155a87_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_6d6cefd4 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -12784,9 +15662,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_03155a87_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_6d6cefd4 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -12858,9 +15736,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_03155a87_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_6d6cefd4 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -12982,9 +15860,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_03155a87_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_03155a87_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_6d6cefd4 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -13144,9 +16022,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_03155a87_lapwing_backends_cortex_m_hpp
-#define lapwing_03155a87_lapwing_backends_cortex_m_hpp
-namespace lapwing_03155a87 {
+#ifndef lapwing_6d6cefd4_lapwing_backends_cortex_m_hpp
+#define lapwing_6d6cefd4_lapwing_backends_cortex_m_hpp
+namespace lapwing_6d6cefd4 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -13217,5 +16095,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_03155a87::lapwing;
+using namespace ::lapwing_6d6cefd4::lapwing;
 }

@@ -238,7 +238,7 @@ TEST_CASE("an unpredictable result names its operator and its rule, and its neig
       {shifted, {{65536}, {65536}}, "must fit int32", {{65535}, {65535}}, {2147418113}},
       {sum, {{INT32_MAX, 1, -1}}, "must fit int32", {{INT32_MAX, -1, 1}}, {INT32_MAX}},
       {rescale, {{8}}, "below 2^(shift-1)", {{-8}}, {-1}},
-      {gather, {{5, 6}, {-1}}, "from 0 to 1", {{5, 6}, {1}}, {6}},
+      {gather, {{5, 6}, {-1}}, "within its axis", {{5, 6}, {1}}, {6}},
       {scatter, {{0, 0}, {1, 1}, {5, 6}}, "occur once", {{0, 0}, {1, 0}, {5, 6}}, {6, 5}},
       {table, {{5}}, "must fit int16", {{-5}}, {-2560000}},
       {biased, {{6}}, "must fit int32", {{5}}, {INT32_MAX}}};

@@ -114,7 +114,7 @@ struct Layers {
       case 14: return to_reals(b, permuted(convert(b, x, bytes)));
       case 15: return keep ? x : to_reals(b, arg_extreme(b, x, axis, random.one_in(2), ElementType::int32));
       case 16: return b.add(nodes::Cumulate{.axis = axis}, {x});
-      case 17: return extend(b, x, amounts, amounts, Border::edge);
+      case 17: return extend(b, x, amounts, amounts, BorderRule::edge);
       case 18: return keep ? relu(x) : b.add(nodes::Gather{axis}, {x, b.scalar(ElementType::int32, -1)});
       case 19: return shape.rank() == 4 && shape[1] % 2 == 0 ? shuffled(x, 2) : unary(b, Function::tanh, x);
       default: return permuted(x);

@@ -6,8 +6,9 @@
 #include <cstring>
 
 #include "lapwing/formats/weights_file.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/unary.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"
 #include "support/net.hpp"

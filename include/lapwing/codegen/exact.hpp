@@ -18,19 +18,6 @@ inline std::string literal(Scaling scaling) {
 
 inline std::string literal(FixedMultiplier factor) { return join("{", factor.mantissa, ", ", factor.exponent, "}"); }
 
-inline std::string literal(const ArithmeticScales& scales) {
-  return join("{.zero_points = {", scales.zero_points[0], ", ", scales.zero_points[1], "}, .operands = {",
-              literal(scales.operands[0]), ", ", literal(scales.operands[1]), "}, .result = ", literal(scales.result),
-              ", .output = {", scales.output.zero_point, ", ", scales.output.low, ", ", scales.output.high,
-              "}, .rounds_once = ", truth(scales.rounds_once), ", .reals = {", literal(scales.reals[0]), ", ",
-              literal(scales.reals[1]), ", ", literal(scales.reals[2]), "}}");
-}
-
-inline std::string literal(const ExactOperator& op) {
-  return join("{Arithmetic::", name_of(op.function), ", ElementType::", op.from, ", ElementType::", op.to, ", ",
-              op.shift, "}");
-}
-
 /// The last fields of a `FilterValues`.
 inline std::string stated_fields(const Site& site, Translation& code, const nodes::StatedScales& stated) {
   std::string list;
@@ -60,21 +47,6 @@ inline Translation translate(const nodes::Rescale& rescale, const Site& site) {
                                            truth(plan.bounds_input), ", ", plan.factor_count, ", ", plan.run_length)),
           .call = call_on_all(site, site.name + ".run", site.name + "_factors, $0.data"),
           .table_bytes = std::ssize(rescale.factors) * bytes_of<ScaleAndShift>};
-}
-
-inline Translation translate(const nodes::Exact& exact, const Site& site) {
-  const ExactPlan plan = exact.plan(site.node);
-  return {.header = "ops/exact.hpp",
-          .definition = site.constant("ExactPlan", join(literal(plan.op), ", ", literal(plan.a), ", ", literal(plan.b),
-                                                        ", ", literal(plan.output))),
-          .call = call_on_all(site, site.name + ".run", "$0.data, $1.data")};
-}
-
-inline Translation translate(const nodes::ExactFold& fold, const Site& site) {
-  const ExactFoldPlan plan = fold.plan(site.node);
-  return {.header = "ops/exact.hpp",
-          .definition = site.constant("ExactFoldPlan", join(literal(plan.op), ", ", plan.terms, ", ", plan.inner)),
-          .call = call_on_all(site, site.name + ".run", "$0.data")};
 }
 
 inline Translation translate(const nodes::InterpolatedTable& /*table*/, const Site& site) {

@@ -11,13 +11,14 @@
 #include "lapwing/codegen/filters.hpp"
 #include "lapwing/firmware/steps.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/lstm.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -56,25 +57,6 @@ inline Translation translate(const nodes::Resize& resize, const Site& site) {
   });
 }
 
-inline Translation translate(const nodes::Binary& binary, const Site& site) {
-  const Preparation& node = site.node;
-  const std::string arithmetic = join("Arithmetic::", binary.name());
-  std::string fields = join("\n    ", arithmetic, ", ", literal(node.in(0).shape), ", ", literal(node.in(1).shape),
-                            ", ", literal(node.out().shape), ", ", literal(binary.clamp));
-  if (binary.stated_scales) {
-    fields += ",\n    " + literal(*binary.stated_scales);
-  } else if (has_levels(node.in())) {
-    const Requantization scales = node.requantization();
-    fields +=
-        join(",\n    arithmetic_scales<", site.type(), ">(", arithmetic, ", ", literal(scales.input), ", ",
-             literal(node.in(1).quantization.view()), ", ", literal(scales.output), ", ", literal(binary.clamp), ")");
-  }
-  return {.header = "ops/arithmetic.hpp",
-          .definition = site.constant(join("ArithmeticPlan<", site.type(), ">"), fields),
-          .call = site.name + ".run(backend, $0, $1, $y, $n);",
-          .works_in_place = true};
-}
-
 /// A function of one byte.
 inline Translation translate_table(const Site& site, const ByteTable& table) {
   Translation code{.header = "ops/byte_table.hpp", .works_in_place = true};
@@ -89,19 +71,6 @@ inline Translation translate_job(const Site& site, const std::string& job, const
   return {.header = "ops/pixel_runs.hpp",
           .call = join("backend.run(", job, "{longest_runs($0, $y, $n, ", site.channels(), "), ", rest, "});"),
           .works_in_place = true};
-}
-
-inline Translation translate(const nodes::Activate& activate, const Site& site) {
-  const Activation& activation = activate.activation;
-  if (has_levels(site.node.in())) {
-    return translate_table(site, Operands::with_quantized(site.node.in(), [&]<Quantized T>(Type<T>) {
-                             return activation_table<T>(activation, site.node.requantization());
-                           }));
-  }
-  const bool is_clamp = activation.function == Function::identity;
-  return translate_job(site, "ApplyActivation",
-                       join("{Function::", is_clamp ? "identity" : activate.name(), ", ", literal(activation.slope),
-                            ", ", literal(activation.clamp), "}"));
 }
 
 inline Translation translate(const nodes::Convert& convert, const Site& site) {
@@ -125,14 +94,6 @@ inline Translation translate(const nodes::Softmax& softmax, const Site& site) {
           .call = join(site.name, ".run(backend, $0, $y, $n, ", site.channels(), ");"),
           .works_in_place = true,
           .table_bytes = has_levels(site.node.in()) ? bytes_of<std::int32_t> * 256 : 0};
-}
-
-inline Translation translate(const nodes::Unary& unary, const Site& site) {
-  require_support(
-      site.node.in().type == ElementType::float32 && facts_of(unary.function).kernel == FunctionKernel::map_reals,
-      "this function runs on the host only; cut it from the model, and do its work in the firmware");
-  return translate_job(site, "MapReals",
-                       join("Function::", unary.function == Function::absolute ? "absolute" : unary.name()));
 }
 
 inline Translation translate(const nodes::Mean& mean, const Site& site) {
@@ -175,12 +136,6 @@ inline Translation translate(const nodes::Concatenate& concatenate, const Site& 
                       element_bytes(output.type), ", $n);");
   }
   return code;
-}
-
-inline Translation translate(const nodes::Tabulate& table, const Site& site) {
-  require_support(nodes::Tabulate::maps_bytes(site.node),
-                  "16-bit activations run on the host only; convert the model to int8");
-  return translate_table(site, table.byte_table(site.node));
 }
 
 template <Definition D>
@@ -241,11 +196,10 @@ Translation translate_one_of(const Operation& operation, const Site& site) {
 
 /// Nodes that only give their input another shape need no code, and never get here.
 inline Translation translate_any(const Operation& operation, const Site& site) {
-  return translate_one_of<nodes::Activate, nodes::ArgMax, nodes::Binary, nodes::Broadcast, nodes::Concatenate,
-                          nodes::Convert, nodes::Convolution, nodes::Deconvolution, nodes::Exact, nodes::ExactFold,
-                          nodes::FullyConnected, nodes::InterpolatedTable, nodes::Mean, nodes::Pad, nodes::Pool2d,
-                          nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice, nodes::Softmax,
-                          nodes::Tabulate, nodes::Transpose, nodes::Unary>(operation, site);
+  return translate_one_of<nodes::ArgMax, nodes::Broadcast, nodes::Concatenate, nodes::Convert, nodes::Convolution,
+                          nodes::Deconvolution, nodes::FullyConnected, nodes::InterpolatedTable, nodes::Mean,
+                          nodes::Pad, nodes::Pool2d, nodes::QuantizedLstm, nodes::Rescale, nodes::Resize, nodes::Slice,
+                          nodes::Softmax, nodes::Transpose>(operation, site);
 }
 
 }  // namespace lapwing::detail::codegen

@@ -73,9 +73,9 @@ inline void check_traits(const Traits& traits, const Operands& node) {
   }
 }
 
-inline const PlanMethods& case_for(const OperatorMethods& methods, const Specs& node) {
+inline const PlanMethods& case_for(const OperatorMethods& methods, const void* op, const Specs& node) {
   for (const PlanMethods& candidate : methods.cases) {
-    if (candidate.fits(node)) return candidate;
+    if (candidate.fits(op, node)) return candidate;
   }
   fail(ErrorKind::unsupported, node.in().type, " tensors are unsupported in this operator");
 }
@@ -87,7 +87,7 @@ inline void infer_outputs(const Operation& operation, Operands& node) {
   const OperatorMethods& methods = methods_of(operation);
   check_traits(operation.traits(), node);
   const Specs specs = specs_of(node);
-  case_for(methods, specs);
+  case_for(methods, op, specs);
   for (Index output = 0; output < node.output_count(); ++output) {
     node.give(methods.output_type(op, specs, output), node.checked(methods.infer(op, specs, output)), output);
     operand_room()[to_size(node.input_count() + output)] = spec_of(node.out(output));
@@ -191,7 +191,7 @@ inline void bind_step(Step& step, const Operation& operation, Preparation& node)
   StepCode& code = step.code;
   Specs specs = specs_of(node);
   if (code.methods == nullptr) {
-    const PlanMethods& chosen = case_for(methods_of(operation), specs);
+    const PlanMethods& chosen = case_for(methods_of(operation), op, specs);
     code.op = operation.held();
     code.plan = HeapStorage{round_up(chosen.plan_bytes, bytes_of<Index>) + specs.input_count() * bytes_of<Index>};
     code.methods = &chosen;

@@ -7,7 +7,7 @@
 
 #include "lapwing/backends/backend.hpp"
 #include "lapwing/graph/any_tensor.hpp"
-#include "lapwing/ops/wide.hpp"
+#include "lapwing/ops/general.hpp"
 
 namespace lapwing::detail {
 
@@ -36,21 +36,6 @@ inline void fill_with_zero(const TensorSpec& spec, std::byte* data) {
   }
   for (Index at = 0, bytes = spec.bytes(); at < bytes; at += element_bytes(spec.type))
     std::memcpy(data + at, zero, to_size(element_bytes(spec.type)));
-}
-
-/// General operators take this many elements at a time through their wide type.
-inline constexpr Index wide_chunk = 128;
-
-/// For a node whose units are its output's elements.
-constexpr Workload element_workload(const Shape& output, Index cost_per_element) {
-  return {.units = output.count(), .granule = wide_chunk, .cost = output.count() * cost_per_element};
-}
-
-/// Calls `visit(first, count)` for each chunk of a range.
-template <std::invocable<Index, Index> Visit>
-void for_each_chunk(Range range, const Visit& visit) {
-  for (Index first = range.begin; first < range.end; first += wide_chunk)
-    visit(first, smaller(wide_chunk, range.end - first));
 }
 
 }  // namespace lapwing::detail

@@ -146,6 +146,13 @@ class FieldList {
   void add(const Requantization& scales) { add_three(scales); }
   void add(const SlidingWindow& window) { add_three(window); }
 
+  void add(const Activation& activation) { add_three(activation); }
+
+  void add(const ArithmeticScales& scales) {
+    const auto& [zero_points, operands, result, output, rounds_once, reals] = scales;
+    group(zero_points, operands, result, output, rounds_once, reals);
+  }
+
   void add(const Placement& placement) {
     const auto& [input, output, top, left] = placement;
     group(input, output, top, left);

@@ -14,12 +14,12 @@
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
-#include "lapwing/graph/nodes/indexing.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 #include "lapwing/graph/storage_rules.hpp"
 #include "lapwing/graph/validate.hpp"
+#include "lapwing/ops/gather.hpp"
 
 namespace lapwing::detail {
 

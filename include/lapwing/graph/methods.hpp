@@ -42,6 +42,8 @@ struct CaseAdapter {
   using Plan = PlanFor<Op, Case>;
   static_assert(std::is_trivially_copyable_v<Prepared>, "what an operator prepares must be plain data");
 
+  static bool fits(const void* op, const Specs& node) { return case_fits<Case>(typed<Op>(op), node); }
+
   static Index prepare(const void* op, const Specs& node, void* memory) {
     [[maybe_unused]] const auto* prepared = new (memory) Prepared(prepare_case<Case>(typed<Op>(op), node));
     if constexpr (HasWeights<Op, Case>) return prepared->packed_bytes();
@@ -69,7 +71,7 @@ struct CaseAdapter {
   }
 
   static constexpr PlanMethods methods() {
-    PlanMethods all{.fits = &case_fits<Case>,
+    PlanMethods all{.fits = &fits,
                     .prepared_bytes = sizeof(Prepared),
                     .plan_bytes = sizeof(Plan),
                     .bind = &bind,

@@ -53,7 +53,7 @@ using Step = Closure;
 
 /// One case of an operator, on untyped memory. Those that it does not need are null.
 struct PlanMethods {
-  bool (*fits)(const Specs& node) = nullptr;
+  bool (*fits)(const void* op, const Specs& node) = nullptr;
   Index prepared_bytes = 0;
   Index plan_bytes = 0;
   /// Returns the size of the packed weights.
@@ -99,6 +99,8 @@ struct StepCode {
 
 inline void require_kept(const Violation& violation) {
   if (!violation) return;
+  if (violation.value && violation.extent)
+    fail(ErrorKind::invalid, "the index ", *violation.value, " is outside an axis of ", *violation.extent, " elements");
   fail(ErrorKind::invalid, violation.is_unpredictable ? unpredictable : "", violation.rule,
        violation.value ? join(", but one is ", *violation.value) : "");
 }

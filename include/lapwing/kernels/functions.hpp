@@ -86,8 +86,8 @@ struct ArithmeticFacts {
   Domain domain = Domain::numbers;
   bool has_float_kernel = false;
   bool has_byte_kernel = false;  ///< For quantised bytes.
-  bool shifts = false;
-  bool compares = false;  ///< The result is a boolean.
+  bool jumps = false;            ///< Its real result is not continuous.
+  bool compares = false;         ///< The result is a boolean.
 };
 
 constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
@@ -101,19 +101,19 @@ constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
     case minimum: return {.name = "minimum", .has_float_kernel = true};
     case maximum: return {.name = "maximum", .has_float_kernel = true};
     case squared_difference: return {.name = "squared_difference", .has_float_kernel = true};
-    case floor_divide: return {"floor_divide"};
+    case floor_divide: return {.name = "floor_divide", .jumps = true};
     case rounding_divide: return {"rounding_divide", Domain::integers};
-    case remainder: return {"remainder"};
-    case modulo: return {"modulo"};
+    case remainder: return {.name = "remainder", .jumps = true};
+    case modulo: return {.name = "modulo", .jumps = true};
     case power: return {"power"};
     case atan2: return {"atan2", Domain::reals};
     case bit_and: return {"and", Domain::integers};
     case bit_or: return {"or", Domain::integers};
     case bit_xor: return {"xor", Domain::integers};
-    case shift_left: return {.name = "shift_left", .domain = Domain::integers, .shifts = true};
-    case shift_right: return {.name = "shift_right", .domain = Domain::integers, .shifts = true};
-    case shift_right_rounding: return {.name = "shift_right_rounding", .domain = Domain::integers, .shifts = true};
-    case shift_right_logical: return {.name = "shift_right_logical", .domain = Domain::integers, .shifts = true};
+    case shift_left: return {"shift_left", Domain::integers};
+    case shift_right: return {"shift_right", Domain::integers};
+    case shift_right_rounding: return {"shift_right_rounding", Domain::integers};
+    case shift_right_logical: return {"shift_right_logical", Domain::integers};
     case equal: return {.name = "equal", .compares = true};
     case not_equal: return {.name = "not_equal", .compares = true};
     case less: return {.name = "less", .compares = true};
@@ -136,6 +136,7 @@ struct FunctionFacts {
   const char* name = "";
   FunctionKernel kernel = FunctionKernel::none;
   Domain domain = Domain::reals;
+  bool jumps = false;  ///< It is not continuous.
 };
 
 constexpr FunctionFacts facts_of(Function function) {
@@ -160,9 +161,9 @@ constexpr FunctionFacts facts_of(Function function) {
     case softplus: return {"softplus"};
     case expm1: return {"expm1"};
     case log1p: return {"log1p"};
-    case floor: return {"floor"};
-    case ceil: return {"ceil"};
-    case nearest: return {"round"};
+    case floor: return {.name = "floor", .jumps = true};
+    case ceil: return {.name = "ceil", .jumps = true};
+    case nearest: return {.name = "round", .jumps = true};
     case sin: return {"sin"};
     case cos: return {"cos"};
     case tan: return {"tan"};
@@ -175,7 +176,7 @@ constexpr FunctionFacts facts_of(Function function) {
     case acosh: return {"acosh"};
     case atanh: return {"atanh"};
     case negate: return {"negate", none, Domain::numbers};
-    case sign: return {"sign", none, Domain::numbers};
+    case sign: return {.name = "sign", .domain = Domain::numbers, .jumps = true};
     case bit_not: return {"not", none, Domain::integers};
     case leading_zeros: return {"leading_zeros", none, Domain::integers};
   }
@@ -183,6 +184,13 @@ constexpr FunctionFacts facts_of(Function function) {
 }
 
 constexpr const char* name_of(Arithmetic arithmetic) { return facts_of(arithmetic).name; }
+/// For a sum, a product, a minimum or a maximum.
+constexpr const char* reduction_name(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::add) return "reduce_add";
+  if (arithmetic == Arithmetic::multiply) return "reduce_multiply";
+  return arithmetic == Arithmetic::minimum ? "reduce_minimum" : "reduce_maximum";
+}
+
 constexpr const char* name_of(Function function) { return facts_of(function).name; }
 
 }  // namespace detail

@@ -8,23 +8,9 @@
 #include <cstdint>
 
 #include "lapwing/ops/layer.hpp"
+#include "lapwing/ops/level_range.hpp"
 
 namespace lapwing::detail {
-
-/// The levels of an integer type of at most 32 bits.
-struct LevelRange {
-  std::int64_t lowest = 0;
-  std::int64_t highest = 0;
-
-  explicit constexpr LevelRange(ElementType type) {
-    const std::int64_t count = std::int64_t{1} << smaller<Index>(32, bits_of(type));
-    lowest = is_signed_integer(type) && bits_of(type) <= 32 ? -count / 2 : 0;
-    highest = lowest + count - 1;
-  }
-
-  constexpr std::int64_t saturate(std::int64_t level) const { return clamped(level, lowest, highest); }
-  constexpr bool holds(std::int64_t level) const { return level >= lowest && level <= highest; }
-};
 
 /// Elements are widened this many at a time.
 inline constexpr Index exact_chunk = 16;
@@ -135,123 +121,6 @@ struct RescalePlan {
       values[i] = levels.saturate(scaled + output_zero);
     }
     return true;
-  }
-};
-
-/// On signed integers of up to 32 bits: a sum, difference, product, quotient, minimum, maximum or shift. A shift has a
-/// result from 0 to one less than the width. A product with no shift keeps its low bits; with one, it is shifted right,
-/// ties upwards, and must fit.
-struct ExactOperator {
-  Arithmetic function = Arithmetic::add;
-  ElementType from = ElementType::int32;
-  ElementType to = ElementType::int32;
-  std::int32_t shift = 0;  ///< Of a product: 0 to 63.
-
-  constexpr bool shifts() const {
-    return function == Arithmetic::shift_left || function == Arithmetic::shift_right ||
-           function == Arithmetic::shift_right_rounding || function == Arithmetic::shift_right_logical;
-  }
-
-  /// `a[i] = a[i] op b[i]`. Returns whether all have a result.
-  bool apply(std::int64_t* a, const std::int64_t* b, Index count) const {
-    const std::int64_t width = 8 * element_bytes(from);
-    const bool wraps = shifts() || (function == Arithmetic::multiply && shift == 0);
-    const LevelRange levels{to};
-    bool has_result = true;
-    // Sums are what large tensors go through.
-    if (function == Arithmetic::add) {
-      for (Index i = 0; i < count; ++i) has_result &= levels.holds(a[i] += b[i]);
-      return has_result;
-    }
-    for (Index i = 0; i < count; ++i) {
-      const bool is_defined = shifts() ? b[i] >= 0 && b[i] < width : function != Arithmetic::divide || b[i] != 0;
-      a[i] = is_defined ? of(a[i], b[i], width) : 0;
-      has_result &= is_defined && (wraps || levels.holds(a[i]));
-    }
-    return has_result;
-  }
-
- private:
-  constexpr std::int64_t of(std::int64_t a, std::int64_t b, std::int64_t width) const {
-    const auto bits = static_cast<std::uint32_t>(a & ((std::int64_t{1} << width) - 1));
-    switch (function) {
-      case Arithmetic::subtract: return a - b;
-      case Arithmetic::multiply: return shift_right_half_up(a * b, shift);
-      // In 32 bits, which a small core divides in one instruction.
-      case Arithmetic::divide: return b == -1 ? -a : static_cast<std::int32_t>(a) / static_cast<std::int32_t>(b);
-      case Arithmetic::minimum: return smaller(a, b);
-      case Arithmetic::maximum: return larger(a, b);
-      case Arithmetic::shift_left: return bits << b;
-      case Arithmetic::shift_right: return a >> b;
-      case Arithmetic::shift_right_rounding: return shift_right_half_up(a, b);
-      default: return bits >> b;
-    }
-  }
-};
-
-/// Element by element, on operands of the output's rank that are broadcast to it.
-struct ExactPlan {
-  ExactOperator op = {};
-  Shape a = {};
-  Shape b = {};
-  Shape output = {};
-
-  /// Returns whether all these elements have a result.
-  bool run(const void* x, const void* y, void* result, Range elements) const {
-    const auto is_uniform = [&](const Shape& shape) { return shape == output || shape.count() == 1; };
-    const Index line = is_uniform(a) && is_uniform(b) ? output.count() : output.channels();
-    bool has_result = true;
-    for (Index first = elements.begin; first < elements.end;) {
-      const Index count = smaller(smaller(exact_chunk, elements.end - first), line - first % line);
-      std::int64_t left[exact_chunk];
-      std::int64_t right[exact_chunk];
-      load(a, x, first, count, left);
-      load(b, y, first, count, right);
-      has_result &= op.apply(left, right, count);
-      store_integers(left, count, op.to, result, first);
-      first += count;
-    }
-    return has_result;
-  }
-
- private:
-  void load(const Shape& shape, const void* data, Index first, Index count, std::int64_t* to) const {
-    if (shape == output) return load_integers(op.from, data, first, 1, count, to);
-    Index offset = 0;
-    for (Index axis = shape.rank() - 1, stride = 1; axis >= 0;
-         first /= output.unchecked(axis), stride *= shape.unchecked(axis--)) {
-      if (shape.unchecked(axis) > 1) offset += first % output.unchecked(axis) * stride;
-    }
-    load_integers(op.from, data, offset, shape.channels() > 1 ? 1 : 0, count, to);
-  }
-};
-
-/// Joins the `terms` elements along one axis in order. `inner` elements lie between two of them.
-struct ExactFoldPlan {
-  ExactOperator op = {};
-  Index terms = 1;
-  Index inner = 1;
-
-  /// Returns whether all these elements of the output, and the steps towards them, have a result.
-  bool run(const void* x, void* y, Range elements) const {
-    bool has_result = true;
-    for (Index first = elements.begin; first < elements.end;) {
-      // Along the last axis, neighbouring results are a whole line apart.
-      const Index count =
-          smaller(smaller(exact_chunk, elements.end - first), inner > 1 ? inner - first % inner : exact_chunk);
-      const Index start = first / inner * inner * terms + first % inner;
-      const Index step = inner > 1 ? 1 : terms;
-      std::int64_t results[exact_chunk];
-      std::int64_t next[exact_chunk];
-      load_integers(op.from, x, start, step, count, results);
-      for (Index term = 1; term < terms; ++term) {
-        load_integers(op.from, x, start + term * inner, step, count, next);
-        has_result &= op.apply(results, next, count);
-      }
-      store_integers(results, count, op.to, y, first);
-      first += count;
-    }
-    return has_result;
   }
 };
 

@@ -32,7 +32,7 @@ template <class Op>
 concept OperatorType = std::same_as<decltype(Op::traits), const Traits> && std::is_trivially_copyable_v<Op>;
 
 /// The cases of an operator, of which the first that fits is taken. An element type fits if the first input has it.
-/// Any other case says so itself, by `static constexpr bool fits(const Specs&)`, and looks at no shape.
+/// Any other case says so itself, by `static constexpr bool fits([const Op&, ]const Specs&)`, and looks at no shape.
 template <class... Cases>
 struct TypeList {};
 
@@ -53,10 +53,12 @@ struct FromTo {
 
 using NumericTypes = TypeList<float, qi8, qu8>;
 
-template <class Case>
-constexpr bool case_fits(const Specs& node) {
+template <class Case, OperatorType Op>
+constexpr bool case_fits([[maybe_unused]] const Op& op, const Specs& node) {
   if constexpr (Element<Case>) {
     return node.in().type == element_type_of<Case>;
+  } else if constexpr (requires { Case::fits(op, node); }) {
+    return Case::fits(op, node);
   } else {
     return Case::fits(node);
   }

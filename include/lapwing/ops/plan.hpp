@@ -126,6 +126,7 @@ struct Violation {
   const char* rule = nullptr;              ///< Null if there is none.
   std::optional<std::int64_t> value = {};  ///< The one that broke it.
   bool is_unpredictable = false;           ///< The model's format allows such values, and defines no result for them.
+  std::optional<Index> extent = {};        ///< Of the axis that the value, an index, has missed.
 
   constexpr explicit operator bool() const { return rule != nullptr; }
 };

@@ -58,6 +58,8 @@ struct Traits {
   bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
   bool works_in_place = false;  ///< The output may be any input of its shape and element size.
   bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+  bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
+  bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
 };
 
 }  // namespace lapwing::detail

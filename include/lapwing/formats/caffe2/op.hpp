@@ -77,7 +77,7 @@ inline Index channel_axis(const Op& op) { return op.has_channels_last() ? -1 : 1
 inline ValueId rectified(Builder& b, ValueId x) {
   const TensorSpec spec = b.spec(x);
   if (!has_scale(spec)) return clamp(b, x, {.low = 0});
-  return spec.quantization.view().zero_point == 0 ? x : b.add(nodes::Activate{{.clamp = {.low = 0}}}, {x});
+  return spec.quantization.view().zero_point == 0 ? x : b.add(ops::Unary{{.clamp = {.low = 0}}}, {x});
 }
 
 /// For operators that have a twin such as ConvRelu.

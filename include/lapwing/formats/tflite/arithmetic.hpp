@@ -8,7 +8,7 @@
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/normalization.hpp"
-#include "lapwing/graph/compose/spectrum.hpp"
+#include "lapwing/graph/compose/products.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -17,7 +17,7 @@ inline ValueId compare_levels(Builder& b, Arithmetic arithmetic) {
     const Scale scale{b.spec(x)};
     const auto factor = FixedMultiplier::from(scale.step);
     const auto level_of = [&](std::int32_t level) { return factor(scale.centred(level) * 256); };
-    return b.add(nodes::Tabulate::of("rescale", b.type(x), ElementType::int32, level_of), {x}, ElementType::int32);
+    return tabulate(b, "rescale", x, ElementType::int32, level_of);
   };
   return pairwise(b, arithmetic, scaled(b.input(0)), scaled(b.input(1)));
 }
@@ -27,15 +27,15 @@ inline ValueId paired(Builder& b, Arithmetic arithmetic, Clamp limits) {
   const ValueId y = b.input(1);
   const bool picks = arithmetic == Arithmetic::minimum || arithmetic == Arithmetic::maximum;
   if (!has_levels(b.spec(x)) || picks) return clamp(b, pairwise(b, arithmetic, x, y), limits);
-  return facts_of(arithmetic).compares ? compare_levels(b, arithmetic)
-                                       : pair_levels(b, arithmetic, x, y, b.declared(), limits);
+  if (facts_of(arithmetic).compares) return compare_levels(b, arithmetic);
+  return b.add(ops::Binary{arithmetic, limits}, {x, y}, b.declared());
 }
 
 /// For the operators that have a kernel on floats and on quantised bytes.
 inline Operation kernel_arithmetic(Source& op, Arithmetic arithmetic, Clamp limits) {
   const TensorSpec& x = op.input().spec;
   const bool is_quantized = has_scale(x) || has_scale(op.input(1).spec) || has_scale(op.output().spec);
-  if (x.type == ElementType::float32 ||
+  if ((x.type == ElementType::float32 && facts_of(arithmetic).has_float_kernel) ||
       (element_bytes(x.type) == 1 && is_quantized && facts_of(arithmetic).has_byte_kernel))
     return nodes::Binary{arithmetic, limits};
   return op.as(paired, arithmetic, limits);
@@ -58,12 +58,12 @@ inline ValueId shifted_sum(Builder& b, Arithmetic arithmetic, Clamp limits) {
   const std::optional<std::int32_t> second = shift_to_output(b, b.input(1));
   if (b.model().rounding != Rounding::litert || !first || !second || (*first != 0 && *second != 0))
     return paired(b, arithmetic, limits);
-  const auto formula = [=, x = Scale{b.spec(b.input(0))}, y = Scale{b.spec(b.input(1))},
-                        finish = Finisher{b.declared(), limits}](std::int64_t p, std::int64_t q) {
-    const std::int32_t term = shift_right_rounding(y.centred(q), *second);
-    return finish(shift_right_rounding(x.centred(p), *first) + (arithmetic == Arithmetic::add ? term : -term));
-  };
-  return b.add(nodes::Formula::of(name_of(arithmetic), formula), {b.input(0), b.input(1)}, b.declared());
+  // The largest mantissa changes no level of 16 bits, which leaves only the shift.
+  const ArithmeticScales scales{
+      .zero_points = {wrapped(Scale{b.spec(b.input(0))}.zero), wrapped(Scale{b.spec(b.input(1))}.zero)},
+      .operands = {{INT32_MAX, -*first}, {INT32_MAX, -*second}},
+      .result = FixedMultiplier::from(1)};
+  return b.add(ops::Binary{arithmetic, limits, scales}, {b.input(0), b.input(1)}, b.declared());
 }
 
 /// ADD or SUB.
@@ -99,10 +99,10 @@ inline ValueId mapped(Builder& b, Function function) {
   if (!has_levels(b.spec(x))) return unary(b, function, x);
   if (function == Function::absolute) {
     const Requantization scales{b.spec(x).quantization.view(), b.declared().quantization.view()};
-    const auto level_of = [&, finish = Finisher{b.declared(), {}}](std::int32_t level) {
+    const auto level_of = [&, finish = limits_of(b.declared())](std::int32_t level) {
       return finish(leaky_relu_level(level - scales.input.zero_point, -1, scales));
     };
-    return b.add(nodes::Tabulate::of("abs", b.type(x), b.declared().type, level_of), {x}, b.declared());
+    return tabulate(b, "abs", x, b.declared(), level_of);
   }
   if (function == Function::rsqrt && !is_int16(b, x)) return rsqrt_of_bytes(b, x, b.declared());
   const auto real = [function](double value) {
@@ -120,7 +120,7 @@ inline Operation activation(Source& op, const Activation& function) {
   if (is_plain_integer && function.function == Function::identity)
     return op.as(
         +[](Builder& b, Clamp limits) { return clamp(b, b.input(), limits); }, function.clamp);
-  if (x.type != ElementType::int16) return nodes::Activate{function};
+  if (x.type != ElementType::int16) return ops::Unary{function};
   return op.as(
       +[](Builder& b, Activation applied) { return int16_activation(b, b.input(), b.declared(), applied); }, function);
 }
@@ -131,19 +131,19 @@ inline Operation softmax_layer(Source& op) {
   return op.as(
       +[](Builder& b, float beta) {
         return is_int16(b, b.input()) ? int16_softmax(b, b.input(), b.declared(), beta)
-                                      : softmax_of_levels(b, b.input(), b.declared(), beta, false);
+                                      : b.add(ops::SoftmaxOfLevels{beta}, {b.input()}, b.declared());
       },
       op.real(0));
 }
 
 inline ValueId log_softmax_layer(Builder& b) {
-  return has_levels(b.spec(b.input())) ? softmax_of_levels(b, b.input(), b.declared(), 1, true)
+  return has_levels(b.spec(b.input())) ? b.add(ops::SoftmaxOfLevels{.gives_logs = true}, {b.input()}, b.declared())
                                        : log_softmax(b, b.input(), -1);
 }
 
 inline ValueId l2_normalized(Builder& b) {
   const ValueId x = b.input();
-  return has_levels(b.spec(x)) ? l2_normalize_bytes(b, x, b.declared()) : l2_normalize(b, x, -1, 1e-6);
+  return has_levels(b.spec(x)) ? b.add(ops::NormalizeLevels{}, {x}, b.declared()) : l2_normalize(b, x, -1, 1e-6);
 }
 
 inline Operation l2_normalize_layer(Source& op) {

@@ -10,7 +10,7 @@
 #include "lapwing/formats/tflite/flexbuffer.hpp"
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/formats/type_rule.hpp"
-#include "lapwing/graph/compose/detection.hpp"
+#include "lapwing/graph/compose/sampling.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
 
 namespace lapwing::detail::tflite {

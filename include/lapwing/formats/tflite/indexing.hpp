@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "lapwing/formats/tflite/shapes.hpp"
-#include "lapwing/graph/compose/detection.hpp"
+#include "lapwing/graph/compose/procedures.hpp"
+#include "lapwing/graph/compose/sampling.hpp"
 #include "lapwing/ops/update_slice.hpp"
 
 namespace lapwing::detail::tflite {

@@ -11,7 +11,7 @@
 #include "lapwing/graph/compose/int16.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/nodes/spatial.hpp"
-#include "lapwing/graph/nodes/window_fold.hpp"
+#include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -205,10 +205,10 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
   };
   const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
   const Int16Channel scale{0, product_factor(b)};
-  return map_integers(b, "requantize", sums, b.declared(),
-                      [scale, finish = Finisher{b.declared(), {}}](std::int64_t sum) {
-                        return finish(scale(sum, Int16Channel::Scaling::q15));
-                      });
+  return map_rows(b, "requantize", sums, b.declared(),
+                  [scale, finish = limits_of(b.declared())](std::span<std::int64_t> row) {
+                    for (std::int64_t& sum : row) sum = finish(scale(sum, Int16Channel::Scaling::q15));
+                  });
 }
 
 inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
@@ -222,13 +222,12 @@ inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, cons
   const auto folded = [&](ValueId terms) {
     return fold_windows(b, averages ? Arithmetic::add : Arithmetic::maximum, terms, axes);
   };
-  const ValueId one = b.scalar(ElementType::int64, 1);
-  const ValueId counts = folded(broadcast_to(b, one, {1, input[1], input[2], 1}));
-  const auto formula = [finish = Finisher{format, pool.clamp}](std::int64_t sum, std::int64_t count) {
-    return finish((sum + (sum > 0 ? count : -count) / 2) / count - finish.zero);
-  };
-  return b.add(nodes::Formula::of(pool.name(), formula),
-               {folded(cast(b, x, ElementType::int64)), averages ? counts : one}, format);
+  ValueId levels = folded(cast(b, x, ElementType::int64));
+  if (averages) {
+    const ValueId ones = broadcast_to(b, b.scalar(ElementType::int64, 1), {1, input[1], input[2], 1});
+    levels = pairwise(b, Arithmetic::rounding_divide, levels, folded(ones));
+  }
+  return b.add(ops::RequantizeSums{.offset = Scale{format}.zero, .clamp = pool.clamp}, {levels}, format);
 }
 
 /// For the types that the kernels lack. Integers that have no scale are levels with a step of 1.

@@ -140,7 +140,7 @@ inline std::pair<Integers, Integers> amounts(Builder& b, ValueId pairs, Index fi
 
 inline ValueId mirror_pad(Builder& b, bool symmetric) {
   const auto [before, after] = amounts(b, b.input(1));
-  return extend(b, b.input(), before, after, symmetric ? Border::symmetric : Border::reflect);
+  return extend(b, b.input(), before, after, symmetric ? BorderRule::symmetric : BorderRule::reflect);
 }
 
 /// The blocks of an image, or of a sequence as an image of width 1.

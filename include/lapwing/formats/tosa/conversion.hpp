@@ -85,26 +85,27 @@ inline std::vector<ScaleAndShift> rescale_factors(const Use& use) {
   return factors;
 }
 
-/// From bytes to bytes it is a table, if each has a result.
-inline std::optional<nodes::Tabulate> rescale_table(const Use& use, const RescalePlan& plan, ScaleAndShift factor) {
-  if (element_bytes(plan.from) > 1 || element_bytes(plan.to) > 1 || plan.factor_count > 1) return {};
+/// From bytes to bytes it is a table, if each has a result. Otherwise this gives `no_value`.
+inline ValueId rescale_by_table(Builder& b, const Use& use, const RescalePlan& plan, ScaleAndShift factor,
+                                const Format& format) {
+  if (element_bytes(plan.from) > 1 || element_bytes(plan.to) > 1 || plan.factor_count > 1) return no_value;
   const auto read_as = [](ElementType type, std::int64_t byte) {
     return LevelRange{type}.lowest + ((byte - LevelRange{type}.lowest) & 255);
   };
-  bool is_whole = true;
-  nodes::Tabulate table = nodes::Tabulate::of("rescale", use.in().stored, use.out().stored, [&](std::int32_t byte) {
-    std::int64_t value = read_as(plan.from, byte);
-    is_whole &= plan.apply(factor, value);
-    return read_as(use.out().stored, value);
-  });
-  return is_whole ? std::optional{table} : std::nullopt;
+  std::int64_t results[256];
+  for (std::int32_t byte = 0; byte < 256; ++byte) {
+    results[byte] = read_as(plan.from, byte);
+    if (!plan.apply(factor, results[byte])) return no_value;
+  }
+  return compose::tabulate(b, "rescale", b.input(), format,
+                           [&](std::int32_t level) { return read_as(use.out().stored, results[level & 255]); });
 }
 
 inline ValueId rescale(Builder& b, const Use& use) {
   const RescalePlan plan = rescale_plan(use);
   const std::vector<ScaleAndShift> factors = rescale_factors(use);
   const Format format = plan.to == ElementType::int8 ? byte_levels(plan.output_zero) : use.out().stored;
-  if (const auto table = rescale_table(use, plan, factors[0])) return b.add(*table, {b.input()}, format);
+  if (const ValueId y = rescale_by_table(b, use, plan, factors[0], format); y != no_value) return y;
   // Fusion looks for the zero point there.
   const ValueId x = plan.from == ElementType::int8 ? with_zero_point(b, b.input(), plan.input_zero) : b.input();
   return b.add(nodes::Rescale{plan, factors}, {x}, format);

@@ -56,7 +56,8 @@ inline ValueId multiply(Builder& b, const Use& use) {
   const std::int32_t shift = use.scalar(2);
   require(shift == 0 || use.in().type == "INT32", unpredictable, "only INT32 may be shifted");
   if (use.is_real()) return compose::multiply(b, b.input(0), b.input(1));
-  return b.add(nodes::Exact{Arithmetic::multiply, shift}, {b.input(0), b.input(1)}, ElementType::int32);
+  require(shift >= 0 && shift < 64, unpredictable, "the shift must be from 0 to 63");
+  return b.add(ops::Binary::exact(Arithmetic::multiply, shift), {b.input(0), b.input(1)}, ElementType::int32);
 }
 
 inline ValueId power(Builder& b, const Use& /*use*/) {
@@ -94,7 +95,7 @@ inline ValueId negate(Builder& b, const Use& use) {
   if (use.is_real()) return mapped<Function::negate>(b, use);
   if (use.in().type == "INT32") return exact(b, Arithmetic::subtract, number_like(b, x, 0), x);
   const auto negated = [both = use.scalar(1) + use.scalar(2)](std::int32_t level) { return both - level; };
-  return b.add(nodes::Tabulate::of("negate", b.type(x), b.type(x), negated), {x}, b.type(x));
+  return compose::tabulate(b, "negate", x, b.type(x), negated);
 }
 
 inline double clamp_limit(const Use& use, std::string_view name) {
@@ -115,7 +116,7 @@ inline ValueId clamp(Builder& b, const Use& use) {
   if (use.in().type == "INT8") {
     const std::int32_t zero = b.spec(x).quantization.view().zero_point;
     const Clamp reals{limits.low - static_cast<float>(zero), limits.high - static_cast<float>(zero)};
-    return b.add(nodes::Activate{{.clamp = reals}}, {with_zero_point(b, x, zero)});
+    return b.add(ops::Unary{{.clamp = reals}}, {with_zero_point(b, x, zero)});
   }
   const ValueId low = number_like(b, x, static_cast<double>(limits.low));
   if (!use.is_real()) {
@@ -131,8 +132,7 @@ inline ValueId table(Builder& b, const Use& use) {
   require(use.in(1).shape.count() == size, unpredictable, "the table needs ", size, " entries");
   if (!is_byte) return b.add(nodes::InterpolatedTable{}, {b.input(0), b.input(1)}, ElementType::int32);
   const auto entry = [entries = use.in(1).integers()](std::int32_t level) { return entries[to_size(level + 128)]; };
-  return b.add(nodes::Tabulate::of("table", ElementType::int8, ElementType::int8, entry), {b.input()},
-               ElementType::int8);
+  return compose::tabulate(b, "table", b.input(), ElementType::int8, entry);
 }
 
 inline Shape reduce_rule(const Use& use) { return use.in().shape.with(use.checked_axis(), 1); }

@@ -105,7 +105,8 @@ inline Shape gather_rule(const Use& use) {
 
 inline ValueId checked_indices(Builder& b, const Use& use, bool is_distinct) {
   const Index last = use.in().shape[1] - 1;
-  const std::string rule = join("each index must be from 0 to ", last, is_distinct ? ", and occur once" : "");
+  const char* rule =
+      is_distinct ? "each index must lie within its axis, and occur once" : "each index must lie within its axis";
   return b.add(nodes::Bounded{0, static_cast<double>(last), rule, is_distinct}, {b.input(1)});
 }
 

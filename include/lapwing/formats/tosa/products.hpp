@@ -11,7 +11,7 @@
 
 #include "lapwing/formats/tosa/use.hpp"
 #include "lapwing/graph/compose/products.hpp"
-#include "lapwing/graph/nodes/window_fold.hpp"
+#include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -45,8 +45,9 @@ inline ValueId sum_in_loop(Builder& b, const Use& use, const Products& products,
   ValueId sums = compose::reshape(b, products.as_loop(x, operand(1)), use.out().shape);
   if (bias != no_value) sums = compose::add(b, sums, compose::cast(b, bias, wide));
   if (!use.is_real()) {
-    const double half = use.out().type == "INT48" ? 0x1p47 : 0x1p31;
-    sums = b.add(nodes::Bounded{-half, half - 1, join("each sum must fit ", use.out().type)}, {sums});
+    const ops::Bounded word{INT32_MIN, INT32_MAX, "each sum must fit INT32"};
+    const ops::Bounded wider{-0x1p47, 0x1p47 - 1, "each sum must fit INT48"};
+    sums = b.add(use.out().type == "INT48" ? wider : word, {sums});
   }
   return compose::cast(b, sums, use.out().stored);
 }

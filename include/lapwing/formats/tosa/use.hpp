@@ -10,6 +10,7 @@
 #include "lapwing/formats/tosa/options.hpp"
 #include "lapwing/graph/compose/arithmetic.hpp"
 #include "lapwing/graph/nodes/exact.hpp"
+#include "lapwing/ops/bounded.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -79,7 +80,7 @@ inline ValueId with_zero_point(Builder& b, ValueId x, std::int32_t zero_point) {
 }
 
 inline ValueId exact(Builder& b, Arithmetic function, ValueId x, ValueId y) {
-  return b.add(nodes::Exact{function}, {x, y}, b.type(x));
+  return b.add(ops::Binary::exact(function), {x, y}, b.type(x));
 }
 
 /// One number, of the type and the rank of `x`.

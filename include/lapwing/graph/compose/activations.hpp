@@ -7,7 +7,7 @@ namespace lapwing::detail::compose {
 
 inline ValueId leaky_relu(Builder& b, ValueId x, double slope) {
   if (!is_float32(b, x)) return with_number(b, Arithmetic::prelu, x, slope);
-  return b.add(nodes::Activate{{Function::leaky_relu, static_cast<float>(slope)}}, {x});
+  return b.add(ops::Unary{{Function::leaky_relu, static_cast<float>(slope)}}, {x});
 }
 
 inline ValueId hard_sigmoid(Builder& b, ValueId x, double alpha, double beta) {

@@ -2,16 +2,22 @@
 // Elementwise operators and reductions on any type, for composites to call. Each picks the fastest node that fits.
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <span>
 
 #include "lapwing/graph/compose/shapes.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/fold_axes.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
+#include "lapwing/ops/activation.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/cast.hpp"
 #include "lapwing/ops/layer_norm.hpp"
+#include "lapwing/ops/reduce.hpp"
+#include "lapwing/ops/select.hpp"
+#include "lapwing/ops/tabulate.hpp"
+#include "lapwing/ops/top_places.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -40,14 +46,13 @@ inline ValueId pairwise(Builder& b, Arithmetic arithmetic, ValueId x, ValueId y)
   if (is_float32(b, x) && arithmetic == Arithmetic::power && b.is_constant(y) && b.shape(y).count() == 1 &&
       b.rank(y) <= b.rank(x)) {
     const double exponent = b.real(y);
-    if (exponent == 0.5) return b.add(nodes::Unary{Function::sqrt}, {x});
+    if (exponent == 0.5) return b.add(ops::Unary{{Function::sqrt}}, {x});
     if (exponent == 2 || exponent == 3) {
       const ValueId square = pairwise(b, Arithmetic::multiply, x, x);
       return exponent == 2 ? square : pairwise(b, Arithmetic::multiply, square, x);
     }
   }
-  if (is_float32(b, x) && facts_of(arithmetic).has_float_kernel) return b.add(nodes::Binary{arithmetic}, {x, y});
-  return b.add(nodes::Pairwise{arithmetic}, {x, y});
+  return b.add(ops::Binary::wrapping(arithmetic), {x, y});
 }
 
 /// The second operand is a number, in the first one's type.
@@ -96,22 +101,35 @@ inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if
 
 /// On the stored numbers, whatever scale they have.
 inline ValueId unary(Builder& b, Function function, ValueId x) {
-  if (is_float32(b, x) && (function == Function::logistic || function == Function::tanh))
-    return b.add(nodes::Activate{function == Function::tanh ? hyperbolic_tangent : logistic}, {x});
   if (is_float32(b, x) && function == Function::negate) return with_number(b, Arithmetic::multiply, x, -1);
-  return b.add(nodes::Unary{function}, {x});
+  return b.add(ops::Unary{{function}}, {x});
 }
 
 /// On the stored numbers. If the limits cross, the upper one wins.
 inline ValueId clamp(Builder& b, ValueId x, Clamp limits) {
   if (limits == Clamp{}) return x;
-  if (is_float32(b, x)) return b.add(nodes::Activate{{.clamp = {smaller(limits.low, limits.high), limits.high}}}, {x});
+  if (is_float32(b, x)) return b.add(ops::Unary::clamping({smaller(limits.low, limits.high), limits.high}), {x});
   return with_number(b, Arithmetic::minimum, with_number(b, Arithmetic::maximum, x, static_cast<double>(limits.low)),
                      static_cast<double>(limits.high));
 }
 
+/// Any function from an integer of 8 or 16 bits to one of at most 32, worked out once for each level. Its results
+/// saturate.
+inline ValueId tabulate(Builder& b, const char* name, ValueId x, const Format& format,
+                        const std::function<std::int64_t(std::int32_t)>& function) {
+  const ElementType from = b.type(x);
+  require_support(is_integer(from) && bits_of(from) <= 16 && is_integer(format.type) && bits_of(format.type) <= 32,
+                  "it is unsupported from ", from, " to ", format.type);
+  const LevelRange inputs{from};
+  const LevelRange outputs{format.type};
+  std::vector<std::int64_t> results(to_size(inputs.highest - inputs.lowest + 1));
+  for (auto level = static_cast<std::int32_t>(inputs.lowest); level <= inputs.highest; ++level)
+    results[to_size(level) % results.size()] = outputs.saturate(function(level));
+  return b.add(ops::Tabulate{name}, {x, b.constant(format.type, {std::ssize(results)}, results)}, format);
+}
+
 /// Any function of an 8-bit or 16-bit tensor's real values, as a table.
-inline ValueId map_levels(Builder& b, ValueId x, const Format& format, std::string name,
+inline ValueId map_levels(Builder& b, ValueId x, const Format& format, const char* name,
                           const std::function<double(double)>& function) {
   const Quantization from = Operands::levels(b.spec(x));
   const Quantization to = Operands::levels({format.type, {}, format.quantization});
@@ -119,7 +137,7 @@ inline ValueId map_levels(Builder& b, ValueId x, const Format& format, std::stri
     const float real = unfused(from.scale * static_cast<float>(level - from.zero_point));
     return round_half_away(static_cast<float>(function(static_cast<double>(real))) * (1 / to.scale)) + to.zero_point;
   };
-  return b.add(nodes::Tabulate::of(std::move(name), b.type(x), format.type, level_of), {x}, format);
+  return tabulate(b, name, x, format, level_of);
 }
 
 /// Without the axes of a reduction that kept them.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/ops/scatter.hpp"
 
 namespace lapwing::detail::compose {
 

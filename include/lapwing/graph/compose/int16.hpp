@@ -32,7 +32,7 @@ inline Values split_bytes(Builder& b, ValueId x) {
   };
   const std::vector<TensorSpec> halves = {{ElementType::int8, shape, {{1}, {zero >> 8}}},
                                           {ElementType::int8, shape, {{1}, {(zero & 255) - 128}}}};
-  return perform(b, {"split_bytes", halves, run, element_workload(shape, 4)}, {x});
+  return perform(b, {"split_bytes", halves, run, element_work(shape.count(), 4).load}, {x});
 }
 
 /// How the sum of one output channel becomes a level.
@@ -78,7 +78,7 @@ inline ValueId int16_filter(Builder& b, ValueId x, ValueId weights, ValueId bias
     const auto weight = static_cast<double>(levels.view().scale_of(std::ssize(channels)));
     channels.push_back({clamped(shift, -limit, limit), Scale{b.spec(x)}.step * weight / Scale{format}.step});
   }
-  const auto run = [channels, scaling, finish = Finisher{format, clamp}](const Call& call) {
+  const auto run = [channels, scaling, finish = limits_of(format, clamp)](const Call& call) {
     const Index first = call.slice.units.begin * std::ssize(channels);
     const std::int32_t* high = call.input<std::int32_t>(0) + first;
     const std::int32_t* low = call.input<std::int32_t>(1) + first;
@@ -126,12 +126,12 @@ class SampledFunction {
   std::array<std::int16_t, int16_samples> samples_ = {};
 };
 
-inline ValueId interpolate_levels(Builder& b, ValueId x, const Format& format, std::string name,
+inline ValueId interpolate_levels(Builder& b, ValueId x, const Format& format, const char* name,
                                   const std::function<double(double)>& function) {
   const auto real = [](const Format& of, std::int64_t level) { return static_cast<float>(Scale{of}.real(level)); };
   const SampledFunction sampled{function, real(b.spec(x), INT16_MIN), real(b.spec(x), INT16_MAX),
                                 real(format, INT16_MAX) - real(format, INT16_MIN)};
-  return b.add(nodes::Tabulate::of(std::move(name), b.type(x), format.type, sampled), {x}, format);
+  return tabulate(b, name, x, format, sampled);
 }
 
 /// The result is in steps of 2^-15.
@@ -143,7 +143,7 @@ inline ValueId int16_sigmoid(Builder& b, ValueId x, const Format& format, bool i
     const auto place = wrapped((level * static_cast<std::int64_t>(factor) + (std::int64_t{1} << shift) / 2) >> shift);
     return is_tanh ? tanh16(place) : logistic16(place);
   };
-  return b.add(nodes::Tabulate::of(is_tanh ? "tanh" : "logistic", b.type(x), format.type, level_of), {x}, format);
+  return tabulate(b, is_tanh ? "tanh" : "logistic", x, format, level_of);
 }
 
 inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, const Activation& activation) {
@@ -153,13 +153,13 @@ inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, con
   if (activation.function == Function::hard_swish)
     return map_levels(b, x, format, name, [](double real) { return real * clamped(real + 3, 0.0, 6.0) / 6; });
   const Scale input{b.spec(x)};
-  const Finisher finish{format, activation.clamp};
+  const LevelLimits finish = limits_of(format, activation.clamp);
   const Requantization scales{{static_cast<float>(input.step)}, format.quantization.view()};
   const float slope = activation.function == Function::identity ? 1 : activation.slope;
   const auto level_of = [&](std::int32_t level) {
     return finish(leaky_relu_level(input.centred(level), slope, scales));
   };
-  return b.add(nodes::Tabulate::of(name, b.type(x), format.type, level_of), {x}, format);
+  return tabulate(b, name, x, format, level_of);
 }
 
 /// Along the last axis. The result is in steps of 2^-15.
@@ -172,8 +172,7 @@ inline ValueId int16_softmax(Builder& b, ValueId x, const Format& format, float 
   const Values operands{x, exponential.as_constant(b), reciprocal.as_constant(b)};
   if (format.type == ElementType::int16) return b.add(ops::SampledSoftmax{to_place}, operands, format);
   const auto same = [](std::int32_t level) { return level; };
-  return b.add(nodes::Tabulate::of("saturate", ElementType::int16, format.type, same),
-               {b.add(ops::SampledSoftmax{to_place}, operands, ElementType::int16)}, format);
+  return tabulate(b, "saturate", b.add(ops::SampledSoftmax{to_place}, operands, ElementType::int16), format, same);
 }
 
 }  // namespace lapwing::detail::compose

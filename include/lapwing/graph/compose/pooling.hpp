@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lapwing/graph/compose/products.hpp"
-#include "lapwing/graph/nodes/window_fold.hpp"
+#include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::compose {
 

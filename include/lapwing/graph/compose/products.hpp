@@ -7,8 +7,9 @@
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/hybrid.hpp"
-#include "lapwing/graph/nodes/window_fold.hpp"
+#include "lapwing/ops/fourier.hpp"
 #include "lapwing/ops/matmul.hpp"
+#include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -76,6 +77,8 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
   }
   return b.add(ops::MatMul{transposed}, {x, is_float32(b, x) ? to_reals(b, y) : y}, format);
 }
+
+inline ValueId fourier(Builder& b, ValueId x, bool is_real) { return b.add(ops::Fourier{is_real}, {x}); }
 
 /// A window along one axis of a convolution.
 struct AxisWindow {

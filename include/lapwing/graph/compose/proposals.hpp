@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "lapwing/graph/compose/checks.hpp"
-#include "lapwing/graph/compose/detection.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/graph/compose/sampling.hpp"
 
 namespace lapwing::detail::compose {
 

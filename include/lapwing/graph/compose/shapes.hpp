@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "lapwing/graph/builder.hpp"
-#include "lapwing/graph/nodes/indexing.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
+#include "lapwing/ops/border.hpp"
+#include "lapwing/ops/gather.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -193,23 +194,8 @@ inline ValueId pad(Builder& b, ValueId x, const Integers& before, const Integers
 }
 
 /// What lies past the ends of `a b c`.
-enum class Border : std::uint8_t {
-  reflect,    ///< c b | a b c | b a
-  symmetric,  ///< b a | a b c | c b
-  edge,       ///< a a | a b c | c c
-  wrap,       ///< b c | a b c | a b
-};
-
-/// The place within an axis that stands for any other.
-constexpr Index place_within(Index place, Index extent, Border border) {
-  if (border == Border::edge || extent == 1) return clamped<Index>(place, 0, extent - 1);
-  const Index period = border == Border::wrap ? extent : 2 * extent - (border == Border::reflect ? 2 : 0);
-  const Index phase = place - floor_div(place, period) * period;
-  return phase < extent ? phase : period - phase - (border == Border::symmetric ? 1 : 0);
-}
-
 /// With the tensor's own elements.
-inline ValueId extend(Builder& b, ValueId x, const Integers& before, const Integers& after, Border border) {
+inline ValueId extend(Builder& b, ValueId x, const Integers& before, const Integers& after, BorderRule border) {
   const Shape shape = b.shape(x);
   require(std::ssize(before) == shape.rank() && after.size() == before.size(), "the padding does not fit ", shape);
   for (Index axis = shape.rank() - 1; axis >= 0; --axis) {

@@ -2,44 +2,9 @@
 // Activations and softmax.
 
 #include "lapwing/graph/nodes/pixelwise.hpp"
-#include "lapwing/ops/activation.hpp"
 #include "lapwing/ops/softmax.hpp"
 
 namespace lapwing::detail::nodes {
-
-/// The one clamp that does the work of two.
-inline Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
-
-struct Activate {
-  static constexpr Arity arity{};
-
-  Activation activation = {};
-
-  const char* name() const { return name_of(activation.function); }
-
-  static void infer(Operands& node) {
-    node.require_numeric();
-    node.out().shape = node.in().shape;
-  }
-
-  ByteTable byte_table(const Preparation& node) const {
-    return Operands::with_quantized(
-        node.in(), [&]<Quantized T>(Type<T>) { return activation_table<T>(activation, node.requantization()); });
-  }
-
-  Operator describe(const Preparation& node) const {
-    return node.in().type == ElementType::float32 ? op::Activate{activation} : describe_table(byte_table(node));
-  }
-
-  Step prepare(Preparation& node) const {
-    if (node.in().type != ElementType::float32) return table_step(node, byte_table(node));
-    return pixelwise_step<float, float>(node, 8, node.kernel<ApplyActivation>(),
-                                        [function = activation](const AnyBackend& backend, Pixels<const float> x,
-                                                                Pixels<float> y, Range pixels, Index channels) {
-                                          backend.run(ApplyActivation{longest_runs(x, y, pixels, channels), function});
-                                        });
-  }
-};
 
 /// Along the last axis.
 struct Softmax {

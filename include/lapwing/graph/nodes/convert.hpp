@@ -5,7 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "lapwing/graph/nodes/unary.hpp"
+#include "lapwing/graph/nodes/copy.hpp"
+#include "lapwing/graph/nodes/pixelwise.hpp"
 #include "lapwing/ops/convert.hpp"
 
 namespace lapwing::detail::nodes {
@@ -52,7 +53,8 @@ struct Convert {
   }
 
   Step prepare(Preparation& node) const {
-    if (is_real(node.in().type) && is_real(node.out().type)) return Cast::prepare(node);
+    if (is_real(node.in().type) && is_real(node.out().type))
+      return node.in().type == node.out().type ? view_step(node) : general(node);
     if (!is_common(node.in()) || !is_common(node.out())) return general(node);
     if (node.in().type == ElementType::float32)
       return Operands::with_quantized(node.out(), [&]<Quantized T>(Type<T>) { return quantize<T>(node); });
@@ -62,7 +64,8 @@ struct Convert {
   }
 
   Operator describe(const Preparation& node) const {
-    if (is_real(node.in().type) && is_real(node.out().type)) return Cast::describe(node);
+    if (is_real(node.in().type) && is_real(node.out().type))
+      return node.in().type == node.out().type ? Operator{op::Reshape{}} : Operator{};
     if (!is_common(node.in()) || !is_common(node.out())) return {};
     if (node.in().type == ElementType::float32) return op::Quantize{ties_to_even};
     if (node.out().type == ElementType::float32) return op::Dequantize{};
@@ -144,7 +147,7 @@ struct Convert {
   }
 
   Step general(const Preparation& node) const {
-    return {.work = element_workload(node.in().shape, 24),
+    return {.work = element_work(node.in().shape.count(), 24).load,
             .run =
                 [self = *this, from = node.in(), to = node.out()](const Call& call) {
                   for_each_chunk(call.slice.units, [&](Index first, Index count) {

@@ -37,10 +37,8 @@ class Expressions {
 
   bool is(Function function, ValueId id) const {
     const auto* unary = graph_.made_by<nodes::Unary>(id);
-    const auto* activate = graph_.made_by<nodes::Activate>(id);
-    const bool activates =
-        activate != nullptr && activate->activation.clamp == Clamp{} && activate->activation.function == function;
-    return (activates || (unary != nullptr && unary->function == function)) && compose::is_float32(b_, id);
+    return unary != nullptr && unary->activation.function == function && unary->activation.clamp == Clamp{} &&
+           compose::is_float32(b_, id);
   }
 
   /// Requires a producer with two inputs.

@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "lapwing/graph/constants.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail {
 

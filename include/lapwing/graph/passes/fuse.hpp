@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail {
 
@@ -84,7 +85,7 @@ class Fusion {
   }
 
   void fuse_float(Node& node) {
-    if (const auto* activate = node.operation.as<nodes::Activate>()) {
+    if (const auto* activate = node.operation.as<ops::Unary>()) {
       if (activate->activation.function != Function::identity) return;
       const Clamp clamp = activate->activation.clamp;
       (void)(fuse_clamp<nodes::Convolution>(node, clamp) || fuse_clamp<nodes::FullyConnected>(node, clamp) ||
@@ -105,7 +106,10 @@ class Fusion {
     Node* producer = private_producer<D>(node.inputs[0]);
     if (producer == nullptr || Operands{graph_, *producer}.has(nodes::slopes_input)) return false;
     D definition = *producer->operation.as<D>();
-    definition.clamp = nodes::both_clamps(definition.clamp, clamp);
+    if constexpr (std::same_as<D, ops::Binary>) {
+      if (!definition.has_kernel(ElementType::float32)) return false;
+    }
+    definition.clamp = both_clamps(definition.clamp, clamp);
     producer->operation = definition;
     take_over(*producer, node);
     return true;

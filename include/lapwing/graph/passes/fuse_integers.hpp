@@ -12,11 +12,12 @@
 #include <vector>
 
 #include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
 #include "lapwing/graph/nodes/exact.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail {
 
@@ -67,7 +68,7 @@ class IntegerFusion {
           rescale != nullptr && ends_in_bytes(node, *rescale)) {
         (void)(fuse_filter<nodes::Convolution>(node, *rescale) || fuse_filter<nodes::FullyConnected>(node, *rescale) ||
                fuse_filter<nodes::Deconvolution>(node, *rescale) || fuse_arithmetic(node, *rescale));
-      } else if (const auto* activate = node.operation.as<nodes::Activate>()) {
+      } else if (const auto* activate = node.operation.as<ops::Unary>()) {
         fuse_clamp(node, activate->activation);
       }
       producers_[node.outputs[0]] = &node;
@@ -214,11 +215,12 @@ class IntegerFusion {
   }
 
   bool fuse_arithmetic(Node& node, const nodes::Rescale& rescale) {
-    const auto* source = private_source<nodes::Exact>(node.inputs[0]);
-    if (source == nullptr || !is_ring_operation(source->function) || source->shift != 0 || rescale.factors.size() != 1)
+    const auto* source = private_source<ops::Binary>(node.inputs[0]);
+    if (source == nullptr || source->integers != IntegerRule::exact || !is_ring_operation(source->arithmetic) ||
+        source->shift != 0 || rescale.factors.size() != 1)
       return false;
     Node& producer = *producers_[node.inputs[0]];
-    const Arithmetic arithmetic = source->function;
+    const Arithmetic arithmetic = source->arithmetic;
     const std::optional<Lifted> a = lifted(producer.inputs[0]);
     const std::optional<Lifted> b = lifted(producer.inputs[1]);
     const std::optional<ArithmeticScales> scales = a && b ? scales_for(arithmetic, *a, *b, rescale) : std::nullopt;
@@ -238,7 +240,7 @@ class IntegerFusion {
     const D* source = private_source<D>(node.inputs[0]);
     if (source == nullptr || source->stated.scales.empty()) return false;
     D fused = *source;
-    fused.clamp = nodes::both_clamps(fused.clamp, clamp);
+    fused.clamp = both_clamps(fused.clamp, clamp);
     Node& producer = *producers_[node.inputs[0]];
     replace(node, producer, std::move(fused), producer.inputs);
     return true;
@@ -255,7 +257,7 @@ class IntegerFusion {
     if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
         binary != nullptr && binary->stated_scales) {
       nodes::Binary fused = *binary;
-      fused.clamp = nodes::both_clamps(fused.clamp, clamp);
+      fused.clamp = both_clamps(fused.clamp, clamp);
       fused.stated_scales->output = OutputLevels::of<qi8>(levels.quantization.view(), fused.clamp);
       replace(node, *producer, fused, producer->inputs);
     }

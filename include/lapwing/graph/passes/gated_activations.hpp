@@ -93,14 +93,14 @@ class GatedActivations : Expressions {
       return found && std::ranges::equal(*found, argument, is_near);
     };
     constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    if (has_form(Function::logistic, 1, 0, {0, 1})) return nodes::Unary{Function::swish};
-    if (has_form(Function::erf, 0.5, 0.5, {0, 1 / std::numbers::sqrt2})) return nodes::Unary{Function::gelu};
-    if (has_form(Function::tanh, 0.5, 0.5, {0, slope, 0, 0.044715 * slope})) return nodes::Unary{Function::gelu_tanh};
-    return is_hard_sigmoid(x, gate) ? nodes::Activate{{Function::hard_swish}} : Operation{};
+    if (has_form(Function::logistic, 1, 0, {0, 1})) return ops::Unary{{Function::swish}};
+    if (has_form(Function::erf, 0.5, 0.5, {0, 1 / std::numbers::sqrt2})) return ops::Unary{{Function::gelu}};
+    if (has_form(Function::tanh, 0.5, 0.5, {0, slope, 0, 0.044715 * slope})) return ops::Unary{{Function::gelu_tanh}};
+    return is_hard_sigmoid(x, gate) ? ops::Unary{{Function::hard_swish}} : Operation{};
   }
 
   bool is_hard_sigmoid(ValueId x, const Line& gate) const {
-    const auto* activate = graph().made_by<nodes::Activate>(gate.value);
+    const auto* activate = graph().made_by<ops::Unary>(gate.value);
     const auto* binary = graph().made_by<nodes::Binary>(gate.value);
     if (binary == nullptr && (activate == nullptr || activate->activation.function != Function::identity)) return false;
     const Clamp limits = binary != nullptr ? binary->clamp : activate->activation.clamp;

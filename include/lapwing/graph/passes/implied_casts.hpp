@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "lapwing/graph/nodes/unary.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/ops/cast.hpp"
 
 namespace lapwing::detail {
 

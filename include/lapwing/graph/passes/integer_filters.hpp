@@ -9,8 +9,8 @@
 
 #include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/graph/compose/products.hpp"
-#include "lapwing/graph/nodes/real_sums.hpp"
 #include "lapwing/graph/passes/level_moves.hpp"
+#include "lapwing/ops/real_sums.hpp"
 
 namespace lapwing::detail {
 
@@ -70,7 +70,7 @@ class IntegerFilter {
   bool set_clamp(Operation& operation, Clamp clamp) const {
     if (operation.as<D>() == nullptr) return false;
     D definition = *operation.as<D>();
-    definition.clamp = nodes::both_clamps(definition.clamp, clamp);
+    definition.clamp = both_clamps(definition.clamp, clamp);
     operation = definition;
     return true;
   }

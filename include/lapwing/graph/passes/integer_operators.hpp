@@ -56,9 +56,9 @@ class QuantizationSearch {
       for (ValueId& part : parts) part = quantized(part, clamp, depth + 1);
       return move_levels(b_, node, parts);
     }
-    const auto* activate = node.operation.as<nodes::Activate>();
+    const auto* activate = node.operation.as<ops::Unary>();
     if (activate != nullptr && activate->activation.function == Function::identity) {
-      return quantized(node.inputs[0], nodes::both_clamps(activate->activation.clamp, clamp), depth + 1);
+      return quantized(node.inputs[0], both_clamps(activate->activation.clamp, clamp), depth + 1);
     }
     if (is_one_of<nodes::Binary>(node)) return combined(node, on_levels(clamp));
     if (is_one_of<nodes::Mean, nodes::Pool2d>(node)) return clamp == Clamp{} ? averaged(node) : no_value;
@@ -81,7 +81,8 @@ class QuantizationSearch {
     if (const ValueId bytes = bytes_behind(graph_, b_, id); bytes != no_value)
       return source == no_value ? (source = bytes, true) : source == bytes;
     const Node* node = graph_.producer(id);
-    return node != nullptr && --nodes_left > 0 && is_one_of<nodes::Activate, nodes::Binary, nodes::Unary>(*node) &&
+    return node != nullptr && --nodes_left > 0 && node->operation.traits().is_elementwise &&
+           compose::is_float32(b_, id) &&
            std::ranges::all_of(node->inputs, [&](ValueId input) { return has_one_source(input, source, nodes_left); });
   }
 
@@ -103,8 +104,7 @@ class QuantizationSearch {
     const auto results = b_.elements<std::int64_t>(from_floats(sampled(id, compose::to_reals(b_, levels)), clamp));
     if (results == all && from.type == format_.type) return compose::relabel(b_, source, format_.quantization);
     const auto result_of = [&](std::int32_t level) { return results[to_size(level - lowest)]; };
-    return b_.add(nodes::Tabulate::of(graph_.producer(id)->operation.name(), from.type, format_.type, result_of),
-                  {source}, format_);
+    return compose::tabulate(b_, graph_.producer(id)->operation.traits().name, source, format_, result_of);
   }
 
   ValueId combined(const Node& node, Clamp clamp) const {

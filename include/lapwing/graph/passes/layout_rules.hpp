@@ -6,15 +6,20 @@
 
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/arithmetic.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/fold_axes.hpp"
-#include "lapwing/graph/nodes/indexing.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/graph/nodes/strided.hpp"
 #include "lapwing/graph/passes/axis_order.hpp"
+#include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/cast.hpp"
+#include "lapwing/ops/gather.hpp"
 #include "lapwing/ops/layer_norm.hpp"
+#include "lapwing/ops/reduce.hpp"
+#include "lapwing/ops/select.hpp"
+#include "lapwing/ops/tabulate.hpp"
+#include "lapwing/ops/top_places.hpp"
+#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail {
 
@@ -29,10 +34,11 @@ struct LayoutRule {
 /// Nothing for a node that needs its inputs as they are.
 inline std::optional<LayoutRule> layout_rule(Subgraph& graph, const Node& node) {
   const Operands operands{graph, node};
-  if (is_one_of<nodes::Activate, nodes::Binary, nodes::Broadcast, nodes::Cast, nodes::Concatenate, nodes::Convert,
-                nodes::Copy, nodes::Pairwise, nodes::Select, nodes::Tabulate, nodes::Unary>(node))
+  if (is_one_of<nodes::Binary, nodes::Broadcast, nodes::Cast, nodes::Concatenate, nodes::Convert, nodes::Copy,
+                nodes::Select, nodes::Unary>(node))
     return LayoutRule{.tensors = operands.input_count()};
-  if (is_one_of<nodes::Cumulate, nodes::Pad, nodes::Slice, nodes::TopPlaces>(node)) return LayoutRule{};
+  if (is_one_of<nodes::Cumulate, nodes::Pad, nodes::Slice, nodes::Tabulate, nodes::TopPlaces>(node))
+    return LayoutRule{};
   if (is_one_of<nodes::LayerNorm, nodes::Softmax>(node)) return LayoutRule{.pins_last_axis = true};
   if (is_one_of<nodes::Reduce>(node)) return LayoutRule{.reduces = true};
   if (is_one_of<nodes::ArgMax>(node))

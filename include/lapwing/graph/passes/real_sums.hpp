@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "lapwing/graph/nodes/real_sums.hpp"
 #include "lapwing/graph/passes/expressions.hpp"
+#include "lapwing/ops/real_sums.hpp"
 
 namespace lapwing::detail {
 
@@ -42,9 +42,9 @@ class RealSumsFinder : Expressions {
 
   ValueId scaled(Builder& b, ValueId sums, ValueId scales) const {
     const Shape shape = b.shape(sums);
-    const auto* difference = graph().made_by<nodes::Pairwise>(sums);
-    const bool has_offsets = difference != nullptr && difference->arithmetic == Arithmetic::subtract &&
-                             b.shape(graph().operand(sums)) == shape;
+    const auto* difference = graph().made_by<ops::Binary>(sums);
+    const bool has_offsets = difference != nullptr && difference->integers == IntegerRule::wrapping &&
+                             difference->arithmetic == Arithmetic::subtract && b.shape(graph().operand(sums)) == shape;
     for (Index axis = shape.rank() - 1; axis >= 0 && has_offsets; --axis) {
       if (runs_along(graph().operand(sums, 1), shape, axis) && runs_along(scales, shape, axis))
         return build(b, graph().operand(sums), graph().operand(sums, 1), scales, axis);

@@ -165,7 +165,7 @@ inline Values pad_image(Builder& b, const Op& op) {
   require(mode == "constant" || mode == "reflect" || mode == "edge", "the mode '", mode,
           "' is not constant, reflect or edge");
   if (mode != "constant")
-    return {from_nhwc(b, op, extend(b, x, before, after, mode == "edge" ? Border::edge : Border::reflect))};
+    return {from_nhwc(b, op, extend(b, x, before, after, mode == "edge" ? BorderRule::edge : BorderRule::reflect))};
   const double value = op.real("value", 0);
   return {from_nhwc(b, op, pad(b, x, before, after, value == 0 ? no_value : b.scalar(b.type(x), value)))};
 }

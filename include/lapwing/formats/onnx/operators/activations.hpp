@@ -32,7 +32,7 @@ inline Results op_hard_sigmoid(Builder& b, const Op& op) {
 }
 
 inline Results op_hard_swish(Builder& b, const Op& op) {
-  if (is_float32(b, op[0])) return b.add(nodes::Activate{{Function::hard_swish}}, {op[0]});
+  if (is_float32(b, op[0])) return b.add(ops::Unary{{Function::hard_swish}}, {op[0]});
   return multiply(b, op[0], hard_sigmoid(b, op[0], 1.0 / 6, 0.5));
 }
 

@@ -10,12 +10,13 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/quantized.hpp"
-#include "lapwing/graph/nodes/real_sums.hpp"
+#include "lapwing/ops/real_sums.hpp"
 
 namespace lapwing::detail::onnx {
 
 inline Results op_dynamic_quantize(Builder& b, const Op& op) {
-  return b.add_with_outputs(3, nodes::QuantizeOverRange{}, {op[0]});
+  const Values levels = b.add_with_outputs(2, ops::LevelsOfRange{}, {op[0]});
+  return {b.add(ops::QuantizeOverRange{}, {op[0], levels[0], levels[1]}), levels[0], levels[1]};
 }
 
 struct ByteOperand {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/convolutions.hpp"
-#include "lapwing/graph/compose/detection.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/compose/sampling.hpp"
 
@@ -25,9 +24,8 @@ inline Results op_grid_sample(Builder& b, const Op& op) {
   const ValueId doubled = multiply(b, plus(b, reverse(b, op[1], -1), 1), sizes);
   const std::string mode = op.text("mode", "linear");
   const std::string padding = op.text("padding_mode", "zeros");
-  Sampling rule{.taps = mode == "nearest" ? 1 : mode.ends_with("cubic") ? 4 : 2};
-  if (padding != "zeros")
-    rule.border = padding == "border" ? Border::edge : corners ? Border::reflect : Border::symmetric;
+  Sampling rule{.taps = mode == "nearest" ? 1 : mode.ends_with("cubic") ? 4 : 2, .extends = padding != "zeros"};
+  if (padding == "reflection") rule.border = corners ? BorderRule::reflect : BorderRule::symmetric;
   const ValueId y =
       sample(b, channels_last(b, to_reals(b, op[0])), times(b, plus(b, doubled, corners ? 0 : -1), 0.5), rule);
   return cast(b, channels_first(b, y), b.type(op[0]));

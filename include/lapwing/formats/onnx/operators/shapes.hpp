@@ -145,7 +145,9 @@ inline Results op_pad(Builder& b, const Op& op) {
       before[axis] -= front.emplace_back(smaller<Index>(0, before[axis]));
       after[axis] -= back.emplace_back(smaller<Index>(0, after[axis]));
     }
-    const Border border = mode == "edge" ? Border::edge : mode == "wrap" ? Border::wrap : Border::reflect;
+    const BorderRule border = mode == "edge"   ? BorderRule::edge
+                              : mode == "wrap" ? BorderRule::wrap
+                                               : BorderRule::reflect;
     return extend(b, pad(b, op[0], front, back), before, after, border);
   }
   if (op.has(2) && b.shape(op[2]).count() > 0) return pad(b, op[0], before, after, op[2]);

@@ -9,7 +9,6 @@
 #include "lapwing/formats/onnx/op.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/products.hpp"
-#include "lapwing/graph/compose/spectrum.hpp"
 
 namespace lapwing::detail::onnx {
 

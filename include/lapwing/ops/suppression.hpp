@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
-#include "lapwing/graph/compose/procedures.hpp"
+#include "lapwing/ops/operator.hpp"
 
-namespace lapwing::detail::compose {
+namespace lapwing::detail {
 
 struct Suppression {
   Index most = 0;              ///< Boxes to keep from each list.
@@ -15,6 +16,8 @@ struct Suppression {
   float most_overlap = 1;      ///< Intersection over union. A box with this much survives.
   float sigma = 0;             ///< Above 0, a survivor's score decays with each overlap.
   bool sorts_corners = false;  ///< Otherwise a box whose corners are the wrong way round is empty.
+
+  void fields(FieldVisitor auto& visit) const { visit(most, least_score, most_overlap, sigma, sorts_corners); }
 
   struct Candidate {
     float score;
@@ -74,33 +77,62 @@ struct Suppression {
   }
 };
 
+namespace ops {
+
 /// Boxes are [box][two corners], and scores [list][box]. For each list it gives the boxes that are kept, best first, as
 /// int32 [list][most]; their scores; and how many there are. The other places hold zeros.
-inline Values suppress_overlaps(Builder& b, ValueId boxes, ValueId scores, const Suppression& rule) {
-  const Shape shape = b.shape(scores);
-  require(b.type(boxes) == ElementType::float32 && b.type(scores) == ElementType::float32 && shape.rank() == 2 &&
-              b.shape(boxes) == Shape{shape[1], 4},
-          "boxes of ", to_string(b.spec(boxes)), " do not fit scores of ", to_string(b.spec(scores)));
-  require(rule.most >= 0, "the number of boxes to keep cannot be negative");
-  const auto run = [rule, count = shape[1]](const Call& call) {
-    for (Index list = call.slice.units.begin; list < call.slice.units.end; ++list) {
-      std::int32_t* kept = call.output<std::int32_t>(0) + list * rule.most;
-      float* kept_scores = call.output<float>(1) + list * rule.most;
-      std::fill_n(kept, rule.most, 0);
-      std::fill_n(kept_scores, rule.most, 0.0F);
-      call.output<std::int32_t>(2)[list] = static_cast<std::int32_t>(
-          rule.select(call.input<float>(0), {call.input<float>(1) + list * count, to_size(count)},
-                      as<Suppression::Candidate>(call.slice.scratch), kept, kept_scores));
+struct SuppressOverlaps {
+  enum Input : Index { boxes, scores };
+  enum Output : Index { kept, kept_scores, counts };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "non_max_suppression", .arity = {2, 2, 3}, .jumps = true};
+
+  Suppression rule = {};
+
+  static constexpr ElementType output_type(const Specs& /*node*/, Index output) {
+    return output == kept_scores ? ElementType::float32 : ElementType::int32;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    const Shape& lists = node.in(scores).shape;
+    if (lists.rank() != 2 || node.in(boxes).shape != Shape{lists[1], 4})
+      return wrong_shape("the boxes do not fit the scores");
+    if (rule.most < 0) return wrong_operand("the number of boxes to keep cannot be negative");
+    return output == counts ? Shape{lists[0]} : Shape{lists[0], rule.most};
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+
+  /// The units are the lists.
+  struct Plan {
+    Suppression rule;
+    Index lists;
+    Index length;
+
+    void fields(FieldVisitor auto& visit) const { visit(rule, lists, length); }
+
+    constexpr Work work() const {
+      return {.load = {.units = lists,
+                       .cost = 40 * lists * length,
+                       .scratch_bytes = round_up(length * bytes_of<Suppression::Candidate>, buffer_alignment)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index list = slice.units.begin; list < slice.units.end; ++list) {
+        std::int32_t* best = tensors.output<std::int32_t>(kept) + list * rule.most;
+        float* best_scores = tensors.output<float>(kept_scores) + list * rule.most;
+        std::fill_n(best, rule.most, 0);
+        std::fill_n(best_scores, rule.most, 0.0F);
+        const std::span own{tensors.input<float>(scores) + list * length, to_size(length)};
+        const Index count =
+            rule.select(tensors.input<float>(boxes), own, as<Suppression::Candidate>(slice.scratch), best, best_scores);
+        tensors.output<std::int32_t>(counts)[list] = static_cast<std::int32_t>(count);
+      }
     }
   };
-  const Shape picks{shape[0], rule.most};
-  return perform(
-      b,
-      {"non_max_suppression",
-       {{ElementType::int32, picks}, {ElementType::float32, picks}, {ElementType::int32, {shape[0]}}},
-       run,
-       {.units = shape[0], .cost = 40 * shape.count(), .scratch_bytes = shape[1] * bytes_of<Suppression::Candidate>}},
-      {boxes, scores});
-}
 
-}  // namespace lapwing::detail::compose
+  constexpr Plan bind(const Specs& node) const { return {rule, node.in(scores).shape[0], node.in(scores).shape[1]}; }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
