@@ -23,8 +23,22 @@ constexpr Index tallest_tile(Index vectors) {
   return smaller<Index>(8, (vector_unit.registers - vectors - spare) / vectors);
 }
 
+/// A vector of weights, as `add_word_products` takes it. With `Widens` they are packed as bytes, and needed as int16.
+template <Vector V, bool Widens>
+[[gnu::always_inline]] inline V load_weights(const Byte* from) {
+  if constexpr (std::same_as<V, Floats>) {
+    return load_all(from);
+  } else {
+    return for_words(Widens ? widen_pairs<true>(from) : load_all<Ints>(from));
+  }
+}
+
+[[gnu::always_inline]] inline Floats add_word_products(Floats word, Floats weights, Floats sum) {
+  return multiply_add(word, weights, sum);
+}
+
 /// Lanes across columns: each input word is repeated, and meets `Vectors` vectors of weights. With `EndsInHalf`,
-/// only half of the last vector is computed. With `Widens`, weights are bytes where the multiply-add takes int16.
+/// only half of the last vector is computed.
 template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
 [[gnu::always_inline]] inline void sum_tile(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
   constexpr Index step = Widens ? vector_bytes / 2 : vector_bytes;
@@ -37,14 +51,8 @@ template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
         do {
           V loaded[Vectors];
 #pragma GCC unroll 4
-          for (Index vector = 0; vector < Vectors; ++vector) {
-            if constexpr (std::same_as<V, Floats>) {
-              loaded[vector] = load_all(weights + vector * step);
-            } else {
-              loaded[vector] = for_words(Widens ? widen_pairs<true>(weights + vector * step)
-                                                : load_all<Ints>(weights + vector * step));
-            }
-          }
+          for (Index vector = 0; vector < Vectors; ++vector)
+            loaded[vector] = load_weights<V, Widens>(weights + vector * step);
 #pragma GCC unroll 8
           for (Index row = 0; row < Rows; ++row) {
             const V word = repeat_word < V, EndsInHalf && Vectors == 1 > (run + at.offsets[row]);
@@ -56,11 +64,7 @@ template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
                   continue;
                 }
               }
-              if constexpr (std::same_as<V, Floats>) {
-                sums[row][vector] = multiply_add(word, loaded[vector], sums[row][vector]);
-              } else {
-                sums[row][vector] = add_word_products(word, loaded[vector], sums[row][vector]);
-              }
+              sums[row][vector] = add_word_products(word, loaded[vector], sums[row][vector]);
             }
           }
           if constexpr (std::same_as<V, Floats> && Rows > 1 && Vectors > 1) at.ahead.advance();
@@ -153,21 +157,21 @@ struct TallKernel : DirectKernel<PanelTile<V, tallest_tile<V>(Vectors), Vectors>
                                                 "", isa_name);
 };
 
-/// In padded panels. With few rows, reading the weights is the cost, so bytes stay bytes.
+/// With few rows, reading the weights is the cost, so bytes stay bytes.
+template <Vector V>
+inline constexpr PackFormat padded_format{.kind = PanelFormat::kind,
+                                          .pads_panels = true,
+                                          .panel = padded_vectors* lanes,
+                                          .group = group_in<V>,
+                                          .weight_bytes = std::same_as<V, Floats> ? 4 : 1};
+
 template <Vector V, Index Rows, Index Vectors = padded_vectors>
 struct PaddedKernel : DirectKernel<PanelTile<V, Rows, Vectors, group_in<V> == 2>> {
   using Tile = typename PaddedKernel::DirectKernel::Tile;
 
-  static constexpr ProductKernel kernel = named({.types = types_in<V>,
-                                                 .rows = Rows,
-                                                 .columns = Tile::columns,
-                                                 .format = {.kind = PanelFormat::kind,
-                                                            .pads_panels = true,
-                                                            .panel = padded_vectors * lanes,
-                                                            .group = group_in<V>,
-                                                            .weight_bytes = std::same_as<V, Floats> ? 4 : 1},
-                                                 .cost = Tile::cost},
-                                                group_in<V> == 2 ? "widening" : "", isa_name);
+  static constexpr ProductKernel kernel = named(
+      {.types = types_in<V>, .rows = Rows, .columns = Tile::columns, .format = padded_format<V>, .cost = Tile::cost},
+      group_in<V> == 2 ? "widening" : "", isa_name);
 };
 
 inline constexpr bool has_32_registers = vector_unit.registers >= 32;
