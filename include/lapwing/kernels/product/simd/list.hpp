@@ -6,6 +6,7 @@
 #include "lapwing/kernels/depthwise/simd/floats.hpp"
 #include "lapwing/kernels/product/simd/dots.hpp"
 #include "lapwing/kernels/product/simd/tiles.hpp"
+#include "lapwing/kernels/product/simd/two_rows.hpp"
 #include "lapwing/kernels/product/simd/winograd.hpp"
 
 namespace lapwing::detail::simd {
@@ -14,6 +15,7 @@ inline namespace LAPWING_ISA {
 struct ProductKernels : JoinedKernels<TallKernels<Floats>,                                   //
                                       TallKernels<Ints>,                                     //
                                       KernelList<OneRowKernel<Floats>, OneRowKernel<Ints>>,  //
+                                      KernelList<TwoRowKernel<Floats>, TwoRowKernel<Ints>>,  //
                                       WideningKernels,                                       //
                                       DotKernels<Floats>,                                    //
                                       DotKernels<Ints>,                                      //
