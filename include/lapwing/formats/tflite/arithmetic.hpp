@@ -1,33 +1,22 @@
 #pragma once
 // TFLite's elementwise operators, reductions and normalisations, on every type that each has.
 
-#include <cmath>
 #include <cstdint>
-#include <optional>
 
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/compose/activations.hpp"
+#include "lapwing/graph/compose/level_arithmetic.hpp"
 #include "lapwing/graph/compose/normalization.hpp"
 #include "lapwing/graph/compose/products.hpp"
 
 namespace lapwing::detail::tflite {
-
-inline ValueId compare_levels(Builder& b, Arithmetic arithmetic) {
-  const auto scaled = [&](ValueId x) {
-    const Scale scale{b.spec(x)};
-    const auto factor = FixedMultiplier::from(scale.step);
-    const auto level_of = [&](std::int32_t level) { return factor(scale.centred(level) * 256); };
-    return tabulate(b, "rescale", x, ElementType::int32, level_of);
-  };
-  return pairwise(b, arithmetic, scaled(b.input(0)), scaled(b.input(1)));
-}
 
 inline ValueId paired(Builder& b, Arithmetic arithmetic, Clamp limits) {
   const ValueId x = b.input(0);
   const ValueId y = b.input(1);
   const bool picks = arithmetic == Arithmetic::minimum || arithmetic == Arithmetic::maximum;
   if (!has_levels(b.spec(x)) || picks) return clamp(b, pairwise(b, arithmetic, x, y), limits);
-  if (facts_of(arithmetic).compares) return compare_levels(b, arithmetic);
+  if (facts_of(arithmetic).compares) return compare_levels(b, arithmetic, x, y);
   return b.add(ops::Binary{arithmetic, limits}, {x, y}, b.declared());
 }
 
@@ -41,29 +30,9 @@ inline Operation kernel_arithmetic(Source& op, Arithmetic arithmetic, Clamp limi
   return op.as(paired, arithmetic, limits);
 }
 
-/// How far a level of `x` is shifted right to become one of the output, if both scales are powers of two. As in LiteRT,
-/// a scale that is nearly one counts.
-inline std::optional<std::int32_t> shift_to_output(const Builder& b, ValueId x) {
-  const double from = std::log2(Scale{b.spec(x)}.step);
-  const double to = std::log2(Scale{b.declared()}.step);
-  const double shift = std::round(to) - std::round(from);
-  if (std::fabs(from - std::round(from)) >= 1e-3 || std::fabs(to - std::round(to)) >= 1e-3 || shift < 0 || shift > 31)
-    return {};
-  return static_cast<std::int32_t>(shift);
-}
-
-/// With `pot_scale_int16`, LiteRT rounds one operand to the output's scale before it adds. TFLite Micro does not.
-inline ValueId shifted_sum(Builder& b, Arithmetic arithmetic, Clamp limits) {
-  const std::optional<std::int32_t> first = shift_to_output(b, b.input(0));
-  const std::optional<std::int32_t> second = shift_to_output(b, b.input(1));
-  if (b.model().rounding != Rounding::litert || !first || !second || (*first != 0 && *second != 0))
-    return paired(b, arithmetic, limits);
-  // The largest mantissa changes no level of 16 bits, which leaves only the shift.
-  const ArithmeticScales scales{
-      .zero_points = {wrapped(Scale{b.spec(b.input(0))}.zero), wrapped(Scale{b.spec(b.input(1))}.zero)},
-      .operands = {{INT32_MAX, -*first}, {INT32_MAX, -*second}},
-      .result = FixedMultiplier::from(1)};
-  return b.add(ops::Binary{arithmetic, limits, scales}, {b.input(0), b.input(1)}, b.declared());
+/// With `pot_scale_int16`.
+inline ValueId sum_by_shifts(Builder& b, Arithmetic arithmetic, Clamp limits) {
+  return shifted_sum(b, arithmetic, b.input(0), b.input(1), b.declared(), limits);
 }
 
 /// ADD or SUB.
@@ -71,7 +40,7 @@ inline Operation sum_layer(Source& op, Arithmetic arithmetic) {
   const TensorSpec& x = op.input().spec;
   const bool may_shift = op.options.exists() && op.options.scalar<std::uint8_t>(1, 1) != 0;
   if (may_shift && x.type == ElementType::int16 && has_scale(x))
-    return op.as(shifted_sum, arithmetic, op.activation(0));
+    return op.as(sum_by_shifts, arithmetic, op.activation(0));
   return kernel_arithmetic(op, arithmetic, op.activation(0));
 }
 
@@ -88,30 +57,9 @@ inline ValueId add_all(Builder& b) {
   return convert(b, sum, b.declared());
 }
 
-/// Whether the runtimes interpolate it between samples.
-inline bool is_sampled_in_int16(Function function) {
-  using enum Function;
-  return function == rsqrt || function == exp || function == log || function == gelu || function == gelu_tanh;
-}
-
 inline ValueId mapped(Builder& b, Function function) {
   const ValueId x = b.input();
-  if (!has_levels(b.spec(x))) return unary(b, function, x);
-  if (function == Function::absolute) {
-    const Requantization scales{b.spec(x).quantization.view(), b.declared().quantization.view()};
-    const auto level_of = [&, finish = limits_of(b.declared())](std::int32_t level) {
-      return finish(leaky_relu_level(level - scales.input.zero_point, -1, scales));
-    };
-    return tabulate(b, "abs", x, b.declared(), level_of);
-  }
-  if (function == Function::rsqrt && !is_int16(b, x)) return rsqrt_of_bytes(b, x, b.declared());
-  const auto real = [function](double value) {
-    if (function == Function::rsqrt)
-      return value > 0 ? static_cast<double>(1 / std::sqrt(static_cast<float>(value))) : 1e9;
-    return function == Function::log && value <= 0 ? -1e9 : function_of(function, value);
-  };
-  const bool is_sampled = is_int16(b, x) && is_sampled_in_int16(function);
-  return (is_sampled ? interpolate_levels : map_levels)(b, x, b.declared(), name_of(function), real);
+  return has_levels(b.spec(x)) ? function_of_levels(b, function, x, b.declared()) : unary(b, function, x);
 }
 
 inline Operation activation(Source& op, const Activation& function) {
