@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_corelapwing_6d6cefd4hpp
-#define lapwing_6d6cefd4_lapwing_corelapwing_6d6cefd4hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_corelapwing_61e34354hpp
+#define lapwing_61e34354_lapwing_corelapwing_61e34354hpp
+namespace lapwing_61e34354 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_6d6cefd4 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_core_arithmetic_hpp
-#define lapwing_6d6cefd4_lapwing_core_arithmetic_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_arithmetic_hpp
+#define lapwing_61e34354_lapwing_core_arithmetic_hpp
+namespace lapwing_61e34354 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_element_hpp
-#define lapwing_6d6cefd4_lapwing_core_element_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_element_hpp
+#define lapwing_61e34354_lapwing_core_element_hpp
+namespace lapwing_61e34354 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_image_hpp
-#define lapwing_6d6cefd4_lapwing_core_image_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_image_hpp
+#define lapwing_61e34354_lapwing_core_image_hpp
+namespace lapwing_61e34354 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -356,11 +356,67 @@ struct Pixels {
 }
 #endif
 
+// ==== lapwing/core/isa.hpp ====
+// Uses:
+#ifndef lapwing_61e34354_lapwing_core_isa_hpp
+#define lapwing_61e34354_lapwing_core_isa_hpp
+namespace lapwing_61e34354 {
+// Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
+// name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
+// lapwing_61e34354_VECTOR_BITS is undefined where there are no vector kernels.
+
+// NOLINTBEGIN(*-macro-usage)
+#if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
+    defined(__AVX512VL__)
+#define lapwing_61e34354_VECTOR_BITS 512
+#if defined(__AVX512VNNI__)
+#define lapwing_61e34354_ISA avx512vnni
+#define lapwing_61e34354_ISA_NAME "avx512vnni"
+#else
+#define lapwing_61e34354_ISA avx512
+#define lapwing_61e34354_ISA_NAME "avx512"
+#endif
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
+#define lapwing_61e34354_VECTOR_BITS 256
+#define lapwing_61e34354_ISA avxvnni
+#define lapwing_61e34354_ISA_NAME "avxvnni"
+#elif defined(__AVX2__) && defined(__FMA__)
+#define lapwing_61e34354_VECTOR_BITS 256
+#define lapwing_61e34354_ISA avx2
+#define lapwing_61e34354_ISA_NAME "avx2"
+#elif defined(__SSE4_1__)
+#define lapwing_61e34354_VECTOR_BITS 128
+#define lapwing_61e34354_ISA sse4_1
+#define lapwing_61e34354_ISA_NAME "sse4.1"
+#elif defined(__SSE2__)
+#define lapwing_61e34354_VECTOR_BITS 128
+#define lapwing_61e34354_ISA sse2
+#define lapwing_61e34354_ISA_NAME "sse2"
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+#define lapwing_61e34354_VECTOR_BITS 128
+#define lapwing_61e34354_ISA neon_dot
+#define lapwing_61e34354_ISA_NAME "neon-dot"
+#elif defined(__aarch64__)
+#define lapwing_61e34354_VECTOR_BITS 128
+#define lapwing_61e34354_ISA neon
+#define lapwing_61e34354_ISA_NAME "neon"
+#else
+#define lapwing_61e34354_ISA generic
+#endif
+
+/// For a member function of a type that such units pass to each other, and which therefore has one name.
+#define lapwing_61e34354_ISA_TAG [[gnu::abi_tag(lapwing_61e34354_ISA_QUOTE(lapwing_61e34354_ISA))]]
+#define lapwing_61e34354_ISA_QUOTE(macro) lapwing_61e34354_ISA_QUOTE_WORD(macro)
+#define lapwing_61e34354_ISA_QUOTE_WORD(word) #word
+// NOLINTEND(*-macro-usage)
+}
+#endif
+
 // ==== lapwing/core/result.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_result_hpp
-#define lapwing_6d6cefd4_lapwing_core_result_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
+#ifndef lapwing_61e34354_lapwing_core_result_hpp
+#define lapwing_61e34354_lapwing_core_result_hpp
+namespace lapwing_61e34354 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -400,7 +456,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-[[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_61e34354_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -412,7 +468,9 @@ template <ErrorType E>
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-[[noreturn, gnu::cold]] inline void refuse(const char* reason) { raise(Error{ErrorKind::invalid, reason}); }
+lapwing_61e34354_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+  raise(Error{ErrorKind::invalid, reason});
+}
 
 /// For the arguments of functions that have no `Result` to return.
 [[gnu::always_inline]] constexpr void expect(bool condition, const char* reason) {
@@ -480,9 +538,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_rounding_hpp
-#define lapwing_6d6cefd4_lapwing_core_rounding_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_rounding_hpp
+#define lapwing_61e34354_lapwing_core_rounding_hpp
+namespace lapwing_61e34354 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -593,9 +651,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_quantization_hpp
-#define lapwing_6d6cefd4_lapwing_core_quantization_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_quantization_hpp
+#define lapwing_61e34354_lapwing_core_quantization_hpp
+namespace lapwing_61e34354 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -695,9 +753,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_shape_hpp
-#define lapwing_6d6cefd4_lapwing_core_shape_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_shape_hpp
+#define lapwing_61e34354_lapwing_core_shape_hpp
+namespace lapwing_61e34354 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -784,9 +842,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_short_float_hpp
-#define lapwing_6d6cefd4_lapwing_core_short_float_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_short_float_hpp
+#define lapwing_61e34354_lapwing_core_short_float_hpp
+namespace lapwing_61e34354 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -853,9 +911,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_storage_hpp
-#define lapwing_6d6cefd4_lapwing_core_storage_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_storage_hpp
+#define lapwing_61e34354_lapwing_core_storage_hpp
+namespace lapwing_61e34354 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -936,9 +994,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_tensor_hpp
-#define lapwing_6d6cefd4_lapwing_core_tensor_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_tensor_hpp
+#define lapwing_61e34354_lapwing_core_tensor_hpp
+namespace lapwing_61e34354 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1091,11 +1149,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_61e34354_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_61e34354_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_61e34354_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
+
+  lapwing_61e34354_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_61e34354_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_61e34354_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_61e34354_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_61e34354_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1174,9 +1238,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_core_word_hpp
-#define lapwing_6d6cefd4_lapwing_core_word_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_core_word_hpp
+#define lapwing_61e34354_lapwing_core_word_hpp
+namespace lapwing_61e34354 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1204,9 +1268,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_bands_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_bands_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_bands_hpp
+#define lapwing_61e34354_lapwing_firmware_bands_hpp
+namespace lapwing_61e34354 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1299,9 +1363,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_digest_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_digest_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_digest_hpp
+#define lapwing_61e34354_lapwing_firmware_digest_hpp
+namespace lapwing_61e34354 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1369,62 +1433,11 @@ struct Digest {
 }
 #endif
 
-// ==== lapwing/kernels/isa.hpp ====
-// Uses:
-#ifndef lapwing_6d6cefd4_lapwing_kernels_isa_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_isa_hpp
-namespace lapwing_6d6cefd4 {
-// Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
-// name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_6d6cefd4_VECTOR_BITS is undefined where there are no vector kernels.
-
-// NOLINTBEGIN(*-macro-usage)
-#if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
-    defined(__AVX512VL__)
-#define lapwing_6d6cefd4_VECTOR_BITS 512
-#if defined(__AVX512VNNI__)
-#define lapwing_6d6cefd4_ISA avx512vnni
-#define lapwing_6d6cefd4_ISA_NAME "avx512vnni"
-#else
-#define lapwing_6d6cefd4_ISA avx512
-#define lapwing_6d6cefd4_ISA_NAME "avx512"
-#endif
-#elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_6d6cefd4_VECTOR_BITS 256
-#define lapwing_6d6cefd4_ISA avxvnni
-#define lapwing_6d6cefd4_ISA_NAME "avxvnni"
-#elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_6d6cefd4_VECTOR_BITS 256
-#define lapwing_6d6cefd4_ISA avx2
-#define lapwing_6d6cefd4_ISA_NAME "avx2"
-#elif defined(__SSE4_1__)
-#define lapwing_6d6cefd4_VECTOR_BITS 128
-#define lapwing_6d6cefd4_ISA sse4_1
-#define lapwing_6d6cefd4_ISA_NAME "sse4.1"
-#elif defined(__SSE2__)
-#define lapwing_6d6cefd4_VECTOR_BITS 128
-#define lapwing_6d6cefd4_ISA sse2
-#define lapwing_6d6cefd4_ISA_NAME "sse2"
-#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_6d6cefd4_VECTOR_BITS 128
-#define lapwing_6d6cefd4_ISA neon_dot
-#define lapwing_6d6cefd4_ISA_NAME "neon-dot"
-#elif defined(__aarch64__)
-#define lapwing_6d6cefd4_VECTOR_BITS 128
-#define lapwing_6d6cefd4_ISA neon
-#define lapwing_6d6cefd4_ISA_NAME "neon"
-#else
-#define lapwing_6d6cefd4_ISA generic
-#endif
-// NOLINTEND(*-macro-usage)
-}
-#endif
-
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_target_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_target_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_target_hpp
+#define lapwing_61e34354_lapwing_kernels_target_hpp
+namespace lapwing_61e34354 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1469,10 +1482,10 @@ struct KernelFamily {
 #endif
 
 // ==== lapwing/kernels/filter.hpp ====
-// Uses: lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/isa.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_filter_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_filter_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
+#ifndef lapwing_61e34354_lapwing_kernels_filter_hpp
+#define lapwing_61e34354_lapwing_kernels_filter_hpp
+namespace lapwing_61e34354 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1660,7 +1673,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_6d6cefd4_ISA {
+inline namespace lapwing_61e34354_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1686,16 +1699,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_6d6cefd4_ISA
+}  // namespace lapwing_61e34354_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_kernels_functions_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_functions_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_functions_hpp
+#define lapwing_61e34354_lapwing_kernels_functions_hpp
+namespace lapwing_61e34354 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1895,9 +1908,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_real_jobs_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_real_jobs_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_real_jobs_hpp
+#define lapwing_61e34354_lapwing_kernels_real_jobs_hpp
+namespace lapwing_61e34354 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2009,9 +2022,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_jobs_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_jobs_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_jobs_hpp
+#define lapwing_61e34354_lapwing_kernels_jobs_hpp
+namespace lapwing_61e34354 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2191,9 +2204,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6d6cefd4_lapwing_backends_backend_hpp
-#define lapwing_6d6cefd4_lapwing_backends_backend_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_backends_backend_hpp
+#define lapwing_61e34354_lapwing_backends_backend_hpp
+namespace lapwing_61e34354 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2311,9 +2324,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_json_writer_hpp
-#define lapwing_6d6cefd4_lapwing_runner_json_writer_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_json_writer_hpp
+#define lapwing_61e34354_lapwing_runner_json_writer_hpp
+namespace lapwing_61e34354 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2440,9 +2453,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_tensor_log_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_tensor_log_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_tensor_log_hpp
+#define lapwing_61e34354_lapwing_firmware_tensor_log_hpp
+namespace lapwing_61e34354 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2470,9 +2483,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_runner_build_info_hpp
-#define lapwing_6d6cefd4_lapwing_runner_build_info_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_build_info_hpp
+#define lapwing_61e34354_lapwing_runner_build_info_hpp
+namespace lapwing_61e34354 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2517,9 +2530,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_clock_hpp
-#define lapwing_6d6cefd4_lapwing_runner_clock_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_clock_hpp
+#define lapwing_61e34354_lapwing_runner_clock_hpp
+namespace lapwing_61e34354 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2592,9 +2605,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_runner_keep_hpp
-#define lapwing_6d6cefd4_lapwing_runner_keep_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_keep_hpp
+#define lapwing_61e34354_lapwing_runner_keep_hpp
+namespace lapwing_61e34354 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2611,9 +2624,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_report_hpp
-#define lapwing_6d6cefd4_lapwing_runner_report_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_report_hpp
+#define lapwing_61e34354_lapwing_runner_report_hpp
+namespace lapwing_61e34354 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2730,9 +2743,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_listener_hpp
-#define lapwing_6d6cefd4_lapwing_runner_listener_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_listener_hpp
+#define lapwing_61e34354_lapwing_runner_listener_hpp
+namespace lapwing_61e34354 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2786,9 +2799,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_statistics_hpp
-#define lapwing_6d6cefd4_lapwing_runner_statistics_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_statistics_hpp
+#define lapwing_61e34354_lapwing_runner_statistics_hpp
+namespace lapwing_61e34354 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2970,9 +2983,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_runner_hpp
-#define lapwing_6d6cefd4_lapwing_runner_runner_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_runner_hpp
+#define lapwing_61e34354_lapwing_runner_runner_hpp
+namespace lapwing_61e34354 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3239,9 +3252,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_6d6cefd4_lapwing_runner_write_json_hpp
-#define lapwing_6d6cefd4_lapwing_runner_write_json_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_write_json_hpp
+#define lapwing_61e34354_lapwing_runner_write_json_hpp
+namespace lapwing_61e34354 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3337,9 +3350,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_network_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_network_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_network_hpp
+#define lapwing_61e34354_lapwing_firmware_network_hpp
+namespace lapwing_61e34354 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3625,9 +3638,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_traits_hpp
-#define lapwing_6d6cefd4_lapwing_ops_traits_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_traits_hpp
+#define lapwing_61e34354_lapwing_ops_traits_hpp
+namespace lapwing_61e34354 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3692,9 +3705,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_plan_hpp
-#define lapwing_6d6cefd4_lapwing_ops_plan_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_plan_hpp
+#define lapwing_61e34354_lapwing_ops_plan_hpp
+namespace lapwing_61e34354 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3875,9 +3888,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_specs_hpp
-#define lapwing_6d6cefd4_lapwing_ops_specs_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_specs_hpp
+#define lapwing_61e34354_lapwing_ops_specs_hpp
+namespace lapwing_61e34354 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3986,9 +3999,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_operator_hpp
-#define lapwing_6d6cefd4_lapwing_ops_operator_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_operator_hpp
+#define lapwing_61e34354_lapwing_ops_operator_hpp
+namespace lapwing_61e34354 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4175,9 +4188,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_run_plan_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_run_plan_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_run_plan_hpp
+#define lapwing_61e34354_lapwing_firmware_run_plan_hpp
+namespace lapwing_61e34354 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4236,9 +4249,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_layer_hpp
-#define lapwing_6d6cefd4_lapwing_ops_layer_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_layer_hpp
+#define lapwing_61e34354_lapwing_ops_layer_hpp
+namespace lapwing_61e34354 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4534,9 +4547,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_window_hpp
-#define lapwing_6d6cefd4_lapwing_ops_window_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_window_hpp
+#define lapwing_61e34354_lapwing_ops_window_hpp
+namespace lapwing_61e34354 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4728,9 +4741,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6d6cefd4_lapwing_firmware_steps_hpp
-#define lapwing_6d6cefd4_lapwing_firmware_steps_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_firmware_steps_hpp
+#define lapwing_61e34354_lapwing_firmware_steps_hpp
+namespace lapwing_61e34354 {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4790,9 +4803,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_fixed_point_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_fixed_point_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_fixed_point_hpp
+#define lapwing_61e34354_lapwing_kernels_fixed_point_hpp
+namespace lapwing_61e34354 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4869,12 +4882,12 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_61e34354_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_61e34354 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -4968,18 +4981,18 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_pixel_runs_hpp
-#define lapwing_6d6cefd4_lapwing_ops_pixel_runs_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_pixel_runs_hpp
+#define lapwing_61e34354_lapwing_ops_pixel_runs_hpp
+namespace lapwing_61e34354 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -5055,15 +5068,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_byte_table_hpp
-#define lapwing_6d6cefd4_lapwing_ops_byte_table_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_byte_table_hpp
+#define lapwing_61e34354_lapwing_ops_byte_table_hpp
+namespace lapwing_61e34354 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -5155,9 +5168,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_activation_table_hpp
-#define lapwing_6d6cefd4_lapwing_ops_activation_table_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_activation_table_hpp
+#define lapwing_61e34354_lapwing_ops_activation_table_hpp
+namespace lapwing_61e34354 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5235,9 +5248,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_level_range_hpp
-#define lapwing_6d6cefd4_lapwing_ops_level_range_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_level_range_hpp
+#define lapwing_61e34354_lapwing_ops_level_range_hpp
+namespace lapwing_61e34354 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5263,9 +5276,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_walk_hpp
-#define lapwing_6d6cefd4_lapwing_ops_walk_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_walk_hpp
+#define lapwing_61e34354_lapwing_ops_walk_hpp
+namespace lapwing_61e34354 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5375,9 +5388,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_wide_hpp
-#define lapwing_6d6cefd4_lapwing_ops_wide_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_wide_hpp
+#define lapwing_61e34354_lapwing_ops_wide_hpp
+namespace lapwing_61e34354 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5501,9 +5514,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_general_hpp
-#define lapwing_6d6cefd4_lapwing_ops_general_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_general_hpp
+#define lapwing_61e34354_lapwing_ops_general_hpp
+namespace lapwing_61e34354 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5582,9 +5595,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_kernels_long_sum_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_long_sum_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_long_sum_hpp
+#define lapwing_61e34354_lapwing_kernels_long_sum_hpp
+namespace lapwing_61e34354 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5623,12 +5636,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_reals_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_scalar_reals_hpp
+#define lapwing_61e34354_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_61e34354 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5751,15 +5764,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_wide_functions_hpp
-#define lapwing_6d6cefd4_lapwing_ops_wide_functions_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_wide_functions_hpp
+#define lapwing_61e34354_lapwing_ops_wide_functions_hpp
+namespace lapwing_61e34354 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5899,9 +5912,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_unary_hpp
-#define lapwing_6d6cefd4_lapwing_ops_unary_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_unary_hpp
+#define lapwing_61e34354_lapwing_ops_unary_hpp
+namespace lapwing_61e34354 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -6035,9 +6048,9 @@ struct Unary {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_activation_hpp
-#define lapwing_6d6cefd4_lapwing_ops_activation_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_activation_hpp
+#define lapwing_61e34354_lapwing_ops_activation_hpp
+namespace lapwing_61e34354 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -6102,9 +6115,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_axes_hpp
-#define lapwing_6d6cefd4_lapwing_ops_axes_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_axes_hpp
+#define lapwing_61e34354_lapwing_ops_axes_hpp
+namespace lapwing_61e34354 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6136,9 +6149,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_arg_max_hpp
-#define lapwing_6d6cefd4_lapwing_ops_arg_max_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_arg_max_hpp
+#define lapwing_61e34354_lapwing_ops_arg_max_hpp
+namespace lapwing_61e34354 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -6235,9 +6248,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_binary_plans_hpp
-#define lapwing_6d6cefd4_lapwing_ops_binary_plans_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_binary_plans_hpp
+#define lapwing_61e34354_lapwing_ops_binary_plans_hpp
+namespace lapwing_61e34354 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -6381,9 +6394,9 @@ struct StringComparisonPlan {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_exact_hpp
-#define lapwing_6d6cefd4_lapwing_ops_exact_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_exact_hpp
+#define lapwing_61e34354_lapwing_ops_exact_hpp
+namespace lapwing_61e34354 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6522,9 +6535,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_6d6cefd4_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_61e34354_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_61e34354 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -6728,9 +6741,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_binary_hpp
-#define lapwing_6d6cefd4_lapwing_ops_binary_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_binary_hpp
+#define lapwing_61e34354_lapwing_ops_binary_hpp
+namespace lapwing_61e34354 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -6962,9 +6975,9 @@ struct Binary {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_arithmetic_hpp
-#define lapwing_6d6cefd4_lapwing_ops_arithmetic_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_arithmetic_hpp
+#define lapwing_61e34354_lapwing_ops_arithmetic_hpp
+namespace lapwing_61e34354 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -7064,11 +7077,100 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 }
 #endif
 
+// ==== lapwing/ops/packed_label.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
+#ifndef lapwing_61e34354_lapwing_ops_packed_label_hpp
+#define lapwing_61e34354_lapwing_ops_packed_label_hpp
+namespace lapwing_61e34354 {
+// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
+// their alignment.
+
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
+
+/// FNV-1a of some numbers.
+class Fingerprint {
+ public:
+  constexpr void add(std::initializer_list<std::int64_t> numbers) {
+    for (const std::int64_t number : numbers) {
+      for (int shift = 0; shift < 32; shift += 8)
+        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
+    }
+  }
+
+  /// All that decides where a filter's weights lie, besides the target.
+  constexpr void add(const FilterLayout& layout) {
+    const FilterShape& shape = layout.shape;
+    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
+         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
+         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+  }
+
+  constexpr std::uint32_t value() const { return hash_; }
+
+ private:
+  std::uint32_t hash_ = 2166136261;
+};
+
+struct PackedLabel {
+  std::array<char, 3> mark = {'L', 'W', 'P'};
+  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
+  std::uint8_t format = 2;
+  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
+  std::uint32_t layout = 0;
+  std::uint32_t quantizations = 0;
+
+  /// `plan` has `target()` and `describe(Fingerprint&)`.
+  template <Numeric T, class Plan>
+  static constexpr PackedLabel of(const Plan& plan) {
+    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
+    const Target target = plan.target();
+    Fingerprint layout;
+    layout.add({static_cast<int>(element_type_of<T>)});
+    plan.describe(layout);
+    // Floats are packed alike whatever instruction multiplies bytes.
+    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
+                        byte(Quantized<T> ? target.dot : IntegerDot{})},
+            .layout = layout.value()};
+  }
+
+  /// The same for a quantised layer between these tensors.
+  constexpr PackedLabel with(const Requantization& scales) const {
+    Fingerprint both;
+    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
+              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
+    return {mark, format, kernels, layout, both.value()};
+  }
+
+  /// What ends these bytes. Its mark is another if that is no label.
+  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
+    std::array<std::byte, sizeof(PackedLabel)> last = {};
+    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
+      last[i] = packed[packed.size() - last.size() + i];
+    return std::bit_cast<PackedLabel>(last);
+  }
+
+  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
+  constexpr const char* objection_to(const PackedLabel& found) const {
+    if (found.mark != mark)
+      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
+    if (found.format != format) return "these bytes were packed by another release";
+    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
+    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
+    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
+    return nullptr;
+  }
+};
+static_assert(sizeof(PackedLabel) == 16);
+
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}
+#endif
+
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_kernel_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_kernel_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_kernel_hpp
+#define lapwing_61e34354_lapwing_kernels_product_kernel_hpp
+namespace lapwing_61e34354 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -7076,14 +7178,14 @@ namespace lapwing_6d6cefd4 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_6d6cefd4_ISA {
+inline namespace lapwing_61e34354_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_6d6cefd4_ISA
+}  // namespace lapwing_61e34354_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -7116,7 +7218,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_6d6cefd4_ISA {
+inline namespace lapwing_61e34354_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -7277,19 +7379,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_6d6cefd4_ISA
+}  // namespace lapwing_61e34354_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_column_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_column_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_column_hpp
+#define lapwing_61e34354_lapwing_kernels_product_column_hpp
+namespace lapwing_61e34354 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -7346,15 +7448,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
-// Uses: lapwing/core/rounding.hpp lapwing/kernels/isa.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_split_scale_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
+#ifndef lapwing_61e34354_lapwing_kernels_product_split_scale_hpp
+#define lapwing_61e34354_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_61e34354 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -7362,7 +7464,7 @@ namespace lapwing_6d6cefd4 {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -7381,19 +7483,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_packer_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_packer_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_packer_hpp
+#define lapwing_61e34354_lapwing_kernels_product_packer_hpp
+namespace lapwing_61e34354 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -7574,19 +7676,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_61e34354_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_61e34354 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -7717,18 +7819,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_61e34354_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_61e34354 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -7738,12 +7840,12 @@ struct Staging {
   Index bytes = 0;
 };
 
-constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
-  const SlidingWindow& window = layout.shape.window;
+inline constexpr Index largest_band = 160 << 10;
+
+/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
+constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
   Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
-                  .pixel_bytes = layout.shape.channels * 4 / layout.group};
-  // A band should stay in the first cache, but be tall enough to repay its overlap and one pass over the weights.
-  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, 160 << 10);
+                  .pixel_bytes = pixel_bytes};
   const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
   const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
   const Index wanted =
@@ -7753,6 +7855,12 @@ constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
   // The spare vector lets a row be written, and its last word read, whole.
   staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
   return staging;
+}
+
+constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
+  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
+  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
+  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
 }
 
 /// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
@@ -7823,6 +7931,15 @@ struct PanelFormat {
     return staging_of(layout, placement.output).bytes;
   }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (shape.depthwise) return 0;
+    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
+    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
+    // Narrower pixels may fill the budget more closely.
+    const bool is_whole = widest.output_rows >= placement.output.height;
+    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
+  }
+
   template <Numeric T>
   static void pack(const Packing<T>& packing) {
     if constexpr (std::same_as<T, float>) {
@@ -7883,18 +8000,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_61e34354_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_61e34354 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -7964,6 +8081,20 @@ struct ByteDepthwiseFormat {
     return channel_block(layout, placement.output).bytes;
   }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    if (!shape.depthwise || !shape.quantized()) return most;
+    for (const Index lanes : {4, 8, 16}) {
+      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
+        const Target target{.dot = dot, .lanes = lanes};
+        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
+        layout.padded_columns = round_up(shape.columns, lanes);
+        most = larger(most, scratch_bytes(layout, placement));
+      }
+    }
+    return most;
+  }
+
   template <Quantized T>
   static void pack(const Packing<T>& packing) {
     const FilterLayout& layout = packing.layout;
@@ -7980,18 +8111,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_61e34354_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_61e34354 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -8002,6 +8133,8 @@ struct FloatDepthwiseFormat {
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
 
   static void pack(const Packing<float>& packing) {
     const FilterLayout& layout = packing.layout;
@@ -8023,21 +8156,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_61e34354_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_61e34354 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_61e34354_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -8128,6 +8261,12 @@ struct DenseFormat {
     return scratch_parts(layout, placement).bytes;
   }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (!shape.quantized()) return 0;
+    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
+    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
+  }
+
   template <Quantized T>
   static void pack(const Packing<T>& packing) {
     const FilterLayout& layout = packing.layout;
@@ -8150,18 +8289,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_plain_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_plain_format_hpp
+#define lapwing_61e34354_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_61e34354 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -8174,6 +8313,8 @@ struct PlainFormat {
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
 
   template <Numeric T>
   static void pack(const Packing<T>& packing) {
@@ -8196,18 +8337,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_61e34354_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_61e34354 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -8217,6 +8358,9 @@ constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
 
 struct WinogradFormat {
   static constexpr std::uint8_t kind = 6;
+  static constexpr Index fewest_patches = 12;
+  static constexpr Index most_patches = 64;
+  static constexpr Index largest_batch_bytes = 2 << 20;
 
   static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
     layout.segment_length = layout.shape.channels;
@@ -8224,13 +8368,23 @@ struct WinogradFormat {
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
-    layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64), kernel.rows);
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
     return layout.matrices() *
            (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (shape.depthwise ||
+        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
+      return 0;
+    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
+    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
+    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
+    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
   }
 
   template <Numeric T>
@@ -8275,28 +8429,29 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_formats_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_formats_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_formats_hpp
+#define lapwing_61e34354_lapwing_kernels_product_formats_hpp
+namespace lapwing_61e34354 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
-// A format is a struct with a number of its own, `kind`, which stored bytes carry, and three static functions.
-// `lay_out` works out a filter's sizes, `scratch_bytes` what a call needs, and `pack` writes the bytes for each type
-// that it can hold.
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
+// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
+// needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
   { F::kind } -> std::convertible_to<std::uint8_t>;
   F::lay_out(layout, kernel);
   { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
 };
 
 template <WeightFormat... Listed>
@@ -8307,6 +8462,12 @@ struct WeightFormatList {
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
     return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
+    return round_up(most, buffer_alignment);
   }
 
   template <Numeric T>
@@ -8342,18 +8503,18 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_taps_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_scalar_taps_hpp
+#define lapwing_61e34354_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_61e34354 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8371,18 +8532,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_scalar_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_scalar_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_scalar_hpp
+#define lapwing_61e34354_lapwing_kernels_product_scalar_hpp
+namespace lapwing_61e34354 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8459,18 +8620,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_61e34354_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_61e34354 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8501,19 +8662,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_list_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_list_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_list_hpp
+#define lapwing_61e34354_lapwing_kernels_product_list_hpp
+namespace lapwing_61e34354 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8525,19 +8686,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_choose_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_choose_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_choose_hpp
+#define lapwing_61e34354_lapwing_kernels_product_choose_hpp
+namespace lapwing_61e34354 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -8701,121 +8862,18 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_6d6cefd4_ISA
-}
-#endif
-
-// ==== lapwing/ops/packed_label.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_packed_label_hpp
-#define lapwing_6d6cefd4_lapwing_ops_packed_label_hpp
-namespace lapwing_6d6cefd4 {
-// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
-// their alignment.
-
-namespace lapwing::detail {
-
-/// FNV-1a of some numbers.
-class Fingerprint {
- public:
-  constexpr void add(std::initializer_list<std::int64_t> numbers) {
-    for (const std::int64_t number : numbers) {
-      for (int shift = 0; shift < 32; shift += 8)
-        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
-    }
-  }
-
-  /// All that decides where a filter's weights lie, besides the target.
-  constexpr void add(const FilterLayout& layout) {
-    const FilterShape& shape = layout.shape;
-    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
-         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
-         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
-  }
-
-  constexpr std::uint32_t value() const { return hash_; }
-
- private:
-  std::uint32_t hash_ = 2166136261;
-};
-
-struct PackedLabel {
-  std::array<char, 3> mark = {'L', 'W', 'P'};
-  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
-  std::uint8_t format = 2;
-  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
-  std::uint32_t layout = 0;
-  std::uint32_t quantizations = 0;
-
-  /// `plan` has `target()` and `describe(Fingerprint&)`.
-  template <Numeric T, class Plan>
-  static constexpr PackedLabel of(const Plan& plan) {
-    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
-    const Target target = plan.target();
-    Fingerprint layout;
-    layout.add({static_cast<int>(element_type_of<T>)});
-    plan.describe(layout);
-    // Floats are packed alike whatever instruction multiplies bytes.
-    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
-                        byte(Quantized<T> ? target.dot : IntegerDot{})},
-            .layout = layout.value()};
-  }
-
-  /// The same for a quantised layer between these tensors.
-  constexpr PackedLabel with(const Requantization& scales) const {
-    Fingerprint both;
-    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
-              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
-    return {mark, format, kernels, layout, both.value()};
-  }
-
-  /// What ends these bytes. Its mark is another if that is no label.
-  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
-    std::array<std::byte, sizeof(PackedLabel)> last = {};
-    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
-      last[i] = packed[packed.size() - last.size() + i];
-    return std::bit_cast<PackedLabel>(last);
-  }
-
-  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
-  constexpr const char* objection_to(const PackedLabel& found) const {
-    if (found.mark != mark)
-      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
-    if (found.format != format) return "these bytes were packed by another release";
-    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
-    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
-    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
-    return nullptr;
-  }
-};
-static_assert(sizeof(PackedLabel) == 16);
-
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/weights.hpp ====
-// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/packed_label.hpp lapwing/ops/window.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_weights_hpp
-#define lapwing_6d6cefd4_lapwing_ops_weights_hpp
-namespace lapwing_6d6cefd4 {
-// What the operators with weights share: the values that they pack, and the typed layer that owns the result.
+// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
+#ifndef lapwing_61e34354_lapwing_ops_weights_hpp
+#define lapwing_61e34354_lapwing_ops_weights_hpp
+namespace lapwing_61e34354 {
+// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing {
-
-/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
-/// from them borrows them, which is how weights stay in flash.
-template <Numeric T, Index... Extents>
-struct Packed {
-  using Value = T;
-  static constexpr bool is_static = true;
-  static constexpr Shape shape() { return {Extents...}; }
-
-  std::span<const std::byte> bytes;
-};
-
-namespace detail {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -8939,6 +8997,55 @@ constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const Win
                         options.groups};
 }
 
+template <class... Plans>
+constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
+  KernelPlaces used;
+  (plans.add_kernels(used), ...);
+  return used;
+}
+
+/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
+/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
+template <KernelPlaces Wanted, Backend B>
+constexpr decltype(auto) narrowed(const B& backend) {
+  if constexpr (requires { backend.inner(); }) {
+    return narrowed<Wanted>(backend.inner());
+  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
+    return typename B::template Only<Wanted>{};
+  } else if constexpr (std::is_empty_v<B>) {
+    return B{};
+  } else {
+    return backend;
+  }
+}
+
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}
+#endif
+
+// ==== lapwing/ops/filter_layer.hpp ====
+// Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_61e34354_lapwing_ops_filter_layer_hpp
+#define lapwing_61e34354_lapwing_ops_filter_layer_hpp
+namespace lapwing_61e34354 {
+// The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
+
+namespace lapwing {
+
+/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
+/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
+/// from them borrows them, which is how weights stay in flash.
+template <Numeric T, Index... Extents>
+struct Packed {
+  using Value = T;
+  static constexpr bool is_static = true;
+  static constexpr Shape shape() { return {Extents...}; }
+
+  std::span<const std::byte> bytes;
+};
+
+namespace detail {
+
 /// The compile-time half of a layer with weights.
 struct FilterSpec {
   WindowOptions options = {};
@@ -8952,6 +9059,8 @@ struct FilterSpec {
     return shape;
   }
 };
+
+inline namespace lapwing_61e34354_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -8978,112 +9087,159 @@ constexpr FilterSpec spec_of(const WindowOptions& options) {
   return spec;
 }
 
-/// The bytes of `Packed`: what a plan packs, then its label. `Plan::value` is the operator's plan.
-template <Numeric T, class Plan>
-struct PackedForm {
-  static constexpr Index size = Plan::value.packed_bytes() + bytes_of<PackedLabel>;
+/// The bytes of `Packed`: what a plan packs, then its label.
+template <Numeric T>
+class PackedForm {
+ public:
+  template <class Plan>
+  constexpr explicit PackedForm(const Plan& plan)
+      : size_(plan.packed_bytes() + bytes_of<PackedLabel>), label_(PackedLabel::of<T>(plan)) {}
 
-  static constexpr PackedLabel label_for(const Requantization& requantization) {
-    constexpr PackedLabel label = PackedLabel::of<T>(Plan::value);
-    return Quantized<T> ? label.with(requantization) : label;
-  }
+  constexpr Index size() const { return size_; }
 
-  static void write(const FilterValues<T>& values, std::byte* bytes) {
-    Plan::value.pack(values, bytes);
+  template <class Plan>
+  void write(const Plan& plan, const FilterValues<T>& values, std::byte* bytes) const {
+    plan.pack(values, bytes);
     const PackedLabel label = label_for(values.requantization);
-    std::memcpy(bytes + size - bytes_of<PackedLabel>, &label, sizeof label);
+    std::memcpy(bytes + size_ - bytes_of<PackedLabel>, &label, sizeof label);
   }
 
-  static constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) {
+  constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) const {
     if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
-      return Error{ErrorKind::invalid, objection, size};
-    if (static_cast<Index>(bytes.size()) != size)
-      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size};
+      return Error{ErrorKind::invalid, objection, size_};
+    if (static_cast<Index>(bytes.size()) != size_)
+      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size_};
     if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
-      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size};
+      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size_};
     return {};
   }
+
+ private:
+  constexpr PackedLabel label_for(const Requantization& requantization) const {
+    return Quantized<T> ? label_.with(requantization) : label_;
+  }
+
+  Index size_;
+  PackedLabel label_;
 };
 
-/// Holds a layer's packed weights.
-template <Numeric T, FilterSpec Spec, class Plan>
+/// Holds a layer's packed weights in `Bytes`. The layer has `Channels` output channels.
+template <Numeric T, Index Channels, class Bytes>
 class PackedWeights {
-  using Form = PackedForm<T, Plan>;
-  static constexpr Index size = Form::size;
-  using Bytes = std::conditional_t<Spec.borrowed, std::span<const std::byte>,
-                                   std::conditional_t<Spec.options.inline_weights, InlineStorage<size>, HeapStorage>>;
-
  public:
-  template <TensorLike W, TensorLike Bias>
-  PackedWeights(const W& weights, const Bias& bias, FilterValues<T> values)
-      : bytes_(size), requantization_(values.requantization) {
-    constexpr Index channels = Plan::value.geometry().output_channels;
+  template <class Plan, TensorLike W, TensorLike Bias>
+  PackedWeights(const PackedForm<T>& form, const Plan& plan, const W& weights, const Bias& bias, FilterValues<T> values)
+      : bytes_(form.size()), requantization_(values.requantization) {
     static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
                   "a bias is float for float weights, and int32 for quantised ones");
-    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{channels},
+    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{Channels},
                   "the bias needs one element per output channel");
     if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
     values.weights = weights.data();
     values.bias = bias.data();
     values.weight_quantization = weights.quantization();
-    values.check(channels).value();
-    Form::write(values, bytes_.data());
+    values.check(Channels).value();
+    form.write(plan, values, bytes_.data());
   }
 
-  constexpr PackedWeights(std::span<const std::byte> bytes, const Requantization& requantization)
+  constexpr PackedWeights(const PackedForm<T>& form, std::span<const std::byte> bytes,
+                          const Requantization& requantization)
       : bytes_(bytes), requantization_(requantization) {
-    Form::check(bytes, requantization).value();
+    form.check(bytes, requantization).value();
   }
 
-  constexpr const std::byte* data() const { return bytes_.data(); }
+  constexpr std::span<const std::byte> bytes() const {
+    return {bytes_.data(), static_cast<std::size_t>(bytes_.size())};
+  }
   constexpr const Requantization& requantization() const { return requantization_; }
-
-  auto packed() const {
-    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
-      return Packed<T, Spec.extents[Axes]...>{{data(), to_size(size)}};
-    }
-    (std::make_index_sequence<to_size(Spec.rank)>{});
-  }
 
  private:
   Bytes bytes_;
   Requantization requantization_;
 };
 
-template <class... Plans>
-constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
-  KernelPlaces used;
-  (plans.add_kernels(used), ...);
-  return used;
-}
-
-/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
-/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
-template <KernelPlaces Wanted, Backend B>
-constexpr decltype(auto) narrowed(const B& backend) {
-  if constexpr (requires { backend.inner(); }) {
-    return narrowed<Wanted>(backend.inner());
-  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
-    return typename B::template Only<Wanted>{};
-  } else if constexpr (std::is_empty_v<B>) {
-    return B{};
-  } else {
-    return backend;
-  }
-}
-
-/// The typed layer around a plan with weights. `Plan` has the plan as `value`, and `place(input shape)`.
-template <class Derived, Numeric T, StaticBackend B, FilterSpec Spec, class Plan>
-class FilterLayer : public SpatialLayer<Derived, B> {
-  using Base = SpatialLayer<Derived, B>;
-  using Options = WithOptions<Spec.options>;
+/// A layer's plan, where the backend's kernels are only known at run time. `Rule` has the layer's `geometry`,
+/// `place(input shape)` and `plan_for(target)`.
+template <Numeric T, class Rule, Backend B>
+class LayerPlan {
+  using Plan = decltype(Rule::plan_for(Target{}));
 
  public:
-  using StaticPlan = Plan;
+  explicit LayerPlan(const B& backend) : plan_(Rule::plan_for(backend.target())) {}
+
+  Range input_rows(const Shape& input, Range rows) const { return plan_.input_rows(*Rule::place(input), rows); }
+  const char* kernel() const { return plan_.kernel(); }
+  Index packed_bytes() const { return form().size(); }
+
+  /// Multiply-adds for one call, those on padding included.
+  static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
+
+  /// With the scratch that any kernels might need, so that an arena still has a constant size.
+  template <Element In>
+  static constexpr Workload workload(const Shape& input) {
+    const BatchPlacement placement = *Rule::place(input);
+    return {.units = placement.output_rows(), .scratch_bytes = scalar_plan.most_scratch_bytes(placement)};
+  }
+
+ protected:
+  static constexpr KernelPlaces used_kernels = KernelPlaces::all();
+  static constexpr Index inline_bytes = 0;
+
+  const Plan& plan() const { return plan_; }
+  PackedForm<T> form() const { return PackedForm<T>{plan_}; }
+
+ private:
+  static constexpr Plan scalar_plan = Rule::plan_for(Target{});
+
+  Plan plan_;
+};
+
+/// Where they are known at compile time, so is the plan.
+template <Numeric T, class Rule, StaticBackend B>
+class LayerPlan<T, Rule, B> {
+  static constexpr auto plan_ = Rule::plan_for(B::target());
+  static constexpr PackedForm<T> form_{plan_};
+
+ public:
+  constexpr explicit LayerPlan(const B& /*backend*/) {}
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return plan_.input_rows(*Rule::place(input), rows);
+  }
+  static constexpr const char* kernel() { return plan_.kernel(); }
+  static constexpr Index packed_bytes() { return form_.size(); }
+  static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
+
+  template <Element In>
+  static constexpr Workload workload(const Shape& input) {
+    return plan_.workload(*Rule::place(input));
+  }
+
+ protected:
+  static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
+  static constexpr Index inline_bytes = form_.size();
+
+  static constexpr const auto& plan() { return plan_; }
+  static constexpr PackedForm<T> form() { return form_; }
+};
+
+/// The typed layer around a plan with weights.
+template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
+class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
+  using Base = SpatialLayer<Derived, B>;
+  using Planned = LayerPlan<T, LayerRule, B>;
+  using Options = WithOptions<Spec.options>;
+  using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
+
+  static_assert(StaticBackend<B> || !Spec.options.inline_weights,
+                "inline weights need a constant size, and so a backend whose kernels are known at compile time");
+
+ public:
+  using Rule = LayerRule;
 
   template <TensorLike W, TensorLike Bias>
   FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
-      : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
+      : Base(backend), Planned(*backend), weights_(this->form(), this->plan(), weights, bias, {.clamp = clamp}) {
     static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
   }
 
@@ -9092,23 +9248,24 @@ class FilterLayer : public SpatialLayer<Derived, B> {
   FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
               const Requantization& requantization, Clamp clamp = {})
       : Base(backend),
-        weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
-  }
+        Planned(*backend),
+        weights_(this->form(), this->plan(), weights, bias,
+                 {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {}
 
   /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
   /// they are for another layer.
   template <Index... Extents>
   constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
                         const Requantization& requantization = {})
-      : Base(backend), weights_(packed.bytes, requantization) {}
+      : Base(backend), Planned(*backend), weights_(this->form(), packed.bytes, requantization) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, T>;
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = Plan::place(input);
+    const Result<BatchPlacement> placement = Rule::place(input);
     if (!placement) return placement.error();
-    return placement->output_shape(Plan::value.geometry().output_channels);
+    return placement->output_shape(Rule::geometry.output_channels);
   }
 
   template <Element In>
@@ -9116,48 +9273,57 @@ class FilterLayer : public SpatialLayer<Derived, B> {
     return weights_.requantization().output;
   }
 
-  static constexpr Range input_rows(const Shape& input, Range rows) {
-    return Plan::value.input_rows(*Plan::place(input), rows);
-  }
-  /// Multiply-adds for one call, those on padding included.
-  static constexpr std::int64_t macs(const Shape& input) { return Plan::value.macs(*Plan::place(input)); }
-  static constexpr const char* kernel() { return Plan::value.kernel(); }
-  static constexpr Index packed_bytes() { return PackedForm<T, Plan>::size; }
-  auto packed() const { return weights_.packed(); }
-
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    return Plan::value.workload(*Plan::place(input));
+  auto packed() const {
+    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
+      return Packed<T, Spec.extents[Axes]...>{weights_.bytes()};
+    }
+    (std::make_index_sequence<to_size(Spec.rank)>{});
   }
 
   constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
 
+  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
+    const auto& self = static_cast<const Derived&>(*this);
+    if (const Result<> checked = self.check(x); !checked) return checked;
+    const Workload work = this->plan().workload(*Rule::place(x.shape()));
+    if constexpr (!StaticBackend<B>) {
+      if (work.scratch_bytes > static_cast<Index>(scratch.size()))
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+    }
+    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self.compute(x, y, slice); });
+    return {};
+  }
+
   void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    Plan::value.run(kernels(), weights_.data(), *Plan::place(x.shape()), rows_of(x), rows_of(y), slice);
+    run(x.shape(), rows_of(x), rows_of(y), slice);
   }
 
  protected:
-  constexpr const std::byte* packed_data() const { return weights_.data(); }
-  constexpr decltype(auto) kernels() const { return narrowed<kernels_used_by(Plan::value)>(this->backend()); }
+  void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
+    this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
+                     y, slice);
+  }
 
  private:
-  PackedWeights<T, Spec, Plan> weights_;
+  PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
+      weights_;
 };
 
+}  // namespace lapwing_61e34354_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/conv2d.hpp ====
-// Uses: lapwing/ops/weights.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_conv2d_hpp
-#define lapwing_6d6cefd4_lapwing_ops_conv2d_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/ops/filter_layer.hpp
+#ifndef lapwing_61e34354_lapwing_ops_conv2d_hpp
+#define lapwing_61e34354_lapwing_ops_conv2d_hpp
+namespace lapwing_61e34354 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline lapwing_61e34354_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9225,6 +9391,11 @@ class ConvolutionPlan {
       work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
     }
     return work;
+  }
+
+  /// On any target.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
   }
 
   constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
@@ -9306,8 +9477,8 @@ constexpr Result<BatchPlacement> place_convolution(const Shape& input, const Fil
   return place_window(input, geometry.window, padding);
 }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec, bool Depthwise>
-struct StaticConvolution {
+template <Numeric T, FilterSpec Spec, bool Depthwise>
+struct ConvolutionRule {
   static constexpr WindowOptions options = Spec.options;
   static constexpr Result<FilterGeometry> rule() {
     if (!Depthwise) return filter_geometry(Spec.weights(), options);
@@ -9319,35 +9490,35 @@ struct StaticConvolution {
     return place_convolution(input, geometry, options.padding);
   }
 
-  static constexpr ConvolutionPlan<T> value{
-      B::target(), geometry,
-      options.tuned_for.area() == 0
-          ? typical_output
-          : place({1, options.tuned_for.height, options.tuned_for.width, geometry.input_channels})->output};
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    const Extent2d input = options.tuned_for;
+    if (input.area() == 0) return {target, geometry, typical_output};
+    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
+  }
 };
 
-}  // namespace detail
+}  // namespace detail::inline lapwing_61e34354_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
-struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::StaticConvolution<T, B, Spec, false>> {
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
   using Conv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 
 /// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
 /// give the input's channels as `groups`.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
+template <Numeric T, Backend B, detail::FilterSpec Spec>
 struct DepthwiseConv2d
-    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::StaticConvolution<T, B, Spec, true>> {
+    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
   using DepthwiseConv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 
@@ -9357,13 +9528,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_fully_connected_hpp
-#define lapwing_6d6cefd4_lapwing_ops_fully_connected_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_fully_connected_hpp
+#define lapwing_61e34354_lapwing_ops_fully_connected_hpp
+namespace lapwing_61e34354 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline lapwing_61e34354_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9374,29 +9545,31 @@ constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) 
 
 constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec>
-struct StaticFullyConnected {
+template <Numeric T, FilterSpec Spec>
+struct FullyConnectedRule {
   static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
   static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-  static constexpr ConvolutionPlan<T> value{
-      B::target(), geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+  }
 
   static constexpr Result<BatchPlacement> place(const Shape& input) {
     return place_vectors(input.count() / geometry.input_channels);
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline lapwing_61e34354_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
 /// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
+template <Numeric T, Backend B, detail::FilterSpec Spec>
 class FullyConnected
-    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::StaticFullyConnected<T, B, Spec>> {
-  using Plan = detail::StaticFullyConnected<T, B, Spec>;
+    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
   using Base = typename FullyConnected::FilterLayer;
-  static constexpr Index inputs = Plan::geometry.input_channels;
+  static constexpr Index inputs = Base::Rule::geometry.input_channels;
+  static constexpr Index outputs = Base::Rule::geometry.output_channels;
 
  public:
   using Base::Base;
@@ -9406,10 +9579,8 @@ class FullyConnected
       : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
-    if (input.rank() > 0 && input.channels() == inputs)
-      return input.with(input.rank() - 1, Plan::geometry.output_channels);
-    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs)
-      return Shape{input[0], Plan::geometry.output_channels};
+    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
+    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
     return detail::wrong_shape(
         "neither the input's last axis nor one item of its batch has the length of the weights' rows");
   }
@@ -9422,15 +9593,14 @@ class FullyConnected
 
   void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
     const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
-    Plan::value.run(this->kernels(), this->packed_data(), *Plan::place(x.shape()), vectors.rows_of(1),
-                    detail::pixels_of(y).rows_of(1), slice);
+    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
   }
 };
 
-template <StaticBackend B, detail::WeightSource W, class... Rest>
+template <Backend B, detail::WeightSource W, class... Rest>
 FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
 
@@ -9440,9 +9610,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_products_hpp
-#define lapwing_6d6cefd4_lapwing_ops_products_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_products_hpp
+#define lapwing_61e34354_lapwing_ops_products_hpp
+namespace lapwing_61e34354 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -9529,9 +9699,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_attention_hpp
-#define lapwing_6d6cefd4_lapwing_ops_attention_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_attention_hpp
+#define lapwing_61e34354_lapwing_ops_attention_hpp
+namespace lapwing_61e34354 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -9710,9 +9880,9 @@ struct Attention {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_border_hpp
-#define lapwing_6d6cefd4_lapwing_ops_border_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_border_hpp
+#define lapwing_61e34354_lapwing_ops_border_hpp
+namespace lapwing_61e34354 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -9738,9 +9908,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_bounded_hpp
-#define lapwing_6d6cefd4_lapwing_ops_bounded_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_bounded_hpp
+#define lapwing_61e34354_lapwing_ops_bounded_hpp
+namespace lapwing_61e34354 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -9817,9 +9987,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_view_hpp
-#define lapwing_6d6cefd4_lapwing_ops_view_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_view_hpp
+#define lapwing_61e34354_lapwing_ops_view_hpp
+namespace lapwing_61e34354 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -9843,9 +10013,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_cast_hpp
-#define lapwing_6d6cefd4_lapwing_ops_cast_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_cast_hpp
+#define lapwing_61e34354_lapwing_ops_cast_hpp
+namespace lapwing_61e34354 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -9907,9 +10077,9 @@ struct Cast {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_concatenate_hpp
-#define lapwing_6d6cefd4_lapwing_ops_concatenate_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_concatenate_hpp
+#define lapwing_61e34354_lapwing_ops_concatenate_hpp
+namespace lapwing_61e34354 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -10007,9 +10177,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_compose_hpp
-#define lapwing_6d6cefd4_lapwing_ops_compose_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_compose_hpp
+#define lapwing_61e34354_lapwing_ops_compose_hpp
+namespace lapwing_61e34354 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -10305,9 +10475,9 @@ class Arena {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_convert_hpp
-#define lapwing_6d6cefd4_lapwing_ops_convert_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_convert_hpp
+#define lapwing_61e34354_lapwing_ops_convert_hpp
+namespace lapwing_61e34354 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -10410,9 +10580,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_6d6cefd4_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_61e34354_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_61e34354 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -10465,15 +10635,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_redo_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_redo_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_redo_hpp
+#define lapwing_61e34354_lapwing_kernels_product_redo_hpp
+namespace lapwing_61e34354 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -10515,22 +10685,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_6d6cefd4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_phases_hpp
-#define lapwing_6d6cefd4_lapwing_ops_phases_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
+#ifndef lapwing_61e34354_lapwing_ops_phases_hpp
+#define lapwing_61e34354_lapwing_ops_phases_hpp
+namespace lapwing_61e34354 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline lapwing_61e34354_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -10599,19 +10769,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
-// Uses: lapwing/kernels/product/redo.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_deconv2d_hpp
-#define lapwing_6d6cefd4_lapwing_ops_deconv2d_hpp
-namespace lapwing_6d6cefd4 {
+// Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_61e34354_lapwing_ops_deconv2d_hpp
+#define lapwing_61e34354_lapwing_ops_deconv2d_hpp
+namespace lapwing_61e34354 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline lapwing_61e34354_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -10623,7 +10793,7 @@ class DeconvolutionPlan {
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
     if (expected_input == unknown_output) expected_input = typical_output;
-    const bool folds = target.is_vector() && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
+    const bool folds = target.is_vector() && may_fold();
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
     // With few output channels, only all the phases together fill the lanes.
     if (folds && geometry.output_channels < 2 * target.lanes) {
@@ -10664,19 +10834,31 @@ class DeconvolutionPlan {
   constexpr Workload workload(const BatchPlacement& placement) const {
     Index scratch = 0;
     for_each_part([&](const Part& part) {
-      const Placement cells = place(part, placement);
-      Index needed = 0;
-      // `write_directly` leaves a last, incomplete cell to a call of its own.
-      for (const Index width : {cells.output.width, cells.output.width - 1, Index{1}}) {
-        const Placement narrowed{cells.input, {cells.output.height, width}, cells.top, cells.left};
-        needed = larger(needed, scratch_bytes(*part.layout, narrowed));
-      }
-      scratch = larger(scratch, needed + buffer_bytes(part, cells));
+      const auto for_cells = [&](const Placement& cells) { return scratch_bytes(*part.layout, cells); };
+      scratch = larger(scratch, part_scratch(part, placement, for_cells));
     });
     return {.units = placement.output_rows(),
             .granule = down_.stride * patch_,
             .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement), INT32_MAX)),
             .scratch_bytes = scratch};
+  }
+
+  /// On any target, and so with any folding.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    Index most = 0;
+    DeconvolutionPlan other = *this;
+    for (const Folding folding : {Folding::none, Folding::equal_windows, Folding::all}) {
+      if (folding != Folding::none && !may_fold()) break;
+      other.folding_ = folding;
+      other.for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
+        const FilterLayout layout{{}, shape_of(down, across)};
+        const auto for_cells = [&](const Placement& cells) {
+          return WeightFormats::most_scratch_bytes(layout.shape, cells);
+        };
+        most = larger(most, other.part_scratch({down, across, 0, &layout, 0}, placement, for_cells));
+      });
+    }
+    return most;
   }
 
   constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
@@ -10782,6 +10964,27 @@ class DeconvolutionPlan {
     return down.phases.size() * across.phases.size() * geometry_.group_outputs();
   }
 
+  constexpr bool may_fold() const { return geometry_.groups == 1 && geometry_.window.dilation == Extent2d{}; }
+
+  constexpr FilterShape shape_of(const PhaseRun& down, const PhaseRun& across) const {
+    return {.window = {.taps = {down.taps, across.taps}, .dilation = {down_.input_step(), across_.input_step()}},
+            .channels = geometry_.group_inputs(),
+            .columns = columns_of(down, across),
+            .types = product_types<T>,
+            .has_slopes = geometry_.has_slopes};
+  }
+
+  /// `for_cells` gives what the part's kernel needs.
+  template <std::invocable<const Placement&> ForCells>
+  constexpr Index part_scratch(const Part& part, const Placement& whole, const ForCells& for_cells) const {
+    const Placement cells = place(part, whole);
+    Index needed = 0;
+    // `write_directly` leaves a last, incomplete cell to a call of its own.
+    for (const Index width : {cells.output.width, cells.output.width - 1, Index{1}})
+      needed = larger(needed, for_cells({cells.input, {cells.output.height, width}, cells.top, cells.left}));
+    return needed + buffer_bytes(part, cells);
+  }
+
   struct PhasePair {
     StridePhase y;
     StridePhase x;
@@ -10820,13 +11023,7 @@ class DeconvolutionPlan {
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
       const Index index = find_layout(down, across);
       if (index == layout_count_) {
-        const SlidingWindow window{.taps = {down.taps, across.taps},
-                                   .dilation = {down_.input_step(), across_.input_step()}};
-        const FilterShape shape{.window = window,
-                                .channels = geometry_.group_inputs(),
-                                .columns = columns_of(down, across),
-                                .types = product_types<T>,
-                                .has_slopes = geometry_.has_slopes};
+        const FilterShape shape = shape_of(down, across);
         const Index filters = geometry_.window.stride.area() * geometry_.output_channels / shape.columns;
         layouts_[layout_count_++] =
             choose_layout(target, shape, cells, filters, /*may_use_patches=*/folding != Folding::all);
@@ -11003,31 +11200,34 @@ constexpr Result<BatchPlacement> place_deconvolution(const Shape& input, const F
   return BatchPlacement{{{input[1], input[2]}, output, crop.top, crop.left}, input[0]};
 }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec>
-struct StaticDeconvolution {
+template <Numeric T, FilterSpec Spec>
+struct DeconvolutionRule {
   static constexpr WindowOptions options = Spec.options;
   static constexpr Result<FilterGeometry> rule() { return filter_geometry(Spec.weights(), options); }
   static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
   static constexpr Padding crop = resolved_crop(options.padding, geometry.window);
-  static constexpr DeconvolutionPlan<T> value{
-      B::target(), geometry, {crop.top, crop.left}, options.tuned_for.area() == 0 ? typical_output : options.tuned_for};
+
+  static constexpr DeconvolutionPlan<T> plan_for(const Target& target) {
+    return {
+        target, geometry, {crop.top, crop.left}, options.tuned_for.area() == 0 ? typical_output : options.tuned_for};
+  }
 
   static constexpr Result<BatchPlacement> place(const Shape& input) {
     return place_deconvolution(input, geometry, options);
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline lapwing_61e34354_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
 /// `(input - 1) * stride + (taps - 1) * dilation + 1 + adjustment - padding` pixels.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
-struct Deconv2d : detail::FilterLayer<Deconv2d<T, B, Spec>, T, B, Spec, detail::StaticDeconvolution<T, B, Spec>> {
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Deconv2d : detail::FilterLayer<Deconv2d<T, B, Spec>, T, B, Spec, detail::DeconvolutionRule<T, Spec>> {
   using Deconv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> Deconv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 
@@ -11037,9 +11237,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_determinant_hpp
-#define lapwing_6d6cefd4_lapwing_ops_determinant_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_determinant_hpp
+#define lapwing_61e34354_lapwing_ops_determinant_hpp
+namespace lapwing_61e34354 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -11114,9 +11314,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_find_keys_hpp
-#define lapwing_6d6cefd4_lapwing_ops_find_keys_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_find_keys_hpp
+#define lapwing_61e34354_lapwing_ops_find_keys_hpp
+namespace lapwing_61e34354 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -11180,9 +11380,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_fourier_hpp
-#define lapwing_6d6cefd4_lapwing_ops_fourier_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_fourier_hpp
+#define lapwing_61e34354_lapwing_ops_fourier_hpp
+namespace lapwing_61e34354 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -11345,9 +11545,9 @@ struct Fourier {
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_indices_hpp
-#define lapwing_6d6cefd4_lapwing_ops_indices_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_indices_hpp
+#define lapwing_61e34354_lapwing_ops_indices_hpp
+namespace lapwing_61e34354 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -11389,9 +11589,9 @@ struct Indices {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_gather_hpp
-#define lapwing_6d6cefd4_lapwing_ops_gather_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_gather_hpp
+#define lapwing_61e34354_lapwing_ops_gather_hpp
+namespace lapwing_61e34354 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -11478,9 +11678,9 @@ struct Gather {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_6d6cefd4_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_61e34354_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_61e34354 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -11585,9 +11785,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_layer_norm_hpp
-#define lapwing_6d6cefd4_lapwing_ops_layer_norm_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_layer_norm_hpp
+#define lapwing_61e34354_lapwing_ops_layer_norm_hpp
+namespace lapwing_61e34354 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing::detail::ops {
@@ -11640,9 +11840,9 @@ struct LayerNorm {
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_levels_hpp
-#define lapwing_6d6cefd4_lapwing_ops_levels_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_levels_hpp
+#define lapwing_61e34354_lapwing_ops_levels_hpp
+namespace lapwing_61e34354 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -11821,9 +12021,9 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_matmul_hpp
-#define lapwing_6d6cefd4_lapwing_ops_matmul_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_matmul_hpp
+#define lapwing_61e34354_lapwing_ops_matmul_hpp
+namespace lapwing_61e34354 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing::detail {
@@ -11984,9 +12184,9 @@ struct MatMul {
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_max_pool_regions_hpp
-#define lapwing_6d6cefd4_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_max_pool_regions_hpp
+#define lapwing_61e34354_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_61e34354 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -12069,9 +12269,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_noise_hpp
-#define lapwing_6d6cefd4_lapwing_ops_noise_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_noise_hpp
+#define lapwing_61e34354_lapwing_ops_noise_hpp
+namespace lapwing_61e34354 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -12163,9 +12363,9 @@ struct Noise {
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_real_sums_hpp
-#define lapwing_6d6cefd4_lapwing_ops_real_sums_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_real_sums_hpp
+#define lapwing_61e34354_lapwing_ops_real_sums_hpp
+namespace lapwing_61e34354 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -12294,9 +12494,9 @@ struct RealSums {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_mean_hpp
-#define lapwing_6d6cefd4_lapwing_ops_mean_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_mean_hpp
+#define lapwing_61e34354_lapwing_ops_mean_hpp
+namespace lapwing_61e34354 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -12513,9 +12713,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_reduce_hpp
-#define lapwing_6d6cefd4_lapwing_ops_reduce_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_reduce_hpp
+#define lapwing_61e34354_lapwing_ops_reduce_hpp
+namespace lapwing_61e34354 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -12656,9 +12856,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_sample_hpp
-#define lapwing_6d6cefd4_lapwing_ops_sample_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_sample_hpp
+#define lapwing_61e34354_lapwing_ops_sample_hpp
+namespace lapwing_61e34354 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -12893,9 +13093,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_sampled_softmax_hpp
-#define lapwing_6d6cefd4_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_sampled_softmax_hpp
+#define lapwing_61e34354_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_61e34354 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -12978,9 +13178,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_scatter_hpp
-#define lapwing_6d6cefd4_lapwing_ops_scatter_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_scatter_hpp
+#define lapwing_61e34354_lapwing_ops_scatter_hpp
+namespace lapwing_61e34354 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -13139,9 +13339,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_select_hpp
-#define lapwing_6d6cefd4_lapwing_ops_select_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_select_hpp
+#define lapwing_61e34354_lapwing_ops_select_hpp
+namespace lapwing_61e34354 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -13197,9 +13397,9 @@ struct Select {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_suppression_hpp
-#define lapwing_6d6cefd4_lapwing_ops_suppression_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_suppression_hpp
+#define lapwing_61e34354_lapwing_ops_suppression_hpp
+namespace lapwing_61e34354 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -13335,9 +13535,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_tabulate_hpp
-#define lapwing_6d6cefd4_lapwing_ops_tabulate_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_tabulate_hpp
+#define lapwing_61e34354_lapwing_ops_tabulate_hpp
+namespace lapwing_61e34354 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -13415,9 +13615,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_top_places_hpp
-#define lapwing_6d6cefd4_lapwing_ops_top_places_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_top_places_hpp
+#define lapwing_61e34354_lapwing_ops_top_places_hpp
+namespace lapwing_61e34354 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -13517,9 +13717,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_update_slice_hpp
-#define lapwing_6d6cefd4_lapwing_ops_update_slice_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_update_slice_hpp
+#define lapwing_61e34354_lapwing_ops_update_slice_hpp
+namespace lapwing_61e34354 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -13581,9 +13781,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_window_fold_hpp
-#define lapwing_6d6cefd4_lapwing_ops_window_fold_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_window_fold_hpp
+#define lapwing_61e34354_lapwing_ops_window_fold_hpp
+namespace lapwing_61e34354 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -13792,9 +13992,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/noise.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_list_hpp
-#define lapwing_6d6cefd4_lapwing_ops_list_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_list_hpp
+#define lapwing_61e34354_lapwing_ops_list_hpp
+namespace lapwing_61e34354 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -13842,9 +14042,9 @@ using AllOperators = TypeList<  //
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_sigmoid16_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_sigmoid16_hpp
+#define lapwing_61e34354_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_61e34354 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -13893,9 +14093,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_lstm_hpp
-#define lapwing_6d6cefd4_lapwing_ops_lstm_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_lstm_hpp
+#define lapwing_61e34354_lapwing_ops_lstm_hpp
+namespace lapwing_61e34354 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -14011,9 +14211,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_pad_hpp
-#define lapwing_6d6cefd4_lapwing_ops_pad_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_pad_hpp
+#define lapwing_61e34354_lapwing_ops_pad_hpp
+namespace lapwing_61e34354 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -14139,9 +14339,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_pool2d_hpp
-#define lapwing_6d6cefd4_lapwing_ops_pool2d_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_pool2d_hpp
+#define lapwing_61e34354_lapwing_ops_pool2d_hpp
+namespace lapwing_61e34354 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -14259,9 +14459,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_reshape_hpp
-#define lapwing_6d6cefd4_lapwing_ops_reshape_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_reshape_hpp
+#define lapwing_61e34354_lapwing_ops_reshape_hpp
+namespace lapwing_61e34354 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -14317,9 +14517,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_resize_hpp
-#define lapwing_6d6cefd4_lapwing_ops_resize_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_resize_hpp
+#define lapwing_61e34354_lapwing_ops_resize_hpp
+namespace lapwing_61e34354 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -14490,9 +14690,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_softmax_hpp
-#define lapwing_6d6cefd4_lapwing_ops_softmax_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_softmax_hpp
+#define lapwing_61e34354_lapwing_ops_softmax_hpp
+namespace lapwing_61e34354 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -14577,9 +14777,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_6d6cefd4_lapwing_ops_strided_copy_hpp
-#define lapwing_6d6cefd4_lapwing_ops_strided_copy_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_ops_strided_copy_hpp
+#define lapwing_61e34354_lapwing_ops_strided_copy_hpp
+namespace lapwing_61e34354 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -14677,9 +14877,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_6d6cefd4_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_6d6cefd4_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_61e34354_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_61e34354 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -14751,12 +14951,12 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_61e34354_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_61e34354 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -14853,18 +15053,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_61e34354_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_61e34354 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -14948,15 +15148,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_6d6cefd4_lapwing_backends_scalar_hpp
-#define lapwing_6d6cefd4_lapwing_backends_scalar_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_backends_scalar_hpp
+#define lapwing_61e34354_lapwing_backends_scalar_hpp
+namespace lapwing_61e34354 {
 // The portable backend.
 
 namespace lapwing {
@@ -14976,7 +15176,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_61e34354_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -14985,9 +15185,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_61e34354_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_61e34354 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -15100,9 +15300,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_61e34354_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_61e34354 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -15398,9 +15598,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_61e34354_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_61e34354 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -15662,9 +15862,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_61e34354_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_61e34354 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -15736,9 +15936,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_61e34354_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_61e34354 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -15860,9 +16060,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_6d6cefd4_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_61e34354_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_61e34354 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -16022,9 +16222,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_6d6cefd4_lapwing_backends_cortex_m_hpp
-#define lapwing_6d6cefd4_lapwing_backends_cortex_m_hpp
-namespace lapwing_6d6cefd4 {
+#ifndef lapwing_61e34354_lapwing_backends_cortex_m_hpp
+#define lapwing_61e34354_lapwing_backends_cortex_m_hpp
+namespace lapwing_61e34354 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -16095,5 +16295,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_6d6cefd4::lapwing;
+using namespace ::lapwing_61e34354::lapwing;
 }

@@ -50,7 +50,7 @@ struct Layer {
     return {};
   }
 
-  template <StaticBackend B>
+  template <Backend B>
   auto from_weights(const B& backend) const {
     float scales[Outputs];
     for (Index i = 0; i < Outputs; ++i) scales[i] = 0.003F + 0.0001F * static_cast<float>(i % 7);
@@ -58,7 +58,7 @@ struct Layer {
     return make(backend, Options, weights, filled<Accumulator<T>, Outputs>(2), requantization(), Clamp{-7, 12});
   }
 
-  template <StaticBackend B, WindowOptions Chosen, class Source, class... Rest>
+  template <Backend B, WindowOptions Chosen, class Source, class... Rest>
   static auto make(const B& backend, WithOptions<Chosen> chosen, const Source& source, const Rest&... rest) {
     return Operator<T, B, detail::spec_of<Source>(Chosen)>{backend, chosen, source, rest...};
   }

@@ -2,7 +2,7 @@
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
 #include "lapwing/backends/scalar.hpp"
-#include "lapwing/kernels/isa.hpp"
+#include "lapwing/core/isa.hpp"
 
 #ifdef LAPWING_VECTOR_BITS
 #include "lapwing/kernels/simd/kernels.hpp"

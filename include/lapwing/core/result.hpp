@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lapwing/core/arithmetic.hpp"
+#include "lapwing/core/isa.hpp"
 
 namespace lapwing {
 
@@ -46,7 +47,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-[[noreturn]] void raise([[maybe_unused]] const E& error) {
+LAPWING_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -58,7 +59,9 @@ template <ErrorType E>
 /// on.
 inline constexpr bool throws_on_misuse = true;
 
-[[noreturn, gnu::cold]] inline void refuse(const char* reason) { raise(Error{ErrorKind::invalid, reason}); }
+LAPWING_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+  raise(Error{ErrorKind::invalid, reason});
+}
 
 /// For the arguments of functions that have no `Result` to return.
 [[gnu::always_inline]] constexpr void expect(bool condition, const char* reason) {

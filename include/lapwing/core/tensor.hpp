@@ -162,11 +162,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  LAPWING_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  LAPWING_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  LAPWING_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
+
+  LAPWING_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  LAPWING_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  LAPWING_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  LAPWING_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  LAPWING_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>

@@ -13,7 +13,7 @@
 
 #include "lapwing/formats/packed_0_1/columns.hpp"
 #include "lapwing/formats/packed_0_1/filters.hpp"
-#include "lapwing/ops/weights.hpp"
+#include "lapwing/ops/filter_layer.hpp"
 
 namespace lapwing {
 namespace detail::packed_0_1 {
@@ -142,10 +142,10 @@ class TypedValues {
   std::vector<double> scales_;
 };
 
-/// The layer as the release saw it. `Plan` is the `StaticPlan` of a typed layer.
-template <Numeric T, FilterSpec Spec, class Plan>
+/// The layer as the release saw it. `Rule` is that of a typed layer.
+template <Numeric T, FilterSpec Spec, class Rule>
 LayerShape shape_of() {
-  const FilterGeometry& geometry = Plan::geometry;
+  const FilterGeometry& geometry = Rule::geometry;
   const Extent2d tuned_for = Spec.options.tuned_for;
   LayerShape shape{.taps = geometry.window.taps,
                    .stride = geometry.window.stride,
@@ -155,14 +155,14 @@ LayerShape shape_of() {
                    .group_outputs = geometry.group_outputs(),
                    .quantized = Quantized<T>,
                    .tuned_for = {24, 24}};
-  if constexpr (requires { Plan::crop; }) {
+  if constexpr (requires { Rule::crop; }) {
     shape.transposed = true;
-    shape.crop = {Plan::crop.top, Plan::crop.left};
+    shape.crop = {Rule::crop.top, Rule::crop.left};
     if (tuned_for.area() > 0) shape.tuned_for = tuned_for;
   } else if (Spec.rank == 2) {
     shape.tuned_for = {larger<Index>(1, tuned_for.height), 1};
   } else if (tuned_for.area() > 0) {
-    shape.tuned_for = Plan::place({1, tuned_for.height, tuned_for.width, geometry.input_channels})->output;
+    shape.tuned_for = Rule::place({1, tuned_for.height, tuned_for.width, geometry.input_channels})->output;
   }
   return shape;
 }
@@ -172,26 +172,27 @@ LayerShape shape_of() {
 /// Gives the bytes that `Operator{backend, options, packed, requantization}` takes, from those that release 0.1 packed
 /// for the same operator and options. `isa` is what the `isa()` of the backend that packed them gave, or "generic" for
 /// `EigenBackend`. `backend` need not be that one, and need not run on this processor.
-template <template <class, class, detail::FilterSpec> class Operator, StaticBackend B, WindowOptions Options, Numeric T,
+template <template <class, class, detail::FilterSpec> class Operator, Backend B, WindowOptions Options, Numeric T,
           Index... Extents>
-Result<std::vector<std::byte>> upgrade_packed(const B& /*backend*/, WithOptions<Options> /*options*/,
+Result<std::vector<std::byte>> upgrade_packed(const B& backend, WithOptions<Options> /*options*/,
                                               Packed<T, Extents...> old, std::string_view isa,
                                               const Requantization& requantization = {}) {
   namespace release = detail::packed_0_1;
   constexpr detail::FilterSpec spec = detail::spec_of<Packed<T, Extents...>>(Options);
-  using Plan = typename Operator<T, B, spec>::StaticPlan;
-  using Form = detail::PackedForm<T, Plan>;
-  if (Form::check(old.bytes, requantization))
+  using Rule = typename Operator<T, B, spec>::Rule;
+  const auto plan = Rule::plan_for(backend.target());
+  const detail::PackedForm<T> form{plan};
+  if (form.check(old.bytes, requantization))
     return Error{ErrorKind::invalid, "these bytes name their layout, and need no upgrade"};
 
   const Result<release::PlainLayer> plain =
-      release::recover(old.bytes, isa, release::shape_of<T, spec, Plan>(), Plan::geometry.weight_strides(),
+      release::recover(old.bytes, isa, release::shape_of<T, spec, Rule>(), Rule::geometry.weight_strides(),
                        std::same_as<T, qi8> ? -128 : 0);
   if (!plain) return plain.error();
   const auto typed = release::TypedValues<T>::of(*plain, requantization);
   if (!typed) return typed.error();
-  std::vector<std::byte> bytes(detail::to_size(Form::size));
-  Form::write(typed->values(), bytes.data());
+  std::vector<std::byte> bytes(detail::to_size(form.size()));
+  form.write(plan, typed->values(), bytes.data());
   return bytes;
 }
 

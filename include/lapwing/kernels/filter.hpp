@@ -13,10 +13,10 @@
 #include <cstdint>
 
 #include "lapwing/core/image.hpp"
+#include "lapwing/core/isa.hpp"
 #include "lapwing/core/quantization.hpp"
 #include "lapwing/core/rounding.hpp"
 #include "lapwing/core/storage.hpp"
-#include "lapwing/kernels/isa.hpp"
 #include "lapwing/kernels/target.hpp"
 
 namespace lapwing::detail {

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lapwing/ops/weights.hpp"
+#include "lapwing/ops/filter_layer.hpp"
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline LAPWING_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -75,6 +75,11 @@ class ConvolutionPlan {
       work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
     }
     return work;
+  }
+
+  /// On any target.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
   }
 
   constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
@@ -156,8 +161,8 @@ constexpr Result<BatchPlacement> place_convolution(const Shape& input, const Fil
   return place_window(input, geometry.window, padding);
 }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec, bool Depthwise>
-struct StaticConvolution {
+template <Numeric T, FilterSpec Spec, bool Depthwise>
+struct ConvolutionRule {
   static constexpr WindowOptions options = Spec.options;
   static constexpr Result<FilterGeometry> rule() {
     if (!Depthwise) return filter_geometry(Spec.weights(), options);
@@ -169,35 +174,35 @@ struct StaticConvolution {
     return place_convolution(input, geometry, options.padding);
   }
 
-  static constexpr ConvolutionPlan<T> value{
-      B::target(), geometry,
-      options.tuned_for.area() == 0
-          ? typical_output
-          : place({1, options.tuned_for.height, options.tuned_for.width, geometry.input_channels})->output};
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    const Extent2d input = options.tuned_for;
+    if (input.area() == 0) return {target, geometry, typical_output};
+    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
+  }
 };
 
-}  // namespace detail
+}  // namespace detail::inline LAPWING_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
-struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::StaticConvolution<T, B, Spec, false>> {
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
   using Conv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 
 /// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
 /// give the input's channels as `groups`.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
+template <Numeric T, Backend B, detail::FilterSpec Spec>
 struct DepthwiseConv2d
-    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::StaticConvolution<T, B, Spec, true>> {
+    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
   using DepthwiseConv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 

@@ -5,14 +5,15 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "lapwing/kernels/product/redo.hpp"
+#include "lapwing/ops/filter_layer.hpp"
 #include "lapwing/ops/phases.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
-#include "lapwing/ops/weights.hpp"
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline LAPWING_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -24,7 +25,7 @@ class DeconvolutionPlan {
         down_{geometry.window.taps.height, geometry.window.stride.height, geometry.window.dilation.height, crop.height},
         across_{geometry.window.taps.width, geometry.window.stride.width, geometry.window.dilation.width, crop.width} {
     if (expected_input == unknown_output) expected_input = typical_output;
-    const bool folds = target.is_vector() && geometry.groups == 1 && geometry.window.dilation == Extent2d{};
+    const bool folds = target.is_vector() && may_fold();
     const double direct = choose_layouts(target, folds ? Folding::equal_windows : Folding::none, expected_input);
     // With few output channels, only all the phases together fill the lanes.
     if (folds && geometry.output_channels < 2 * target.lanes) {
@@ -65,19 +66,31 @@ class DeconvolutionPlan {
   constexpr Workload workload(const BatchPlacement& placement) const {
     Index scratch = 0;
     for_each_part([&](const Part& part) {
-      const Placement cells = place(part, placement);
-      Index needed = 0;
-      // `write_directly` leaves a last, incomplete cell to a call of its own.
-      for (const Index width : {cells.output.width, cells.output.width - 1, Index{1}}) {
-        const Placement narrowed{cells.input, {cells.output.height, width}, cells.top, cells.left};
-        needed = larger(needed, scratch_bytes(*part.layout, narrowed));
-      }
-      scratch = larger(scratch, needed + buffer_bytes(part, cells));
+      const auto for_cells = [&](const Placement& cells) { return scratch_bytes(*part.layout, cells); };
+      scratch = larger(scratch, part_scratch(part, placement, for_cells));
     });
     return {.units = placement.output_rows(),
             .granule = down_.stride * patch_,
             .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement), INT32_MAX)),
             .scratch_bytes = scratch};
+  }
+
+  /// On any target, and so with any folding.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    Index most = 0;
+    DeconvolutionPlan other = *this;
+    for (const Folding folding : {Folding::none, Folding::equal_windows, Folding::all}) {
+      if (folding != Folding::none && !may_fold()) break;
+      other.folding_ = folding;
+      other.for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
+        const FilterLayout layout{{}, shape_of(down, across)};
+        const auto for_cells = [&](const Placement& cells) {
+          return WeightFormats::most_scratch_bytes(layout.shape, cells);
+        };
+        most = larger(most, other.part_scratch({down, across, 0, &layout, 0}, placement, for_cells));
+      });
+    }
+    return most;
   }
 
   constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
@@ -183,6 +196,27 @@ class DeconvolutionPlan {
     return down.phases.size() * across.phases.size() * geometry_.group_outputs();
   }
 
+  constexpr bool may_fold() const { return geometry_.groups == 1 && geometry_.window.dilation == Extent2d{}; }
+
+  constexpr FilterShape shape_of(const PhaseRun& down, const PhaseRun& across) const {
+    return {.window = {.taps = {down.taps, across.taps}, .dilation = {down_.input_step(), across_.input_step()}},
+            .channels = geometry_.group_inputs(),
+            .columns = columns_of(down, across),
+            .types = product_types<T>,
+            .has_slopes = geometry_.has_slopes};
+  }
+
+  /// `for_cells` gives what the part's kernel needs.
+  template <std::invocable<const Placement&> ForCells>
+  constexpr Index part_scratch(const Part& part, const Placement& whole, const ForCells& for_cells) const {
+    const Placement cells = place(part, whole);
+    Index needed = 0;
+    // `write_directly` leaves a last, incomplete cell to a call of its own.
+    for (const Index width : {cells.output.width, cells.output.width - 1, Index{1}})
+      needed = larger(needed, for_cells({cells.input, {cells.output.height, width}, cells.top, cells.left}));
+    return needed + buffer_bytes(part, cells);
+  }
+
   struct PhasePair {
     StridePhase y;
     StridePhase x;
@@ -221,13 +255,7 @@ class DeconvolutionPlan {
     for_each_run([&](const PhaseRun& down, const PhaseRun& across) {
       const Index index = find_layout(down, across);
       if (index == layout_count_) {
-        const SlidingWindow window{.taps = {down.taps, across.taps},
-                                   .dilation = {down_.input_step(), across_.input_step()}};
-        const FilterShape shape{.window = window,
-                                .channels = geometry_.group_inputs(),
-                                .columns = columns_of(down, across),
-                                .types = product_types<T>,
-                                .has_slopes = geometry_.has_slopes};
+        const FilterShape shape = shape_of(down, across);
         const Index filters = geometry_.window.stride.area() * geometry_.output_channels / shape.columns;
         layouts_[layout_count_++] =
             choose_layout(target, shape, cells, filters, /*may_use_patches=*/folding != Folding::all);
@@ -404,31 +432,34 @@ constexpr Result<BatchPlacement> place_deconvolution(const Shape& input, const F
   return BatchPlacement{{{input[1], input[2]}, output, crop.top, crop.left}, input[0]};
 }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec>
-struct StaticDeconvolution {
+template <Numeric T, FilterSpec Spec>
+struct DeconvolutionRule {
   static constexpr WindowOptions options = Spec.options;
   static constexpr Result<FilterGeometry> rule() { return filter_geometry(Spec.weights(), options); }
   static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
   static constexpr Padding crop = resolved_crop(options.padding, geometry.window);
-  static constexpr DeconvolutionPlan<T> value{
-      B::target(), geometry, {crop.top, crop.left}, options.tuned_for.area() == 0 ? typical_output : options.tuned_for};
+
+  static constexpr DeconvolutionPlan<T> plan_for(const Target& target) {
+    return {
+        target, geometry, {crop.top, crop.left}, options.tuned_for.area() == 0 ? typical_output : options.tuned_for};
+  }
 
   static constexpr Result<BatchPlacement> place(const Shape& input) {
     return place_deconvolution(input, geometry, options);
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline LAPWING_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
 /// `(input - 1) * stride + (taps - 1) * dilation + 1 + adjustment - padding` pixels.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
-struct Deconv2d : detail::FilterLayer<Deconv2d<T, B, Spec>, T, B, Spec, detail::StaticDeconvolution<T, B, Spec>> {
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Deconv2d : detail::FilterLayer<Deconv2d<T, B, Spec>, T, B, Spec, detail::DeconvolutionRule<T, Spec>> {
   using Deconv2d::FilterLayer::FilterLayer;
 };
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> Deconv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
 

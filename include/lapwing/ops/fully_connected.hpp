@@ -4,7 +4,7 @@
 #include "lapwing/ops/conv2d.hpp"
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline LAPWING_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -15,29 +15,31 @@ constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) 
 
 constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
 
-template <Numeric T, StaticBackend B, FilterSpec Spec>
-struct StaticFullyConnected {
+template <Numeric T, FilterSpec Spec>
+struct FullyConnectedRule {
   static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
   static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-  static constexpr ConvolutionPlan<T> value{
-      B::target(), geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+  }
 
   static constexpr Result<BatchPlacement> place(const Shape& input) {
     return place_vectors(input.count() / geometry.input_channels);
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline LAPWING_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
 /// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
-template <Numeric T, StaticBackend B, detail::FilterSpec Spec>
+template <Numeric T, Backend B, detail::FilterSpec Spec>
 class FullyConnected
-    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::StaticFullyConnected<T, B, Spec>> {
-  using Plan = detail::StaticFullyConnected<T, B, Spec>;
+    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
   using Base = typename FullyConnected::FilterLayer;
-  static constexpr Index inputs = Plan::geometry.input_channels;
+  static constexpr Index inputs = Base::Rule::geometry.input_channels;
+  static constexpr Index outputs = Base::Rule::geometry.output_channels;
 
  public:
   using Base::Base;
@@ -47,10 +49,8 @@ class FullyConnected
       : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
 
   static constexpr Result<Shape> output_shape(const Shape& input) {
-    if (input.rank() > 0 && input.channels() == inputs)
-      return input.with(input.rank() - 1, Plan::geometry.output_channels);
-    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs)
-      return Shape{input[0], Plan::geometry.output_channels};
+    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
+    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
     return detail::wrong_shape(
         "neither the input's last axis nor one item of its batch has the length of the weights' rows");
   }
@@ -63,15 +63,14 @@ class FullyConnected
 
   void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
     const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
-    Plan::value.run(this->kernels(), this->packed_data(), *Plan::place(x.shape()), vectors.rows_of(1),
-                    detail::pixels_of(y).rows_of(1), slice);
+    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
   }
 };
 
-template <StaticBackend B, detail::WeightSource W, class... Rest>
+template <Backend B, detail::WeightSource W, class... Rest>
 FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
 
-template <StaticBackend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
 FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
     -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
 

@@ -12,7 +12,7 @@
 #include "lapwing/core/result.hpp"
 #include "lapwing/kernels/filter.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -89,4 +89,4 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -8,8 +8,9 @@
 #include <numeric>
 
 #include "lapwing/core/arithmetic.hpp"
+#include "lapwing/core/isa.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -78,4 +79,4 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -7,7 +7,7 @@
 
 #include "lapwing/ops/layer.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -83,4 +83,4 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -1,31 +1,14 @@
 #pragma once
-// What the operators with weights share: the values that they pack, and the typed layer that owns the result.
+// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <span>
 #include <type_traits>
 
 #include "lapwing/kernels/product/choose.hpp"
-#include "lapwing/ops/packed_label.hpp"
 #include "lapwing/ops/window.hpp"
 
-namespace lapwing {
-
-/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
-/// from them borrows them, which is how weights stay in flash.
-template <Numeric T, Index... Extents>
-struct Packed {
-  using Value = T;
-  static constexpr bool is_static = true;
-  static constexpr Shape shape() { return {Extents...}; }
-
-  std::span<const std::byte> bytes;
-};
-
-namespace detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -149,117 +132,6 @@ constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const Win
                         options.groups};
 }
 
-/// The compile-time half of a layer with weights.
-struct FilterSpec {
-  WindowOptions options = {};
-  Index rank = 0;
-  Index extents[4] = {};
-  bool borrowed = false;
-
-  constexpr Shape weights() const {
-    Shape shape;
-    for (Index axis = 0; axis < rank; ++axis) shape.push_back(extents[axis]);
-    return shape;
-  }
-};
-
-template <auto Rule>
-void report_geometry() {
-  [[maybe_unused]] constexpr Result<FilterGeometry> geometry = Rule();
-}
-
-/// What `Rule()` gives. If it refuses, the compiler says why, and a stand-in keeps further errors away.
-template <FilterSpec Spec, auto Rule>
-consteval FilterGeometry static_geometry() {
-  if constexpr (requires { typename std::integral_constant<Index, Rule()->groups>; }) {
-    return *Rule();
-  } else {
-    return (void)&report_geometry<Rule>, FilterGeometry{.output_channels = larger<Index>(1, Spec.extents[0])};
-  }
-}
-
-template <class W>
-concept WeightSource = Numeric<typename W::Value> && W::is_static &&(W::shape().rank() <= 4);
-
-template <WeightSource W>
-constexpr FilterSpec spec_of(const WindowOptions& options) {
-  FilterSpec spec{.options = options, .rank = W::shape().rank(), .borrowed = !TensorLike<W>};
-  for (Index axis = 0; axis < spec.rank; ++axis) spec.extents[axis] = W::shape()[axis];
-  return spec;
-}
-
-/// The bytes of `Packed`: what a plan packs, then its label. `Plan::value` is the operator's plan.
-template <Numeric T, class Plan>
-struct PackedForm {
-  static constexpr Index size = Plan::value.packed_bytes() + bytes_of<PackedLabel>;
-
-  static constexpr PackedLabel label_for(const Requantization& requantization) {
-    constexpr PackedLabel label = PackedLabel::of<T>(Plan::value);
-    return Quantized<T> ? label.with(requantization) : label;
-  }
-
-  static void write(const FilterValues<T>& values, std::byte* bytes) {
-    Plan::value.pack(values, bytes);
-    const PackedLabel label = label_for(values.requantization);
-    std::memcpy(bytes + size - bytes_of<PackedLabel>, &label, sizeof label);
-  }
-
-  static constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) {
-    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
-      return Error{ErrorKind::invalid, objection, size};
-    if (static_cast<Index>(bytes.size()) != size)
-      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size};
-    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
-      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size};
-    return {};
-  }
-};
-
-/// Holds a layer's packed weights.
-template <Numeric T, FilterSpec Spec, class Plan>
-class PackedWeights {
-  using Form = PackedForm<T, Plan>;
-  static constexpr Index size = Form::size;
-  using Bytes = std::conditional_t<Spec.borrowed, std::span<const std::byte>,
-                                   std::conditional_t<Spec.options.inline_weights, InlineStorage<size>, HeapStorage>>;
-
- public:
-  template <TensorLike W, TensorLike Bias>
-  PackedWeights(const W& weights, const Bias& bias, FilterValues<T> values)
-      : bytes_(size), requantization_(values.requantization) {
-    constexpr Index channels = Plan::value.geometry().output_channels;
-    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
-                  "a bias is float for float weights, and int32 for quantised ones");
-    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{channels},
-                  "the bias needs one element per output channel");
-    if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
-    values.weights = weights.data();
-    values.bias = bias.data();
-    values.weight_quantization = weights.quantization();
-    values.check(channels).value();
-    Form::write(values, bytes_.data());
-  }
-
-  constexpr PackedWeights(std::span<const std::byte> bytes, const Requantization& requantization)
-      : bytes_(bytes), requantization_(requantization) {
-    Form::check(bytes, requantization).value();
-  }
-
-  constexpr const std::byte* data() const { return bytes_.data(); }
-  constexpr const Requantization& requantization() const { return requantization_; }
-
-  auto packed() const {
-    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
-      return Packed<T, Spec.extents[Axes]...>{{data(), to_size(size)}};
-    }
-    (std::make_index_sequence<to_size(Spec.rank)>{});
-  }
-
- private:
-  Bytes bytes_;
-  Requantization requantization_;
-};
-
 template <class... Plans>
 constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
   KernelPlaces used;
@@ -282,77 +154,4 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-/// The typed layer around a plan with weights. `Plan` has the plan as `value`, and `place(input shape)`.
-template <class Derived, Numeric T, StaticBackend B, FilterSpec Spec, class Plan>
-class FilterLayer : public SpatialLayer<Derived, B> {
-  using Base = SpatialLayer<Derived, B>;
-  using Options = WithOptions<Spec.options>;
-
- public:
-  using StaticPlan = Plan;
-
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
-      : Base(backend), weights_(weights, bias, {.clamp = clamp}) {
-    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
-  }
-
-  /// Throws `BadResult<Error>` if a scale or zero point is not valid.
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
-              const Requantization& requantization, Clamp clamp = {})
-      : Base(backend),
-        weights_(weights, bias, {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {
-  }
-
-  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
-  /// they are for another layer.
-  template <Index... Extents>
-  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
-                        const Requantization& requantization = {})
-      : Base(backend), weights_(packed.bytes, requantization) {}
-
-  template <Element In>
-  static constexpr bool accepts = std::same_as<In, T>;
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = Plan::place(input);
-    if (!placement) return placement.error();
-    return placement->output_shape(Plan::value.geometry().output_channels);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return weights_.requantization().output;
-  }
-
-  static constexpr Range input_rows(const Shape& input, Range rows) {
-    return Plan::value.input_rows(*Plan::place(input), rows);
-  }
-  /// Multiply-adds for one call, those on padding included.
-  static constexpr std::int64_t macs(const Shape& input) { return Plan::value.macs(*Plan::place(input)); }
-  static constexpr const char* kernel() { return Plan::value.kernel(); }
-  static constexpr Index packed_bytes() { return PackedForm<T, Plan>::size; }
-  auto packed() const { return weights_.packed(); }
-
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    return Plan::value.workload(*Plan::place(input));
-  }
-
-  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
-
-  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    Plan::value.run(kernels(), weights_.data(), *Plan::place(x.shape()), rows_of(x), rows_of(y), slice);
-  }
-
- protected:
-  constexpr const std::byte* packed_data() const { return weights_.data(); }
-  constexpr decltype(auto) kernels() const { return narrowed<kernels_used_by(Plan::value)>(this->backend()); }
-
- private:
-  PackedWeights<T, Spec, Plan> weights_;
-};
-
-}  // namespace detail
-}  // namespace lapwing
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -100,6 +100,12 @@ struct DenseFormat {
     return scratch_parts(layout, placement).bytes;
   }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (!shape.quantized()) return 0;
+    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
+    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
+  }
+
   template <Quantized T>
   static void pack(const Packing<T>& packing) {
     const FilterLayout& layout = packing.layout;

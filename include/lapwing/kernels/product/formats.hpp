@@ -1,9 +1,9 @@
 #pragma once
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
-// A format is a struct with a number of its own, `kind`, which stored bytes carry, and three static functions.
-// `lay_out` works out a filter's sizes, `scratch_bytes` what a call needs, and `pack` writes the bytes for each type
-// that it can hold.
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
+// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
+// needs, and `most_scratch_bytes` the most that this can be on any target.
 
 #include <concepts>
 #include <cstdint>
@@ -22,6 +22,7 @@ concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kerne
   { F::kind } -> std::convertible_to<std::uint8_t>;
   F::lay_out(layout, kernel);
   { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
 };
 
 template <WeightFormat... Listed>
@@ -32,6 +33,12 @@ struct WeightFormatList {
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
     return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
+    return round_up(most, buffer_alignment);
   }
 
   template <Numeric T>

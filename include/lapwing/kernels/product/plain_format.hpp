@@ -20,6 +20,8 @@ struct PlainFormat {
 
   static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
   template <Numeric T>
   static void pack(const Packing<T>& packing) {
     const FilterShape& shape = packing.layout.shape;

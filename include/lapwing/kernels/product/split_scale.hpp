@@ -9,8 +9,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "lapwing/core/isa.hpp"
 #include "lapwing/core/rounding.hpp"
-#include "lapwing/kernels/isa.hpp"
 
 namespace lapwing::detail::inline LAPWING_ISA {
 

@@ -7,7 +7,7 @@
 
 #include "lapwing/kernels/jobs.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -101,4 +101,4 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

@@ -8,7 +8,7 @@
 #include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/kernels/scalar/elementwise.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -131,4 +131,4 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

@@ -9,7 +9,7 @@
 #include "lapwing/kernels/jobs.hpp"
 #include "lapwing/kernels/long_sum.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -106,4 +106,4 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

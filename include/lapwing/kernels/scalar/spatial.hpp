@@ -8,7 +8,7 @@
 #include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/kernels/scalar/taps.hpp"
 
-namespace lapwing::detail::scalar {
+namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -92,4 +92,4 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar
+}  // namespace lapwing::detail::scalar::inline LAPWING_ISA

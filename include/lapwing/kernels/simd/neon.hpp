@@ -7,7 +7,7 @@
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
-#include "lapwing/kernels/isa.hpp"
+#include "lapwing/core/isa.hpp"
 #include "lapwing/kernels/target.hpp"
 
 namespace lapwing::detail::simd {

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "lapwing/core/isa.hpp"
 #include "lapwing/core/quantization.hpp"
-#include "lapwing/kernels/isa.hpp"
 
 #if defined(__aarch64__)
 #include "lapwing/kernels/simd/neon.hpp"

@@ -2,6 +2,7 @@
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "lapwing/kernels/product/simd/panel_format.hpp"
 
@@ -73,6 +74,20 @@ struct ByteDepthwiseFormat {
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
     return channel_block(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    if (!shape.depthwise || !shape.quantized()) return most;
+    for (const Index lanes : {4, 8, 16}) {
+      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
+        const Target target{.dot = dot, .lanes = lanes};
+        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
+        layout.padded_columns = round_up(shape.columns, lanes);
+        most = larger(most, scratch_bytes(layout, placement));
+      }
+    }
+    return most;
   }
 
   template <Quantized T>

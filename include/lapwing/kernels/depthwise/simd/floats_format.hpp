@@ -17,6 +17,8 @@ struct FloatDepthwiseFormat {
 
   static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
 
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
   static void pack(const Packing<float>& packing) {
     const FilterLayout& layout = packing.layout;
     const Extent2d taps = layout.shape.window.taps;

@@ -17,12 +17,12 @@ struct Staging {
   Index bytes = 0;
 };
 
-constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
-  const SlidingWindow& window = layout.shape.window;
+inline constexpr Index largest_band = 160 << 10;
+
+/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
+constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
   Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
-                  .pixel_bytes = layout.shape.channels * 4 / layout.group};
-  // A band should stay in the first cache, but be tall enough to repay its overlap and one pass over the weights.
-  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, 160 << 10);
+                  .pixel_bytes = pixel_bytes};
   const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
   const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
   const Index wanted =
@@ -32,6 +32,12 @@ constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
   // The spare vector lets a row be written, and its last word read, whole.
   staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
   return staging;
+}
+
+constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
+  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
+  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
+  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
 }
 
 /// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
@@ -100,6 +106,15 @@ struct PanelFormat {
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
     return staging_of(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (shape.depthwise) return 0;
+    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
+    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
+    // Narrower pixels may fill the budget more closely.
+    const bool is_whole = widest.output_rows >= placement.output.height;
+    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
   }
 
   template <Numeric T>

@@ -16,6 +16,9 @@ constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
 
 struct WinogradFormat {
   static constexpr std::uint8_t kind = 6;
+  static constexpr Index fewest_patches = 12;
+  static constexpr Index most_patches = 64;
+  static constexpr Index largest_batch_bytes = 2 << 20;
 
   static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
     layout.segment_length = layout.shape.channels;
@@ -23,13 +26,23 @@ struct WinogradFormat {
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, 2 << 20);
-    layout.batch = round_up(clamped<Index>(budget / patch_bytes, 12, 64), kernel.rows);
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
     return layout.matrices() *
            (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (shape.depthwise ||
+        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
+      return 0;
+    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
+    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
+    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
+    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
   }
 
   template <Numeric T>

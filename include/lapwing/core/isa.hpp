@@ -41,4 +41,9 @@
 #else
 #define LAPWING_ISA generic
 #endif
+
+/// For a member function of a type that such units pass to each other, and which therefore has one name.
+#define LAPWING_ISA_TAG [[gnu::abi_tag(LAPWING_ISA_QUOTE(LAPWING_ISA))]]
+#define LAPWING_ISA_QUOTE(macro) LAPWING_ISA_QUOTE_WORD(macro)
+#define LAPWING_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
