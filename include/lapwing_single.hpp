@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_corelapwing_61e34354hpp
-#define lapwing_61e34354_lapwing_corelapwing_61e34354hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_corelapwing_67c2db7dhpp
+#define lapwing_67c2db7d_lapwing_corelapwing_67c2db7dhpp
+namespace lapwing_67c2db7d {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_61e34354 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_core_arithmetic_hpp
-#define lapwing_61e34354_lapwing_core_arithmetic_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_arithmetic_hpp
+#define lapwing_67c2db7d_lapwing_core_arithmetic_hpp
+namespace lapwing_67c2db7d {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_core_element_hpp
-#define lapwing_61e34354_lapwing_core_element_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_element_hpp
+#define lapwing_67c2db7d_lapwing_core_element_hpp
+namespace lapwing_67c2db7d {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_61e34354_lapwing_core_image_hpp
-#define lapwing_61e34354_lapwing_core_image_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_image_hpp
+#define lapwing_67c2db7d_lapwing_core_image_hpp
+namespace lapwing_67c2db7d {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,65 +358,65 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_core_isa_hpp
-#define lapwing_61e34354_lapwing_core_isa_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_isa_hpp
+#define lapwing_67c2db7d_lapwing_core_isa_hpp
+namespace lapwing_67c2db7d {
 // Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
 // name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_61e34354_VECTOR_BITS is undefined where there are no vector kernels.
+// lapwing_67c2db7d_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_61e34354_VECTOR_BITS 512
+#define lapwing_67c2db7d_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_61e34354_ISA avx512vnni
-#define lapwing_61e34354_ISA_NAME "avx512vnni"
+#define lapwing_67c2db7d_ISA avx512vnni
+#define lapwing_67c2db7d_ISA_NAME "avx512vnni"
 #else
-#define lapwing_61e34354_ISA avx512
-#define lapwing_61e34354_ISA_NAME "avx512"
+#define lapwing_67c2db7d_ISA avx512
+#define lapwing_67c2db7d_ISA_NAME "avx512"
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_61e34354_VECTOR_BITS 256
-#define lapwing_61e34354_ISA avxvnni
-#define lapwing_61e34354_ISA_NAME "avxvnni"
+#define lapwing_67c2db7d_VECTOR_BITS 256
+#define lapwing_67c2db7d_ISA avxvnni
+#define lapwing_67c2db7d_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_61e34354_VECTOR_BITS 256
-#define lapwing_61e34354_ISA avx2
-#define lapwing_61e34354_ISA_NAME "avx2"
+#define lapwing_67c2db7d_VECTOR_BITS 256
+#define lapwing_67c2db7d_ISA avx2
+#define lapwing_67c2db7d_ISA_NAME "avx2"
 #elif defined(__SSE4_1__)
-#define lapwing_61e34354_VECTOR_BITS 128
-#define lapwing_61e34354_ISA sse4_1
-#define lapwing_61e34354_ISA_NAME "sse4.1"
+#define lapwing_67c2db7d_VECTOR_BITS 128
+#define lapwing_67c2db7d_ISA sse4_1
+#define lapwing_67c2db7d_ISA_NAME "sse4.1"
 #elif defined(__SSE2__)
-#define lapwing_61e34354_VECTOR_BITS 128
-#define lapwing_61e34354_ISA sse2
-#define lapwing_61e34354_ISA_NAME "sse2"
+#define lapwing_67c2db7d_VECTOR_BITS 128
+#define lapwing_67c2db7d_ISA sse2
+#define lapwing_67c2db7d_ISA_NAME "sse2"
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_61e34354_VECTOR_BITS 128
-#define lapwing_61e34354_ISA neon_dot
-#define lapwing_61e34354_ISA_NAME "neon-dot"
+#define lapwing_67c2db7d_VECTOR_BITS 128
+#define lapwing_67c2db7d_ISA neon_dot
+#define lapwing_67c2db7d_ISA_NAME "neon-dot"
 #elif defined(__aarch64__)
-#define lapwing_61e34354_VECTOR_BITS 128
-#define lapwing_61e34354_ISA neon
-#define lapwing_61e34354_ISA_NAME "neon"
+#define lapwing_67c2db7d_VECTOR_BITS 128
+#define lapwing_67c2db7d_ISA neon
+#define lapwing_67c2db7d_ISA_NAME "neon"
 #else
-#define lapwing_61e34354_ISA generic
+#define lapwing_67c2db7d_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_61e34354_ISA_TAG [[gnu::abi_tag(lapwing_61e34354_ISA_QUOTE(lapwing_61e34354_ISA))]]
-#define lapwing_61e34354_ISA_QUOTE(macro) lapwing_61e34354_ISA_QUOTE_WORD(macro)
-#define lapwing_61e34354_ISA_QUOTE_WORD(word) #word
+#define lapwing_67c2db7d_ISA_TAG [[gnu::abi_tag(lapwing_67c2db7d_ISA_QUOTE(lapwing_67c2db7d_ISA))]]
+#define lapwing_67c2db7d_ISA_QUOTE(macro) lapwing_67c2db7d_ISA_QUOTE_WORD(macro)
+#define lapwing_67c2db7d_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_61e34354_lapwing_core_result_hpp
-#define lapwing_61e34354_lapwing_core_result_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_result_hpp
+#define lapwing_67c2db7d_lapwing_core_result_hpp
+namespace lapwing_67c2db7d {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -456,7 +456,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_61e34354_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_67c2db7d_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -468,7 +468,7 @@ lapwing_61e34354_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_61e34354_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_67c2db7d_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -538,9 +538,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_core_rounding_hpp
-#define lapwing_61e34354_lapwing_core_rounding_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_rounding_hpp
+#define lapwing_67c2db7d_lapwing_core_rounding_hpp
+namespace lapwing_67c2db7d {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -651,9 +651,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_61e34354_lapwing_core_quantization_hpp
-#define lapwing_61e34354_lapwing_core_quantization_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_quantization_hpp
+#define lapwing_67c2db7d_lapwing_core_quantization_hpp
+namespace lapwing_67c2db7d {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -753,9 +753,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_61e34354_lapwing_core_shape_hpp
-#define lapwing_61e34354_lapwing_core_shape_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_shape_hpp
+#define lapwing_67c2db7d_lapwing_core_shape_hpp
+namespace lapwing_67c2db7d {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -842,9 +842,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_core_short_float_hpp
-#define lapwing_61e34354_lapwing_core_short_float_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_short_float_hpp
+#define lapwing_67c2db7d_lapwing_core_short_float_hpp
+namespace lapwing_67c2db7d {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -911,9 +911,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_core_storage_hpp
-#define lapwing_61e34354_lapwing_core_storage_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_storage_hpp
+#define lapwing_67c2db7d_lapwing_core_storage_hpp
+namespace lapwing_67c2db7d {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -994,9 +994,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_61e34354_lapwing_core_tensor_hpp
-#define lapwing_61e34354_lapwing_core_tensor_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_tensor_hpp
+#define lapwing_67c2db7d_lapwing_core_tensor_hpp
+namespace lapwing_67c2db7d {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1149,17 +1149,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_61e34354_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_61e34354_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_67c2db7d_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_67c2db7d_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_61e34354_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_67c2db7d_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_61e34354_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_61e34354_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_61e34354_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_61e34354_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_61e34354_ISA_TAG ~BasicTensor() = default;
+  lapwing_67c2db7d_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_67c2db7d_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_67c2db7d_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_67c2db7d_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_67c2db7d_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1238,9 +1238,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_core_word_hpp
-#define lapwing_61e34354_lapwing_core_word_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_core_word_hpp
+#define lapwing_67c2db7d_lapwing_core_word_hpp
+namespace lapwing_67c2db7d {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1268,9 +1268,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_bands_hpp
-#define lapwing_61e34354_lapwing_firmware_bands_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_bands_hpp
+#define lapwing_67c2db7d_lapwing_firmware_bands_hpp
+namespace lapwing_67c2db7d {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1363,9 +1363,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_digest_hpp
-#define lapwing_61e34354_lapwing_firmware_digest_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_digest_hpp
+#define lapwing_67c2db7d_lapwing_firmware_digest_hpp
+namespace lapwing_67c2db7d {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1435,9 +1435,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_target_hpp
-#define lapwing_61e34354_lapwing_kernels_target_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_target_hpp
+#define lapwing_67c2db7d_lapwing_kernels_target_hpp
+namespace lapwing_67c2db7d {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1483,9 +1483,9 @@ struct KernelFamily {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_filter_hpp
-#define lapwing_61e34354_lapwing_kernels_filter_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_filter_hpp
+#define lapwing_67c2db7d_lapwing_kernels_filter_hpp
+namespace lapwing_67c2db7d {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1673,7 +1673,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_61e34354_ISA {
+inline namespace lapwing_67c2db7d_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1699,16 +1699,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_61e34354_ISA
+}  // namespace lapwing_67c2db7d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_kernels_functions_hpp
-#define lapwing_61e34354_lapwing_kernels_functions_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_functions_hpp
+#define lapwing_67c2db7d_lapwing_kernels_functions_hpp
+namespace lapwing_67c2db7d {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1908,9 +1908,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_real_jobs_hpp
-#define lapwing_61e34354_lapwing_kernels_real_jobs_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_real_jobs_hpp
+#define lapwing_67c2db7d_lapwing_kernels_real_jobs_hpp
+namespace lapwing_67c2db7d {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2022,9 +2022,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_jobs_hpp
-#define lapwing_61e34354_lapwing_kernels_jobs_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_jobs_hpp
+#define lapwing_67c2db7d_lapwing_kernels_jobs_hpp
+namespace lapwing_67c2db7d {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2204,9 +2204,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_61e34354_lapwing_backends_backend_hpp
-#define lapwing_61e34354_lapwing_backends_backend_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_backends_backend_hpp
+#define lapwing_67c2db7d_lapwing_backends_backend_hpp
+namespace lapwing_67c2db7d {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2324,9 +2324,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_runner_json_writer_hpp
-#define lapwing_61e34354_lapwing_runner_json_writer_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_json_writer_hpp
+#define lapwing_67c2db7d_lapwing_runner_json_writer_hpp
+namespace lapwing_67c2db7d {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2453,9 +2453,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_tensor_log_hpp
-#define lapwing_61e34354_lapwing_firmware_tensor_log_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_tensor_log_hpp
+#define lapwing_67c2db7d_lapwing_firmware_tensor_log_hpp
+namespace lapwing_67c2db7d {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2483,9 +2483,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_runner_build_info_hpp
-#define lapwing_61e34354_lapwing_runner_build_info_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_build_info_hpp
+#define lapwing_67c2db7d_lapwing_runner_build_info_hpp
+namespace lapwing_67c2db7d {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2530,9 +2530,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_runner_clock_hpp
-#define lapwing_61e34354_lapwing_runner_clock_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_clock_hpp
+#define lapwing_67c2db7d_lapwing_runner_clock_hpp
+namespace lapwing_67c2db7d {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2605,9 +2605,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_runner_keep_hpp
-#define lapwing_61e34354_lapwing_runner_keep_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_keep_hpp
+#define lapwing_67c2db7d_lapwing_runner_keep_hpp
+namespace lapwing_67c2db7d {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2624,9 +2624,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_runner_report_hpp
-#define lapwing_61e34354_lapwing_runner_report_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_report_hpp
+#define lapwing_67c2db7d_lapwing_runner_report_hpp
+namespace lapwing_67c2db7d {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2743,9 +2743,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_61e34354_lapwing_runner_listener_hpp
-#define lapwing_61e34354_lapwing_runner_listener_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_listener_hpp
+#define lapwing_67c2db7d_lapwing_runner_listener_hpp
+namespace lapwing_67c2db7d {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2799,9 +2799,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_runner_statistics_hpp
-#define lapwing_61e34354_lapwing_runner_statistics_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_statistics_hpp
+#define lapwing_67c2db7d_lapwing_runner_statistics_hpp
+namespace lapwing_67c2db7d {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2983,9 +2983,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_61e34354_lapwing_runner_runner_hpp
-#define lapwing_61e34354_lapwing_runner_runner_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_runner_hpp
+#define lapwing_67c2db7d_lapwing_runner_runner_hpp
+namespace lapwing_67c2db7d {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3252,9 +3252,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_61e34354_lapwing_runner_write_json_hpp
-#define lapwing_61e34354_lapwing_runner_write_json_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_write_json_hpp
+#define lapwing_67c2db7d_lapwing_runner_write_json_hpp
+namespace lapwing_67c2db7d {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3350,9 +3350,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_network_hpp
-#define lapwing_61e34354_lapwing_firmware_network_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_network_hpp
+#define lapwing_67c2db7d_lapwing_firmware_network_hpp
+namespace lapwing_67c2db7d {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3638,9 +3638,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_ops_traits_hpp
-#define lapwing_61e34354_lapwing_ops_traits_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_traits_hpp
+#define lapwing_67c2db7d_lapwing_ops_traits_hpp
+namespace lapwing_67c2db7d {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3705,9 +3705,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_61e34354_lapwing_ops_plan_hpp
-#define lapwing_61e34354_lapwing_ops_plan_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_plan_hpp
+#define lapwing_67c2db7d_lapwing_ops_plan_hpp
+namespace lapwing_67c2db7d {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3888,9 +3888,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_61e34354_lapwing_ops_specs_hpp
-#define lapwing_61e34354_lapwing_ops_specs_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_specs_hpp
+#define lapwing_67c2db7d_lapwing_ops_specs_hpp
+namespace lapwing_67c2db7d {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3999,9 +3999,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_operator_hpp
-#define lapwing_61e34354_lapwing_ops_operator_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_operator_hpp
+#define lapwing_67c2db7d_lapwing_ops_operator_hpp
+namespace lapwing_67c2db7d {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4188,9 +4188,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_run_plan_hpp
-#define lapwing_61e34354_lapwing_firmware_run_plan_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_run_plan_hpp
+#define lapwing_67c2db7d_lapwing_firmware_run_plan_hpp
+namespace lapwing_67c2db7d {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4249,9 +4249,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_61e34354_lapwing_ops_layer_hpp
-#define lapwing_61e34354_lapwing_ops_layer_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_layer_hpp
+#define lapwing_67c2db7d_lapwing_ops_layer_hpp
+namespace lapwing_67c2db7d {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4547,9 +4547,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_window_hpp
-#define lapwing_61e34354_lapwing_ops_window_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_window_hpp
+#define lapwing_67c2db7d_lapwing_ops_window_hpp
+namespace lapwing_67c2db7d {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -4741,9 +4741,9 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/firmware/steps.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_61e34354_lapwing_firmware_steps_hpp
-#define lapwing_61e34354_lapwing_firmware_steps_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_firmware_steps_hpp
+#define lapwing_67c2db7d_lapwing_firmware_steps_hpp
+namespace lapwing_67c2db7d {
 // The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
 // counted in pixels as all other operators' ranges are.
 
@@ -4803,9 +4803,9 @@ struct ImageStep {
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_fixed_point_hpp
-#define lapwing_61e34354_lapwing_kernels_fixed_point_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_fixed_point_hpp
+#define lapwing_67c2db7d_lapwing_kernels_fixed_point_hpp
+namespace lapwing_67c2db7d {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4882,12 +4882,12 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_61e34354_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_67c2db7d_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_67c2db7d {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -4981,18 +4981,18 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_pixel_runs_hpp
-#define lapwing_61e34354_lapwing_ops_pixel_runs_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_pixel_runs_hpp
+#define lapwing_67c2db7d_lapwing_ops_pixel_runs_hpp
+namespace lapwing_67c2db7d {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -5068,15 +5068,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_61e34354_lapwing_ops_byte_table_hpp
-#define lapwing_61e34354_lapwing_ops_byte_table_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_byte_table_hpp
+#define lapwing_67c2db7d_lapwing_ops_byte_table_hpp
+namespace lapwing_67c2db7d {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -5168,9 +5168,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_61e34354_lapwing_ops_activation_table_hpp
-#define lapwing_61e34354_lapwing_ops_activation_table_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_activation_table_hpp
+#define lapwing_67c2db7d_lapwing_ops_activation_table_hpp
+namespace lapwing_67c2db7d {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5248,9 +5248,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_61e34354_lapwing_ops_level_range_hpp
-#define lapwing_61e34354_lapwing_ops_level_range_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_level_range_hpp
+#define lapwing_67c2db7d_lapwing_ops_level_range_hpp
+namespace lapwing_67c2db7d {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5276,9 +5276,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_61e34354_lapwing_ops_walk_hpp
-#define lapwing_61e34354_lapwing_ops_walk_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_walk_hpp
+#define lapwing_67c2db7d_lapwing_ops_walk_hpp
+namespace lapwing_67c2db7d {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5388,9 +5388,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_61e34354_lapwing_ops_wide_hpp
-#define lapwing_61e34354_lapwing_ops_wide_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_wide_hpp
+#define lapwing_67c2db7d_lapwing_ops_wide_hpp
+namespace lapwing_67c2db7d {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5514,9 +5514,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_general_hpp
-#define lapwing_61e34354_lapwing_ops_general_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_general_hpp
+#define lapwing_67c2db7d_lapwing_ops_general_hpp
+namespace lapwing_67c2db7d {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5595,9 +5595,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_kernels_long_sum_hpp
-#define lapwing_61e34354_lapwing_kernels_long_sum_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_long_sum_hpp
+#define lapwing_67c2db7d_lapwing_kernels_long_sum_hpp
+namespace lapwing_67c2db7d {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5636,12 +5636,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_scalar_reals_hpp
-#define lapwing_61e34354_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_reals_hpp
+#define lapwing_67c2db7d_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_67c2db7d {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5764,15 +5764,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_wide_functions_hpp
-#define lapwing_61e34354_lapwing_ops_wide_functions_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_wide_functions_hpp
+#define lapwing_67c2db7d_lapwing_ops_wide_functions_hpp
+namespace lapwing_67c2db7d {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5912,9 +5912,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_61e34354_lapwing_ops_unary_hpp
-#define lapwing_61e34354_lapwing_ops_unary_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_unary_hpp
+#define lapwing_67c2db7d_lapwing_ops_unary_hpp
+namespace lapwing_67c2db7d {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -6048,9 +6048,9 @@ struct Unary {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_61e34354_lapwing_ops_activation_hpp
-#define lapwing_61e34354_lapwing_ops_activation_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_activation_hpp
+#define lapwing_67c2db7d_lapwing_ops_activation_hpp
+namespace lapwing_67c2db7d {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -6115,9 +6115,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_61e34354_lapwing_ops_axes_hpp
-#define lapwing_61e34354_lapwing_ops_axes_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_axes_hpp
+#define lapwing_67c2db7d_lapwing_ops_axes_hpp
+namespace lapwing_67c2db7d {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6149,9 +6149,9 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_arg_max_hpp
-#define lapwing_61e34354_lapwing_ops_arg_max_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_arg_max_hpp
+#define lapwing_67c2db7d_lapwing_ops_arg_max_hpp
+namespace lapwing_67c2db7d {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -6248,9 +6248,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_61e34354_lapwing_ops_binary_plans_hpp
-#define lapwing_61e34354_lapwing_ops_binary_plans_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_binary_plans_hpp
+#define lapwing_67c2db7d_lapwing_ops_binary_plans_hpp
+namespace lapwing_67c2db7d {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -6394,9 +6394,9 @@ struct StringComparisonPlan {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp
-#ifndef lapwing_61e34354_lapwing_ops_exact_hpp
-#define lapwing_61e34354_lapwing_ops_exact_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_exact_hpp
+#define lapwing_67c2db7d_lapwing_ops_exact_hpp
+namespace lapwing_67c2db7d {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6535,9 +6535,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_61e34354_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_67c2db7d_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_67c2db7d {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -6741,9 +6741,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_binary_hpp
-#define lapwing_61e34354_lapwing_ops_binary_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_binary_hpp
+#define lapwing_67c2db7d_lapwing_ops_binary_hpp
+namespace lapwing_67c2db7d {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -6975,9 +6975,9 @@ struct Binary {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_61e34354_lapwing_ops_arithmetic_hpp
-#define lapwing_61e34354_lapwing_ops_arithmetic_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_arithmetic_hpp
+#define lapwing_67c2db7d_lapwing_ops_arithmetic_hpp
+namespace lapwing_67c2db7d {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -7079,13 +7079,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_61e34354_lapwing_ops_packed_label_hpp
-#define lapwing_61e34354_lapwing_ops_packed_label_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_packed_label_hpp
+#define lapwing_67c2db7d_lapwing_ops_packed_label_hpp
+namespace lapwing_67c2db7d {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -7162,15 +7162,15 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_kernel_hpp
-#define lapwing_61e34354_lapwing_kernels_product_kernel_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_kernel_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_kernel_hpp
+namespace lapwing_67c2db7d {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -7178,14 +7178,14 @@ namespace lapwing_61e34354 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_61e34354_ISA {
+inline namespace lapwing_67c2db7d_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_61e34354_ISA
+}  // namespace lapwing_67c2db7d_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -7218,7 +7218,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_61e34354_ISA {
+inline namespace lapwing_67c2db7d_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -7379,19 +7379,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_61e34354_ISA
+}  // namespace lapwing_67c2db7d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_column_hpp
-#define lapwing_61e34354_lapwing_kernels_product_column_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_column_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_column_hpp
+namespace lapwing_67c2db7d {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -7448,15 +7448,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_split_scale_hpp
-#define lapwing_61e34354_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_split_scale_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_67c2db7d {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -7464,7 +7464,7 @@ namespace lapwing_61e34354 {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -7483,19 +7483,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_packer_hpp
-#define lapwing_61e34354_lapwing_kernels_product_packer_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_packer_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_packer_hpp
+namespace lapwing_67c2db7d {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -7676,19 +7676,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_61e34354_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_67c2db7d {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -7819,18 +7819,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_61e34354_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_67c2db7d {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -8000,18 +8000,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_61e34354_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_67c2db7d {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -8111,18 +8111,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_61e34354_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_67c2db7d {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -8156,21 +8156,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_61e34354_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_67c2db7d {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_67c2db7d_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -8289,18 +8289,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_plain_format_hpp
-#define lapwing_61e34354_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_plain_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_67c2db7d {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -8337,18 +8337,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_61e34354_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_67c2db7d {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -8429,22 +8429,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_formats_hpp
-#define lapwing_61e34354_lapwing_kernels_product_formats_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_formats_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_formats_hpp
+namespace lapwing_67c2db7d {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -8503,18 +8503,18 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_scalar_taps_hpp
-#define lapwing_61e34354_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_taps_hpp
+#define lapwing_67c2db7d_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_67c2db7d {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8532,18 +8532,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_scalar_hpp
-#define lapwing_61e34354_lapwing_kernels_product_scalar_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_scalar_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_scalar_hpp
+namespace lapwing_67c2db7d {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8620,18 +8620,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_61e34354_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_67c2db7d_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_67c2db7d {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8662,19 +8662,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_list_hpp
-#define lapwing_61e34354_lapwing_kernels_product_list_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_list_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_list_hpp
+namespace lapwing_67c2db7d {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8686,19 +8686,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_choose_hpp
-#define lapwing_61e34354_lapwing_kernels_product_choose_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_choose_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_choose_hpp
+namespace lapwing_67c2db7d {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -8823,9 +8823,8 @@ constexpr FilterLayout with_all_heights(const FilterLayout& given) {
 
 /// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
 constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
-  const FilterLayout complete = with_all_heights(layout);
   double product = 1;
-  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(complete, {rows, 1}, filters);
+  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
   return product;
 }
 
@@ -8850,30 +8849,32 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
     // A tile that is narrower than its panels only serves a format that another kernel has won.
     if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
     if (!takes(kernel, shape)) continue;
-    const FilterLayout layout = layout_for(target, place, shape);
+    const FilterLayout own = layout_for(target, place, shape);
+    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
+    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
+    const FilterLayout layout = with_all_heights(own);
     const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
     if (least < 0 || cost < least) {
       best = layout;
       least = cost;
     }
   }
-  best = with_all_heights(best);
   best.kernels.usual = place_for(best, output);
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_61e34354_lapwing_ops_weights_hpp
-#define lapwing_61e34354_lapwing_ops_weights_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_weights_hpp
+#define lapwing_67c2db7d_lapwing_ops_weights_hpp
+namespace lapwing_67c2db7d {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -9019,15 +9020,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_61e34354_lapwing_ops_filter_layer_hpp
-#define lapwing_61e34354_lapwing_ops_filter_layer_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_filter_layer_hpp
+#define lapwing_67c2db7d_lapwing_ops_filter_layer_hpp
+namespace lapwing_67c2db7d {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9060,7 +9061,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_61e34354_ISA {
+inline namespace lapwing_67c2db7d_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9309,7 +9310,7 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_61e34354_ISA
+}  // namespace lapwing_67c2db7d_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9317,13 +9318,13 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_conv2d_hpp
-#define lapwing_61e34354_lapwing_ops_conv2d_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_conv2d_hpp
+#define lapwing_67c2db7d_lapwing_ops_conv2d_hpp
+namespace lapwing_67c2db7d {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_61e34354_ISA {
+namespace detail::inline lapwing_67c2db7d_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9497,7 +9498,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_61e34354_ISA
+}  // namespace detail::inline lapwing_67c2db7d_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9528,13 +9529,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_61e34354_lapwing_ops_fully_connected_hpp
-#define lapwing_61e34354_lapwing_ops_fully_connected_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_fully_connected_hpp
+#define lapwing_67c2db7d_lapwing_ops_fully_connected_hpp
+namespace lapwing_67c2db7d {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_61e34354_ISA {
+namespace detail::inline lapwing_67c2db7d_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9559,7 +9560,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_61e34354_ISA
+}  // namespace detail::inline lapwing_67c2db7d_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9610,9 +9611,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_61e34354_lapwing_ops_products_hpp
-#define lapwing_61e34354_lapwing_ops_products_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_products_hpp
+#define lapwing_67c2db7d_lapwing_ops_products_hpp
+namespace lapwing_67c2db7d {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -9699,9 +9700,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_61e34354_lapwing_ops_attention_hpp
-#define lapwing_61e34354_lapwing_ops_attention_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_attention_hpp
+#define lapwing_67c2db7d_lapwing_ops_attention_hpp
+namespace lapwing_67c2db7d {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -9880,9 +9881,9 @@ struct Attention {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_ops_border_hpp
-#define lapwing_61e34354_lapwing_ops_border_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_border_hpp
+#define lapwing_67c2db7d_lapwing_ops_border_hpp
+namespace lapwing_67c2db7d {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -9908,9 +9909,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_bounded_hpp
-#define lapwing_61e34354_lapwing_ops_bounded_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_bounded_hpp
+#define lapwing_67c2db7d_lapwing_ops_bounded_hpp
+namespace lapwing_67c2db7d {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -9987,9 +9988,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_61e34354_lapwing_ops_view_hpp
-#define lapwing_61e34354_lapwing_ops_view_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_view_hpp
+#define lapwing_67c2db7d_lapwing_ops_view_hpp
+namespace lapwing_67c2db7d {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10013,9 +10014,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_61e34354_lapwing_ops_cast_hpp
-#define lapwing_61e34354_lapwing_ops_cast_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_cast_hpp
+#define lapwing_67c2db7d_lapwing_ops_cast_hpp
+namespace lapwing_67c2db7d {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10077,9 +10078,9 @@ struct Cast {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_concatenate_hpp
-#define lapwing_61e34354_lapwing_ops_concatenate_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_concatenate_hpp
+#define lapwing_67c2db7d_lapwing_ops_concatenate_hpp
+namespace lapwing_67c2db7d {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -10177,9 +10178,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_compose_hpp
-#define lapwing_61e34354_lapwing_ops_compose_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_compose_hpp
+#define lapwing_67c2db7d_lapwing_ops_compose_hpp
+namespace lapwing_67c2db7d {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -10475,9 +10476,9 @@ class Arena {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_61e34354_lapwing_ops_convert_hpp
-#define lapwing_61e34354_lapwing_ops_convert_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_convert_hpp
+#define lapwing_67c2db7d_lapwing_ops_convert_hpp
+namespace lapwing_67c2db7d {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -10580,9 +10581,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_61e34354_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_67c2db7d_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_67c2db7d {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -10635,15 +10636,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_redo_hpp
-#define lapwing_61e34354_lapwing_kernels_product_redo_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_redo_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_redo_hpp
+namespace lapwing_67c2db7d {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -10685,22 +10686,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_61e34354_lapwing_ops_phases_hpp
-#define lapwing_61e34354_lapwing_ops_phases_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_phases_hpp
+#define lapwing_67c2db7d_lapwing_ops_phases_hpp
+namespace lapwing_67c2db7d {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -10769,19 +10770,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_deconv2d_hpp
-#define lapwing_61e34354_lapwing_ops_deconv2d_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_deconv2d_hpp
+#define lapwing_67c2db7d_lapwing_ops_deconv2d_hpp
+namespace lapwing_67c2db7d {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_61e34354_ISA {
+namespace detail::inline lapwing_67c2db7d_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -11217,7 +11218,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_61e34354_ISA
+}  // namespace detail::inline lapwing_67c2db7d_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -11237,9 +11238,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_determinant_hpp
-#define lapwing_61e34354_lapwing_ops_determinant_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_determinant_hpp
+#define lapwing_67c2db7d_lapwing_ops_determinant_hpp
+namespace lapwing_67c2db7d {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -11314,9 +11315,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_find_keys_hpp
-#define lapwing_61e34354_lapwing_ops_find_keys_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_find_keys_hpp
+#define lapwing_67c2db7d_lapwing_ops_find_keys_hpp
+namespace lapwing_67c2db7d {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -11380,9 +11381,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_fourier_hpp
-#define lapwing_61e34354_lapwing_ops_fourier_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_fourier_hpp
+#define lapwing_67c2db7d_lapwing_ops_fourier_hpp
+namespace lapwing_67c2db7d {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -11545,9 +11546,9 @@ struct Fourier {
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_indices_hpp
-#define lapwing_61e34354_lapwing_ops_indices_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_indices_hpp
+#define lapwing_67c2db7d_lapwing_ops_indices_hpp
+namespace lapwing_67c2db7d {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -11589,9 +11590,9 @@ struct Indices {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_61e34354_lapwing_ops_gather_hpp
-#define lapwing_61e34354_lapwing_ops_gather_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_gather_hpp
+#define lapwing_67c2db7d_lapwing_ops_gather_hpp
+namespace lapwing_67c2db7d {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -11678,9 +11679,9 @@ struct Gather {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_61e34354_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_67c2db7d_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_67c2db7d {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -11785,9 +11786,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_layer_norm_hpp
-#define lapwing_61e34354_lapwing_ops_layer_norm_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_layer_norm_hpp
+#define lapwing_67c2db7d_lapwing_ops_layer_norm_hpp
+namespace lapwing_67c2db7d {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing::detail::ops {
@@ -11840,9 +11841,9 @@ struct LayerNorm {
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_levels_hpp
-#define lapwing_61e34354_lapwing_ops_levels_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_levels_hpp
+#define lapwing_67c2db7d_lapwing_ops_levels_hpp
+namespace lapwing_67c2db7d {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -12021,9 +12022,9 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_61e34354_lapwing_ops_matmul_hpp
-#define lapwing_61e34354_lapwing_ops_matmul_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_matmul_hpp
+#define lapwing_67c2db7d_lapwing_ops_matmul_hpp
+namespace lapwing_67c2db7d {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing::detail {
@@ -12184,9 +12185,9 @@ struct MatMul {
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_max_pool_regions_hpp
-#define lapwing_61e34354_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_max_pool_regions_hpp
+#define lapwing_67c2db7d_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_67c2db7d {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -12269,9 +12270,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_noise_hpp
-#define lapwing_61e34354_lapwing_ops_noise_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_noise_hpp
+#define lapwing_67c2db7d_lapwing_ops_noise_hpp
+namespace lapwing_67c2db7d {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -12363,9 +12364,9 @@ struct Noise {
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_real_sums_hpp
-#define lapwing_61e34354_lapwing_ops_real_sums_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_real_sums_hpp
+#define lapwing_67c2db7d_lapwing_ops_real_sums_hpp
+namespace lapwing_67c2db7d {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -12494,9 +12495,9 @@ struct RealSums {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_mean_hpp
-#define lapwing_61e34354_lapwing_ops_mean_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_mean_hpp
+#define lapwing_67c2db7d_lapwing_ops_mean_hpp
+namespace lapwing_67c2db7d {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -12713,9 +12714,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_61e34354_lapwing_ops_reduce_hpp
-#define lapwing_61e34354_lapwing_ops_reduce_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_reduce_hpp
+#define lapwing_67c2db7d_lapwing_ops_reduce_hpp
+namespace lapwing_67c2db7d {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -12856,9 +12857,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_61e34354_lapwing_ops_sample_hpp
-#define lapwing_61e34354_lapwing_ops_sample_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_sample_hpp
+#define lapwing_67c2db7d_lapwing_ops_sample_hpp
+namespace lapwing_67c2db7d {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -13093,9 +13094,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_sampled_softmax_hpp
-#define lapwing_61e34354_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_sampled_softmax_hpp
+#define lapwing_67c2db7d_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_67c2db7d {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -13178,9 +13179,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_61e34354_lapwing_ops_scatter_hpp
-#define lapwing_61e34354_lapwing_ops_scatter_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_scatter_hpp
+#define lapwing_67c2db7d_lapwing_ops_scatter_hpp
+namespace lapwing_67c2db7d {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -13339,9 +13340,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_select_hpp
-#define lapwing_61e34354_lapwing_ops_select_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_select_hpp
+#define lapwing_67c2db7d_lapwing_ops_select_hpp
+namespace lapwing_67c2db7d {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -13397,9 +13398,9 @@ struct Select {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_61e34354_lapwing_ops_suppression_hpp
-#define lapwing_61e34354_lapwing_ops_suppression_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_suppression_hpp
+#define lapwing_67c2db7d_lapwing_ops_suppression_hpp
+namespace lapwing_67c2db7d {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -13535,9 +13536,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_tabulate_hpp
-#define lapwing_61e34354_lapwing_ops_tabulate_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_tabulate_hpp
+#define lapwing_67c2db7d_lapwing_ops_tabulate_hpp
+namespace lapwing_67c2db7d {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -13615,9 +13616,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_61e34354_lapwing_ops_top_places_hpp
-#define lapwing_61e34354_lapwing_ops_top_places_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_top_places_hpp
+#define lapwing_67c2db7d_lapwing_ops_top_places_hpp
+namespace lapwing_67c2db7d {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -13717,9 +13718,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_61e34354_lapwing_ops_update_slice_hpp
-#define lapwing_61e34354_lapwing_ops_update_slice_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_update_slice_hpp
+#define lapwing_67c2db7d_lapwing_ops_update_slice_hpp
+namespace lapwing_67c2db7d {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -13781,9 +13782,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_61e34354_lapwing_ops_window_fold_hpp
-#define lapwing_61e34354_lapwing_ops_window_fold_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_window_fold_hpp
+#define lapwing_67c2db7d_lapwing_ops_window_fold_hpp
+namespace lapwing_67c2db7d {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -13992,9 +13993,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/noise.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_61e34354_lapwing_ops_list_hpp
-#define lapwing_61e34354_lapwing_ops_list_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_list_hpp
+#define lapwing_67c2db7d_lapwing_ops_list_hpp
+namespace lapwing_67c2db7d {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -14042,9 +14043,9 @@ using AllOperators = TypeList<  //
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_sigmoid16_hpp
-#define lapwing_61e34354_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_sigmoid16_hpp
+#define lapwing_67c2db7d_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_67c2db7d {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -14093,9 +14094,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_61e34354_lapwing_ops_lstm_hpp
-#define lapwing_61e34354_lapwing_ops_lstm_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_lstm_hpp
+#define lapwing_67c2db7d_lapwing_ops_lstm_hpp
+namespace lapwing_67c2db7d {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -14211,9 +14212,9 @@ class LstmPlan {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_pad_hpp
-#define lapwing_61e34354_lapwing_ops_pad_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_pad_hpp
+#define lapwing_67c2db7d_lapwing_ops_pad_hpp
+namespace lapwing_67c2db7d {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -14339,9 +14340,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_61e34354_lapwing_ops_pool2d_hpp
-#define lapwing_61e34354_lapwing_ops_pool2d_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_pool2d_hpp
+#define lapwing_67c2db7d_lapwing_ops_pool2d_hpp
+namespace lapwing_67c2db7d {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -14459,9 +14460,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_61e34354_lapwing_ops_reshape_hpp
-#define lapwing_61e34354_lapwing_ops_reshape_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_reshape_hpp
+#define lapwing_67c2db7d_lapwing_ops_reshape_hpp
+namespace lapwing_67c2db7d {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -14517,9 +14518,9 @@ class Reshape : public Layer<Reshape<Extents...>> {
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/window.hpp
-#ifndef lapwing_61e34354_lapwing_ops_resize_hpp
-#define lapwing_61e34354_lapwing_ops_resize_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_resize_hpp
+#define lapwing_67c2db7d_lapwing_ops_resize_hpp
+namespace lapwing_67c2db7d {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -14690,9 +14691,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_61e34354_lapwing_ops_softmax_hpp
-#define lapwing_61e34354_lapwing_ops_softmax_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_softmax_hpp
+#define lapwing_67c2db7d_lapwing_ops_softmax_hpp
+namespace lapwing_67c2db7d {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -14777,9 +14778,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_61e34354_lapwing_ops_strided_copy_hpp
-#define lapwing_61e34354_lapwing_ops_strided_copy_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_ops_strided_copy_hpp
+#define lapwing_67c2db7d_lapwing_ops_strided_copy_hpp
+namespace lapwing_67c2db7d {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -14877,9 +14878,9 @@ class StridedCopy {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_61e34354_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_61e34354_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_67c2db7d_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_67c2db7d {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -14951,12 +14952,12 @@ class SysTickClock {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_61e34354_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_67c2db7d_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_67c2db7d {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -15053,18 +15054,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_61e34354_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_67c2db7d_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_67c2db7d {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA {
+namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -15148,15 +15149,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_61e34354_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_61e34354_lapwing_backends_scalar_hpp
-#define lapwing_61e34354_lapwing_backends_scalar_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_backends_scalar_hpp
+#define lapwing_67c2db7d_lapwing_backends_scalar_hpp
+namespace lapwing_67c2db7d {
 // The portable backend.
 
 namespace lapwing {
@@ -15176,7 +15177,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_61e34354_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_67c2db7d_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -15185,9 +15186,9 @@ struct Scalar {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_61e34354_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_67c2db7d_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_67c2db7d {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -15300,9 +15301,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_61e34354_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_67c2db7d_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_67c2db7d {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -15598,9 +15599,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_61e34354_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_67c2db7d_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_67c2db7d {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -15862,9 +15863,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_61e34354_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_67c2db7d_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_67c2db7d {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -15936,9 +15937,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_61e34354_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_67c2db7d_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_67c2db7d {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -16060,9 +16061,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_61e34354_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_61e34354_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_67c2db7d_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_67c2db7d {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -16222,9 +16223,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_61e34354_lapwing_backends_cortex_m_hpp
-#define lapwing_61e34354_lapwing_backends_cortex_m_hpp
-namespace lapwing_61e34354 {
+#ifndef lapwing_67c2db7d_lapwing_backends_cortex_m_hpp
+#define lapwing_67c2db7d_lapwing_backends_cortex_m_hpp
+namespace lapwing_67c2db7d {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -16295,5 +16296,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_61e34354::lapwing;
+using namespace ::lapwing_67c2db7d::lapwing;
 }

@@ -133,9 +133,8 @@ constexpr FilterLayout with_all_heights(const FilterLayout& given) {
 
 /// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
 constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
-  const FilterLayout complete = with_all_heights(layout);
   double product = 1;
-  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(complete, {rows, 1}, filters);
+  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
   return product;
 }
 
@@ -160,14 +159,16 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
     // A tile that is narrower than its panels only serves a format that another kernel has won.
     if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
     if (!takes(kernel, shape)) continue;
-    const FilterLayout layout = layout_for(target, place, shape);
+    const FilterLayout own = layout_for(target, place, shape);
+    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
+    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
+    const FilterLayout layout = with_all_heights(own);
     const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
     if (least < 0 || cost < least) {
       best = layout;
       least = cost;
     }
   }
-  best = with_all_heights(best);
   best.kernels.usual = place_for(best, output);
   return best;
 }

@@ -115,8 +115,8 @@ struct TileEffort {
   Index epilogue;
 };
 
-/// For `pixels` rows of one panel.
-constexpr double tile_cost(const FilterLayout& layout, Index pixels, const TileEffort& tile) {
+/// For `pixels` rows of one panel. Not inlined, since every kernel would have a copy.
+[[gnu::noinline]] constexpr double tile_cost(const FilterLayout& layout, Index pixels, const TileEffort& tile) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const Index runs = layout.column_bytes / (layout.segment_words * layout.group * layout.weight_bytes);
   // A step is bound by its products, its loads, or the latency of a float addition.

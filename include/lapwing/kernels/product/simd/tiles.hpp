@@ -105,6 +105,24 @@ template <Vector V, Index Rows>
   for (Index row = 0; row < Rows; ++row) sums[row][0] = Pairs::fold(sums[row][0]);
 }
 
+struct PanelShape {
+  Index rows;
+  Index vectors;
+  bool widens = false;
+  bool halves = false;
+};
+
+[[gnu::noinline]] constexpr double panels_cost(const FilterLayout& layout, Index pixels, Index columns,
+                                               PanelShape tile) {
+  const Index panels = ceil_div(columns, tile.vectors * lanes);
+  const Index sums = tile.rows * tile.vectors;
+  TileEffort effort{tile.rows, tile.vectors, sums + (tile.widens ? tile.vectors / 2 : 0), layout.segment_words,
+                    3 * sums};
+  const double earlier = static_cast<double>(panels - 1) * tile_cost(layout, pixels, effort);
+  if (tile.halves && panels * tile.vectors * lanes - columns >= lanes / 2) effort.products -= tile.rows / 2;
+  return earlier + tile_cost(layout, pixels, effort);
+}
+
 template <Vector V, Index Rows, Index Vectors, bool Widens = false>
 struct PanelTile {
   using Sums = V;
@@ -128,16 +146,8 @@ struct PanelTile {
     sum_tile<Widens, false>(at, sums);
   }
 
-  static constexpr double panel_cost(const FilterLayout& layout, Index pixels, bool ends_in_half = false) {
-    const Index products = Rows * Vectors - (ends_in_half ? Rows / 2 : 0) + (Widens ? Vectors / 2 : 0);
-    return tile_cost(layout, pixels, {Rows, Vectors, products, layout.segment_words, 3 * Rows * Vectors});
-  }
-
   static constexpr double cost(const FilterLayout& layout, Extent2d output, Range some) {
-    const Index panels = ceil_div(some.size(), columns);
-    const bool ends_in_half = halves && panels * columns - some.size() >= lanes / 2;
-    return static_cast<double>(panels - 1) * panel_cost(layout, output.area()) +
-           panel_cost(layout, output.area(), ends_in_half);
+    return panels_cost(layout, output.area(), some.size(), {Rows, Vectors, Widens, halves});
   }
 };
 

@@ -309,6 +309,27 @@ class Winograd {
   Byte* sums_;
 };
 
+/// One copy serves bytes of both signs.
+template <Index Patch>
+[[gnu::noinline]] void run_winograd(const Convolve<qu8>& job, std::int32_t flip,
+                                    const Passes<SumFinish<Ints>>& passes) {
+  const BytePatches patches{{job.filter.header().input_zero_point, flip}, {job.filter, flip}};
+  Winograd<BytePatches, Patch>{job, patches}.run(passes);
+}
+
+/// The transforms of all columns count with the first.
+[[gnu::noinline]] constexpr double winograd_cost(const FilterLayout& layout, Extent2d output, Range columns,
+                                                 PanelShape tile) {
+  const Index patches = ceil_div(output.height, layout.patch) * ceil_div(output.width, layout.patch);
+  const double products = static_cast<double>(layout.matrices()) * panels_cost(layout, patches, columns.size(), tile);
+  if (columns.begin > 0) return products;
+  const Index vectors = (ceil_div(layout.segment_words, lanes) + layout.padded_columns / lanes) * layout.matrices();
+  const bool leaves_cache = layout.batch * vectors * vector_bytes > 384 << 10;
+  const Index each = (layout.points() == 4 ? 10 : 12) + (leaves_cache ? 8 : 0);
+  return products + static_cast<double>(patches) * static_cast<double>(vectors * each) +
+         static_cast<double>(ceil_div(patches, layout.batch) * layout.matrices()) * 200;
+}
+
 template <Vector V, Index Patch>
 struct WinogradWalk {
   using Epilogue = SumFinish<V>;
@@ -317,8 +338,7 @@ struct WinogradWalk {
   static void run_among(const Convolve<T>& job) {
     const auto passes = Passes<Epilogue>::template among<Compiled>(*job.filter.layout);
     if constexpr (Quantized<T>) {
-      const BytePatches patches{{job.filter.header().input_zero_point, flip_of<T>}, {job.filter, flip_of<T>}};
-      Winograd<BytePatches, Patch>{untyped(job), patches}.run(passes);
+      run_winograd<Patch>(untyped(job), flip_of<T>, passes);
     } else {
       Winograd<FloatPatches, Patch>{job, FloatPatches{{job.filter, job.residual_columns}}}.run(passes);
     }
@@ -333,14 +353,6 @@ struct WinogradWalk {
     const bool sum_fits = std::int64_t{shape.depth()} * 255 * 255 * (Patch <= 3 ? 4 : 64) <= INT32_MAX;
     return shape.channels >= group_in<V> * lanes && (sum_fits || !shape.quantized());
   }
-
-  static constexpr double transform_cost(const FilterLayout& layout, Index patches) {
-    const Index vectors = (ceil_div(layout.segment_words, lanes) + layout.padded_columns / lanes) * layout.matrices();
-    const bool leaves_cache = layout.batch * vectors * vector_bytes > 384 << 10;
-    const Index each = (Patch <= 3 ? 10 : 12) + (leaves_cache ? 8 : 0);
-    return static_cast<double>(patches) * static_cast<double>(vectors * each) +
-           static_cast<double>(ceil_div(patches, layout.batch) * layout.matrices()) * 200;
-  }
 };
 
 /// Its rows are patches.
@@ -350,10 +362,7 @@ struct WinogradKernel : WinogradWalk<V, Patch> {
   using Tile = PanelTile<V, tallest_tile<V>(Vectors), Vectors>;
 
   static constexpr double cost(const FilterLayout& layout, Extent2d output, Range columns) {
-    const Index patches = ceil_div(output.height, Patch) * ceil_div(output.width, Patch);
-    const Index panels = layout.matrices() * ceil_div(columns.size(), Tile::columns);
-    return static_cast<double>(panels) * Tile::panel_cost(layout, patches) +
-           (columns.begin == 0 ? Walk::transform_cost(layout, patches) : 0);
+    return winograd_cost(layout, output, columns, {Tile::rows, Vectors});
   }
 
   static constexpr const char* variants[4] = {"winograd2", "winograd3", "winograd4", "winograd5"};
