@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_corelapwing_67c2db7dhpp
-#define lapwing_67c2db7d_lapwing_corelapwing_67c2db7dhpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_corelapwing_4bc29a7chpp
+#define lapwing_4bc29a7c_lapwing_corelapwing_4bc29a7chpp
+namespace lapwing_4bc29a7c {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_67c2db7d {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_core_arithmetic_hpp
-#define lapwing_67c2db7d_lapwing_core_arithmetic_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_arithmetic_hpp
+#define lapwing_4bc29a7c_lapwing_core_arithmetic_hpp
+namespace lapwing_4bc29a7c {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_element_hpp
-#define lapwing_67c2db7d_lapwing_core_element_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_element_hpp
+#define lapwing_4bc29a7c_lapwing_core_element_hpp
+namespace lapwing_4bc29a7c {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_image_hpp
-#define lapwing_67c2db7d_lapwing_core_image_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_image_hpp
+#define lapwing_4bc29a7c_lapwing_core_image_hpp
+namespace lapwing_4bc29a7c {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,65 +358,65 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_core_isa_hpp
-#define lapwing_67c2db7d_lapwing_core_isa_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_isa_hpp
+#define lapwing_4bc29a7c_lapwing_core_isa_hpp
+namespace lapwing_4bc29a7c {
 // Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
 // name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_67c2db7d_VECTOR_BITS is undefined where there are no vector kernels.
+// lapwing_4bc29a7c_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_67c2db7d_VECTOR_BITS 512
+#define lapwing_4bc29a7c_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_67c2db7d_ISA avx512vnni
-#define lapwing_67c2db7d_ISA_NAME "avx512vnni"
+#define lapwing_4bc29a7c_ISA avx512vnni
+#define lapwing_4bc29a7c_ISA_NAME "avx512vnni"
 #else
-#define lapwing_67c2db7d_ISA avx512
-#define lapwing_67c2db7d_ISA_NAME "avx512"
+#define lapwing_4bc29a7c_ISA avx512
+#define lapwing_4bc29a7c_ISA_NAME "avx512"
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_67c2db7d_VECTOR_BITS 256
-#define lapwing_67c2db7d_ISA avxvnni
-#define lapwing_67c2db7d_ISA_NAME "avxvnni"
+#define lapwing_4bc29a7c_VECTOR_BITS 256
+#define lapwing_4bc29a7c_ISA avxvnni
+#define lapwing_4bc29a7c_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_67c2db7d_VECTOR_BITS 256
-#define lapwing_67c2db7d_ISA avx2
-#define lapwing_67c2db7d_ISA_NAME "avx2"
+#define lapwing_4bc29a7c_VECTOR_BITS 256
+#define lapwing_4bc29a7c_ISA avx2
+#define lapwing_4bc29a7c_ISA_NAME "avx2"
 #elif defined(__SSE4_1__)
-#define lapwing_67c2db7d_VECTOR_BITS 128
-#define lapwing_67c2db7d_ISA sse4_1
-#define lapwing_67c2db7d_ISA_NAME "sse4.1"
+#define lapwing_4bc29a7c_VECTOR_BITS 128
+#define lapwing_4bc29a7c_ISA sse4_1
+#define lapwing_4bc29a7c_ISA_NAME "sse4.1"
 #elif defined(__SSE2__)
-#define lapwing_67c2db7d_VECTOR_BITS 128
-#define lapwing_67c2db7d_ISA sse2
-#define lapwing_67c2db7d_ISA_NAME "sse2"
+#define lapwing_4bc29a7c_VECTOR_BITS 128
+#define lapwing_4bc29a7c_ISA sse2
+#define lapwing_4bc29a7c_ISA_NAME "sse2"
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_67c2db7d_VECTOR_BITS 128
-#define lapwing_67c2db7d_ISA neon_dot
-#define lapwing_67c2db7d_ISA_NAME "neon-dot"
+#define lapwing_4bc29a7c_VECTOR_BITS 128
+#define lapwing_4bc29a7c_ISA neon_dot
+#define lapwing_4bc29a7c_ISA_NAME "neon-dot"
 #elif defined(__aarch64__)
-#define lapwing_67c2db7d_VECTOR_BITS 128
-#define lapwing_67c2db7d_ISA neon
-#define lapwing_67c2db7d_ISA_NAME "neon"
+#define lapwing_4bc29a7c_VECTOR_BITS 128
+#define lapwing_4bc29a7c_ISA neon
+#define lapwing_4bc29a7c_ISA_NAME "neon"
 #else
-#define lapwing_67c2db7d_ISA generic
+#define lapwing_4bc29a7c_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_67c2db7d_ISA_TAG [[gnu::abi_tag(lapwing_67c2db7d_ISA_QUOTE(lapwing_67c2db7d_ISA))]]
-#define lapwing_67c2db7d_ISA_QUOTE(macro) lapwing_67c2db7d_ISA_QUOTE_WORD(macro)
-#define lapwing_67c2db7d_ISA_QUOTE_WORD(word) #word
+#define lapwing_4bc29a7c_ISA_TAG [[gnu::abi_tag(lapwing_4bc29a7c_ISA_QUOTE(lapwing_4bc29a7c_ISA))]]
+#define lapwing_4bc29a7c_ISA_QUOTE(macro) lapwing_4bc29a7c_ISA_QUOTE_WORD(macro)
+#define lapwing_4bc29a7c_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_result_hpp
-#define lapwing_67c2db7d_lapwing_core_result_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_result_hpp
+#define lapwing_4bc29a7c_lapwing_core_result_hpp
+namespace lapwing_4bc29a7c {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -456,7 +456,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_67c2db7d_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_4bc29a7c_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -468,7 +468,7 @@ lapwing_67c2db7d_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_67c2db7d_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_4bc29a7c_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -538,9 +538,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_rounding_hpp
-#define lapwing_67c2db7d_lapwing_core_rounding_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_rounding_hpp
+#define lapwing_4bc29a7c_lapwing_core_rounding_hpp
+namespace lapwing_4bc29a7c {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -651,9 +651,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_quantization_hpp
-#define lapwing_67c2db7d_lapwing_core_quantization_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_quantization_hpp
+#define lapwing_4bc29a7c_lapwing_core_quantization_hpp
+namespace lapwing_4bc29a7c {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -753,9 +753,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_shape_hpp
-#define lapwing_67c2db7d_lapwing_core_shape_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_shape_hpp
+#define lapwing_4bc29a7c_lapwing_core_shape_hpp
+namespace lapwing_4bc29a7c {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -842,9 +842,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_short_float_hpp
-#define lapwing_67c2db7d_lapwing_core_short_float_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_short_float_hpp
+#define lapwing_4bc29a7c_lapwing_core_short_float_hpp
+namespace lapwing_4bc29a7c {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -911,9 +911,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_storage_hpp
-#define lapwing_67c2db7d_lapwing_core_storage_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_storage_hpp
+#define lapwing_4bc29a7c_lapwing_core_storage_hpp
+namespace lapwing_4bc29a7c {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -994,9 +994,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_tensor_hpp
-#define lapwing_67c2db7d_lapwing_core_tensor_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_tensor_hpp
+#define lapwing_4bc29a7c_lapwing_core_tensor_hpp
+namespace lapwing_4bc29a7c {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1149,17 +1149,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_67c2db7d_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_67c2db7d_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_4bc29a7c_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_4bc29a7c_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_67c2db7d_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_4bc29a7c_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_67c2db7d_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_67c2db7d_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_67c2db7d_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_67c2db7d_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_67c2db7d_ISA_TAG ~BasicTensor() = default;
+  lapwing_4bc29a7c_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_4bc29a7c_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_4bc29a7c_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_4bc29a7c_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_4bc29a7c_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1238,9 +1238,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_core_word_hpp
-#define lapwing_67c2db7d_lapwing_core_word_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_core_word_hpp
+#define lapwing_4bc29a7c_lapwing_core_word_hpp
+namespace lapwing_4bc29a7c {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1268,9 +1268,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_bands_hpp
-#define lapwing_67c2db7d_lapwing_firmware_bands_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_firmware_bands_hpp
+#define lapwing_4bc29a7c_lapwing_firmware_bands_hpp
+namespace lapwing_4bc29a7c {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1363,9 +1363,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_digest_hpp
-#define lapwing_67c2db7d_lapwing_firmware_digest_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_firmware_digest_hpp
+#define lapwing_4bc29a7c_lapwing_firmware_digest_hpp
+namespace lapwing_4bc29a7c {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1435,9 +1435,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_target_hpp
-#define lapwing_67c2db7d_lapwing_kernels_target_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_target_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_target_hpp
+namespace lapwing_4bc29a7c {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1483,9 +1483,9 @@ struct KernelFamily {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_filter_hpp
-#define lapwing_67c2db7d_lapwing_kernels_filter_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_filter_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_filter_hpp
+namespace lapwing_4bc29a7c {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1673,7 +1673,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_67c2db7d_ISA {
+inline namespace lapwing_4bc29a7c_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1699,16 +1699,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_67c2db7d_ISA
+}  // namespace lapwing_4bc29a7c_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_kernels_functions_hpp
-#define lapwing_67c2db7d_lapwing_kernels_functions_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_functions_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_functions_hpp
+namespace lapwing_4bc29a7c {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1908,9 +1908,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_real_jobs_hpp
-#define lapwing_67c2db7d_lapwing_kernels_real_jobs_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_real_jobs_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_real_jobs_hpp
+namespace lapwing_4bc29a7c {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2022,9 +2022,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_jobs_hpp
-#define lapwing_67c2db7d_lapwing_kernels_jobs_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_jobs_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_jobs_hpp
+namespace lapwing_4bc29a7c {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2204,9 +2204,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_67c2db7d_lapwing_backends_backend_hpp
-#define lapwing_67c2db7d_lapwing_backends_backend_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_backends_backend_hpp
+#define lapwing_4bc29a7c_lapwing_backends_backend_hpp
+namespace lapwing_4bc29a7c {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2324,9 +2324,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_json_writer_hpp
-#define lapwing_67c2db7d_lapwing_runner_json_writer_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_json_writer_hpp
+#define lapwing_4bc29a7c_lapwing_runner_json_writer_hpp
+namespace lapwing_4bc29a7c {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2453,9 +2453,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_tensor_log_hpp
-#define lapwing_67c2db7d_lapwing_firmware_tensor_log_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_firmware_tensor_log_hpp
+#define lapwing_4bc29a7c_lapwing_firmware_tensor_log_hpp
+namespace lapwing_4bc29a7c {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2483,9 +2483,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_runner_build_info_hpp
-#define lapwing_67c2db7d_lapwing_runner_build_info_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_build_info_hpp
+#define lapwing_4bc29a7c_lapwing_runner_build_info_hpp
+namespace lapwing_4bc29a7c {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2530,9 +2530,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_clock_hpp
-#define lapwing_67c2db7d_lapwing_runner_clock_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_clock_hpp
+#define lapwing_4bc29a7c_lapwing_runner_clock_hpp
+namespace lapwing_4bc29a7c {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2605,9 +2605,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_runner_keep_hpp
-#define lapwing_67c2db7d_lapwing_runner_keep_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_keep_hpp
+#define lapwing_4bc29a7c_lapwing_runner_keep_hpp
+namespace lapwing_4bc29a7c {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2624,9 +2624,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_report_hpp
-#define lapwing_67c2db7d_lapwing_runner_report_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_report_hpp
+#define lapwing_4bc29a7c_lapwing_runner_report_hpp
+namespace lapwing_4bc29a7c {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2743,9 +2743,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_listener_hpp
-#define lapwing_67c2db7d_lapwing_runner_listener_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_listener_hpp
+#define lapwing_4bc29a7c_lapwing_runner_listener_hpp
+namespace lapwing_4bc29a7c {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2799,9 +2799,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_statistics_hpp
-#define lapwing_67c2db7d_lapwing_runner_statistics_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_statistics_hpp
+#define lapwing_4bc29a7c_lapwing_runner_statistics_hpp
+namespace lapwing_4bc29a7c {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2983,9 +2983,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_runner_hpp
-#define lapwing_67c2db7d_lapwing_runner_runner_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_runner_hpp
+#define lapwing_4bc29a7c_lapwing_runner_runner_hpp
+namespace lapwing_4bc29a7c {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3252,9 +3252,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_67c2db7d_lapwing_runner_write_json_hpp
-#define lapwing_67c2db7d_lapwing_runner_write_json_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_write_json_hpp
+#define lapwing_4bc29a7c_lapwing_runner_write_json_hpp
+namespace lapwing_4bc29a7c {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3350,9 +3350,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_network_hpp
-#define lapwing_67c2db7d_lapwing_firmware_network_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_firmware_network_hpp
+#define lapwing_4bc29a7c_lapwing_firmware_network_hpp
+namespace lapwing_4bc29a7c {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3638,9 +3638,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_traits_hpp
-#define lapwing_67c2db7d_lapwing_ops_traits_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_traits_hpp
+#define lapwing_4bc29a7c_lapwing_ops_traits_hpp
+namespace lapwing_4bc29a7c {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3692,9 +3692,12 @@ struct Traits {
   bool reduces = false;         ///< It sums or chooses along some axes.
   /// The output's elements are copies of these inputs' elements, so the same operator works on their levels.
   InputSet moves = 0;
-  bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
-  bool works_in_place = false;  ///< The output may be any input of its shape and element size.
-  bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+  bool is_view = false;           ///< The output has the first input's bytes, whatever the shapes are.
+  bool works_in_place = false;    ///< The output may be any input of its shape and element size.
+  bool multiplies = false;        ///< It is a sum of products of its first two inputs.
+  bool slides_over_rows = false;  ///< Its units are the rows of a batch of images.
+  /// It honours the pixel strides of all its operands, and not only of those that its plan's `Work` names.
+  bool honours_strides = false;
   bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
   bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
 };
@@ -3705,9 +3708,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_plan_hpp
-#define lapwing_67c2db7d_lapwing_ops_plan_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_plan_hpp
+#define lapwing_4bc29a7c_lapwing_ops_plan_hpp
+namespace lapwing_4bc29a7c {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3888,9 +3891,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_specs_hpp
-#define lapwing_67c2db7d_lapwing_ops_specs_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_specs_hpp
+#define lapwing_4bc29a7c_lapwing_ops_specs_hpp
+namespace lapwing_4bc29a7c {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -3901,15 +3904,16 @@ struct Spec {
   Shape shape = {};
   Quantization quantization = {};
   bool has_scale = false;
-  Index scale_axis = 0;                            ///< If it has a scale for each channel.
-  std::span<const std::int32_t> zero_points = {};  ///< The same; empty where they are all that of `quantization`.
+  Index scale_axis = 0;   ///< If it has a scale for each channel.
+  Index scale_block = 0;  ///< If not 0, it has a scale for each run of so many elements along that axis.
+  std::span<const std::int32_t> zero_points = {};  ///< One for each scale; empty for a typed tensor.
   const void* constant = nullptr;                  ///< The elements, if they are known.
   const Index* listed = nullptr;                   ///< In place of `constant`, for a list that is read at compile time.
   Index pixel_stride = 0;                          ///< Of a typed view, in elements; 0 if its pixels touch.
   bool is_present = true;
   bool may_vary = false;  ///< It can be bound to other shapes later, so nothing should be tuned to this one.
 
-  constexpr Index bytes() const { return shape.count() * element_bytes(type); }
+  constexpr Index bytes() const { return bytes_for(type, shape.count()); }
   constexpr Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
   constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
 };
@@ -3986,6 +3990,19 @@ inline Error wrong_operand(const char* reason) { return {ErrorKind::invalid, rea
 /// For operands that are valid, but that Lapwing cannot take.
 inline Error unsupported_operand(const char* reason) { return {ErrorKind::unsupported, reason}; }
 
+/// Requires integers of up to 32 bits.
+constexpr Result<> check_one_scale(const Spec& spec) {
+  if (!spec.has_scale) return wrong_operand("a tensor of integers has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<qi8>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  const std::int64_t half = std::int64_t{1} << (bits_of(spec.type) - 1);
+  const std::int64_t middle = is_unsigned_integer(spec.type) && bits_of(spec.type) < 32 ? half : 0;
+  if (spec.quantization.zero_point < middle - half || spec.quantization.zero_point >= middle + half)
+    return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
+
 constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
   for (const Spec& input : node.inputs) {
     if (input.is_present && input.type != type) return wrong_operand("all its inputs must have one type");
@@ -3999,9 +4016,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_operator_hpp
-#define lapwing_67c2db7d_lapwing_ops_operator_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_operator_hpp
+#define lapwing_4bc29a7c_lapwing_ops_operator_hpp
+namespace lapwing_4bc29a7c {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4188,9 +4205,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_run_plan_hpp
-#define lapwing_67c2db7d_lapwing_firmware_run_plan_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_firmware_run_plan_hpp
+#define lapwing_4bc29a7c_lapwing_firmware_run_plan_hpp
+namespace lapwing_4bc29a7c {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4247,11 +4264,195 @@ inline constexpr DirectOperand absent;
 }
 #endif
 
+// ==== lapwing/kernels/fixed_point.hpp ====
+// Uses: lapwing/core/rounding.hpp
+#ifndef lapwing_4bc29a7c_lapwing_kernels_fixed_point_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_fixed_point_hpp
+namespace lapwing_4bc29a7c {
+// Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
+// steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
+
+namespace lapwing::detail {
+
+inline constexpr std::int32_t q0_one = INT32_MAX;
+
+constexpr std::int32_t shift_left_saturating(std::int32_t value, int shift) {
+  return static_cast<std::int32_t>(clamped<std::int64_t>(std::int64_t{value} << shift, INT32_MIN, INT32_MAX));
+}
+
+/// exp(x) in Q0, for x <= 0 with `integer_bits` integer bits, at most 5.
+constexpr std::int32_t exp_of_negative(std::int32_t x, int integer_bits) {
+  if (x == 0) return q0_one;
+  // x is a fraction in [-1/4, 0) less a whole number of quarters.
+  const std::int32_t quarter = std::int32_t{1} << (29 - integer_bits);
+  const std::int32_t fraction = (x & (quarter - 1)) - quarter;
+  const std::int32_t quarters = (fraction - x) / quarter;
+
+  // Four terms of the series around -1/8.
+  constexpr std::int32_t exp_minus_eighth = 1895147668;
+  constexpr std::int32_t third = 715827883;
+  const std::int32_t t = shift_left_saturating(fraction, integer_bits) + (1 << 28);
+  const std::int32_t t2 = multiply_q31(t, t);
+  const std::int32_t cubic_and_quartic =
+      multiply_q31(shift_right_rounding(multiply_q31(t2, t2), 2) + multiply_q31(t2, t), third);
+  std::int32_t result =
+      exp_minus_eighth + multiply_q31(exp_minus_eighth, t + shift_right_rounding(cubic_and_quartic + t2, 1));
+
+  // exp(-1/4), exp(-1/2), exp(-1) and so on, one for each bit of the quarters.
+  constexpr std::int32_t factors[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
+  for (int bit = 0; bit < integer_bits + 2; ++bit) {
+    if ((quarters >> bit & 1) != 0) result = multiply_q31(result, factors[bit]);
+  }
+  return result;
+}
+
+/// 2 / (1 + x) in Q2, for x in [0, 1) in Q0, by three Newton steps.
+constexpr std::int32_t two_over_one_plus(std::int32_t x) {
+  const auto half_sum = static_cast<std::int32_t>((std::int64_t{x} + q0_one + 1) / 2);
+  std::int32_t estimate = 1515870810 + multiply_q31(half_sum, -1010580540);  // 48/17 - 32/17 d
+  for (int step = 0; step < 3; ++step) {
+    const std::int32_t error = (1 << 29) - multiply_q31(half_sum, estimate);
+    estimate += shift_left_saturating(multiply_q31(estimate, error), 2);
+  }
+  return estimate;
+}
+
+constexpr std::int32_t one_over_one_plus(std::int32_t x) { return shift_left_saturating(two_over_one_plus(x), 1); }
+
+/// From Q4 to Q0.
+constexpr std::int32_t logistic_q4(std::int32_t x) {
+  if (x == 0) return 1 << 30;
+  const std::int32_t upper = one_over_one_plus(exp_of_negative(x > 0 ? -x : x, 4));
+  return x > 0 ? upper : q0_one - upper;
+}
+
+/// From Q4 to Q0.
+constexpr std::int32_t tanh_q4(std::int32_t x) {
+  if (x == 0) return 0;
+  const std::int32_t upper =
+      shift_left_saturating(two_over_one_plus(exp_of_negative(x > 0 ? -x : x, 5)) - (1 << 29), 2);
+  return x > 0 ? upper : -upper;
+}
+
+/// The distance from zero at which an input, scaled by `multiplier` into Qm, leaves that format's range.
+constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier) {
+  return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/scalar/elementwise.hpp ====
+// Uses: lapwing/kernels/jobs.hpp
+#ifndef lapwing_4bc29a7c_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_4bc29a7c {
+// Kernels that compute each element from the elements at the same place.
+
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
+
+template <Element In, Element Out, std::invocable<In> Function>
+void transform(const Runs<In, Out>& runs, const Function& function) {
+  for (Index run = 0; run < runs.count; ++run) {
+    const In* input = runs.input + run * runs.input_stride;
+    Out* output = runs.output + run * runs.output_stride;
+    for (Index i = 0; i < runs.length; ++i) output[i] = function(input[i]);
+  }
+}
+
+inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
+
+inline float activate(const Activation& activation, float x) {
+  switch (activation.function) {
+    case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
+    case Function::logistic: x = logistic_of(x); break;
+    case Function::tanh: x = std::tanh(x); break;
+    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
+    default: break;
+  }
+  return activation.clamp(x);
+}
+
+inline void run(const ApplyActivation& job) {
+  transform(job.runs, [&](float x) { return activate(job.activation, x); });
+}
+
+inline void run(const Lookup& job) {
+  transform(job.runs, [&](std::uint8_t byte) { return job.table[byte]; });
+}
+
+template <Quantized T>
+void run(const QuantizeReals<T>& job) {
+  transform(job.runs, [&](float real) {
+    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
+    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
+  });
+}
+
+template <Quantized T>
+void run(const DequantizeLevels<T>& job) {
+  transform(job.runs, [&](T element) { return dequantize(element, job.quantization); });
+}
+
+constexpr float combine(Arithmetic arithmetic, float a, float b) {
+  switch (arithmetic) {
+    case Arithmetic::add: return a + b;
+    case Arithmetic::subtract: return a - b;
+    case Arithmetic::multiply: return a * b;
+    case Arithmetic::prelu: return a < 0 ? a * b : a;
+    case Arithmetic::divide: return a / b;
+    // A NaN in either operand is the result.
+    case Arithmetic::minimum: return a < b || a != a ? a : b;
+    case Arithmetic::maximum: return a > b || a != a ? a : b;
+    default: return (a - b) * (a - b);
+  }
+}
+
+/// `a` and `b` are distances from their zero points, and so is the result.
+constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
+  if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
+  if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
+  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
+  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
+  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
+}
+
+inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
+  const float first = unfused(scales[0] * static_cast<float>(a));
+  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
+}
+
+template <Numeric T>
+void run(const Combine<T>& job) {
+  for (Index run = 0; run < job.count; ++run) {
+    for (Index i = 0; i < job.length; ++i) {
+      const T a = job.a.data[run * job.a.stride + i * job.a.step];
+      const T b = job.b.data[run * job.b.stride + i * job.b.step];
+      T& result = job.output[run * job.output_stride + i];
+      if constexpr (Quantized<T>) {
+        const ArithmeticScales& scales = *job.scales;
+        const std::int32_t first = level_of(a) - scales.zero_points[0];
+        const std::int32_t second = level_of(b) - scales.zero_points[1];
+        result = static_cast<T>(scales.output(scales.is_in_floats()
+                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
+                                                  : combine(job.arithmetic, scales, first, second)));
+      } else {
+        result = job.clamp(combine(job.arithmetic, a, b));
+      }
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
+}
+#endif
+
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_layer_hpp
-#define lapwing_67c2db7d_lapwing_ops_layer_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_layer_hpp
+#define lapwing_4bc29a7c_lapwing_ops_layer_hpp
+namespace lapwing_4bc29a7c {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4433,11 +4634,14 @@ constexpr Result<> check_input(const InputView<T>& x, const Quantization& expect
 
 }  // namespace detail
 
-/// The base of every operator with one input. `Derived` supplies `apply(x, y, scratch)`, and hides those of the
+/// The base of every layer. `Derived` supplies `apply(x, y, scratch, further inputs...)`, and hides those of the
 /// members below that do not describe it.
 template <class Derived>
 class Layer {
  public:
+  /// The tensors that a call takes, or 0 for any number.
+  static constexpr std::size_t input_count = 1;
+
   template <Element In>
   static constexpr bool accepts = Numeric<In>;
 
@@ -4457,63 +4661,86 @@ class Layer {
     return 0;
   }
 
-  /// Writes `y`, which must not overlap `x`, and allocates nothing.
-  template <TensorLike X, TensorLike Y>
-  Result<> operator()(const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = detail::check_call(self(), y, x); !checked) return checked;
-      if (const Index needed = least_scratch(x); static_cast<Index>(scratch.size()) < needed) {
+  /// Writes `y`, which must not overlap an input, and allocates nothing.
+  template <TensorLike Y, TensorLike X, TensorLike... More>
+  Result<> into(Y&& y, Scratch scratch, const X& x, const More&... more) const {
+    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+      if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
+      if (const Index needed = least_scratch(x, more...); static_cast<Index>(scratch.size()) < needed) {
         return Error{ErrorKind::limit, "the scratch memory is too small", needed};
       }
-      return self().apply(detail::input_view(x), detail::output_view(y), scratch);
+      return self().apply(detail::input_view(x), detail::output_view(y), scratch, detail::input_view(more)...);
     } else {
       return {};
     }
   }
 
   /// Writes `y`, with scratch memory from the heap if the operator needs any.
-  template <TensorLike X, TensorLike Y>
-  Result<> operator()(const X& x, Y&& y) const {
-    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+  template <TensorLike Y, TensorLike X, TensorLike... More>
+  Result<> into(Y&& y, const X& x, const More&... more) const {
+    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
       return {};
-    } else if constexpr (needs_no_scratch<X>()) {
-      return (*this)(x, y, {});
+    } else if constexpr (needs_no_scratch<X, More...>()) {
+      return into(y, Scratch{}, x, more...);
     } else {
-      if (const Result<> checked = detail::check_call(self(), y, x); !checked) return checked;
-      auto scratch =
-          HeapStorage::uninitialized(Derived::template scratch_bytes<ValueOf<X>>(x.shape(), self().threads()));
-      return (*this)(x, y, {scratch.data(), detail::to_size(scratch.size())});
+      if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
+      auto scratch = HeapStorage::uninitialized(
+          Derived::template scratch_bytes<ValueOf<X>>(x.shape(), self().threads(), more.shape()...));
+      return into(y, Scratch{scratch.data(), detail::to_size(scratch.size())}, x, more...);
     }
   }
 
-  /// Returns a new tensor. An error that only shows at run time is thrown as `BadResult<Error>`.
-  template <TensorLike X>
-  auto operator()(const X& x) const {
-    if constexpr (detail::inputs_fit<Derived, X>()) {
-      auto y = detail::make_output(self(), x);
-      (*this)(x, y).value();
-      return y;
+  template <TensorLike X, TensorLike Y>
+  Result<> operator()(const X& x, Y&& y, Scratch scratch) const {
+    return into(y, scratch, x);
+  }
+
+  /// With the inputs alone, it returns a new tensor, and throws an error that only shows at run time as
+  /// `BadResult<Error>`. With one more tensor, it writes that, and returns a `Result`.
+  template <TensorLike... Tensors>
+  auto operator()(Tensors&&... tensors) const {
+    if constexpr (Derived::input_count == 0 || sizeof...(Tensors) == Derived::input_count) {
+      return made_from(tensors...);
     } else {
-      return x;
+      static_assert(sizeof...(Tensors) == Derived::input_count + 1,
+                    "a call takes the inputs, and then perhaps the output");
+      return into_last(std::tie(tensors...), std::make_index_sequence<sizeof...(Tensors) - 1>{});
     }
   }
 
  private:
   constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
 
-  template <TensorLike X>
-  static constexpr Index least_scratch([[maybe_unused]] const X& x) {
-    if constexpr (StaticTensor<X>) {
-      constexpr Index bytes = Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1);
-      return bytes;
+  template <TensorLike X, TensorLike... More>
+  auto made_from(const X& x, const More&... more) const {
+    if constexpr (detail::inputs_fit<Derived, X, More...>()) {
+      auto y = detail::make_output(self(), x, more...);
+      into(y, x, more...).value();
+      return y;
     } else {
-      return Derived::template scratch_bytes<ValueOf<X>>(x.shape(), 1);
+      return x;
     }
   }
 
-  template <TensorLike X>
+  template <TensorLike... Tensors, std::size_t... Inputs>
+  Result<> into_last(const std::tuple<Tensors&...>& tensors, std::index_sequence<Inputs...> /*inputs*/) const {
+    return into(std::get<sizeof...(Inputs)>(tensors), std::get<Inputs>(tensors)...);
+  }
+
+  template <TensorLike X, TensorLike... More>
+  static constexpr Index least_scratch([[maybe_unused]] const X& x, [[maybe_unused]] const More&... more) {
+    if constexpr (StaticTensor<X> && (StaticTensor<More> && ...)) {
+      constexpr Index bytes = Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1, More::shape()...);
+      return bytes;
+    } else {
+      return Derived::template scratch_bytes<ValueOf<X>>(x.shape(), 1, more.shape()...);
+    }
+  }
+
+  template <TensorLike X, TensorLike... More>
   static consteval bool needs_no_scratch() {
-    if constexpr (StaticTensor<X>) return Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1) == 0;
+    if constexpr (StaticTensor<X> && (StaticTensor<More> && ...))
+      return Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1, More::shape()...) == 0;
     return false;
   }
 };
@@ -4545,454 +4772,14 @@ class BackendLayer : public Layer<Derived> {
 }
 #endif
 
-// ==== lapwing/ops/window.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_window_hpp
-#define lapwing_67c2db7d_lapwing_ops_window_hpp
-namespace lapwing_67c2db7d {
-// The options of operators that slide a window, and the geometry that follows from them.
-
-namespace lapwing {
-
-/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
-struct Padding {
-  Index top = 0;
-  Index left = 0;
-  Index bottom = 0;
-  Index right = 0;
-  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
-  bool same = false;
-
-  friend constexpr bool operator==(const Padding&, const Padding&) = default;
-};
-
-struct WindowOptions {
-  Extent2d stride = {};
-  Extent2d dilation = {};
-  Padding padding = {};
-  Index groups = 1;
-  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
-  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
-  bool inline_weights = false;
-};
-
-/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
-template <WindowOptions Value>
-struct WithOptions {};
-
-// clang-format off
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
-template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
-inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
-inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
-template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
-/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
-/// Keeps the packed weights inside the layer, not on the heap.
-inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
-// clang-format on
-
-/// A height and width as a type: the window of a pooling, or the output of a resize.
-template <Extent2d Value>
-struct WithSize {};
-
-template <Index Height, Index Width = Height>
-inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
-
-namespace detail {
-
-constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
-  const auto take = [&](auto WindowOptions::*field) {
-    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
-  };
-  take(&WindowOptions::stride);
-  take(&WindowOptions::dilation);
-  take(&WindowOptions::padding);
-  take(&WindowOptions::groups);
-  take(&WindowOptions::adjustment);
-  take(&WindowOptions::tuned_for);
-  take(&WindowOptions::inline_weights);
-  return options;
-}
-
-/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
-struct BatchPlacement : Placement {
-  Index images = 1;
-
-  constexpr Index output_rows() const { return images * output.height; }
-  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
-
-  /// Calls `visit(image, rows)` for each image that the output rows touch.
-  template <std::invocable<Index, Range> Visit>
-  constexpr void for_each_image(Range rows, const Visit& visit) const {
-    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
-      const Index top = image * output.height;
-      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
-    }
-  }
-
-  /// The input rows that some output rows read, given that for one image.
-  template <std::invocable<Range> Reads>
-  constexpr Range input_rows(Range rows, const Reads& reads) const {
-    Range all = {};
-    for_each_image(rows, [&](Index image, Range own) {
-      const Range read = reads(own);
-      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
-    });
-    return all;
-  }
-};
-
-constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
-  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
-  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
-  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
-    return wrong_shape("window size, stride and dilation must be positive");
-  }
-  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
-    return wrong_shape("padding must not be negative");
-  }
-  return {};
-}
-
-/// Explicit amounts for a window on an image.
-constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
-  if (!padding.same) return padding;
-  const auto total = [](Index size, Index step, Index span) {
-    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
-  };
-  const Index rows = total(image.height, window.stride.height, window.span().height);
-  const Index columns = total(image.width, window.stride.width, window.span().width);
-  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
-}
-
-constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
-  const Extent2d image{input[1], input[2]};
-  const Padding pads = resolved(padding, window, image);
-  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
-                      image.width + pads.left + pads.right - window.span().width};
-  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
-  return BatchPlacement{
-      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
-      input[0]};
-}
-
-/// A layer that computes by ranges of output rows. `Derived` supplies `workload<T>(input shape)`, `input_rows(input
-/// shape, rows)` and `compute(x, y, slice)`.
-template <class Derived, Backend B>
-class SpatialLayer : public BackendLayer<Derived, B> {
- public:
-  using BackendLayer<Derived, B>::BackendLayer;
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return Derived::template workload<In>(input).scratch_bytes * (Executor<B> ? threads : 1);
-  }
-
-  template <Numeric T>
-  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    share_out(this->backend(), Derived::template workload<T>(x.shape()), scratch,
-              [&](const Slice& slice) { self().compute(x, y, slice); });
-    return {};
-  }
-
-  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
-      const Workload work = Derived::template workload<ValueOf<X>>(x.shape());
-      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
-      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-      }
-      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
-    }
-    return {};
-  }
-
-  template <Numeric T>
-  static constexpr Result<> check(const InputView<T>& /*x*/) {
-    return {};
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-};
-
-}  // namespace detail
-
-template <WindowOptions A, WindowOptions B>
-constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
-  return {};
-}
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/firmware/steps.hpp ====
-// Uses: lapwing/ops/window.hpp
-#ifndef lapwing_67c2db7d_lapwing_firmware_steps_hpp
-#define lapwing_67c2db7d_lapwing_firmware_steps_hpp
-namespace lapwing_67c2db7d {
-// The spatial operators' plans as an exported model holds them: constants that compute ranges of whole output rows,
-// counted in pixels as all other operators' ranges are.
-
-namespace lapwing::detail {
-
-constexpr Range rows_among(Range pixels, Index width) { return {pixels.begin / width, pixels.end / width}; }
-constexpr Range pixels_among(Range rows, Index width) { return {rows.begin * width, rows.end * width}; }
-
-/// A convolution, fully connected layer or transposed convolution, with its packed weights.
-template <Numeric T, template <class> class Plan>
-struct FilterStep {
-  Plan<T> plan;
-  BatchPlacement placement;
-  const void* packed;
-
-  constexpr Index scratch_bytes() const { return plan.workload(placement).scratch_bytes; }
-
-  [[gnu::noinline]] constexpr Range reads(Range pixels) const {
-    if (pixels.empty()) return {};
-    return pixels_among(plan.input_rows(placement, rows_among(pixels, placement.output.width)), placement.input.width);
-  }
-
-  /// `addend` is one `Addend` or none.
-  template <Backend B, class... Addends>
-  [[gnu::noinline]] void run(const B& backend, const Pixels<const T>& x, const Pixels<T>& y, const Range& pixels,
-                             std::byte* scratch, const Addends&... addend) const {
-    if (pixels.empty()) return;
-    const Pixels<const T> vectors{x.data, plan.geometry().input_channels, x.first};
-    plan.run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
-             y.rows_of(placement.output.width), {rows_among(pixels, placement.output.width), scratch}, addend...);
-  }
-};
-
-/// A pooling or a resize.
-template <Numeric T, template <class> class Plan>
-struct ImageStep {
-  Plan<T> plan;
-
-  Range reads(Range pixels) const {
-    if (pixels.empty()) return {};
-    return pixels_among(plan.input_rows(rows_among(pixels, plan.placement.output.width)), plan.placement.input.width);
-  }
-
-  template <Backend B>
-  [[gnu::noinline]] void run(const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
-                             const Range& pixels) const {
-    if (pixels.empty()) return;
-    const BatchPlacement& placement = plan.placement;
-    plan.run(backend, x.rows_of(placement.input.width), y.rows_of(placement.output.width),
-             rows_among(pixels, placement.output.width));
-  }
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/fixed_point.hpp ====
-// Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_fixed_point_hpp
-#define lapwing_67c2db7d_lapwing_kernels_fixed_point_hpp
-namespace lapwing_67c2db7d {
-// Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
-// steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
-
-namespace lapwing::detail {
-
-inline constexpr std::int32_t q0_one = INT32_MAX;
-
-constexpr std::int32_t shift_left_saturating(std::int32_t value, int shift) {
-  return static_cast<std::int32_t>(clamped<std::int64_t>(std::int64_t{value} << shift, INT32_MIN, INT32_MAX));
-}
-
-/// exp(x) in Q0, for x <= 0 with `integer_bits` integer bits, at most 5.
-constexpr std::int32_t exp_of_negative(std::int32_t x, int integer_bits) {
-  if (x == 0) return q0_one;
-  // x is a fraction in [-1/4, 0) less a whole number of quarters.
-  const std::int32_t quarter = std::int32_t{1} << (29 - integer_bits);
-  const std::int32_t fraction = (x & (quarter - 1)) - quarter;
-  const std::int32_t quarters = (fraction - x) / quarter;
-
-  // Four terms of the series around -1/8.
-  constexpr std::int32_t exp_minus_eighth = 1895147668;
-  constexpr std::int32_t third = 715827883;
-  const std::int32_t t = shift_left_saturating(fraction, integer_bits) + (1 << 28);
-  const std::int32_t t2 = multiply_q31(t, t);
-  const std::int32_t cubic_and_quartic =
-      multiply_q31(shift_right_rounding(multiply_q31(t2, t2), 2) + multiply_q31(t2, t), third);
-  std::int32_t result =
-      exp_minus_eighth + multiply_q31(exp_minus_eighth, t + shift_right_rounding(cubic_and_quartic + t2, 1));
-
-  // exp(-1/4), exp(-1/2), exp(-1) and so on, one for each bit of the quarters.
-  constexpr std::int32_t factors[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
-  for (int bit = 0; bit < integer_bits + 2; ++bit) {
-    if ((quarters >> bit & 1) != 0) result = multiply_q31(result, factors[bit]);
-  }
-  return result;
-}
-
-/// 2 / (1 + x) in Q2, for x in [0, 1) in Q0, by three Newton steps.
-constexpr std::int32_t two_over_one_plus(std::int32_t x) {
-  const auto half_sum = static_cast<std::int32_t>((std::int64_t{x} + q0_one + 1) / 2);
-  std::int32_t estimate = 1515870810 + multiply_q31(half_sum, -1010580540);  // 48/17 - 32/17 d
-  for (int step = 0; step < 3; ++step) {
-    const std::int32_t error = (1 << 29) - multiply_q31(half_sum, estimate);
-    estimate += shift_left_saturating(multiply_q31(estimate, error), 2);
-  }
-  return estimate;
-}
-
-constexpr std::int32_t one_over_one_plus(std::int32_t x) { return shift_left_saturating(two_over_one_plus(x), 1); }
-
-/// From Q4 to Q0.
-constexpr std::int32_t logistic_q4(std::int32_t x) {
-  if (x == 0) return 1 << 30;
-  const std::int32_t upper = one_over_one_plus(exp_of_negative(x > 0 ? -x : x, 4));
-  return x > 0 ? upper : q0_one - upper;
-}
-
-/// From Q4 to Q0.
-constexpr std::int32_t tanh_q4(std::int32_t x) {
-  if (x == 0) return 0;
-  const std::int32_t upper =
-      shift_left_saturating(two_over_one_plus(exp_of_negative(x > 0 ? -x : x, 5)) - (1 << 29), 2);
-  return x > 0 ? upper : -upper;
-}
-
-/// The distance from zero at which an input, scaled by `multiplier` into Qm, leaves that format's range.
-constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier) {
-  return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/scalar/elementwise.hpp ====
-// Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_67c2db7d_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_67c2db7d {
-// Kernels that compute each element from the elements at the same place.
-
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
-
-template <Element In, Element Out, std::invocable<In> Function>
-void transform(const Runs<In, Out>& runs, const Function& function) {
-  for (Index run = 0; run < runs.count; ++run) {
-    const In* input = runs.input + run * runs.input_stride;
-    Out* output = runs.output + run * runs.output_stride;
-    for (Index i = 0; i < runs.length; ++i) output[i] = function(input[i]);
-  }
-}
-
-inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
-
-inline float activate(const Activation& activation, float x) {
-  switch (activation.function) {
-    case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
-    case Function::logistic: x = logistic_of(x); break;
-    case Function::tanh: x = std::tanh(x); break;
-    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
-    default: break;
-  }
-  return activation.clamp(x);
-}
-
-inline void run(const ApplyActivation& job) {
-  transform(job.runs, [&](float x) { return activate(job.activation, x); });
-}
-
-inline void run(const Lookup& job) {
-  transform(job.runs, [&](std::uint8_t byte) { return job.table[byte]; });
-}
-
-template <Quantized T>
-void run(const QuantizeReals<T>& job) {
-  transform(job.runs, [&](float real) {
-    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
-    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
-  });
-}
-
-template <Quantized T>
-void run(const DequantizeLevels<T>& job) {
-  transform(job.runs, [&](T element) { return dequantize(element, job.quantization); });
-}
-
-constexpr float combine(Arithmetic arithmetic, float a, float b) {
-  switch (arithmetic) {
-    case Arithmetic::add: return a + b;
-    case Arithmetic::subtract: return a - b;
-    case Arithmetic::multiply: return a * b;
-    case Arithmetic::prelu: return a < 0 ? a * b : a;
-    case Arithmetic::divide: return a / b;
-    // A NaN in either operand is the result.
-    case Arithmetic::minimum: return a < b || a != a ? a : b;
-    case Arithmetic::maximum: return a > b || a != a ? a : b;
-    default: return (a - b) * (a - b);
-  }
-}
-
-/// `a` and `b` are distances from their zero points, and so is the result.
-constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
-  if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
-  if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
-  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
-  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
-  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
-}
-
-inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
-  const float first = unfused(scales[0] * static_cast<float>(a));
-  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
-}
-
-template <Numeric T>
-void run(const Combine<T>& job) {
-  for (Index run = 0; run < job.count; ++run) {
-    for (Index i = 0; i < job.length; ++i) {
-      const T a = job.a.data[run * job.a.stride + i * job.a.step];
-      const T b = job.b.data[run * job.b.stride + i * job.b.step];
-      T& result = job.output[run * job.output_stride + i];
-      if constexpr (Quantized<T>) {
-        const ArithmeticScales& scales = *job.scales;
-        const std::int32_t first = level_of(a) - scales.zero_points[0];
-        const std::int32_t second = level_of(b) - scales.zero_points[1];
-        result = static_cast<T>(scales.output(scales.is_in_floats()
-                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
-                                                  : combine(job.arithmetic, scales, first, second)));
-      } else {
-        result = job.clamp(combine(job.arithmetic, a, b));
-      }
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
-}
-#endif
-
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_pixel_runs_hpp
-#define lapwing_67c2db7d_lapwing_ops_pixel_runs_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_pixel_runs_hpp
+#define lapwing_4bc29a7c_lapwing_ops_pixel_runs_hpp
+namespace lapwing_4bc29a7c {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -5068,15 +4855,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_byte_table_hpp
-#define lapwing_67c2db7d_lapwing_ops_byte_table_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_byte_table_hpp
+#define lapwing_4bc29a7c_lapwing_ops_byte_table_hpp
+namespace lapwing_4bc29a7c {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -5168,9 +4955,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_activation_table_hpp
-#define lapwing_67c2db7d_lapwing_ops_activation_table_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_activation_table_hpp
+#define lapwing_4bc29a7c_lapwing_ops_activation_table_hpp
+namespace lapwing_4bc29a7c {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5248,9 +5035,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_level_range_hpp
-#define lapwing_67c2db7d_lapwing_ops_level_range_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_level_range_hpp
+#define lapwing_4bc29a7c_lapwing_ops_level_range_hpp
+namespace lapwing_4bc29a7c {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5276,9 +5063,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_walk_hpp
-#define lapwing_67c2db7d_lapwing_ops_walk_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_walk_hpp
+#define lapwing_4bc29a7c_lapwing_ops_walk_hpp
+namespace lapwing_4bc29a7c {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5388,9 +5175,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_wide_hpp
-#define lapwing_67c2db7d_lapwing_ops_wide_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_wide_hpp
+#define lapwing_4bc29a7c_lapwing_ops_wide_hpp
+namespace lapwing_4bc29a7c {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5514,9 +5301,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_general_hpp
-#define lapwing_67c2db7d_lapwing_ops_general_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_general_hpp
+#define lapwing_4bc29a7c_lapwing_ops_general_hpp
+namespace lapwing_4bc29a7c {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5595,9 +5382,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_kernels_long_sum_hpp
-#define lapwing_67c2db7d_lapwing_kernels_long_sum_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_long_sum_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_long_sum_hpp
+namespace lapwing_4bc29a7c {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5636,12 +5423,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_reals_hpp
-#define lapwing_67c2db7d_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_scalar_reals_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_4bc29a7c {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5764,15 +5551,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_wide_functions_hpp
-#define lapwing_67c2db7d_lapwing_ops_wide_functions_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_wide_functions_hpp
+#define lapwing_4bc29a7c_lapwing_ops_wide_functions_hpp
+namespace lapwing_4bc29a7c {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5912,9 +5699,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_unary_hpp
-#define lapwing_67c2db7d_lapwing_ops_unary_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_unary_hpp
+#define lapwing_4bc29a7c_lapwing_ops_unary_hpp
+namespace lapwing_4bc29a7c {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -6048,9 +5835,9 @@ struct Unary {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_activation_hpp
-#define lapwing_67c2db7d_lapwing_ops_activation_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_activation_hpp
+#define lapwing_4bc29a7c_lapwing_ops_activation_hpp
+namespace lapwing_4bc29a7c {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -6115,9 +5902,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_axes_hpp
-#define lapwing_67c2db7d_lapwing_ops_axes_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_axes_hpp
+#define lapwing_4bc29a7c_lapwing_ops_axes_hpp
+namespace lapwing_4bc29a7c {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6142,16 +5929,285 @@ constexpr Result<Index> resolved_axis(Index axis, Index rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+/// Bit n stands for axis n.
+using AxisSet = unsigned;
+
+constexpr bool contains(AxisSet set, Index axis) { return (set >> axis & 1U) != 0; }
+
+constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
+  AxisSet set = 0;
+  for (const Index axis : listed) {
+    const Result<Index> resolved = resolved_axis(axis, rank);
+    if (!resolved) return resolved.error();
+    set |= 1U << *resolved;
+  }
+  return set;
+}
+
 }  // namespace detail
 }  // namespace lapwing
 }
 #endif
 
+// ==== lapwing/ops/operator_layer.hpp ====
+// Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_operator_layer_hpp
+#define lapwing_4bc29a7c_lapwing_ops_operator_layer_hpp
+namespace lapwing_4bc29a7c {
+// Makes any operator a typed layer.
+
+namespace lapwing::detail {
+
+template <Element T>
+constexpr Spec spec_of(const TensorView<T, any_shape>& view) {
+  return {.type = element_type_of<T>,
+          .shape = view.shape(),
+          .quantization = view.quantization(),
+          .has_scale = Quantized<std::remove_const_t<T>>,
+          .pixel_stride = view.is_dense() ? 0 : view.pixel_stride()};
+}
+
+// A layer can hold some of its operator's inputs, which then follow those of a call. Each kind gives its `Spec` as far
+// as its type tells, then the whole of it, and its elements.
+
+/// A list of extents or axes.
+template <Index... Values>
+struct HeldList {
+  static constexpr Index values[] = {Values..., 0};
+
+  static constexpr Spec static_spec() {
+    return {.type = ElementType::int64, .shape = {sizeof...(Values)}, .listed = values};
+  }
+  static constexpr Spec spec() { return static_spec(); }
+  static DirectOperand operand() { return {}; }
+};
+
+/// Weights: a tensor, which the layer then owns, or a view.
+template <StaticTensor X>
+struct HeldWeights {
+  X tensor;
+
+  static constexpr Spec static_spec() { return {.type = element_type_of<ValueOf<X>>, .shape = X::shape()}; }
+  Spec spec() const {
+    Spec spec = spec_of(input_view(tensor));
+    spec.constant = tensor.data();
+    return spec;
+  }
+  DirectOperand operand() const { return pixels_of(input_view(tensor)); }
+};
+
+/// State, which each call updates. It starts as real zeros.
+template <StaticTensor X>
+struct HeldState {
+  constexpr explicit HeldState(X initial) : tensor(std::move(initial)) { reset(); }
+
+  static constexpr Spec static_spec() { return HeldWeights<X>::static_spec(); }
+  Spec spec() const { return spec_of(input_view(tensor)); }
+  DirectOperand operand() const { return pixels_of(output_view(tensor)); }
+
+  void reset() {
+    const auto zero = static_cast<ValueOf<X>>(tensor.quantization().zero_point);
+    for (Index i = 0; i < tensor.size(); ++i) tensor.data()[i] = zero;
+  }
+
+  mutable X tensor;
+};
+
+template <class H>
+concept HeldOperand = requires(const H& held) {
+  { H::static_spec() } -> std::same_as<Spec>;
+  { held.operand() } -> std::same_as<DirectOperand>;
+};
+
+/// The place among an operator's cases of the first that fits these types; past the last if none does.
+template <OperatorType Op, class... Cases>
+constexpr Index case_index(const Op& op, const Specs& node, TypeList<Cases...> /*cases*/) {
+  Index index = 0;
+  for (const bool fits : {case_fits<Cases>(op, node)...}) {
+    if (fits) break;
+    ++index;
+  }
+  return index;
+}
+
+/// The same for a layer whose inputs all have one type.
+template <class L, Element In, Element Out>
+constexpr Index layer_case() {
+  const Spec input{.type = element_type_of<In>, .has_scale = Quantized<In>};
+  const Spec inputs[] = {input, input, input};
+  const Spec outputs[] = {{.type = element_type_of<Out>, .has_scale = Quantized<Out>}};
+  return case_index(L::fixed(), {inputs, outputs}, cases_of<decltype(L::fixed())>());
+}
+
+template <class... Cases>
+constexpr Index count_of(TypeList<Cases...> /*cases*/) {
+  return sizeof...(Cases);
+}
+
+/// The typed layer of `Op`. A call gives `Derived::input_count` tensors, and the `Held` operands follow them. Besides
+/// the members of `Layer`, `Derived` may hide `fixed` and `prepared`.
+template <class Derived, OperatorType Op, Backend B, HeldOperand... Held>
+class OperatorLayer : public BackendLayer<Derived, B> {
+  static_assert(sizeof...(Held) < to_size(Op::traits.arity.most_inputs), "the operator does not have that many inputs");
+
+ public:
+  constexpr OperatorLayer(const HeldBackend<B>& backend, const Op& op, Held... held)
+      : BackendLayer<Derived, B>(backend), op_(op), held_(std::move(held)...) {}
+
+  /// Has those attributes that the output's shape, the scratch and the choice of a case depend on.
+  static constexpr Op fixed() { return {}; }
+
+  template <Element In>
+  static constexpr bool accepts = layer_case<Derived, In, In>() < count_of(cases_of<Op>());
+
+  template <std::same_as<Shape>... Shapes>
+  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
+    constexpr Index count = sizeof...(Shapes) + sizeof...(Held);
+    if (count < Op::traits.arity.required_inputs || count > Op::traits.arity.most_inputs)
+      return wrong_shape("this operator takes another number of inputs");
+    const Spec operands[] = {{.shape = shapes}..., Held::static_spec()...};
+    return output_shape_of(Derived::fixed(), {.inputs = operands}, 0);
+  }
+
+  template <Element In, std::same_as<Shape>... More>
+  static constexpr Index scratch_bytes([[maybe_unused]] const Shape& input, [[maybe_unused]] Index threads,
+                                       [[maybe_unused]] const More&... more) {
+    if constexpr (Op::traits.multiplies) {
+      if (output_shape(input, more...)->count() == 0) return 0;
+      return static_plan<In>(input, more...).work().load.scratch_bytes * (Executor<B> ? threads : 1);
+    } else {
+      return 0;
+    }
+  }
+
+  /// Returns its state to real zeros.
+  void reset() {
+    std::apply([](Held&... held) { (reset_if_state(held), ...); }, held_);
+  }
+
+  template <Element In, Element Out, std::same_as<InputView<In>>... More>
+  Result<> apply(const InputView<In>& x, const OutputView<Out>& y, Scratch scratch, const More&... more) const {
+    return run_rows({0, any_number}, x, y, scratch, more...);
+  }
+
+  /// Writes only some rows of an image, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const requires(Op::traits.slides_over_rows) {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (rows.begin < 0 || rows.end > y.shape().count({0, 2})) return wrong_shape("the rows lie outside the output");
+      if (!rows.empty()) return run_rows(rows, input_view(x), output_view(y), scratch);
+    }
+    return {};
+  }
+
+  /// What the operator prepares. A layer that is told enough when it is built does that then, and hides this.
+  template <class Case>
+  constexpr auto prepared(const Specs& node) const {
+    return prepare_case<Case>(op_, node);
+  }
+  static constexpr const std::byte* packed_data() { return nullptr; }
+
+  /// Checks that depend on what the layer was told.
+  template <Element In>
+  static constexpr Result<> check(const InputView<In>& /*x*/) {
+    return {};
+  }
+
+ protected:
+  constexpr const Op& attributes() const { return op_; }
+  constexpr const std::tuple<Held...>& held() const { return held_; }
+
+  /// The plan for dense inputs of these shapes, without quantisation or weights. Requires that they fit.
+  template <Element In, std::same_as<Shape>... Shapes>
+  static constexpr auto static_plan(const Shapes&... shapes) {
+    using Out = typename Derived::template OutputOf<In>;
+    using Case = CaseOf<Op, layer_case<Derived, In, Out>()>;
+    const Spec operands[] = {{.type = element_type_of<In>, .shape = shapes}..., Held::static_spec()...};
+    const Spec outputs[] = {{.type = element_type_of<Out>, .shape = *output_shape(shapes...)}};
+    Specs node{operands, outputs};
+    if constexpr (Op::traits.multiplies) {
+      static_assert(StaticBackend<B>, "this operator needs a backend whose kernels are known at compile time");
+      node.target = B::target();
+    }
+    return bind_case<Case>(Derived::fixed(), node, prepare_case<Case>(Derived::fixed(), node));
+  }
+
+ private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
+  template <HeldOperand H>
+  static void reset_if_state([[maybe_unused]] H& held) {
+    if constexpr (requires { held.reset(); }) held.reset();
+  }
+
+  /// All the work is shared among the threads if `rows` ends at `any_number`.
+  template <Element In, Element Out, class... More>
+  Result<> run_rows(Range rows, const InputView<In>& x, const OutputView<Out>& y, Scratch scratch,
+                    const More&... more) const {
+    if (const Result<> checked = self().check(x); !checked) return checked;
+    const auto with_held = [&](const Held&... held) {
+      const Spec inputs[] = {spec_of(x), spec_of(more)..., held.spec()...};
+      const DirectOperand operands[] = {pixels_of(x), pixels_of(more)..., held.operand()..., pixels_of(y)};
+      return run_case<CaseOf<Op, layer_case<Derived, In, Out>()>>(rows, inputs, spec_of(y), operands, scratch);
+    };
+    return std::apply(with_held, held_);
+  }
+
+  template <class Case, std::size_t Inputs>
+  Result<> run_case(Range rows, const Spec (&inputs)[Inputs], const Spec& output,
+                    const DirectOperand (&operands)[Inputs + 1], Scratch scratch) const {
+    Index notes[Inputs] = {};
+    const Specs node{.inputs = inputs,
+                     .outputs = {&output, 1},
+                     .target = this->backend().target(),
+                     .packed = self().packed_data(),
+                     .notes = notes};
+    if (const Result<> checked = check_operands(op_, node); !checked) return checked;
+    if (output.shape.count() == 0) return {};
+    const auto& prepared = self().template prepared<Case>(node);
+    const auto plan = bind_case<Case>(op_, node, prepared);
+    const Work work = plan.work();
+    if (!Op::traits.honours_strides && !can_stride(work, node))
+      return Error{ErrorKind::invalid, "this operator cannot take that tensor with a pixel stride"};
+    if (static_cast<Index>(scratch.size()) < work.load.scratch_bytes)
+      return Error{ErrorKind::limit, "the scratch memory is too small", work.load.scratch_bytes};
+
+    Binding bindings[Inputs + 1];
+    for (std::size_t index = 0; index <= Inputs; ++index) bindings[index] = operands[index].binding();
+    const Tensors tensors{bindings, bindings + Inputs};
+    Violation violation;
+    if constexpr (requires { plan.check(tensors); }) violation = plan.check(tensors);
+    const auto run = [&](const Slice& slice) {
+      // Only a plan of one unit can return one, so no two threads write here.
+      if (const Violation found = run_slice(plan, this->backend(), tensors, slice)) violation = found;
+    };
+    if (!violation && rows.end != any_number) run({rows, scratch.data()});
+    if (!violation && rows.end == any_number) share_out(this->backend(), work.load, scratch, run);
+    if (violation) return Error{ErrorKind::invalid, violation.rule};
+    return {};
+  }
+
+  static constexpr bool can_stride(const Work& work, const Specs& node) {
+    for (Index input = 0; input < node.input_count(); ++input) {
+      if (node.in(input).pixel_stride != 0 && !includes(work.pixelwise_inputs, input)) return false;
+    }
+    return node.out().pixel_stride == 0 || work.pixels_per_unit > 0;
+  }
+
+  [[no_unique_address]] Op op_;
+  [[no_unique_address]] std::tuple<Held...> held_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/arg_max.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_arg_max_hpp
-#define lapwing_67c2db7d_lapwing_ops_arg_max_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_arg_max_hpp
+#define lapwing_4bc29a7c_lapwing_ops_arg_max_hpp
+namespace lapwing_4bc29a7c {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -6171,7 +6227,24 @@ constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
 template <Numeric T>
 struct ArgMaxPlan {
   Shape input = {};
-  Index axis = 0;  ///< Not negative.
+  Index axis = 0;        ///< Not negative.
+  bool is_wide = false;  ///< The places are int64, not int32.
+
+  void fields(FieldVisitor auto& visit) const { visit(input, axis, is_wide); }
+  constexpr bool is_last_axis() const { return axis == input.rank() - 1; }
+
+  /// It can end a chain, but its output's pixels are not its units, so nothing can follow it.
+  constexpr Work work() const { return {.load = workload(), .pixelwise_inputs = is_last_axis() ? input_set(0) : 0}; }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return is_last_axis() ? kernel_for<FindLargest<T>>(backend) : KernelName{"scalar"};
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    const Range elements = slice.units;
+    if (is_wide) return run(backend, tensors.in<T>(), tensors.output<std::int64_t>() + elements.begin, elements);
+    run(backend, tensors.in<T>(), tensors.output<std::int32_t>() + elements.begin, elements);
+  }
 
   /// The units are output elements: for the last axis, input pixels.
   constexpr Workload workload() const {
@@ -6184,7 +6257,7 @@ struct ArgMaxPlan {
     for (Index first = elements.begin; first < elements.end; first += chunk) {
       const Index count = smaller(chunk, elements.end - first);
       std::int32_t found[chunk] = {};
-      if (axis == input.rank() - 1) {
+      if (is_last_axis()) {
         backend.run(FindLargest<T>{{x.at(first), found, count, input.channels(), x.stride, 1}});
       } else {
         for (Index i = 0; i < count; ++i) found[i] = across_pixels(x, first + i);
@@ -6208,33 +6281,55 @@ struct ArgMaxPlan {
   }
 };
 
+namespace ops {
+
+/// The second input holds the axis. The output is int32, unless the model states int64.
+struct ArgMax {
+  using Types = NumericTypes;
+  static constexpr Traits traits{
+      .name = "arg_max", .arity = {2, 2}, .lists = input_set(1), .reduces = true, .honours_strides = true};
+
+  static constexpr ElementType output_type(const Specs& node) {
+    return node.out().type == ElementType::int64 ? ElementType::int64 : ElementType::int32;
+  }
+
+  /// Requires operands that `infer` takes.
+  static constexpr Index axis(const Specs& node) { return *resolved_axis(node.integers(1)[0], node.in().shape.rank()); }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    if (node.in(1).shape.count() != 1) return wrong_shape("it takes one axis");
+    return arg_max_shape(node.in().shape, node.integers(1)[0]);
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.out().pixel_stride != 0) return wrong_operand("the output of an arg-max cannot have a pixel stride");
+    return {};
+  }
+
+  template <Numeric T>
+  static constexpr ArgMaxPlan<T> bind(const Specs& node) {
+    return {node.in().shape, axis(node), node.out().type == ElementType::int64};
+  }
+};
+
+}  // namespace ops
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
 /// and has no pixel stride.
 template <Backend B, Index Axis = -1>
-class ArgMax : public detail::BackendLayer<ArgMax<B, Axis>, B> {
+class ArgMax : public detail::OperatorLayer<ArgMax<B, Axis>, detail::ops::ArgMax, B, detail::HeldList<Axis>> {
  public:
   constexpr explicit ArgMax(const detail::HeldBackend<B>& backend, WithAxes<Axis> /*axis*/ = {})
-      : ArgMax::BackendLayer(backend) {}
+      : ArgMax::OperatorLayer(backend, {}, {}) {}
 
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
   template <Element In>
   using OutputOf = std::int32_t;
 
-  static constexpr Result<Shape> output_shape(const Shape& input) { return detail::arg_max_shape(input, Axis); }
-
   template <Element In>
   constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return {};
-  }
-
-  template <Numeric T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<std::int32_t>& y, Scratch /*scratch*/) const {
-    if (!y.is_dense()) return Error{ErrorKind::invalid, "the output of an arg-max cannot have a pixel stride"};
-    const detail::ArgMaxPlan<T> plan{x.shape(), *detail::resolved_axis(Axis, x.shape().rank())};
-    detail::share_out(this->backend(), plan.workload(), {}, [&](const detail::Slice& slice) {
-      plan.run(this->backend(), detail::pixels_of(x), y.data() + slice.units.begin, slice.units);
-    });
     return {};
   }
 };
@@ -6248,9 +6343,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_binary_plans_hpp
-#define lapwing_67c2db7d_lapwing_ops_binary_plans_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_binary_plans_hpp
+#define lapwing_4bc29a7c_lapwing_ops_binary_plans_hpp
+namespace lapwing_4bc29a7c {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -6393,10 +6488,10 @@ struct StringComparisonPlan {
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
-// Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_exact_hpp
-#define lapwing_67c2db7d_lapwing_ops_exact_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_exact_hpp
+#define lapwing_4bc29a7c_lapwing_ops_exact_hpp
+namespace lapwing_4bc29a7c {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6472,6 +6567,10 @@ struct RescalePlan {
   Index factor_count = 1;
   Index run_length = 1;
 
+  void fields(FieldVisitor auto& visit) const {
+    visit(from, to, input_zero, output_zero, scaling, bounds_input, factor_count, run_length);
+  }
+
   /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
   constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const { return apply(factor, &value, 1); }
 
@@ -6535,9 +6634,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_67c2db7d_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_4bc29a7c_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_4bc29a7c {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -6741,9 +6840,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_binary_hpp
-#define lapwing_67c2db7d_lapwing_ops_binary_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_binary_hpp
+#define lapwing_4bc29a7c_lapwing_ops_binary_hpp
+namespace lapwing_4bc29a7c {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -6975,9 +7074,9 @@ struct Binary {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_arithmetic_hpp
-#define lapwing_67c2db7d_lapwing_ops_arithmetic_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_arithmetic_hpp
+#define lapwing_4bc29a7c_lapwing_ops_arithmetic_hpp
+namespace lapwing_4bc29a7c {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -7079,13 +7178,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_packed_label_hpp
-#define lapwing_67c2db7d_lapwing_ops_packed_label_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_packed_label_hpp
+#define lapwing_4bc29a7c_lapwing_ops_packed_label_hpp
+namespace lapwing_4bc29a7c {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -7162,15 +7261,15 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_kernel_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_kernel_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_kernel_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_kernel_hpp
+namespace lapwing_4bc29a7c {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -7178,14 +7277,14 @@ namespace lapwing_67c2db7d {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_67c2db7d_ISA {
+inline namespace lapwing_4bc29a7c_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_67c2db7d_ISA
+}  // namespace lapwing_4bc29a7c_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -7218,7 +7317,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_67c2db7d_ISA {
+inline namespace lapwing_4bc29a7c_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -7379,19 +7478,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_67c2db7d_ISA
+}  // namespace lapwing_4bc29a7c_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_column_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_column_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_column_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_column_hpp
+namespace lapwing_4bc29a7c {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -7448,15 +7547,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_split_scale_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_split_scale_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_4bc29a7c {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -7464,7 +7563,7 @@ namespace lapwing_67c2db7d {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -7483,19 +7582,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_packer_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_packer_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_packer_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_packer_hpp
+namespace lapwing_4bc29a7c {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -7676,19 +7775,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_4bc29a7c {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -7819,18 +7918,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_4bc29a7c {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -8000,18 +8099,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_4bc29a7c {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -8111,18 +8210,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_4bc29a7c {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -8156,21 +8255,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_4bc29a7c {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_4bc29a7c_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -8289,18 +8388,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_plain_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_plain_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_4bc29a7c {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -8337,18 +8436,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_4bc29a7c {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -8429,22 +8528,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_formats_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_formats_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_formats_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_formats_hpp
+namespace lapwing_4bc29a7c {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -8503,18 +8602,18 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_taps_hpp
-#define lapwing_67c2db7d_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_scalar_taps_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_4bc29a7c {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8532,18 +8631,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_scalar_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_scalar_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_scalar_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_scalar_hpp
+namespace lapwing_4bc29a7c {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8620,18 +8719,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_67c2db7d_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_4bc29a7c {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8662,19 +8761,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_list_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_list_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_list_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_list_hpp
+namespace lapwing_4bc29a7c {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8686,19 +8785,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_choose_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_choose_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_choose_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_choose_hpp
+namespace lapwing_4bc29a7c {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -8863,18 +8962,234 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
+}
+#endif
+
+// ==== lapwing/ops/window.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_window_hpp
+#define lapwing_4bc29a7c_lapwing_ops_window_hpp
+namespace lapwing_4bc29a7c {
+// The options of operators that slide a window, and the geometry that follows from them.
+
+namespace lapwing {
+
+/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
+struct Padding {
+  Index top = 0;
+  Index left = 0;
+  Index bottom = 0;
+  Index right = 0;
+  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
+  bool same = false;
+
+  friend constexpr bool operator==(const Padding&, const Padding&) = default;
+};
+
+struct WindowOptions {
+  Extent2d stride = {};
+  Extent2d dilation = {};
+  Padding padding = {};
+  Index groups = 1;
+  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
+  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
+  bool inline_weights = false;
+};
+
+/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
+template <WindowOptions Value>
+struct WithOptions {};
+
+// clang-format off
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
+template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
+inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
+inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
+template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
+/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
+/// Keeps the packed weights inside the layer, not on the heap.
+inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
+// clang-format on
+
+/// A height and width as a type: the window of a pooling, or the output of a resize.
+template <Extent2d Value>
+struct WithSize {};
+
+template <Index Height, Index Width = Height>
+inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
+
+namespace detail {
+
+constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
+  const auto take = [&](auto WindowOptions::*field) {
+    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
+  };
+  take(&WindowOptions::stride);
+  take(&WindowOptions::dilation);
+  take(&WindowOptions::padding);
+  take(&WindowOptions::groups);
+  take(&WindowOptions::adjustment);
+  take(&WindowOptions::tuned_for);
+  take(&WindowOptions::inline_weights);
+  return options;
+}
+
+/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
+struct BatchPlacement : Placement {
+  Index images = 1;
+
+  constexpr Index output_rows() const { return images * output.height; }
+  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
+
+  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
+  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
+  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
+
+  /// Calls `visit(image, rows)` for each image that the output rows touch.
+  template <std::invocable<Index, Range> Visit>
+  constexpr void for_each_image(Range rows, const Visit& visit) const {
+    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
+      const Index top = image * output.height;
+      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
+    }
+  }
+
+  /// The input rows that some output rows read, given that for one image.
+  template <std::invocable<Range> Reads>
+  constexpr Range input_rows(Range rows, const Reads& reads) const {
+    Range all = {};
+    for_each_image(rows, [&](Index image, Range own) {
+      const Range read = reads(own);
+      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
+    });
+    return all;
+  }
+};
+
+constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
+  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
+  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
+  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
+    return wrong_shape("window size, stride and dilation must be positive");
+  }
+  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
+    return wrong_shape("padding must not be negative");
+  }
+  return {};
+}
+
+/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
+inline constexpr Index most_window_pixels = 1 << 15;
+
+constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
+  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
+  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
+      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
+    return {};
+  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
+}
+
+/// Explicit amounts for a window on an image.
+constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
+  if (!padding.same) return padding;
+  const auto total = [](Index size, Index step, Index span) {
+    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
+  };
+  const Index rows = total(image.height, window.stride.height, window.span().height);
+  const Index columns = total(image.width, window.stride.width, window.span().width);
+  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+}
+
+constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
+  const Extent2d image{input[1], input[2]};
+  const Padding pads = resolved(padding, window, image);
+  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
+                      image.width + pads.left + pads.right - window.span().width};
+  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
+  return BatchPlacement{
+      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
+      input[0]};
+}
+
+/// For a plan whose `run` takes rows of images. Not inlined, so that a board has one copy for all its layers.
+template <class Plan, Backend B, Numeric T>
+[[gnu::noinline]] void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
+                                     const Range& rows) {
+  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
+}
+
+/// A layer that computes by ranges of output rows. `Derived` supplies `workload<T>(input shape)`, `input_rows(input
+/// shape, rows)` and `compute(x, y, slice)`.
+template <class Derived, Backend B>
+class SpatialLayer : public BackendLayer<Derived, B> {
+ public:
+  using BackendLayer<Derived, B>::BackendLayer;
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return Derived::template workload<In>(input).scratch_bytes * (Executor<B> ? threads : 1);
+  }
+
+  template <Numeric T>
+  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
+    if (const Result<> checked = self().check(x); !checked) return checked;
+    share_out(this->backend(), Derived::template workload<T>(x.shape()), scratch,
+              [&](const Slice& slice) { self().compute(x, y, slice); });
+    return {};
+  }
+
+  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
+      const Workload work = Derived::template workload<ValueOf<X>>(x.shape());
+      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
+      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+      }
+      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
+    }
+    return {};
+  }
+
+  template <Numeric T>
+  static constexpr Result<> check(const InputView<T>& /*x*/) {
+    return {};
+  }
+
+ private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+};
+
+}  // namespace detail
+
+template <WindowOptions A, WindowOptions B>
+constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
+  return {};
+}
+
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_weights_hpp
-#define lapwing_67c2db7d_lapwing_ops_weights_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_weights_hpp
+#define lapwing_4bc29a7c_lapwing_ops_weights_hpp
+namespace lapwing_4bc29a7c {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -9020,15 +9335,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_filter_layer_hpp
-#define lapwing_67c2db7d_lapwing_ops_filter_layer_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_filter_layer_hpp
+#define lapwing_4bc29a7c_lapwing_ops_filter_layer_hpp
+namespace lapwing_4bc29a7c {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9061,7 +9376,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_67c2db7d_ISA {
+inline namespace lapwing_4bc29a7c_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9310,7 +9625,7 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_67c2db7d_ISA
+}  // namespace lapwing_4bc29a7c_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9318,13 +9633,13 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_conv2d_hpp
-#define lapwing_67c2db7d_lapwing_ops_conv2d_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_conv2d_hpp
+#define lapwing_4bc29a7c_lapwing_ops_conv2d_hpp
+namespace lapwing_4bc29a7c {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_67c2db7d_ISA {
+namespace detail::inline lapwing_4bc29a7c_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9498,7 +9813,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_67c2db7d_ISA
+}  // namespace detail::inline lapwing_4bc29a7c_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9529,13 +9844,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_fully_connected_hpp
-#define lapwing_67c2db7d_lapwing_ops_fully_connected_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_fully_connected_hpp
+#define lapwing_4bc29a7c_lapwing_ops_fully_connected_hpp
+namespace lapwing_4bc29a7c {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_67c2db7d_ISA {
+namespace detail::inline lapwing_4bc29a7c_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9560,7 +9875,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_67c2db7d_ISA
+}  // namespace detail::inline lapwing_4bc29a7c_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9611,9 +9926,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_products_hpp
-#define lapwing_67c2db7d_lapwing_ops_products_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_products_hpp
+#define lapwing_4bc29a7c_lapwing_ops_products_hpp
+namespace lapwing_4bc29a7c {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -9699,15 +10014,16 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
-// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_attention_hpp
-#define lapwing_67c2db7d_lapwing_ops_attention_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_attention_hpp
+#define lapwing_4bc29a7c_lapwing_ops_attention_hpp
+namespace lapwing_4bc29a7c {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input };
 
@@ -9875,15 +10191,33 @@ struct Attention {
 };
 
 }  // namespace ops
-}  // namespace lapwing::detail
+}  // namespace detail
+
+/// `Attention attend{backend, factor}`, then `attend(queries, keys, values, [mask])` or `attend.into(y, ...)`. Queries,
+/// keys, values and the output are floats, [batch][rows][heads][width], and the mask is [batch][heads][rows][places].
+template <StaticBackend B>
+struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B> {
+  static constexpr std::size_t input_count = 0;
+  static constexpr detail::ops::Attention fixed() {
+    return {{Shape{0, 2, 1, 3}, Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}};
+  }
+
+  constexpr Attention(const detail::HeldBackend<B>& backend, float factor)
+      : Attention::OperatorLayer(backend, {fixed().orders, factor}) {}
+};
+
+template <StaticBackend B>
+Attention(const B&, float) -> Attention<B>;
+
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_border_hpp
-#define lapwing_67c2db7d_lapwing_ops_border_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_border_hpp
+#define lapwing_4bc29a7c_lapwing_ops_border_hpp
+namespace lapwing_4bc29a7c {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -9909,9 +10243,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_bounded_hpp
-#define lapwing_67c2db7d_lapwing_ops_bounded_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_bounded_hpp
+#define lapwing_4bc29a7c_lapwing_ops_bounded_hpp
+namespace lapwing_4bc29a7c {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -9988,9 +10322,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_view_hpp
-#define lapwing_67c2db7d_lapwing_ops_view_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_view_hpp
+#define lapwing_4bc29a7c_lapwing_ops_view_hpp
+namespace lapwing_4bc29a7c {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -9998,12 +10332,14 @@ namespace lapwing::detail {
 /// It runs only where the two cannot share their memory.
 struct ViewPlan {
   Index bytes;
+  bool is_view = true;
 
-  void fields(FieldVisitor auto& visit) const { visit(bytes); }
-  static constexpr Work work() { return {.is_view = true}; }
+  void fields(FieldVisitor auto& visit) const { visit(bytes, is_view); }
+  constexpr Work work() const { return {.is_view = is_view}; }
   static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
 
-  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+  [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                  const Slice& /*slice*/) const {
     std::memmove(tensors.output(), tensors.input(), to_size(bytes));
   }
 };
@@ -10014,9 +10350,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_cast_hpp
-#define lapwing_67c2db7d_lapwing_ops_cast_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_cast_hpp
+#define lapwing_4bc29a7c_lapwing_ops_cast_hpp
+namespace lapwing_4bc29a7c {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10076,100 +10412,343 @@ struct Cast {
 }
 #endif
 
+// ==== lapwing/kernels/scalar/reduce.hpp ====
+// Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
+#ifndef lapwing_4bc29a7c_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_4bc29a7c {
+// Kernels that look along a whole run: sums, arg-max and softmax.
+
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
+
+template <Quantized T>
+void run(const Accumulate<T>& job) {
+  for (Index run = 0; run < job.count; ++run) {
+    for (Index i = 0; i < job.length; ++i) job.sums[i] += level_of(job.input[run * job.stride + i]);
+  }
+}
+
+inline void run(const Accumulate<float>& job) {
+  constexpr Index chunk = 16;
+  for (Index first = 0; first < job.length; first += chunk) {
+    const Index length = smaller(chunk, job.length - first);
+    LongSum sums[chunk];
+    for (Index run = 0; run < job.count; ++run) {
+      for (Index i = 0; i < length; ++i) sums[i].add(job.input[run * job.stride + first + i]);
+    }
+    for (Index i = 0; i < length; ++i) job.sums[first + i] += sums[i].value();
+  }
+}
+
+template <Numeric T>
+Index place_of_largest(const T* run, Index length) {
+  Index best = 0;
+  for (Index i = 1; i < length; ++i) {
+    if (run[i] > run[best]) best = i;
+  }
+  return best;
+}
+
+template <Numeric T>
+void run(const FindLargest<T>& job) {
+  const auto& runs = job.runs;
+  for (Index run = 0; run < runs.count; ++run) {
+    runs.output[run * runs.output_stride] =
+        static_cast<std::int32_t>(place_of_largest(runs.input + run * runs.input_stride, runs.length));
+  }
+}
+
+/// Within 2 units in the last place. C libraries differ in theirs, and this gives a board the bits of its host.
+inline float portable_exp(float x) {
+  x = x < -104 ? -104 : x > 89 ? 89 : x;
+  // Adding this rounds to a whole number, and leaves it in the low bits.
+  constexpr float rounder = 0x1.8p23F;
+  const float biased = unfused(unfused(x * 1.44269504F) + rounder);
+  const float power = biased - rounder;
+  // ln 2 in two parts, the first short enough for an exact product.
+  const float rest = unfused(x - power * 0.693359375F) + unfused(power * 2.12194440e-4F);
+  float series = 1.0F / 5040;
+  for (const float coefficient : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = unfused(series * rest) + coefficient;
+  // In two factors, since the result may be subnormal or infinite.
+  const std::uint32_t exponents = std::bit_cast<std::uint32_t>(biased) - std::bit_cast<std::uint32_t>(rounder) + 254;
+  const auto two_to = [](std::uint32_t exponent) { return std::bit_cast<float>(exponent << 23); };
+  return unfused(series * two_to(exponents / 2) * two_to(exponents - exponents / 2));
+}
+
+inline void normalize(const Normalize<float>& job, const float* input, float* output) {
+  const Index length = job.runs.length;
+  const float largest = input[place_of_largest(input, length)];
+  LongSum sum;
+  for (Index i = 0; i < length; ++i) {
+    output[i] = portable_exp((input[i] - largest) * job.beta);
+    sum.add(output[i]);
+  }
+  for (Index i = 0; i < length; ++i) output[i] /= sum.value();
+}
+
+template <Quantized T>
+void normalize(const Normalize<T>& job, const T* input, T* output) {
+  const Index length = job.runs.length;
+  const std::int32_t largest = level_of(input[place_of_largest(input, length)]);
+  constexpr int sum_integer_bits = 12;
+  std::uint64_t sum = 0;
+  for (Index i = 0; i < length; ++i) {
+    sum += static_cast<std::uint32_t>(
+        shift_right_rounding(job.exponentials[largest - level_of(input[i])], sum_integer_bits));
+  }
+  // The sum is 2^whole_bits * (1 + fraction).
+  const int zeros = std::countl_zero(sum);
+  const int whole_bits = sum_integer_bits + 32 - zeros;
+  const std::int32_t reciprocal = one_over_one_plus(static_cast<std::int32_t>(sum << zeros >> 32 & INT32_MAX));
+  const int shift = whole_bits + 31 - 8;
+  for (Index i = 0; i < length; ++i) {
+    const std::int32_t share = multiply_q31(reciprocal, job.exponentials[largest - level_of(input[i])]);
+    output[i] = saturate<T>((shift > 31 ? 0 : shift_right_rounding(share, shift)) + lowest_level<T>);
+  }
+}
+
+template <Numeric T>
+void run(const Normalize<T>& job) {
+  const auto& runs = job.runs;
+  for (Index run = 0; run < runs.count; ++run) {
+    normalize(job, runs.input + run * runs.input_stride, runs.output + run * runs.output_stride);
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
+}
+#endif
+
+// ==== lapwing/kernels/scalar/spatial.hpp ====
+// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
+#ifndef lapwing_4bc29a7c_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_4bc29a7c {
+// Spatial kernels without weights: pooling and bilinear resizing.
+
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
+
+/// Ties away from zero.
+constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
+  return (value > 0 ? value + divisor / 2 : value - divisor / 2) / divisor;
+}
+
+template <Quantized T>
+T pool_one(const Pool<T>& job, Index y, Index x, Index channel) {
+  const bool average = job.pooling == Pooling::average;
+  std::int32_t result = 0;
+  std::int32_t count = 0;
+  for_each_tap(job.window, job.placement, job.input, y, x, [&](const T* pixel, Index /*tap*/) {
+    const std::int32_t level = level_of(pixel[channel]);
+    result = count++ == 0 ? level : average ? result + level : larger(result, level);
+  });
+  if (average && count > 0) result = divide_rounding(result, count);
+  return static_cast<T>(
+      clamped(result, static_cast<std::int32_t>(job.clamp.low), static_cast<std::int32_t>(job.clamp.high)));
+}
+
+inline float pool_one(const Pool<float>& job, Index y, Index x, Index channel) {
+  const bool average = job.pooling == Pooling::average;
+  LongSum sum;
+  float largest = 0;
+  Index count = 0;
+  for_each_tap(job.window, job.placement, job.input, y, x, [&](const float* pixel, Index /*tap*/) {
+    if (average) {
+      sum.add(pixel[channel]);
+    } else {
+      largest = count == 0 ? pixel[channel] : larger(largest, pixel[channel]);
+    }
+    ++count;
+  });
+  return job.clamp(average ? sum.value() / static_cast<float>(count) : largest);
+}
+
+template <Numeric T>
+void run(const Pool<T>& job) {
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index channel = 0; channel < job.channels; ++channel)
+        job.output.at(y, x)[channel] = pool_one(job, y, x, channel);
+    }
+  }
+}
+
+/// Blends the upper left, lower left, upper right and lower right neighbours.
+template <Numeric T>
+T interpolate(const T (&corners)[4], float down, float right) {
+  const float heights[] = {1 - down, down};
+  const float widths[] = {1 - right, right};
+  if constexpr (std::same_as<T, qi8>) {
+    std::int32_t sum = 0;
+    for (int i = 0; i < 4; ++i) {
+      sum += level_of(corners[i]) * static_cast<std::int32_t>(heights[i % 2] * 1024) *
+             static_cast<std::int32_t>(widths[i / 2] * 1024);
+    }
+    return saturate<T>(shift_right_rounding(sum, 20));
+  } else {
+    // uint8 is defined through floats, in this order and with every product rounded.
+    float sum = 0;
+    for (int i = 0; i < 4; ++i) sum += unfused(static_cast<float>(corners[i]) * heights[i % 2] * widths[i / 2]);
+    if constexpr (Quantized<T>) {
+      return saturate<T>(static_cast<std::int32_t>(sum + 0.5F));  // NOLINT(*-incorrect-roundings): as defined
+    } else {
+      return sum;
+    }
+  }
+}
+
+template <Numeric T>
+void run(const Interpolate<T>& job) {
+  for (Index x = 0; x < job.width; ++x) {
+    const Blend blend = job.columns[x];
+    for (Index channel = 0; channel < job.channels; ++channel) {
+      const Index left = blend.first * job.input_stride + channel;
+      const Index right = blend.second * job.input_stride + channel;
+      const T corners[] = {job.upper[left], job.lower[left], job.upper[right], job.lower[right]};
+      job.output[x * job.output_stride + channel] = interpolate(corners, job.lower_weight, blend.weight);
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
+}
+#endif
+
+// ==== lapwing/backends/scalar.hpp ====
+// Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
+#ifndef lapwing_4bc29a7c_lapwing_backends_scalar_hpp
+#define lapwing_4bc29a7c_lapwing_backends_scalar_hpp
+namespace lapwing_4bc29a7c {
+// The portable backend.
+
+namespace lapwing {
+
+/// Plain loops on the calling thread. It runs anywhere, and defines the results of every other backend.
+struct Scalar {
+  using Builtin = Scalar;
+
+  static constexpr const char* name() { return "scalar"; }
+  static constexpr const char* isa() { return "generic"; }
+  static constexpr Target target() { return detail::with_products<detail::scalar::ProductKernels>({}); }
+  static constexpr Index threads() { return 1; }
+
+  /// Tells a profile which jobs run as plain loops.
+  template <class Job>
+  static constexpr bool is_scalar = true;
+
+  template <class Job>
+  requires requires(const Job& job) { detail::scalar::run(job); }
+  lapwing_4bc29a7c_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+};
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/concatenate.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_concatenate_hpp
-#define lapwing_67c2db7d_lapwing_ops_concatenate_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_concatenate_hpp
+#define lapwing_4bc29a7c_lapwing_ops_concatenate_hpp
+namespace lapwing_4bc29a7c {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
 
-constexpr Result<Shape> concatenated_shape(std::span<const Shape> parts, Index axis) {
-  Shape output = parts.front();
-  const Result<Index> joined = resolved_axis(axis, output.rank());
-  if (!joined) return joined.error();
-  for (const Shape& part : parts.subspan(1)) {
-    if (part.rank() != output.rank() || part.with(*joined, 0) != output.with(*joined, 0)) {
-      return wrong_shape("the parts must have the same extents along every axis but the one that joins them");
+/// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
+/// the last axis, and otherwise of pixels. The units are the blocks.
+struct ConcatenatePlan {
+  std::span<const Index> runs;  ///< Each input's, in bytes or in pixels.
+  Index blocks;
+  Index block_pixels;
+  Index pixel_bytes;
+  bool joins_channels;
+
+  void fields(FieldVisitor auto& visit) const { visit(runs, blocks, block_pixels, pixel_bytes, joins_channels); }
+
+  constexpr Work work() const {
+    return {.load = {.units = blocks, .cost = blocks * block_pixels * pixel_bytes},
+            .pixels_per_unit = joins_channels ? 1 : 0,
+            .pixelwise_inputs = joins_channels ? all_inputs : 0,
+            .joins_channels = joins_channels};
+  }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    const OutputBytes y = tensors.out<std::uint8_t>();
+    Index start = 0;
+    for (Index input = 0; const Index length : runs) {
+      if (length > 0) copy_part(tensors.in<std::uint8_t>(input), y, start, length, slice.units);
+      start += length;
+      ++input;
     }
-    output[*joined] += part[*joined];
   }
-  return output;
-}
 
-/// Copies one part to index `start` of `axis` in the output. `blocks` counts over the axes before `axis`.
-inline void copy_part(const InputBytes& x, const Shape& part, const OutputBytes& y, const Shape& output, Index axis,
-                      Index start, Index element_bytes, Range blocks) {
-  if (part.count() == 0) return;
-  const Index pixel_bytes = part.channels() * element_bytes;
-  if (axis == output.rank() - 1)
-    return copy_pixels(x, {y.data + start * element_bytes, y.stride, y.first}, blocks, pixel_bytes);
-  Index inner = 1;
-  for (Index later = axis + 1; later < output.rank() - 1; ++later) inner *= output.unchecked(later);
-  const Index pixels = part.unchecked(axis) * inner;
-  for (Index block = blocks.begin; block < blocks.end; ++block) {
-    copy_pixels({x.at(block * pixels), x.stride}, {y.at((block * output.unchecked(axis) + start) * inner), y.stride},
-                {0, pixels}, pixel_bytes);
+ private:
+  void copy_part(const InputBytes& x, const OutputBytes& y, Index start, Index length, Range some) const {
+    if (joins_channels) return copy_pixels(x, {y.data + start, y.stride, y.first}, some, length);
+    for (Index block = some.begin; block < some.end; ++block) {
+      copy_pixels({x.at(block * length), x.stride}, {y.at(block * block_pixels + start), y.stride}, {0, length},
+                  pixel_bytes);
+    }
   }
-}
+};
 
+namespace ops {
+
+struct Concatenate {
+  static constexpr Traits traits{
+      .name = "concatenate", .arity = {1, any_number}, .moves = all_inputs, .honours_strides = true};
+
+  Index axis = 0;
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    Shape output = node.in().shape;
+    const Result<Index> joined = resolved_axis(axis, output.rank());
+    if (!joined) return joined.error();
+    for (const Spec& part : node.inputs.subspan(1)) {
+      if (!part.is_present) return wrong_shape("one of its inputs is missing");
+      if (part.shape.rank() != output.rank() || part.shape.with(*joined, 0) != output.with(*joined, 0))
+        return wrong_shape("the parts must have the same extents along every axis but the one that joins them");
+      output[*joined] += part.shape[*joined];
+    }
+    return output;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (const Result<> checked = check_all_inputs(node, node.out().type); !checked) return checked;
+    for (const Spec& part : node.inputs) {
+      if ((part.has_scale || node.out().has_scale) && part.quantization != node.out().quantization)
+        return unsupported_operand("the parts of a concatenation must be quantised alike, and as the output is");
+    }
+    return {};
+  }
+
+  constexpr ConcatenatePlan bind(const Specs& node) const {
+    const Spec& output = node.out();
+    const Index joined = *resolved_axis(axis, output.shape.rank());
+    const Range within_block{joined, output.shape.rank() - 1};
+    const bool joins_channels = within_block.empty();
+    for (Index input = 0; input < node.input_count(); ++input) {
+      const Spec& part = node.in(input);
+      node.notes[to_size(input)] = joins_channels ? part.pixel_bytes() : part.shape.count(within_block);
+    }
+    return {node.notes, output.shape.count({0, joined}), output.shape.count(within_block), output.pixel_bytes(),
+            joins_channels};
+  }
+};
+
+}  // namespace ops
 }  // namespace detail
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
 template <Index Axis>
-class Concatenate {
- public:
-  constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) {}
+struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Concatenate, Scalar> {
+  static constexpr std::size_t input_count = 0;
+  static constexpr detail::ops::Concatenate fixed() { return {Axis}; }
 
-  template <Element In>
-  static constexpr bool accepts = true;
-  template <Element In>
-  using OutputOf = In;
-
-  template <std::same_as<Shape>... Shapes>
-  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
-    const Shape parts[] = {shapes...};
-    return detail::concatenated_shape(parts, Axis);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    return input;
-  }
-
-  template <TensorLike Y, TensorLike... Parts>
-  Result<> into(Y&& y, const Parts&... parts) const {
-    if constexpr (detail::call_fits<Concatenate, std::remove_cvref_t<Y>, Parts...>()) {
-      if (const Result<> checked = detail::check_call(*this, y, parts...); !checked) return checked;
-      if (Quantized<ValueOf<Y>> && ((parts.quantization() != y.quantization()) || ...)) {
-        return Error{ErrorKind::invalid, "the parts of a concatenation must be quantised alike"};
-      }
-      const Shape shape = y.shape();
-      const Index axis = *detail::resolved_axis(Axis, shape.rank());
-      Index start = 0;
-      for (const auto& x : {detail::input_view(parts)...}) {
-        detail::copy_part(detail::as_bytes(detail::pixels_of(x)), x.shape(),
-                          detail::as_bytes(detail::pixels_of(detail::output_view(y))), shape, axis, start,
-                          detail::bytes_of<ValueOf<Y>>, {0, shape.count({0, axis})});
-        start += x.shape()[axis];
-      }
-    }
-    return {};
-  }
-
-  template <TensorLike X, TensorLike... More>
-  auto operator()(const X& x, const More&... more) const {
-    if constexpr (detail::inputs_fit<Concatenate, X, More...>()) {
-      auto y = detail::make_output(*this, x, more...);
-      into(y, x, more...).value();
-      return y;
-    } else {
-      return x;
-    }
-  }
+  constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
 }  // namespace lapwing
@@ -10178,9 +10757,9 @@ class Concatenate {
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_compose_hpp
-#define lapwing_67c2db7d_lapwing_ops_compose_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_compose_hpp
+#define lapwing_4bc29a7c_lapwing_ops_compose_hpp
+namespace lapwing_4bc29a7c {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -10474,11 +11053,101 @@ class Arena {
 }
 #endif
 
+// ==== lapwing/ops/convert_any.hpp ====
+// Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_convert_any_hpp
+#define lapwing_4bc29a7c_lapwing_ops_convert_any_hpp
+namespace lapwing_4bc29a7c {
+// The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
+
+namespace lapwing::detail {
+
+/// Neighbouring elements that share a scale, or whose scales are neighbours too.
+struct ScaleRun {
+  Index length;
+  Index first;
+  Index step;
+};
+
+/// The run that starts at an element.
+constexpr ScaleRun scale_run(const Spec& spec, Index element) {
+  if (!spec.is_per_channel()) return {spec.shape.count(), 0, 0};
+  const Index extent = spec.shape[spec.scale_axis];
+  const Index inner = spec.shape.count({spec.scale_axis + 1, spec.shape.rank()});
+  const Index line = element / inner;
+  const Index place = line % extent;
+  const Index block = spec.scale_block;
+  if (block == 0) return inner > 1 ? ScaleRun{inner - element % inner, place, 0} : ScaleRun{extent - place, place, 1};
+  const Index run = line / extent * ((extent - 1) / block + 1) + place / block;
+  if (inner > 1) return {inner - element % inner, run * inner + element % inner, 1};
+  return {smaller(extent - place, block - place % block), run, 0};
+}
+
+/// It borrows its scales, so it is not exported. The units are elements.
+struct AnyConversionPlan {
+  Spec from;
+  Spec to;
+  bool through_float;
+  bool ties_to_even;
+
+  constexpr Work work() const { return element_work(from.shape.count(), 24); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    for_each_chunk(slice.units, [&](Index first, Index count) {
+      double values[wide_chunk];
+      load_wide({from.type, tensors.input(), first}, count, values);
+      convert(first, count, values);
+      store_wide(values, count, to.type, tensors.output(), first);
+    });
+  }
+
+ private:
+  /// Calls `visit(i, scale, zero point)` for some elements from `first` on.
+  template <std::invocable<Index, float, std::int32_t> Visit>
+  static void with_levels(const Spec& spec, Index first, Index count, const Visit& visit) {
+    const float* scales = spec.is_per_channel() ? spec.quantization.channel_scales.data() : &spec.quantization.scale;
+    const std::int32_t* zero_points = spec.zero_points.data();
+    for (Index done = 0; done < count;) {
+      const ScaleRun run = scale_run(spec, first + done);
+      for (Index index = run.first, end = smaller(count, done + run.length); done < end; ++done, index += run.step)
+        visit(done, scales[index], zero_points[index]);
+    }
+  }
+
+  void convert(Index first, Index count, double* values) const {
+    if (is_integer(from.type) && is_integer(to.type) && !through_float && !from.is_per_channel() &&
+        !to.is_per_channel()) {
+      const Quantization& in = from.quantization;
+      const Quantization& out = to.quantization;
+      const auto multiplier = FixedMultiplier::from(static_cast<double>(in.scale) / static_cast<double>(out.scale));
+      for (Index i = 0; i < count; ++i)
+        values[i] =
+            static_cast<double>(multiplier(converted<std::int32_t>(values[i] - in.zero_point))) + out.zero_point;
+      return;
+    }
+    if (is_integer(from.type)) {
+      with_levels(from, first, count, [&](Index i, float scale, std::int32_t zero) {
+        values[i] = static_cast<double>(scale * static_cast<float>(values[i] - zero));
+      });
+    }
+    if (is_integer(to.type)) {
+      with_levels(to, first, count, [&](Index i, float scale, std::int32_t zero) {
+        const float ratio = static_cast<float>(values[i]) / scale;
+        values[i] = static_cast<double>(ties_to_even ? std::nearbyint(ratio) : std::round(ratio)) + zero;
+      });
+    }
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/convert.hpp ====
-// Uses: lapwing/ops/byte_table.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_convert_hpp
-#define lapwing_67c2db7d_lapwing_ops_convert_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_convert_hpp
+#define lapwing_4bc29a7c_lapwing_ops_convert_hpp
+namespace lapwing_4bc29a7c {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -10501,14 +11170,135 @@ ByteTable float_requantization_table(const Quantization& from, const Quantizatio
   });
 }
 
+template <Quantized T>
+struct QuantizePlan {
+  Index pixels;
+  Index channels;
+  Quantization levels;
+  bool ties_to_even;
+
+  void fields(FieldVisitor auto& visit) const { visit(pixels, channels, levels, ties_to_even); }
+  constexpr Work work() const { return pixelwise_work(pixels, channels, 12); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<QuantizeReals<T>>(backend); }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    backend.run(QuantizeReals<T>{longest_runs(tensors.in<float>(), tensors.out<T>(), slice.units, channels), levels,
+                                 ties_to_even});
+  }
+};
+
+template <Quantized T>
+struct DequantizePlan {
+  Index pixels;
+  Index channels;
+  Quantization levels;
+
+  void fields(FieldVisitor auto& visit) const { visit(pixels, channels, levels); }
+  constexpr Work work() const { return pixelwise_work(pixels, channels, 4); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<DequantizeLevels<T>>(backend); }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    backend.run(
+        DequantizeLevels<T>{longest_runs(tensors.in<T>(), tensors.out<float>(), slice.units, channels), levels});
+  }
+};
+
+namespace ops {
+
+/// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
+/// levels, with one scale, or with several along an axis or in blocks.
+struct Convert {
+  /// Floats, or bytes with one scale: what the kernels take.
+  static constexpr bool is_common(const Spec& spec) {
+    return spec.type == ElementType::float32 || (is_byte(spec.type) && !spec.is_per_channel());
+  }
+
+  struct Unchanged {
+    static constexpr bool fits(const Specs& node) {
+      return is_real(node.in().type) && node.in().type == node.out().type;
+    }
+  };
+  struct Uncommon {
+    static constexpr bool fits(const Specs& node) { return !is_common(node.in()) || !is_common(node.out()); }
+  };
+  struct ByTable : AnyType {};
+
+  using Types = TypeList<Unchanged, Uncommon, FromTo<float, qi8>, FromTo<float, qu8>, FromTo<qi8, float>,
+                         FromTo<qu8, float>, ByTable>;
+  static constexpr Traits traits{.name = "convert", .is_elementwise = true, .works_in_place = true};
+
+  bool through_float = false;  ///< From one quantisation to another in floats, not in fixed point.
+  bool ties_to_even = false;   ///< When floats are quantised. Otherwise ties go away from zero.
+  /// The format means the float operators between two such conversions to run on the levels.
+  bool is_fusible = false;
+
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (const Result<> checked = check_side(node.in()); !checked) return checked;
+    return check_side(node.out());
+  }
+
+  template <std::same_as<ByTable> Case>
+  ByteTable prepare(const Specs& node) const {
+    const bool gives_int8 = node.out().type == ElementType::int8;
+    if (node.in().type == ElementType::int8) return gives_int8 ? table<qi8, qi8>(node) : table<qi8, qu8>(node);
+    return gives_int8 ? table<qu8, qi8>(node) : table<qu8, qu8>(node);
+  }
+
+  static constexpr LookupPlan bind(const Specs& node, const ByteTable& table) {
+    return {node.in().shape.pixels(), node.in().shape.channels(), table.results, table.flipped_bits};
+  }
+
+  template <class Case>
+  constexpr auto bind(const Specs& node) const {
+    const Shape& shape = node.in().shape;
+    if constexpr (std::same_as<Case, Unchanged>) {
+      return ViewPlan{node.in().bytes()};
+    } else if constexpr (std::same_as<Case, Uncommon>) {
+      return AnyConversionPlan{node.in(), node.out(), through_float, ties_to_even};
+    } else if constexpr (Quantized<typename Case::Output>) {
+      return QuantizePlan<typename Case::Output>{shape.pixels(), shape.channels(), node.out().quantization,
+                                                 ties_to_even};
+    } else {
+      return DequantizePlan<typename Case::Input>{shape.pixels(), shape.channels(), node.in().quantization};
+    }
+  }
+
+ private:
+  static constexpr Result<> check_side(const Spec& spec) {
+    if (is_real(spec.type)) return {};
+    if (!is_integer(spec.type) || bits_of(spec.type) > 32)
+      return unsupported_operand("converting is unsupported but between reals and integers of up to 32 bits");
+    if (!spec.is_per_channel()) return check_one_scale(spec);
+    const Index axis = spec.scale_axis;
+    if (axis < 0 || axis >= spec.shape.rank() || spec.scale_block < 0)
+      return wrong_operand("the scales have no such axis");
+    const Index needed = spec.scale_block == 0
+                             ? spec.shape[axis]
+                             : spec.shape.with(axis, floor_div(spec.shape[axis] - 1, spec.scale_block) + 1).count();
+    if (to_size(needed) != spec.quantization.channel_scales.size())
+      return wrong_operand("the scales do not fit their axis");
+    return {};
+  }
+
+  template <Quantized In, Quantized Out>
+  ByteTable table(const Specs& node) const {
+    const Quantization& from = node.in().quantization;
+    const Quantization& to = node.out().quantization;
+    return through_float ? float_requantization_table<In, Out>(from, to) : requantization_table<In, Out>(from, to);
+  }
+};
+
+}  // namespace ops
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
 template <Quantized T, Backend B>
-class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
+class Quantize : public detail::OperatorLayer<Quantize<T, B>, detail::ops::Convert, B> {
  public:
   constexpr Quantize(const detail::HeldBackend<B>& backend, Levels<T> output)
-      : Quantize::BackendLayer(backend), output_(output.quantization) {}
+      : Quantize::OperatorLayer(backend, {}), output_(output.quantization) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, float>;
@@ -10520,23 +11310,14 @@ class Quantize : public detail::BackendLayer<Quantize<T, B>, B> {
     return output_;
   }
 
-  Result<> apply(const detail::InputView<float>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    detail::share_out(this->backend(), detail::pixel_workload(x.shape(), 12), {}, [&](const detail::Slice& slice) {
-      this->backend().run(detail::QuantizeReals<T>{
-          detail::longest_runs(detail::pixels_of(x), detail::pixels_of(y), slice.units, x.shape().channels()),
-          output_});
-    });
-    return {};
-  }
-
  private:
   Quantization output_;
 };
 
 template <Backend B>
-class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
+class Dequantize : public detail::OperatorLayer<Dequantize<B>, detail::ops::Convert, B> {
  public:
-  constexpr explicit Dequantize(const detail::HeldBackend<B>& backend) : Dequantize::BackendLayer(backend) {}
+  constexpr explicit Dequantize(const detail::HeldBackend<B>& backend) : Dequantize::OperatorLayer(backend, {}) {}
 
   template <Element In>
   static constexpr bool accepts = Quantized<In>;
@@ -10547,25 +11328,39 @@ class Dequantize : public detail::BackendLayer<Dequantize<B>, B> {
   constexpr Quantization output_quantization(const Quantization& /*input*/) const {
     return {};
   }
-
-  template <Quantized T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<float>& y, Scratch /*scratch*/) const {
-    detail::share_out(this->backend(), detail::pixel_workload(x.shape(), 4), {}, [&](const detail::Slice& slice) {
-      this->backend().run(detail::DequantizeLevels<T>{
-          detail::longest_runs(detail::pixels_of(x), detail::pixels_of(y), slice.units, x.shape().channels()),
-          x.quantization()});
-    });
-    return {};
-  }
 };
 
 /// `Requantize layer{backend, Levels<qu8>{...}, Levels<qi8>{...}}`, from the first to the second.
 template <Quantized In, Quantized Out, Backend B>
-class Requantize : public detail::TableLayer<Requantize<In, Out, B>, B, In, Out> {
+class Requantize : public detail::OperatorLayer<Requantize<In, Out, B>, detail::ops::Convert, B> {
  public:
   constexpr Requantize(const detail::HeldBackend<B>& backend, Levels<In> from, Levels<Out> to)
-      : Requantize::TableLayer(backend, detail::requantization_table<In, Out>(from.quantization, to.quantization),
-                               {from.quantization, to.quantization}) {}
+      : Requantize::OperatorLayer(backend, {}),
+        from_(from.quantization),
+        to_(to.quantization),
+        table_(detail::requantization_table<In, Out>(from_, to_)) {}
+
+  template <Element T>
+  static constexpr bool accepts = std::same_as<T, In>;
+  template <Element T>
+  using OutputOf = Out;
+
+  template <Element T>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return to_;
+  }
+
+  constexpr Result<> check(const detail::InputView<In>& x) const { return detail::check_input(x, from_); }
+
+  template <class Case>
+  constexpr const detail::ByteTable& prepared(const detail::Specs& /*node*/) const {
+    return table_;
+  }
+
+ private:
+  Quantization from_;
+  Quantization to_;
+  detail::ByteTable table_;
 };
 
 template <Backend B, Quantized T>
@@ -10579,11 +11374,397 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
+// ==== lapwing/ops/filter_plan.hpp ====
+// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_filter_plan_hpp
+#define lapwing_4bc29a7c_lapwing_ops_filter_plan_hpp
+namespace lapwing_4bc29a7c {
+// What convolution, the fully connected layer and transposed convolution share as operators.
+
+namespace lapwing::detail {
+
+// The inputs that only passes add. All but the first are constants with one element for each output channel.
+
+/// Of a float convolution: a tensor of the output's pixels, and of at most its channels, to add.
+inline constexpr Index addend_input = 3;
+inline constexpr Index slopes_input = 4;   ///< Of a float convolution: for a final PReLU.
+inline constexpr Index factors_input = 5;  ///< Floats only: each output channel's weights count times its factor.
+/// Bytes only: float64 scales from sum to level, whatever scales the tensors have and whatever the rounding is.
+inline constexpr Index stated_scales_input = 6;
+
+inline constexpr InputSet filter_weights =
+    input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
+
+/// `FilterValues`, with the lengths of its arrays.
+template <Numeric T>
+struct FilterWeights : FilterValues<T> {
+  Index count = 0;
+  Index channels = 0;
+
+  void fields(FieldVisitor auto& visit) const {
+    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, gives_sums,
+                 factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
+    const Index words = channels * bytes_of<float>;
+    visit(Stored{weights, count * bytes_of<T>}, Stored{bias, words}, weight_quantization, requantization, clamp,
+          Stored{slopes, words}, fully_connected, gives_sums, Stored{factors, words}, Stored{stated_scales, 2 * words},
+          stated_scaling);
+  }
+};
+
+template <Numeric T>
+FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
+  const FilterValues<T> values{.weights = node.constant<T>(weights_input),
+                               .bias = node.constant<Accumulator<T>>(bias_input),
+                               .weight_quantization = node.in(weights_input).quantization,
+                               .requantization = node.requantization(),
+                               .clamp = clamp,
+                               .slopes = node.constant<float>(slopes_input),
+                               .gives_sums = gives_sums(node),
+                               .factors = node.constant<float>(factors_input),
+                               .stated_scales = node.constant<double>(stated_scales_input),
+                               .stated_scaling = stated_scaling};
+  return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
+}
+
+/// The parts of the Cortex-M kernels that these values need.
+template <Numeric T>
+constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
+  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  if constexpr (Quantized<T>) {
+    needs.any_scaling = values.scaling() != Scaling::fixed_point;
+    needs.weight_zero_points = values.header().weight_zero_point != 0;
+    for (Index channel = 0; channel < values.channels; ++channel) {
+      const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
+      needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
+    }
+  }
+  return needs;
+}
+
+/// The size to choose kernels for.
+constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
+  return node.in().may_vary ? unknown_output : present;
+}
+
+/// The layout of a convolution's weights, with what it was chosen from.
+template <Numeric T>
+struct PreparedConvolution : ConvolutionPlan<T> {
+  constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
+      : ConvolutionPlan<T>(target, geometry, expected_output), tuned_for(expected_output) {}
+
+  void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
+  constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
+
+  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
+    cortex_m::Needs all = needs_of(values);
+    all.depthwise = Quantized<T> && is_depthwise();
+    all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
+    return all;
+  }
+
+  Extent2d tuned_for;
+};
+
+/// A prepared filter on one batch of images. The units are rows of the output.
+template <Numeric T, template <class> class Prepared>
+struct FilterPlan {
+  const Prepared<T>* filter;
+  const void* packed;
+  BatchPlacement placement;
+  Index addend_channels = 0;
+  bool is_pixelwise = false;  ///< Its rows are the input's pixels.
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(filter, Stored{packed, filter->packed_bytes()}, placement, addend_channels, is_pixelwise);
+  }
+
+  constexpr Work work() const {
+    return {.load = filter->workload(placement),
+            .pixels_per_unit = placement.output.width,
+            .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
+            .macs = filter->macs(placement)};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    const char* method = filter->kernel(placement);
+    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T>>(backend, method)
+                                  : kernel_for<Convolve<T>>(backend, method);
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    if constexpr (!Quantized<T> && std::same_as<Prepared<T>, PreparedConvolution<T>>) {
+      if (addend_channels > 0) {
+        const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
+        return compute(backend, tensors.in<T>(), tensors.out<T>(), slice, addend);
+      }
+    }
+    compute(backend, tensors.in<T>(), tensors.out<T>(), slice);
+  }
+
+  /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
+  template <Backend B, class... Addends>
+  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<T>& y, const Slice& slice,
+                                 const Addends&... addend) const {
+    const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
+    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                y.rows_of(placement.output.width), slice, addend...);
+  }
+};
+
+/// One whose input is an image.
+template <Numeric T, template <class> class Prepared>
+struct SlidingFilterPlan : FilterPlan<T, Prepared> {
+  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<T, Prepared>&>(*this)); }
+
+  [[gnu::noinline]] constexpr Range reads(Range pixels) const {
+    if (pixels.empty()) return {};
+    const BatchPlacement& placed = this->placement;
+    return placed.pixels_under(this->filter->input_rows(placed, placed.rows_among(pixels)));
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/convolution.hpp ====
+// Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_convolution_hpp
+#define lapwing_4bc29a7c_lapwing_ops_convolution_hpp
+namespace lapwing_4bc29a7c {
+// Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
+
+namespace lapwing::detail::ops {
+
+/// The number of groups follows from the shapes of the input and the weights.
+struct Convolution {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "conv2d",
+                                 .arity = {2, 3},
+                                 .packed = filter_weights,
+                                 .unaligned = input_set(weights_input),
+                                 .multiplies = true};
+
+  WindowOptions options = {};
+  bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
+  Clamp clamp = {};
+  bool planar = false;                            ///< The weights are [output][input of the group][height][width].
+  Scaling stated_scaling = Scaling::fixed_point;  ///< Of the stated scales, if it has that input.
+
+  constexpr const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
+  static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
+
+  constexpr Result<FilterGeometry> geometry(const Specs& node) const {
+    Shape weights = node.in(weights_input).shape;
+    if (planar && weights.rank() == 4) weights = {weights[0], weights[2], weights[3], weights[1]};
+    const Index channels = node.in().shape.channels();
+    WindowOptions grouped = options;
+    if (!depthwise && weights.channels() > 0 && channels > 0 && channels % weights.channels() == 0)
+      grouped.groups = channels / weights.channels();
+    Result<FilterGeometry> filter =
+        depthwise ? depthwise_geometry(weights, options, channels) : filter_geometry(weights, grouped);
+    if (!filter) return filter;
+    if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
+    filter->has_slopes = node.has(slopes_input);
+    filter->gives_sums = gives_sums(node);
+    return filter;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<FilterGeometry> filter = geometry(node);
+    if (!filter) return filter.error();
+    if (const Result<> checked = check_window_size(filter->window, options.padding); !checked) return checked.error();
+    const Result<BatchPlacement> placement = place_convolution(node.in().shape, *filter, options.padding);
+    if (!placement) return placement.error();
+    return placement->output_shape(filter->output_channels);
+  }
+
+  constexpr Result<> check(const Specs& node) const { return check_product(node, depthwise ? 3 : 0); }
+
+  /// Then its pixels are vectors, as those of a fully connected layer are.
+  constexpr bool is_pointwise(const Specs& node, const FilterGeometry& filter) const {
+    return filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} &&
+           node.in().shape.pixels() == node.out().shape.pixels();
+  }
+
+  constexpr BatchPlacement place(const Specs& node, const FilterGeometry& filter) const {
+    if (is_pointwise(node, filter)) return place_vectors(node.in().shape.pixels());
+    return *place_convolution(node.in().shape, filter, options.padding);
+  }
+
+  template <Numeric T>
+  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+    const FilterGeometry filter = *geometry(node);
+    return {node.target, filter, tuning_for(node, place(node, filter).output)};
+  }
+
+  template <Numeric T>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+    return filter_weights_of<T>(node, clamp, stated_scaling);
+  }
+
+  template <Numeric T>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return *geometry(node) == filter.geometry();
+  }
+
+  template <Numeric T>
+  constexpr SlidingFilterPlan<T, PreparedConvolution> bind(const Specs& node,
+                                                           const PreparedConvolution<T>& filter) const {
+    return {{.filter = &filter,
+             .packed = node.packed,
+             .placement = place(node, filter.geometry()),
+             .addend_channels = node.has(addend_input) ? node.in(addend_input).shape.channels() : 0,
+             .is_pixelwise = is_pointwise(node, filter.geometry())}};
+  }
+};
+
+/// Reads its input as vectors of the weights' length.
+struct FullyConnected {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "fully_connected",
+                                 .arity = {2, 3},
+                                 .packed = filter_weights,
+                                 .unaligned = input_set(weights_input),
+                                 .multiplies = true};
+
+  bool keep_axes = false;  ///< Only the last axis changes. Otherwise the output is [vectors][outputs].
+  Clamp clamp = {};
+  bool transposed = false;                        ///< The weights are [inputs][outputs].
+  Scaling stated_scaling = Scaling::fixed_point;  ///< As for `Convolution`.
+
+  constexpr Index output_axis() const { return transposed ? 1 : 0; }
+  static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
+
+  constexpr Result<FilterGeometry> geometry(const Specs& node) const {
+    Result<FilterGeometry> filter = fully_connected_geometry(node.in(weights_input).shape);
+    if (!filter) return filter;
+    if (transposed) {
+      std::swap(filter->input_channels, filter->output_channels);
+      filter->order = WeightOrder::taps_inputs_outputs;
+    }
+    filter->gives_sums = gives_sums(node);
+    return filter;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<FilterGeometry> filter = geometry(node);
+    if (!filter) return filter.error();
+    const Shape& input = node.in().shape;
+    if (keep_axes && input.rank() > 0 && input.channels() == filter->input_channels)
+      return input.with(input.rank() - 1, filter->output_channels);
+    if (!keep_axes && input.count() % filter->input_channels == 0)
+      return Shape{input.count() / filter->input_channels, filter->output_channels};
+    return wrong_shape("the input does not divide into vectors of the weights' length");
+  }
+
+  constexpr Result<> check(const Specs& node) const { return check_product(node, output_axis()); }
+
+  template <Numeric T>
+  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+    return {node.target, *geometry(node), tuning_for(node, {node.out().shape.pixels(), 1})};
+  }
+
+  template <Numeric T>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+    FilterWeights<T> values = filter_weights_of<T>(node, clamp, stated_scaling);
+    values.fully_connected = true;
+    return values;
+  }
+
+  template <Numeric T>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return *geometry(node) == filter.geometry();
+  }
+
+  template <Numeric T>
+  constexpr FilterPlan<T, PreparedConvolution> bind(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return {.filter = &filter,
+            .packed = node.packed,
+            .placement = place_vectors(node.out().shape.pixels()),
+            .is_pixelwise = node.in().shape.channels() == filter.geometry().input_channels};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/copy.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_copy_hpp
+#define lapwing_4bc29a7c_lapwing_ops_copy_hpp
+namespace lapwing_4bc29a7c {
+// Operators that pass their input's bytes on.
+
+namespace lapwing::detail::ops {
+
+/// The output may be quantised otherwise; its levels stay. This is also how state is read.
+struct Copy {
+  static constexpr Traits traits{
+      .name = "copy", .unaligned = input_set(0), .is_elementwise = true, .moves = input_set(0), .is_view = true};
+
+  static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
+};
+
+/// The same bytes as elements of another type, under `shape`.
+struct Reinterpret {
+  static constexpr Traits traits{.name = "reinterpret"};
+
+  ElementType type = ElementType::uint8;
+  Shape shape = {};
+
+  constexpr ElementType output_type(const Specs& /*node*/) const { return type; }
+  constexpr Result<Shape> infer(const Specs& /*node*/) const { return shape; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in().type == ElementType::string || node.out().type == ElementType::string)
+      return wrong_operand("strings have no bytes of their own");
+    if (node.out().bytes() != node.in().bytes())
+      return wrong_operand("the input cannot be read as that type and shape, which have another size");
+    return {};
+  }
+
+  /// Wider elements could need an alignment that the input lacks.
+  constexpr ViewPlan bind(const Specs& node) const {
+    return {node.in().bytes(), element_bytes(type) <= element_bytes(node.in().type)};
+  }
+};
+
+/// Writes its second input into its first, which is state.
+struct Assign {
+  static constexpr Traits traits{.name = "assign", .arity = {2, 2, 0}, .state = input_set(0)};
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(1).type != node.in().type) return wrong_operand("the new value must have the variable's type");
+    if (node.in(1).shape.count() != node.in().shape.count())
+      return unsupported_operand("a variable cannot change its size");
+    return {};
+  }
+
+  struct Plan {
+    Index bytes;
+
+    constexpr Work work() const { return {.load = {.units = bytes > 0 ? 1 : 0}}; }
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      std::memmove(tensors.state(0), tensors.input(1), to_size(bytes));
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.in().bytes()}; }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_67c2db7d_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_4bc29a7c_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_4bc29a7c {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -10636,15 +11817,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_redo_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_redo_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_redo_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_redo_hpp
+namespace lapwing_4bc29a7c {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -10686,22 +11867,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_phases_hpp
-#define lapwing_67c2db7d_lapwing_ops_phases_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_phases_hpp
+#define lapwing_4bc29a7c_lapwing_ops_phases_hpp
+namespace lapwing_4bc29a7c {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_67c2db7d_ISA {
+namespace lapwing::detail::inline lapwing_4bc29a7c_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -10770,19 +11951,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_67c2db7d_ISA
+}  // namespace lapwing::detail::inline lapwing_4bc29a7c_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_deconv2d_hpp
-#define lapwing_67c2db7d_lapwing_ops_deconv2d_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_deconv2d_hpp
+#define lapwing_4bc29a7c_lapwing_ops_deconv2d_hpp
+namespace lapwing_4bc29a7c {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_67c2db7d_ISA {
+namespace detail::inline lapwing_4bc29a7c_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -11218,7 +12399,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_67c2db7d_ISA
+}  // namespace detail::inline lapwing_4bc29a7c_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -11236,11 +12417,180 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 }
 #endif
 
+// ==== lapwing/ops/deconvolution.hpp ====
+// Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_deconvolution_hpp
+#define lapwing_4bc29a7c_lapwing_ops_deconvolution_hpp
+namespace lapwing_4bc29a7c {
+// Transposed convolution as an operator.
+
+namespace lapwing::detail {
+
+/// The layout of a transposed convolution's weights, with what it was chosen from.
+template <Numeric T>
+struct PreparedDeconvolution : DeconvolutionPlan<T> {
+  constexpr PreparedDeconvolution(const Target& target, const FilterGeometry& geometry, Extent2d crop,
+                                  Extent2d expected_input)
+      : DeconvolutionPlan<T>(target, geometry, crop, expected_input), tuned_for(expected_input) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(this->target(), this->geometry(), this->crop(), TunedFor{tuned_for});
+  }
+  static constexpr bool is_depthwise() { return false; }
+  static constexpr cortex_m::Needs needs(const FilterWeights<T>& values) { return needs_of(values); }
+
+  Extent2d tuned_for;
+};
+
+/// The int32 sums of a transposed convolution of int8, which the kernels give only once they are scaled. The units are
+/// rows of the output.
+struct DeconvolutionSumsPlan {
+  FilterGeometry filter;
+  BatchPlacement placement;
+  std::int32_t input_zero;
+  std::int32_t weight_zero;
+
+  void fields(FieldVisitor auto& visit) const { visit(filter, placement, input_zero, weight_zero); }
+
+  constexpr Work work() const {
+    const std::int64_t macs = std::int64_t{placement.images} * placement.input.area() * filter.window.taps.area() *
+                              filter.group_inputs() * filter.output_channels;
+    return {.load = {.units = placement.output_rows(), .cost = cost_of(4 * macs)}, .macs = macs};
+  }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    const Index width = placement.output.width;
+    const auto* bias = tensors.input<std::int32_t>(bias_input);
+    for (Index pixel = slice.units.begin * width; pixel < slice.units.end * width; ++pixel) {
+      std::uint32_t* sums = tensors.output<std::uint32_t>() + pixel * filter.output_channels;
+      for (Index column = 0; column < filter.output_channels; ++column)
+        sums[column] = bias == nullptr ? 0 : static_cast<std::uint32_t>(bias[column]);
+      for (Index tap = 0; tap < filter.window.taps.area(); ++tap) add_tap(tensors, pixel, tap, sums);
+    }
+  }
+
+ private:
+  void add_tap(const Tensors& tensors, Index pixel, Index tap, std::uint32_t* sums) const {
+    const auto [taps, stride, dilation] = filter.window;
+    const Extent2d input = placement.input;
+    const Extent2d output = placement.output;
+    const Index y = pixel / output.width % output.height + placement.top - tap / taps.width * dilation.height;
+    const Index x = pixel % output.width + placement.left - tap % taps.width * dilation.width;
+    if (y < 0 || x < 0 || y % stride.height != 0 || x % stride.width != 0 || y / stride.height >= input.height ||
+        x / stride.width >= input.width)
+      return;
+    const Index source = (pixel / output.area() * input.height + y / stride.height) * input.width + x / stride.width;
+    const Index depth = filter.group_inputs();
+    for (Index column = 0; column < filter.output_channels; ++column) {
+      const std::int8_t* levels =
+          tensors.input<std::int8_t>() + source * filter.input_channels + column / filter.group_outputs() * depth;
+      const std::int8_t* weights = tensors.input<std::int8_t>(weights_input) + (column * taps.area() + tap) * depth;
+      std::uint32_t sum = sums[column];
+      for (Index i = 0; i < depth; ++i)
+        sum += static_cast<std::uint32_t>((levels[i] - input_zero) * (weights[i] - weight_zero));
+      sums[column] = sum;
+    }
+  }
+};
+
+namespace ops {
+
+/// On int8, an int32 output holds the plain sums.
+struct Deconvolution {
+  /// Optional. With it, the node is the transpose of the convolution, with these options, of a tensor of that shape.
+  static constexpr Index output_shape_input = 3;
+  /// Each phase is a filter of its own.
+  static constexpr Index most_phases = 1 << 16;
+
+  using Sums = FromTo<qi8, std::int32_t>;
+  using Types = TypeList<Sums, float, qi8, qu8>;
+  static constexpr Traits traits{.name = "deconv2d",
+                                 .arity = {2, 4},
+                                 .lists = input_set(output_shape_input),
+                                 .packed = filter_weights,
+                                 .multiplies = true};
+
+  WindowOptions options = {};
+  Clamp clamp = {};
+  Scaling stated_scaling = Scaling::fixed_point;  ///< As for `Convolution`.
+
+  static constexpr ElementType output_type(const Specs& node) {
+    return Sums::fits(node) ? ElementType::int32 : node.in().type;
+  }
+
+  constexpr Result<FilterGeometry> geometry(const Specs& node) const {
+    return filter_geometry(node.in(weights_input).shape, options);
+  }
+
+  constexpr Result<BatchPlacement> place(const Specs& node, const FilterGeometry& filter) const {
+    Result<BatchPlacement> placement = place_deconvolution(node.in().shape, filter, options);
+    if (!placement || !node.has(output_shape_input)) return placement;
+    const IntegerList wanted = node.integers(output_shape_input);
+    if (wanted.size() != 4 || wanted[1] < 1 || wanted[2] < 1 || wanted[3] != filter.output_channels)
+      return wrong_shape("the output shape is not that of an image with the weights' output channels");
+    placement->output = {wanted[1], wanted[2]};
+    const Padding crop = resolved(options.padding, filter.window, placement->output);
+    placement->top = crop.top;
+    placement->left = crop.left;
+    return placement;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<FilterGeometry> filter = geometry(node);
+    if (!filter) return filter.error();
+    if (const Result<> checked = check_window_size(filter->window, options.padding); !checked) return checked.error();
+    if (options.stride.area() > most_phases)
+      return Error{ErrorKind::limit, "the strides' product exceeds the limit of 65536"};
+    const Result<BatchPlacement> placement = place(node, *filter);
+    if (!placement) return placement.error();
+    return placement->output_shape(filter->output_channels);
+  }
+
+  static constexpr Result<> check(const Specs& node) { return check_product(node, 0); }
+
+  template <Numeric T>
+  constexpr PreparedDeconvolution<T> prepare(const Specs& node) const {
+    const FilterGeometry filter = *geometry(node);
+    const BatchPlacement placement = *place(node, filter);
+    return {node.target, filter, {placement.top, placement.left}, tuning_for(node, placement.input)};
+  }
+
+  template <Numeric T>
+  FilterWeights<T> weights(const Specs& node, const PreparedDeconvolution<T>& /*filter*/) const {
+    return filter_weights_of<T>(node, clamp, stated_scaling);
+  }
+
+  /// The crop decides the phases, and can depend on a stated output shape.
+  template <Numeric T>
+  constexpr bool suits(const Specs& node, const PreparedDeconvolution<T>& filter) const {
+    if (*geometry(node) != filter.geometry()) return false;
+    const BatchPlacement placement = *place(node, filter.geometry());
+    return filter.crop() == Extent2d{placement.top, placement.left};
+  }
+
+  template <Numeric T>
+  constexpr SlidingFilterPlan<T, PreparedDeconvolution> bind(const Specs& node,
+                                                             const PreparedDeconvolution<T>& filter) const {
+    return {{.filter = &filter, .packed = node.packed, .placement = *place(node, filter.geometry())}};
+  }
+
+  constexpr DeconvolutionSumsPlan bind(const Specs& node) const {
+    const FilterGeometry filter = *geometry(node);
+    return {filter, *place(node, filter), node.in().quantization.zero_point,
+            node.in(weights_input).quantization.zero_point};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_determinant_hpp
-#define lapwing_67c2db7d_lapwing_ops_determinant_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_determinant_hpp
+#define lapwing_4bc29a7c_lapwing_ops_determinant_hpp
+namespace lapwing_4bc29a7c {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -11315,9 +12665,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_find_keys_hpp
-#define lapwing_67c2db7d_lapwing_ops_find_keys_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_find_keys_hpp
+#define lapwing_4bc29a7c_lapwing_ops_find_keys_hpp
+namespace lapwing_4bc29a7c {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -11381,9 +12731,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_fourier_hpp
-#define lapwing_67c2db7d_lapwing_ops_fourier_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_fourier_hpp
+#define lapwing_4bc29a7c_lapwing_ops_fourier_hpp
+namespace lapwing_4bc29a7c {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -11546,9 +12896,9 @@ struct Fourier {
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_indices_hpp
-#define lapwing_67c2db7d_lapwing_ops_indices_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_indices_hpp
+#define lapwing_4bc29a7c_lapwing_ops_indices_hpp
+namespace lapwing_4bc29a7c {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -11590,9 +12940,9 @@ struct Indices {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_gather_hpp
-#define lapwing_67c2db7d_lapwing_ops_gather_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_gather_hpp
+#define lapwing_4bc29a7c_lapwing_ops_gather_hpp
+namespace lapwing_4bc29a7c {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -11679,9 +13029,9 @@ struct Gather {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_67c2db7d_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_4bc29a7c_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_4bc29a7c {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -11785,13 +13135,14 @@ struct HeatmapPeaks {
 #endif
 
 // ==== lapwing/ops/layer_norm.hpp ====
-// Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_layer_norm_hpp
-#define lapwing_67c2db7d_lapwing_ops_layer_norm_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_layer_norm_hpp
+#define lapwing_4bc29a7c_lapwing_ops_layer_norm_hpp
+namespace lapwing_4bc29a7c {
 // Layer normalisation, and its RMS form.
 
-namespace lapwing::detail::ops {
+namespace lapwing {
+namespace detail::ops {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -11824,7 +13175,7 @@ struct LayerNorm {
     constexpr Work work() const { return pixelwise_work(pixels, channels, 12); }
     static KernelName kernel(const Backend auto& backend) { return kernel_for<Standardize>(backend); }
 
-    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
       backend.run(Standardize{pixel_runs(tensors.in<float>(), tensors.out<float>(), slice.units, channels), epsilon,
                               centres, tensors.input<float>(scale), tensors.input<float>(shift)});
     }
@@ -11835,15 +13186,38 @@ struct LayerNorm {
   }
 };
 
-}  // namespace lapwing::detail::ops
+}  // namespace detail::ops
+
+/// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
+template <Backend B, StaticTensor... Vectors>
+struct LayerNorm
+    : detail::OperatorLayer<LayerNorm<B, Vectors...>, detail::ops::LayerNorm, B, detail::HeldWeights<Vectors>...> {
+  constexpr LayerNorm(const detail::HeldBackend<B>& backend, float epsilon, Vectors... vectors)
+      : LayerNorm::OperatorLayer(backend, {epsilon}, {std::move(vectors)}...) {}
+};
+
+/// The same, without taking off the mean.
+template <Backend B, StaticTensor... Vectors>
+struct RmsNorm
+    : detail::OperatorLayer<RmsNorm<B, Vectors...>, detail::ops::LayerNorm, B, detail::HeldWeights<Vectors>...> {
+  constexpr RmsNorm(const detail::HeldBackend<B>& backend, float epsilon, Vectors... vectors)
+      : RmsNorm::OperatorLayer(backend, {.epsilon = epsilon, .centres = false}, {std::move(vectors)}...) {}
+};
+
+template <Backend B, StaticTensor... Vectors>
+LayerNorm(const B&, float, Vectors...) -> LayerNorm<B, Vectors...>;
+template <Backend B, StaticTensor... Vectors>
+RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
+
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_levels_hpp
-#define lapwing_67c2db7d_lapwing_ops_levels_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_levels_hpp
+#define lapwing_4bc29a7c_lapwing_ops_levels_hpp
+namespace lapwing_4bc29a7c {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -12021,13 +13395,14 @@ struct SoftmaxOfLevels {
 #endif
 
 // ==== lapwing/ops/matmul.hpp ====
-// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_matmul_hpp
-#define lapwing_67c2db7d_lapwing_ops_matmul_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_matmul_hpp
+#define lapwing_4bc29a7c_lapwing_ops_matmul_hpp
+namespace lapwing_4bc29a7c {
 // The product of two batches of matrices, neither of which need be constant.
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -12179,15 +13554,50 @@ struct MatMul {
 };
 
 }  // namespace ops
-}  // namespace lapwing::detail
+}  // namespace detail
+
+/// For a right side that is stored as [..., columns, depth].
+struct Transposed {};
+inline constexpr Transposed transposed{};
+
+/// `MatMul product{backend, [transposed,] [output quantisation]}`, then `product(a, b)` or `product(a, b, y)`.
+template <StaticBackend B, bool IsTransposed = false>
+class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops::MatMul, B> {
+ public:
+  static constexpr std::size_t input_count = 2;
+  static constexpr detail::ops::MatMul fixed() { return {IsTransposed}; }
+
+  constexpr explicit MatMul(const detail::HeldBackend<B>& backend, const Quantization& output = {})
+      : MatMul::OperatorLayer(backend, fixed()), output_(output) {}
+  constexpr MatMul(const detail::HeldBackend<B>& backend, Transposed /*right*/,
+                   const Quantization& output = {}) requires IsTransposed : MatMul(backend, output) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return output_;
+  }
+
+ private:
+  Quantization output_;
+};
+
+template <StaticBackend B>
+MatMul(const B&, const Quantization& = {}) -> MatMul<B>;
+template <StaticBackend B>
+MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
+
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_max_pool_regions_hpp
-#define lapwing_67c2db7d_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_max_pool_regions_hpp
+#define lapwing_4bc29a7c_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_4bc29a7c {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -12268,11 +13678,270 @@ struct MaxPoolRegions {
 }
 #endif
 
+// ==== lapwing/ops/mean.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_mean_hpp
+#define lapwing_4bc29a7c_lapwing_ops_mean_hpp
+namespace lapwing_4bc29a7c {
+// The mean over any set of axes.
+
+namespace lapwing {
+namespace detail {
+
+constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
+  Shape output;
+  Index terms = 1;
+  for (Index axis = 0; axis < input.rank(); ++axis) {
+    if (contains(reduced, axis)) terms *= input[axis];
+    if (!contains(reduced, axis) || keep_axes) output.push_back(contains(reduced, axis) ? 1 : input[axis]);
+  }
+  if (terms == 0) return wrong_shape("there is no mean over an empty axis");
+  return output;
+}
+
+/// The division goes into the multiplier, shifted as far as keeps its precision.
+constexpr FixedMultiplier mean_multiplier(const Requantization& scales, Index divisor) {
+  const auto terms = static_cast<std::uint64_t>(divisor);
+  const auto ratio =
+      FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
+  const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
+  return {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
+          ratio.exponent - shift};
+}
+
+template <Numeric T>
+class MeanPlan {
+ public:
+  /// More levels than this could overflow their sum.
+  static constexpr Index most_quantized_terms = 1 << 23;
+
+  /// Some of the input's axes, innermost first.
+  struct Axes {
+    Index extents[max_rank] = {1};
+    Index strides[max_rank] = {};
+    Index rank = 0;
+
+    void fields(FieldVisitor auto& visit) const { visit(extents, strides, rank); }
+
+    constexpr void add(Index extent, Index stride) {
+      if (rank > 0 && extents[rank - 1] * strides[rank - 1] == stride) {
+        extents[rank - 1] *= extent;
+      } else {
+        extents[rank] = extent;
+        strides[rank++] = stride;
+      }
+    }
+
+    constexpr Index count() const {
+      Index product = 1;
+      for (Index axis = 0; axis < rank; ++axis) product *= extents[axis];
+      return product;
+    }
+
+    constexpr Index offset(Index index) const {
+      Index sum = 0;
+      for (Index axis = 0; axis < rank; index /= extents[axis++]) sum += index % extents[axis] * strides[axis];
+      return sum;
+    }
+  };
+
+  /// From its fields.
+  constexpr MeanPlan(bool divides, const Axes& kept, const Axes& reduced, FixedMultiplier multiplier, float real_scale,
+                     std::int32_t zero_sum, OutputLevels output, Index output_channels)
+      : divides_(divides),
+        kept_(kept),
+        reduced_(reduced),
+        multiplier_(multiplier),
+        real_scale_(real_scale),
+        zero_sum_(zero_sum),
+        output_(output),
+        output_channels_(output_channels) {}
+
+  /// With `scales_in_floats`, a sum of levels is scaled by a float and ties go to even. Otherwise it is in fixed point.
+  constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
+                     [[maybe_unused]] const Requantization& scales, bool divides = true,
+                     [[maybe_unused]] bool scales_in_floats = false, Index output_channels = 1)
+      : divides_(divides), output_channels_(output_channels) {
+    // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
+    Index stride = 1;
+    for (Index axis = input.rank() - 1; axis >= 0; --axis) {
+      if (input[axis] != 1) (contains(reduced, axis) ? reduced_ : kept_).add(input[axis], stride);
+      stride = axis == input.rank() - 1 ? pixel_stride : stride * input[axis];
+    }
+    if constexpr (Quantized<T>) {
+      multiplier_ = mean_multiplier(scales, divides ? reduced_.count() : 1);
+      if (scales_in_floats)
+        real_scale_ = scales.input.scale / (scales.output.scale * static_cast<float>(divides ? terms() : 1));
+      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
+      output_ = OutputLevels::of<T>(scales.output);
+    }
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(divides_, kept_, reduced_, multiplier_, real_scale_, zero_sum_, output_, output_channels_);
+  }
+  constexpr Work work() const { return {.load = workload()}; }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Accumulate<T>>(backend); }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run(backend, tensors.input<T>(), tensors.out<T>(), output_channels_, slice.units);
+  }
+
+  constexpr Index terms() const { return reduced_.count(); }
+  constexpr float real_scale() const { return real_scale_; }
+  constexpr FixedMultiplier multiplier() const { return multiplier_; }
+  constexpr OutputLevels output_levels() const { return output_; }
+
+  /// The units are output elements.
+  constexpr Workload workload() const {
+    return {.units = kept_.count(), .granule = chunk, .cost = 4 * kept_.count() * terms()};
+  }
+
+  template <Backend B>
+  void run(const B& backend, const T* input, const Pixels<T>& output, Index output_channels, Range elements) const {
+    const Index run_length = kept_.strides[0] == 1 ? kept_.extents[0] : 1;
+    for (Index first = elements.begin; first < elements.end;) {
+      const Index length = smaller(smaller(chunk, elements.end - first), run_length - first % run_length);
+      Accumulator<T> sums[chunk] = {};
+      add_all_terms(backend, input + kept_.offset(first), length, sums);
+      Index pixel = first / output_channels;
+      for (Index i = 0, channel = first % output_channels; i < length; ++i) {
+        output.at(pixel)[channel] = mean_of(sums[i]);
+        if (++channel == output_channels) channel = 0, ++pixel;
+      }
+      first += length;
+    }
+  }
+
+ private:
+  static constexpr Index chunk = 32;
+
+  /// Each job takes the innermost of the reduced axes.
+  template <Backend B>
+  void add_terms(const B& backend, const T* input, Range some, Index length, Accumulator<T>* sums) const {
+    for (Index term = some.begin; term < some.end; term += reduced_.extents[0])
+      backend.run(Accumulate<T>{input + reduced_.offset(term), reduced_.extents[0], length, reduced_.strides[0], sums});
+  }
+
+  /// A job keeps its own sum precise. Where there are many jobs, their results are a long sum too.
+  template <Backend B>
+  void add_all_terms(const B& backend, const T* input, Index length, Accumulator<T>* sums) const {
+    if constexpr (!Quantized<T>) {
+      if (const Index block = 16 * reduced_.extents[0]; terms() > block) {
+        LongSum totals[chunk];
+        for (Index first = 0; first < terms(); first += block) {
+          add_terms(backend, input, {first, smaller(terms(), first + block)}, length, sums);
+          for (Index i = 0; i < length; ++i) totals[i].add(std::exchange(sums[i], 0.0F));
+        }
+        for (Index i = 0; i < length; ++i) sums[i] = totals[i].value();
+        return;
+      }
+    }
+    add_terms(backend, input, {0, terms()}, length, sums);
+  }
+
+  constexpr T mean_of(Accumulator<T> sum) const {
+    if constexpr (Quantized<T>) {
+      sum -= zero_sum_;
+      return static_cast<T>(
+          output_(real_scale_ > 0 ? round_half_even(static_cast<float>(sum) * real_scale_) : multiplier_(sum)));
+    } else {
+      return divides_ ? sum / static_cast<float>(terms()) : sum;
+    }
+  }
+
+  bool divides_;  ///< Otherwise the result is the sum.
+  Axes kept_;
+  Axes reduced_;
+  FixedMultiplier multiplier_;
+  float real_scale_ = 0;
+  std::int32_t zero_sum_ = 0;
+  OutputLevels output_;
+  Index output_channels_;
+};
+
+namespace ops {
+
+/// The second input lists the axes.
+struct Mean {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "mean",
+                                 .arity = {2, 2},
+                                 .activations = 1,
+                                 .lists = input_set(1),
+                                 .reduces = true,
+                                 .honours_strides = true};
+
+  bool keep_axes = false;
+  bool divides = true;            ///< Otherwise it is the sum.
+  bool scales_in_floats = false;  ///< As for `MeanPlan`.
+
+  constexpr const char* name() const { return divides ? "mean" : "sum"; }
+
+  static constexpr Result<AxisSet> reduced(const Specs& node) {
+    const IntegerList listed = node.integers(1);
+    return axis_set({listed.begin(), listed.end()}, node.in().shape.rank());
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<AxisSet> axes = reduced(node);
+    if (!axes) return axes.error();
+    return reduced_shape(node.in().shape, *axes, keep_axes);
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    const Index least_outputs = ceil_div(node.in().shape.count(), MeanPlan<qi8>::most_quantized_terms);
+    if (node.in().type != ElementType::float32 && least_outputs > node.out().shape.count())
+      return Error{ErrorKind::limit, "a quantised mean has at most 2^23 terms"};
+    return {};
+  }
+
+  template <Numeric T>
+  constexpr MeanPlan<T> bind(const Specs& node) const {
+    const Spec& input = node.in();
+    const Index pixel_stride = input.pixel_stride != 0 ? input.pixel_stride : input.shape.channels();
+    return MeanPlan<T>(input.shape, pixel_stride, *reduced(node), node.requantization(), divides, scales_in_floats,
+                       node.out().shape.channels());
+  }
+};
+
+}  // namespace ops
+
+}  // namespace detail
+
+/// `Mean pool{backend, axes<1, 2>, [output quantisation]}`. The axes stay, with an extent of 1.
+template <Backend B, Index... Axes>
+class Mean : public detail::OperatorLayer<Mean<B, Axes...>, detail::ops::Mean, B, detail::HeldList<Axes...>> {
+ public:
+  static constexpr detail::ops::Mean fixed() { return {.keep_axes = true}; }
+
+  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
+      : Mean::OperatorLayer(backend, fixed(), {}), output_(output) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return output_;
+  }
+
+ private:
+  Quantization output_;
+};
+
+template <Backend B, Index... Axes>
+Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_noise_hpp
-#define lapwing_67c2db7d_lapwing_ops_noise_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_noise_hpp
+#define lapwing_4bc29a7c_lapwing_ops_noise_hpp
+namespace lapwing_4bc29a7c {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -12362,11 +14031,357 @@ struct Noise {
 }
 #endif
 
+// ==== lapwing/ops/pad.hpp ====
+// Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_pad_hpp
+#define lapwing_4bc29a7c_lapwing_ops_pad_hpp
+namespace lapwing_4bc29a7c {
+// Surrounds a tensor with a constant.
+
+namespace lapwing {
+namespace detail {
+
+constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
+  if (before.rank() != input.rank() || after.rank() != input.rank())
+    return wrong_shape("the padding needs two amounts for each axis of the input");
+  Shape output = input;
+  for (Index axis = 0; axis < input.rank(); ++axis) {
+    if (before[axis] < 0 || after[axis] < 0) return wrong_shape("padding must not be negative");
+    output[axis] += before[axis] + after[axis];
+  }
+  return output;
+}
+
+class PadPlan {
+ public:
+  /// Holds one element of any type.
+  using Filler = std::array<std::uint8_t, 16>;
+
+  constexpr PadPlan(const Shape& input, const Shape& before, const Shape& output, const Filler& filler,
+                    Index element_bytes)
+      : input_(input.extended_to(2)),
+        before_(before.extended_to(2)),
+        output_(output.extended_to(2)),
+        element_bytes_(element_bytes),
+        filler_(filler) {
+    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_.unchecked(axis) = 0;
+    for (Index i = 1; i < element_bytes; ++i)
+      repeats_one_byte_ = repeats_one_byte_ && filler_[to_size(i)] == filler_[0];
+  }
+
+  static Filler filler_from(const void* element, Index bytes) {
+    Filler filler = {};
+    std::memcpy(filler.data(), element, to_size(bytes));
+    return filler;
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(input_, before_, output_, filler_, element_bytes_); }
+  constexpr Work work() const { return {.load = pixel_workload(output_, 2), .pixels_per_unit = 1}; }
+
+  [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    run(tensors.in<std::uint8_t>(), tensors.out<std::uint8_t>(), slice.units);
+  }
+
+  void run(const InputBytes& x, const OutputBytes& y, Range pixels) const {
+    const Index line_axis = output_.rank() - 2;
+    for_each_line(output_, pixels, [&](const Shape& at, Range line) {
+      Index input_line = 0;
+      bool inside = input_.count() > 0;
+      for (Index axis = 0; axis < line_axis; ++axis) {
+        inside = inside && at.unchecked(axis) >= before_.unchecked(axis) &&
+                 at.unchecked(axis) < before_.unchecked(axis) + input_.unchecked(axis);
+        input_line = input_line * input_.unchecked(axis) + at.unchecked(axis) - before_.unchecked(axis);
+      }
+      const Index first = line.begin - at.unchecked(line_axis) + before_.unchecked(line_axis);
+      const Range copied = intersection(line, {first, first + input_.unchecked(line_axis)});
+      if (!inside || copied.empty()) return fill(y, line);
+      if (input_.channels() == output_.channels()) {
+        fill(y, {line.begin, copied.begin});
+        fill(y, {copied.end, line.end});
+      } else {
+        fill(y, line);
+      }
+      copy_pixels({x.at(input_line * input_.unchecked(line_axis) + copied.begin - first), x.stride, copied.begin},
+                  {y.data + before_.channels() * element_bytes_, y.stride, y.first}, copied,
+                  input_.channels() * element_bytes_);
+    });
+  }
+
+ private:
+  void fill(const OutputBytes& y, Range pixels) const {
+    const Index pixel_bytes = output_.channels() * element_bytes_;
+    const Index joined = y.stride == pixel_bytes ? pixels.size() : 1;
+    for (Index pixel = pixels.begin; pixel < pixels.end && pixel_bytes > 0; pixel += joined) {
+      std::uint8_t* run = y.at(pixel);
+      if (repeats_one_byte_) {
+        std::memset(run, filler_[0], to_size(joined * pixel_bytes));
+      } else {
+        for (Index i = 0; i < joined * pixel_bytes; i += element_bytes_)
+          std::memcpy(run + i, filler_.data(), to_size(element_bytes_));
+      }
+    }
+  }
+
+  Shape input_;
+  Shape before_;
+  Shape output_;
+  Index element_bytes_;
+  Filler filler_;
+  bool repeats_one_byte_ = true;
+};
+
+struct PadAmounts {
+  Shape before = {};
+  Shape after = {};
+};
+
+namespace ops {
+
+/// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
+/// with, in place of `value`.
+struct Pad {
+  static constexpr Index filler_input = 2;
+  static constexpr Traits traits{.name = "pad",
+                                 .arity = {2, 3},
+                                 .lists = input_set(1),
+                                 .constants = input_set(filler_input),
+                                 .moves = input_set(0),
+                                 .honours_strides = true};
+
+  float value = 0;  ///< A real value. Only floats and quantised bytes can be padded with another than 0.
+
+  static constexpr PadAmounts amounts(const Specs& node) {
+    const IntegerList pairs = node.integers(1);
+    PadAmounts split;
+    for (Index i = 0; i < pairs.size(); ++i) (i % 2 == 0 ? split.before : split.after).push_back(pairs[i]);
+    return split;
+  }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const PadAmounts split = amounts(node);
+    return padded_shape(node.in().shape, split.before, split.after);
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!node.has(filler_input)) return {};
+    if (node.in(filler_input).type != node.in().type || node.in(filler_input).shape.count() != 1)
+      return wrong_operand("the value to pad with must be one element of the input's type");
+    return {};
+  }
+
+  PadPlan::Filler filler(const Specs& node) const {
+    const ElementType type = node.in().type;
+    if (node.has(filler_input)) return PadPlan::filler_from(node.in(filler_input).constant, element_bytes(type));
+    if (type == ElementType::float32) return PadPlan::filler_from(&value, sizeof value);
+    const Quantization& levels = node.out().quantization;
+    std::int64_t level = levels.zero_point;
+    if (value != 0)
+      level =
+          type == ElementType::int8 ? level_of(quantize<qi8>(value, levels)) : level_of(quantize<qu8>(value, levels));
+    // Little-endian, so its first bytes are that level in any integer type.
+    return PadPlan::filler_from(&level, sizeof level);
+  }
+
+  PadPlan bind(const Specs& node) const {
+    return {node.in().shape, amounts(node).before, node.out().shape, filler(node), element_bytes(node.in().type)};
+  }
+};
+
+}  // namespace ops
+
+/// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
+template <Index... Before, Index... After>
+constexpr auto paired(WithExtents<Before...> /*before*/, WithExtents<After...> /*after*/) {
+  if constexpr (sizeof...(Before) != sizeof...(After)) {
+    return HeldList<0>{};
+  } else {
+    return []<std::size_t... Places>(std::index_sequence<Places...>) {
+      constexpr Index sides[2][sizeof...(Before) + 1] = {{Before...}, {After...}};
+      return HeldList<sides[Places % 2][Places / 2]...>{};
+    }
+    (std::make_index_sequence<2 * sizeof...(Before)>{});
+  }
+}
+
+}  // namespace detail
+
+/// `Pad pad{backend, extents<0, 1, 1, 0>, extents<0, 1, 1, 0>, [real value]}`: the amounts before and after each axis.
+template <Backend B, class Before, class After>
+struct Pad
+    : detail::OperatorLayer<Pad<B, Before, After>, detail::ops::Pad, B, decltype(detail::paired(Before{}, After{}))> {
+  constexpr Pad(const detail::HeldBackend<B>& backend, Before /*before*/, After /*after*/, float value = 0)
+      : Pad::OperatorLayer(backend, {value}, {}) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+};
+
+template <Backend B, class Before, class After>
+Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/pool2d.hpp ====
+// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_pool2d_hpp
+#define lapwing_4bc29a7c_lapwing_ops_pool2d_hpp
+namespace lapwing_4bc29a7c {
+// Maximum and average pooling.
+
+namespace lapwing {
+namespace detail {
+
+template <Numeric T>
+struct PoolPlan {
+  Pooling pooling = Pooling::maximum;
+  SlidingWindow window = {};
+  BatchPlacement placement = {};
+  Index channels = 0;
+  Clamp clamp = {};  ///< From `pool_clamp`.
+
+  void fields(FieldVisitor auto& visit) const { visit(pooling, window, placement, channels, clamp); }
+  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Pool<T>>(backend); }
+
+  constexpr Workload workload() const {
+    const Index taps = smaller(window.taps.area(), placement.input.area());
+    return {.units = placement.output_rows(),
+            .cost = 4 * placement.output_rows() * placement.output.width * channels * taps};
+  }
+
+  constexpr Range input_rows(Range rows) const {
+    return placement.input_rows(rows, [&](Range own) { return rows_under(window, placement, own); });
+  }
+
+  constexpr Range reads(Range pixels) const {
+    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
+  }
+
+  template <Backend B>
+  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
+    placement.for_each_image(output_rows, [&](Index image, Range rows) {
+      backend.run(Pool<T>{pooling, window, placement, channels, clamp, input.from_row(image * placement.input.height),
+                          output.from_row(image * placement.output.height), rows});
+    });
+  }
+};
+
+/// An activation in the units that the kernel works in.
+template <Numeric T>
+constexpr Clamp pool_clamp(Clamp clamp, [[maybe_unused]] const Quantization& quantization) {
+  if constexpr (Quantized<T>) {
+    const OutputLevels levels = OutputLevels::of<T>(quantization, clamp);
+    return {static_cast<float>(levels.low), static_cast<float>(levels.high)};
+  } else {
+    return clamp;
+  }
+}
+
+constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (window.dilation != Extent2d{}) return wrong_shape("pooling has no dilation");
+  if (larger(padding.top, padding.bottom) >= window.taps.height ||
+      larger(padding.left, padding.right) >= window.taps.width) {
+    return wrong_shape("a pooling window must be larger than its padding");
+  }
+  return place_window(input, window, padding);
+}
+
+namespace ops {
+
+/// Levels stay on their scale.
+struct Pool2d {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "pool2d", .activations = 1, .slides_over_rows = true, .honours_strides = true};
+  /// More levels than this could overflow their sum.
+  static constexpr Index most_quantized_taps = 1 << 23;
+
+  Pooling pooling = Pooling::maximum;
+  SlidingWindow window = {};
+  Padding padding = {};
+  Clamp clamp = {};
+
+  constexpr const char* name() const { return pooling == Pooling::maximum ? "max_pool2d" : "average_pool2d"; }
+
+  constexpr void adjust(Traits& own) const {
+    if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (const Result<> checked = check_window_size(window, padding); !checked) return checked.error();
+    const Result<BatchPlacement> placement = place_pool(node.in().shape, window, padding);
+    if (!placement) return placement.error();
+    return placement->output_shape(node.in().shape.channels());
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (node.in().type != ElementType::float32 && pooling == Pooling::average &&
+        window.taps.area() > most_quantized_taps)
+      return Error{ErrorKind::limit, "a quantised pooling window has at most 2^23 pixels"};
+    return {};
+  }
+
+  template <Numeric T>
+  constexpr PoolPlan<T> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    return {pooling, window, *place_pool(input, window, padding), input.channels(),
+            pool_clamp<T>(clamp, node.out().quantization)};
+  }
+};
+
+}  // namespace ops
+
+template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
+class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
+ public:
+  static constexpr ops::Pool2d fixed() { return {Kind, {Size, Options.stride, Options.dilation}, Options.padding}; }
+
+  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
+                      Clamp clamp = {})
+      : PoolLayer::OperatorLayer(backend, {Kind, fixed().window, Options.padding, clamp}) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return PoolLayer::template static_plan<float>(input).input_rows(rows);
+  }
+};
+
+}  // namespace detail
+
+/// `MaxPool2d pool{backend, size2d<2>, stride<2>}`. The output is quantised as the input is.
+template <Backend B, Extent2d Size, WindowOptions Options>
+struct MaxPool2d : detail::PoolLayer<MaxPool2d<B, Size, Options>, Pooling::maximum, B, Size, Options> {
+  using MaxPool2d::PoolLayer::PoolLayer;
+};
+
+template <Backend B, Extent2d Size, WindowOptions Options>
+MaxPool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> MaxPool2d<B, Size, Options>;
+
+/// As `MaxPool2d`. Padding does not count towards an average.
+template <Backend B, Extent2d Size, WindowOptions Options>
+struct AveragePool2d : detail::PoolLayer<AveragePool2d<B, Size, Options>, Pooling::average, B, Size, Options> {
+  using AveragePool2d::PoolLayer::PoolLayer;
+};
+
+template <Backend B, Extent2d Size, WindowOptions Options>
+AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> AveragePool2d<B, Size, Options>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_real_sums_hpp
-#define lapwing_67c2db7d_lapwing_ops_real_sums_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_real_sums_hpp
+#define lapwing_4bc29a7c_lapwing_ops_real_sums_hpp
+namespace lapwing_4bc29a7c {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -12493,230 +14508,11 @@ struct RealSums {
 }
 #endif
 
-// ==== lapwing/ops/mean.hpp ====
-// Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_mean_hpp
-#define lapwing_67c2db7d_lapwing_ops_mean_hpp
-namespace lapwing_67c2db7d {
-// The mean over any set of axes.
-
-namespace lapwing {
-namespace detail {
-
-/// Bit n stands for axis n.
-using AxisSet = unsigned;
-
-constexpr bool contains(AxisSet set, Index axis) { return (set >> axis & 1U) != 0; }
-
-constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
-  AxisSet set = 0;
-  for (const Index axis : listed) {
-    const Result<Index> resolved = resolved_axis(axis, rank);
-    if (!resolved) return resolved.error();
-    set |= 1U << *resolved;
-  }
-  return set;
-}
-
-constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
-  Shape output;
-  Index terms = 1;
-  for (Index axis = 0; axis < input.rank(); ++axis) {
-    if (contains(reduced, axis)) terms *= input[axis];
-    if (!contains(reduced, axis) || keep_axes) output.push_back(contains(reduced, axis) ? 1 : input[axis]);
-  }
-  if (terms == 0) return wrong_shape("there is no mean over an empty axis");
-  return output;
-}
-
-/// The division goes into the multiplier, shifted as far as keeps its precision.
-constexpr FixedMultiplier mean_multiplier(const Requantization& scales, Index divisor) {
-  const auto terms = static_cast<std::uint64_t>(divisor);
-  const auto ratio =
-      FixedMultiplier::from(static_cast<double>(scales.input.scale) / static_cast<double>(scales.output.scale));
-  const std::int32_t shift = smaller<std::int32_t>(63 - std::countl_zero(terms), 31 + ratio.exponent);
-  return {static_cast<std::int32_t>((static_cast<std::uint64_t>(ratio.mantissa) << shift) / terms),
-          ratio.exponent - shift};
-}
-
-template <Numeric T>
-class MeanPlan {
- public:
-  /// More levels than this could overflow their sum.
-  static constexpr Index most_quantized_terms = 1 << 23;
-
-  /// With `scales_in_floats`, a sum of levels is scaled by a float and ties go to even. Otherwise it is in fixed point.
-  constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
-                     [[maybe_unused]] const Requantization& scales, bool divides = true,
-                     [[maybe_unused]] bool scales_in_floats = false)
-      : divides_(divides) {
-    // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
-    Index stride = 1;
-    for (Index axis = input.rank() - 1; axis >= 0; --axis) {
-      if (input[axis] != 1) (contains(reduced, axis) ? reduced_ : kept_).add(input[axis], stride);
-      stride = axis == input.rank() - 1 ? pixel_stride : stride * input[axis];
-    }
-    if constexpr (Quantized<T>) {
-      multiplier_ = mean_multiplier(scales, divides ? reduced_.count() : 1);
-      if (scales_in_floats)
-        real_scale_ = scales.input.scale / (scales.output.scale * static_cast<float>(divides ? terms() : 1));
-      zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
-      output_ = OutputLevels::of<T>(scales.output);
-    }
-  }
-
-  constexpr Index terms() const { return reduced_.count(); }
-  constexpr float real_scale() const { return real_scale_; }
-  constexpr FixedMultiplier multiplier() const { return multiplier_; }
-  constexpr OutputLevels output_levels() const { return output_; }
-
-  /// The units are output elements.
-  constexpr Workload workload() const {
-    return {.units = kept_.count(), .granule = chunk, .cost = 4 * kept_.count() * terms()};
-  }
-
-  template <Backend B>
-  void run(const B& backend, const T* input, const Pixels<T>& output, Index output_channels, Range elements) const {
-    const Index run_length = kept_.strides[0] == 1 ? kept_.extents[0] : 1;
-    for (Index first = elements.begin; first < elements.end;) {
-      const Index length = smaller(smaller(chunk, elements.end - first), run_length - first % run_length);
-      Accumulator<T> sums[chunk] = {};
-      add_all_terms(backend, input + kept_.offset(first), length, sums);
-      Index pixel = first / output_channels;
-      for (Index i = 0, channel = first % output_channels; i < length; ++i) {
-        output.at(pixel)[channel] = mean_of(sums[i]);
-        if (++channel == output_channels) channel = 0, ++pixel;
-      }
-      first += length;
-    }
-  }
-
- private:
-  static constexpr Index chunk = 32;
-
-  /// Some of the input's axes, innermost first.
-  struct Axes {
-    Index extents[max_rank] = {1};
-    Index strides[max_rank] = {};
-    Index rank = 0;
-
-    constexpr void add(Index extent, Index stride) {
-      if (rank > 0 && extents[rank - 1] * strides[rank - 1] == stride) {
-        extents[rank - 1] *= extent;
-      } else {
-        extents[rank] = extent;
-        strides[rank++] = stride;
-      }
-    }
-
-    constexpr Index count() const {
-      Index product = 1;
-      for (Index axis = 0; axis < rank; ++axis) product *= extents[axis];
-      return product;
-    }
-
-    constexpr Index offset(Index index) const {
-      Index sum = 0;
-      for (Index axis = 0; axis < rank; index /= extents[axis++]) sum += index % extents[axis] * strides[axis];
-      return sum;
-    }
-  };
-
-  /// Each job takes the innermost of the reduced axes.
-  template <Backend B>
-  void add_terms(const B& backend, const T* input, Range some, Index length, Accumulator<T>* sums) const {
-    for (Index term = some.begin; term < some.end; term += reduced_.extents[0])
-      backend.run(Accumulate<T>{input + reduced_.offset(term), reduced_.extents[0], length, reduced_.strides[0], sums});
-  }
-
-  /// A job keeps its own sum precise. Where there are many jobs, their results are a long sum too.
-  template <Backend B>
-  void add_all_terms(const B& backend, const T* input, Index length, Accumulator<T>* sums) const {
-    if constexpr (!Quantized<T>) {
-      if (const Index block = 16 * reduced_.extents[0]; terms() > block) {
-        LongSum totals[chunk];
-        for (Index first = 0; first < terms(); first += block) {
-          add_terms(backend, input, {first, smaller(terms(), first + block)}, length, sums);
-          for (Index i = 0; i < length; ++i) totals[i].add(std::exchange(sums[i], 0.0F));
-        }
-        for (Index i = 0; i < length; ++i) sums[i] = totals[i].value();
-        return;
-      }
-    }
-    add_terms(backend, input, {0, terms()}, length, sums);
-  }
-
-  constexpr T mean_of(Accumulator<T> sum) const {
-    if constexpr (Quantized<T>) {
-      sum -= zero_sum_;
-      return static_cast<T>(
-          output_(real_scale_ > 0 ? round_half_even(static_cast<float>(sum) * real_scale_) : multiplier_(sum)));
-    } else {
-      return divides_ ? sum / static_cast<float>(terms()) : sum;
-    }
-  }
-
-  bool divides_;  ///< Otherwise the result is the sum.
-  Axes kept_;
-  Axes reduced_;
-  FixedMultiplier multiplier_;
-  float real_scale_ = 0;
-  std::int32_t zero_sum_ = 0;
-  OutputLevels output_;
-};
-
-}  // namespace detail
-
-/// `Mean pool{backend, axes<1, 2>, [output quantisation]}`. The axes stay, with an extent of 1.
-template <Backend B, Index... Axes>
-class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
-  static constexpr Index listed[] = {Axes...};
-
- public:
-  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
-      : Mean::BackendLayer(backend), output_(output) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const auto reduced = detail::axis_set(listed, input.rank());
-    if (!reduced) return reduced.error();
-    return detail::reduced_shape(input, *reduced, true);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return output_;
-  }
-
-  template <Numeric T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    if (y.size() == 0) return {};
-    if (Quantized<T> && x.size() / y.size() > detail::MeanPlan<T>::most_quantized_terms) {
-      return Error{ErrorKind::limit, "a quantised mean has at most 2^23 terms"};
-    }
-    const detail::MeanPlan<T> plan{
-        x.shape(), x.pixel_stride(), *detail::axis_set(listed, x.shape().rank()), {x.quantization(), output_}};
-    detail::share_out(this->backend(), plan.workload(), {}, [&](const detail::Slice& slice) {
-      plan.run(this->backend(), x.data(), detail::pixels_of(y), y.shape().channels(), slice.units);
-    });
-    return {};
-  }
-
- private:
-  Quantization output_;
-};
-
-template <Backend B, Index... Axes>
-Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_reduce_hpp
-#define lapwing_67c2db7d_lapwing_ops_reduce_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_reduce_hpp
+#define lapwing_4bc29a7c_lapwing_ops_reduce_hpp
+namespace lapwing_4bc29a7c {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -12855,11 +14651,379 @@ struct Cumulate {
 }
 #endif
 
+// ==== lapwing/ops/rescale.hpp ====
+// Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_rescale_hpp
+#define lapwing_4bc29a7c_lapwing_ops_rescale_hpp
+namespace lapwing_4bc29a7c {
+// Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
+
+namespace lapwing::detail::ops {
+
+/// The second input has the factors: an int32 multiplier and shift for each.
+struct Rescale {
+  static constexpr Traits traits{.name = "rescale", .arity = {2, 2}};
+
+  /// Its types say how the elements are read and written, whatever signs the tensors' types have.
+  RescalePlan plan = {};
+
+  static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
+
+  constexpr Result<> check(const Specs& node) const {
+    const bool has_sizes = element_bytes(node.in().type) == element_bytes(plan.from) &&
+                           element_bytes(node.out().type) == element_bytes(plan.to);
+    const bool has_factors = node.in(1).type == ElementType::int32 && node.in(1).shape == Shape{plan.factor_count, 2};
+    if (!has_sizes || !has_factors || plan.factor_count < 1 || plan.run_length < 1)
+      return wrong_operand("its factors and types do not fit its operands");
+    return {};
+  }
+
+  struct Plan {
+    RescalePlan steps;
+    Index count;
+
+    void fields(FieldVisitor auto& visit) const { visit(steps, count); }
+    constexpr Work work() const { return {.load = {.cost = 16 * count}}; }
+
+    [[gnu::always_inline]] Violation run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                         const Slice& /*slice*/) const {
+      if (steps.run(tensors.input<ScaleAndShift>(1), tensors.input(), tensors.output(), {0, count})) return {};
+      return {.rule = steps.bounds_input
+                          ? "each value less its zero point must be from -2^(shift-1) to below 2^(shift-1)"
+                          : "each scaled value must fit int32",
+              .is_unpredictable = true};
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {plan, node.out().shape.count()}; }
+};
+
+/// The second input is the table. See `interpolate_table`.
+struct InterpolatedTable {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{.name = "table", .arity = {2, 2}};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int32; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(1).type != ElementType::int16 || node.in(1).shape.count() != 513)
+      return wrong_operand("the table needs 513 entries of int16");
+    return {};
+  }
+
+  struct Plan {
+    Index count;
+
+    void fields(FieldVisitor auto& visit) const { visit(count); }
+    constexpr Work work() const { return {.load = {.cost = 16 * count}}; }
+
+    [[gnu::always_inline]] Violation run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                         const Slice& /*slice*/) const {
+      const auto* table = tensors.input<std::int16_t>(1);
+      if (interpolate_table(table, tensors.input<std::int16_t>(), tensors.output<std::int32_t>(), {0, count}))
+        return {};
+      return {.rule = "the step between two entries of the table must fit int16", .is_unpredictable = true};
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.out().shape.count()}; }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/reshape.hpp ====
+// Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_reshape_hpp
+#define lapwing_4bc29a7c_lapwing_ops_reshape_hpp
+namespace lapwing_4bc29a7c {
+// The same elements under another shape.
+
+namespace lapwing {
+namespace detail {
+
+/// `wanted` may have one extent of -1, which takes up the rest.
+constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
+  Index free_axis = -1;
+  Index fixed = 1;
+  for (Index axis = 0; axis < wanted.rank(); ++axis) {
+    if (wanted[axis] == -1 && free_axis < 0) {
+      free_axis = axis;
+    } else if (wanted[axis] < 0 || __builtin_mul_overflow(fixed, wanted[axis], &fixed)) {
+      return wrong_shape("the new shape has a negative extent other than one -1, or overflows");
+    }
+  }
+  if (free_axis >= 0) wanted[free_axis] = fixed == 0 ? 0 : input.count() / fixed;
+  if (wanted.count() != input.count()) return wrong_shape("the new shape has another number of elements");
+  return wanted;
+}
+
+namespace ops {
+
+/// The second input is the new shape, in which one extent may be -1.
+struct Reshape {
+  static constexpr Traits traits{.name = "reshape",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .unaligned = input_set(0),
+                                 .moves = input_set(0),
+                                 .is_view = true};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Result<Shape> wanted = node.integers(1).as_shape();
+    return wanted ? reshaped(node.in().shape, *wanted) : wanted;
+  }
+
+  static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
+};
+
+}  // namespace ops
+}  // namespace detail
+
+/// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
+template <Index... Extents>
+struct Reshape
+    : detail::OperatorLayer<Reshape<Extents...>, detail::ops::Reshape, Scalar, detail::HeldList<Extents...>> {
+  constexpr explicit Reshape(WithExtents<Extents...> /*extents*/) : Reshape::OperatorLayer(Scalar{}, {}, {}) {}
+
+  /// Only views can have pixel strides here, so the operator's plan knows none.
+  template <Element T>
+  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
+    const Index from = x.is_dense() ? x.size() : x.shape().channels();
+    const Index to = y.is_dense() ? y.size() : y.shape().channels();
+    for (Index done = 0; done < x.size();) {
+      const Index length = detail::smaller(from - done % from, to - done % to);
+      std::memcpy(y.data() + done / to * y.pixel_stride() + done % to,
+                  x.data() + done / from * x.pixel_stride() + done % from, detail::to_size(length) * sizeof(T));
+      done += length;
+    }
+    return {};
+  }
+};
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/resize.hpp ====
+// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_resize_hpp
+#define lapwing_4bc29a7c_lapwing_ops_resize_hpp
+namespace lapwing_4bc29a7c {
+// Bilinear and nearest-neighbour resizing.
+
+namespace lapwing {
+
+enum class Interpolation : std::uint8_t { bilinear, nearest };
+
+/// How output pixels are laid over input pixels.
+enum class Alignment : std::uint8_t {
+  origin,      ///< The first pixels coincide.
+  corners,     ///< The first pixels coincide, and so do the last.
+  half_pixel,  ///< The images' outer edges coincide.
+};
+
+namespace detail {
+
+/// One axis of a resize. The order of these operations is part of the integer results.
+struct ResizeAxis {
+  Index input = 1;
+  Index output = 1;
+  Alignment alignment = Alignment::origin;
+
+  constexpr Index ends() const { return alignment == Alignment::corners && output > 1 ? 1 : 0; }
+  constexpr float scale() const { return static_cast<float>(input - ends()) / static_cast<float>(output - ends()); }
+  constexpr std::int32_t inside(Index index) const {
+    return static_cast<std::int32_t>(clamped<Index>(index, 0, input - 1));
+  }
+
+  float position(Index index) const {
+    return unfused((static_cast<float>(index) + (alignment == Alignment::half_pixel ? 0.5F : 0.0F)) * scale());
+  }
+
+  Index nearest(Index index) const {
+    return inside(alignment == Alignment::corners ? round_half_away(position(index))
+                                                  : static_cast<Index>(position(index)));
+  }
+
+  template <Numeric T>
+  Blend blend(Index index) const {
+    const bool centred = alignment == Alignment::half_pixel;
+    if constexpr (std::same_as<T, qi8>) {
+      const std::int64_t step = (std::int64_t{1024} * (input - ends()) + (output - ends()) / 2) / (output - ends());
+      const std::int64_t at = index * step + (centred ? step / 2 - 512 : 0);
+      const auto first = static_cast<Index>(at / 1024);
+      return {inside(first), inside(first + (at % 1024 > 0 ? 1 : 0)), static_cast<float>(at % 1024) / 1024};
+    } else {
+      const float at = position(index) - (centred ? 0.5F : 0.0F);
+      const auto first = static_cast<Index>(at);
+      const float weight = at - static_cast<float>(first);
+      return {inside(first), inside(first + (weight > 0 ? 1 : 0)), weight};
+    }
+  }
+};
+
+template <Numeric T>
+struct ResizePlan {
+  Interpolation interpolation = Interpolation::bilinear;
+  Alignment alignment = Alignment::origin;
+  BatchPlacement placement = {};
+  Index channels = 0;
+
+  void fields(FieldVisitor auto& visit) const { visit(interpolation, alignment, placement, channels); }
+  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return interpolation == Interpolation::bilinear ? kernel_for<Interpolate<T>>(backend) : KernelName{"copy"};
+  }
+
+  constexpr Workload workload() const {
+    return {.units = placement.output_rows(), .cost = 8 * placement.output_rows() * placement.output.width * channels};
+  }
+
+  Range input_rows(Range rows) const {
+    return placement.input_rows(rows, [&](Range own) -> Range {
+      if (interpolation == Interpolation::nearest) return {down().nearest(own.begin), down().nearest(own.end - 1) + 1};
+      return {down().template blend<T>(own.begin).first, down().template blend<T>(own.end - 1).second + 1};
+    });
+  }
+
+  Range reads(Range pixels) const {
+    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
+  }
+
+  template <Backend B>
+  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
+    placement.for_each_image(output_rows, [&](Index image, Range rows) {
+      // A strip of columns at a time, so that their sources are worked out once for all rows and fit on the stack.
+      for (Index left = 0; left < placement.output.width; left += strip) {
+        run_strip(backend, input.from_row(image * placement.input.height),
+                  output.from_row(image * placement.output.height), rows,
+                  {left, smaller(placement.output.width, left + strip)});
+      }
+    });
+  }
+
+ private:
+  static constexpr Index strip = 32;
+
+  constexpr ResizeAxis down() const { return {placement.input.height, placement.output.height, alignment}; }
+  constexpr ResizeAxis across() const { return {placement.input.width, placement.output.width, alignment}; }
+
+  template <Backend B>
+  void run_strip(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range rows,
+                 Range columns) const {
+    const bool nearest = interpolation == Interpolation::nearest;
+    Blend sources[strip];
+    for (Index x = 0; x < columns.size(); ++x) {
+      sources[x] = nearest ? Blend{across().inside(across().nearest(columns.begin + x)), 0, 0}
+                           : across().template blend<T>(columns.begin + x);
+    }
+    for (Index y = rows.begin; y < rows.end; ++y) {
+      if (nearest) {
+        const Index row = down().nearest(y);
+        for (Index x = 0; x < columns.size(); ++x) {
+          std::memcpy(output.at(y, columns.begin + x), input.at(row, sources[x].first), to_size(channels) * sizeof(T));
+        }
+      } else {
+        const Blend row = down().template blend<T>(y);
+        backend.run(Interpolate<T>{input.at(row.first), input.at(row.second), row.weight, input.pixel_stride, sources,
+                                   columns.size(), channels, output.at(y, columns.begin), output.pixel_stride});
+      }
+    }
+  }
+};
+
+constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d output) {
+  if (const Result<> checked = check_window(input, {}, {}); !checked) return checked.error();
+  if (output.height < 1 || output.width < 1) return wrong_shape("the new size must be positive");
+  return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
+}
+
+namespace ops {
+
+/// The second input holds the new height and width. Levels stay on their scale.
+struct Resize {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "resize",
+                                 .arity = {2, 2},
+                                 .activations = 1,
+                                 .lists = input_set(1),
+                                 .slides_over_rows = true,
+                                 .honours_strides = true};
+
+  Interpolation interpolation = Interpolation::bilinear;
+  Alignment alignment = Alignment::origin;
+
+  constexpr const char* name() const {
+    return interpolation == Interpolation::bilinear ? "resize_bilinear" : "resize_nearest";
+  }
+
+  constexpr void adjust(Traits& own) const {
+    if (interpolation == Interpolation::nearest) own.moves = input_set(0);
+  }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const IntegerList size = node.integers(1);
+    if (size.size() != 2) return wrong_shape("the new size needs 2 elements");
+    const Result<BatchPlacement> placement = place_resize(node.in().shape, {size[0], size[1]});
+    if (!placement) return placement.error();
+    return placement->output_shape(node.in().shape.channels());
+  }
+
+  template <Numeric T>
+  constexpr ResizePlan<T> bind(const Specs& node) const {
+    const Shape& output = node.out().shape;
+    return {interpolation, alignment, *place_resize(node.in().shape, {output[1], output[2]}), output.channels()};
+  }
+};
+
+}  // namespace ops
+}  // namespace detail
+
+/// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
+/// the input is.
+template <Backend B, Extent2d Size>
+class Resize
+    : public detail::OperatorLayer<Resize<B, Size>, detail::ops::Resize, B, detail::HeldList<Size.height, Size.width>> {
+ public:
+  constexpr Resize(const detail::HeldBackend<B>& backend, WithSize<Size> /*size*/,
+                   Interpolation interpolation = Interpolation::bilinear, Alignment alignment = Alignment::half_pixel)
+      : Resize::OperatorLayer(backend, {interpolation, alignment}, {}) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  /// For elements of any type: int8 places its samples a little differently from the others.
+  Range input_rows(const Shape& input, Range rows) const {
+    return detail::hull(plan<float>(input).input_rows(rows), plan<qi8>(input).input_rows(rows));
+  }
+
+ private:
+  template <Numeric T>
+  constexpr detail::ResizePlan<T> plan(const Shape& input) const {
+    return {this->attributes().interpolation, this->attributes().alignment, *detail::place_resize(input, Size),
+            input[3]};
+  }
+};
+
+template <Backend B, Extent2d Size>
+Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B, Size>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_sample_hpp
-#define lapwing_67c2db7d_lapwing_ops_sample_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_sample_hpp
+#define lapwing_4bc29a7c_lapwing_ops_sample_hpp
+namespace lapwing_4bc29a7c {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -13094,9 +15258,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_sampled_softmax_hpp
-#define lapwing_67c2db7d_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_sampled_softmax_hpp
+#define lapwing_4bc29a7c_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_4bc29a7c {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -13179,9 +15343,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_scatter_hpp
-#define lapwing_67c2db7d_lapwing_ops_scatter_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_scatter_hpp
+#define lapwing_4bc29a7c_lapwing_ops_scatter_hpp
+namespace lapwing_4bc29a7c {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -13340,9 +15504,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_select_hpp
-#define lapwing_67c2db7d_lapwing_ops_select_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_select_hpp
+#define lapwing_4bc29a7c_lapwing_ops_select_hpp
+namespace lapwing_4bc29a7c {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -13396,11 +15560,363 @@ struct Select {
 }
 #endif
 
+// ==== lapwing/ops/softmax.hpp ====
+// Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_softmax_hpp
+#define lapwing_4bc29a7c_lapwing_ops_softmax_hpp
+namespace lapwing_4bc29a7c {
+// Softmax along the last axis.
+
+namespace lapwing {
+namespace detail {
+
+/// Probabilities always come in steps of 1/256 from the lowest level.
+template <Quantized T>
+inline constexpr Quantization probability_levels{1.0F / 256, lowest_level<T>};
+
+/// The exponential, in Q31, of each distance below a row's largest level.
+struct Exponentials {
+  constexpr Exponentials(float beta, const Quantization& input) {
+    const auto to_q5 = FixedMultiplier::from(
+        smaller(static_cast<double>(beta) * static_cast<double>(input.scale) * (1 << 26), double{INT32_MAX}));
+    for (std::int32_t below = 0; below < 256 && below <= input_radius(5, to_q5); ++below)
+      values[below] = exp_of_negative(to_q5(-below), 5);
+  }
+
+  std::int32_t values[256] = {};
+};
+
+template <Numeric T>
+struct SoftmaxPlan {
+  Index pixels;
+  Index channels;
+  float beta;
+  const void* exponentials = nullptr;
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(pixels, channels, beta, Stored{exponentials, sizeof(Exponentials)});
+  }
+  constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Normalize<T>>(backend); }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    backend.run(Normalize<T>{pixel_runs(tensors.in<T>(), tensors.out<T>(), slice.units, channels), beta,
+                             as<std::int32_t>(exponentials)});
+  }
+};
+
+namespace ops {
+
+struct Softmax {
+  using Types = NumericTypes;
+  static constexpr Traits traits{
+      .name = "softmax", .activations = 1, .is_pixelwise = true, .pins_last_axis = true, .works_in_place = true};
+
+  float beta = 1;  ///< Multiplies the input.
+
+  constexpr Result<> check(const Specs& node) const {
+    const bool is_float = node.in().type == ElementType::float32;
+    if (!(beta > Clamp{}.low && beta < Clamp{}.high) || (beta < 0 && !is_float))
+      return wrong_operand("beta must be finite, and for quantised inputs not negative");
+    if (is_float) return {};
+    // Converters have written 1/255 too, and the runtimes ignore it.
+    const Quantization& output = node.out().quantization;
+    const bool has_usual_scale = output.scale * 256 > 0.99F && output.scale * 256 < 1.01F;
+    if (!has_usual_scale || output.zero_point != (node.in().type == ElementType::int8 ? -128 : 0))
+      return unsupported_operand("quantised probabilities must have a scale of 1/256, and zero at the lowest level");
+    return {};
+  }
+
+  template <Quantized T>
+  constexpr Exponentials prepare(const Specs& node) const {
+    return {beta, node.in().quantization};
+  }
+
+  template <Quantized T>
+  constexpr SoftmaxPlan<T> bind(const Specs& node, const Exponentials& exponentials) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), beta, exponentials.values};
+  }
+
+  constexpr SoftmaxPlan<float> bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), beta};
+  }
+};
+
+}  // namespace ops
+}  // namespace detail
+
+/// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
+/// Quantised probabilities have a scale of 1/256, and zero at the lowest level.
+template <Numeric T, Backend B>
+class Softmax : public detail::OperatorLayer<Softmax<T, B>, detail::ops::Softmax, B> {
+ public:
+  constexpr explicit Softmax(const detail::HeldBackend<B>& backend, float beta = 1) requires std::same_as<T, float>
+      : Softmax::OperatorLayer(backend, {beta}) {}
+
+  template <std::same_as<T> U>
+  constexpr Softmax(const detail::HeldBackend<B>& backend, Levels<U> input, float beta = 1)
+      : Softmax::OperatorLayer(backend, {beta}), input_(input.quantization), exponentials_(beta, input_) {}
+
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& input) const {
+    if constexpr (Quantized<T>) return detail::probability_levels<T>;
+    return input;
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const { return detail::check_input(x, input_); }
+
+  template <class Case>
+  constexpr const auto& prepared(const detail::Specs& /*node*/) const {
+    return exponentials_;
+  }
+
+ private:
+  Quantization input_ = {};
+  [[no_unique_address]] detail::PreparedFor<detail::ops::Softmax, T> exponentials_;
+};
+
+template <Backend B>
+Softmax(const B&, float = 1) -> Softmax<float, B>;
+
+template <Backend B, Quantized T>
+Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/strided_copy.hpp ====
+// Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_strided_copy_hpp
+#define lapwing_4bc29a7c_lapwing_ops_strided_copy_hpp
+namespace lapwing_4bc29a7c {
+// Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
+
+namespace lapwing::detail {
+
+/// Where the output's elements are in the input, counted in elements.
+struct Strides {
+  Shape steps;  ///< One for each axis of the output.
+  Index first = 0;
+};
+
+/// Fills a dense output from elements that lie `strides` apart. The units are bands of rows of planes.
+class StridedCopy {
+ public:
+  /// From its fields.
+  constexpr StridedCopy(Index start, Index block, Index bytes, bool is_identity, const Walk& planes,
+                        const Walk::Axis& rows, const Walk::Axis& columns)
+      : start_(start),
+        block_(block),
+        bytes_(bytes),
+        is_identity_(is_identity),
+        planes_(planes),
+        rows_(rows),
+        columns_(columns),
+        band_(is_narrow() ? 256 : 16) {}
+
+  static constexpr StridedCopy of(const Shape& output, const Strides& strides, Index element_bytes, Index input_bytes) {
+    Walk planes;
+    for (Index axis = 0; axis < output.rank(); ++axis) {
+      planes.add({output[axis],
+                  {strides.steps[axis] * element_bytes, output.count({axis + 1, output.rank()}) * element_bytes}});
+    }
+    Index block = element_bytes;
+    if (planes.innermost().strides[0] == block) block *= planes.remove(planes.rank() - 1).extent;
+    const Walk::Axis columns = planes.remove(planes.rank() - 1);
+    // Rows run along the input's memory where any axis does, so that a band reads whole cache lines.
+    Index row_axis = planes.rank() - 1;
+    for (Index axis = 0; axis < planes.rank(); ++axis) row_axis = planes[axis].strides[0] == block ? axis : row_axis;
+    const Walk::Axis rows = planes.remove(row_axis);
+    const Index bytes = output.count() * element_bytes;
+    return {strides.first * element_bytes,
+            block,
+            bytes,
+            block == input_bytes && bytes == input_bytes,
+            planes,
+            rows,
+            columns};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(start_, block_, bytes_, is_identity_, planes_, rows_, columns_); }
+
+  constexpr Work work() const {
+    return {.load = {.units = planes_.count() * bands(), .cost = bytes_ + 4 * bytes_ / block_},
+            .is_view = is_identity_};
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    run(tensors.input(), tensors.output(), slice.units);
+  }
+
+  [[gnu::noinline]] void run(const std::byte* input, std::byte* output, Range units) const {
+    for (Index unit = units.begin; unit < units.end; ++unit) {
+      const Walk::Offsets plane = planes_.offsets_of(unit / bands());
+      const Index row = unit % bands() * band_;
+      copy_band(input + start_ + plane[0] + row * rows_.strides[0], output + plane[1] + row * rows_.strides[1],
+                smaller(band_, rows_.extent - row));
+    }
+  }
+
+ private:
+  constexpr Index bands() const { return ceil_div(rows_.extent, band_); }
+  /// As when the planes of a picture are interleaved.
+  constexpr bool is_narrow() const { return columns_.extent < 8; }
+
+  void copy_band(const std::byte* from, std::byte* to, Index rows) const {
+    if (block_ <= 16 && std::has_single_bit(to_size(block_)))
+      return with_word(block_, [&]<std::semiregular Word>(Type<Word>) { copy_words<Word>(from, to, rows); });
+    for (Index row = 0; row < rows; ++row, from += rows_.strides[0], to += rows_.strides[1]) {
+      copy_pixels({as<std::uint8_t>(from), columns_.strides[0]}, {as<std::uint8_t>(to), block_}, {0, columns_.extent},
+                  block_);
+    }
+  }
+
+  /// In tiles, so that neither side leaves a cache line before it has used all of it.
+  template <std::semiregular Word>
+  void copy_words(const std::byte* from, std::byte* to, Index rows) const {
+    const Walk::Axis down = rows_;
+    const Walk::Axis across = columns_;
+    if (is_narrow()) {
+      for (Index column = 0; column < across.extent; ++column, from += across.strides[0], to += sizeof(Word)) {
+#pragma GCC unroll 8
+        for (Index row = 0; row < rows; ++row)
+          *as<Word>(to + row * down.strides[1]) = *as<Word>(from + row * down.strides[0]);
+      }
+      return;
+    }
+    const Index tile = down.strides[0] == block_ ? 8 : across.extent;
+    for (Index left = 0; left < across.extent; left += tile) {
+      const Index width = smaller(tile, across.extent - left);
+      for (Index row = 0; row < rows; ++row) {
+        const std::byte* source = from + row * down.strides[0] + left * across.strides[0];
+        Word* target = as<Word>(to + row * down.strides[1]) + left;
+#pragma GCC unroll 8
+        for (Index column = 0; column < width; ++column)
+          target[column] = *as<Word>(source + column * across.strides[0]);
+      }
+    }
+  }
+
+  Index start_;
+  Index block_;  ///< The bytes that are adjacent in both tensors.
+  Index bytes_;
+  bool is_identity_;
+  Walk planes_;
+  Walk::Axis rows_;
+  Walk::Axis columns_;
+  Index band_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/strided.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_strided_hpp
+#define lapwing_4bc29a7c_lapwing_ops_strided_hpp
+namespace lapwing_4bc29a7c {
+// Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
+
+namespace lapwing::detail {
+
+constexpr StridedCopy strided_copy_of(const Specs& node, const Strides& strides) {
+  return StridedCopy::of(node.out().shape, strides, element_bytes(node.in().type), node.in().bytes());
+}
+
+namespace ops {
+
+struct Transpose {
+  static constexpr Traits traits{.name = "transpose", .moves = input_set(0)};
+
+  Shape order = {};  ///< For each axis of the output, the input's.
+
+  constexpr Shape applied_to(const Shape& shape) const { return permuted(shape, order); }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    unsigned seen = 0;
+    for (const Index axis : order) seen |= axis >= 0 && axis < input.rank() ? 1U << axis : 0;
+    if (order.rank() != input.rank() || seen + 1 != 1U << input.rank())
+      return wrong_shape("the order does not name each axis of the input once");
+    return applied_to(input);
+  }
+
+  constexpr Strides strides(const Specs& node) const {
+    return {applied_to(broadcast_strides(node.in().shape, order.rank()))};
+  }
+  constexpr StridedCopy bind(const Specs& node) const { return strided_copy_of(node, strides(node)); }
+};
+
+/// Along each axis, `extents` elements from `starts` on, `steps` apart.
+struct StridedSlice {
+  enum Input : Index { input, starts, steps, extents };
+  static constexpr Traits traits{
+      .name = "slice", .arity = {4, 4}, .lists = input_set(starts, steps, extents), .moves = input_set(input)};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& whole = node.in().shape;
+    const IntegerList first = node.integers(starts);
+    const IntegerList step = node.integers(steps);
+    const IntegerList count = node.integers(extents);
+    if (first.size() != whole.rank() || step.size() != whole.rank() || count.size() != whole.rank())
+      return wrong_shape("a slice needs a start, a step and an extent for each axis of the input");
+    for (Index axis = 0; axis < whole.rank(); ++axis) {
+      const auto inside = [&](std::int64_t place) { return place >= 0 && place < whole[axis]; };
+      const std::int64_t last = first[axis] + (std::int64_t{count[axis]} - 1) * step[axis];
+      const bool moves_on = count[axis] == 1 || step[axis] != 0;
+      if (count[axis] != 0 && !(count[axis] > 0 && moves_on && inside(first[axis]) && inside(last)))
+        return wrong_shape("the slice's elements do not lie within the input");
+    }
+    return count.as_shape();
+  }
+
+  static constexpr Strides strides(const Specs& node) {
+    const IntegerList first = node.integers(starts);
+    const IntegerList step = node.integers(steps);
+    Strides found{broadcast_strides(node.in().shape, first.size())};
+    for (Index axis = 0; axis < first.size(); ++axis) {
+      found.first += first[axis] * found.steps[axis];
+      if (node.out().shape[axis] > 1) found.steps[axis] *= step[axis];
+    }
+    return found;
+  }
+
+  static constexpr StridedCopy bind(const Specs& node) { return strided_copy_of(node, strides(node)); }
+};
+
+/// The second input is the output's shape.
+struct Broadcast {
+  static constexpr Traits traits{.name = "broadcast", .arity = {2, 2}, .lists = input_set(1), .moves = input_set(0)};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Result<Shape> wanted = node.integers(1).as_shape();
+    if (!wanted) return wanted;
+    const Result<Shape> joint = broadcast(node.in().shape, *wanted);
+    if (joint && *joint != *wanted) return wrong_shape("the input cannot be broadcast to that shape");
+    return joint;
+  }
+
+  static constexpr Strides strides(const Specs& node) {
+    return {broadcast_strides(node.in().shape, node.out().shape.rank())};
+  }
+  static constexpr StridedCopy bind(const Specs& node) { return strided_copy_of(node, strides(node)); }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_suppression_hpp
-#define lapwing_67c2db7d_lapwing_ops_suppression_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_suppression_hpp
+#define lapwing_4bc29a7c_lapwing_ops_suppression_hpp
+namespace lapwing_4bc29a7c {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -13536,9 +16052,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_tabulate_hpp
-#define lapwing_67c2db7d_lapwing_ops_tabulate_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_tabulate_hpp
+#define lapwing_4bc29a7c_lapwing_ops_tabulate_hpp
+namespace lapwing_4bc29a7c {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -13616,9 +16132,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_top_places_hpp
-#define lapwing_67c2db7d_lapwing_ops_top_places_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_top_places_hpp
+#define lapwing_4bc29a7c_lapwing_ops_top_places_hpp
+namespace lapwing_4bc29a7c {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -13718,9 +16234,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_update_slice_hpp
-#define lapwing_67c2db7d_lapwing_ops_update_slice_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_update_slice_hpp
+#define lapwing_4bc29a7c_lapwing_ops_update_slice_hpp
+namespace lapwing_4bc29a7c {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -13782,9 +16298,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_window_fold_hpp
-#define lapwing_67c2db7d_lapwing_ops_window_fold_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_window_fold_hpp
+#define lapwing_4bc29a7c_lapwing_ops_window_fold_hpp
+namespace lapwing_4bc29a7c {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -13992,50 +16508,72 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/noise.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_list_hpp
-#define lapwing_67c2db7d_lapwing_ops_list_hpp
-namespace lapwing_67c2db7d {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_4bc29a7c_lapwing_ops_list_hpp
+#define lapwing_4bc29a7c_lapwing_ops_list_hpp
+namespace lapwing_4bc29a7c {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
 
-using AllOperators = TypeList<  //
-    ops::Attention,             //
-    ops::Binary,                //
-    ops::Bounded,               //
-    ops::Cast,                  //
-    ops::Cumulate,              //
-    ops::CumulativeLogSumExp,   //
-    ops::Determinant,           //
-    ops::ExactFold,             //
-    ops::FindKeys,              //
-    ops::Fourier,               //
-    ops::Gather,                //
-    ops::HeatmapPeaks,          //
-    ops::LayerNorm,             //
-    ops::LevelsOfRange,         //
-    ops::Locate,                //
-    ops::MatMul,                //
-    ops::MaxPoolRegions,        //
-    ops::Noise,                 //
-    ops::NormalizeLevels,       //
-    ops::PoolRegions,           //
-    ops::QuantizeOverRange,     //
-    ops::RealSums,              //
-    ops::Reduce,                //
-    ops::RequantizeSums,        //
-    ops::Sample,                //
-    ops::SampledSoftmax,        //
-    ops::Scatter,               //
-    ops::Select,                //
-    ops::SoftmaxOfLevels,       //
-    ops::SuppressOverlaps,      //
-    ops::Tabulate,              //
-    ops::TopPlaces,             //
-    ops::Unary,                 //
-    ops::UpdateSlice,           //
+// clang-format off
+using AllOperators = TypeList<
+    ops::ArgMax,
+    ops::Assign,
+    ops::Attention,
+    ops::Binary,
+    ops::Bounded,
+    ops::Broadcast,
+    ops::Cast,
+    ops::Concatenate,
+    ops::Convert,
+    ops::Convolution,
+    ops::Copy,
+    ops::Cumulate,
+    ops::CumulativeLogSumExp,
+    ops::Deconvolution,
+    ops::Determinant,
+    ops::ExactFold,
+    ops::FindKeys,
+    ops::Fourier,
+    ops::FullyConnected,
+    ops::Gather,
+    ops::HeatmapPeaks,
+    ops::InterpolatedTable,
+    ops::LayerNorm,
+    ops::LevelsOfRange,
+    ops::Locate,
+    ops::MatMul,
+    ops::MaxPoolRegions,
+    ops::Mean,
+    ops::Noise,
+    ops::NormalizeLevels,
+    ops::Pad,
+    ops::Pool2d,
+    ops::PoolRegions,
+    ops::QuantizeOverRange,
+    ops::RealSums,
+    ops::Reduce,
+    ops::Reinterpret,
+    ops::RequantizeSums,
+    ops::Rescale,
+    ops::Reshape,
+    ops::Resize,
+    ops::Sample,
+    ops::SampledSoftmax,
+    ops::Scatter,
+    ops::Select,
+    ops::Softmax,
+    ops::SoftmaxOfLevels,
+    ops::StridedSlice,
+    ops::SuppressOverlaps,
+    ops::Tabulate,
+    ops::TopPlaces,
+    ops::Transpose,
+    ops::Unary,
+    ops::UpdateSlice,
     ops::WindowFold>;
+// clang-format on
 
 }  // namespace lapwing::detail
 }
@@ -14043,9 +16581,9 @@ using AllOperators = TypeList<  //
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_sigmoid16_hpp
-#define lapwing_67c2db7d_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_sigmoid16_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_4bc29a7c {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -14094,9 +16632,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_lstm_hpp
-#define lapwing_67c2db7d_lapwing_ops_lstm_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_ops_lstm_hpp
+#define lapwing_4bc29a7c_lapwing_ops_lstm_hpp
+namespace lapwing_4bc29a7c {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -14210,677 +16748,11 @@ class LstmPlan {
 }
 #endif
 
-// ==== lapwing/ops/pad.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_pad_hpp
-#define lapwing_67c2db7d_lapwing_ops_pad_hpp
-namespace lapwing_67c2db7d {
-// Surrounds a tensor with a constant.
-
-namespace lapwing {
-namespace detail {
-
-constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
-  if (before.rank() != input.rank() || after.rank() != input.rank())
-    return wrong_shape("the padding needs two amounts for each axis of the input");
-  Shape output = input;
-  for (Index axis = 0; axis < input.rank(); ++axis) {
-    if (before[axis] < 0 || after[axis] < 0) return wrong_shape("padding must not be negative");
-    output[axis] += before[axis] + after[axis];
-  }
-  return output;
-}
-
-class PadPlan {
- public:
-  /// `filler` is one element.
-  PadPlan(const Shape& input, const Shape& before, const Shape& output, const void* filler, Index element_bytes)
-      : input_(input.extended_to(2)),
-        before_(before.extended_to(2)),
-        output_(output.extended_to(2)),
-        element_bytes_(element_bytes) {
-    for (Index axis = 0; axis < 2 - input.rank(); ++axis) before_.unchecked(axis) = 0;
-    std::memcpy(filler_, filler, to_size(element_bytes));
-    for (Index i = 1; i < element_bytes; ++i) repeats_one_byte_ = repeats_one_byte_ && filler_[i] == filler_[0];
-  }
-
-  constexpr Workload workload() const { return pixel_workload(output_, 2); }
-
-  void run(const InputBytes& x, const OutputBytes& y, Range pixels) const {
-    const Index line_axis = output_.rank() - 2;
-    for_each_line(output_, pixels, [&](const Shape& at, Range line) {
-      Index input_line = 0;
-      bool inside = input_.count() > 0;
-      for (Index axis = 0; axis < line_axis; ++axis) {
-        inside = inside && at.unchecked(axis) >= before_.unchecked(axis) &&
-                 at.unchecked(axis) < before_.unchecked(axis) + input_.unchecked(axis);
-        input_line = input_line * input_.unchecked(axis) + at.unchecked(axis) - before_.unchecked(axis);
-      }
-      const Index first = line.begin - at.unchecked(line_axis) + before_.unchecked(line_axis);
-      const Range copied = intersection(line, {first, first + input_.unchecked(line_axis)});
-      if (!inside || copied.empty()) return fill(y, line);
-      if (input_.channels() == output_.channels()) {
-        fill(y, {line.begin, copied.begin});
-        fill(y, {copied.end, line.end});
-      } else {
-        fill(y, line);
-      }
-      copy_pixels({x.at(input_line * input_.unchecked(line_axis) + copied.begin - first), x.stride, copied.begin},
-                  {y.data + before_.channels() * element_bytes_, y.stride, y.first}, copied,
-                  input_.channels() * element_bytes_);
-    });
-  }
-
- private:
-  void fill(const OutputBytes& y, Range pixels) const {
-    const Index pixel_bytes = output_.channels() * element_bytes_;
-    const Index joined = y.stride == pixel_bytes ? pixels.size() : 1;
-    for (Index pixel = pixels.begin; pixel < pixels.end && pixel_bytes > 0; pixel += joined) {
-      std::uint8_t* run = y.at(pixel);
-      if (repeats_one_byte_) {
-        std::memset(run, filler_[0], to_size(joined * pixel_bytes));
-      } else {
-        for (Index i = 0; i < joined * pixel_bytes; i += element_bytes_)
-          std::memcpy(run + i, filler_, to_size(element_bytes_));
-      }
-    }
-  }
-
-  Shape input_;
-  Shape before_;
-  Shape output_;
-  Index element_bytes_;
-  std::uint8_t filler_[16] = {};
-  bool repeats_one_byte_ = true;
-};
-
-}  // namespace detail
-
-template <Backend B, class Before, class After>
-class Pad;
-
-/// `Pad pad{backend, extents<0, 1, 1, 0>, extents<0, 1, 1, 0>, [real value]}`: the amounts before and after each axis.
-template <Backend B, Index... Before, Index... After>
-class Pad<B, WithExtents<Before...>, WithExtents<After...>>
-    : public detail::BackendLayer<Pad<B, WithExtents<Before...>, WithExtents<After...>>, B> {
- public:
-  constexpr Pad(const detail::HeldBackend<B>& backend, WithExtents<Before...> /*before*/,
-                WithExtents<After...> /*after*/, float value = 0)
-      : Pad::BackendLayer(backend), value_(value) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    return detail::padded_shape(input, {Before...}, {After...});
-  }
-
-  template <Numeric T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    T filler{};
-    if constexpr (Quantized<T>) {
-      filler = quantize<T>(value_, x.quantization());
-    } else {
-      filler = value_;
-    }
-    const detail::PadPlan plan{x.shape(), {Before...}, y.shape(), &filler, detail::bytes_of<T>};
-    detail::share_out(this->backend(), plan.workload(), {}, [&](const detail::Slice& slice) {
-      plan.run(detail::as_bytes(detail::pixels_of(x)), detail::as_bytes(detail::pixels_of(y)), slice.units);
-    });
-    return {};
-  }
-
- private:
-  float value_;
-};
-
-template <Backend B, class Before, class After>
-Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/pool2d.hpp ====
-// Uses: lapwing/ops/window.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_pool2d_hpp
-#define lapwing_67c2db7d_lapwing_ops_pool2d_hpp
-namespace lapwing_67c2db7d {
-// Maximum and average pooling.
-
-namespace lapwing {
-namespace detail {
-
-template <Numeric T>
-struct PoolPlan {
-  Pooling pooling = Pooling::maximum;
-  SlidingWindow window = {};
-  BatchPlacement placement = {};
-  Index channels = 0;
-  Clamp clamp = {};  ///< From `pool_clamp`.
-
-  constexpr Workload workload() const {
-    const Index taps = smaller(window.taps.area(), placement.input.area());
-    return {.units = placement.output_rows(),
-            .cost = 4 * placement.output_rows() * placement.output.width * channels * taps};
-  }
-
-  constexpr Range input_rows(Range rows) const {
-    return placement.input_rows(rows, [&](Range own) { return rows_under(window, placement, own); });
-  }
-
-  template <Backend B>
-  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
-    placement.for_each_image(output_rows, [&](Index image, Range rows) {
-      backend.run(Pool<T>{pooling, window, placement, channels, clamp, input.from_row(image * placement.input.height),
-                          output.from_row(image * placement.output.height), rows});
-    });
-  }
-};
-
-/// An activation in the units that the kernel works in.
-template <Numeric T>
-constexpr Clamp pool_clamp(Clamp clamp, [[maybe_unused]] const Quantization& quantization) {
-  if constexpr (Quantized<T>) {
-    const OutputLevels levels = OutputLevels::of<T>(quantization, clamp);
-    return {static_cast<float>(levels.low), static_cast<float>(levels.high)};
-  } else {
-    return clamp;
-  }
-}
-
-constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (window.dilation != Extent2d{}) return wrong_shape("pooling has no dilation");
-  if (larger(padding.top, padding.bottom) >= window.taps.height ||
-      larger(padding.left, padding.right) >= window.taps.width) {
-    return wrong_shape("a pooling window must be larger than its padding");
-  }
-  return place_window(input, window, padding);
-}
-
-template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
-class PoolLayer : public SpatialLayer<Derived, B> {
-  static constexpr SlidingWindow window{Size, Options.stride, Options.dilation};
-
- public:
-  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
-                      Clamp clamp = {})
-      : SpatialLayer<Derived, B>(backend), clamp_(clamp) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = place_pool(input, window, Options.padding);
-    if (!placement) return placement.error();
-    return placement->output_shape(input[3]);
-  }
-
-  static constexpr Range input_rows(const Shape& input, Range rows) { return plan<float>(input).input_rows(rows); }
-
-  template <Numeric T>
-  static constexpr Workload workload(const Shape& input) {
-    return plan<T>(input).workload();
-  }
-
-  template <Numeric T>
-  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    static_assert(!Quantized<T> || Kind == Pooling::maximum || Size.area() <= 1 << 23,
-                  "a quantised average has at most 2^23 pixels, since more could overflow their sum");
-    plan<T>(x.shape(), pool_clamp<T>(clamp_, x.quantization()))
-        .run(this->backend(), rows_of(x), rows_of(y), slice.units);
-  }
-
- private:
-  template <Numeric T>
-  static constexpr PoolPlan<T> plan(const Shape& input, Clamp clamp = {}) {
-    return {Kind, window, *place_pool(input, window, Options.padding), input[3], clamp};
-  }
-
-  Clamp clamp_;
-};
-
-}  // namespace detail
-
-/// `MaxPool2d pool{backend, size2d<2>, stride<2>}`. The output is quantised as the input is.
-template <Backend B, Extent2d Size, WindowOptions Options>
-struct MaxPool2d : detail::PoolLayer<MaxPool2d<B, Size, Options>, Pooling::maximum, B, Size, Options> {
-  using MaxPool2d::PoolLayer::PoolLayer;
-};
-
-template <Backend B, Extent2d Size, WindowOptions Options>
-MaxPool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> MaxPool2d<B, Size, Options>;
-
-/// As `MaxPool2d`. Padding does not count towards an average.
-template <Backend B, Extent2d Size, WindowOptions Options>
-struct AveragePool2d : detail::PoolLayer<AveragePool2d<B, Size, Options>, Pooling::average, B, Size, Options> {
-  using AveragePool2d::PoolLayer::PoolLayer;
-};
-
-template <Backend B, Extent2d Size, WindowOptions Options>
-AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> AveragePool2d<B, Size, Options>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/reshape.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_reshape_hpp
-#define lapwing_67c2db7d_lapwing_ops_reshape_hpp
-namespace lapwing_67c2db7d {
-// The same elements under another shape.
-
-namespace lapwing {
-namespace detail {
-
-/// `wanted` may have one extent of -1, which takes up the rest.
-constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
-  Index free_axis = -1;
-  Index fixed = 1;
-  for (Index axis = 0; axis < wanted.rank(); ++axis) {
-    if (wanted[axis] == -1 && free_axis < 0) {
-      free_axis = axis;
-    } else if (wanted[axis] < 0 || __builtin_mul_overflow(fixed, wanted[axis], &fixed)) {
-      return wrong_shape("the new shape has a negative extent other than one -1, or overflows");
-    }
-  }
-  if (free_axis >= 0) wanted[free_axis] = fixed == 0 ? 0 : input.count() / fixed;
-  if (wanted.count() != input.count()) return wrong_shape("the new shape has another number of elements");
-  return wanted;
-}
-
-}  // namespace detail
-
-/// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
-template <Index... Extents>
-class Reshape : public Layer<Reshape<Extents...>> {
- public:
-  constexpr explicit Reshape(WithExtents<Extents...> /*extents*/) {}
-
-  template <Element In>
-  static constexpr bool accepts = true;
-
-  static constexpr Index threads() { return 1; }
-  static constexpr Result<Shape> output_shape(const Shape& input) { return detail::reshaped(input, {Extents...}); }
-
-  template <Element T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    const Index from = x.is_dense() ? x.size() : x.shape().channels();
-    const Index to = y.is_dense() ? y.size() : y.shape().channels();
-    for (Index done = 0; done < x.size();) {
-      const Index length = detail::smaller(from - done % from, to - done % to);
-      std::memcpy(y.data() + done / to * y.pixel_stride() + done % to,
-                  x.data() + done / from * x.pixel_stride() + done % from, detail::to_size(length) * sizeof(T));
-      done += length;
-    }
-    return {};
-  }
-};
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/resize.hpp ====
-// Uses: lapwing/ops/window.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_resize_hpp
-#define lapwing_67c2db7d_lapwing_ops_resize_hpp
-namespace lapwing_67c2db7d {
-// Bilinear and nearest-neighbour resizing.
-
-namespace lapwing {
-
-enum class Interpolation : std::uint8_t { bilinear, nearest };
-
-/// How output pixels are laid over input pixels.
-enum class Alignment : std::uint8_t {
-  origin,      ///< The first pixels coincide.
-  corners,     ///< The first pixels coincide, and so do the last.
-  half_pixel,  ///< The images' outer edges coincide.
-};
-
-namespace detail {
-
-/// One axis of a resize. The order of these operations is part of the integer results.
-struct ResizeAxis {
-  Index input = 1;
-  Index output = 1;
-  Alignment alignment = Alignment::origin;
-
-  constexpr Index ends() const { return alignment == Alignment::corners && output > 1 ? 1 : 0; }
-  constexpr float scale() const { return static_cast<float>(input - ends()) / static_cast<float>(output - ends()); }
-  constexpr std::int32_t inside(Index index) const {
-    return static_cast<std::int32_t>(clamped<Index>(index, 0, input - 1));
-  }
-
-  float position(Index index) const {
-    return unfused((static_cast<float>(index) + (alignment == Alignment::half_pixel ? 0.5F : 0.0F)) * scale());
-  }
-
-  Index nearest(Index index) const {
-    return inside(alignment == Alignment::corners ? round_half_away(position(index))
-                                                  : static_cast<Index>(position(index)));
-  }
-
-  template <Numeric T>
-  Blend blend(Index index) const {
-    const bool centred = alignment == Alignment::half_pixel;
-    if constexpr (std::same_as<T, qi8>) {
-      const std::int64_t step = (std::int64_t{1024} * (input - ends()) + (output - ends()) / 2) / (output - ends());
-      const std::int64_t at = index * step + (centred ? step / 2 - 512 : 0);
-      const auto first = static_cast<Index>(at / 1024);
-      return {inside(first), inside(first + (at % 1024 > 0 ? 1 : 0)), static_cast<float>(at % 1024) / 1024};
-    } else {
-      const float at = position(index) - (centred ? 0.5F : 0.0F);
-      const auto first = static_cast<Index>(at);
-      const float weight = at - static_cast<float>(first);
-      return {inside(first), inside(first + (weight > 0 ? 1 : 0)), weight};
-    }
-  }
-};
-
-template <Numeric T>
-struct ResizePlan {
-  Interpolation interpolation = Interpolation::bilinear;
-  Alignment alignment = Alignment::origin;
-  BatchPlacement placement = {};
-  Index channels = 0;
-
-  constexpr Workload workload() const {
-    return {.units = placement.output_rows(), .cost = 8 * placement.output_rows() * placement.output.width * channels};
-  }
-
-  Range input_rows(Range rows) const {
-    return placement.input_rows(rows, [&](Range own) -> Range {
-      if (interpolation == Interpolation::nearest) return {down().nearest(own.begin), down().nearest(own.end - 1) + 1};
-      return {down().template blend<T>(own.begin).first, down().template blend<T>(own.end - 1).second + 1};
-    });
-  }
-
-  template <Backend B>
-  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
-    placement.for_each_image(output_rows, [&](Index image, Range rows) {
-      // A strip of columns at a time, so that their sources are worked out once for all rows and fit on the stack.
-      for (Index left = 0; left < placement.output.width; left += strip) {
-        run_strip(backend, input.from_row(image * placement.input.height),
-                  output.from_row(image * placement.output.height), rows,
-                  {left, smaller(placement.output.width, left + strip)});
-      }
-    });
-  }
-
- private:
-  static constexpr Index strip = 32;
-
-  constexpr ResizeAxis down() const { return {placement.input.height, placement.output.height, alignment}; }
-  constexpr ResizeAxis across() const { return {placement.input.width, placement.output.width, alignment}; }
-
-  template <Backend B>
-  void run_strip(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range rows,
-                 Range columns) const {
-    const bool nearest = interpolation == Interpolation::nearest;
-    Blend sources[strip];
-    for (Index x = 0; x < columns.size(); ++x) {
-      sources[x] = nearest ? Blend{across().inside(across().nearest(columns.begin + x)), 0, 0}
-                           : across().template blend<T>(columns.begin + x);
-    }
-    for (Index y = rows.begin; y < rows.end; ++y) {
-      if (nearest) {
-        const Index row = down().nearest(y);
-        for (Index x = 0; x < columns.size(); ++x) {
-          std::memcpy(output.at(y, columns.begin + x), input.at(row, sources[x].first), to_size(channels) * sizeof(T));
-        }
-      } else {
-        const Blend row = down().template blend<T>(y);
-        backend.run(Interpolate<T>{input.at(row.first), input.at(row.second), row.weight, input.pixel_stride, sources,
-                                   columns.size(), channels, output.at(y, columns.begin), output.pixel_stride});
-      }
-    }
-  }
-};
-
-constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d output) {
-  if (const Result<> checked = check_window(input, {}, {}); !checked) return checked.error();
-  if (output.height < 1 || output.width < 1) return wrong_shape("the new size must be positive");
-  return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
-}
-
-}  // namespace detail
-
-/// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
-/// the input is.
-template <Backend B, Extent2d Size>
-class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
- public:
-  constexpr Resize(const detail::HeldBackend<B>& backend, WithSize<Size> /*size*/,
-                   Interpolation interpolation = Interpolation::bilinear, Alignment alignment = Alignment::half_pixel)
-      : Resize::SpatialLayer(backend), interpolation_(interpolation), alignment_(alignment) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const auto placement = detail::place_resize(input, Size);
-    if (!placement) return placement.error();
-    return placement->output_shape(input[3]);
-  }
-
-  /// For elements of any type: int8 places its samples a little differently from the others.
-  Range input_rows(const Shape& input, Range rows) const {
-    return detail::hull(plan<float>(input).input_rows(rows), plan<qi8>(input).input_rows(rows));
-  }
-
-  template <Numeric T>
-  static constexpr detail::Workload workload(const Shape& input) {
-    return detail::ResizePlan<T>{.placement = *detail::place_resize(input, Size), .channels = input[3]}.workload();
-  }
-
-  template <Numeric T>
-  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
-    plan<T>(x.shape()).run(this->backend(), detail::rows_of(x), detail::rows_of(y), slice.units);
-  }
-
- private:
-  template <Numeric T>
-  constexpr detail::ResizePlan<T> plan(const Shape& input) const {
-    return {interpolation_, alignment_, *detail::place_resize(input, Size), input[3]};
-  }
-
-  Interpolation interpolation_;
-  Alignment alignment_;
-};
-
-template <Backend B, Extent2d Size>
-Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B, Size>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/softmax.hpp ====
-// Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_softmax_hpp
-#define lapwing_67c2db7d_lapwing_ops_softmax_hpp
-namespace lapwing_67c2db7d {
-// Softmax along the last axis.
-
-namespace lapwing {
-namespace detail {
-
-/// Probabilities always come in steps of 1/256 from the lowest level.
-template <Quantized T>
-inline constexpr Quantization probability_levels{1.0F / 256, lowest_level<T>};
-
-template <Numeric T>
-class SoftmaxPlan {
- public:
-  /// `beta` multiplies the input. For quantised inputs it must not be negative.
-  constexpr SoftmaxPlan(float beta, [[maybe_unused]] const Quantization& input) : beta_(beta) {
-    if constexpr (Quantized<T>) {
-      const auto to_q5 = FixedMultiplier::from(
-          smaller(static_cast<double>(beta) * static_cast<double>(input.scale) * (1 << 26), double{INT32_MAX}));
-      for (std::int32_t below = 0; below < 256 && below <= input_radius(5, to_q5); ++below) {
-        exponentials_[below] = exp_of_negative(to_q5(-below), 5);
-      }
-    }
-  }
-
-  template <Backend B>
-  void run(const B& backend, const Pixels<const T>& input, const Pixels<T>& output, Range pixels,
-           Index channels) const {
-    if (channels > 0) backend.run(Normalize<T>{pixel_runs(input, output, pixels, channels), beta_, exponentials_});
-  }
-
-  constexpr std::span<const std::int32_t> exponentials() const { return exponentials_; }
-
- private:
-  float beta_;
-  std::int32_t exponentials_[Quantized<T> ? 256 : 1] = {};
-};
-
-}  // namespace detail
-
-/// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
-/// Quantised probabilities have a scale of 1/256, and zero at the lowest level.
-template <Numeric T, Backend B>
-class Softmax : public detail::BackendLayer<Softmax<T, B>, B> {
- public:
-  constexpr explicit Softmax(const detail::HeldBackend<B>& backend, float beta = 1) requires std::same_as<T, float>
-      : Softmax::BackendLayer(backend), plan_(beta, {}) {}
-
-  template <std::same_as<T> U>
-  constexpr Softmax(const detail::HeldBackend<B>& backend, Levels<U> input, float beta = 1)
-      : Softmax::BackendLayer(backend), input_(input.quantization), plan_(beta, input_) {}
-
-  template <Element In>
-  static constexpr bool accepts = std::same_as<In, T>;
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& input) const {
-    if constexpr (Quantized<T>) return detail::probability_levels<T>;
-    return input;
-  }
-
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    if (const Result<> checked = detail::check_input(x, input_); !checked) return checked;
-    detail::share_out(this->backend(), detail::pixel_workload(x.shape(), 40), {}, [&](const detail::Slice& slice) {
-      plan_.run(this->backend(), detail::pixels_of(x), detail::pixels_of(y), slice.units, x.shape().channels());
-    });
-    return {};
-  }
-
- private:
-  Quantization input_ = {};
-  detail::SoftmaxPlan<T> plan_;
-};
-
-template <Backend B>
-Softmax(const B&, float = 1) -> Softmax<float, B>;
-
-template <Backend B, Quantized T>
-Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/strided_copy.hpp ====
-// Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_67c2db7d_lapwing_ops_strided_copy_hpp
-#define lapwing_67c2db7d_lapwing_ops_strided_copy_hpp
-namespace lapwing_67c2db7d {
-// Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
-
-namespace lapwing::detail {
-
-/// Where the output's elements are in the input, counted in elements.
-struct Strides {
-  Shape steps;  ///< One for each axis of the output.
-  Index first = 0;
-};
-
-/// Fills a dense output from elements that lie `strides` apart. The units are bands of rows of planes.
-class StridedCopy {
- public:
-  constexpr StridedCopy(const Shape& output, const Strides& strides, Index element_bytes)
-      : start_(strides.first * element_bytes), block_(element_bytes), bytes_(output.count() * element_bytes) {
-    for (Index axis = 0; axis < output.rank(); ++axis) {
-      planes_.add({output[axis],
-                   {strides.steps[axis] * element_bytes, output.count({axis + 1, output.rank()}) * element_bytes}});
-    }
-    if (planes_.innermost().strides[0] == block_) block_ *= planes_.remove(planes_.rank() - 1).extent;
-    columns_ = planes_.remove(planes_.rank() - 1);
-    // Rows run along the input's memory where any axis does, so that a band reads whole cache lines.
-    Index rows = planes_.rank() - 1;
-    for (Index axis = 0; axis < planes_.rank(); ++axis) rows = planes_[axis].strides[0] == block_ ? axis : rows;
-    rows_ = planes_.remove(rows);
-    if (is_narrow()) band_ = 256;
-  }
-
-  constexpr bool is_identity(Index input_bytes) const { return block_ == input_bytes && bytes_ == input_bytes; }
-  constexpr Workload workload() const {
-    return {.units = planes_.count() * bands(), .cost = bytes_ + 4 * bytes_ / block_};
-  }
-
-  [[gnu::noinline]] void run(const std::byte* input, std::byte* output, Range units) const {
-    for (Index unit = units.begin; unit < units.end; ++unit) {
-      const Walk::Offsets plane = planes_.offsets_of(unit / bands());
-      const Index row = unit % bands() * band_;
-      copy_band(input + start_ + plane[0] + row * rows_.strides[0], output + plane[1] + row * rows_.strides[1],
-                smaller(band_, rows_.extent - row));
-    }
-  }
-
- private:
-  constexpr Index bands() const { return ceil_div(rows_.extent, band_); }
-  /// As when the planes of a picture are interleaved.
-  constexpr bool is_narrow() const { return columns_.extent < 8; }
-
-  void copy_band(const std::byte* from, std::byte* to, Index rows) const {
-    if (block_ <= 16 && std::has_single_bit(to_size(block_)))
-      return with_word(block_, [&]<std::semiregular Word>(Type<Word>) { copy_words<Word>(from, to, rows); });
-    for (Index row = 0; row < rows; ++row, from += rows_.strides[0], to += rows_.strides[1]) {
-      copy_pixels({as<std::uint8_t>(from), columns_.strides[0]}, {as<std::uint8_t>(to), block_}, {0, columns_.extent},
-                  block_);
-    }
-  }
-
-  /// In tiles, so that neither side leaves a cache line before it has used all of it.
-  template <std::semiregular Word>
-  void copy_words(const std::byte* from, std::byte* to, Index rows) const {
-    const Walk::Axis down = rows_;
-    const Walk::Axis across = columns_;
-    if (is_narrow()) {
-      for (Index column = 0; column < across.extent; ++column, from += across.strides[0], to += sizeof(Word)) {
-#pragma GCC unroll 8
-        for (Index row = 0; row < rows; ++row)
-          *as<Word>(to + row * down.strides[1]) = *as<Word>(from + row * down.strides[0]);
-      }
-      return;
-    }
-    const Index tile = down.strides[0] == block_ ? 8 : across.extent;
-    for (Index left = 0; left < across.extent; left += tile) {
-      const Index width = smaller(tile, across.extent - left);
-      for (Index row = 0; row < rows; ++row) {
-        const std::byte* source = from + row * down.strides[0] + left * across.strides[0];
-        Word* target = as<Word>(to + row * down.strides[1]) + left;
-#pragma GCC unroll 8
-        for (Index column = 0; column < width; ++column)
-          target[column] = *as<Word>(source + column * across.strides[0]);
-      }
-    }
-  }
-
-  Index start_;
-  Index block_;  ///< The bytes that are adjacent in both tensors.
-  Index bytes_;
-  Index band_ = 16;
-  Walk planes_;
-  Walk::Axis rows_;
-  Walk::Axis columns_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_67c2db7d_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_67c2db7d_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_4bc29a7c_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_4bc29a7c {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -14950,245 +16822,11 @@ class SysTickClock {
 }
 #endif
 
-// ==== lapwing/kernels/scalar/reduce.hpp ====
-// Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_67c2db7d_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_67c2db7d {
-// Kernels that look along a whole run: sums, arg-max and softmax.
-
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
-
-template <Quantized T>
-void run(const Accumulate<T>& job) {
-  for (Index run = 0; run < job.count; ++run) {
-    for (Index i = 0; i < job.length; ++i) job.sums[i] += level_of(job.input[run * job.stride + i]);
-  }
-}
-
-inline void run(const Accumulate<float>& job) {
-  constexpr Index chunk = 16;
-  for (Index first = 0; first < job.length; first += chunk) {
-    const Index length = smaller(chunk, job.length - first);
-    LongSum sums[chunk];
-    for (Index run = 0; run < job.count; ++run) {
-      for (Index i = 0; i < length; ++i) sums[i].add(job.input[run * job.stride + first + i]);
-    }
-    for (Index i = 0; i < length; ++i) job.sums[first + i] += sums[i].value();
-  }
-}
-
-template <Numeric T>
-Index place_of_largest(const T* run, Index length) {
-  Index best = 0;
-  for (Index i = 1; i < length; ++i) {
-    if (run[i] > run[best]) best = i;
-  }
-  return best;
-}
-
-template <Numeric T>
-void run(const FindLargest<T>& job) {
-  const auto& runs = job.runs;
-  for (Index run = 0; run < runs.count; ++run) {
-    runs.output[run * runs.output_stride] =
-        static_cast<std::int32_t>(place_of_largest(runs.input + run * runs.input_stride, runs.length));
-  }
-}
-
-/// Within 2 units in the last place. C libraries differ in theirs, and this gives a board the bits of its host.
-inline float portable_exp(float x) {
-  x = x < -104 ? -104 : x > 89 ? 89 : x;
-  // Adding this rounds to a whole number, and leaves it in the low bits.
-  constexpr float rounder = 0x1.8p23F;
-  const float biased = unfused(unfused(x * 1.44269504F) + rounder);
-  const float power = biased - rounder;
-  // ln 2 in two parts, the first short enough for an exact product.
-  const float rest = unfused(x - power * 0.693359375F) + unfused(power * 2.12194440e-4F);
-  float series = 1.0F / 5040;
-  for (const float coefficient : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
-    series = unfused(series * rest) + coefficient;
-  // In two factors, since the result may be subnormal or infinite.
-  const std::uint32_t exponents = std::bit_cast<std::uint32_t>(biased) - std::bit_cast<std::uint32_t>(rounder) + 254;
-  const auto two_to = [](std::uint32_t exponent) { return std::bit_cast<float>(exponent << 23); };
-  return unfused(series * two_to(exponents / 2) * two_to(exponents - exponents / 2));
-}
-
-inline void normalize(const Normalize<float>& job, const float* input, float* output) {
-  const Index length = job.runs.length;
-  const float largest = input[place_of_largest(input, length)];
-  LongSum sum;
-  for (Index i = 0; i < length; ++i) {
-    output[i] = portable_exp((input[i] - largest) * job.beta);
-    sum.add(output[i]);
-  }
-  for (Index i = 0; i < length; ++i) output[i] /= sum.value();
-}
-
-template <Quantized T>
-void normalize(const Normalize<T>& job, const T* input, T* output) {
-  const Index length = job.runs.length;
-  const std::int32_t largest = level_of(input[place_of_largest(input, length)]);
-  constexpr int sum_integer_bits = 12;
-  std::uint64_t sum = 0;
-  for (Index i = 0; i < length; ++i) {
-    sum += static_cast<std::uint32_t>(
-        shift_right_rounding(job.exponentials[largest - level_of(input[i])], sum_integer_bits));
-  }
-  // The sum is 2^whole_bits * (1 + fraction).
-  const int zeros = std::countl_zero(sum);
-  const int whole_bits = sum_integer_bits + 32 - zeros;
-  const std::int32_t reciprocal = one_over_one_plus(static_cast<std::int32_t>(sum << zeros >> 32 & INT32_MAX));
-  const int shift = whole_bits + 31 - 8;
-  for (Index i = 0; i < length; ++i) {
-    const std::int32_t share = multiply_q31(reciprocal, job.exponentials[largest - level_of(input[i])]);
-    output[i] = saturate<T>((shift > 31 ? 0 : shift_right_rounding(share, shift)) + lowest_level<T>);
-  }
-}
-
-template <Numeric T>
-void run(const Normalize<T>& job) {
-  const auto& runs = job.runs;
-  for (Index run = 0; run < runs.count; ++run) {
-    normalize(job, runs.input + run * runs.input_stride, runs.output + run * runs.output_stride);
-  }
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
-}
-#endif
-
-// ==== lapwing/kernels/scalar/spatial.hpp ====
-// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_67c2db7d_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_67c2db7d {
-// Spatial kernels without weights: pooling and bilinear resizing.
-
-namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA {
-
-/// Ties away from zero.
-constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
-  return (value > 0 ? value + divisor / 2 : value - divisor / 2) / divisor;
-}
-
-template <Quantized T>
-T pool_one(const Pool<T>& job, Index y, Index x, Index channel) {
-  const bool average = job.pooling == Pooling::average;
-  std::int32_t result = 0;
-  std::int32_t count = 0;
-  for_each_tap(job.window, job.placement, job.input, y, x, [&](const T* pixel, Index /*tap*/) {
-    const std::int32_t level = level_of(pixel[channel]);
-    result = count++ == 0 ? level : average ? result + level : larger(result, level);
-  });
-  if (average && count > 0) result = divide_rounding(result, count);
-  return static_cast<T>(
-      clamped(result, static_cast<std::int32_t>(job.clamp.low), static_cast<std::int32_t>(job.clamp.high)));
-}
-
-inline float pool_one(const Pool<float>& job, Index y, Index x, Index channel) {
-  const bool average = job.pooling == Pooling::average;
-  LongSum sum;
-  float largest = 0;
-  Index count = 0;
-  for_each_tap(job.window, job.placement, job.input, y, x, [&](const float* pixel, Index /*tap*/) {
-    if (average) {
-      sum.add(pixel[channel]);
-    } else {
-      largest = count == 0 ? pixel[channel] : larger(largest, pixel[channel]);
-    }
-    ++count;
-  });
-  return job.clamp(average ? sum.value() / static_cast<float>(count) : largest);
-}
-
-template <Numeric T>
-void run(const Pool<T>& job) {
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index channel = 0; channel < job.channels; ++channel)
-        job.output.at(y, x)[channel] = pool_one(job, y, x, channel);
-    }
-  }
-}
-
-/// Blends the upper left, lower left, upper right and lower right neighbours.
-template <Numeric T>
-T interpolate(const T (&corners)[4], float down, float right) {
-  const float heights[] = {1 - down, down};
-  const float widths[] = {1 - right, right};
-  if constexpr (std::same_as<T, qi8>) {
-    std::int32_t sum = 0;
-    for (int i = 0; i < 4; ++i) {
-      sum += level_of(corners[i]) * static_cast<std::int32_t>(heights[i % 2] * 1024) *
-             static_cast<std::int32_t>(widths[i / 2] * 1024);
-    }
-    return saturate<T>(shift_right_rounding(sum, 20));
-  } else {
-    // uint8 is defined through floats, in this order and with every product rounded.
-    float sum = 0;
-    for (int i = 0; i < 4; ++i) sum += unfused(static_cast<float>(corners[i]) * heights[i % 2] * widths[i / 2]);
-    if constexpr (Quantized<T>) {
-      return saturate<T>(static_cast<std::int32_t>(sum + 0.5F));  // NOLINT(*-incorrect-roundings): as defined
-    } else {
-      return sum;
-    }
-  }
-}
-
-template <Numeric T>
-void run(const Interpolate<T>& job) {
-  for (Index x = 0; x < job.width; ++x) {
-    const Blend blend = job.columns[x];
-    for (Index channel = 0; channel < job.channels; ++channel) {
-      const Index left = blend.first * job.input_stride + channel;
-      const Index right = blend.second * job.input_stride + channel;
-      const T corners[] = {job.upper[left], job.lower[left], job.upper[right], job.lower[right]};
-      job.output[x * job.output_stride + channel] = interpolate(corners, job.lower_weight, blend.weight);
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_67c2db7d_ISA
-}
-#endif
-
-// ==== lapwing/backends/scalar.hpp ====
-// Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_67c2db7d_lapwing_backends_scalar_hpp
-#define lapwing_67c2db7d_lapwing_backends_scalar_hpp
-namespace lapwing_67c2db7d {
-// The portable backend.
-
-namespace lapwing {
-
-/// Plain loops on the calling thread. It runs anywhere, and defines the results of every other backend.
-struct Scalar {
-  using Builtin = Scalar;
-
-  static constexpr const char* name() { return "scalar"; }
-  static constexpr const char* isa() { return "generic"; }
-  static constexpr Target target() { return detail::with_products<detail::scalar::ProductKernels>({}); }
-  static constexpr Index threads() { return 1; }
-
-  /// Tells a profile which jobs run as plain loops.
-  template <class Job>
-  static constexpr bool is_scalar = true;
-
-  template <class Job>
-  requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_67c2db7d_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
-};
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_67c2db7d_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_4bc29a7c {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -15301,9 +16939,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_67c2db7d_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_4bc29a7c {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -15599,9 +17237,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_67c2db7d_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_4bc29a7c {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -15863,9 +17501,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_67c2db7d_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_4bc29a7c {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -15937,9 +17575,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_67c2db7d_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_4bc29a7c {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -16061,9 +17699,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_67c2db7d_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_67c2db7d_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_4bc29a7c_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_4bc29a7c {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -16223,9 +17861,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_67c2db7d_lapwing_backends_cortex_m_hpp
-#define lapwing_67c2db7d_lapwing_backends_cortex_m_hpp
-namespace lapwing_67c2db7d {
+#ifndef lapwing_4bc29a7c_lapwing_backends_cortex_m_hpp
+#define lapwing_4bc29a7c_lapwing_backends_cortex_m_hpp
+namespace lapwing_4bc29a7c {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -16296,5 +17934,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_67c2db7d::lapwing;
+using namespace ::lapwing_4bc29a7c::lapwing;
 }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "harness.hpp"
+#include "lapwing/firmware/run_plan.hpp"
 #include "lapwing/ops.hpp"
 
 using namespace lapwing;
@@ -354,7 +355,7 @@ TEST_CASE_TEMPLATE("padding, concatenation and reshaping", T, float, qi8, qu8) {
     Array y = mapped(Array{padded}, [&](double) { return filler; });
     place_into(x, before, y);
     const auto element = static_cast<T>(filler);
-    const PadPlan pad{x.shape, before, padded, &element, sizeof element};
+    const PadPlan pad{x.shape, before, padded, PadPlan::filler_from(&element, sizeof element), sizeof element};
     const auto run_pad = [&](Pixels<const T> in, Pixels<T> out, const Slice& slice) {
       pad.run(as_bytes(in), as_bytes(out), slice.units);
     };
@@ -367,9 +368,13 @@ TEST_CASE_TEMPLATE("padding, concatenation and reshaping", T, float, qi8, qu8) {
     place_into(x, origin, y);
     place_into(more, origin.with(axis, x.shape[axis]), y);
     const Buffer<T> second{more, random_gap(random)};
+    const Spec specs[] = {
+        {element_type_of<T>, x.shape}, {element_type_of<T>, more.shape}, {element_type_of<T>, y.shape}};
+    Index notes[2];
+    const ConcatenatePlan join =
+        ops::Concatenate{axis}.bind({.inputs = {specs, 2}, .outputs = {specs + 2, 1}, .notes = notes});
     const auto run_join = [&](Pixels<const T> in, Pixels<T> out, const Slice& slice) {
-      copy_part(as_bytes(in), x.shape, as_bytes(out), y.shape, axis, 0, sizeof(T), slice.units);
-      copy_part(as_bytes(second.in()), more.shape, as_bytes(out), y.shape, axis, x.shape[axis], sizeof(T), slice.units);
+      run_plan(join, Scalar{}, slice.units, nullptr, out, in, second.in());
     };
     check_subject(random, Subject<T>{{.units = y.shape.count({0, axis})}, run_join}, x, y, 0);
 

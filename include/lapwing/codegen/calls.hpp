@@ -80,10 +80,10 @@ class CallWriter {
         join("run_plan(", task.name, ", backend, ", unit > 1 ? join("units_among($n, ", unit, ")") : "$n",
              task.code.scratch.empty() ? ", nullptr" : ", $s", ", $y");
     const Traits& traits = task.node->operation.traits();
+    const InputSet packed = task.step.code.methods->pack != nullptr ? traits.packed : 0;
     Index unread = 0;
     for (Index input = 0; input < std::ssize(task.node->inputs); ++input) {
-      if (task.node->inputs[to_size(input)] == no_value ||
-          includes(traits.lists | traits.constants | traits.packed, input)) {
+      if (task.node->inputs[to_size(input)] == no_value || includes(traits.lists | traits.constants | packed, input)) {
         ++unread;
         continue;
       }

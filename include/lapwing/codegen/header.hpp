@@ -105,7 +105,6 @@ class HeaderWriter {
       headers_.insert("firmware/run_plan.hpp");
       if (!task.code.scratch.empty()) scratch_ += ", " + task.code.scratch;
     }
-    if (task.code.definition.find("Step<") != std::string::npos) headers_.insert("firmware/steps.hpp");
     for (const Blob& blob : task.code.weights) add_array(blob, task.node->name);
     totals_.weights_bytes += task.code.table_bytes;
     if (!task.code.definition.empty()) {

@@ -136,12 +136,10 @@ class Lowering {
           lives.home[task.output()] = lives.home[node.inputs[0]];
           continue;
         }
-        if (is_view) bind_closure(task.step, nodes::view_step(preparation));
-        const Site site{preparation, task.step, task.name, target.is_host()};
-        if (!is_view && node.operation.host() == nullptr) {
+        if (node.operation.host() == nullptr) {
           task.code = PlanPrinter{task.name, task.step, target.is_host()}.print(node.operation, specs_of(preparation));
         } else {
-          task.code = is_view ? translate_copy(site) : translate_any(node.operation, site);
+          task.code = translate_any(node.operation, {preparation, task.step, task.name, target.is_host()});
         }
         made.push_back(std::move(task));
       } catch (const std::exception&) {

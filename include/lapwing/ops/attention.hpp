@@ -7,10 +7,12 @@
 #include <cstdint>
 
 #include "lapwing/ops/fully_connected.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/products.hpp"
 #include "lapwing/ops/walk.hpp"
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input };
 
@@ -178,4 +180,22 @@ struct Attention {
 };
 
 }  // namespace ops
-}  // namespace lapwing::detail
+}  // namespace detail
+
+/// `Attention attend{backend, factor}`, then `attend(queries, keys, values, [mask])` or `attend.into(y, ...)`. Queries,
+/// keys, values and the output are floats, [batch][rows][heads][width], and the mask is [batch][heads][rows][places].
+template <StaticBackend B>
+struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B> {
+  static constexpr std::size_t input_count = 0;
+  static constexpr detail::ops::Attention fixed() {
+    return {{Shape{0, 2, 1, 3}, Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}};
+  }
+
+  constexpr Attention(const detail::HeldBackend<B>& backend, float factor)
+      : Attention::OperatorLayer(backend, {fixed().orders, factor}) {}
+};
+
+template <StaticBackend B>
+Attention(const B&, float) -> Attention<B>;
+
+}  // namespace lapwing

@@ -9,6 +9,7 @@
 
 #include "lapwing/ops/layer.hpp"
 #include "lapwing/ops/level_range.hpp"
+#include "lapwing/ops/plan.hpp"
 
 namespace lapwing::detail {
 
@@ -79,6 +80,10 @@ struct RescalePlan {
   bool bounds_input = true;
   Index factor_count = 1;
   Index run_length = 1;
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(from, to, input_zero, output_zero, scaling, bounds_input, factor_count, run_length);
+  }
 
   /// Returns false if there is no result: the input is out of bounds, or an int32 overflows before it is saturated.
   constexpr bool apply(ScaleAndShift factor, std::int64_t& value) const { return apply(factor, &value, 1); }

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -191,11 +192,14 @@ constexpr Result<> check_input(const InputView<T>& x, const Quantization& expect
 
 }  // namespace detail
 
-/// The base of every operator with one input. `Derived` supplies `apply(x, y, scratch)`, and hides those of the
+/// The base of every layer. `Derived` supplies `apply(x, y, scratch, further inputs...)`, and hides those of the
 /// members below that do not describe it.
 template <class Derived>
 class Layer {
  public:
+  /// The tensors that a call takes, or 0 for any number.
+  static constexpr std::size_t input_count = 1;
+
   template <Element In>
   static constexpr bool accepts = Numeric<In>;
 
@@ -215,63 +219,86 @@ class Layer {
     return 0;
   }
 
-  /// Writes `y`, which must not overlap `x`, and allocates nothing.
-  template <TensorLike X, TensorLike Y>
-  Result<> operator()(const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = detail::check_call(self(), y, x); !checked) return checked;
-      if (const Index needed = least_scratch(x); static_cast<Index>(scratch.size()) < needed) {
+  /// Writes `y`, which must not overlap an input, and allocates nothing.
+  template <TensorLike Y, TensorLike X, TensorLike... More>
+  Result<> into(Y&& y, Scratch scratch, const X& x, const More&... more) const {
+    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+      if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
+      if (const Index needed = least_scratch(x, more...); static_cast<Index>(scratch.size()) < needed) {
         return Error{ErrorKind::limit, "the scratch memory is too small", needed};
       }
-      return self().apply(detail::input_view(x), detail::output_view(y), scratch);
+      return self().apply(detail::input_view(x), detail::output_view(y), scratch, detail::input_view(more)...);
     } else {
       return {};
     }
   }
 
   /// Writes `y`, with scratch memory from the heap if the operator needs any.
-  template <TensorLike X, TensorLike Y>
-  Result<> operator()(const X& x, Y&& y) const {
-    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+  template <TensorLike Y, TensorLike X, TensorLike... More>
+  Result<> into(Y&& y, const X& x, const More&... more) const {
+    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
       return {};
-    } else if constexpr (needs_no_scratch<X>()) {
-      return (*this)(x, y, {});
+    } else if constexpr (needs_no_scratch<X, More...>()) {
+      return into(y, Scratch{}, x, more...);
     } else {
-      if (const Result<> checked = detail::check_call(self(), y, x); !checked) return checked;
-      auto scratch =
-          HeapStorage::uninitialized(Derived::template scratch_bytes<ValueOf<X>>(x.shape(), self().threads()));
-      return (*this)(x, y, {scratch.data(), detail::to_size(scratch.size())});
+      if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
+      auto scratch = HeapStorage::uninitialized(
+          Derived::template scratch_bytes<ValueOf<X>>(x.shape(), self().threads(), more.shape()...));
+      return into(y, Scratch{scratch.data(), detail::to_size(scratch.size())}, x, more...);
     }
   }
 
-  /// Returns a new tensor. An error that only shows at run time is thrown as `BadResult<Error>`.
-  template <TensorLike X>
-  auto operator()(const X& x) const {
-    if constexpr (detail::inputs_fit<Derived, X>()) {
-      auto y = detail::make_output(self(), x);
-      (*this)(x, y).value();
-      return y;
+  template <TensorLike X, TensorLike Y>
+  Result<> operator()(const X& x, Y&& y, Scratch scratch) const {
+    return into(y, scratch, x);
+  }
+
+  /// With the inputs alone, it returns a new tensor, and throws an error that only shows at run time as
+  /// `BadResult<Error>`. With one more tensor, it writes that, and returns a `Result`.
+  template <TensorLike... Tensors>
+  auto operator()(Tensors&&... tensors) const {
+    if constexpr (Derived::input_count == 0 || sizeof...(Tensors) == Derived::input_count) {
+      return made_from(tensors...);
     } else {
-      return x;
+      static_assert(sizeof...(Tensors) == Derived::input_count + 1,
+                    "a call takes the inputs, and then perhaps the output");
+      return into_last(std::tie(tensors...), std::make_index_sequence<sizeof...(Tensors) - 1>{});
     }
   }
 
  private:
   constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
 
-  template <TensorLike X>
-  static constexpr Index least_scratch([[maybe_unused]] const X& x) {
-    if constexpr (StaticTensor<X>) {
-      constexpr Index bytes = Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1);
-      return bytes;
+  template <TensorLike X, TensorLike... More>
+  auto made_from(const X& x, const More&... more) const {
+    if constexpr (detail::inputs_fit<Derived, X, More...>()) {
+      auto y = detail::make_output(self(), x, more...);
+      into(y, x, more...).value();
+      return y;
     } else {
-      return Derived::template scratch_bytes<ValueOf<X>>(x.shape(), 1);
+      return x;
     }
   }
 
-  template <TensorLike X>
+  template <TensorLike... Tensors, std::size_t... Inputs>
+  Result<> into_last(const std::tuple<Tensors&...>& tensors, std::index_sequence<Inputs...> /*inputs*/) const {
+    return into(std::get<sizeof...(Inputs)>(tensors), std::get<Inputs>(tensors)...);
+  }
+
+  template <TensorLike X, TensorLike... More>
+  static constexpr Index least_scratch([[maybe_unused]] const X& x, [[maybe_unused]] const More&... more) {
+    if constexpr (StaticTensor<X> && (StaticTensor<More> && ...)) {
+      constexpr Index bytes = Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1, More::shape()...);
+      return bytes;
+    } else {
+      return Derived::template scratch_bytes<ValueOf<X>>(x.shape(), 1, more.shape()...);
+    }
+  }
+
+  template <TensorLike X, TensorLike... More>
   static consteval bool needs_no_scratch() {
-    if constexpr (StaticTensor<X>) return Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1) == 0;
+    if constexpr (StaticTensor<X> && (StaticTensor<More> && ...))
+      return Derived::template scratch_bytes<ValueOf<X>>(X::shape(), 1, More::shape()...) == 0;
     return false;
   }
 };

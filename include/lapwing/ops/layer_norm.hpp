@@ -1,10 +1,11 @@
 #pragma once
 // Layer normalisation, and its RMS form.
 
-#include "lapwing/ops/operator.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
 
-namespace lapwing::detail::ops {
+namespace lapwing {
+namespace detail::ops {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -37,7 +38,7 @@ struct LayerNorm {
     constexpr Work work() const { return pixelwise_work(pixels, channels, 12); }
     static KernelName kernel(const Backend auto& backend) { return kernel_for<Standardize>(backend); }
 
-    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
       backend.run(Standardize{pixel_runs(tensors.in<float>(), tensors.out<float>(), slice.units, channels), epsilon,
                               centres, tensors.input<float>(scale), tensors.input<float>(shift)});
     }
@@ -48,4 +49,27 @@ struct LayerNorm {
   }
 };
 
-}  // namespace lapwing::detail::ops
+}  // namespace detail::ops
+
+/// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
+template <Backend B, StaticTensor... Vectors>
+struct LayerNorm
+    : detail::OperatorLayer<LayerNorm<B, Vectors...>, detail::ops::LayerNorm, B, detail::HeldWeights<Vectors>...> {
+  constexpr LayerNorm(const detail::HeldBackend<B>& backend, float epsilon, Vectors... vectors)
+      : LayerNorm::OperatorLayer(backend, {epsilon}, {std::move(vectors)}...) {}
+};
+
+/// The same, without taking off the mean.
+template <Backend B, StaticTensor... Vectors>
+struct RmsNorm
+    : detail::OperatorLayer<RmsNorm<B, Vectors...>, detail::ops::LayerNorm, B, detail::HeldWeights<Vectors>...> {
+  constexpr RmsNorm(const detail::HeldBackend<B>& backend, float epsilon, Vectors... vectors)
+      : RmsNorm::OperatorLayer(backend, {.epsilon = epsilon, .centres = false}, {std::move(vectors)}...) {}
+};
+
+template <Backend B, StaticTensor... Vectors>
+LayerNorm(const B&, float, Vectors...) -> LayerNorm<B, Vectors...>;
+template <Backend B, StaticTensor... Vectors>
+RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
+
+}  // namespace lapwing

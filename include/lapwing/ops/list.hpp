@@ -1,11 +1,17 @@
 #pragma once
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
+#include "lapwing/ops/arg_max.hpp"
 #include "lapwing/ops/attention.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/bounded.hpp"
 #include "lapwing/ops/cast.hpp"
+#include "lapwing/ops/concatenate.hpp"
+#include "lapwing/ops/convert.hpp"
+#include "lapwing/ops/convolution.hpp"
+#include "lapwing/ops/copy.hpp"
 #include "lapwing/ops/cumulative_log_sum_exp.hpp"
+#include "lapwing/ops/deconvolution.hpp"
 #include "lapwing/ops/determinant.hpp"
 #include "lapwing/ops/exact_arithmetic.hpp"
 #include "lapwing/ops/find_keys.hpp"
@@ -16,13 +22,21 @@
 #include "lapwing/ops/levels.hpp"
 #include "lapwing/ops/matmul.hpp"
 #include "lapwing/ops/max_pool_regions.hpp"
+#include "lapwing/ops/mean.hpp"
 #include "lapwing/ops/noise.hpp"
+#include "lapwing/ops/pad.hpp"
+#include "lapwing/ops/pool2d.hpp"
 #include "lapwing/ops/real_sums.hpp"
 #include "lapwing/ops/reduce.hpp"
+#include "lapwing/ops/rescale.hpp"
+#include "lapwing/ops/reshape.hpp"
+#include "lapwing/ops/resize.hpp"
 #include "lapwing/ops/sample.hpp"
 #include "lapwing/ops/sampled_softmax.hpp"
 #include "lapwing/ops/scatter.hpp"
 #include "lapwing/ops/select.hpp"
+#include "lapwing/ops/softmax.hpp"
+#include "lapwing/ops/strided.hpp"
 #include "lapwing/ops/suppression.hpp"
 #include "lapwing/ops/tabulate.hpp"
 #include "lapwing/ops/top_places.hpp"
@@ -32,41 +46,63 @@
 
 namespace lapwing::detail {
 
-using AllOperators = TypeList<  //
-    ops::Attention,             //
-    ops::Binary,                //
-    ops::Bounded,               //
-    ops::Cast,                  //
-    ops::Cumulate,              //
-    ops::CumulativeLogSumExp,   //
-    ops::Determinant,           //
-    ops::ExactFold,             //
-    ops::FindKeys,              //
-    ops::Fourier,               //
-    ops::Gather,                //
-    ops::HeatmapPeaks,          //
-    ops::LayerNorm,             //
-    ops::LevelsOfRange,         //
-    ops::Locate,                //
-    ops::MatMul,                //
-    ops::MaxPoolRegions,        //
-    ops::Noise,                 //
-    ops::NormalizeLevels,       //
-    ops::PoolRegions,           //
-    ops::QuantizeOverRange,     //
-    ops::RealSums,              //
-    ops::Reduce,                //
-    ops::RequantizeSums,        //
-    ops::Sample,                //
-    ops::SampledSoftmax,        //
-    ops::Scatter,               //
-    ops::Select,                //
-    ops::SoftmaxOfLevels,       //
-    ops::SuppressOverlaps,      //
-    ops::Tabulate,              //
-    ops::TopPlaces,             //
-    ops::Unary,                 //
-    ops::UpdateSlice,           //
+// clang-format off
+using AllOperators = TypeList<
+    ops::ArgMax,
+    ops::Assign,
+    ops::Attention,
+    ops::Binary,
+    ops::Bounded,
+    ops::Broadcast,
+    ops::Cast,
+    ops::Concatenate,
+    ops::Convert,
+    ops::Convolution,
+    ops::Copy,
+    ops::Cumulate,
+    ops::CumulativeLogSumExp,
+    ops::Deconvolution,
+    ops::Determinant,
+    ops::ExactFold,
+    ops::FindKeys,
+    ops::Fourier,
+    ops::FullyConnected,
+    ops::Gather,
+    ops::HeatmapPeaks,
+    ops::InterpolatedTable,
+    ops::LayerNorm,
+    ops::LevelsOfRange,
+    ops::Locate,
+    ops::MatMul,
+    ops::MaxPoolRegions,
+    ops::Mean,
+    ops::Noise,
+    ops::NormalizeLevels,
+    ops::Pad,
+    ops::Pool2d,
+    ops::PoolRegions,
+    ops::QuantizeOverRange,
+    ops::RealSums,
+    ops::Reduce,
+    ops::Reinterpret,
+    ops::RequantizeSums,
+    ops::Rescale,
+    ops::Reshape,
+    ops::Resize,
+    ops::Sample,
+    ops::SampledSoftmax,
+    ops::Scatter,
+    ops::Select,
+    ops::Softmax,
+    ops::SoftmaxOfLevels,
+    ops::StridedSlice,
+    ops::SuppressOverlaps,
+    ops::Tabulate,
+    ops::TopPlaces,
+    ops::Transpose,
+    ops::Unary,
+    ops::UpdateSlice,
     ops::WindowFold>;
+// clang-format on
 
 }  // namespace lapwing::detail

@@ -4,10 +4,12 @@
 #include <cstdint>
 
 #include "lapwing/ops/fully_connected.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/products.hpp"
 #include "lapwing/ops/walk.hpp"
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -159,4 +161,39 @@ struct MatMul {
 };
 
 }  // namespace ops
-}  // namespace lapwing::detail
+}  // namespace detail
+
+/// For a right side that is stored as [..., columns, depth].
+struct Transposed {};
+inline constexpr Transposed transposed{};
+
+/// `MatMul product{backend, [transposed,] [output quantisation]}`, then `product(a, b)` or `product(a, b, y)`.
+template <StaticBackend B, bool IsTransposed = false>
+class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops::MatMul, B> {
+ public:
+  static constexpr std::size_t input_count = 2;
+  static constexpr detail::ops::MatMul fixed() { return {IsTransposed}; }
+
+  constexpr explicit MatMul(const detail::HeldBackend<B>& backend, const Quantization& output = {})
+      : MatMul::OperatorLayer(backend, fixed()), output_(output) {}
+  constexpr MatMul(const detail::HeldBackend<B>& backend, Transposed /*right*/,
+                   const Quantization& output = {}) requires IsTransposed : MatMul(backend, output) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return output_;
+  }
+
+ private:
+  Quantization output_;
+};
+
+template <StaticBackend B>
+MatMul(const B&, const Quantization& = {}) -> MatMul<B>;
+template <StaticBackend B>
+MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
+
+}  // namespace lapwing

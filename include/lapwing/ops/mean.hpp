@@ -8,25 +8,10 @@
 
 #include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/ops/axes.hpp"
-#include "lapwing/ops/layer.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 
 namespace lapwing {
 namespace detail {
-
-/// Bit n stands for axis n.
-using AxisSet = unsigned;
-
-constexpr bool contains(AxisSet set, Index axis) { return (set >> axis & 1U) != 0; }
-
-constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
-  AxisSet set = 0;
-  for (const Index axis : listed) {
-    const Result<Index> resolved = resolved_axis(axis, rank);
-    if (!resolved) return resolved.error();
-    set |= 1U << *resolved;
-  }
-  return set;
-}
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -55,11 +40,53 @@ class MeanPlan {
   /// More levels than this could overflow their sum.
   static constexpr Index most_quantized_terms = 1 << 23;
 
+  /// Some of the input's axes, innermost first.
+  struct Axes {
+    Index extents[max_rank] = {1};
+    Index strides[max_rank] = {};
+    Index rank = 0;
+
+    void fields(FieldVisitor auto& visit) const { visit(extents, strides, rank); }
+
+    constexpr void add(Index extent, Index stride) {
+      if (rank > 0 && extents[rank - 1] * strides[rank - 1] == stride) {
+        extents[rank - 1] *= extent;
+      } else {
+        extents[rank] = extent;
+        strides[rank++] = stride;
+      }
+    }
+
+    constexpr Index count() const {
+      Index product = 1;
+      for (Index axis = 0; axis < rank; ++axis) product *= extents[axis];
+      return product;
+    }
+
+    constexpr Index offset(Index index) const {
+      Index sum = 0;
+      for (Index axis = 0; axis < rank; index /= extents[axis++]) sum += index % extents[axis] * strides[axis];
+      return sum;
+    }
+  };
+
+  /// From its fields.
+  constexpr MeanPlan(bool divides, const Axes& kept, const Axes& reduced, FixedMultiplier multiplier, float real_scale,
+                     std::int32_t zero_sum, OutputLevels output, Index output_channels)
+      : divides_(divides),
+        kept_(kept),
+        reduced_(reduced),
+        multiplier_(multiplier),
+        real_scale_(real_scale),
+        zero_sum_(zero_sum),
+        output_(output),
+        output_channels_(output_channels) {}
+
   /// With `scales_in_floats`, a sum of levels is scaled by a float and ties go to even. Otherwise it is in fixed point.
   constexpr MeanPlan(const Shape& input, Index pixel_stride, AxisSet reduced,
                      [[maybe_unused]] const Requantization& scales, bool divides = true,
-                     [[maybe_unused]] bool scales_in_floats = false)
-      : divides_(divides) {
+                     [[maybe_unused]] bool scales_in_floats = false, Index output_channels = 1)
+      : divides_(divides), output_channels_(output_channels) {
     // From the innermost axis outwards, joining neighbours that are treated alike and adjacent in memory.
     Index stride = 1;
     for (Index axis = input.rank() - 1; axis >= 0; --axis) {
@@ -73,6 +100,16 @@ class MeanPlan {
       zero_sum_ = scales.input.zero_point * static_cast<std::int32_t>(reduced_.count());
       output_ = OutputLevels::of<T>(scales.output);
     }
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(divides_, kept_, reduced_, multiplier_, real_scale_, zero_sum_, output_, output_channels_);
+  }
+  constexpr Work work() const { return {.load = workload()}; }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Accumulate<T>>(backend); }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run(backend, tensors.input<T>(), tensors.out<T>(), output_channels_, slice.units);
   }
 
   constexpr Index terms() const { return reduced_.count(); }
@@ -103,34 +140,6 @@ class MeanPlan {
 
  private:
   static constexpr Index chunk = 32;
-
-  /// Some of the input's axes, innermost first.
-  struct Axes {
-    Index extents[max_rank] = {1};
-    Index strides[max_rank] = {};
-    Index rank = 0;
-
-    constexpr void add(Index extent, Index stride) {
-      if (rank > 0 && extents[rank - 1] * strides[rank - 1] == stride) {
-        extents[rank - 1] *= extent;
-      } else {
-        extents[rank] = extent;
-        strides[rank++] = stride;
-      }
-    }
-
-    constexpr Index count() const {
-      Index product = 1;
-      for (Index axis = 0; axis < rank; ++axis) product *= extents[axis];
-      return product;
-    }
-
-    constexpr Index offset(Index index) const {
-      Index sum = 0;
-      for (Index axis = 0; axis < rank; index /= extents[axis++]) sum += index % extents[axis] * strides[axis];
-      return sum;
-    }
-  };
 
   /// Each job takes the innermost of the reduced axes.
   template <Backend B>
@@ -173,42 +182,73 @@ class MeanPlan {
   float real_scale_ = 0;
   std::int32_t zero_sum_ = 0;
   OutputLevels output_;
+  Index output_channels_;
 };
+
+namespace ops {
+
+/// The second input lists the axes.
+struct Mean {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "mean",
+                                 .arity = {2, 2},
+                                 .activations = 1,
+                                 .lists = input_set(1),
+                                 .reduces = true,
+                                 .honours_strides = true};
+
+  bool keep_axes = false;
+  bool divides = true;            ///< Otherwise it is the sum.
+  bool scales_in_floats = false;  ///< As for `MeanPlan`.
+
+  constexpr const char* name() const { return divides ? "mean" : "sum"; }
+
+  static constexpr Result<AxisSet> reduced(const Specs& node) {
+    const IntegerList listed = node.integers(1);
+    return axis_set({listed.begin(), listed.end()}, node.in().shape.rank());
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<AxisSet> axes = reduced(node);
+    if (!axes) return axes.error();
+    return reduced_shape(node.in().shape, *axes, keep_axes);
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    const Index least_outputs = ceil_div(node.in().shape.count(), MeanPlan<qi8>::most_quantized_terms);
+    if (node.in().type != ElementType::float32 && least_outputs > node.out().shape.count())
+      return Error{ErrorKind::limit, "a quantised mean has at most 2^23 terms"};
+    return {};
+  }
+
+  template <Numeric T>
+  constexpr MeanPlan<T> bind(const Specs& node) const {
+    const Spec& input = node.in();
+    const Index pixel_stride = input.pixel_stride != 0 ? input.pixel_stride : input.shape.channels();
+    return MeanPlan<T>(input.shape, pixel_stride, *reduced(node), node.requantization(), divides, scales_in_floats,
+                       node.out().shape.channels());
+  }
+};
+
+}  // namespace ops
 
 }  // namespace detail
 
 /// `Mean pool{backend, axes<1, 2>, [output quantisation]}`. The axes stay, with an extent of 1.
 template <Backend B, Index... Axes>
-class Mean : public detail::BackendLayer<Mean<B, Axes...>, B> {
-  static constexpr Index listed[] = {Axes...};
-
+class Mean : public detail::OperatorLayer<Mean<B, Axes...>, detail::ops::Mean, B, detail::HeldList<Axes...>> {
  public:
-  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
-      : Mean::BackendLayer(backend), output_(output) {}
+  static constexpr detail::ops::Mean fixed() { return {.keep_axes = true}; }
 
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const auto reduced = detail::axis_set(listed, input.rank());
-    if (!reduced) return reduced.error();
-    return detail::reduced_shape(input, *reduced, true);
-  }
+  constexpr Mean(const detail::HeldBackend<B>& backend, WithAxes<Axes...> /*axes*/, const Quantization& output = {})
+      : Mean::OperatorLayer(backend, fixed(), {}), output_(output) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
 
   template <Element In>
   constexpr Quantization output_quantization(const Quantization& /*input*/) const {
     return output_;
-  }
-
-  template <Numeric T>
-  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
-    if (y.size() == 0) return {};
-    if (Quantized<T> && x.size() / y.size() > detail::MeanPlan<T>::most_quantized_terms) {
-      return Error{ErrorKind::limit, "a quantised mean has at most 2^23 terms"};
-    }
-    const detail::MeanPlan<T> plan{
-        x.shape(), x.pixel_stride(), *detail::axis_set(listed, x.shape().rank()), {x.quantization(), output_}};
-    detail::share_out(this->backend(), plan.workload(), {}, [&](const detail::Slice& slice) {
-      plan.run(this->backend(), x.data(), detail::pixels_of(y), y.shape().channels(), slice.units);
-    });
-    return {};
   }
 
  private:

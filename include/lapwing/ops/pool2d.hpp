@@ -1,6 +1,7 @@
 #pragma once
 // Maximum and average pooling.
 
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/window.hpp"
 
 namespace lapwing {
@@ -14,6 +15,10 @@ struct PoolPlan {
   Index channels = 0;
   Clamp clamp = {};  ///< From `pool_clamp`.
 
+  void fields(FieldVisitor auto& visit) const { visit(pooling, window, placement, channels, clamp); }
+  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Pool<T>>(backend); }
+
   constexpr Workload workload() const {
     const Index taps = smaller(window.taps.area(), placement.input.area());
     return {.units = placement.output_rows(),
@@ -22,6 +27,14 @@ struct PoolPlan {
 
   constexpr Range input_rows(Range rows) const {
     return placement.input_rows(rows, [&](Range own) { return rows_under(window, placement, own); });
+  }
+
+  constexpr Range reads(Range pixels) const {
+    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
   }
 
   template <Backend B>
@@ -53,43 +66,65 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
-class PoolLayer : public SpatialLayer<Derived, B> {
-  static constexpr SlidingWindow window{Size, Options.stride, Options.dilation};
+namespace ops {
 
+/// Levels stay on their scale.
+struct Pool2d {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "pool2d", .activations = 1, .slides_over_rows = true, .honours_strides = true};
+  /// More levels than this could overflow their sum.
+  static constexpr Index most_quantized_taps = 1 << 23;
+
+  Pooling pooling = Pooling::maximum;
+  SlidingWindow window = {};
+  Padding padding = {};
+  Clamp clamp = {};
+
+  constexpr const char* name() const { return pooling == Pooling::maximum ? "max_pool2d" : "average_pool2d"; }
+
+  constexpr void adjust(Traits& own) const {
+    if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (const Result<> checked = check_window_size(window, padding); !checked) return checked.error();
+    const Result<BatchPlacement> placement = place_pool(node.in().shape, window, padding);
+    if (!placement) return placement.error();
+    return placement->output_shape(node.in().shape.channels());
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (node.in().type != ElementType::float32 && pooling == Pooling::average &&
+        window.taps.area() > most_quantized_taps)
+      return Error{ErrorKind::limit, "a quantised pooling window has at most 2^23 pixels"};
+    return {};
+  }
+
+  template <Numeric T>
+  constexpr PoolPlan<T> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    return {pooling, window, *place_pool(input, window, padding), input.channels(),
+            pool_clamp<T>(clamp, node.out().quantization)};
+  }
+};
+
+}  // namespace ops
+
+template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
+class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
  public:
+  static constexpr ops::Pool2d fixed() { return {Kind, {Size, Options.stride, Options.dilation}, Options.padding}; }
+
   constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
                       Clamp clamp = {})
-      : SpatialLayer<Derived, B>(backend), clamp_(clamp) {}
+      : PoolLayer::OperatorLayer(backend, {Kind, fixed().window, Options.padding, clamp}) {}
 
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = place_pool(input, window, Options.padding);
-    if (!placement) return placement.error();
-    return placement->output_shape(input[3]);
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return PoolLayer::template static_plan<float>(input).input_rows(rows);
   }
-
-  static constexpr Range input_rows(const Shape& input, Range rows) { return plan<float>(input).input_rows(rows); }
-
-  template <Numeric T>
-  static constexpr Workload workload(const Shape& input) {
-    return plan<T>(input).workload();
-  }
-
-  template <Numeric T>
-  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    static_assert(!Quantized<T> || Kind == Pooling::maximum || Size.area() <= 1 << 23,
-                  "a quantised average has at most 2^23 pixels, since more could overflow their sum");
-    plan<T>(x.shape(), pool_clamp<T>(clamp_, x.quantization()))
-        .run(this->backend(), rows_of(x), rows_of(y), slice.units);
-  }
-
- private:
-  template <Numeric T>
-  static constexpr PoolPlan<T> plan(const Shape& input, Clamp clamp = {}) {
-    return {Kind, window, *place_pool(input, window, Options.padding), input[3], clamp};
-  }
-
-  Clamp clamp_;
 };
 
 }  // namespace detail

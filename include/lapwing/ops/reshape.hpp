@@ -3,8 +3,9 @@
 
 #include <cstring>
 
-#include "lapwing/ops/axes.hpp"
-#include "lapwing/ops/layer.hpp"
+#include "lapwing/backends/scalar.hpp"
+#include "lapwing/ops/operator_layer.hpp"
+#include "lapwing/ops/view.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -25,20 +26,35 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
+namespace ops {
+
+/// The second input is the new shape, in which one extent may be -1.
+struct Reshape {
+  static constexpr Traits traits{.name = "reshape",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .unaligned = input_set(0),
+                                 .moves = input_set(0),
+                                 .is_view = true};
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Result<Shape> wanted = node.integers(1).as_shape();
+    return wanted ? reshaped(node.in().shape, *wanted) : wanted;
+  }
+
+  static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
+};
+
+}  // namespace ops
 }  // namespace detail
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
-class Reshape : public Layer<Reshape<Extents...>> {
- public:
-  constexpr explicit Reshape(WithExtents<Extents...> /*extents*/) {}
+struct Reshape
+    : detail::OperatorLayer<Reshape<Extents...>, detail::ops::Reshape, Scalar, detail::HeldList<Extents...>> {
+  constexpr explicit Reshape(WithExtents<Extents...> /*extents*/) : Reshape::OperatorLayer(Scalar{}, {}, {}) {}
 
-  template <Element In>
-  static constexpr bool accepts = true;
-
-  static constexpr Index threads() { return 1; }
-  static constexpr Result<Shape> output_shape(const Shape& input) { return detail::reshaped(input, {Extents...}); }
-
+  /// Only views can have pixel strides here, so the operator's plan knows none.
   template <Element T>
   Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
     const Index from = x.is_dense() ? x.size() : x.shape().channels();

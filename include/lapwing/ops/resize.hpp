@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/window.hpp"
 
 namespace lapwing {
@@ -64,6 +65,13 @@ struct ResizePlan {
   BatchPlacement placement = {};
   Index channels = 0;
 
+  void fields(FieldVisitor auto& visit) const { visit(interpolation, alignment, placement, channels); }
+  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return interpolation == Interpolation::bilinear ? kernel_for<Interpolate<T>>(backend) : KernelName{"copy"};
+  }
+
   constexpr Workload workload() const {
     return {.units = placement.output_rows(), .cost = 8 * placement.output_rows() * placement.output.width * channels};
   }
@@ -73,6 +81,14 @@ struct ResizePlan {
       if (interpolation == Interpolation::nearest) return {down().nearest(own.begin), down().nearest(own.end - 1) + 1};
       return {down().template blend<T>(own.begin).first, down().template blend<T>(own.end - 1).second + 1};
     });
+  }
+
+  Range reads(Range pixels) const {
+    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
   }
 
   template <Backend B>
@@ -123,46 +139,71 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
+namespace ops {
+
+/// The second input holds the new height and width. Levels stay on their scale.
+struct Resize {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "resize",
+                                 .arity = {2, 2},
+                                 .activations = 1,
+                                 .lists = input_set(1),
+                                 .slides_over_rows = true,
+                                 .honours_strides = true};
+
+  Interpolation interpolation = Interpolation::bilinear;
+  Alignment alignment = Alignment::origin;
+
+  constexpr const char* name() const {
+    return interpolation == Interpolation::bilinear ? "resize_bilinear" : "resize_nearest";
+  }
+
+  constexpr void adjust(Traits& own) const {
+    if (interpolation == Interpolation::nearest) own.moves = input_set(0);
+  }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const IntegerList size = node.integers(1);
+    if (size.size() != 2) return wrong_shape("the new size needs 2 elements");
+    const Result<BatchPlacement> placement = place_resize(node.in().shape, {size[0], size[1]});
+    if (!placement) return placement.error();
+    return placement->output_shape(node.in().shape.channels());
+  }
+
+  template <Numeric T>
+  constexpr ResizePlan<T> bind(const Specs& node) const {
+    const Shape& output = node.out().shape;
+    return {interpolation, alignment, *place_resize(node.in().shape, {output[1], output[2]}), output.channels()};
+  }
+};
+
+}  // namespace ops
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
 /// the input is.
 template <Backend B, Extent2d Size>
-class Resize : public detail::SpatialLayer<Resize<B, Size>, B> {
+class Resize
+    : public detail::OperatorLayer<Resize<B, Size>, detail::ops::Resize, B, detail::HeldList<Size.height, Size.width>> {
  public:
   constexpr Resize(const detail::HeldBackend<B>& backend, WithSize<Size> /*size*/,
                    Interpolation interpolation = Interpolation::bilinear, Alignment alignment = Alignment::half_pixel)
-      : Resize::SpatialLayer(backend), interpolation_(interpolation), alignment_(alignment) {}
+      : Resize::OperatorLayer(backend, {interpolation, alignment}, {}) {}
 
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const auto placement = detail::place_resize(input, Size);
-    if (!placement) return placement.error();
-    return placement->output_shape(input[3]);
-  }
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
 
   /// For elements of any type: int8 places its samples a little differently from the others.
   Range input_rows(const Shape& input, Range rows) const {
     return detail::hull(plan<float>(input).input_rows(rows), plan<qi8>(input).input_rows(rows));
   }
 
-  template <Numeric T>
-  static constexpr detail::Workload workload(const Shape& input) {
-    return detail::ResizePlan<T>{.placement = *detail::place_resize(input, Size), .channels = input[3]}.workload();
-  }
-
-  template <Numeric T>
-  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
-    plan<T>(x.shape()).run(this->backend(), detail::rows_of(x), detail::rows_of(y), slice.units);
-  }
-
  private:
   template <Numeric T>
   constexpr detail::ResizePlan<T> plan(const Shape& input) const {
-    return {interpolation_, alignment_, *detail::place_resize(input, Size), input[3]};
+    return {this->attributes().interpolation, this->attributes().alignment, *detail::place_resize(input, Size),
+            input[3]};
   }
-
-  Interpolation interpolation_;
-  Alignment alignment_;
 };
 
 template <Backend B, Extent2d Size>

@@ -18,15 +18,16 @@ struct Spec {
   Shape shape = {};
   Quantization quantization = {};
   bool has_scale = false;
-  Index scale_axis = 0;                            ///< If it has a scale for each channel.
-  std::span<const std::int32_t> zero_points = {};  ///< The same; empty where they are all that of `quantization`.
+  Index scale_axis = 0;   ///< If it has a scale for each channel.
+  Index scale_block = 0;  ///< If not 0, it has a scale for each run of so many elements along that axis.
+  std::span<const std::int32_t> zero_points = {};  ///< One for each scale; empty for a typed tensor.
   const void* constant = nullptr;                  ///< The elements, if they are known.
   const Index* listed = nullptr;                   ///< In place of `constant`, for a list that is read at compile time.
   Index pixel_stride = 0;                          ///< Of a typed view, in elements; 0 if its pixels touch.
   bool is_present = true;
   bool may_vary = false;  ///< It can be bound to other shapes later, so nothing should be tuned to this one.
 
-  constexpr Index bytes() const { return shape.count() * element_bytes(type); }
+  constexpr Index bytes() const { return bytes_for(type, shape.count()); }
   constexpr Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
   constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
 };
@@ -102,6 +103,19 @@ inline Error wrong_operand(const char* reason) { return {ErrorKind::invalid, rea
 
 /// For operands that are valid, but that Lapwing cannot take.
 inline Error unsupported_operand(const char* reason) { return {ErrorKind::unsupported, reason}; }
+
+/// Requires integers of up to 32 bits.
+constexpr Result<> check_one_scale(const Spec& spec) {
+  if (!spec.has_scale) return wrong_operand("a tensor of integers has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<qi8>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  const std::int64_t half = std::int64_t{1} << (bits_of(spec.type) - 1);
+  const std::int64_t middle = is_unsigned_integer(spec.type) && bits_of(spec.type) < 32 ? half : 0;
+  if (spec.quantization.zero_point < middle - half || spec.quantization.zero_point >= middle + half)
+    return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
 
 constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
   for (const Spec& input : node.inputs) {

@@ -20,24 +20,50 @@ struct Strides {
 /// Fills a dense output from elements that lie `strides` apart. The units are bands of rows of planes.
 class StridedCopy {
  public:
-  constexpr StridedCopy(const Shape& output, const Strides& strides, Index element_bytes)
-      : start_(strides.first * element_bytes), block_(element_bytes), bytes_(output.count() * element_bytes) {
+  /// From its fields.
+  constexpr StridedCopy(Index start, Index block, Index bytes, bool is_identity, const Walk& planes,
+                        const Walk::Axis& rows, const Walk::Axis& columns)
+      : start_(start),
+        block_(block),
+        bytes_(bytes),
+        is_identity_(is_identity),
+        planes_(planes),
+        rows_(rows),
+        columns_(columns),
+        band_(is_narrow() ? 256 : 16) {}
+
+  static constexpr StridedCopy of(const Shape& output, const Strides& strides, Index element_bytes, Index input_bytes) {
+    Walk planes;
     for (Index axis = 0; axis < output.rank(); ++axis) {
-      planes_.add({output[axis],
-                   {strides.steps[axis] * element_bytes, output.count({axis + 1, output.rank()}) * element_bytes}});
+      planes.add({output[axis],
+                  {strides.steps[axis] * element_bytes, output.count({axis + 1, output.rank()}) * element_bytes}});
     }
-    if (planes_.innermost().strides[0] == block_) block_ *= planes_.remove(planes_.rank() - 1).extent;
-    columns_ = planes_.remove(planes_.rank() - 1);
+    Index block = element_bytes;
+    if (planes.innermost().strides[0] == block) block *= planes.remove(planes.rank() - 1).extent;
+    const Walk::Axis columns = planes.remove(planes.rank() - 1);
     // Rows run along the input's memory where any axis does, so that a band reads whole cache lines.
-    Index rows = planes_.rank() - 1;
-    for (Index axis = 0; axis < planes_.rank(); ++axis) rows = planes_[axis].strides[0] == block_ ? axis : rows;
-    rows_ = planes_.remove(rows);
-    if (is_narrow()) band_ = 256;
+    Index row_axis = planes.rank() - 1;
+    for (Index axis = 0; axis < planes.rank(); ++axis) row_axis = planes[axis].strides[0] == block ? axis : row_axis;
+    const Walk::Axis rows = planes.remove(row_axis);
+    const Index bytes = output.count() * element_bytes;
+    return {strides.first * element_bytes,
+            block,
+            bytes,
+            block == input_bytes && bytes == input_bytes,
+            planes,
+            rows,
+            columns};
   }
 
-  constexpr bool is_identity(Index input_bytes) const { return block_ == input_bytes && bytes_ == input_bytes; }
-  constexpr Workload workload() const {
-    return {.units = planes_.count() * bands(), .cost = bytes_ + 4 * bytes_ / block_};
+  void fields(FieldVisitor auto& visit) const { visit(start_, block_, bytes_, is_identity_, planes_, rows_, columns_); }
+
+  constexpr Work work() const {
+    return {.load = {.units = planes_.count() * bands(), .cost = bytes_ + 4 * bytes_ / block_},
+            .is_view = is_identity_};
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    run(tensors.input(), tensors.output(), slice.units);
   }
 
   [[gnu::noinline]] void run(const std::byte* input, std::byte* output, Range units) const {
@@ -92,10 +118,11 @@ class StridedCopy {
   Index start_;
   Index block_;  ///< The bytes that are adjacent in both tensors.
   Index bytes_;
-  Index band_ = 16;
+  bool is_identity_;
   Walk planes_;
   Walk::Axis rows_;
   Walk::Axis columns_;
+  Index band_;
 };
 
 }  // namespace lapwing::detail

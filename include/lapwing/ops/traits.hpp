@@ -55,9 +55,12 @@ struct Traits {
   bool reduces = false;         ///< It sums or chooses along some axes.
   /// The output's elements are copies of these inputs' elements, so the same operator works on their levels.
   InputSet moves = 0;
-  bool is_view = false;         ///< The output has the first input's bytes, whatever the shapes are.
-  bool works_in_place = false;  ///< The output may be any input of its shape and element size.
-  bool multiplies = false;      ///< It is a sum of products of its first two inputs.
+  bool is_view = false;           ///< The output has the first input's bytes, whatever the shapes are.
+  bool works_in_place = false;    ///< The output may be any input of its shape and element size.
+  bool multiplies = false;        ///< It is a sum of products of its first two inputs.
+  bool slides_over_rows = false;  ///< Its units are the rows of a batch of images.
+  /// It honours the pixel strides of all its operands, and not only of those that its plan's `Work` names.
+  bool honours_strides = false;
   bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
   bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
 };

@@ -10,12 +10,14 @@ namespace lapwing::detail {
 /// It runs only where the two cannot share their memory.
 struct ViewPlan {
   Index bytes;
+  bool is_view = true;
 
-  void fields(FieldVisitor auto& visit) const { visit(bytes); }
-  static constexpr Work work() { return {.is_view = true}; }
+  void fields(FieldVisitor auto& visit) const { visit(bytes, is_view); }
+  constexpr Work work() const { return {.is_view = is_view}; }
   static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
 
-  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+  [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors,
+                                  const Slice& /*slice*/) const {
     std::memmove(tensors.output(), tensors.input(), to_size(bytes));
   }
 };

@@ -82,6 +82,10 @@ struct BatchPlacement : Placement {
   constexpr Index output_rows() const { return images * output.height; }
   constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
 
+  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
+  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
+  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
+
   /// Calls `visit(image, rows)` for each image that the output rows touch.
   template <std::invocable<Index, Range> Visit>
   constexpr void for_each_image(Range rows, const Visit& visit) const {
@@ -116,6 +120,17 @@ constexpr Result<> check_window(const Shape& input, const SlidingWindow& window,
   return {};
 }
 
+/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
+inline constexpr Index most_window_pixels = 1 << 15;
+
+constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
+  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
+  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
+      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
+    return {};
+  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
+}
+
 /// Explicit amounts for a window on an image.
 constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
   if (!padding.same) return padding;
@@ -137,6 +152,13 @@ constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingW
   return BatchPlacement{
       {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
       input[0]};
+}
+
+/// For a plan whose `run` takes rows of images. Not inlined, so that a board has one copy for all its layers.
+template <class Plan, Backend B, Numeric T>
+[[gnu::noinline]] void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
+                                     const Range& rows) {
+  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
 /// A layer that computes by ranges of output rows. `Derived` supplies `workload<T>(input shape)`, `input_rows(input

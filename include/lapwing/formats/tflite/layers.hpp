@@ -212,7 +212,7 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
 }
 
 inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
-  nodes::check_window_size(pool.window, pool.padding);
+  check_window_size(pool.window, pool.padding).value();
   const Shape input = b.shape(x);
   place_pool(input, pool.window, pool.padding).value();
   const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});

@@ -63,12 +63,12 @@ inline ValueId slice_by_sizes(Builder& b) {
   const Integers sizes = b.integers(b.input(2));
   require(std::ssize(starts) == shape.rank() && sizes.size() == starts.size(),
           "it needs a start and a size for each axis of ", shape);
-  nodes::Slice part = nodes::Slice::whole(shape);
+  compose::Section part = compose::Section::whole(shape);
   for (Index axis = 0; const Index start : starts) {
     part.take(axis, start, sizes[to_size(axis)] == -1 ? shape[axis] - start : sizes[to_size(axis)]);
     ++axis;
   }
-  return b.add(part, {b.input()});
+  return compose::slice(b, b.input(), part);
 }
 
 /// Bit n of each mask is about entry n of the starts, ends and steps.
@@ -90,7 +90,7 @@ inline ValueId strided_slice(Builder& b, SliceMasks masks) {
   require(ends.size() == starts.size() && steps.size() == starts.size() && entries <= 2 * max_rank,
           "it needs as many ends and steps as starts, and at most ", 2 * max_rank);
   const auto has = [](Index mask, Index entry) { return (mask >> entry & 1) != 0; };
-  nodes::Slice part = nodes::Slice::whole(shape);
+  compose::Section part = compose::Section::whole(shape);
   Integers result;
   Index axis = 0;
   for (Index entry = 0; entry < entries; ++entry) {
@@ -116,7 +116,7 @@ inline ValueId strided_slice(Builder& b, SliceMasks masks) {
     }
   }
   result.insert(result.end(), shape.begin() + axis, shape.end());
-  return reshape(b, b.add(part, {b.input()}), shape_from(result));
+  return reshape(b, compose::slice(b, b.input(), part), shape_from(result));
 }
 
 inline ValueId reverse_axes(Builder& b) {

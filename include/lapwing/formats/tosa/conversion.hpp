@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/formats/tosa/use.hpp"
+#include "lapwing/graph/compose/rescale.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -108,7 +109,7 @@ inline ValueId rescale(Builder& b, const Use& use) {
   if (const ValueId y = rescale_by_table(b, use, plan, factors[0], format); y != no_value) return y;
   // Fusion looks for the zero point there.
   const ValueId x = plan.from == ElementType::int8 ? with_zero_point(b, b.input(), plan.input_zero) : b.input();
-  return b.add(nodes::Rescale{plan, factors}, {x}, format);
+  return compose::rescale(b, x, plan, factors, format);
 }
 
 }  // namespace lapwing::detail::tosa

@@ -9,6 +9,7 @@
 #include "lapwing/formats/tosa/products.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
+#include "lapwing/graph/compose/rescale.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -80,13 +81,14 @@ inline ValueId integer_average(Builder& b, const Use& use) {
   }
   std::vector<std::int64_t> counts = pool_counts(use);
   if (std::ranges::count(counts, counts[0]) == std::ssize(counts)) counts.resize(1);
-  nodes::Rescale average{{.from = b.type(sums),
-                          .to = use.out().stored,
-                          .output_zero = use.scalar(2),
-                          .factor_count = std::ssize(counts),
-                          .run_length = counts.size() == 1 ? 1 : channels}};
-  for (const std::int64_t count : counts) average.factors.push_back(reciprocal_of(count));
-  return b.add(average, {sums}, is_byte ? byte_levels(use.scalar(2)) : use.out().stored);
+  const RescalePlan average{.from = b.type(sums),
+                            .to = use.out().stored,
+                            .output_zero = use.scalar(2),
+                            .factor_count = std::ssize(counts),
+                            .run_length = counts.size() == 1 ? 1 : channels};
+  std::vector<ScaleAndShift> factors;
+  for (const std::int64_t count : counts) factors.push_back(reciprocal_of(count));
+  return compose::rescale(b, sums, average, factors, is_byte ? byte_levels(use.scalar(2)) : use.out().stored);
 }
 
 inline ValueId average_pool(Builder& b, const Use& use) {

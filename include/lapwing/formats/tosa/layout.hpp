@@ -72,12 +72,12 @@ inline Shape slice_rule(const Use& use) {
 }
 
 inline ValueId slice(Builder& b, const Use& use) {
-  nodes::Slice part = nodes::Slice::whole(use.in().shape);
+  compose::Section part = compose::Section::whole(use.in().shape);
   for (Index axis = 0; const Index start : use.in(1).integers()) {
     part.take(axis, start, use.out().shape[axis]);
     ++axis;
   }
-  return b.add(part, {b.input()});
+  return compose::slice(b, b.input(), part);
 }
 
 inline Shape tile_rule(const Use& use) {

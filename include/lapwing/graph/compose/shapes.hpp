@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lapwing/graph/builder.hpp"
+#include "lapwing/graph/compose/slice.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
-#include "lapwing/graph/nodes/strided.hpp"
 #include "lapwing/ops/border.hpp"
 #include "lapwing/ops/gather.hpp"
 
@@ -104,9 +104,9 @@ inline ValueId move_axis(Builder& b, ValueId x, Index from, Index to) {
 
 /// `count` elements along one axis.
 inline ValueId slice(Builder& b, ValueId x, Index axis, Index start, Index count, Index step = 1) {
-  nodes::Slice part = nodes::Slice::whole(b.shape(x));
+  Section part = Section::whole(b.shape(x));
   part.take(b.axis(x, axis), start, count, step);
-  return start == 0 && step == 1 && part.extents == b.shape(x) ? x : b.add(part, {x});
+  return start == 0 && step == 1 && part.extents == b.shape(x) ? x : slice(b, x, part);
 }
 
 /// The elements at one index of an axis, without that axis.
@@ -150,7 +150,7 @@ inline ValueId stack(Builder& b, Values parts, Index axis) {
 }
 
 inline ValueId broadcast_to(Builder& b, ValueId x, const Shape& shape) {
-  return shape == b.shape(x) ? x : b.add(nodes::Broadcast{shape}, {x});
+  return shape == b.shape(x) ? x : b.add(ops::Broadcast{}, {x, b.list(shape)});
 }
 
 /// Real zeros.

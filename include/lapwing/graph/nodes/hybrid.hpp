@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "lapwing/graph/nodes/convolution.hpp"
+#include "lapwing/graph/nodes/filter.hpp"
 
 namespace lapwing::detail::nodes {
 
@@ -22,7 +22,7 @@ struct HybridProduct {
     node.require_type(node.in(), ElementType::float32, "the input");
     const TensorSpec& weights = node.in(weights_input);
     node.require_type(weights, ElementType::int8, "the weights");
-    node.give(ElementType::float32, layer.output_shape(node));
+    node.give(ElementType::float32, node.checked(layer.infer(specs_of(node))));
     const Index outputs = node.out().shape.channels();
     const TensorQuantization& levels = weights.quantization;
     require(levels.is_per_channel() ? levels.axis == layer.output_axis() && std::ssize(levels.scales) == outputs
@@ -36,7 +36,7 @@ struct HybridProduct {
   }
 
   Step prepare(Preparation& node) const {
-    FilterGeometry geometry = layer.geometry(node);
+    FilterGeometry geometry = *layer.geometry(specs_of(node));
     geometry.gives_sums = true;
     const Index vectors = node.out().shape.pixels();
     const BatchPlacement placement = place_vectors(smaller(vectors, band));

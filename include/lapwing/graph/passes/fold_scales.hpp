@@ -83,13 +83,15 @@ class ScaleFolding {
     std::vector<float> bias(channels);
     if (known_bias != nullptr) std::copy_n(known_bias, channels, bias.begin());
     D definition = *held;
-    definition.factors.resize(channels, 1);
-    if (!apply(node, side, definition.factors, bias)) return false;
+    std::vector<float> factors(channels, 1);
+    if (const auto* known = operands.constant<float>(factors_input)) std::copy_n(known, channels, factors.begin());
+    if (!apply(node, side, factors, bias)) return false;
     definition.clamp = node.operation.as<nodes::Binary>()->clamp;
-    layer.operation = std::move(definition);
-    layer.inputs.resize(larger(layer.inputs.size(), to_size(nodes::bias_input + 1)));
-    budget_.charge(std::ssize(bias) * bytes_of<float>);
+    layer.operation = definition;
+    layer.inputs.resize(larger(layer.inputs.size(), to_size(factors_input + 1)), no_value);
+    budget_.charge(2 * std::ssize(bias) * bytes_of<float>);
     layer.inputs[nodes::bias_input] = add_vector(graph_, layer.name + "/bias", bias);
+    layer.inputs[factors_input] = add_vector(graph_, layer.name + "/factors", factors);
     return true;
   }
 

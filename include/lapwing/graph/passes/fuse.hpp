@@ -58,6 +58,8 @@ class Fusion {
     remove_into(producer, consumer);
   }
 
+  PadAmounts amounts(const Node& pad) const { return ops::Pad::amounts(specs_of(Operands{graph_, pad})); }
+
   /// A node that pads `id` into being with real zeros.
   Node* zero_padding(ValueId id) const {
     Node* pad = private_producer<nodes::Pad>(id);
@@ -68,7 +70,7 @@ class Fusion {
   void absorb_padding(Node& node) {
     Node* pad = zero_padding(node.inputs[0]);
     if (pad == nullptr) return;
-    const auto [before, after] = nodes::Pad::amounts({graph_, *pad});
+    const auto [before, after] = amounts(*pad);
     const Shape& padded = shape(node.inputs[0]);
     const Index widest = larger(larger(before[1], before[2]), larger(after[1], after[2]));
     if (before[0] + after[0] + before[3] + after[3] > 0 || shape(pad->inputs[0]).count() == 0 ||
@@ -76,7 +78,8 @@ class Fusion {
       return;
     nodes::Convolution convolution = *node.operation.as<nodes::Convolution>();
     const Padding own =
-        resolved(convolution.options.padding, convolution.geometry({graph_, node}).window, {padded[1], padded[2]});
+        resolved(convolution.options.padding, convolution.geometry(specs_of(Operands{graph_, node}))->window,
+                 {padded[1], padded[2]});
     convolution.options.padding = {own.top + before[1], own.left + before[2], own.bottom + after[1],
                                    own.right + after[2]};
     node.operation = convolution;
@@ -145,12 +148,13 @@ class Fusion {
     if (producer == nullptr || shape(addend) != shape(node.outputs[0])) return false;
     const Operands operands{graph_, *producer};
     nodes::Convolution convolution = *producer->operation.as<nodes::Convolution>();
-    if (convolution.clamp != Clamp{} || operands.has(nodes::addend_input) || convolution.geometry(operands).groups != 1)
+    if (convolution.clamp != Clamp{} || operands.has(nodes::addend_input) ||
+        convolution.geometry(specs_of(operands))->groups != 1)
       return false;
     // Zeros appended to the addend's channels add nothing.
     if (Node* pad = zero_padding(addend)) {
       const Shape& unpadded = shape(pad->inputs[0]);
-      if (unpadded.with(3, shape(addend)[3]) == shape(addend) && nodes::Pad::amounts({graph_, *pad}).first[3] == 0) {
+      if (unpadded.with(3, shape(addend)[3]) == shape(addend) && amounts(*pad).before[3] == 0) {
         addend = pad->inputs[0];
         remove_into(*pad, *producer);
       }

@@ -64,8 +64,7 @@ class IntegerFusion {
   void run() {
     for (Node& node : graph_.nodes) {
       if (node.outputs.size() != 1 || node.is_deferred) continue;
-      if (const auto* rescale = node.operation.as<nodes::Rescale>();
-          rescale != nullptr && ends_in_bytes(node, *rescale)) {
+      if (const std::optional<Rescaling> rescale = rescaling_of(node); rescale && ends_in_bytes(node, *rescale)) {
         (void)(fuse_filter<nodes::Convolution>(node, *rescale) || fuse_filter<nodes::FullyConnected>(node, *rescale) ||
                fuse_filter<nodes::Deconvolution>(node, *rescale) || fuse_arithmetic(node, *rescale));
       } else if (const auto* activate = node.operation.as<ops::Unary>()) {
@@ -90,11 +89,23 @@ class IntegerFusion {
 
   const TensorSpec& spec(ValueId id) const { return graph_.value(id).spec; }
 
+  struct Rescaling {
+    RescalePlan plan;
+    std::span<const ScaleAndShift> factors;
+  };
+
+  std::optional<Rescaling> rescaling_of(const Node& node) const {
+    const auto* rescale = node.operation.as<ops::Rescale>();
+    if (rescale == nullptr || !graph_.value(node.inputs[1]).constant) return {};
+    const auto* factors = as<ScaleAndShift>(graph_.value(node.inputs[1]).constant.get());
+    return Rescaling{rescale->plan, {factors, to_size(rescale->plan.factor_count)}};
+  }
+
   static bool has_plain_levels(const TensorSpec& spec, std::int32_t zero) {
     return spec.type == ElementType::int8 && spec.quantization == TensorQuantization{{1}, {zero}};
   }
 
-  bool ends_in_bytes(const Node& node, const nodes::Rescale& rescale) const {
+  bool ends_in_bytes(const Node& node, const Rescaling& rescale) const {
     const RescalePlan& plan = rescale.plan;
     return plan.from == ElementType::int32 && plan.input_zero == 0 && plan.to == ElementType::int8 &&
            has_plain_levels(spec(node.outputs[0]), plan.output_zero) && plan.run_length == 1 &&
@@ -136,25 +147,29 @@ class IntegerFusion {
   }
 
   template <Definition D>
-  bool fuse_filter(Node& node, const nodes::Rescale& rescale) {
+  bool fuse_filter(Node& node, const Rescaling& rescale) {
     const auto* source = private_source<D>(node.inputs[0]);
     if (source == nullptr) return false;
     Node& producer = *producers_[node.inputs[0]];
     const Operands operands{graph_, producer};
     if (operands.in().type != ElementType::int8 || operands.in().quantization.empty()) return false;
-    const FilterGeometry filter = source->geometry(operands);
+    const FilterGeometry filter = *source->geometry(specs_of(operands));
     const auto factor = [&](Index channel) { return rescale.factors[to_size(channel) % rescale.factors.size()]; };
     for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once, Scaling::float32}) {
       const auto matches = [&](Index channel, bool roughly) {
         return kernel_matches(rescale.plan, factor(channel), sum_range(operands, filter, channel, roughly), scaling);
       };
       D fused = *source;
-      fused.stated.scaling = scaling;
+      fused.stated_scaling = scaling;
+      std::vector<double> scales;
       for (Index channel = 0; channel < filter.output_channels && (matches(channel, true) || matches(channel, false));
            ++channel)
-        fused.stated.scales.push_back(real_factor(factor(channel)));
-      if (std::ssize(fused.stated.scales) < filter.output_channels) continue;
-      replace(node, producer, std::move(fused), producer.inputs);
+        scales.push_back(real_factor(factor(channel)));
+      if (std::ssize(scales) < filter.output_channels) continue;
+      Values inputs = producer.inputs;
+      inputs.resize(stated_scales_input, no_value);
+      inputs.push_back(add_vector(graph_, producer.name + "/scales", scales));
+      replace(node, producer, fused, inputs);
       return true;
     }
     return false;
@@ -163,8 +178,9 @@ class IntegerFusion {
   std::optional<Lifted> lifted(ValueId id) const {
     Lifted operand;
     for (; spec(id).type == ElementType::int32; id = producers_[id]->inputs[0]) {
-      const auto* step = private_source<nodes::Rescale>(id);
-      if (step == nullptr || step->factors.size() != 1 || step->plan.output_zero != 0) return {};
+      if (private_source<ops::Rescale>(id) == nullptr) return {};
+      const std::optional<Rescaling> step = rescaling_of(*producers_[id]);
+      if (!step || step->factors.size() != 1 || step->plan.output_zero != 0) return {};
       operand.steps.insert(operand.steps.begin(), producers_[id]);
     }
     if (operand.steps.empty()) return {};
@@ -174,7 +190,7 @@ class IntegerFusion {
     operand.zero = first.input_zero;
     for (std::int64_t level = -128; std::int64_t & value : operand.values) value = level++;
     for (const Node* node : operand.steps) {
-      const nodes::Rescale& step = *node->operation.as<nodes::Rescale>();
+      const Rescaling step = *rescaling_of(*node);
       operand.scale *= real_factor(step.factors[0]);
       for (std::int64_t& value : operand.values) {
         if (!step.plan.apply(step.factors[0], value)) return {};
@@ -198,7 +214,7 @@ class IntegerFusion {
   }
 
   static std::optional<ArithmeticScales> scales_for(Arithmetic arithmetic, const Lifted& a, const Lifted& b,
-                                                    const nodes::Rescale& last) {
+                                                    const Rescaling& last) {
     const bool multiplies = arithmetic == Arithmetic::multiply;
     const auto is_halved = [](const Lifted& operand) { return operand.scale == 1 << (ArithmeticScales::headroom - 1); };
     const std::int64_t bound = multiplies ? a.bound() * b.bound() : a.bound() + b.bound();
@@ -214,7 +230,7 @@ class IntegerFusion {
     return {};
   }
 
-  bool fuse_arithmetic(Node& node, const nodes::Rescale& rescale) {
+  bool fuse_arithmetic(Node& node, const Rescaling& rescale) {
     const auto* source = private_source<ops::Binary>(node.inputs[0]);
     if (source == nullptr || source->integers != IntegerRule::exact || !is_ring_operation(source->arithmetic) ||
         source->shift != 0 || rescale.factors.size() != 1)
@@ -238,11 +254,11 @@ class IntegerFusion {
   template <Definition D>
   bool clamp_filter(Node& node, Clamp clamp) {
     const D* source = private_source<D>(node.inputs[0]);
-    if (source == nullptr || source->stated.scales.empty()) return false;
+    if (source == nullptr || !Operands{graph_, *producers_[node.inputs[0]]}.has(stated_scales_input)) return false;
     D fused = *source;
     fused.clamp = both_clamps(fused.clamp, clamp);
     Node& producer = *producers_[node.inputs[0]];
-    replace(node, producer, std::move(fused), producer.inputs);
+    replace(node, producer, fused, producer.inputs);
     return true;
   }
 

@@ -50,7 +50,7 @@ class QuantizationSearch {
     if (Index nodes = most_table_nodes; has_one_source(id, source, nodes)) return tabulated(id, source, clamp);
     if (const Index moved = moved_inputs(b_, node); moved > 0) {
       // Padding would escape the clamp, and picking a few elements is cheaper than quantising all.
-      if (is_one_of<nodes::Gather, nodes::Slice>(node) || (is_one_of<nodes::Pad>(node) && clamp(0) != 0))
+      if (is_one_of<nodes::Gather, nodes::StridedSlice>(node) || (is_one_of<nodes::Pad>(node) && clamp(0) != 0))
         return no_value;
       Values parts{node.inputs.begin(), node.inputs.begin() + moved};
       for (ValueId& part : parts) part = quantized(part, clamp, depth + 1);
@@ -187,7 +187,7 @@ inline void find_integer_operators(Subgraph& graph, const ModelContext& model, B
   QuantizationSearch::Found found;
   Rewriter{graph, model, budget}.run([&](const Rewriter& seen, Builder& b, const Node& node) {
     const TensorSpec output = b.spec(node.outputs[0]);
-    if (is_fusible(node) && is_integer(output.type) && nodes::Convert::is_common(output))
+    if (is_fusible(node) && is_integer(output.type) && nodes::Convert::is_common(spec_of(output)))
       return QuantizationSearch{seen, b, output, found}.quantized(node.inputs[0]);
     // A quantisation's levels lose their scale, and the next dequantisation gives it back.
     if (is_one_of<nodes::Copy>(node) && seen.made_by<nodes::Copy>(node.inputs[0]) != nullptr)

@@ -34,17 +34,18 @@ struct LayoutRule {
 /// Nothing for a node that needs its inputs as they are.
 inline std::optional<LayoutRule> layout_rule(Subgraph& graph, const Node& node) {
   const Operands operands{graph, node};
-  if (is_one_of<nodes::Binary, nodes::Broadcast, nodes::Cast, nodes::Concatenate, nodes::Convert, nodes::Copy,
-                nodes::Select, nodes::Unary>(node))
+  if (is_one_of<nodes::Binary, nodes::Cast, nodes::Concatenate, nodes::Convert, nodes::Copy, nodes::Select,
+                nodes::Unary>(node))
     return LayoutRule{.tensors = operands.input_count()};
-  if (is_one_of<nodes::Cumulate, nodes::Pad, nodes::Slice, nodes::Tabulate, nodes::TopPlaces>(node))
+  if (is_one_of<nodes::Broadcast, nodes::Cumulate, nodes::Pad, nodes::StridedSlice, nodes::Tabulate, nodes::TopPlaces>(
+          node))
     return LayoutRule{};
   if (is_one_of<nodes::LayerNorm, nodes::Softmax>(node)) return LayoutRule{.pins_last_axis = true};
   if (is_one_of<nodes::Reduce>(node)) return LayoutRule{.reduces = true};
   if (is_one_of<nodes::ArgMax>(node))
-    return LayoutRule{.dropped = 1U << nodes::ArgMax::axis(operands), .reduces = true};
+    return LayoutRule{.dropped = 1U << nodes::ArgMax::axis(specs_of(operands)), .reduces = true};
   if (const auto* mean = node.operation.as<nodes::Mean>())
-    return LayoutRule{.dropped = mean->keep_axes ? 0 : nodes::Mean::reduced(operands), .reduces = true};
+    return LayoutRule{.dropped = mean->keep_axes ? 0 : *nodes::Mean::reduced(specs_of(operands)), .reduces = true};
   const auto* gather = node.operation.as<nodes::Gather>();
   if (gather == nullptr || gather->batch_axes > 0 || operands.in(1).shape.rank() > 1) return {};
   return operands.in(1).shape.rank() == 1 ? LayoutRule{} : LayoutRule{.dropped = 1U << gather->axis, .reduces = true};
@@ -65,23 +66,21 @@ inline void reorder_parameters(Subgraph& graph, Node& node, const AxisOrder& ord
   reorder_axis<nodes::Cumulate>(node, order);
   reorder_axis<nodes::Gather>(node, order);
   reorder_axis<nodes::TopPlaces>(node, order);
-  if (const auto* slice = node.operation.as<nodes::Slice>()) {
-    node.operation =
-        nodes::Slice{order.stored(slice->starts), order.stored(slice->steps), order.stored(slice->extents)};
-  } else if (const auto* broadcast = node.operation.as<nodes::Broadcast>()) {
-    node.operation = nodes::Broadcast{order.stored(broadcast->shape)};
+  if (is_one_of<nodes::Broadcast, nodes::StridedSlice>(node)) {
+    for (Index list = 1; list < operands.input_count(); ++list)
+      node.inputs[to_size(list)] = add_list(graph, order.stored(*specs_of(operands).integers(list).as_shape()));
   } else if (const auto* reduce = node.operation.as<nodes::Reduce>()) {
     node.operation = nodes::Reduce{reduce->arithmetic, order.stored(reduce->axes)};
   } else if (is_one_of<nodes::ArgMax>(node)) {
-    node.inputs[1] = add_list(graph, Shape{order[nodes::ArgMax::axis(operands)]});
+    node.inputs[1] = add_list(graph, Shape{order[nodes::ArgMax::axis(specs_of(operands))]});
   } else if (is_one_of<nodes::Mean>(node)) {
     Shape listed;
     for (Index axis = 0; axis < order.rank(); ++axis) {
-      if (contains(nodes::Mean::reduced(operands), axis)) listed.push_back(order[axis]);
+      if (contains(*nodes::Mean::reduced(specs_of(operands)), axis)) listed.push_back(order[axis]);
     }
     node.inputs[1] = add_list(graph, listed);
   } else if (is_one_of<nodes::Pad>(node)) {
-    const auto [before, after] = nodes::Pad::amounts(operands);
+    const auto [before, after] = nodes::Pad::amounts(specs_of(operands));
     std::vector<Index> pairs(to_size(2 * order.rank()));
     for (Index axis = 0; axis < order.rank(); ++axis) {
       pairs[to_size(2 * order[axis])] = before[axis];

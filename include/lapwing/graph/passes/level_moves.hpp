@@ -20,7 +20,7 @@ inline ValueId levels_behind(const Rewriter& graph, const Builder& b, ValueId id
 /// The same, if they are bytes with one scale.
 inline ValueId bytes_behind(const Rewriter& graph, const Builder& b, ValueId id) {
   const ValueId levels = levels_behind(graph, b, id);
-  return levels != no_value && nodes::Convert::is_common(b.spec(levels)) ? levels : no_value;
+  return levels != no_value && nodes::Convert::is_common(spec_of(b.spec(levels))) ? levels : no_value;
 }
 
 /// How many of the node's first inputs it takes its elements from. None if it computes.
@@ -34,7 +34,9 @@ inline Index moved_inputs(const Builder& b, const Node& node) {
   const auto* resize = node.operation.as<nodes::Resize>();
   const bool picks = (pool != nullptr && pool->pooling == Pooling::maximum && pool->clamp == Clamp{}) ||
                      (resize != nullptr && resize->interpolation == Interpolation::nearest);
-  return picks || is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape, nodes::Slice, nodes::Transpose>(node) ? 1 : 0;
+  return picks || is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape, nodes::StridedSlice, nodes::Transpose>(node)
+             ? 1
+             : 0;
 }
 
 /// The node again, with levels of one scale in place of its moved inputs.

@@ -45,7 +45,8 @@ class Normalizations : Expressions {
     const auto* mean = graph().made_by<nodes::Mean>(id);
     if (mean == nullptr || !mean->divides || !compose::is_float32(values(), id)) return {};
     const ValueId x = graph().operand(id);
-    return Average{x, simplest(nodes::Mean::reduced(graph().operands(*graph().producer(id))), values().shape(x))};
+    return Average{
+        x, simplest(*nodes::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().shape(x))};
   }
 
   /// Axes of extent 1 may be listed or not. Here they are only among the last axes, if those are all reduced.

@@ -66,14 +66,14 @@ inline Values slice_between(Builder& b, const Op& op) {
   const Integers starts = op.list(b, "starts", 1);
   const Integers ends = op.list(b, "ends", 2);
   require(starts.size() == ends.size() && std::ssize(starts) <= shape.rank(), "the starts and ends do not fit ", shape);
-  nodes::Slice part = nodes::Slice::whole(shape);
+  compose::Section part = compose::Section::whole(shape);
   for (Index axis = 0; axis < std::ssize(starts); ++axis) {
     const auto placed = [&](Index place) { return smaller(place < 0 ? place + shape[axis] + 1 : place, shape[axis]); };
     const Range range{placed(starts[to_size(axis)]), placed(ends[to_size(axis)])};
     require(range.begin >= 0 && range.begin <= range.end, "the start and end do not fit axis ", axis, " of ", shape);
     part.take(axis, range.begin, range.size());
   }
-  return {b.add(part, {op[0]})};
+  return {compose::slice(b, op[0], part)};
 }
 
 inline Values tile_axis(Builder& b, const Op& op) {

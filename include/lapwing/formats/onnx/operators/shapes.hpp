@@ -117,13 +117,13 @@ inline Results op_slice(Builder& b, const Op& op) {
   if (steps.empty()) steps.assign(starts.size(), 1);
   require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
           "its starts, ends, axes and steps differ in number");
-  nodes::Slice part = nodes::Slice::whole(shape);
+  compose::Section part = compose::Section::whole(shape);
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const Index axis = b.axis(op[0], axes[index]);
     // Unlike Python's, a backward slice that starts before the axis has its first element.
     part.take_between(axis, shape[axis], larger(starts[index], -shape[axis]), ends[index], steps[index]);
   }
-  return b.add(part, {op[0]});
+  return compose::slice(b, op[0], part);
 }
 
 inline Results op_pad(Builder& b, const Op& op) {

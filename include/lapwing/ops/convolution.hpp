@@ -1,0 +1,159 @@
+#pragma once
+// Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
+
+#include "lapwing/ops/filter_plan.hpp"
+#include "lapwing/ops/fully_connected.hpp"
+
+namespace lapwing::detail::ops {
+
+/// The number of groups follows from the shapes of the input and the weights.
+struct Convolution {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "conv2d",
+                                 .arity = {2, 3},
+                                 .packed = filter_weights,
+                                 .unaligned = input_set(weights_input),
+                                 .multiplies = true};
+
+  WindowOptions options = {};
+  bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
+  Clamp clamp = {};
+  bool planar = false;                            ///< The weights are [output][input of the group][height][width].
+  Scaling stated_scaling = Scaling::fixed_point;  ///< Of the stated scales, if it has that input.
+
+  constexpr const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
+  static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
+
+  constexpr Result<FilterGeometry> geometry(const Specs& node) const {
+    Shape weights = node.in(weights_input).shape;
+    if (planar && weights.rank() == 4) weights = {weights[0], weights[2], weights[3], weights[1]};
+    const Index channels = node.in().shape.channels();
+    WindowOptions grouped = options;
+    if (!depthwise && weights.channels() > 0 && channels > 0 && channels % weights.channels() == 0)
+      grouped.groups = channels / weights.channels();
+    Result<FilterGeometry> filter =
+        depthwise ? depthwise_geometry(weights, options, channels) : filter_geometry(weights, grouped);
+    if (!filter) return filter;
+    if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
+    filter->has_slopes = node.has(slopes_input);
+    filter->gives_sums = gives_sums(node);
+    return filter;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<FilterGeometry> filter = geometry(node);
+    if (!filter) return filter.error();
+    if (const Result<> checked = check_window_size(filter->window, options.padding); !checked) return checked.error();
+    const Result<BatchPlacement> placement = place_convolution(node.in().shape, *filter, options.padding);
+    if (!placement) return placement.error();
+    return placement->output_shape(filter->output_channels);
+  }
+
+  constexpr Result<> check(const Specs& node) const { return check_product(node, depthwise ? 3 : 0); }
+
+  /// Then its pixels are vectors, as those of a fully connected layer are.
+  constexpr bool is_pointwise(const Specs& node, const FilterGeometry& filter) const {
+    return filter.window.taps == Extent2d{} && filter.window.stride == Extent2d{} &&
+           node.in().shape.pixels() == node.out().shape.pixels();
+  }
+
+  constexpr BatchPlacement place(const Specs& node, const FilterGeometry& filter) const {
+    if (is_pointwise(node, filter)) return place_vectors(node.in().shape.pixels());
+    return *place_convolution(node.in().shape, filter, options.padding);
+  }
+
+  template <Numeric T>
+  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+    const FilterGeometry filter = *geometry(node);
+    return {node.target, filter, tuning_for(node, place(node, filter).output)};
+  }
+
+  template <Numeric T>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+    return filter_weights_of<T>(node, clamp, stated_scaling);
+  }
+
+  template <Numeric T>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return *geometry(node) == filter.geometry();
+  }
+
+  template <Numeric T>
+  constexpr SlidingFilterPlan<T, PreparedConvolution> bind(const Specs& node,
+                                                           const PreparedConvolution<T>& filter) const {
+    return {{.filter = &filter,
+             .packed = node.packed,
+             .placement = place(node, filter.geometry()),
+             .addend_channels = node.has(addend_input) ? node.in(addend_input).shape.channels() : 0,
+             .is_pixelwise = is_pointwise(node, filter.geometry())}};
+  }
+};
+
+/// Reads its input as vectors of the weights' length.
+struct FullyConnected {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "fully_connected",
+                                 .arity = {2, 3},
+                                 .packed = filter_weights,
+                                 .unaligned = input_set(weights_input),
+                                 .multiplies = true};
+
+  bool keep_axes = false;  ///< Only the last axis changes. Otherwise the output is [vectors][outputs].
+  Clamp clamp = {};
+  bool transposed = false;                        ///< The weights are [inputs][outputs].
+  Scaling stated_scaling = Scaling::fixed_point;  ///< As for `Convolution`.
+
+  constexpr Index output_axis() const { return transposed ? 1 : 0; }
+  static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
+
+  constexpr Result<FilterGeometry> geometry(const Specs& node) const {
+    Result<FilterGeometry> filter = fully_connected_geometry(node.in(weights_input).shape);
+    if (!filter) return filter;
+    if (transposed) {
+      std::swap(filter->input_channels, filter->output_channels);
+      filter->order = WeightOrder::taps_inputs_outputs;
+    }
+    filter->gives_sums = gives_sums(node);
+    return filter;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<FilterGeometry> filter = geometry(node);
+    if (!filter) return filter.error();
+    const Shape& input = node.in().shape;
+    if (keep_axes && input.rank() > 0 && input.channels() == filter->input_channels)
+      return input.with(input.rank() - 1, filter->output_channels);
+    if (!keep_axes && input.count() % filter->input_channels == 0)
+      return Shape{input.count() / filter->input_channels, filter->output_channels};
+    return wrong_shape("the input does not divide into vectors of the weights' length");
+  }
+
+  constexpr Result<> check(const Specs& node) const { return check_product(node, output_axis()); }
+
+  template <Numeric T>
+  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+    return {node.target, *geometry(node), tuning_for(node, {node.out().shape.pixels(), 1})};
+  }
+
+  template <Numeric T>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+    FilterWeights<T> values = filter_weights_of<T>(node, clamp, stated_scaling);
+    values.fully_connected = true;
+    return values;
+  }
+
+  template <Numeric T>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return *geometry(node) == filter.geometry();
+  }
+
+  template <Numeric T>
+  constexpr FilterPlan<T, PreparedConvolution> bind(const Specs& node, const PreparedConvolution<T>& filter) const {
+    return {.filter = &filter,
+            .packed = node.packed,
+            .placement = place_vectors(node.out().shape.pixels()),
+            .is_pixelwise = node.in().shape.channels() == filter.geometry().input_channels};
+  }
+};
+
+}  // namespace lapwing::detail::ops

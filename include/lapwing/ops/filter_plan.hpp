@@ -1,0 +1,152 @@
+#pragma once
+// What convolution, the fully connected layer and transposed convolution share as operators.
+
+#include <cstddef>
+
+#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/ops/conv2d.hpp"
+#include "lapwing/ops/products.hpp"
+
+namespace lapwing::detail {
+
+// The inputs that only passes add. All but the first are constants with one element for each output channel.
+
+/// Of a float convolution: a tensor of the output's pixels, and of at most its channels, to add.
+inline constexpr Index addend_input = 3;
+inline constexpr Index slopes_input = 4;   ///< Of a float convolution: for a final PReLU.
+inline constexpr Index factors_input = 5;  ///< Floats only: each output channel's weights count times its factor.
+/// Bytes only: float64 scales from sum to level, whatever scales the tensors have and whatever the rounding is.
+inline constexpr Index stated_scales_input = 6;
+
+inline constexpr InputSet filter_weights =
+    input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
+
+/// `FilterValues`, with the lengths of its arrays.
+template <Numeric T>
+struct FilterWeights : FilterValues<T> {
+  Index count = 0;
+  Index channels = 0;
+
+  void fields(FieldVisitor auto& visit) const {
+    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, gives_sums,
+                 factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
+    const Index words = channels * bytes_of<float>;
+    visit(Stored{weights, count * bytes_of<T>}, Stored{bias, words}, weight_quantization, requantization, clamp,
+          Stored{slopes, words}, fully_connected, gives_sums, Stored{factors, words}, Stored{stated_scales, 2 * words},
+          stated_scaling);
+  }
+};
+
+template <Numeric T>
+FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
+  const FilterValues<T> values{.weights = node.constant<T>(weights_input),
+                               .bias = node.constant<Accumulator<T>>(bias_input),
+                               .weight_quantization = node.in(weights_input).quantization,
+                               .requantization = node.requantization(),
+                               .clamp = clamp,
+                               .slopes = node.constant<float>(slopes_input),
+                               .gives_sums = gives_sums(node),
+                               .factors = node.constant<float>(factors_input),
+                               .stated_scales = node.constant<double>(stated_scales_input),
+                               .stated_scaling = stated_scaling};
+  return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
+}
+
+/// The parts of the Cortex-M kernels that these values need.
+template <Numeric T>
+constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
+  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  if constexpr (Quantized<T>) {
+    needs.any_scaling = values.scaling() != Scaling::fixed_point;
+    needs.weight_zero_points = values.header().weight_zero_point != 0;
+    for (Index channel = 0; channel < values.channels; ++channel) {
+      const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
+      needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
+    }
+  }
+  return needs;
+}
+
+/// The size to choose kernels for.
+constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
+  return node.in().may_vary ? unknown_output : present;
+}
+
+/// The layout of a convolution's weights, with what it was chosen from.
+template <Numeric T>
+struct PreparedConvolution : ConvolutionPlan<T> {
+  constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
+      : ConvolutionPlan<T>(target, geometry, expected_output), tuned_for(expected_output) {}
+
+  void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
+  constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
+
+  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
+    cortex_m::Needs all = needs_of(values);
+    all.depthwise = Quantized<T> && is_depthwise();
+    all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
+    return all;
+  }
+
+  Extent2d tuned_for;
+};
+
+/// A prepared filter on one batch of images. The units are rows of the output.
+template <Numeric T, template <class> class Prepared>
+struct FilterPlan {
+  const Prepared<T>* filter;
+  const void* packed;
+  BatchPlacement placement;
+  Index addend_channels = 0;
+  bool is_pixelwise = false;  ///< Its rows are the input's pixels.
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(filter, Stored{packed, filter->packed_bytes()}, placement, addend_channels, is_pixelwise);
+  }
+
+  constexpr Work work() const {
+    return {.load = filter->workload(placement),
+            .pixels_per_unit = placement.output.width,
+            .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
+            .macs = filter->macs(placement)};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    const char* method = filter->kernel(placement);
+    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T>>(backend, method)
+                                  : kernel_for<Convolve<T>>(backend, method);
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    if constexpr (!Quantized<T> && std::same_as<Prepared<T>, PreparedConvolution<T>>) {
+      if (addend_channels > 0) {
+        const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
+        return compute(backend, tensors.in<T>(), tensors.out<T>(), slice, addend);
+      }
+    }
+    compute(backend, tensors.in<T>(), tensors.out<T>(), slice);
+  }
+
+  /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
+  template <Backend B, class... Addends>
+  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<T>& y, const Slice& slice,
+                                 const Addends&... addend) const {
+    const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
+    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                y.rows_of(placement.output.width), slice, addend...);
+  }
+};
+
+/// One whose input is an image.
+template <Numeric T, template <class> class Prepared>
+struct SlidingFilterPlan : FilterPlan<T, Prepared> {
+  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<T, Prepared>&>(*this)); }
+
+  [[gnu::noinline]] constexpr Range reads(Range pixels) const {
+    if (pixels.empty()) return {};
+    const BatchPlacement& placed = this->placement;
+    return placed.pixels_under(this->filter->input_rows(placed, placed.rows_among(pixels)));
+  }
+};
+
+}  // namespace lapwing::detail
