@@ -259,7 +259,7 @@ TEST_CASE("a transposed convolution of 4x4 goes from 7x7 to 8x8 and back, as its
 
       // A bad shape fails that run alone.
       set_input(session, 1, bytes_of({1, size, size, 6}));
-      CHECK(contains(session.run().error().message(), "5 channels"));
+      CHECK(contains(session.run().error().message(), "the weights' output channels"));
       set_input(session, 1, bytes_of({1, 1 << 30, 1 << 30, 5}));
       CHECK(session.run().error().kind() == ErrorKind::limit);
     }

@@ -63,9 +63,10 @@ TEST_CASE("an inconsistent graph is refused with its cause") {
   refused("4 axes", [](Subgraph& graph) { graph.value(image).spec.shape = {6, 6, 2}; });
   refused("negative extent", [](Subgraph& graph) { graph.value(image).spec.shape[1] = -6; });
   refused("channels do not match", [](Subgraph& graph) { graph.value(image).spec.shape[3] = 5; });
-  refused("2 elements for 3", [](Subgraph& graph) { graph.value(bias).spec.shape = {2}; });
-  refused("bias must be int32", [](Subgraph& graph) { graph.value(bias).spec.type = ElementType::float32; });
-  refused("weights must be int8", [](Subgraph& graph) { graph.value(weights).spec.type = ElementType::uint8; });
+  refused("one element for each output channel", [](Subgraph& graph) { graph.value(bias).spec.shape = {2}; });
+  refused("int32 for quantised ones", [](Subgraph& graph) { graph.value(bias).spec.type = ElementType::float32; });
+  refused("weights must have the input's type",
+          [](Subgraph& graph) { graph.value(weights).spec.type = ElementType::uint8; });
   refused("has no scale", [](Subgraph& graph) { graph.value(middle).spec.quantization = {}; });
   refused("zero point 128", [](Subgraph& graph) { graph.value(middle).spec.quantization.zero_points = {128}; });
   refused("0 zero points", [](Subgraph& graph) { graph.value(middle).spec.quantization.zero_points = {}; });

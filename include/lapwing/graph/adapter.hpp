@@ -30,6 +30,32 @@ inline void check_traits(const Traits& traits, const Operands& node) {
   }
 }
 
+/// As in "int8[1x8] (scale 0.5, zero point 3)", or the contents of a list.
+inline std::string operand_text(const Spec& spec, bool is_list, bool with_levels) {
+  if (is_list) {
+    std::string items;
+    for (const Index item : IntegerList{spec}) items += join(items.empty() ? "" : ", ", item);
+    return "{" + items + "}";
+  }
+  const std::string text = join(spec.type, "[", spec.shape, "]");
+  if (!with_levels || !spec.has_scale) return text;
+  if (spec.is_per_channel())
+    return join(text, " with ", spec.quantization.channel_scales.size(), " scales along axis ", spec.scale_axis);
+  return join(text, " with scale ", spec.quantization.scale, " and zero point ", spec.quantization.zero_point);
+}
+
+/// An operator's reason holds no numbers, so the operands follow it. Past the shape rule, that is with their levels.
+[[noreturn]] inline void refuse_node(const Error& error, const Traits& traits, const Specs& node, bool has_outputs) {
+  std::string operands;
+  for (Index input = 0; input < node.input_count(); ++input) {
+    if (!node.has(input)) continue;
+    operands +=
+        (operands.empty() ? "" : ", ") + operand_text(node.in(input), includes(traits.lists, input), has_outputs);
+  }
+  if (has_outputs && node.output_count() > 0) operands += "; output: " + operand_text(node.out(), false, true);
+  fail(error.kind, error.message(), " (inputs: ", operands, ")");
+}
+
 inline const PlanMethods& case_for(const OperatorMethods& methods, const void* op, const Specs& node) {
   for (const PlanMethods& candidate : methods.cases) {
     if (candidate.fits(op, node)) return candidate;
@@ -46,10 +72,13 @@ inline void infer_outputs(const Operation& operation, Operands& node) {
   const Specs specs = specs_of(node);
   case_for(methods, op, specs);
   for (Index output = 0; output < node.output_count(); ++output) {
-    node.give(methods.output_type(op, specs, output), node.checked(methods.infer(op, specs, output)), output);
+    const Result<Shape> shape = methods.infer(op, specs, output);
+    if (!shape) refuse_node(shape.error(), operation.traits(), specs, false);
+    node.give(methods.output_type(op, specs, output), *shape, output);
     operand_room()[to_size(node.input_count() + output)] = spec_of(node.out(output));
   }
-  if (const Result<> checked = methods.check(op, specs); !checked) node.refuse(checked.error());
+  if (const Result<> checked = methods.check(op, specs); !checked)
+    refuse_node(checked.error(), operation.traits(), specs, true);
 }
 
 /// All but `source` that goes into a node's packed weights.

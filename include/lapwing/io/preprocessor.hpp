@@ -131,7 +131,7 @@ class Preprocessor {
   template <detail::PixelSample Sample>
   Index fill(Scaler<Sample>& scaler, const Frame& frame, std::byte* picture) {
     using Levels = detail::PixelRow<Sample>;
-    const auto padding = static_cast<Sample>(rescaled_sample(padding_, 255, frame.maximum));
+    const auto padding = static_cast<Sample>(detail::rescaled_sample(padding_, 255, frame.maximum));
     const Index channels = axes_.channels;
     const Index width = axes_.size.width;
     Index saturated = 0;

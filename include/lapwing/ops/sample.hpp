@@ -19,7 +19,7 @@ inline double cubic_weight(double distance, double a = -0.75) {
 }
 
 /// The pixels along one axis that a sample is made of.
-struct Taps {
+struct SampleTaps {
   struct Tap {
     Index pixel;
     float weight;
@@ -39,10 +39,10 @@ struct Sampling {
 
   void fields(FieldVisitor auto& visit) const { visit(taps, extends, border); }
 
-  Taps taps_at(float place, Index extent) const {
+  SampleTaps taps_at(float place, Index extent) const {
     place = place > -0x1p30F ? smaller(place, 0x1p30F) : -0x1p30F;
     const auto below = static_cast<Index>(taps == 1 ? std::nearbyint(place) : std::floor(place));
-    Taps found;
+    SampleTaps found;
     for (Index pixel = below - (taps - 1) / 2; pixel <= below + taps / 2; ++pixel) {
       const float distance = std::fabs(place - static_cast<float>(pixel));
       const float weight = taps == 1   ? 1
@@ -57,7 +57,7 @@ struct Sampling {
 };
 
 /// Adds a weighted pixel for each way to take one tap from every axis.
-inline void add_taps(std::span<const Taps> axes, const Index* strides, const float* image, float weight,
+inline void add_taps(std::span<const SampleTaps> axes, const Index* strides, const float* image, float weight,
                      std::span<float> sums) {
   for (const auto& [pixel, share] : axes[0]) {
     const float* source = image + pixel * strides[0];
@@ -86,7 +86,7 @@ struct RegionPooling {
     Index extent;
 
     /// A sample more than a pixel outside is zero, and a nearer one is the edge's.
-    Taps taps(Index index) const {
+    SampleTaps taps(Index index) const {
       const float place = start + (static_cast<float>(index) + 0.5F) * size / static_cast<float>(count);
       if (!(place >= -1 && place <= static_cast<float>(extent))) return {{}, 1};
       return Sampling{.extends = true}.taps_at(clamped(place, 0.0F, static_cast<float>(extent - 1)), extent);
@@ -105,13 +105,13 @@ struct RegionPooling {
     const Index count = down.count * across.count;
     std::fill(results.begin(), results.end(), pooling == Pooling::maximum && count > 0 ? Clamp{}.low : 0);
     for (Index index = 0; index < count; ++index) {
-      const Taps taps[] = {down.taps(index / across.count), across.taps(index % across.count)};
+      const SampleTaps taps[] = {down.taps(index / across.count), across.taps(index % across.count)};
       if (pooling == Pooling::average) {
         add_taps(taps, strides, image, 1 / static_cast<float>(count), results);
         continue;
       }
-      for (const Taps::Tap& row : taps[0]) {
-        for (const Taps::Tap& column : taps[1]) {
+      for (const SampleTaps::Tap& row : taps[0]) {
+        for (const SampleTaps::Tap& column : taps[1]) {
           const float* source = image + row.pixel * strides[0] + column.pixel * strides[1];
           for (float& result : results) result = larger(result, row.weight * column.weight * *source++);
         }
@@ -158,7 +158,7 @@ struct Sample {
       const Index axes = images.rank() - 2;
       Index strides[max_rank] = {};
       for (Index axis = 0; axis <= axes; ++axis) strides[axis] = images.count({axis + 1, images.rank()});
-      Taps taps[max_rank];
+      SampleTaps taps[max_rank];
       for (Index place = slice.units.begin; place < slice.units.end; ++place) {
         for (Index axis = 0; axis < axes; ++axis)
           taps[axis] = rule.taps_at(tensors.input<float>(1)[place * axes + axis], images[axis + 1]);
