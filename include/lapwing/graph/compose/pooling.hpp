@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/graph/compose/products.hpp"
+#include "lapwing/ops/pool2d.hpp"
 #include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::compose {
