@@ -7,7 +7,7 @@
 
 #include "lapwing/backends/float_mode.hpp"
 #include "lapwing/backends/thread_pool.hpp"
-#include "lapwing/graph/memory_plan.hpp"
+#include "lapwing/plan/placement.hpp"
 #include "support/allocations.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"

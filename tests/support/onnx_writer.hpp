@@ -63,10 +63,12 @@ inline std::string list(const std::string& name, const Integers& elements) {
   return constant(name, int64, {std::ssize(elements)}, field(9, raw(elements)));
 }
 
-/// A negative extent is free.
+/// A negative extent is free, and equal ones have one name.
 inline std::string input(const std::string& name, const Integers& shape, Type type = float32) {
   std::string axes;
-  for (const std::int64_t extent : shape) axes += field(1, extent < 0 ? field(2, "n") : integers(1, {extent}));
+  for (const std::int64_t extent : shape)
+    axes +=
+        field(1, extent < 0 ? field(2, std::string(static_cast<std::size_t>(-extent), 'n')) : integers(1, {extent}));
   return field(11, field(1, name) + field(2, field(1, integers(1, {type}) + field(2, axes))));
 }
 

@@ -16,8 +16,9 @@
 
 #include "lapwing/analysis/computed_tensors.hpp"
 #include "lapwing/analysis/difference.hpp"
+#include "lapwing/graph/nodes/late_region.hpp"
+#include "lapwing/plan/probes.hpp"
 #include "lapwing/session/device_step.hpp"
-#include "lapwing/session/probes.hpp"
 
 namespace lapwing::detail {
 
@@ -93,10 +94,28 @@ class Lockstep final : public StepListener, private TensorWatcher {
     }
   }
 
+  void enter_region(const Node& region, const Subgraph& body) override {
+    std::vector<Doubt> inner(body.values.size());
+    for (std::size_t index = 0; index < body.inputs.size(); ++index) {
+      const ValueId id = region.inputs[index];
+      if (id < std::ssize(doubts_)) inner[to_size(body.inputs[index])] = doubts_[to_size(id)];
+    }
+    outer_doubts_.push_back(std::exchange(doubts_, std::move(inner)));
+  }
+
+  void leave_region(const Subgraph& body) override {
+    region_doubt_ = Doubt::none;
+    for (const ValueId id : body.outputs) region_doubt_ = larger(region_doubt_, doubts_[to_size(id)]);
+    doubts_ = std::move(outer_doubts_.back());
+    outer_doubts_.pop_back();
+  }
+
   /// A float that is off in its last bit can round to another level, which is a far larger step.
   Doubt doubt_of(const Subgraph& graph, const Node& node, ValueId output) const {
     const auto* region = node.operation.as<nodes::OnDevice>();
     if (region != nullptr && region->step->rounds_own_floats()) return Doubt::flipped;
+    const auto* late = node.operation.as<nodes::LateRegion>();
+    if (late != nullptr && !late->is_one_node()) return region_doubt_;
     Doubt doubt = Doubt::none;
     for (const ValueId id : node.inputs) {
       if (id != no_value) doubt = larger(doubt, doubts_[to_size(id)]);
@@ -155,7 +174,9 @@ class Lockstep final : public StepListener, private TensorWatcher {
   }
 
   Judge judge_;
-  std::vector<Doubt> doubts_;  ///< For each value of the plan.
+  std::vector<Doubt> doubts_;  ///< For each value of the graph that is running.
+  std::vector<std::vector<Doubt>> outer_doubts_;
+  Doubt region_doubt_ = Doubt::none;  ///< Of the outputs of the last region.
 };
 
 }  // namespace lapwing::detail

@@ -16,9 +16,8 @@
 #include "lapwing/codegen/print_plan.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
-#include "lapwing/graph/passes/integer_operators.hpp"
-#include "lapwing/graph/passes/optimize.hpp"
-#include "lapwing/session/entry_point.hpp"
+#include "lapwing/plan/compile.hpp"
+#include "lapwing/session/folded_entry.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing::detail::codegen {
@@ -45,11 +44,11 @@ inline void gather_state(Subgraph& graph) {
 /// The graph that a session with these options would run, if all its shapes are known.
 inline Subgraph static_graph(const Graph& model, const SessionOptions& options) {
   Budget budget{options.limits};
-  EntryPoint entry = entry_point(model, options, budget);
-  Subgraph graph = std::move(entry.graph);
-  set_input_shapes(graph, entry.inputs, options.shapes, options.limits);
+  EntryPoint entry = folded_entry_point(model, options, budget);
+  set_input_shapes(entry.graph, entry.inputs, options.shapes, options.limits);
   entry.model.is_exported = true;
-  Inference{graph, entry.model, budget}.infer_all();
+  Subgraph graph = compile(entry.graph, {}, entry.model, budget,
+                           {.fuse = options.fuse, .has_sums = false, .late_nodes = LateNodes::marked});
 
   PerValue<bool> deferred{graph};
   Diagnostics problems;
@@ -72,8 +71,6 @@ inline Subgraph static_graph(const Graph& model, const SessionOptions& options) 
     problems.add(ErrorKind::unsupported, join("output '", graph.value(id).name, "' depends on no input; remove it"));
   }
   if (!problems.empty()) throw Failure{problems};
-  find_integer_operators(graph, entry.model, budget, false);
-  if (options.fuse) optimize(graph, entry.model, budget);
   gather_state(graph);
   return graph;
 }

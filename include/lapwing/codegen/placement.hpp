@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/memory_plan.hpp"
+#include "lapwing/plan/placement.hpp"
 
 namespace lapwing::detail::codegen {
 

@@ -77,29 +77,43 @@ class Builder {
 
   // Any value.
 
-  TensorSpec spec(ValueId id) const { return known(id).spec; }
-  Shape shape(ValueId id) const { return known(id).spec.shape; }
-  Index rank(ValueId id) const { return shape(id).rank(); }
+  /// The extents as formulas. A composite that asks only for these is expanded once for all shapes.
+  Dims dims(ValueId id) const { return known(id).dims ? *value(id).dims : Dims{value(id).spec.shape}; }
+  /// For the questions that formulas alone do not settle.
+  Symbols& symbols() const { return assembler_.graph().symbols; }
+
+  /// These two fix the symbols in the shape, so the graph is compiled again when one of those changes.
+  Shape shape(ValueId id) const { return fixed(id).spec.shape; }
+  TensorSpec spec(ValueId id) const { return fixed(id).spec; }
+
+  Index rank(ValueId id) const { return known(id).spec.shape.rank(); }
+  /// No extent that is a formula is ever 0.
+  bool is_empty(ValueId id) const { return known(id).spec.shape.count() == 0; }
+  /// That of a scalar with its type and quantisation.
+  TensorSpec element_spec(ValueId id) const { return {type(id), {}, quantization(id)}; }
+  TensorQuantization quantization(ValueId id) const { return known(id).spec.quantization; }
   ElementType type(ValueId id) const { return known(id).spec.type; }
+  bool holds_formulas(ValueId id) const { return value(id).extents != nullptr; }
   bool is_constant(ValueId id) const { return value(id).constant != nullptr; }
   /// Also for dequantised weights, which become constants only once the integer operators have been found.
   bool will_be_constant(ValueId id) const { return is_constant(id) || assembler_.folds_late(id); }
 
   /// Counts a negative axis from the end.
   Index axis(ValueId id, std::int64_t axis) const {
-    require(axis >= -rank(id) && axis < rank(id), "a tensor of shape ", shape(id), " has no axis ", axis);
+    require(axis >= -rank(id) && axis < rank(id), "a tensor of shape ", value(id).spec.shape, " has no axis ", axis);
     return static_cast<Index>(axis < 0 ? axis + rank(id) : axis);
   }
 
   /// The elements of a value that shapes or attributes depend on. If only a run can tell them, the composite is
   /// expanded during the run instead, and again whenever they change.
   const std::byte* contents(ValueId id) const {
-    if (!is_constant(id)) throw NeedsRunTimeValue{id};
+    if (!value(id).has_contents()) throw NeedsRunTimeValue{id};
     return data(id);
   }
 
   /// `contents`, for a composite that works its results out itself. It is then expanded in every run.
   const std::byte* data(ValueId id) const {
+    if (value(id).extents) throw NeedsFixedExtent{value(id).extents->symbols()};
     if (!is_constant(id)) throw NeedsRunTimeValue{};
     align_constant(assembler_.graph().value(id), assembler_.budget());
     return value(id).constant.get();
@@ -118,10 +132,20 @@ class Builder {
   /// Extents, axes or places. Those beyond 2^60, which stand for "the end", are brought back to it.
   std::vector<Index> integers(ValueId id) const {
     require(is_integer(type(id)), "'", value(id).name, "' must hold integers, not ", type(id));
-    constexpr std::int64_t bound = PTRDIFF_MAX / 8;
     std::vector<Index> list;
     for (const std::int64_t element : elements<std::int64_t>(id))
-      list.push_back(static_cast<Index>(clamped(element, -bound, bound)));
+      list.push_back(static_cast<Index>(clamped<std::int64_t>(element, -farthest, farthest)));
+    return list;
+  }
+
+  /// `integers`, as formulas.
+  std::vector<Dim> extents(ValueId id) const {
+    if (!value(id).extents) {
+      const std::vector<Index> numbers = integers(id);
+      return {numbers.begin(), numbers.end()};
+    }
+    std::vector<Dim> list = value(id).extents->elements();
+    for (Dim& element : list) element = element.is_fixed() ? clamped(element.fixed(), -farthest, farthest) : element;
     return list;
   }
 
@@ -173,9 +197,19 @@ class Builder {
   ValueId scalar(ElementType type, double element) { return constant(type, {}, std::vector{element}); }
 
   /// A vector of int64.
+  ValueId list(const Shape& shape) { return list(std::span<const Index>{shape}); }
   ValueId list(std::span<const Index> integers) {
     return constant(ElementType::int64, {std::ssize(integers)},
                     std::vector<std::int64_t>(integers.begin(), integers.end()));
+  }
+
+  ValueId list(const Dims& dims) { return extents(ElementType::int64, {dims.rank()}, {dims.begin(), dims.end()}); }
+
+  /// A tensor of int32 or int64. It is a constant unless some element depends on a symbol.
+  ValueId extents(ElementType type, const Shape& shape, std::vector<Dim> elements) {
+    Value made{node_.name + "/extents", {type, shape}};
+    set_extents(made, std::move(elements), symbols());
+    return assembler_.add_value(std::move(made));
   }
 
   /// One of the model's variables, to read or to assign to.
@@ -212,6 +246,8 @@ class Builder {
   Index nodes_visited() const { return assembler_.nodes_visited(); }
 
  private:
+  static constexpr Index farthest = PTRDIFF_MAX / 8;
+
   const Value& value(ValueId id) const {
     require(id != no_value, "an input is missing");
     return assembler_.graph().value(id);
@@ -219,6 +255,11 @@ class Builder {
 
   const Value& known(ValueId id) const {
     if (id != no_value && assembler_.is_deferred(id)) throw NeedsRunTimeValue{};
+    return value(id);
+  }
+
+  const Value& fixed(ValueId id) const {
+    if (known(id).dims) throw NeedsFixedExtent{value(id).dims->symbols()};
     return value(id);
   }
 

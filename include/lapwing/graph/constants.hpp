@@ -52,4 +52,20 @@ inline ValueId add_list(Subgraph& graph, std::span<const Index> integers) {
   return add_vector(graph, "list", std::vector<std::int64_t>(integers.begin(), integers.end()));
 }
 
+/// Gives a tensor of int32 or int64 its elements. It becomes a constant, unless one of them depends on a symbol.
+inline void set_extents(Value& value, std::vector<Dim> elements, const Symbols& symbols) {
+  const auto list = std::make_shared<ExtentList>(std::move(elements), value.spec.type, symbols.values());
+  if (list->symbols() != 0) {
+    value.extents = list;
+  } else {
+    value.constant = copy_as_constant(list->data(), value.spec.bytes());
+  }
+}
+
+inline ValueId add_extents(Subgraph& graph, const Dims& dims) {
+  Value list{"list", {ElementType::int64, {dims.rank()}}};
+  set_extents(list, {dims.begin(), dims.end()}, graph.symbols);
+  return graph.add(std::move(list));
+}
+
 }  // namespace lapwing::detail

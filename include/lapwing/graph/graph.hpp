@@ -9,8 +9,10 @@
 
 #include "lapwing/core/rounding.hpp"
 #include "lapwing/graph/any_tensor.hpp"
+#include "lapwing/graph/extent_list.hpp"
 #include "lapwing/graph/operation.hpp"
 #include "lapwing/graph/packed_weights.hpp"
+#include "lapwing/graph/symbols.hpp"
 
 namespace lapwing {
 
@@ -56,8 +58,15 @@ struct Value {
   bool holds_unsigned = false;
   /// Empty, unless tensors were marked to be verified. A pass that moves one into another value passes its mark on.
   std::vector<HeldTensor> holds = {};
+  /// Not null if its shape depends on the graph's symbols. `spec` has the shape for their present values.
+  std::shared_ptr<const Dims> dims = {};
+  /// Not null if its elements do, as those of another tensor's shape may.
+  std::shared_ptr<ExtentList> extents = {};
 
   bool is_state() const { return variable >= 0; }
+  /// Whether its elements are known before a run, at least for the present shapes.
+  bool has_contents() const { return constant || extents; }
+  const std::byte* contents() const { return extents ? extents->data() : constant.get(); }
 };
 
 struct Node {
@@ -85,9 +94,18 @@ struct Subgraph {
   std::vector<std::vector<InputAxis>> shared_axes = {};
   /// Inputs that have a default. Each is a constant, and not among `inputs`, until a user asks to set it.
   std::set<ValueId> optional_inputs = {};
+  Symbols symbols = {};  ///< Of a compiled graph.
 
   Value& value(ValueId id) { return values[to_size(id)]; }
   const Value& value(ValueId id) const { return values[to_size(id)]; }
+
+  Dims dims(ValueId id) const { return value(id).dims ? *value(id).dims : Dims{value(id).spec.shape}; }
+
+  /// Sets the present shape too.
+  void set_dims(ValueId id, const Dims& dims) {
+    value(id).spec.shape = dims.at(symbols.values());
+    value(id).dims = dims.is_fixed() ? nullptr : std::make_shared<const Dims>(dims);
+  }
 
   ValueId add(Value added) {
     values.push_back(std::move(added));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/graph/evaluate.hpp"
+#include "lapwing/graph/fold_extents.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
@@ -26,6 +27,12 @@ namespace lapwing::detail {
 inline bool has_constant_outputs(const Subgraph& graph, const Node& node) {
   return !has_effect(graph, node) && !node.operation.as<nodes::Custom>() &&
          std::ranges::all_of(node.inputs, [&](ValueId id) { return id == no_value || graph.value(id).constant; });
+}
+
+/// A quantisation or a dequantisation that may be part of an integer operator.
+inline bool is_fusible_conversion(const Node& node) {
+  const auto* convert = node.operation.as<nodes::Convert>();
+  return convert != nullptr && convert->is_fusible;
 }
 
 class Inference final : public Assembler {
@@ -84,6 +91,8 @@ class Inference final : public Assembler {
     prune(graph_);
   }
 
+  bool has_deferred() const { return has_deferred_; }
+
   Subgraph& graph() override { return graph_; }
   const ModelContext& model() const override { return model_; }
   Budget& budget() override { return budget_; }
@@ -106,15 +115,19 @@ class Inference final : public Assembler {
       if (const char* reason = obstacle_of(node)) fail(ErrorKind::unsupported, reason);
       if (reads(node, &State::deferred)) throw NeedsRunTimeValue{};
       if (const nodes::Composite* composite = node.operation.as<nodes::Composite>()) return expand(node, *composite);
-      align_constants(node, unaligned_input(node));
+      align_constants(node, node.operation.traits().unaligned);
       if (infer_and_fold(node)) return;
     } catch (const NeedsRunTimeValue&) {
       // A session can run a loop whatever its operands are.
       if (!may_defer && !is_loop(node)) throw;
       take_back(first);
-      for (const ValueId id : node.outputs) state(id).deferred = true;
-      node.is_deferred = true;
-      align_constants(node);
+      // A region aligns what it needs to, and so copies no weights.
+      if (!reads(node, &State::deferred) || is_loop(node)) align_constants(node);
+      for (const ValueId id : node.outputs) {
+        state(id).deferred = true;
+        graph_.value(id).dims = nullptr;
+      }
+      node.is_deferred = has_deferred_ = true;
     }
     graph_.nodes.push_back(std::move(node));
   }
@@ -144,23 +157,16 @@ class Inference final : public Assembler {
 
   /// Weights that an integer operator may come to take are not dequantised yet.
   bool is_foldable(const Node& node) const {
-    const auto* convert = node.operation.as<nodes::Convert>();
-    if (convert != nullptr && convert->is_fusible) {
+    if (is_fusible_conversion(node)) {
       const TensorSpec& input = graph_.value(node.inputs[0]).spec;
       if (is_integer(input.type) && input.shape.count() > 1) return false;
     }
     return has_constant_outputs(graph_, node);
   }
 
-  /// The input that a node only packs or copies, if it has one.
-  static Index unaligned_input(const Node& node) {
-    if (is_one_of<nodes::Convolution, nodes::FullyConnected>(node)) return nodes::weights_input;
-    return is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape>(node) ? 0 : -1;
-  }
-
-  void align_constants(const Node& node, Index excepted = -1) {
+  void align_constants(const Node& node, InputSet excepted = 0) {
     for (Index index = 0; const ValueId id : node.inputs) {
-      if (index++ != excepted && id != no_value) align_constant(graph_.value(id), budget_);
+      if (!includes(excepted, index++) && id != no_value) align_constant(graph_.value(id), budget_);
     }
   }
 
@@ -177,6 +183,11 @@ class Inference final : public Assembler {
     Operands operands{graph_, node};
     infer_outputs(node.operation, operands);
     for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, model_.limits);
+    if (graph_.symbols.count() > 0 && symbols_read(graph_, node) != 0) {
+      if (ExtentFolder{graph_, node, budget_}.fold()) return true;
+      ExtentRules{graph_, node}.apply();
+      return false;
+    }
     if (!is_foldable(node)) {
       const auto is_fixed = [&](ValueId id) { return id == no_value || graph_.value(id).constant || folds_late(id); };
       for (const ValueId id : node.outputs)
@@ -204,10 +215,12 @@ class Inference final : public Assembler {
       }
       graph_.value(output).spec = graph_.value(result).spec;
       graph_.value(output).constant = graph_.value(result).constant;
+      graph_.value(output).dims = graph_.value(result).dims;
+      graph_.value(output).extents = graph_.value(result).extents;
       // A node that is not folded yet is inferred again, and must then still know its type.
       graph_.value(output).is_typed |= graph_.value(result).is_typed && !is_deferred(result);
       state(output) = state(result);
-      if (graph_.value(result).constant) continue;
+      if (graph_.value(result).has_contents()) continue;
       std::ranges::replace(results, result, output);
       for (Node& made : std::span{graph_.nodes}.subspan(first_node)) {
         std::ranges::replace(made.inputs, result, output);
@@ -222,7 +235,7 @@ class Inference final : public Assembler {
     const Value& declared = graph_.value(output);
     const bool is_alike = !declared.is_typed || (declared.spec.type == made.spec.type && !is_deferred(result) &&
                                                  declared.spec.quantization == made.spec.quantization);
-    return is_alike && !made.is_state() && (result >= first_new || made.constant);
+    return is_alike && !made.is_state() && (result >= first_new || made.has_contents());
   }
 
   /// Lists what is unsupported in the subgraphs that a node may call, each once, even if a run may never get there.
@@ -244,6 +257,7 @@ class Inference final : public Assembler {
   Budget& budget_;
   std::vector<State> states_;
   std::set<Index> checked_callees_;
+  bool has_deferred_ = false;
   Index visited_ = 0;
   Index depth_ = 0;
 };

@@ -32,7 +32,7 @@ class Operands {
   bool has(Index index) const { return index < input_count() && id(index) != no_value; }
   bool is_state(Index index) const { return value(index).is_state(); }
   /// Whether the step may be bound to other shapes of this input.
-  bool may_vary(Index /*index*/) const { return false; }
+  bool may_vary(Index index) const { return value(index).dims != nullptr; }
   const TensorSpec& in(Index index = 0) const { return value(index).spec; }
   /// Where the file leaves its type open, it starts as the first input's.
   TensorSpec& out(Index index = 0) const { return graph_->value(node_->outputs[to_size(index)]).spec; }
@@ -47,7 +47,7 @@ class Operands {
   /// The input's elements if it is a constant; else null.
   template <Element T>
   const T* constant(Index index) const {
-    return has(index) ? as<T>(value(index).constant.get()) : nullptr;
+    return has(index) ? as<T>(value(index).contents()) : nullptr;
   }
 
   /// The same, for keeping.
@@ -57,8 +57,8 @@ class Operands {
 
   /// The elements of an input that a shape depends on.
   const std::byte* contents(Index index) const {
-    if (!value(index).constant) throw NeedsRunTimeValue{id(index)};
-    return value(index).constant.get();
+    if (!value(index).has_contents()) throw NeedsRunTimeValue{id(index)};
+    return value(index).contents();
   }
 
   /// Requires the known contents of a short list of extents or axes.

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "lapwing/plan/probes.hpp"
 #include "lapwing/runner/host.hpp"
-#include "lapwing/session/probes.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {

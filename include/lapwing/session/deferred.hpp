@@ -1,8 +1,7 @@
 #pragma once
-// The two kinds of node that are planned during a run: one whose shapes depend on values, and a loop.
+// The two kinds of node that are compiled during a run: a late region, and a loop.
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -13,52 +12,56 @@
 
 namespace lapwing::detail {
 
-class LateNode final : public DeferredNode {
+class RunningRegion final : public DeferredNode {
  public:
-  LateNode(const Subgraph& graph, const Node& node, Environment& environment)
-      : outputs_(node.outputs), routine_(alone(graph, node), environment, true), arguments_(inputs_.size()) {}
+  RunningRegion(const Node& node, const nodes::LateRegion& region, Environment& environment)
+      : node_(node),
+        environment_(environment),
+        is_one_node_(region.is_one_node()),
+        routine_(*region.body, environment, is_one_node_ ? Program::Role::node : Program::Role::callee),
+        arguments_(region.body->inputs.size()) {}
 
-  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
-    for (std::size_t index = 0; index < inputs_.size(); ++index) {
-      const Value& input = graph.value(inputs_[index]);
-      arguments_[index] = {&input.spec, slots[to_size(inputs_[index])], input.constant};
+  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget, const Probes& probes) override {
+    // The model's own nesting is limited. That of regions is Lapwing's choice, and has a bound of its own.
+    const Nesting nesting =
+        is_one_node_ ? Nesting{environment_.depth, budget.limits()} : Nesting{environment_.region_depth, Limits{}};
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+      const Value& input = graph.value(node_.inputs[index]);
+      arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])], input.constant};
     }
-    Effort effort;
-    Program& program = routine_.call(arguments_, budget, effort);
-    for (std::size_t index = 0; index < outputs_.size(); ++index) {
+    Program& program = routine_.bind(arguments_, budget);
+    run_body(program, probes);
+    for (std::size_t index = 0; index < node_.outputs.size(); ++index) {
       const AnyView result = program.view(program.graph().outputs[index]);
-      graph.value(outputs_[index]).spec = result.spec();
-      slots[to_size(outputs_[index])] = result.bytes().data();
+      graph.value(node_.outputs[index]).spec = result.spec();
+      slots[to_size(node_.outputs[index])] = result.bytes().data();
     }
-    return effort;
+    return program.effort();
   }
 
   void add_memory(MemoryTally& tally) const override { routine_.add_memory(tally); }
 
- private:
-  /// A subgraph of just this node. State is no input, since it has one home.
-  Subgraph alone(const Subgraph& graph, Node node) {
-    Subgraph single;
-    std::map<ValueId, ValueId> copies;
-    for (ValueId& id : node.inputs) {
-      if (id == no_value) continue;
-      const auto [copy, is_new] = copies.emplace(id, std::ssize(single.values));
-      if (is_new) single.add(graph.value(id));
-      if (is_new && !graph.value(id).is_state()) {
-        inputs_.push_back(id);
-        single.inputs.push_back(copy->second);
-      }
-      id = copy->second;
-    }
-    for (ValueId& id : node.outputs) id = single.add(graph.value(id));
-    single.outputs = node.outputs;
-    node.is_deferred = false;
-    single.nodes.push_back(std::move(node));
-    return single;
+  std::vector<StepInfo> layers() const override {
+    const Program* program = routine_.last_program();
+    if (is_one_node_ || program == nullptr || program->graph().nodes.size() < 2) return {};
+    return program->layers();
   }
 
-  std::vector<ValueId> inputs_;
-  std::vector<ValueId> outputs_;
+ private:
+  void run_body(Program& program, Probes probes) const {
+    if (is_one_node_) return program.run();
+    // The profile may have been laid out for another program.
+    if (probes.layers != std::ssize(program.graph().nodes) || probes.times == nullptr ||
+        probes.layers > std::ssize(probes.times->spent))
+      probes = {.watcher = probes.watcher};
+    if (probes.watcher != nullptr) probes.watcher->enter_region(node_, program.graph());
+    program.run(probes);
+    if (probes.watcher != nullptr) probes.watcher->leave_region(program.graph());
+  }
+
+  const Node& node_;
+  Environment& environment_;
+  bool is_one_node_;
   Routine routine_;
   std::vector<Argument> arguments_;
 };
@@ -67,9 +70,10 @@ class RunningLoop final : public DeferredNode {
  public:
   RunningLoop(const Node& node, const Subgraph& condition, const Subgraph& body, Environment& environment)
       : node_(node),
+        environment_(environment),
         body_graph_(body),
-        condition_(condition, environment, false),
-        body_(body, environment, false),
+        condition_(with_fixed_inputs(condition), environment, Program::Role::callee),
+        body_(with_fixed_inputs(body), environment, Program::Role::callee),
         arguments_(node.inputs.size()),
         carried_(node.inputs.size()) {
     require(std::ranges::count(node.inputs, no_value) == 0, "an input is missing");
@@ -80,7 +84,8 @@ class RunningLoop final : public DeferredNode {
       stacks_.push_back({nodes::empty_stack(body, index)});
   }
 
-  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) override {
+  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget, const Probes& /*probes*/) override {
+    const Nesting nesting{environment_.depth, budget.limits()};
     for (std::size_t index = 0; index < arguments_.size(); ++index) {
       const Value& input = graph.value(node_.inputs[index]);
       arguments_[index] = {&input.spec, slots[to_size(node_.inputs[index])]};
@@ -153,6 +158,12 @@ class RunningLoop final : public DeferredNode {
     }
   };
 
+  /// An axis becomes free once it has been seen to change.
+  static Subgraph with_fixed_inputs(Subgraph graph) {
+    for (const ValueId id : graph.inputs) graph.value(id).free_axes = 0;
+    return graph;
+  }
+
   bool is_passed_on(std::size_t index) const { return body_graph_.inputs[index] == body_graph_.outputs[index]; }
 
   bool holds(const Budget& budget, Effort& effort) {
@@ -191,6 +202,7 @@ class RunningLoop final : public DeferredNode {
   }
 
   const Node& node_;
+  Environment& environment_;
   const Subgraph& body_graph_;
   Routine condition_;
   Routine body_;
@@ -199,8 +211,9 @@ class RunningLoop final : public DeferredNode {
   std::vector<Stack> stacks_;
 };
 
-inline std::unique_ptr<DeferredNode> defer(const Subgraph& graph, const Node& node, Environment& environment) {
-  if (!is_loop(node)) return std::make_unique<LateNode>(graph, node, environment);
+inline std::unique_ptr<DeferredNode> defer(const Node& node, Environment& environment) {
+  if (const auto* region = node.operation.as<nodes::LateRegion>())
+    return std::make_unique<RunningRegion>(node, *region, environment);
   const auto callee = [&](std::size_t index) -> const Subgraph& {
     return environment.model.subgraphs[to_size(callees_of(node)[index])];
   };

@@ -13,7 +13,7 @@
 
 #include "lapwing/devices/device.hpp"
 #include "lapwing/graph/operands.hpp"
-#include "lapwing/session/probes.hpp"
+#include "lapwing/plan/probes.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {

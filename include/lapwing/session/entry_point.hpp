@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/model_context.hpp"
 #include "lapwing/graph/validate.hpp"
 #include "lapwing/session/session.hpp"
 
@@ -90,35 +90,6 @@ inline void validate(Subgraph& graph, const Graph& model, const Limits& limits) 
   validate_and_sort(graph, limits);
 }
 
-/// Readies the subgraphs that `entry` may come to call, and returns them in their places. The others stay empty.
-inline std::vector<Subgraph> ready_callees(const Subgraph& entry, const Graph& model, const ModelContext& context,
-                                           Budget& budget) {
-  std::vector<Subgraph> callees(model.subgraphs.size());
-  std::vector<bool> found(model.subgraphs.size());
-  for (std::vector<const Subgraph*> pending{&entry}; !pending.empty();) {
-    const Subgraph& caller = *pending.back();
-    pending.pop_back();
-    for (const Node& node : caller.nodes) {
-      for (const Index index : callees_of(node)) {
-        require(index >= 0 && index < std::ssize(callees), label_of(node), ": subgraph ", index, " does not exist");
-        if (found[to_size(index)]) continue;
-        found[to_size(index)] = true;
-        Subgraph& callee = callees[to_size(index)] = model.subgraphs[to_size(index)];
-        guarded(
-            [&] {
-              validate(callee, model, context.limits);
-              prune(callee);
-              Inference{callee, context, budget}.fold_constants();
-            },
-            join("subgraph ", index))
-            .value();
-        pending.push_back(&callee);
-      }
-    }
-  }
-  return callees;
-}
-
 /// The subgraph comes back validated and sorted, and nothing is computed.
 inline EntryPoint entry_point(const Graph& model, const SessionOptions& options) {
   const Signature signature = find_signature(model, options.signature, options.subgraph.value_or(0));
@@ -155,16 +126,6 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
     if (port.name != name && std::ranges::count(port.aliases, name) == 0) port.aliases.push_back(name);
   }
   if (!options.keep.empty()) checked_producers(graph);
-  return entry;
-}
-
-/// The same, without its dead nodes and with its constants folded.
-inline EntryPoint entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
-  EntryPoint entry = entry_point(model, options);
-  Subgraph& graph = entry.graph;
-  prune(graph);
-  entry.model.subgraphs = ready_callees(graph, model, entry.model, budget);
-  Inference{graph, entry.model, budget}.fold_constants();
   return entry;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 // What all programs of one session share.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,10 +9,11 @@
 #include <span>
 #include <vector>
 
-#include "lapwing/graph/adapter.hpp"
+#include "lapwing/backends/any_backend.hpp"
+#include "lapwing/graph/budget.hpp"
 #include "lapwing/graph/model_context.hpp"
+#include "lapwing/plan/probes.hpp"
 #include "lapwing/session/session.hpp"
-#include "lapwing/session/stage.hpp"
 
 namespace lapwing::detail {
 
@@ -39,14 +41,25 @@ struct MemoryTally {
   bool is_new(const void* memory) { return counted.insert(memory).second; }
 };
 
+/// Who looks on during a run.
+struct Probes {
+  StepListener* listener = nullptr;
+  TensorWatcher* watcher = nullptr;
+  LayerTimes* times = nullptr;
+  /// Not 0 inside a region that a profile shows with so many layers. Each then adds to its own place in `times`.
+  Index layers = 0;
+};
+
 /// Runs a node whose shapes only a run can tell.
 class DeferredNode {
  public:
   virtual ~DeferredNode() = default;
   /// Sets the outputs' specs in `graph`, and their addresses in `slots`.
-  virtual Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget) = 0;
+  virtual Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget, const Probes& probes) = 0;
   /// All that it holds from its runs so far.
   virtual void add_memory(MemoryTally& tally) const = 0;
+  /// What a profile shows inside it, as of its last run.
+  virtual std::vector<StepInfo> layers() const { return {}; }
 };
 
 struct Environment {
@@ -54,26 +67,11 @@ struct Environment {
   AnyBackend backend;
   bool fuse = true;
   /// That of deferred.hpp. It is a pointer because a deferred node runs programs, and a program has deferred nodes.
-  std::unique_ptr<DeferredNode> (*defer)(const Subgraph& graph, const Node& node, Environment& environment) = nullptr;
-  bool always_cancel_transposes = false;
+  std::unique_ptr<DeferredNode> (*defer)(const Node& node, Environment& environment) = nullptr;
   std::span<const std::shared_ptr<Device>> devices = {};
   std::vector<HeapStorage> variables = {};
-  Index depth = 0;  ///< Of the deferred nodes that are running.
-
-  /// Bindings refer to `slots`, which has an address for each value.
-  Link prepare(const Node& node, const Operands& operands, Budget& budget, std::span<std::byte* const> slots) const {
-    Preparation preparation{operands, backend, model.rounding, budget, *model.packed_weights};
-    Link link{&node, prepare_step(node, preparation)};
-    const auto bind = [&](ValueId id, const TensorSpec& spec) {
-      link.bindings.push_back({&slots[to_size(id)], 0, spec.pixel_bytes()});
-    };
-    for (Index index = 0; index < operands.input_count(); ++index) {
-      operands.has(index) ? bind(node.inputs[to_size(index)], operands.in(index)) : (void)link.bindings.emplace_back();
-    }
-    for (Index index = 0; index < operands.output_count(); ++index)
-      bind(node.outputs[to_size(index)], operands.out(index));
-    return link;
-  }
+  Index depth = 0;         ///< Of the branches and loops that are running.
+  Index region_depth = 0;  ///< Of the regions of several nodes that are running.
 };
 
 }  // namespace lapwing::detail

@@ -10,7 +10,7 @@
 #include "lapwing/backends/float_mode.hpp"
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/session/deferred.hpp"
-#include "lapwing/session/entry_point.hpp"
+#include "lapwing/session/folded_entry.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing {
@@ -21,9 +21,12 @@ class Engine final : public EngineInterface {
   Engine(const Graph& model, const AnyBackend& backend, SessionOptions options)
       : options_(std::move(options)),
         budget_(options_.limits),
-        entry_(entry_point(model, options_, budget_)),
-        environment_{std::move(entry_.model),           backend,         options_.fuse, defer,
-                     options_.always_cancel_transposes, options_.devices},
+        entry_(folded_entry_point(model, options_, budget_)),
+        environment_{std::move(entry_.model), backend, options_.fuse, defer, options_.devices},
+        shapes_(entry_.graph),
+        next_shapes_(shapes_),
+        arguments_(entry_.graph.inputs.size()),
+        programs_(std::move(entry_.graph), environment_, Program::Role::entry),
         owns_arena_(options_.allocate_arena) {
     require(std::ranges::count(options_.devices, nullptr) == 0, "a device is null");
     for (const Value& variable : model.variables) {
@@ -38,6 +41,7 @@ class Engine final : public EngineInterface {
     for (const Node& node : model.subgraphs[to_size(entry_.subgraph)].nodes)
       source_nodes_.push_back({node.name, node.operation.name()});
     resize(options_.shapes);
+    if (owns_arena_) std::memset(own_arena_.data(), 0, to_size(own_arena_.size()));
     reset();
   }
 
@@ -45,24 +49,33 @@ class Engine final : public EngineInterface {
   AnyView view(bool input, Index index) override { return program_->view(port_value(input, index)); }
   std::span<const StepInfo> steps() const override { return program_->steps(); }
   std::span<const SourceNode> source_nodes() const override { return source_nodes_; }
-  MemoryUse memory() const override { return program_->memory(); }
   std::vector<ArenaBlock> memory_plan() const override { return program_->memory_plan(); }
   std::vector<DeviceUse> device_use() const override { return use_of(options_.devices, program_->graph()); }
   const AnyBackend& backend() const override { return environment_.backend; }
   Rounding rounding() const override { return environment_.model.rounding; }
 
+  MemoryUse memory() const override {
+    MemoryTally tally{{.arena_bytes = program_->arena_bytes(), .scratch_bytes = program_->scratch_bytes()}};
+    program_->add_memory(tally);
+    // Programs for earlier shapes have the same weights, but may have packed them otherwise.
+    const Index weights_bytes = tally.use.weights_bytes;
+    for (const std::unique_ptr<Program>& earlier : programs_.programs().subspan(1)) earlier->add_memory(tally);
+    tally.use.weights_bytes = weights_bytes;
+    return tally.use;
+  }
+
   void bind(bool input, Index index, std::span<std::byte> memory) override {
     require(index >= 0 && index < std::ssize(ports(input)), "there is no ", input ? "input " : "output ", index);
     const ValueId id = port_value(input, index);
     const Value& value = program_->graph().value(id);
-    require(!program_->is_deferred(id) && !value.constant && !value.is_state(), "'", value.name,
+    require(!program_->is_deferred(id) && !value.has_contents() && !value.is_state(), "'", value.name,
             "' cannot be bound: it is a constant, is state, or has a shape that depends on values");
     require(std::ssize(memory) == value.spec.bytes(), "'", value.name, "' is ", to_string(value.spec), ", of ",
             value.spec.bytes(), " bytes, not ", memory.size());
     require(is_aligned(memory.data(), element_bytes(value.spec.type)), "the memory for '", value.name,
             "' is not aligned for ", value.spec.type);
     require(has_arena(), "the session has no arena yet");
-    program_->bind(id, memory.data());
+    program_->point(id, memory.data());
   }
 
   void use_arena(std::span<std::byte> arena) override {
@@ -71,32 +84,41 @@ class Engine final : public EngineInterface {
     arena_ = arena;
     own_arena_ = {};
     owns_arena_ = false;
-    place();
+    program_->place(arena_.data());
+    clear_feedback();
   }
 
   void resize(std::span<const InputShape> shapes) override {
-    Subgraph graph = entry_.graph;
-    set_input_shapes(graph, entry_.inputs, shapes, options_.limits);
-    auto program = std::make_unique<Program>(std::move(graph), environment_, budget_, Program::Role::entry);
-    for (const auto& [output, input] : feedback_) {
-      if (!program->is_deferred(output)) check_feedback(program->graph(), output, input);
+    next_shapes_ = shapes_;
+    next_shapes_.set(programs_.source(), entry_.inputs, shapes, options_.limits);
+    try {
+      Program& program = programs_.bind(arguments_for(next_shapes_), budget_);
+      for (const auto& [output, input] : feedback_) {
+        if (!program.is_deferred(output)) check_feedback(program.graph(), output, input);
+      }
+      make_room(program);
+      program_ = &program;
+    } catch (const std::exception&) {
+      if (program_ != nullptr) restore();
+      throw;
     }
-    if (owns_arena_) {
-      own_arena_ = large_storage(larger<Index>(1, program->arena_bytes()));
-      std::memset(own_arena_.data(), 0, to_size(own_arena_.size()));
-      arena_ = {own_arena_.data(), to_size(own_arena_.size())};
-    } else if (has_arena()) {
-      check_room(arena_, *program);
-    }
-    program_ = std::move(program);
-    for (const ValueId id : entry_.graph.inputs) entry_.graph.value(id) = program_->graph().value(id);
-    if (has_arena()) place();
+    shapes_ = next_shapes_;
+    // What a device has compiled holds that device's memory.
+    programs_.keep_at_most(options_.devices.empty() ? ProgramCache::most_programs : 1);
+    if (!has_arena()) return;
+    program_->place(arena_.data());
+    if (owns_arena_) clear_inputs();
+    clear_feedback();
   }
 
   void run(StepListener* listener) override {
     require(has_arena(), "the session has no arena yet");
     const ScopedFlushMode mode{options_.flush_denormals ? flush_bits : current_flush_mode()};
-    program_->run(listener);
+    if (listener == nullptr) {
+      program_->run();
+    } else {
+      program_->run({listener, listener->tensor_watcher(), listener->layer_times()});
+    }
     for (const auto& [output, input] : feedback_) {
       check_feedback(program_->graph(), output, input);
       std::ranges::copy(program_->view(output).bytes(), program_->view(input).bytes().data());
@@ -117,7 +139,36 @@ class Engine final : public EngineInterface {
 
   bool has_arena() const { return arena_.data() != nullptr; }
   ValueId port_value(bool input, Index index) const {
-    return (input ? entry_.graph.inputs : entry_.graph.outputs)[to_size(index)];
+    return (input ? programs_.source().inputs : programs_.source().outputs)[to_size(index)];
+  }
+
+  std::span<const Argument> arguments_for(const InputShapes& shapes) {
+    for (std::size_t index = 0; index < arguments_.size(); ++index) arguments_[index].spec = &shapes[index];
+    return arguments_;
+  }
+
+  void make_room(const Program& program) {
+    if (!owns_arena_) {
+      if (has_arena()) check_room(arena_, program);
+    } else if (!has_arena() || own_arena_.size() < program.arena_bytes()) {
+      own_arena_ = large_storage(grown_size(own_arena_, program.arena_bytes()));
+      arena_ = {own_arena_.data(), to_size(own_arena_.size())};
+    }
+  }
+
+  /// After a resize that has failed.
+  void restore() {
+    programs_.prefer(*program_).bind(arguments_for(shapes_));
+    programs_.keep_at_most(options_.devices.empty() ? ProgramCache::most_programs : 1);
+    program_->keep_places(arena_.data());
+  }
+
+  /// So that an input which the caller leaves alone, such as a list of indices, is valid.
+  void clear_inputs() {
+    for (const ValueId id : programs_.source().inputs) {
+      const std::span<std::byte> bytes = program_->view(id).bytes();
+      std::memset(bytes.data(), 0, bytes.size());
+    }
   }
 
   static void check_feedback(const Subgraph& graph, ValueId output, ValueId input) {
@@ -133,18 +184,17 @@ class Engine final : public EngineInterface {
       fill_with_zero(program_->view(input).spec(), program_->view(input).bytes().data());
   }
 
-  void place() {
-    program_->place(arena_.data());
-    clear_feedback();
-  }
-
   SessionOptions options_;
   Budget budget_;
   EntryPoint entry_;
   Environment environment_;
   std::vector<SourceNode> source_nodes_;
   std::vector<std::pair<ValueId, ValueId>> feedback_;  ///< From an output to an input.
-  std::unique_ptr<Program> program_;
+  InputShapes shapes_;
+  InputShapes next_shapes_;  ///< During a resize.
+  std::vector<Argument> arguments_;
+  ProgramCache programs_;
+  Program* program_ = nullptr;
   bool owns_arena_;
   HeapStorage own_arena_;
   std::span<std::byte> arena_;

@@ -1,24 +1,30 @@
 #pragma once
-// One subgraph, planned for one set of input shapes, and the loop that runs it.
+// One subgraph, compiled once and bound to one set of input shapes at a time, and the loop that runs it.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
-#include <map>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lapwing/graph/inference.hpp"
-#include "lapwing/graph/passes/integer_operators.hpp"
-#include "lapwing/graph/passes/optimize.hpp"
+#include "lapwing/plan/compile.hpp"
+#include "lapwing/plan/schedule.hpp"
 #include "lapwing/session/regions.hpp"
-#include "lapwing/session/schedule.hpp"
 #include "lapwing/session/session.hpp"
 #include "lapwing/session/step_info.hpp"
 
 namespace lapwing::detail {
+
+/// What a subgraph gets for one of its inputs.
+struct Argument {
+  const TensorSpec* spec = nullptr;
+  std::byte* data = nullptr;
+  std::shared_ptr<const std::byte> constant = {};  ///< Set if the data is the same in every call.
+};
 
 class Program {
  public:
@@ -28,59 +34,165 @@ class Program {
     node,    ///< A callee of one node, which throws `NeedsRunTimeValue` rather than be deferred again.
   };
 
-  /// Requires a sorted subgraph. Before it runs, call `place`.
-  Program(Subgraph graph, Environment& environment, Budget budget, Role role)
-      : graph_(planned(std::move(graph), environment, budget, role)),
+  /// Requires a sorted subgraph whose inputs have their shapes. Before it runs, call `place`.
+  Program(const Subgraph& source, Environment& environment, Budget budget, Role role)
+      : graph_(compiled(source, environment, budget, role)),
         environment_(environment),
         budget_(budget),
-        is_deferred_(graph_),
         slots_(graph_.values.size()),
-        schedule_(graph_, slots_, environment, budget_, role == Role::entry) {
+        wanted_(to_size(graph_.symbols.count())),
+        schedule_(graph_, slots_, environment.model, environment.backend, {environment.fuse, role == Role::entry}) {
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
-      if (schedule_.home_of(id) != id) views_.push_back(id);
+      const Value& value = graph_.value(id);
+      // Steps only read their inputs, and a constant that is an output has been copied.
+      if (value.has_contents()) slots_[to_size(id)] = const_cast<std::byte*>(value.contents());
+      if (value.is_state()) slots_[to_size(id)] = environment.variables[to_size(value.variable)].data();
+      if (value.extents) extent_lists_.push_back(id);
+      is_marked_ = is_marked_ || !value.holds.empty();
     }
-    for (const Stage& stage : schedule_.stages()) {
-      if (role == Role::entry) steps_.push_back(describe_stage(stage, graph_, schedule_, environment.backend));
-      for (const Link& link : stage.links()) planned_effort_ += effort_of(link, graph_, schedule_);
-      const Node& node = *stage.links().front().node;
-      deferred_.emplace_back();
+    late_.resize(graph_.nodes.size());
+    for (const Node& node : graph_.nodes) {
       if (!node.is_deferred) continue;
-      deferred_.back() = guarded([&] { return environment.defer(graph_, node, environment); }, label_of(node)).value();
-      for (const ValueId id : node.outputs) is_deferred_[id] = true;
+      late_of(node).node = guarded([&] { return environment.defer(node, environment); }, label_of(node)).value();
       forget_shapes(node);
     }
+    bind_schedule();
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   const Subgraph& graph() const { return graph_; }
-  std::span<const StepInfo> steps() const { return steps_; }
   Index arena_bytes() const { return schedule_.arena_bytes(); }
-  bool is_deferred(ValueId id) const { return is_deferred_[id]; }
   AnyView view(ValueId id) { return {graph_.value(id).spec, slots_[to_size(id)]}; }
 
-  MemoryUse memory() const {
-    MemoryTally tally{{.arena_bytes = arena_bytes(), .scratch_bytes = schedule_.scratch().bytes}};
-    add_memory(tally);
-    return tally.use;
+  bool is_deferred(ValueId id) const {
+    for (const Node& node : graph_.nodes) {
+      if (node.is_deferred && std::find(node.outputs.begin(), node.outputs.end(), id) != node.outputs.end())
+        return true;
+    }
+    return false;
   }
+
+  /// Binds it to the shapes of these arguments, if it has been compiled for such. Its tensors stay where they were
+  /// until `place`. After a failure it has to be bound again before it runs.
+  bool bind(std::span<const Argument> arguments) {
+    std::fill(wanted_.begin(), wanted_.end(), 0);
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      if (!takes(graph_.value(graph_.inputs[index]), arguments[index])) return false;
+    }
+    const bool is_same = std::equal(wanted_.begin(), wanted_.end(), graph_.symbols.values().begin());
+    if (is_same && is_bound_) return true;
+    // The marks of a verification have shapes of their own.
+    if ((is_marked_ && !is_same) || !graph_.symbols.allows(wanted_)) return false;
+
+    is_bound_ = false;
+    graph_.symbols.set_values(wanted_);
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      graph_.value(graph_.inputs[index]).spec.shape = arguments[index].spec->shape;
+    for (const ValueId id : extent_lists_) graph_.value(id).extents->evaluate(wanted_);
+    bind_schedule();
+    return true;
+  }
+
+  /// Whether it has been given this arena since it was last bound.
+  bool lies_in(const std::byte* arena) const { return arena_ == arena; }
+
+  void place(std::byte* arena) {
+    arena_ = arena;
+    for (const ValueId id : schedule_.tensors()) {
+      if (schedule_.lives_in_arena(id)) slots_[to_size(id)] = arena + schedule_.allocation_of(id).offset;
+    }
+    update_views();
+  }
+
+  /// Uses the caller's memory for a port.
+  void point(ValueId id, std::byte* memory) {
+    if (std::exchange(slots_[to_size(id)], memory) != memory) update_views();
+  }
+
+  /// Keeps the arena and any of the caller's memory, after a binding that has been undone.
+  void keep_places(std::byte* arena) { arena_ = arena; }
+
+  void run(const Probes& probes = {}) {
+    const std::span<std::byte> scratch{arena_ + schedule_.scratch().offset, to_size(schedule_.scratch().bytes)};
+    for (Index index = 0; const Stage& stage : schedule_.stages()) {
+      const Node& node = *stage.links().front().node;
+      if (probes.listener != nullptr) probes.listener->before(index);
+      try {
+        if (node.is_deferred) {
+          run_deferred(index, probes);
+        } else if (probes.layers == 0) {
+          stage.run(environment_.backend, scratch, probes.times);
+        } else {
+          stage.run_timed(environment_.backend, scratch, *probes.times, &node - graph_.nodes.data());
+        }
+      } catch (const std::exception&) {
+        for (const Node& other : graph_.nodes) forget_shapes(other);
+        // A region's own program has said which node it was.
+        throw Failure{current_problems(is_one_of<nodes::LateRegion>(node) ? "" : label_of(node))};
+      }
+      if (probes.listener != nullptr) probes.listener->after(index);
+      if (probes.watcher != nullptr) show(stage, *probes.watcher);
+      ++index;
+    }
+  }
+
+  /// Of the last run.
+  Effort effort() {
+    if (!has_effort_) {
+      planned_effort_ = {};
+      for (const Link& link : schedule_.links()) planned_effort_ += effort_of(link, graph_, schedule_);
+      has_effort_ = true;
+    }
+    Effort effort = planned_effort_;
+    for (const Late& late : late_) effort += late.effort;
+    return effort;
+  }
+
+  /// Only worked out when asked for, so that binding stays quick.
+  std::span<const StepInfo> steps() {
+    const std::span<const Stage> stages = schedule_.stages();
+    if (!has_steps_) {
+      steps_.clear();
+      for (const Stage& stage : stages)
+        steps_.push_back(describe_stage(stage, graph_, schedule_, environment_.backend));
+      has_steps_ = true;
+    }
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+      const Late& late = late_of(*stages[index].links().front().node);
+      if (late.node) describe_late(steps_[index], late.effort, late.node->layers());
+    }
+    return steps_;
+  }
+
+  /// One for each node.
+  std::vector<StepInfo> layers() const {
+    std::vector<StepInfo> all;
+    for (const Stage& stage : schedule_.stages()) {
+      StepInfo step = describe_stage(stage, graph_, schedule_, environment_.backend);
+      if (const Late& late = late_[all.size()]; late.node) describe_late(step, late.effort, {});
+      if (step.layers.empty()) all.push_back(step);
+      all.insert(all.end(), step.layers.begin(), step.layers.end());
+    }
+    return all;
+  }
+
+  Index scratch_bytes() const { return schedule_.scratch().bytes; }
 
   /// All but its own arena.
   void add_memory(MemoryTally& tally) const {
-    for (const Stage& stage : schedule_.stages()) {
-      for (const Link& link : stage.links()) {
-        if (const auto* region = link.node->operation.as<nodes::OnDevice>())
-          tally.use.weights_bytes += region->step->weights_bytes();
-        if (link.step.packed == nullptr || tally.is_new(link.step.packed))
-          tally.use.packed_bytes += link.step.packed_bytes;
-        for (const ValueId id : link.node->inputs) {
-          if (id != no_value && graph_.value(id).constant && tally.is_new(graph_.value(id).constant.get()))
-            tally.use.weights_bytes += graph_.value(id).spec.bytes();
-        }
+    for (const Link& link : schedule_.links()) {
+      if (const auto* region = link.node->operation.as<nodes::OnDevice>())
+        tally.use.weights_bytes += region->step->weights_bytes();
+      if (link.step.packed == nullptr || tally.is_new(link.step.packed))
+        tally.use.packed_bytes += link.step.packed_bytes;
+      for (const ValueId id : link.node->inputs) {
+        if (id != no_value && graph_.value(id).constant && tally.is_new(graph_.value(id).constant.get()))
+          tally.use.weights_bytes += graph_.value(id).spec.bytes();
       }
     }
-    for (const std::unique_ptr<DeferredNode>& deferred : deferred_) {
-      if (deferred) deferred->add_memory(tally);
+    for (const Late& late : late_) {
+      if (late.node) late.node->add_memory(tally);
     }
   }
 
@@ -89,73 +201,71 @@ class Program {
     const auto add = [&](const std::string& name, const Allocation& place) {
       if (place.bytes > 0) blocks.push_back({name, place.offset, place.bytes, place.life});
     };
-    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) add(graph_.value(id).name, schedule_.allocation_of(id));
+    for (const ValueId id : schedule_.tensors()) add(graph_.value(id).name, schedule_.allocation_of(id));
     add("(scratch)", schedule_.scratch());
     return blocks;
   }
 
-  void place(std::byte* arena) {
-    arena_ = arena;
-    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
-      const Value& value = graph_.value(id);
-      // Steps only read their inputs, and a constant that is an output has been copied.
-      if (value.constant) slots_[to_size(id)] = const_cast<std::byte*>(value.constant.get());
-      if (value.is_state()) slots_[to_size(id)] = environment_.variables[to_size(value.variable)].data();
-      if (schedule_.lives_in_arena(id)) slots_[to_size(id)] = arena + schedule_.offset_of(id);
-    }
-    update_views();
-  }
-
-  void bind(ValueId id, std::byte* memory) {
-    slots_[to_size(id)] = memory;
-    update_views();
-  }
-
-  Effort run(StepListener* listener) {
-    LayerTimes* const layer_times = listener != nullptr ? listener->layer_times() : nullptr;
-    TensorWatcher* const watcher = listener != nullptr ? listener->tensor_watcher() : nullptr;
-    Effort effort = planned_effort_;
-    const std::span<std::byte> scratch{arena_ + schedule_.scratch().offset, to_size(schedule_.scratch().bytes)};
-    for (Index index = 0; const Stage& stage : schedule_.stages()) {
-      if (listener != nullptr) listener->before(index);
-      try {
-        if (deferred_[to_size(index)]) {
-          effort += run_deferred(to_size(index));
-        } else {
-          stage.run(environment_.backend, scratch, layer_times);
-        }
-      } catch (const std::exception&) {
-        for (const Node& node : graph_.nodes) forget_shapes(node);
-        // A deferred node's own program has said which node it was.
-        const Node& node = *stage.links().front().node;
-        throw Failure{current_problems(node.is_deferred && !is_loop(node) ? "" : label_of(node))};
-      }
-      if (listener != nullptr) listener->after(index);
-      if (watcher != nullptr) show(stage, *watcher);
-      ++index;
-    }
-    return effort;
-  }
-
  private:
-  static Subgraph planned(Subgraph graph, const Environment& environment, Budget& budget, Role role) {
-    Inference inference{graph, environment.model, budget};
-    role == Role::node ? inference.infer_now() : inference.infer_all();
-    find_integer_operators(graph, environment.model, budget);
-    if (environment.fuse) {
-      optimize(graph, environment.model, budget);
-    } else if (environment.always_cancel_transposes) {
-      LayoutChoice{graph, budget}.run();
-    }
-    if (role == Role::entry && !environment.devices.empty()) RegionFinder{graph, environment, budget}.run();
+  /// Regions nest where a shape depends on a value that is itself late. Past this depth, nodes stay alone.
+  static constexpr Index deepest_region = 8;
+
+  struct Late {
+    std::unique_ptr<DeferredNode> node = {};
+    Effort effort = {};  ///< Of its last run.
+  };
+
+  static Subgraph compiled(const Subgraph& source, const Environment& environment, Budget& budget, Role role) {
+    CompileOptions options{.fuse = environment.fuse};
+    if (!environment.fuse || environment.region_depth >= deepest_region) options.late_nodes = LateNodes::alone;
+    options.may_defer = role != Role::node;
+    // A device compiles its regions for one set of shapes.
+    const bool has_devices = role == Role::entry && !environment.devices.empty();
+    const auto symbols = has_devices ? std::vector<SymbolAxes>{} : find_symbols(source, role == Role::entry);
+    Subgraph graph = compile(source, symbols, environment.model, budget, options);
+    if (has_devices) RegionFinder{graph, environment, budget}.run();
+    if (role != Role::entry) return graph;
     // An output is writable, and a constant may lie in read-only memory.
-    for (const ValueId id : role == Role::entry ? graph.outputs : std::vector<ValueId>{}) {
+    for (const ValueId id : graph.outputs) {
       Value& value = graph.value(id);
       if (!value.constant) continue;
       budget.charge(value.spec.bytes());
       value.constant = keeping_alive(copy_as_constant(value.constant.get(), value.spec.bytes()), value.constant);
     }
     return graph;
+  }
+
+  Late& late_of(const Node& node) { return late_[to_size(&node - graph_.nodes.data())]; }
+
+  /// Notes the values that the argument gives to symbols.
+  bool takes(const Value& input, const Argument& given) {
+    const Shape& shape = given.spec->shape;
+    if (input.spec.type != given.spec->type || input.spec.shape.rank() != shape.rank()) return false;
+    if (!input.dims) {
+      if (input.spec.shape != shape) return false;
+      const bool was_seen = input.constant && !given.constant && shape.count() > 0;
+      return !was_seen || std::memcmp(input.constant.get(), given.data, to_size(given.spec->bytes())) == 0;
+    }
+    for (Index axis = 0; axis < shape.rank(); ++axis) {
+      const Dim& dim = (*input.dims)[axis];
+      if (dim.is_fixed()) {
+        if (dim != shape[axis]) return false;
+        continue;
+      }
+      Index& value = wanted_[to_size(std::countr_zero(dim.symbols()))];
+      if (shape[axis] < 1 || (value != 0 && value != shape[axis])) return false;
+      value = shape[axis];
+    }
+    return true;
+  }
+
+  void bind_schedule() {
+    arena_ = nullptr;
+    has_steps_ = has_effort_ = false;
+    schedule_.bind(budget_);
+    left_ = budget_;
+    left_.charge(schedule_.arena_bytes());
+    is_bound_ = true;
   }
 
   /// Until it has run, a deferred node's outputs are empty.
@@ -165,14 +275,19 @@ class Program {
   }
 
   void update_views() {
-    for (const ValueId id : views_) slots_[to_size(id)] = slots_[to_size(schedule_.home_of(id))];
+    for (const ValueId id : schedule_.tensors()) slots_[to_size(id)] = slots_[to_size(schedule_.home_of(id))];
   }
 
-  Effort run_deferred(std::size_t stage) {
-    const Nesting nesting{environment_.depth, budget_.limits()};
-    const Effort effort = deferred_[stage]->run(graph_, slots_, budget_);
-    if (!steps_.empty()) set_effort(steps_[stage], effort);
-    return effort;
+  void run_deferred(Index stage, const Probes& probes) {
+    const Node& node = *schedule_.stages()[to_size(stage)].links().front().node;
+    Probes inside{.watcher = probes.watcher};
+    if (probes.times != nullptr && probes.layers == 0 && has_steps_)
+      inside = {nullptr, probes.watcher, probes.times, std::ssize(steps_[to_size(stage)].layers)};
+    Late& late = late_of(node);
+    const Stopwatch watch{probes.layers > 0};
+    late.effort = late.node->run(graph_, slots_, left_, inside);
+    if (probes.layers > 0) probes.times->spent[to_size(&node - graph_.nodes.data())] += watch.nanoseconds();
+    if (has_steps_) set_effort(steps_[to_size(stage)], late.effort);
   }
 
   std::byte* dense_address(ValueId id) const {
@@ -197,7 +312,8 @@ class Program {
   /// A deferred node's output can be a constant of the model.
   void make_writable(ValueId id) {
     const Index bytes = graph_.value(id).spec.bytes();
-    HeapStorage& copy = watched_copies_[id] = HeapStorage::uninitialized(larger<Index>(1, bytes));
+    watched_copies_.resize(graph_.values.size());
+    HeapStorage& copy = watched_copies_[to_size(id)] = HeapStorage::uninitialized(larger<Index>(1, bytes));
     std::copy_n(slots_[to_size(id)], bytes, copy.data());
     slots_[to_size(id)] = copy.data();
   }
@@ -205,15 +321,20 @@ class Program {
   Subgraph graph_;
   Environment& environment_;
   Budget budget_;
-  PerValue<bool> is_deferred_;
+  Budget left_ = budget_;  ///< Beside the arena too.
   std::vector<std::byte*> slots_;
+  std::vector<Index> wanted_;  ///< The symbols' values for the arguments that `bind` is looking at.
   Schedule schedule_;
-  std::vector<ValueId> views_;
+  std::vector<ValueId> extent_lists_;
+  std::vector<Late> late_;  ///< For each node; empty for most.
+  std::byte* arena_ = nullptr;
+  bool is_bound_ = false;
+  bool is_marked_ = false;
+  bool has_steps_ = false;
+  bool has_effort_ = false;
   std::vector<StepInfo> steps_;
   Effort planned_effort_;  ///< Without that of the deferred nodes.
-  std::map<ValueId, HeapStorage> watched_copies_;
-  std::byte* arena_ = nullptr;
-  std::vector<std::unique_ptr<DeferredNode>> deferred_;  ///< For each stage; null for most.
+  std::vector<HeapStorage> watched_copies_;
 };
 
 }  // namespace lapwing::detail

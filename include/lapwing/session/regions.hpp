@@ -36,7 +36,7 @@ inline std::int64_t macs_of(const NodeView& node) {
 
 /// The inputs that hold data. The others are lists of extents or axes, which the description has taken in.
 inline Index data_inputs(const Operator& op) {
-  if (const auto* conv = std::get_if<op::Convolution>(&op)) return conv->is_transposed ? 3 : any_number;
+  if (const auto* conv = std::get_if<op::Convolution>(&op)) return conv->is_transposed ? addend_input : factors_input;
   const bool has_several = std::holds_alternative<op::MatMul>(op) || std::holds_alternative<op::Attention>(op) ||
                            std::holds_alternative<op::Binary>(op) || std::holds_alternative<op::LayerNorm>(op) ||
                            std::holds_alternative<op::Concatenate>(op);

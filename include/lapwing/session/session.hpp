@@ -57,8 +57,6 @@ struct SessionOptions {
   /// After each run, these outputs are copied into these inputs. The inputs are zero at first, and after `reset`.
   std::vector<Feedback> feedback = {};
   std::vector<CustomOperator> operators = {};
-  /// Even without `fuse`, so that a profile of each node does not count transpositions that no real run makes.
-  bool always_cancel_transposes = false;
   /// Inputs that have a default in the model, and that the caller will fill. They are appended to `Session::inputs()`.
   std::vector<std::string> optional_inputs = {};
   /// Of the model's random operators. One seed gives the same numbers on any backend and number of threads.
@@ -164,17 +162,17 @@ class EngineInterface {
 
 /// A tensor's own name counts before any alias.
 inline Index find_port(std::span<const Port> ports, std::string_view name, const char* role) {
-  std::vector<std::string> names;
   for (const Port& port : ports) {
     if (port.name == name) return &port - ports.data();
-    names.push_back(port.name);
   }
   for (const Port& port : ports) {
     for (const std::string& alias : port.aliases) {
       if (alias == name) return &port - ports.data();
-      names.push_back(alias);
     }
   }
+  std::vector<std::string> names;
+  for (const Port& port : ports) names.push_back(port.name);
+  for (const Port& port : ports) names.insert(names.end(), port.aliases.begin(), port.aliases.end());
   const std::string listed = quoted_list(std::span{names}.first(ports.size()));
   fail(ErrorKind::invalid, "no ", role, " is named '", name, "' (the model has ", listed, ")",
        did_you_mean(name, names));
@@ -219,7 +217,8 @@ class Session {
     return detail::guarded([&] { engine_->use_arena(arena); });
   }
 
-  /// Plans for new input shapes and keeps the packed weights. Fill the inputs afterwards. A failure changes nothing.
+  /// Binds the model to new input shapes, with the kernels that it would have been loaded with for them. Fill the
+  /// inputs afterwards. A failure changes nothing.
   HostResult<> resize(std::span<const InputShape> shapes) {
     return detail::guarded([&] { engine_->resize(shapes); });
   }

@@ -5,8 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "lapwing/plan/schedule.hpp"
 #include "lapwing/session/device_step.hpp"
-#include "lapwing/session/schedule.hpp"
+#include "lapwing/session/environment.hpp"
 #include "lapwing/session/session.hpp"
 
 namespace lapwing::detail {
@@ -50,6 +51,11 @@ inline void set_effort(StepInfo& info, const Effort& effort) {
   info.multiplies_integers = effort.multiplies_integers;
 }
 
+inline void describe_late(StepInfo& info, const Effort& effort, const std::vector<StepInfo>& layers) {
+  set_effort(info, effort);
+  info.layers = layers;
+}
+
 /// Some links of a stage, as one step.
 inline StepInfo describe_links(std::span<const Link> links, const Subgraph& graph, const Schedule& schedule,
                                const AnyBackend& backend) {
@@ -65,7 +71,7 @@ inline StepInfo describe_links(std::span<const Link> links, const Subgraph& grap
     effort += effort_of(link, graph, schedule);
 
     const std::string reason = fallback_reason(link, graph, backend);
-    const bool is_costly = backend.target().family == KernelFamily::simd && link.step.work.cost >= least_slow_cost;
+    const bool is_costly = backend.target().is_vector() && link.step.work.cost >= least_slow_cost;
     if (info.fallback.empty()) info.fallback = reason;
     if (info.slow_reason.empty() && (is_costly || link.node->is_deferred)) info.slow_reason = reason;
   }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lapwing/devices/vulkan/launch.hpp"
-#include "lapwing/graph/memory_plan.hpp"
+#include "lapwing/plan/placement.hpp"
 
 namespace lapwing::detail::vulkan {
 

@@ -80,6 +80,13 @@ struct Op {
     return has(input) ? b.integers(optional(input)) : integers(name);
   }
 
+  /// The same, as formulas.
+  std::vector<Dim> extents(const Builder& b, std::string_view name, Index input) const {
+    if (has(input)) return b.extents(optional(input));
+    const Integers numbers = integers(name);
+    return {numbers.begin(), numbers.end()};
+  }
+
  private:
   const Attribute& find(std::string_view name) const {
     static const Attribute absent;
@@ -127,7 +134,7 @@ inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
 inline OperandTypes input_types(const Builder& b) {
   OperandTypes types;
   for (const ValueId id : b.inputs())
-    types.push_back(id == no_value || b.shape(id).count() == 0 ? std::nullopt : std::optional{b.type(id)});
+    types.push_back(id == no_value || b.is_empty(id) ? std::nullopt : std::optional{b.type(id)});
   return types;
 }
 

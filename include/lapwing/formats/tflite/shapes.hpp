@@ -111,8 +111,8 @@ inline ValueId strided_slice(Builder& b, SliceMasks masks) {
         part.take(axis++, start, 1);
         continue;
       }
-      part.take_between(axis, shape[axis], start, has(masks.to_end, entry) ? beyond : end, step);
-      result.push_back(part.extents[axis++]);
+      part.take_between(b.symbols(), axis, shape[axis], start, has(masks.to_end, entry) ? beyond : end, step);
+      result.push_back(part.extents[axis++].fixed());
     }
   }
   result.insert(result.end(), shape.begin() + axis, shape.end());

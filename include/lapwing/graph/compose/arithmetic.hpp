@@ -25,20 +25,21 @@ inline bool is_float32(const Builder& b, ValueId x) { return b.type(x) == Elemen
 
 /// The stored numbers as another type, with no scale.
 inline ValueId cast(Builder& b, ValueId x, ElementType type) {
-  return b.type(x) == type && b.spec(x).quantization.empty() ? x : b.add(nodes::Cast{}, {x}, type);
+  return b.type(x) == type && b.quantization(x).empty() ? x : b.add(nodes::Cast{}, {x}, type);
 }
 
 /// The real values as float32. An absent value stays so.
 inline ValueId to_reals(Builder& b, ValueId x) {
   if (x == no_value) return x;
-  return has_scale(b.spec(x)) ? b.add(nodes::Convert{}, {x}, ElementType::float32) : cast(b, x, ElementType::float32);
+  return has_scale(b.element_spec(x)) ? b.add(nodes::Convert{}, {x}, ElementType::float32)
+                                      : cast(b, x, ElementType::float32);
 }
 
 /// The real values in a format.
 inline ValueId convert(Builder& b, ValueId x, const Format& format) {
-  if (b.type(x) == format.type && b.spec(x).quantization == format.quantization) return x;
-  if (format.quantization.empty()) return cast(b, has_scale(b.spec(x)) ? to_reals(b, x) : x, format.type);
-  return b.add(nodes::Convert{}, {has_scale(b.spec(x)) ? x : to_reals(b, x)}, format);
+  if (b.type(x) == format.type && b.quantization(x) == format.quantization) return x;
+  if (format.quantization.empty()) return cast(b, has_scale(b.element_spec(x)) ? to_reals(b, x) : x, format.type);
+  return b.add(nodes::Convert{}, {has_scale(b.element_spec(x)) ? x : to_reals(b, x)}, format);
 }
 
 /// On the stored numbers, whatever scales they have.
@@ -96,7 +97,7 @@ inline ValueId mean_of_all(Builder& b, const Values& operands) {
 }
 
 inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if_false) {
-  return b.add(nodes::Select{}, {condition, if_true, if_false}, b.spec(if_true));
+  return b.add(nodes::Select{}, {condition, if_true, if_false}, b.element_spec(if_true));
 }
 
 /// On the stored numbers, whatever scale they have.
@@ -131,7 +132,7 @@ inline ValueId tabulate(Builder& b, const char* name, ValueId x, const Format& f
 /// Any function of an 8-bit or 16-bit tensor's real values, as a table.
 inline ValueId map_levels(Builder& b, ValueId x, const Format& format, const char* name,
                           const std::function<double(double)>& function) {
-  const Quantization from = Operands::levels(b.spec(x));
+  const Quantization from = Operands::levels(b.element_spec(x));
   const Quantization to = Operands::levels({format.type, {}, format.quantization});
   const auto level_of = [&](std::int32_t level) {
     const float real = unfused(from.scale * static_cast<float>(level - from.zero_point));
@@ -145,7 +146,7 @@ inline ValueId drop_axes(Builder& b, ValueId x, const Integers& axes) { return a
 
 /// The sum, product, minimum or maximum of the stored numbers. With no axis listed, nothing is reduced.
 inline ValueId reduce(Builder& b, Arithmetic arithmetic, ValueId x, const Integers& axes, bool keep_axes) {
-  if (is_float32(b, x) && arithmetic == Arithmetic::add && b.shape(x).count() > 0)
+  if (is_float32(b, x) && arithmetic == Arithmetic::add && !b.is_empty(x))
     return b.add(nodes::Mean{keep_axes, false}, {x, b.list(axes)});
   const ValueId reduced = b.add(nodes::Reduce{arithmetic, axis_set_of(axes, b.rank(x))}, {x});
   return keep_axes ? reduced : drop_axes(b, reduced, axes);
@@ -153,7 +154,7 @@ inline ValueId reduce(Builder& b, Arithmetic arithmetic, ValueId x, const Intege
 
 /// Of the stored numbers. That of integers is rounded towards zero.
 inline ValueId mean(Builder& b, ValueId x, const Integers& axes, bool keep_axes) {
-  if (is_float32(b, x) && b.shape(x).count() > 0) return b.add(nodes::Mean{keep_axes}, {x, b.list(axes)});
+  if (is_float32(b, x) && !b.is_empty(x)) return b.add(nodes::Mean{keep_axes}, {x, b.list(axes)});
   const ValueId wide = cast(b, x, is_real(b.type(x)) ? ElementType::float64 : ElementType::int64);
   const ValueId sum = reduce(b, Arithmetic::add, wide, axes, keep_axes);
   const Index terms = b.shape(x).count() / larger<Index>(1, b.shape(sum).count());

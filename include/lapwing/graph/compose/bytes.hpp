@@ -27,7 +27,7 @@ inline Format format_as(Format format, ElementType type) {
 inline ValueId bytes_as(Builder& b, ValueId x, ElementType type) {
   const ElementType own = b.type(x);
   const auto shifted = [&](std::int32_t level) { return level + level_shift(own, type); };
-  return own == type ? x : tabulate(b, "convert", x, format_as(b.spec(x), type), shifted);
+  return own == type ? x : tabulate(b, "convert", x, format_as(b.element_spec(x), type), shifted);
 }
 
 }  // namespace lapwing::detail::compose

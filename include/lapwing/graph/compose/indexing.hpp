@@ -113,12 +113,24 @@ inline ValueId integer_range(Builder& b, ElementType type, std::int64_t start, s
   });
 }
 
+/// A range by steps of 1 whose ends are formulas, such as the positions of a sequence. It is cut from a longer one.
+inline ValueId positions(Builder& b, ElementType type, const Dim& start, const Dim& end) {
+  Symbols& symbols = b.symbols();
+  if (symbols.is_less(start, 0) || symbols.is_at_most(end, start) || symbols.is_less(Index{1} << 24, end))
+    return integer_range(b, type, start.fixed(), end.fixed(), 1);
+  Index length = Index{1} << 12;
+  while (!symbols.is_at_most(end, length)) length *= 4;
+  return slice(b, progression(b, type, length), 0, start, end - start);
+}
+
 /// From one scalar up to another, by a third. Integers are exact, and reals are worked out in doubles.
 inline ValueId range(Builder& b, ValueId start, ValueId end, ValueId step) {
   for (const ValueId id : {start, end, step})
     require(b.shape(id).count() == 1, "a range takes three scalars, not the shape ", b.shape(id));
   if (is_integer(b.type(start))) {
     const auto whole = [&](ValueId id) { return b.elements<std::int64_t>(id)[0]; };
+    if ((b.holds_formulas(start) || b.holds_formulas(end)) && whole(step) == 1)
+      return positions(b, b.type(start), b.extents(start)[0], b.extents(end)[0]);
     return integer_range(b, b.type(start), whole(start), whole(end), whole(step));
   }
   const Index count = range_length((b.real(end) - b.real(start)) / b.real(step));

@@ -48,10 +48,10 @@ inline Moments moments(Builder& b, ValueId x, const Integers& axes, double epsil
 /// Over an axis and all those after it. The scale and the shift broadcast, and may be absent.
 inline ValueId standardized(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer, ValueId scale = no_value,
                             ValueId shift = no_value) {
-  const Shape shape = b.shape(x);
-  const Shape normalized = shape_from({shape.begin() + axis, shape.end()});
+  const Dims shape = b.dims(x);
+  const Dims normalized = shape.part({axis, shape.rank()});
   const auto fits = [&](ValueId id) {
-    return id == no_value || b.shape(id).extended_to(shape.rank()) == normalized.extended_to(shape.rank());
+    return id == no_value || b.dims(id).extended_to(shape.rank()) == normalized.extended_to(shape.rank());
   };
   if (!fits(scale) || !fits(shift)) return add(b, scaled(b, standardized(b, x, axis, layer), scale), shift);
   return reshape(b, b.add(layer, {normalized.rank() == 1 ? x : flatten(b, x, axis), scale, shift}), shape);

@@ -17,7 +17,7 @@ namespace lapwing::detail::compose {
 inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId bias, const nodes::FullyConnected& layer,
                                const std::optional<Format>& format = {}) {
   if (!is_float32(b, x) || is_float32(b, weights)) return b.add(layer, {x, weights, bias}, format);
-  const TensorQuantization levels = b.spec(weights).quantization;
+  const TensorQuantization levels = b.quantization(weights);
   const bool stays_bytes = b.type(weights) == ElementType::int8 && b.is_constant(weights) && !levels.empty() &&
                            std::ranges::count(levels.zero_points, levels.zero_points[0]) == std::ssize(levels.scales);
   if (stays_bytes) return b.add(nodes::HybridProduct{layer}, {x, weights, to_reals(b, bias)}, format);
@@ -61,18 +61,20 @@ inline ValueId matrix_product(Builder& b, ValueId x, ValueId y, bool transposed 
   if (b.rank(x) == 1) return squeeze(b, matrix_product(b, unsqueeze(b, x, {0}), y, transposed, format), {-2});
   if (is_short_real(b.type(x)))
     return cast(b, matrix_product(b, to_reals(b, x), to_reals(b, y), transposed), b.type(x));
-  const Shape right = b.shape(y);
-  const Index rows = right[right.rank() - 2];
-  require(b.shape(x).channels() == (transposed ? right.channels() : rows), "matrices of shapes ", b.shape(x), " and ",
-          right, " cannot be multiplied");
-  if (right.count() == 0 || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format)))
+  const Dims right = b.dims(y);
+  const Dim rows = right[right.rank() - 2];
+  if (!b.symbols().is_equal(b.dims(x).channels(), transposed ? right.channels() : rows))
+    fail(ErrorKind::invalid, "matrices of shapes ", b.shape(x), " and ", b.shape(y), " cannot be multiplied");
+  if (b.is_empty(y) || !(is_float32(b, x) || (element_bytes(b.type(x)) == 1 && format)))
     return wide_product(b, x, transposed ? y : move_axis(b, y, -1, -2));
-  const Index columns = transposed ? rows : right.channels();
-  const bool stays_unpacked =
-      is_float32(b, y) && !b.will_be_constant(y) && is_thin_product(b.shape(x).pixels(), columns);
-  if (!stays_unpacked && right.count() == rows * right.channels() &&
-      (right.rank() == 2 || !b.spec(y).quantization.is_per_channel())) {
-    const ValueId left = reshape(b, x, b.shape(x).extended_to(right.rank()));
+  const bool is_one_matrix = right.is_fixed() && right.count() == rows * right.channels() &&
+                             (right.rank() == 2 || !b.quantization(y).is_per_channel());
+  const auto stays_unpacked = [&] {
+    return is_float32(b, y) && !b.will_be_constant(y) &&
+           is_thin_product(b.dims(x).pixels().fixed(), (transposed ? rows : right.channels()).fixed());
+  };
+  if (is_one_matrix && !stays_unpacked()) {
+    const ValueId left = reshape(b, x, b.dims(x).extended_to(right.rank()));
     return fully_connected(b, left, reshape(b, y, {rows, right.channels()}), no_value, {true, {}, !transposed}, format);
   }
   return b.add(ops::MatMul{transposed}, {x, is_float32(b, x) ? to_reals(b, y) : y}, format);
@@ -123,7 +125,7 @@ inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
   if (axes == 2) return b.add(nodes::Convolution{window_of(window[0], window[1])}, {x, weights, bias}, format);
   if (axes == 1) {
     const AxisWindow flat[] = {{}, window[0]};
-    const ValueId taps = relabel(b, unsqueeze(b, weights, {1}), b.spec(weights).quantization);
+    const ValueId taps = relabel(b, unsqueeze(b, weights, {1}), b.quantization(weights));
     return squeeze(b, convolution(b, unsqueeze(b, x, {1}), taps, bias, flat, format), {1});
   }
   const AxisWindow& deep = window[0];
@@ -151,7 +153,7 @@ inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueI
                                   const std::optional<Format>& format = {}) {
   require(b.rank(x) == std::ssize(window) + 2 && b.rank(weights) == b.rank(x), "an input of shape ", b.shape(x),
           " and weights of shape ", b.shape(weights), " do not fit a window of ", window.size(), " axes");
-  const TensorQuantization levels = b.spec(weights).quantization;
+  const TensorQuantization levels = b.quantization(weights);
   Integers before(to_size(b.rank(x)));
   Integers after = before;
   for (Index axis = 1; AxisWindow & along : window) {

@@ -32,28 +32,28 @@ inline Integers reversed_axes(Index rank) {
 }
 
 /// One extent may be -1.
-inline ValueId reshape(Builder& b, ValueId x, const Shape& shape) {
-  return shape == b.shape(x) ? x : b.add(nodes::Reshape{}, {x, b.list(shape)});
+inline ValueId reshape(Builder& b, ValueId x, const Dims& dims) {
+  return dims == b.dims(x) ? x : b.add(nodes::Reshape{}, {x, b.list(dims)});
 }
 
 /// As a vector.
-inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.shape(x).count()}); }
+inline ValueId flat(Builder& b, ValueId x) { return reshape(b, x, {b.dims(x).count()}); }
 
 /// A vector, shaped so that it broadcasts along one axis of `rank`.
 inline ValueId along(Builder& b, ValueId vector, Index axis, Index rank) {
-  return reshape(b, vector, Shape{}.extended_to(rank - axis).with(0, b.shape(vector).count()));
+  return reshape(b, vector, Dims{}.extended_to(rank - axis).with(0, b.dims(vector).count()));
 }
 
 /// With the axes before `axis` as one, and the rest as another. Here `axis` may be the rank.
 inline ValueId flatten(Builder& b, ValueId x, Index axis) {
-  const Shape shape = b.shape(x);
+  const Dims shape = b.dims(x);
   if (axis != shape.rank()) axis = b.axis(x, axis);
   return reshape(b, x, {shape.count({0, axis}), shape.count({axis, shape.rank()})});
 }
 
 /// The same bytes under another quantisation, or none.
 inline ValueId relabel(Builder& b, ValueId x, const TensorQuantization& levels) {
-  return b.spec(x).quantization == levels ? x : b.add(nodes::Copy{}, {x}, Format{b.type(x), levels});
+  return b.quantization(x) == levels ? x : b.add(nodes::Copy{}, {x}, Format{b.type(x), levels});
 }
 
 inline AxisSet axis_set_of(std::span<const Index> axes, Index rank) {
@@ -64,20 +64,22 @@ inline AxisSet axis_set_of(std::span<const Index> axes, Index rank) {
 
 /// Removes the listed axes, or with none listed all that have an extent of 1.
 inline ValueId squeeze(Builder& b, ValueId x, const Integers& axes) {
-  const Shape input = b.shape(x);
+  const Dims input = b.dims(x);
   const AxisSet listed = axis_set_of(axes, input.rank());
-  Shape output;
+  Dims output;
   for (Index axis = 0; axis < input.rank(); ++axis) {
-    require(!contains(listed, axis) || input[axis] == 1, "axis ", axis, " of ", input, " cannot be removed");
-    if (axes.empty() ? input[axis] != 1 : !contains(listed, axis)) output.push_back(input[axis]);
+    const bool is_removed = (axes.empty() || contains(listed, axis)) && input[axis].fixed() == 1;
+    if (contains(listed, axis) && !is_removed)
+      fail(ErrorKind::invalid, "axis ", axis, " of ", b.shape(x), " cannot be removed");
+    if (!is_removed) output.push_back(input[axis]);
   }
   return reshape(b, x, output);
 }
 
 /// Adds axes of extent 1, at these places in the result.
 inline ValueId unsqueeze(Builder& b, ValueId x, const Integers& axes) {
-  const Shape input = b.shape(x);
-  Shape output = shape_from(Integers(to_size(input.rank()) + axes.size(), 1));
+  const Dims input = b.dims(x);
+  Dims output = shape_from(Integers(to_size(input.rank()) + axes.size(), 1));
   const AxisSet added = axis_set_of(axes, output.rank());
   require(std::popcount(added) == std::ssize(axes), "an axis is listed twice");
   for (Index axis = 0, next = 0; axis < output.rank(); ++axis) output[axis] = contains(added, axis) ? 1 : input[next++];
@@ -86,7 +88,7 @@ inline ValueId unsqueeze(Builder& b, ValueId x, const Integers& axes) {
 
 inline ValueId transpose(Builder& b, ValueId x, Integers order) {
   for (Index& axis : order) axis = b.axis(x, axis);
-  TensorSpec result = b.spec(x);
+  TensorSpec result = b.element_spec(x);
   if (result.quantization.is_per_channel())
     result.quantization.axis = std::ranges::find(order, result.quantization.axis) - order.begin();
   return b.add(nodes::Transpose{shape_from(order)}, {x}, result);
@@ -103,10 +105,10 @@ inline ValueId move_axis(Builder& b, ValueId x, Index from, Index to) {
 }
 
 /// `count` elements along one axis.
-inline ValueId slice(Builder& b, ValueId x, Index axis, Index start, Index count, Index step = 1) {
-  Section part = Section::whole(b.shape(x));
+inline ValueId slice(Builder& b, ValueId x, Index axis, const Dim& start, const Dim& count, Index step = 1) {
+  Section part = Section::whole(b.dims(x));
   part.take(b.axis(x, axis), start, count, step);
-  return start == 0 && step == 1 && part.extents == b.shape(x) ? x : slice(b, x, part);
+  return start == 0 && step == 1 && part.extents == b.dims(x) ? x : slice(b, x, part);
 }
 
 /// The elements at one index of an axis, without that axis.
@@ -115,17 +117,17 @@ inline ValueId pick(Builder& b, ValueId x, Index axis, Index index) {
 }
 
 inline ValueId reverse(Builder& b, ValueId x, Index axis) {
-  const Index extent = b.shape(x)[b.axis(x, axis)];
+  const Dim extent = b.dims(x)[b.axis(x, axis)];
   return slice(b, x, axis, extent - 1, extent, -1);
 }
 
 /// One size may be -1, for what is left.
 inline Values split(Builder& b, ValueId x, Index axis, Integers sizes) {
-  Index rest = b.shape(x)[b.axis(x, axis)];
+  Index rest = b.dims(x)[b.axis(x, axis)].fixed();
   for (const Index size : sizes) rest = size < -1 || size > rest ? -1 : rest - larger<Index>(0, size);
   const Index open = std::ranges::count(sizes, -1);
-  require(open == 1 ? rest >= 0 : open == 0 && rest == 0, "the sizes of the parts do not add up to axis ", axis, " of ",
-          b.shape(x));
+  if (open == 1 ? rest < 0 : open != 0 || rest != 0)
+    fail(ErrorKind::invalid, "the sizes of the parts do not add up to axis ", axis, " of ", b.shape(x));
   std::ranges::replace(sizes, -1, rest);
   Values parts;
   for (Index start = 0; const Index size : sizes)
@@ -135,7 +137,7 @@ inline Values split(Builder& b, ValueId x, Index axis, Integers sizes) {
 
 inline Values split_evenly(Builder& b, ValueId x, Index axis, Index parts) {
   require(parts > 0, "it needs an output");
-  return split(b, x, axis, Integers(to_size(parts), b.shape(x)[b.axis(x, axis)] / parts));
+  return split(b, x, axis, Integers(to_size(parts), b.dims(x)[b.axis(x, axis)].fixed() / parts));
 }
 
 inline ValueId concatenate(Builder& b, const Values& parts, Index axis) {
@@ -149,8 +151,8 @@ inline ValueId stack(Builder& b, Values parts, Index axis) {
   return parts.size() == 1 ? parts[0] : concatenate(b, parts, axis);
 }
 
-inline ValueId broadcast_to(Builder& b, ValueId x, const Shape& shape) {
-  return shape == b.shape(x) ? x : b.add(ops::Broadcast{}, {x, b.list(shape)});
+inline ValueId broadcast_to(Builder& b, ValueId x, const Dims& dims) {
+  return dims == b.dims(x) ? x : b.add(ops::Broadcast{}, {x, b.list(dims)});
 }
 
 /// Real zeros.
@@ -164,12 +166,12 @@ inline ValueId byte_ones(Builder& b, const TensorSpec& spec) {
 }
 
 inline ValueId tile(Builder& b, ValueId x, const Integers& repeats) {
-  require(std::ssize(repeats) == b.rank(x), "a tensor of shape ", b.shape(x), " needs ", b.rank(x), " repeats");
+  require(std::ssize(repeats) == b.rank(x), "a tensor of ", b.rank(x), " axes needs as many repeats");
   for (Index axis = b.rank(x) - 1; axis >= 0; --axis) {
-    const Shape shape = b.shape(x);
+    const Dims shape = b.dims(x);
     const Index times = repeats[to_size(axis)];
     if (times == 1) continue;
-    const Shape line{shape.count({0, axis}), 1, shape.count({axis, shape.rank()})};
+    const Dims line{shape.count({0, axis}), 1, shape.count({axis, shape.rank()})};
     x = broadcast_to(b, reshape(b, x, line), line.with(1, times));
     x = reshape(b, x, shape.with(axis, shape[axis] * times));
   }

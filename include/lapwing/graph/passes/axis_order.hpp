@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "lapwing/core/shape.hpp"
+#include "lapwing/graph/dim.hpp"
 #include "lapwing/ops/mean.hpp"
 
 namespace lapwing::detail {
@@ -27,11 +27,8 @@ class AxisOrder {
   friend bool operator==(const AxisOrder&, const AxisOrder&) = default;
 
   /// Rearranges anything that has an entry for each axis.
-  Shape stored(const Shape& entries) const {
-    Shape moved = entries;
-    for (Index axis = 0; axis < rank(); ++axis) moved[places_[axis]] = entries[axis];
-    return moved;
-  }
+  Shape stored(const Shape& entries) const { return rearranged(entries); }
+  Dims stored(const Dims& entries) const { return rearranged(entries); }
 
   AxisSet stored(AxisSet listed) const {
     AxisSet moved = 0;
@@ -43,9 +40,9 @@ class AxisOrder {
   Shape transposition_to(const AxisOrder& other) const { return other.stored(places_); }
 
   /// Whether both orders give a tensor the same bytes: they may differ in where they put axes of extent 1.
-  bool agrees_with(const AxisOrder& other, const Shape& shape) const {
+  bool agrees_with(const AxisOrder& other, const Dims& shape) const {
     Index last = -1;
-    const Shape extents = stored(shape);
+    const Dims extents = stored(shape);
     return std::ranges::all_of(transposition_to(other),
                                [&](Index place) { return extents[place] == 1 || std::exchange(last, place) < place; });
   }
@@ -83,13 +80,14 @@ class AxisOrder {
 
   /// The nearest order for a tensor that is reshaped. Axes that are split or joined stay together, where the outermost
   /// of them was. It has the same bytes if, and only if, reshaping back gives an order that agrees with this one.
-  AxisOrder reshaped(const Shape& from, const Shape& to) const {
-    Shape keys = to;
+  AxisOrder reshaped(const Dims& from, const Dims& to) const {
+    Shape keys = Shape{}.extended_to(to.rank());
     for (Index source = 0, target = 0; target < to.rank();) {
       const Index first = target++;
       Index outermost = max_rank;
       while (from.count({0, source}) != to.count({0, target})) {
-        if (from.count({0, source}) > to.count({0, target})) {
+        const bool is_ahead = from.count({0, source}).typical() > to.count({0, target}).typical();
+        if (source == from.rank() || (is_ahead && target < to.rank())) {
           ++target;
         } else if (from[source++] != 1) {
           outermost = smaller(outermost, places_[source - 1]);
@@ -110,6 +108,13 @@ class AxisOrder {
   }
 
  private:
+  template <std::semiregular Entries>
+  Entries rearranged(const Entries& entries) const {
+    Entries moved = entries;
+    for (Index axis = 0; axis < rank(); ++axis) moved[places_[axis]] = entries[axis];
+    return moved;
+  }
+
   Shape places_;
 };
 

@@ -25,7 +25,7 @@ class Expressions {
 
   /// A constant of one element.
   std::optional<double> number(ValueId id) const {
-    return b_.is_constant(id) && b_.shape(id).count() == 1 ? std::optional{b_.real(id)} : std::nullopt;
+    return b_.is_constant(id) && b_.dims(id).count() == 1 ? std::optional{b_.real(id)} : std::nullopt;
   }
 
   /// Whether a value is the result of this float arithmetic, with no activation.
@@ -59,7 +59,7 @@ class Expressions {
     const bool is_last = number(right).has_value();
     const ValueId value = is_last ? left : right;
     const std::optional<double> stated = number(is_last ? right : left);
-    if (!stated || b_.shape(value) != b_.shape(id)) return {};
+    if (!stated || b_.dims(value) != b_.dims(id)) return {};
     switch (binary->arithmetic) {
       case Arithmetic::add: return Line{value, 1, *stated};
       case Arithmetic::subtract: return is_last ? Line{value, 1, -*stated} : Line{value, -1, *stated};

@@ -49,7 +49,7 @@ class ScaleFolding {
     Node* writer = nullptr;
   };
 
-  const Shape& shape(ValueId id) const { return graph_.value(id).spec.shape; }
+  Dims shape(ValueId id) const { return graph_.dims(id); }
 
   /// Returns the origin of the node's output if the node is gone.
   Origin absorb(Node& node) {
@@ -79,7 +79,7 @@ class ScaleFolding {
     const Operands operands{graph_, layer};
     const auto* known_bias = operands.constant<float>(nodes::bias_input);
     if (known_bias == nullptr && operands.has(nodes::bias_input)) return false;
-    const std::size_t channels = to_size(shape(node.outputs[0]).channels());
+    const std::size_t channels = to_size(shape(node.outputs[0]).channels().fixed());
     std::vector<float> bias(channels);
     if (known_bias != nullptr) std::copy_n(known_bias, channels, bias.begin());
     D definition = *held;

@@ -25,7 +25,7 @@ class GatedActivations : Expressions {
     for (std::size_t side = 0; side < 2 && factors.size() == 2; ++side) {
       const Line& x = factors[side];
       const Line& gate = factors[1 - side];
-      if (x.term != 0 || b.shape(x.value) != b.shape(output)) continue;
+      if (x.term != 0 || b.dims(x.value) != b.dims(output)) continue;
       const double weight = factor * x.factor;
       if (const Operation found = reader.activation_of(x.value, {gate.value, weight * gate.factor, weight * gate.term}))
         return b.add(found, {x.value});

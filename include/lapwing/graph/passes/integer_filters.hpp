@@ -41,10 +41,15 @@ class IntegerFilter {
     return attempt([&] {
       require_sums_fit(no_value);
       const ValueId sums = b_.add(node_.operation, operands(no_value), ElementType::int32);
-      const Shape each{channels()};
-      const ValueId bias = bias_ == no_value ? compose::zeros(b_, {.shape = each}) : bias_;
-      return b_.add(nodes::RealSums{}, {sums, compose::zeros(b_, {ElementType::int32, each}),
-                                        b_.constant(ElementType::float32, each, sum_scales()), bias});
+      const Dims each{b_.dims(sums).channels()};
+      const auto all = [&](ElementType type, double number) {
+        return compose::broadcast_to(b_, b_.scalar(type, number), each);
+      };
+      const std::vector<double> scales = sum_scales(each.is_fixed() ? channels() : 1);
+      return b_.add(nodes::RealSums{},
+                    {sums, all(ElementType::int32, 0),
+                     compose::broadcast_to(b_, b_.constant(ElementType::float32, {std::ssize(scales)}, scales), each),
+                     bias_ == no_value ? all(ElementType::float32, 0) : bias_});
     });
   }
 
@@ -56,7 +61,7 @@ class IntegerFilter {
     return built ? *built : no_value;
   }
 
-  Index channels() const { return b_.shape(node_.outputs[0]).channels(); }
+  Index channels() const { return b_.dims(node_.outputs[0]).channels().fixed(); }
 
   Values operands(ValueId bias) const {
     Values inputs = node_.inputs;
@@ -84,11 +89,11 @@ class IntegerFilter {
   }
 
   /// What one step of each channel's sum is worth.
-  std::vector<double> sum_scales() const {
-    const float input = b_.spec(x_).quantization.scales[0];
-    const SharedList<float> weights = b_.spec(weights_).quantization.scales;
-    require(weights.size() == 1 || std::ssize(weights) == channels(), "the scales run along another axis");
-    std::vector<double> scales(to_size(channels()));
+  std::vector<double> sum_scales(Index count) const {
+    const float input = b_.quantization(x_).scales[0];
+    const SharedList<float> weights = b_.quantization(weights_).scales;
+    require(weights.size() == 1 || std::ssize(weights) == count, "the scales run along another axis");
+    std::vector<double> scales(to_size(count));
     for (std::size_t i = 0; i < scales.size(); ++i)
       scales[i] = static_cast<double>(input * weights[i % weights.size()]);
     return scales;
@@ -106,7 +111,7 @@ class IntegerFilter {
   /// How far any of a tensor's levels can lie from its zero point.
   std::int64_t farthest_level(ValueId id) const {
     const LevelRange levels{b_.type(id)};
-    const std::int64_t zero = b_.spec(id).quantization.zero_points[0];
+    const std::int64_t zero = b_.quantization(id).zero_points[0];
     return larger<std::int64_t>(levels.highest - zero, zero - levels.lowest);
   }
 
@@ -128,6 +133,12 @@ class IntegerFilter {
 
   /// The kernels' sums have 32 bits and wrap, which the floats that they stand for would not.
   void require_sums_fit(ValueId bias) const {
+    const Dim depth = node_.operation.as<ops::MatMul>() != nullptr
+                          ? b_.dims(x_).channels()
+                          : Dim{b_.shape(weights_).count() / larger<Index>(1, channels())};
+    const auto deepest = static_cast<Index>(INT32_MAX / (farthest_level(x_) * farthest_level(weights_)));
+    if (bias == no_value && b_.symbols().is_at_most(depth, deepest)) return;
+
     require(bias == no_value || (b_.is_constant(bias) && b_.shape(bias).count() == channels()),
             "the bias is not a constant for each channel");
     const std::vector<std::int64_t> starts =
@@ -138,10 +149,7 @@ class IntegerFilter {
       });
     };
     // The weights are read only if the largest that there could be would not fit.
-    const Index depth = node_.operation.as<ops::MatMul>() != nullptr
-                            ? b_.shape(x_).channels()
-                            : b_.shape(weights_).count() / larger<Index>(1, channels());
-    require(fit(std::vector(starts.size(), depth * farthest_level(weights_))) ||
+    require(fit(std::vector(starts.size(), depth.fixed() * farthest_level(weights_))) ||
                 (b_.is_constant(weights_) && fit(weight_totals())),
             "the sums could overflow");
   }
@@ -149,10 +157,10 @@ class IntegerFilter {
   /// A bias that is not yet on the scale of the sums is rounded to it.
   ValueId integer_bias() const {
     if (bias_ == no_value) return no_value;
-    const std::vector<double> scales = sum_scales();
+    const std::vector<double> scales = sum_scales(channels());
     const ValueId levels = levels_behind(graph_, b_, bias_);
     if (levels != no_value && b_.type(levels) == ElementType::int32) {
-      const TensorQuantization own = b_.spec(levels).quantization;
+      const TensorQuantization own = b_.quantization(levels);
       bool fits = true;
       for (std::size_t i = 0; i < scales.size(); ++i) {
         const std::size_t at = i % own.scales.size();

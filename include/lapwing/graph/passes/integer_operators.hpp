@@ -95,8 +95,8 @@ class QuantizationSearch {
   }
 
   ValueId tabulated(ValueId id, ValueId source, Clamp clamp) const {
-    if (source == no_value || b_.shape(source) != b_.shape(id)) return no_value;
-    const TensorSpec from = b_.spec(source);
+    if (source == no_value || b_.dims(source) != b_.dims(id)) return no_value;
+    const TensorSpec from = b_.element_spec(source);
     const std::int64_t lowest = LevelRange{from.type}.lowest;
     std::vector<std::int64_t> all(256);
     std::iota(all.begin(), all.end(), lowest);
@@ -115,12 +115,13 @@ class QuantizationSearch {
       return no_value;
     const Values operands{x, compose::bytes_as(b_, y, b_.type(x))};
     const Format format = format_like(x);
-    const Quantization first = Operands::levels(b_.spec(x));
-    const Quantization second = Operands::levels(b_.spec(operands[1]));
+    const Quantization first = Operands::levels(b_.element_spec(x));
+    const Quantization second = Operands::levels(b_.element_spec(operands[1]));
     const ArithmeticScales scales{
         .zero_points = {first.zero_point, second.zero_point},
         .output = Operands::with_quantized(
-            b_.spec(x), [&]<Quantized T>(Type<T>) { return OutputLevels::of<T>(format.quantization.view(), clamp); }),
+            b_.element_spec(x),
+            [&]<Quantized T>(Type<T>) { return OutputLevels::of<T>(format.quantization.view(), clamp); }),
         .reals = {first.scale, second.scale, levels_.scale}};
     return compose::bytes_as(b_, b_.add(nodes::Binary{binary.arithmetic, clamp, scales}, operands, format),
                              format_.type);
@@ -128,8 +129,9 @@ class QuantizationSearch {
 
   ValueId averaged(const Node& node) const {
     const ValueId x = bytes_behind(graph_, b_, node.inputs[0]);
-    if (x == no_value || b_.shape(x).count() > MeanPlan<qi8>::most_quantized_terms * b_.shape(node.outputs[0]).count())
-      return no_value;
+    if (x == no_value) return no_value;
+    const Dim most_elements = b_.dims(node.outputs[0]).count() * MeanPlan<qi8>::most_quantized_terms;
+    if (!b_.symbols().is_at_most(b_.dims(x).count(), most_elements)) return no_value;
     const auto* pool = node.operation.as<nodes::Pool2d>();
     const ValueId y = pool != nullptr ? pooled(*pool, x, b_.shape(node.outputs[0])) : mean(node, x);
     return y == no_value ? y : compose::bytes_as(b_, y, format_.type);
@@ -180,14 +182,11 @@ inline void fold_late_constants(Subgraph& graph, Rounding rounding, Budget& budg
 
 /// Requires inferred shapes. Without `has_sums`, which boards lack, a filter whose output is not quantised stays float.
 inline void find_integer_operators(Subgraph& graph, const ModelContext& model, Budget& budget, bool has_sums = true) {
-  const auto is_fusible = [](const Node& node) {
-    return is_one_of<nodes::Convert>(node) && node.operation.as<nodes::Convert>()->is_fusible;
-  };
-  if (std::ranges::none_of(graph.nodes, is_fusible)) return;
+  if (std::ranges::none_of(graph.nodes, is_fusible_conversion)) return;
   QuantizationSearch::Found found;
   Rewriter{graph, model, budget}.run([&](const Rewriter& seen, Builder& b, const Node& node) {
-    const TensorSpec output = b.spec(node.outputs[0]);
-    if (is_fusible(node) && is_integer(output.type) && nodes::Convert::is_common(spec_of(output)))
+    const TensorSpec output = b.element_spec(node.outputs[0]);
+    if (is_fusible_conversion(node) && is_integer(output.type) && nodes::Convert::is_common(spec_of(output)))
       return QuantizationSearch{seen, b, output, found}.quantized(node.inputs[0]);
     // A quantisation's levels lose their scale, and the next dequantisation gives it back.
     if (is_one_of<nodes::Copy>(node) && seen.made_by<nodes::Copy>(node.inputs[0]) != nullptr)

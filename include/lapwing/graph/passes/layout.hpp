@@ -54,8 +54,12 @@ class LayoutChoice {
   using Orders = std::vector<AxisOrder>;
   using Transposed = std::pair<ValueId, std::vector<Index>>;
 
-  Shape shape(ValueId id) const { return graph_.value(id).spec.shape; }
-  AxisOrder natural(ValueId id) const { return AxisOrder::natural(shape(id).rank()); }
+  Dims shape(ValueId id) const { return graph_.dims(id); }
+  AxisOrder natural(ValueId id) const { return AxisOrder::natural(graph_.value(id).spec.shape.rank()); }
+
+  double typical_bytes(ValueId id) const {
+    return shape(id).count().typical() * static_cast<double>(element_bytes(graph_.value(id).spec.type));
+  }
 
   static void include(Orders& orders, const AxisOrder& order) {
     if (orders.size() < most_orders && std::ranges::count(orders, order) == 0) orders.push_back(order);
@@ -146,8 +150,8 @@ class LayoutChoice {
   }
 
   void place_reshape(ValueId input, ValueId output) {
-    const Shape from = shape(input);
-    const Shape to = shape(output);
+    const Dims from = shape(input);
+    const Dims to = shape(output);
     AxisOrder order = forms_[input].order.reshaped(from, to);
     // If data has to move anyway, as in a shuffle of channels, it goes where the readers want it.
     if (!order.reshaped(to, from).agrees_with(forms_[input].order, from) && !wishes_[output].empty())
@@ -172,7 +176,7 @@ class LayoutChoice {
         return wanted.agrees_with(order.without(rule.dropped), shape(output));
       };
       const bool is_wanted = wishes_[output].empty() || std::ranges::any_of(wishes_[output], suits);
-      double moved = is_wanted ? 0 : static_cast<double>(graph_.value(output).spec.bytes());
+      double moved = is_wanted ? 0 : typical_bytes(output);
       for (const ValueId id : tensors) moved += cost_of_arranging(id, order);
       return moved;
     });
@@ -182,7 +186,7 @@ class LayoutChoice {
   double cost_of_arranging(ValueId id, const AxisOrder& order) const {
     const Value& value = graph_.value(id);
     if (value.constant || lies_in(id, order) || transposed_.contains(transposition_of(id, order))) return 0;
-    return static_cast<double>(value.spec.bytes()) / static_cast<double>(readers_[id]);
+    return typical_bytes(id) / static_cast<double>(readers_[id]);
   }
 
   bool lies_in(ValueId id, const AxisOrder& order) const {
@@ -198,7 +202,7 @@ class LayoutChoice {
   ValueId arranged(ValueId id, const AxisOrder& order) {
     const ValueId stored = forms_[id].stored;
     if (order == forms_[id].order) return stored;
-    const Shape target = order.stored(shape(id).extended_to(order.rank()));
+    const Dims target = order.stored(shape(id).extended_to(order.rank()));
     if (lies_in(id, order)) return viewed_as(stored, target);
     const auto [entry, is_new] = transposed_.try_emplace(transposition_of(id, order));
     if (is_new) {
@@ -209,21 +213,21 @@ class LayoutChoice {
   }
 
   /// A view of a view is one of the tensor behind both.
-  ValueId viewed_as(ValueId stored, const Shape& target) {
+  ValueId viewed_as(ValueId stored, const Dims& target) {
     if (shape(stored) == target) return stored;
     if (const auto behind = viewed_.find(stored); behind != viewed_.end()) return viewed_as(behind->second, target);
-    const ValueId view = add_node(nodes::Reshape{}, {stored, add_list(graph_, target)}, target);
+    const ValueId view = add_node(nodes::Reshape{}, {stored, add_extents(graph_, target)}, target);
     viewed_[view] = stored;
     return view;
   }
 
-  ValueId add_like(ValueId id, const Shape& target) {
-    Value value{graph_.value(id).name, graph_.value(id).spec};
-    value.spec.shape = target;
-    return graph_.add(std::move(value));
+  ValueId add_like(ValueId id, const Dims& target) {
+    const ValueId added = graph_.add({graph_.value(id).name, graph_.value(id).spec});
+    graph_.set_dims(added, target);
+    return added;
   }
 
-  ValueId add_node(Operation operation, Values inputs, const Shape& target) {
+  ValueId add_node(Operation operation, Values inputs, const Dims& target) {
     const ValueId source = inputs[0];
     const ValueId output = add_like(source, target);
     Node node{name_, std::move(operation), std::move(inputs), {output}};
@@ -241,7 +245,7 @@ class LayoutChoice {
     for (const HeldTensor& held : graph_.value(id).holds) {
       Shape places;
       for (Index axis = 0; axis < form.order.rank(); ++axis) places.push_back(form.order[axis]);
-      graph_.value(form.stored).holds.push_back({held.number, shape(id), places});
+      graph_.value(form.stored).holds.push_back({held.number, graph_.value(id).spec.shape, places});
     }
   }
 

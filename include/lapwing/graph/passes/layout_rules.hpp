@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lapwing/graph/constants.hpp"
+#include "lapwing/graph/extent_rules.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/convert.hpp"
 #include "lapwing/graph/nodes/movement.hpp"
@@ -68,7 +69,8 @@ inline void reorder_parameters(Subgraph& graph, Node& node, const AxisOrder& ord
   reorder_axis<nodes::TopPlaces>(node, order);
   if (is_one_of<nodes::Broadcast, nodes::StridedSlice>(node)) {
     for (Index list = 1; list < operands.input_count(); ++list)
-      node.inputs[to_size(list)] = add_list(graph, order.stored(*specs_of(operands).integers(list).as_shape()));
+      node.inputs[to_size(list)] =
+          add_extents(graph, order.stored(Dims{extents_in(graph.value(node.inputs[to_size(list)]))}));
   } else if (const auto* reduce = node.operation.as<nodes::Reduce>()) {
     node.operation = nodes::Reduce{reduce->arithmetic, order.stored(reduce->axes)};
   } else if (is_one_of<nodes::ArgMax>(node)) {

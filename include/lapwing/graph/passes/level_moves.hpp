@@ -20,7 +20,7 @@ inline ValueId levels_behind(const Rewriter& graph, const Builder& b, ValueId id
 /// The same, if they are bytes with one scale.
 inline ValueId bytes_behind(const Rewriter& graph, const Builder& b, ValueId id) {
   const ValueId levels = levels_behind(graph, b, id);
-  return levels != no_value && nodes::Convert::is_common(spec_of(b.spec(levels))) ? levels : no_value;
+  return levels != no_value && nodes::Convert::is_common(spec_of(b.element_spec(levels))) ? levels : no_value;
 }
 
 /// How many of the node's first inputs it takes its elements from. None if it computes.
@@ -75,19 +75,18 @@ inline std::optional<TensorQuantization> reshaped_scales(const TensorSpec& from,
 inline ValueId moved_levels(const Rewriter& graph, Builder& b, const Node& node) {
   const ValueId first = node.inputs.empty() ? no_value : levels_behind(graph, b, node.inputs[0]);
   if (first == no_value) return no_value;
-  const TensorSpec spec = b.spec(first);
+  const TensorSpec spec = b.element_spec(first);
   if (spec.quantization.is_per_channel()) {
     if (const auto* transpose = node.operation.as<nodes::Transpose>())
       return compose::transpose(b, first, compose::extents_of(transpose->order));
     const auto scales =
-        is_one_of<nodes::Reshape>(node) ? reshaped_scales(spec, b.shape(node.outputs[0])) : std::nullopt;
+        is_one_of<nodes::Reshape>(node) ? reshaped_scales(b.spec(first), b.shape(node.outputs[0])) : std::nullopt;
     return scales ? b.add(node.operation, {first, node.inputs[1]}, Format{spec.type, *scales}) : no_value;
   }
   Values levels;
   for (Index index = 0; index < moved_inputs(b, node); ++index) {
     const ValueId part = bytes_behind(graph, b, node.inputs[to_size(index)]);
-    if (part == no_value || b.type(part) != spec.type || b.spec(part).quantization != spec.quantization)
-      return no_value;
+    if (part == no_value || b.type(part) != spec.type || b.quantization(part) != spec.quantization) return no_value;
     levels.push_back(part);
   }
   return levels.empty() ? no_value : move_levels(b, node, levels);

@@ -23,7 +23,7 @@ class Normalizations : Expressions {
     if (graph.made_by<nodes::Binary>(output) == nullptr) return no_value;
     std::optional<Found> found = reader.quotient_form(output);
     if (!found) found = reader.sum_form(output);
-    return found && b.shape(found->x) == b.shape(output) ? build(b, *found) : reader.extend(b, output);
+    return found && b.dims(found->x) == b.dims(output) ? build(b, *found) : reader.extend(b, output);
   }
 
  private:
@@ -46,11 +46,11 @@ class Normalizations : Expressions {
     if (mean == nullptr || !mean->divides || !compose::is_float32(values(), id)) return {};
     const ValueId x = graph().operand(id);
     return Average{
-        x, simplest(*nodes::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().shape(x))};
+        x, simplest(*nodes::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().dims(x))};
   }
 
   /// Axes of extent 1 may be listed or not. Here they are only among the last axes, if those are all reduced.
-  static AxisSet simplest(AxisSet axes, const Shape& shape) {
+  static AxisSet simplest(AxisSet axes, const Dims& shape) {
     AxisSet units = 0;
     for (Index axis = 0; axis < shape.rank(); ++axis) units |= shape[axis] == 1 ? 1U << axis : 0;
     axes &= ~units;
@@ -60,8 +60,9 @@ class Normalizations : Expressions {
 
   /// Whether each of a statistic's elements meets the elements of `x` that it stands for.
   bool spreads_over(ValueId statistic, ValueId x, AxisSet axes) const {
-    const Shape shape = values().shape(x);
-    return values().shape(statistic).extended_to(shape.rank()) == *reduced_shape(shape, axes, true);
+    Dims reduced = values().dims(x);
+    for (Index axis = 0; axis < reduced.rank(); ++axis) reduced[axis] = contains(axes, axis) ? 1 : reduced[axis];
+    return values().dims(statistic).extended_to(reduced.rank()) == reduced;
   }
 
   bool is_mean(ValueId id, ValueId x, AxisSet axes) const {
@@ -143,7 +144,7 @@ class Normalizations : Expressions {
         continue;
       if (offset == difference && factor == inverse && spreads(mean)) return shift;
       // Converters also keep the statistics flat, and reshape them at the end.
-      const bool is_flat = found.scale == no_value && number(shift) && values().shape(mean) == values().shape(factor);
+      const bool is_flat = found.scale == no_value && number(shift) && values().dims(mean) == values().dims(factor);
       if (is_flat && spreads(offset)) return shift;
     }
     return no_value;
@@ -169,8 +170,8 @@ class Normalizations : Expressions {
   }
 
   /// Whether a constant has one element for each of the `length` that end a shape.
-  static bool runs_along(const Builder& b, ValueId id, const Shape& shape, Index length) {
-    const Shape own = b.shape(id).extended_to(shape.rank());
+  static bool runs_along(const Builder& b, ValueId id, const Dims& shape, const Dim& length) {
+    const Dims own = b.dims(id).extended_to(shape.rank());
     Index axis = 0;
     while (axis < own.rank() && own[axis] == 1) ++axis;
     return b.is_constant(id) && own.rank() == shape.rank() && own.count() == length &&
@@ -179,7 +180,7 @@ class Normalizations : Expressions {
 
   static ValueId build(Builder& b, const Found& found) {
     using namespace compose;  // NOLINT(*-using-namespace)
-    const Shape shape = b.shape(found.x);
+    const Dims shape = b.dims(found.x);
     const Index axis = std::countr_zero(found.axes);
     const bool is_last = contains(found.axes, shape.rank() - 1);
     const auto fits = [&](ValueId id) {
@@ -200,12 +201,12 @@ class Normalizations : Expressions {
       const ValueId plain = without_reshapes(shaped);
       const auto* layer = graph().made_by<nodes::LayerNorm>(plain);
       if (layer == nullptr || !graph().is_private(shaped) || !graph().is_private(plain) ||
-          !runs_along(b, constant, b.shape(shaped), b.shape(plain).channels()))
+          !runs_along(b, constant, b.dims(shaped), b.dims(plain).channels()))
         continue;
       const ValueId scale = graph().operand(plain, 1);
       if (graph().operand(plain, 2) != no_value || (!shifts && scale != no_value)) continue;
       const Values inputs{graph().operand(plain), shifts ? scale : constant, shifts ? constant : no_value};
-      return compose::reshape(b, b.add(*layer, inputs), b.shape(id));
+      return compose::reshape(b, b.add(*layer, inputs), b.dims(id));
     }
     return no_value;
   }

@@ -20,7 +20,7 @@ inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& n
   // A reshape that undoes another would hide from the layout pass that nothing has to move.
   if (is_one_of<nodes::Reshape>(node) && graph.made_by<nodes::Reshape>(node.inputs[0]) != nullptr) {
     const ValueId source = graph.operand(node.inputs[0]);
-    if (b.shape(source) == b.shape(node.outputs[0])) return source;
+    if (b.dims(source) == b.dims(node.outputs[0])) return source;
   }
   for (const auto rule : {GatedActivations::fuse, Normalizations::fuse, AttentionFinder::fuse, RealSumsFinder::fuse}) {
     if (const ValueId fused = rule(graph, b, node); fused != no_value) return fused;

@@ -15,7 +15,7 @@ inline void write_outputs_from(Subgraph& graph, const std::map<ValueId, ValueId>
   for (const auto& [output, source] : sources) renamed[output] = output;
   for (const auto& [output, source] : sources) {
     if (source == output) continue;
-    if (renamed[source] == no_value && !graph.value(source).constant) {
+    if (renamed[source] == no_value && !graph.value(source).has_contents()) {
       renamed[source] = output;
     } else {
       graph.nodes.push_back({graph.value(output).name, nodes::Copy{}, {source}, {output}});

@@ -35,7 +35,9 @@ inline void prune(Subgraph& graph) {
   drop_removed_nodes(graph);
   for (const ValueId id : graph.inputs) needed[id] = true;
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
-    if (!needed[id]) graph.value(id).constant = nullptr;
+    if (needed[id]) continue;
+    graph.value(id).constant = nullptr;
+    graph.value(id).extents = nullptr;
   }
 }
 

@@ -31,8 +31,8 @@ class RealSumsFinder : Expressions {
 
  private:
   /// Whether an operand broadcasts to `shape`, and varies along no axis but this one.
-  bool runs_along(ValueId id, const Shape& shape, Index axis) const {
-    const Shape own = values().shape(id).extended_to(shape.rank());
+  bool runs_along(ValueId id, const Dims& shape, Index axis) const {
+    const Dims own = values().dims(id).extended_to(shape.rank());
     return own.rank() == shape.rank() && own.count() == own[axis] && (own[axis] == 1 || own[axis] == shape[axis]);
   }
 
@@ -41,10 +41,10 @@ class RealSumsFinder : Expressions {
   }
 
   ValueId scaled(Builder& b, ValueId sums, ValueId scales) const {
-    const Shape shape = b.shape(sums);
+    const Dims shape = b.dims(sums);
     const auto* difference = graph().made_by<ops::Binary>(sums);
     const bool has_offsets = difference != nullptr && difference->integers == IntegerRule::wrapping &&
-                             difference->arithmetic == Arithmetic::subtract && b.shape(graph().operand(sums)) == shape;
+                             difference->arithmetic == Arithmetic::subtract && b.dims(graph().operand(sums)) == shape;
     for (Index axis = shape.rank() - 1; axis >= 0 && has_offsets; --axis) {
       if (runs_along(graph().operand(sums, 1), shape, axis) && runs_along(scales, shape, axis))
         return build(b, graph().operand(sums), graph().operand(sums, 1), scales, axis);
@@ -56,7 +56,7 @@ class RealSumsFinder : Expressions {
   }
 
   static ValueId build(Builder& b, ValueId sums, ValueId offsets, ValueId scales, Index axis) {
-    const Index channels = b.shape(sums)[axis];
+    const Index channels = b.dims(sums)[axis].fixed();
     const Values inputs{compose::move_axis(b, sums, axis, -1), per_channel(b, offsets, channels),
                         per_channel(b, scales, channels), compose::zeros(b, {.shape = {channels}})};
     return compose::move_axis(b, b.add(nodes::RealSums{}, inputs), -1, axis);
@@ -70,8 +70,8 @@ class RealSumsFinder : Expressions {
         transpose != nullptr ? std::ranges::find(transpose->order, last) - transpose->order.begin() : last;
     Values inputs = graph().producer(plain)->inputs;
     ValueId& known = inputs[nodes::RealSums::bias];
-    if (!b.is_constant(bias) || !runs_along(bias, b.shape(scaled), axis)) return no_value;
-    known = compose::add(b, known, per_channel(b, bias, b.shape(plain).channels()));
+    if (!b.is_constant(bias) || !runs_along(bias, b.dims(scaled), axis)) return no_value;
+    known = compose::add(b, known, per_channel(b, bias, b.dims(plain).channels().fixed()));
     const ValueId y = b.add(nodes::RealSums{}, inputs);
     return transpose != nullptr ? b.add(*transpose, {y}) : y;
   }

@@ -81,9 +81,9 @@ inline Results op_clip(Builder& b, const Op& op) {
 /// Before opset 13, the axis and all those after it count as one.
 inline ValueId over_classes(Builder& b, const Op& op, ValueId (*apply)(Builder&, ValueId, Index)) {
   const Index axis = b.axis(op[0], op.integer("axis", op.opset < 13 ? 1 : -1));
-  if (b.shape(op[0]).count() == 0) return op[0];
+  if (b.is_empty(op[0])) return op[0];
   if (op.opset >= 13 || axis == b.rank(op[0]) - 1) return apply(b, op[0], axis);
-  return reshape(b, apply(b, flatten(b, op[0], axis), 1), b.shape(op[0]));
+  return reshape(b, apply(b, flatten(b, op[0], axis), 1), b.dims(op[0]));
 }
 
 inline Results op_softmax(Builder& b, const Op& op) {

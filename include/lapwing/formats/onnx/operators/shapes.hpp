@@ -14,34 +14,41 @@ inline Results op_identity(Builder& /*b*/, const Op& op) { return op[0]; }
 inline Results op_dropout(Builder& b, const Op& op) {
   require_support(!op.has(2) || b.real(op[2]) == 0 || (op.has(1) && b.real(op[1]) == 0), "training is unsupported");
   if (op.outputs == 1) return op[0];
-  return {op[0], broadcast_to(b, b.scalar(op.opset < 10 ? b.type(op[0]) : ElementType::boolean, 1), b.shape(op[0]))};
+  return {op[0], broadcast_to(b, b.scalar(op.opset < 10 ? b.type(op[0]) : ElementType::boolean, 1), b.dims(op[0]))};
 }
 
 /// An optional tensor is either there in every run, or in none.
 inline Results op_has_element(Builder& b, const Op& op) { return b.scalar(ElementType::boolean, op.has(0) ? 1 : 0); }
 
 inline Results op_shape(Builder& b, const Op& op) {
-  const Shape shape = b.shape(op[0]);
+  const Dims shape = b.dims(op[0]);
   const auto place = [&](Index axis) { return clamped<Index>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank()); };
   const Index start = place(op.integer("start", 0));
-  return b.list({shape.begin() + start, shape.begin() + larger(start, place(op.integer("end", shape.rank())))});
+  return b.list(shape.part({start, place(op.integer("end", shape.rank()))}));
 }
 
-inline Results op_size(Builder& b, const Op& op) {
-  return b.scalar(ElementType::int64, static_cast<double>(b.shape(op[0]).count()));
+inline Results op_size(Builder& b, const Op& op) { return b.extents(ElementType::int64, {}, {b.dims(op[0]).count()}); }
+
+/// The extents that an input lists.
+inline Dims listed_dims(const Builder& b, ValueId list) {
+  return b.holds_formulas(list) ? Dims{b.extents(list)} : Dims{stated_shape(b, b.integers(list))};
 }
 
 inline Results op_constant_of_shape(Builder& b, const Op& op) {
   const ValueId element = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::float32, 0);
-  return broadcast_to(b, element, stated_shape(b, b.integers(op[0])));
+  return broadcast_to(b, element, listed_dims(b, op[0]));
 }
 
 inline Results op_range(Builder& b, const Op& op) { return range(b, op[0], op[1], op[2]); }
 
 /// For each element of a matrix, its column less its row.
-inline ValueId diagonals(Builder& b, Index rows, Index columns) {
-  return subtract(b, progression(b, ElementType::int64, columns),
-                  reshape(b, progression(b, ElementType::int64, rows), {rows, 1}));
+inline ValueId diagonals(Builder& b, const Dim& rows, const Dim& columns) {
+  const auto places = [&](const Dim& count) {
+    return count.is_fixed() ? progression(b, ElementType::int64, count.fixed())
+                            : positions(b, ElementType::int64, 0, count);
+  };
+  const ValueId across = places(columns);
+  return subtract(b, across, reshape(b, places(rows), {rows, 1}));
 }
 
 inline Results op_eye_like(Builder& b, const Op& op) {
@@ -52,7 +59,7 @@ inline Results op_eye_like(Builder& b, const Op& op) {
 }
 
 inline Results op_trilu(Builder& b, const Op& op) {
-  const Shape shape = b.shape(op[0]);
+  const Dims shape = b.dims(op[0]);
   const ValueId offset = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::int64, 0);
   const ValueId is_kept = pairwise(b, op.flag("upper", true) ? Arithmetic::greater_equal : Arithmetic::less_equal,
                                    diagonals(b, shape[b.axis(op[0], -2)], shape.channels()), offset);
@@ -60,10 +67,10 @@ inline Results op_trilu(Builder& b, const Op& op) {
 }
 
 inline Results op_reshape(Builder& b, const Op& op) {
-  const Shape input = b.shape(op[0]);
-  Shape wanted = shape_from(b.integers(op[1]));
+  const Dims input = b.dims(op[0]);
+  Dims wanted{b.extents(op[1])};
   for (Index axis = 0; axis < wanted.rank() && !op.flag("allowzero"); ++axis) {
-    if (wanted[axis] == 0) wanted[axis] = input[b.axis(op[0], axis)];
+    if (b.symbols().is_equal(wanted[axis], 0)) wanted[axis] = input[b.axis(op[0], axis)];
   }
   return reshape(b, op[0], wanted);
 }
@@ -80,17 +87,18 @@ inline Results op_transpose(Builder& b, const Op& op) {
 }
 
 inline Results op_expand(Builder& b, const Op& op) {
-  const Shape wanted = stated_shape(b, b.integers(op[1]));
-  const Result<Shape> shape = broadcast(b.shape(op[0]), wanted);
-  require(static_cast<bool>(shape), b.shape(op[0]), " cannot be expanded to ", wanted);
-  return broadcast_to(b, op[0], *shape);
+  const Dims input = b.dims(op[0]);
+  const Dims wanted = listed_dims(b, op[1]);
+  if (!broadcast(input.at(b.symbols().values()), wanted.at(b.symbols().values())))
+    fail(ErrorKind::invalid, input.fixed(), " cannot be expanded to ", wanted.fixed());
+  return broadcast_to(b, op[0], b.symbols().broadcast(input, wanted));
 }
 
 inline Results op_concat(Builder& b, const Op& op) {
   // Exporters start a growing tensor as an empty one of any shape.
   Values parts = op.inputs;
-  if (std::ranges::any_of(parts, [&](ValueId part) { return b.shape(part).count() > 0; }))
-    std::erase_if(parts, [&](ValueId part) { return b.shape(part).count() == 0; });
+  if (std::ranges::any_of(parts, [&](ValueId part) { return !b.is_empty(part); }))
+    std::erase_if(parts, [&](ValueId part) { return b.is_empty(part); });
   const Index axis = b.axis(parts[0], op.integer("axis"));
   return parts.size() == 1 ? parts[0] : concatenate(b, parts, axis);
 }
@@ -99,7 +107,7 @@ inline Results op_split(Builder& b, const Op& op) {
   const Index axis = b.axis(op[0], op.integer("axis", 0));
   Integers sizes = op.list(b, "split", 1);
   if (!sizes.empty()) return split(b, op[0], axis, sizes);
-  const Index extent = b.shape(op[0])[axis];
+  const Index extent = b.dims(op[0])[axis].fixed();
   const Index parts = op.integer("num_outputs", op.outputs);
   require(parts == op.outputs, "it has ", op.outputs, " outputs for ", parts, " parts");
   for (Index size = ceil_div(extent, parts), start = 0; std::ssize(sizes) < parts; start += size)
@@ -108,9 +116,9 @@ inline Results op_split(Builder& b, const Op& op) {
 }
 
 inline Results op_slice(Builder& b, const Op& op) {
-  const Shape shape = b.shape(op[0]);
-  const Integers starts = op.list(b, "starts", 1);
-  const Integers ends = op.list(b, "ends", 2);
+  const Dims shape = b.dims(op[0]);
+  const std::vector<Dim> starts = op.extents(b, "starts", 1);
+  const std::vector<Dim> ends = op.extents(b, "ends", 2);
   Integers axes = op.list(b, "axes", 3);
   Integers steps = op.list(b, "steps", 4);
   if (axes.empty()) axes = axes_between(0, std::ssize(starts));
@@ -121,7 +129,8 @@ inline Results op_slice(Builder& b, const Op& op) {
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const Index axis = b.axis(op[0], axes[index]);
     // Unlike Python's, a backward slice that starts before the axis has its first element.
-    part.take_between(axis, shape[axis], larger(starts[index], -shape[axis]), ends[index], steps[index]);
+    const Dim start = b.symbols().larger(starts[index], shape[axis] * -1);
+    part.take_between(b.symbols(), axis, shape[axis], start, ends[index], steps[index]);
   }
   return compose::slice(b, op[0], part);
 }
@@ -150,7 +159,7 @@ inline Results op_pad(Builder& b, const Op& op) {
                                                : BorderRule::reflect;
     return extend(b, pad(b, op[0], front, back), before, after, border);
   }
-  if (op.has(2) && b.shape(op[2]).count() > 0) return pad(b, op[0], before, after, op[2]);
+  if (op.has(2) && !b.is_empty(op[2])) return pad(b, op[0], before, after, op[2]);
   return pad(b, op[0], before, after,
              op.real("value", 0) == 0 ? no_value : b.scalar(b.type(op[0]), op.real("value", 0)));
 }

@@ -6,16 +6,14 @@
 // Every step still rounds and stores as it would alone.
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "lapwing/backends/any_backend.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/graph/step.hpp"
-#include "lapwing/session/probes.hpp"
+#include "lapwing/plan/probes.hpp"
 
 namespace lapwing::detail {
 
@@ -23,6 +21,8 @@ struct Link {
   const Node* node = nullptr;
   Step step = {};
   std::vector<Binding> bindings = {};  ///< The inputs', then the outputs'.
+  bool varies = false;                 ///< Its shapes depend on symbols.
+  bool is_left_out = false;            ///< It is a view, and its output shares its input's memory.
 
   Call call(const AnyBackend& backend) const {
     return {backend, bindings.data(), bindings.data() + node->inputs.size()};
@@ -31,14 +31,18 @@ struct Link {
 
 class Stage {
  public:
-  explicit Stage(Link first) { links_.push_back(std::move(first)); }
+  /// The links lie in one array, in the order in which they run.
+  explicit Stage(Link& first) : links_(&first, 1) {}
 
   std::span<Link> links() { return links_; }
   std::span<const Link> links() const { return links_; }
   const Workload& work() const { return work_; }
 
   bool writes(ValueId id) const {
-    return std::ranges::any_of(links_, [&](const Link& link) { return link.node->outputs[0] == id; });
+    for (const Link& link : links_) {
+      if (link.node->outputs[0] == id) return true;
+    }
+    return false;
   }
 
   /// Whether `next` can join the chain: it reads something that the chain writes, and all such things pixel by pixel.
@@ -64,7 +68,7 @@ class Stage {
     return reads_chain;
   }
 
-  void chain(Link next) { links_.push_back(std::move(next)); }
+  void chain_next() { links_ = {links_.data(), links_.size() + 1}; }
 
   /// Settles the workload and the height of a band. Afterwards `add_band` gives the bands their room.
   void size_bands() {
@@ -101,7 +105,7 @@ class Stage {
     const Link& first = links_.front();
     first.step.begin(first.call(backend));
     share_out(backend, work_, scratch, [&](const Slice& slice) {
-      if (links_.size() > 1) return run_chain(backend, slice, times);
+      if (links_.size() > 1) return run_chain(backend, slice, times == nullptr ? nullptr : times->spent.data(), 1);
       Call call = first.call(backend);
       call.slice = slice;
       call.times = times;
@@ -109,12 +113,25 @@ class Stage {
     });
   }
 
+  /// Adds about the time that each link takes to `times`, from `first_layer` on.
+  void run_timed(const AnyBackend& backend, std::span<std::byte> scratch, LayerTimes& times, Index first_layer) const {
+    std::atomic<std::int64_t>* spent = &times.spent[to_size(first_layer)];
+    if (links_.size() == 1) {
+      const Stopwatch watch;
+      run(backend, scratch, nullptr);
+      *spent += watch.nanoseconds();
+      return;
+    }
+    const Index workers = workers_for(work_, backend.threads());
+    share_out(backend, work_, scratch, [&](const Slice& slice) { run_chain(backend, slice, spent, workers); });
+  }
+
  private:
   static constexpr Index longest_chain = 8;
   static constexpr Index band_bytes = 96 << 10;
   static constexpr Index least_band_pixels = 96;
 
-  void run_chain(const AnyBackend& backend, const Slice& slice, LayerTimes* times) const {
+  void run_chain(const AnyBackend& backend, const Slice& slice, std::atomic<std::int64_t>* spent, Index workers) const {
     const Index pixels_per_unit = links_.front().step.pixels_per_unit;
     const Index bands = ceil_div(slice.units.size(), band_units_);
     for (Index band = 0; band < bands; ++band) {
@@ -128,22 +145,14 @@ class Stage {
         call.slice = {{pixels.begin / unit, pixels.end / unit}, slice.scratch};
         call.bands = slice.scratch;
         call.first_band_pixel = pixels.begin;
-        if (times == nullptr) {
-          link.step.run(call);
-        } else {
-          times->spent[index] += nanoseconds_of(link.step, call);
-        }
+        const Stopwatch watch{spent != nullptr};
+        link.step.run(call);
+        if (spent != nullptr) spent[index] += watch.nanoseconds() / workers;
       }
     }
   }
 
-  static std::int64_t nanoseconds_of(const Step& step, const Call& call) {
-    const auto start = std::chrono::steady_clock::now();
-    step.run(call);
-    return std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - start).count();
-  }
-
-  std::vector<Link> links_;
+  std::span<Link> links_;
   Workload work_;
   Index band_units_ = 0;
 };

@@ -20,7 +20,15 @@ struct Allocation {
 /// buffers that touch, so that a search stays short however many are alive at once.
 class Occupancy {
  public:
-  explicit Occupancy(Index steps) : steps_(steps), parts_(to_size(2 * steps)) {}
+  /// Frees every address, and keeps its own memory.
+  void start(Index steps) {
+    steps_ = steps;
+    if (std::ssize(parts_) < 2 * steps) parts_.resize(to_size(2 * steps));
+    for (Part& part : parts_) {
+      part.at_every_step.clear();
+      part.at_some_step.clear();
+    }
+  }
 
   void take(Range life, Range addresses) {
     visit(life, [&](Part& part, bool is_covered) {
@@ -31,21 +39,21 @@ class Occupancy {
 
   /// The lowest offset at which `bytes` are free throughout `life`; or above all, if `most_rounds` do not find one.
   Index first_gap(Range life, Index bytes, Index most_rounds) {
-    std::vector<const Taken*> lists;
+    lists_.clear();
     visit(life, [&](Part& part, bool is_covered) {
       const Taken& list = is_covered ? part.at_some_step : part.at_every_step;
-      if (!list.empty()) lists.push_back(&list);
+      if (!list.empty()) lists_.push_back(&list);
     });
     Index offset = 0;
     for (Index round = 0; round < most_rounds; ++round) {
       const Index before = offset;
-      for (const Taken* list : lists) {
+      for (const Taken* list : lists_) {
         const auto next = std::ranges::upper_bound(*list, offset, {}, &Range::end);
         if (next != list->end() && next->begin < offset + bytes) offset = next->end;
       }
       if (offset == before) return offset;
     }
-    for (const Taken* list : lists) offset = larger(offset, list->back().end);
+    for (const Taken* list : lists_) offset = larger(offset, list->back().end);
     return offset;
   }
 
@@ -84,30 +92,45 @@ class Occupancy {
     visit(part + 2 * half, {steps.begin + half, steps.end}, life, visitor);
   }
 
-  Index steps_;
+  Index steps_ = 0;
+  std::vector<const Taken*> lists_;  ///< Those that a search looks at.
   std::vector<Part> parts_;  ///< Each is followed by the parts of its first half, and then by those of its second.
 };
 
-/// Sets every offset and returns the arena's size. The largest buffers go first, each into the lowest gap that fits.
-inline Index plan_memory(std::span<Allocation> allocations, Index alignment) {
-  std::vector<Allocation*> order;
-  Index steps = 0;
-  for (Allocation& allocation : allocations) {
-    if (allocation.bytes > 0) order.push_back(&allocation);
-    steps = larger(steps, allocation.life.end);
-  }
-  std::ranges::stable_sort(order, [](const Allocation* a, const Allocation* b) { return a->bytes > b->bytes; });
+/// Placing the same buffers a second time allocates nothing.
+class Placer {
+ public:
+  /// Sets every offset and returns the arena's size. The largest buffers go first, each into the lowest gap that fits.
+  Index place(std::span<Allocation> allocations, Index alignment) {
+    order_.clear();
+    Index steps = 0;
+    for (Allocation& allocation : allocations) {
+      if (allocation.bytes > 0) order_.push_back(&allocation);
+      steps = larger(steps, allocation.life.end);
+    }
+    std::sort(order_.begin(), order_.end(), [](const Allocation* a, const Allocation* b) {
+      return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+    });
 
-  // Past some thousands of buffers the searches share a budget, which keeps the time about linear.
-  const Index most_rounds = clamped<Index>(500'000 / (std::ssize(order) + 1), 24, 256);
-  Occupancy occupancy{steps};
-  Index size = 0;
-  for (Allocation* next : order) {
-    next->offset = occupancy.first_gap(next->life, next->bytes, most_rounds);
-    occupancy.take(next->life, {next->offset, round_up(next->offset + next->bytes, alignment)});
-    size = larger(size, next->offset + next->bytes);
+    // Past some thousands of buffers the searches share a budget, which keeps the time about linear.
+    const Index most_rounds = clamped<Index>(500'000 / (std::ssize(order_) + 1), 24, 256);
+    occupancy_.start(steps);
+    Index size = 0;
+    for (Allocation* next : order_) {
+      next->offset = occupancy_.first_gap(next->life, next->bytes, most_rounds);
+      occupancy_.take(next->life, {next->offset, round_up(next->offset + next->bytes, alignment)});
+      size = larger(size, next->offset + next->bytes);
+    }
+    return size;
   }
-  return size;
+
+ private:
+  std::vector<Allocation*> order_;
+  Occupancy occupancy_;
+};
+
+inline Index plan_memory(std::span<Allocation> allocations, Index alignment) {
+  return Placer{}.place(allocations, alignment);
 }
 
 }  // namespace lapwing::detail
