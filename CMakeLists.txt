@@ -13,6 +13,7 @@ option(LAPWING_WERROR "Treat warnings in Lapwing's own programs and tests as err
 
 include(GNUInstallDirs)
 include(cmake/LapwingDependencies.cmake)
+include(cmake/LapwingHotCode.cmake)
 include(cmake/LapwingIsa.cmake)
 include(cmake/LapwingModel.cmake)
 
@@ -23,6 +24,7 @@ target_compile_features(lapwing_headers INTERFACE cxx_std_20)
 target_include_directories(lapwing_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 lapwing_use_installed_dependencies()
+lapwing_leave_out_formats()
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,7 +34,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_STANDARD 20)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-  add_compile_options(-Wall -Wextra $<$<BOOL:${LAPWING_WERROR}>:-Werror>)
+  # Looking for warnings takes a twentieth of the compiler's time, so it is for those who work on the code.
+  add_compile_options("$<$<OR:$<BOOL:${LAPWING_WERROR}>,$<CONFIG:Debug>>:-Wall;-Wextra>" $<$<BOOL:${LAPWING_WERROR}>:-Werror>)
   if(MINGW)
     # The large units have more sections than plain COFF holds, and the program should need no DLL beside it.
     add_compile_options(-Wa,-mbig-obj)
@@ -46,7 +49,12 @@ if(LAPWING_BUILD_PROGRAM)
   add_subdirectory(benchmarks)
   if(LAPWING_BUILD_TESTS)
     enable_testing()
-    add_subdirectory(tests)
+    if(LAPWING_ISA STREQUAL "all")
+      add_subdirectory(tests)
+    else()
+      add_test(NAME needs_every_isa COMMAND ${CMAKE_COMMAND} -E echo "Run ./quickstart test, or set LAPWING_ISA to all.")
+      set_tests_properties(needs_every_isa PROPERTIES WILL_FAIL ON)
+    endif()
   endif()
 endif()
 
@@ -57,9 +65,10 @@ if(LAPWING_INSTALL)
   install(DIRECTORY include/ TYPE INCLUDE)
   install(TARGETS lapwing_headers EXPORT lapwingTargets)
   install(EXPORT lapwingTargets NAMESPACE lapwing:: DESTINATION ${package_dir})
-  install(FILES cmake/lapwingConfig.cmake cmake/LapwingDependencies.cmake cmake/LapwingIsa.cmake cmake/isa_unit.cpp
-                cmake/LapwingModel.cmake cmake/engine_unit.cpp cmake/model_main.cpp.in cmake/model_program.cpp
-                cmake/model_program.hpp
+  install(FILES cmake/lapwingConfig.cmake cmake/LapwingDependencies.cmake cmake/LapwingHotCode.cmake
+                cmake/LapwingIsa.cmake cmake/isa_unit.cpp cmake/left_out_unit.cpp cmake/native_isa.cpp
+                cmake/LapwingModel.cmake cmake/engine_unit.cpp cmake/importers_unit.cpp cmake/model_main.cpp.in
+                cmake/model_program.cpp cmake/model_program.hpp
                 ${PROJECT_BINARY_DIR}/lapwingConfigVersion.cmake DESTINATION ${package_dir})
   install(FILES LICENSE TYPE DOC)
   if(LAPWING_BUILD_PROGRAM)
@@ -70,6 +79,12 @@ if(LAPWING_INSTALL)
     set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
     set(CPACK_STRIP_FILES ON)
     set(CPACK_SOURCE_GENERATOR "")
+    if(LAPWING_BUILD_PROGRAM AND NOT LAPWING_ISA STREQUAL "all")
+      # A package is for any processor.
+      set(CPACK_VERBATIM_VARIABLES ON)
+      set(CPACK_INSTALL_COMMANDS "\"${CMAKE_COMMAND}\" -DLAPWING_ISA=all \"${PROJECT_BINARY_DIR}\""
+                                 "\"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target lapwing")
+    endif()
     include(CPack)
   endif()
 endif()

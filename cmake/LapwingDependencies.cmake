@@ -11,6 +11,8 @@
 
 include_guard(GLOBAL)
 
+set(LAPWING_WITHOUT "" CACHE STRING "Model formats whose importers are left out, as in onnx;caffe2")
+
 # Sets `target` (the library's usual one), `header`, `subdirectory` (of a download) and `source`.
 macro(_lapwing_describe name)
   set(subdirectory include)
@@ -71,6 +73,14 @@ function(_lapwing_append property value)
   endif()
 endfunction()
 
+# Sets `out` to the folder that holds lapwing/.
+function(lapwing_include_folder out)
+  get_target_property(folders lapwing::lapwing INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET folders 0 folder)
+  string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" folder "${folder}")
+  set(${out} "${folder}" PARENT_SCOPE)
+endfunction()
+
 function(_lapwing_use name may_download)
   _lapwing_describe(${name})
   if(TARGET ${target})
@@ -98,6 +108,18 @@ endfunction()
 function(lapwing_require)
   foreach(name IN LISTS ARGN)
     _lapwing_use(${name} TRUE)
+  endforeach()
+endfunction()
+
+function(lapwing_leave_out_formats)
+  lapwing_include_folder(folder)
+  foreach(format IN LISTS LAPWING_WITHOUT)
+    string(TOLOWER ${format} format)
+    if(NOT EXISTS "${folder}/lapwing/formats/${format}/format.hpp")
+      message(FATAL_ERROR "LAPWING_WITHOUT names '${format}', which is no model format of Lapwing's")
+    endif()
+    string(TOUPPER ${format} format)
+    _lapwing_append(INTERFACE_COMPILE_DEFINITIONS LAPWING_WITHOUT_${format})
   endforeach()
 endfunction()
 

@@ -6,19 +6,20 @@
 
 include_guard(GLOBAL)
 
-# A library of one unit of this folder, which is built only if a target links it.
-function(_lapwing_add_unit name source)
-  add_library(${name} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${source}")
+# A library of units of this folder, which is built only if a target links it.
+function(_lapwing_add_units name)
+  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/")
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(${name} PUBLIC lapwing::lapwing)
-  # Higher levels cost build time and gain nothing: the kernels are elsewhere.
-  target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O2> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
+  target_compile_options(${name} PRIVATE $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
+  lapwing_optimize_hot_code(${name})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
 function(lapwing_link_engine target)
   if(NOT TARGET lapwing_engine)
     lapwing_require(json protozero)
-    _lapwing_add_unit(lapwing_engine engine_unit.cpp)
+    _lapwing_add_units(lapwing_engine engine_unit.cpp importers_unit.cpp)
   endif()
   # The property suits both signatures of target_link_libraries, which a target cannot mix.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES lapwing_engine)
@@ -51,7 +52,7 @@ function(lapwing_add_model target model)
   endforeach()
 
   if(NOT TARGET lapwing_model_program)
-    _lapwing_add_unit(lapwing_model_program model_program.cpp)
+    _lapwing_add_units(lapwing_model_program model_program.cpp)
     target_include_directories(lapwing_model_program PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
     lapwing_link_engine(lapwing_model_program)
   endif()

@@ -3,8 +3,10 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/lapwingTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/LapwingDependencies.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/LapwingHotCode.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/LapwingIsa.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/LapwingModel.cmake")
 
 lapwing_use_installed_dependencies()
+lapwing_leave_out_formats()
 lapwing_require(${lapwing_FIND_COMPONENTS})

@@ -141,7 +141,7 @@ if(CHECK)
 elseif(AS_STRING)
   take_vector_backend()
   join_sections(host)
-  file(WRITE "${AS_STRING}" "#include <string_view>\nnamespace program {\n"
+  file(WRITE "${AS_STRING}" "#include <string_view>\nnamespace lapwing::detail::cli {\n"
                             "std::string_view drop_in() { return R\"drop_in(${single})drop_in\"; }\n"
                             "std::string_view host_drop_in() { return R\"drop_in(${host})drop_in\"; }\n}\n")
 else()

@@ -1,36 +1,42 @@
-include(../cmake/embed.cmake)
 lapwing_require(xsimd json eigen stb cli11 protozero)
 
-# The program is several units, so that they compile side by side and a change rebuilds few of them.
-add_executable(lapwing cli/engine.cpp cli/commands.cpp cli/analysis.cpp cli/tools.cpp cli/eigen.cpp cli/images.cpp
-                       cli/gpu.cpp cli/builtin.cpp cli/command_line.cpp cli/main.cpp)
+# The program is several units, so that they compile side by side and none needs over 1 GB. Each unit compiles again
+# what it shares with others, so there are no more than that takes.
+add_executable(lapwing cli/engine.cpp cli/importers.cpp cli/analysis.cpp cli/tools.cpp cli/commands.cpp
+                       cli/command_line.cpp cli/main.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+lapwing_optimize_hot_code(lapwing)
 lapwing_runtime_isa(lapwing)
-lapwing_isa_names(isas)
-if(avx2 IN_LIST isas)
-  lapwing_isa_flags(flags avx2)
-  target_sources(lapwing PRIVATE cli/eigen_avx2.cpp)
-  set_source_files_properties(cli/eigen_avx2.cpp PROPERTIES COMPILE_OPTIONS "${flags};-O2;-DNDEBUG;-DEigen=eigen_avx2")
-endif()
-foreach(file digits_int8.tflite digits_f32.tflite sample.png labels.txt)
-  lapwing_embed(lapwing ${CMAKE_CURRENT_SOURCE_DIR}/digits/data/${file})
-endforeach()
 
-# `export` copies from the drop-in, made afresh so that it is never older than the program. The exporter is last, so that
-# the linker takes the optimised copies of the code that it shares with the engine.
+# Eigen's product, for the oldest instruction set and for AVX2. A build for this processor alone has one of them.
+function(add_eigen_product name is_built)
+  add_library(${name} OBJECT cli/eigen_product.cpp)
+  target_link_libraries(${name} PRIVATE lapwing::lapwing)
+  target_compile_definitions(${name} PRIVATE LAPWING_PRODUCT=${name}_kernels $<$<NOT:$<BOOL:${is_built}>>:LAPWING_LEFT_OUT>)
+  target_compile_options(${name} PRIVATE -O2 -DNDEBUG ${ARGN})
+  target_link_libraries(lapwing PRIVATE ${name})
+endfunction()
+lapwing_built_isas(avx_isas)
+set(other_isas ${avx_isas})
+list(FILTER avx_isas INCLUDE REGEX "^avx")
+list(FILTER other_isas EXCLUDE REGEX "^avx")
+if(avx_isas)
+  lapwing_isa_flags(flags avx2)
+  list(LENGTH other_isas has_others)
+  add_eigen_product(eigen_avx2 ON ${flags} -DEigen=eigen_avx2)
+  add_eigen_product(eigen_baseline ${has_others})
+else()
+  add_eigen_product(eigen_avx2 OFF)
+  add_eigen_product(eigen_baseline ON)
+endif()
+
+# `export` copies from the drop-in, made afresh so that it is never older than the program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/lapwing/*.hpp)
 set(joiner ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
 add_custom_command(OUTPUT drop_in.cpp COMMAND ${CMAKE_COMMAND} -DAS_STRING=drop_in.cpp -P ${joiner}
                    DEPENDS ${headers} ${joiner})
-target_sources(lapwing PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/drop_in.cpp cli/exporter.cpp)
-
-# Higher levels cost these units build time and gain them nothing.
-set_source_files_properties(cli/main.cpp cli/command_line.cpp cli/exporter.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(cli/commands.cpp cli/analysis.cpp cli/tools.cpp cli/gpu.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
-set_source_files_properties(cli/engine.cpp cli/eigen.cpp cli/images.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+target_sources(lapwing PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/drop_in.cpp)
 
 # A link to the program for each tool that it replaces.
 set(tool_table ${PROJECT_SOURCE_DIR}/include/lapwing/cli/tools/table.hpp)

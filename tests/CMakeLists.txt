@@ -7,7 +7,6 @@
 #
 # project/ checks the tree itself: layers, the drop-in, the documents' code, and use from other projects.
 
-include(CheckCXXSourceRuns)
 include(../cmake/unite.cmake)
 lapwing_require(doctest)
 
@@ -44,18 +43,10 @@ target_link_libraries(test_support PUBLIC memory_checked)
 # The best kernels that this processor runs, and the baseline's, are built again with the sanitizers: unoptimised,
 # which compiles in a quarter of the time. The others are the program's own.
 lapwing_isa_names(isas)
-foreach(isa IN LISTS isas)
-  string(REPLACE "_" "." feature ${isa})
-  string(REGEX REPLACE "^avx512$" "avx512bw" feature ${feature})
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT CMAKE_CROSSCOMPILING)
-    check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"${feature}\"); }" LAPWING_CPU_RUNS_${isa})
-  else()
-    set(LAPWING_CPU_RUNS_${isa} ON)
-  endif()
-  if(LAPWING_CPU_RUNS_${isa})
-    set(best_isa ${isa})
-  endif()
-endforeach()
+lapwing_native_isa(best_isa)
+if(isas AND NOT best_isa)
+  list(GET isas -1 best_isa)
+endif()
 foreach(isa IN LISTS isas)
   set(unit lapwing_isa_${isa})
   if(LAPWING_SANITIZE AND isa MATCHES "^(${best_isa}|sse2|neon)$")
@@ -118,7 +109,7 @@ endif()
 # The program's own objects around a user's `main`. The all-in-one header is parsed with docs/migration.md.
 add_executable(own_program cli/own_main.cpp $<FILTER:$<TARGET_OBJECTS:lapwing>,EXCLUDE,/main\\.cpp>)
 add_dependencies(own_program lapwing)
-target_link_libraries(own_program PRIVATE lapwing::lapwing)
+target_link_libraries(own_program PRIVATE lapwing::lapwing eigen_baseline eigen_avx2)
 target_compile_options(own_program PRIVATE -O0)
 lapwing_runtime_isa(own_program)
 add_dependencies(test_cli own_program)

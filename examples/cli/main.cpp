@@ -1,5 +1,5 @@
 // The lapwing program.
 
-#include "commands.hpp"
+#include "lapwing/cli/declarations.hpp"
 
-int main(int count, char** arguments) { return program::main(count, arguments); }
+int main(int count, char** arguments) { return lapwing::cli::main(count, arguments); }

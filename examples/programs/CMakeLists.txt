@@ -21,7 +21,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # Here the engine is the one that was compiled for the program. In a project of your own, leave these lines out.
-add_library(lapwing_engine STATIC EXCLUDE_FROM_ALL $<FILTER:$<TARGET_OBJECTS:lapwing>,INCLUDE,/engine\\.cpp>)
+add_library(lapwing_engine STATIC EXCLUDE_FROM_ALL "$<FILTER:$<TARGET_OBJECTS:lapwing>,INCLUDE,/(engine|importers)\\.cpp>")
 set_target_properties(lapwing_engine PROPERTIES LINKER_LANGUAGE CXX)
 add_dependencies(lapwing_engine lapwing)
 

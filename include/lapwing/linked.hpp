@@ -13,7 +13,7 @@
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/session/session.hpp"
 
-// Each is defined by cmake/engine_unit.cpp.
+// They are defined in linked/, by headers that the units of `lapwing_link_engine` include.
 namespace lapwing::linked {
 
 HostResult<Graph> read_model(std::span<const std::byte> bytes, const std::string& name, const ReadOptions& options = {},

@@ -1,6 +1,6 @@
 // A user's program: the whole command line, with one operator more.
 
-#include "../../examples/cli/commands.hpp"
+#include "lapwing/cli/declarations.hpp"
 
 int main(int count, char** arguments) {
   const auto triple = [](const lapwing::CustomCall& call) {
@@ -8,5 +8,5 @@ int main(int count, char** arguments) {
     const std::span<float> y = call.outputs[0].elements<float>().value();
     for (std::size_t index = 0; index < y.size(); ++index) y[index] = 3 * x[index];
   };
-  return program::main(count, arguments, {{"Triple", triple}});
+  return lapwing::cli::main(count, arguments, {{"Triple", triple}});
 }

@@ -1,78 +1,13 @@
 #pragma once
 // A backend that leaves the float matrix product to Eigen.
 
-#include <algorithm>
-#include <concepts>
-
 #include "lapwing/backends/eigen_product.hpp"
-#include "lapwing/backends/scalar.hpp"
+#include "lapwing/backends/patch_backend.hpp"
 
 namespace lapwing {
-namespace detail {
-
-template <class P>
-concept PatchMultiplier = requires(const PatchProduct& product) {
-  { P::isa() } -> std::same_as<const char*>;
-  P::multiply(product);
-};
-
-/// Gathers each window into a column, as im2col does, for `Multiplier` to multiply.
-template <PatchMultiplier Multiplier>
-struct BasicEigenBackend : Scalar {
-  static constexpr const char* name() { return "eigen"; }
-  static const char* isa() { return Multiplier::isa(); }
-
-  template <class Job>
-  static constexpr bool is_scalar = !std::same_as<Job, Convolve<float>>;
-
-  using Scalar::run;
-
-  static void run(const Convolve<float>& job) {
-    const FilterShape& shape = job.filter.layout->shape;
-    const Extent2d output = job.placement.output;
-    // Eigen's order of summation follows the size of the product, so blocks are fixed by the image and not by the
-    // range.
-    const Index block = smaller(output.height, ceil_div(block_pixels, output.width));
-    const Index pixels = block * output.width;
-    Eigen::MatrixXf patches{shape.depth(), pixels};
-    Eigen::MatrixXf sums{shape.columns, pixels};
-    for (Index top = job.rows.begin / block * block; top < job.rows.end; top += block) {
-      const Range rows = intersection(job.rows, {top, top + block});
-      patches.setZero();
-      for (Index y = rows.begin; y < rows.end; ++y) {
-        for (Index x = 0; x < output.width; ++x) gather(job, y, x, patches.col((y - top) * output.width + x).data());
-      }
-      Multiplier::multiply(
-          {as<float>(job.filter.weights()), patches.data(), sums.data(), shape.depth(), shape.columns, pixels});
-      for (Index y = rows.begin; y < rows.end; ++y) {
-        for (Index x = 0; x < output.width; ++x) store(job, y, x, sums.col((y - top) * output.width + x).data());
-      }
-    }
-  }
-
- private:
-  static constexpr Index block_pixels = 128;
-
-  static void gather(const Convolve<float>& job, Index y, Index x, float* patch) {
-    const FilterShape& shape = job.filter.layout->shape;
-    scalar::for_each_tap(shape.window, job.placement, job.input, y, x, [&](const float* pixel, Index tap) {
-      std::copy_n(pixel, shape.channels, patch + tap * shape.channels);
-    });
-  }
-
-  static void store(const Convolve<float>& job, Index y, Index x, const float* sums) {
-    const auto* bias = job.filter.table<float>(0);
-    for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-      const float residual = column < job.residual_columns ? job.residual.at(y, x)[column] : 0;
-      scalar::finish<float>(job.filter, column, sums[column] + bias[column] + residual, job.output.at(y, x));
-    }
-  }
-};
-
-}  // namespace detail
 
 /// Float convolutions, transposed convolutions and fully connected layers through Eigen, built with the flags of the
 /// including file; everything else as `Scalar`. It is the one backend that allocates while it runs.
-struct EigenBackend : detail::BasicEigenBackend<detail::EigenMultiplier<Eigen::MatrixXf>> {};
+struct EigenBackend : detail::PatchBackend<detail::EigenMultiplier<Eigen::MatrixXf>> {};
 
 }  // namespace lapwing

@@ -5,19 +5,9 @@
 #include <concepts>
 
 #include "lapwing/backends/eigen_core.hpp"
-#include "lapwing/core/arithmetic.hpp"
+#include "lapwing/backends/patch_product.hpp"
 
 namespace lapwing::detail {
-
-/// `sums = transpose(weights) * patches`, with all three stored column by column.
-struct PatchProduct {
-  const float* weights;
-  const float* patches;
-  float* sums;
-  Index depth;
-  Index columns;
-  Index pixels;
-};
 
 /// `Matrix` puts the name of Eigen's namespace into these functions' symbols.
 template <std::same_as<Eigen::MatrixXf> Matrix>

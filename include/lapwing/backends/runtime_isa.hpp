@@ -14,6 +14,7 @@ namespace lapwing {
 namespace detail {
 
 // Each is defined by cmake/isa_unit.cpp, compiled with that set's flags. The order is that of `instruction_sets()`.
+// A set that the build leaves out has no name.
 #if defined(__x86_64__)
 extern const KernelSet sse2_kernels, sse4_1_kernels, avx2_kernels, avxvnni_kernels, avx512_kernels, avx512vnni_kernels;
 inline constexpr const KernelSet* linked_kernels[] = {&sse2_kernels,    &sse4_1_kernels, &avx2_kernels,
@@ -33,11 +34,18 @@ inline Result<Dispatch> runtime_simd(std::string_view isa = {}) {
   const std::span<const InstructionSet> sets = instruction_sets();
   for (std::size_t index = sets.size(); index-- > 0;) {
     const InstructionSet& set = sets[index];
-    if (isa.empty() ? !set.supported() : isa != set.name) continue;
+    const detail::KernelSet& kernels = *detail::linked_kernels[index];
+    const bool is_built = kernels.name != nullptr;
+    if (isa.empty() ? !is_built || !set.supported() : isa != set.name) continue;
     if (!set.supported()) return Error{ErrorKind::invalid, "this processor lacks that instruction set"};
-    return Dispatch{*detail::linked_kernels[index]};
+    if (!is_built)
+      return Error{ErrorKind::invalid, "this build leaves out that instruction set; build with -DLAPWING_ISA=all"};
+    return Dispatch{kernels};
   }
-  if (isa.empty()) return Dispatch{};
+  if (sets.empty() && isa.empty()) return Dispatch{};
+  if (isa.empty())
+    return Error{ErrorKind::invalid,
+                 "this build has vector kernels only for another processor; build with -DLAPWING_ISA=all"};
   return Error{ErrorKind::invalid, "no instruction set has that name"};
 }
 

@@ -13,21 +13,19 @@
 
 namespace lapwing::detail {
 
-inline Answer answer_to(const cli::Request& request, const cli::Environment& environment, bool is_alone) {
+inline Answer answer_to(const cli::Request& request, bool is_alone) {
   const Pinning pinning = guarded([&] { return Pinning::to(request.pin).value(); }, "--pin").value();
   Answer answer = [&] {
     switch (request.command) {
-      case cli::Command::verify: return verify_command(request, environment);
-      case cli::Command::compare: return compare_command(request, environment);
-      case cli::Command::eval: return eval_command(request, environment);
+      case cli::Command::verify: return verify_command(request);
+      case cli::Command::compare: return compare_command(request);
+      case cli::Command::eval: return eval_command(request);
       case cli::Command::report: return report_command(request);
       case cli::Command::suite:
-        return suite_command(request, environment,
-                             [&](const cli::Request& each) { return answer_to(each, environment, false); });
+        return suite_command(request, [&](const cli::Request& each) { return answer_to(each, false); });
       default: break;
     }
-    return request.bench.sweeps.empty() ? bench_command(request, environment, is_alone)
-                                        : sweep_command(request, environment);
+    return request.bench.sweeps.empty() ? bench_command(request, is_alone) : sweep_command(request);
   }();
   answer.add_document_as(request.json);
   return answer;
@@ -35,11 +33,10 @@ inline Answer answer_to(const cli::Request& request, const cli::Environment& env
 
 namespace cli {
 
-/// For `Environment::analyze`. Its problems are thrown, for `execute` to report.
-inline Exit analyze(const Request& request, const Environment& environment) {
+[[gnu::used]] inline Exit analyze(const Request& request) {
   std::optional<Interruption> interruption;
   if (request.command != Command::verify && request.command != Command::report) interruption.emplace();
-  const Answer answer = answer_to(request, environment, true);
+  const Answer answer = answer_to(request, true);
   answer.deliver();
   if (Interruption::is_asked()) Notes{request.quiet}("stopped by Ctrl-C: that is what was measured so far");
   return answer.exit;

@@ -46,7 +46,7 @@ inline double time_preprocessing(Inputs& inputs, Session& session) {
   return total_ns;
 }
 
-inline OwnedReport bench_model(FedModel& fed, const cli::Environment& environment, bool quiet) {
+inline OwnedReport bench_model(FedModel& fed, bool quiet) {
   constexpr Index most_held_bytes = Index{1} << 29;
   const cli::BenchRequest& wanted = fed.request.bench;
   const Notes note{fed.request.quiet};
@@ -69,12 +69,12 @@ inline OwnedReport bench_model(FedModel& fed, const cli::Environment& environmen
 
   ProgressBar bar{"timing", quiet};
   MeasureOptions options = measure_options(wanted);
-  options.roofline = environment.simd(fed.request.model.isa).value();
+  options.roofline = cli::simd_kernels(fed.request.model.isa).value();
   options.progress = bar.callback();
   if (rotation.items() > 1) options.before_call = [&] { rotation.next(); };
   OwnedReport report = measure(session, options).value();
   name_model(report, fed.model);
-  report.details.file_bytes = model_file_bytes(fed.model, fed.request.model.path, environment.builtin);
+  report.details.file_bytes = model_file_bytes(fed.model, fed.request.model.path);
   report.details.label = wanted.label;
   for (const std::string& warning : warnings) report.warn(warning);
   report.timing.preprocess_ns = time_preprocessing(fed.inputs, session);
@@ -108,9 +108,9 @@ inline Answer bench_answer(const cli::BenchRequest& wanted, OwnedReport& judged,
 }
 
 /// `is_alone` is false in a suite, where the process's memory is not one model's.
-inline Answer bench_command(const cli::Request& request, const cli::Environment& environment, bool is_alone) {
-  FedModel fed{request, environment};
-  OwnedReport report = bench_model(fed, environment, request.quiet);
+inline Answer bench_command(const cli::Request& request, bool is_alone) {
+  FedModel fed{request};
+  OwnedReport report = bench_model(fed, request.quiet);
   if (!is_alone) report.details.process_peak_bytes = 0;
   Answer answer = bench_answer(request.bench, report, {&report, 1});
   answer.table = request.bench.brief ? brief_line(report) : to_table(report);

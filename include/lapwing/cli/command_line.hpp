@@ -2,10 +2,10 @@
 // From the program's arguments to a `Request`: flags, help, and advice on mistakes.
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "lapwing/cli/analysis_options.hpp"
@@ -15,6 +15,7 @@
 #include "lapwing/cli/dashes.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/core/version.hpp"
 #include "lapwing/host/suggestion.hpp"
 
 namespace lapwing::detail {
@@ -102,8 +103,7 @@ inline void check_leftovers(const CLI::App& program, const cli::Request& request
 
 namespace cli {
 
-/// For `Environment::parse_words`. Words are split as a shell would, with quotes around those that have spaces.
-inline HostResult<Request> parse_words(const std::string& line) {
+[[gnu::used]] inline HostResult<Request> parse_words(const std::string& line) {
   return guarded([&] {
     Request request;
     CLI::App program{"", "lapwing"};
@@ -114,15 +114,11 @@ inline HostResult<Request> parse_words(const std::string& line) {
   });
 }
 
-/// A request to carry out, or the way to end after help, the version or a usage error has been printed.
-/// `tools` are only named, in the help and in advice.
-inline std::variant<Request, Exit> parse_command_line(int count, const char* const* arguments, const char* version,
-                                                      std::span<const Tool> tools = {}) {
-  Request request;
+[[gnu::used]] inline std::optional<Exit> parse_command_line(std::span<const char* const> arguments, Request& request) {
   CLI::App program{"Lapwing runs neural networks and times them.", "lapwing"};
   add_commands(program, request);
-  program.set_version_flag("--version", std::string{"lapwing "} + version);
-  for (const Tool& tool : tools) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
+  program.set_version_flag("--version", "lapwing " LAPWING_VERSION);
+  for (const Tool& tool : replaced_tools()) program.add_subcommand(tool.name, tool.purpose)->group("Replaced tools");
   program.footer(R"(Examples:
   lapwing bench
   lapwing run mobilenet.tflite --input parrot.jpg --labels labels.txt
@@ -132,9 +128,9 @@ Exit codes: 0 done, 1 a check failed, 2 bad usage or a bad file, 3 the model nee
 4 too noisy to judge.)");
 
   try {
-    program.parse(count, arguments);
+    program.parse(static_cast<int>(arguments.size()), arguments.data());
     check_leftovers(program, request);
-    return request;
+    return std::nullopt;
   } catch (const EarlyExit& early) {
     program.exit(early);
     return Exit::done;

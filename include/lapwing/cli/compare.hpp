@@ -26,14 +26,13 @@ inline std::optional<OwnedReport> saved_report(const std::string& path) {
   return reports.front();
 }
 
-inline Comparison compare_models(const cli::Request& request, const cli::Environment& environment,
-                                 CompareOptions options) {
+inline Comparison compare_models(const cli::Request& request, CompareOptions options) {
   const cli::Side& first = request.compare.sides[0];
   const cli::Side& second = request.compare.sides[1];
   const auto open = [&](const cli::Side& side) {
     cli::Request own = request_for(request, side);
     if (first.model.path != second.model.path) take_real_values(own.inputs);
-    return FedModel{own, environment};
+    return FedModel{own};
   };
   FedModel baseline = open(first);
   FedModel candidate = open(second);
@@ -47,7 +46,7 @@ inline Comparison compare_models(const cli::Request& request, const cli::Environ
   Comparison result = compare_sessions(baseline.session_maker(), candidate.session_maker(), options).value();
   const auto name = [&](OwnedReport& report, FedModel& fed, const cli::Side& side) {
     name_model(report, fed.model);
-    report.details.file_bytes = model_file_bytes(fed.model, side.model.path, environment.builtin);
+    report.details.file_bytes = model_file_bytes(fed.model, side.model.path);
     report.details.label = join(side.model.path, side.flags.empty() ? "" : " ", side.flags);
     for (const std::string& warning : fed.inputs.warnings()) report.warn(warning);
     if (const std::optional<std::string> warning = fed.shape_warning()) report.warn(*warning);
@@ -58,7 +57,7 @@ inline Comparison compare_models(const cli::Request& request, const cli::Environ
   return result;
 }
 
-inline Answer compare_command(const cli::Request& request, const cli::Environment& environment) {
+inline Answer compare_command(const cli::Request& request) {
   const cli::CompareRequest& wanted = request.compare;
   CompareOptions options;
   options.tolerance = wanted.tolerance.value_or(options.tolerance);
@@ -72,8 +71,8 @@ inline Answer compare_command(const cli::Request& request, const cli::Environmen
   require(!saved[0] || !request.files.empty(), "compare needs a second report");
   require(!saved[0] || (wanted.sides[0].flags.empty() && wanted.sides[1].flags.empty()),
           "--baseline and --candidate apply to models, not to reports");
-  const Comparison result = saved[0] ? compare_reports(*saved[0], *saved[1], options.tolerance).value()
-                                     : compare_models(request, environment, options);
+  const Comparison result =
+      saved[0] ? compare_reports(*saved[0], *saved[1], options.tolerance).value() : compare_models(request, options);
   return {
       result.verdict == Verdict::too_noisy ? cli::Exit::too_noisy : exit_if_failed(result.verdict != Verdict::slower),
       to_table(result), verdict_text(result), result};

@@ -94,7 +94,7 @@ inline AnyTensor load_all(InputSource& source, TensorSpec spec, bool as_batch, I
   return stack.take();
 }
 
-inline void convert_command(cli::Request request, const cli::Environment& environment) {
+inline void convert_command(cli::Request request) {
   const cli::ConvertRequest& wanted = request.convert;
   const Notes note{request.quiet};
   require(!wanted.files.empty(), "convert needs a file, a list or a folder to read");
@@ -108,7 +108,7 @@ inline void convert_command(cli::Request request, const cli::Environment& enviro
   if (has_model) {
     require(wanted.type.empty() && wanted.size.empty() && wanted.quantization.empty(),
             "--model settles the type, size and quantisation; --shape NAME=... changes its input's shape");
-    const OpenModel model{request.model, environment};
+    const OpenModel model{request.model};
     require(!model.input_ports().empty(), request.model.path, ": the model has no input");
     target = model.declared_input(wanted.input.empty() ? 0 : model.find_input(wanted.input));
   } else {
@@ -125,11 +125,11 @@ inline void convert_command(cli::Request request, const cli::Environment& enviro
   guarded([&] { check_size(target.spec, limits); }, wanted.output).value();
 
   InputSource source{files_to_convert(wanted.files, target.spec.type == ElementType::string), target, request.inputs,
-                     environment, limits};
+                     limits};
   AnyTensor result = load_all(source, target.spec, !has_model && source.has_images(), limits.tensor_bytes);
   note(source.description());
   if (const auto warning = source.warning()) note("warning: ", *warning);
-  TensorFiles files{environment, note, {.layout = layout_of(images)}};
+  TensorFiles files{note, {.layout = layout_of(images)}};
   files.add(wanted.output, result.view());
   files.commit();
   print_summary(join(printable(wanted.output), " ", to_string(result.spec()), "\n"), request.quiet);

@@ -11,10 +11,9 @@
 namespace lapwing::detail {
 
 /// Without external data, and 0 if it is unknown.
-inline std::int64_t model_file_bytes(const OpenModel& model, const std::string& path,
-                                     const cli::BuiltinFiles& builtin) {
+inline std::int64_t model_file_bytes(const OpenModel& model, const std::string& path) {
   if (!model.is_builtin()) return size_of_input(path);
-  return std::ssize(model.name() == "builtin:f32" ? builtin.f32_model : builtin.int8_model);
+  return std::ssize(model.name() == "builtin:f32" ? builtin::f32_model() : builtin::int8_model());
 }
 
 /// What a session does not know of itself.

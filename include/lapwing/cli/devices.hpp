@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "lapwing/cli/answer.hpp"
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing::detail {
 
 /// Having none is an answer too, and no error.
-inline void devices_command(const cli::Request& request, const cli::Environment& environment) {
-  const HostResult<std::vector<GpuInfo>> found = environment.list_gpus();
+inline void devices_command(const cli::Request& request) {
+  const HostResult<std::vector<GpuInfo>> found = cli::list_gpus();
   const std::vector<GpuInfo> gpus = found ? *found : std::vector<GpuInfo>{};
   Answer answer;
   answer.document = {{"schema", "lapwing.devices/1"}, {"devices", Document::array()}};

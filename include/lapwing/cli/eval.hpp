@@ -16,8 +16,7 @@
 
 namespace lapwing::detail {
 
-inline LabelledData read_data_for(ScoredModel& model, const cli::Request& request,
-                                  const cli::Environment& environment) {
+inline LabelledData read_data_for(ScoredModel& model, const cli::Request& request) {
   const cli::EvalRequest& wanted = request.eval;
   require(!wanted.data.empty(), "eval needs --data: class folders, an npy file or a CSV file");
   require(extension_of(wanted.labels) != ".npy", "--labels takes the names of the classes; did you mean --truth ",
@@ -25,7 +24,7 @@ inline LabelledData read_data_for(ScoredModel& model, const cli::Request& reques
   DataOptions options{model.width(),       model.classes(),     FilePath{wanted.truth}, {},
                       wanted.label_column, wanted.label_offset, wanted.ignored};
   options.decode_image = [&](std::span<const std::byte> bytes) {
-    return environment.decode_image(bytes, request.inputs.images.max_pixels.value_or(default_image_pixels)).value();
+    return cli::decode_image(bytes, request.inputs.images.max_pixels.value_or(default_image_pixels)).value();
   };
   if (!wanted.labels.empty()) {
     const std::vector<std::string> lines = read_labels(FilePath{wanted.labels}).value();
@@ -33,7 +32,7 @@ inline LabelledData read_data_for(ScoredModel& model, const cli::Request& reques
         guarded([&] { return labels_for(lines, options.classes.value_or(std::ssize(lines))).value(); }, wanted.labels)
             .value();
   } else if (model.is_builtin()) {
-    options.class_names = parse_labels(as_text(environment.builtin.labels));
+    options.class_names = parse_labels(as_text(builtin::labels()));
   }
   LabelledData data = read_labelled_data(FilePath{wanted.data}, options).value();
   const Preprocessing steps = preprocessing_of(request.inputs.images);
@@ -44,11 +43,11 @@ inline LabelledData read_data_for(ScoredModel& model, const cli::Request& reques
   return data;
 }
 
-inline Answer eval_command(const cli::Request& request, const cli::Environment& environment) {
+inline Answer eval_command(const cli::Request& request) {
   std::list<ScoredModel> models;
-  models.emplace_back(request, request.model.path, environment);
-  for (const std::string& path : request.files) models.emplace_back(request, path, environment);
-  LabelledData data = read_data_for(models.front(), request, environment);
+  models.emplace_back(request, request.model.path);
+  for (const std::string& path : request.files) models.emplace_back(request, path);
+  LabelledData data = read_data_for(models.front(), request);
   std::vector<Entrant> entrants;
   for (ScoredModel& model : models) entrants.push_back(model.entrant(data));
 

@@ -3,8 +3,8 @@
 
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/convert.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/devices.hpp"
-#include "lapwing/cli/environment.hpp"
 #include "lapwing/cli/export.hpp"
 #include "lapwing/cli/inspect.hpp"
 #include "lapwing/cli/request.hpp"
@@ -13,17 +13,17 @@
 
 namespace lapwing::detail::cli {
 
-inline Exit execute(const Request& request, const Environment& environment) {
+inline Exit execute(const Request& request) {
   Exit exit = Exit::done;
   const HostResult<> result = guarded([&] {
     check_files_of(request);
     switch (request.command) {
-      case Command::run: return run_command(request, environment);
-      case Command::inspect: return inspect_command(request, environment);
-      case Command::convert: return convert_command(request, environment);
-      case Command::devices: return devices_command(request, environment);
-      case Command::export_code: exit = export_command(request, environment); return;
-      default: exit = environment.analyze(request, environment);
+      case Command::run: return run_command(request);
+      case Command::inspect: return inspect_command(request);
+      case Command::convert: return convert_command(request);
+      case Command::devices: return devices_command(request);
+      case Command::export_code: exit = export_command(request); return;
+      default: exit = analyze(request);
     }
   });
   return result ? exit : report_problems(result.error());

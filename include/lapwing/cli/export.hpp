@@ -27,7 +27,7 @@ inline bool is_within_budgets(const ExportedCode& code, const cli::ExportRequest
   return ram && flash;
 }
 
-inline cli::Exit export_command(const cli::Request& request, const cli::Environment& environment) {
+inline cli::Exit export_command(const cli::Request& request) {
   const cli::ExportRequest& wanted = request.exported;
   const FilePath header = wanted.path;
   const std::filesystem::path source = std::filesystem::path{header}.replace_extension(".cpp");
@@ -36,19 +36,17 @@ inline cli::Exit export_command(const cli::Request& request, const cli::Environm
   if (wanted.c_api) reserve_output(source);
 
   const bool is_host = wanted.target == "host";
-  require(!is_host || !environment.host_drop_in.empty(), "only the lapwing program itself exports for the host");
-
-  OpenModel model{request.model, environment};
+  OpenModel model{request.model};
   ExportOptions options{.target = wanted.target,
                         .name_space = wanted.name_space,
                         .section = wanted.section,
                         .overwrite_input = wanted.overwrite_input,
                         .c_header = wanted.c_api ? header.filename().string() : "",
                         .session = model.options(),
-                        .drop_in = is_host ? environment.host_drop_in : environment.drop_in};
+                        .drop_in = is_host ? cli::host_drop_in() : cli::drop_in()};
   options.session.fuse = !wanted.no_fusion;
-  for (const InputShape& shape : Inputs{request, model, environment}.shapes()) options.session.shapes.push_back(shape);
-  const ExportedCode code = environment.export_model(model.graph(), options).value();
+  for (const InputShape& shape : Inputs{request, model}.shapes()) options.session.shapes.push_back(shape);
+  const ExportedCode code = cli::export_model(model.graph(), options).value();
   if (!is_within_budgets(code, wanted)) return cli::Exit::check_failed;
 
   OutputFiles files;

@@ -17,8 +17,8 @@ namespace lapwing::detail {
 
 /// Its parts refer to each other, so it stays where it is.
 struct FedModel {
-  FedModel(cli::Request given, const cli::Environment& environment, std::vector<std::string> keep = {})
-      : request(std::move(given)), model(request.model, environment), inputs(request, model, environment) {
+  FedModel(cli::Request given, std::vector<std::string> keep = {})
+      : request(std::move(given)), model(request.model), inputs(request, model) {
     model.prepare(inputs.shapes(), std::move(keep));
     inputs.fill();
   }

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/preprocess_request.hpp"
 #include "lapwing/io/blobs.hpp"
@@ -31,10 +31,9 @@ struct InputFile {
 /// To add a kind of file, name it in io/file_kind.hpp and give it a case in `decode`.
 class InputFileReader {
  public:
-  InputFileReader(const Value& input, const cli::InputRequest& request, const cli::Environment& environment)
+  InputFileReader(const Value& input, const cli::InputRequest& request)
       : input_(input),
         request_(request),
-        environment_(environment),
         values_(request.quantize && is_quantized(input.spec) ? Numbers::real : Numbers::stored) {}
 
   InputFile read(const std::filesystem::path& path) const {
@@ -124,7 +123,7 @@ class InputFileReader {
 
   InputFile from_image(std::span<const std::byte> bytes) const {
     const cli::ImageRequest& wanted = request_.images;
-    Image image = environment_.decode_image(bytes, wanted.max_pixels.value_or(default_image_pixels)).value();
+    Image image = cli::decode_image(bytes, wanted.max_pixels.value_or(default_image_pixels)).value();
     if (wanted.ignore_exif) image.orientation = Orientation::upright;
     const Shape shape = shape_for_image(input_, image.frame(), wanted, preprocessing_for(input_, wanted));
     return {.image = std::move(image), .shape = shape};
@@ -138,7 +137,6 @@ class InputFileReader {
 
   const Value& input_;
   const cli::InputRequest& request_;
-  const cli::Environment& environment_;
   Numbers values_;
 };
 

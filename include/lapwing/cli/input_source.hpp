@@ -45,12 +45,10 @@ inline NamedFiles expand_files(const std::string& argument, bool takes_strings) 
 /// as many as fill the input's batch. The files of a collection are read as they are needed.
 class InputSource {
  public:
-  InputSource(NamedFiles files, Value input, const cli::InputRequest& request, const cli::Environment& environment,
-              const Limits& limits)
+  InputSource(NamedFiles files, Value input, const cli::InputRequest& request, const Limits& limits)
       : files_(std::move(files)),
         slot_(std::move(input)),
         request_(request),
-        environment_(environment),
         steps_(preprocessing_for(slot_, request.images)) {
     read_first();
     const InputFile& first = held_.front();
@@ -116,7 +114,7 @@ class InputSource {
  private:
   /// A file may hold the whole batch, or one sample of it.
   void read_first() {
-    const auto read = [&] { return InputFileReader{slot_, request_, environment_}.read(files_.paths[0]); };
+    const auto read = [&] { return InputFileReader{slot_, request_}.read(files_.paths[0]); };
     HostResult<InputFile> whole = guarded(read);
     if (whole || slot_.spec.shape.rank() < 2 || slot_.spec.shape[0] < 2) return hold_first(std::move(whole).value());
     batch_ = std::exchange(slot_.spec.shape[0], 1);
@@ -148,7 +146,7 @@ class InputSource {
   void hold(Index item) {
     std::vector<InputFile> files;
     for (const std::filesystem::path& path : std::span{files_.paths}.subspan(to_size(item * batch_), to_size(batch_))) {
-      files.push_back(InputFileReader{slot_, request_, environment_}.read(path));
+      files.push_back(InputFileReader{slot_, request_}.read(path));
       check_is_sample(files.back(), path);
     }
     held_ = std::move(files);
@@ -162,7 +160,7 @@ class InputSource {
 
   Index preprocess(const Image& image, AnyView slot) {
     if (!preprocessor_ || !preprocessor_->accepts(image.frame())) plan(image.frame());
-    return environment_.preprocess(*preprocessor_, image.frame(), {picture_spec_, slot.bytes().data()}).value();
+    return cli::preprocess(*preprocessor_, image.frame(), {picture_spec_, slot.bytes().data()}).value();
   }
 
   void count_saturation(Index saturated, const TensorSpec& of) {
@@ -173,7 +171,6 @@ class InputSource {
   NamedFiles files_;
   Value slot_;  ///< The input, or its part that one sample fills.
   const cli::InputRequest& request_;
-  const cli::Environment& environment_;
   Preprocessing steps_;
   Index samples_ = 1;
   Index batch_ = 1;

@@ -40,10 +40,9 @@ inline ValueRange levels_of(ValueRange reals, const TensorSpec& spec) {
 class Inputs {
  public:
   /// Reads the first file of each input, and checks it against the model.
-  Inputs(const cli::Request& request, OpenModel& model, const cli::Environment& environment)
+  Inputs(const cli::Request& request, OpenModel& model)
       : request_(request.inputs),
         model_(model),
-        environment_(environment),
         note_{request.quiet},
         shows_digit_(request.command == cli::Command::run) {
     preprocessing_of(request_.images);  // Its errors do not wait for an image.
@@ -167,7 +166,7 @@ class Inputs {
     require(!to.source, described(to.input), " is given twice: ", to.source ? to.source->files().name : "", " and ",
             path, "; a list or a folder gives an input several files");
     to.source = std::make_unique<InputSource>(expand_files(path, to.input.spec.type == ElementType::string), to.input,
-                                              request_, environment_, model_.limits());
+                                              request_, model_.limits());
     const std::optional<Index> length = to.source->length();
     if (!length) return;
     require(!to.is_state, path, ": --state feeds ", described(to.input), ", so a file can only give its first value");
@@ -207,9 +206,9 @@ class Inputs {
       note_(input, ": random ", is_quantized(tensor.spec()) ? "levels " : "", "from ", float_text(range.low), " to ",
             float_text(range.high), ", from --seed ", request_.seed);
     } else if (model_.is_builtin() && !request_.batch) {
-      const Image image = environment_.decode_image(environment_.builtin.image, default_image_pixels).value();
+      const Image image = cli::decode_image(builtin::image(), default_image_pixels).value();
       Preprocessor plain = Preprocessor::make(image.frame(), tensor.spec()).value();
-      environment_.preprocess(plain, image.frame(), tensor).value();
+      cli::preprocess(plain, image.frame(), tensor).value();
       note_(input, ": the built-in digit, ", plain.description());
       if (!shows_digit_) return;
       for (const std::string& line : sketch(image)) note_("    ", line);
@@ -221,7 +220,6 @@ class Inputs {
 
   const cli::InputRequest& request_;
   OpenModel& model_;
-  const cli::Environment& environment_;
   Notes note_;
   bool shows_digit_;
   std::vector<Feed> feeds_;

@@ -141,8 +141,8 @@ class Inspection {
   Preflight found_;
 };
 
-inline void inspect_command(const cli::Request& request, const cli::Environment& environment) {
-  OpenModel model{request.model, environment};
+inline void inspect_command(const cli::Request& request) {
+  OpenModel model{request.model};
   const Inspection inspection{model};
   Answer answer{.table = inspection.table(), .document = inspection.json()};
   answer.add_document_as(request.json);

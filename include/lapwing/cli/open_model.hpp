@@ -10,24 +10,30 @@
 #include "lapwing/backends/cpu.hpp"
 #include "lapwing/backends/thread_pool.hpp"
 #include "lapwing/cli/arguments.hpp"
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
+#include "lapwing/cli/embedded/builtin.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/host/file_ledger.hpp"
+#include "lapwing/linked.hpp"
 #include "lapwing/runner/host.hpp"
 #include "lapwing/session/entry_point.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing::detail {
 
-inline Dispatch choose_kernels(const cli::ModelRequest& request, const cli::Environment& environment) {
+/// Those that `cli::main` was given. Every session gets them.
+inline std::span<const CustomOperator> added_operators;
+
+inline Dispatch choose_kernels(const cli::ModelRequest& request) {
   // What a GPU does not take runs on the vector kernels.
   if (request.backend != "simd" && request.backend != "gpu") {
     require(request.isa.empty(), "--isa applies to --backend simd, not to ", request.backend);
-    return request.backend == "eigen" ? environment.eigen() : Dispatch{};
+    return request.backend == "eigen" ? cli::eigen_kernels().value() : Dispatch{};
   }
-  const Result<Dispatch> kernels = environment.simd(request.isa);
+  const Result<Dispatch> kernels = cli::simd_kernels(request.isa);
   if (kernels) return *kernels;
+  require(!request.isa.empty(), kernels.error().message());
   std::string usable;
   for (const InstructionSet& set : instruction_sets()) {
     if (set.supported()) usable += join(usable.empty() ? "" : ", ", set.name);
@@ -59,12 +65,11 @@ inline SessionOptions session_options(const cli::ModelRequest& request) {
 /// A model in two steps: it is read, which tells what inputs it takes, and then prepared for their shapes.
 class OpenModel {
  public:
-  OpenModel(const cli::ModelRequest& request, const cli::Environment& environment)
+  OpenModel(const cli::ModelRequest& request)
       : path_(request.path.empty() ? "builtin:int8" : request.path),
-        environment_(environment),
         options_(session_options(request)),
-        backend_(request.threads, choose_kernels(request, environment)) {
-    options_.operators.assign(environment.operators.begin(), environment.operators.end());
+        backend_(request.threads, choose_kernels(request)) {
+    options_.operators.assign(added_operators.begin(), added_operators.end());
     require(request.device.empty() || request.backend == "gpu", "--device applies to --backend gpu, not to ",
             request.backend);
     if (request.backend == "gpu") opening_ns_ = Runner{}.time([&] { open_gpu(request); });
@@ -130,7 +135,7 @@ class OpenModel {
 
   /// Another session on the same backend.
   HostResult<Session> session_for(const Graph& graph, const SessionOptions& options) {
-    return environment_.make_session(graph, backend_, options);
+    return linked::make_session(graph, backend_, options);
   }
 
   /// Requires `prepare`.
@@ -148,7 +153,7 @@ class OpenModel {
 
  private:
   void open_gpu(const cli::ModelRequest& request) {
-    options_.devices = {environment_.open_gpu({.device = request.device}).value()};
+    options_.devices = {cli::open_gpu({.device = request.device}).value()};
     device_ = options_.devices.front()->description();
   }
 
@@ -158,13 +163,11 @@ class OpenModel {
     options.map_files = request.map_files;
     options.tosa = request.tosa;
     count_as_input(request.init_net);  // Only a Caffe2 net reads it.
-    if (!request.bytes.empty()) return environment_.decode_model(request.bytes, path_, options);
-    if (!is_builtin()) return environment_.read_model(FilePath{path_}, options);
+    if (!request.bytes.empty()) return linked::read_model(request.bytes, path_, options);
+    if (!is_builtin()) return linked::read_model(FilePath{path_}, options);
     const bool is_float = path_ == "builtin:f32";
     require(is_float || path_ == "builtin:int8", path_, ": the built-in models are builtin:int8 and builtin:f32");
-    const cli::BuiltinFiles& files = environment_.builtin;
-    require(!files.int8_model.empty(), "this program has no built-in model; name a file");
-    return environment_.decode_model(is_float ? files.f32_model : files.int8_model, path_, {limits()});
+    return linked::read_model(is_float ? builtin::f32_model() : builtin::int8_model(), path_, {limits()});
   }
 
   void declare_inputs() {
@@ -219,7 +222,6 @@ class OpenModel {
   }
 
   std::string path_;
-  const cli::Environment& environment_;
   SessionOptions options_;
   ThreadPool<Dispatch> backend_;
   Graph graph_;

@@ -2,45 +2,40 @@
 // Sends a command line to a replaced tool, by the program's name or its first word, or else to Lapwing's commands.
 
 #include <filesystem>
-#include <span>
+#include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "lapwing/cli/environment.hpp"
-#include "lapwing/cli/request.hpp"
+#include "lapwing/cli/declarations.hpp"
+#include "lapwing/cli/execute.hpp"
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/cli/utf8_arguments.hpp"
-#include "lapwing/core/version.hpp"
 #include "lapwing/host/file_ledger.hpp"
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
-/// The program's parts, which can each lie in a unit of their own.
-struct ProgramParts {
-  std::variant<cli::Request, cli::Exit> (*parse)(int, const char* const*, const char* version, std::span<const Tool>);
-  cli::Exit (*execute)(const cli::Request&, const cli::Environment&);
-  OptionParser parse_options;
-  std::span<const Tool> tools;
-};
-
-inline int run_program(int count, const char* const* arguments, const ProgramParts& parts,
-                       const cli::Environment& environment) {
-  FileLedger ledger{environment.looks_like_model};
-  const std::vector<std::string> words = utf8_arguments(count, arguments);
+inline int run_program(const std::vector<std::string>& words) {
+  FileLedger ledger{cli::looks_like_model};
   for (Index place = 0; place < smaller<Index>(std::ssize(words), 2); ++place) {
     const std::string name = place == 0 ? std::filesystem::path{words[0]}.stem().string() : words[1];
-    for (const Tool& tool : parts.tools) {
-      if (name == tool.name)
-        return tool.run({{words.begin() + place + 1, words.end()}, environment, parts.parse_options});
+    for (const Tool& tool : replaced_tools()) {
+      if (name == tool.name) return tool.run({words.begin() + place + 1, words.end()});
     }
   }
   std::vector<const char*> texts;
   for (const std::string& word : words) texts.push_back(word.c_str());
-  const std::variant<cli::Request, cli::Exit> parsed =
-      parts.parse(static_cast<int>(texts.size()), texts.data(), LAPWING_VERSION, parts.tools);
-  const cli::Request* request = std::get_if<cli::Request>(&parsed);
-  return static_cast<int>(request != nullptr ? parts.execute(*request, environment) : std::get<cli::Exit>(parsed));
+  cli::Request request;
+  const std::optional<cli::Exit> early_exit = cli::parse_command_line(texts, request);
+  return static_cast<int>(early_exit ? *early_exit : cli::execute(request));
 }
 
-}  // namespace lapwing::detail
+}  // namespace detail
+
+[[gnu::used]] inline int cli::main(int count, const char* const* arguments,
+                                   const std::vector<CustomOperator>& operators) {
+  detail::added_operators = operators;
+  return detail::run_program(detail::utf8_arguments(count, arguments));
+}
+
+}  // namespace lapwing

@@ -51,14 +51,13 @@ inline RenderOptions render_options(const cli::Request& request, Session& sessio
 
 class RunCommand {
  public:
-  RunCommand(const cli::Request& request, const cli::Environment& environment)
+  RunCommand(const cli::Request& request)
       : request_(request),
         wanted_(request.outputs),
-        environment_(environment),
         note_{request.quiet},
         files_(split_names("--output", wanted_.files)),
-        model_(request.model, environment),
-        inputs_(request, model_, environment) {}
+        model_(request.model),
+        inputs_(request, model_) {}
 
   void execute() {
     prepare();
@@ -90,7 +89,7 @@ class RunCommand {
 
   std::vector<std::string> label_lines() const {
     if (!wanted_.labels.empty()) return read_labels(FilePath{wanted_.labels}).value();
-    return model_.is_builtin() ? parse_labels(as_text(environment_.builtin.labels)) : std::vector<std::string>{};
+    return model_.is_builtin() ? parse_labels(as_text(builtin::labels())) : std::vector<std::string>{};
   }
 
   void run_items() {
@@ -137,7 +136,7 @@ class RunCommand {
   }
 
   void save() {
-    TensorFiles saved{environment_, note_, render_options(request_, model_.session())};
+    TensorFiles saved{note_, render_options(request_, model_.session())};
     for (std::size_t index = 0; index < files_.size(); ++index) {
       const std::string& path = files_[index].value;
       const Index port = ports_[index];
@@ -154,7 +153,6 @@ class RunCommand {
 
   const cli::Request& request_;
   const cli::OutputRequest& wanted_;
-  const cli::Environment& environment_;
   Notes note_;
   std::vector<NamedValue> files_;
   OpenModel model_;
@@ -167,8 +165,6 @@ class RunCommand {
   std::string fed_bytes_;
 };
 
-inline void run_command(const cli::Request& request, const cli::Environment& environment) {
-  RunCommand{request, environment}.execute();
-}
+inline void run_command(const cli::Request& request) { RunCommand{request}.execute(); }
 
 }  // namespace lapwing::detail

@@ -19,8 +19,8 @@ namespace lapwing::detail {
 /// Each sample goes into the first place of the batch.
 class ScoredModel {
  public:
-  ScoredModel(const cli::Request& request, const std::string& path, const cli::Environment& environment)
-      : request_(with_path(request, path)), environment_(environment), model_(request_.model, environment) {
+  ScoredModel(const cli::Request& request, const std::string& path)
+      : request_(with_path(request, path)), model_(request_.model) {
     require(model_.input_ports().size() == 1, path, ": eval takes models with one input, and this one has ",
             model_.input_ports().size());
     slot_ = model_.declared_input(0);
@@ -51,8 +51,7 @@ class ScoredModel {
     if (data.array) {
       check_array(data.array->spec());
     } else {
-      source_.emplace(NamedFiles{request_.eval.data, data.files, true}, slot_, request_.inputs, environment_,
-                      model_.limits());
+      source_.emplace(NamedFiles{request_.eval.data, data.files, true}, slot_, request_.inputs, model_.limits());
       slot_.spec.shape = source_->shape();
       Notes{request_.quiet}(model_.name(), ": ", source_->description());
     }
@@ -63,7 +62,7 @@ class ScoredModel {
       const AnyView input{spec, model_.session().input().bytes().data()};
       source_ ? source_->load(sample, input) : load_row(*data.array, sample, input);
     };
-    const std::int64_t bytes = model_file_bytes(model_, request_.model.path, environment_.builtin);
+    const std::int64_t bytes = model_file_bytes(model_, request_.model.path);
     const bool is_unsigned = holds_unsigned(model_.subgraph(), model_.session().outputs()[to_size(output_)].name);
     return {request_.model.path, model_.session(), load, output_, layout(), bytes, is_unsigned};
   }
@@ -149,7 +148,6 @@ class ScoredModel {
   }
 
   cli::Request request_;
-  const cli::Environment& environment_;
   OpenModel model_;
   Value slot_;
   Index batch_ = 1;

@@ -10,7 +10,7 @@
 
 #include "lapwing/analysis/suite.hpp"
 #include "lapwing/cli/answer.hpp"
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/progress.hpp"
 #include "lapwing/cli/request_files.hpp"
 #include "lapwing/host/input_file.hpp"
@@ -33,7 +33,7 @@ class WorkingFolder {
 };
 
 /// A line that starts with no command is for `bench`.
-inline cli::Request request_of(const SuiteCase& each, const cli::Environment& environment) {
+inline cli::Request request_of(const SuiteCase& each) {
   std::string_view line = each.command;
   if (line.starts_with("lapwing ")) line = trimmed(line.substr(7));
   const std::string first{line.substr(0, line.find_first_of(" \t"))};
@@ -43,7 +43,7 @@ inline cli::Request request_of(const SuiteCase& each, const cli::Environment& en
   require(!is_one_of(" run inspect export convert suite report "), "line ", each.line,
           ": a case is a bench, verify, compare or eval, not a ", first);
   const auto parse = [&] {
-    return environment.parse_words(join(is_one_of(" bench verify compare eval ") ? "" : "bench ", line)).value();
+    return cli::parse_words(join(is_one_of(" bench verify compare eval ") ? "" : "bench ", line)).value();
   };
   cli::Request request = guarded(parse, join("line ", each.line)).value();
   require(std::ranges::count(output_files_of(request), "-") == 0, "line ", each.line,
@@ -54,12 +54,12 @@ inline cli::Request request_of(const SuiteCase& each, const cli::Environment& en
 }
 
 /// Keeps the files that any case names as inputs, even one that will not run, unless an earlier case is to write them.
-inline void count_inputs_of(const std::vector<SuiteCase>& cases, const cli::Environment& environment) {
+inline void count_inputs_of(const std::vector<SuiteCase>& cases) {
   std::vector<std::string> outputs;
   for (const SuiteCase& each : cases) {
     std::vector<std::string> inputs;
     const HostResult<> is_valid = guarded([&] {
-      const cli::Request request = request_of(each, environment);
+      const cli::Request request = request_of(each);
       inputs = input_files_of(request);
       std::ranges::copy(output_files_of(request), std::back_inserter(outputs));
     });
@@ -73,7 +73,7 @@ inline void count_inputs_of(const std::vector<SuiteCase>& cases, const cli::Envi
   }
 }
 
-inline Answer suite_command(const cli::Request& request, const cli::Environment& environment,
+inline Answer suite_command(const cli::Request& request,
                             const std::function<Answer(const cli::Request&)>& answer_case) {
   const cli::SuiteRequest& wanted = request.suite;
   require(request.files.size() == 1, "suite takes one FILE, with a case on each line");
@@ -81,7 +81,7 @@ inline Answer suite_command(const cli::Request& request, const cli::Environment&
   std::vector<SuiteCase> cases =
       decode_file(path, [](std::span<const std::byte> bytes) { return parse_suite(as_text(bytes)).value(); }).value();
   const WorkingFolder folder{std::filesystem::current_path() / folder_of(path)};
-  count_inputs_of(cases, environment);
+  count_inputs_of(cases);
   cases = filter_cases(std::move(cases), wanted.filter).value();
 
   Answer answer{.document = {{"schema", "lapwing.suite/1"}}};
@@ -94,7 +94,7 @@ inline Answer suite_command(const cli::Request& request, const cli::Environment&
   }
   std::vector<FileTexts> postponed(cases.size());
   const auto run_case = [&](const SuiteCase& each) {
-    const cli::Request own_request = request_of(each, environment);
+    const cli::Request own_request = request_of(each);
     check_files_of(own_request);
     const Answer own = answer_case(own_request);
     postponed[to_size(&each - cases.data())] = save_or_postpone(own.files);

@@ -17,12 +17,12 @@ struct Configuration {
 };
 
 /// For a flag that is named without values.
-inline std::vector<std::string> all_values_of(const std::string& flag, const cli::Environment& environment) {
+inline std::vector<std::string> all_values_of(const std::string& flag) {
   if (flag == "backend") return {"simd", "eigen", "scalar"};
   std::vector<std::string> values;
   if (flag == "isa") {
     for (const InstructionSet& set : instruction_sets()) {
-      if (environment.simd(set.name)) values.emplace_back(set.name);
+      if (cli::simd_kernels(set.name)) values.emplace_back(set.name);
     }
     return values;
   }
@@ -54,7 +54,7 @@ inline Configuration with_value(Configuration before, const std::string& flag, c
 }
 
 /// Every combination, each once.
-inline std::vector<Configuration> configurations_of(const cli::Request& request, const cli::Environment& environment) {
+inline std::vector<Configuration> configurations_of(const cli::Request& request) {
   std::vector<std::string> axes = request.bench.sweeps;
   std::ranges::sort(axes);  // The backend comes first, since it decides whether an instruction set applies.
   std::vector<Configuration> all{{request.model}};
@@ -66,11 +66,11 @@ inline std::vector<Configuration> configurations_of(const cli::Request& request,
     std::vector<std::string> values;
     for (const std::string_view value : split_words(std::string_view{axis}.substr(flag.size()), "=, "))
       values.emplace_back(value);
-    if (values.empty()) values = all_values_of(flag, environment);
+    if (values.empty()) values = all_values_of(flag);
     for (const Configuration& before : std::exchange(all, {})) {
       for (const std::string& value : values) {
         Configuration next = with_value(before, flag, value);
-        choose_kernels(next.model, environment);  // Its errors do not wait for the others' times.
+        choose_kernels(next.model);  // Its errors do not wait for the others' times.
         if (std::ranges::count(all, next.flags, &Configuration::flags) == 0) all.push_back(std::move(next));
       }
     }
@@ -79,17 +79,17 @@ inline std::vector<Configuration> configurations_of(const cli::Request& request,
   return all;
 }
 
-inline Answer sweep_command(const cli::Request& request, const cli::Environment& environment) {
+inline Answer sweep_command(const cli::Request& request) {
   std::list<FedModel> models;
   std::vector<SweepEntry> entries;
-  for (const Configuration& each : configurations_of(request, environment)) {
+  for (const Configuration& each : configurations_of(request)) {
     if (Interruption::is_asked() && !entries.empty()) break;
     cli::Request own = request;
     own.model = each.model;
     own.quiet = request.quiet || !models.empty();
     own.bench.label = join(request.bench.label, request.bench.label.empty() ? "" : " ", each.flags);
-    FedModel& fed = models.emplace_back(own, environment);
-    SweepEntry& entry = entries.emplace_back(SweepEntry{bench_model(fed, environment, request.quiet)});
+    FedModel& fed = models.emplace_back(own);
+    SweepEntry& entry = entries.emplace_back(SweepEntry{bench_model(fed, request.quiet)});
     entry.report.details.process_peak_bytes = 0;
     if (entry.report.details.pace.is_plain()) entry.make = fed.session_maker();
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "lapwing/cli/console.hpp"
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/io/blobs.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/raw.hpp"
@@ -29,8 +29,7 @@ inline void check_output_name(const std::string& path) {
 /// Files that appear together, each in the format of its extension.
 class TensorFiles {
  public:
-  TensorFiles(const cli::Environment& environment, Notes note, RenderOptions pictures = {})
-      : environment_(environment), note_(note), pictures_(pictures) {}
+  TensorFiles(Notes note, RenderOptions pictures = {}) : note_(note), pictures_(pictures) {}
 
   /// Only a BlobProto holds the name.
   void add(const std::string& path, AnyView tensor, const std::string& name = "tensor") {
@@ -52,10 +51,9 @@ class TensorFiles {
     if (kind != FileKind::image) return encode_npy(tensor);
     const Rendering picture = render(tensor, pictures_).value();
     note_(path, ": ", size_text(picture.image.size), ", ", picture.description);
-    return environment_.encode_png(picture.image).value();
+    return cli::encode_png(picture.image).value();
   }
 
-  const cli::Environment& environment_;
   Notes note_;
   RenderOptions pictures_;
   OutputFiles files_;

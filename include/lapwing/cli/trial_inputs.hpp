@@ -53,12 +53,10 @@ inline std::vector<std::string> roomy_shapes(const OpenModel& model) {
   return shapes;
 }
 
-inline std::vector<TrialInputs> trial_inputs(cli::Request request, const cli::Environment& environment) {
+inline std::vector<TrialInputs> trial_inputs(cli::Request request) {
   request.quiet = true;
   std::vector<TrialInputs> trials;
-  const HostResult<std::vector<std::string>> shapes = guarded([&] {
-    return roomy_shapes(OpenModel{request.model, environment});
-  });
+  const HostResult<std::vector<std::string>> shapes = guarded([&] { return roomy_shapes(OpenModel{request.model}); });
   if (!shapes) return trials;
   if (!shapes->empty()) {
     TrialInputs& roomy = trials.emplace_back(TrialInputs{request, false, "--shape " + joined(*shapes, " --shape ")});

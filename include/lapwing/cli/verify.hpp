@@ -18,8 +18,8 @@ namespace lapwing::detail {
 
 class VerifyCommand {
  public:
-  VerifyCommand(const cli::Request& request, const cli::Environment& environment, bool counts = false)
-      : request_(request), wanted_(request.verify), environment_(environment), note_{request.quiet}, counts_(counts) {
+  VerifyCommand(const cli::Request& request, bool counts = false)
+      : request_(request), wanted_(request.verify), note_{request.quiet}, counts_(counts) {
     Tolerance& tolerance = options_.tolerance;
     tolerance.levels = wanted_.levels.value_or(tolerance.levels);
     tolerance.relative = wanted_.relative.value_or(wanted_.absolute ? 0 : tolerance.relative);
@@ -49,7 +49,7 @@ class VerifyCommand {
   }
 
   void feed(const cli::Request& request, std::vector<std::string> keep = {}) {
-    fed_.emplace(request, environment_, std::move(keep));
+    fed_.emplace(request, std::move(keep));
     options_.items = fed_->inputs.sequence_length().value_or(1);
     options_.inputs = [this](Index item) -> Session& {
       fed_->inputs.select(item);
@@ -87,8 +87,8 @@ class VerifyCommand {
     cli::Request sides[] = {request_, request_for(request_, wanted_.reference)};
     sides[1].inputs = request_.inputs;
     const bool is_one_model = sides[0].model.path == sides[1].model.path;
-    OpenModel candidate{sides[0].model, environment_};
-    OpenModel reference{sides[1].model, environment_};
+    OpenModel candidate{sides[0].model};
+    OpenModel reference{sides[1].model};
     for (OpenModel* model : {&candidate, &reference}) model->follow(request_.inputs);
     note_(candidate.name(), " on ", backend_text(candidate.backend()), ", against ",
           is_one_model ? "" : reference.name() + " on ", backend_text(reference.backend()));
@@ -100,7 +100,7 @@ class VerifyCommand {
     }
     follow_shapes(candidate);
     follow_shapes(reference);
-    return verify(subject_of(candidate), subject_of(reference), environment_.make_session, options_).value();
+    return verify(subject_of(candidate), subject_of(reference), linked::make_session, options_).value();
   }
 
   /// A shape that depends on values takes a run, in a session of its own, so that the inputs keep their first state.
@@ -150,7 +150,7 @@ class VerifyCommand {
     const std::vector<Index> ports = bind_files("output", files, std::ssize(model.output_ports()), find);
     for (std::size_t index = 0; index < files.size(); ++index)
       expected.push_back(read_expected(files[index].value, ports[index]));
-    return verify(subject_of(model), std::move(expected), environment_.make_session, options_).value();
+    return verify(subject_of(model), std::move(expected), linked::make_session, options_).value();
   }
 
   /// Without a trace, the board's own self-test is all that there is.
@@ -187,7 +187,7 @@ class VerifyCommand {
     if (log.tensors.empty() && log.self_test) return self_test_answer(*log.self_test);
     if (!log.inputs.empty()) take_inputs(log.inputs);
     const Verification result =
-        verify(subject_of(fed_->model), std::move(log.tensors), environment_.make_session, options_).value();
+        verify(subject_of(fed_->model), std::move(log.tensors), linked::make_session, options_).value();
     Answer found = answer(result);
     if (!log.self_test) return found;
     found.document["self_test"] = *log.self_test;
@@ -201,20 +201,19 @@ class VerifyCommand {
 
   const cli::Request& request_;
   const cli::VerifyRequest& wanted_;
-  const cli::Environment& environment_;
   Notes note_;
   bool counts_;  ///< Integer inputs count up, in place of being random.
   VerifyOptions options_;
   std::optional<FedModel> fed_;
 };
 
-inline Answer verify_command(const cli::Request& request, const cli::Environment& environment) {
+inline Answer verify_command(const cli::Request& request) {
   const auto attempt = [&](const cli::Request& own, bool counts) {
-    return guarded([&] { return VerifyCommand{own, environment, counts}.execute(); });
+    return guarded([&] { return VerifyCommand{own, counts}.execute(); });
   };
   const HostResult<Answer> first = attempt(request, false);
   if (first || first.error().kind() != ErrorKind::invalid || !leaves_inputs_open(request)) return first.value();
-  for (const TrialInputs& trial : trial_inputs(request, environment)) {
+  for (const TrialInputs& trial : trial_inputs(request)) {
     const HostResult<Answer> answer = attempt(trial.request, trial.counts);
     if (!answer) continue;
     Notes{request.quiet}("the model cannot run on the usual random inputs, so it was given ", trial.description);

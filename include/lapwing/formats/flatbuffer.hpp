@@ -15,6 +15,11 @@
 
 namespace lapwing::detail {
 
+/// Whether a FlatBuffers file has these four letters after its root's offset.
+inline bool has_identifier(std::span<const std::byte> bytes, const char* letters) {
+  return bytes.size() >= 8 && std::memcmp(bytes.data() + 4, letters, 4) == 0;
+}
+
 static_assert(std::endian::native == std::endian::little, "model files are read in place, and are little-endian");
 
 template <class T>

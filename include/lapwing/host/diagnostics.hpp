@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <concepts>
 #include <exception>
+#include <initializer_list>
 #include <new>
 #include <string>
 #include <string_view>
@@ -73,44 +74,84 @@ inline std::string to_string(const Shape& shape) {
 
 namespace detail {
 
-inline void append(std::string& text, std::string_view part) { text += part; }
-inline void append(std::string& text, const Shape& shape) { text += to_string(shape); }
-inline void append(std::string& text, ElementType type) { text += name_of(type); }
+/// A string, number, shape or element type within a message. It only points to it, so that the templates below, which
+/// are instantiated for nearly every call, stay one line of code each.
+class MessagePiece {
+ public:
+  // NOLINTBEGIN(*-explicit-*)
+  MessagePiece(const char* text) : part_(text), append_(append_text<char>) {}
+  MessagePiece(const std::string& text) : part_(&text), append_(append_text<std::string>) {}
+  MessagePiece(const std::string_view& text) : part_(&text), append_(append_text<std::string_view>) {}
+  MessagePiece(const Shape& shape) : part_(&shape), append_(append_value<Shape>) {}
+  MessagePiece(const ElementType& type) : part_(&type), append_(append_value<ElementType>) {}
+  template <class T>
+  requires std::is_arithmetic_v<T> MessagePiece(const T& number) : part_(&number), append_(append_value<T>) {}
+  // NOLINTEND(*-explicit-*)
 
-template <class T>
-requires std::is_arithmetic_v<T>
-void append(std::string& text, T number) { text += std::to_string(number); }
+  void append_to(std::string& text) const { append_(text, part_); }
 
-template <class T>
-concept MessagePart = requires(std::string& text, const T& part) {
-  append(text, part);
+ private:
+  template <class T>
+  static void append_text(std::string& text, const void* part) {
+    if constexpr (std::is_same_v<T, char>) {
+      text += static_cast<const char*>(part);
+    } else {
+      text += *static_cast<const T*>(part);
+    }
+  }
+
+  template <class T>
+  static void append_value(std::string& text, const void* part) {
+    using std::to_string;
+    if constexpr (std::is_same_v<T, ElementType>) {
+      text += name_of(*static_cast<const T*>(part));
+    } else {
+      text += to_string(*static_cast<const T*>(part));
+    }
+  }
+
+  const void* part_;
+  void (*append_)(std::string& text, const void* part);
 };
+
+template <class T>
+concept MessagePart = requires(const T& part) {
+  MessagePiece{part};
+};
+
+inline std::string join_pieces(std::initializer_list<MessagePiece> pieces) {
+  std::string text;
+  for (const MessagePiece& piece : pieces) piece.append_to(text);
+  return text;
+}
 
 /// Joins strings, numbers, shapes and element types.
 template <MessagePart... Parts>
 std::string join(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
+  return join_pieces({parts...});
 }
 
 using Failure = BadResult<Diagnostics>;
 
+[[noreturn, gnu::cold]] inline void fail_with(ErrorKind kind, std::initializer_list<MessagePiece> pieces) {
+  throw Failure({kind, join_pieces(pieces)});
+}
+
 template <MessagePart... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, const Parts&... parts) {
-  throw Failure({kind, join(parts...)});
+[[noreturn]] void fail(ErrorKind kind, const Parts&... parts) {
+  fail_with(kind, {parts...});
 }
 
 /// Refuses bad input.
 template <MessagePart... Parts>
 void require(bool condition, const Parts&... parts) {
-  if (!condition) fail(ErrorKind::invalid, parts...);
+  if (!condition) fail_with(ErrorKind::invalid, {parts...});
 }
 
 /// Refuses valid input that Lapwing cannot run.
 template <MessagePart... Parts>
 void require_support(bool condition, const Parts&... parts) {
-  if (!condition) fail(ErrorKind::unsupported, parts...);
+  if (!condition) fail_with(ErrorKind::unsupported, {parts...});
 }
 
 /// The exception being handled, as diagnostics after `context`.

@@ -38,7 +38,7 @@ inline bool scales_down_first(Resampling resampling, const ScaledAxis& rows, con
 }
 
 /// For each pixel of a window into a scaled axis, the weights of `count` neighbouring source pixels.
-struct Taps {
+struct ResampleTaps {
   static constexpr int bits = 22;
 
   Index count = 1;
@@ -54,13 +54,13 @@ inline double filter_weight(Resampling resampling, double distance) {
   return x < 2 ? -0.5 * (unfused((unfused((x - 5) * x) + 8) * x) - 4) : 0;
 }
 
-inline Taps make_taps(Resampling resampling, const ScaledAxis& axis) {
+inline ResampleTaps make_taps(Resampling resampling, const ScaledAxis& axis) {
   const Index from = axis.source.size();
   const Index to = axis.length;
   const double scale = static_cast<double>(from) / static_cast<double>(to);
   const double width = resampling == Resampling::opencv ? 1 : larger(1.0, scale);
   const double reach = from == to ? 0.5 : resampling == Resampling::pillow_bicubic ? 2 * width : width;
-  Taps taps{smaller(from, static_cast<Index>(std::ceil(2 * reach)))};
+  ResampleTaps taps{smaller(from, static_cast<Index>(std::ceil(2 * reach)))};
   std::vector<double> exact(to_size(taps.count));
   for (Index index = axis.window.begin; index < axis.window.end; ++index) {
     const double centre = unfused((static_cast<double>(index) + 0.5) * scale);
@@ -72,7 +72,7 @@ inline Taps make_taps(Resampling resampling, const ScaledAxis& axis) {
     }
     taps.first.push_back(axis.source.begin + first);
     for (const double weight : exact) {
-      taps.weights.push_back(static_cast<std::int32_t>(std::lround(std::ldexp(weight / sum, Taps::bits))));
+      taps.weights.push_back(static_cast<std::int32_t>(std::lround(std::ldexp(weight / sum, ResampleTaps::bits))));
     }
   }
   return taps;
@@ -152,8 +152,8 @@ class Resampler {
 #pragma GCC unroll 4
       for (int channel = 0; channel < Channels; ++channel) {
         const int start = left[channel];
-        out[channel] = static_cast<std::int16_t>((start << guard_bits) +
-                                                 (share * (right[channel] - start) >> (Taps::bits - guard_bits)));
+        out[channel] = static_cast<std::int16_t>(
+            (start << guard_bits) + (share * (right[channel] - start) >> (ResampleTaps::bits - guard_bits)));
       }
       weights += 2;
       out += Channels;
@@ -163,8 +163,8 @@ class Resampler {
   template <int Channels>
   void filter_across(PixelRow<Sample> row, Between* out) const {
     const Index count = across_.count;
-    const int shift = Taps::bits - (is_two_tap_ ? guard_bits : 0);
-    const Sum highest = Sum{maximum()} << (Taps::bits - shift);
+    const int shift = ResampleTaps::bits - (is_two_tap_ ? guard_bits : 0);
+    const Sum highest = Sum{maximum()} << (ResampleTaps::bits - shift);
     const std::int32_t* weights = across_.weights.data();
     for (const Index first : across_.first) {
       Sum sums[Channels] = {};
@@ -184,7 +184,7 @@ class Resampler {
   void blend_down(std::int32_t upper_weight) {
     constexpr int weight_bits = 14;
     constexpr int shift = weight_bits + guard_bits - 16;
-    const auto upper_share = static_cast<std::int16_t>(upper_weight >> (Taps::bits - weight_bits));
+    const auto upper_share = static_cast<std::int16_t>(upper_weight >> (ResampleTaps::bits - weight_bits));
     const auto lower_share = static_cast<std::int16_t>((1 << weight_bits) - upper_share);
     for (Index start = 0; start < row_size_; start += block) {
       const std::int16_t* upper = needed_.front() + start;
@@ -202,14 +202,15 @@ class Resampler {
   void scale_down(const std::int32_t* weights) {
     for (Index start = 0; start < row_size_; start += block) {
       Sum sums[block];
-      for (Sum& sum : sums) sum = 1 << (Taps::bits - 1);
+      for (Sum& sum : sums) sum = 1 << (ResampleTaps::bits - 1);
       for (Index tap = 0; tap < down_.count; ++tap) {
         const Between* values = needed_[to_size(tap)] + start;
         for (Index at = 0; at < block; ++at) sums[at] += Sum{weights[tap]} * values[at];
       }
       Sample samples[block];
       for (Index at = 0; at < block; ++at)
-        samples[at] = static_cast<Sample>(clamped<Between>(static_cast<Between>(sums[at] >> Taps::bits), 0, maximum()));
+        samples[at] =
+            static_cast<Sample>(clamped<Between>(static_cast<Between>(sums[at] >> ResampleTaps::bits), 0, maximum()));
       std::memcpy(row_.data() + start, samples, sizeof samples);
     }
   }
@@ -221,8 +222,8 @@ class Resampler {
   Between maximum_;
   bool is_two_tap_;
   Index row_size_;
-  Taps across_;
-  Taps down_;
+  ResampleTaps across_;
+  ResampleTaps down_;
   std::vector<Index> columns_;  ///< Of the source, that some tap reads.
   std::vector<Between> ring_;
   std::vector<const Between*> needed_;

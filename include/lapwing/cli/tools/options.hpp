@@ -8,6 +8,7 @@
 
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/tools/flags.hpp"
+#include "lapwing/cli/tools/tool.hpp"
 
 namespace lapwing::detail {
 
@@ -18,8 +19,7 @@ inline CLI::Option* add_tool_option(CLI::App& parser, const Flag& flag) {
   return flag.kind == FlagKind::list ? option->allow_extra_args() : option;
 }
 
-/// Refuses a word that is no flag and no flag's value.
-inline Flags parse_options(std::span<const Flag> table, std::span<const std::string> words) {
+[[gnu::used]] inline Flags parse_options(std::span<const Flag> table, std::span<const std::string> words) {
   Flags flags{table};
   flags.refuse_long_dashes(words);
   CLI::App parser;

@@ -9,15 +9,18 @@
 
 namespace lapwing::detail {
 
-inline constexpr Tool replaced_tools[] = {
-    {"benchmark_model", "Time a model, with the flags and the log of TFLite's tool", benchmark_model::run},
-    {"ExecuteNetwork", "Run a model, with the flags and the files of Arm NN's tool", execute_network::run},
-    {"tosa_reference_model", "Check and run a TOSA graph, with the flags and the files of Arm's tool",
-     tosa_reference_model::run},
-    {"convert_and_benchmark", "Convert images and time a net, with the flags and the lines of Caffe2's tool",
-     convert_and_benchmark::run},
-    {"caffe2_benchmark", "The same, with the mean time that Caffe2's other tool prints",
-     convert_and_benchmark::run_caffe2_benchmark},
-};
+[[gnu::used]] inline std::span<const Tool> replaced_tools() {
+  static constexpr Tool tools[] = {
+      {"benchmark_model", "Time a model, with the flags and the log of TFLite's tool", benchmark_model::run},
+      {"ExecuteNetwork", "Run a model, with the flags and the files of Arm NN's tool", execute_network::run},
+      {"tosa_reference_model", "Check and run a TOSA graph, with the flags and the files of Arm's tool",
+       tosa_reference_model::run},
+      {"convert_and_benchmark", "Convert images and time a net, with the flags and the lines of Caffe2's tool",
+       convert_and_benchmark::run},
+      {"caffe2_benchmark", "The same, with the mean time that Caffe2's other tool prints",
+       convert_and_benchmark::run_caffe2_benchmark},
+  };
+  return tools;
+}
 
 }  // namespace lapwing::detail

@@ -6,26 +6,22 @@
 #include <vector>
 
 namespace lapwing::detail {
-namespace cli {
-struct Environment;
-}
 
 struct Flag;
 class Flags;
 
-/// `parse_options`, which a program compiles in its one unit that has CLI11.
-using OptionParser = Flags (*)(std::span<const Flag> table, std::span<const std::string> words);
-
-struct Invocation {
-  std::vector<std::string> words;  ///< Those after the tool's name.
-  const cli::Environment& environment;
-  OptionParser parse_options;
-};
-
 struct Tool {
   const char* name;
   const char* purpose;
-  int (*run)(const Invocation&);  ///< Prints its own errors, and throws nothing.
+  /// Takes the words after the tool's name. It prints its own errors, and throws nothing.
+  int (*run)(const std::vector<std::string>& words);
 };
+
+// These two are defined in table.hpp and options.hpp, in the way that cli/declarations.hpp describes.
+
+std::span<const Tool> replaced_tools();
+
+/// The usual syntax of flags. It refuses a word that is no flag and no flag's value.
+Flags parse_options(std::span<const Flag> table, std::span<const std::string> words);
 
 }  // namespace lapwing::detail

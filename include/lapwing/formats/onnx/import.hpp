@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <string_view>
 #include <utility>
 
 #include "lapwing/formats/onnx/constants.hpp"
@@ -16,19 +15,6 @@
 #include "lapwing/formats/read_options.hpp"
 
 namespace lapwing {
-namespace detail::onnx {
-
-/// ONNX has no signature. A model starts with its IR version, a small number in field 1, and the field that comes next
-/// is one of a model's. That holds for a truncated file too, whose damage can then be named.
-inline bool is_model(std::span<const std::byte> bytes) {
-  if (bytes.size() < 4 || bytes[0] != std::byte{0x08} || bytes[1] == std::byte{0} || bytes[1] >= std::byte{0x40})
-    return false;
-  // The producer's name and version, the domain, the model's version, its description, the graph, and an opset.
-  constexpr std::string_view tags = "\x12\x1A\x22\x28\x32\x3A\x42";
-  return tags.find(static_cast<char>(bytes[2])) != std::string_view::npos;
-}
-
-}  // namespace detail::onnx
 
 /// The graph's constants point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph and
 /// its sessions. External data is read from `options.folder`.

@@ -285,10 +285,6 @@ class Importer {
   std::map<ValueId, std::string> obstacles_;  ///< Why a tensor cannot be used.
 };
 
-inline bool is_model(std::span<const std::byte> bytes) {
-  return bytes.size() >= 8 && std::memcmp(bytes.data() + 4, "TFL3", 4) == 0;
-}
-
 }  // namespace detail::tflite
 
 /// The graph's constants point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph and
@@ -296,7 +292,8 @@ inline bool is_model(std::span<const std::byte> bytes) {
 inline HostResult<Graph> read_tflite(std::span<const std::byte> bytes, const ReadOptions& options = {},
                                      std::shared_ptr<const void> owner = {}) {
   return detail::guarded([&] {
-    detail::require(detail::tflite::is_model(bytes), "this is not a TFLite model: the identifier TFL3 is missing");
+    detail::require(detail::has_identifier(bytes, "TFL3"),
+                    "this is not a TFLite model: the identifier TFL3 is missing");
     return detail::tflite::Importer{bytes, std::move(owner), options.limits}.read();
   });
 }

@@ -272,8 +272,6 @@ class Importer {
   Diagnostics beyond_level_;
 };
 
-inline bool is_model(std::span<const std::byte> bytes) { return is_flatbuffer(bytes) || is_json(bytes); }
-
 }  // namespace detail::tosa
 
 /// The graph's constants may point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph

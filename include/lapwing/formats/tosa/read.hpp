@@ -11,25 +11,12 @@
 #include <string_view>
 #include <utility>
 
+#include "lapwing/formats/tosa/encodings.hpp"
 #include "lapwing/formats/tosa/table.hpp"
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/host/plain_text.hpp"
 
 namespace lapwing::detail::tosa {
-
-inline bool is_flatbuffer(std::span<const std::byte> bytes) {
-  return bytes.size() >= 8 && std::memcmp(bytes.data() + 4, "TOSA", 4) == 0;
-}
-
-inline bool is_json(std::span<const std::byte> bytes) {
-  const std::string_view text{as<char>(bytes.data()), bytes.size()};
-  if (has_utf16_mark(text)) {
-    const HostResult<std::string> narrow = guarded([&] { return utf8_text(text); });
-    return narrow && is_json(std::as_bytes(std::span{*narrow}));
-  }
-  const std::size_t start = text.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-  return start < text.size() && text[start] == '{' && text.find("_major") < text.size();
-}
 
 class Reader {
  public:

@@ -21,8 +21,8 @@ namespace lapwing::detail::benchmark_model {
 class Benchmark {
  public:
   /// Reads the model.
-  Benchmark(const Flags& flags, const cli::Environment& environment, Log& log)
-      : flags_(flags), log_(log), source_(open_graph(flags.text("graph"))), model_(request(), environment) {
+  Benchmark(const Flags& flags, Log& log)
+      : flags_(flags), log_(log), source_(open_graph(flags.text("graph"))), model_(request()) {
     log_.info("Loaded model ", flags_.text("graph"));
   }
 
@@ -236,8 +236,8 @@ inline void reserve_outputs(const Flags& flags) {
 }
 
 /// False where the tool ends with 1 for no fault: after its help, or a list of signatures.
-inline bool carry_out(const Invocation& invocation, Log& log) {
-  const CommandLine line = parse(invocation.words);
+inline bool carry_out(const std::vector<std::string>& words, Log& log) {
+  const CommandLine line = parse(words);
   const Flags& flags = line.flags;
   const std::string dialect = flags.text("log_dialect");
   require(dialect == "2021" || dialect == "2026", "--log_dialect takes 2021 or 2026, not '", dialect, "'");
@@ -251,14 +251,14 @@ inline bool carry_out(const Invocation& invocation, Log& log) {
   warn_of_unconsumed(line, log);
   check_flags(flags, log);
   echo(flags, log);
-  Benchmark benchmark{flags, invocation.environment, log};
+  Benchmark benchmark{flags, log};
   flags.enabled("list_signatures") ? benchmark.list_signatures() : benchmark.run();
   return !flags.enabled("list_signatures");
 }
 
-inline int run(const Invocation& invocation) {
+inline int run(const std::vector<std::string>& words) {
   Log log;
-  const HostResult<bool> completed = guarded([&] { return carry_out(invocation, log); });
+  const HostResult<bool> completed = guarded([&] { return carry_out(words, log); });
   if (completed && *completed) return 0;
   if (!completed) {
     for (const Diagnostic& problem : completed.error().items()) log.error(problem.message);

@@ -21,12 +21,8 @@ using Batches = std::vector<AnyTensor>;
 
 class BatchReader {
  public:
-  BatchReader(const Flags& flags, const cli::Environment& environment, Transcript& out)
-      : environment_(environment),
-        out_(out),
-        converter_(flags, environment),
-        times_(flags.text("report_time"), out),
-        size_(flags.integer("batch_size")) {
+  BatchReader(const Flags& flags, Transcript& out)
+      : out_(out), converter_(flags), times_(flags.text("report_time"), out), size_(flags.integer("batch_size")) {
     require(size_ != 0, "--batch_size cannot be 0; a negative one puts all items in one batch");
   }
 
@@ -37,7 +33,7 @@ class BatchReader {
     for (const std::string& path : paths) {
       out_.line("Converting ", path);
       const auto decode = [&](std::span<const std::byte> bytes) {
-        return environment_.decode_image(bytes, default_image_pixels).value();
+        return cli::decode_image(bytes, default_image_pixels).value();
       };
       const Image image = decode_file(path, decode).value();
       times_.add("image_preprocess", "convert",
@@ -136,7 +132,6 @@ class BatchReader {
     return batches;
   }
 
-  const cli::Environment& environment_;
   Transcript& out_;
   ImageConverter converter_;
   TimeReport times_;

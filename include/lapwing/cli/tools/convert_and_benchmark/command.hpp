@@ -33,12 +33,12 @@ inline std::string with_engine(std::span<const std::byte> file, const char* engi
 
 class Benchmark {
  public:
-  Benchmark(const Flags& flags, const cli::Environment& environment, Transcript& out)
+  Benchmark(const Flags& flags, Transcript& out)
       : flags_(flags),
         warmups_(count("warmup")),
         runs_(count("iter")),
-        reader_(flags, environment, out),
-        model_(opened(environment)),
+        reader_(flags, out),
+        model_(opened()),
         feeds_(flags, model_, reader_),
         blobs_(flags, model_) {
     for (const char* flag : {"sleep_before_run", "sleep_between_iteration", "sleep_between_net_and_operator"})
@@ -77,7 +77,7 @@ class Benchmark {
     if (flags_.enabled("wipe_cache")) caches_.before_sample(Phase::steady);
   }
 
-  OpenModel opened(const cli::Environment& environment) {
+  OpenModel opened() {
     constexpr Index most_threads = 1024;
     require(!flags_.text("net").empty(), "--net must name the predict net, and --init_net its weights");
     const BackendChoice& backend = backend_named(flags_.text("backend"));
@@ -90,7 +90,7 @@ class Benchmark {
       if (backend.engine != nullptr) rewritten_ = with_engine((*file)->bytes(), backend.engine);
       request.bytes = std::as_bytes(std::span{rewritten_});
     }
-    return {request, environment};
+    return {request};
   }
 
   Spent time_run() {
@@ -146,16 +146,16 @@ class Benchmark {
   ColdCaches caches_;
 };
 
-inline int run_as(const char* name, bool prints_average, const Invocation& invocation) {
+inline int run_as(const char* name, bool prints_average, const std::vector<std::string>& words) {
   Transcript out;
   const HostResult<> done = guarded([&] {
-    const Flags flags = invocation.parse_options(flag_table(), invocation.words);
+    const Flags flags = parse_options(flag_table(), words);
     if (flags.enabled("help"))
       return out.write(join("usage: ", name, " --net=FILE --init_net=FILE [FLAG]...\n\n", flags.help()));
     reserve_output(flags.text("json"));
     if (const std::string ignored = flags.asking(FlagRole::ignored); !ignored.empty())
       log_line("W", "Ignored, since they select Caffe2's internals: ", ignored);
-    const double mean_ns = Benchmark{flags, invocation.environment, out}.run();
+    const double mean_ns = Benchmark{flags, out}.run();
     if (prints_average) out.line("Average Duration: ", static_cast<std::int64_t>(mean_ns / 1000), " us");
   });
   if (done) return 0;
@@ -163,7 +163,9 @@ inline int run_as(const char* name, bool prints_average, const Invocation& invoc
   return 1;
 }
 
-inline int run(const Invocation& invocation) { return run_as("convert_and_benchmark", false, invocation); }
-inline int run_caffe2_benchmark(const Invocation& invocation) { return run_as("caffe2_benchmark", true, invocation); }
+inline int run(const std::vector<std::string>& words) { return run_as("convert_and_benchmark", false, words); }
+inline int run_caffe2_benchmark(const std::vector<std::string>& words) {
+  return run_as("caffe2_benchmark", true, words);
+}
 
 }  // namespace lapwing::detail::convert_and_benchmark

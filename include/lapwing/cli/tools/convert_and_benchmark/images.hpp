@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/cli/environment.hpp"
+#include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/tools/convert_and_benchmark/log.hpp"
 #include "lapwing/cli/tools/flags.hpp"
 #include "lapwing/io/preprocessor.hpp"
@@ -19,8 +19,7 @@ namespace lapwing::detail::convert_and_benchmark {
 /// where Caffe2's tool scales floats, and by a factor in place of a size; so that step is done here.
 class ImageConverter {
  public:
-  ImageConverter(const Flags& flags, const cli::Environment& environment)
-      : environment_(environment), channels_(flags.enabled("color") ? 3 : 1), warps_(flags.enabled("warp")) {
+  ImageConverter(const Flags& flags) : channels_(flags.enabled("color") ? 3 : 1), warps_(flags.enabled("warp")) {
     const auto [shorter, longer] = pair_in(flags, "scale");
     require((shorter > 0 || longer <= 0) && (shorter <= 0 || longer < 0 || longer >= shorter),
             "--scale takes the shorter edge and then at least as much for the longer one, or -1 for no limit, not '",
@@ -40,7 +39,7 @@ class ImageConverter {
     AnyTensor levels{{is_deep ? ElementType::uint16 : ElementType::uint8, {1, whole.height, whole.width, channels_}}};
     Preprocessor colours =
         Preprocessor::make(image.frame(), levels.spec(), {.order = order_, .layout = ImageLayout::nhwc}).value();
-    environment_.preprocess(colours, image.frame(), levels.view()).value();
+    cli::preprocess(colours, image.frame(), levels.view()).value();
 
     const Index shorter = smaller(whole.height, whole.width);
     const Index side = steps_.shorter_edge > 0 ? steps_.shorter_edge : shorter;
@@ -142,7 +141,6 @@ class ImageConverter {
     return result;
   }
 
-  const cli::Environment& environment_;
   Index channels_;
   bool warps_;
   Preprocessing steps_;

@@ -32,10 +32,10 @@ inline void reserve_outputs(const Settings& settings) {
 }
 
 /// Leaves the saving of `files` to the caller.
-inline bool run_one(const Settings& settings, const cli::Environment& environment, Transcript& log, FileTexts& files) {
+inline bool run_one(const Settings& settings, Transcript& log, FileTexts& files) {
   reserve_outputs(settings);
   check_settings(settings, log);
-  Execution execution{settings, environment, log};
+  Execution execution{settings, log};
   const bool is_in_time = execution.run();
   files = execution.files();
   return is_in_time;
@@ -63,17 +63,17 @@ bool run_each(std::size_t count, bool side_by_side, Transcript& log, const RunCa
   return std::ranges::count(passed, 0) == 0;
 }
 
-inline bool run_test_cases(const Settings& outer, const Invocation& invocation, Transcript& log) {
+inline bool run_test_cases(const Settings& outer, Transcript& log) {
   require(!outer.given("json"), "--json names one report; with --test-cases, give it in each row");
   const std::string path = outer.text("test-cases");
   const std::vector<TestCase> cases = read_test_cases(path);
   std::vector<FileTexts> postponed(cases.size());
   const auto run_case = [&](std::size_t index, Transcript& own_log) {
     return passes(own_log, join(path, ", line ", cases[index].line), [&] {
-      const Settings settings = settings_of(cases[index], outer, invocation.parse_options);
+      const Settings settings = settings_of(cases[index], outer);
       require(std::ranges::count(settings.items("write-outputs-to-file"), "-") == 0, "a test case's -w takes files");
       FileTexts files;
-      const bool passed = run_one(settings, invocation.environment, own_log, files);
+      const bool passed = run_one(settings, own_log, files);
       postponed[index] = save_or_postpone(files);
       return passed;
     });
@@ -83,23 +83,23 @@ inline bool run_test_cases(const Settings& outer, const Invocation& invocation, 
   return passed;
 }
 
-inline bool carry_out(const Invocation& invocation, Transcript& log) {
-  const Flags flags = invocation.parse_options(flag_table(), invocation.words);
+inline bool carry_out(const std::vector<std::string>& words, Transcript& log) {
+  const Flags flags = parse_options(flag_table(), words);
   const Settings settings{flags, asks_for_2019(flags)};
-  if (invocation.words.empty() || settings.enabled("help") || (settings.enabled("h") && !settings.is_2019())) {
+  if (words.empty() || settings.enabled("help") || (settings.enabled("h") && !settings.is_2019())) {
     log.write("usage: ExecuteNetwork -m MODEL -c DEVICE [FLAG]...\n\n" + settings.help());
     return true;
   }
-  if (settings.given("test-cases")) return run_test_cases(settings, invocation, log);
+  if (settings.given("test-cases")) return run_test_cases(settings, log);
   FileTexts files;
-  const bool passed = run_one(settings, invocation.environment, log, files);
+  const bool passed = run_one(settings, log, files);
   save_all(files);
   return passed;
 }
 
-inline int run(const Invocation& invocation) {
+inline int run(const std::vector<std::string>& words) {
   Transcript log;
-  return passes(log, {}, [&] { return carry_out(invocation, log); }) ? 0 : 1;
+  return passes(log, {}, [&] { return carry_out(words, log); }) ? 0 : 1;
 }
 
 }  // namespace lapwing::detail::execute_network

@@ -26,13 +26,12 @@ inline std::future<void> in_background(std::function<void()> work) {
 class Execution {
  public:
   /// Loads the model and its inputs. Requires settings that passed `check_settings`.
-  Execution(const Settings& settings, const cli::Environment& environment, Transcript& log)
+  Execution(const Settings& settings, Transcript& log)
       : settings_(settings),
-        environment_(environment),
         log_(log),
         iterations_(settings.integer("iterations", 1, 1'000'000'000)),
-        device_(main_device(settings, environment, log)),
-        network_(settings, request_for(settings, device_), environment),
+        device_(main_device(settings, log)),
+        network_(settings, request_for(settings, device_)),
         inputs_(settings, network_, log),
         output_files_(file_sets(settings, "write-outputs-to-file", network_.outputs().size(), "output")) {
     const std::vector<Binding>& outputs = network_.outputs();
@@ -98,8 +97,7 @@ class Execution {
   /// Each thread has a session of its own. The results are printed afterwards, in order.
   void run_side_by_side(Index threads) {
     std::list<Network> copies;
-    while (std::ssize(copies) + 1 < threads)
-      copies.emplace_back(settings_, request_for(settings_, device_), environment_);
+    while (std::ssize(copies) + 1 < threads) copies.emplace_back(settings_, request_for(settings_, device_));
     std::vector<Inference> inferences(to_size(iterations_));
     const auto run_share = [&](Network& network, Index first) {
       for (Index at = first; at < iterations_; at += threads) inferences[to_size(at)] = network.run(inputs_.of(at));
@@ -187,13 +185,12 @@ class Execution {
     }
     std::vector<cli::ModelRequest> others;
     if (settings_.given("compare-output-with-backend")) {
-      others.push_back(
-          request_for(settings_, choose_device(settings_.items("compare-output-with-backend"), environment_, log_)));
+      others.push_back(request_for(settings_, choose_device(settings_.items("compare-output-with-backend"), log_)));
     }
     if (settings_.enabled("compare-with-tflite"))
       others.emplace_back(request_for(settings_, "CpuRef")).rounding = "litert";
     for (const cli::ModelRequest& request : others) {
-      Inference theirs = Network{settings_, request, environment_}.run(inputs_.of(0));
+      Inference theirs = Network{settings_, request}.run(inputs_.of(0));
       for (std::size_t index = 0; index < first_outputs_.size(); ++index) {
         print_error_between(first_outputs_[index], theirs.outputs[index]);
       }
@@ -201,7 +198,6 @@ class Execution {
   }
 
   const Settings& settings_;
-  const cli::Environment& environment_;
   Transcript& log_;
   Index iterations_;
   std::string device_;

@@ -96,15 +96,14 @@ inline bool asks_for_2019(const Flags& flags) {
   return dialect == "2019";
 }
 
-inline bool has_real_gpu(const cli::Environment& environment) {
-  const HostResult<std::vector<GpuInfo>> gpus = environment.list_gpus();
+inline bool has_real_gpu() {
+  const HostResult<std::vector<GpuInfo>> gpus = cli::list_gpus();
   const auto is_real = [](const GpuInfo& gpu) { return gpu.kind != GpuKind::software && gpu.lacks.empty(); };
   return gpus && std::ranges::any_of(*gpus, is_real);
 }
 
 /// The first device of the list that Lapwing has. A software driver counts as a GPU only if the list has no CPU.
-inline std::string choose_device(std::span<const std::string> devices, const cli::Environment& environment,
-                                 Transcript& log) {
+inline std::string choose_device(std::span<const std::string> devices, Transcript& log) {
   const std::vector<std::string> known{"CpuAcc", "CpuRef", "GpuAcc", "GpuFsa", "EthosNAcc"};
   for (const std::string& device : devices) {
     require(std::ranges::count(known, device) > 0,
@@ -114,7 +113,7 @@ inline std::string choose_device(std::span<const std::string> devices, const cli
   const auto is_cpu = [](const std::string& name) { return name.starts_with("Cpu"); };
   const bool has_fallback = std::ranges::any_of(devices, is_cpu);
   const auto chosen = std::ranges::find_if(devices, [&](const std::string& name) {
-    return is_cpu(name) || (name.starts_with("Gpu") && (!has_fallback || has_real_gpu(environment)));
+    return is_cpu(name) || (name.starts_with("Gpu") && (!has_fallback || has_real_gpu()));
   });
   const std::string passed = joined({devices.begin(), chosen}, ", ");
   if (chosen == devices.end()) {
@@ -125,10 +124,10 @@ inline std::string choose_device(std::span<const std::string> devices, const cli
   return *chosen;
 }
 
-inline std::string main_device(const Settings& settings, const cli::Environment& environment, Transcript& log) {
+inline std::string main_device(const Settings& settings, Transcript& log) {
   if (!settings.given("compute") && settings.text("tflite-executor") == "tflite") return "CpuAcc";
   if (!settings.given("compute") && settings.is_2019()) return "CpuRef";
-  return choose_device(settings.items("compute"), environment, log);
+  return choose_device(settings.items("compute"), log);
 }
 
 inline void check_format(const std::string& format) {

@@ -43,8 +43,7 @@ inline cli::ModelRequest request_for(const Settings& settings, const std::string
 
 class Network {
  public:
-  Network(const Settings& settings, const cli::ModelRequest& request, const cli::Environment& environment)
-      : settings_(settings), model_(request, environment) {
+  Network(const Settings& settings, const cli::ModelRequest& request) : settings_(settings), model_(request) {
     bind_inputs();
     const std::vector<std::string> named = settings.items("output-name");
     std::vector<std::string> keep = settings.is_2019() ? named : std::vector<std::string>{};

@@ -44,12 +44,12 @@ inline std::vector<TestCase> read_test_cases(const std::string& path) {
 }
 
 /// In a row, -n is the subgraph's number. Some flags that it lacks come from the outer command line.
-inline Settings settings_of(const TestCase& test, const Settings& outer, OptionParser parse) {
+inline Settings settings_of(const TestCase& test, const Settings& outer) {
   std::vector<std::string> words = test.words;
   for (std::string& word : words) {
     if (word.starts_with("-n") && word.find_first_not_of("0123456789", 2) == std::string::npos) word[1] = 'x';
   }
-  Flags flags = parse(flag_table(), words);
+  Flags flags = parse_options(flag_table(), words);
   require(!flags.given("test-cases"), "a test case cannot have --test-cases");
   require(flags.text("json") != "-", "a test case's --json takes a file");
   for (const Flag& flag : flags.table()) {

@@ -28,8 +28,8 @@ inline Verdict verdict_of(const Diagnostics& problems) {
   return says(tosa::erroneous) ? Verdict::error : says(unpredictable) ? Verdict::unpredictable : Verdict::none;
 }
 
-inline int carry_out(const Invocation& invocation) {
-  const Flags flags = invocation.parse_options(flag_table(), modern_words(invocation.words));
+inline int carry_out(const std::vector<std::string>& words) {
+  const Flags flags = parse_options(flag_table(), modern_words(words));
   if (flags.enabled("help")) {
     print_result(
         "usage: tosa_reference_model [--test_desc FILE] [FLAG]...\n"
@@ -42,7 +42,7 @@ inline int carry_out(const Invocation& invocation) {
   if (flags.text("ofm_file") == "-") reserve_output("-");
   if (flags.enabled("version")) {
     print_result("Model version 1.0.2\n");
-    if (invocation.words.size() == 1) return 0;
+    if (words.size() == 1) return 0;
   }
   if (const std::string ignored = flags.asking(FlagRole::ignored); !ignored.empty())
     print_message("WARNING: ignored, since they concern the old tool's internals: " + ignored);
@@ -54,14 +54,14 @@ inline int carry_out(const Invocation& invocation) {
                               : flags.enabled("precise_mode") ? Precision::float64
                                                               : Precision::stated;
   OutputFiles staged;
-  Evaluation{flags, files, invocation.environment, precision}.run(staged);
-  if (has_bounds) Evaluation{flags, files, invocation.environment, Precision::bounds}.run(staged);
+  Evaluation{flags, files, precision}.run(staged);
+  if (has_bounds) Evaluation{flags, files, Precision::bounds}.run(staged);
   staged.commit().value();
   return 0;
 }
 
-inline int run(const Invocation& invocation) {
-  const HostResult<int> code = guarded([&] { return carry_out(invocation); });
+inline int run(const std::vector<std::string>& words) {
+  const HostResult<int> code = guarded([&] { return carry_out(words); });
   if (code) return *code;
   const Verdict verdict = verdict_of(code.error());
   for (const Diagnostic& problem : code.error().items())

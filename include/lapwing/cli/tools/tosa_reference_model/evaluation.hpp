@@ -18,11 +18,11 @@ namespace lapwing::detail::tosa_reference_model {
 
 class Evaluation {
  public:
-  Evaluation(const Flags& flags, const TestFiles& files, const cli::Environment& environment, tosa::Precision precision)
+  Evaluation(const Flags& flags, const TestFiles& files, tosa::Precision precision)
       : flags_(flags),
         files_(files),
         is_bounds_(precision == tosa::Precision::bounds),
-        model_(request_for(flags, files, precision), environment) {}
+        model_(request_for(flags, files, precision)) {}
 
   void run(OutputFiles& staged) {
     check_profile();

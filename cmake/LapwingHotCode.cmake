@@ -1,0 +1,77 @@
+# lapwing_optimize_hot_code(target) builds a target of Lapwing's own host code quickly, and loses no time in a run.
+#
+# Most of that code reads files and rewrites graphs, once, and GCC needs over twice as long for it at -O2 as at -Og.
+# So the target gets -Og, and only the headers that are named below get -O2. The level belongs to each function, in
+# every unit alike, so it does not matter which copy of an inline function the linker keeps.
+#
+# The headers themselves say nothing of this. Each is reached through a generated one of the same name, which sets the
+# level around it. Other compilers have no such pragma, and optimise everything.
+
+include_guard(GLOBAL)
+
+# Sets `out` to whether a header, named from lapwing/ on, has code that runs for each inference, shape or element.
+function(lapwing_is_hot out header)
+  set(hot
+      "(core|kernels|backends|ops|runner|plan|session)/.*"
+      "graph/(adapter|methods|operands|step|elements)"
+      "formats/weights_file"
+      "io/(image.*|frame_rows|level_table|resample|preprocessor|png|pnm|rendering|values|conversion|random|npy)"
+      "analysis/(difference|score|roofline)")
+  # What is small enough to be inlined wherever it is hot, and what runs once for a model.
+  set(cold
+      "core/(element|result|shape)"
+      "plan/(compile|late_regions)"
+      "session/(entry_point|regions|session|step_info)")
+  list(JOIN hot "|" hot)
+  list(JOIN cold "|" cold)
+  if(header MATCHES "^(${hot})\\.hpp$" AND NOT header MATCHES "^(${cold})\\.hpp$")
+    set(${out} TRUE PARENT_SCOPE)
+  else()
+    set(${out} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(_lapwing_write_level_headers folder)
+  # These come first, or all that they define would take the level of a hot header that includes them.
+  set(standard algorithm array atomic bit chrono cmath filesystem functional map memory mutex numeric optional set span
+               string tuple variant vector)
+  list(TRANSFORM standard REPLACE ".+" "#include <\\0>\n")
+  list(JOIN standard "" standard)
+  file(CONFIGURE OUTPUT "${folder}/lapwing_standard.hpp" CONTENT "#pragma once\n${standard}")
+
+  lapwing_include_folder(root)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}/lapwing" "${root}/lapwing/*.hpp")
+  foreach(header IN LISTS headers)
+    lapwing_is_hot(is_hot ${header})
+    set(level reset_options)
+    if(is_hot)
+      set(level "optimize(\"O2\")")
+    endif()
+    file(CONFIGURE OUTPUT "${folder}/lapwing/${header}" CONTENT "#pragma once
+#include \"lapwing_standard.hpp\"
+#pragma GCC push_options
+#pragma GCC ${level}
+#include_next <lapwing/${header}>
+#pragma GCC pop_options
+")
+  endforeach()
+endfunction()
+
+function(lapwing_optimize_hot_code target)
+  set(optimized $<NOT:$<CONFIG:Debug,MinSizeRel>>)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE $<${optimized}:-O2>)
+    return()
+  endif()
+  set(folder "${CMAKE_BINARY_DIR}/lapwing_levels")
+  get_property(is_written GLOBAL PROPERTY LAPWING_LEVEL_HEADERS SET)
+  if(NOT is_written)
+    _lapwing_write_level_headers("${folder}")
+    set_property(GLOBAL PROPERTY LAPWING_LEVEL_HEADERS TRUE)
+  endif()
+  target_include_directories(${target} BEFORE PRIVATE $<${optimized}:${folder}>)
+  # GCC inlines only between functions that agree on strict aliasing.
+  target_compile_options(${target} PRIVATE "$<${optimized}:-Og;-fstrict-aliasing>")
+  # It would collect its garbage each time that its heap doubles. Waiting until 700 MB is quicker, and needs less.
+  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=573440 --param=ggc-min-expand=25)
+endfunction()

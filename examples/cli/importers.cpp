@@ -1,0 +1,3 @@
+// The importers.
+
+#include "lapwing/cli/definitions/formats.hpp"
