@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_corelapwing_702551f3hpp
-#define lapwing_702551f3_lapwing_corelapwing_702551f3hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_corelapwing_20b77c38hpp
+#define lapwing_20b77c38_lapwing_corelapwing_20b77c38hpp
+namespace lapwing_20b77c38 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_702551f3 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_core_arithmetic_hpp
-#define lapwing_702551f3_lapwing_core_arithmetic_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_arithmetic_hpp
+#define lapwing_20b77c38_lapwing_core_arithmetic_hpp
+namespace lapwing_20b77c38 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_core_element_hpp
-#define lapwing_702551f3_lapwing_core_element_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_element_hpp
+#define lapwing_20b77c38_lapwing_core_element_hpp
+namespace lapwing_20b77c38 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_702551f3_lapwing_core_image_hpp
-#define lapwing_702551f3_lapwing_core_image_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_image_hpp
+#define lapwing_20b77c38_lapwing_core_image_hpp
+namespace lapwing_20b77c38 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,65 +358,65 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_core_isa_hpp
-#define lapwing_702551f3_lapwing_core_isa_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_isa_hpp
+#define lapwing_20b77c38_lapwing_core_isa_hpp
+namespace lapwing_20b77c38 {
 // Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
 // name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_702551f3_VECTOR_BITS is undefined where there are no vector kernels.
+// lapwing_20b77c38_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_702551f3_VECTOR_BITS 512
+#define lapwing_20b77c38_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_702551f3_ISA avx512vnni
-#define lapwing_702551f3_ISA_NAME "avx512vnni"
+#define lapwing_20b77c38_ISA avx512vnni
+#define lapwing_20b77c38_ISA_NAME "avx512vnni"
 #else
-#define lapwing_702551f3_ISA avx512
-#define lapwing_702551f3_ISA_NAME "avx512"
+#define lapwing_20b77c38_ISA avx512
+#define lapwing_20b77c38_ISA_NAME "avx512"
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_702551f3_VECTOR_BITS 256
-#define lapwing_702551f3_ISA avxvnni
-#define lapwing_702551f3_ISA_NAME "avxvnni"
+#define lapwing_20b77c38_VECTOR_BITS 256
+#define lapwing_20b77c38_ISA avxvnni
+#define lapwing_20b77c38_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_702551f3_VECTOR_BITS 256
-#define lapwing_702551f3_ISA avx2
-#define lapwing_702551f3_ISA_NAME "avx2"
+#define lapwing_20b77c38_VECTOR_BITS 256
+#define lapwing_20b77c38_ISA avx2
+#define lapwing_20b77c38_ISA_NAME "avx2"
 #elif defined(__SSE4_1__)
-#define lapwing_702551f3_VECTOR_BITS 128
-#define lapwing_702551f3_ISA sse4_1
-#define lapwing_702551f3_ISA_NAME "sse4.1"
+#define lapwing_20b77c38_VECTOR_BITS 128
+#define lapwing_20b77c38_ISA sse4_1
+#define lapwing_20b77c38_ISA_NAME "sse4.1"
 #elif defined(__SSE2__)
-#define lapwing_702551f3_VECTOR_BITS 128
-#define lapwing_702551f3_ISA sse2
-#define lapwing_702551f3_ISA_NAME "sse2"
+#define lapwing_20b77c38_VECTOR_BITS 128
+#define lapwing_20b77c38_ISA sse2
+#define lapwing_20b77c38_ISA_NAME "sse2"
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_702551f3_VECTOR_BITS 128
-#define lapwing_702551f3_ISA neon_dot
-#define lapwing_702551f3_ISA_NAME "neon-dot"
+#define lapwing_20b77c38_VECTOR_BITS 128
+#define lapwing_20b77c38_ISA neon_dot
+#define lapwing_20b77c38_ISA_NAME "neon-dot"
 #elif defined(__aarch64__)
-#define lapwing_702551f3_VECTOR_BITS 128
-#define lapwing_702551f3_ISA neon
-#define lapwing_702551f3_ISA_NAME "neon"
+#define lapwing_20b77c38_VECTOR_BITS 128
+#define lapwing_20b77c38_ISA neon
+#define lapwing_20b77c38_ISA_NAME "neon"
 #else
-#define lapwing_702551f3_ISA generic
+#define lapwing_20b77c38_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_702551f3_ISA_TAG [[gnu::abi_tag(lapwing_702551f3_ISA_QUOTE(lapwing_702551f3_ISA))]]
-#define lapwing_702551f3_ISA_QUOTE(macro) lapwing_702551f3_ISA_QUOTE_WORD(macro)
-#define lapwing_702551f3_ISA_QUOTE_WORD(word) #word
+#define lapwing_20b77c38_ISA_TAG [[gnu::abi_tag(lapwing_20b77c38_ISA_QUOTE(lapwing_20b77c38_ISA))]]
+#define lapwing_20b77c38_ISA_QUOTE(macro) lapwing_20b77c38_ISA_QUOTE_WORD(macro)
+#define lapwing_20b77c38_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_702551f3_lapwing_core_result_hpp
-#define lapwing_702551f3_lapwing_core_result_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_result_hpp
+#define lapwing_20b77c38_lapwing_core_result_hpp
+namespace lapwing_20b77c38 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -456,7 +456,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_702551f3_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_20b77c38_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -468,7 +468,7 @@ lapwing_702551f3_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_702551f3_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_20b77c38_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -538,9 +538,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_core_rounding_hpp
-#define lapwing_702551f3_lapwing_core_rounding_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_rounding_hpp
+#define lapwing_20b77c38_lapwing_core_rounding_hpp
+namespace lapwing_20b77c38 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -651,9 +651,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_702551f3_lapwing_core_quantization_hpp
-#define lapwing_702551f3_lapwing_core_quantization_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_quantization_hpp
+#define lapwing_20b77c38_lapwing_core_quantization_hpp
+namespace lapwing_20b77c38 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -753,9 +753,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_702551f3_lapwing_core_shape_hpp
-#define lapwing_702551f3_lapwing_core_shape_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_shape_hpp
+#define lapwing_20b77c38_lapwing_core_shape_hpp
+namespace lapwing_20b77c38 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -842,9 +842,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_core_short_float_hpp
-#define lapwing_702551f3_lapwing_core_short_float_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_short_float_hpp
+#define lapwing_20b77c38_lapwing_core_short_float_hpp
+namespace lapwing_20b77c38 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -911,9 +911,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_core_storage_hpp
-#define lapwing_702551f3_lapwing_core_storage_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_storage_hpp
+#define lapwing_20b77c38_lapwing_core_storage_hpp
+namespace lapwing_20b77c38 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -994,9 +994,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_702551f3_lapwing_core_tensor_hpp
-#define lapwing_702551f3_lapwing_core_tensor_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_tensor_hpp
+#define lapwing_20b77c38_lapwing_core_tensor_hpp
+namespace lapwing_20b77c38 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1149,17 +1149,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_702551f3_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_702551f3_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_20b77c38_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_20b77c38_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_702551f3_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_20b77c38_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_702551f3_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_702551f3_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_702551f3_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_702551f3_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_702551f3_ISA_TAG ~BasicTensor() = default;
+  lapwing_20b77c38_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_20b77c38_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_20b77c38_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_20b77c38_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_20b77c38_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1238,9 +1238,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_core_word_hpp
-#define lapwing_702551f3_lapwing_core_word_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_core_word_hpp
+#define lapwing_20b77c38_lapwing_core_word_hpp
+namespace lapwing_20b77c38 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1268,9 +1268,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_702551f3_lapwing_firmware_bands_hpp
-#define lapwing_702551f3_lapwing_firmware_bands_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_firmware_bands_hpp
+#define lapwing_20b77c38_lapwing_firmware_bands_hpp
+namespace lapwing_20b77c38 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1363,9 +1363,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_702551f3_lapwing_firmware_digest_hpp
-#define lapwing_702551f3_lapwing_firmware_digest_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_firmware_digest_hpp
+#define lapwing_20b77c38_lapwing_firmware_digest_hpp
+namespace lapwing_20b77c38 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1435,9 +1435,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_target_hpp
-#define lapwing_702551f3_lapwing_kernels_target_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_target_hpp
+#define lapwing_20b77c38_lapwing_kernels_target_hpp
+namespace lapwing_20b77c38 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1483,9 +1483,9 @@ struct KernelFamily {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_filter_hpp
-#define lapwing_702551f3_lapwing_kernels_filter_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_filter_hpp
+#define lapwing_20b77c38_lapwing_kernels_filter_hpp
+namespace lapwing_20b77c38 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1673,7 +1673,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_702551f3_ISA {
+inline namespace lapwing_20b77c38_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1699,16 +1699,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_702551f3_ISA
+}  // namespace lapwing_20b77c38_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_kernels_functions_hpp
-#define lapwing_702551f3_lapwing_kernels_functions_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_functions_hpp
+#define lapwing_20b77c38_lapwing_kernels_functions_hpp
+namespace lapwing_20b77c38 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1908,9 +1908,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_real_jobs_hpp
-#define lapwing_702551f3_lapwing_kernels_real_jobs_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_real_jobs_hpp
+#define lapwing_20b77c38_lapwing_kernels_real_jobs_hpp
+namespace lapwing_20b77c38 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2022,9 +2022,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_jobs_hpp
-#define lapwing_702551f3_lapwing_kernels_jobs_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_jobs_hpp
+#define lapwing_20b77c38_lapwing_kernels_jobs_hpp
+namespace lapwing_20b77c38 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2204,9 +2204,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_702551f3_lapwing_backends_backend_hpp
-#define lapwing_702551f3_lapwing_backends_backend_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_backends_backend_hpp
+#define lapwing_20b77c38_lapwing_backends_backend_hpp
+namespace lapwing_20b77c38 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2324,9 +2324,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_runner_json_writer_hpp
-#define lapwing_702551f3_lapwing_runner_json_writer_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_json_writer_hpp
+#define lapwing_20b77c38_lapwing_runner_json_writer_hpp
+namespace lapwing_20b77c38 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2453,9 +2453,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_702551f3_lapwing_firmware_tensor_log_hpp
-#define lapwing_702551f3_lapwing_firmware_tensor_log_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_firmware_tensor_log_hpp
+#define lapwing_20b77c38_lapwing_firmware_tensor_log_hpp
+namespace lapwing_20b77c38 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2483,9 +2483,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_runner_build_info_hpp
-#define lapwing_702551f3_lapwing_runner_build_info_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_build_info_hpp
+#define lapwing_20b77c38_lapwing_runner_build_info_hpp
+namespace lapwing_20b77c38 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2530,9 +2530,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_runner_clock_hpp
-#define lapwing_702551f3_lapwing_runner_clock_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_clock_hpp
+#define lapwing_20b77c38_lapwing_runner_clock_hpp
+namespace lapwing_20b77c38 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2605,9 +2605,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_runner_keep_hpp
-#define lapwing_702551f3_lapwing_runner_keep_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_keep_hpp
+#define lapwing_20b77c38_lapwing_runner_keep_hpp
+namespace lapwing_20b77c38 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2624,9 +2624,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_runner_report_hpp
-#define lapwing_702551f3_lapwing_runner_report_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_report_hpp
+#define lapwing_20b77c38_lapwing_runner_report_hpp
+namespace lapwing_20b77c38 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2743,9 +2743,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_702551f3_lapwing_runner_listener_hpp
-#define lapwing_702551f3_lapwing_runner_listener_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_listener_hpp
+#define lapwing_20b77c38_lapwing_runner_listener_hpp
+namespace lapwing_20b77c38 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2799,9 +2799,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_runner_statistics_hpp
-#define lapwing_702551f3_lapwing_runner_statistics_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_statistics_hpp
+#define lapwing_20b77c38_lapwing_runner_statistics_hpp
+namespace lapwing_20b77c38 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2983,9 +2983,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_702551f3_lapwing_runner_runner_hpp
-#define lapwing_702551f3_lapwing_runner_runner_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_runner_hpp
+#define lapwing_20b77c38_lapwing_runner_runner_hpp
+namespace lapwing_20b77c38 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3252,9 +3252,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_702551f3_lapwing_runner_write_json_hpp
-#define lapwing_702551f3_lapwing_runner_write_json_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_write_json_hpp
+#define lapwing_20b77c38_lapwing_runner_write_json_hpp
+namespace lapwing_20b77c38 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3350,9 +3350,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_702551f3_lapwing_firmware_network_hpp
-#define lapwing_702551f3_lapwing_firmware_network_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_firmware_network_hpp
+#define lapwing_20b77c38_lapwing_firmware_network_hpp
+namespace lapwing_20b77c38 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3638,9 +3638,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_ops_traits_hpp
-#define lapwing_702551f3_lapwing_ops_traits_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_traits_hpp
+#define lapwing_20b77c38_lapwing_ops_traits_hpp
+namespace lapwing_20b77c38 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3708,9 +3708,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_702551f3_lapwing_ops_plan_hpp
-#define lapwing_702551f3_lapwing_ops_plan_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_plan_hpp
+#define lapwing_20b77c38_lapwing_ops_plan_hpp
+namespace lapwing_20b77c38 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3891,9 +3891,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_702551f3_lapwing_ops_specs_hpp
-#define lapwing_702551f3_lapwing_ops_specs_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_specs_hpp
+#define lapwing_20b77c38_lapwing_ops_specs_hpp
+namespace lapwing_20b77c38 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4016,9 +4016,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_operator_hpp
-#define lapwing_702551f3_lapwing_ops_operator_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_operator_hpp
+#define lapwing_20b77c38_lapwing_ops_operator_hpp
+namespace lapwing_20b77c38 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4205,9 +4205,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_firmware_run_plan_hpp
-#define lapwing_702551f3_lapwing_firmware_run_plan_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_firmware_run_plan_hpp
+#define lapwing_20b77c38_lapwing_firmware_run_plan_hpp
+namespace lapwing_20b77c38 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4266,9 +4266,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_fixed_point_hpp
-#define lapwing_702551f3_lapwing_kernels_fixed_point_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_fixed_point_hpp
+#define lapwing_20b77c38_lapwing_kernels_fixed_point_hpp
+namespace lapwing_20b77c38 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4345,12 +4345,12 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_702551f3_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_20b77c38_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_20b77c38 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -4444,15 +4444,15 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_702551f3_lapwing_ops_layer_hpp
-#define lapwing_702551f3_lapwing_ops_layer_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_layer_hpp
+#define lapwing_20b77c38_lapwing_ops_layer_hpp
+namespace lapwing_20b77c38 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4470,13 +4470,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_20b77c38_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_20b77c38_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -4774,12 +4774,12 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_pixel_runs_hpp
-#define lapwing_702551f3_lapwing_ops_pixel_runs_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_pixel_runs_hpp
+#define lapwing_20b77c38_lapwing_ops_pixel_runs_hpp
+namespace lapwing_20b77c38 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -4855,15 +4855,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_702551f3_lapwing_ops_byte_table_hpp
-#define lapwing_702551f3_lapwing_ops_byte_table_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_byte_table_hpp
+#define lapwing_20b77c38_lapwing_ops_byte_table_hpp
+namespace lapwing_20b77c38 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4955,9 +4955,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_702551f3_lapwing_ops_activation_table_hpp
-#define lapwing_702551f3_lapwing_ops_activation_table_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_activation_table_hpp
+#define lapwing_20b77c38_lapwing_ops_activation_table_hpp
+namespace lapwing_20b77c38 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5035,9 +5035,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_702551f3_lapwing_ops_level_range_hpp
-#define lapwing_702551f3_lapwing_ops_level_range_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_level_range_hpp
+#define lapwing_20b77c38_lapwing_ops_level_range_hpp
+namespace lapwing_20b77c38 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5063,9 +5063,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_702551f3_lapwing_ops_walk_hpp
-#define lapwing_702551f3_lapwing_ops_walk_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_walk_hpp
+#define lapwing_20b77c38_lapwing_ops_walk_hpp
+namespace lapwing_20b77c38 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5175,9 +5175,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_702551f3_lapwing_ops_wide_hpp
-#define lapwing_702551f3_lapwing_ops_wide_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_wide_hpp
+#define lapwing_20b77c38_lapwing_ops_wide_hpp
+namespace lapwing_20b77c38 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5301,9 +5301,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_general_hpp
-#define lapwing_702551f3_lapwing_ops_general_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_general_hpp
+#define lapwing_20b77c38_lapwing_ops_general_hpp
+namespace lapwing_20b77c38 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5382,9 +5382,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_kernels_long_sum_hpp
-#define lapwing_702551f3_lapwing_kernels_long_sum_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_long_sum_hpp
+#define lapwing_20b77c38_lapwing_kernels_long_sum_hpp
+namespace lapwing_20b77c38 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5423,12 +5423,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_scalar_reals_hpp
-#define lapwing_702551f3_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_scalar_reals_hpp
+#define lapwing_20b77c38_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_20b77c38 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5551,15 +5551,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_wide_functions_hpp
-#define lapwing_702551f3_lapwing_ops_wide_functions_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_wide_functions_hpp
+#define lapwing_20b77c38_lapwing_ops_wide_functions_hpp
+namespace lapwing_20b77c38 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5699,9 +5699,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_702551f3_lapwing_ops_unary_hpp
-#define lapwing_702551f3_lapwing_ops_unary_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_unary_hpp
+#define lapwing_20b77c38_lapwing_ops_unary_hpp
+namespace lapwing_20b77c38 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -5835,9 +5835,9 @@ struct Unary {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_702551f3_lapwing_ops_activation_hpp
-#define lapwing_702551f3_lapwing_ops_activation_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_activation_hpp
+#define lapwing_20b77c38_lapwing_ops_activation_hpp
+namespace lapwing_20b77c38 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -5902,9 +5902,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_702551f3_lapwing_ops_axes_hpp
-#define lapwing_702551f3_lapwing_ops_axes_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_axes_hpp
+#define lapwing_20b77c38_lapwing_ops_axes_hpp
+namespace lapwing_20b77c38 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5949,11 +5949,1394 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 }
 #endif
 
+// ==== lapwing/kernels/product/kernel.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_kernel_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_kernel_hpp
+namespace lapwing_20b77c38 {
+// What a product kernel says of itself, and the lists that backends keep them in.
+//
+// A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
+// in a list is all that it needs to be chosen, compiled, tested and timed. If it has a static `enter()`, that is called
+// before `run`, on the same thread, to set up any state of the processor.
+
+namespace lapwing::detail {
+inline namespace lapwing_20b77c38_ISA {
+
+constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
+
+/// For a kernel that has no rival.
+constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
+
+}  // namespace lapwing_20b77c38_ISA
+
+struct ProductKernel {
+  char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
+  ProductTypes types = {};
+  bool depthwise = false;
+  bool gives_sums = true;  ///< It can store its sums as they are.
+  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
+  Index columns = 1;
+  PackFormat format = {};
+  /// Any condition beyond the members above.
+  bool (*takes)(const FilterShape& shape) = takes_any_shape;
+  /// The estimated time for some columns of an output, in issue slots of a vector multiply-add.
+  double (*cost)(const FilterLayout& layout, Extent2d output, Range columns) = same_cost;
+};
+
+/// Some places in a list of kernels.
+struct KernelPlaces {
+  std::uint64_t words[4] = {};
+
+  static constexpr KernelPlaces all() {
+    return {{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}}};
+  }
+
+  constexpr bool has(std::size_t place) const { return (words[place / 64] >> place % 64 & 1) != 0; }
+  constexpr void add(std::size_t place) { words[place / 64] |= std::uint64_t{1} << place % 64; }
+  constexpr void add(const KernelChoice& choice) {
+    add(choice.main);
+    add(choice.last);
+    for (const std::uint8_t place : choice.leftover) add(place);
+  }
+};
+
+inline namespace lapwing_20b77c38_ISA {
+
+/// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
+constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
+  Index length = 0;
+  const auto add_text = [&](const char* text) {
+    while (*text != 0) kernel.name[length++] = *text++;
+  };
+  const auto add_type = [&](ElementType type) {
+    const char* full = name_of(type);
+    for (Index at = 0; full[at] != 0; ++at) {
+      const bool is_initial = at == 0 || (at == 1 && full[0] == 'b');
+      if (is_initial || (full[at] >= '0' && full[at] <= '9')) kernel.name[length++] = full[at];
+    }
+    add_text("_");
+  };
+  const auto add_number = [&](Index number) {
+    for (Index unit = 100; unit > 0; unit /= 10) {
+      if (number >= unit) kernel.name[length++] = static_cast<char>('0' + number / unit % 10);
+    }
+  };
+  add_type(kernel.types.input);
+  if (kernel.types.weights != kernel.types.input) add_type(kernel.types.weights);
+  add_text(variant);
+  if (*variant != 0) add_text("_");
+  add_number(kernel.rows);
+  add_text("x");
+  add_number(kernel.columns);
+  add_text("_");
+  add_text(isa);
+  kernel.name[length] = 0;
+  return kernel;
+}
+
+template <class K>
+concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
+
+/// For a kernel's `run`: a job's elements are among the kernel's types.
+template <class T, ProductTypes Types>
+concept MultipliedAs = Numeric<T> && product_types<T>
+== Types;
+
+template <ListedKernel... Kernels>
+struct KernelList {
+  static constexpr std::size_t size = sizeof...(Kernels);
+  static_assert(size < 256, "a byte holds a place");
+
+  template <class... More>
+  KernelList<Kernels..., More...> operator+(KernelList<More...> more) const;
+};
+
+template <class... Lists>
+using JoinedKernels = decltype((KernelList<>{} + ... + Lists{}));
+
+template <bool Condition, class... Kernels>
+using KernelsIf = std::conditional_t<Condition, KernelList<Kernels...>, KernelList<>>;
+
+template <class Entry, std::size_t Size>
+struct ListTable {
+  Entry entries[Size];
+};
+
+/// `make(kernel's type, place)` for each kernel of a list. Both arguments are types, and so are constants.
+template <class Entry, class... Kernels, class Make>
+constexpr ListTable<Entry, sizeof...(Kernels)> table_for_list(KernelList<Kernels...> /*list*/, const Make& make) {
+  return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+    return ListTable<Entry, sizeof...(Kernels)>{
+        {make(std::type_identity<Kernels>{}, std::integral_constant<std::size_t, Places>{})...}};
+  }
+  (std::index_sequence_for<Kernels...>{});
+}
+
+template <class... Kernels>
+constexpr ListTable<ProductKernel, sizeof...(Kernels)> descriptors_in(KernelList<Kernels...> /*list*/) {
+  return {{Kernels::kernel...}};
+}
+
+template <class List>
+inline constexpr ListTable<ProductKernel, List::size> descriptors = descriptors_in(List{});
+
+/// The same target with these kernels. Planning for it compiles none of them.
+template <class List>
+constexpr Target with_products(Target target) {
+  target.product_count = List::size;
+  target.products = descriptors<List>.entries;
+  return target;
+}
+
+/// In place of `run`, a kernel that passes parts of its job on to others has `run_among`, and is told which there are.
+template <class K, class Job, class Compiled>
+concept RunsWithOthers = requires(const Job& job) {
+  K::template run_among<Compiled>(job);
+};
+
+template <class K, class Job>
+concept RunsAlone = requires(const Job& job) {
+  K::run(job);
+};
+
+/// The code of those kernels of a list that are `Wanted`.
+template <class Listed, KernelPlaces Wanted = KernelPlaces::all()>
+class CompiledKernels {
+  template <class Job, class... Kernels>
+  static constexpr int count_in(KernelList<Kernels...> /*list*/) {
+    return (0 + ... + (RunsAlone<Kernels, Job> || RunsWithOthers<Kernels, Job, CompiledKernels>));
+  }
+
+ public:
+  using List = Listed;
+  static constexpr KernelPlaces wanted = Wanted;
+
+  template <class Job>
+  static constexpr bool takes = count_in<Job>(List{}) > 0;
+
+  /// Requires a filter that was packed for a target with this list.
+  template <class Job>
+  static void run(const Job& job) {
+    if constexpr (count_in<Job>(List{}) == 1) {
+      run_the_only_one(job, List{}, std::make_index_sequence<List::size>{});
+    } else {
+      static constexpr auto runners = table_for_list<Runner<Job>>(
+          List{}, []<class K>(std::type_identity<K>, auto place) { return runner<K, Wanted.has(place.value), Job>(); });
+      runners.entries[job.filter.layout->kernels.main](job);
+    }
+  }
+
+ private:
+  template <class Job>
+  using Runner = void (*)(const Job&);
+
+  template <class K, bool IsWanted, class Job>
+  static constexpr Runner<Job> runner() {
+    if constexpr (!IsWanted || !(RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      return nullptr;
+    } else if constexpr (RunsAlone<K, Job> || requires { K::enter(); }) {
+      return run_one<K, IsWanted, Job>;
+    } else {
+      return K::template run_among<CompiledKernels>;
+    }
+  }
+
+  template <class K, bool IsWanted, class Job>
+  [[gnu::always_inline]] static void run_one([[maybe_unused]] const Job& job) {
+    if constexpr (IsWanted && (RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      if constexpr (requires { K::enter(); }) K::enter();
+      if constexpr (RunsAlone<K, Job>) {
+        K::run(job);
+      } else {
+        K::template run_among<CompiledKernels>(job);
+      }
+    }
+  }
+
+  /// A board needs no table.
+  template <class Job, class... Kernels, std::size_t... Places>
+  [[gnu::always_inline]] static void run_the_only_one(const Job& job, KernelList<Kernels...> /*list*/,
+                                                      std::index_sequence<Places...> /*places*/) {
+    (run_one<Kernels, Wanted.has(Places), Job>(job), ...);
+  }
+};
+
+}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/product/column.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_column_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_column_hpp
+namespace lapwing_20b77c38 {
+// What the packers read a filter's weights through.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// Weights may lie in a file, at any address.
+template <Numeric T>
+T unaligned(const T* from) {
+  T element;
+  std::memcpy(&element, static_cast<const void*>(from), sizeof element);
+  return element;
+}
+
+/// What one column of a filter is made from.
+template <Numeric T>
+struct FilterColumn {
+  /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
+  const T* weights = nullptr;
+  Index row_stride = 0;
+  Index tap_stride = 0;
+  Index channel_stride = 1;
+  /// Taps outside these ranges weigh zero, and `weights` is the first one inside.
+  Range rows = {};
+  Range taps = {};
+  Accumulator<T> bias = 0;
+  double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
+  float factor = 1;  ///< Of float weights.
+
+  bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
+  const T* tap_at(Index y, Index x) const {
+    return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
+  }
+};
+
+/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
+template <Numeric T>
+class ColumnSource {
+ public:
+  template <std::invocable<Index> Function>
+  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
+      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
+          return (*static_cast<const Function*>(erased))(column);
+        }) {}
+
+  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
+
+ private:
+  const void* function_;
+  FilterColumn<T> (*call_)(const void*, Index);
+};
+
+/// A filter to be packed.
+template <Numeric T>
+struct Packing {
+  const FilterLayout& layout;
+  FilterHeader header;  ///< With the zero points as the tensors state them.
+  ColumnSource<T> column_at;
+  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/split_scale.hpp ====
+// Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_split_scale_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_20b77c38 {
+// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
+// integer arithmetic's result in half its instructions.
+//
+// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
+// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
+// fine, which cannot move the floor.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+struct SplitScale {
+  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
+  float low = 0;
+
+  static constexpr std::int64_t largest_exact_sum = 1 << 23;
+
+  /// Whether greater sums saturate a byte anyway.
+  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
+
+  /// For a multiplier below one half.
+  static constexpr SplitScale from(FixedMultiplier multiplier) {
+    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
+    return {static_cast<float>(multiplier.mantissa & -128) * unit,
+            static_cast<float>(multiplier.mantissa & 127) * unit};
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/packer.hpp ====
+// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_packer_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_packer_hpp
+namespace lapwing_20b77c38 {
+// What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
+// weights are stored as. It is portable, so a host packs for any board.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// Where a format departs from the usual.
+struct PackRules {
+  bool keeps_levels = false;     ///< Byte weights keep their own sign, and are not all made int8.
+  bool words_by_column = false;  ///< A column's three words lie together, and not in three tables.
+  /// The form in which a `Scaling::fixed_point` multiplier is stored.
+  FixedMultiplier (*stored_form)(const Target&, FixedMultiplier) = [](const Target&, FixedMultiplier plain) {
+    return plain;
+  };
+};
+
+template <Numeric T>
+class FilterPacker {
+ public:
+  using Weight = Accumulator<T>;
+
+  explicit FilterPacker(const Packing<T>& packing, const PackRules& rules = {})
+      : layout_(packing.layout),
+        header_(packing.header),
+        column_at_(packing.column_at),
+        packed_(packing.packed),
+        rules_(rules) {}
+
+  /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
+  template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
+  void pack(const PutWeights& put_weights) {
+    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = header_.splits_scales ? settled(column_at_(index)) : column_at_(index);
+      put_words(index, put_weights(index, column), column.scale);
+    }
+    put_header();
+  }
+
+  /// Packs all that comes before float weights, for a format that writes those by itself.
+  void pack_tables() {
+    std::memset(packed_, 0, to_size(layout_.weights_offset()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = column_at_(index);
+      put_words(index, column.bias, column.scale);
+    }
+    put_header();
+  }
+
+  /// The stored weight that stands for zero.
+  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
+
+  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
+    if (!column.has_tap(y, x)) return zero();
+    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
+    if constexpr (Quantized<T>) {
+      return level_of(weight) - level_offset();
+    } else {
+      return weight * column.factor;
+    }
+  }
+
+  /// At a place along the whole depth: by tap, then by channel.
+  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
+    const FilterShape& shape = layout_.shape;
+    const Index tap = depth / shape.channels;
+    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
+  }
+
+  void put_weight(Index index, Weight weight) {
+    std::byte* weights = packed_ + layout_.weights_offset();
+    if (!Quantized<T> || layout_.weight_bytes == 4) {
+      as<float>(weights)[index] = static_cast<float>(weight);
+    } else if (layout_.weight_bytes == 2) {
+      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
+    } else {
+      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
+    }
+  }
+
+ private:
+  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
+  std::int32_t level_offset() const {
+    if constexpr (Quantized<T>) {
+      if (layout_.weight_bytes == 1) return rules_.keeps_levels ? 0 : lowest_level<T> + 128;
+    }
+    return header_.weight_zero_point;
+  }
+
+  bool has_multipliers() const {
+    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
+  }
+
+  /// How far any input can move a quantised column's sum from its bias.
+  std::int64_t reach(const FilterColumn<T>& column) const {
+    std::int64_t total = 0;
+    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
+      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
+      total += larger(weight, -weight);
+    }
+    return 255 * total;
+  }
+
+  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  FilterColumn<T> settled(FilterColumn<T> column) const {
+    if constexpr (Quantized<T>) {
+      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
+      const bool twice = header_.scaling == Scaling::fixed_point;
+      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      column.scale = 0.25;
+    }
+    return column;
+  }
+
+  bool can_split(const FilterColumn<T>& column) const {
+    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+    if (multiplier.mantissa == 0) return true;
+    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    const auto bias = static_cast<std::int64_t>(column.bias);
+    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+  }
+
+  void choose_scales() {
+    header_.shifts_right = true;
+    if constexpr (Quantized<T>) {
+      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
+        header_.splits_scales = can_split(settled(column_at_(column)));
+    }
+  }
+
+  void put_header() {
+    FilterHeader stored = header_;
+    stored.weight_zero_point -= level_offset();
+    std::memcpy(packed_, &stored, sizeof stored);
+  }
+
+  template <std::semiregular Word>
+  void put_word(Index table, Index column, Word word) {
+    static_assert(sizeof word == 4);
+    const Index index = rules_.words_by_column ? 3 * column + table : table * layout_.padded_columns + column;
+    std::memcpy(packed_ + layout_.table_offset(0) + 4 * index, &word, sizeof word);
+  }
+
+  void put_words(Index column, Weight bias, double scale) {
+    put_word(0, column, bias);
+    if constexpr (Quantized<T>) {
+      put_scale(column, scale);
+    } else if (layout_.shape.has_slopes) {
+      put_word(1, column, static_cast<float>(scale));
+    }
+  }
+
+  void put_scale(Index column, double scale) {
+    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.splits_scales) {
+      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
+      put_word(1, column, split.high);
+      put_word(2, column, split.low);
+    } else if (has_multipliers()) {
+      FixedMultiplier multiplier = FixedMultiplier::from(scale);
+      if (multiplier.mantissa == 0) multiplier.exponent = -1;
+      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
+      if (header_.scaling == Scaling::fixed_point) multiplier = rules_.stored_form(layout_.target, multiplier);
+      put_word(1, column, multiplier.mantissa);
+      put_word(2, column, multiplier.exponent);
+    } else if (header_.scaling == Scaling::float32) {
+      put_word(1, column, static_cast<float>(scale));
+    } else {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      put_word(1, column, static_cast<std::uint32_t>(bits));
+      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
+    }
+  }
+
+  const FilterLayout& layout_;
+  FilterHeader header_;
+  ColumnSource<T> column_at_;
+  std::byte* packed_;
+  PackRules rules_;
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/float_pack.hpp ====
+// Uses: lapwing/kernels/product/packer.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_20b77c38 {
+// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
+// a large model takes to prepare, and in a product of two activations it is paid in every run.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+struct WinogradWeights {
+  double rows[6][3] = {};
+  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
+
+  explicit WinogradWeights(const FilterLayout& layout)
+      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
+    constexpr double at[] = {0, 1, -1, 2, -2};
+    // Integer kernels apply these divisors after their products.
+    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const Index points = layout.points();
+    const Index taps = layout.shape.window.taps.width;
+    for (Index i = 0; i + 1 < points; ++i) {
+      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
+      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
+    }
+    rows[points - 1][taps - 1] = 1;
+  }
+};
+
+class PanelPacker {
+ public:
+  static constexpr Index widest = 64;
+
+  /// Not inlined, so that only those who call it need its stack.
+  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    std::byte* packed = packing.packed;
+    FilterPacker<float>{packing}.pack_tables();
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
+    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
+      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
+    PanelPacker packer{layout};
+    for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
+      packer.width_ = smaller(layout.panel, layout.padded_columns - first);
+      for (Index i = 0; i < packer.width_; ++i)
+        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
+      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
+      if (layout.patch > 1) {
+        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
+      } else {
+        packer.pack_plain(to);
+      }
+    }
+  }
+
+ private:
+  /// Every target has a multiple of four lanes.
+  using Four [[gnu::vector_size(16)]] = float;
+
+  explicit PanelPacker(const FilterLayout& layout) : layout_(layout) {}
+
+  /// One tap's weights for some channels, as [channel][column]. A column that lacks the tap has zeros.
+  void gather(Index y, Index x, Range channels, float* to) const {
+    for (Index first = 0; first < width_; first += 16) {
+      const Index count = smaller<Index>(16, width_ - first);
+      const float zero = 0;
+      const float* from[16];
+      Index steps[16];
+      float factors[16];
+      bool is_row = true;
+      for (Index i = 0; i < count; ++i) {
+        const FilterColumn<float>& column = columns_[first + i];
+        steps[i] = column.has_tap(y, x) ? column.channel_stride : 0;
+        from[i] = column.has_tap(y, x) ? column.tap_at(y, x) : &zero;
+        factors[i] = column.factor;
+        is_row = is_row && (i == 0 || (from[i] == from[i - 1] + 1 && steps[i] == steps[0]));
+      }
+      for (Index channel = channels.begin; channel < channels.end; ++channel) {
+        const auto at = [&](Index i) { return unaligned(from[i] + channel * steps[i]); };
+        for (Index i = 0; i < count; i += 4) {
+          const Four four = is_row ? load(from[i] + channel * steps[0]) : Four{at(i), at(i + 1), at(i + 2), at(i + 3)};
+          store(to + (channel - channels.begin) * width_ + first + i, four * load(factors + i));
+        }
+      }
+    }
+  }
+
+  static Four load(const void* from) {
+    Four four;
+    std::memcpy(&four, from, sizeof four);
+    return four;
+  }
+
+  static void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
+
+  void pack_plain(float* to) const {
+    const Extent2d taps = layout_.shape.window.taps;
+    const Index channels = layout_.shape.channels;
+    for (Index tap = 0; tap < taps.area(); ++tap)
+      gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
+  }
+
+  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
+  void pack_winograd(float* to, float* plain) const {
+    constexpr Index most = 8 * widest;
+    const WinogradWeights transform{layout_};
+    const Index taps = layout_.shape.window.taps.width;
+    const Index points = layout_.points();
+    float weights[3][3][most] = {};
+    float halfway[3][most];
+    for (Index first = 0; first < layout_.shape.channels; first += most / width_) {
+      const Range channels{first, smaller(layout_.shape.channels, first + most / width_)};
+      const auto combine = [count = channels.size() * width_](const double(&factors)[3], const float(&from)[3][most],
+                                                              float* sums) {
+        const float f[] = {static_cast<float>(factors[0]), static_cast<float>(factors[1]),
+                           static_cast<float>(factors[2])};
+        for (Index i = 0; i < count; i += 4)
+          store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
+      };
+      for (Index tap = 0; tap < taps * taps; ++tap) {
+        float* gathered = weights[tap % taps][tap / taps];
+        gather(tap / taps, tap % taps, channels, gathered);
+        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
+                    to_size(channels.size() * width_) * sizeof(float));
+      }
+      for (Index i = 0; i < points; ++i) {
+        for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
+        for (Index j = 0; j < points; ++j)
+          combine(transform.rows[j], halfway, to + (i * points + j) * transform.matrix + first * width_);
+      }
+    }
+  }
+
+  const FilterLayout& layout_;
+  Index width_ = 0;
+  FilterColumn<float> columns_[widest];
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/panel_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_20b77c38 {
+// The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
+struct Staging {
+  Index width = 0;  ///< Pixels in a staged row.
+  Index pixel_bytes = 0;
+  Index output_rows = 0;  ///< That one band gives.
+  Index bytes = 0;
+};
+
+inline constexpr Index largest_band = 160 << 10;
+
+/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
+constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
+  Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
+                  .pixel_bytes = pixel_bytes};
+  const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
+  const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
+  const Index wanted =
+      larger((budget / row_bytes - overlap) / window.stride.height, ceil_div(3 * overlap, window.stride.height));
+  staging.output_rows = clamped<Index>(wanted, 1, larger<Index>(1, output.height));
+  const Index rows = (staging.output_rows - 1) * window.stride.height + window.span().height;
+  // The spare vector lets a row be written, and its last word read, whole.
+  staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
+  return staging;
+}
+
+constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
+  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
+  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
+  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
+}
+
+/// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
+/// multiple of `step_words`.
+constexpr void lay_out_panels(FilterLayout& layout, Index runs, Index step_words = 1) {
+  layout.alignment = buffer_alignment;
+  layout.padded_columns = round_up(layout.shape.columns, layout.pads_panels ? layout.panel : layout.target.lanes);
+  layout.weight_columns = layout.padded_columns;
+  const Index inputs_in_word = layout.shape.depthwise ? 1 : layout.group;
+  layout.segment_words = round_up(ceil_div(layout.segment_length, inputs_in_word), step_words);
+  layout.column_bytes = runs * layout.segment_words * layout.group * layout.weight_bytes;
+}
+
+/// Puts one column's weights into its panel, one after another: `side_by_side` words, then the other columns' turn.
+template <Numeric T>
+class PanelCursor {
+ public:
+  PanelCursor(FilterPacker<T>& packer, const FilterLayout& layout, Index column, Index side_by_side = 1)
+      : packer_(packer), chunk_(layout.group * side_by_side) {
+    const Index start = column / layout.panel * layout.panel;
+    at_ = start * layout.column_bytes / layout.weight_bytes + (column - start) * chunk_;
+    step_ = smaller(layout.panel, layout.weight_columns - start) * chunk_;
+  }
+
+  Index place() const { return at_ + filled_; }
+
+  void skip() {
+    if (++filled_ < chunk_) return;
+    filled_ = 0;
+    at_ += step_;
+  }
+
+  void put(Accumulator<T> weight) {
+    packer_.put_weight(place(), weight);
+    if constexpr (Quantized<T>) sum_ += weight - packer_.zero();
+    skip();
+  }
+
+  /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
+  Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
+    if constexpr (Quantized<T>) {
+      const std::int32_t lowest = packing.layout.target.dot == IntegerDot::signed_quads ? -128 : 0;
+      if (packing.layout.group == 4)
+        return static_cast<std::int32_t>(bias - sum_ * (packing.header.input_zero_point - lowest_level<T> + lowest));
+    }
+    return bias;
+  }
+
+ private:
+  FilterPacker<T>& packer_;
+  Index chunk_;
+  Index at_ = 0;
+  Index step_ = 0;
+  Index filled_ = 0;
+  std::int64_t sum_ = 0;  ///< Of the weights' distances from their zero point.
+};
+
+/// Lanes across columns: a step along the depth is one word of each column of a panel.
+struct PanelFormat {
+  static constexpr std::uint8_t kind = 3;  // And 4, in a label, with `pads_panels`.
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, 1);
+    layout.splits_columns = true;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return staging_of(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (shape.depthwise) return 0;
+    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
+    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
+    // Narrower pixels may fill the budget more closely.
+    const bool is_whole = widest.output_rows >= placement.output.height;
+    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      pack_windows(packing, 1);
+    }
+  }
+
+ protected:
+  static constexpr void lay_out_windows(FilterLayout& layout, Index side_by_side) {
+    const SlidingWindow& window = layout.shape.window;
+    layout.segments = window.dilation.width == 1 ? 1 : window.taps.width;
+    layout.segment_length = layout.shape.channels * window.taps.width / layout.segments;
+    lay_out_panels(layout, window.taps.height * layout.segments, side_by_side);
+  }
+
+  template <Numeric T>
+  static void pack_windows(const Packing<T>& packing, Index side_by_side) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index padding = layout.segment_words * layout.group - layout.segment_length;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index, side_by_side};
+      for (Index y = 0; y < taps.height; ++y) {
+        for (Index x = 0; x < taps.width; ++x) {
+          for (Index channel = 0; channel < layout.shape.channels; ++channel)
+            cursor.put(packer.weight_at(column, y, x, channel));
+          if (layout.segments == 1 && x + 1 < taps.width) continue;
+          for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
+        }
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+/// Lanes along the depth: a step is a whole vector of each column of a panel.
+struct DotFormat : PanelFormat {
+  static constexpr std::uint8_t kind = 5;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, layout.target.lanes);
+    layout.weight_columns = layout.shape.columns;
+    // The last panel's table words are read as a whole vector.
+    layout.padded_columns += layout.target.lanes;
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    pack_windows(packing, packing.layout.target.lanes);
+  }
+};
+
+/// How many words of one column of a dense filter lie together.
+constexpr Index words_side_by_side(const FilterLayout& layout) {
+  return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
+}
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_20b77c38 {
+// Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// Whether a quantised depthwise filter takes four rows of taps in one product.
+constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
+
+/// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
+/// columns.
+struct ChannelBlock {
+  Extent2d output = {};
+  Index channels = 0;
+  Index bytes = 0;
+};
+
+/// Each output row has staged rows of its own, so blocks do not overlap downwards.
+constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
+  constexpr Index budget = 20 << 10;
+  const SlidingWindow& window = layout.shape.window;
+  const Index piece = 4 * layout.target.lanes;
+  const auto channel_bytes = [&](Index width) {
+    return 4 * layout.tap_rows() * ((width - 1) * window.stride.width + window.span().width);
+  };
+  // Whole pixels are staged as one run, so channels are split only in small images, whose tiles need several rows.
+  ChannelBlock block{.channels = layout.shape.columns};
+  if (block.channels > 3 * piece) {
+    const Index rows = smaller(output.height, ceil_div(48, output.width));
+    block.channels = clamped(budget / channel_bytes(output.width) / rows / piece * piece, piece, block.channels);
+  }
+  const Index fitting = (budget / block.channels / channel_bytes(1) * window.span().width) / window.stride.width;
+  block.output.width =
+      smaller(output.width, round_up(ceil_div(output.width, ceil_div(output.width, larger<Index>(16, fitting))), 8));
+  const Index row_bytes = block.channels * channel_bytes(block.output.width);
+  block.output.height = clamped<Index>(budget / row_bytes, 1, output.height);
+  // The last piece is written whole.
+  block.bytes = round_up(row_bytes * block.output.height + 4 * piece, buffer_alignment);
+  return block;
+}
+
+constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
+  if (stacks_rows(layout.target)) return stacked_block(layout, output);
+  constexpr Index budget = 24 << 10;
+  const SlidingWindow& window = layout.shape.window;
+  const Extent2d span = window.span();
+  const auto width_under = [&](Index width) { return (width - 1) * window.stride.width + span.width; };
+  const auto height_under = [&](Index height) { return (height - 1) * window.stride.height + span.height; };
+  // Small images go whole, and larger ones in pieces that stay in the first cache and are large for their overlap.
+  const Index fitting =
+      budget / 4 / width_under(output.width) / height_under(output.height) / layout.panel * layout.panel;
+  ChannelBlock block{.channels = smaller(layout.padded_columns, larger(fitting, 2 * layout.panel))};
+  block.output.width =
+      ceil_div(output.width, ceil_div(output.width, larger<Index>(24 / window.stride.width, 3 * span.width)));
+  const Index row_bytes = 4 * block.channels * width_under(block.output.width);
+  block.output.height =
+      clamped<Index>((budget / row_bytes - span.height) / window.stride.height + 1,
+                     smaller(output.height, 2 * span.height / window.stride.height + 1), output.height);
+  block.bytes = round_up(row_bytes * height_under(block.output.height), buffer_alignment);
+  return block;
+}
+
+struct ByteDepthwiseFormat {
+  static constexpr std::uint8_t kind = 8;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return channel_block(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    if (!shape.depthwise || !shape.quantized()) return most;
+    for (const Index lanes : {4, 8, 16}) {
+      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
+        const Target target{.dot = dot, .lanes = lanes};
+        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
+        layout.padded_columns = round_up(shape.columns, lanes);
+        most = larger(most, scratch_bytes(layout, placement));
+      }
+    }
+    return most;
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Index width = layout.shape.window.taps.width;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index};
+      for (Index word = 0; word < layout.tap_rows() * width; ++word) {
+        for (Index row = 0; row < layout.group; ++row)
+          cursor.put(packer.weight_at(column, word / width * layout.group + row, word % width, 0));
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_20b77c38 {
+// Float depthwise weights, as [vector of channels][tap][lane].
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+struct FloatDepthwiseFormat {
+  static constexpr std::uint8_t kind = 7;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
+  static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index lanes = layout.target.lanes;
+    // The last vector steps back to end on the last channel, so some columns are packed twice.
+    const Index last_vector = layout.padded_columns - lanes;
+    const Index last_start = larger<Index>(0, layout.shape.columns - lanes);
+    FilterPacker<float> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<float>& column) {
+      const auto put_taps = [&](Index first) {
+        for (Index tap = 0; tap < taps.area(); ++tap)
+          packer.put_weight(first + tap * lanes, packer.weight_at(column, tap / taps.width, tap % taps.width, 0));
+      };
+      if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes);
+      if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start);
+      return column.bias;
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/cortex_m_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_20b77c38 {
+// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
+//
+// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
+// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
+
+namespace lapwing::detail::cortex_m::inline lapwing_20b77c38_ISA {
+
+inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
+inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
+
+/// The pixels that share one pass over the weights.
+inline constexpr Index tile_pixels = 4;
+/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
+inline constexpr Index chunk_columns = 32;
+
+/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
+struct Needs {
+  bool depthwise = true;
+  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
+  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
+  bool weight_zero_points = true;
+};
+
+constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
+
+constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
+
+/// Where the weight at `depth` of a column is.
+constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
+  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
+  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
+}
+
+/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
+constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
+  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
+}
+
+/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
+/// keeps the high word of a product, and the exponent negated.
+constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
+  if (!is_dsp(target)) return scale;
+  if (scale.mantissa == 0) scale = {1 << 30, -32};
+  return {scale.mantissa << 1, -scale.exponent};
+}
+
+constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
+  if (!is_dsp(target)) return stored;
+  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
+}
+
+/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
+constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
+  const SlidingWindow& window = layout.shape.window;
+  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
+         placement.left <= 0 &&
+         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
+         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
+}
+
+/// Scratch starts with the sums. These are offsets in it.
+struct ScratchParts {
+  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
+  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
+  Index bytes = 0;
+};
+
+constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
+  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
+  const Index depth = layout.segment_words * layout.group;
+  const Index sums =
+      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
+  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
+  const bool widens = has_tiles && is_dsp(layout.target);
+  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
+  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
+  return {sums, copies, copies + patches * depth};
+}
+
+/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
+struct DenseFormat {
+  static constexpr std::uint8_t kind = 1;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const Index depth = layout.shape.depth();
+    const Index step = is_dsp(layout.target) ? 8 : 16;
+    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
+    layout.segment_length = depth;
+    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
+    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return scratch_parts(layout, placement).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (!shape.quantized()) return 0;
+    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
+    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    FilterPacker<T> packer{
+        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      std::int64_t sum = 0;
+      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
+        const std::int32_t weight = packer.weight_at(column, depth);
+        packer.put_weight(weight_index(layout, index, depth), weight);
+        sum += weight - packer.zero();
+      }
+      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
+    });
+  }
+};
+
+/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
+struct DepthwiseFormat : DenseFormat {
+  static constexpr std::uint8_t kind = 2;
+};
+
+}  // namespace lapwing::detail::cortex_m::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/plain_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_plain_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_20b77c38 {
+// Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+struct PlainFormat {
+  static constexpr std::uint8_t kind = 0;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const FilterShape& shape = layout.shape;
+    layout.padded_columns = layout.weight_columns = shape.columns;
+    layout.segment_length = layout.segment_words = shape.window.taps.width * shape.channels;
+    layout.column_bytes = shape.depth() * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    const FilterShape& shape = packing.layout.shape;
+    const Extent2d taps = shape.window.taps;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      const Index step = shape.depthwise ? shape.columns : 1;
+      Index at = shape.depthwise ? index : index * shape.depth();
+      for (Index tap = 0; tap < taps.area(); ++tap) {
+        for (Index channel = 0; channel < shape.channels; ++channel, at += step)
+          packer.put_weight(at, packer.weight_at(column, tap / taps.width, tap % taps.width, channel));
+      }
+      return column.bias;
+    });
+  }
+};
+
+constexpr PackFormat plain_format(ProductTypes types) {
+  return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
+}
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/winograd_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_20b77c38 {
+// Winograd's weights: one matrix of panels for each point of the transformed patch.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+/// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
+/// competing for the same sets.
+constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
+  return round_up(layout.batch * round_up(length, layout.target.lanes) * 4, 128) + 64;
+}
+
+struct WinogradFormat {
+  static constexpr std::uint8_t kind = 6;
+  static constexpr Index fewest_patches = 12;
+  static constexpr Index most_patches = 64;
+  static constexpr Index largest_batch_bytes = 2 << 20;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    layout.segment_length = layout.shape.channels;
+    lay_out_panels(layout, 1);
+    // A batch should stay near the core, but be large enough to repay one pass over the weights.
+    const Index patch_bytes =
+        layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
+    return layout.matrices() *
+           (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (shape.depthwise ||
+        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
+      return 0;
+    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
+    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
+    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
+    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      FilterPacker<T> packer{packing};
+      packer.pack([&](Index index, const FilterColumn<T>& column) {
+        put_transformed(packer, packing.layout, index, column);
+        return column.bias;
+      });
+    }
+  }
+
+ private:
+  /// G g G^T, for quantised weights.
+  template <Quantized T>
+  static void put_transformed(FilterPacker<T>& packer, const FilterLayout& layout, Index index,
+                              const FilterColumn<T>& column) {
+    const WinogradWeights winograd{layout};
+    const auto& [transform, matrix] = winograd;
+    // Stating the bounds keeps g++ from warning of reads past the table.
+    const Index points = smaller<Index>(6, layout.points());
+    const Index taps = smaller<Index>(3, layout.shape.window.taps.width);
+    PanelCursor<T> cursor{packer, layout, index};
+    for (Index channel = 0; channel < layout.shape.channels; ++channel, cursor.skip()) {
+      double weights[3][3] = {};
+      for (Index y = 0; y < taps; ++y) {
+        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(packer.weight_at(column, y, x, channel));
+      }
+      for (Index i = 0; i < points; ++i) {
+        double row[3] = {};
+        for (Index x = 0; x < 3; ++x)
+          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
+        for (Index j = 0; j < points; ++j) {
+          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
+          packer.put_weight((i * points + j) * matrix + cursor.place(), static_cast<std::int32_t>(weight));
+        }
+      }
+    }
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/formats.hpp ====
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_formats_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_formats_hpp
+namespace lapwing_20b77c38 {
+// The formats of packed weights. Each lies beside its kernels, and is portable.
+//
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
+// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
+// needs, and `most_scratch_bytes` the most that this can be on any target.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+template <class F>
+concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
+  { F::kind } -> std::convertible_to<std::uint8_t>;
+  F::lay_out(layout, kernel);
+  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
+};
+
+template <WeightFormat... Listed>
+struct WeightFormatList {
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
+    return round_up(most, buffer_alignment);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    (pack_if_in<Listed>(packing), ...);
+  }
+
+ private:
+  template <WeightFormat F, Numeric T>
+  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
+    if constexpr (requires { F::pack(packing); }) {
+      if (packing.layout.kind == F::kind) F::pack(packing);
+    }
+  }
+};
+
+using WeightFormats = WeightFormatList<PlainFormat,                //
+                                       cortex_m::DenseFormat,      //
+                                       cortex_m::DepthwiseFormat,  //
+                                       PanelFormat,                //
+                                       DotFormat,                  //
+                                       WinogradFormat,             //
+                                       FloatDepthwiseFormat,       //
+                                       ByteDepthwiseFormat>;
+
+/// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
+struct LargestFormat {
+  static constexpr std::uint8_t kind = 255;
+
+  static constexpr void lay_out(FilterLayout& layout) {
+    constexpr Index widest = 64;
+    layout.alignment = buffer_alignment;
+    layout.weight_columns = round_up(layout.shape.columns, widest);
+    layout.padded_columns = layout.weight_columns + widest;
+    layout.column_bytes = round_up(layout.shape.channels, widest) * (layout.shape.quantized() ? 2 : 4);
+  }
+};
+
+constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+  if (layout.kind == LargestFormat::kind) return LargestFormat::lay_out(layout);
+  WeightFormats::lay_out(layout, kernel);
+}
+
+/// Scratch for one call of the filter's kernels, whichever rows it computes.
+constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+  if (layout.kind == LargestFormat::kind) return WeightFormats::most_scratch_bytes(layout.shape, placement);
+  return WeightFormats::scratch_bytes(layout, placement);
+}
+
+template <Numeric T>
+void pack_filter(const Packing<T>& packing) {
+  WeightFormats::pack(packing);
+}
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/any_target.hpp ====
+// Uses: lapwing/kernels/product/formats.hpp
+#ifndef lapwing_20b77c38_lapwing_kernels_product_any_target_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_any_target_hpp
+namespace lapwing_20b77c38 {
+// A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
+// kernels are chosen later. It has dense filters of one tap only.
+
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+
+template <ProductTypes Types>
+struct BoundingKernel {
+  static constexpr bool takes(const FilterShape& shape) { return shape.window.taps.area() == 1; }
+  static constexpr ProductKernel kernel{.types = Types, .format = {.kind = LargestFormat::kind}, .takes = takes};
+};
+
+inline constexpr Target any_target =
+    with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
+
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}
+#endif
+
 // ==== lapwing/ops/operator_layer.hpp ====
-// Uses: lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_operator_layer_hpp
-#define lapwing_702551f3_lapwing_ops_operator_layer_hpp
-namespace lapwing_702551f3 {
+// Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_20b77c38_lapwing_ops_operator_layer_hpp
+#define lapwing_20b77c38_lapwing_ops_operator_layer_hpp
+namespace lapwing_20b77c38 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -6126,9 +7509,10 @@ class OperatorLayer : public BackendLayer<Derived, B> {
     const Spec operands[] = {{.type = element_type_of<In>, .shape = shapes}..., Held::static_spec()...};
     const Spec outputs[] = {{.type = element_type_of<Out>, .shape = *output_shape(shapes...)}};
     Specs node{operands, outputs};
-    if constexpr (Op::traits.multiplies) {
-      static_assert(StaticBackend<B>, "this operator needs a backend whose kernels are known at compile time");
+    if constexpr (Op::traits.multiplies && StaticBackend<B>) {
       node.target = B::target();
+    } else if constexpr (Op::traits.multiplies) {
+      node.target = any_target;
     }
     return bind_case<Case>(Derived::fixed(), node, prepare_case<Case>(Derived::fixed(), node));
   }
@@ -6205,9 +7589,9 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_arg_max_hpp
-#define lapwing_702551f3_lapwing_ops_arg_max_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_arg_max_hpp
+#define lapwing_20b77c38_lapwing_ops_arg_max_hpp
+namespace lapwing_20b77c38 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -6343,9 +7727,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_702551f3_lapwing_ops_binary_plans_hpp
-#define lapwing_702551f3_lapwing_ops_binary_plans_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_binary_plans_hpp
+#define lapwing_20b77c38_lapwing_ops_binary_plans_hpp
+namespace lapwing_20b77c38 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -6489,9 +7873,9 @@ struct StringComparisonPlan {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_702551f3_lapwing_ops_exact_hpp
-#define lapwing_702551f3_lapwing_ops_exact_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_exact_hpp
+#define lapwing_20b77c38_lapwing_ops_exact_hpp
+namespace lapwing_20b77c38 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -6634,9 +8018,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_702551f3_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_20b77c38_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_20b77c38 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -6840,9 +8224,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_binary_hpp
-#define lapwing_702551f3_lapwing_ops_binary_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_binary_hpp
+#define lapwing_20b77c38_lapwing_ops_binary_hpp
+namespace lapwing_20b77c38 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -7074,9 +8458,9 @@ struct Binary {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_702551f3_lapwing_ops_arithmetic_hpp
-#define lapwing_702551f3_lapwing_ops_arithmetic_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_arithmetic_hpp
+#define lapwing_20b77c38_lapwing_ops_arithmetic_hpp
+namespace lapwing_20b77c38 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -7178,13 +8562,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_702551f3_lapwing_ops_packed_label_hpp
-#define lapwing_702551f3_lapwing_ops_packed_label_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_packed_label_hpp
+#define lapwing_20b77c38_lapwing_ops_packed_label_hpp
+namespace lapwing_20b77c38 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -7261,1359 +8645,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/kernel.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_kernel_hpp
-#define lapwing_702551f3_lapwing_kernels_product_kernel_hpp
-namespace lapwing_702551f3 {
-// What a product kernel says of itself, and the lists that backends keep them in.
-//
-// A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
-// in a list is all that it needs to be chosen, compiled, tested and timed. If it has a static `enter()`, that is called
-// before `run`, on the same thread, to set up any state of the processor.
-
-namespace lapwing::detail {
-inline namespace lapwing_702551f3_ISA {
-
-constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
-
-/// For a kernel that has no rival.
-constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
-
-}  // namespace lapwing_702551f3_ISA
-
-struct ProductKernel {
-  char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
-  ProductTypes types = {};
-  bool depthwise = false;
-  bool gives_sums = true;  ///< It can store its sums as they are.
-  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
-  Index columns = 1;
-  PackFormat format = {};
-  /// Any condition beyond the members above.
-  bool (*takes)(const FilterShape& shape) = takes_any_shape;
-  /// The estimated time for some columns of an output, in issue slots of a vector multiply-add.
-  double (*cost)(const FilterLayout& layout, Extent2d output, Range columns) = same_cost;
-};
-
-/// Some places in a list of kernels.
-struct KernelPlaces {
-  std::uint64_t words[4] = {};
-
-  static constexpr KernelPlaces all() {
-    return {{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}}};
-  }
-
-  constexpr bool has(std::size_t place) const { return (words[place / 64] >> place % 64 & 1) != 0; }
-  constexpr void add(std::size_t place) { words[place / 64] |= std::uint64_t{1} << place % 64; }
-  constexpr void add(const KernelChoice& choice) {
-    add(choice.main);
-    add(choice.last);
-    for (const std::uint8_t place : choice.leftover) add(place);
-  }
-};
-
-inline namespace lapwing_702551f3_ISA {
-
-/// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
-constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
-  Index length = 0;
-  const auto add_text = [&](const char* text) {
-    while (*text != 0) kernel.name[length++] = *text++;
-  };
-  const auto add_type = [&](ElementType type) {
-    const char* full = name_of(type);
-    for (Index at = 0; full[at] != 0; ++at) {
-      const bool is_initial = at == 0 || (at == 1 && full[0] == 'b');
-      if (is_initial || (full[at] >= '0' && full[at] <= '9')) kernel.name[length++] = full[at];
-    }
-    add_text("_");
-  };
-  const auto add_number = [&](Index number) {
-    for (Index unit = 100; unit > 0; unit /= 10) {
-      if (number >= unit) kernel.name[length++] = static_cast<char>('0' + number / unit % 10);
-    }
-  };
-  add_type(kernel.types.input);
-  if (kernel.types.weights != kernel.types.input) add_type(kernel.types.weights);
-  add_text(variant);
-  if (*variant != 0) add_text("_");
-  add_number(kernel.rows);
-  add_text("x");
-  add_number(kernel.columns);
-  add_text("_");
-  add_text(isa);
-  kernel.name[length] = 0;
-  return kernel;
-}
-
-template <class K>
-concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
-
-/// For a kernel's `run`: a job's elements are among the kernel's types.
-template <class T, ProductTypes Types>
-concept MultipliedAs = Numeric<T> && product_types<T>
-== Types;
-
-template <ListedKernel... Kernels>
-struct KernelList {
-  static constexpr std::size_t size = sizeof...(Kernels);
-  static_assert(size < 256, "a byte holds a place");
-
-  template <class... More>
-  KernelList<Kernels..., More...> operator+(KernelList<More...> more) const;
-};
-
-template <class... Lists>
-using JoinedKernels = decltype((KernelList<>{} + ... + Lists{}));
-
-template <bool Condition, class... Kernels>
-using KernelsIf = std::conditional_t<Condition, KernelList<Kernels...>, KernelList<>>;
-
-template <class Entry, std::size_t Size>
-struct ListTable {
-  Entry entries[Size];
-};
-
-/// `make(kernel's type, place)` for each kernel of a list. Both arguments are types, and so are constants.
-template <class Entry, class... Kernels, class Make>
-constexpr ListTable<Entry, sizeof...(Kernels)> table_for_list(KernelList<Kernels...> /*list*/, const Make& make) {
-  return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
-    return ListTable<Entry, sizeof...(Kernels)>{
-        {make(std::type_identity<Kernels>{}, std::integral_constant<std::size_t, Places>{})...}};
-  }
-  (std::index_sequence_for<Kernels...>{});
-}
-
-template <class... Kernels>
-constexpr ListTable<ProductKernel, sizeof...(Kernels)> descriptors_in(KernelList<Kernels...> /*list*/) {
-  return {{Kernels::kernel...}};
-}
-
-template <class List>
-inline constexpr ListTable<ProductKernel, List::size> descriptors = descriptors_in(List{});
-
-/// The same target with these kernels. Planning for it compiles none of them.
-template <class List>
-constexpr Target with_products(Target target) {
-  target.product_count = List::size;
-  target.products = descriptors<List>.entries;
-  return target;
-}
-
-/// In place of `run`, a kernel that passes parts of its job on to others has `run_among`, and is told which there are.
-template <class K, class Job, class Compiled>
-concept RunsWithOthers = requires(const Job& job) {
-  K::template run_among<Compiled>(job);
-};
-
-template <class K, class Job>
-concept RunsAlone = requires(const Job& job) {
-  K::run(job);
-};
-
-/// The code of those kernels of a list that are `Wanted`.
-template <class Listed, KernelPlaces Wanted = KernelPlaces::all()>
-class CompiledKernels {
-  template <class Job, class... Kernels>
-  static constexpr int count_in(KernelList<Kernels...> /*list*/) {
-    return (0 + ... + (RunsAlone<Kernels, Job> || RunsWithOthers<Kernels, Job, CompiledKernels>));
-  }
-
- public:
-  using List = Listed;
-  static constexpr KernelPlaces wanted = Wanted;
-
-  template <class Job>
-  static constexpr bool takes = count_in<Job>(List{}) > 0;
-
-  /// Requires a filter that was packed for a target with this list.
-  template <class Job>
-  static void run(const Job& job) {
-    if constexpr (count_in<Job>(List{}) == 1) {
-      run_the_only_one(job, List{}, std::make_index_sequence<List::size>{});
-    } else {
-      static constexpr auto runners = table_for_list<Runner<Job>>(
-          List{}, []<class K>(std::type_identity<K>, auto place) { return runner<K, Wanted.has(place.value), Job>(); });
-      runners.entries[job.filter.layout->kernels.main](job);
-    }
-  }
-
- private:
-  template <class Job>
-  using Runner = void (*)(const Job&);
-
-  template <class K, bool IsWanted, class Job>
-  static constexpr Runner<Job> runner() {
-    if constexpr (!IsWanted || !(RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
-      return nullptr;
-    } else if constexpr (RunsAlone<K, Job> || requires { K::enter(); }) {
-      return run_one<K, IsWanted, Job>;
-    } else {
-      return K::template run_among<CompiledKernels>;
-    }
-  }
-
-  template <class K, bool IsWanted, class Job>
-  [[gnu::always_inline]] static void run_one([[maybe_unused]] const Job& job) {
-    if constexpr (IsWanted && (RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
-      if constexpr (requires { K::enter(); }) K::enter();
-      if constexpr (RunsAlone<K, Job>) {
-        K::run(job);
-      } else {
-        K::template run_among<CompiledKernels>(job);
-      }
-    }
-  }
-
-  /// A board needs no table.
-  template <class Job, class... Kernels, std::size_t... Places>
-  [[gnu::always_inline]] static void run_the_only_one(const Job& job, KernelList<Kernels...> /*list*/,
-                                                      std::index_sequence<Places...> /*places*/) {
-    (run_one<Kernels, Wanted.has(Places), Job>(job), ...);
-  }
-};
-
-}  // namespace lapwing_702551f3_ISA
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/product/column.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_column_hpp
-#define lapwing_702551f3_lapwing_kernels_product_column_hpp
-namespace lapwing_702551f3 {
-// What the packers read a filter's weights through.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// Weights may lie in a file, at any address.
-template <Numeric T>
-T unaligned(const T* from) {
-  T element;
-  std::memcpy(&element, static_cast<const void*>(from), sizeof element);
-  return element;
-}
-
-/// What one column of a filter is made from.
-template <Numeric T>
-struct FilterColumn {
-  /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
-  const T* weights = nullptr;
-  Index row_stride = 0;
-  Index tap_stride = 0;
-  Index channel_stride = 1;
-  /// Taps outside these ranges weigh zero, and `weights` is the first one inside.
-  Range rows = {};
-  Range taps = {};
-  Accumulator<T> bias = 0;
-  double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
-  float factor = 1;  ///< Of float weights.
-
-  bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
-  const T* tap_at(Index y, Index x) const {
-    return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
-  }
-};
-
-/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
-template <Numeric T>
-class ColumnSource {
- public:
-  template <std::invocable<Index> Function>
-  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
-      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
-          return (*static_cast<const Function*>(erased))(column);
-        }) {}
-
-  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
-
- private:
-  const void* function_;
-  FilterColumn<T> (*call_)(const void*, Index);
-};
-
-/// A filter to be packed.
-template <Numeric T>
-struct Packing {
-  const FilterLayout& layout;
-  FilterHeader header;  ///< With the zero points as the tensors state them.
-  ColumnSource<T> column_at;
-  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/split_scale.hpp ====
-// Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_split_scale_hpp
-#define lapwing_702551f3_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_702551f3 {
-// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
-// integer arithmetic's result in half its instructions.
-//
-// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
-// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
-// fine, which cannot move the floor.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-struct SplitScale {
-  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
-  float low = 0;
-
-  static constexpr std::int64_t largest_exact_sum = 1 << 23;
-
-  /// Whether greater sums saturate a byte anyway.
-  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
-
-  /// For a multiplier below one half.
-  static constexpr SplitScale from(FixedMultiplier multiplier) {
-    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
-    return {static_cast<float>(multiplier.mantissa & -128) * unit,
-            static_cast<float>(multiplier.mantissa & 127) * unit};
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/packer.hpp ====
-// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_packer_hpp
-#define lapwing_702551f3_lapwing_kernels_product_packer_hpp
-namespace lapwing_702551f3 {
-// What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
-// weights are stored as. It is portable, so a host packs for any board.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// Where a format departs from the usual.
-struct PackRules {
-  bool keeps_levels = false;     ///< Byte weights keep their own sign, and are not all made int8.
-  bool words_by_column = false;  ///< A column's three words lie together, and not in three tables.
-  /// The form in which a `Scaling::fixed_point` multiplier is stored.
-  FixedMultiplier (*stored_form)(const Target&, FixedMultiplier) = [](const Target&, FixedMultiplier plain) {
-    return plain;
-  };
-};
-
-template <Numeric T>
-class FilterPacker {
- public:
-  using Weight = Accumulator<T>;
-
-  explicit FilterPacker(const Packing<T>& packing, const PackRules& rules = {})
-      : layout_(packing.layout),
-        header_(packing.header),
-        column_at_(packing.column_at),
-        packed_(packing.packed),
-        rules_(rules) {}
-
-  /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
-  template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
-  void pack(const PutWeights& put_weights) {
-    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
-    choose_scales();
-    for (Index index = 0; index < layout_.shape.columns; ++index) {
-      const FilterColumn<T> column = header_.splits_scales ? settled(column_at_(index)) : column_at_(index);
-      put_words(index, put_weights(index, column), column.scale);
-    }
-    put_header();
-  }
-
-  /// Packs all that comes before float weights, for a format that writes those by itself.
-  void pack_tables() {
-    std::memset(packed_, 0, to_size(layout_.weights_offset()));
-    choose_scales();
-    for (Index index = 0; index < layout_.shape.columns; ++index) {
-      const FilterColumn<T> column = column_at_(index);
-      put_words(index, column.bias, column.scale);
-    }
-    put_header();
-  }
-
-  /// The stored weight that stands for zero.
-  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
-
-  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (!column.has_tap(y, x)) return zero();
-    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
-    if constexpr (Quantized<T>) {
-      return level_of(weight) - level_offset();
-    } else {
-      return weight * column.factor;
-    }
-  }
-
-  /// At a place along the whole depth: by tap, then by channel.
-  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
-    const FilterShape& shape = layout_.shape;
-    const Index tap = depth / shape.channels;
-    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
-  }
-
-  void put_weight(Index index, Weight weight) {
-    std::byte* weights = packed_ + layout_.weights_offset();
-    if (!Quantized<T> || layout_.weight_bytes == 4) {
-      as<float>(weights)[index] = static_cast<float>(weight);
-    } else if (layout_.weight_bytes == 2) {
-      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
-    } else {
-      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
-    }
-  }
-
- private:
-  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
-  std::int32_t level_offset() const {
-    if constexpr (Quantized<T>) {
-      if (layout_.weight_bytes == 1) return rules_.keeps_levels ? 0 : lowest_level<T> + 128;
-    }
-    return header_.weight_zero_point;
-  }
-
-  bool has_multipliers() const {
-    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
-  }
-
-  /// How far any input can move a quantised column's sum from its bias.
-  std::int64_t reach(const FilterColumn<T>& column) const {
-    std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
-    }
-    return 255 * total;
-  }
-
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
-  FilterColumn<T> settled(FilterColumn<T> column) const {
-    if constexpr (Quantized<T>) {
-      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
-      column.scale = 0.25;
-    }
-    return column;
-  }
-
-  bool can_split(const FilterColumn<T>& column) const {
-    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-    if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
-    const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
-  }
-
-  void choose_scales() {
-    header_.shifts_right = true;
-    if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
-      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
-        header_.splits_scales = can_split(settled(column_at_(column)));
-    }
-  }
-
-  void put_header() {
-    FilterHeader stored = header_;
-    stored.weight_zero_point -= level_offset();
-    std::memcpy(packed_, &stored, sizeof stored);
-  }
-
-  template <std::semiregular Word>
-  void put_word(Index table, Index column, Word word) {
-    static_assert(sizeof word == 4);
-    const Index index = rules_.words_by_column ? 3 * column + table : table * layout_.padded_columns + column;
-    std::memcpy(packed_ + layout_.table_offset(0) + 4 * index, &word, sizeof word);
-  }
-
-  void put_words(Index column, Weight bias, double scale) {
-    put_word(0, column, bias);
-    if constexpr (Quantized<T>) {
-      put_scale(column, scale);
-    } else if (layout_.shape.has_slopes) {
-      put_word(1, column, static_cast<float>(scale));
-    }
-  }
-
-  void put_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.splits_scales) {
-      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
-      put_word(1, column, split.high);
-      put_word(2, column, split.low);
-    } else if (has_multipliers()) {
-      FixedMultiplier multiplier = FixedMultiplier::from(scale);
-      if (multiplier.mantissa == 0) multiplier.exponent = -1;
-      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
-      if (header_.scaling == Scaling::fixed_point) multiplier = rules_.stored_form(layout_.target, multiplier);
-      put_word(1, column, multiplier.mantissa);
-      put_word(2, column, multiplier.exponent);
-    } else if (header_.scaling == Scaling::float32) {
-      put_word(1, column, static_cast<float>(scale));
-    } else {
-      const auto bits = std::bit_cast<std::uint64_t>(scale);
-      put_word(1, column, static_cast<std::uint32_t>(bits));
-      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
-    }
-  }
-
-  const FilterLayout& layout_;
-  FilterHeader header_;
-  ColumnSource<T> column_at_;
-  std::byte* packed_;
-  PackRules rules_;
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/float_pack.hpp ====
-// Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_702551f3_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_702551f3 {
-// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
-// a large model takes to prepare, and in a product of two activations it is paid in every run.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
-struct WinogradWeights {
-  double rows[6][3] = {};
-  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
-
-  explicit WinogradWeights(const FilterLayout& layout)
-      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
-    constexpr double at[] = {0, 1, -1, 2, -2};
-    // Integer kernels apply these divisors after their products.
-    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
-    const Index points = layout.points();
-    const Index taps = layout.shape.window.taps.width;
-    for (Index i = 0; i + 1 < points; ++i) {
-      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
-      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
-    }
-    rows[points - 1][taps - 1] = 1;
-  }
-};
-
-class PanelPacker {
- public:
-  static constexpr Index widest = 64;
-
-  /// Not inlined, so that only those who call it need its stack.
-  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
-    const FilterLayout& layout = packing.layout;
-    std::byte* packed = packing.packed;
-    FilterPacker<float>{packing}.pack_tables();
-    // Panels are written whole, and a gap after the last is shorter than the alignment.
-    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
-      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
-    PanelPacker packer{layout};
-    for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
-      packer.width_ = smaller(layout.panel, layout.padded_columns - first);
-      for (Index i = 0; i < packer.width_; ++i)
-        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
-      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
-      if (layout.patch > 1) {
-        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
-      } else {
-        packer.pack_plain(to);
-      }
-    }
-  }
-
- private:
-  /// Every target has a multiple of four lanes.
-  using Four [[gnu::vector_size(16)]] = float;
-
-  explicit PanelPacker(const FilterLayout& layout) : layout_(layout) {}
-
-  /// One tap's weights for some channels, as [channel][column]. A column that lacks the tap has zeros.
-  void gather(Index y, Index x, Range channels, float* to) const {
-    for (Index first = 0; first < width_; first += 16) {
-      const Index count = smaller<Index>(16, width_ - first);
-      const float zero = 0;
-      const float* from[16];
-      Index steps[16];
-      float factors[16];
-      bool is_row = true;
-      for (Index i = 0; i < count; ++i) {
-        const FilterColumn<float>& column = columns_[first + i];
-        steps[i] = column.has_tap(y, x) ? column.channel_stride : 0;
-        from[i] = column.has_tap(y, x) ? column.tap_at(y, x) : &zero;
-        factors[i] = column.factor;
-        is_row = is_row && (i == 0 || (from[i] == from[i - 1] + 1 && steps[i] == steps[0]));
-      }
-      for (Index channel = channels.begin; channel < channels.end; ++channel) {
-        const auto at = [&](Index i) { return unaligned(from[i] + channel * steps[i]); };
-        for (Index i = 0; i < count; i += 4) {
-          const Four four = is_row ? load(from[i] + channel * steps[0]) : Four{at(i), at(i + 1), at(i + 2), at(i + 3)};
-          store(to + (channel - channels.begin) * width_ + first + i, four * load(factors + i));
-        }
-      }
-    }
-  }
-
-  static Four load(const void* from) {
-    Four four;
-    std::memcpy(&four, from, sizeof four);
-    return four;
-  }
-
-  static void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
-
-  void pack_plain(float* to) const {
-    const Extent2d taps = layout_.shape.window.taps;
-    const Index channels = layout_.shape.channels;
-    for (Index tap = 0; tap < taps.area(); ++tap)
-      gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
-  }
-
-  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
-  void pack_winograd(float* to, float* plain) const {
-    constexpr Index most = 8 * widest;
-    const WinogradWeights transform{layout_};
-    const Index taps = layout_.shape.window.taps.width;
-    const Index points = layout_.points();
-    float weights[3][3][most] = {};
-    float halfway[3][most];
-    for (Index first = 0; first < layout_.shape.channels; first += most / width_) {
-      const Range channels{first, smaller(layout_.shape.channels, first + most / width_)};
-      const auto combine = [count = channels.size() * width_](const double(&factors)[3], const float(&from)[3][most],
-                                                              float* sums) {
-        const float f[] = {static_cast<float>(factors[0]), static_cast<float>(factors[1]),
-                           static_cast<float>(factors[2])};
-        for (Index i = 0; i < count; i += 4)
-          store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
-      };
-      for (Index tap = 0; tap < taps * taps; ++tap) {
-        float* gathered = weights[tap % taps][tap / taps];
-        gather(tap / taps, tap % taps, channels, gathered);
-        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
-                    to_size(channels.size() * width_) * sizeof(float));
-      }
-      for (Index i = 0; i < points; ++i) {
-        for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
-        for (Index j = 0; j < points; ++j)
-          combine(transform.rows[j], halfway, to + (i * points + j) * transform.matrix + first * width_);
-      }
-    }
-  }
-
-  const FilterLayout& layout_;
-  Index width_ = 0;
-  FilterColumn<float> columns_[widest];
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/panel_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_702551f3_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_702551f3 {
-// The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
-struct Staging {
-  Index width = 0;  ///< Pixels in a staged row.
-  Index pixel_bytes = 0;
-  Index output_rows = 0;  ///< That one band gives.
-  Index bytes = 0;
-};
-
-inline constexpr Index largest_band = 160 << 10;
-
-/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
-constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
-  Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
-                  .pixel_bytes = pixel_bytes};
-  const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
-  const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
-  const Index wanted =
-      larger((budget / row_bytes - overlap) / window.stride.height, ceil_div(3 * overlap, window.stride.height));
-  staging.output_rows = clamped<Index>(wanted, 1, larger<Index>(1, output.height));
-  const Index rows = (staging.output_rows - 1) * window.stride.height + window.span().height;
-  // The spare vector lets a row be written, and its last word read, whole.
-  staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
-  return staging;
-}
-
-constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
-  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
-  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
-  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
-}
-
-/// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
-/// multiple of `step_words`.
-constexpr void lay_out_panels(FilterLayout& layout, Index runs, Index step_words = 1) {
-  layout.alignment = buffer_alignment;
-  layout.padded_columns = round_up(layout.shape.columns, layout.pads_panels ? layout.panel : layout.target.lanes);
-  layout.weight_columns = layout.padded_columns;
-  const Index inputs_in_word = layout.shape.depthwise ? 1 : layout.group;
-  layout.segment_words = round_up(ceil_div(layout.segment_length, inputs_in_word), step_words);
-  layout.column_bytes = runs * layout.segment_words * layout.group * layout.weight_bytes;
-}
-
-/// Puts one column's weights into its panel, one after another: `side_by_side` words, then the other columns' turn.
-template <Numeric T>
-class PanelCursor {
- public:
-  PanelCursor(FilterPacker<T>& packer, const FilterLayout& layout, Index column, Index side_by_side = 1)
-      : packer_(packer), chunk_(layout.group * side_by_side) {
-    const Index start = column / layout.panel * layout.panel;
-    at_ = start * layout.column_bytes / layout.weight_bytes + (column - start) * chunk_;
-    step_ = smaller(layout.panel, layout.weight_columns - start) * chunk_;
-  }
-
-  Index place() const { return at_ + filled_; }
-
-  void skip() {
-    if (++filled_ < chunk_) return;
-    filled_ = 0;
-    at_ += step_;
-  }
-
-  void put(Accumulator<T> weight) {
-    packer_.put_weight(place(), weight);
-    if constexpr (Quantized<T>) sum_ += weight - packer_.zero();
-    skip();
-  }
-
-  /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
-  Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
-    if constexpr (Quantized<T>) {
-      const std::int32_t lowest = packing.layout.target.dot == IntegerDot::signed_quads ? -128 : 0;
-      if (packing.layout.group == 4)
-        return static_cast<std::int32_t>(bias - sum_ * (packing.header.input_zero_point - lowest_level<T> + lowest));
-    }
-    return bias;
-  }
-
- private:
-  FilterPacker<T>& packer_;
-  Index chunk_;
-  Index at_ = 0;
-  Index step_ = 0;
-  Index filled_ = 0;
-  std::int64_t sum_ = 0;  ///< Of the weights' distances from their zero point.
-};
-
-/// Lanes across columns: a step along the depth is one word of each column of a panel.
-struct PanelFormat {
-  static constexpr std::uint8_t kind = 3;  // And 4, in a label, with `pads_panels`.
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    lay_out_windows(layout, 1);
-    layout.splits_columns = true;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return staging_of(layout, placement.output).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    if (shape.depthwise) return 0;
-    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
-    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
-    // Narrower pixels may fill the budget more closely.
-    const bool is_whole = widest.output_rows >= placement.output.height;
-    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    if constexpr (std::same_as<T, float>) {
-      PanelPacker::pack(packing);
-    } else {
-      pack_windows(packing, 1);
-    }
-  }
-
- protected:
-  static constexpr void lay_out_windows(FilterLayout& layout, Index side_by_side) {
-    const SlidingWindow& window = layout.shape.window;
-    layout.segments = window.dilation.width == 1 ? 1 : window.taps.width;
-    layout.segment_length = layout.shape.channels * window.taps.width / layout.segments;
-    lay_out_panels(layout, window.taps.height * layout.segments, side_by_side);
-  }
-
-  template <Numeric T>
-  static void pack_windows(const Packing<T>& packing, Index side_by_side) {
-    const FilterLayout& layout = packing.layout;
-    const Extent2d taps = layout.shape.window.taps;
-    const Index padding = layout.segment_words * layout.group - layout.segment_length;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      PanelCursor<T> cursor{packer, layout, index, side_by_side};
-      for (Index y = 0; y < taps.height; ++y) {
-        for (Index x = 0; x < taps.width; ++x) {
-          for (Index channel = 0; channel < layout.shape.channels; ++channel)
-            cursor.put(packer.weight_at(column, y, x, channel));
-          if (layout.segments == 1 && x + 1 < taps.width) continue;
-          for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
-        }
-      }
-      return cursor.corrected(packing, column.bias);
-    });
-  }
-};
-
-/// Lanes along the depth: a step is a whole vector of each column of a panel.
-struct DotFormat : PanelFormat {
-  static constexpr std::uint8_t kind = 5;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    lay_out_windows(layout, layout.target.lanes);
-    layout.weight_columns = layout.shape.columns;
-    // The last panel's table words are read as a whole vector.
-    layout.padded_columns += layout.target.lanes;
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    pack_windows(packing, packing.layout.target.lanes);
-  }
-};
-
-/// How many words of one column of a dense filter lie together.
-constexpr Index words_side_by_side(const FilterLayout& layout) {
-  return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
-}
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_702551f3_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_702551f3 {
-// Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// Whether a quantised depthwise filter takes four rows of taps in one product.
-constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
-
-/// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
-/// columns.
-struct ChannelBlock {
-  Extent2d output = {};
-  Index channels = 0;
-  Index bytes = 0;
-};
-
-/// Each output row has staged rows of its own, so blocks do not overlap downwards.
-constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
-  constexpr Index budget = 20 << 10;
-  const SlidingWindow& window = layout.shape.window;
-  const Index piece = 4 * layout.target.lanes;
-  const auto channel_bytes = [&](Index width) {
-    return 4 * layout.tap_rows() * ((width - 1) * window.stride.width + window.span().width);
-  };
-  // Whole pixels are staged as one run, so channels are split only in small images, whose tiles need several rows.
-  ChannelBlock block{.channels = layout.shape.columns};
-  if (block.channels > 3 * piece) {
-    const Index rows = smaller(output.height, ceil_div(48, output.width));
-    block.channels = clamped(budget / channel_bytes(output.width) / rows / piece * piece, piece, block.channels);
-  }
-  const Index fitting = (budget / block.channels / channel_bytes(1) * window.span().width) / window.stride.width;
-  block.output.width =
-      smaller(output.width, round_up(ceil_div(output.width, ceil_div(output.width, larger<Index>(16, fitting))), 8));
-  const Index row_bytes = block.channels * channel_bytes(block.output.width);
-  block.output.height = clamped<Index>(budget / row_bytes, 1, output.height);
-  // The last piece is written whole.
-  block.bytes = round_up(row_bytes * block.output.height + 4 * piece, buffer_alignment);
-  return block;
-}
-
-constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
-  if (stacks_rows(layout.target)) return stacked_block(layout, output);
-  constexpr Index budget = 24 << 10;
-  const SlidingWindow& window = layout.shape.window;
-  const Extent2d span = window.span();
-  const auto width_under = [&](Index width) { return (width - 1) * window.stride.width + span.width; };
-  const auto height_under = [&](Index height) { return (height - 1) * window.stride.height + span.height; };
-  // Small images go whole, and larger ones in pieces that stay in the first cache and are large for their overlap.
-  const Index fitting =
-      budget / 4 / width_under(output.width) / height_under(output.height) / layout.panel * layout.panel;
-  ChannelBlock block{.channels = smaller(layout.padded_columns, larger(fitting, 2 * layout.panel))};
-  block.output.width =
-      ceil_div(output.width, ceil_div(output.width, larger<Index>(24 / window.stride.width, 3 * span.width)));
-  const Index row_bytes = 4 * block.channels * width_under(block.output.width);
-  block.output.height =
-      clamped<Index>((budget / row_bytes - span.height) / window.stride.height + 1,
-                     smaller(output.height, 2 * span.height / window.stride.height + 1), output.height);
-  block.bytes = round_up(row_bytes * height_under(block.output.height), buffer_alignment);
-  return block;
-}
-
-struct ByteDepthwiseFormat {
-  static constexpr std::uint8_t kind = 8;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    layout.segment_length = layout.shape.window.taps.width;
-    lay_out_panels(layout, layout.tap_rows());
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return channel_block(layout, placement.output).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    Index most = 0;
-    if (!shape.depthwise || !shape.quantized()) return most;
-    for (const Index lanes : {4, 8, 16}) {
-      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
-        const Target target{.dot = dot, .lanes = lanes};
-        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
-        layout.padded_columns = round_up(shape.columns, lanes);
-        most = larger(most, scratch_bytes(layout, placement));
-      }
-    }
-    return most;
-  }
-
-  template <Quantized T>
-  static void pack(const Packing<T>& packing) {
-    const FilterLayout& layout = packing.layout;
-    const Index width = layout.shape.window.taps.width;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      PanelCursor<T> cursor{packer, layout, index};
-      for (Index word = 0; word < layout.tap_rows() * width; ++word) {
-        for (Index row = 0; row < layout.group; ++row)
-          cursor.put(packer.weight_at(column, word / width * layout.group + row, word % width, 0));
-      }
-      return cursor.corrected(packing, column.bias);
-    });
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_702551f3_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_702551f3 {
-// Float depthwise weights, as [vector of channels][tap][lane].
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-struct FloatDepthwiseFormat {
-  static constexpr std::uint8_t kind = 7;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    layout.segment_length = layout.shape.window.taps.width;
-    lay_out_panels(layout, layout.tap_rows());
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
-
-  static void pack(const Packing<float>& packing) {
-    const FilterLayout& layout = packing.layout;
-    const Extent2d taps = layout.shape.window.taps;
-    const Index lanes = layout.target.lanes;
-    // The last vector steps back to end on the last channel, so some columns are packed twice.
-    const Index last_vector = layout.padded_columns - lanes;
-    const Index last_start = larger<Index>(0, layout.shape.columns - lanes);
-    FilterPacker<float> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<float>& column) {
-      const auto put_taps = [&](Index first) {
-        for (Index tap = 0; tap < taps.area(); ++tap)
-          packer.put_weight(first + tap * lanes, packer.weight_at(column, tap / taps.width, tap % taps.width, 0));
-      };
-      if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes);
-      if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start);
-      return column.bias;
-    });
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/cortex_m_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_702551f3_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_702551f3 {
-// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
-//
-// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
-// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
-
-namespace lapwing::detail::cortex_m::inline lapwing_702551f3_ISA {
-
-inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
-inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
-
-/// The pixels that share one pass over the weights.
-inline constexpr Index tile_pixels = 4;
-/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
-inline constexpr Index chunk_columns = 32;
-
-/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
-struct Needs {
-  bool depthwise = true;
-  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
-  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
-  bool weight_zero_points = true;
-};
-
-constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
-
-constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
-
-/// Where the weight at `depth` of a column is.
-constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
-  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
-  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
-}
-
-/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
-constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
-  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
-}
-
-/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
-/// keeps the high word of a product, and the exponent negated.
-constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
-  if (!is_dsp(target)) return scale;
-  if (scale.mantissa == 0) scale = {1 << 30, -32};
-  return {scale.mantissa << 1, -scale.exponent};
-}
-
-constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
-  if (!is_dsp(target)) return stored;
-  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
-}
-
-/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
-constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
-  const SlidingWindow& window = layout.shape.window;
-  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
-         placement.left <= 0 &&
-         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
-         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
-}
-
-/// Scratch starts with the sums. These are offsets in it.
-struct ScratchParts {
-  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
-  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
-  Index bytes = 0;
-};
-
-constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
-  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
-  const Index depth = layout.segment_words * layout.group;
-  const Index sums =
-      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
-  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
-  const bool widens = has_tiles && is_dsp(layout.target);
-  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
-  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
-  return {sums, copies, copies + patches * depth};
-}
-
-/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
-struct DenseFormat {
-  static constexpr std::uint8_t kind = 1;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    const Index depth = layout.shape.depth();
-    const Index step = is_dsp(layout.target) ? 8 : 16;
-    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
-    layout.segment_length = depth;
-    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
-    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return scratch_parts(layout, placement).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
-    if (!shape.quantized()) return 0;
-    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
-    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
-  }
-
-  template <Quantized T>
-  static void pack(const Packing<T>& packing) {
-    const FilterLayout& layout = packing.layout;
-    FilterPacker<T> packer{
-        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      std::int64_t sum = 0;
-      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
-        const std::int32_t weight = packer.weight_at(column, depth);
-        packer.put_weight(weight_index(layout, index, depth), weight);
-        sum += weight - packer.zero();
-      }
-      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
-    });
-  }
-};
-
-/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
-struct DepthwiseFormat : DenseFormat {
-  static constexpr std::uint8_t kind = 2;
-};
-
-}  // namespace lapwing::detail::cortex_m::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/plain_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_plain_format_hpp
-#define lapwing_702551f3_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_702551f3 {
-// Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-struct PlainFormat {
-  static constexpr std::uint8_t kind = 0;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    const FilterShape& shape = layout.shape;
-    layout.padded_columns = layout.weight_columns = shape.columns;
-    layout.segment_length = layout.segment_words = shape.window.taps.width * shape.channels;
-    layout.column_bytes = shape.depth() * layout.weight_bytes;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    const FilterShape& shape = packing.layout.shape;
-    const Extent2d taps = shape.window.taps;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      const Index step = shape.depthwise ? shape.columns : 1;
-      Index at = shape.depthwise ? index : index * shape.depth();
-      for (Index tap = 0; tap < taps.area(); ++tap) {
-        for (Index channel = 0; channel < shape.channels; ++channel, at += step)
-          packer.put_weight(at, packer.weight_at(column, tap / taps.width, tap % taps.width, channel));
-      }
-      return column.bias;
-    });
-  }
-};
-
-constexpr PackFormat plain_format(ProductTypes types) {
-  return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
-}
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/winograd_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_702551f3_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_702551f3 {
-// Winograd's weights: one matrix of panels for each point of the transformed patch.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-/// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
-/// competing for the same sets.
-constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
-  return round_up(layout.batch * round_up(length, layout.target.lanes) * 4, 128) + 64;
-}
-
-struct WinogradFormat {
-  static constexpr std::uint8_t kind = 6;
-  static constexpr Index fewest_patches = 12;
-  static constexpr Index most_patches = 64;
-  static constexpr Index largest_batch_bytes = 2 << 20;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
-    layout.segment_length = layout.shape.channels;
-    lay_out_panels(layout, 1);
-    // A batch should stay near the core, but be large enough to repay one pass over the weights.
-    const Index patch_bytes =
-        layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
-    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
-    return layout.matrices() *
-           (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
-    if (shape.depthwise ||
-        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
-      return 0;
-    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
-    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
-    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
-    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    if constexpr (std::same_as<T, float>) {
-      PanelPacker::pack(packing);
-    } else {
-      FilterPacker<T> packer{packing};
-      packer.pack([&](Index index, const FilterColumn<T>& column) {
-        put_transformed(packer, packing.layout, index, column);
-        return column.bias;
-      });
-    }
-  }
-
- private:
-  /// G g G^T, for quantised weights.
-  template <Quantized T>
-  static void put_transformed(FilterPacker<T>& packer, const FilterLayout& layout, Index index,
-                              const FilterColumn<T>& column) {
-    const WinogradWeights winograd{layout};
-    const auto& [transform, matrix] = winograd;
-    // Stating the bounds keeps g++ from warning of reads past the table.
-    const Index points = smaller<Index>(6, layout.points());
-    const Index taps = smaller<Index>(3, layout.shape.window.taps.width);
-    PanelCursor<T> cursor{packer, layout, index};
-    for (Index channel = 0; channel < layout.shape.channels; ++channel, cursor.skip()) {
-      double weights[3][3] = {};
-      for (Index y = 0; y < taps; ++y) {
-        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(packer.weight_at(column, y, x, channel));
-      }
-      for (Index i = 0; i < points; ++i) {
-        double row[3] = {};
-        for (Index x = 0; x < 3; ++x)
-          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
-        for (Index j = 0; j < points; ++j) {
-          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
-          packer.put_weight((i * points + j) * matrix + cursor.place(), static_cast<std::int32_t>(weight));
-        }
-      }
-    }
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_formats_hpp
-#define lapwing_702551f3_lapwing_kernels_product_formats_hpp
-namespace lapwing_702551f3 {
-// The formats of packed weights. Each lies beside its kernels, and is portable.
-//
-// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
-// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
-// needs, and `most_scratch_bytes` the most that this can be on any target.
-
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
-
-template <class F>
-concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
-  { F::kind } -> std::convertible_to<std::uint8_t>;
-  F::lay_out(layout, kernel);
-  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
-  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
-};
-
-template <WeightFormat... Listed>
-struct WeightFormatList {
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
-    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    Index most = 0;
-    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
-    return round_up(most, buffer_alignment);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    (pack_if_in<Listed>(packing), ...);
-  }
-
- private:
-  template <WeightFormat F, Numeric T>
-  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
-    if constexpr (requires { F::pack(packing); }) {
-      if (packing.layout.kind == F::kind) F::pack(packing);
-    }
-  }
-};
-
-using WeightFormats = WeightFormatList<PlainFormat,                //
-                                       cortex_m::DenseFormat,      //
-                                       cortex_m::DepthwiseFormat,  //
-                                       PanelFormat,                //
-                                       DotFormat,                  //
-                                       WinogradFormat,             //
-                                       FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat>;
-
-/// Scratch for one call of the filter's kernels, whichever rows it computes.
-constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-  return WeightFormats::scratch_bytes(layout, placement);
-}
-
-template <Numeric T>
-void pack_filter(const Packing<T>& packing) {
-  WeightFormats::pack(packing);
-}
-
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_scalar_taps_hpp
-#define lapwing_702551f3_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_scalar_taps_hpp
+#define lapwing_20b77c38_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_20b77c38 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8631,18 +8674,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_scalar_hpp
-#define lapwing_702551f3_lapwing_kernels_product_scalar_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_product_scalar_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_scalar_hpp
+namespace lapwing_20b77c38 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8719,18 +8762,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_702551f3_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_20b77c38_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_20b77c38 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8761,19 +8804,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_list_hpp
-#define lapwing_702551f3_lapwing_kernels_product_list_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_product_list_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_list_hpp
+namespace lapwing_20b77c38 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8785,19 +8828,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_choose_hpp
-#define lapwing_702551f3_lapwing_kernels_product_choose_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_product_choose_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_choose_hpp
+namespace lapwing_20b77c38 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -8867,7 +8910,7 @@ constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
 /// The layout in the format of the kernel at `place`, with that kernel for all rows.
 constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
   FilterLayout layout{target.products[place].format, shape, target};
-  WeightFormats::lay_out(layout, target.products[place]);
+  lay_out(layout, target.products[place]);
   give_to(layout, place);
   return layout;
 }
@@ -8962,15 +9005,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_window_hpp
-#define lapwing_702551f3_lapwing_ops_window_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_window_hpp
+#define lapwing_20b77c38_lapwing_ops_window_hpp
+namespace lapwing_20b77c38 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -9072,6 +9115,8 @@ struct BatchPlacement : Placement {
   }
 };
 
+inline namespace lapwing_20b77c38_ISA {
+
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
   const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
@@ -9126,50 +9171,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-/// A layer that computes by ranges of output rows. `Derived` supplies `workload<T>(input shape)`, `input_rows(input
-/// shape, rows)` and `compute(x, y, slice)`.
-template <class Derived, Backend B>
-class SpatialLayer : public BackendLayer<Derived, B> {
- public:
-  using BackendLayer<Derived, B>::BackendLayer;
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return Derived::template workload<In>(input).scratch_bytes * (Executor<B> ? threads : 1);
-  }
-
-  template <Numeric T>
-  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    share_out(this->backend(), Derived::template workload<T>(x.shape()), scratch,
-              [&](const Slice& slice) { self().compute(x, y, slice); });
-    return {};
-  }
-
-  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
-      const Workload work = Derived::template workload<ValueOf<X>>(x.shape());
-      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
-      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-      }
-      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
-    }
-    return {};
-  }
-
-  template <Numeric T>
-  static constexpr Result<> check(const InputView<T>& /*x*/) {
-    return {};
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-};
+}  // namespace lapwing_20b77c38_ISA
 
 }  // namespace detail
 
@@ -9184,12 +9186,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_702551f3_lapwing_ops_weights_hpp
-#define lapwing_702551f3_lapwing_ops_weights_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_weights_hpp
+#define lapwing_20b77c38_lapwing_ops_weights_hpp
+namespace lapwing_20b77c38 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -9313,11 +9315,16 @@ constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const Win
                         options.groups};
 }
 
+/// The product kernels of some plans. One that does not tell may use any.
 template <class... Plans>
-constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
+constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
   KernelPlaces used;
-  (plans.add_kernels(used), ...);
-  return used;
+  if constexpr (requires { (plans.add_kernels(used), ...); }) {
+    (plans.add_kernels(used), ...);
+    return used;
+  } else {
+    return KernelPlaces::all();
+  }
 }
 
 /// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
@@ -9335,15 +9342,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_702551f3_lapwing_ops_filter_layer_hpp
-#define lapwing_702551f3_lapwing_ops_filter_layer_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_filter_layer_hpp
+#define lapwing_20b77c38_lapwing_ops_filter_layer_hpp
+namespace lapwing_20b77c38 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9376,7 +9383,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_702551f3_ISA {
+inline namespace lapwing_20b77c38_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9490,14 +9497,12 @@ class LayerPlan {
   /// Multiply-adds for one call, those on padding included.
   static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
 
-  /// With the scratch that any kernels might need, so that an arena still has a constant size.
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    const BatchPlacement placement = *Rule::place(input);
-    return {.units = placement.output_rows(), .scratch_bytes = scalar_plan.most_scratch_bytes(placement)};
+ protected:
+  /// What any kernels might need, so that an arena still has a constant size.
+  static constexpr Index worker_scratch(const Shape& input) {
+    return scalar_plan.most_scratch_bytes(*Rule::place(input));
   }
 
- protected:
   static constexpr KernelPlaces used_kernels = KernelPlaces::all();
   static constexpr Index inline_bytes = 0;
 
@@ -9526,12 +9531,11 @@ class LayerPlan<T, Rule, B> {
   static constexpr Index packed_bytes() { return form_.size(); }
   static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
 
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    return plan_.workload(*Rule::place(input));
+ protected:
+  static constexpr Index worker_scratch(const Shape& input) {
+    return plan_.workload(*Rule::place(input)).scratch_bytes;
   }
 
- protected:
   static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
   static constexpr Index inline_bytes = form_.size();
 
@@ -9541,8 +9545,8 @@ class LayerPlan<T, Rule, B> {
 
 /// The typed layer around a plan with weights.
 template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
-class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
-  using Base = SpatialLayer<Derived, B>;
+class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
+  using Base = BackendLayer<Derived, B>;
   using Planned = LayerPlan<T, LayerRule, B>;
   using Options = WithOptions<Spec.options>;
   using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
@@ -9598,15 +9602,35 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
 
   constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
 
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
+  }
+
   Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    const auto& self = static_cast<const Derived&>(*this);
-    if (const Result<> checked = self.check(x); !checked) return checked;
+    if (const Result<> checked = self().check(x); !checked) return checked;
     const Workload work = this->plan().workload(*Rule::place(x.shape()));
     if constexpr (!StaticBackend<B>) {
       if (work.scratch_bytes > static_cast<Index>(scratch.size()))
         return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
     }
-    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self.compute(x, y, slice); });
+    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
+    return {};
+  }
+
+  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
+      const Workload work = this->plan().workload(*Rule::place(x.shape()));
+      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
+      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+      }
+      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
+    }
     return {};
   }
 
@@ -9621,11 +9645,13 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
   }
 
  private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
   PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
       weights_;
 };
 
-}  // namespace lapwing_702551f3_ISA
+}  // namespace lapwing_20b77c38_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9633,13 +9659,13 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_conv2d_hpp
-#define lapwing_702551f3_lapwing_ops_conv2d_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_conv2d_hpp
+#define lapwing_20b77c38_lapwing_ops_conv2d_hpp
+namespace lapwing_20b77c38 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_702551f3_ISA {
+namespace detail::inline lapwing_20b77c38_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9813,7 +9839,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_702551f3_ISA
+}  // namespace detail::inline lapwing_20b77c38_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9844,13 +9870,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_702551f3_lapwing_ops_fully_connected_hpp
-#define lapwing_702551f3_lapwing_ops_fully_connected_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_fully_connected_hpp
+#define lapwing_20b77c38_lapwing_ops_fully_connected_hpp
+namespace lapwing_20b77c38 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_702551f3_ISA {
+namespace detail::inline lapwing_20b77c38_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9875,7 +9901,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_702551f3_ISA
+}  // namespace detail::inline lapwing_20b77c38_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9926,9 +9952,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_702551f3_lapwing_ops_products_hpp
-#define lapwing_702551f3_lapwing_ops_products_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_products_hpp
+#define lapwing_20b77c38_lapwing_ops_products_hpp
+namespace lapwing_20b77c38 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -10015,9 +10041,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_702551f3_lapwing_ops_attention_hpp
-#define lapwing_702551f3_lapwing_ops_attention_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_attention_hpp
+#define lapwing_20b77c38_lapwing_ops_attention_hpp
+namespace lapwing_20b77c38 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -10215,9 +10241,9 @@ Attention(const B&, float) -> Attention<B>;
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_ops_border_hpp
-#define lapwing_702551f3_lapwing_ops_border_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_border_hpp
+#define lapwing_20b77c38_lapwing_ops_border_hpp
+namespace lapwing_20b77c38 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10243,9 +10269,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_bounded_hpp
-#define lapwing_702551f3_lapwing_ops_bounded_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_bounded_hpp
+#define lapwing_20b77c38_lapwing_ops_bounded_hpp
+namespace lapwing_20b77c38 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10322,9 +10348,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_702551f3_lapwing_ops_view_hpp
-#define lapwing_702551f3_lapwing_ops_view_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_view_hpp
+#define lapwing_20b77c38_lapwing_ops_view_hpp
+namespace lapwing_20b77c38 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10350,9 +10376,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_702551f3_lapwing_ops_cast_hpp
-#define lapwing_702551f3_lapwing_ops_cast_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_cast_hpp
+#define lapwing_20b77c38_lapwing_ops_cast_hpp
+namespace lapwing_20b77c38 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10414,12 +10440,12 @@ struct Cast {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_702551f3_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_20b77c38_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_20b77c38 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -10516,18 +10542,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_702551f3_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_20b77c38_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_20b77c38 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -10611,15 +10637,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_702551f3_lapwing_backends_scalar_hpp
-#define lapwing_702551f3_lapwing_backends_scalar_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_backends_scalar_hpp
+#define lapwing_20b77c38_lapwing_backends_scalar_hpp
+namespace lapwing_20b77c38 {
 // The portable backend.
 
 namespace lapwing {
@@ -10639,7 +10665,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_702551f3_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_20b77c38_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -10648,9 +10674,9 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_concatenate_hpp
-#define lapwing_702551f3_lapwing_ops_concatenate_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_concatenate_hpp
+#define lapwing_20b77c38_lapwing_ops_concatenate_hpp
+namespace lapwing_20b77c38 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -10757,9 +10783,9 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_compose_hpp
-#define lapwing_702551f3_lapwing_ops_compose_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_compose_hpp
+#define lapwing_20b77c38_lapwing_ops_compose_hpp
+namespace lapwing_20b77c38 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11055,9 +11081,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_convert_any_hpp
-#define lapwing_702551f3_lapwing_ops_convert_any_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_convert_any_hpp
+#define lapwing_20b77c38_lapwing_ops_convert_any_hpp
+namespace lapwing_20b77c38 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -11145,9 +11171,9 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_702551f3_lapwing_ops_convert_hpp
-#define lapwing_702551f3_lapwing_ops_convert_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_convert_hpp
+#define lapwing_20b77c38_lapwing_ops_convert_hpp
+namespace lapwing_20b77c38 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -11376,9 +11402,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_702551f3_lapwing_ops_filter_plan_hpp
-#define lapwing_702551f3_lapwing_ops_filter_plan_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_filter_plan_hpp
+#define lapwing_20b77c38_lapwing_ops_filter_plan_hpp
+namespace lapwing_20b77c38 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -11529,9 +11555,9 @@ struct SlidingFilterPlan : FilterPlan<T, Prepared> {
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_702551f3_lapwing_ops_convolution_hpp
-#define lapwing_702551f3_lapwing_ops_convolution_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_convolution_hpp
+#define lapwing_20b77c38_lapwing_ops_convolution_hpp
+namespace lapwing_20b77c38 {
 // Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
 
 namespace lapwing::detail::ops {
@@ -11692,9 +11718,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_702551f3_lapwing_ops_copy_hpp
-#define lapwing_702551f3_lapwing_ops_copy_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_copy_hpp
+#define lapwing_20b77c38_lapwing_ops_copy_hpp
+namespace lapwing_20b77c38 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -11762,9 +11788,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_702551f3_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_20b77c38_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_20b77c38 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -11817,15 +11843,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_redo_hpp
-#define lapwing_702551f3_lapwing_kernels_product_redo_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_product_redo_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_redo_hpp
+namespace lapwing_20b77c38 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -11867,22 +11893,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_702551f3_lapwing_ops_phases_hpp
-#define lapwing_702551f3_lapwing_ops_phases_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_phases_hpp
+#define lapwing_20b77c38_lapwing_ops_phases_hpp
+namespace lapwing_20b77c38 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_702551f3_ISA {
+namespace lapwing::detail::inline lapwing_20b77c38_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -11951,19 +11977,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_702551f3_ISA
+}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_deconv2d_hpp
-#define lapwing_702551f3_lapwing_ops_deconv2d_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_deconv2d_hpp
+#define lapwing_20b77c38_lapwing_ops_deconv2d_hpp
+namespace lapwing_20b77c38 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_702551f3_ISA {
+namespace detail::inline lapwing_20b77c38_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -12399,7 +12425,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_702551f3_ISA
+}  // namespace detail::inline lapwing_20b77c38_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -12419,9 +12445,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_702551f3_lapwing_ops_deconvolution_hpp
-#define lapwing_702551f3_lapwing_ops_deconvolution_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_deconvolution_hpp
+#define lapwing_20b77c38_lapwing_ops_deconvolution_hpp
+namespace lapwing_20b77c38 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -12588,9 +12614,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_determinant_hpp
-#define lapwing_702551f3_lapwing_ops_determinant_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_determinant_hpp
+#define lapwing_20b77c38_lapwing_ops_determinant_hpp
+namespace lapwing_20b77c38 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -12665,9 +12691,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_find_keys_hpp
-#define lapwing_702551f3_lapwing_ops_find_keys_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_find_keys_hpp
+#define lapwing_20b77c38_lapwing_ops_find_keys_hpp
+namespace lapwing_20b77c38 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -12731,9 +12757,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_fourier_hpp
-#define lapwing_702551f3_lapwing_ops_fourier_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_fourier_hpp
+#define lapwing_20b77c38_lapwing_ops_fourier_hpp
+namespace lapwing_20b77c38 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -12896,9 +12922,9 @@ struct Fourier {
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_indices_hpp
-#define lapwing_702551f3_lapwing_ops_indices_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_indices_hpp
+#define lapwing_20b77c38_lapwing_ops_indices_hpp
+namespace lapwing_20b77c38 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -12940,9 +12966,9 @@ struct Indices {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_702551f3_lapwing_ops_gather_hpp
-#define lapwing_702551f3_lapwing_ops_gather_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_gather_hpp
+#define lapwing_20b77c38_lapwing_ops_gather_hpp
+namespace lapwing_20b77c38 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -13029,9 +13055,9 @@ struct Gather {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_702551f3_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_20b77c38_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_20b77c38 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -13136,9 +13162,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_layer_norm_hpp
-#define lapwing_702551f3_lapwing_ops_layer_norm_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_layer_norm_hpp
+#define lapwing_20b77c38_lapwing_ops_layer_norm_hpp
+namespace lapwing_20b77c38 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
@@ -13215,9 +13241,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_levels_hpp
-#define lapwing_702551f3_lapwing_ops_levels_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_levels_hpp
+#define lapwing_20b77c38_lapwing_ops_levels_hpp
+namespace lapwing_20b77c38 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -13396,9 +13422,9 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_702551f3_lapwing_ops_matmul_hpp
-#define lapwing_702551f3_lapwing_ops_matmul_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_matmul_hpp
+#define lapwing_20b77c38_lapwing_ops_matmul_hpp
+namespace lapwing_20b77c38 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
@@ -13444,6 +13470,8 @@ class MatMulPlan {
     visit(product_.target(), batch_, sizes_, is_transposed_, factor_, values_.weight_quantization,
           values_.requantization, values_.gives_sums);
   }
+
+  constexpr void add_kernels(KernelPlaces& used) const { product_.add_kernels(used); }
 
   constexpr Work work() const {
     const std::int64_t macs = std::int64_t{batch_.count()} * sizes_.rows * sizes_.depth * sizes_.columns;
@@ -13561,7 +13589,7 @@ struct Transposed {};
 inline constexpr Transposed transposed{};
 
 /// `MatMul product{backend, [transposed,] [output quantisation]}`, then `product(a, b)` or `product(a, b, y)`.
-template <StaticBackend B, bool IsTransposed = false>
+template <Backend B, bool IsTransposed = false>
 class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops::MatMul, B> {
  public:
   static constexpr std::size_t input_count = 2;
@@ -13584,9 +13612,9 @@ class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops
   Quantization output_;
 };
 
-template <StaticBackend B>
+template <Backend B>
 MatMul(const B&, const Quantization& = {}) -> MatMul<B>;
-template <StaticBackend B>
+template <Backend B>
 MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 }  // namespace lapwing
@@ -13595,9 +13623,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_max_pool_regions_hpp
-#define lapwing_702551f3_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_max_pool_regions_hpp
+#define lapwing_20b77c38_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_20b77c38 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -13680,9 +13708,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_702551f3_lapwing_ops_mean_hpp
-#define lapwing_702551f3_lapwing_ops_mean_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_mean_hpp
+#define lapwing_20b77c38_lapwing_ops_mean_hpp
+namespace lapwing_20b77c38 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -13939,9 +13967,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_noise_hpp
-#define lapwing_702551f3_lapwing_ops_noise_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_noise_hpp
+#define lapwing_20b77c38_lapwing_ops_noise_hpp
+namespace lapwing_20b77c38 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -14033,9 +14061,9 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_pad_hpp
-#define lapwing_702551f3_lapwing_ops_pad_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_pad_hpp
+#define lapwing_20b77c38_lapwing_ops_pad_hpp
+namespace lapwing_20b77c38 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -14225,9 +14253,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_702551f3_lapwing_ops_pool2d_hpp
-#define lapwing_702551f3_lapwing_ops_pool2d_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_pool2d_hpp
+#define lapwing_20b77c38_lapwing_ops_pool2d_hpp
+namespace lapwing_20b77c38 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -14379,9 +14407,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_real_sums_hpp
-#define lapwing_702551f3_lapwing_ops_real_sums_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_real_sums_hpp
+#define lapwing_20b77c38_lapwing_ops_real_sums_hpp
+namespace lapwing_20b77c38 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -14510,9 +14538,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_702551f3_lapwing_ops_reduce_hpp
-#define lapwing_702551f3_lapwing_ops_reduce_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_reduce_hpp
+#define lapwing_20b77c38_lapwing_ops_reduce_hpp
+namespace lapwing_20b77c38 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -14653,9 +14681,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_rescale_hpp
-#define lapwing_702551f3_lapwing_ops_rescale_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_rescale_hpp
+#define lapwing_20b77c38_lapwing_ops_rescale_hpp
+namespace lapwing_20b77c38 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -14735,9 +14763,9 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_702551f3_lapwing_ops_reshape_hpp
-#define lapwing_702551f3_lapwing_ops_reshape_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_reshape_hpp
+#define lapwing_20b77c38_lapwing_ops_reshape_hpp
+namespace lapwing_20b77c38 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -14808,9 +14836,9 @@ struct Reshape
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_702551f3_lapwing_ops_resize_hpp
-#define lapwing_702551f3_lapwing_ops_resize_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_resize_hpp
+#define lapwing_20b77c38_lapwing_ops_resize_hpp
+namespace lapwing_20b77c38 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -15021,9 +15049,9 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_702551f3_lapwing_ops_sample_hpp
-#define lapwing_702551f3_lapwing_ops_sample_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_sample_hpp
+#define lapwing_20b77c38_lapwing_ops_sample_hpp
+namespace lapwing_20b77c38 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -15258,9 +15286,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_sampled_softmax_hpp
-#define lapwing_702551f3_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_sampled_softmax_hpp
+#define lapwing_20b77c38_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_20b77c38 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -15343,9 +15371,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_702551f3_lapwing_ops_scatter_hpp
-#define lapwing_702551f3_lapwing_ops_scatter_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_scatter_hpp
+#define lapwing_20b77c38_lapwing_ops_scatter_hpp
+namespace lapwing_20b77c38 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -15504,9 +15532,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_select_hpp
-#define lapwing_702551f3_lapwing_ops_select_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_select_hpp
+#define lapwing_20b77c38_lapwing_ops_select_hpp
+namespace lapwing_20b77c38 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -15562,9 +15590,9 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_702551f3_lapwing_ops_softmax_hpp
-#define lapwing_702551f3_lapwing_ops_softmax_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_softmax_hpp
+#define lapwing_20b77c38_lapwing_ops_softmax_hpp
+namespace lapwing_20b77c38 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -15690,9 +15718,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_702551f3_lapwing_ops_strided_copy_hpp
-#define lapwing_702551f3_lapwing_ops_strided_copy_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_strided_copy_hpp
+#define lapwing_20b77c38_lapwing_ops_strided_copy_hpp
+namespace lapwing_20b77c38 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -15817,9 +15845,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_702551f3_lapwing_ops_strided_hpp
-#define lapwing_702551f3_lapwing_ops_strided_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_strided_hpp
+#define lapwing_20b77c38_lapwing_ops_strided_hpp
+namespace lapwing_20b77c38 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -15914,9 +15942,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_702551f3_lapwing_ops_suppression_hpp
-#define lapwing_702551f3_lapwing_ops_suppression_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_suppression_hpp
+#define lapwing_20b77c38_lapwing_ops_suppression_hpp
+namespace lapwing_20b77c38 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -16052,9 +16080,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_tabulate_hpp
-#define lapwing_702551f3_lapwing_ops_tabulate_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_tabulate_hpp
+#define lapwing_20b77c38_lapwing_ops_tabulate_hpp
+namespace lapwing_20b77c38 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -16132,9 +16160,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_702551f3_lapwing_ops_top_places_hpp
-#define lapwing_702551f3_lapwing_ops_top_places_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_top_places_hpp
+#define lapwing_20b77c38_lapwing_ops_top_places_hpp
+namespace lapwing_20b77c38 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -16234,9 +16262,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_702551f3_lapwing_ops_update_slice_hpp
-#define lapwing_702551f3_lapwing_ops_update_slice_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_update_slice_hpp
+#define lapwing_20b77c38_lapwing_ops_update_slice_hpp
+namespace lapwing_20b77c38 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -16298,9 +16326,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_702551f3_lapwing_ops_window_fold_hpp
-#define lapwing_702551f3_lapwing_ops_window_fold_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_window_fold_hpp
+#define lapwing_20b77c38_lapwing_ops_window_fold_hpp
+namespace lapwing_20b77c38 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -16509,9 +16537,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_702551f3_lapwing_ops_list_hpp
-#define lapwing_702551f3_lapwing_ops_list_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_list_hpp
+#define lapwing_20b77c38_lapwing_ops_list_hpp
+namespace lapwing_20b77c38 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -16581,9 +16609,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_sigmoid16_hpp
-#define lapwing_702551f3_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_sigmoid16_hpp
+#define lapwing_20b77c38_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_20b77c38 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -16632,9 +16660,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_702551f3_lapwing_ops_lstm_hpp
-#define lapwing_702551f3_lapwing_ops_lstm_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_ops_lstm_hpp
+#define lapwing_20b77c38_lapwing_ops_lstm_hpp
+namespace lapwing_20b77c38 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -16750,9 +16778,9 @@ class LstmPlan {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_702551f3_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_702551f3_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_20b77c38_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_20b77c38 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -16824,9 +16852,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_702551f3_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_20b77c38_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_20b77c38 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -16939,9 +16967,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_702551f3_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_20b77c38_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_20b77c38 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -17237,9 +17265,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_702551f3_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_20b77c38_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_20b77c38 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -17501,9 +17529,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_702551f3_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_20b77c38_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_20b77c38 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -17575,9 +17603,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_702551f3_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_20b77c38_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_20b77c38 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -17699,9 +17727,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_702551f3_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_702551f3_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_20b77c38_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_20b77c38 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -17861,9 +17889,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_702551f3_lapwing_backends_cortex_m_hpp
-#define lapwing_702551f3_lapwing_backends_cortex_m_hpp
-namespace lapwing_702551f3 {
+#ifndef lapwing_20b77c38_lapwing_backends_cortex_m_hpp
+#define lapwing_20b77c38_lapwing_backends_cortex_m_hpp
+namespace lapwing_20b77c38 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -17934,5 +17962,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_702551f3::lapwing;
+using namespace ::lapwing_20b77c38::lapwing;
 }

@@ -66,6 +66,13 @@ TEST_CASE("such a layer names its kernel, and opens only the bytes of its own in
                     "these bytes were packed for another backend or instruction set");
 }
 
+TEST_CASE("a product of two tensors runs on any instruction set too") {
+  const auto a = filled<float, 2, 9, 20>(1);
+  const auto b = filled<float, 2, 20, 37>(2);
+  const auto expected = MatMul{Scalar{}}(a, b);
+  for (const Dispatch& kernels : test::all_kernels()) CHECK(std::ranges::equal(MatMul{kernels}(a, b), expected));
+}
+
 template <Numeric T>
 void check_scratch_bound(test::Random& random, const Target& target) {
   const auto pair = [&](Index most) { return Extent2d{random.between(1, most), random.between(1, most)}; };
@@ -81,6 +88,13 @@ void check_scratch_bound(test::Random& random, const Target& target) {
   const detail::BatchPlacement placement = *place_convolution(input, geometry, {.same = true});
   CHECK(detail::ConvolutionPlan<T>{target, geometry, tuned_for}.workload(placement).scratch_bytes <=
         detail::ConvolutionPlan<T>{Target{}, geometry, tuned_for}.most_scratch_bytes(placement));
+
+  const detail::FilterGeometry matrix{.input_channels = channels(), .output_channels = channels()};
+  const detail::BatchPlacement rows = detail::place_vectors(image.area());
+  const detail::ConvolutionPlan<T> product{target, matrix, tuned_for};
+  const detail::ConvolutionPlan<T> bound{detail::any_target, matrix, tuned_for};
+  CHECK(product.packed_bytes() <= bound.packed_bytes());
+  CHECK(product.workload(rows).scratch_bytes <= bound.workload(rows).scratch_bytes);
 
   geometry.groups = 1;
   const detail::BatchPlacement spread = *place_deconvolution(input, geometry, {});

@@ -24,17 +24,21 @@ struct Simd {
 
   template <class Job>
   requires detail::HasKernel<Scalar, Job>
-  static void run(const Job& job) {
-    if constexpr (detail::HasKernel<detail::simd::Kernels<>, Job>) {
-      detail::simd::Kernels<>::run(job);
-    } else {
-      Scalar::run(job);
-    }
-  }
+  static void run(const Job& job) { run_on<detail::simd::Kernels<>>(job); }
 
   /// For a layer that knows its product kernels.
   template <detail::KernelPlaces Wanted>
   struct Only;
+
+ private:
+  template <class Kernels, class Job>
+  static void run_on(const Job& job) {
+    if constexpr (detail::HasKernel<Kernels, Job>) {
+      Kernels::run(job);
+    } else {
+      Scalar::run(job);
+    }
+  }
 };
 
 template <detail::KernelPlaces Wanted>
@@ -42,8 +46,8 @@ struct Simd::Only : Simd {
   using Whole = Simd;
 
   template <class Job>
-  requires detail::HasKernel<detail::simd::Kernels<Wanted>, Job>
-  static void run(const Job& job) { detail::simd::Kernels<Wanted>::run(job); }
+  requires detail::HasKernel<Scalar, Job>
+  static void run(const Job& job) { run_on<detail::simd::Kernels<Wanted>>(job); }
 };
 
 }  // namespace LAPWING_ISA

@@ -112,6 +112,7 @@ class HeaderWriter {
                            to_string(spec(task.node->inputs[0])), " to ", to_string(spec(task.output())), "\n",
                            task.code.definition);
     }
+    if (!task.code.product.empty()) products_ += join(products_.empty() ? "" : ",\n        ", task.code.product);
     const cortex_m::Needs& own = task.code.needs;
     needs_ = {needs_.depthwise || own.depthwise, needs_.spare_channels || own.spare_channels,
               needs_.any_scaling || own.any_scaling, needs_.weight_zero_points || own.weight_zero_points};
@@ -185,13 +186,15 @@ class HeaderWriter {
   }
 
   std::string kernels_of() const {
-    const std::string body =
-        !model_.target.backend.starts_with("CortexM")
-            ? "    return backend;\n"
-            : join("    constexpr cortex_m::Needs needs{.depthwise = ", truth(needs_.depthwise),
-                   ", .spare_channels = ", truth(needs_.spare_channels), ", .any_scaling = ", truth(needs_.any_scaling),
-                   ", .weight_zero_points = ", truth(needs_.weight_zero_points),
-                   "};\n    return cortex_m::trimmed<needs>(backend);\n");
+    std::string body = "    return backend;\n";
+    if (host_ && !products_.empty()) {
+      body = join("    return narrowed<kernels_used_by(\n        ", products_, ")>(backend);\n");
+    } else if (model_.target.backend.starts_with("CortexM")) {
+      body = join("    constexpr cortex_m::Needs needs{.depthwise = ", truth(needs_.depthwise),
+                  ", .spare_channels = ", truth(needs_.spare_channels), ", .any_scaling = ", truth(needs_.any_scaling),
+                  ", .weight_zero_points = ", truth(needs_.weight_zero_points),
+                  "};\n    return cortex_m::trimmed<needs>(backend);\n");
+    }
     return "\n  template <Backend B>\n  static constexpr auto kernels_of(const B& backend) {\n" + body + "  }\n";
   }
 
@@ -245,6 +248,7 @@ class HeaderWriter {
   std::set<std::string> headers_;
   // The header's parts, as they grow.
   std::string arrays_, definitions_, cases_, nodes_, checks_, packing_, scratch_, packed_, resets_;
+  std::string products_;
   cortex_m::Needs needs_ = Translation{}.needs;
   ExportedCode totals_;
   Index array_count_ = 0;

@@ -43,6 +43,8 @@ class PlanPrinter {
     const bool depends_on_target = has_weights || mentions(listing.plan, Field::Kind::target);
     if (depends_on_target || step_.work.scratch_bytes > 0)
       code_.scratch = depends_on_target ? name_ + ".work().load.scratch_bytes" : join(step_.work.scratch_bytes);
+    if (mentions(listing.prepared, Field::Kind::target)) code_.product = prepared();
+    if (mentions(listing.plan, Field::Kind::target)) code_.product = name_;
     code_.operator_type = listing.operator_type;
     code_.needs = listing.needs;
     code_.works_in_place = operation.traits().works_in_place;

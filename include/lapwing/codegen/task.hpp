@@ -39,6 +39,7 @@ struct Translation {
   Index table_bytes = 0;           ///< Of large constants in the definition.
   std::string operator_type = {};  ///< Of a plan, which has no `header` or `call`: the name of its struct in `ops::`.
   std::string scratch = {};        ///< For the host: an expression for the bytes that it needs, if any.
+  std::string product = {};        ///< The name of the constant that has chosen product kernels, if any has.
   cortex_m::Needs needs = {false, false, false, false};
 };
 

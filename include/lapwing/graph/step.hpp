@@ -151,8 +151,13 @@ struct Step {
   Range reads(Range pixels) const { return code.methods->reads(code.plan.data(), pixels); }
 };
 
+/// A product kernel's name ends with its instruction set, which is not said twice.
 inline std::string text_of(const KernelName& name) {
-  return name.method == nullptr ? name.provider : join(name.provider, " ", name.method);
+  if (name.method == nullptr) return name.provider;
+  std::string text = join(name.provider, " ", name.method);
+  if (const std::string ending = join("_", name.provider); text.ends_with(ending))
+    text.resize(text.size() - ending.size());
+  return text;
 }
 
 }  // namespace detail

@@ -156,14 +156,12 @@ class LayerPlan {
   /// Multiply-adds for one call, those on padding included.
   static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
 
-  /// With the scratch that any kernels might need, so that an arena still has a constant size.
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    const BatchPlacement placement = *Rule::place(input);
-    return {.units = placement.output_rows(), .scratch_bytes = scalar_plan.most_scratch_bytes(placement)};
+ protected:
+  /// What any kernels might need, so that an arena still has a constant size.
+  static constexpr Index worker_scratch(const Shape& input) {
+    return scalar_plan.most_scratch_bytes(*Rule::place(input));
   }
 
- protected:
   static constexpr KernelPlaces used_kernels = KernelPlaces::all();
   static constexpr Index inline_bytes = 0;
 
@@ -192,12 +190,11 @@ class LayerPlan<T, Rule, B> {
   static constexpr Index packed_bytes() { return form_.size(); }
   static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
 
-  template <Element In>
-  static constexpr Workload workload(const Shape& input) {
-    return plan_.workload(*Rule::place(input));
+ protected:
+  static constexpr Index worker_scratch(const Shape& input) {
+    return plan_.workload(*Rule::place(input)).scratch_bytes;
   }
 
- protected:
   static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
   static constexpr Index inline_bytes = form_.size();
 
@@ -207,8 +204,8 @@ class LayerPlan<T, Rule, B> {
 
 /// The typed layer around a plan with weights.
 template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
-class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
-  using Base = SpatialLayer<Derived, B>;
+class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
+  using Base = BackendLayer<Derived, B>;
   using Planned = LayerPlan<T, LayerRule, B>;
   using Options = WithOptions<Spec.options>;
   using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
@@ -264,15 +261,35 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
 
   constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
 
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
+  }
+
   Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    const auto& self = static_cast<const Derived&>(*this);
-    if (const Result<> checked = self.check(x); !checked) return checked;
+    if (const Result<> checked = self().check(x); !checked) return checked;
     const Workload work = this->plan().workload(*Rule::place(x.shape()));
     if constexpr (!StaticBackend<B>) {
       if (work.scratch_bytes > static_cast<Index>(scratch.size()))
         return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
     }
-    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self.compute(x, y, slice); });
+    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
+    return {};
+  }
+
+  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
+      const Workload work = this->plan().workload(*Rule::place(x.shape()));
+      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
+      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+      }
+      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
+    }
     return {};
   }
 
@@ -287,6 +304,8 @@ class FilterLayer : public SpatialLayer<Derived, B>, public LayerPlan<T, LayerRu
   }
 
  private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
   PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
       weights_;
 };

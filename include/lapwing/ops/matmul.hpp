@@ -52,6 +52,8 @@ class MatMulPlan {
           values_.requantization, values_.gives_sums);
   }
 
+  constexpr void add_kernels(KernelPlaces& used) const { product_.add_kernels(used); }
+
   constexpr Work work() const {
     const std::int64_t macs = std::int64_t{batch_.count()} * sizes_.rows * sizes_.depth * sizes_.columns;
     if (is_thin()) return {.load = {.units = batch_.count() * vectors(), .cost = cost_of(4 * macs)}, .macs = macs};
@@ -168,7 +170,7 @@ struct Transposed {};
 inline constexpr Transposed transposed{};
 
 /// `MatMul product{backend, [transposed,] [output quantisation]}`, then `product(a, b)` or `product(a, b, y)`.
-template <StaticBackend B, bool IsTransposed = false>
+template <Backend B, bool IsTransposed = false>
 class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops::MatMul, B> {
  public:
   static constexpr std::size_t input_count = 2;
@@ -191,9 +193,9 @@ class MatMul : public detail::OperatorLayer<MatMul<B, IsTransposed>, detail::ops
   Quantization output_;
 };
 
-template <StaticBackend B>
+template <Backend B>
 MatMul(const B&, const Quantization& = {}) -> MatMul<B>;
-template <StaticBackend B>
+template <Backend B>
 MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 }  // namespace lapwing

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lapwing/kernels/product/any_target.hpp"
 #include "lapwing/ops/axes.hpp"
 #include "lapwing/ops/layer.hpp"
 #include "lapwing/ops/operator.hpp"
@@ -181,9 +182,10 @@ class OperatorLayer : public BackendLayer<Derived, B> {
     const Spec operands[] = {{.type = element_type_of<In>, .shape = shapes}..., Held::static_spec()...};
     const Spec outputs[] = {{.type = element_type_of<Out>, .shape = *output_shape(shapes...)}};
     Specs node{operands, outputs};
-    if constexpr (Op::traits.multiplies) {
-      static_assert(StaticBackend<B>, "this operator needs a backend whose kernels are known at compile time");
+    if constexpr (Op::traits.multiplies && StaticBackend<B>) {
       node.target = B::target();
+    } else if constexpr (Op::traits.multiplies) {
+      node.target = any_target;
     }
     return bind_case<Case>(Derived::fixed(), node, prepare_case<Case>(Derived::fixed(), node));
   }

@@ -132,11 +132,16 @@ constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const Win
                         options.groups};
 }
 
+/// The product kernels of some plans. One that does not tell may use any.
 template <class... Plans>
-constexpr KernelPlaces kernels_used_by(const Plans&... plans) {
+constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
   KernelPlaces used;
-  (plans.add_kernels(used), ...);
-  return used;
+  if constexpr (requires { (plans.add_kernels(used), ...); }) {
+    (plans.add_kernels(used), ...);
+    return used;
+  } else {
+    return KernelPlaces::all();
+  }
 }
 
 /// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them

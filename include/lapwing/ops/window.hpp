@@ -107,6 +107,8 @@ struct BatchPlacement : Placement {
   }
 };
 
+inline namespace LAPWING_ISA {
+
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
   const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
@@ -161,50 +163,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-/// A layer that computes by ranges of output rows. `Derived` supplies `workload<T>(input shape)`, `input_rows(input
-/// shape, rows)` and `compute(x, y, slice)`.
-template <class Derived, Backend B>
-class SpatialLayer : public BackendLayer<Derived, B> {
- public:
-  using BackendLayer<Derived, B>::BackendLayer;
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return Derived::template workload<In>(input).scratch_bytes * (Executor<B> ? threads : 1);
-  }
-
-  template <Numeric T>
-  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    share_out(this->backend(), Derived::template workload<T>(x.shape()), scratch,
-              [&](const Slice& slice) { self().compute(x, y, slice); });
-    return {};
-  }
-
-  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
-      const Workload work = Derived::template workload<ValueOf<X>>(x.shape());
-      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
-      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-      }
-      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
-    }
-    return {};
-  }
-
-  template <Numeric T>
-  static constexpr Result<> check(const InputView<T>& /*x*/) {
-    return {};
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-};
+}  // namespace LAPWING_ISA
 
 }  // namespace detail
 

@@ -27,13 +27,6 @@ inline bool gives_sums(const Operands& node) {
   return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
 }
 
-inline Target filter_target(const Preparation& node) { return node.target(); }
-
-template <Numeric T>
-const AnyBackend& filter_kernels(const Call& call, const ConvolutionPlan<T>& /*plan*/) {
-  return call.backend;
-}
-
 /// A plan with its packed weights.
 template <class Plan>
 struct PreparedFilter {

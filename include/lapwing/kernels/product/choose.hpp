@@ -78,7 +78,7 @@ constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
 /// The layout in the format of the kernel at `place`, with that kernel for all rows.
 constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
   FilterLayout layout{target.products[place].format, shape, target};
-  WeightFormats::lay_out(layout, target.products[place]);
+  lay_out(layout, target.products[place]);
   give_to(layout, place);
   return layout;
 }

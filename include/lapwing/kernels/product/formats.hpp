@@ -64,8 +64,27 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        FloatDepthwiseFormat,       //
                                        ByteDepthwiseFormat>;
 
+/// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
+struct LargestFormat {
+  static constexpr std::uint8_t kind = 255;
+
+  static constexpr void lay_out(FilterLayout& layout) {
+    constexpr Index widest = 64;
+    layout.alignment = buffer_alignment;
+    layout.weight_columns = round_up(layout.shape.columns, widest);
+    layout.padded_columns = layout.weight_columns + widest;
+    layout.column_bytes = round_up(layout.shape.channels, widest) * (layout.shape.quantized() ? 2 : 4);
+  }
+};
+
+constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+  if (layout.kind == LargestFormat::kind) return LargestFormat::lay_out(layout);
+  WeightFormats::lay_out(layout, kernel);
+}
+
 /// Scratch for one call of the filter's kernels, whichever rows it computes.
 constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+  if (layout.kind == LargestFormat::kind) return WeightFormats::most_scratch_bytes(layout.shape, placement);
   return WeightFormats::scratch_bytes(layout, placement);
 }
 
