@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_corelapwing_20b77c38hpp
-#define lapwing_20b77c38_lapwing_corelapwing_20b77c38hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_corelapwing_257a7be4hpp
+#define lapwing_257a7be4_lapwing_corelapwing_257a7be4hpp
+namespace lapwing_257a7be4 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_20b77c38 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_core_arithmetic_hpp
-#define lapwing_20b77c38_lapwing_core_arithmetic_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_arithmetic_hpp
+#define lapwing_257a7be4_lapwing_core_arithmetic_hpp
+namespace lapwing_257a7be4 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_core_element_hpp
-#define lapwing_20b77c38_lapwing_core_element_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_element_hpp
+#define lapwing_257a7be4_lapwing_core_element_hpp
+namespace lapwing_257a7be4 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_20b77c38_lapwing_core_image_hpp
-#define lapwing_20b77c38_lapwing_core_image_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_image_hpp
+#define lapwing_257a7be4_lapwing_core_image_hpp
+namespace lapwing_257a7be4 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,65 +358,65 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_core_isa_hpp
-#define lapwing_20b77c38_lapwing_core_isa_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_isa_hpp
+#define lapwing_257a7be4_lapwing_core_isa_hpp
+namespace lapwing_257a7be4 {
 // Names the instruction set of the compiler's flags. Kernels, packers and plans live in an inline namespace of that
 // name, so that the linker cannot hand an older processor the copy of a unit that was built for a newer one.
-// lapwing_20b77c38_VECTOR_BITS is undefined where there are no vector kernels.
+// lapwing_257a7be4_VECTOR_BITS is undefined where there are no vector kernels.
 
 // NOLINTBEGIN(*-macro-usage)
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_20b77c38_VECTOR_BITS 512
+#define lapwing_257a7be4_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_20b77c38_ISA avx512vnni
-#define lapwing_20b77c38_ISA_NAME "avx512vnni"
+#define lapwing_257a7be4_ISA avx512vnni
+#define lapwing_257a7be4_ISA_NAME "avx512vnni"
 #else
-#define lapwing_20b77c38_ISA avx512
-#define lapwing_20b77c38_ISA_NAME "avx512"
+#define lapwing_257a7be4_ISA avx512
+#define lapwing_257a7be4_ISA_NAME "avx512"
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_20b77c38_VECTOR_BITS 256
-#define lapwing_20b77c38_ISA avxvnni
-#define lapwing_20b77c38_ISA_NAME "avxvnni"
+#define lapwing_257a7be4_VECTOR_BITS 256
+#define lapwing_257a7be4_ISA avxvnni
+#define lapwing_257a7be4_ISA_NAME "avxvnni"
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_20b77c38_VECTOR_BITS 256
-#define lapwing_20b77c38_ISA avx2
-#define lapwing_20b77c38_ISA_NAME "avx2"
+#define lapwing_257a7be4_VECTOR_BITS 256
+#define lapwing_257a7be4_ISA avx2
+#define lapwing_257a7be4_ISA_NAME "avx2"
 #elif defined(__SSE4_1__)
-#define lapwing_20b77c38_VECTOR_BITS 128
-#define lapwing_20b77c38_ISA sse4_1
-#define lapwing_20b77c38_ISA_NAME "sse4.1"
+#define lapwing_257a7be4_VECTOR_BITS 128
+#define lapwing_257a7be4_ISA sse4_1
+#define lapwing_257a7be4_ISA_NAME "sse4.1"
 #elif defined(__SSE2__)
-#define lapwing_20b77c38_VECTOR_BITS 128
-#define lapwing_20b77c38_ISA sse2
-#define lapwing_20b77c38_ISA_NAME "sse2"
+#define lapwing_257a7be4_VECTOR_BITS 128
+#define lapwing_257a7be4_ISA sse2
+#define lapwing_257a7be4_ISA_NAME "sse2"
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_20b77c38_VECTOR_BITS 128
-#define lapwing_20b77c38_ISA neon_dot
-#define lapwing_20b77c38_ISA_NAME "neon-dot"
+#define lapwing_257a7be4_VECTOR_BITS 128
+#define lapwing_257a7be4_ISA neon_dot
+#define lapwing_257a7be4_ISA_NAME "neon-dot"
 #elif defined(__aarch64__)
-#define lapwing_20b77c38_VECTOR_BITS 128
-#define lapwing_20b77c38_ISA neon
-#define lapwing_20b77c38_ISA_NAME "neon"
+#define lapwing_257a7be4_VECTOR_BITS 128
+#define lapwing_257a7be4_ISA neon
+#define lapwing_257a7be4_ISA_NAME "neon"
 #else
-#define lapwing_20b77c38_ISA generic
+#define lapwing_257a7be4_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_20b77c38_ISA_TAG [[gnu::abi_tag(lapwing_20b77c38_ISA_QUOTE(lapwing_20b77c38_ISA))]]
-#define lapwing_20b77c38_ISA_QUOTE(macro) lapwing_20b77c38_ISA_QUOTE_WORD(macro)
-#define lapwing_20b77c38_ISA_QUOTE_WORD(word) #word
+#define lapwing_257a7be4_ISA_TAG [[gnu::abi_tag(lapwing_257a7be4_ISA_QUOTE(lapwing_257a7be4_ISA))]]
+#define lapwing_257a7be4_ISA_QUOTE(macro) lapwing_257a7be4_ISA_QUOTE_WORD(macro)
+#define lapwing_257a7be4_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_20b77c38_lapwing_core_result_hpp
-#define lapwing_20b77c38_lapwing_core_result_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_result_hpp
+#define lapwing_257a7be4_lapwing_core_result_hpp
+namespace lapwing_257a7be4 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -456,7 +456,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_20b77c38_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_257a7be4_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -468,7 +468,7 @@ lapwing_20b77c38_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_20b77c38_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_257a7be4_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -538,9 +538,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_core_rounding_hpp
-#define lapwing_20b77c38_lapwing_core_rounding_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_rounding_hpp
+#define lapwing_257a7be4_lapwing_core_rounding_hpp
+namespace lapwing_257a7be4 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -651,9 +651,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_20b77c38_lapwing_core_quantization_hpp
-#define lapwing_20b77c38_lapwing_core_quantization_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_quantization_hpp
+#define lapwing_257a7be4_lapwing_core_quantization_hpp
+namespace lapwing_257a7be4 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -753,9 +753,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_20b77c38_lapwing_core_shape_hpp
-#define lapwing_20b77c38_lapwing_core_shape_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_shape_hpp
+#define lapwing_257a7be4_lapwing_core_shape_hpp
+namespace lapwing_257a7be4 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -842,9 +842,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_core_short_float_hpp
-#define lapwing_20b77c38_lapwing_core_short_float_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_short_float_hpp
+#define lapwing_257a7be4_lapwing_core_short_float_hpp
+namespace lapwing_257a7be4 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -911,9 +911,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_core_storage_hpp
-#define lapwing_20b77c38_lapwing_core_storage_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_storage_hpp
+#define lapwing_257a7be4_lapwing_core_storage_hpp
+namespace lapwing_257a7be4 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -994,9 +994,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_20b77c38_lapwing_core_tensor_hpp
-#define lapwing_20b77c38_lapwing_core_tensor_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_tensor_hpp
+#define lapwing_257a7be4_lapwing_core_tensor_hpp
+namespace lapwing_257a7be4 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1149,17 +1149,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_20b77c38_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_20b77c38_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_257a7be4_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_257a7be4_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_20b77c38_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_257a7be4_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_20b77c38_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_20b77c38_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_20b77c38_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_20b77c38_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_20b77c38_ISA_TAG ~BasicTensor() = default;
+  lapwing_257a7be4_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_257a7be4_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_257a7be4_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_257a7be4_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_257a7be4_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1238,9 +1238,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_core_word_hpp
-#define lapwing_20b77c38_lapwing_core_word_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_core_word_hpp
+#define lapwing_257a7be4_lapwing_core_word_hpp
+namespace lapwing_257a7be4 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1268,9 +1268,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_20b77c38_lapwing_firmware_bands_hpp
-#define lapwing_20b77c38_lapwing_firmware_bands_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_firmware_bands_hpp
+#define lapwing_257a7be4_lapwing_firmware_bands_hpp
+namespace lapwing_257a7be4 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1363,9 +1363,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_20b77c38_lapwing_firmware_digest_hpp
-#define lapwing_20b77c38_lapwing_firmware_digest_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_firmware_digest_hpp
+#define lapwing_257a7be4_lapwing_firmware_digest_hpp
+namespace lapwing_257a7be4 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1435,9 +1435,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_target_hpp
-#define lapwing_20b77c38_lapwing_kernels_target_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_target_hpp
+#define lapwing_257a7be4_lapwing_kernels_target_hpp
+namespace lapwing_257a7be4 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1483,9 +1483,9 @@ struct KernelFamily {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_filter_hpp
-#define lapwing_20b77c38_lapwing_kernels_filter_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_filter_hpp
+#define lapwing_257a7be4_lapwing_kernels_filter_hpp
+namespace lapwing_257a7be4 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1673,7 +1673,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_20b77c38_ISA {
+inline namespace lapwing_257a7be4_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1699,16 +1699,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing_257a7be4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_kernels_functions_hpp
-#define lapwing_20b77c38_lapwing_kernels_functions_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_functions_hpp
+#define lapwing_257a7be4_lapwing_kernels_functions_hpp
+namespace lapwing_257a7be4 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1908,9 +1908,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_real_jobs_hpp
-#define lapwing_20b77c38_lapwing_kernels_real_jobs_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_real_jobs_hpp
+#define lapwing_257a7be4_lapwing_kernels_real_jobs_hpp
+namespace lapwing_257a7be4 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2013,7 +2013,6 @@ struct RotateHalves {
   Runs<float, float> runs;
   const float* cosines;
   const float* sines;
-  Index angle_stride;  ///< From one run's angles to the next's.
 };
 
 }  // namespace lapwing::detail
@@ -2022,9 +2021,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_jobs_hpp
-#define lapwing_20b77c38_lapwing_kernels_jobs_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_jobs_hpp
+#define lapwing_257a7be4_lapwing_kernels_jobs_hpp
+namespace lapwing_257a7be4 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2204,9 +2203,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_20b77c38_lapwing_backends_backend_hpp
-#define lapwing_20b77c38_lapwing_backends_backend_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_backends_backend_hpp
+#define lapwing_257a7be4_lapwing_backends_backend_hpp
+namespace lapwing_257a7be4 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2324,9 +2323,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_json_writer_hpp
-#define lapwing_20b77c38_lapwing_runner_json_writer_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_json_writer_hpp
+#define lapwing_257a7be4_lapwing_runner_json_writer_hpp
+namespace lapwing_257a7be4 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2453,9 +2452,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_20b77c38_lapwing_firmware_tensor_log_hpp
-#define lapwing_20b77c38_lapwing_firmware_tensor_log_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_firmware_tensor_log_hpp
+#define lapwing_257a7be4_lapwing_firmware_tensor_log_hpp
+namespace lapwing_257a7be4 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2483,9 +2482,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_runner_build_info_hpp
-#define lapwing_20b77c38_lapwing_runner_build_info_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_build_info_hpp
+#define lapwing_257a7be4_lapwing_runner_build_info_hpp
+namespace lapwing_257a7be4 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2530,9 +2529,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_clock_hpp
-#define lapwing_20b77c38_lapwing_runner_clock_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_clock_hpp
+#define lapwing_257a7be4_lapwing_runner_clock_hpp
+namespace lapwing_257a7be4 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2605,9 +2604,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_runner_keep_hpp
-#define lapwing_20b77c38_lapwing_runner_keep_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_keep_hpp
+#define lapwing_257a7be4_lapwing_runner_keep_hpp
+namespace lapwing_257a7be4 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2624,9 +2623,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_report_hpp
-#define lapwing_20b77c38_lapwing_runner_report_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_report_hpp
+#define lapwing_257a7be4_lapwing_runner_report_hpp
+namespace lapwing_257a7be4 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2743,9 +2742,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_listener_hpp
-#define lapwing_20b77c38_lapwing_runner_listener_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_listener_hpp
+#define lapwing_257a7be4_lapwing_runner_listener_hpp
+namespace lapwing_257a7be4 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2799,9 +2798,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_statistics_hpp
-#define lapwing_20b77c38_lapwing_runner_statistics_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_statistics_hpp
+#define lapwing_257a7be4_lapwing_runner_statistics_hpp
+namespace lapwing_257a7be4 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2983,9 +2982,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_runner_hpp
-#define lapwing_20b77c38_lapwing_runner_runner_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_runner_hpp
+#define lapwing_257a7be4_lapwing_runner_runner_hpp
+namespace lapwing_257a7be4 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3252,9 +3251,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_20b77c38_lapwing_runner_write_json_hpp
-#define lapwing_20b77c38_lapwing_runner_write_json_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_write_json_hpp
+#define lapwing_257a7be4_lapwing_runner_write_json_hpp
+namespace lapwing_257a7be4 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3350,9 +3349,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_20b77c38_lapwing_firmware_network_hpp
-#define lapwing_20b77c38_lapwing_firmware_network_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_firmware_network_hpp
+#define lapwing_257a7be4_lapwing_firmware_network_hpp
+namespace lapwing_257a7be4 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3638,9 +3637,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_traits_hpp
-#define lapwing_20b77c38_lapwing_ops_traits_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_traits_hpp
+#define lapwing_257a7be4_lapwing_ops_traits_hpp
+namespace lapwing_257a7be4 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3708,9 +3707,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_plan_hpp
-#define lapwing_20b77c38_lapwing_ops_plan_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_plan_hpp
+#define lapwing_257a7be4_lapwing_ops_plan_hpp
+namespace lapwing_257a7be4 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3891,9 +3890,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_specs_hpp
-#define lapwing_20b77c38_lapwing_ops_specs_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_specs_hpp
+#define lapwing_257a7be4_lapwing_ops_specs_hpp
+namespace lapwing_257a7be4 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4016,9 +4015,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_operator_hpp
-#define lapwing_20b77c38_lapwing_ops_operator_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_operator_hpp
+#define lapwing_257a7be4_lapwing_ops_operator_hpp
+namespace lapwing_257a7be4 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4205,9 +4204,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_firmware_run_plan_hpp
-#define lapwing_20b77c38_lapwing_firmware_run_plan_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_firmware_run_plan_hpp
+#define lapwing_257a7be4_lapwing_firmware_run_plan_hpp
+namespace lapwing_257a7be4 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4266,9 +4265,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_fixed_point_hpp
-#define lapwing_20b77c38_lapwing_kernels_fixed_point_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_fixed_point_hpp
+#define lapwing_257a7be4_lapwing_kernels_fixed_point_hpp
+namespace lapwing_257a7be4 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
@@ -4345,12 +4344,12 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
 
 // ==== lapwing/kernels/scalar/elementwise.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_scalar_elementwise_hpp
-#define lapwing_20b77c38_lapwing_kernels_scalar_elementwise_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_scalar_elementwise_hpp
+#define lapwing_257a7be4_lapwing_kernels_scalar_elementwise_hpp
+namespace lapwing_257a7be4 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -4444,15 +4443,15 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_layer_hpp
-#define lapwing_20b77c38_lapwing_ops_layer_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_layer_hpp
+#define lapwing_257a7be4_lapwing_ops_layer_hpp
+namespace lapwing_257a7be4 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4470,13 +4469,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_20b77c38_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_257a7be4_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_20b77c38_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_257a7be4_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -4774,12 +4773,12 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_pixel_runs_hpp
-#define lapwing_20b77c38_lapwing_ops_pixel_runs_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_pixel_runs_hpp
+#define lapwing_257a7be4_lapwing_ops_pixel_runs_hpp
+namespace lapwing_257a7be4 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -4855,15 +4854,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_byte_table_hpp
-#define lapwing_20b77c38_lapwing_ops_byte_table_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_byte_table_hpp
+#define lapwing_257a7be4_lapwing_ops_byte_table_hpp
+namespace lapwing_257a7be4 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4955,9 +4954,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_activation_table_hpp
-#define lapwing_20b77c38_lapwing_ops_activation_table_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_activation_table_hpp
+#define lapwing_257a7be4_lapwing_ops_activation_table_hpp
+namespace lapwing_257a7be4 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5035,9 +5034,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_level_range_hpp
-#define lapwing_20b77c38_lapwing_ops_level_range_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_level_range_hpp
+#define lapwing_257a7be4_lapwing_ops_level_range_hpp
+namespace lapwing_257a7be4 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5063,9 +5062,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_walk_hpp
-#define lapwing_20b77c38_lapwing_ops_walk_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_walk_hpp
+#define lapwing_257a7be4_lapwing_ops_walk_hpp
+namespace lapwing_257a7be4 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5175,9 +5174,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_wide_hpp
-#define lapwing_20b77c38_lapwing_ops_wide_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_wide_hpp
+#define lapwing_257a7be4_lapwing_ops_wide_hpp
+namespace lapwing_257a7be4 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5301,9 +5300,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_general_hpp
-#define lapwing_20b77c38_lapwing_ops_general_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_general_hpp
+#define lapwing_257a7be4_lapwing_ops_general_hpp
+namespace lapwing_257a7be4 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5382,9 +5381,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_kernels_long_sum_hpp
-#define lapwing_20b77c38_lapwing_kernels_long_sum_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_long_sum_hpp
+#define lapwing_257a7be4_lapwing_kernels_long_sum_hpp
+namespace lapwing_257a7be4 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5423,12 +5422,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/scalar/reals.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/elementwise.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_scalar_reals_hpp
-#define lapwing_20b77c38_lapwing_kernels_scalar_reals_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_scalar_reals_hpp
+#define lapwing_257a7be4_lapwing_kernels_scalar_reals_hpp
+namespace lapwing_257a7be4 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5527,9 +5526,8 @@ inline void run(const RotateHalves& job) {
     for (Index i = 0; i < pairs; ++i) {
       const float x = input[i];
       const float y = input[pairs + i];
-      const Index angle = run * job.angle_stride + i;
-      output[i] = x * job.cosines[angle] - y * job.sines[angle];
-      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
+      output[i] = x * job.cosines[i] - y * job.sines[i];
+      output[pairs + i] = x * job.sines[i] + y * job.cosines[i];
     }
   }
 }
@@ -5551,15 +5549,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/scalar/reals.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_wide_functions_hpp
-#define lapwing_20b77c38_lapwing_ops_wide_functions_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_wide_functions_hpp
+#define lapwing_257a7be4_lapwing_ops_wide_functions_hpp
+namespace lapwing_257a7be4 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5699,9 +5697,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_unary_hpp
-#define lapwing_20b77c38_lapwing_ops_unary_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_unary_hpp
+#define lapwing_257a7be4_lapwing_ops_unary_hpp
+namespace lapwing_257a7be4 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -5835,9 +5833,9 @@ struct Unary {
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_activation_hpp
-#define lapwing_20b77c38_lapwing_ops_activation_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_activation_hpp
+#define lapwing_257a7be4_lapwing_ops_activation_hpp
+namespace lapwing_257a7be4 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -5902,9 +5900,9 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_axes_hpp
-#define lapwing_20b77c38_lapwing_ops_axes_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_axes_hpp
+#define lapwing_257a7be4_lapwing_ops_axes_hpp
+namespace lapwing_257a7be4 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5951,9 +5949,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_kernel_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_kernel_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_kernel_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_kernel_hpp
+namespace lapwing_257a7be4 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -5961,14 +5959,14 @@ namespace lapwing_20b77c38 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_20b77c38_ISA {
+inline namespace lapwing_257a7be4_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing_257a7be4_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -6001,7 +5999,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_20b77c38_ISA {
+inline namespace lapwing_257a7be4_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -6162,19 +6160,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing_257a7be4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_column_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_column_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_column_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_column_hpp
+namespace lapwing_257a7be4 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -6231,15 +6229,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_split_scale_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_split_scale_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_257a7be4 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -6247,7 +6245,7 @@ namespace lapwing_20b77c38 {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -6266,19 +6264,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_packer_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_packer_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_packer_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_packer_hpp
+namespace lapwing_257a7be4 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -6459,19 +6457,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_257a7be4 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -6602,18 +6600,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_257a7be4 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6783,18 +6781,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_257a7be4 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6894,18 +6892,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_257a7be4 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6939,21 +6937,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_257a7be4 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_257a7be4_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -7072,18 +7070,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_plain_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_plain_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_257a7be4 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -7120,18 +7118,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_257a7be4 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -7212,22 +7210,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_formats_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_formats_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_formats_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_formats_hpp
+namespace lapwing_257a7be4 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -7305,19 +7303,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_any_target_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_any_target_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_any_target_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_any_target_hpp
+namespace lapwing_257a7be4 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -7328,15 +7326,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_operator_layer_hpp
-#define lapwing_20b77c38_lapwing_ops_operator_layer_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_operator_layer_hpp
+#define lapwing_257a7be4_lapwing_ops_operator_layer_hpp
+namespace lapwing_257a7be4 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7589,9 +7587,9 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_arg_max_hpp
-#define lapwing_20b77c38_lapwing_ops_arg_max_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_arg_max_hpp
+#define lapwing_257a7be4_lapwing_ops_arg_max_hpp
+namespace lapwing_257a7be4 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -7727,9 +7725,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_binary_plans_hpp
-#define lapwing_20b77c38_lapwing_ops_binary_plans_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_binary_plans_hpp
+#define lapwing_257a7be4_lapwing_ops_binary_plans_hpp
+namespace lapwing_257a7be4 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -7873,9 +7871,9 @@ struct StringComparisonPlan {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_exact_hpp
-#define lapwing_20b77c38_lapwing_ops_exact_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_exact_hpp
+#define lapwing_257a7be4_lapwing_ops_exact_hpp
+namespace lapwing_257a7be4 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8018,9 +8016,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_20b77c38_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_257a7be4_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_257a7be4 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8224,9 +8222,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_binary_hpp
-#define lapwing_20b77c38_lapwing_ops_binary_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_binary_hpp
+#define lapwing_257a7be4_lapwing_ops_binary_hpp
+namespace lapwing_257a7be4 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -8458,9 +8456,9 @@ struct Binary {
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_arithmetic_hpp
-#define lapwing_20b77c38_lapwing_ops_arithmetic_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_arithmetic_hpp
+#define lapwing_257a7be4_lapwing_ops_arithmetic_hpp
+namespace lapwing_257a7be4 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
@@ -8562,13 +8560,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_packed_label_hpp
-#define lapwing_20b77c38_lapwing_ops_packed_label_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_packed_label_hpp
+#define lapwing_257a7be4_lapwing_ops_packed_label_hpp
+namespace lapwing_257a7be4 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -8645,18 +8643,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_scalar_taps_hpp
-#define lapwing_20b77c38_lapwing_kernels_scalar_taps_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_scalar_taps_hpp
+#define lapwing_257a7be4_lapwing_kernels_scalar_taps_hpp
+namespace lapwing_257a7be4 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8674,18 +8672,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_scalar_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_scalar_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_scalar_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_scalar_hpp
+namespace lapwing_257a7be4 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8762,18 +8760,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_20b77c38_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_257a7be4_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_257a7be4 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8804,19 +8802,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_list_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_list_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_list_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_list_hpp
+namespace lapwing_257a7be4 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8828,19 +8826,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_choose_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_choose_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_choose_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_choose_hpp
+namespace lapwing_257a7be4 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -9005,15 +9003,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_window_hpp
-#define lapwing_20b77c38_lapwing_ops_window_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_window_hpp
+#define lapwing_257a7be4_lapwing_ops_window_hpp
+namespace lapwing_257a7be4 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -9115,7 +9113,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_20b77c38_ISA {
+inline namespace lapwing_257a7be4_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -9171,7 +9169,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing_257a7be4_ISA
 
 }  // namespace detail
 
@@ -9186,12 +9184,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_weights_hpp
-#define lapwing_20b77c38_lapwing_ops_weights_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_weights_hpp
+#define lapwing_257a7be4_lapwing_ops_weights_hpp
+namespace lapwing_257a7be4 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -9342,15 +9340,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_filter_layer_hpp
-#define lapwing_20b77c38_lapwing_ops_filter_layer_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_filter_layer_hpp
+#define lapwing_257a7be4_lapwing_ops_filter_layer_hpp
+namespace lapwing_257a7be4 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9383,7 +9381,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_20b77c38_ISA {
+inline namespace lapwing_257a7be4_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9651,7 +9649,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_20b77c38_ISA
+}  // namespace lapwing_257a7be4_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9659,13 +9657,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_conv2d_hpp
-#define lapwing_20b77c38_lapwing_ops_conv2d_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_conv2d_hpp
+#define lapwing_257a7be4_lapwing_ops_conv2d_hpp
+namespace lapwing_257a7be4 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_20b77c38_ISA {
+namespace detail::inline lapwing_257a7be4_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9839,7 +9837,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_20b77c38_ISA
+}  // namespace detail::inline lapwing_257a7be4_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9870,13 +9868,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_fully_connected_hpp
-#define lapwing_20b77c38_lapwing_ops_fully_connected_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_fully_connected_hpp
+#define lapwing_257a7be4_lapwing_ops_fully_connected_hpp
+namespace lapwing_257a7be4 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_20b77c38_ISA {
+namespace detail::inline lapwing_257a7be4_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9901,7 +9899,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_20b77c38_ISA
+}  // namespace detail::inline lapwing_257a7be4_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9950,11 +9948,55 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 }
 #endif
 
+// ==== lapwing/ops/indices.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_257a7be4_lapwing_ops_indices_hpp
+#define lapwing_257a7be4_lapwing_ops_indices_hpp
+namespace lapwing_257a7be4 {
+// Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
+// exported model stands for the nearest end.
+
+namespace lapwing::detail {
+
+constexpr Result<> check_index_type(const Spec& indices) {
+  if (indices.type == ElementType::int32 || indices.type == ElementType::int64) return {};
+  return wrong_operand("indices must be int32 or int64");
+}
+
+struct Indices {
+  const void* data;
+  ElementType type;
+
+  std::int64_t stored(Index element) const {
+    return type == ElementType::int64 ? as<std::int64_t>(data)[element] : as<std::int32_t>(data)[element];
+  }
+
+  /// Requires an axis that is not empty.
+  Index place(Index element, Index extent) const {
+    const std::int64_t index = stored(element);
+    return static_cast<Index>(clamped<std::int64_t>(index < 0 ? index + extent : index, 0, extent - 1));
+  }
+
+  /// Of the elements from `first` on that lie `step` apart, up to `end`.
+  Violation check(Index extent, Index first, Index end, Index step = 1) const {
+    for (Index element = first; element < end; element += step) {
+      const std::int64_t index = stored(element);
+      if (index < -extent || index >= extent)
+        return {.rule = "each index must lie within its axis", .value = index, .extent = extent};
+    }
+    return {};
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_products_hpp
-#define lapwing_20b77c38_lapwing_ops_products_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_products_hpp
+#define lapwing_257a7be4_lapwing_ops_products_hpp
+namespace lapwing_257a7be4 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -10040,10 +10082,10 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
-// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_attention_hpp
-#define lapwing_20b77c38_lapwing_ops_attention_hpp
-namespace lapwing_20b77c38 {
+// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_257a7be4_lapwing_ops_attention_hpp
+#define lapwing_257a7be4_lapwing_ops_attention_hpp
+namespace lapwing_257a7be4 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -10051,41 +10093,89 @@ namespace lapwing_20b77c38 {
 namespace lapwing {
 namespace detail {
 
-enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input };
+enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
+
+/// The keys that a query sees, counted from its own place among them. A negative reach has no limit.
+struct AttentionWindow {
+  Index back = -1;
+  Index ahead = -1;  ///< 0 is causal.
+  /// The last query is at the place of the last key, as when the earlier keys come from a cache. Otherwise the first
+  /// query is at that of the first key.
+  bool aligns_ends = false;
+
+  void fields(FieldVisitor auto& visit) const { visit(back, ahead, aligns_ends); }
+  constexpr bool hides_any() const { return back >= 0 || ahead >= 0; }
+
+  constexpr Range seen_by(Index query, Index queries, Index keys) const {
+    const Index own = aligns_ends ? query + keys - queries : query;
+    return intersection({back < 0 ? 0 : own - back, ahead < 0 ? keys : own + ahead + 1}, {0, keys});
+  }
+};
+
+/// How queries and keys become the shares of the values.
+struct AttentionRule {
+  float factor = 1;
+  Index group = 1;  ///< So many neighbouring heads of the queries share one of the keys and the values.
+  AttentionWindow window = {};
+  float cap = 0;  ///< Above 0, a score becomes `cap * tanh(score / cap)` before the mask is added.
+  /// A query whose mask is minus infinity for all the keys that it sees gives zeros, as one that sees none does.
+  /// Otherwise it gives NaN, as softmax does.
+  bool mask_may_hide_all = false;
+
+  void fields(FieldVisitor auto& visit) const { visit(factor, group, window, cap, mask_may_hide_all); }
+  /// Whether it is only a scaled product and a softmax.
+  constexpr bool is_plain() const { return group == 1 && !window.hides_any() && cap <= 0 && !mask_may_hide_all; }
+};
 
 /// The units are the heads of each item of the batch.
 class AttentionPlan {
  public:
   /// `output` is [batch][rows][heads][width]. `strides` has each input's, in elements, along batch, heads and its
   /// matrix.
-  constexpr AttentionPlan(const Target& target, const Shape& output, Index depth, Index places, float factor,
-                          const std::array<Shape, 4>& strides)
+  constexpr AttentionPlan(const Target& target, const Shape& output, Index depth, Index places,
+                          const AttentionRule& rule, const std::array<Shape, 4>& strides, ElementType length_type)
       : output_(output),
         band_rows_(ceil_div(output[1], ceil_div(output[1], most_band_rows) * tile_rows) * tile_rows),
-        factor_(factor),
+        rule_(rule),
         strides_(strides),
+        length_type_(length_type),
         scoring_(product(target, depth, places)),
         mixing_(product(target, places, output[3])) {}
 
   void fields(FieldVisitor auto& visit) const {
-    visit(scoring_.target(), output_, depth(), places(), factor_, strides_);
+    visit(scoring_.target(), output_, depth(), places(), rule_, strides_, length_type_);
   }
 
   constexpr Work work() const {
     const std::int64_t macs = std::int64_t{output_.pixels()} * places() * (depth() + output_[3]);
+    const Index heads = output_[0] * output_[2];
+    if (is_thin()) {
+      const Index row_bytes = round_up(places() * bytes_of<float>, buffer_alignment);
+      return {.load = {.units = heads, .cost = cost_of(4 * macs), .scratch_bytes = row_bytes}, .macs = macs};
+    }
     const BatchPlacement band = place_vectors(band_rows_);
     const Index spare = larger(scoring_.workload(band).scratch_bytes, mixing_.workload(band).scratch_bytes);
-    return {.load = {.units = output_[0] * output_[2], .cost = cost_of(macs), .scratch_bytes = spare_offset() + spare},
-            .macs = macs};
+    return {.load = {.units = heads, .cost = cost_of(macs), .scratch_bytes = spare_offset() + spare}, .macs = macs};
   }
 
   KernelName kernel(const Backend auto& backend) const {
+    if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
     return kernel_for<Convolve<float>>(backend, scoring_.kernel(place_vectors(smaller(band_rows_, output_[1]))));
   }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    for (Index unit = slice.units.begin; unit < slice.units.end; ++unit)
-      attend(backend, tensors, slice.scratch, unit / output_[2], unit % output_[2]);
+    Head packed;
+    for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
+      const Head head = head_of(tensors, unit / output_[2], unit % output_[2]);
+      if (is_thin()) {
+        attend_by_rows(backend, head, as<float>(slice.scratch));
+        continue;
+      }
+      if (head.keys != packed.keys) pack(scoring_, head.keys, keys_input, score_factor(), slice.scratch);
+      if (head.values != packed.values) pack(mixing_, head.values, values_input, 1, slice.scratch + values_offset());
+      packed = head;
+      attend_by_bands(backend, head, slice.scratch);
+    }
   }
 
  private:
@@ -10093,12 +10183,32 @@ class AttentionPlan {
   static constexpr Index tile_rows = 6;
   static constexpr Index most_band_rows = 4 * tile_rows;
 
+  struct Head {
+    const float* queries = nullptr;
+    const float* keys = nullptr;
+    const float* values = nullptr;
+    const float* mask = nullptr;
+    float* output = nullptr;
+    Index length = 0;  ///< Later keys are padding.
+  };
+
   constexpr ConvolutionPlan<float> product(const Target& target, Index depth, Index columns) const {
     return {target, {.input_channels = depth, .output_channels = columns}, {smaller(band_rows_, output_[1]), 1}};
   }
 
   constexpr Index depth() const { return scoring_.geometry().input_channels; }
   constexpr Index places() const { return scoring_.geometry().output_channels; }
+  constexpr Index query_stride() const { return larger(strides(queries_input)[2], depth()); }
+  constexpr Index output_stride() const { return output_[2] * output_[3]; }
+  constexpr float score_factor() const { return rule_.cap > 0 ? rule_.factor / rule_.cap : rule_.factor; }
+  constexpr const Shape& strides(AttentionInput input) const { return strides_[to_size(input)]; }
+
+  /// For so few queries, as in decoding, that packing would take longer than multiplying. Each key and each value must
+  /// then follow the one before it.
+  constexpr bool is_thin() const {
+    return output_[1] <= 4 && strides(keys_input)[2] == 1 && strides(keys_input)[3] == depth() &&
+           strides(values_input)[2] == output_[3] && strides(values_input)[3] == 1;
+  }
 
   // Scratch has the packed keys, the packed values, a band of scores, and what the products need.
   constexpr Index values_offset() const { return round_up(scoring_.packed_bytes(), buffer_alignment); }
@@ -10107,52 +10217,116 @@ class AttentionPlan {
     return scores_offset() + round_up(band_rows_ * places() * bytes_of<float>, buffer_alignment);
   }
 
-  constexpr const Shape& strides(AttentionInput input) const { return strides_[to_size(input)]; }
-
-  void attend(const Backend auto& backend, const Tensors& tensors, std::byte* scratch, Index item, Index head) const {
-    const auto matrix = [&](AttentionInput input) {
-      return tensors.input<float>(input) + item * strides(input)[0] + head * strides(input)[1];
+  Head head_of(const Tensors& tensors, Index item, Index head) const {
+    const auto matrix = [&](AttentionInput input, Index own) {
+      return tensors.input<float>(input) + item * strides(input)[0] + own * strides(input)[1];
     };
-    const auto pack = [&](const ConvolutionPlan<float>& plan, AttentionInput input, float factor, std::byte* packed) {
-      pack_matrix<float>(plan.layout(), {.weights = matrix(input)}, {strides(input)[2], strides(input)[3]}, factor,
-                         packed);
-    };
-    pack(scoring_, keys_input, factor_, scratch);
-    pack(mixing_, values_input, 1, scratch + values_offset());
+    const Indices lengths{tensors.input(lengths_input), length_type_};
+    const std::int64_t length = lengths.data == nullptr ? places() : lengths.stored(item);
+    return {.queries = matrix(queries_input, head),
+            .keys = matrix(keys_input, head / rule_.group),
+            .values = matrix(values_input, head / rule_.group),
+            .mask = tensors.input(mask_input) == nullptr ? nullptr : matrix(mask_input, head),
+            .output = tensors.output<float>() + item * output_[1] * output_stride() + head * output_[3],
+            .length = static_cast<Index>(clamped<std::int64_t>(length, 0, places()))};
+  }
 
+  void pack(const ConvolutionPlan<float>& plan, const float* matrix, AttentionInput input, float factor,
+            std::byte* packed) const {
+    pack_matrix<float>(plan.layout(), {.weights = matrix}, {strides(input)[2], strides(input)[3]}, factor, packed);
+  }
+
+  Range keys_seen(const Head& head, Index row) const {
+    const Range seen = rule_.window.seen_by(row, output_[1], head.length);
+    if (!rule_.mask_may_hide_all || head.mask == nullptr) return seen.empty() ? Range{} : seen;
+    const Shape& steps = strides(mask_input);
+    for (Index place = seen.begin; place < seen.end; ++place) {
+      if (head.mask[row * steps[2] + place * steps[3]] != Clamp{}.low) return seen;
+    }
+    return {};
+  }
+
+  /// Turns the scores that some rows have for some keys into shares. `scores` starts at the first of those rows.
+  void to_shares(const Backend auto& backend, const Head& head, Range rows, Range seen, float* scores) const {
+    float* first = scores + seen.begin;
+    const Runs<float, float> runs{first, first, rows.size(), seen.size(), places(), places()};
+    const auto combine_with = [&](Arithmetic arithmetic, const Combine<float>::Operand& other) {
+      backend.run(Combine<float>{.arithmetic = arithmetic,
+                                 .a = {first, places(), 1},
+                                 .b = other,
+                                 .output = first,
+                                 .output_stride = places(),
+                                 .count = runs.count,
+                                 .length = runs.length,
+                                 .clamp = {},
+                                 .scales = nullptr});
+    };
+    if (rule_.cap > 0) {
+      backend.run(ApplyActivation{runs, {Function::tanh}});
+      combine_with(Arithmetic::multiply, {&rule_.cap, 0, 0});
+    }
+    if (head.mask != nullptr) {
+      const Shape& steps = strides(mask_input);
+      combine_with(Arithmetic::add, {head.mask + rows.begin * steps[2] + seen.begin * steps[3], steps[2], steps[3]});
+    }
+    backend.run(Normalize<float>{runs, 1, nullptr});
+  }
+
+  void attend_by_rows(const Backend auto& backend, const Head& head, float* scores) const {
+    const Index width = output_[3];
+    for (Index row = 0; row < output_[1]; ++row) {
+      float* mixed = head.output + row * output_stride();
+      const Range seen = keys_seen(head, row);
+      if (seen.empty()) {
+        std::fill_n(mixed, width, 0.0F);
+        continue;
+      }
+      backend.run(MultiplyVector{.vector = head.queries + row * query_stride(),
+                                 .matrix = head.keys + seen.begin * depth(),
+                                 .depth = depth(),
+                                 .outputs = seen.size(),
+                                 .by_rows = true,
+                                 .factor = score_factor(),
+                                 .output = scores + seen.begin});
+      to_shares(backend, head, {row, row + 1}, seen, scores);
+      backend.run(MultiplyVector{.vector = scores + seen.begin,
+                                 .matrix = head.values + seen.begin * width,
+                                 .depth = seen.size(),
+                                 .outputs = width,
+                                 .by_rows = false,
+                                 .factor = 1,
+                                 .output = mixed});
+    }
+  }
+
+  void attend_by_bands(const Backend auto& backend, const Head& head, std::byte* scratch) const {
     auto* scores = as<float>(scratch + scores_offset());
     const Index length = places();
-    const Index query_stride = larger(strides(queries_input)[2], depth());
-    const Index output_stride = output_[2] * output_[3];
-    float* mixed = tensors.output<float>() + item * output_[1] * output_stride + head * output_[3];
+    const bool sees_all = !rule_.window.hides_any() && !rule_.mask_may_hide_all && head.length == length;
     const BatchPlacement band = place_vectors(band_rows_);
     for (Index first = 0; first < output_[1]; first += band_rows_) {
       const Index count = smaller(band_rows_, output_[1] - first);
       const Slice rows{{0, count}, scratch + spare_offset()};
-      scoring_.run(backend, scratch, band, {matrix(queries_input) + first * query_stride, query_stride, query_stride},
+      scoring_.run(backend, scratch, band, {head.queries + first * query_stride(), query_stride(), query_stride()},
                    {scores, length, length}, rows);
-      if (tensors.input(mask_input) != nullptr) {
-        const Shape& steps = strides(mask_input);
-        backend.run(Combine<float>{.arithmetic = Arithmetic::add,
-                                   .a = {scores, length, 1},
-                                   .b = {matrix(mask_input) + first * steps[2], steps[2], steps[3]},
-                                   .output = scores,
-                                   .output_stride = length,
-                                   .count = count,
-                                   .length = length,
-                                   .clamp = {},
-                                   .scales = nullptr});
+      if (sees_all) to_shares(backend, head, {first, first + count}, {0, length}, scores);
+      for (Index row = first; !sees_all && row < first + count; ++row) {
+        float* own = scores + (row - first) * length;
+        const Range seen = keys_seen(head, row);
+        if (!seen.empty()) to_shares(backend, head, {row, row + 1}, seen, own);
+        std::fill(own, own + seen.begin, 0.0F);
+        std::fill(own + seen.end, own + length, 0.0F);
       }
-      backend.run(Normalize<float>{{scores, scores, count, length, length, length}, 1, nullptr});
       mixing_.run(backend, scratch + values_offset(), band, {scores, length, length},
-                  {mixed + first * output_stride, output_stride, output_stride}, rows);
+                  {head.output + first * output_stride(), output_stride(), output_stride()}, rows);
     }
   }
 
   Shape output_;
   Index band_rows_;
-  float factor_;
+  AttentionRule rule_;
   std::array<Shape, 4> strides_;
+  ElementType length_type_;
   ConvolutionPlan<float> scoring_;
   ConvolutionPlan<float> mixing_;
 };
@@ -10161,14 +10335,14 @@ namespace ops {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
-/// The output is [batch][rows][heads][width].
+/// Optional lengths say how many keys of each item count. The output is [batch][rows][heads][width].
 struct Attention {
   using Types = TypeList<float>;
-  static constexpr Traits traits{.name = "attention", .arity = {3, 4}, .multiplies = true};
+  static constexpr Traits traits{.name = "attention", .arity = {3, 5}, .multiplies = true};
 
   /// Each of the first three inputs is transposed so before it is used. That of the queries keeps their last axis.
   std::array<Shape, 3> orders = {Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}};
-  float factor = 1;
+  AttentionRule rule = {};
 
   /// Extents or strides of an input, in the order in which it is used.
   constexpr Shape as_used(Index input, const Shape& stored) const {
@@ -10181,7 +10355,7 @@ struct Attention {
 
   constexpr std::array<Shape, 4> strides_of(const Specs& node) const {
     std::array<Shape, 4> strides;
-    for (Index input = 0; input < node.input_count(); ++input) {
+    for (Index input = 0; input <= mask_input; ++input) {
       if (node.has(input)) strides[to_size(input)] = as_used(input, broadcast_strides(node.in(input).shape, 4));
     }
     return strides;
@@ -10198,29 +10372,46 @@ struct Attention {
     if (keys[3] != values[2]) return wrong_shape("there must be as many values as keys");
     if (keys[2] == 0 || keys[3] == 0) return wrong_shape("the keys are empty");
     Result<Shape> scores = Shape{1, 1, queries[2], keys[3]};
-    for (Index input = 0; scores && input < node.input_count(); ++input) {
+    for (Index input = 0; scores && input <= mask_input; ++input) {
       if (!node.has(input)) continue;
       const Shape own = shape_of(node, input);
-      scores = broadcast(*scores, input == mask_input ? own : Shape{own[0], own[1], 1, 1});
+      const Index heads = input == queries_input ? own[1] : own[1] * rule.group;
+      scores = broadcast(*scores, input == mask_input ? own : Shape{own[0], heads, 1, 1});
     }
     if (!scores) return scores;
     if ((*scores)[2] != queries[2] || (*scores)[3] != keys[3]) return wrong_shape("the mask is larger than the scores");
+    if (node.has(lengths_input) && node.in(lengths_input).shape.count() != (*scores)[0])
+      return wrong_shape("there must be one length for each item of the batch");
     return Shape{(*scores)[0], queries[2], (*scores)[1], values[3]};
   }
 
-  static constexpr Result<> check(const Specs& node) { return check_all_inputs(node, ElementType::float32); }
+  constexpr Result<> check(const Specs& node) const {
+    if (rule.group < 1) return wrong_operand("a group needs at least one head");
+    for (Index input = 0; input <= mask_input; ++input) {
+      if (node.has(input) && node.in(input).type != ElementType::float32)
+        return wrong_operand("the queries, the keys, the values and the mask must be float32");
+    }
+    return node.has(lengths_input) ? check_index_type(node.in(lengths_input)) : Result<>{};
+  }
 
   constexpr AttentionPlan bind(const Specs& node) const {
     const Shape keys = shape_of(node, keys_input);
-    return {node.target, node.out().shape, keys[2], keys[3], factor, strides_of(node)};
+    const ElementType length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32;
+    return {node.target, node.out().shape, keys[2], keys[3], rule, strides_of(node), length_type};
   }
 };
 
 }  // namespace ops
 }  // namespace detail
 
-/// `Attention attend{backend, factor}`, then `attend(queries, keys, values, [mask])` or `attend.into(y, ...)`. Queries,
-/// keys, values and the output are floats, [batch][rows][heads][width], and the mask is [batch][heads][rows][places].
+using detail::AttentionWindow;
+
+/// Each query sees the keys up to its own place, and the last sees all.
+inline constexpr AttentionWindow causal{.ahead = 0, .aligns_ends = true};
+
+/// `Attention attend{backend, factor, [causal]}`, then `attend(queries, keys, values, [mask])` or `attend.into(y,
+/// ...)`. Queries, keys, values and the output are floats, [batch][rows][heads][width], and the mask is
+/// [batch][heads][rows][places].
 template <StaticBackend B>
 struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B> {
   static constexpr std::size_t input_count = 0;
@@ -10228,12 +10419,12 @@ struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B
     return {{Shape{0, 2, 1, 3}, Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}};
   }
 
-  constexpr Attention(const detail::HeldBackend<B>& backend, float factor)
-      : Attention::OperatorLayer(backend, {fixed().orders, factor}) {}
+  constexpr Attention(const detail::HeldBackend<B>& backend, float factor, AttentionWindow window = {})
+      : Attention::OperatorLayer(backend, {fixed().orders, {.factor = factor, .window = window}}) {}
 };
 
 template <StaticBackend B>
-Attention(const B&, float) -> Attention<B>;
+Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 }  // namespace lapwing
 }
@@ -10241,9 +10432,9 @@ Attention(const B&, float) -> Attention<B>;
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_border_hpp
-#define lapwing_20b77c38_lapwing_ops_border_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_border_hpp
+#define lapwing_257a7be4_lapwing_ops_border_hpp
+namespace lapwing_257a7be4 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10269,9 +10460,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_bounded_hpp
-#define lapwing_20b77c38_lapwing_ops_bounded_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_bounded_hpp
+#define lapwing_257a7be4_lapwing_ops_bounded_hpp
+namespace lapwing_257a7be4 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10348,9 +10539,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_view_hpp
-#define lapwing_20b77c38_lapwing_ops_view_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_view_hpp
+#define lapwing_257a7be4_lapwing_ops_view_hpp
+namespace lapwing_257a7be4 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10376,9 +10567,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_cast_hpp
-#define lapwing_20b77c38_lapwing_ops_cast_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_cast_hpp
+#define lapwing_257a7be4_lapwing_ops_cast_hpp
+namespace lapwing_257a7be4 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10440,12 +10631,12 @@ struct Cast {
 
 // ==== lapwing/kernels/scalar/reduce.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_scalar_reduce_hpp
-#define lapwing_20b77c38_lapwing_kernels_scalar_reduce_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_scalar_reduce_hpp
+#define lapwing_257a7be4_lapwing_kernels_scalar_reduce_hpp
+namespace lapwing_257a7be4 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -10542,18 +10733,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/scalar/spatial.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/scalar/taps.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_scalar_spatial_hpp
-#define lapwing_20b77c38_lapwing_kernels_scalar_spatial_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_scalar_spatial_hpp
+#define lapwing_257a7be4_lapwing_kernels_scalar_spatial_hpp
+namespace lapwing_257a7be4 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -10637,15 +10828,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/product/list.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/reals.hpp lapwing/kernels/scalar/reduce.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_20b77c38_lapwing_backends_scalar_hpp
-#define lapwing_20b77c38_lapwing_backends_scalar_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_backends_scalar_hpp
+#define lapwing_257a7be4_lapwing_backends_scalar_hpp
+namespace lapwing_257a7be4 {
 // The portable backend.
 
 namespace lapwing {
@@ -10665,7 +10856,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_20b77c38_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_257a7be4_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -10674,9 +10865,9 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_concatenate_hpp
-#define lapwing_20b77c38_lapwing_ops_concatenate_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_concatenate_hpp
+#define lapwing_257a7be4_lapwing_ops_concatenate_hpp
+namespace lapwing_257a7be4 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -10783,9 +10974,9 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_compose_hpp
-#define lapwing_20b77c38_lapwing_ops_compose_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_compose_hpp
+#define lapwing_257a7be4_lapwing_ops_compose_hpp
+namespace lapwing_257a7be4 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11081,9 +11272,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_convert_any_hpp
-#define lapwing_20b77c38_lapwing_ops_convert_any_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_convert_any_hpp
+#define lapwing_257a7be4_lapwing_ops_convert_any_hpp
+namespace lapwing_257a7be4 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -11171,9 +11362,9 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_convert_hpp
-#define lapwing_20b77c38_lapwing_ops_convert_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_convert_hpp
+#define lapwing_257a7be4_lapwing_ops_convert_hpp
+namespace lapwing_257a7be4 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -11402,9 +11593,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_filter_plan_hpp
-#define lapwing_20b77c38_lapwing_ops_filter_plan_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_filter_plan_hpp
+#define lapwing_257a7be4_lapwing_ops_filter_plan_hpp
+namespace lapwing_257a7be4 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -11555,9 +11746,9 @@ struct SlidingFilterPlan : FilterPlan<T, Prepared> {
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_convolution_hpp
-#define lapwing_20b77c38_lapwing_ops_convolution_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_convolution_hpp
+#define lapwing_257a7be4_lapwing_ops_convolution_hpp
+namespace lapwing_257a7be4 {
 // Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
 
 namespace lapwing::detail::ops {
@@ -11718,9 +11909,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_copy_hpp
-#define lapwing_20b77c38_lapwing_ops_copy_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_copy_hpp
+#define lapwing_257a7be4_lapwing_ops_copy_hpp
+namespace lapwing_257a7be4 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -11788,9 +11979,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_20b77c38_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_257a7be4_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_257a7be4 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -11843,15 +12034,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_redo_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_redo_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_redo_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_redo_hpp
+namespace lapwing_257a7be4 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -11893,22 +12084,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_phases_hpp
-#define lapwing_20b77c38_lapwing_ops_phases_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_phases_hpp
+#define lapwing_257a7be4_lapwing_ops_phases_hpp
+namespace lapwing_257a7be4 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_20b77c38_ISA {
+namespace lapwing::detail::inline lapwing_257a7be4_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -11977,19 +12168,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_20b77c38_ISA
+}  // namespace lapwing::detail::inline lapwing_257a7be4_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_deconv2d_hpp
-#define lapwing_20b77c38_lapwing_ops_deconv2d_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_deconv2d_hpp
+#define lapwing_257a7be4_lapwing_ops_deconv2d_hpp
+namespace lapwing_257a7be4 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_20b77c38_ISA {
+namespace detail::inline lapwing_257a7be4_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -12425,7 +12616,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_20b77c38_ISA
+}  // namespace detail::inline lapwing_257a7be4_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -12445,9 +12636,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_deconvolution_hpp
-#define lapwing_20b77c38_lapwing_ops_deconvolution_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_deconvolution_hpp
+#define lapwing_257a7be4_lapwing_ops_deconvolution_hpp
+namespace lapwing_257a7be4 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -12614,9 +12805,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_determinant_hpp
-#define lapwing_20b77c38_lapwing_ops_determinant_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_determinant_hpp
+#define lapwing_257a7be4_lapwing_ops_determinant_hpp
+namespace lapwing_257a7be4 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -12691,9 +12882,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_find_keys_hpp
-#define lapwing_20b77c38_lapwing_ops_find_keys_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_find_keys_hpp
+#define lapwing_257a7be4_lapwing_ops_find_keys_hpp
+namespace lapwing_257a7be4 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -12757,9 +12948,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_fourier_hpp
-#define lapwing_20b77c38_lapwing_ops_fourier_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_fourier_hpp
+#define lapwing_257a7be4_lapwing_ops_fourier_hpp
+namespace lapwing_257a7be4 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -12920,55 +13111,11 @@ struct Fourier {
 }
 #endif
 
-// ==== lapwing/ops/indices.hpp ====
-// Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_indices_hpp
-#define lapwing_20b77c38_lapwing_ops_indices_hpp
-namespace lapwing_20b77c38 {
-// Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
-// exported model stands for the nearest end.
-
-namespace lapwing::detail {
-
-constexpr Result<> check_index_type(const Spec& indices) {
-  if (indices.type == ElementType::int32 || indices.type == ElementType::int64) return {};
-  return wrong_operand("indices must be int32 or int64");
-}
-
-struct Indices {
-  const void* data;
-  ElementType type;
-
-  std::int64_t stored(Index element) const {
-    return type == ElementType::int64 ? as<std::int64_t>(data)[element] : as<std::int32_t>(data)[element];
-  }
-
-  /// Requires an axis that is not empty.
-  Index place(Index element, Index extent) const {
-    const std::int64_t index = stored(element);
-    return static_cast<Index>(clamped<std::int64_t>(index < 0 ? index + extent : index, 0, extent - 1));
-  }
-
-  /// Of the elements from `first` on that lie `step` apart, up to `end`.
-  Violation check(Index extent, Index first, Index end, Index step = 1) const {
-    for (Index element = first; element < end; element += step) {
-      const std::int64_t index = stored(element);
-      if (index < -extent || index >= extent)
-        return {.rule = "each index must lie within its axis", .value = index, .extent = extent};
-    }
-    return {};
-  }
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_gather_hpp
-#define lapwing_20b77c38_lapwing_ops_gather_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_gather_hpp
+#define lapwing_257a7be4_lapwing_ops_gather_hpp
+namespace lapwing_257a7be4 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -13055,9 +13202,9 @@ struct Gather {
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_20b77c38_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_257a7be4_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_257a7be4 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -13162,9 +13309,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_layer_norm_hpp
-#define lapwing_20b77c38_lapwing_ops_layer_norm_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_layer_norm_hpp
+#define lapwing_257a7be4_lapwing_ops_layer_norm_hpp
+namespace lapwing_257a7be4 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
@@ -13241,9 +13388,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_levels_hpp
-#define lapwing_20b77c38_lapwing_ops_levels_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_levels_hpp
+#define lapwing_257a7be4_lapwing_ops_levels_hpp
+namespace lapwing_257a7be4 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -13422,9 +13569,9 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_matmul_hpp
-#define lapwing_20b77c38_lapwing_ops_matmul_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_matmul_hpp
+#define lapwing_257a7be4_lapwing_ops_matmul_hpp
+namespace lapwing_257a7be4 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
@@ -13623,9 +13770,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_max_pool_regions_hpp
-#define lapwing_20b77c38_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_max_pool_regions_hpp
+#define lapwing_257a7be4_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_257a7be4 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -13708,9 +13855,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_mean_hpp
-#define lapwing_20b77c38_lapwing_ops_mean_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_mean_hpp
+#define lapwing_257a7be4_lapwing_ops_mean_hpp
+namespace lapwing_257a7be4 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -13967,9 +14114,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_noise_hpp
-#define lapwing_20b77c38_lapwing_ops_noise_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_noise_hpp
+#define lapwing_257a7be4_lapwing_ops_noise_hpp
+namespace lapwing_257a7be4 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -14061,9 +14208,9 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_pad_hpp
-#define lapwing_20b77c38_lapwing_ops_pad_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_pad_hpp
+#define lapwing_257a7be4_lapwing_ops_pad_hpp
+namespace lapwing_257a7be4 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -14253,9 +14400,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_pool2d_hpp
-#define lapwing_20b77c38_lapwing_ops_pool2d_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_pool2d_hpp
+#define lapwing_257a7be4_lapwing_ops_pool2d_hpp
+namespace lapwing_257a7be4 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -14407,9 +14554,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_real_sums_hpp
-#define lapwing_20b77c38_lapwing_ops_real_sums_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_real_sums_hpp
+#define lapwing_257a7be4_lapwing_ops_real_sums_hpp
+namespace lapwing_257a7be4 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -14538,9 +14685,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_reduce_hpp
-#define lapwing_20b77c38_lapwing_ops_reduce_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_reduce_hpp
+#define lapwing_257a7be4_lapwing_ops_reduce_hpp
+namespace lapwing_257a7be4 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -14681,9 +14828,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_rescale_hpp
-#define lapwing_20b77c38_lapwing_ops_rescale_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_rescale_hpp
+#define lapwing_257a7be4_lapwing_ops_rescale_hpp
+namespace lapwing_257a7be4 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -14763,9 +14910,9 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_reshape_hpp
-#define lapwing_20b77c38_lapwing_ops_reshape_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_reshape_hpp
+#define lapwing_257a7be4_lapwing_ops_reshape_hpp
+namespace lapwing_257a7be4 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -14836,9 +14983,9 @@ struct Reshape
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_resize_hpp
-#define lapwing_20b77c38_lapwing_ops_resize_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_resize_hpp
+#define lapwing_257a7be4_lapwing_ops_resize_hpp
+namespace lapwing_257a7be4 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -15047,11 +15194,150 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 }
 #endif
 
+// ==== lapwing/ops/rotary.hpp ====
+// Uses: lapwing/ops/indices.hpp
+#ifndef lapwing_257a7be4_lapwing_ops_rotary_hpp
+#define lapwing_257a7be4_lapwing_ops_rotary_hpp
+namespace lapwing_257a7be4 {
+// Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
+
+namespace lapwing::detail::ops {
+
+/// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
+/// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
+/// [position][pair] instead.
+struct Rotary {
+  enum Input : Index { input, cosines, sines, positions };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "rotary", .arity = {3, 4}};
+
+  Index heads = 1;           ///< Of an input with 3 axes.
+  Index turned = 0;          ///< So many first features of a head are turned, or with 0 all. The others pass.
+  bool interleaved = false;  ///< A pair is two neighbours. Otherwise it has one feature from each half.
+
+  constexpr Index tokens_of(const Shape& x) const { return x[x.rank() - 2]; }
+  constexpr Index features_of(const Shape& x) const { return x.rank() == 4 ? x[3] : x[2] / heads; }
+  constexpr Index pairs_of(const Shape& x) const { return (turned > 0 ? turned : features_of(x)) / 2; }
+
+  /// The batch and the tokens that there are angles for.
+  static constexpr Shape angle_grid(const Specs& node) {
+    if (node.has(positions)) return node.in(positions).shape.extended_to(2);
+    return {node.in(cosines).shape[0], node.in(cosines).shape[1]};
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& x = node.in().shape;
+    const Shape& angles = node.in(cosines).shape;
+    if (x.rank() != 4 && (x.rank() != 3 || heads < 1 || x[2] % heads != 0))
+      return wrong_shape("the input needs 4 axes, or 3 of which the last divides into its heads");
+    if (angles.rank() != (node.has(positions) ? 2 : 3) || node.in(sines).shape != angles)
+      return wrong_shape("the cosines and the sines need one shape, of 2 axes with positions and of 3 without");
+    if (turned < 0 || turned > features_of(x) || pairs_of(x) > angles.channels())
+      return wrong_shape("the angles do not fit the features that are to be turned");
+    const Shape grid = angle_grid(node);
+    if (grid.rank() != 2 || (grid[0] != x[0] && grid[0] != 1) || (grid[1] != tokens_of(x) && grid[1] != 1))
+      return wrong_shape("the angles or the positions do not fit the batch and the tokens");
+    return x;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(cosines).type != ElementType::float32 || node.in(sines).type != ElementType::float32)
+      return wrong_operand("the cosines and the sines must be float32");
+    return node.has(positions) ? check_index_type(node.in(positions)) : Result<>{};
+  }
+
+  /// The units are the tokens of all items.
+  struct Plan {
+    Index batch;
+    Index heads;
+    Index tokens;
+    Index features;
+    Index pairs;
+    bool heads_first;
+    bool interleaved;
+    Extent2d grid;    ///< As `angle_grid`.
+    Extent2d angles;  ///< The rows of the cosines, and their length.
+    bool has_positions;
+    ElementType index_type;
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(batch, heads, tokens, features, pairs, heads_first, interleaved, grid, angles, has_positions, index_type);
+    }
+
+    constexpr Work work() const {
+      return {.load = {.units = batch * tokens, .cost = 8 * batch * heads * tokens * features}};
+    }
+
+    KernelName kernel(const Backend auto& backend) const {
+      return interleaved ? KernelName{"scalar"} : kernel_for<RotateHalves>(backend);
+    }
+
+    Violation check(const Tensors& tensors) const {
+      return Indices{tensors.input(positions), index_type}.check(angles.height, 0, has_positions ? grid.area() : 0);
+    }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      const Index head_stride = heads_first ? tokens * features : features;
+      for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
+        const Index item = unit / tokens;
+        const Index token = unit % tokens;
+        Index row = item % grid.height * grid.width + token % grid.width;
+        if (has_positions) row = Indices{tensors.input(positions), index_type}.place(row, angles.height);
+        const Index first = (heads_first ? item * heads * tokens + token : unit * heads) * features;
+        const RotateHalves job{.runs = {tensors.input<float>() + first, tensors.output<float>() + first, heads,
+                                        2 * pairs, head_stride, head_stride},
+                               .cosines = tensors.input<float>(cosines) + row * angles.width,
+                               .sines = tensors.input<float>(sines) + row * angles.width};
+        if (interleaved) {
+          rotate_neighbours(job);
+        } else {
+          backend.run(job);
+        }
+        for (Index head = 0, at = 2 * pairs; head < heads && 2 * pairs < features; ++head, at += head_stride)
+          std::memcpy(job.runs.output + at, job.runs.input + at, to_size((features - 2 * pairs) * bytes_of<float>));
+      }
+    }
+
+    void rotate_neighbours(const RotateHalves& job) const {
+      for (Index head = 0; head < heads; ++head) {
+        const float* x = job.runs.input + head * job.runs.input_stride;
+        float* y = job.runs.output + head * job.runs.output_stride;
+        for (Index i = 0; i < pairs; ++i) {
+          const float real = x[2 * i];
+          const float imaginary = x[2 * i + 1];
+          y[2 * i] = real * job.cosines[i] - imaginary * job.sines[i];
+          y[2 * i + 1] = real * job.sines[i] + imaginary * job.cosines[i];
+        }
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Shape& x = node.in().shape;
+    const Shape grid = angle_grid(node);
+    return {.batch = x[0],
+            .heads = x.rank() == 4 ? x[1] : heads,
+            .tokens = tokens_of(x),
+            .features = features_of(x),
+            .pairs = pairs_of(x),
+            .heads_first = x.rank() == 4,
+            .interleaved = interleaved,
+            .grid = {grid[0], grid[1]},
+            .angles = {node.in(cosines).shape.pixels(), node.in(cosines).shape.channels()},
+            .has_positions = node.has(positions),
+            .index_type = node.has(positions) ? node.in(positions).type : ElementType::int32};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_sample_hpp
-#define lapwing_20b77c38_lapwing_ops_sample_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_sample_hpp
+#define lapwing_257a7be4_lapwing_ops_sample_hpp
+namespace lapwing_257a7be4 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -15286,9 +15572,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_sampled_softmax_hpp
-#define lapwing_20b77c38_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_sampled_softmax_hpp
+#define lapwing_257a7be4_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_257a7be4 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -15371,9 +15657,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_scatter_hpp
-#define lapwing_20b77c38_lapwing_ops_scatter_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_scatter_hpp
+#define lapwing_257a7be4_lapwing_ops_scatter_hpp
+namespace lapwing_257a7be4 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -15532,9 +15818,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_select_hpp
-#define lapwing_20b77c38_lapwing_ops_select_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_select_hpp
+#define lapwing_257a7be4_lapwing_ops_select_hpp
+namespace lapwing_257a7be4 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -15590,9 +15876,9 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_softmax_hpp
-#define lapwing_20b77c38_lapwing_ops_softmax_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_softmax_hpp
+#define lapwing_257a7be4_lapwing_ops_softmax_hpp
+namespace lapwing_257a7be4 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -15718,9 +16004,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_strided_copy_hpp
-#define lapwing_20b77c38_lapwing_ops_strided_copy_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_strided_copy_hpp
+#define lapwing_257a7be4_lapwing_ops_strided_copy_hpp
+namespace lapwing_257a7be4 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -15845,9 +16131,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_strided_hpp
-#define lapwing_20b77c38_lapwing_ops_strided_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_strided_hpp
+#define lapwing_257a7be4_lapwing_ops_strided_hpp
+namespace lapwing_257a7be4 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -15942,9 +16228,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_suppression_hpp
-#define lapwing_20b77c38_lapwing_ops_suppression_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_suppression_hpp
+#define lapwing_257a7be4_lapwing_ops_suppression_hpp
+namespace lapwing_257a7be4 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -16080,9 +16366,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_tabulate_hpp
-#define lapwing_20b77c38_lapwing_ops_tabulate_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_tabulate_hpp
+#define lapwing_257a7be4_lapwing_ops_tabulate_hpp
+namespace lapwing_257a7be4 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -16160,9 +16446,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_top_places_hpp
-#define lapwing_20b77c38_lapwing_ops_top_places_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_top_places_hpp
+#define lapwing_257a7be4_lapwing_ops_top_places_hpp
+namespace lapwing_257a7be4 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -16262,9 +16548,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_update_slice_hpp
-#define lapwing_20b77c38_lapwing_ops_update_slice_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_update_slice_hpp
+#define lapwing_257a7be4_lapwing_ops_update_slice_hpp
+namespace lapwing_257a7be4 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -16326,9 +16612,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_window_fold_hpp
-#define lapwing_20b77c38_lapwing_ops_window_fold_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_window_fold_hpp
+#define lapwing_257a7be4_lapwing_ops_window_fold_hpp
+namespace lapwing_257a7be4 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -16536,10 +16822,10 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_list_hpp
-#define lapwing_20b77c38_lapwing_ops_list_hpp
-namespace lapwing_20b77c38 {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_257a7be4_lapwing_ops_list_hpp
+#define lapwing_257a7be4_lapwing_ops_list_hpp
+namespace lapwing_257a7be4 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -16587,6 +16873,7 @@ using AllOperators = TypeList<
     ops::Rescale,
     ops::Reshape,
     ops::Resize,
+    ops::Rotary,
     ops::Sample,
     ops::SampledSoftmax,
     ops::Scatter,
@@ -16609,9 +16896,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_sigmoid16_hpp
-#define lapwing_20b77c38_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_sigmoid16_hpp
+#define lapwing_257a7be4_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_257a7be4 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
 namespace lapwing::detail {
@@ -16660,9 +16947,9 @@ constexpr std::int32_t tanh16(std::int32_t x) {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_20b77c38_lapwing_ops_lstm_hpp
-#define lapwing_20b77c38_lapwing_ops_lstm_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_ops_lstm_hpp
+#define lapwing_257a7be4_lapwing_ops_lstm_hpp
+namespace lapwing_257a7be4 {
 // A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
 
 namespace lapwing::detail {
@@ -16778,9 +17065,9 @@ class LstmPlan {
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_20b77c38_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_20b77c38_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_257a7be4_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_257a7be4 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -16852,9 +17139,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_20b77c38_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_257a7be4_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_257a7be4 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -16967,9 +17254,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_20b77c38_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_257a7be4_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_257a7be4 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -17265,9 +17552,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_20b77c38_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_257a7be4_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_257a7be4 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -17529,9 +17816,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/scalar/elementwise.hpp lapwing/kernels/scalar/spatial.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_20b77c38_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_257a7be4_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_257a7be4 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -17603,9 +17890,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_20b77c38_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_257a7be4_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_257a7be4 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -17727,9 +18014,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_20b77c38_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_20b77c38_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_257a7be4_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_257a7be4 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -17889,9 +18176,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_20b77c38_lapwing_backends_cortex_m_hpp
-#define lapwing_20b77c38_lapwing_backends_cortex_m_hpp
-namespace lapwing_20b77c38 {
+#ifndef lapwing_257a7be4_lapwing_backends_cortex_m_hpp
+#define lapwing_257a7be4_lapwing_backends_cortex_m_hpp
+namespace lapwing_257a7be4 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -17962,5 +18249,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_20b77c38::lapwing;
+using namespace ::lapwing_257a7be4::lapwing;
 }

@@ -156,8 +156,9 @@ inline Operator describe(const Operation& operation, const Preparation& preparat
   if (const auto* product = operation.as<ops::MatMul>(); product != nullptr && is_float)
     return op::MatMul{product->is_transposed, product->factor};
   if (const auto* attention = operation.as<ops::Attention>()) {
+    if (!attention->rule.is_plain() || node.has(lengths_input)) return {};
     const Shape keys = attention->shape_of(node, keys_input);
-    return op::Attention{keys[2], keys[3], attention->factor, attention->strides_of(node)};
+    return op::Attention{keys[2], keys[3], attention->rule.factor, attention->strides_of(node)};
   }
   if (const auto* convert = operation.as<ops::Convert>()) return describe_conversion(*convert, node);
   if (Operator moved = describe_movement(operation, node); moved.index() > 0) return moved;

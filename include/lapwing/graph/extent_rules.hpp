@@ -86,6 +86,7 @@ class ExtentRules {
     if (const auto* op = operation.as<ops::Mean>()) return reduced(mean_axes(), op->keep_axes);
     if (const auto* op = operation.as<ops::Reduce>()) return reduced(op->axes, true);
     if (is_one_of<ops::Reshape>(node_)) return reshape();
+    if (is_one_of<ops::Rotary>(node_)) return in();
     if (is_one_of<ops::StridedSlice>(node_)) return listed(ops::StridedSlice::extents);
     if (const auto* op = operation.as<ops::Transpose>()) return permuted(in(), op->order);
     give_up();
@@ -192,11 +193,8 @@ class ExtentRules {
     const Dims values = permuted(in(2).extended_to(4), op.orders[2]);
     symbols_.joined(queries[3], keys[2]);
     Dims scores{queries[0], queries[1], queries[2], symbols_.joined(keys[3], values[2])};
-    for (const Dims& other : {keys, values}) {
-      // Several heads of queries may share one of keys.
-      const bool is_grouped = other[1].is_fixed() && scores[1].is_fixed() && other[1].fixed() < scores[1].fixed();
-      scores = symbols_.broadcast(scores, {other[0], is_grouped ? Dim{1} : other[1], 1, 1});
-    }
+    for (const Dims& other : {keys, values})
+      scores = symbols_.broadcast(scores, {other[0], other[1] * op.rule.group, 1, 1});
     if (has(3)) scores = symbols_.broadcast(scores, in(3));
     return {scores[0], queries[2], scores[1], values[3]};
   }

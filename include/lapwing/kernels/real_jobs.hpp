@@ -106,7 +106,6 @@ struct RotateHalves {
   Runs<float, float> runs;
   const float* cosines;
   const float* sines;
-  Index angle_stride;  ///< From one run's angles to the next's.
 };
 
 }  // namespace lapwing::detail

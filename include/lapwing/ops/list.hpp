@@ -31,6 +31,7 @@
 #include "lapwing/ops/rescale.hpp"
 #include "lapwing/ops/reshape.hpp"
 #include "lapwing/ops/resize.hpp"
+#include "lapwing/ops/rotary.hpp"
 #include "lapwing/ops/sample.hpp"
 #include "lapwing/ops/sampled_softmax.hpp"
 #include "lapwing/ops/scatter.hpp"
@@ -89,6 +90,7 @@ using AllOperators = TypeList<
     ops::Rescale,
     ops::Reshape,
     ops::Resize,
+    ops::Rotary,
     ops::Sample,
     ops::SampledSoftmax,
     ops::Scatter,

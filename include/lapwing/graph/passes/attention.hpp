@@ -17,6 +17,7 @@ class AttentionFinder : Expressions {
   static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node) {
     const AttentionFinder reader{graph, b};
     const ValueId output = node.outputs[0];
+    if (const auto* whole = graph.made_by<ops::Attention>(output)) return reader.read_in_place(b, *whole, node.inputs);
     if (!reader.is_product(output) || graph.made_by<ops::MatMul>(output)->factor != 1) return no_value;
     const ValueId shares = reader.same_matrices(node.inputs[0]);
     const auto* softmax = graph.made_by<nodes::Softmax>(shares);
@@ -27,10 +28,10 @@ class AttentionFinder : Expressions {
     readings.emplace_back(logits, no_value);
     for (const auto& [scaled, mask] : readings) {
       Line scores = reader.line_of({scaled});
-      if (b.shape(scores.value) != b.shape(logits) || b.rank(logits) > 4) continue;
+      if (b.dims(scores.value) != b.dims(logits) || b.rank(logits) > 4) continue;
       scores = reader.line_of({reader.same_matrices(scores.value), scores.factor, scores.term});
       if (scores.term == 0 && reader.is_product(scores.value) && graph.is_private(scores.value))
-        return reader.build(b, scores, mask, b.shape(logits), output);
+        return reader.build(b, scores, mask, b.dims(logits), output);
     }
     return no_value;
   }
@@ -64,21 +65,32 @@ class AttentionFinder : Expressions {
     return operand;
   }
 
+  /// Takes the transpositions before an attention that an importer has made into it.
+  ValueId read_in_place(Builder& b, ops::Attention attention, const Values& inputs) const {
+    Values sources = inputs;
+    for (std::size_t input = 0; input < attention.orders.size(); ++input) {
+      const Operand source = source_of({inputs[input], attention.orders[input]}, false, input == queries_input);
+      sources[input] = source.value;
+      attention.orders[input] = source.order;
+    }
+    return sources == inputs ? no_value : b.add(attention, sources);
+  }
+
   /// Looks through a reshape of the axes before the last two, as between [batch * heads] and [batch][heads].
   ValueId same_matrices(ValueId id) const {
     if (graph().made_by<nodes::Reshape>(id) == nullptr || !graph().is_private(id)) return id;
-    const Shape from = values().shape(graph().operand(id));
-    const Shape to = values().shape(id);
+    const Dims from = values().dims(graph().operand(id));
+    const Dims to = values().dims(id);
     const bool keeps = smaller(from.rank(), to.rank()) >= 2 && std::equal(from.end() - 2, from.end(), to.end() - 2);
     return keeps ? graph().operand(id) : id;
   }
 
   /// One side of a product, with the batch axes of the `scores`. Nothing if it is broadcast among other such axes.
-  ValueId side_of(Builder& b, ValueId product, Index side, const Shape& scores) const {
+  ValueId side_of(Builder& b, ValueId product, Index side, const Dims& scores) const {
     const ValueId id = graph().operand(product, side);
-    if (batch_of(b.shape(product)) == batch_of(scores)) return id;
-    const Shape own = b.shape(id);
-    if (batch_of(own) != batch_of(b.shape(product)) || batch_of(own).count() != batch_of(scores).count())
+    if (batch_of(b.dims(product)) == batch_of(scores)) return id;
+    const Dims own = b.dims(id);
+    if (batch_of(own) != batch_of(b.dims(product)) || batch_of(own).count() != batch_of(scores).count())
       return no_value;
     const Index last = scores.rank() - 1;
     return compose::reshape(b, id, scores.with(last - 1, own[own.rank() - 2]).with(last, own.channels()));
@@ -88,7 +100,7 @@ class AttentionFinder : Expressions {
     return graph().made_by<ops::MatMul>(product)->is_transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
   }
 
-  ValueId build(Builder& b, const Line& scores, ValueId mask, const Shape& shape, ValueId output) const {
+  ValueId build(Builder& b, const Line& scores, ValueId mask, const Dims& shape, ValueId output) const {
     const Values sides{side_of(b, scores.value, 0, shape), side_of(b, scores.value, 1, shape),
                        side_of(b, output, 1, shape)};
     if (std::ranges::count(sides, no_value) > 0) return no_value;
@@ -97,10 +109,10 @@ class AttentionFinder : Expressions {
     const Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
                          graph().made_by<ops::MatMul>(scores.value)->factor;
-    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, factor},
+    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, {factor}},
                             {queries.value, keys.value, mixed.value, mask});
     // Models go on to join the heads, and the layout pass cancels this with their own transposition.
-    return compose::reshape(b, compose::transpose(b, y, {0, 2, 1, 3}), b.shape(output));
+    return compose::reshape(b, compose::transpose(b, y, {0, 2, 1, 3}), b.dims(output));
   }
 };
 

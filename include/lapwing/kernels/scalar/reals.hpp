@@ -107,9 +107,8 @@ inline void run(const RotateHalves& job) {
     for (Index i = 0; i < pairs; ++i) {
       const float x = input[i];
       const float y = input[pairs + i];
-      const Index angle = run * job.angle_stride + i;
-      output[i] = x * job.cosines[angle] - y * job.sines[angle];
-      output[pairs + i] = x * job.sines[angle] + y * job.cosines[angle];
+      output[i] = x * job.cosines[i] - y * job.sines[i];
+      output[pairs + i] = x * job.sines[i] + y * job.cosines[i];
     }
   }
 }

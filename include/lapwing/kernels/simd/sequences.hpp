@@ -57,8 +57,8 @@ inline void rotate_halves(const RotateHalves job) {
         pairs, [&](Index at, Index count) __attribute__((always_inline)) {
           const Floats x = load_some(input + at, count);
           const Floats y = load_some(input + pairs + at, count);
-          const Floats cosines = load_some(job.cosines + run * job.angle_stride + at, count);
-          const Floats sines = load_some(job.sines + run * job.angle_stride + at, count);
+          const Floats cosines = load_some(job.cosines + at, count);
+          const Floats sines = load_some(job.sines + at, count);
           store_some(output + at, x * cosines - y * sines, count);
           store_some(output + pairs + at, x * sines + y * cosines, count);
         });

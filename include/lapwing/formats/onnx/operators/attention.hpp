@@ -5,23 +5,28 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "lapwing/formats/onnx/operators/shapes.hpp"
 #include "lapwing/graph/compose/products.hpp"
+#include "lapwing/ops/attention.hpp"
+#include "lapwing/ops/rotary.hpp"
 
 namespace lapwing::detail::onnx {
 
 /// From [batch][position][heads * features]. One that has 4 axes has its heads already.
 inline ValueId split_heads(Builder& b, ValueId x, Index heads) {
   if (b.rank(x) == 4) return x;
-  const Shape shape = shape_of_rank(b, x, 3, "an operand without an axis of heads");
-  require(heads > 0 && shape[2] % heads == 0, "the shape ", shape, " does not divide into ", heads, " heads");
-  return move_axis(b, reshape(b, x, {shape[0], shape[1], heads, shape[2] / heads}), 1, 2);
+  require(b.rank(x) == 3, "an operand without an axis of heads needs 3 axes, not ", b.rank(x));
+  const Dims dims = b.dims(x);
+  const Index width = dims[2].fixed();
+  require(heads > 0 && width % heads == 0, width, " features do not divide into ", heads, " heads");
+  return move_axis(b, reshape(b, x, {dims[0], dims[1], heads, width / heads}), 1, 2);
 }
 
 inline ValueId join_heads(Builder& b, ValueId x) {
-  const Shape shape = b.shape(x);
-  return reshape(b, move_axis(b, x, 1, 2), {shape[0], shape[2], shape[1] * shape[3]});
+  const Dims dims = b.dims(x);
+  return reshape(b, move_axis(b, x, 1, 2), {dims[0], dims[2], dims[1] * dims[3]});
 }
 
 inline ValueId after_past(Builder& b, ValueId past, ValueId x) {
@@ -44,102 +49,131 @@ inline ValueId bias_where(Builder& b, ValueId allowed, double otherwise = -infin
   return select(b, allowed, b.scalar(ElementType::float32, 0), b.scalar(ElementType::float32, otherwise));
 }
 
-/// Whether each key is at most `left` before its query and `right` after it. A negative reach has no limit. `offset`
-/// is the place of the first query among the keys.
-inline ValueId within_reach(Builder& b, Index queries, Index keys, ValueId offset, Index left, Index right) {
-  const ValueId ahead = subtract(b, diagonals(b, queries, keys), offset);
-  const ValueId not_early =
-      with_number(b, Arithmetic::greater_equal, ahead, left < 0 ? -infinity : -static_cast<double>(left));
-  const ValueId not_late =
-      with_number(b, Arithmetic::less_equal, ahead, right < 0 ? infinity : static_cast<double>(right));
-  return pairwise(b, Arithmetic::bit_and, not_early, not_late);
-}
-
 /// Whether each key is among the first of its item, as [batch][1][1][key].
-inline ValueId before_length(Builder& b, Index keys, ValueId lengths) {
-  return pairwise(b, Arithmetic::less, progression(b, b.type(lengths), keys), along(b, lengths, 0, 4));
+inline ValueId before_length(Builder& b, const Dim& keys, ValueId lengths) {
+  return pairwise(b, Arithmetic::less, positions(b, b.type(lengths), 0, keys), along(b, lengths, 0, 4));
 }
 
-struct Attended {
-  ValueId output;
-  Values stages;  ///< The scores as they are, then capped, then biased; and the probabilities.
+/// What to add to the scores for a window. `offset` is the place of the first query among the keys.
+inline ValueId window_bias(Builder& b, const Dim& queries, const Dim& keys, ValueId offset,
+                           const AttentionWindow& window) {
+  const ValueId ahead = subtract(b, diagonals(b, queries, keys), offset);
+  const auto reach = [](Index places) { return places < 0 ? infinity : static_cast<double>(places); };
+  const ValueId not_early = with_number(b, Arithmetic::greater_equal, ahead, -reach(window.back));
+  const ValueId not_late = with_number(b, Arithmetic::less_equal, ahead, reach(window.ahead));
+  return bias_where(b, pairwise(b, Arithmetic::bit_and, not_early, not_late));
+}
+
+/// Queries, keys and values as float32, and what else decides the result.
+struct AttentionOperands {
+  ValueId queries;
+  ValueId keys;
+  ValueId values;
+  ValueId bias = no_value;
+  ValueId lengths = no_value;
 };
 
-/// A scale of 0 is the usual one. With `may_hide_all`, a query whose bias hides every key gives zeros.
-inline Attended attend(Builder& b, ValueId queries, ValueId keys, ValueId values, ValueId bias, double scale,
-                       double cap = 0, bool may_hide_all = false) {
-  if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(b.shape(queries)[3]));
-  const ValueId scores = times(b, grouped_product(b, queries, keys, true), scale);
-  const ValueId capped = cap > 0 ? times(b, unary(b, Function::tanh, times(b, scores, 1 / cap)), cap) : scores;
-  const ValueId biased = add(b, capped, bias);
-  require(b.shape(biased) == b.shape(scores), "the mask does not fit scores of shape ", b.shape(scores));
-  ValueId shares = softmax(b, biased, -1);
-  if (may_hide_all) {
-    const ValueId sees =
-        with_number(b, Arithmetic::greater, reduce(b, Arithmetic::maximum, bias, {-1}, true), -infinity);
-    if (!b.is_constant(sees) || std::ranges::count(b.elements<std::int64_t>(sees), 0) > 0)
-      shares = select(b, sees, shares, b.scalar(ElementType::float32, 0));
-  }
-  return {grouped_product(b, shares, values, false), {scores, capped, biased, shares}};
+/// With the scale that the node states, or the usual one, and the groups that the heads make.
+inline AttentionRule attention_rule(Builder& b, const Op& op, const AttentionOperands& heads) {
+  const Dims queries = b.dims(heads.queries);
+  const Dims keys = b.dims(heads.keys);
+  const Index own = queries[1].fixed();
+  const Index shared = keys[1].fixed();
+  require(shared > 0 && own % shared == 0, own, " heads cannot share ", shared);
+  require(b.symbols().is_equal(queries[0], keys[0]), "the queries and the keys need the same batch");
+  const double scale =
+      op.real("scale", 0) != 0 ? op.real("scale", 0) : 1 / std::sqrt(static_cast<double>(queries[3].fixed()));
+  return {.factor = static_cast<float>(scale), .group = larger<Index>(1, own / shared)};
 }
 
-inline ValueId attention_bias(Builder& b, const Op& op, Index queries, Index keys) {
-  ValueId bias = no_value;
-  const auto include = [&](ValueId more) { bias = add(b, more, bias); };
-  if (op.has(3)) {
-    const ValueId mask = b.type(op[3]) == ElementType::boolean ? bias_where(b, op[3]) : to_reals(b, op[3]);
-    Integers missing(to_size(b.axis(mask, -1) + 1));
-    const Integers none = missing;
-    missing.back() = larger<Index>(0, keys - b.shape(mask).channels());
-    include(pad(b, mask, none, missing, b.scalar(ElementType::float32, -infinity)));
+inline ValueId attend(Builder& b, const AttentionOperands& heads, const AttentionRule& rule) {
+  const Dims dims = b.dims(heads.queries).with(3, b.dims(heads.values)[3]);
+  if (b.is_empty(heads.keys)) return zeros(b, {.shape = dims.fixed()});
+  ops::Attention attention{.rule = rule};
+  attention.orders[keys_input] = {0, 1, 3, 2};
+  const ValueId y =
+      move_axis(b, b.add(attention, {heads.queries, heads.keys, heads.values, heads.bias, heads.lengths}), 1, 2);
+  require(b.dims(y) == dims, "the mask has more items or heads than the queries");
+  return y;
+}
+
+/// The scores as they are, then capped, then biased; and the shares. Only a node that gives one of them spells them
+/// out.
+inline Values attention_stages(Builder& b, const AttentionOperands& heads, const AttentionRule& rule) {
+  const Index queries = b.shape(heads.queries)[2];
+  const Index keys = b.shape(heads.keys)[2];
+  ValueId bias = heads.bias;
+  if (heads.lengths != no_value) bias = add(b, bias_where(b, before_length(b, keys, heads.lengths)), bias);
+  if (rule.window.hides_any()) {
+    ValueId end = b.scalar(ElementType::int64, static_cast<double>(rule.window.aligns_ends ? keys : queries));
+    if (rule.window.aligns_ends && heads.lengths != no_value) end = along(b, heads.lengths, 0, 4);
+    bias = add(b, window_bias(b, queries, keys, plus(b, end, -static_cast<double>(queries)), rule.window), bias);
   }
-  if (op.has(6)) include(bias_where(b, before_length(b, keys, op[6])));
-  const Index left = op.integer("left_window_size", -1);
-  const Index right = op.flag("is_causal") ? 0 : op.integer("right_window_size", -1);
-  if (left < 0 && right < 0) return bias;
-  const ValueId offset = op.has(6) && !op.has(4)
-                             ? plus(b, along(b, op[6], 0, 4), -static_cast<double>(queries))
-                             : b.scalar(ElementType::int64, op.has(4) ? static_cast<double>(b.shape(op[4])[2]) : 0);
-  include(bias_where(b, within_reach(b, queries, keys, offset, left, right)));
-  return bias;
+  const auto cap = static_cast<double>(rule.cap);
+  const ValueId scores =
+      times(b, grouped_product(b, heads.queries, heads.keys, true), static_cast<double>(rule.factor));
+  const ValueId capped = cap > 0 ? times(b, unary(b, Function::tanh, times(b, scores, 1 / cap)), cap) : scores;
+  const ValueId biased = add(b, capped, bias);
+  ValueId shares = softmax(b, biased, -1);
+  if (bias != no_value) {
+    const ValueId sees =
+        with_number(b, Arithmetic::greater, reduce(b, Arithmetic::maximum, bias, {-1}, true), -infinity);
+    shares = select(b, sees, shares, b.scalar(ElementType::float32, 0));
+  }
+  return {scores, capped, biased, shares};
+}
+
+/// Keys that the mask does not reach are hidden.
+inline ValueId mask_bias(Builder& b, ValueId mask, const Dim& keys) {
+  const ValueId bias = b.type(mask) == ElementType::boolean ? bias_where(b, mask) : to_reals(b, mask);
+  if (b.symbols().is_at_most(keys, b.dims(bias).channels())) return bias;
+  Integers missing(to_size(b.axis(bias, -1) + 1));
+  const Integers none = missing;
+  missing.back() = keys.fixed() - b.shape(bias).channels();
+  return pad(b, bias, none, missing, b.scalar(ElementType::float32, -infinity));
+}
+
+/// Whether some query may have a bias of minus infinity for every key that it sees.
+inline bool may_hide_all(Builder& b, ValueId bias, bool sees_all_keys) {
+  if (bias == no_value || !b.is_constant(bias)) return bias != no_value;
+  const ValueId decisive = sees_all_keys ? reduce(b, Arithmetic::maximum, bias, {-1}, true) : bias;
+  return std::ranges::count(b.elements<double>(decisive), -infinity) > 0;
 }
 
 inline Results op_attention(Builder& b, const Op& op) {
   const ValueId queries = split_heads(b, op[0], op.integer("q_num_heads", 0));
   const ValueId keys = after_past(b, op.optional(4), split_heads(b, op[1], op.integer("kv_num_heads", 0)));
   const ValueId values = after_past(b, op.optional(5), split_heads(b, op[2], op.integer("kv_num_heads", 0)));
-  const ValueId bias = attention_bias(b, op, b.shape(queries)[2], b.shape(keys)[2]);
-  const Attended result = attend(b, to_reals(b, queries), to_reals(b, keys), to_reals(b, values), bias,
-                                 op.real("scale", 0), op.real("softcap", 0), bias != no_value);
-  const ValueId output = b.rank(op[0]) == 4 ? result.output : join_heads(b, result.output);
-  const ValueId stage = result.stages[to_size(op.integer("qk_matmul_output_mode", 0))];
-  return {stored_as(b, output, b.type(op[0])), keys, values, cast(b, stage, b.type(op[0]))};
-}
+  const Dim rows = b.dims(queries)[2];
+  const Dim places = b.dims(keys)[2];
+  AttentionOperands heads{to_reals(b, queries), to_reals(b, keys), to_reals(b, values),
+                          op.has(3) ? mask_bias(b, op[3], places) : no_value, op.optional(6)};
+  AttentionRule rule = attention_rule(b, op, heads);
+  rule.cap = static_cast<float>(op.real("softcap", 0));
+  // No sequence is this long, and sums of places cannot overflow with it.
+  const auto reach = [&](const char* name) { return smaller<Index>(op.integer(name, -1), INT32_MAX / 2); };
+  rule.window = {.back = reach("left_window_size"),
+                 .ahead = op.flag("is_causal") ? 0 : reach("right_window_size"),
+                 .aligns_ends = op.has(4) || op.has(6)};
+  // The first query follows the past. Where the last is then not at the last key, only a mask can say what it sees.
+  if (op.has(4) && rule.window.hides_any() && (op.has(6) || !b.symbols().is_equal(b.dims(op[4])[2] + rows, places))) {
+    const ValueId offset = b.scalar(ElementType::int64, static_cast<double>(b.shape(op[4])[2]));
+    heads.bias = add(b, window_bias(b, rows, places, offset, std::exchange(rule.window, {})), heads.bias);
+  }
+  rule.mask_may_hide_all = may_hide_all(b, heads.bias, !rule.window.hides_any() && !op.has(6));
 
-/// Turns pairs of the first features of each head. The angles are [batch][position][pair].
-inline ValueId rotated(Builder& b, ValueId heads, ValueId cosines, ValueId sines, bool interleaved) {
-  const Shape shape = b.shape(heads);
-  const Index pairs = shape_of_rank(b, cosines, 3, "the cosines")[2];
-  require(2 * pairs <= shape[3], pairs, " angles do not fit heads of shape ", shape);
-  cosines = unsqueeze(b, cosines, {1});
-  sines = unsqueeze(b, sines, {1});
-  const ValueId x = slice(b, heads, 3, 0, pairs, interleaved ? 2 : 1);
-  const ValueId y = slice(b, heads, 3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
-  Values parts{subtract(b, multiply(b, x, cosines), multiply(b, y, sines)),
-               add(b, multiply(b, x, sines), multiply(b, y, cosines))};
-  if (interleaved) parts = {reshape(b, stack(b, parts, -1), shape.with(3, 2 * pairs))};
-  if (2 * pairs < shape[3]) parts.push_back(slice(b, heads, 3, 2 * pairs, shape[3] - 2 * pairs));
-  return parts.size() == 1 ? parts[0] : concatenate(b, parts, 3);
+  const ValueId y = attend(b, heads, rule);
+  Values results{stored_as(b, b.rank(op[0]) == 4 ? y : join_heads(b, y), b.type(op[0])), keys, values};
+  if (op.outputs > 3) {
+    const ValueId stage = attention_stages(b, heads, rule)[to_size(op.integer("qk_matmul_output_mode", 0))];
+    results.push_back(cast(b, stage, b.type(op[0])));
+  }
+  return results;
 }
 
 inline Results op_rotary_embedding(Builder& b, const Op& op) {
-  const ValueId heads = split_heads(b, op[0], op.integer("num_heads", 0));
-  const Index turned = op.flag("rotary_embedding_dim") ? op.integer("rotary_embedding_dim") : b.shape(heads)[3];
-  const auto angles = [&](ValueId table) {
-    return slice(b, op.has(3) ? gather(b, table, op[3], 0) : table, -1, 0, turned / 2);
-  };
-  const ValueId y = rotated(b, heads, angles(op[1]), angles(op[2]), op.flag("interleaved"));
-  return b.rank(op[0]) == 4 ? y : join_heads(b, y);
+  const ops::Rotary rotary{op.integer("num_heads", 0), op.integer("rotary_embedding_dim", 0), op.flag("interleaved")};
+  return b.add(rotary, {op[0], op[1], op[2], op.optional(3)});
 }
 
 /// The state is a matrix for each head, which each token decays and adds an outer product to.

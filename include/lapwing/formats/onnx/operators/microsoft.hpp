@@ -69,22 +69,21 @@ inline Results op_embed_normalization(Builder& b, const Op& op) {
 
 /// The mask has a length for each item, or a flag for each key, or one for each query and key.
 inline ValueId masked_attention(Builder& b, const Op& op, const Values& heads, ValueId mask, ValueId bias) {
-  const Shape queries = b.shape(heads[0]);
-  const Index keys = b.shape(heads[1])[2];
+  const Dims queries = b.dims(heads[0]);
+  const Dim keys = b.dims(heads[1])[2];
   if (mask != no_value) {
     const Index rank = b.rank(mask);
-    require_support(rank == 2 || rank == 3 || b.shape(mask) == Shape{queries[0]}, "a mask of shape ", b.shape(mask),
-                    " is unsupported");
+    if (rank != 2 && rank != 3 && !(rank == 1 && b.symbols().is_equal(b.dims(mask)[0], queries[0])))
+      fail(ErrorKind::unsupported, "a mask of shape ", b.shape(mask), " is unsupported");
     const ValueId allowed = rank == 1 ? before_length(b, keys, mask)
                                       : unsqueeze(b, with_number(b, Arithmetic::greater, mask, 0),
                                                   rank == 2 ? Integers{1, 2} : Integers{1});
     bias = add(b, bias_where(b, allowed, op.real("mask_filter_value", -10000)), bias);
   }
-  if (op.flag("unidirectional")) {
-    const ValueId offset = b.scalar(ElementType::int64, static_cast<double>(larger<Index>(0, keys - queries[2])));
-    bias = add(b, bias_where(b, within_reach(b, queries[2], keys, offset, -1, 0)), bias);
-  }
-  return join_heads(b, attend(b, heads[0], heads[1], heads[2], bias, op.real("scale", 0)).output);
+  const AttentionOperands operands{heads[0], heads[1], heads[2], bias};
+  AttentionRule rule = attention_rule(b, op, operands);
+  if (op.flag("unidirectional")) rule.window = {.ahead = 0, .aligns_ends = b.symbols().is_at_most(queries[2], keys)};
+  return join_heads(b, attend(b, operands, rule));
 }
 
 /// With the projections of its input. The past and the present stack the keys on the values.
@@ -92,7 +91,7 @@ inline Results op_projected_attention(Builder& b, const Op& op) {
   const Index width = shape_of_rank(b, op[1], 2, "the weights")[1];
   const Integers sizes = op.states("qkv_hidden_sizes") ? op.integers("qkv_hidden_sizes") : Integers(3, width / 3);
   require(sizes.size() == 3, "qkv_hidden_sizes needs 3 entries");
-  shape_of_rank(b, op[0], 3, "the input");
+  require(b.rank(op[0]) == 3, "the input needs 3 axes, not ", b.rank(op[0]));
   const ValueId all = fully_connected(b, op[0], op[1], op.optional(2), {.keep_axes = true, .transposed = true});
   Values heads = split(b, all, 2, sizes);
   for (Index part = 0; ValueId & own : heads) {
@@ -108,7 +107,7 @@ inline Results op_multi_head_attention(Builder& b, const Op& op) {
   Values heads;
   for (Index part = 0, start = 0; part < 3; ++part) {
     ValueId own = op[part];
-    const Index width = b.shape(own).channels();
+    const Index width = b.dims(own).channels().fixed();
     // Keys and values that have heads have their bias too.
     if (op.has(3) && b.rank(own) == 3)
       own = add(b, own, slice(b, op[3], 0, std::exchange(start, start + width), width));
@@ -125,14 +124,13 @@ inline Results op_positioned_rotation(Builder& b, const Op& op) {
   require_support(rotated_channels == 0 || rotated_channels == 2 * pairs, "rotary_embedding_dim must be twice the ",
                   pairs, " cosines of a position, not ", rotated_channels);
   const Index count =
-      op.flag("num_heads") ? op.integer("num_heads") : b.shape(op[0]).channels() / larger<Index>(1, 2 * pairs);
-  const ValueId heads = split_heads(b, op[0], count);
-  ValueId positions = op[1];
-  if (b.shape(positions).count() == 1)
-    positions = add(b, reshape(b, positions, {1, 1}), progression(b, b.type(positions), b.shape(heads)[2]));
-  const ValueId y =
-      rotated(b, heads, gather(b, op[2], positions, 0), gather(b, op[3], positions, 0), op.flag("interleaved"));
-  return b.rank(op[0]) == 4 ? y : join_heads(b, y);
+      op.flag("num_heads") ? op.integer("num_heads") : b.dims(op[0]).channels().fixed() / larger<Index>(1, 2 * pairs);
+  ValueId places = op[1];
+  if (b.symbols().is_equal(b.dims(places).count(), 1)) {
+    const Dim tokens = b.dims(op[0])[b.axis(op[0], -2)];
+    places = add(b, reshape(b, places, {1, 1}), positions(b, b.type(places), 0, tokens));
+  }
+  return b.add(ops::Rotary{count, 2 * pairs, op.flag("interleaved")}, {op[0], op[2], op[3], places});
 }
 
 inline constexpr Operator microsoft_operators[] = {
