@@ -10,7 +10,7 @@ namespace program {
 
 inline const EigenProduct& chosen_product() {
 #if defined(__x86_64__)
-  if (eigen_avx2_kernels.multiply != nullptr && lapwing::detail::x86_features().avx2) return eigen_avx2_kernels;
+  if (eigen_avx2_kernels.multiply != nullptr && lapwing::detail::cpu_features().avx2) return eigen_avx2_kernels;
 #endif
   return eigen_baseline_kernels;
 }

@@ -4,6 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "lapwing/core/isa.hpp"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__) && defined(__linux__)
@@ -12,19 +14,19 @@
 
 namespace lapwing {
 
-#if defined(__x86_64__)
 namespace detail {
 
-struct X86Features {
-  bool sse4_1 = false;
-  bool avx2 = false;
-  bool avxvnni = false;
-  bool avx512 = false;
-  bool avx512vnni = false;
+#if defined(__x86_64__) || defined(__aarch64__)
+/// Whether the processor runs each instruction set.
+struct CpuFeatures {
+#define LAPWING_FEATURE(id, name, base, flags) bool id = false;
+  LAPWING_ISA_LIST(LAPWING_FEATURE)
+#undef LAPWING_FEATURE
 };
 
+#if defined(__x86_64__)
 /// Asks the processor itself, since GCC 12's `__builtin_cpu_supports` finds no feature unless Intel or AMD made it.
-inline X86Features read_x86_features() {
+inline CpuFeatures read_cpu_features() {
   struct Leaf {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     explicit Leaf(unsigned number, unsigned part = 0) { __get_cpuid_count(number, part, &eax, &ebx, &ecx, &edx); }
@@ -38,7 +40,8 @@ inline X86Features read_x86_features() {
   unsigned saved_state = 0;
   if (has(basic.ecx, bit_OSXSAVE)) asm volatile("xgetbv" : "=a"(saved_state) : "c"(0) : "edx");
 
-  X86Features features;
+  CpuFeatures features;
+  features.sse2 = true;
   features.sse4_1 = has(basic.ecx, bit_SSE4_1);
   features.avx2 = has(saved_state, avx_state) && has(basic.ecx, bit_AVX | bit_FMA) && has(extended.ebx, bit_AVX2);
   features.avxvnni = features.avx2 && extended.eax >= 1 && has(Leaf{7, 1}.eax, bit_AVXVNNI);
@@ -47,14 +50,26 @@ inline X86Features read_x86_features() {
   features.avx512vnni = features.avx512 && has(extended.ecx, bit_AVX512VNNI);
   return features;
 }
-
-inline const X86Features& x86_features() {
-  static const X86Features features = read_x86_features();
+#else
+inline CpuFeatures read_cpu_features() {
+  CpuFeatures features;
+  features.neon = true;
+#if defined(__linux__)
+  features.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__APPLE__)
+  features.neon_dot = true;
+#endif
   return features;
 }
+#endif
+
+inline const CpuFeatures& cpu_features() {
+  static const CpuFeatures features = read_cpu_features();
+  return features;
+}
+#endif
 
 }  // namespace detail
-#endif
 
 struct InstructionSet {
   const char* name;
@@ -63,25 +78,10 @@ struct InstructionSet {
 
 /// The instruction sets of this architecture, each better than those before it.
 inline std::span<const InstructionSet> instruction_sets() {
-#if defined(__x86_64__)
-  static constexpr InstructionSet sets[] = {
-      {"sse2", [] { return true; }},
-      {"sse4.1", [] { return detail::x86_features().sse4_1; }},
-      {"avx2", [] { return detail::x86_features().avx2; }},
-      {"avxvnni", [] { return detail::x86_features().avxvnni; }},
-      {"avx512", [] { return detail::x86_features().avx512; }},
-      {"avx512vnni", [] { return detail::x86_features().avx512vnni; }},
-  };
-  return sets;
-#elif defined(__aarch64__)
-  static constexpr InstructionSet sets[] = {
-    {"neon", [] { return true; }},
-#if defined(__linux__)
-    {"neon-dot", [] { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }},
-#elif defined(__APPLE__)
-    {"neon-dot", [] { return true; }},
-#endif
-  };
+#if defined(__x86_64__) || defined(__aarch64__)
+#define LAPWING_SET(id, name, base, flags) {name, [] { return detail::cpu_features().id; }},
+  static constexpr InstructionSet sets[] = {LAPWING_ISA_LIST(LAPWING_SET)};
+#undef LAPWING_SET
   return sets;
 #else
   return {};

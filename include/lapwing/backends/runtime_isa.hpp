@@ -15,13 +15,13 @@ namespace detail {
 
 // Each is defined by cmake/isa_unit.cpp, compiled with that set's flags. The order is that of `instruction_sets()`.
 // A set that the build leaves out has no name.
-#if defined(__x86_64__)
-extern const KernelSet sse2_kernels, sse4_1_kernels, avx2_kernels, avxvnni_kernels, avx512_kernels, avx512vnni_kernels;
-inline constexpr const KernelSet* linked_kernels[] = {&sse2_kernels,    &sse4_1_kernels, &avx2_kernels,
-                                                      &avxvnni_kernels, &avx512_kernels, &avx512vnni_kernels};
-#elif defined(__aarch64__)
-extern const KernelSet neon_kernels, neon_dot_kernels;
-inline constexpr const KernelSet* linked_kernels[] = {&neon_kernels, &neon_dot_kernels};
+#if defined(__x86_64__) || defined(__aarch64__)
+#define LAPWING_DECLARED(id, name, base, flags) extern const KernelSet id##_kernels;
+#define LAPWING_LISTED(id, name, base, flags) &id##_kernels,
+LAPWING_ISA_LIST(LAPWING_DECLARED)
+inline constexpr const KernelSet* linked_kernels[] = {LAPWING_ISA_LIST(LAPWING_LISTED)};
+#undef LAPWING_DECLARED
+#undef LAPWING_LISTED
 #else
 inline constexpr std::span<const KernelSet* const> linked_kernels;
 #endif

@@ -38,8 +38,4 @@ struct Target {
   }
 };
 
-struct KernelFamily {
-  static constexpr std::uint8_t simd = Target::vector_family;
-};
-
 }  // namespace lapwing

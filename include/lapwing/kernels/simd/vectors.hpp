@@ -21,7 +21,13 @@
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
 
-inline constexpr const char* isa_name = LAPWING_ISA_NAME;
+struct IsaNames {
+#define LAPWING_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
+  LAPWING_ISA_LIST(LAPWING_ISA_NAME)
+#undef LAPWING_ISA_NAME
+};
+
+inline constexpr const char* isa_name = IsaNames::LAPWING_ISA;
 inline constexpr Index vector_bytes = 4 * lanes;
 
 using Byte = std::uint8_t;
