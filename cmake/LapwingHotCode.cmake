@@ -20,8 +20,8 @@ function(lapwing_is_hot out header)
   # What is small enough to be inlined wherever it is hot, and what runs once for a model.
   set(cold
       "core/(element|result|shape)"
-      "plan/(compile|late_regions)"
-      "session/(entry_point|regions|session|step_info)")
+      "plan/(compile|late_regions|board_.*|tight_placement)"
+      "session/(entry_point|folded_entry|regions|session|step_info)")
   list(JOIN hot "|" hot)
   list(JOIN cold "|" cold)
   if(header MATCHES "^(${hot})\\.hpp$" AND NOT header MATCHES "^(${cold})\\.hpp$")

@@ -1,16 +1,16 @@
-#include "lapwing/codegen/placement.hpp"
+#include "lapwing/plan/tight_placement.hpp"
 
 #include <doctest/doctest.h>
 
 #include "support/random.hpp"
 
 using namespace lapwing;
-using detail::codegen::Buffer;
+using detail::board::Buffer;
 
 TEST_CASE("a chain of layers swings between the arena's ends, in one tensor and a lead") {
   std::vector<Buffer> buffers;
   for (Index layer = 0; layer < 9; ++layer) buffers.push_back({{1000, {layer, layer + 2}}, 4, {layer - 1, 100, 100}});
-  CHECK(detail::codegen::place_buffers(buffers, 0) == 1100);
+  CHECK(detail::board::place_buffers(buffers, 0) == 1100);
 }
 
 TEST_CASE("buffers that live together overlap only as their lead allows") {
@@ -27,8 +27,8 @@ TEST_CASE("buffers that live together overlap only as their lead allows") {
       }
       buffers.push_back(buffer);
     }
-    const Index size = detail::codegen::place_buffers(buffers, 0);
-    CHECK(size == detail::codegen::extent_of(buffers));
+    const Index size = detail::board::place_buffers(buffers, 0);
+    CHECK(size == detail::board::extent_of(buffers));
     for (std::size_t later = 0; later < buffers.size(); ++later) {
       const auto& [b, alignment, lead] = buffers[later];
       CHECK((b.offset >= 0 && b.offset % alignment == 0));

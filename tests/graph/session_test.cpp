@@ -179,15 +179,26 @@ TEST_CASE("a new input shape is planned as if it had been the first") {
   }
 }
 
-TEST_CASE("resizing keeps the packed weights") {
+TEST_CASE("a model that is compiled for each shape keeps its packed weights while their format suits") {
   Net net;
   net.conv(net.input({1, 4, 4, 2}), 3, {3});
-  Graph graph = net.graph();
-  auto* weights = const_cast<std::byte*>(graph.subgraphs[0].value(net.operand(1)).constant.get());
+  const Graph graph = net.graph();
   Session session = *test::session_of(graph);
-  std::memset(weights, 0, net.tensor(net.operand(1)).data.size());
-  resize(session, "t0", {2, 7, 5, 2}).value();
-  CHECK((outputs_of(session) == outputs_of(net.session({}, {.shapes = {{"t0", {2, 7, 5, 2}}}}))));
+  for (Index height = 5; height < 12; ++height) resize(session, "t0", {2, height, 5, 2}).value();
+  CHECK(graph.weight_store->packings() == 1);
+  CHECK((outputs_of(session) == outputs_of(net.session({}, {.shapes = {{"t0", {2, 11, 5, 2}}}}))));
+}
+
+TEST_CASE("a resized convolution has the kernel that it would have been loaded with") {
+  Net net;
+  net.conv(net.input({1, 1, 1, 32}), 32, {3});
+  const Dispatch kernels = test::all_kernels().back();
+  Session session = net.session(kernels);
+  for (const Index size : {40, 1, 3, 40}) {
+    const Shape shape{1, size, size, 32};
+    resize(session, "t0", shape).value();
+    CHECK(session.steps()[0].kernel == net.session(kernels, {.shapes = {{"t0", shape}}}).steps()[0].kernel);
+  }
 }
 
 TEST_CASE("when new shapes fuse a sum into the other convolution, that one keeps its own weights") {

@@ -30,7 +30,7 @@ struct FedModel {
     return [this] {
       return guarded([&] {
         Graph graph = model.graph();
-        graph.packed_weights = std::make_shared<PackedWeightIndex>();
+        graph.weight_store = std::make_shared<WeightStore>();
         Session session = model.session_for(graph, model.options()).value();
         copy_inputs(model.session(), session);
         return session;

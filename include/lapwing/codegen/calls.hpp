@@ -62,7 +62,7 @@ class CallWriter {
     for (const Task& task : model_.tasks_of(group).first(to_size(group.tasks.size() - 1))) {
       if (task.output() == id) return task.name + (is_output ? "_window.out()" : "_window.in()");
     }
-    const ValueId home = model_.lives.home[id];
+    const ValueId home = model_.lives.home_of(id);
     const std::string memory =
         model_.graph.value(home).constant ? constant(home) : join("arena + ", model_.arena.offsets[id]);
     return join(is_output ? "into<" : "from<", type_of(spec(id)), ">(", memory, ", ", spec(id).shape.channels(), ")");

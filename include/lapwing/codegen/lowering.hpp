@@ -10,17 +10,22 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/codegen/arena.hpp"
 #include "lapwing/codegen/operators.hpp"
 #include "lapwing/codegen/options.hpp"
 #include "lapwing/codegen/print_plan.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
+#include "lapwing/plan/board_arena.hpp"
 #include "lapwing/plan/compile.hpp"
 #include "lapwing/session/folded_entry.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
 namespace lapwing::detail::codegen {
+
+using board::ArenaPlan;
+using board::Group;
+using board::Order;
+using board::PlacedGroup;
 
 /// Gives each variable one value, and makes each assignment a copy into that.
 inline void gather_state(Subgraph& graph) {
@@ -41,8 +46,8 @@ inline void gather_state(Subgraph& graph) {
   }
 }
 
-/// The graph that a session with these options would run, if all its shapes are known.
-inline Subgraph static_graph(const Graph& model, const SessionOptions& options) {
+/// The graph that a session with these options would run. It refuses what needs a host.
+inline Subgraph exported_graph(const Graph& model, const SessionOptions& options) {
   Budget budget{options.limits};
   EntryPoint entry = folded_entry_point(model, options, budget);
   set_input_shapes(entry.graph, entry.inputs, options.shapes, options.limits);
@@ -81,9 +86,9 @@ class Lowering {
   Lowering(const Graph& model, const ExportOptions& options)
       : target(find_target(options.target)),
         rounding(options.session.rounding.value_or(model.rounding)),
-        graph(static_graph(model, options.session)),
+        graph(exported_graph(model, options.session)),
         state(first_state(model.variables)),
-        lives{PerValue<ValueId>{graph}, PerValue<Index>{graph, -1}, PerValue<Index>{graph}},
+        lives(graph),
         tasks(make_tasks(options.session.limits)),
         arena(make_arena(options)),
         digests(run_on_host(options.session.limits)) {}
@@ -116,21 +121,20 @@ class Lowering {
   }
 
   std::vector<Task> make_tasks(const Limits& limits) {
-    for (ValueId id = 0; id < std::ssize(graph.values); ++id) lives.home[id] = id;
     const AnyBackend kernels = target.kernels();
     Budget budget{limits};
     std::vector<Task> made;
     Diagnostics problems;
     for (const Node& node : graph.nodes) {
       try {
-        PackedWeightIndex packed;
+        WeightStore packed;
         Preparation preparation{{graph, node}, kernels, rounding, budget, packed};
         if (preparation.out().bytes() == 0) continue;
         budget.charge(preparation.out().bytes());
-        Task task{&node, join("node_", made.size()), prepare_step(node, preparation)};
+        Task task{{&node, prepare_step(node, preparation)}, join("node_", made.size())};
         const bool is_view = task.step.is_view;
         if (is_view && !state.contains(task.output()) && !state.contains(node.inputs[0])) {
-          lives.home[task.output()] = lives.home[node.inputs[0]];
+          lives.share(task.output(), node.inputs[0]);
           continue;
         }
         if (node.operation.host() == nullptr) {
@@ -148,23 +152,19 @@ class Lowering {
   }
 
   ArenaPlan make_arena(const ExportOptions& options) {
-    for (Index index = 0; index < std::ssize(tasks); ++index) {
-      for (const ValueId id : tasks[to_size(index)].node->inputs) {
-        if (id == no_value) continue;
-        lives.last_reader[lives.home[id]] = index;
-        ++lives.reads[lives.home[id]];
-      }
+    std::vector<const Link*> links;
+    for (const Task& task : tasks) {
+      lives.add_run(*task.node, std::ssize(links));
+      links.push_back(&task);
     }
-    for (const ValueId id : graph.outputs) lives.last_reader[lives.home[id]] = std::ssize(tasks);
-    for (const auto& [id, contents] : state) lives.last_reader[id] = std::ssize(tasks);
+    const Range afterwards{std::ssize(tasks), std::ssize(tasks) + 1};
+    for (const ValueId id : graph.outputs) lives.keep(id, afterwards);
+    for (const auto& [id, contents] : state) lives.keep(id, afterwards);
     for (const ValueId id : graph.inputs) {
-      if (!options.overwrite_input) lives.last_reader[id] = std::ssize(tasks);
+      if (!options.overwrite_input) lives.keep(id, afterwards);
     }
-    if (target.is_host()) return plan_arena(graph, tasks, lives, {.overlaps = false, .longest = 1}, buffer_alignment);
-    ArenaPlan apart = plan_arena(graph, tasks, lives, {.longest = 1}, 4);
-    if (!options.session.fuse) return apart;
-    ArenaPlan fused = plan_arena(graph, tasks, lives, {}, 4);
-    return fused.bytes < apart.bytes ? std::move(fused) : std::move(apart);
+    if (!target.is_host()) return board::smallest_arena(graph, links, lives, options.session.fuse);
+    return board::plan_arena(graph, links, lives, {.overlaps = false, .longest = 1}, buffer_alignment);
   }
 
   /// On the scalar kernels, one whole node at a time: so it shares neither the target's kernels nor its memory plan.

@@ -47,12 +47,6 @@ class PlanPrinter {
     if (mentions(listing.plan, Field::Kind::target)) code_.product = name_;
     code_.operator_type = listing.operator_type;
     code_.needs = listing.needs;
-    code_.works_in_place = operation.traits().works_in_place;
-    if (step_.has_reads()) {
-      code_.reads = [reads = step_.code.methods->reads, plan = step_.code.plan.data()](Range pixels) {
-        return reads(plan, pixels);
-      };
-    }
     return code_;
   }
 

@@ -1,13 +1,12 @@
 #pragma once
-// A node as source text, with what the memory planner must know of it.
+// A node as source text.
 
 #include <cstddef>
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "lapwing/graph/graph.hpp"
 #include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/plan/link.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -32,9 +31,6 @@ struct Translation {
   /// `pixels_per_unit`, and else of its units.
   std::string call = {};
   std::vector<Blob> weights = {};
-  /// The first input's pixels under some of the output's. If it is set, the node's constant has it as `reads` too.
-  std::function<Range(Range)> reads = {};
-  bool works_in_place = false;     ///< The output may be any input of its shape and element size.
   std::string packing = {};        ///< For the host: a statement that runs once, first.
   Index table_bytes = 0;           ///< Of large constants in the definition.
   std::string operator_type = {};  ///< Of a plan, which has no `header` or `call`: the name of its struct in `ops::`.
@@ -43,14 +39,9 @@ struct Translation {
   cortex_m::Needs needs = {false, false, false, false};
 };
 
-struct Task {
-  const Node* node = nullptr;
+struct Task : Link {
   std::string name = {};  ///< Of its constant.
-  Step step = {};
   Translation code = {};
-
-  ValueId output() const { return node->outputs[0]; }
-  bool is_pixelwise(Index input) const { return input < 32 && (step.pixelwise_inputs >> input & 1U) != 0; }
 };
 
 }  // namespace lapwing::detail::codegen

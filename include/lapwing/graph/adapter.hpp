@@ -99,8 +99,10 @@ inline std::vector<std::byte> recipe_of(const FieldList& list, const void* sourc
 /// Runs the operator's `prepare`, and packs its weights unless some step has packed the same, or a run must.
 inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& node, const Specs& specs) {
   const PlanMethods& methods = *code.methods;
-  const auto made =
-      std::make_shared<PreparedOperator>(PreparedOperator{&methods, specs.target, HeapStorage{methods.prepared_bytes}});
+  const auto made = std::make_shared<PreparedOperator>();
+  made->methods = &methods;
+  made->target = specs.target;
+  made->prepared = HeapStorage{methods.prepared_bytes};
   const Index packed_bytes = methods.prepare(code.op.get(), specs, made->prepared.data());
   code.prepared = made;
   if (methods.pack == nullptr) return;
@@ -128,17 +130,20 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
   methods.recipe(code.op.get(), specs, made->prepared.data(), list);
   made->source = node.shared_constant(source);
   made->recipe = recipe_of(list, made->source.get());
-  code.prepared = node.packed_weights().find<PreparedOperator>(
-      made->source.get(),
-      [&](const PreparedOperator& known) {
-        return known.methods == &methods && known.target == made->target && known.recipe == made->recipe;
-      },
-      [&] {
-        allocate();
-        methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.data());
-        release_pages(made->source, specs.in(source).bytes());
-        return made;
-      });
+  made->source_bytes = specs.in(source).bytes();
+  if (methods.format != nullptr) made->format = methods.format(made->prepared.data());
+  const bool in_any_format = node.takes_any_format && !specs.in().may_vary;
+  const std::shared_ptr<PreparedOperator> shared = node.weight_store().find_or_add(made, in_any_format);
+  const std::scoped_lock lock{shared->packing};
+  code.prepared = shared;
+  if (shared->is_packed) return;
+  // An entry that could not be packed may have had another format.
+  shared->prepared = HeapStorage{made->prepared};
+  allocate();
+  if (shared != made) shared->packed = std::move(made->packed);
+  methods.pack(code.op.get(), specs, shared->prepared.data(), shared->packed.data());
+  release_pages(node.shared_constant(source), made->source_bytes);
+  shared->is_packed = true;
 }
 
 inline void set_work(Step& step, const Work& work) {

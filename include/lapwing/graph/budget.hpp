@@ -59,11 +59,13 @@ class Budget {
 
   const Limits& limits() const { return limits_; }
 
+  /// Several threads may call it at once.
   void charge(Index bytes) {
-    if (bytes < 0 || bytes > limits_.tensor_bytes - used_) {
-      fail(ErrorKind::limit, "the model needs more than the limit of ", limits_.tensor_bytes, " tensor bytes");
-    }
-    used_ += bytes;
+    Index used = __atomic_load_n(&used_, __ATOMIC_RELAXED);
+    do {
+      if (bytes < 0 || bytes > limits_.tensor_bytes - used)
+        fail(ErrorKind::limit, "the model needs more than the limit of ", limits_.tensor_bytes, " tensor bytes");
+    } while (!__atomic_compare_exchange_n(&used_, &used, used + bytes, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
   }
 
  private:

@@ -12,7 +12,7 @@ namespace lapwing::detail {
 /// On the scalar kernels, so that a folded model is the same for every backend. Requires inferred shapes.
 inline void evaluate(Subgraph& graph, const Node& node, Rounding rounding, Budget& budget) {
   const AnyBackend backend;
-  PackedWeightIndex packed;
+  WeightStore packed;
   Preparation preparation{{graph, node}, backend, rounding, budget, packed};
   const Step step = prepare_step(node, preparation);
   if (step.is_view) {

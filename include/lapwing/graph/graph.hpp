@@ -11,8 +11,8 @@
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/graph/extent_list.hpp"
 #include "lapwing/graph/operation.hpp"
-#include "lapwing/graph/packed_weights.hpp"
 #include "lapwing/graph/symbols.hpp"
+#include "lapwing/graph/weight_store.hpp"
 
 namespace lapwing {
 
@@ -154,7 +154,7 @@ struct Graph {
   std::vector<detail::Signature> signatures = {};
   /// Each starts as its constant, or else as real zeros.
   std::vector<detail::Value> variables = {};
-  std::shared_ptr<detail::PackedWeightIndex> packed_weights = std::make_shared<detail::PackedWeightIndex>();
+  std::shared_ptr<detail::WeightStore> weight_store = std::make_shared<detail::WeightStore>();
 };
 
 }  // namespace lapwing

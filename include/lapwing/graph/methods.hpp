@@ -9,6 +9,7 @@
 #include "lapwing/graph/field_list.hpp"
 #include "lapwing/graph/operation.hpp"
 #include "lapwing/ops/list.hpp"
+#include "lapwing/ops/packed_label.hpp"
 
 namespace lapwing::detail {
 
@@ -58,6 +59,12 @@ struct CaseAdapter {
     typed<Prepared>(prepared).pack(typed<Op>(op).weights(node, typed<Prepared>(prepared)), packed);
   }
 
+  static std::uint32_t format(const void* prepared) {
+    Fingerprint layout;
+    typed<Prepared>(prepared).describe(layout);
+    return layout.value();
+  }
+
   static void recipe(const void* op, const Specs& node, const void* prepared, FieldList& list) {
     list(typed<Prepared>(prepared), typed<Op>(op).weights(node, typed<Prepared>(prepared)));
   }
@@ -78,6 +85,8 @@ struct CaseAdapter {
                     .run = &PlanAdapter<Plan>::run};
     if constexpr (!std::is_same_v<Prepared, NothingPrepared>) all.prepare = &prepare;
     if constexpr (requires(const Op& op, const Prepared& prepared) { op.suits(Specs{}, prepared); }) all.suits = &suits;
+    if constexpr (requires(const Prepared& prepared, Fingerprint& layout) { prepared.describe(layout); })
+      all.format = &format;
     if constexpr (HasWeights<Op, Case>) {
       all.pack = &pack;
       all.recipe = &recipe;

@@ -154,7 +154,7 @@ class Operands {
 class Preparation : public Operands {
  public:
   Preparation(const Operands& operands, const AnyBackend& backend, Rounding rounding, Budget& budget,
-              PackedWeightIndex& packed)
+              WeightStore& packed)
       : Operands(operands), backend_(&backend), rounding_(rounding), budget_(&budget), packed_(&packed) {}
 
   const AnyBackend& backend() const { return *backend_; }
@@ -169,13 +169,16 @@ class Preparation : public Operands {
     return backend_->provider<Job>() + (method == nullptr ? "" : join(" ", method));
   }
 
-  PackedWeightIndex& packed_weights() const { return *packed_; }
+  WeightStore& weight_store() const { return *packed_; }
+
+  /// During a run, weights that are packed already are better than a format that would suit these shapes.
+  bool takes_any_format = false;
 
  private:
   const AnyBackend* backend_;
   Rounding rounding_;
   Budget* budget_;
-  PackedWeightIndex* packed_;
+  WeightStore* packed_;
 };
 
 }  // namespace lapwing::detail

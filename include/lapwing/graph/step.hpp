@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct PlanMethods {
   Index (*prepare)(const void* op, const Specs& node, void* prepared) = nullptr;
   bool (*suits)(const void* op, const Specs& node, const void* prepared) = nullptr;
   void (*pack)(const void* op, const Specs& node, const void* prepared, std::byte* packed) = nullptr;
+  /// A number for the layout, which depends on the shapes that it was chosen for.
+  std::uint32_t (*format)(const void* prepared) = nullptr;
   /// Lists all that `pack` makes its bytes from.
   void (*recipe)(const void* op, const Specs& node, const void* prepared, FieldList& list) = nullptr;
   Work (*bind)(const void* op, const Specs& node, const void* prepared, void* plan) = nullptr;
@@ -77,6 +80,10 @@ struct PreparedOperator {
   HeapStorage packed = {};
   std::shared_ptr<const std::byte> source = {};  ///< The first of the weights.
   std::vector<std::byte> recipe = {};            ///< All else that went into the packed bytes.
+  Index source_bytes = 0;
+  std::uint32_t format = 0;
+  std::mutex packing = {};  ///< Whoever comes first packs, and the others wait.
+  bool is_packed = false;
 };
 
 /// For weights that arrive at run time: the node as it was last bound, and the memory to pack them into.

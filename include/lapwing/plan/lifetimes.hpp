@@ -37,8 +37,9 @@ class Lifetimes {
   ValueId home_of(ValueId id) const { return entries_[to_size(id)].home == no_value ? id : entries_[to_size(id)].home; }
   bool is_home(ValueId id) const { return entries_[to_size(id)].home == no_value; }
 
-  /// These two count all tensors of the home.
+  /// These count all tensors of the home.
   Range life_of(ValueId id) const { return entries_[to_size(home_of(id))].life; }
+  Index last_use_of(ValueId id) const { return life_of(id).end - 1; }
   Index reads_of(ValueId id) const { return entries_[to_size(home_of(id))].reads; }
 
  private:

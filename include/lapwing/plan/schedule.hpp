@@ -17,7 +17,7 @@ namespace lapwing::detail {
 
 struct ScheduleOptions {
   bool chains = true;
-  bool holds_inputs = true;  ///< Otherwise they lie in the caller's memory.
+  bool is_entry = true;  ///< Otherwise it is made during a run, and its inputs lie in the caller's memory.
 };
 
 class Schedule {
@@ -30,6 +30,7 @@ class Schedule {
         model_(model),
         backend_(backend),
         chains_(options.chains),
+        is_entry_(options.is_entry),
         facts_(graph.values.size()),
         lifetimes_(graph),
         allocations_(graph.values.size() + 1) {
@@ -37,7 +38,7 @@ class Schedule {
     for (const ValueId id : graph.outputs) add_tensor(id).is_port = true;
     for (const ValueId id : graph.inputs) {
       add_tensor(id).is_port = true;
-      facts(id).is_elsewhere = !options.holds_inputs;
+      facts(id).is_elsewhere = !options.is_entry;
     }
     links_.reserve(graph.nodes.size());
     stages_.reserve(graph.nodes.size());
@@ -47,7 +48,9 @@ class Schedule {
       for (const ValueId id : node.inputs) {
         if (id != no_value && (graph.value(id).dims || graph.value(id).extents)) link.varies = !node.is_deferred;
       }
+      link.is_steady = is_steady(node);
       for (const ValueId id : node.outputs) {
+        facts(id).is_steady = link.is_steady;
         add_tensor(id).is_elsewhere = node.is_deferred;
         facts(id).has_one_reader = readers[id] == 1;
       }
@@ -58,6 +61,7 @@ class Schedule {
   /// For the shapes that the inputs now have. The first call packs the weights. Later ones visit only the nodes whose
   /// shapes can vary, and allocate nothing for shapes that have been seen.
   void bind(Budget& budget) {
+    if (!is_prepared_) pack_on_all_threads(budget);
     for (Link& link : links_) {
       if (link.node->is_deferred || (is_prepared_ && !link.varies)) continue;
       try {
@@ -99,6 +103,7 @@ class Schedule {
     bool is_port = false;
     bool is_elsewhere = false;  ///< A deferred node's output, or a caller's tensor.
     bool has_one_reader = false;
+    bool is_steady = false;
 
     // For the present shapes.
     bool holds_parts = false;  ///< Other values are written straight into it.
@@ -116,9 +121,43 @@ class Schedule {
     return facts(id);
   }
 
+  /// Such a node would have been folded, had the shapes been fixed.
+  bool is_steady(const Node& node) {
+    if (node.is_deferred || node.operation.host() != nullptr || node.outputs.empty()) return false;
+    for (const ValueId id : node.inputs) {
+      if (id != no_value && !graph_.value(id).has_contents() && !facts(id).is_steady) return false;
+    }
+    for (const ValueId id : node.outputs) {
+      if (facts(id).is_port) return false;
+    }
+    return true;
+  }
+
+  /// A node that fails here is left for `bind`, which then reports the first in the graph's order.
+  void pack_on_all_threads(Budget& budget) {
+    constexpr Index least_elements = 1 << 14;
+    if (backend_.threads() == 1) return;
+    std::vector<Link*> large;
+    for (Link& link : links_) {
+      const bool has_weights = !link.node->is_deferred && includes(link.node->operation.traits().packed, 1);
+      if (has_weights && graph_.value(link.node->inputs[1]).spec.shape.count() >= least_elements)
+        large.push_back(&link);
+    }
+    if (large.size() < 2) return;
+    backend_.parallel_for(std::ssize(large), backend_.threads(), [&](Index task, Index /*worker*/) {
+      Link& link = *large[to_size(task)];
+      try {
+        bind_link(link, budget);
+      } catch (const std::exception&) {
+        link.step = {};
+      }
+    });
+  }
+
   void bind_link(Link& link, Budget& budget) {
     const Node& node = *link.node;
-    Preparation preparation{{graph_, node}, backend_, model_.rounding, budget, *model_.packed_weights};
+    Preparation preparation{{graph_, node}, backend_, model_.rounding, budget, *model_.weight_store};
+    preparation.takes_any_format = !is_entry_;
     if (is_prepared_) {
       infer_outputs(node.operation, preparation);
       for (const ValueId id : node.outputs) check_size(graph_.value(id).spec, budget.limits());
@@ -164,7 +203,7 @@ class Schedule {
       if (link.node->outputs.size() != 1) continue;
       const ValueId output = link.node->outputs[0];
       if (!link.step.joins_channels) {
-        if (link.step.pixels_per_unit != 0) facts(output).strided_writer = &link;
+        if (link.step.pixels_per_unit != 0 && !link.is_steady) facts(output).strided_writer = &link;
         continue;
       }
       Binding place = link.bindings.back();
@@ -185,6 +224,12 @@ class Schedule {
     const Index end = larger<Index>(1, std::ssize(stages_));
     for (Index time = 0; time < std::ssize(stages_); ++time) {
       for (const Link& link : stages_[to_size(time)].links()) lifetimes_.add_run(*link.node, time);
+    }
+    // What steady stages give to the others lasts from run to run.
+    for (const Link& link : links_) {
+      for (const ValueId id : link.node->inputs) {
+        if (id != no_value && facts(id).is_steady && !link.is_steady) lifetimes_.keep(id, {0, end});
+      }
     }
     for (const ValueId id : graph_.inputs) lifetimes_.keep(id, {0, end});
     for (const ValueId id : graph_.outputs) lifetimes_.keep(id, {end - 1, end});
@@ -230,6 +275,7 @@ class Schedule {
   const ModelContext& model_;
   const AnyBackend& backend_;
   bool chains_;
+  bool is_entry_;
   bool is_prepared_ = false;
   std::vector<Facts> facts_;  ///< For each value.
   std::vector<ValueId> tensors_;

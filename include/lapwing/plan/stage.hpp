@@ -11,23 +11,10 @@
 #include <vector>
 
 #include "lapwing/backends/any_backend.hpp"
-#include "lapwing/graph/graph.hpp"
-#include "lapwing/graph/step.hpp"
+#include "lapwing/plan/link.hpp"
 #include "lapwing/plan/probes.hpp"
 
 namespace lapwing::detail {
-
-struct Link {
-  const Node* node = nullptr;
-  Step step = {};
-  std::vector<Binding> bindings = {};  ///< The inputs', then the outputs'.
-  bool varies = false;                 ///< Its shapes depend on symbols.
-  bool is_left_out = false;            ///< It is a view, and its output shares its input's memory.
-
-  Call call(const AnyBackend& backend) const {
-    return {backend, bindings.data(), bindings.data() + node->inputs.size()};
-  }
-};
 
 class Stage {
  public:
@@ -36,6 +23,7 @@ class Stage {
 
   std::span<Link> links() { return links_; }
   std::span<const Link> links() const { return links_; }
+  bool is_steady() const { return links_.front().is_steady; }
   const Workload& work() const { return work_; }
 
   bool writes(ValueId id) const {
@@ -52,7 +40,7 @@ class Stage {
              (threads == 1 || link.step.work.column_parts == 1);
     };
     if (std::ssize(links_) >= longest_chain || !runs_in_bands(links_.front()) || !runs_in_bands(next) ||
-        links_.back().step.pixels_per_unit == 0)
+        links_.back().step.pixels_per_unit == 0 || next.is_steady != is_steady())
       return false;
     const Step& first = links_.front().step;
     const Index unit = larger<Index>(1, next.step.pixels_per_unit);
@@ -62,7 +50,7 @@ class Stage {
     bool reads_chain = false;
     for (std::size_t index = 0; index < next.node->inputs.size(); ++index) {
       if (!writes(next.node->inputs[index])) continue;
-      if (index >= 32 || (next.step.pixelwise_inputs >> index & 1U) == 0) return false;
+      if (index >= 32 || !next.is_pixelwise(static_cast<Index>(index))) return false;
       reads_chain = true;
     }
     return reads_chain;

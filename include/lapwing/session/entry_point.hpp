@@ -99,7 +99,7 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
                    .model = {.rounding = options.rounding.value_or(model.rounding),
                              .limits = options.limits,
                              .operators = options.operators,
-                             .packed_weights = model.packed_weights,
+                             .weight_store = model.weight_store,
                              .variables = model.variables,
                              .seed = options.seed},
                    .subgraph = signature.subgraph};

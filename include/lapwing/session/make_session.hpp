@@ -84,7 +84,7 @@ class Engine final : public EngineInterface {
     arena_ = arena;
     own_arena_ = {};
     owns_arena_ = false;
-    program_->place(arena_.data());
+    program_->place(arena_.data(), owns_arena_);
     clear_feedback();
   }
 
@@ -106,7 +106,7 @@ class Engine final : public EngineInterface {
     // What a device has compiled holds that device's memory.
     programs_.keep_at_most(options_.devices.empty() ? ProgramCache::most_programs : 1);
     if (!has_arena()) return;
-    program_->place(arena_.data());
+    program_->place(arena_.data(), owns_arena_);
     if (owns_arena_) clear_inputs();
     clear_feedback();
   }

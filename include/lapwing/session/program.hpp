@@ -97,8 +97,11 @@ class Program {
   /// Whether it has been given this arena since it was last bound.
   bool lies_in(const std::byte* arena) const { return arena_ == arena; }
 
-  void place(std::byte* arena) {
+  /// If nothing else writes to the arena between runs, steady stages run only once.
+  void place(std::byte* arena, bool is_private) {
     arena_ = arena;
+    has_private_arena_ = is_private;
+    has_steady_results_ = false;
     for (const ValueId id : schedule_.tensors()) {
       if (schedule_.lives_in_arena(id)) slots_[to_size(id)] = arena + schedule_.allocation_of(id).offset;
     }
@@ -114,17 +117,20 @@ class Program {
   void keep_places(std::byte* arena) { arena_ = arena; }
 
   void run(const Probes& probes = {}) {
+    // A watcher looks at every result, and may change it.
+    if (probes.watcher != nullptr) has_steady_results_ = false;
     const std::span<std::byte> scratch{arena_ + schedule_.scratch().offset, to_size(schedule_.scratch().bytes)};
     for (Index index = 0; const Stage& stage : schedule_.stages()) {
       const Node& node = *stage.links().front().node;
+      const bool is_needed = !has_steady_results_ || !stage.is_steady();
       if (probes.listener != nullptr) probes.listener->before(index);
       try {
         if (node.is_deferred) {
           run_deferred(index, probes);
-        } else if (probes.layers == 0) {
-          stage.run(environment_.backend, scratch, probes.times);
-        } else {
+        } else if (probes.layers > 0 && is_needed) {
           stage.run_timed(environment_.backend, scratch, *probes.times, &node - graph_.nodes.data());
+        } else if (is_needed) {
+          stage.run(environment_.backend, scratch, probes.times);
         }
       } catch (const std::exception&) {
         for (const Node& other : graph_.nodes) forget_shapes(other);
@@ -135,6 +141,7 @@ class Program {
       if (probes.watcher != nullptr) show(stage, *probes.watcher);
       ++index;
     }
+    has_steady_results_ = has_private_arena_ && probes.watcher == nullptr;
   }
 
   /// Of the last run.
@@ -261,7 +268,7 @@ class Program {
 
   void bind_schedule() {
     arena_ = nullptr;
-    has_steps_ = has_effort_ = false;
+    has_steps_ = has_effort_ = has_steady_results_ = false;
     schedule_.bind(budget_);
     left_ = budget_;
     left_.charge(schedule_.arena_bytes());
@@ -328,6 +335,8 @@ class Program {
   std::vector<ValueId> extent_lists_;
   std::vector<Late> late_;  ///< For each node; empty for most.
   std::byte* arena_ = nullptr;
+  bool has_private_arena_ = false;
+  bool has_steady_results_ = false;
   bool is_bound_ = false;
   bool is_marked_ = false;
   bool has_steps_ = false;

@@ -105,7 +105,7 @@ class RegionFinder {
     };
     if (node.is_deferred || node.outputs.size() != 1 || touches_state(node) || !is_plain(node.outputs[0])) return {};
     const Preparation preparation{Operands{graph_, node}, environment.backend, environment.model.rounding, budget,
-                                  *environment.model.packed_weights};
+                                  *environment.model.weight_store};
     NodeView view{node.name, describe(node.operation, preparation), {}, operand_of(graph_, node.outputs[0])};
     for (const ValueId id : std::span{node.inputs}.first(smaller(node.inputs.size(), to_size(data_inputs(view.op))))) {
       if (!is_plain(id)) return {};

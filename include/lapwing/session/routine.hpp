@@ -20,14 +20,16 @@ class Routine {
 
   /// The result is ready to run, and its outputs last until the next call.
   Program& bind(std::span<const Argument> arguments, const Budget& budget) {
+    const Program* before = last_program();
     Program& program = cache_.bind(arguments, budget);
     cache_.keep_at_most();
     if (arena_.size() < larger<Index>(1, program.arena_bytes())) {
       const Index size = grown_size(arena_, program.arena_bytes());
       arena_ = {};
+      before = nullptr;
       arena_ = large_storage(size);
     }
-    if (!program.lies_in(arena_.data())) program.place(arena_.data());
+    if (&program != before || !program.lies_in(arena_.data())) program.place(arena_.data(), true);
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const ValueId id = program.graph().inputs[index];
       if (!program.graph().value(id).constant) program.point(id, arguments[index].data);

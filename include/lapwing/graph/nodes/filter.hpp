@@ -56,9 +56,9 @@ std::vector<double> recipe_of(const FilterValues<T>& values, Index channels) {
 /// Weights that are not constant are packed by the step, at the start of each run.
 template <Numeric T, std::invocable MakePlan, class Plan = std::invoke_result_t<MakePlan>,
           std::predicate<const Plan&> Fits>
-std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, const FilterGeometry& geometry,
+std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, const FilterGeometry& /*geometry*/,
                                                            FilterValues<T> values, const MakePlan& make_plan,
-                                                           const Fits& fits, Step& step, bool packs_bias = true) {
+                                                           const Fits& /*fits*/, Step& step, bool packs_bias = true) {
   using Filter = PreparedFilter<Plan>;
   const bool has_bias = packs_bias && node.has(bias_input);
   values.weights = node.constant<T>(weights_input);
@@ -75,19 +75,9 @@ std::shared_ptr<const PreparedFilter<Plan>> prepare_filter(Preparation& node, co
 
   std::shared_ptr<const Filter> filter;
   if (values.weights != nullptr && (values.bias != nullptr || !has_bias)) {
-    const std::vector<double> recipe = recipe_of(values, geometry.output_channels);
-    filter = node.packed_weights().find<Filter>(
-        values.weights,
-        [&](const Filter& known) {
-          return known.target == node.target() && known.plan.geometry() == geometry && known.recipe == recipe &&
-                 fits(known.plan);
-        },
-        [&] {
-          const std::shared_ptr<Filter> made = make(recipe);
-          made->plan.pack(values, made->packed.data());
-          release_pages(made->weights, node.in(weights_input).bytes());
-          return made;
-        });
+    const std::shared_ptr<Filter> made = make({});
+    made->plan.pack(values, made->packed.data());
+    filter = made;
   } else {
     const std::shared_ptr<Filter> own = make({});
     step.begin = [own, values](const Call& call) mutable {

@@ -1,25 +1,21 @@
 #pragma once
-// Consecutive tasks that run together, band by band: what memory they need, and which to form.
+// The planner's policy for boards, which is least memory: consecutive tasks that run together, band by band, what
+// memory they need, and which to form.
 
 #include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "lapwing/codegen/placement.hpp"
-#include "lapwing/codegen/task.hpp"
 #include "lapwing/firmware/bands.hpp"
-#include "lapwing/graph/validate.hpp"
+#include "lapwing/plan/lifetimes.hpp"
+#include "lapwing/plan/link.hpp"
+#include "lapwing/plan/tight_placement.hpp"
 
-namespace lapwing::detail::codegen {
+namespace lapwing::detail::board {
 
-/// When each tensor is needed, counted in tasks. Tensors that differ only in shape have one *home*, which stands for
-/// all.
-struct Lifetimes {
-  PerValue<ValueId> home;
-  PerValue<Index> last_reader;  ///< Past the last task for what must outlive the run.
-  PerValue<Index> reads;
-};
+/// In the order in which they run. Time, for their `Lifetimes`, counts them.
+using Tasks = std::span<const Link* const>;
 
 /// One task, or several of which each feeds only the next.
 struct Group {
@@ -41,15 +37,17 @@ struct GroupingRules {
 
 class Grouping {
  public:
-  Grouping(const Subgraph& graph, std::span<const Task> tasks, const Lifetimes& lives, GroupingRules rules)
+  Grouping(const Subgraph& graph, Tasks tasks, const Lifetimes& lives, GroupingRules rules)
       : graph_(graph), tasks_(tasks), lives_(lives), rules_(rules), alive_(tasks.size() + 2) {
     const auto add = [&](ValueId id, Index born) {
       alive_[to_size(born + 1)] += spec(id).bytes();
-      alive_[to_size(larger(born, lives.last_reader[id]) + 1)] -= spec(id).bytes();
+      alive_[to_size(larger(born, lives.last_use_of(id)) + 1)] -= spec(id).bytes();
     };
     for (const ValueId id : graph.inputs) add(id, -1);
     for (Index task = 0; task < std::ssize(tasks); ++task) {
-      if (const ValueId id = tasks[to_size(task)].output(); !graph.value(id).is_state()) add(id, task);
+      for (const ValueId id : tasks[to_size(task)]->node->outputs) {
+        if (!graph.value(id).is_state()) add(id, task);
+      }
     }
     for (std::size_t task = 1; task < alive_.size(); ++task) alive_[task] += alive_[task - 1];
   }
@@ -89,26 +87,30 @@ class Grouping {
 
  private:
   const TensorSpec& spec(ValueId id) const { return graph_.value(id).spec; }
-  const Task& task(Index index) const { return tasks_[to_size(index)]; }
-  Index pixel_bytes(ValueId id) const { return spec(id).shape.channels() * element_bytes(spec(id).type); }
+  const Link& task(Index index) const { return *tasks_[to_size(index)]; }
+  Index pixel_bytes(ValueId id) const { return spec(id).pixel_bytes(); }
   bool is_one_image(ValueId id) const { return spec(id).shape.rank() == 4 && spec(id).shape[0] == 1; }
 
-  bool feeds_next(Index index) const {
-    const Task& writer = task(index);
-    const Task& reader = task(index + 1);
-    const ValueId id = writer.output();
-    const Index input = std::ranges::find(reader.node->inputs, id) - reader.node->inputs.begin();
-    if (input == std::ssize(reader.node->inputs) || lives_.reads[id] != 1 || lives_.last_reader[id] != index + 1)
-      return false;
-    if (writer.step.pixels_per_unit == 0 || reader.step.pixels_per_unit == 0) return false;
-    if (!is_one_image(id) || !is_one_image(reader.output())) return false;
-    return reader.is_pixelwise(input) ? spec(id).shape[2] == spec(reader.output()).shape[2]
-                                      : input == 0 && reader.code.reads;
+  static bool runs_in_bands(const Link& link) {
+    return link.step.pixels_per_unit > 0 && link.node->outputs.size() == 1;
   }
 
-  Range pixels_read(const Task& reader, Index input, Range pixels) const {
+  bool feeds_next(Index index) const {
+    const Link& writer = task(index);
+    const Link& reader = task(index + 1);
+    const ValueId id = writer.output();
+    const Index input = std::ranges::find(reader.node->inputs, id) - reader.node->inputs.begin();
+    if (input == std::ssize(reader.node->inputs) || lives_.reads_of(id) != 1 || lives_.last_use_of(id) != index + 1)
+      return false;
+    if (!runs_in_bands(writer) || !runs_in_bands(reader)) return false;
+    if (!is_one_image(id) || !is_one_image(reader.output())) return false;
+    return reader.is_pixelwise(input) ? spec(id).shape[2] == spec(reader.output()).shape[2]
+                                      : input == 0 && reader.step.has_reads();
+  }
+
+  Range pixels_read(const Link& reader, Index input, Range pixels) const {
     if (reader.is_pixelwise(input)) return pixels;
-    if (input == 0 && reader.code.reads) return reader.code.reads(pixels);
+    if (input == 0 && reader.step.has_reads()) return reader.step.reads(pixels);
     return {0, spec(reader.node->inputs[to_size(input)]).shape.pixels()};
   }
 
@@ -125,9 +127,9 @@ class Grouping {
     for (Index index = tasks.begin; index < tasks.end; ++index) {
       for (const ValueId id : task(index).node->inputs) {
         if (id == no_value || graph_.value(id).constant || spec(id).bytes() == 0) continue;
-        const ValueId home = lives_.home[id];
+        const ValueId home = lives_.home_of(id);
         const bool is_window = index > tasks.begin && home == task(index - 1).output();
-        if (!is_window && lives_.last_reader[home] < tasks.end &&
+        if (!is_window && lives_.last_use_of(home) < tasks.end &&
             (best == no_value || spec(home).bytes() > spec(best).bytes()))
           best = home;
       }
@@ -135,21 +137,22 @@ class Grouping {
     return best;
   }
 
-  bool can_overwrite(const Task& reader, ValueId home) const {
+  bool can_overwrite(const Link& reader, ValueId home) const {
     const TensorSpec& output = spec(reader.output());
-    return reader.code.works_in_place && std::ranges::all_of(reader.node->inputs, [&](ValueId id) {
-             return lives_.home[id] != home || (spec(id).shape == output.shape && spec(id).bytes() == output.bytes());
+    return reader.node->operation.traits().works_in_place && std::ranges::all_of(reader.node->inputs, [&](ValueId id) {
+             return lives_.home_of(id) != home ||
+                    (spec(id).shape == output.shape && spec(id).bytes() == output.bytes());
            });
   }
 
   std::optional<Group> form(Range tasks) const {
-    const Task& last = task(tasks.end - 1);
+    const Link& last = task(tasks.end - 1);
     const TensorSpec& output = spec(last.output());
     Group group{.tasks = tasks, .window_bytes = std::vector<Index>(to_size(tasks.size() - 1))};
     for (Index index = tasks.begin; index < tasks.end; ++index)
       group.scratch_bytes = larger(group.scratch_bytes, task(index).step.work.scratch_bytes);
     Index saved = 0;
-    if (rules_.overlaps && last.step.pixels_per_unit > 0) {
+    if (rules_.overlaps && runs_in_bands(last)) {
       group.band = band_for(tasks.size() > 1 ? output.shape[2] : last.step.pixels_per_unit, pixel_bytes(last.output()));
       group.consumed = consumed_by(tasks);
       group.is_in_place = tasks.size() == 1 && group.consumed != no_value && can_overwrite(last, group.consumed);
@@ -161,7 +164,8 @@ class Grouping {
             smaller(larger(output.bytes(), group.lead.below + input), larger(input, group.lead.above + output.bytes()));
       }
     }
-    group.arena_bytes = alive_[to_size(tasks.begin)] + output.bytes() - saved + group.scratch_bytes;
+    group.arena_bytes = alive_[to_size(tasks.begin)] - saved + group.scratch_bytes;
+    for (const ValueId id : last.node->outputs) group.arena_bytes += spec(id).bytes();
     for (const Index bytes : group.window_bytes) group.arena_bytes += bytes;
     return group;
   }
@@ -175,13 +179,13 @@ class Grouping {
       Range read = {};
       Range pixels = band;
       for (Index index = group.tasks.end - 1; index >= group.tasks.begin && !pixels.empty(); --index) {
-        const Task& reader = task(index);
+        const Link& reader = task(index);
         Range wanted = {};
         for (Index input = 0; input < std::ssize(reader.node->inputs); ++input) {
           const ValueId id = reader.node->inputs[to_size(input)];
           if (id == no_value) continue;
           const Range own = pixels_read(reader, input, pixels);
-          if (lives_.home[id] == group.consumed)
+          if (lives_.home_of(id) == group.consumed)
             read = hull(read, {own.begin * pixel_bytes(id), own.end * pixel_bytes(id)});
           if (index > group.tasks.begin && id == task(index - 1).output()) wanted = own;
         }
@@ -204,10 +208,10 @@ class Grouping {
   }
 
   const Subgraph& graph_;
-  std::span<const Task> tasks_;
+  Tasks tasks_;
   const Lifetimes& lives_;
   GroupingRules rules_;
   std::vector<Index> alive_;  ///< The bytes of the tensors that exist as each task begins.
 };
 
-}  // namespace lapwing::detail::codegen
+}  // namespace lapwing::detail::board

@@ -1,5 +1,5 @@
 #pragma once
-// Places buffers in an arena where an output may overlap the input that it consumes.
+// Improves on placement.hpp for a board, by a search in which an output may overlap the input that it consumes.
 
 #include <algorithm>
 #include <set>
@@ -9,7 +9,7 @@
 
 #include "lapwing/plan/placement.hpp"
 
-namespace lapwing::detail::codegen {
+namespace lapwing::detail::board {
 
 /// How far an output must start from an input for its bands to overwrite nothing that a later band reads.
 struct Lead {
@@ -127,4 +127,4 @@ inline Index place_buffers(std::vector<Buffer>& buffers, Index least) {
   return best;
 }
 
-}  // namespace lapwing::detail::codegen
+}  // namespace lapwing::detail::board

@@ -4,9 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "lapwing/codegen/groups.hpp"
+#include "lapwing/graph/per_value.hpp"
+#include "lapwing/plan/board_groups.hpp"
 
-namespace lapwing::detail::codegen {
+namespace lapwing::detail::board {
 
 enum class Order : unsigned char { at_once, forwards, backwards };
 
@@ -24,8 +25,8 @@ struct ArenaPlan {
 };
 
 /// `alignment` is the least for any buffer.
-inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, const Lifetimes& lives,
-                            GroupingRules rules, Index alignment) {
+inline ArenaPlan plan_arena(const Subgraph& graph, Tasks tasks, const Lifetimes& lives, GroupingRules rules,
+                            Index alignment) {
   ArenaPlan plan{{}, PerValue<Index>{graph}};
   std::vector<Index> group_of;
   Index least = 0;
@@ -38,7 +39,7 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
 
   std::vector<Buffer> buffers;
   PerValue<Index> buffer_of{graph, -1};
-  const auto end_of = [&](ValueId id) { return group_of[to_size(larger<Index>(0, lives.last_reader[id]))] + 1; };
+  const auto end_of = [&](ValueId id) { return group_of[to_size(larger<Index>(0, lives.last_use_of(id)))] + 1; };
   const auto add = [&](Index bytes, ValueId like, Range life) {
     const Index element = like == no_value ? 1 : element_bytes(graph.value(like).spec.type);
     buffers.push_back({{bytes, life}, larger(alignment, element)});
@@ -47,7 +48,7 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
   for (const ValueId id : graph.inputs) buffer_of[id] = add(graph.value(id).spec.bytes(), id, {0, end_of(id)});
   // The offsets hold the indices of buffers until those are placed.
   for (Index index = 0; PlacedGroup & group : plan.groups) {
-    const ValueId id = tasks[to_size(group.tasks.end - 1)].output();
+    const ValueId id = tasks[to_size(group.tasks.end - 1)]->output();
     const Range now{index, index + 1};
     if (group.is_in_place) {
       buffer_of[id] = buffer_of[group.consumed];
@@ -57,8 +58,11 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
       if (group.consumed != no_value)
         buffers.back().lead = {buffer_of[group.consumed], group.lead.below, group.lead.above};
     }
+    for (const ValueId other : tasks[to_size(group.tasks.end - 1)]->node->outputs) {
+      if (other != id) buffer_of[other] = add(graph.value(other).spec.bytes(), other, {index, end_of(other)});
+    }
     for (Index task = group.tasks.begin; const Index bytes : group.window_bytes)
-      group.window_offsets.push_back(add(bytes, tasks[to_size(task++)].output(), now));
+      group.window_offsets.push_back(add(bytes, tasks[to_size(task++)]->output(), now));
     group.scratch_offset = add(group.scratch_bytes, no_value, now);
     ++index;
   }
@@ -66,7 +70,7 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
   plan.bytes = place_buffers(buffers, least);
   const auto place_of = [&](Index buffer) { return buffers[to_size(buffer)].place; };
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
-    if (const Index buffer = buffer_of[lives.home[id]]; buffer >= 0) plan.offsets[id] = place_of(buffer).offset;
+    if (const Index buffer = buffer_of[lives.home_of(id)]; buffer >= 0) plan.offsets[id] = place_of(buffer).offset;
   }
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     if (!graph.value(id).is_state()) continue;
@@ -80,7 +84,7 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
     if (group.tasks.size() > 1) group.order = Order::forwards;
     if (group.consumed == no_value || group.is_in_place) continue;
     const Allocation input = place_of(buffer_of[group.consumed]);
-    const Allocation output = place_of(buffer_of[tasks[to_size(group.tasks.end - 1)].output()]);
+    const Allocation output = place_of(buffer_of[tasks[to_size(group.tasks.end - 1)]->output()]);
     if (!intersection({input.offset, input.offset + input.bytes}, {output.offset, output.offset + output.bytes})
              .empty())
       group.order = output.offset + group.lead.below <= input.offset ? Order::forwards : Order::backwards;
@@ -88,4 +92,13 @@ inline ArenaPlan plan_arena(const Subgraph& graph, std::span<const Task> tasks, 
   return plan;
 }
 
-}  // namespace lapwing::detail::codegen
+/// The smaller of the plans with and without groups of several tasks.
+inline ArenaPlan smallest_arena(const Subgraph& graph, Tasks tasks, const Lifetimes& lives, bool may_group) {
+  constexpr Index alignment = 4;
+  ArenaPlan apart = plan_arena(graph, tasks, lives, {.longest = 1}, alignment);
+  if (!may_group) return apart;
+  ArenaPlan grouped = plan_arena(graph, tasks, lives, {}, alignment);
+  return grouped.bytes < apart.bytes ? std::move(grouped) : std::move(apart);
+}
+
+}  // namespace lapwing::detail::board
