@@ -2,11 +2,11 @@
 // The portable backend.
 
 #include "lapwing/backends/backend.hpp"
+#include "lapwing/kernels/elementwise/scalar.hpp"
 #include "lapwing/kernels/product/list.hpp"
-#include "lapwing/kernels/scalar/elementwise.hpp"
-#include "lapwing/kernels/scalar/reals.hpp"
-#include "lapwing/kernels/scalar/reduce.hpp"
-#include "lapwing/kernels/scalar/spatial.hpp"
+#include "lapwing/kernels/reals/scalar.hpp"
+#include "lapwing/kernels/reduce/scalar.hpp"
+#include "lapwing/kernels/spatial/scalar.hpp"
 
 namespace lapwing {
 

@@ -2,7 +2,7 @@
 // Operators as plain data, which is how a device sees a node. They are in one form whatever format the model had:
 // padding is resolved, activations are fused, and every choice of rounding has become a number.
 //
-// Images are NHWC, and all tensors are dense. kernels/scalar/ defines each result; on bytes, exactly.
+// Images are NHWC, and all tensors are dense. The scalar kernels define each result; on bytes, exactly.
 
 #include <array>
 #include <cstdint>

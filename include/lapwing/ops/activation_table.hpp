@@ -4,8 +4,8 @@
 #include <concepts>
 #include <cstdint>
 
+#include "lapwing/kernels/elementwise/scalar.hpp"
 #include "lapwing/kernels/fixed_point.hpp"
-#include "lapwing/kernels/scalar/elementwise.hpp"
 #include "lapwing/ops/byte_table.hpp"
 
 namespace lapwing::detail {

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "lapwing/kernels/scalar/reals.hpp"
+#include "lapwing/kernels/reals/scalar.hpp"
 #include "lapwing/ops/wide.hpp"
 
 namespace lapwing::detail {

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "lapwing/kernels/cortex_m/portable.hpp"
-#include "lapwing/kernels/scalar/elementwise.hpp"
-#include "lapwing/kernels/scalar/spatial.hpp"
+#include "lapwing/kernels/elementwise/scalar.hpp"
+#include "lapwing/kernels/spatial/scalar.hpp"
 
 namespace lapwing::detail::cortex_m {
 

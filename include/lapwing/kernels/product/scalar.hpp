@@ -7,7 +7,7 @@
 
 #include "lapwing/kernels/long_sum.hpp"
 #include "lapwing/kernels/product/plain_format.hpp"
-#include "lapwing/kernels/scalar/taps.hpp"
+#include "lapwing/kernels/spatial/taps.hpp"
 
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 

@@ -1,13 +1,13 @@
 #pragma once
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
+#include "lapwing/kernels/elementwise/simd.hpp"
 #include "lapwing/kernels/product/simd/list.hpp"
-#include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/reals/simd.hpp"
+#include "lapwing/kernels/reals/simd_sequences.hpp"
+#include "lapwing/kernels/reduce/simd.hpp"
 #include "lapwing/kernels/simd/peak.hpp"
-#include "lapwing/kernels/simd/reals.hpp"
-#include "lapwing/kernels/simd/reduce.hpp"
-#include "lapwing/kernels/simd/sequences.hpp"
-#include "lapwing/kernels/simd/spatial.hpp"
+#include "lapwing/kernels/spatial/simd.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/elementwise/simd.hpp"
 #include "lapwing/kernels/simd/long_sum.hpp"
 
 namespace lapwing::detail::simd {

@@ -1,7 +1,7 @@
 #pragma once
 // The jobs of real_jobs.hpp on vectors.
 
-#include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/elementwise/simd.hpp"
 #include "lapwing/kernels/simd/long_sum.hpp"
 
 namespace lapwing::detail::simd {

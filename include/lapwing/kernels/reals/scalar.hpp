@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "lapwing/kernels/elementwise/scalar.hpp"
 #include "lapwing/kernels/long_sum.hpp"
-#include "lapwing/kernels/scalar/elementwise.hpp"
 
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "lapwing/kernels/simd/reduce.hpp"
+#include "lapwing/kernels/reduce/simd.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {

@@ -6,7 +6,7 @@
 
 #include "lapwing/kernels/jobs.hpp"
 #include "lapwing/kernels/long_sum.hpp"
-#include "lapwing/kernels/scalar/taps.hpp"
+#include "lapwing/kernels/spatial/taps.hpp"
 
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 

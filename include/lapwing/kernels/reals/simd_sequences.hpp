@@ -1,7 +1,7 @@
 #pragma once
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
-#include "lapwing/kernels/simd/elementwise.hpp"
+#include "lapwing/kernels/elementwise/simd.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
