@@ -51,6 +51,7 @@ struct Traits {
   bool is_elementwise = false;
   /// The output has the first input's shape, and each of its pixels comes from the same pixel of that input.
   bool is_pixelwise = false;
+  bool keeps_shape = false;     ///< The output has the first input's shape, though it may be neither of those.
   bool pins_last_axis = false;  ///< It works along the last axis, and treats all others alike.
   bool reduces = false;         ///< It sums or chooses along some axes.
   /// The output's elements are copies of these inputs' elements, so the same operator works on their levels.
