@@ -41,6 +41,7 @@
 #include "lapwing/ops/suppression.hpp"
 #include "lapwing/ops/tabulate.hpp"
 #include "lapwing/ops/top_places.hpp"
+#include "lapwing/ops/triangle.hpp"
 #include "lapwing/ops/unary.hpp"
 #include "lapwing/ops/update_slice.hpp"
 #include "lapwing/ops/window_fold.hpp"
@@ -102,6 +103,7 @@ using AllOperators = TypeList<
     ops::Tabulate,
     ops::TopPlaces,
     ops::Transpose,
+    ops::Triangle,
     ops::Unary,
     ops::UpdateSlice,
     ops::WindowFold>;

@@ -6,6 +6,7 @@
 
 #include "lapwing/formats/onnx/op.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
+#include "lapwing/ops/triangle.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -59,11 +60,7 @@ inline Results op_eye_like(Builder& b, const Op& op) {
 }
 
 inline Results op_trilu(Builder& b, const Op& op) {
-  const Dims shape = b.dims(op[0]);
-  const ValueId offset = op.has(1) ? reshape(b, op[1], {}) : b.scalar(ElementType::int64, 0);
-  const ValueId is_kept = pairwise(b, op.flag("upper", true) ? Arithmetic::greater_equal : Arithmetic::less_equal,
-                                   diagonals(b, shape[b.axis(op[0], -2)], shape.channels()), offset);
-  return select(b, is_kept, op[0], zeros(b, {b.type(op[0])}));
+  return b.add(ops::Triangle{op.flag("upper", true)}, {op[0], op.optional(1)});
 }
 
 inline Results op_reshape(Builder& b, const Op& op) {
