@@ -96,7 +96,7 @@ struct RegionPooling {
   Line line(float low, float high, Index bin, Index parts, Index extent) const {
     const float size = larger(high - low, least_size) / static_cast<float>(parts);
     // The limit is reached only by a bin that is much larger than the image.
-    const Index count = samples > 0 ? samples : clamped<Index>(converted<std::int64_t>(std::ceil(size)), 0, 2 * extent);
+    const Index count = samples > 0 ? samples : clamped<Index>(converted<Index>(std::ceil(size)), 0, 2 * extent);
     return {low + static_cast<float>(bin) * size, size, count, extent};
   }
 
