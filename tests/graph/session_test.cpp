@@ -55,7 +55,7 @@ TEST_CASE("the planner never overlaps buffers that live together, and reuses the
   for (Index seed = 0; seed < 40; ++seed) {
     test::Random random{seed};
     std::vector<detail::Allocation> buffers;
-    for (Index left = random.between(1, 120); left > 0; --left) {
+    for (Index left = random.between(1, seed % 8 == 0 ? 1500 : 120); left > 0; --left) {
       const Index birth = random.between(0, 300);
       buffers.push_back({random.between(0, 999), {birth, birth + random.between(1, random.pick<Index>({3, 3, 200}))}});
     }

@@ -112,6 +112,8 @@ class Placer {
       return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
     });
 
+    if (std::ssize(order_) <= most_scanned) return place_by_scanning(alignment);
+
     // Past some thousands of buffers the searches share a budget, which keeps the time about linear.
     const Index most_rounds = clamped<Index>(500'000 / (std::ssize(order_) + 1), 24, 256);
     occupancy_.start(steps);
@@ -125,7 +127,31 @@ class Placer {
   }
 
  private:
+  /// Up to here, looking at every buffer is quicker than keeping a tree.
+  static constexpr Index most_scanned = 600;
+
+  Index place_by_scanning(Index alignment) {
+    by_offset_.resize(order_.size());
+    Allocation* const first = by_offset_.data();
+    Allocation* end = first;
+    Index size = 0;
+    for (Allocation* next : order_) {
+      Index offset = 0;
+      for (const Allocation* other = first; other != end && other->offset < offset + next->bytes; ++other) {
+        const bool meets = other->life.begin < next->life.end && next->life.begin < other->life.end;
+        if (meets && other->offset + other->bytes > offset) offset = other->offset + other->bytes;
+      }
+      next->offset = offset;
+      Allocation* place = end++;
+      for (; place != first && place[-1].offset > offset; --place) *place = place[-1];
+      *place = {round_up(next->bytes, alignment), next->life, offset};
+      size = larger(size, offset + next->bytes);
+    }
+    return size;
+  }
+
   std::vector<Allocation*> order_;
+  std::vector<Allocation> by_offset_;  ///< Those that have been placed, with their sizes rounded up.
   Occupancy occupancy_;
 };
 

@@ -156,6 +156,12 @@ class Schedule {
 
   void bind_link(Link& link, Budget& budget) {
     const Node& node = *link.node;
+    if (is_prepared_ && link.is_left_out && node.operation.traits().is_view) {
+      // It has no code, and its formulas have been shown to fit.
+      Value& view = graph_.value(node.outputs[0]);
+      if (view.dims) view.spec.shape = view.dims->at(graph_.symbols.values());
+      return;
+    }
     Preparation preparation{{graph_, node}, backend_, model_.rounding, budget, *model_.weight_store};
     preparation.takes_any_format = !is_entry_;
     if (is_prepared_) {
