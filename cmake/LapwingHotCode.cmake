@@ -1,7 +1,7 @@
 # lapwing_optimize_hot_code(target) builds a target of Lapwing's own host code quickly, and loses no time in a run.
 #
-# Most of that code reads files and rewrites graphs, once, and GCC needs over twice as long for it at -O2 as at -Og.
-# So the target gets -Og, and only the headers that are named below get -O2. The level belongs to each function, in
+# Most of that code reads files and rewrites graphs, once, and GCC needs over twice as long for it at -O2 as at the
+# least level that still inlines. So the target gets that, and only the headers that are named below get -O2. The level belongs to each function, in
 # every unit alike, so it does not matter which copy of an inline function the linker keeps.
 #
 # The headers themselves say nothing of this. Each is reached through a generated one of the same name, which sets the
@@ -13,7 +13,7 @@ include_guard(GLOBAL)
 function(lapwing_is_hot out header)
   set(hot
       "(core|kernels|backends|ops|runner|plan|session)/.*"
-      "graph/(adapter|methods|operands|step|elements)"
+      "graph/(adapter|methods|operands|step|elements|dim|symbols|extent_list)"
       "formats/weights_file"
       "io/(image.*|frame_rows|level_table|resample|preprocessor|png|pnm|rendering|values|conversion|random|npy)"
       "analysis/(difference|score|roofline)")
@@ -21,7 +21,7 @@ function(lapwing_is_hot out header)
   set(cold
       "core/(element|result|shape)"
       "plan/(compile|late_regions|board_.*|tight_placement)"
-      "session/(entry_point|folded_entry|regions|session|step_info)")
+      "session/(device_step|entry_point|folded_entry|regions|session|step_info)")
   list(JOIN hot "|" hot)
   list(JOIN cold "|" cold)
   if(header MATCHES "^(${hot})\\.hpp$" AND NOT header MATCHES "^(${cold})\\.hpp$")
@@ -31,7 +31,7 @@ function(lapwing_is_hot out header)
   endif()
 endfunction()
 
-function(_lapwing_write_level_headers folder)
+function(_lapwing_write_level_headers folder hot_options)
   # These come first, or all that they define would take the level of a hot header that includes them.
   set(standard algorithm array atomic bit chrono cmath filesystem functional map memory mutex numeric optional set span
                string tuple variant vector)
@@ -45,7 +45,7 @@ function(_lapwing_write_level_headers folder)
     lapwing_is_hot(is_hot ${header})
     set(level reset_options)
     if(is_hot)
-      set(level "optimize(\"O2\")")
+      set(level "optimize(${hot_options})")
     endif()
     file(CONFIGURE OUTPUT "${folder}/lapwing/${header}" CONTENT "#pragma once
 #include \"lapwing_standard.hpp\"
@@ -63,15 +63,27 @@ function(lapwing_optimize_hot_code target)
     target_compile_options(${target} PRIVATE $<${optimized}:-O2>)
     return()
   endif()
+  # Cold code gets -O1 without these passes. -Og would be as quick, but GCC inlines nothing from it into hot code.
+  set(passes combine-stack-adjustments compare-elim cprop-registers dse forward-propagate if-conversion if-conversion2
+             inline-functions-called-once ipa-modref ipa-reference move-loop-invariants reorder-blocks shrink-wrap
+             split-wide-types ssa-backprop ssa-phiopt thread-jumps tree-bit-ccp tree-ch tree-copy-prop
+             tree-dominator-opts tree-dse tree-forwprop tree-loop-optimize tree-phiprop tree-pta tree-reassoc tree-sink
+             tree-slsr tree-sra)
+  list(TRANSFORM passes PREPEND -fno- OUTPUT_VARIABLE cold_options)
+  list(PREPEND cold_options -O1 --param=max-inline-insns-single=10)
+  # GCC inlines only between functions that agree on these.
+  list(APPEND cold_options -fstrict-aliasing -fdevirtualize)
+  list(JOIN passes "," passes)
+  set(hot_options "\"O2,${passes}\", \"--param=max-inline-insns-single=70\"")
+
   set(folder "${CMAKE_BINARY_DIR}/lapwing_levels")
   get_property(is_written GLOBAL PROPERTY LAPWING_LEVEL_HEADERS SET)
   if(NOT is_written)
-    _lapwing_write_level_headers("${folder}")
+    _lapwing_write_level_headers("${folder}" "${hot_options}")
     set_property(GLOBAL PROPERTY LAPWING_LEVEL_HEADERS TRUE)
   endif()
   target_include_directories(${target} BEFORE PRIVATE $<${optimized}:${folder}>)
-  # GCC inlines only between functions that agree on strict aliasing.
-  target_compile_options(${target} PRIVATE "$<${optimized}:-Og;-fstrict-aliasing>")
-  # It would collect its garbage each time that its heap doubles. Waiting until 700 MB is quicker, and needs less.
-  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=573440 --param=ggc-min-expand=25)
+  target_compile_options(${target} PRIVATE "$<${optimized}:${cold_options}>")
+  # It would collect its garbage each time that its heap doubles. Doing so at 660 MB is quicker, and needs less.
+  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=540000 --param=ggc-min-expand=25)
 endfunction()

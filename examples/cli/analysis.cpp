@@ -1,3 +1,4 @@
-// The commands that measure and judge: bench, verify, compare, eval, suite and report.
+// The commands that measure and judge: bench, verify, compare, suite and report.
 
 #include "lapwing/cli/analyze.hpp"
+#include "lapwing/cli/verify.hpp"

@@ -1,5 +1,8 @@
-// The commands that run, describe and convert.
+// The commands that run, describe, convert and score, and what opens their models and inputs.
 
-#include "lapwing/cli/definitions/images.hpp"
+#include "lapwing/cli/definitions/input_source.hpp"
+#include "lapwing/cli/definitions/inputs.hpp"
+#include "lapwing/cli/definitions/open_model.hpp"
 #include "lapwing/cli/definitions/simd.hpp"
+#include "lapwing/cli/eval.hpp"
 #include "lapwing/cli/program.hpp"

@@ -12,6 +12,7 @@
 
 #include "lapwing/analysis/duel.hpp"
 #include "lapwing/analysis/pairing.hpp"
+#include "lapwing/host/order.hpp"
 #include "lapwing/reports/table.hpp"
 
 namespace lapwing {
@@ -85,7 +86,7 @@ inline std::vector<NodeChange> pair_up(std::span<const NodeTiming> baseline, std
     if (!partners.is_taken(index++))
       changes.push_back({std::string{node.name}, std::string{node.op}, {}, node.median_ns});
   }
-  std::ranges::stable_sort(changes, [](const NodeChange& a, const NodeChange& b) {
+  detail::sort_stably(changes, [](const NodeChange& a, const NodeChange& b) {
     return std::fabs(a.change_ns()) > std::fabs(b.change_ns());
   });
   return changes;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lapwing/analysis/evaluate.hpp"
+#include "lapwing/host/order.hpp"
 #include "lapwing/reports/json.hpp"
 #include "lapwing/reports/table.hpp"
 
@@ -44,7 +45,7 @@ inline std::string commonest_mistakes(const Evaluation& result, const ModelScore
   for (const auto& [pair, count] : model.confusion) {
     if (pair.first != pair.second) mistakes.emplace_back(-count, pair);
   }
-  std::ranges::sort(mistakes);
+  sort_stably(mistakes, std::less{});
   TextTable table{"rll"};
   table.add({"count", "true", "answer"});
   for (const auto& [count, pair] : std::span{mistakes}.first(smaller(most_rows, mistakes.size())))
@@ -75,7 +76,7 @@ inline std::string iou_table(const Evaluation& result) {
 inline std::string disagreement_table(const Evaluation& result) {
   constexpr std::size_t most_rows = 20;
   std::vector<Disagreement> shown = result.disagreements;
-  std::ranges::stable_sort(shown, std::ranges::greater{}, &Disagreement::share);
+  sort_stably(shown, [](const Disagreement& a, const Disagreement& b) { return a.share > b.share; });
   shown.resize(smaller(most_rows, shown.size()));
   TextTable table{std::string(2 + result.models.size(), 'l')};
   std::vector<std::string> heading{"sample", result.has_masks ? "pixels" : "true"};

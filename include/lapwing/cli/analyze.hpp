@@ -5,13 +5,15 @@
 
 #include "lapwing/cli/bench.hpp"
 #include "lapwing/cli/compare.hpp"
-#include "lapwing/cli/eval.hpp"
 #include "lapwing/cli/report.hpp"
 #include "lapwing/cli/suite.hpp"
 #include "lapwing/cli/sweep.hpp"
-#include "lapwing/cli/verify.hpp"
 
 namespace lapwing::detail {
+
+// These are in verify.hpp and eval.hpp, in the way that declarations.hpp describes.
+Answer verify_command(const cli::Request& request);
+Answer eval_command(const cli::Request& request);
 
 inline Answer answer_to(const cli::Request& request, bool is_alone) {
   const Pinning pinning = guarded([&] { return Pinning::to(request.pin).value(); }, "--pin").value();

@@ -9,8 +9,11 @@
 
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
+#include "lapwing/cli/preprocess_request.hpp"
 #include "lapwing/cli/stack.hpp"
 #include "lapwing/cli/tensor_files.hpp"
+#include "lapwing/io/preprocessor.hpp"
+#include "lapwing/io/tensor_proto.hpp"
 
 namespace lapwing::detail {
 
@@ -124,11 +127,11 @@ inline void convert_command(cli::Request request) {
   }
   guarded([&] { check_size(target.spec, limits); }, wanted.output).value();
 
-  InputSource source{files_to_convert(wanted.files, target.spec.type == ElementType::string), target, request.inputs,
-                     limits};
-  AnyTensor result = load_all(source, target.spec, !has_model && source.has_images(), limits.tensor_bytes);
-  note(source.description());
-  if (const auto warning = source.warning()) note("warning: ", *warning);
+  const std::unique_ptr<InputSource> source = open_source(
+      files_to_convert(wanted.files, target.spec.type == ElementType::string), target, request.inputs, limits);
+  AnyTensor result = load_all(*source, target.spec, !has_model && source->has_images(), limits.tensor_bytes);
+  note(source->description());
+  if (const auto warning = source->warning()) note("warning: ", *warning);
   TensorFiles files{note, {.layout = layout_of(images)}};
   files.add(wanted.output, result.view());
   files.commit();

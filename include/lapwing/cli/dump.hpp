@@ -9,15 +9,10 @@
 #include <vector>
 
 #include "lapwing/analysis/computed_tensors.hpp"
-#include "lapwing/cli/open_model.hpp"
 #include "lapwing/cli/spec_json.hpp"
 #include "lapwing/cli/tensor_files.hpp"
 
 namespace lapwing::detail {
-
-inline std::vector<ComputedTensor> computed_tensors(OpenModel& model) {
-  return computed_tensors(model.graph(), model.options());
-}
 
 /// As in "007_conv1_Relu.npy". A name from a model never leaves the folder or hides its file.
 inline std::string dump_file_name(std::size_t number, std::size_t count, std::string_view name) {

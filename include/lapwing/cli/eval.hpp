@@ -43,7 +43,7 @@ inline LabelledData read_data_for(ScoredModel& model, const cli::Request& reques
   return data;
 }
 
-inline Answer eval_command(const cli::Request& request) {
+[[gnu::used]] inline Answer eval_command(const cli::Request& request) {
   std::list<ScoredModel> models;
   models.emplace_back(request, request.model.path);
   for (const std::string& path : request.files) models.emplace_back(request, path);

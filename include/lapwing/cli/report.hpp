@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/cli/answer.hpp"
+#include "lapwing/host/order.hpp"
 #include "lapwing/io/file_list.hpp"
 #include "lapwing/reports/csv.hpp"
 #include "lapwing/reports/gather.hpp"
@@ -72,7 +73,7 @@ inline std::vector<std::string> report_files_in(const FilePath& folder) {
     if (entry.is_regular_file() && (extension == ".json" || extension == ".jsonl" || extension == ".log"))
       files.push_back(entry.path().string());
   }
-  std::ranges::sort(files, {}, counting_key);
+  sort_stably(files, [](const auto& a, const auto& b) { return counting_key(a) < counting_key(b); });
   return files;
 }
 

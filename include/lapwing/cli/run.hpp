@@ -77,7 +77,7 @@ class RunCommand {
       check_output_name(file.value);
       if (!file.name.empty() && std::ranges::count(keep, file.name) == 0) keep.push_back(file.name);
     }
-    if (!wanted_.dump.empty()) dumped_ = computed_tensors(model_);
+    if (!wanted_.dump.empty()) dumped_ = computed_tensors(model_.graph(), model_.options());
     for (const ComputedTensor& tensor : dumped_) keep.push_back(tensor.name);
     model_.prepare(inputs_.shapes(), keep);
 

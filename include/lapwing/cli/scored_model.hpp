@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "lapwing/cli/describe_model.hpp"
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
+#include "lapwing/cli/preprocess_request.hpp"
 
 namespace lapwing::detail {
 
@@ -51,7 +53,7 @@ class ScoredModel {
     if (data.array) {
       check_array(data.array->spec());
     } else {
-      source_.emplace(NamedFiles{request_.eval.data, data.files, true}, slot_, request_.inputs, model_.limits());
+      source_ = open_source({request_.eval.data, data.files, true}, slot_, request_.inputs, model_.limits());
       slot_.spec.shape = source_->shape();
       Notes{request_.quiet}(model_.name(), ": ", source_->description());
     }
@@ -153,7 +155,7 @@ class ScoredModel {
   Index batch_ = 1;
   Index output_ = 0;
   std::optional<Shape> prepared_for_;
-  std::optional<InputSource> source_;
+  std::unique_ptr<InputSource> source_;
   std::optional<Normalization> scaling_;
   bool are_levels_ = false;
   Index saturated_ = 0;

@@ -8,6 +8,7 @@
 
 #include "lapwing/analysis/sweep.hpp"
 #include "lapwing/cli/bench.hpp"
+#include "lapwing/host/order.hpp"
 
 namespace lapwing::detail {
 
@@ -56,7 +57,7 @@ inline Configuration with_value(Configuration before, const std::string& flag, c
 /// Every combination, each once.
 inline std::vector<Configuration> configurations_of(const cli::Request& request) {
   std::vector<std::string> axes = request.bench.sweeps;
-  std::ranges::sort(axes);  // The backend comes first, since it decides whether an instruction set applies.
+  sort_stably(axes, std::less{});  // The backend comes first, since it decides whether an instruction set applies.
   std::vector<Configuration> all{{request.model}};
   for (std::string previous; const std::string& axis : axes) {
     const std::string flag = axis.substr(0, axis.find('='));
@@ -75,7 +76,7 @@ inline std::vector<Configuration> configurations_of(const cli::Request& request)
       }
     }
   }
-  std::ranges::stable_sort(all, {}, [](const Configuration& each) { return each.model.threads; });
+  sort_stably(all, [](const Configuration& a, const Configuration& b) { return a.model.threads < b.model.threads; });
   return all;
 }
 

@@ -207,7 +207,7 @@ class VerifyCommand {
   std::optional<FedModel> fed_;
 };
 
-inline Answer verify_command(const cli::Request& request) {
+[[gnu::used]] inline Answer verify_command(const cli::Request& request) {
   const auto attempt = [&](const cli::Request& own, bool counts) {
     return guarded([&] { return VerifyCommand{own, counts}.execute(); });
   };

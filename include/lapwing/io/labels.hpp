@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lapwing/host/input_file.hpp"
+#include "lapwing/host/order.hpp"
 #include "lapwing/io/label_forms.hpp"
 #include "lapwing/io/values.hpp"
 
@@ -122,7 +123,7 @@ inline std::vector<ClassScore> top_classes(AnyView scores, Range elements, Index
   for (Index index = 0; index < elements.size(); ++index) {
     classes.push_back({index, real_value(scores, elements.begin + index)});
   }
-  std::ranges::stable_sort(classes, [](const ClassScore& a, const ClassScore& b) {
+  detail::sort_stably(classes, [](const ClassScore& a, const ClassScore& b) {
     return a.score > b.score || (std::isnan(b.score) && !std::isnan(a.score));
   });
   classes.resize(detail::to_size(detail::clamped<Index>(count, 0, elements.size())));

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lapwing/host/diagnostics.hpp"
+#include "lapwing/host/order.hpp"
 #include "lapwing/host/output_place.hpp"
 
 namespace lapwing {
@@ -58,7 +59,7 @@ class OutputFiles {
         // The command may have read more since `add`.
         if (ledger != nullptr) guarded([&] { ledger->check_is_no_input(output.place); }, output.name).value();
       }
-      std::ranges::stable_sort(staged_, {}, &Staged::turn);
+      detail::sort_stably(staged_, [](const Staged& a, const Staged& b) { return a.turn < b.turn; });
       for (const Staged& output : staged_) guarded([&] { finish(output); }, output.name).value();
       staged_.clear();
     });

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lapwing/host/order.hpp"
+
 namespace lapwing::detail {
 
 inline bool starts_character(char byte) { return (static_cast<std::uint8_t>(byte) & 0xC0) != 0x80; }
@@ -92,8 +94,7 @@ class NameShortener {
     const bool has_more = name.find(';', 1) != std::string_view::npos;
     std::vector<std::size_t> commonest_first(parts.size());
     for (std::size_t part = 0; part < parts.size(); ++part) commonest_first[part] = part;
-    std::ranges::stable_sort(commonest_first, std::ranges::greater{},
-                             [&](std::size_t part) { return uses_.at(parts[part]); });
+    sort_stably(commonest_first, [&](std::size_t a, std::size_t b) { return uses_.at(parts[a]) > uses_.at(parts[b]); });
 
     std::vector<bool> kept(parts.size(), true);
     std::string text = spelled(parts, kept, has_more);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lapwing/host/order.hpp"
 #include "lapwing/reports/owned_report.hpp"
 
 namespace lapwing::detail {
@@ -30,7 +31,7 @@ inline std::vector<TypeTotal> totals_by_type(std::span<const NodeTiming> nodes) 
     total->macs += node.macs;
     total->median_ns += node.median_ns;
   }
-  std::ranges::stable_sort(totals, [](const TypeTotal& a, const TypeTotal& b) { return a.median_ns > b.median_ns; });
+  sort_stably(totals, [](const TypeTotal& a, const TypeTotal& b) { return a.median_ns > b.median_ns; });
   return totals;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/cli/tools/benchmark_model/op_profile.hpp"
+#include "lapwing/host/order.hpp"
 
 namespace lapwing::detail::benchmark_model {
 
@@ -25,7 +26,8 @@ class ProfileText {
       start_ms += op.times.mean() / 1000;
     }
     std::string text = node_table("Run Order", rows, profile);
-    std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.op->times.unrounded_sum(); });
+    sort_stably(rows,
+                [](const Row& a, const Row& b) { return a.op->times.unrounded_sum() > b.op->times.unrounded_sum(); });
     rows.resize(smaller<std::size_t>(rows.size(), 10));
     return join(text, node_table("Top by Computation Time", rows, profile),
                 "Number of nodes executed: ", profile.operators.size(), "\n", type_table(profile),
@@ -100,7 +102,7 @@ class ProfileText {
       ++total.nodes;
       total.sum_us += op.times.unrounded_sum();
     }
-    std::ranges::stable_sort(types, std::greater{}, &TypeTotal::sum_us);
+    sort_stably(types, [](const TypeTotal& a, const TypeTotal& b) { return a.sum_us > b.sum_us; });
 
     std::string text = banner("Summary by node type");
     text += as_csv_ ? "node type, count, avg_ms, avg %, cdf %, mem KB, times called\n"

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/cli/tools/convert_and_benchmark/feeds.hpp"
+#include "lapwing/host/order.hpp"
 
 namespace lapwing::detail::convert_and_benchmark {
 
@@ -36,7 +37,7 @@ class OperatorRuns final : public StepListener {
       for (const Node& node : nodes)
         rows_.push_back({join("ID_", rows_.size(), "_", node.operation.name(), "_", node.name), "", &node});
     }
-    std::ranges::sort(rows_, {}, &Row::type);
+    sort_stably(rows_, [](const Row& a, const Row& b) { return a.type < b.type; });
     note_shapes(model, smaller(runs, feeds.count()));
   }
 

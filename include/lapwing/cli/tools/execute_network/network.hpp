@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/cli/dump.hpp"
+#include "lapwing/analysis/computed_tensors.hpp"
 #include "lapwing/cli/tools/execute_network/flags.hpp"
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/values.hpp"
@@ -48,7 +48,8 @@ class Network {
     const std::vector<std::string> named = settings.items("output-name");
     std::vector<std::string> keep = settings.is_2019() ? named : std::vector<std::string>{};
     if (settings.enabled("print-intermediate-layers") || settings.enabled("print-intermediate-layers-to-file")) {
-      for (const ComputedTensor& tensor : computed_tensors(model_)) layers_.push_back({tensor.name});
+      for (const ComputedTensor& tensor : computed_tensors(model_.graph(), model_.options()))
+        layers_.push_back({tensor.name});
     }
     for (const Binding& layer : layers_) keep.push_back(layer.name);
     model_.prepare(shapes(), keep);

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/cli/dump.hpp"
+#include "lapwing/analysis/computed_tensors.hpp"
 #include "lapwing/cli/tools/model.hpp"
 #include "lapwing/cli/tools/run_record.hpp"
 #include "lapwing/cli/tools/tosa_reference_model/tensors.hpp"
@@ -31,7 +31,8 @@ class Evaluation {
     const std::vector<TensorFile> outputs = output_files();
     for (const TensorFile& output : outputs) kept.push_back(output.name);
     const bool dumps = flags_.enabled("dump_intermediates") && !is_bounds_;
-    const std::vector<ComputedTensor> dumped = dumps ? computed_tensors(model_) : std::vector<ComputedTensor>{};
+    const std::vector<ComputedTensor> dumped =
+        dumps ? computed_tensors(model_.graph(), model_.options()) : std::vector<ComputedTensor>{};
     for (const ComputedTensor& tensor : dumped) kept.push_back(tensor.name);
     prepare(std::move(kept));
     if (!flags_.enabled("eval")) return;
