@@ -45,7 +45,7 @@ function(_lapwing_write_level_headers folder hot_options)
     lapwing_is_hot(is_hot ${header})
     set(level reset_options)
     if(is_hot)
-      set(level "optimize(${hot_options})")
+      set(level "optimize(\"${hot_options}\")")
     endif()
     file(CONFIGURE OUTPUT "${folder}/lapwing/${header}" CONTENT "#pragma once
 #include \"lapwing_standard.hpp\"
@@ -70,16 +70,15 @@ function(lapwing_optimize_hot_code target)
              tree-dominator-opts tree-dse tree-forwprop tree-loop-optimize tree-phiprop tree-pta tree-reassoc tree-sink
              tree-slsr tree-sra)
   list(TRANSFORM passes PREPEND -fno- OUTPUT_VARIABLE cold_options)
-  list(PREPEND cold_options -O1 --param=max-inline-insns-single=10)
+  list(PREPEND cold_options -O1)
   # GCC inlines only between functions that agree on these.
   list(APPEND cold_options -fstrict-aliasing -fdevirtualize)
   list(JOIN passes "," passes)
-  set(hot_options "\"O2,${passes}\", \"--param=max-inline-insns-single=70\"")
 
   set(folder "${CMAKE_BINARY_DIR}/lapwing_levels")
   get_property(is_written GLOBAL PROPERTY LAPWING_LEVEL_HEADERS SET)
   if(NOT is_written)
-    _lapwing_write_level_headers("${folder}" "${hot_options}")
+    _lapwing_write_level_headers("${folder}" "O2,${passes}")
     set_property(GLOBAL PROPERTY LAPWING_LEVEL_HEADERS TRUE)
   endif()
   target_include_directories(${target} BEFORE PRIVATE $<${optimized}:${folder}>)
