@@ -13,6 +13,7 @@
 #include "lapwing/cli/answer.hpp"
 #include "lapwing/cli/fed_model.hpp"
 #include "lapwing/cli/trial_inputs.hpp"
+#include "lapwing/io/tensor_proto.hpp"
 
 namespace lapwing::detail {
 
