@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_corelapwing_11448777hpp
-#define lapwing_11448777_lapwing_corelapwing_11448777hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_corelapwing_aa6386f8hpp
+#define lapwing_aa6386f8_lapwing_corelapwing_aa6386f8hpp
+namespace lapwing_aa6386f8 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_11448777 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_core_arithmetic_hpp
-#define lapwing_11448777_lapwing_core_arithmetic_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_arithmetic_hpp
+#define lapwing_aa6386f8_lapwing_core_arithmetic_hpp
+namespace lapwing_aa6386f8 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_core_element_hpp
-#define lapwing_11448777_lapwing_core_element_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_element_hpp
+#define lapwing_aa6386f8_lapwing_core_element_hpp
+namespace lapwing_aa6386f8 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -297,9 +297,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_11448777_lapwing_core_image_hpp
-#define lapwing_11448777_lapwing_core_image_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_image_hpp
+#define lapwing_aa6386f8_lapwing_core_image_hpp
+namespace lapwing_aa6386f8 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +358,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_core_isa_hpp
-#define lapwing_11448777_lapwing_core_isa_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_isa_hpp
+#define lapwing_aa6386f8_lapwing_core_isa_hpp
+namespace lapwing_aa6386f8 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -369,7 +369,7 @@ namespace lapwing_11448777 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_11448777_ISA_LIST(SET) \
+#define lapwing_aa6386f8_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -377,57 +377,57 @@ namespace lapwing_11448777 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_11448777_ISA_LIST(SET) \
+#define lapwing_aa6386f8_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_11448777_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_11448777_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_aa6386f8_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_aa6386f8_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_11448777_VECTOR_BITS 512
+#define lapwing_aa6386f8_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_11448777_ISA avx512vnni
+#define lapwing_aa6386f8_ISA avx512vnni
 #else
-#define lapwing_11448777_ISA avx512
+#define lapwing_aa6386f8_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_11448777_VECTOR_BITS 256
-#define lapwing_11448777_ISA avxvnni
+#define lapwing_aa6386f8_VECTOR_BITS 256
+#define lapwing_aa6386f8_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_11448777_VECTOR_BITS 256
-#define lapwing_11448777_ISA avx2
+#define lapwing_aa6386f8_VECTOR_BITS 256
+#define lapwing_aa6386f8_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_11448777_VECTOR_BITS 128
-#define lapwing_11448777_ISA sse4_1
+#define lapwing_aa6386f8_VECTOR_BITS 128
+#define lapwing_aa6386f8_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_11448777_VECTOR_BITS 128
-#define lapwing_11448777_ISA sse2
+#define lapwing_aa6386f8_VECTOR_BITS 128
+#define lapwing_aa6386f8_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_11448777_VECTOR_BITS 128
-#define lapwing_11448777_ISA neon_dot
+#define lapwing_aa6386f8_VECTOR_BITS 128
+#define lapwing_aa6386f8_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_11448777_VECTOR_BITS 128
-#define lapwing_11448777_ISA neon
+#define lapwing_aa6386f8_VECTOR_BITS 128
+#define lapwing_aa6386f8_ISA neon
 #else
-#define lapwing_11448777_ISA generic
+#define lapwing_aa6386f8_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_11448777_ISA_TAG [[gnu::abi_tag(lapwing_11448777_ISA_QUOTE(lapwing_11448777_ISA))]]
-#define lapwing_11448777_ISA_QUOTE(macro) lapwing_11448777_ISA_QUOTE_WORD(macro)
-#define lapwing_11448777_ISA_QUOTE_WORD(word) #word
+#define lapwing_aa6386f8_ISA_TAG [[gnu::abi_tag(lapwing_aa6386f8_ISA_QUOTE(lapwing_aa6386f8_ISA))]]
+#define lapwing_aa6386f8_ISA_QUOTE(macro) lapwing_aa6386f8_ISA_QUOTE_WORD(macro)
+#define lapwing_aa6386f8_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_11448777_lapwing_core_result_hpp
-#define lapwing_11448777_lapwing_core_result_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_result_hpp
+#define lapwing_aa6386f8_lapwing_core_result_hpp
+namespace lapwing_aa6386f8 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -467,7 +467,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_11448777_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_aa6386f8_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -479,7 +479,7 @@ lapwing_11448777_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_11448777_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_aa6386f8_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -549,9 +549,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_core_rounding_hpp
-#define lapwing_11448777_lapwing_core_rounding_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_rounding_hpp
+#define lapwing_aa6386f8_lapwing_core_rounding_hpp
+namespace lapwing_aa6386f8 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -662,9 +662,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_11448777_lapwing_core_quantization_hpp
-#define lapwing_11448777_lapwing_core_quantization_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_quantization_hpp
+#define lapwing_aa6386f8_lapwing_core_quantization_hpp
+namespace lapwing_aa6386f8 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -764,9 +764,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_11448777_lapwing_core_shape_hpp
-#define lapwing_11448777_lapwing_core_shape_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_shape_hpp
+#define lapwing_aa6386f8_lapwing_core_shape_hpp
+namespace lapwing_aa6386f8 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -853,9 +853,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_core_short_float_hpp
-#define lapwing_11448777_lapwing_core_short_float_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_short_float_hpp
+#define lapwing_aa6386f8_lapwing_core_short_float_hpp
+namespace lapwing_aa6386f8 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -922,9 +922,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_core_storage_hpp
-#define lapwing_11448777_lapwing_core_storage_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_storage_hpp
+#define lapwing_aa6386f8_lapwing_core_storage_hpp
+namespace lapwing_aa6386f8 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1005,9 +1005,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_11448777_lapwing_core_tensor_hpp
-#define lapwing_11448777_lapwing_core_tensor_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_tensor_hpp
+#define lapwing_aa6386f8_lapwing_core_tensor_hpp
+namespace lapwing_aa6386f8 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1160,17 +1160,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_11448777_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_11448777_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_aa6386f8_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_aa6386f8_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_11448777_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_aa6386f8_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_11448777_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_11448777_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_11448777_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_11448777_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_11448777_ISA_TAG ~BasicTensor() = default;
+  lapwing_aa6386f8_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_aa6386f8_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_aa6386f8_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_aa6386f8_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_aa6386f8_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1249,9 +1249,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_core_word_hpp
-#define lapwing_11448777_lapwing_core_word_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_core_word_hpp
+#define lapwing_aa6386f8_lapwing_core_word_hpp
+namespace lapwing_aa6386f8 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1279,9 +1279,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_11448777_lapwing_firmware_bands_hpp
-#define lapwing_11448777_lapwing_firmware_bands_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_firmware_bands_hpp
+#define lapwing_aa6386f8_lapwing_firmware_bands_hpp
+namespace lapwing_aa6386f8 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1374,9 +1374,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_11448777_lapwing_firmware_digest_hpp
-#define lapwing_11448777_lapwing_firmware_digest_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_firmware_digest_hpp
+#define lapwing_aa6386f8_lapwing_firmware_digest_hpp
+namespace lapwing_aa6386f8 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1446,9 +1446,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_kernels_target_hpp
-#define lapwing_11448777_lapwing_kernels_target_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_target_hpp
+#define lapwing_aa6386f8_lapwing_kernels_target_hpp
+namespace lapwing_aa6386f8 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1490,9 +1490,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_11448777_lapwing_kernels_filter_hpp
-#define lapwing_11448777_lapwing_kernels_filter_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_filter_hpp
+#define lapwing_aa6386f8_lapwing_kernels_filter_hpp
+namespace lapwing_aa6386f8 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1680,7 +1680,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_11448777_ISA {
+inline namespace lapwing_aa6386f8_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1706,16 +1706,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_11448777_ISA
+}  // namespace lapwing_aa6386f8_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_kernels_functions_hpp
-#define lapwing_11448777_lapwing_kernels_functions_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_functions_hpp
+#define lapwing_aa6386f8_lapwing_kernels_functions_hpp
+namespace lapwing_aa6386f8 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1915,9 +1915,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_11448777_lapwing_kernels_real_jobs_hpp
-#define lapwing_11448777_lapwing_kernels_real_jobs_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_real_jobs_hpp
+#define lapwing_aa6386f8_lapwing_kernels_real_jobs_hpp
+namespace lapwing_aa6386f8 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2028,9 +2028,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_11448777_lapwing_kernels_jobs_hpp
-#define lapwing_11448777_lapwing_kernels_jobs_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_jobs_hpp
+#define lapwing_aa6386f8_lapwing_kernels_jobs_hpp
+namespace lapwing_aa6386f8 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2210,9 +2210,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_11448777_lapwing_backends_backend_hpp
-#define lapwing_11448777_lapwing_backends_backend_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_backends_backend_hpp
+#define lapwing_aa6386f8_lapwing_backends_backend_hpp
+namespace lapwing_aa6386f8 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2330,9 +2330,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_runner_json_writer_hpp
-#define lapwing_11448777_lapwing_runner_json_writer_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_json_writer_hpp
+#define lapwing_aa6386f8_lapwing_runner_json_writer_hpp
+namespace lapwing_aa6386f8 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2459,9 +2459,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_11448777_lapwing_firmware_tensor_log_hpp
-#define lapwing_11448777_lapwing_firmware_tensor_log_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_firmware_tensor_log_hpp
+#define lapwing_aa6386f8_lapwing_firmware_tensor_log_hpp
+namespace lapwing_aa6386f8 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2489,9 +2489,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_runner_build_info_hpp
-#define lapwing_11448777_lapwing_runner_build_info_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_build_info_hpp
+#define lapwing_aa6386f8_lapwing_runner_build_info_hpp
+namespace lapwing_aa6386f8 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2536,9 +2536,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_runner_clock_hpp
-#define lapwing_11448777_lapwing_runner_clock_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_clock_hpp
+#define lapwing_aa6386f8_lapwing_runner_clock_hpp
+namespace lapwing_aa6386f8 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2611,9 +2611,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_runner_keep_hpp
-#define lapwing_11448777_lapwing_runner_keep_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_keep_hpp
+#define lapwing_aa6386f8_lapwing_runner_keep_hpp
+namespace lapwing_aa6386f8 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2630,9 +2630,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_runner_report_hpp
-#define lapwing_11448777_lapwing_runner_report_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_report_hpp
+#define lapwing_aa6386f8_lapwing_runner_report_hpp
+namespace lapwing_aa6386f8 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2749,9 +2749,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_11448777_lapwing_runner_listener_hpp
-#define lapwing_11448777_lapwing_runner_listener_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_listener_hpp
+#define lapwing_aa6386f8_lapwing_runner_listener_hpp
+namespace lapwing_aa6386f8 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2805,9 +2805,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_runner_statistics_hpp
-#define lapwing_11448777_lapwing_runner_statistics_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_statistics_hpp
+#define lapwing_aa6386f8_lapwing_runner_statistics_hpp
+namespace lapwing_aa6386f8 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2989,9 +2989,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_11448777_lapwing_runner_runner_hpp
-#define lapwing_11448777_lapwing_runner_runner_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_runner_hpp
+#define lapwing_aa6386f8_lapwing_runner_runner_hpp
+namespace lapwing_aa6386f8 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3258,9 +3258,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_11448777_lapwing_runner_write_json_hpp
-#define lapwing_11448777_lapwing_runner_write_json_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_write_json_hpp
+#define lapwing_aa6386f8_lapwing_runner_write_json_hpp
+namespace lapwing_aa6386f8 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3356,9 +3356,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_11448777_lapwing_firmware_network_hpp
-#define lapwing_11448777_lapwing_firmware_network_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_firmware_network_hpp
+#define lapwing_aa6386f8_lapwing_firmware_network_hpp
+namespace lapwing_aa6386f8 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3644,9 +3644,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_ops_traits_hpp
-#define lapwing_11448777_lapwing_ops_traits_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_traits_hpp
+#define lapwing_aa6386f8_lapwing_ops_traits_hpp
+namespace lapwing_aa6386f8 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3707,6 +3707,23 @@ struct Traits {
   bool honours_strides = false;
   bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
   bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
+
+  // For the passes that rewrite a graph.
+
+  /// It treats all axes alike, but for those that it names: in a member `axis` or `axes`, or in its `axis_lists`. Its
+  /// other lists have as many entries for each axis. So its first input's axes may be stored in any order, as may those
+  /// of an elementwise or pixelwise operator.
+  bool takes_any_order = false;
+  InputSet axis_lists = 0;
+  // Of one that `moves`.
+  bool picks = false;    ///< It takes only some of the elements.
+  bool repeats = false;  ///< It takes each many times.
+  bool pads = false;     ///< It adds elements of its own: real zeros, or the one that it has among its `constants`.
+  bool ends_in_clamp = false;  ///< A float result goes through its member `clamp` last.
+  /// It has the inputs of ops/filter_plan.hpp, and the members `geometry`, `clamp` and `stated_scaling`.
+  bool is_filter = false;
+
+  constexpr bool adds_up() const { return sums || multiplies; }
 };
 
 }  // namespace lapwing::detail
@@ -3715,9 +3732,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_11448777_lapwing_ops_plan_hpp
-#define lapwing_11448777_lapwing_ops_plan_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_plan_hpp
+#define lapwing_aa6386f8_lapwing_ops_plan_hpp
+namespace lapwing_aa6386f8 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3898,9 +3915,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_11448777_lapwing_ops_specs_hpp
-#define lapwing_11448777_lapwing_ops_specs_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_specs_hpp
+#define lapwing_aa6386f8_lapwing_ops_specs_hpp
+namespace lapwing_aa6386f8 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4023,9 +4040,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_11448777_lapwing_ops_operator_hpp
-#define lapwing_11448777_lapwing_ops_operator_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_operator_hpp
+#define lapwing_aa6386f8_lapwing_ops_operator_hpp
+namespace lapwing_aa6386f8 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4212,9 +4229,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_firmware_run_plan_hpp
-#define lapwing_11448777_lapwing_firmware_run_plan_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_firmware_run_plan_hpp
+#define lapwing_aa6386f8_lapwing_firmware_run_plan_hpp
+namespace lapwing_aa6386f8 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4265,201 +4282,1461 @@ template <PlanType Plan, Backend B, Element Out, std::convertible_to<DirectOpera
   if (!units.empty()) run_direct(plan, backend, {units, scratch}, output, DirectOperand{inputs}...);
 }
 
+/// For a plan with several outputs.
+template <PlanType Plan, Backend B, std::size_t Outputs, std::convertible_to<DirectOperand>... Inputs>
+void run_plan(const Plan& plan, const B& backend, Range units, std::byte* scratch,
+              const DirectOperand (&outputs)[Outputs], const Inputs&... inputs) {
+  constexpr std::size_t count = sizeof...(Inputs);
+  const DirectOperand given[] = {DirectOperand{inputs}...};
+  Binding bindings[count + Outputs];
+  for (std::size_t index = 0; index < count + Outputs; ++index)
+    bindings[index] = (index < count ? given[index] : outputs[index - count]).binding();
+  (void)run_slice(plan, backend, {bindings, bindings + count}, {units, scratch});
+}
+
 inline constexpr DirectOperand absent;
 
 }  // namespace lapwing::detail
 }
 #endif
 
-// ==== lapwing/kernels/elementwise/scalar.hpp ====
-// Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_11448777_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_11448777 {
-// Kernels that compute each element from the elements at the same place.
+// ==== lapwing/kernels/product/kernel.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_kernel_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_kernel_hpp
+namespace lapwing_aa6386f8 {
+// What a product kernel says of itself, and the lists that backends keep them in.
+//
+// A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
+// in a list is all that it needs to be chosen, compiled, tested and timed. If it has a static `enter()`, that is called
+// before `run`, on the same thread, to set up any state of the processor.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail {
+inline namespace lapwing_aa6386f8_ISA {
 
-template <Element In, Element Out, std::invocable<In> Function>
-void transform(const Runs<In, Out>& runs, const Function& function) {
-  for (Index run = 0; run < runs.count; ++run) {
-    const In* input = runs.input + run * runs.input_stride;
-    Out* output = runs.output + run * runs.output_stride;
-    for (Index i = 0; i < runs.length; ++i) output[i] = function(input[i]);
+constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
+
+/// For a kernel that has no rival.
+constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
+
+}  // namespace lapwing_aa6386f8_ISA
+
+struct ProductKernel {
+  char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
+  ProductTypes types = {};
+  bool depthwise = false;
+  bool gives_sums = true;  ///< It can store its sums as they are.
+  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
+  Index columns = 1;
+  PackFormat format = {};
+  /// Any condition beyond the members above.
+  bool (*takes)(const FilterShape& shape) = takes_any_shape;
+  /// The estimated time for some columns of an output, in issue slots of a vector multiply-add.
+  double (*cost)(const FilterLayout& layout, Extent2d output, Range columns) = same_cost;
+};
+
+/// Some places in a list of kernels.
+struct KernelPlaces {
+  std::uint64_t words[4] = {};
+
+  static constexpr KernelPlaces all() {
+    return {{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}}};
   }
-}
 
-inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
-
-inline float activate(const Activation& activation, float x) {
-  switch (activation.function) {
-    case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
-    case Function::logistic: x = logistic_of(x); break;
-    case Function::tanh: x = std::tanh(x); break;
-    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
-    default: break;
+  constexpr bool has(std::size_t place) const { return (words[place / 64] >> place % 64 & 1) != 0; }
+  constexpr void add(std::size_t place) { words[place / 64] |= std::uint64_t{1} << place % 64; }
+  constexpr void add(const KernelChoice& choice) {
+    add(choice.main);
+    add(choice.last);
+    for (const std::uint8_t place : choice.leftover) add(place);
   }
-  return activation.clamp(x);
+};
+
+inline namespace lapwing_aa6386f8_ISA {
+
+/// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
+constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
+  Index length = 0;
+  const auto add_text = [&](const char* text) {
+    while (*text != 0) kernel.name[length++] = *text++;
+  };
+  const auto add_type = [&](ElementType type) {
+    const char* full = name_of(type);
+    for (Index at = 0; full[at] != 0; ++at) {
+      const bool is_initial = at == 0 || (at == 1 && full[0] == 'b');
+      if (is_initial || (full[at] >= '0' && full[at] <= '9')) kernel.name[length++] = full[at];
+    }
+    add_text("_");
+  };
+  const auto add_number = [&](Index number) {
+    for (Index unit = 100; unit > 0; unit /= 10) {
+      if (number >= unit) kernel.name[length++] = static_cast<char>('0' + number / unit % 10);
+    }
+  };
+  add_type(kernel.types.input);
+  if (kernel.types.weights != kernel.types.input) add_type(kernel.types.weights);
+  add_text(variant);
+  if (*variant != 0) add_text("_");
+  add_number(kernel.rows);
+  add_text("x");
+  add_number(kernel.columns);
+  add_text("_");
+  add_text(isa);
+  kernel.name[length] = 0;
+  return kernel;
 }
 
-inline void run(const ApplyActivation& job) {
-  transform(job.runs, [&](float x) { return activate(job.activation, x); });
-}
+template <class K>
+concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
 
-inline void run(const Lookup& job) {
-  transform(job.runs, [&](std::uint8_t byte) { return job.table[byte]; });
-}
+/// For a kernel's `run`: a job's elements are among the kernel's types.
+template <class T, ProductTypes Types>
+concept MultipliedAs = Numeric<T> && product_types<T>
+== Types;
 
-template <Quantized T>
-void run(const QuantizeReals<T>& job) {
-  transform(job.runs, [&](float real) {
-    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
-    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
-  });
-}
+template <ListedKernel... Kernels>
+struct KernelList {
+  static constexpr std::size_t size = sizeof...(Kernels);
+  static_assert(size < 256, "a byte holds a place");
 
-template <Quantized T>
-void run(const DequantizeLevels<T>& job) {
-  transform(job.runs, [&](T element) { return dequantize(element, job.quantization); });
-}
+  template <class... More>
+  KernelList<Kernels..., More...> operator+(KernelList<More...> more) const;
+};
 
-constexpr float combine(Arithmetic arithmetic, float a, float b) {
-  switch (arithmetic) {
-    case Arithmetic::add: return a + b;
-    case Arithmetic::subtract: return a - b;
-    case Arithmetic::multiply: return a * b;
-    case Arithmetic::prelu: return a < 0 ? a * b : a;
-    case Arithmetic::divide: return a / b;
-    // A NaN in either operand is the result.
-    case Arithmetic::minimum: return a < b || a != a ? a : b;
-    case Arithmetic::maximum: return a > b || a != a ? a : b;
-    default: return (a - b) * (a - b);
+template <class... Lists>
+using JoinedKernels = decltype((KernelList<>{} + ... + Lists{}));
+
+template <bool Condition, class... Kernels>
+using KernelsIf = std::conditional_t<Condition, KernelList<Kernels...>, KernelList<>>;
+
+template <class Entry, std::size_t Size>
+struct ListTable {
+  Entry entries[Size];
+};
+
+/// `make(kernel's type, place)` for each kernel of a list. Both arguments are types, and so are constants.
+template <class Entry, class... Kernels, class Make>
+constexpr ListTable<Entry, sizeof...(Kernels)> table_for_list(KernelList<Kernels...> /*list*/, const Make& make) {
+  return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+    return ListTable<Entry, sizeof...(Kernels)>{
+        {make(std::type_identity<Kernels>{}, std::integral_constant<std::size_t, Places>{})...}};
   }
+  (std::index_sequence_for<Kernels...>{});
 }
 
-/// `a` and `b` are distances from their zero points, and so is the result.
-constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
-  if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
-  if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
-  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
-  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
-  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
+template <class... Kernels>
+constexpr ListTable<ProductKernel, sizeof...(Kernels)> descriptors_in(KernelList<Kernels...> /*list*/) {
+  return {{Kernels::kernel...}};
 }
 
-inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
-  const float first = unfused(scales[0] * static_cast<float>(a));
-  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
+template <class List>
+inline constexpr ListTable<ProductKernel, List::size> descriptors = descriptors_in(List{});
+
+/// The same target with these kernels. Planning for it compiles none of them.
+template <class List>
+constexpr Target with_products(Target target) {
+  target.product_count = List::size;
+  target.products = descriptors<List>.entries;
+  return target;
 }
 
-template <Numeric T>
-void run(const Combine<T>& job) {
-  for (Index run = 0; run < job.count; ++run) {
-    for (Index i = 0; i < job.length; ++i) {
-      const T a = job.a.data[run * job.a.stride + i * job.a.step];
-      const T b = job.b.data[run * job.b.stride + i * job.b.step];
-      T& result = job.output[run * job.output_stride + i];
-      if constexpr (Quantized<T>) {
-        const ArithmeticScales& scales = *job.scales;
-        const std::int32_t first = level_of(a) - scales.zero_points[0];
-        const std::int32_t second = level_of(b) - scales.zero_points[1];
-        result = static_cast<T>(scales.output(scales.is_in_floats()
-                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
-                                                  : combine(job.arithmetic, scales, first, second)));
+/// In place of `run`, a kernel that passes parts of its job on to others has `run_among`, and is told which there are.
+template <class K, class Job, class Compiled>
+concept RunsWithOthers = requires(const Job& job) {
+  K::template run_among<Compiled>(job);
+};
+
+template <class K, class Job>
+concept RunsAlone = requires(const Job& job) {
+  K::run(job);
+};
+
+/// The code of those kernels of a list that are `Wanted`.
+template <class Listed, KernelPlaces Wanted = KernelPlaces::all()>
+class CompiledKernels {
+  template <class Job, class... Kernels>
+  static constexpr int count_in(KernelList<Kernels...> /*list*/) {
+    return (0 + ... + (RunsAlone<Kernels, Job> || RunsWithOthers<Kernels, Job, CompiledKernels>));
+  }
+
+ public:
+  using List = Listed;
+  static constexpr KernelPlaces wanted = Wanted;
+
+  template <class Job>
+  static constexpr bool takes = count_in<Job>(List{}) > 0;
+
+  /// Requires a filter that was packed for a target with this list.
+  template <class Job>
+  static void run(const Job& job) {
+    if constexpr (count_in<Job>(List{}) == 1) {
+      run_the_only_one(job, List{}, std::make_index_sequence<List::size>{});
+    } else {
+      static constexpr auto runners = table_for_list<Runner<Job>>(
+          List{}, []<class K>(std::type_identity<K>, auto place) { return runner<K, Wanted.has(place.value), Job>(); });
+      runners.entries[job.filter.layout->kernels.main](job);
+    }
+  }
+
+ private:
+  template <class Job>
+  using Runner = void (*)(const Job&);
+
+  template <class K, bool IsWanted, class Job>
+  static constexpr Runner<Job> runner() {
+    if constexpr (!IsWanted || !(RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      return nullptr;
+    } else if constexpr (RunsAlone<K, Job> || requires { K::enter(); }) {
+      return run_one<K, IsWanted, Job>;
+    } else {
+      return K::template run_among<CompiledKernels>;
+    }
+  }
+
+  template <class K, bool IsWanted, class Job>
+  [[gnu::always_inline]] static void run_one([[maybe_unused]] const Job& job) {
+    if constexpr (IsWanted && (RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
+      if constexpr (requires { K::enter(); }) K::enter();
+      if constexpr (RunsAlone<K, Job>) {
+        K::run(job);
       } else {
-        result = job.clamp(combine(job.arithmetic, a, b));
+        K::template run_among<CompiledKernels>(job);
       }
     }
   }
-}
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+  /// A board needs no table.
+  template <class Job, class... Kernels, std::size_t... Places>
+  [[gnu::always_inline]] static void run_the_only_one(const Job& job, KernelList<Kernels...> /*list*/,
+                                                      std::index_sequence<Places...> /*places*/) {
+    (run_one<Kernels, Wanted.has(Places), Job>(job), ...);
+  }
+};
+
+}  // namespace lapwing_aa6386f8_ISA
+}  // namespace lapwing::detail
 }
 #endif
 
-// ==== lapwing/kernels/fixed_point.hpp ====
-// Uses: lapwing/core/rounding.hpp
-#ifndef lapwing_11448777_lapwing_kernels_fixed_point_hpp
-#define lapwing_11448777_lapwing_kernels_fixed_point_hpp
-namespace lapwing_11448777 {
-// Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
-// steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
+// ==== lapwing/kernels/product/column.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_column_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_column_hpp
+namespace lapwing_aa6386f8 {
+// What the packers read a filter's weights through.
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
-inline constexpr std::int32_t q0_one = INT32_MAX;
-
-constexpr std::int32_t shift_left_saturating(std::int32_t value, int shift) {
-  return static_cast<std::int32_t>(clamped<std::int64_t>(std::int64_t{value} << shift, INT32_MIN, INT32_MAX));
+/// Weights may lie in a file, at any address.
+template <Numeric T>
+T unaligned(const T* from) {
+  T element;
+  std::memcpy(&element, static_cast<const void*>(from), sizeof element);
+  return element;
 }
 
-/// exp(x) in Q0, for x <= 0 with `integer_bits` integer bits, at most 5.
-constexpr std::int32_t exp_of_negative(std::int32_t x, int integer_bits) {
-  if (x == 0) return q0_one;
-  // x is a fraction in [-1/4, 0) less a whole number of quarters.
-  const std::int32_t quarter = std::int32_t{1} << (29 - integer_bits);
-  const std::int32_t fraction = (x & (quarter - 1)) - quarter;
-  const std::int32_t quarters = (fraction - x) / quarter;
+/// What one column of a filter is made from.
+template <Numeric T>
+struct FilterColumn {
+  /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
+  const T* weights = nullptr;
+  Index row_stride = 0;
+  Index tap_stride = 0;
+  Index channel_stride = 1;
+  /// Taps outside these ranges weigh zero, and `weights` is the first one inside.
+  Range rows = {};
+  Range taps = {};
+  Accumulator<T> bias = 0;
+  double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
+  float factor = 1;  ///< Of float weights.
 
-  // Four terms of the series around -1/8.
-  constexpr std::int32_t exp_minus_eighth = 1895147668;
-  constexpr std::int32_t third = 715827883;
-  const std::int32_t t = shift_left_saturating(fraction, integer_bits) + (1 << 28);
-  const std::int32_t t2 = multiply_q31(t, t);
-  const std::int32_t cubic_and_quartic =
-      multiply_q31(shift_right_rounding(multiply_q31(t2, t2), 2) + multiply_q31(t2, t), third);
-  std::int32_t result =
-      exp_minus_eighth + multiply_q31(exp_minus_eighth, t + shift_right_rounding(cubic_and_quartic + t2, 1));
-
-  // exp(-1/4), exp(-1/2), exp(-1) and so on, one for each bit of the quarters.
-  constexpr std::int32_t factors[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
-  for (int bit = 0; bit < integer_bits + 2; ++bit) {
-    if ((quarters >> bit & 1) != 0) result = multiply_q31(result, factors[bit]);
+  bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
+  const T* tap_at(Index y, Index x) const {
+    return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
   }
-  return result;
-}
+};
 
-/// 2 / (1 + x) in Q2, for x in [0, 1) in Q0, by three Newton steps.
-constexpr std::int32_t two_over_one_plus(std::int32_t x) {
-  const auto half_sum = static_cast<std::int32_t>((std::int64_t{x} + q0_one + 1) / 2);
-  std::int32_t estimate = 1515870810 + multiply_q31(half_sum, -1010580540);  // 48/17 - 32/17 d
-  for (int step = 0; step < 3; ++step) {
-    const std::int32_t error = (1 << 29) - multiply_q31(half_sum, estimate);
-    estimate += shift_left_saturating(multiply_q31(estimate, error), 2);
+/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
+template <Numeric T>
+class ColumnSource {
+ public:
+  template <std::invocable<Index> Function>
+  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
+      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
+          return (*static_cast<const Function*>(erased))(column);
+        }) {}
+
+  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
+
+ private:
+  const void* function_;
+  FilterColumn<T> (*call_)(const void*, Index);
+};
+
+/// A filter to be packed.
+template <Numeric T>
+struct Packing {
+  const FilterLayout& layout;
+  FilterHeader header;  ///< With the zero points as the tensors state them.
+  ColumnSource<T> column_at;
+  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/split_scale.hpp ====
+// Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_split_scale_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_aa6386f8 {
+// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
+// integer arithmetic's result in half its instructions.
+//
+// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
+// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
+// fine, which cannot move the floor.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+struct SplitScale {
+  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
+  float low = 0;
+
+  static constexpr std::int64_t largest_exact_sum = 1 << 23;
+
+  /// Whether greater sums saturate a byte anyway.
+  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
+
+  /// For a multiplier below one half.
+  static constexpr SplitScale from(FixedMultiplier multiplier) {
+    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
+    return {static_cast<float>(multiplier.mantissa & -128) * unit,
+            static_cast<float>(multiplier.mantissa & 127) * unit};
   }
-  return estimate;
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/packer.hpp ====
+// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_packer_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_packer_hpp
+namespace lapwing_aa6386f8 {
+// What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
+// weights are stored as. It is portable, so a host packs for any board.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+/// Where a format departs from the usual.
+struct PackRules {
+  bool keeps_levels = false;     ///< Byte weights keep their own sign, and are not all made int8.
+  bool words_by_column = false;  ///< A column's three words lie together, and not in three tables.
+  /// The form in which a `Scaling::fixed_point` multiplier is stored.
+  FixedMultiplier (*stored_form)(const Target&, FixedMultiplier) = [](const Target&, FixedMultiplier plain) {
+    return plain;
+  };
+};
+
+template <Numeric T>
+class FilterPacker {
+ public:
+  using Weight = Accumulator<T>;
+
+  explicit FilterPacker(const Packing<T>& packing, const PackRules& rules = {})
+      : layout_(packing.layout),
+        header_(packing.header),
+        column_at_(packing.column_at),
+        packed_(packing.packed),
+        rules_(rules) {}
+
+  /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
+  template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
+  void pack(const PutWeights& put_weights) {
+    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = header_.splits_scales ? settled(column_at_(index)) : column_at_(index);
+      put_words(index, put_weights(index, column), column.scale);
+    }
+    put_header();
+  }
+
+  /// Packs all that comes before float weights, for a format that writes those by itself.
+  void pack_tables() {
+    std::memset(packed_, 0, to_size(layout_.weights_offset()));
+    choose_scales();
+    for (Index index = 0; index < layout_.shape.columns; ++index) {
+      const FilterColumn<T> column = column_at_(index);
+      put_words(index, column.bias, column.scale);
+    }
+    put_header();
+  }
+
+  /// The stored weight that stands for zero.
+  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
+
+  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
+    if (!column.has_tap(y, x)) return zero();
+    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
+    if constexpr (Quantized<T>) {
+      return level_of(weight) - level_offset();
+    } else {
+      return weight * column.factor;
+    }
+  }
+
+  /// At a place along the whole depth: by tap, then by channel.
+  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
+    const FilterShape& shape = layout_.shape;
+    const Index tap = depth / shape.channels;
+    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
+  }
+
+  void put_weight(Index index, Weight weight) {
+    std::byte* weights = packed_ + layout_.weights_offset();
+    if (!Quantized<T> || layout_.weight_bytes == 4) {
+      as<float>(weights)[index] = static_cast<float>(weight);
+    } else if (layout_.weight_bytes == 2) {
+      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
+    } else {
+      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
+    }
+  }
+
+ private:
+  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
+  std::int32_t level_offset() const {
+    if constexpr (Quantized<T>) {
+      if (layout_.weight_bytes == 1) return rules_.keeps_levels ? 0 : lowest_level<T> + 128;
+    }
+    return header_.weight_zero_point;
+  }
+
+  bool has_multipliers() const {
+    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
+  }
+
+  /// How far any input can move a quantised column's sum from its bias.
+  std::int64_t reach(const FilterColumn<T>& column) const {
+    std::int64_t total = 0;
+    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
+      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
+      total += larger(weight, -weight);
+    }
+    return 255 * total;
+  }
+
+  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  FilterColumn<T> settled(FilterColumn<T> column) const {
+    if constexpr (Quantized<T>) {
+      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
+      const bool twice = header_.scaling == Scaling::fixed_point;
+      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      column.scale = 0.25;
+    }
+    return column;
+  }
+
+  bool can_split(const FilterColumn<T>& column) const {
+    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
+    if (multiplier.mantissa == 0) return true;
+    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    const auto bias = static_cast<std::int64_t>(column.bias);
+    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+  }
+
+  void choose_scales() {
+    header_.shifts_right = true;
+    if constexpr (Quantized<T>) {
+      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
+        header_.splits_scales = can_split(settled(column_at_(column)));
+    }
+  }
+
+  void put_header() {
+    FilterHeader stored = header_;
+    stored.weight_zero_point -= level_offset();
+    std::memcpy(packed_, &stored, sizeof stored);
+  }
+
+  template <std::semiregular Word>
+  void put_word(Index table, Index column, Word word) {
+    static_assert(sizeof word == 4);
+    const Index index = rules_.words_by_column ? 3 * column + table : table * layout_.padded_columns + column;
+    std::memcpy(packed_ + layout_.table_offset(0) + 4 * index, &word, sizeof word);
+  }
+
+  void put_words(Index column, Weight bias, double scale) {
+    put_word(0, column, bias);
+    if constexpr (Quantized<T>) {
+      put_scale(column, scale);
+    } else if (layout_.shape.has_slopes) {
+      put_word(1, column, static_cast<float>(scale));
+    }
+  }
+
+  void put_scale(Index column, double scale) {
+    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.splits_scales) {
+      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
+      put_word(1, column, split.high);
+      put_word(2, column, split.low);
+    } else if (has_multipliers()) {
+      FixedMultiplier multiplier = FixedMultiplier::from(scale);
+      if (multiplier.mantissa == 0) multiplier.exponent = -1;
+      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
+      if (header_.scaling == Scaling::fixed_point) multiplier = rules_.stored_form(layout_.target, multiplier);
+      put_word(1, column, multiplier.mantissa);
+      put_word(2, column, multiplier.exponent);
+    } else if (header_.scaling == Scaling::float32) {
+      put_word(1, column, static_cast<float>(scale));
+    } else {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      put_word(1, column, static_cast<std::uint32_t>(bits));
+      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
+    }
+  }
+
+  const FilterLayout& layout_;
+  FilterHeader header_;
+  ColumnSource<T> column_at_;
+  std::byte* packed_;
+  PackRules rules_;
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/float_pack.hpp ====
+// Uses: lapwing/kernels/product/packer.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_aa6386f8 {
+// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
+// a large model takes to prepare, and in a product of two activations it is paid in every run.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
+struct WinogradWeights {
+  double rows[6][3] = {};
+  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
+
+  explicit WinogradWeights(const FilterLayout& layout)
+      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
+    constexpr double at[] = {0, 1, -1, 2, -2};
+    // Integer kernels apply these divisors after their products.
+    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
+    const Index points = layout.points();
+    const Index taps = layout.shape.window.taps.width;
+    for (Index i = 0; i + 1 < points; ++i) {
+      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
+      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
+    }
+    rows[points - 1][taps - 1] = 1;
+  }
+};
+
+class PanelPacker {
+ public:
+  static constexpr Index widest = 64;
+
+  /// Not inlined, so that only those who call it need its stack.
+  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    std::byte* packed = packing.packed;
+    FilterPacker<float>{packing}.pack_tables();
+    // Panels are written whole, and a gap after the last is shorter than the alignment.
+    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
+      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
+    PanelPacker packer{layout};
+    for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
+      packer.width_ = smaller(layout.panel, layout.padded_columns - first);
+      for (Index i = 0; i < packer.width_; ++i)
+        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
+      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
+      if (layout.patch > 1) {
+        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
+      } else {
+        packer.pack_plain(to);
+      }
+    }
+  }
+
+ private:
+  /// Every target has a multiple of four lanes.
+  using Four [[gnu::vector_size(16)]] = float;
+
+  explicit PanelPacker(const FilterLayout& layout) : layout_(layout) {}
+
+  /// One tap's weights for some channels, as [channel][column]. A column that lacks the tap has zeros.
+  void gather(Index y, Index x, Range channels, float* to) const {
+    for (Index first = 0; first < width_; first += 16) {
+      const Index count = smaller<Index>(16, width_ - first);
+      const float zero = 0;
+      const float* from[16];
+      Index steps[16];
+      float factors[16];
+      bool is_row = true;
+      for (Index i = 0; i < count; ++i) {
+        const FilterColumn<float>& column = columns_[first + i];
+        steps[i] = column.has_tap(y, x) ? column.channel_stride : 0;
+        from[i] = column.has_tap(y, x) ? column.tap_at(y, x) : &zero;
+        factors[i] = column.factor;
+        is_row = is_row && (i == 0 || (from[i] == from[i - 1] + 1 && steps[i] == steps[0]));
+      }
+      for (Index channel = channels.begin; channel < channels.end; ++channel) {
+        const auto at = [&](Index i) { return unaligned(from[i] + channel * steps[i]); };
+        for (Index i = 0; i < count; i += 4) {
+          const Four four = is_row ? load(from[i] + channel * steps[0]) : Four{at(i), at(i + 1), at(i + 2), at(i + 3)};
+          store(to + (channel - channels.begin) * width_ + first + i, four * load(factors + i));
+        }
+      }
+    }
+  }
+
+  static Four load(const void* from) {
+    Four four;
+    std::memcpy(&four, from, sizeof four);
+    return four;
+  }
+
+  static void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
+
+  void pack_plain(float* to) const {
+    const Extent2d taps = layout_.shape.window.taps;
+    const Index channels = layout_.shape.channels;
+    for (Index tap = 0; tap < taps.area(); ++tap)
+      gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
+  }
+
+  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
+  void pack_winograd(float* to, float* plain) const {
+    constexpr Index most = 8 * widest;
+    const WinogradWeights transform{layout_};
+    const Index taps = layout_.shape.window.taps.width;
+    const Index points = layout_.points();
+    float weights[3][3][most] = {};
+    float halfway[3][most];
+    for (Index first = 0; first < layout_.shape.channels; first += most / width_) {
+      const Range channels{first, smaller(layout_.shape.channels, first + most / width_)};
+      const auto combine = [count = channels.size() * width_](const double(&factors)[3], const float(&from)[3][most],
+                                                              float* sums) {
+        const float f[] = {static_cast<float>(factors[0]), static_cast<float>(factors[1]),
+                           static_cast<float>(factors[2])};
+        for (Index i = 0; i < count; i += 4)
+          store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
+      };
+      for (Index tap = 0; tap < taps * taps; ++tap) {
+        float* gathered = weights[tap % taps][tap / taps];
+        gather(tap / taps, tap % taps, channels, gathered);
+        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
+                    to_size(channels.size() * width_) * sizeof(float));
+      }
+      for (Index i = 0; i < points; ++i) {
+        for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
+        for (Index j = 0; j < points; ++j)
+          combine(transform.rows[j], halfway, to + (i * points + j) * transform.matrix + first * width_);
+      }
+    }
+  }
+
+  const FilterLayout& layout_;
+  Index width_ = 0;
+  FilterColumn<float> columns_[widest];
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/panel_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_aa6386f8 {
+// The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+/// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
+struct Staging {
+  Index width = 0;  ///< Pixels in a staged row.
+  Index pixel_bytes = 0;
+  Index output_rows = 0;  ///< That one band gives.
+  Index bytes = 0;
+};
+
+inline constexpr Index largest_band = 160 << 10;
+
+/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
+constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
+  Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
+                  .pixel_bytes = pixel_bytes};
+  const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
+  const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
+  const Index wanted =
+      larger((budget / row_bytes - overlap) / window.stride.height, ceil_div(3 * overlap, window.stride.height));
+  staging.output_rows = clamped<Index>(wanted, 1, larger<Index>(1, output.height));
+  const Index rows = (staging.output_rows - 1) * window.stride.height + window.span().height;
+  // The spare vector lets a row be written, and its last word read, whole.
+  staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
+  return staging;
 }
 
-constexpr std::int32_t one_over_one_plus(std::int32_t x) { return shift_left_saturating(two_over_one_plus(x), 1); }
-
-/// From Q4 to Q0.
-constexpr std::int32_t logistic_q4(std::int32_t x) {
-  if (x == 0) return 1 << 30;
-  const std::int32_t upper = one_over_one_plus(exp_of_negative(x > 0 ? -x : x, 4));
-  return x > 0 ? upper : q0_one - upper;
+constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
+  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
+  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
+  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
 }
 
-/// From Q4 to Q0.
-constexpr std::int32_t tanh_q4(std::int32_t x) {
-  if (x == 0) return 0;
-  const std::int32_t upper =
-      shift_left_saturating(two_over_one_plus(exp_of_negative(x > 0 ? -x : x, 5)) - (1 << 29), 2);
-  return x > 0 ? upper : -upper;
+/// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
+/// multiple of `step_words`.
+constexpr void lay_out_panels(FilterLayout& layout, Index runs, Index step_words = 1) {
+  layout.alignment = buffer_alignment;
+  layout.padded_columns = round_up(layout.shape.columns, layout.pads_panels ? layout.panel : layout.target.lanes);
+  layout.weight_columns = layout.padded_columns;
+  const Index inputs_in_word = layout.shape.depthwise ? 1 : layout.group;
+  layout.segment_words = round_up(ceil_div(layout.segment_length, inputs_in_word), step_words);
+  layout.column_bytes = runs * layout.segment_words * layout.group * layout.weight_bytes;
 }
 
-/// The distance from zero at which an input, scaled by `multiplier` into Qm, leaves that format's range.
-constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier) {
-  return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
+/// Puts one column's weights into its panel, one after another: `side_by_side` words, then the other columns' turn.
+template <Numeric T>
+class PanelCursor {
+ public:
+  PanelCursor(FilterPacker<T>& packer, const FilterLayout& layout, Index column, Index side_by_side = 1)
+      : packer_(packer), chunk_(layout.group * side_by_side) {
+    const Index start = column / layout.panel * layout.panel;
+    at_ = start * layout.column_bytes / layout.weight_bytes + (column - start) * chunk_;
+    step_ = smaller(layout.panel, layout.weight_columns - start) * chunk_;
+  }
+
+  Index place() const { return at_ + filled_; }
+
+  void skip() {
+    if (++filled_ < chunk_) return;
+    filled_ = 0;
+    at_ += step_;
+  }
+
+  void put(Accumulator<T> weight) {
+    packer_.put_weight(place(), weight);
+    if constexpr (Quantized<T>) sum_ += weight - packer_.zero();
+    skip();
+  }
+
+  /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
+  Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
+    if constexpr (Quantized<T>) {
+      const std::int32_t lowest = packing.layout.target.dot == IntegerDot::signed_quads ? -128 : 0;
+      if (packing.layout.group == 4)
+        return static_cast<std::int32_t>(bias - sum_ * (packing.header.input_zero_point - lowest_level<T> + lowest));
+    }
+    return bias;
+  }
+
+ private:
+  FilterPacker<T>& packer_;
+  Index chunk_;
+  Index at_ = 0;
+  Index step_ = 0;
+  Index filled_ = 0;
+  std::int64_t sum_ = 0;  ///< Of the weights' distances from their zero point.
+};
+
+/// Lanes across columns: a step along the depth is one word of each column of a panel.
+struct PanelFormat {
+  static constexpr std::uint8_t kind = 3;  // And 4, in a label, with `pads_panels`.
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, 1);
+    layout.splits_columns = true;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return staging_of(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (shape.depthwise) return 0;
+    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
+    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
+    // Narrower pixels may fill the budget more closely.
+    const bool is_whole = widest.output_rows >= placement.output.height;
+    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      pack_windows(packing, 1);
+    }
+  }
+
+ protected:
+  static constexpr void lay_out_windows(FilterLayout& layout, Index side_by_side) {
+    const SlidingWindow& window = layout.shape.window;
+    layout.segments = window.dilation.width == 1 ? 1 : window.taps.width;
+    layout.segment_length = layout.shape.channels * window.taps.width / layout.segments;
+    lay_out_panels(layout, window.taps.height * layout.segments, side_by_side);
+  }
+
+  template <Numeric T>
+  static void pack_windows(const Packing<T>& packing, Index side_by_side) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index padding = layout.segment_words * layout.group - layout.segment_length;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index, side_by_side};
+      for (Index y = 0; y < taps.height; ++y) {
+        for (Index x = 0; x < taps.width; ++x) {
+          for (Index channel = 0; channel < layout.shape.channels; ++channel)
+            cursor.put(packer.weight_at(column, y, x, channel));
+          if (layout.segments == 1 && x + 1 < taps.width) continue;
+          for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
+        }
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+/// Lanes along the depth: a step is a whole vector of each column of a panel.
+struct DotFormat : PanelFormat {
+  static constexpr std::uint8_t kind = 5;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    lay_out_windows(layout, layout.target.lanes);
+    layout.weight_columns = layout.shape.columns;
+    // The last panel's table words are read as a whole vector.
+    layout.padded_columns += layout.target.lanes;
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    pack_windows(packing, packing.layout.target.lanes);
+  }
+};
+
+/// How many words of one column of a dense filter lie together.
+constexpr Index words_side_by_side(const FilterLayout& layout) {
+  return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_aa6386f8 {
+// Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+/// Whether a quantised depthwise filter takes four rows of taps in one product.
+constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
+
+/// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
+/// columns.
+struct ChannelBlock {
+  Extent2d output = {};
+  Index channels = 0;
+  Index bytes = 0;
+};
+
+/// Each output row has staged rows of its own, so blocks do not overlap downwards.
+constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
+  constexpr Index budget = 20 << 10;
+  const SlidingWindow& window = layout.shape.window;
+  const Index piece = 4 * layout.target.lanes;
+  const auto channel_bytes = [&](Index width) {
+    return 4 * layout.tap_rows() * ((width - 1) * window.stride.width + window.span().width);
+  };
+  // Whole pixels are staged as one run, so channels are split only in small images, whose tiles need several rows.
+  ChannelBlock block{.channels = layout.shape.columns};
+  if (block.channels > 3 * piece) {
+    const Index rows = smaller(output.height, ceil_div(48, output.width));
+    block.channels = clamped(budget / channel_bytes(output.width) / rows / piece * piece, piece, block.channels);
+  }
+  const Index fitting = (budget / block.channels / channel_bytes(1) * window.span().width) / window.stride.width;
+  block.output.width =
+      smaller(output.width, round_up(ceil_div(output.width, ceil_div(output.width, larger<Index>(16, fitting))), 8));
+  const Index row_bytes = block.channels * channel_bytes(block.output.width);
+  block.output.height = clamped<Index>(budget / row_bytes, 1, output.height);
+  // The last piece is written whole.
+  block.bytes = round_up(row_bytes * block.output.height + 4 * piece, buffer_alignment);
+  return block;
+}
+
+constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
+  if (stacks_rows(layout.target)) return stacked_block(layout, output);
+  constexpr Index budget = 24 << 10;
+  const SlidingWindow& window = layout.shape.window;
+  const Extent2d span = window.span();
+  const auto width_under = [&](Index width) { return (width - 1) * window.stride.width + span.width; };
+  const auto height_under = [&](Index height) { return (height - 1) * window.stride.height + span.height; };
+  // Small images go whole, and larger ones in pieces that stay in the first cache and are large for their overlap.
+  const Index fitting =
+      budget / 4 / width_under(output.width) / height_under(output.height) / layout.panel * layout.panel;
+  ChannelBlock block{.channels = smaller(layout.padded_columns, larger(fitting, 2 * layout.panel))};
+  block.output.width =
+      ceil_div(output.width, ceil_div(output.width, larger<Index>(24 / window.stride.width, 3 * span.width)));
+  const Index row_bytes = 4 * block.channels * width_under(block.output.width);
+  block.output.height =
+      clamped<Index>((budget / row_bytes - span.height) / window.stride.height + 1,
+                     smaller(output.height, 2 * span.height / window.stride.height + 1), output.height);
+  block.bytes = round_up(row_bytes * height_under(block.output.height), buffer_alignment);
+  return block;
+}
+
+struct ByteDepthwiseFormat {
+  static constexpr std::uint8_t kind = 8;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return channel_block(layout, placement.output).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    if (!shape.depthwise || !shape.quantized()) return most;
+    for (const Index lanes : {4, 8, 16}) {
+      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
+        const Target target{.dot = dot, .lanes = lanes};
+        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
+        layout.padded_columns = round_up(shape.columns, lanes);
+        most = larger(most, scratch_bytes(layout, placement));
+      }
+    }
+    return most;
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Index width = layout.shape.window.taps.width;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, layout, index};
+      for (Index word = 0; word < layout.tap_rows() * width; ++word) {
+        for (Index row = 0; row < layout.group; ++row)
+          cursor.put(packer.weight_at(column, word / width * layout.group + row, word % width, 0));
+      }
+      return cursor.corrected(packing, column.bias);
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_aa6386f8 {
+// Float depthwise weights, as [vector of channels][tap][lane].
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+struct FloatDepthwiseFormat {
+  static constexpr std::uint8_t kind = 7;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = layout.shape.window.taps.width;
+    lay_out_panels(layout, layout.tap_rows());
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
+  static void pack(const Packing<float>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const Index lanes = layout.target.lanes;
+    // The last vector steps back to end on the last channel, so some columns are packed twice.
+    const Index last_vector = layout.padded_columns - lanes;
+    const Index last_start = larger<Index>(0, layout.shape.columns - lanes);
+    FilterPacker<float> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<float>& column) {
+      const auto put_taps = [&](Index first) {
+        for (Index tap = 0; tap < taps.area(); ++tap)
+          packer.put_weight(first + tap * lanes, packer.weight_at(column, tap / taps.width, tap % taps.width, 0));
+      };
+      if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes);
+      if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start);
+      return column.bias;
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/cortex_m_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_aa6386f8 {
+// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
+//
+// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
+// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
+
+namespace lapwing::detail::cortex_m::inline lapwing_aa6386f8_ISA {
+
+inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
+inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
+
+/// The pixels that share one pass over the weights.
+inline constexpr Index tile_pixels = 4;
+/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
+inline constexpr Index chunk_columns = 32;
+
+/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
+struct Needs {
+  bool depthwise = true;
+  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
+  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
+  bool weight_zero_points = true;
+};
+
+constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
+
+constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
+
+/// Where the weight at `depth` of a column is.
+constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
+  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
+  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
+}
+
+/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
+constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
+  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
+}
+
+/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
+/// keeps the high word of a product, and the exponent negated.
+constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
+  if (!is_dsp(target)) return scale;
+  if (scale.mantissa == 0) scale = {1 << 30, -32};
+  return {scale.mantissa << 1, -scale.exponent};
+}
+
+constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
+  if (!is_dsp(target)) return stored;
+  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
+}
+
+/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
+constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
+  const SlidingWindow& window = layout.shape.window;
+  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
+         placement.left <= 0 &&
+         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
+         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
+}
+
+/// Scratch starts with the sums. These are offsets in it.
+struct ScratchParts {
+  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
+  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
+  Index bytes = 0;
+};
+
+constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
+  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
+  const Index depth = layout.segment_words * layout.group;
+  const Index sums =
+      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
+  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
+  const bool widens = has_tiles && is_dsp(layout.target);
+  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
+  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
+  return {sums, copies, copies + patches * depth};
+}
+
+/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
+struct DenseFormat {
+  static constexpr std::uint8_t kind = 1;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const Index depth = layout.shape.depth();
+    const Index step = is_dsp(layout.target) ? 8 : 16;
+    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
+    layout.segment_length = depth;
+    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
+    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return scratch_parts(layout, placement).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (!shape.quantized()) return 0;
+    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
+    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    FilterPacker<T> packer{
+        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      std::int64_t sum = 0;
+      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
+        const std::int32_t weight = packer.weight_at(column, depth);
+        packer.put_weight(weight_index(layout, index, depth), weight);
+        sum += weight - packer.zero();
+      }
+      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
+    });
+  }
+};
+
+/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
+struct DepthwiseFormat : DenseFormat {
+  static constexpr std::uint8_t kind = 2;
+};
+
+}  // namespace lapwing::detail::cortex_m::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/plain_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_plain_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_aa6386f8 {
+// Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+struct PlainFormat {
+  static constexpr std::uint8_t kind = 0;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const FilterShape& shape = layout.shape;
+    layout.padded_columns = layout.weight_columns = shape.columns;
+    layout.segment_length = layout.segment_words = shape.window.taps.width * shape.channels;
+    layout.column_bytes = shape.depth() * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    const FilterShape& shape = packing.layout.shape;
+    const Extent2d taps = shape.window.taps;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      const Index step = shape.depthwise ? shape.columns : 1;
+      Index at = shape.depthwise ? index : index * shape.depth();
+      for (Index tap = 0; tap < taps.area(); ++tap) {
+        for (Index channel = 0; channel < shape.channels; ++channel, at += step)
+          packer.put_weight(at, packer.weight_at(column, tap / taps.width, tap % taps.width, channel));
+      }
+      return column.bias;
+    });
+  }
+};
+
+constexpr PackFormat plain_format(ProductTypes types) {
+  return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
+}
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/winograd_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_aa6386f8 {
+// Winograd's weights: one matrix of panels for each point of the transformed patch.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+/// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
+/// competing for the same sets.
+constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
+  return round_up(layout.batch * round_up(length, layout.target.lanes) * 4, 128) + 64;
+}
+
+struct WinogradFormat {
+  static constexpr std::uint8_t kind = 6;
+  static constexpr Index fewest_patches = 12;
+  static constexpr Index most_patches = 64;
+  static constexpr Index largest_batch_bytes = 2 << 20;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    layout.segment_length = layout.shape.channels;
+    lay_out_panels(layout, 1);
+    // A batch should stay near the core, but be large enough to repay one pass over the weights.
+    const Index patch_bytes =
+        layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
+    return layout.matrices() *
+           (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    if (shape.depthwise ||
+        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
+      return 0;
+    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
+    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
+    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
+    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    if constexpr (std::same_as<T, float>) {
+      PanelPacker::pack(packing);
+    } else {
+      FilterPacker<T> packer{packing};
+      packer.pack([&](Index index, const FilterColumn<T>& column) {
+        put_transformed(packer, packing.layout, index, column);
+        return column.bias;
+      });
+    }
+  }
+
+ private:
+  /// G g G^T, for quantised weights.
+  template <Quantized T>
+  static void put_transformed(FilterPacker<T>& packer, const FilterLayout& layout, Index index,
+                              const FilterColumn<T>& column) {
+    const WinogradWeights winograd{layout};
+    const auto& [transform, matrix] = winograd;
+    // Stating the bounds keeps g++ from warning of reads past the table.
+    const Index points = smaller<Index>(6, layout.points());
+    const Index taps = smaller<Index>(3, layout.shape.window.taps.width);
+    PanelCursor<T> cursor{packer, layout, index};
+    for (Index channel = 0; channel < layout.shape.channels; ++channel, cursor.skip()) {
+      double weights[3][3] = {};
+      for (Index y = 0; y < taps; ++y) {
+        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(packer.weight_at(column, y, x, channel));
+      }
+      for (Index i = 0; i < points; ++i) {
+        double row[3] = {};
+        for (Index x = 0; x < 3; ++x)
+          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
+        for (Index j = 0; j < points; ++j) {
+          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
+          packer.put_weight((i * points + j) * matrix + cursor.place(), static_cast<std::int32_t>(weight));
+        }
+      }
+    }
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/formats.hpp ====
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_formats_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_formats_hpp
+namespace lapwing_aa6386f8 {
+// The formats of packed weights. Each lies beside its kernels, and is portable.
+//
+// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
+// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
+// needs, and `most_scratch_bytes` the most that this can be on any target.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+template <class F>
+concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
+  { F::kind } -> std::convertible_to<std::uint8_t>;
+  F::lay_out(layout, kernel);
+  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
+  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
+};
+
+template <WeightFormat... Listed>
+struct WeightFormatList {
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    Index most = 0;
+    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
+    return round_up(most, buffer_alignment);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    (pack_if_in<Listed>(packing), ...);
+  }
+
+ private:
+  template <WeightFormat F, Numeric T>
+  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
+    if constexpr (requires { F::pack(packing); }) {
+      if (packing.layout.kind == F::kind) F::pack(packing);
+    }
+  }
+};
+
+using WeightFormats = WeightFormatList<PlainFormat,                //
+                                       cortex_m::DenseFormat,      //
+                                       cortex_m::DepthwiseFormat,  //
+                                       PanelFormat,                //
+                                       DotFormat,                  //
+                                       WinogradFormat,             //
+                                       FloatDepthwiseFormat,       //
+                                       ByteDepthwiseFormat>;
+
+/// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
+struct LargestFormat {
+  static constexpr std::uint8_t kind = 255;
+
+  static constexpr void lay_out(FilterLayout& layout) {
+    constexpr Index widest = 64;
+    layout.alignment = buffer_alignment;
+    layout.weight_columns = round_up(layout.shape.columns, widest);
+    layout.padded_columns = layout.weight_columns + widest;
+    layout.column_bytes = round_up(layout.shape.channels, widest) * (layout.shape.quantized() ? 2 : 4);
+  }
+};
+
+constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
+  if (layout.kind == LargestFormat::kind) return LargestFormat::lay_out(layout);
+  WeightFormats::lay_out(layout, kernel);
+}
+
+/// Scratch for one call of the filter's kernels, whichever rows it computes.
+constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+  if (layout.kind == LargestFormat::kind) return WeightFormats::most_scratch_bytes(layout.shape, placement);
+  return WeightFormats::scratch_bytes(layout, placement);
+}
+
+template <Numeric T>
+void pack_filter(const Packing<T>& packing) {
+  WeightFormats::pack(packing);
+}
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/any_target.hpp ====
+// Uses: lapwing/kernels/product/formats.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_any_target_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_any_target_hpp
+namespace lapwing_aa6386f8 {
+// A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
+// kernels are chosen later. It has dense filters of one tap only.
+
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
+
+template <ProductTypes Types>
+struct BoundingKernel {
+  static constexpr bool takes(const FilterShape& shape) { return shape.window.taps.area() == 1; }
+  static constexpr ProductKernel kernel{.types = Types, .format = {.kind = LargestFormat::kind}, .takes = takes};
+};
+
+inline constexpr Target any_target =
+    with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
+
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/ops/axes.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_axes_hpp
+#define lapwing_aa6386f8_lapwing_ops_axes_hpp
+namespace lapwing_aa6386f8 {
+// Axes and extents as types, for the layers that take them.
+
+namespace lapwing {
+
+template <Index... Values>
+struct WithAxes {};
+
+/// Negative axes count from the end.
+template <Index... Values>
+inline constexpr WithAxes<Values...> axes{};
+
+template <Index... Values>
+struct WithExtents {};
+
+template <Index... Values>
+inline constexpr WithExtents<Values...> extents{};
+
+namespace detail {
+
+constexpr Result<Index> resolved_axis(Index axis, Index rank) {
+  if (axis < -rank || axis >= rank) return wrong_shape("the input has no such axis");
+  return axis < 0 ? axis + rank : axis;
+}
+
+/// Bit n stands for axis n.
+using AxisSet = unsigned;
+
+constexpr bool contains(AxisSet set, Index axis) { return (set >> axis & 1U) != 0; }
+
+constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
+  AxisSet set = 0;
+  for (const Index axis : listed) {
+    const Result<Index> resolved = resolved_axis(axis, rank);
+    if (!resolved) return resolved.error();
+    set |= 1U << *resolved;
+  }
+  return set;
+}
+
+}  // namespace detail
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_11448777_lapwing_ops_layer_hpp
-#define lapwing_11448777_lapwing_ops_layer_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_layer_hpp
+#define lapwing_aa6386f8_lapwing_ops_layer_hpp
+namespace lapwing_aa6386f8 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -4477,13 +5754,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_11448777_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_aa6386f8_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_11448777_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_aa6386f8_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -4779,14 +6056,456 @@ class BackendLayer : public Layer<Derived> {
 }
 #endif
 
+// ==== lapwing/ops/operator_layer.hpp ====
+// Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_operator_layer_hpp
+#define lapwing_aa6386f8_lapwing_ops_operator_layer_hpp
+namespace lapwing_aa6386f8 {
+// Makes any operator a typed layer.
+
+namespace lapwing::detail {
+
+template <Element T>
+constexpr Spec spec_of(const TensorView<T, any_shape>& view) {
+  return {.type = element_type_of<T>,
+          .shape = view.shape(),
+          .quantization = view.quantization(),
+          .has_scale = AnyQuantized<std::remove_const_t<T>>,
+          .pixel_stride = view.is_dense() ? 0 : view.pixel_stride()};
+}
+
+// A layer can hold some of its operator's inputs, which then follow those of a call. Each kind gives its `Spec` as far
+// as its type tells, then the whole of it, and its elements.
+
+/// A list of extents or axes.
+template <Index... Values>
+struct HeldList {
+  static constexpr Index values[] = {Values..., 0};
+
+  static constexpr Spec static_spec() {
+    return {.type = ElementType::int64, .shape = {sizeof...(Values)}, .listed = values};
+  }
+  static constexpr Spec spec() { return static_spec(); }
+  static DirectOperand operand() { return {}; }
+};
+
+/// Weights: a tensor, which the layer then owns, or a view.
+template <StaticTensor X>
+struct HeldWeights {
+  X tensor;
+
+  static constexpr Spec static_spec() { return {.type = element_type_of<ValueOf<X>>, .shape = X::shape()}; }
+  Spec spec() const {
+    Spec spec = spec_of(input_view(tensor));
+    spec.constant = tensor.data();
+    return spec;
+  }
+  DirectOperand operand() const { return pixels_of(input_view(tensor)); }
+};
+
+/// State, which each call updates. It starts as real zeros.
+template <StaticTensor X>
+struct HeldState {
+  constexpr explicit HeldState(X initial) : tensor(std::move(initial)) { reset(); }
+
+  static constexpr Spec static_spec() { return HeldWeights<X>::static_spec(); }
+  Spec spec() const { return spec_of(input_view(tensor)); }
+  DirectOperand operand() const { return pixels_of(output_view(tensor)); }
+
+  void reset() {
+    const auto zero = static_cast<ValueOf<X>>(tensor.quantization().zero_point);
+    for (Index i = 0; i < tensor.size(); ++i) tensor.data()[i] = zero;
+  }
+
+  mutable X tensor;
+};
+
+template <class H>
+concept HeldOperand = requires(const H& held) {
+  { H::static_spec() } -> std::same_as<Spec>;
+  { held.operand() } -> std::same_as<DirectOperand>;
+};
+
+/// The place among an operator's cases of the first that fits these types; past the last if none does.
+template <OperatorType Op, class... Cases>
+constexpr Index case_index(const Op& op, const Specs& node, TypeList<Cases...> /*cases*/) {
+  Index index = 0;
+  for (const bool fits : {case_fits<Cases>(op, node)...}) {
+    if (fits) break;
+    ++index;
+  }
+  return index;
+}
+
+/// The same for a layer whose inputs all have one type.
+template <class L, Element In, Element Out>
+constexpr Index layer_case() {
+  const Spec input{.type = element_type_of<In>, .has_scale = Quantized<In>};
+  const Spec inputs[] = {input, input, input};
+  const Spec outputs[] = {{.type = element_type_of<Out>, .has_scale = Quantized<Out>}};
+  return case_index(L::fixed(), {inputs, outputs}, cases_of<decltype(L::fixed())>());
+}
+
+template <class... Cases>
+constexpr Index count_of(TypeList<Cases...> /*cases*/) {
+  return sizeof...(Cases);
+}
+
+/// The typed layer of `Op`. A call gives `Derived::input_count` tensors, and the `Held` operands follow them. Besides
+/// the members of `Layer`, `Derived` may hide `fixed` and `prepared`.
+template <class Derived, OperatorType Op, Backend B, HeldOperand... Held>
+class OperatorLayer : public BackendLayer<Derived, B> {
+  static_assert(sizeof...(Held) < to_size(Op::traits.arity.most_inputs), "the operator does not have that many inputs");
+
+ public:
+  constexpr OperatorLayer(const HeldBackend<B>& backend, const Op& op, Held... held)
+      : BackendLayer<Derived, B>(backend), op_(op), held_(std::move(held)...) {}
+
+  /// Has those attributes that the output's shape, the scratch and the choice of a case depend on.
+  static constexpr Op fixed() { return {}; }
+
+  static constexpr bool uses_scratch = Op::traits.multiplies;
+
+  template <Element In>
+  static constexpr bool accepts = layer_case<Derived, In, In>() < count_of(cases_of<Op>());
+
+  template <std::same_as<Shape>... Shapes>
+  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
+    constexpr Index count = sizeof...(Shapes) + sizeof...(Held);
+    if (count < Op::traits.arity.required_inputs || count > Op::traits.arity.most_inputs)
+      return wrong_shape("this operator takes another number of inputs");
+    const Spec operands[] = {{.shape = shapes}..., Held::static_spec()...};
+    return output_shape_of(Derived::fixed(), {.inputs = operands}, 0);
+  }
+
+  template <Element In, std::same_as<Shape>... More>
+  static constexpr Index scratch_bytes([[maybe_unused]] const Shape& input, [[maybe_unused]] Index threads,
+                                       [[maybe_unused]] const More&... more) {
+    if constexpr (Derived::uses_scratch) {
+      if (output_shape(input, more...)->count() == 0) return 0;
+      return static_plan<In>(input, more...).work().load.scratch_bytes * (Executor<B> ? threads : 1);
+    } else {
+      return 0;
+    }
+  }
+
+  /// Returns its state to real zeros.
+  void reset() {
+    std::apply([](Held&... held) { (reset_if_state(held), ...); }, held_);
+  }
+
+  template <Element In, Element Out, std::same_as<InputView<In>>... More>
+  Result<> apply(const InputView<In>& x, const OutputView<Out>& y, Scratch scratch, const More&... more) const {
+    return run_rows({0, any_number}, x, y, scratch, more...);
+  }
+
+  /// Writes only some rows of an image, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const requires(Op::traits.slides_over_rows) {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (rows.begin < 0 || rows.end > y.shape().count({0, 2})) return wrong_shape("the rows lie outside the output");
+      if (!rows.empty()) return run_rows(rows, input_view(x), output_view(y), scratch);
+    }
+    return {};
+  }
+
+  /// What the operator prepares. A layer that is told enough when it is built does that then, and hides this.
+  template <class Case>
+  constexpr auto prepared(const Specs& node) const {
+    return prepare_case<Case>(op_, node);
+  }
+  static constexpr const std::byte* packed_data() { return nullptr; }
+
+  /// Checks that depend on what the layer was told.
+  template <Element In>
+  static constexpr Result<> check(const InputView<In>& /*x*/) {
+    return {};
+  }
+
+ protected:
+  constexpr const Op& attributes() const { return op_; }
+  constexpr const std::tuple<Held...>& held() const { return held_; }
+
+  /// The plan for dense inputs of these shapes, without quantisation or weights. Requires that they fit.
+  template <Element In, std::same_as<Shape>... Shapes>
+  static constexpr auto static_plan(const Shapes&... shapes) {
+    using Out = typename Derived::template OutputOf<In>;
+    using Case = CaseOf<Op, layer_case<Derived, In, Out>()>;
+    const Spec operands[] = {{.type = element_type_of<In>, .shape = shapes}..., Held::static_spec()...};
+    const Spec outputs[] = {{.type = element_type_of<Out>, .shape = *output_shape(shapes...)}};
+    Specs node{operands, outputs};
+    if constexpr (Op::traits.multiplies && StaticBackend<B>) {
+      node.target = B::target();
+    } else if constexpr (Op::traits.multiplies) {
+      node.target = any_target;
+    }
+    return bind_case<Case>(Derived::fixed(), node, prepare_case<Case>(Derived::fixed(), node));
+  }
+
+ private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
+  template <HeldOperand H>
+  static void reset_if_state([[maybe_unused]] H& held) {
+    if constexpr (requires { held.reset(); }) held.reset();
+  }
+
+  /// All the work is shared among the threads if `rows` ends at `any_number`.
+  template <Element In, Element Out, class... More>
+  Result<> run_rows(Range rows, const InputView<In>& x, const OutputView<Out>& y, Scratch scratch,
+                    const More&... more) const {
+    if (const Result<> checked = self().check(x); !checked) return checked;
+    const auto with_held = [&](const Held&... held) {
+      const Spec inputs[] = {spec_of(x), spec_of(more)..., held.spec()...};
+      const DirectOperand operands[] = {pixels_of(x), pixels_of(more)..., held.operand()..., pixels_of(y)};
+      return run_case<CaseOf<Op, layer_case<Derived, In, Out>()>>(rows, inputs, spec_of(y), operands, scratch);
+    };
+    return std::apply(with_held, held_);
+  }
+
+  template <class Case, std::size_t Inputs>
+  Result<> run_case(Range rows, const Spec (&inputs)[Inputs], const Spec& output,
+                    const DirectOperand (&operands)[Inputs + 1], Scratch scratch) const {
+    Index notes[Inputs] = {};
+    const Specs node{.inputs = inputs,
+                     .outputs = {&output, 1},
+                     .target = this->backend().target(),
+                     .packed = self().packed_data(),
+                     .notes = notes};
+    if (!case_fits<Case>(op_, node)) return unsupported_operand("this layer does not compute what it was told to");
+    if (const Result<> checked = check_operands(op_, node); !checked) return checked;
+    if (output.shape.count() == 0) return {};
+    const auto& prepared = self().template prepared<Case>(node);
+    const auto plan = bind_case<Case>(op_, node, prepared);
+    const Work work = plan.work();
+    if (!Op::traits.honours_strides && !can_stride(work, node))
+      return Error{ErrorKind::invalid, "this operator cannot take that tensor with a pixel stride"};
+    if (static_cast<Index>(scratch.size()) < work.load.scratch_bytes)
+      return Error{ErrorKind::limit, "the scratch memory is too small", work.load.scratch_bytes};
+
+    Binding bindings[Inputs + 1];
+    for (std::size_t index = 0; index <= Inputs; ++index) bindings[index] = operands[index].binding();
+    const Tensors tensors{bindings, bindings + Inputs};
+    Violation violation;
+    if constexpr (requires { plan.check(tensors); }) violation = plan.check(tensors);
+    const auto run = [&](const Slice& slice) {
+      // Only a plan of one unit can return one, so no two threads write here.
+      if (const Violation found = run_slice(plan, this->backend(), tensors, slice)) violation = found;
+    };
+    if (!violation && rows.end != any_number) run({rows, scratch.data()});
+    if (!violation && rows.end == any_number) share_out(this->backend(), work.load, scratch, run);
+    if (violation) return Error{ErrorKind::invalid, violation.rule};
+    return {};
+  }
+
+  static constexpr bool can_stride(const Work& work, const Specs& node) {
+    for (Index input = 0; input < node.input_count(); ++input) {
+      if (node.in(input).pixel_stride != 0 && !includes(work.pixelwise_inputs, input)) return false;
+    }
+    return node.out().pixel_stride == 0 || work.pixels_per_unit > 0;
+  }
+
+  [[no_unique_address]] Op op_;
+  [[no_unique_address]] std::tuple<Held...> held_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/elementwise/scalar.hpp ====
+// Uses: lapwing/kernels/jobs.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_aa6386f8 {
+// Kernels that compute each element from the elements at the same place.
+
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
+
+template <Element In, Element Out, std::invocable<In> Function>
+void transform(const Runs<In, Out>& runs, const Function& function) {
+  for (Index run = 0; run < runs.count; ++run) {
+    const In* input = runs.input + run * runs.input_stride;
+    Out* output = runs.output + run * runs.output_stride;
+    for (Index i = 0; i < runs.length; ++i) output[i] = function(input[i]);
+  }
+}
+
+inline float logistic_of(float x) { return 1 / (1 + std::exp(-x)); }
+
+inline float activate(const Activation& activation, float x) {
+  switch (activation.function) {
+    case Function::leaky_relu: x = x < 0 ? x * activation.slope : x; break;
+    case Function::logistic: x = logistic_of(x); break;
+    case Function::tanh: x = std::tanh(x); break;
+    case Function::hard_swish: x = x * (relu6(x + 3) / 6); break;
+    default: break;
+  }
+  return activation.clamp(x);
+}
+
+inline void run(const ApplyActivation& job) {
+  transform(job.runs, [&](float x) { return activate(job.activation, x); });
+}
+
+inline void run(const Lookup& job) {
+  transform(job.runs, [&](std::uint8_t byte) { return job.table[byte]; });
+}
+
+template <Quantized T>
+void run(const QuantizeReals<T>& job) {
+  transform(job.runs, [&](float real) {
+    if (!job.ties_to_even) return quantize<T>(real, job.quantization);
+    return saturate<T>(round_half_even(real / job.quantization.scale) + job.quantization.zero_point);
+  });
+}
+
+template <Quantized T>
+void run(const DequantizeLevels<T>& job) {
+  transform(job.runs, [&](T element) { return dequantize(element, job.quantization); });
+}
+
+constexpr float combine(Arithmetic arithmetic, float a, float b) {
+  switch (arithmetic) {
+    case Arithmetic::add: return a + b;
+    case Arithmetic::subtract: return a - b;
+    case Arithmetic::multiply: return a * b;
+    case Arithmetic::prelu: return a < 0 ? a * b : a;
+    case Arithmetic::divide: return a / b;
+    // A NaN in either operand is the result.
+    case Arithmetic::minimum: return a < b || a != a ? a : b;
+    case Arithmetic::maximum: return a > b || a != a ? a : b;
+    default: return (a - b) * (a - b);
+  }
+}
+
+/// `a` and `b` are distances from their zero points, and so is the result.
+constexpr std::int32_t combine(Arithmetic arithmetic, const ArithmeticScales& scales, std::int32_t a, std::int32_t b) {
+  if (arithmetic == Arithmetic::prelu && a >= 0) return scales.operands[0](a);
+  if (arithmetic == Arithmetic::prelu || arithmetic == Arithmetic::multiply) return scales.result(a * b);
+  const std::int32_t first = scales.scaled(scales.operands[0], a << ArithmeticScales::headroom);
+  const std::int32_t second = scales.scaled(scales.operands[1], b << ArithmeticScales::headroom);
+  return scales.scaled(scales.result, arithmetic == Arithmetic::add ? first + second : first - second);
+}
+
+inline std::int32_t combine_in_floats(Arithmetic arithmetic, const float (&scales)[3], std::int32_t a, std::int32_t b) {
+  const float first = unfused(scales[0] * static_cast<float>(a));
+  return round_half_even(combine(arithmetic, first, unfused(scales[1] * static_cast<float>(b))) / scales[2]);
+}
+
+template <Numeric T>
+void run(const Combine<T>& job) {
+  for (Index run = 0; run < job.count; ++run) {
+    for (Index i = 0; i < job.length; ++i) {
+      const T a = job.a.data[run * job.a.stride + i * job.a.step];
+      const T b = job.b.data[run * job.b.stride + i * job.b.step];
+      T& result = job.output[run * job.output_stride + i];
+      if constexpr (Quantized<T>) {
+        const ArithmeticScales& scales = *job.scales;
+        const std::int32_t first = level_of(a) - scales.zero_points[0];
+        const std::int32_t second = level_of(b) - scales.zero_points[1];
+        result = static_cast<T>(scales.output(scales.is_in_floats()
+                                                  ? combine_in_floats(job.arithmetic, scales.reals, first, second)
+                                                  : combine(job.arithmetic, scales, first, second)));
+      } else {
+        result = job.clamp(combine(job.arithmetic, a, b));
+      }
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
+}
+#endif
+
+// ==== lapwing/kernels/fixed_point.hpp ====
+// Uses: lapwing/core/rounding.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_fixed_point_hpp
+#define lapwing_aa6386f8_lapwing_kernels_fixed_point_hpp
+namespace lapwing_aa6386f8 {
+// Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
+// steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
+
+namespace lapwing::detail {
+
+inline constexpr std::int32_t q0_one = INT32_MAX;
+
+constexpr std::int32_t shift_left_saturating(std::int32_t value, int shift) {
+  return static_cast<std::int32_t>(clamped<std::int64_t>(std::int64_t{value} << shift, INT32_MIN, INT32_MAX));
+}
+
+/// exp(x) in Q0, for x <= 0 with `integer_bits` integer bits, at most 5.
+constexpr std::int32_t exp_of_negative(std::int32_t x, int integer_bits) {
+  if (x == 0) return q0_one;
+  // x is a fraction in [-1/4, 0) less a whole number of quarters.
+  const std::int32_t quarter = std::int32_t{1} << (29 - integer_bits);
+  const std::int32_t fraction = (x & (quarter - 1)) - quarter;
+  const std::int32_t quarters = (fraction - x) / quarter;
+
+  // Four terms of the series around -1/8.
+  constexpr std::int32_t exp_minus_eighth = 1895147668;
+  constexpr std::int32_t third = 715827883;
+  const std::int32_t t = shift_left_saturating(fraction, integer_bits) + (1 << 28);
+  const std::int32_t t2 = multiply_q31(t, t);
+  const std::int32_t cubic_and_quartic =
+      multiply_q31(shift_right_rounding(multiply_q31(t2, t2), 2) + multiply_q31(t2, t), third);
+  std::int32_t result =
+      exp_minus_eighth + multiply_q31(exp_minus_eighth, t + shift_right_rounding(cubic_and_quartic + t2, 1));
+
+  // exp(-1/4), exp(-1/2), exp(-1) and so on, one for each bit of the quarters.
+  constexpr std::int32_t factors[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
+  for (int bit = 0; bit < integer_bits + 2; ++bit) {
+    if ((quarters >> bit & 1) != 0) result = multiply_q31(result, factors[bit]);
+  }
+  return result;
+}
+
+/// 2 / (1 + x) in Q2, for x in [0, 1) in Q0, by three Newton steps.
+constexpr std::int32_t two_over_one_plus(std::int32_t x) {
+  const auto half_sum = static_cast<std::int32_t>((std::int64_t{x} + q0_one + 1) / 2);
+  std::int32_t estimate = 1515870810 + multiply_q31(half_sum, -1010580540);  // 48/17 - 32/17 d
+  for (int step = 0; step < 3; ++step) {
+    const std::int32_t error = (1 << 29) - multiply_q31(half_sum, estimate);
+    estimate += shift_left_saturating(multiply_q31(estimate, error), 2);
+  }
+  return estimate;
+}
+
+constexpr std::int32_t one_over_one_plus(std::int32_t x) { return shift_left_saturating(two_over_one_plus(x), 1); }
+
+/// From Q4 to Q0.
+constexpr std::int32_t logistic_q4(std::int32_t x) {
+  if (x == 0) return 1 << 30;
+  const std::int32_t upper = one_over_one_plus(exp_of_negative(x > 0 ? -x : x, 4));
+  return x > 0 ? upper : q0_one - upper;
+}
+
+/// From Q4 to Q0.
+constexpr std::int32_t tanh_q4(std::int32_t x) {
+  if (x == 0) return 0;
+  const std::int32_t upper =
+      shift_left_saturating(two_over_one_plus(exp_of_negative(x > 0 ? -x : x, 5)) - (1 << 29), 2);
+  return x > 0 ? upper : -upper;
+}
+
+/// The distance from zero at which an input, scaled by `multiplier` into Qm, leaves that format's range.
+constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier) {
+  return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_pixel_runs_hpp
-#define lapwing_11448777_lapwing_ops_pixel_runs_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_pixel_runs_hpp
+#define lapwing_aa6386f8_lapwing_ops_pixel_runs_hpp
+namespace lapwing_aa6386f8 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_11448777_ISA {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -4862,15 +6581,15 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_11448777_lapwing_ops_byte_table_hpp
-#define lapwing_11448777_lapwing_ops_byte_table_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_byte_table_hpp
+#define lapwing_aa6386f8_lapwing_ops_byte_table_hpp
+namespace lapwing_aa6386f8 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
 namespace lapwing::detail {
@@ -4918,42 +6637,6 @@ struct ByteTable {
     table.flipped_bits = flipped_bits_of(table.results);
     return table;
   }
-
-  template <Backend B, Quantized In, Quantized Out>
-  void run(const B& backend, const Pixels<const In>& input, const Pixels<Out>& output, Range pixels,
-           Index channels) const {
-    backend.run(Lookup{longest_runs(as_bytes(input), as_bytes(output), pixels, channels), results, flipped_bits});
-  }
-};
-
-/// The typed layer around a table.
-template <class Derived, Backend B, Quantized In, Quantized Out>
-class TableLayer : public BackendLayer<Derived, B> {
- public:
-  constexpr TableLayer(const HeldBackend<B>& backend, const ByteTable& table, const Requantization& requantization)
-      : BackendLayer<Derived, B>(backend), table_(table), requantization_(requantization) {}
-
-  template <Element T>
-  static constexpr bool accepts = std::same_as<T, In>;
-  template <Element T>
-  using OutputOf = Out;
-
-  template <Element T>
-  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return requantization_.output;
-  }
-
-  Result<> apply(const InputView<In>& x, const OutputView<Out>& y, Scratch /*scratch*/) const {
-    if (const Result<> checked = check_input(x, requantization_.input); !checked) return checked;
-    share_out(this->backend(), pixel_workload(x.shape(), 16), {}, [&](const Slice& slice) {
-      table_.run(this->backend(), pixels_of(x), pixels_of(y), slice.units, x.shape().channels());
-    });
-    return {};
-  }
-
- private:
-  ByteTable table_;
-  Requantization requantization_;
 };
 
 }  // namespace lapwing::detail
@@ -4962,9 +6645,9 @@ class TableLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_11448777_lapwing_ops_activation_table_hpp
-#define lapwing_11448777_lapwing_ops_activation_table_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_activation_table_hpp
+#define lapwing_aa6386f8_lapwing_ops_activation_table_hpp
+namespace lapwing_aa6386f8 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing::detail {
@@ -5042,9 +6725,9 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_11448777_lapwing_ops_level_range_hpp
-#define lapwing_11448777_lapwing_ops_level_range_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_level_range_hpp
+#define lapwing_aa6386f8_lapwing_ops_level_range_hpp
+namespace lapwing_aa6386f8 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -5070,9 +6753,9 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_11448777_lapwing_ops_walk_hpp
-#define lapwing_11448777_lapwing_ops_walk_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_walk_hpp
+#define lapwing_aa6386f8_lapwing_ops_walk_hpp
+namespace lapwing_aa6386f8 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
 namespace lapwing::detail {
@@ -5182,9 +6865,9 @@ class Walk {
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_11448777_lapwing_ops_wide_hpp
-#define lapwing_11448777_lapwing_ops_wide_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_wide_hpp
+#define lapwing_aa6386f8_lapwing_ops_wide_hpp
+namespace lapwing_aa6386f8 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -5308,9 +6991,9 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_general_hpp
-#define lapwing_11448777_lapwing_ops_general_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_general_hpp
+#define lapwing_aa6386f8_lapwing_ops_general_hpp
+namespace lapwing_aa6386f8 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
 namespace lapwing::detail {
@@ -5389,9 +7072,9 @@ constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_kernels_long_sum_hpp
-#define lapwing_11448777_lapwing_kernels_long_sum_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_long_sum_hpp
+#define lapwing_aa6386f8_lapwing_kernels_long_sum_hpp
+namespace lapwing_aa6386f8 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -5430,12 +7113,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_11448777_lapwing_kernels_reals_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_reals_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_aa6386f8 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -5557,15 +7240,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_wide_functions_hpp
-#define lapwing_11448777_lapwing_ops_wide_functions_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_wide_functions_hpp
+#define lapwing_aa6386f8_lapwing_ops_wide_functions_hpp
+namespace lapwing_aa6386f8 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -5705,9 +7388,9 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_11448777_lapwing_ops_unary_hpp
-#define lapwing_11448777_lapwing_ops_unary_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_unary_hpp
+#define lapwing_aa6386f8_lapwing_ops_unary_hpp
+namespace lapwing_aa6386f8 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
@@ -5840,10 +7523,10 @@ struct Unary {
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
-// Uses: lapwing/ops/unary.hpp
-#ifndef lapwing_11448777_lapwing_ops_activation_hpp
-#define lapwing_11448777_lapwing_ops_activation_hpp
-namespace lapwing_11448777 {
+// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_activation_hpp
+#define lapwing_aa6386f8_lapwing_ops_activation_hpp
+namespace lapwing_aa6386f8 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -5859,41 +7542,46 @@ template <Numeric T, Backend B>
 class Activate;
 
 template <Quantized T, Backend B>
-class Activate<T, B> : public detail::TableLayer<Activate<T, B>, B, T, T> {
+class Activate<T, B> : public detail::OperatorLayer<Activate<T, B>, detail::ops::Unary, B> {
  public:
   Activate(const detail::HeldBackend<B>& backend, const Activation& activation, Levels<T> input, Levels<T> output,
            Rounding rounding = Rounding::tflm)
-      : Activate(backend, activation, Requantization{input.quantization, output.quantization, rounding}) {}
+      : Activate::OperatorLayer(backend, {activation}),
+        scales_{input.quantization, output.quantization, rounding},
+        table_(detail::activation_table<T>(activation, scales_)) {}
   Activate(const detail::HeldBackend<B>& backend, Clamp clamp, Levels<T> input, Levels<T> output)
       : Activate(backend, Activation{.clamp = clamp}, input, output) {}
 
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return scales_.output;
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const { return detail::check_input(x, scales_.input); }
+
+  template <class Case>
+  constexpr const detail::ByteTable& prepared(const detail::Specs& /*node*/) const {
+    return table_;
+  }
+
  private:
-  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, const Requantization& scales)
-      : Activate::TableLayer(backend, detail::activation_table<T>(activation, scales), scales) {}
+  Requantization scales_;
+  detail::ByteTable table_;
 };
 
 template <Backend B>
-class Activate<float, B> : public detail::BackendLayer<Activate<float, B>, B> {
+class Activate<float, B> : public detail::OperatorLayer<Activate<float, B>, detail::ops::Unary, B> {
  public:
   constexpr Activate(const detail::HeldBackend<B>& backend, const Activation& activation)
-      : Activate::BackendLayer(backend), activation_(activation) {}
+      : Activate::OperatorLayer(backend, {activation}) {}
   constexpr Activate(const detail::HeldBackend<B>& backend, Clamp clamp)
       : Activate(backend, Activation{.clamp = clamp}) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, float>;
-
-  Result<> apply(const detail::InputView<float>& x, const detail::OutputView<float>& y, Scratch /*scratch*/) const {
-    detail::share_out(this->backend(), detail::pixel_workload(x.shape(), 8), {}, [&](const detail::Slice& slice) {
-      this->backend().run(detail::ApplyActivation{
-          detail::longest_runs(detail::pixels_of(x), detail::pixels_of(y), slice.units, x.shape().channels()),
-          activation_});
-    });
-    return {};
-  }
-
- private:
-  Activation activation_;
 };
 
 template <Backend B, class Function>
@@ -5906,1698 +7594,11 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 }
 #endif
 
-// ==== lapwing/ops/axes.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_11448777_lapwing_ops_axes_hpp
-#define lapwing_11448777_lapwing_ops_axes_hpp
-namespace lapwing_11448777 {
-// Axes and extents as types, for the layers that take them.
-
-namespace lapwing {
-
-template <Index... Values>
-struct WithAxes {};
-
-/// Negative axes count from the end.
-template <Index... Values>
-inline constexpr WithAxes<Values...> axes{};
-
-template <Index... Values>
-struct WithExtents {};
-
-template <Index... Values>
-inline constexpr WithExtents<Values...> extents{};
-
-namespace detail {
-
-constexpr Result<Index> resolved_axis(Index axis, Index rank) {
-  if (axis < -rank || axis >= rank) return wrong_shape("the input has no such axis");
-  return axis < 0 ? axis + rank : axis;
-}
-
-/// Bit n stands for axis n.
-using AxisSet = unsigned;
-
-constexpr bool contains(AxisSet set, Index axis) { return (set >> axis & 1U) != 0; }
-
-constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
-  AxisSet set = 0;
-  for (const Index axis : listed) {
-    const Result<Index> resolved = resolved_axis(axis, rank);
-    if (!resolved) return resolved.error();
-    set |= 1U << *resolved;
-  }
-  return set;
-}
-
-}  // namespace detail
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/kernels/product/kernel.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_kernel_hpp
-#define lapwing_11448777_lapwing_kernels_product_kernel_hpp
-namespace lapwing_11448777 {
-// What a product kernel says of itself, and the lists that backends keep them in.
-//
-// A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
-// in a list is all that it needs to be chosen, compiled, tested and timed. If it has a static `enter()`, that is called
-// before `run`, on the same thread, to set up any state of the processor.
-
-namespace lapwing::detail {
-inline namespace lapwing_11448777_ISA {
-
-constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
-
-/// For a kernel that has no rival.
-constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
-
-}  // namespace lapwing_11448777_ISA
-
-struct ProductKernel {
-  char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
-  ProductTypes types = {};
-  bool depthwise = false;
-  bool gives_sums = true;  ///< It can store its sums as they are.
-  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
-  Index columns = 1;
-  PackFormat format = {};
-  /// Any condition beyond the members above.
-  bool (*takes)(const FilterShape& shape) = takes_any_shape;
-  /// The estimated time for some columns of an output, in issue slots of a vector multiply-add.
-  double (*cost)(const FilterLayout& layout, Extent2d output, Range columns) = same_cost;
-};
-
-/// Some places in a list of kernels.
-struct KernelPlaces {
-  std::uint64_t words[4] = {};
-
-  static constexpr KernelPlaces all() {
-    return {{~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0}}};
-  }
-
-  constexpr bool has(std::size_t place) const { return (words[place / 64] >> place % 64 & 1) != 0; }
-  constexpr void add(std::size_t place) { words[place / 64] |= std::uint64_t{1} << place % 64; }
-  constexpr void add(const KernelChoice& choice) {
-    add(choice.main);
-    add(choice.last);
-    for (const std::uint8_t place : choice.leftover) add(place);
-  }
-};
-
-inline namespace lapwing_11448777_ISA {
-
-/// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
-constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
-  Index length = 0;
-  const auto add_text = [&](const char* text) {
-    while (*text != 0) kernel.name[length++] = *text++;
-  };
-  const auto add_type = [&](ElementType type) {
-    const char* full = name_of(type);
-    for (Index at = 0; full[at] != 0; ++at) {
-      const bool is_initial = at == 0 || (at == 1 && full[0] == 'b');
-      if (is_initial || (full[at] >= '0' && full[at] <= '9')) kernel.name[length++] = full[at];
-    }
-    add_text("_");
-  };
-  const auto add_number = [&](Index number) {
-    for (Index unit = 100; unit > 0; unit /= 10) {
-      if (number >= unit) kernel.name[length++] = static_cast<char>('0' + number / unit % 10);
-    }
-  };
-  add_type(kernel.types.input);
-  if (kernel.types.weights != kernel.types.input) add_type(kernel.types.weights);
-  add_text(variant);
-  if (*variant != 0) add_text("_");
-  add_number(kernel.rows);
-  add_text("x");
-  add_number(kernel.columns);
-  add_text("_");
-  add_text(isa);
-  kernel.name[length] = 0;
-  return kernel;
-}
-
-template <class K>
-concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
-
-/// For a kernel's `run`: a job's elements are among the kernel's types.
-template <class T, ProductTypes Types>
-concept MultipliedAs = Numeric<T> && product_types<T>
-== Types;
-
-template <ListedKernel... Kernels>
-struct KernelList {
-  static constexpr std::size_t size = sizeof...(Kernels);
-  static_assert(size < 256, "a byte holds a place");
-
-  template <class... More>
-  KernelList<Kernels..., More...> operator+(KernelList<More...> more) const;
-};
-
-template <class... Lists>
-using JoinedKernels = decltype((KernelList<>{} + ... + Lists{}));
-
-template <bool Condition, class... Kernels>
-using KernelsIf = std::conditional_t<Condition, KernelList<Kernels...>, KernelList<>>;
-
-template <class Entry, std::size_t Size>
-struct ListTable {
-  Entry entries[Size];
-};
-
-/// `make(kernel's type, place)` for each kernel of a list. Both arguments are types, and so are constants.
-template <class Entry, class... Kernels, class Make>
-constexpr ListTable<Entry, sizeof...(Kernels)> table_for_list(KernelList<Kernels...> /*list*/, const Make& make) {
-  return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
-    return ListTable<Entry, sizeof...(Kernels)>{
-        {make(std::type_identity<Kernels>{}, std::integral_constant<std::size_t, Places>{})...}};
-  }
-  (std::index_sequence_for<Kernels...>{});
-}
-
-template <class... Kernels>
-constexpr ListTable<ProductKernel, sizeof...(Kernels)> descriptors_in(KernelList<Kernels...> /*list*/) {
-  return {{Kernels::kernel...}};
-}
-
-template <class List>
-inline constexpr ListTable<ProductKernel, List::size> descriptors = descriptors_in(List{});
-
-/// The same target with these kernels. Planning for it compiles none of them.
-template <class List>
-constexpr Target with_products(Target target) {
-  target.product_count = List::size;
-  target.products = descriptors<List>.entries;
-  return target;
-}
-
-/// In place of `run`, a kernel that passes parts of its job on to others has `run_among`, and is told which there are.
-template <class K, class Job, class Compiled>
-concept RunsWithOthers = requires(const Job& job) {
-  K::template run_among<Compiled>(job);
-};
-
-template <class K, class Job>
-concept RunsAlone = requires(const Job& job) {
-  K::run(job);
-};
-
-/// The code of those kernels of a list that are `Wanted`.
-template <class Listed, KernelPlaces Wanted = KernelPlaces::all()>
-class CompiledKernels {
-  template <class Job, class... Kernels>
-  static constexpr int count_in(KernelList<Kernels...> /*list*/) {
-    return (0 + ... + (RunsAlone<Kernels, Job> || RunsWithOthers<Kernels, Job, CompiledKernels>));
-  }
-
- public:
-  using List = Listed;
-  static constexpr KernelPlaces wanted = Wanted;
-
-  template <class Job>
-  static constexpr bool takes = count_in<Job>(List{}) > 0;
-
-  /// Requires a filter that was packed for a target with this list.
-  template <class Job>
-  static void run(const Job& job) {
-    if constexpr (count_in<Job>(List{}) == 1) {
-      run_the_only_one(job, List{}, std::make_index_sequence<List::size>{});
-    } else {
-      static constexpr auto runners = table_for_list<Runner<Job>>(
-          List{}, []<class K>(std::type_identity<K>, auto place) { return runner<K, Wanted.has(place.value), Job>(); });
-      runners.entries[job.filter.layout->kernels.main](job);
-    }
-  }
-
- private:
-  template <class Job>
-  using Runner = void (*)(const Job&);
-
-  template <class K, bool IsWanted, class Job>
-  static constexpr Runner<Job> runner() {
-    if constexpr (!IsWanted || !(RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
-      return nullptr;
-    } else if constexpr (RunsAlone<K, Job> || requires { K::enter(); }) {
-      return run_one<K, IsWanted, Job>;
-    } else {
-      return K::template run_among<CompiledKernels>;
-    }
-  }
-
-  template <class K, bool IsWanted, class Job>
-  [[gnu::always_inline]] static void run_one([[maybe_unused]] const Job& job) {
-    if constexpr (IsWanted && (RunsAlone<K, Job> || RunsWithOthers<K, Job, CompiledKernels>)) {
-      if constexpr (requires { K::enter(); }) K::enter();
-      if constexpr (RunsAlone<K, Job>) {
-        K::run(job);
-      } else {
-        K::template run_among<CompiledKernels>(job);
-      }
-    }
-  }
-
-  /// A board needs no table.
-  template <class Job, class... Kernels, std::size_t... Places>
-  [[gnu::always_inline]] static void run_the_only_one(const Job& job, KernelList<Kernels...> /*list*/,
-                                                      std::index_sequence<Places...> /*places*/) {
-    (run_one<Kernels, Wanted.has(Places), Job>(job), ...);
-  }
-};
-
-}  // namespace lapwing_11448777_ISA
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/product/column.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_column_hpp
-#define lapwing_11448777_lapwing_kernels_product_column_hpp
-namespace lapwing_11448777 {
-// What the packers read a filter's weights through.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// Weights may lie in a file, at any address.
-template <Numeric T>
-T unaligned(const T* from) {
-  T element;
-  std::memcpy(&element, static_cast<const void*>(from), sizeof element);
-  return element;
-}
-
-/// What one column of a filter is made from.
-template <Numeric T>
-struct FilterColumn {
-  /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
-  const T* weights = nullptr;
-  Index row_stride = 0;
-  Index tap_stride = 0;
-  Index channel_stride = 1;
-  /// Taps outside these ranges weigh zero, and `weights` is the first one inside.
-  Range rows = {};
-  Range taps = {};
-  Accumulator<T> bias = 0;
-  double scale = 1;  ///< Quantised: from accumulator to output level. Float: the slope, if there are slopes.
-  float factor = 1;  ///< Of float weights.
-
-  bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
-  const T* tap_at(Index y, Index x) const {
-    return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
-  }
-};
-
-/// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
-template <Numeric T>
-class ColumnSource {
- public:
-  template <std::invocable<Index> Function>
-  ColumnSource(const Function& function)  // NOLINT(*-explicit-*): a lambda is a source
-      : function_(&function), call_([](const void* erased, Index column) -> FilterColumn<T> {
-          return (*static_cast<const Function*>(erased))(column);
-        }) {}
-
-  FilterColumn<T> operator()(Index column) const { return call_(function_, column); }
-
- private:
-  const void* function_;
-  FilterColumn<T> (*call_)(const void*, Index);
-};
-
-/// A filter to be packed.
-template <Numeric T>
-struct Packing {
-  const FilterLayout& layout;
-  FilterHeader header;  ///< With the zero points as the tensors state them.
-  ColumnSource<T> column_at;
-  std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/split_scale.hpp ====
-// Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_split_scale_hpp
-#define lapwing_11448777_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_11448777 {
-// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
-// integer arithmetic's result in half its instructions.
-//
-// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
-// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
-// fine, which cannot move the floor.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-struct SplitScale {
-  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
-  float low = 0;
-
-  static constexpr std::int64_t largest_exact_sum = 1 << 23;
-
-  /// Whether greater sums saturate a byte anyway.
-  static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
-
-  /// For a multiplier below one half.
-  static constexpr SplitScale from(FixedMultiplier multiplier) {
-    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
-    return {static_cast<float>(multiplier.mantissa & -128) * unit,
-            static_cast<float>(multiplier.mantissa & 127) * unit};
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/packer.hpp ====
-// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_packer_hpp
-#define lapwing_11448777_lapwing_kernels_product_packer_hpp
-namespace lapwing_11448777 {
-// What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
-// weights are stored as. It is portable, so a host packs for any board.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// Where a format departs from the usual.
-struct PackRules {
-  bool keeps_levels = false;     ///< Byte weights keep their own sign, and are not all made int8.
-  bool words_by_column = false;  ///< A column's three words lie together, and not in three tables.
-  /// The form in which a `Scaling::fixed_point` multiplier is stored.
-  FixedMultiplier (*stored_form)(const Target&, FixedMultiplier) = [](const Target&, FixedMultiplier plain) {
-    return plain;
-  };
-};
-
-template <Numeric T>
-class FilterPacker {
- public:
-  using Weight = Accumulator<T>;
-
-  explicit FilterPacker(const Packing<T>& packing, const PackRules& rules = {})
-      : layout_(packing.layout),
-        header_(packing.header),
-        column_at_(packing.column_at),
-        packed_(packing.packed),
-        rules_(rules) {}
-
-  /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
-  template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
-  void pack(const PutWeights& put_weights) {
-    std::memset(packed_, 0, to_size(layout_.packed_bytes()));
-    choose_scales();
-    for (Index index = 0; index < layout_.shape.columns; ++index) {
-      const FilterColumn<T> column = header_.splits_scales ? settled(column_at_(index)) : column_at_(index);
-      put_words(index, put_weights(index, column), column.scale);
-    }
-    put_header();
-  }
-
-  /// Packs all that comes before float weights, for a format that writes those by itself.
-  void pack_tables() {
-    std::memset(packed_, 0, to_size(layout_.weights_offset()));
-    choose_scales();
-    for (Index index = 0; index < layout_.shape.columns; ++index) {
-      const FilterColumn<T> column = column_at_(index);
-      put_words(index, column.bias, column.scale);
-    }
-    put_header();
-  }
-
-  /// The stored weight that stands for zero.
-  Weight zero() const { return static_cast<Weight>(header_.weight_zero_point - level_offset()); }
-
-  Weight weight_at(const FilterColumn<T>& column, Index y, Index x, Index channel) const {
-    if (!column.has_tap(y, x)) return zero();
-    const T weight = unaligned(column.tap_at(y, x) + channel * column.channel_stride);
-    if constexpr (Quantized<T>) {
-      return level_of(weight) - level_offset();
-    } else {
-      return weight * column.factor;
-    }
-  }
-
-  /// At a place along the whole depth: by tap, then by channel.
-  Weight weight_at(const FilterColumn<T>& column, Index depth) const {
-    const FilterShape& shape = layout_.shape;
-    const Index tap = depth / shape.channels;
-    return weight_at(column, tap / shape.window.taps.width, tap % shape.window.taps.width, depth % shape.channels);
-  }
-
-  void put_weight(Index index, Weight weight) {
-    std::byte* weights = packed_ + layout_.weights_offset();
-    if (!Quantized<T> || layout_.weight_bytes == 4) {
-      as<float>(weights)[index] = static_cast<float>(weight);
-    } else if (layout_.weight_bytes == 2) {
-      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
-    } else {
-      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
-    }
-  }
-
- private:
-  /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
-  std::int32_t level_offset() const {
-    if constexpr (Quantized<T>) {
-      if (layout_.weight_bytes == 1) return rules_.keeps_levels ? 0 : lowest_level<T> + 128;
-    }
-    return header_.weight_zero_point;
-  }
-
-  bool has_multipliers() const {
-    return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
-  }
-
-  /// How far any input can move a quantised column's sum from its bias.
-  std::int64_t reach(const FilterColumn<T>& column) const {
-    std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
-    }
-    return 255 * total;
-  }
-
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
-  FilterColumn<T> settled(FilterColumn<T> column) const {
-    if constexpr (Quantized<T>) {
-      const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
-      column.scale = 0.25;
-    }
-    return column;
-  }
-
-  bool can_split(const FilterColumn<T>& column) const {
-    const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-    if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
-    const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
-  }
-
-  void choose_scales() {
-    header_.shifts_right = true;
-    if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
-      for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
-        header_.splits_scales = can_split(settled(column_at_(column)));
-    }
-  }
-
-  void put_header() {
-    FilterHeader stored = header_;
-    stored.weight_zero_point -= level_offset();
-    std::memcpy(packed_, &stored, sizeof stored);
-  }
-
-  template <std::semiregular Word>
-  void put_word(Index table, Index column, Word word) {
-    static_assert(sizeof word == 4);
-    const Index index = rules_.words_by_column ? 3 * column + table : table * layout_.padded_columns + column;
-    std::memcpy(packed_ + layout_.table_offset(0) + 4 * index, &word, sizeof word);
-  }
-
-  void put_words(Index column, Weight bias, double scale) {
-    put_word(0, column, bias);
-    if constexpr (Quantized<T>) {
-      put_scale(column, scale);
-    } else if (layout_.shape.has_slopes) {
-      put_word(1, column, static_cast<float>(scale));
-    }
-  }
-
-  void put_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
-    if (header_.splits_scales) {
-      const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
-      put_word(1, column, split.high);
-      put_word(2, column, split.low);
-    } else if (has_multipliers()) {
-      FixedMultiplier multiplier = FixedMultiplier::from(scale);
-      if (multiplier.mantissa == 0) multiplier.exponent = -1;
-      header_.shifts_right = header_.shifts_right && multiplier.exponent < 0;
-      if (header_.scaling == Scaling::fixed_point) multiplier = rules_.stored_form(layout_.target, multiplier);
-      put_word(1, column, multiplier.mantissa);
-      put_word(2, column, multiplier.exponent);
-    } else if (header_.scaling == Scaling::float32) {
-      put_word(1, column, static_cast<float>(scale));
-    } else {
-      const auto bits = std::bit_cast<std::uint64_t>(scale);
-      put_word(1, column, static_cast<std::uint32_t>(bits));
-      put_word(2, column, static_cast<std::uint32_t>(bits >> 32));
-    }
-  }
-
-  const FilterLayout& layout_;
-  FilterHeader header_;
-  ColumnSource<T> column_at_;
-  std::byte* packed_;
-  PackRules rules_;
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/float_pack.hpp ====
-// Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_11448777_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_11448777 {
-// Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
-// a large model takes to prepare, and in a product of two activations it is paid in every run.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
-struct WinogradWeights {
-  double rows[6][3] = {};
-  Index matrix;  ///< Packed weights from one point of the transformed patch to the next.
-
-  explicit WinogradWeights(const FilterLayout& layout)
-      : matrix(layout.padded_columns * layout.segment_words * layout.group) {
-    constexpr double at[] = {0, 1, -1, 2, -2};
-    // Integer kernels apply these divisors after their products.
-    constexpr double divisors[2][5] = {{1, 2, 2}, {4, -6, -6, 24, 24}};
-    const Index points = layout.points();
-    const Index taps = layout.shape.window.taps.width;
-    for (Index i = 0; i + 1 < points; ++i) {
-      rows[i][0] = layout.shape.quantized() ? 1 : 1 / divisors[points / 6][i];
-      for (Index tap = 1; tap < taps; ++tap) rows[i][tap] = rows[i][tap - 1] * at[i];
-    }
-    rows[points - 1][taps - 1] = 1;
-  }
-};
-
-class PanelPacker {
- public:
-  static constexpr Index widest = 64;
-
-  /// Not inlined, so that only those who call it need its stack.
-  [[gnu::noinline]] static void pack(const Packing<float>& packing) {
-    const FilterLayout& layout = packing.layout;
-    std::byte* packed = packing.packed;
-    FilterPacker<float>{packing}.pack_tables();
-    // Panels are written whole, and a gap after the last is shorter than the alignment.
-    for (const Index end : {layout.multiplied_bytes(), layout.packed_bytes()})
-      std::memset(packed + end - layout.alignment, 0, to_size(layout.alignment));
-    PanelPacker packer{layout};
-    for (Index first = 0; first < layout.padded_columns; first += layout.panel) {
-      packer.width_ = smaller(layout.panel, layout.padded_columns - first);
-      for (Index i = 0; i < packer.width_; ++i)
-        packer.columns_[i] = first + i < layout.shape.columns ? packing.column_at(first + i) : FilterColumn<float>{};
-      auto* to = as<float>(packed + layout.weights_offset() + first * layout.column_bytes);
-      if (layout.patch > 1) {
-        packer.pack_winograd(to, as<float>(packed + layout.multiplied_bytes()) + first * layout.shape.depth());
-      } else {
-        packer.pack_plain(to);
-      }
-    }
-  }
-
- private:
-  /// Every target has a multiple of four lanes.
-  using Four [[gnu::vector_size(16)]] = float;
-
-  explicit PanelPacker(const FilterLayout& layout) : layout_(layout) {}
-
-  /// One tap's weights for some channels, as [channel][column]. A column that lacks the tap has zeros.
-  void gather(Index y, Index x, Range channels, float* to) const {
-    for (Index first = 0; first < width_; first += 16) {
-      const Index count = smaller<Index>(16, width_ - first);
-      const float zero = 0;
-      const float* from[16];
-      Index steps[16];
-      float factors[16];
-      bool is_row = true;
-      for (Index i = 0; i < count; ++i) {
-        const FilterColumn<float>& column = columns_[first + i];
-        steps[i] = column.has_tap(y, x) ? column.channel_stride : 0;
-        from[i] = column.has_tap(y, x) ? column.tap_at(y, x) : &zero;
-        factors[i] = column.factor;
-        is_row = is_row && (i == 0 || (from[i] == from[i - 1] + 1 && steps[i] == steps[0]));
-      }
-      for (Index channel = channels.begin; channel < channels.end; ++channel) {
-        const auto at = [&](Index i) { return unaligned(from[i] + channel * steps[i]); };
-        for (Index i = 0; i < count; i += 4) {
-          const Four four = is_row ? load(from[i] + channel * steps[0]) : Four{at(i), at(i + 1), at(i + 2), at(i + 3)};
-          store(to + (channel - channels.begin) * width_ + first + i, four * load(factors + i));
-        }
-      }
-    }
-  }
-
-  static Four load(const void* from) {
-    Four four;
-    std::memcpy(&four, from, sizeof four);
-    return four;
-  }
-
-  static void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
-
-  void pack_plain(float* to) const {
-    const Extent2d taps = layout_.shape.window.taps;
-    const Index channels = layout_.shape.channels;
-    for (Index tap = 0; tap < taps.area(); ++tap)
-      gather(tap / taps.width, tap % taps.width, {0, channels}, to + tap * channels * width_);
-  }
-
-  /// G g G^T, for as many channels at a time as stay in the first cache. `plain` gets g itself.
-  void pack_winograd(float* to, float* plain) const {
-    constexpr Index most = 8 * widest;
-    const WinogradWeights transform{layout_};
-    const Index taps = layout_.shape.window.taps.width;
-    const Index points = layout_.points();
-    float weights[3][3][most] = {};
-    float halfway[3][most];
-    for (Index first = 0; first < layout_.shape.channels; first += most / width_) {
-      const Range channels{first, smaller(layout_.shape.channels, first + most / width_)};
-      const auto combine = [count = channels.size() * width_](const double(&factors)[3], const float(&from)[3][most],
-                                                              float* sums) {
-        const float f[] = {static_cast<float>(factors[0]), static_cast<float>(factors[1]),
-                           static_cast<float>(factors[2])};
-        for (Index i = 0; i < count; i += 4)
-          store(sums + i, f[0] * load(from[0] + i) + f[1] * load(from[1] + i) + f[2] * load(from[2] + i));
-      };
-      for (Index tap = 0; tap < taps * taps; ++tap) {
-        float* gathered = weights[tap % taps][tap / taps];
-        gather(tap / taps, tap % taps, channels, gathered);
-        std::memcpy(plain + (tap * layout_.shape.channels + first) * width_, gathered,
-                    to_size(channels.size() * width_) * sizeof(float));
-      }
-      for (Index i = 0; i < points; ++i) {
-        for (Index x = 0; x < 3; ++x) combine(transform.rows[i], weights[x], halfway[x]);
-        for (Index j = 0; j < points; ++j)
-          combine(transform.rows[j], halfway, to + (i * points + j) * transform.matrix + first * width_);
-      }
-    }
-  }
-
-  const FilterLayout& layout_;
-  Index width_ = 0;
-  FilterColumn<float> columns_[widest];
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/panel_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_11448777_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_11448777 {
-// The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
-struct Staging {
-  Index width = 0;  ///< Pixels in a staged row.
-  Index pixel_bytes = 0;
-  Index output_rows = 0;  ///< That one band gives.
-  Index bytes = 0;
-};
-
-inline constexpr Index largest_band = 160 << 10;
-
-/// For a band of about `budget` bytes, if that is tall enough to repay its overlap.
-constexpr Staging staging_of(const SlidingWindow& window, Index pixel_bytes, Index budget, Extent2d output) {
-  Staging staging{.width = larger<Index>(1, (output.width - 1) * window.stride.width + window.span().width),
-                  .pixel_bytes = pixel_bytes};
-  const Index row_bytes = larger<Index>(1, staging.width * staging.pixel_bytes);
-  const Index overlap = larger<Index>(0, window.span().height - window.stride.height);
-  const Index wanted =
-      larger((budget / row_bytes - overlap) / window.stride.height, ceil_div(3 * overlap, window.stride.height));
-  staging.output_rows = clamped<Index>(wanted, 1, larger<Index>(1, output.height));
-  const Index rows = (staging.output_rows - 1) * window.stride.height + window.span().height;
-  // The spare vector lets a row be written, and its last word read, whole.
-  staging.bytes = round_up(larger<Index>(0, rows) * row_bytes, buffer_alignment) + buffer_alignment;
-  return staging;
-}
-
-constexpr Staging staging_of(const FilterLayout& layout, Extent2d output) {
-  // A band should stay in the first cache, but be tall enough to repay one pass over the weights.
-  const Index budget = clamped<Index>(layout.packed_bytes(), 20 << 10, largest_band);
-  return staging_of(layout.shape.window, layout.shape.channels * 4 / layout.group, budget, output);
-}
-
-/// Sizes the columns of a vector format, whose segments are known. A column has `runs` of those, each padded to a
-/// multiple of `step_words`.
-constexpr void lay_out_panels(FilterLayout& layout, Index runs, Index step_words = 1) {
-  layout.alignment = buffer_alignment;
-  layout.padded_columns = round_up(layout.shape.columns, layout.pads_panels ? layout.panel : layout.target.lanes);
-  layout.weight_columns = layout.padded_columns;
-  const Index inputs_in_word = layout.shape.depthwise ? 1 : layout.group;
-  layout.segment_words = round_up(ceil_div(layout.segment_length, inputs_in_word), step_words);
-  layout.column_bytes = runs * layout.segment_words * layout.group * layout.weight_bytes;
-}
-
-/// Puts one column's weights into its panel, one after another: `side_by_side` words, then the other columns' turn.
-template <Numeric T>
-class PanelCursor {
- public:
-  PanelCursor(FilterPacker<T>& packer, const FilterLayout& layout, Index column, Index side_by_side = 1)
-      : packer_(packer), chunk_(layout.group * side_by_side) {
-    const Index start = column / layout.panel * layout.panel;
-    at_ = start * layout.column_bytes / layout.weight_bytes + (column - start) * chunk_;
-    step_ = smaller(layout.panel, layout.weight_columns - start) * chunk_;
-  }
-
-  Index place() const { return at_ + filled_; }
-
-  void skip() {
-    if (++filled_ < chunk_) return;
-    filled_ = 0;
-    at_ += step_;
-  }
-
-  void put(Accumulator<T> weight) {
-    packer_.put_weight(place(), weight);
-    if constexpr (Quantized<T>) sum_ += weight - packer_.zero();
-    skip();
-  }
-
-  /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
-  Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
-    if constexpr (Quantized<T>) {
-      const std::int32_t lowest = packing.layout.target.dot == IntegerDot::signed_quads ? -128 : 0;
-      if (packing.layout.group == 4)
-        return static_cast<std::int32_t>(bias - sum_ * (packing.header.input_zero_point - lowest_level<T> + lowest));
-    }
-    return bias;
-  }
-
- private:
-  FilterPacker<T>& packer_;
-  Index chunk_;
-  Index at_ = 0;
-  Index step_ = 0;
-  Index filled_ = 0;
-  std::int64_t sum_ = 0;  ///< Of the weights' distances from their zero point.
-};
-
-/// Lanes across columns: a step along the depth is one word of each column of a panel.
-struct PanelFormat {
-  static constexpr std::uint8_t kind = 3;  // And 4, in a label, with `pads_panels`.
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    lay_out_windows(layout, 1);
-    layout.splits_columns = true;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return staging_of(layout, placement.output).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    if (shape.depthwise) return 0;
-    const Index pixel_bytes = shape.channels * (shape.quantized() ? 2 : 4);
-    const Staging widest = staging_of(shape.window, pixel_bytes, largest_band, placement.output);
-    // Narrower pixels may fill the budget more closely.
-    const bool is_whole = widest.output_rows >= placement.output.height;
-    return is_whole ? widest.bytes : larger(widest.bytes, largest_band + buffer_alignment);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    if constexpr (std::same_as<T, float>) {
-      PanelPacker::pack(packing);
-    } else {
-      pack_windows(packing, 1);
-    }
-  }
-
- protected:
-  static constexpr void lay_out_windows(FilterLayout& layout, Index side_by_side) {
-    const SlidingWindow& window = layout.shape.window;
-    layout.segments = window.dilation.width == 1 ? 1 : window.taps.width;
-    layout.segment_length = layout.shape.channels * window.taps.width / layout.segments;
-    lay_out_panels(layout, window.taps.height * layout.segments, side_by_side);
-  }
-
-  template <Numeric T>
-  static void pack_windows(const Packing<T>& packing, Index side_by_side) {
-    const FilterLayout& layout = packing.layout;
-    const Extent2d taps = layout.shape.window.taps;
-    const Index padding = layout.segment_words * layout.group - layout.segment_length;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      PanelCursor<T> cursor{packer, layout, index, side_by_side};
-      for (Index y = 0; y < taps.height; ++y) {
-        for (Index x = 0; x < taps.width; ++x) {
-          for (Index channel = 0; channel < layout.shape.channels; ++channel)
-            cursor.put(packer.weight_at(column, y, x, channel));
-          if (layout.segments == 1 && x + 1 < taps.width) continue;
-          for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
-        }
-      }
-      return cursor.corrected(packing, column.bias);
-    });
-  }
-};
-
-/// Lanes along the depth: a step is a whole vector of each column of a panel.
-struct DotFormat : PanelFormat {
-  static constexpr std::uint8_t kind = 5;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    lay_out_windows(layout, layout.target.lanes);
-    layout.weight_columns = layout.shape.columns;
-    // The last panel's table words are read as a whole vector.
-    layout.padded_columns += layout.target.lanes;
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    pack_windows(packing, packing.layout.target.lanes);
-  }
-};
-
-/// How many words of one column of a dense filter lie together.
-constexpr Index words_side_by_side(const FilterLayout& layout) {
-  return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
-}
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_11448777_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_11448777_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_11448777 {
-// Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// Whether a quantised depthwise filter takes four rows of taps in one product.
-constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
-
-/// Quantised depthwise filters stage a block of their input, a word for each channel: some channels of some rows and
-/// columns.
-struct ChannelBlock {
-  Extent2d output = {};
-  Index channels = 0;
-  Index bytes = 0;
-};
-
-/// Each output row has staged rows of its own, so blocks do not overlap downwards.
-constexpr ChannelBlock stacked_block(const FilterLayout& layout, Extent2d output) {
-  constexpr Index budget = 20 << 10;
-  const SlidingWindow& window = layout.shape.window;
-  const Index piece = 4 * layout.target.lanes;
-  const auto channel_bytes = [&](Index width) {
-    return 4 * layout.tap_rows() * ((width - 1) * window.stride.width + window.span().width);
-  };
-  // Whole pixels are staged as one run, so channels are split only in small images, whose tiles need several rows.
-  ChannelBlock block{.channels = layout.shape.columns};
-  if (block.channels > 3 * piece) {
-    const Index rows = smaller(output.height, ceil_div(48, output.width));
-    block.channels = clamped(budget / channel_bytes(output.width) / rows / piece * piece, piece, block.channels);
-  }
-  const Index fitting = (budget / block.channels / channel_bytes(1) * window.span().width) / window.stride.width;
-  block.output.width =
-      smaller(output.width, round_up(ceil_div(output.width, ceil_div(output.width, larger<Index>(16, fitting))), 8));
-  const Index row_bytes = block.channels * channel_bytes(block.output.width);
-  block.output.height = clamped<Index>(budget / row_bytes, 1, output.height);
-  // The last piece is written whole.
-  block.bytes = round_up(row_bytes * block.output.height + 4 * piece, buffer_alignment);
-  return block;
-}
-
-constexpr ChannelBlock channel_block(const FilterLayout& layout, Extent2d output) {
-  if (stacks_rows(layout.target)) return stacked_block(layout, output);
-  constexpr Index budget = 24 << 10;
-  const SlidingWindow& window = layout.shape.window;
-  const Extent2d span = window.span();
-  const auto width_under = [&](Index width) { return (width - 1) * window.stride.width + span.width; };
-  const auto height_under = [&](Index height) { return (height - 1) * window.stride.height + span.height; };
-  // Small images go whole, and larger ones in pieces that stay in the first cache and are large for their overlap.
-  const Index fitting =
-      budget / 4 / width_under(output.width) / height_under(output.height) / layout.panel * layout.panel;
-  ChannelBlock block{.channels = smaller(layout.padded_columns, larger(fitting, 2 * layout.panel))};
-  block.output.width =
-      ceil_div(output.width, ceil_div(output.width, larger<Index>(24 / window.stride.width, 3 * span.width)));
-  const Index row_bytes = 4 * block.channels * width_under(block.output.width);
-  block.output.height =
-      clamped<Index>((budget / row_bytes - span.height) / window.stride.height + 1,
-                     smaller(output.height, 2 * span.height / window.stride.height + 1), output.height);
-  block.bytes = round_up(row_bytes * height_under(block.output.height), buffer_alignment);
-  return block;
-}
-
-struct ByteDepthwiseFormat {
-  static constexpr std::uint8_t kind = 8;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    layout.segment_length = layout.shape.window.taps.width;
-    lay_out_panels(layout, layout.tap_rows());
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return channel_block(layout, placement.output).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    Index most = 0;
-    if (!shape.depthwise || !shape.quantized()) return most;
-    for (const Index lanes : {4, 8, 16}) {
-      for (const IntegerDot dot : {IntegerDot::pairs, IntegerDot::unsigned_quads}) {
-        const Target target{.dot = dot, .lanes = lanes};
-        FilterLayout layout{{.panel = 2 * lanes, .group = stacks_rows(target) ? 4 : 1}, shape, target};
-        layout.padded_columns = round_up(shape.columns, lanes);
-        most = larger(most, scratch_bytes(layout, placement));
-      }
-    }
-    return most;
-  }
-
-  template <Quantized T>
-  static void pack(const Packing<T>& packing) {
-    const FilterLayout& layout = packing.layout;
-    const Index width = layout.shape.window.taps.width;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      PanelCursor<T> cursor{packer, layout, index};
-      for (Index word = 0; word < layout.tap_rows() * width; ++word) {
-        for (Index row = 0; row < layout.group; ++row)
-          cursor.put(packer.weight_at(column, word / width * layout.group + row, word % width, 0));
-      }
-      return cursor.corrected(packing, column.bias);
-    });
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_11448777_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_11448777_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_11448777 {
-// Float depthwise weights, as [vector of channels][tap][lane].
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-struct FloatDepthwiseFormat {
-  static constexpr std::uint8_t kind = 7;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    layout.segment_length = layout.shape.window.taps.width;
-    lay_out_panels(layout, layout.tap_rows());
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
-
-  static void pack(const Packing<float>& packing) {
-    const FilterLayout& layout = packing.layout;
-    const Extent2d taps = layout.shape.window.taps;
-    const Index lanes = layout.target.lanes;
-    // The last vector steps back to end on the last channel, so some columns are packed twice.
-    const Index last_vector = layout.padded_columns - lanes;
-    const Index last_start = larger<Index>(0, layout.shape.columns - lanes);
-    FilterPacker<float> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<float>& column) {
-      const auto put_taps = [&](Index first) {
-        for (Index tap = 0; tap < taps.area(); ++tap)
-          packer.put_weight(first + tap * lanes, packer.weight_at(column, tap / taps.width, tap % taps.width, 0));
-      };
-      if (index < last_vector) put_taps(index / lanes * lanes * taps.area() + index % lanes);
-      if (index >= last_start) put_taps(last_vector * taps.area() + index - last_start);
-      return column.bias;
-    });
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/cortex_m_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_11448777_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_11448777 {
-// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
-//
-// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
-// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
-
-namespace lapwing::detail::cortex_m::inline lapwing_11448777_ISA {
-
-inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
-inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
-
-/// The pixels that share one pass over the weights.
-inline constexpr Index tile_pixels = 4;
-/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
-inline constexpr Index chunk_columns = 32;
-
-/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
-struct Needs {
-  bool depthwise = true;
-  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
-  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
-  bool weight_zero_points = true;
-};
-
-constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
-
-constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
-
-/// Where the weight at `depth` of a column is.
-constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
-  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
-  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
-}
-
-/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
-constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
-  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
-}
-
-/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
-/// keeps the high word of a product, and the exponent negated.
-constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
-  if (!is_dsp(target)) return scale;
-  if (scale.mantissa == 0) scale = {1 << 30, -32};
-  return {scale.mantissa << 1, -scale.exponent};
-}
-
-constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
-  if (!is_dsp(target)) return stored;
-  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
-}
-
-/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
-constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
-  const SlidingWindow& window = layout.shape.window;
-  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
-         placement.left <= 0 &&
-         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
-         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
-}
-
-/// Scratch starts with the sums. These are offsets in it.
-struct ScratchParts {
-  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
-  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
-  Index bytes = 0;
-};
-
-constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
-  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
-  const Index depth = layout.segment_words * layout.group;
-  const Index sums =
-      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
-  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
-  const bool widens = has_tiles && is_dsp(layout.target);
-  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
-  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
-  return {sums, copies, copies + patches * depth};
-}
-
-/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
-struct DenseFormat {
-  static constexpr std::uint8_t kind = 1;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    const Index depth = layout.shape.depth();
-    const Index step = is_dsp(layout.target) ? 8 : 16;
-    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
-    layout.segment_length = depth;
-    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
-    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return scratch_parts(layout, placement).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
-    if (!shape.quantized()) return 0;
-    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
-    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
-  }
-
-  template <Quantized T>
-  static void pack(const Packing<T>& packing) {
-    const FilterLayout& layout = packing.layout;
-    FilterPacker<T> packer{
-        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      std::int64_t sum = 0;
-      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
-        const std::int32_t weight = packer.weight_at(column, depth);
-        packer.put_weight(weight_index(layout, index, depth), weight);
-        sum += weight - packer.zero();
-      }
-      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
-    });
-  }
-};
-
-/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
-struct DepthwiseFormat : DenseFormat {
-  static constexpr std::uint8_t kind = 2;
-};
-
-}  // namespace lapwing::detail::cortex_m::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/plain_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_plain_format_hpp
-#define lapwing_11448777_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_11448777 {
-// Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-struct PlainFormat {
-  static constexpr std::uint8_t kind = 0;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    const FilterShape& shape = layout.shape;
-    layout.padded_columns = layout.weight_columns = shape.columns;
-    layout.segment_length = layout.segment_words = shape.window.taps.width * shape.channels;
-    layout.column_bytes = shape.depth() * layout.weight_bytes;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& /*layout*/, const Placement& /*placement*/) { return 0; }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& /*shape*/, const Placement& /*placement*/) { return 0; }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    const FilterShape& shape = packing.layout.shape;
-    const Extent2d taps = shape.window.taps;
-    FilterPacker<T> packer{packing};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      const Index step = shape.depthwise ? shape.columns : 1;
-      Index at = shape.depthwise ? index : index * shape.depth();
-      for (Index tap = 0; tap < taps.area(); ++tap) {
-        for (Index channel = 0; channel < shape.channels; ++channel, at += step)
-          packer.put_weight(at, packer.weight_at(column, tap / taps.width, tap % taps.width, channel));
-      }
-      return column.bias;
-    });
-  }
-};
-
-constexpr PackFormat plain_format(ProductTypes types) {
-  return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
-}
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/simd/winograd_format.hpp ====
-// Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_11448777_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_11448777 {
-// Winograd's weights: one matrix of panels for each point of the transformed patch.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-/// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
-/// competing for the same sets.
-constexpr Index winograd_stride(const FilterLayout& layout, Index length) {
-  return round_up(layout.batch * round_up(length, layout.target.lanes) * 4, 128) + 64;
-}
-
-struct WinogradFormat {
-  static constexpr std::uint8_t kind = 6;
-  static constexpr Index fewest_patches = 12;
-  static constexpr Index most_patches = 64;
-  static constexpr Index largest_batch_bytes = 2 << 20;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
-    layout.segment_length = layout.shape.channels;
-    lay_out_panels(layout, 1);
-    // A batch should stay near the core, but be large enough to repay one pass over the weights.
-    const Index patch_bytes =
-        layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
-    layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& /*placement*/) {
-    return layout.matrices() *
-           (winograd_stride(layout, layout.segment_words) + winograd_stride(layout, layout.shape.columns));
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
-    if (shape.depthwise ||
-        (shape.window != SlidingWindow{.taps = {3, 3}} && shape.window != SlidingWindow{.taps = {2, 2}}))
-      return 0;
-    // Six points a side, vectors of 16 lanes, and a batch that is rounded up to a tile of 8 rows.
-    const Index patch_bytes = 36 * (round_up(shape.channels, 16) + round_up(shape.columns, 16)) * 4;
-    const Index batch_bytes = clamped(largest_batch_bytes, fewest_patches * patch_bytes, most_patches * patch_bytes);
-    return batch_bytes + 7 * patch_bytes + 36 * 2 * (128 + 64);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    if constexpr (std::same_as<T, float>) {
-      PanelPacker::pack(packing);
-    } else {
-      FilterPacker<T> packer{packing};
-      packer.pack([&](Index index, const FilterColumn<T>& column) {
-        put_transformed(packer, packing.layout, index, column);
-        return column.bias;
-      });
-    }
-  }
-
- private:
-  /// G g G^T, for quantised weights.
-  template <Quantized T>
-  static void put_transformed(FilterPacker<T>& packer, const FilterLayout& layout, Index index,
-                              const FilterColumn<T>& column) {
-    const WinogradWeights winograd{layout};
-    const auto& [transform, matrix] = winograd;
-    // Stating the bounds keeps g++ from warning of reads past the table.
-    const Index points = smaller<Index>(6, layout.points());
-    const Index taps = smaller<Index>(3, layout.shape.window.taps.width);
-    PanelCursor<T> cursor{packer, layout, index};
-    for (Index channel = 0; channel < layout.shape.channels; ++channel, cursor.skip()) {
-      double weights[3][3] = {};
-      for (Index y = 0; y < taps; ++y) {
-        for (Index x = 0; x < taps; ++x) weights[y][x] = static_cast<double>(packer.weight_at(column, y, x, channel));
-      }
-      for (Index i = 0; i < points; ++i) {
-        double row[3] = {};
-        for (Index x = 0; x < 3; ++x)
-          row[x] = transform[i][0] * weights[0][x] + transform[i][1] * weights[1][x] + transform[i][2] * weights[2][x];
-        for (Index j = 0; j < points; ++j) {
-          const double weight = transform[j][0] * row[0] + transform[j][1] * row[1] + transform[j][2] * row[2];
-          packer.put_weight((i * points + j) * matrix + cursor.place(), static_cast<std::int32_t>(weight));
-        }
-      }
-    }
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_formats_hpp
-#define lapwing_11448777_lapwing_kernels_product_formats_hpp
-namespace lapwing_11448777 {
-// The formats of packed weights. Each lies beside its kernels, and is portable.
-//
-// A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
-// works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
-// needs, and `most_scratch_bytes` the most that this can be on any target.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-template <class F>
-concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
-  { F::kind } -> std::convertible_to<std::uint8_t>;
-  F::lay_out(layout, kernel);
-  { F::scratch_bytes(layout, placement) } -> std::same_as<Index>;
-  { F::most_scratch_bytes(layout.shape, placement) } -> std::same_as<Index>;
-};
-
-template <WeightFormat... Listed>
-struct WeightFormatList {
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
-    ((layout.kind == Listed::kind ? Listed::lay_out(layout, kernel) : void()), ...);
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return (... + (layout.kind == Listed::kind ? Listed::scratch_bytes(layout, placement) : 0));
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
-    Index most = 0;
-    ((most = larger(most, Listed::most_scratch_bytes(shape, placement))), ...);
-    return round_up(most, buffer_alignment);
-  }
-
-  template <Numeric T>
-  static void pack(const Packing<T>& packing) {
-    (pack_if_in<Listed>(packing), ...);
-  }
-
- private:
-  template <WeightFormat F, Numeric T>
-  static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
-    if constexpr (requires { F::pack(packing); }) {
-      if (packing.layout.kind == F::kind) F::pack(packing);
-    }
-  }
-};
-
-using WeightFormats = WeightFormatList<PlainFormat,                //
-                                       cortex_m::DenseFormat,      //
-                                       cortex_m::DepthwiseFormat,  //
-                                       PanelFormat,                //
-                                       DotFormat,                  //
-                                       WinogradFormat,             //
-                                       FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat>;
-
-/// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
-struct LargestFormat {
-  static constexpr std::uint8_t kind = 255;
-
-  static constexpr void lay_out(FilterLayout& layout) {
-    constexpr Index widest = 64;
-    layout.alignment = buffer_alignment;
-    layout.weight_columns = round_up(layout.shape.columns, widest);
-    layout.padded_columns = layout.weight_columns + widest;
-    layout.column_bytes = round_up(layout.shape.channels, widest) * (layout.shape.quantized() ? 2 : 4);
-  }
-};
-
-constexpr void lay_out(FilterLayout& layout, const ProductKernel& kernel) {
-  if (layout.kind == LargestFormat::kind) return LargestFormat::lay_out(layout);
-  WeightFormats::lay_out(layout, kernel);
-}
-
-/// Scratch for one call of the filter's kernels, whichever rows it computes.
-constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-  if (layout.kind == LargestFormat::kind) return WeightFormats::most_scratch_bytes(layout.shape, placement);
-  return WeightFormats::scratch_bytes(layout, placement);
-}
-
-template <Numeric T>
-void pack_filter(const Packing<T>& packing) {
-  WeightFormats::pack(packing);
-}
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/any_target.hpp ====
-// Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_any_target_hpp
-#define lapwing_11448777_lapwing_kernels_product_any_target_hpp
-namespace lapwing_11448777 {
-// A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
-// kernels are chosen later. It has dense filters of one tap only.
-
-namespace lapwing::detail::inline lapwing_11448777_ISA {
-
-template <ProductTypes Types>
-struct BoundingKernel {
-  static constexpr bool takes(const FilterShape& shape) { return shape.window.taps.area() == 1; }
-  static constexpr ProductKernel kernel{.types = Types, .format = {.kind = LargestFormat::kind}, .takes = takes};
-};
-
-inline constexpr Target any_target =
-    with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
-
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
-}
-#endif
-
-// ==== lapwing/ops/operator_layer.hpp ====
-// Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_operator_layer_hpp
-#define lapwing_11448777_lapwing_ops_operator_layer_hpp
-namespace lapwing_11448777 {
-// Makes any operator a typed layer.
-
-namespace lapwing::detail {
-
-template <Element T>
-constexpr Spec spec_of(const TensorView<T, any_shape>& view) {
-  return {.type = element_type_of<T>,
-          .shape = view.shape(),
-          .quantization = view.quantization(),
-          .has_scale = Quantized<std::remove_const_t<T>>,
-          .pixel_stride = view.is_dense() ? 0 : view.pixel_stride()};
-}
-
-// A layer can hold some of its operator's inputs, which then follow those of a call. Each kind gives its `Spec` as far
-// as its type tells, then the whole of it, and its elements.
-
-/// A list of extents or axes.
-template <Index... Values>
-struct HeldList {
-  static constexpr Index values[] = {Values..., 0};
-
-  static constexpr Spec static_spec() {
-    return {.type = ElementType::int64, .shape = {sizeof...(Values)}, .listed = values};
-  }
-  static constexpr Spec spec() { return static_spec(); }
-  static DirectOperand operand() { return {}; }
-};
-
-/// Weights: a tensor, which the layer then owns, or a view.
-template <StaticTensor X>
-struct HeldWeights {
-  X tensor;
-
-  static constexpr Spec static_spec() { return {.type = element_type_of<ValueOf<X>>, .shape = X::shape()}; }
-  Spec spec() const {
-    Spec spec = spec_of(input_view(tensor));
-    spec.constant = tensor.data();
-    return spec;
-  }
-  DirectOperand operand() const { return pixels_of(input_view(tensor)); }
-};
-
-/// State, which each call updates. It starts as real zeros.
-template <StaticTensor X>
-struct HeldState {
-  constexpr explicit HeldState(X initial) : tensor(std::move(initial)) { reset(); }
-
-  static constexpr Spec static_spec() { return HeldWeights<X>::static_spec(); }
-  Spec spec() const { return spec_of(input_view(tensor)); }
-  DirectOperand operand() const { return pixels_of(output_view(tensor)); }
-
-  void reset() {
-    const auto zero = static_cast<ValueOf<X>>(tensor.quantization().zero_point);
-    for (Index i = 0; i < tensor.size(); ++i) tensor.data()[i] = zero;
-  }
-
-  mutable X tensor;
-};
-
-template <class H>
-concept HeldOperand = requires(const H& held) {
-  { H::static_spec() } -> std::same_as<Spec>;
-  { held.operand() } -> std::same_as<DirectOperand>;
-};
-
-/// The place among an operator's cases of the first that fits these types; past the last if none does.
-template <OperatorType Op, class... Cases>
-constexpr Index case_index(const Op& op, const Specs& node, TypeList<Cases...> /*cases*/) {
-  Index index = 0;
-  for (const bool fits : {case_fits<Cases>(op, node)...}) {
-    if (fits) break;
-    ++index;
-  }
-  return index;
-}
-
-/// The same for a layer whose inputs all have one type.
-template <class L, Element In, Element Out>
-constexpr Index layer_case() {
-  const Spec input{.type = element_type_of<In>, .has_scale = Quantized<In>};
-  const Spec inputs[] = {input, input, input};
-  const Spec outputs[] = {{.type = element_type_of<Out>, .has_scale = Quantized<Out>}};
-  return case_index(L::fixed(), {inputs, outputs}, cases_of<decltype(L::fixed())>());
-}
-
-template <class... Cases>
-constexpr Index count_of(TypeList<Cases...> /*cases*/) {
-  return sizeof...(Cases);
-}
-
-/// The typed layer of `Op`. A call gives `Derived::input_count` tensors, and the `Held` operands follow them. Besides
-/// the members of `Layer`, `Derived` may hide `fixed` and `prepared`.
-template <class Derived, OperatorType Op, Backend B, HeldOperand... Held>
-class OperatorLayer : public BackendLayer<Derived, B> {
-  static_assert(sizeof...(Held) < to_size(Op::traits.arity.most_inputs), "the operator does not have that many inputs");
-
- public:
-  constexpr OperatorLayer(const HeldBackend<B>& backend, const Op& op, Held... held)
-      : BackendLayer<Derived, B>(backend), op_(op), held_(std::move(held)...) {}
-
-  /// Has those attributes that the output's shape, the scratch and the choice of a case depend on.
-  static constexpr Op fixed() { return {}; }
-
-  template <Element In>
-  static constexpr bool accepts = layer_case<Derived, In, In>() < count_of(cases_of<Op>());
-
-  template <std::same_as<Shape>... Shapes>
-  static constexpr Result<Shape> output_shape(const Shapes&... shapes) {
-    constexpr Index count = sizeof...(Shapes) + sizeof...(Held);
-    if (count < Op::traits.arity.required_inputs || count > Op::traits.arity.most_inputs)
-      return wrong_shape("this operator takes another number of inputs");
-    const Spec operands[] = {{.shape = shapes}..., Held::static_spec()...};
-    return output_shape_of(Derived::fixed(), {.inputs = operands}, 0);
-  }
-
-  template <Element In, std::same_as<Shape>... More>
-  static constexpr Index scratch_bytes([[maybe_unused]] const Shape& input, [[maybe_unused]] Index threads,
-                                       [[maybe_unused]] const More&... more) {
-    if constexpr (Op::traits.multiplies) {
-      if (output_shape(input, more...)->count() == 0) return 0;
-      return static_plan<In>(input, more...).work().load.scratch_bytes * (Executor<B> ? threads : 1);
-    } else {
-      return 0;
-    }
-  }
-
-  /// Returns its state to real zeros.
-  void reset() {
-    std::apply([](Held&... held) { (reset_if_state(held), ...); }, held_);
-  }
-
-  template <Element In, Element Out, std::same_as<InputView<In>>... More>
-  Result<> apply(const InputView<In>& x, const OutputView<Out>& y, Scratch scratch, const More&... more) const {
-    return run_rows({0, any_number}, x, y, scratch, more...);
-  }
-
-  /// Writes only some rows of an image, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const requires(Op::traits.slides_over_rows) {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (rows.begin < 0 || rows.end > y.shape().count({0, 2})) return wrong_shape("the rows lie outside the output");
-      if (!rows.empty()) return run_rows(rows, input_view(x), output_view(y), scratch);
-    }
-    return {};
-  }
-
-  /// What the operator prepares. A layer that is told enough when it is built does that then, and hides this.
-  template <class Case>
-  constexpr auto prepared(const Specs& node) const {
-    return prepare_case<Case>(op_, node);
-  }
-  static constexpr const std::byte* packed_data() { return nullptr; }
-
-  /// Checks that depend on what the layer was told.
-  template <Element In>
-  static constexpr Result<> check(const InputView<In>& /*x*/) {
-    return {};
-  }
-
- protected:
-  constexpr const Op& attributes() const { return op_; }
-  constexpr const std::tuple<Held...>& held() const { return held_; }
-
-  /// The plan for dense inputs of these shapes, without quantisation or weights. Requires that they fit.
-  template <Element In, std::same_as<Shape>... Shapes>
-  static constexpr auto static_plan(const Shapes&... shapes) {
-    using Out = typename Derived::template OutputOf<In>;
-    using Case = CaseOf<Op, layer_case<Derived, In, Out>()>;
-    const Spec operands[] = {{.type = element_type_of<In>, .shape = shapes}..., Held::static_spec()...};
-    const Spec outputs[] = {{.type = element_type_of<Out>, .shape = *output_shape(shapes...)}};
-    Specs node{operands, outputs};
-    if constexpr (Op::traits.multiplies && StaticBackend<B>) {
-      node.target = B::target();
-    } else if constexpr (Op::traits.multiplies) {
-      node.target = any_target;
-    }
-    return bind_case<Case>(Derived::fixed(), node, prepare_case<Case>(Derived::fixed(), node));
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-
-  template <HeldOperand H>
-  static void reset_if_state([[maybe_unused]] H& held) {
-    if constexpr (requires { held.reset(); }) held.reset();
-  }
-
-  /// All the work is shared among the threads if `rows` ends at `any_number`.
-  template <Element In, Element Out, class... More>
-  Result<> run_rows(Range rows, const InputView<In>& x, const OutputView<Out>& y, Scratch scratch,
-                    const More&... more) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    const auto with_held = [&](const Held&... held) {
-      const Spec inputs[] = {spec_of(x), spec_of(more)..., held.spec()...};
-      const DirectOperand operands[] = {pixels_of(x), pixels_of(more)..., held.operand()..., pixels_of(y)};
-      return run_case<CaseOf<Op, layer_case<Derived, In, Out>()>>(rows, inputs, spec_of(y), operands, scratch);
-    };
-    return std::apply(with_held, held_);
-  }
-
-  template <class Case, std::size_t Inputs>
-  Result<> run_case(Range rows, const Spec (&inputs)[Inputs], const Spec& output,
-                    const DirectOperand (&operands)[Inputs + 1], Scratch scratch) const {
-    Index notes[Inputs] = {};
-    const Specs node{.inputs = inputs,
-                     .outputs = {&output, 1},
-                     .target = this->backend().target(),
-                     .packed = self().packed_data(),
-                     .notes = notes};
-    if (const Result<> checked = check_operands(op_, node); !checked) return checked;
-    if (output.shape.count() == 0) return {};
-    const auto& prepared = self().template prepared<Case>(node);
-    const auto plan = bind_case<Case>(op_, node, prepared);
-    const Work work = plan.work();
-    if (!Op::traits.honours_strides && !can_stride(work, node))
-      return Error{ErrorKind::invalid, "this operator cannot take that tensor with a pixel stride"};
-    if (static_cast<Index>(scratch.size()) < work.load.scratch_bytes)
-      return Error{ErrorKind::limit, "the scratch memory is too small", work.load.scratch_bytes};
-
-    Binding bindings[Inputs + 1];
-    for (std::size_t index = 0; index <= Inputs; ++index) bindings[index] = operands[index].binding();
-    const Tensors tensors{bindings, bindings + Inputs};
-    Violation violation;
-    if constexpr (requires { plan.check(tensors); }) violation = plan.check(tensors);
-    const auto run = [&](const Slice& slice) {
-      // Only a plan of one unit can return one, so no two threads write here.
-      if (const Violation found = run_slice(plan, this->backend(), tensors, slice)) violation = found;
-    };
-    if (!violation && rows.end != any_number) run({rows, scratch.data()});
-    if (!violation && rows.end == any_number) share_out(this->backend(), work.load, scratch, run);
-    if (violation) return Error{ErrorKind::invalid, violation.rule};
-    return {};
-  }
-
-  static constexpr bool can_stride(const Work& work, const Specs& node) {
-    for (Index input = 0; input < node.input_count(); ++input) {
-      if (node.in(input).pixel_stride != 0 && !includes(work.pixelwise_inputs, input)) return false;
-    }
-    return node.out().pixel_stride == 0 || work.pixels_per_unit > 0;
-  }
-
-  [[no_unique_address]] Op op_;
-  [[no_unique_address]] std::tuple<Held...> held_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_arg_max_hpp
-#define lapwing_11448777_lapwing_ops_arg_max_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_arg_max_hpp
+#define lapwing_aa6386f8_lapwing_ops_arg_max_hpp
+namespace lapwing_aa6386f8 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
@@ -7676,8 +7677,13 @@ namespace ops {
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
   using Types = NumericTypes;
-  static constexpr Traits traits{
-      .name = "arg_max", .arity = {2, 2}, .lists = input_set(1), .reduces = true, .honours_strides = true};
+  static constexpr Traits traits{.name = "arg_max",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .reduces = true,
+                                 .honours_strides = true,
+                                 .takes_any_order = true,
+                                 .axis_lists = input_set(1)};
 
   static constexpr ElementType output_type(const Specs& node) {
     return node.out().type == ElementType::int64 ? ElementType::int64 : ElementType::int32;
@@ -7733,9 +7739,9 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_11448777_lapwing_ops_binary_plans_hpp
-#define lapwing_11448777_lapwing_ops_binary_plans_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_binary_plans_hpp
+#define lapwing_aa6386f8_lapwing_ops_binary_plans_hpp
+namespace lapwing_aa6386f8 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
 namespace lapwing::detail {
@@ -7879,9 +7885,9 @@ struct StringComparisonPlan {
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_11448777_lapwing_ops_exact_hpp
-#define lapwing_11448777_lapwing_ops_exact_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_exact_hpp
+#define lapwing_aa6386f8_lapwing_ops_exact_hpp
+namespace lapwing_aa6386f8 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8024,9 +8030,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_11448777_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_aa6386f8_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_aa6386f8 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8230,9 +8236,9 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_binary_hpp
-#define lapwing_11448777_lapwing_ops_binary_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_binary_hpp
+#define lapwing_aa6386f8_lapwing_ops_binary_hpp
+namespace lapwing_aa6386f8 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
@@ -8327,7 +8333,8 @@ enum class IntegerRule : std::uint8_t {
 namespace ops {
 
 struct Binary {
-  static constexpr Traits traits{.name = "binary", .arity = {2, 2}, .is_elementwise = true};
+  static constexpr Traits traits{
+      .name = "binary", .arity = {2, 2}, .is_elementwise = true, .honours_strides = true, .ends_in_clamp = true};
 
   Arithmetic arithmetic = Arithmetic::add;
   Clamp clamp = {};  ///< Of levels, and of floats where there is a kernel.
@@ -8382,6 +8389,7 @@ struct Binary {
 
   constexpr void adjust(Traits& own) const {
     own.works_in_place = integers != IntegerRule::exact;
+    own.ends_in_clamp = facts_of(arithmetic).has_float_kernel;
     own.jumps = facts_of(arithmetic).jumps;
   }
 
@@ -8393,6 +8401,10 @@ struct Binary {
   constexpr Result<> check(const Specs& node) const {
     const ElementType type = node.in().type;
     if (node.in(1).type != type) return wrong_operand("the second operand must have the first one's type");
+    const bool is_strided =
+        node.in(0).pixel_stride != 0 || node.in(1).pixel_stride != 0 || node.out().pixel_stride != 0;
+    if (is_strided && !has_kernel(type))
+      return wrong_operand("it cannot take a tensor of this type with a pixel stride");
     if (integers == IntegerRule::exact) return check_exact(node);
     if (arithmetic == Arithmetic::shift_right_rounding || arithmetic == Arithmetic::shift_right_logical)
       return unsupported_operand("this shift is only computed exactly");
@@ -8463,70 +8475,37 @@ struct Binary {
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
-// Uses: lapwing/ops/binary.hpp
-#ifndef lapwing_11448777_lapwing_ops_arithmetic_hpp
-#define lapwing_11448777_lapwing_ops_arithmetic_hpp
-namespace lapwing_11448777 {
+// Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_arithmetic_hpp
+#define lapwing_aa6386f8_lapwing_ops_arithmetic_hpp
+namespace lapwing_aa6386f8 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
 namespace detail {
 
-/// The typed layer of all four.
+/// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
-class ArithmeticLayer {
+class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Binary, B> {
  public:
+  static constexpr std::size_t input_count = 2;
+  static constexpr ops::Binary fixed() { return {Kind}; }
+
   constexpr explicit ArithmeticLayer(const HeldBackend<B>& backend, Clamp clamp = {})
-      : backend_(backend), clamp_(clamp) {}
+      : ArithmeticLayer(backend, {}, clamp) {}
   constexpr ArithmeticLayer(const HeldBackend<B>& backend, const Quantization& output, Clamp clamp = {})
-      : backend_(backend), output_(output), clamp_(clamp) {}
+      : ArithmeticLayer::OperatorLayer(backend, {Kind, clamp}), output_(output) {}
 
   template <Element In>
   static constexpr bool accepts = Numeric<In>;
-  template <Element In>
-  using OutputOf = In;
-
-  static constexpr Result<Shape> output_shape(const Shape& a, const Shape& b) { return broadcast(a, b); }
 
   template <Element In>
   constexpr Quantization output_quantization(const Quantization& /*input*/) const {
     return output_;
   }
 
-  /// `y` may be an operand of the same shape.
-  template <TensorLike A, TensorLike C, TensorLike Y>
-  Result<> operator()(const A& a, const C& b, Y&& y) const {
-    if constexpr (call_fits<ArithmeticLayer, std::remove_cvref_t<Y>, A, C>()) {
-      if (const Result<> checked = check_call(*this, y, a, b); !checked) return checked;
-      apply(input_view(a), input_view(b), output_view(y));
-    }
-    return {};
-  }
-
-  template <TensorLike A, TensorLike C>
-  auto operator()(const A& a, const C& b) const {
-    if constexpr (inputs_fit<ArithmeticLayer, A, C>()) {
-      auto y = make_output(*this, a, b);
-      (*this)(a, b, y).value();
-      return y;
-    } else {
-      return a;
-    }
-  }
-
  private:
-  template <Numeric T>
-  void apply(const InputView<T>& a, const InputView<T>& b, const OutputView<T>& y) const {
-    ArithmeticPlan<T> plan{Kind, a.shape(), b.shape(), y.shape(), clamp_};
-    if constexpr (Quantized<T>)
-      plan.scales = arithmetic_scales<T>(Kind, a.quantization(), b.quantization(), output_, clamp_);
-    share_out(*backend_, plan.work().load, {},
-              [&](const Slice& slice) { plan.run(*backend_, pixels_of(a), pixels_of(b), pixels_of(y), slice.units); });
-  }
-
-  [[no_unique_address]] HeldBackend<B> backend_;
-  Quantization output_ = {};
-  Clamp clamp_;
+  Quantization output_;
 };
 
 }  // namespace detail
@@ -8568,13 +8547,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_11448777_lapwing_ops_packed_label_hpp
-#define lapwing_11448777_lapwing_ops_packed_label_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_packed_label_hpp
+#define lapwing_aa6386f8_lapwing_ops_packed_label_hpp
+namespace lapwing_aa6386f8 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_11448777_ISA {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -8651,18 +8630,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_11448777_lapwing_kernels_spatial_taps_hpp
-#define lapwing_11448777_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_spatial_taps_hpp
+#define lapwing_aa6386f8_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_aa6386f8 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Numeric T, std::invocable<const T*, Index> Visit>
@@ -8680,18 +8659,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_product_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_scalar_hpp
+namespace lapwing_aa6386f8 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8768,18 +8747,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_11448777_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_aa6386f8 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 template <Numeric T>
 void convolve(const ConvolveDepthwise<T>& job) {
@@ -8810,19 +8789,19 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_list_hpp
-#define lapwing_11448777_lapwing_kernels_product_list_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_list_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_list_hpp
+namespace lapwing_aa6386f8 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -8834,19 +8813,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_choose_hpp
-#define lapwing_11448777_lapwing_kernels_product_choose_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_choose_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_choose_hpp
+namespace lapwing_aa6386f8 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_11448777_ISA {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -9011,15 +8990,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_window_hpp
-#define lapwing_11448777_lapwing_ops_window_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_window_hpp
+#define lapwing_aa6386f8_lapwing_ops_window_hpp
+namespace lapwing_aa6386f8 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -9121,7 +9100,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_11448777_ISA {
+inline namespace lapwing_aa6386f8_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -9177,7 +9156,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_11448777_ISA
+}  // namespace lapwing_aa6386f8_ISA
 
 }  // namespace detail
 
@@ -9192,12 +9171,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_11448777_lapwing_ops_weights_hpp
-#define lapwing_11448777_lapwing_ops_weights_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_weights_hpp
+#define lapwing_aa6386f8_lapwing_ops_weights_hpp
+namespace lapwing_aa6386f8 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_11448777_ISA {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
 /// All that goes into a packed filter.
 template <Numeric T>
@@ -9348,15 +9327,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_11448777_lapwing_ops_filter_layer_hpp
-#define lapwing_11448777_lapwing_ops_filter_layer_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_filter_layer_hpp
+#define lapwing_aa6386f8_lapwing_ops_filter_layer_hpp
+namespace lapwing_aa6386f8 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9389,7 +9368,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_11448777_ISA {
+inline namespace lapwing_aa6386f8_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9657,7 +9636,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_11448777_ISA
+}  // namespace lapwing_aa6386f8_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9665,13 +9644,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_conv2d_hpp
-#define lapwing_11448777_lapwing_ops_conv2d_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_conv2d_hpp
+#define lapwing_aa6386f8_lapwing_ops_conv2d_hpp
+namespace lapwing_aa6386f8 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_11448777_ISA {
+namespace detail::inline lapwing_aa6386f8_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Numeric T>
@@ -9845,7 +9824,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_11448777_ISA
+}  // namespace detail::inline lapwing_aa6386f8_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9876,13 +9855,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_11448777_lapwing_ops_fully_connected_hpp
-#define lapwing_11448777_lapwing_ops_fully_connected_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_fully_connected_hpp
+#define lapwing_aa6386f8_lapwing_ops_fully_connected_hpp
+namespace lapwing_aa6386f8 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_11448777_ISA {
+namespace detail::inline lapwing_aa6386f8_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9907,7 +9886,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_11448777_ISA
+}  // namespace detail::inline lapwing_aa6386f8_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9958,9 +9937,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_indices_hpp
-#define lapwing_11448777_lapwing_ops_indices_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_indices_hpp
+#define lapwing_aa6386f8_lapwing_ops_indices_hpp
+namespace lapwing_aa6386f8 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10002,9 +9981,9 @@ struct Indices {
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_11448777_lapwing_ops_products_hpp
-#define lapwing_11448777_lapwing_ops_products_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_products_hpp
+#define lapwing_aa6386f8_lapwing_ops_products_hpp
+namespace lapwing_aa6386f8 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -10091,9 +10070,9 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_11448777_lapwing_ops_attention_hpp
-#define lapwing_11448777_lapwing_ops_attention_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_attention_hpp
+#define lapwing_aa6386f8_lapwing_ops_attention_hpp
+namespace lapwing_aa6386f8 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
@@ -10152,6 +10131,11 @@ class AttentionPlan {
 
   void fields(FieldVisitor auto& visit) const {
     visit(scoring_.target(), output_, depth(), places(), rule_, strides_, length_type_);
+  }
+
+  constexpr void add_kernels(KernelPlaces& used) const {
+    scoring_.add_kernels(used);
+    mixing_.add_kernels(used);
   }
 
   constexpr Work work() const {
@@ -10440,9 +10424,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_ops_border_hpp
-#define lapwing_11448777_lapwing_ops_border_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_border_hpp
+#define lapwing_aa6386f8_lapwing_ops_border_hpp
+namespace lapwing_aa6386f8 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10468,16 +10452,16 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_bounded_hpp
-#define lapwing_11448777_lapwing_ops_bounded_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_bounded_hpp
+#define lapwing_aa6386f8_lapwing_ops_bounded_hpp
+namespace lapwing_aa6386f8 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
 
 /// Passes its first input on, if each element of its last is within limits.
 struct Bounded {
-  static constexpr Traits traits{.name = "check", .arity = {1, 2}};
+  static constexpr Traits traits{.name = "check", .arity = {1, 2}, .keeps_shape = true};
 
   double lowest = 0;
   double highest = 0;
@@ -10547,9 +10531,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_11448777_lapwing_ops_view_hpp
-#define lapwing_11448777_lapwing_ops_view_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_view_hpp
+#define lapwing_aa6386f8_lapwing_ops_view_hpp
+namespace lapwing_aa6386f8 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10575,9 +10559,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_11448777_lapwing_ops_cast_hpp
-#define lapwing_11448777_lapwing_ops_cast_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_cast_hpp
+#define lapwing_aa6386f8_lapwing_ops_cast_hpp
+namespace lapwing_aa6386f8 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10639,12 +10623,12 @@ struct Cast {
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_11448777_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_aa6386f8 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -10741,18 +10725,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_11448777_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_11448777_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_aa6386f8_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_aa6386f8 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -10836,15 +10820,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_11448777_lapwing_backends_scalar_hpp
-#define lapwing_11448777_lapwing_backends_scalar_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_backends_scalar_hpp
+#define lapwing_aa6386f8_lapwing_backends_scalar_hpp
+namespace lapwing_aa6386f8 {
 // The portable backend.
 
 namespace lapwing {
@@ -10864,7 +10848,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_11448777_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_aa6386f8_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -10873,9 +10857,9 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_concatenate_hpp
-#define lapwing_11448777_lapwing_ops_concatenate_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_concatenate_hpp
+#define lapwing_aa6386f8_lapwing_ops_concatenate_hpp
+namespace lapwing_aa6386f8 {
 // Joins tensors along an axis.
 
 namespace lapwing {
@@ -10922,8 +10906,11 @@ struct ConcatenatePlan {
 namespace ops {
 
 struct Concatenate {
-  static constexpr Traits traits{
-      .name = "concatenate", .arity = {1, any_number}, .moves = all_inputs, .honours_strides = true};
+  static constexpr Traits traits{.name = "concatenate",
+                                 .arity = {1, any_number},
+                                 .moves = all_inputs,
+                                 .honours_strides = true,
+                                 .takes_any_order = true};
 
   Index axis = 0;
 
@@ -10982,9 +10969,9 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_compose_hpp
-#define lapwing_11448777_lapwing_ops_compose_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_compose_hpp
+#define lapwing_aa6386f8_lapwing_ops_compose_hpp
+namespace lapwing_aa6386f8 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11280,9 +11267,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_convert_any_hpp
-#define lapwing_11448777_lapwing_ops_convert_any_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_convert_any_hpp
+#define lapwing_aa6386f8_lapwing_ops_convert_any_hpp
+namespace lapwing_aa6386f8 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -11370,9 +11357,9 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_11448777_lapwing_ops_convert_hpp
-#define lapwing_11448777_lapwing_ops_convert_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_convert_hpp
+#define lapwing_aa6386f8_lapwing_ops_convert_hpp
+namespace lapwing_aa6386f8 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
@@ -11601,9 +11588,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_11448777_lapwing_ops_filter_plan_hpp
-#define lapwing_11448777_lapwing_ops_filter_plan_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_filter_plan_hpp
+#define lapwing_aa6386f8_lapwing_ops_filter_plan_hpp
+namespace lapwing_aa6386f8 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -11754,9 +11741,9 @@ struct SlidingFilterPlan : FilterPlan<T, Prepared> {
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_11448777_lapwing_ops_convolution_hpp
-#define lapwing_11448777_lapwing_ops_convolution_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_convolution_hpp
+#define lapwing_aa6386f8_lapwing_ops_convolution_hpp
+namespace lapwing_aa6386f8 {
 // Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
 
 namespace lapwing::detail::ops {
@@ -11768,7 +11755,8 @@ struct Convolution {
                                  .arity = {2, 3},
                                  .packed = filter_weights,
                                  .unaligned = input_set(weights_input),
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   WindowOptions options = {};
   bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
@@ -11851,7 +11839,8 @@ struct FullyConnected {
                                  .arity = {2, 3},
                                  .packed = filter_weights,
                                  .unaligned = input_set(weights_input),
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   bool keep_axes = false;  ///< Only the last axis changes. Otherwise the output is [vectors][outputs].
   Clamp clamp = {};
@@ -11917,9 +11906,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_11448777_lapwing_ops_copy_hpp
-#define lapwing_11448777_lapwing_ops_copy_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_copy_hpp
+#define lapwing_aa6386f8_lapwing_ops_copy_hpp
+namespace lapwing_aa6386f8 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -11987,9 +11976,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_11448777_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_aa6386f8_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_aa6386f8 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -12042,15 +12031,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_redo_hpp
-#define lapwing_11448777_lapwing_kernels_product_redo_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_redo_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_redo_hpp
+namespace lapwing_aa6386f8 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_11448777_ISA {
+namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -12092,22 +12081,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_11448777_lapwing_ops_phases_hpp
-#define lapwing_11448777_lapwing_ops_phases_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_phases_hpp
+#define lapwing_aa6386f8_lapwing_ops_phases_hpp
+namespace lapwing_aa6386f8 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_11448777_ISA {
+namespace lapwing::detail::inline lapwing_aa6386f8_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -12176,19 +12165,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_11448777_ISA
+}  // namespace lapwing::detail::inline lapwing_aa6386f8_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_deconv2d_hpp
-#define lapwing_11448777_lapwing_ops_deconv2d_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_deconv2d_hpp
+#define lapwing_aa6386f8_lapwing_ops_deconv2d_hpp
+namespace lapwing_aa6386f8 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_11448777_ISA {
+namespace detail::inline lapwing_aa6386f8_ISA {
 
 template <Numeric T>
 class DeconvolutionPlan {
@@ -12624,7 +12613,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_11448777_ISA
+}  // namespace detail::inline lapwing_aa6386f8_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -12644,9 +12633,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_11448777_lapwing_ops_deconvolution_hpp
-#define lapwing_11448777_lapwing_ops_deconvolution_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_deconvolution_hpp
+#define lapwing_aa6386f8_lapwing_ops_deconvolution_hpp
+namespace lapwing_aa6386f8 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -12733,7 +12722,8 @@ struct Deconvolution {
                                  .arity = {2, 4},
                                  .lists = input_set(output_shape_input),
                                  .packed = filter_weights,
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   WindowOptions options = {};
   Clamp clamp = {};
@@ -12813,9 +12803,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_determinant_hpp
-#define lapwing_11448777_lapwing_ops_determinant_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_determinant_hpp
+#define lapwing_aa6386f8_lapwing_ops_determinant_hpp
+namespace lapwing_aa6386f8 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -12890,9 +12880,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_find_keys_hpp
-#define lapwing_11448777_lapwing_ops_find_keys_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_find_keys_hpp
+#define lapwing_aa6386f8_lapwing_ops_find_keys_hpp
+namespace lapwing_aa6386f8 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -12956,9 +12946,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_fourier_hpp
-#define lapwing_11448777_lapwing_ops_fourier_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_fourier_hpp
+#define lapwing_aa6386f8_lapwing_ops_fourier_hpp
+namespace lapwing_aa6386f8 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -13121,19 +13111,26 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_11448777_lapwing_ops_gather_hpp
-#define lapwing_11448777_lapwing_ops_gather_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_gather_hpp
+#define lapwing_aa6386f8_lapwing_ops_gather_hpp
+namespace lapwing_aa6386f8 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
 
 /// Replaces one axis of the first input by the axes of the second. The first `batch_axes` axes are common to both.
 struct Gather {
-  static constexpr Traits traits{.name = "gather", .arity = {2, 2}, .unaligned = input_set(0), .moves = input_set(0)};
+  static constexpr Traits traits{.name = "gather",
+                                 .arity = {2, 2},
+                                 .unaligned = input_set(0),
+                                 .moves = input_set(0),
+                                 .takes_any_order = true,
+                                 .picks = true};
 
   Index axis = 0;  ///< Not negative.
   Index batch_axes = 0;
+
+  constexpr void adjust(Traits& own) const { own.takes_any_order = batch_axes == 0; }
 
   constexpr Result<Shape> infer(const Specs& node) const {
     const Shape& input = node.in().shape;
@@ -13208,11 +13205,623 @@ struct Gather {
 }
 #endif
 
+// ==== lapwing/ops/recurrence.hpp ====
+// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_recurrence_hpp
+#define lapwing_aa6386f8_lapwing_ops_recurrence_hpp
+namespace lapwing_aa6386f8 {
+// What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
+//
+// The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
+// hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
+
+namespace lapwing::detail {
+
+namespace recurrent {
+
+/// All but the first two may be absent. Without input weights, the sequence holds its products with them already, and
+/// its bias. An absent state starts as zeros.
+enum Input : Index { sequence, hidden_weights, input_weights, input_bias, hidden_bias, hidden, cells };
+
+/// The last two are absent where the state is kept.
+enum Output : Index { steps, last_hidden, last_cells };
+
+inline constexpr InputSet packed_inputs = input_set(hidden_weights, input_weights, input_bias, hidden_bias);
+
+}  // namespace recurrent
+
+struct SequenceOptions {
+  bool time_major = false;  ///< With 3 axes, the steps come before the items.
+  bool backwards = false;
+  /// The state's inputs are variables, which a run updates. Otherwise they are where it starts, and its end is output.
+  bool keeps_state = false;
+
+  void fields(FieldVisitor auto& visit) const { visit(time_major, backwards, keeps_state); }
+
+  constexpr Index items_of(const Shape& sequence) const {
+    return sequence.rank() < 3 ? 1 : sequence[time_major ? 1 : 0];
+  }
+
+  constexpr Index steps_of(const Shape& sequence) const {
+    return sequence.rank() < 3 ? sequence.pixels() : sequence[time_major ? 0 : 1];
+  }
+
+  /// For a cell with so many tensors of state.
+  constexpr void adjust(Traits& traits, Index states) const {
+    if (!keeps_state) return;
+    traits.arity.outputs = 1;
+    for (Index part = 0; part < states; ++part) traits.state |= input_set(recurrent::hidden + part);
+  }
+
+  constexpr Result<Shape> infer(const Specs& node, Index output, Index gates, Index states) const {
+    using namespace recurrent;
+    const Shape& input = node.in(sequence).shape;
+    const Index units = node.in(hidden_weights).shape.channels();
+    const Index width = gates * units;
+    const auto lacks_or_has = [&](Input index, const Shape& shape) {
+      return !node.has(index) || node.in(index).shape == shape;
+    };
+    if (input.rank() < 1 || input.rank() > 3 || input.channels() == 0)
+      return wrong_shape("the sequence needs 1 to 3 axes, and some features");
+    if (units == 0 || node.in(hidden_weights).shape != Shape{width, units})
+      return wrong_shape("the recurrent weights need a column for each unit, and a row for each unit of each gate");
+    if (node.has(input_weights) ? !lacks_or_has(input_weights, {width, input.channels()}) : input.channels() != width)
+      return wrong_shape("the input weights need a column for each feature, and a row for each unit of each gate");
+    if (!lacks_or_has(input_bias, {width}) || !lacks_or_has(hidden_bias, {width}) ||
+        (node.has(input_bias) && !node.has(input_weights)))
+      return wrong_shape("a bias needs its weights, and an element for each unit of each gate");
+    const Shape state{items_of(input), units};
+    for (Index part = hidden; part < hidden + states; ++part) {
+      if (node.has(part) ? node.in(part).shape.count() != state.count() : keeps_state)
+        return wrong_shape("a state needs an element for each unit of each item");
+    }
+    return output == steps ? input.with(input.rank() - 1, units) : state;
+  }
+};
+
+template <Numeric T>
+struct RecurrentWeights {
+  const T* input;
+  const T* hidden;
+  const Accumulator<T>* input_bias;
+  const Accumulator<T>* hidden_bias;
+  Index inputs;
+  Index units;
+  Index width;
+  std::int32_t input_zero_point;
+  std::int32_t hidden_zero_point;
+
+  static RecurrentWeights of(const Specs& node) {
+    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
+    return {.input = node.constant<T>(recurrent::input_weights),
+            .hidden = node.constant<T>(recurrent::hidden_weights),
+            .input_bias = node.constant<Accumulator<T>>(recurrent::input_bias),
+            .hidden_bias = node.constant<Accumulator<T>>(recurrent::hidden_bias),
+            .inputs = node.in().shape.channels(),
+            .units = matrix[1],
+            .width = matrix[0],
+            .input_zero_point = node.in().quantization.zero_point,
+            .hidden_zero_point = Quantized<T> ? node.in(recurrent::hidden).quantization.zero_point : 0};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    const Index bias_bytes = width * bytes_of<Accumulator<T>>;
+    visit(Stored{input, width * inputs * bytes_of<T>}, Stored{hidden, width * units * bytes_of<T>},
+          Stored{input_bias, bias_bytes}, Stored{hidden_bias, bias_bytes}, inputs, units, width, input_zero_point,
+          hidden_zero_point);
+  }
+};
+
+/// The products that give the gates' sums, for some items at a time.
+template <Numeric T>
+class RecurrentProducts {
+ public:
+  /// A GRU that resets its state before its candidate's product leaves that gate to `late`.
+  enum Product : Index { from_input, from_hidden, late };
+
+  /// With no `inputs`, the first product is absent, and with no `late_columns` the last.
+  constexpr RecurrentProducts(const Target& target, Index inputs, Index units, Index width, Index late_columns,
+                              TunedFor items)
+      : tuned_(items),
+        inputs_(inputs),
+        late_columns_(late_columns),
+        products_{product(target, inputs, width, items), product(target, units, width - late_columns, items),
+                  product(target, units, late_columns, items)} {}
+
+  static constexpr RecurrentProducts of(const Specs& node, const SequenceOptions& options, Index late_gates = 0) {
+    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
+    const Index inputs = node.has(recurrent::input_weights) ? node.in().shape.channels() : 0;
+    const Extent2d items{items_at_once(options.items_of(node.in().shape)), 1};
+    const bool is_known = Quantized<T> || !node.in().may_vary;
+    return {node.target, inputs, matrix[1], matrix[0], late_gates * matrix[1], {is_known ? items : unknown_output}};
+  }
+
+  /// Integers go one item at a time, which needs the least memory on a board.
+  static constexpr Index items_at_once(Index items) { return Quantized<T> ? 1 : clamped<Index>(items, 1, 48); }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(products_[from_hidden].target(), inputs_, units(), width(), late_columns_, tuned_);
+  }
+
+  constexpr bool has(Product which) const {
+    return which == from_hidden || (which == late ? late_columns_ : inputs_) > 0;
+  }
+  constexpr const ConvolutionPlan<T>& operator[](Product which) const { return products_[which]; }
+  constexpr Index units() const { return products_[from_hidden].geometry().input_channels; }
+  constexpr Index width() const { return products_[from_hidden].geometry().output_channels + late_columns_; }
+  constexpr Index features() const { return has(from_input) ? inputs_ : width(); }
+  constexpr Index macs_per_step() const { return (inputs_ + units()) * width(); }
+  constexpr Index packed_bytes() const { return offset_of(late) + bytes_of_product(late); }
+
+  constexpr Index scratch_bytes(Index items) const {
+    Index most = 0;
+    for (const Product which : {from_input, from_hidden, late}) {
+      if (has(which)) most = larger(most, products_[which].workload(place_vectors(items)).scratch_bytes);
+    }
+    return most;
+  }
+
+  constexpr void add_kernels(KernelPlaces& used) const {
+    for (const Product which : {from_input, from_hidden, late}) {
+      if (has(which)) products_[which].add_kernels(used);
+    }
+  }
+
+  static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
+    return {.depthwise = false, .spare_channels = false, .any_scaling = Quantized<T>, .weight_zero_points = false};
+  }
+
+  void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
+    const auto pack_one = [&](Product which, const T* matrix, const Accumulator<T>* bias, std::int32_t zero_point) {
+      const FilterValues<T> values{.weights = matrix,
+                                   .bias = bias,
+                                   .requantization = {{1, zero_point}},
+                                   .fully_connected = !Quantized<T>,
+                                   .gives_sums = Quantized<T>};
+      products_[which].pack(values, packed + offset_of(which));
+    };
+    if (has(from_input)) pack_one(from_input, weights.input, weights.input_bias, weights.input_zero_point);
+    pack_one(from_hidden, weights.hidden, weights.hidden_bias, weights.hidden_zero_point);
+    if (!has(late)) return;
+    const Index early = width() - late_columns_;
+    pack_one(late, weights.hidden + early * units(),
+             weights.hidden_bias == nullptr ? nullptr : weights.hidden_bias + early, weights.hidden_zero_point);
+  }
+
+  /// Some of `items` vectors, to rows of `width()` sums.
+  void multiply(const Backend auto& backend, Product which, const void* packed, Index items,
+                const Pixels<const T>& vectors, Accumulator<T>* sums, const Slice& some) const {
+    const Pixels<T> rows{as<T>(sums), width() * bytes_of<Accumulator<T>> / bytes_of<T>};
+    products_[which].run(backend, as<std::byte>(packed) + offset_of(which), place_vectors(items), vectors.rows_of(1),
+                         rows.rows_of(1), some);
+  }
+
+ private:
+  static constexpr ConvolutionPlan<T> product(const Target& target, Index depth, Index columns, TunedFor items) {
+    const FilterGeometry geometry{.input_channels = larger<Index>(1, depth),
+                                  .output_channels = larger<Index>(1, columns),
+                                  .gives_sums = Quantized<T>};
+    return {target, geometry, items.size};
+  }
+
+  constexpr Index bytes_of_product(Product which) const {
+    return has(which) ? round_up(products_[which].packed_bytes(), buffer_alignment) : 0;
+  }
+
+  constexpr Index offset_of(Product which) const { return offsets_[which]; }
+
+  TunedFor tuned_;
+  Index inputs_;
+  Index late_columns_;
+  ConvolutionPlan<T> products_[3];
+  Index offsets_[3] = {0, bytes_of_product(from_input), bytes_of_product(from_input) + bytes_of_product(from_hidden)};
+};
+
+/// One step of one item, once its gates' sums are known.
+template <Numeric T>
+struct CellStep {
+  Index units;
+  const Accumulator<T>* from_input;
+  Accumulator<T>* from_hidden;
+  T* hidden;
+  void* cells;
+};
+
+/// A cell has `update(backend, step)`, and says how many bytes of `cells` it keeps for each unit.
+template <class C>
+concept RecurrentCell = Numeric<typename C::Value> && std::convertible_to<decltype(C::cell_bytes), Index>;
+
+/// The units are the items, each through all its steps.
+template <RecurrentCell Cell>
+struct RecurrentPlan {
+  using T = typename Cell::Value;
+  using Sum = Accumulator<T>;
+  using Products = RecurrentProducts<T>;
+
+  const Products* products;
+  const void* packed;
+  Index items;
+  Index steps;
+  SequenceOptions options;
+  Cell cell;
+
+  static constexpr RecurrentPlan of(const Specs& node, const Products& products, const SequenceOptions& options,
+                                    const Cell& cell) {
+    const Shape& sequence = node.in().shape;
+    return {&products, node.packed, options.items_of(sequence), options.steps_of(sequence), options, cell};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(products, Stored{packed, products->packed_bytes()}, items, steps, options, cell);
+  }
+
+  constexpr Work work() const {
+    const std::int64_t macs = std::int64_t{items} * steps * products->macs_per_step();
+    return {.load = {.units = items,
+                     .granule = Quantized<T> ? 1 : 4,
+                     .cost = cost_of(macs),
+                     .scratch_bytes = spare_offset() + products->scratch_bytes(band())},
+            .macs = macs};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return kernel_for<Convolve<T>>(backend, (*products)[Products::from_hidden].kernel(place_vectors(band())));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    for (Index first = slice.units.begin; first < slice.units.end; first += band()) {
+      const Range some{first, smaller(slice.units.end, first + band())};
+      auto* hidden = as<T>(state_of(tensors, 0, some, bytes_of<T>));
+      std::byte* cells = Cell::cell_bytes > 0 ? state_of(tensors, 1, some, Cell::cell_bytes) : nullptr;
+      for (Index done = 0; done < steps; ++done)
+        advance(backend, tensors, options.backwards ? steps - 1 - done : done, some, hidden, cells, slice.scratch);
+    }
+  }
+
+ private:
+  constexpr Index band() const { return Products::items_at_once(items); }
+
+  // Scratch has the sums from the hidden state, those from the input, the reset state, and what the products need.
+  constexpr Index rows_bytes(Index length) const { return round_up(band() * length * bytes_of<Sum>, buffer_alignment); }
+  constexpr Index given_offset() const { return rows_bytes(products->width()); }
+  constexpr Index reset_offset() const { return given_offset() * (products->has(Products::from_input) ? 2 : 1); }
+  constexpr Index spare_offset() const {
+    return reset_offset() + (products->has(Products::late) ? rows_bytes(products->units()) : 0);
+  }
+
+  /// Where the hidden state or the cells of some items are updated. It holds what they start as.
+  std::byte* state_of(const Tensors& tensors, Index part, Range some, Index element_size) const {
+    const Index offset = some.begin * products->units() * element_size;
+    std::byte* given = tensors.state(recurrent::hidden + part);
+    if (options.keeps_state) return given + offset;
+    std::byte* own = tensors.output(recurrent::last_hidden + part) + offset;
+    const Index bytes = some.size() * products->units() * element_size;
+    if (given == nullptr) {
+      std::fill_n(own, bytes, std::byte{0});
+    } else {
+      std::copy_n(given + offset, bytes, own);
+    }
+    return own;
+  }
+
+  void advance(const Backend auto& backend, const Tensors& tensors, Index step, Range some, T* hidden, std::byte* cells,
+               std::byte* scratch) const {
+    const Index units = products->units();
+    const Index width = products->width();
+    const Index row = options.time_major ? step * items + some.begin : some.begin * steps + step;
+    const Index row_step = options.time_major ? 1 : steps;
+    const Slice all{{0, some.size()}, scratch + spare_offset()};
+    const auto multiply = [&](typename Products::Product which, const Pixels<const T>& vectors, Sum* results) {
+      products->multiply(backend, which, packed, band(), vectors, results, all);
+    };
+
+    const Pixels<const T> inputs{tensors.input<T>() + row * products->features(), row_step * products->features()};
+    Pixels<const Sum> given{as<Sum>(inputs.data), inputs.stride};
+    if (products->has(Products::from_input)) {
+      multiply(Products::from_input, inputs, as<Sum>(scratch + given_offset()));
+      given = {as<Sum>(scratch + given_offset()), width};
+    }
+    Sum* sums = as<Sum>(scratch);
+    multiply(Products::from_hidden, {hidden, units}, sums);
+    const auto step_of = [&](Index item) -> CellStep<T> {
+      return {units, given.at(item), sums + item * width, hidden + item * units,
+              cells + item * units * Cell::cell_bytes};
+    };
+    if constexpr (requires { cell.reset(backend, step_of(0), hidden); }) {
+      if (products->has(Products::late)) {
+        T* reset = as<T>(scratch + reset_offset());
+        for (Index item = 0; item < some.size(); ++item) cell.reset(backend, step_of(item), reset + item * units);
+        multiply(Products::late, {reset, units}, sums + width - units);
+      }
+    }
+    for (Index item = 0; item < some.size(); ++item) {
+      cell.update(backend, step_of(item));
+      std::copy_n(hidden + item * units, units, tensors.output<T>() + (row + item * row_step) * units);
+    }
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/recurrent_layer.hpp ====
+// Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_recurrent_layer_hpp
+#define lapwing_aa6386f8_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_aa6386f8 {
+// What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
+// scratch memory, so a call allocates nothing.
+
+namespace lapwing::detail {
+
+/// Weights that have been packed. Only their shape and each gate's scale are still needed.
+template <Numeric T, Index Gates, Index Units, Index Columns>
+struct HeldGates {
+  template <StaticTensor W>
+  explicit HeldGates(const W& weights) {
+    static_assert(std::same_as<ValueOf<W>, T> && W::shape() == Shape{Gates * Units, Columns},
+                  "both weights need one type, and a row for each unit of each gate");
+    const Quantization levels = weights.quantization();
+    expect(weights.view().is_dense() && levels.zero_point == 0, "the weights must be dense, with a zero point of 0");
+    expect(levels.channel_scales.empty() || levels.channel_scales.size() == Gates * Units,
+           "the weights need one scale, or one for each row");
+    for (Index row = 0; row < Gates * Units; ++row) {
+      if (row % Units == 0) scales[row / Units] = levels.scale_of(row);
+      expect(levels.scale_of(row) == scales[row / Units], "all rows of a gate need the same scale");
+    }
+  }
+
+  static constexpr Spec static_spec() { return {.type = element_type_of<T>, .shape = {Gates * Units, Columns}}; }
+
+  Spec spec() const {
+    Spec own = static_spec();
+    own.has_scale = Quantized<T>;
+    if constexpr (Quantized<T>) own.quantization.channel_scales = scales;
+    return own;
+  }
+
+  static DirectOperand operand() { return {}; }
+
+  float scales[Gates] = {};
+};
+
+/// An input that a run does not read.
+struct HeldAbsent {
+  static constexpr Spec static_spec() { return {.is_present = false}; }
+  static constexpr Spec spec() { return static_spec(); }
+  static DirectOperand operand() { return {}; }
+};
+
+/// The sizes of a recurrent layer, which its type carries.
+struct RecurrentSizes {
+  Index inputs = 1;
+  Index units = 1;
+  bool is_inline = false;  ///< Its memory lies inside it, not on the heap.
+};
+
+template <StaticTensor W, StaticTensor R>
+constexpr RecurrentSizes recurrent_sizes(const WindowOptions& options = {}) {
+  return {W::shape().channels(), R::shape().channels(), options.inline_weights};
+}
+
+template <class Derived, OperatorType Op, RecurrentCell Cell, Backend B, RecurrentSizes Sizes, class... States>
+using RecurrentBase =
+    OperatorLayer<Derived, Op, B, HeldGates<typename Cell::Value, Op::gate_count, Sizes.units, Sizes.units>,
+                  HeldGates<typename Cell::Value, Op::gate_count, Sizes.units, Sizes.inputs>, HeldAbsent, HeldAbsent,
+                  HeldState<States>...>;
+
+template <class Derived, OperatorType Op, RecurrentCell Cell, Backend B, RecurrentSizes Sizes, StaticTensor... States>
+class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States...> {
+  using Base = RecurrentBase<Derived, Op, Cell, B, Sizes, States...>;
+  using T = typename Cell::Value;
+  static constexpr Index units = Sizes.units;
+  static constexpr Index width = Op::gate_count * units;
+
+ public:
+  static constexpr Op fixed() { return {.options = {.keeps_state = true}}; }
+
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return hidden().quantization();
+  }
+
+  /// The output of the last step, from which the next goes on. It can be set.
+  auto& hidden() const { return std::get<4>(this->held()).tensor; }
+
+  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch /*scratch*/) const {
+    const Index packed = products_.packed_bytes();
+    return Base::apply(x, y, {memory_.data() + packed, to_size(memory_.size() - packed)});
+  }
+
+  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, input_levels_); }
+
+  template <class Case>
+  constexpr const RecurrentProducts<T>& prepared(const Specs& /*node*/) const {
+    return products_;
+  }
+
+  const std::byte* packed_data() const { return memory_.data(); }
+
+ protected:
+  /// A bias may be null. So many last gates have a product of their own.
+  template <StaticTensor W, StaticTensor R>
+  RecurrentLayer(const HeldBackend<B>& backend, const Op& op, const W& input_weights, const R& hidden_weights,
+                 const Accumulator<T>* input_bias, const Accumulator<T>* hidden_bias, Index late_gates,
+                 const Quantization& input_levels, const States&... states)
+      : Base(backend, op, HeldGates<T, Op::gate_count, units, units>{hidden_weights},
+             HeldGates<T, Op::gate_count, units, Sizes.inputs>{input_weights}, {}, {}, HeldState<States>{states}...),
+        input_levels_(input_levels),
+        products_(products_for((*backend).target(), late_gates)),
+        memory_(bytes_for(products_)) {
+    products_.pack({.input = input_weights.data(),
+                    .hidden = hidden_weights.data(),
+                    .input_bias = input_bias,
+                    .hidden_bias = hidden_bias,
+                    .inputs = Sizes.inputs,
+                    .units = units,
+                    .width = width,
+                    .input_zero_point = input_levels.zero_point,
+                    .hidden_zero_point = hidden().quantization().zero_point},
+                   memory_.data());
+  }
+
+  template <StaticTensor Bias>
+  static const Accumulator<T>* elements_of(const Bias& bias) {
+    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>> && Bias::shape() == Shape{width},
+                  "a bias needs an element for each row of the weights: a float, or an int32 for quantised ones");
+    return bias.data();
+  }
+
+ private:
+  static constexpr RecurrentProducts<T> products_for(const Target& target, Index late_gates) {
+    return {target, Sizes.inputs, units, width, late_gates * units, {{1, 1}}};
+  }
+
+  /// The packed weights, then the scratch.
+  static constexpr Index bytes_for(const RecurrentProducts<T>& products) {
+    return products.packed_bytes() + RecurrentPlan<Cell>{&products, nullptr, 1, 1, {}, {}}.work().load.scratch_bytes;
+  }
+
+  static constexpr auto make_storage() {
+    if constexpr (Sizes.is_inline) {
+      static_assert(StaticBackend<B>, "inline weights need a backend whose kernels are known at compile time");
+      constexpr Index late_gates = Cell::cell_bytes == 0 ? 1 : 0;
+      return Type<InlineStorage<larger(bytes_for(products_for(B::target(), 0)),
+                                       bytes_for(products_for(B::target(), late_gates)))>>{};
+    } else {
+      return Type<HeapStorage>{};
+    }
+  }
+
+  Quantization input_levels_;
+  RecurrentProducts<T> products_;
+  mutable typename decltype(make_storage())::type memory_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/gru.hpp ====
+// Uses: lapwing/ops/recurrent_layer.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_gru_hpp
+#define lapwing_aa6386f8_lapwing_ops_gru_hpp
+namespace lapwing_aa6386f8 {
+// The gated recurrent unit, on floats.
+
+namespace lapwing {
+namespace detail {
+
+struct GruCell {
+  using Value = float;
+  static constexpr Index cell_bytes = 0;
+
+  GruGates gates;
+  bool resets_after;
+
+  void fields(FieldVisitor auto& visit) const { visit(gates, resets_after); }
+
+  /// Writes the hidden state times the reset gate.
+  void reset(const Backend auto& backend, const CellStep<float>& step, float* result) const {
+    const Index first = gates.reset * step.units;
+    for (Index unit = 0; unit < step.units; ++unit)
+      result[unit] = step.from_input[first + unit] + step.from_hidden[first + unit];
+    backend.run(ApplyActivation{{result, result, 1, step.units, 0, 0}, {Function::logistic}});
+    for (Index unit = 0; unit < step.units; ++unit) result[unit] *= step.hidden[unit];
+  }
+
+  void update(const Backend auto& backend, const CellStep<float>& step) const {
+    backend.run(
+        UpdateGru{step.units, gates, resets_after, step.from_input, step.from_hidden, step.hidden, step.hidden});
+  }
+};
+
+namespace ops {
+
+/// ops/recurrence.hpp describes the operands.
+struct Gru {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "gru", .arity = {2, 6, 2}, .packed = recurrent::packed_inputs};
+  static constexpr Index gate_count = 3;
+  static constexpr Index states = 1;
+
+  SequenceOptions options = {};
+  GruGates gates = {};
+  /// The reset gate scales the candidate's finished sum, as in PyTorch. Otherwise it scales the state before that.
+  bool resets_after = true;
+
+  constexpr void adjust(Traits& own) const { options.adjust(own, states); }
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    return options.infer(node, output, gate_count, states);
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (!is_below(gates.update, 2) || gates.reset != 1 - gates.update)
+      return wrong_operand("the update gate and the reset gate must have the first two places");
+    return check_all_inputs(node, ElementType::float32);
+  }
+
+  constexpr RecurrentProducts<float> prepare(const Specs& node) const {
+    return RecurrentProducts<float>::of(node, options, resets_after ? 0 : 1);
+  }
+
+  static RecurrentWeights<float> weights(const Specs& node, const RecurrentProducts<float>& /*products*/) {
+    return RecurrentWeights<float>::of(node);
+  }
+
+  constexpr RecurrentPlan<GruCell> bind(const Specs& node, const RecurrentProducts<float>& products) const {
+    return RecurrentPlan<GruCell>::of(node, products, options, {gates, resets_after});
+  }
+};
+
+}  // namespace ops
+}  // namespace detail
+
+using detail::GruGates;
+
+struct GruOptions {
+  GruGates gates = {};       ///< PyTorch has `{.update = 1, .reset = 0}`.
+  bool resets_after = true;  ///< As in PyTorch and Keras. Otherwise the state is reset before its product.
+};
+
+/// `Gru gru{backend, [inline_weights,] input_weights, hidden_weights, input_bias, hidden_bias, [options]}`, on floats,
+/// with weights of shapes [3 * units][inputs] and [3 * units][units]. It is called as an `Lstm` is.
+template <Backend B, detail::RecurrentSizes Sizes>
+class Gru : public detail::RecurrentLayer<Gru<B, Sizes>, detail::ops::Gru, detail::GruCell, B, Sizes,
+                                          InlineTensor<float, Sizes.units>> {
+ public:
+  template <StaticTensor W, StaticTensor R, StaticTensor InputBias, StaticTensor HiddenBias>
+  Gru(const detail::HeldBackend<B>& backend, const W& input_weights, const R& hidden_weights,
+      const InputBias& input_bias, const HiddenBias& hidden_bias, const GruOptions& options = {})
+      : Gru::RecurrentLayer(backend, {Gru::fixed().options, options.gates, options.resets_after}, input_weights,
+                            hidden_weights, Gru::elements_of(input_bias), Gru::elements_of(hidden_bias),
+                            options.resets_after ? 0 : 1, {}, {}) {}
+
+  template <WindowOptions Options, class... Rest>
+  Gru(const detail::HeldBackend<B>& backend, WithOptions<Options> /*storage*/, const Rest&... rest)
+      : Gru(backend, rest...) {}
+};
+
+template <Backend B, StaticTensor W, StaticTensor R, class... Rest>
+Gru(const B&, const W&, const R&, const Rest&...) -> Gru<B, detail::recurrent_sizes<W, R>()>;
+
+template <Backend B, WindowOptions Options, StaticTensor W, StaticTensor R, class... Rest>
+Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
+    -> Gru<B, detail::recurrent_sizes<W, R>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_11448777_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_aa6386f8_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_aa6386f8 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -13317,9 +13926,9 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_layer_norm_hpp
-#define lapwing_11448777_lapwing_ops_layer_norm_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_layer_norm_hpp
+#define lapwing_aa6386f8_lapwing_ops_layer_norm_hpp
+namespace lapwing_aa6386f8 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
@@ -13396,9 +14005,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_levels_hpp
-#define lapwing_11448777_lapwing_ops_levels_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_levels_hpp
+#define lapwing_aa6386f8_lapwing_ops_levels_hpp
+namespace lapwing_aa6386f8 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -13575,11 +14184,297 @@ struct SoftmaxOfLevels {
 }
 #endif
 
+// ==== lapwing/kernels/sigmoid16.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_aa6386f8_lapwing_kernels_sigmoid16_hpp
+#define lapwing_aa6386f8_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_aa6386f8 {
+// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
+
+namespace lapwing::detail {
+
+/// `65536 * logistic(i / 24)`, rounded.
+struct SigmoidSamples {
+  std::uint16_t at[256] = {};
+
+  constexpr SigmoidSamples() {
+    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
+    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
+    constexpr double exp_of_step = 0.9591894571091382;
+    double power = 1;
+    for (int i = 0; i < 256; ++i, power *= exp_of_step)
+      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
+                                         (raised[i / 64] >> i % 64 & 1));
+  }
+
+  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
+  constexpr std::int32_t between(std::int32_t place, int bits) const {
+    const std::int32_t low = at[place >> bits];
+    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
+  }
+};
+
+inline constexpr SigmoidSamples sigmoid_samples;
+
+/// Both functions take the real value times this.
+inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
+
+constexpr std::int32_t logistic16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
+  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
+}
+
+constexpr std::int32_t tanh16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
+  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/lstm.hpp ====
+// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_lstm_hpp
+#define lapwing_aa6386f8_lapwing_ops_lstm_hpp
+namespace lapwing_aa6386f8 {
+// The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
+
+namespace lapwing {
+namespace detail {
+
+struct FloatLstmCell {
+  using Value = float;
+  static constexpr Index cell_bytes = bytes_of<float>;
+
+  LstmGates gates;
+  Clamp cell_clip;
+
+  void fields(FieldVisitor auto& visit) const { visit(gates, cell_clip); }
+
+  void update(const Backend auto& backend, const CellStep<float>& step) const {
+    backend.run(UpdateLstm{step.units, gates, cell_clip, step.from_input, step.from_hidden, as<float>(step.cells),
+                           step.hidden});
+  }
+};
+
+struct IntegerLstmCell {
+  using Value = qi8;
+  static constexpr Index cell_bytes = bytes_of<std::int16_t>;
+
+  LstmGates gates = {};
+  FixedMultiplier from_input[4] = {};  ///< From the sums at each place to Q12.
+  FixedMultiplier from_hidden[4] = {};
+  FixedMultiplier to_cell = {};  ///< From Q30.
+  FixedMultiplier to_hidden = {};
+  std::int32_t cell_exponent = -12;  ///< The cells' scale is 2 to this power, from -30 to 0.
+  std::int32_t cell_low = INT16_MIN;
+  std::int32_t cell_high = INT16_MAX;
+  std::int32_t hidden_zero_point = 0;
+
+  static std::int32_t exponent_of(const Spec& cells) {
+    return static_cast<std::int32_t>(std::lround(std::log2(static_cast<double>(cells.quantization.scale))));
+  }
+
+  static IntegerLstmCell of(const Specs& node, const LstmGates& gates, float cell_clip) {
+    const Quantization& state = node.in(recurrent::hidden).quantization;
+    const auto cell_scale = static_cast<double>(node.in(recurrent::cells).quantization.scale);
+    IntegerLstmCell cell{.gates = gates,
+                         .to_cell = FixedMultiplier::from(0x1p-30 / cell_scale),
+                         .to_hidden = FixedMultiplier::from(0x1p-30 / static_cast<double>(state.scale)),
+                         .cell_exponent = exponent_of(node.in(recurrent::cells)),
+                         .hidden_zero_point = state.zero_point};
+    for (Index place = 0; place < 4; ++place) {
+      const auto to_q12 = [&](recurrent::Input vector, recurrent::Input weights) {
+        const Quantization& levels = node.in(weights).quantization;
+        const float step =
+            node.in(vector).quantization.scale * levels.scale_of(place * std::ssize(levels.channel_scales) / 4);
+        return FixedMultiplier::from(static_cast<double>(step) * 4096);
+      };
+      cell.from_input[place] = to_q12(recurrent::sequence, recurrent::input_weights);
+      cell.from_hidden[place] = to_q12(recurrent::hidden, recurrent::hidden_weights);
+    }
+    if (cell_clip > 0) {
+      cell.cell_high = converted<std::int16_t>(static_cast<double>(cell_clip) / cell_scale);
+      cell.cell_low = -cell.cell_high;
+    }
+    return cell;
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(gates, from_input, from_hidden, to_cell, to_hidden, cell_exponent, cell_low, cell_high, hidden_zero_point);
+  }
+
+  void update(const Backend auto& /*backend*/, const CellStep<qi8>& step) const { update(*this, step); }
+
+ private:
+  static constexpr std::int32_t within_int16(std::int32_t value) {
+    return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
+  }
+
+  /// On copies, which the stores of bytes cannot be thought to change.
+  static void update(const IntegerLstmCell own, const CellStep<qi8> step) {
+    auto* cells = as<std::int16_t>(step.cells);
+    const std::int32_t up = larger<std::int32_t>(0, own.cell_exponent + 12);
+    const std::int32_t down = larger<std::int32_t>(0, -12 - own.cell_exponent);
+    for (Index unit = 0; unit < step.units; ++unit) {
+      const auto gate = [&](Index place) {
+        const Index at = place * step.units + unit;
+        return 3 * within_int16(within_int16(own.from_input[place](step.from_input[at])) +
+                                within_int16(own.from_hidden[place](step.from_hidden[at])));
+      };
+      const std::int32_t kept =
+          within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(own.gates.forget)) * cells[unit]));
+      const std::int32_t fresh =
+          within_int16(own.to_cell(logistic16(gate(own.gates.input)) * tanh16(gate(own.gates.update))));
+      const std::int32_t cell = clamped(kept + fresh, own.cell_low, own.cell_high);
+      cells[unit] = static_cast<std::int16_t>(cell);
+      const std::int32_t squashed = tanh16((cell * (3 << up) + (1 << down) / 2) >> down);
+      step.hidden[unit] = saturate<qi8>(within_int16(own.to_hidden(squashed * logistic16(gate(own.gates.output)))) +
+                                        own.hidden_zero_point);
+    }
+  }
+};
+
+namespace ops {
+
+/// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
+/// which they may repeat for each of its rows.
+struct Lstm {
+  using Types = TypeList<float, qi8>;
+  static constexpr Traits traits{.name = "lstm", .arity = {2, 7, 3}, .packed = recurrent::packed_inputs};
+  static constexpr Index gate_count = 4;
+  static constexpr Index states = 2;
+
+  SequenceOptions options = {};
+  LstmGates gates = {};
+  float cell_clip = 0;  ///< The largest size of a cell, or 0 for no limit.
+
+  constexpr void adjust(Traits& own) const { options.adjust(own, states); }
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    return options.infer(node, output, gate_count, states);
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    unsigned places = 0;
+    for (const Index place : {gates.input, gates.forget, gates.update, gates.output})
+      places |= is_below(place, gate_count) ? 1U << place : 0;
+    if (places != 15) return wrong_operand("each gate needs a place of its own, from 0 to 3");
+    return node.in().type == ElementType::float32 ? check_all_inputs(node, ElementType::float32) : check_integers(node);
+  }
+
+  template <Numeric T>
+  constexpr RecurrentProducts<T> prepare(const Specs& node) const {
+    return RecurrentProducts<T>::of(node, options);
+  }
+
+  template <Numeric T>
+  static RecurrentWeights<T> weights(const Specs& node, const RecurrentProducts<T>& /*products*/) {
+    return RecurrentWeights<T>::of(node);
+  }
+
+  constexpr RecurrentPlan<FloatLstmCell> bind(const Specs& node, const RecurrentProducts<float>& products) const {
+    const Clamp limits = cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{};
+    return RecurrentPlan<FloatLstmCell>::of(node, products, options, {gates, limits});
+  }
+
+  RecurrentPlan<IntegerLstmCell> bind(const Specs& node, const RecurrentProducts<qi8>& products) const {
+    return RecurrentPlan<IntegerLstmCell>::of(node, products, options, IntegerLstmCell::of(node, gates, cell_clip));
+  }
+
+ private:
+  Result<> check_integers(const Specs& node) const {
+    using namespace recurrent;
+    if (!options.keeps_state || !node.has(input_weights))
+      return unsupported_operand("a quantised LSTM must keep its state, and have input weights");
+    for (const Input weights : {input_weights, hidden_weights}) {
+      const Spec& matrix = node.in(weights);
+      if (matrix.type != ElementType::int8 || !matrix.has_scale)
+        return wrong_operand("each gate's weights must be int8, with a scale");
+      const Index scales = std::ssize(matrix.quantization.channel_scales);
+      if (scales != 0 && scales != gate_count && scales != matrix.shape[0])
+        return wrong_operand("each gate's weights need a scale");
+    }
+    for (const Input bias : {input_bias, hidden_bias}) {
+      if (node.has(bias) && node.in(bias).type != ElementType::int32) return wrong_operand("the bias must be int32");
+    }
+    if (node.in(hidden).type != ElementType::int8 || node.in(cells).type != ElementType::int16)
+      return wrong_operand("the hidden state must be int8, and the cell state int16");
+    for (const Input levels : {sequence, hidden, cells}) {
+      if (const Result<> checked = check_levels(node.in(levels)); !checked) return checked;
+    }
+    if (!is_below(-IntegerLstmCell::exponent_of(node.in(cells)), 31))
+      return wrong_operand("the cell's scale is out of range");
+    return {};
+  }
+};
+
+}  // namespace ops
+
+template <Numeric T>
+using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
+
+template <Numeric T, Index Units>
+using LstmCells = InlineTensor<std::conditional_t<Quantized<T>, qi16, float>, Units>;
+
+}  // namespace detail
+
+using detail::LstmGates;
+
+struct LstmOptions {
+  LstmGates gates = {};
+  float cell_clip = 0;          ///< The largest size of a cell, or 0 for no limit.
+  float cell_scale = 0x1p-12F;  ///< Of the int16 cells of a quantised layer: a power of two.
+};
+
+/// `Lstm lstm{backend, [inline_weights,] input_weights, hidden_weights, bias, [requantization,] [options]}`, with
+/// weights of shapes [4 * units][inputs] and [4 * units][units]. A call takes one step, [inputs], or a block of them,
+/// [steps][inputs], and gives the hidden state after each. The next call goes on from there.
+template <Numeric T, Backend B, detail::RecurrentSizes Sizes>
+class Lstm : public detail::RecurrentLayer<Lstm<T, B, Sizes>, detail::ops::Lstm, detail::LstmCellOf<T>, B, Sizes,
+                                           InlineTensor<T, Sizes.units>, detail::LstmCells<T, Sizes.units>> {
+ public:
+  template <StaticTensor W, StaticTensor R, StaticTensor Bias>
+  Lstm(const detail::HeldBackend<B>& backend, const W& input_weights, const R& hidden_weights, const Bias& bias,
+       const Requantization& levels, const LstmOptions& options = {})
+      : Lstm::RecurrentLayer(backend, {Lstm::fixed().options, options.gates, options.cell_clip}, input_weights,
+                             hidden_weights, Lstm::elements_of(bias), nullptr, 0, levels.input,
+                             InlineTensor<T, Sizes.units>{levels.output},
+                             detail::LstmCells<T, Sizes.units>{Quantization{Quantized<T> ? options.cell_scale : 1}}) {}
+
+  template <StaticTensor W, StaticTensor R, StaticTensor Bias>
+  Lstm(const detail::HeldBackend<B>& backend, const W& input_weights, const R& hidden_weights, const Bias& bias,
+       const LstmOptions& options = {})
+      : Lstm(backend, input_weights, hidden_weights, bias, Requantization{}, options) {
+    static_assert(!Quantized<T>, "a quantised layer must be told its input's and its output's quantisation");
+  }
+
+  template <WindowOptions Options, class... Rest>
+  Lstm(const detail::HeldBackend<B>& backend, WithOptions<Options> /*storage*/, const Rest&... rest)
+      : Lstm(backend, rest...) {}
+
+  /// The other half of the state.
+  auto& cells() const { return std::get<5>(this->held()).tensor; }
+};
+
+template <Backend B, StaticTensor W, StaticTensor R, class... Rest>
+Lstm(const B&, const W&, const R&, const Rest&...) -> Lstm<ValueOf<W>, B, detail::recurrent_sizes<W, R>()>;
+
+template <Backend B, WindowOptions Options, StaticTensor W, StaticTensor R, class... Rest>
+Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
+    -> Lstm<ValueOf<W>, B, detail::recurrent_sizes<W, R>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_11448777_lapwing_ops_matmul_hpp
-#define lapwing_11448777_lapwing_ops_matmul_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_matmul_hpp
+#define lapwing_aa6386f8_lapwing_ops_matmul_hpp
+namespace lapwing_aa6386f8 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
@@ -13778,9 +14673,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_max_pool_regions_hpp
-#define lapwing_11448777_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_max_pool_regions_hpp
+#define lapwing_aa6386f8_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_aa6386f8 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -13863,9 +14758,9 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_mean_hpp
-#define lapwing_11448777_lapwing_ops_mean_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_mean_hpp
+#define lapwing_aa6386f8_lapwing_ops_mean_hpp
+namespace lapwing_aa6386f8 {
 // The mean over any set of axes.
 
 namespace lapwing {
@@ -14053,7 +14948,10 @@ struct Mean {
                                  .activations = 1,
                                  .lists = input_set(1),
                                  .reduces = true,
-                                 .honours_strides = true};
+                                 .honours_strides = true,
+                                 .sums = true,
+                                 .takes_any_order = true,
+                                 .axis_lists = input_set(1)};
 
   bool keep_axes = false;
   bool divides = true;            ///< Otherwise it is the sum.
@@ -14122,9 +15020,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_noise_hpp
-#define lapwing_11448777_lapwing_ops_noise_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_noise_hpp
+#define lapwing_aa6386f8_lapwing_ops_noise_hpp
+namespace lapwing_aa6386f8 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -14216,9 +15114,9 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_pad_hpp
-#define lapwing_11448777_lapwing_ops_pad_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_pad_hpp
+#define lapwing_aa6386f8_lapwing_ops_pad_hpp
+namespace lapwing_aa6386f8 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
@@ -14329,7 +15227,9 @@ struct Pad {
                                  .lists = input_set(1),
                                  .constants = input_set(filler_input),
                                  .moves = input_set(0),
-                                 .honours_strides = true};
+                                 .honours_strides = true,
+                                 .takes_any_order = true,
+                                 .pads = true};
 
   float value = 0;  ///< A real value. Only floats and quantised bytes can be padded with another than 0.
 
@@ -14408,9 +15308,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_11448777_lapwing_ops_pool2d_hpp
-#define lapwing_11448777_lapwing_ops_pool2d_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_pool2d_hpp
+#define lapwing_aa6386f8_lapwing_ops_pool2d_hpp
+namespace lapwing_aa6386f8 {
 // Maximum and average pooling.
 
 namespace lapwing {
@@ -14493,6 +15393,7 @@ struct Pool2d {
 
   constexpr void adjust(Traits& own) const {
     if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
+    own.sums = pooling == Pooling::average;
   }
 
   constexpr Result<Shape> infer(const Specs& node) const {
@@ -14562,9 +15463,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_real_sums_hpp
-#define lapwing_11448777_lapwing_ops_real_sums_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_real_sums_hpp
+#define lapwing_aa6386f8_lapwing_ops_real_sums_hpp
+namespace lapwing_aa6386f8 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -14693,9 +15594,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_11448777_lapwing_ops_reduce_hpp
-#define lapwing_11448777_lapwing_ops_reduce_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_reduce_hpp
+#define lapwing_aa6386f8_lapwing_ops_reduce_hpp
+namespace lapwing_aa6386f8 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -14703,7 +15604,7 @@ namespace lapwing::detail::ops {
 /// The reduced axes stay, with an extent of 1.
 struct Reduce {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "reduce", .reduces = true};
+  static constexpr Traits traits{.name = "reduce", .reduces = true, .takes_any_order = true};
 
   Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`, `minimum` or `maximum`.
   AxisSet axes = 0;
@@ -14770,7 +15671,7 @@ struct Reduce {
 /// Each element is the sum, or the product, of those up to it along an axis.
 struct Cumulate {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "cumulate"};
+  static constexpr Traits traits{.name = "cumulate", .keeps_shape = true, .takes_any_order = true};
 
   Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`.
   Index axis = 0;                           ///< Not negative.
@@ -14836,9 +15737,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_rescale_hpp
-#define lapwing_11448777_lapwing_ops_rescale_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_rescale_hpp
+#define lapwing_aa6386f8_lapwing_ops_rescale_hpp
+namespace lapwing_aa6386f8 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -14918,9 +15819,9 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_11448777_lapwing_ops_reshape_hpp
-#define lapwing_11448777_lapwing_ops_reshape_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_reshape_hpp
+#define lapwing_aa6386f8_lapwing_ops_reshape_hpp
+namespace lapwing_aa6386f8 {
 // The same elements under another shape.
 
 namespace lapwing {
@@ -14991,9 +15892,9 @@ struct Reshape
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_11448777_lapwing_ops_resize_hpp
-#define lapwing_11448777_lapwing_ops_resize_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_resize_hpp
+#define lapwing_aa6386f8_lapwing_ops_resize_hpp
+namespace lapwing_aa6386f8 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -15203,13 +16104,14 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 #endif
 
 // ==== lapwing/ops/rotary.hpp ====
-// Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_11448777_lapwing_ops_rotary_hpp
-#define lapwing_11448777_lapwing_ops_rotary_hpp
-namespace lapwing_11448777 {
+// Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_rotary_hpp
+#define lapwing_aa6386f8_lapwing_ops_rotary_hpp
+namespace lapwing_aa6386f8 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
-namespace lapwing::detail::ops {
+namespace lapwing {
+namespace detail::ops {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -15217,7 +16119,7 @@ namespace lapwing::detail::ops {
 struct Rotary {
   enum Input : Index { input, cosines, sines, positions };
   using Types = TypeList<float>;
-  static constexpr Traits traits{.name = "rotary", .arity = {3, 4}};
+  static constexpr Traits traits{.name = "rotary", .arity = {3, 4}, .keeps_shape = true};
 
   Index heads = 1;           ///< Of an input with 3 axes.
   Index turned = 0;          ///< So many first features of a head are turned, or with 0 all. The others pass.
@@ -15337,15 +16239,30 @@ struct Rotary {
   }
 };
 
-}  // namespace lapwing::detail::ops
+}  // namespace detail::ops
+
+/// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
+/// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
+template <Backend B>
+struct Rotary : detail::OperatorLayer<Rotary<B>, detail::ops::Rotary, B> {
+  static constexpr std::size_t input_count = 3;
+
+  constexpr explicit Rotary(const detail::HeldBackend<B>& backend, bool interleaved = false)
+      : Rotary::OperatorLayer(backend, {.interleaved = interleaved}) {}
+};
+
+template <Backend B>
+Rotary(const B&, bool = false) -> Rotary<B>;
+
+}  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_11448777_lapwing_ops_sample_hpp
-#define lapwing_11448777_lapwing_ops_sample_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_sample_hpp
+#define lapwing_aa6386f8_lapwing_ops_sample_hpp
+namespace lapwing_aa6386f8 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -15580,9 +16497,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_sampled_softmax_hpp
-#define lapwing_11448777_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_sampled_softmax_hpp
+#define lapwing_aa6386f8_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_aa6386f8 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -15665,9 +16582,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_11448777_lapwing_ops_scatter_hpp
-#define lapwing_11448777_lapwing_ops_scatter_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_scatter_hpp
+#define lapwing_aa6386f8_lapwing_ops_scatter_hpp
+namespace lapwing_aa6386f8 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -15826,9 +16743,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_select_hpp
-#define lapwing_11448777_lapwing_ops_select_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_select_hpp
+#define lapwing_aa6386f8_lapwing_ops_select_hpp
+namespace lapwing_aa6386f8 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -15884,9 +16801,9 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_11448777_lapwing_ops_softmax_hpp
-#define lapwing_11448777_lapwing_ops_softmax_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_softmax_hpp
+#define lapwing_aa6386f8_lapwing_ops_softmax_hpp
+namespace lapwing_aa6386f8 {
 // Softmax along the last axis.
 
 namespace lapwing {
@@ -16012,9 +16929,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_11448777_lapwing_ops_strided_copy_hpp
-#define lapwing_11448777_lapwing_ops_strided_copy_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_strided_copy_hpp
+#define lapwing_aa6386f8_lapwing_ops_strided_copy_hpp
+namespace lapwing_aa6386f8 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -16139,9 +17056,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_11448777_lapwing_ops_strided_hpp
-#define lapwing_11448777_lapwing_ops_strided_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_strided_hpp
+#define lapwing_aa6386f8_lapwing_ops_strided_hpp
+namespace lapwing_aa6386f8 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -16177,8 +17094,12 @@ struct Transpose {
 /// Along each axis, `extents` elements from `starts` on, `steps` apart.
 struct StridedSlice {
   enum Input : Index { input, starts, steps, extents };
-  static constexpr Traits traits{
-      .name = "slice", .arity = {4, 4}, .lists = input_set(starts, steps, extents), .moves = input_set(input)};
+  static constexpr Traits traits{.name = "slice",
+                                 .arity = {4, 4},
+                                 .lists = input_set(starts, steps, extents),
+                                 .moves = input_set(input),
+                                 .takes_any_order = true,
+                                 .picks = true};
 
   static constexpr Result<Shape> infer(const Specs& node) {
     const Shape& whole = node.in().shape;
@@ -16213,7 +17134,12 @@ struct StridedSlice {
 
 /// The second input is the output's shape.
 struct Broadcast {
-  static constexpr Traits traits{.name = "broadcast", .arity = {2, 2}, .lists = input_set(1), .moves = input_set(0)};
+  static constexpr Traits traits{.name = "broadcast",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .moves = input_set(0),
+                                 .takes_any_order = true,
+                                 .repeats = true};
 
   static constexpr Result<Shape> infer(const Specs& node) {
     const Result<Shape> wanted = node.integers(1).as_shape();
@@ -16236,9 +17162,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_11448777_lapwing_ops_suppression_hpp
-#define lapwing_11448777_lapwing_ops_suppression_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_suppression_hpp
+#define lapwing_aa6386f8_lapwing_ops_suppression_hpp
+namespace lapwing_aa6386f8 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -16374,9 +17300,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_tabulate_hpp
-#define lapwing_11448777_lapwing_ops_tabulate_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_tabulate_hpp
+#define lapwing_aa6386f8_lapwing_ops_tabulate_hpp
+namespace lapwing_aa6386f8 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -16454,9 +17380,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_11448777_lapwing_ops_top_places_hpp
-#define lapwing_11448777_lapwing_ops_top_places_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_top_places_hpp
+#define lapwing_aa6386f8_lapwing_ops_top_places_hpp
+namespace lapwing_aa6386f8 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -16490,7 +17416,7 @@ namespace ops {
 /// NaN counts as larger than any number.
 struct TopPlaces {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "top_k"};
+  static constexpr Traits traits{.name = "top_k", .takes_any_order = true};
 
   Index axis = 0;  ///< Not negative.
   Index count = 1;
@@ -16556,9 +17482,9 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_11448777_lapwing_ops_triangle_hpp
-#define lapwing_11448777_lapwing_ops_triangle_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_triangle_hpp
+#define lapwing_aa6386f8_lapwing_ops_triangle_hpp
+namespace lapwing_aa6386f8 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
@@ -16646,9 +17572,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_11448777_lapwing_ops_update_slice_hpp
-#define lapwing_11448777_lapwing_ops_update_slice_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_update_slice_hpp
+#define lapwing_aa6386f8_lapwing_ops_update_slice_hpp
+namespace lapwing_aa6386f8 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -16710,9 +17636,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_11448777_lapwing_ops_window_fold_hpp
-#define lapwing_11448777_lapwing_ops_window_fold_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_ops_window_fold_hpp
+#define lapwing_aa6386f8_lapwing_ops_window_fold_hpp
+namespace lapwing_aa6386f8 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -16920,10 +17846,10 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_11448777_lapwing_ops_list_hpp
-#define lapwing_11448777_lapwing_ops_list_hpp
-namespace lapwing_11448777 {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_aa6386f8_lapwing_ops_list_hpp
+#define lapwing_aa6386f8_lapwing_ops_list_hpp
+namespace lapwing_aa6386f8 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -16950,11 +17876,13 @@ using AllOperators = TypeList<
     ops::Fourier,
     ops::FullyConnected,
     ops::Gather,
+    ops::Gru,
     ops::HeatmapPeaks,
     ops::InterpolatedTable,
     ops::LayerNorm,
     ops::LevelsOfRange,
     ops::Locate,
+    ops::Lstm,
     ops::MatMul,
     ops::MaxPoolRegions,
     ops::Mean,
@@ -16993,180 +17921,11 @@ using AllOperators = TypeList<
 }
 #endif
 
-// ==== lapwing/kernels/sigmoid16.hpp ====
-// Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_11448777_lapwing_kernels_sigmoid16_hpp
-#define lapwing_11448777_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_11448777 {
-// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
-
-namespace lapwing::detail {
-
-/// `65536 * logistic(i / 24)`, rounded.
-struct SigmoidSamples {
-  std::uint16_t at[256] = {};
-
-  constexpr SigmoidSamples() {
-    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
-    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
-    constexpr double exp_of_step = 0.9591894571091382;
-    double power = 1;
-    for (int i = 0; i < 256; ++i, power *= exp_of_step)
-      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
-                                         (raised[i / 64] >> i % 64 & 1));
-  }
-
-  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
-  constexpr std::int32_t between(std::int32_t place, int bits) const {
-    const std::int32_t low = at[place >> bits];
-    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
-  }
-};
-
-inline constexpr SigmoidSamples sigmoid_samples;
-
-/// Both functions take the real value times this.
-inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
-
-constexpr std::int32_t logistic16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
-  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
-}
-
-constexpr std::int32_t tanh16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
-  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
-}
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/ops/lstm.hpp ====
-// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/conv2d.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_11448777_lapwing_ops_lstm_hpp
-#define lapwing_11448777_lapwing_ops_lstm_hpp
-namespace lapwing_11448777 {
-// A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
-
-namespace lapwing::detail {
-
-/// The gates are input, forget, update and output.
-struct LstmScales {
-  FixedMultiplier from_input[4] = {};  ///< From each gate's sums to Q12.
-  FixedMultiplier from_hidden[4] = {};
-  FixedMultiplier to_cell = {};  ///< From Q30.
-  FixedMultiplier to_hidden = {};
-  std::int32_t cell_exponent = -12;  ///< The cell's scale is 2 to this power, from -30 to 0.
-  std::int32_t cell_low = INT16_MIN;
-  std::int32_t cell_high = INT16_MAX;
-  std::int32_t input_zero_point = 0;
-  std::int32_t hidden_zero_point = 0;
-};
-
-struct LstmSizes {
-  Index steps = 1;
-  Index batch = 1;
-  Index inputs = 1;
-  Index units = 1;
-  bool time_major = false;  ///< Input and output are [step][item], not [item][step].
-};
-
-class LstmPlan {
- public:
-  constexpr LstmPlan(const Target& target, const LstmSizes& sizes, const LstmScales& scales)
-      : sizes_(sizes),
-        scales_(scales),
-        input_product_(target, gates_of(sizes.inputs, sizes.units), one_vector.output),
-        hidden_product_(target, gates_of(sizes.units, sizes.units), one_vector.output) {}
-
-  constexpr const char* kernel() const { return input_product_.kernel(); }
-  constexpr Index packed_bytes() const { return hidden_offset() + hidden_product_.packed_bytes(); }
-
-  /// Each has the rows of all gates.
-  void pack(const qi8* input_weights, const qi8* hidden_weights, const std::int32_t* bias, std::byte* packed) const {
-    const auto values = [](const qi8* weights, const std::int32_t* shifts, std::int32_t zero_point) {
-      return FilterValues<qi8>{
-          .weights = weights, .bias = shifts, .requantization = {{1, zero_point}}, .gives_sums = true};
-    };
-    input_product_.pack(values(input_weights, bias, scales_.input_zero_point), packed);
-    hidden_product_.pack(values(hidden_weights, nullptr, scales_.hidden_zero_point), packed + hidden_offset());
-  }
-
-  constexpr Index scratch_bytes() const {
-    return 2 * sum_bytes() + larger(input_product_.workload(one_vector).scratch_bytes,
-                                    hidden_product_.workload(one_vector).scratch_bytes);
-  }
-
-  template <Backend B>
-  void run(const B& backend, const std::byte* packed, const qi8* input, qi8* hidden, std::int16_t* cells, qi8* output,
-           std::byte* scratch) const {
-    const Index units = sizes_.units;
-    const Slice rest{{0, 1}, scratch + 2 * sum_bytes()};
-    for (Index item = 0; item < sizes_.batch; ++item, hidden += units, cells += units) {
-      for (Index step = 0; step < sizes_.steps; ++step) {
-        const Index row = sizes_.time_major ? step * sizes_.batch + item : item * sizes_.steps + step;
-        input_product_.run(backend, packed, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
-                           {as<qi8>(scratch), 16 * units, 0}, rest);
-        hidden_product_.run(backend, packed + hidden_offset(), one_vector, {hidden, units, 0},
-                            {as<qi8>(scratch + sum_bytes()), 16 * units, 0}, rest);
-        update(as<std::int32_t>(scratch), as<std::int32_t>(scratch + sum_bytes()), cells, hidden);
-        std::memcpy(output + row * units, hidden, to_size(units));
-      }
-    }
-  }
-
- private:
-  static constexpr BatchPlacement one_vector = place_vectors(1);
-
-  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
-    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
-  }
-
-  static constexpr std::int32_t within_int16(std::int32_t value) {
-    return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
-  }
-
-  constexpr Index hidden_offset() const { return round_up(input_product_.packed_bytes(), buffer_alignment); }
-  constexpr Index sum_bytes() const { return round_up(16 * sizes_.units, buffer_alignment); }
-
-  void update(const std::int32_t* from_input, const std::int32_t* from_hidden, std::int16_t* cells, qi8* hidden) const {
-    const LstmScales scales = scales_;
-    const std::int32_t up = larger<std::int32_t>(0, scales.cell_exponent + 12);
-    const std::int32_t down = larger<std::int32_t>(0, -12 - scales.cell_exponent);
-    for (Index unit = 0; unit < sizes_.units; ++unit) {
-      const auto gate = [&](Index which) {
-        const Index at = which * sizes_.units + unit;
-        return 3 * within_int16(within_int16(scales.from_input[which](from_input[at])) +
-                                within_int16(scales.from_hidden[which](from_hidden[at])));
-      };
-      const std::int32_t kept = within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(1)) * cells[unit]));
-      const std::int32_t fresh = within_int16(scales.to_cell(logistic16(gate(0)) * tanh16(gate(2))));
-      const std::int32_t cell = clamped(kept + fresh, scales.cell_low, scales.cell_high);
-      cells[unit] = static_cast<std::int16_t>(cell);
-      const std::int32_t squashed = tanh16((cell * (3 << up) + (1 << down) / 2) >> down);
-      hidden[unit] =
-          saturate<qi8>(within_int16(scales.to_hidden(squashed * logistic16(gate(3)))) + scales.hidden_zero_point);
-    }
-  }
-
-  LstmSizes sizes_;
-  LstmScales scales_;
-  ConvolutionPlan<qi8> input_product_;
-  ConvolutionPlan<qi8> hidden_product_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_11448777_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_11448777_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_aa6386f8_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_aa6386f8 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -17238,9 +17997,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_11448777_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_11448777_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_aa6386f8_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_aa6386f8 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -17353,9 +18112,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_11448777_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_11448777_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_aa6386f8_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_aa6386f8 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -17651,9 +18410,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_11448777_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_11448777_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_aa6386f8_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_aa6386f8 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -17915,9 +18674,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_11448777_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_11448777_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_aa6386f8_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_aa6386f8 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -17989,9 +18748,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_11448777_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_11448777_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_aa6386f8_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_aa6386f8 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -18113,9 +18872,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_11448777_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_11448777_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_aa6386f8_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_aa6386f8 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -18275,9 +19034,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_11448777_lapwing_backends_cortex_m_hpp
-#define lapwing_11448777_lapwing_backends_cortex_m_hpp
-namespace lapwing_11448777 {
+#ifndef lapwing_aa6386f8_lapwing_backends_cortex_m_hpp
+#define lapwing_aa6386f8_lapwing_backends_cortex_m_hpp
+namespace lapwing_aa6386f8 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -18348,5 +19107,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_11448777::lapwing;
+using namespace ::lapwing_aa6386f8::lapwing;
 }

@@ -95,3 +95,20 @@ TEST_CASE("an ONNX LSTM is exported") {
     CHECK(std::fabs(result - hidden) < 1e-5F);
   }
 }
+
+TEST_CASE("an exported recurrent layer is one node however long its sequence, and gives its last state") {
+  const std::string file = model(input("x", {-1, 1, 1}) + floats("w", {1, 3, 1}, {0, 0, 0.01F}) +
+                                 floats("r", {1, 3, 1}, {0, 0, 1}) + node("GRU", {"x", "w", "r"}, {"", "last"}) +
+                                 node("Concat", {"last", "last"}, {"y"}, with_integer("axis", 0)) + output("y"));
+  // Both gates are one half.
+  float hidden = 0;
+  for (int x = 1; x <= 100; ++x) hidden = (hidden + std::tanh(0.01F * static_cast<float>(x) + hidden / 2)) / 2;
+  CHECK(std::fabs(exported_results(file, "x=100,1,1")[0] - hidden) < 1e-5F);
+
+  const test::Folder folder;
+  REQUIRE_SUCCESS(test::lapwing_program(
+      {"export", folder.write("gru.onnx", file), "--shape", "x=100,1,1", "-o", folder / "gru.hpp"}));
+  const std::string header = test::read_text(folder / "gru.hpp");
+  CHECK(contains(header, "PlanOf<ops::Gru, 0> node_0{"));
+  CHECK_FALSE(contains(header, "node_2"));
+}

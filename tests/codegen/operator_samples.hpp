@@ -124,10 +124,15 @@ inline constexpr ElementType i64 = ElementType::int64;
 SAMPLES(ArgMax, sample<qi8, int32_t>(OP(ArgMax{}), {bytes({2, 3, 5}), list({-1})}, i32),
                 sample<float, int64_t>(OP(ArgMax{}), {reals({2, 3, 5}), list({1})}, i64))
 SAMPLES(Assign, sample(OP(Assign{}), {reals({2, 3}), reals({2, 3})}))
-SAMPLES(Attention, sample(OP(Attention{.rule = {0.5F}}),
+SAMPLES(Attention, sample(OP(Attention{.rule = {.group = 2, .window = causal, .cap = 3}}),
+                          {reals({1, 4, 7, 4}), reals({1, 2, 4, 9}), reals({1, 2, 9, 3}), reals({9}), list({8})}),
+                   sample(OP(Attention{.rule = {0.5F}}),
                           {reals({1, 2, 7, 4}), reals({1, 2, 4, 9}), reals({1, 2, 9, 3}), reals({7, 9})}))
 SAMPLES(Binary, sample(OP(Binary{.clamp = relu}), {reals({2, 3, 5}), reals({3, 1})}),
                 sample<qi8>(OP(Binary{Arithmetic::multiply}), {bytes({2, 3, 5}), bytes({5})}, levels(0.2F, -1)),
+                sample(OP(Binary{Arithmetic::atan2}), {reals({2, 3}), reals({2, 1})}),
+                sample<int32_t>(OP(Binary::exact(Arithmetic::multiply, 2)), {of(i32, {2, 3}), of(i32, {1, 3})}),
+                sample<qi8>(OP(Binary{Arithmetic::squared_difference}), {bytes({2, 3}), bytes({3})}, levels(0.5F, -100)),
                 sample<int32_t>(OP(Binary::wrapping(Arithmetic::subtract)), {of(i32, {2, 3}), of(i32, {3})}))
 SAMPLES(Bounded, sample<int32_t>(OP(Bounded{-200, 200, "each must be small"}), {of(i32, {2, 3})}))
 SAMPLES(Broadcast, sample(OP(Broadcast{}), {reals({3, 1}), list({2, 3, 4})}))
@@ -145,10 +150,15 @@ SAMPLES(ExactFold, sample<int32_t>(OP(ExactFold{.axis = 1}), {of(i32, {2, 3, 2})
 SAMPLES(FindKeys, sample<int32_t>(OP(FindKeys{}), {of(i32, {4}, {0, 1, 7, 4}), of(i32, {3}, {1, 4, 9})}))
 SAMPLES(FullyConnected, sample<qi8>(OP(FullyConnected{}), {bytes({3, 2, 4}), bytes({5, 8}, 0.01F, 0), of(i32, {5})}, levels(0.3F, 0)))
 SAMPLES(Gather, sample(OP(Gather{1}), {reals({2, 4, 3}), list({3, 0, -2})}))
+SAMPLES(Gru, sample(OP(Gru{}), {reals({2, 3, 4}), reals({6, 2}), reals({6, 4}), reals({6}), reals({6}), reals({2, 2})}),
+             sample(OP(Gru{.options = {.backwards = true}, .resets_after = false}), {reals({3, 6}), reals({6, 2})}))
 SAMPLES(HeatmapPeaks, sample(OP(HeatmapPeaks{true}), {reals({1, 2, 4, 4}), reals({1, 4}, {0, 0, 8, 8})}))
 SAMPLES(InterpolatedTable, sample<int16_t, int32_t>(OP(InterpolatedTable{}), {of(i16, {9}), of(i16, {513})}, i32))
 SAMPLES(LayerNorm, sample(OP(LayerNorm{1e-3F}), {reals({3, 5}), reals({5}), reals({5})}))
 SAMPLES(Locate, sample<int32_t, int64_t>(OP(Locate{{3, 4}}), {of(i32, {2, 2}, {2, 1, 0, -1})}))
+SAMPLES(Lstm, sample(OP(Lstm{{.time_major = true}}), {reals({3, 2, 4}), reals({8, 2}), reals({8, 4}), reals({8})}),
+              sample<qi8>(OP(Lstm{{.keeps_state = true}}), {bytes({1, 3, 4}), bytes({8, 2}, 0.01F, 0), bytes({8, 4}, 0.01F, 0), of(i32, {8}),
+                                                             of(i32, {8}), bytes({1, 2}, 0.01F), {{i16, {1, 2}, levels(0x1p-12F, 0).quantization}}}))
 SAMPLES(MatMul, sample(OP(MatMul{}), {reals({2, 7, 3}), reals({3, 4})}),
                 sample(OP(MatMul{true, 2}), {reals({2, 3}), reals({3, 5, 3})}),
                 sample<qi8>(OP(MatMul{}), {bytes({2, 7, 3}), bytes({2, 3, 4})}, levels(0.4F, 1)))

@@ -2,11 +2,8 @@
 // The tensors that a run computes, each under a name by which a session can keep it.
 
 #include <algorithm>
-#include <cctype>
-#include <initializer_list>
 #include <map>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -27,12 +24,6 @@ struct ComputedTensor {
   Index output = -1;  ///< Its place among the model's outputs, if it is one.
 };
 
-/// Whether an operator's name has one of some words, however its format writes capitals.
-inline bool op_has(std::string op, std::initializer_list<std::string_view> words) {
-  for (char& letter : op) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return std::ranges::any_of(words, [&](std::string_view word) { return op.find(word) != std::string::npos; });
-}
-
 inline bool is_narrow_weight(const Value& value) {
   const ElementType type = value.spec.type;
   return value.constant && element_bytes(type) <= 2 && type != ElementType::boolean && value.spec.shape.count() > 1;
@@ -52,9 +43,13 @@ inline std::map<ElementType, Index> narrow_weights(const Graph& model) {
 
 inline bool rounds_inside(const Graph& model, const Subgraph& graph, const Node& node) {
   if (!callees_of(node).empty()) return !narrow_weights(model).empty();
-  return op_has(node.operation.name(), {"lstm", "rnn", "gru", "svdf"}) &&
-         std::ranges::any_of(node.inputs,
-                             [&](ValueId id) { return id != no_value && is_narrow_weight(graph.value(id)); });
+  bool has_state = false;
+  bool has_narrow_weights = false;
+  for (const ValueId id : node.inputs) {
+    has_state = has_state || (id != no_value && graph.value(id).is_state());
+    has_narrow_weights = has_narrow_weights || (id != no_value && is_narrow_weight(graph.value(id)));
+  }
+  return has_state && has_narrow_weights;
 }
 
 /// The outputs of the nodes that count, in the order of a run; not what is computed from constants alone. Tensors are

@@ -120,11 +120,10 @@ class Lockstep final : public StepListener, private TensorWatcher {
     for (const ValueId id : node.inputs) {
       if (id != no_value) doubt = larger(doubt, doubts_[to_size(id)]);
     }
-    const std::string op = node.operation.name();
-    if (op_has(op, {"copy", "reshape", "transpose", "slice", "gather", "concatenate", "pad"})) return doubt;
+    const Traits& traits = node.operation.traits();
+    if (traits.moves != 0) return doubt;
     const ElementType type = graph.value(output).spec.type;
-    const bool is_smooth = (is_real(type) || type == ElementType::complex64) && !is_short_real(type) &&
-                           !op_has(op, {"floor", "ceil", "round", "trunc", "sign", "mod", "remainder"});
+    const bool is_smooth = (is_real(type) || type == ElementType::complex64) && !is_short_real(type) && !traits.jumps;
     if (is_smooth) return larger(doubt, Doubt::last_bits);
     return doubt == Doubt::none ? doubt : Doubt::flipped;
   }
@@ -135,9 +134,10 @@ class Lockstep final : public StepListener, private TensorWatcher {
     const ValueId id = node.outputs[index];
     // ONNX's levels have no scale of their own. They are a copy of the value that has one, and that the next layer
     // reads.
-    const bool drops_scale = node.operation.name() == "copy" && watched.inputs[0] != nullptr &&
-                             !is_quantized(graph.value(id).spec) && is_quantized(graph.value(node.inputs[0]).spec) &&
-                             !graph.value(node.inputs[0]).constant && !graph.value(node.inputs[0]).is_state();
+    const bool drops_scale = node.operation.traits().is_view && node.operation.traits().is_elementwise &&
+                             watched.inputs[0] != nullptr && !is_quantized(graph.value(id).spec) &&
+                             is_quantized(graph.value(node.inputs[0]).spec) && !graph.value(node.inputs[0]).constant &&
+                             !graph.value(node.inputs[0]).is_state();
     const AnyView stored{graph.value(drops_scale ? node.inputs[0] : id).spec, watched.outputs[index]};
     for (const HeldTensor& held : graph.value(id).holds) {
       const std::optional<AnyTensor> corrected = show(held, stored, doubts_[to_size(id)] == Doubt::flipped);

@@ -155,7 +155,7 @@ class ModelReference final : public Reference {
       };
     };
     partners_.pair_by(plain_name(candidate), plain_name(model_), Partners::Counts::equal);
-    take_in_clamps();
+    take_in_clamps(candidate);
     const auto op_and_shape = [](TracedSession& side) {
       return [&side](std::size_t tensor) {
         const std::optional<AnyView> view = side.view(tensor);
@@ -169,8 +169,17 @@ class ModelReference final : public Reference {
     return (tensor.op == "Relu" || tensor.op == "Clip") && tensor.source >= 0;
   }
 
+  /// Whether a tensor of the candidate is made of bytes, or straight from them.
+  static bool passes_through_levels(TracedSession& candidate, std::size_t own) {
+    const auto holds_bytes = [&](Index tensor) {
+      const std::optional<AnyView> view = tensor < 0 ? std::nullopt : candidate.view(to_size(tensor));
+      return view && is_byte(view->spec().type);
+    };
+    return holds_bytes(static_cast<Index>(own)) || holds_bytes(candidate.tensors()[own].source);
+  }
+
   /// A quantiser drops a clamp that the range of the levels before it makes anyway.
-  void take_in_clamps() {
+  void take_in_clamps(TracedSession& candidate) {
     std::map<std::size_t, std::size_t> dropped;  // By the tensor that it reads.
     for (std::size_t other = 0; const ComputedTensor& tensor : model_.tensors()) {
       if (is_clamp(tensor) && !partners_.is_taken(other)) dropped[to_size(tensor.source)] = other;
@@ -178,8 +187,8 @@ class ModelReference final : public Reference {
     }
     for (std::size_t own = 0; own < candidate_->tensors().size(); ++own) {
       const std::optional<std::size_t> place = partners_.of(own);
-      const bool gives_levels = op_has(candidate_->tensors()[own].op, {"qlinear", "qgemm", "quantizelinear"});
-      if (place && gives_levels && dropped.contains(*place)) partners_.pair(own, dropped[*place]);
+      if (place && dropped.contains(*place) && passes_through_levels(candidate, own))
+        partners_.pair(own, dropped[*place]);
     }
   }
 

@@ -125,6 +125,14 @@ class TracedSession {
     return ports_[tensor] < 0 ? std::nullopt : std::optional{session_->output(ports_[tensor])};
   }
 
+  /// Whether some step of one of the model's nodes adds up many terms.
+  bool adds_up(const std::string& node) const {
+    const auto is_sum = [&](const StepInfo& step) {
+      return step.adds_up && std::ranges::count(step.sources, node) > 0;
+    };
+    return std::ranges::any_of(session_->steps(), is_sum);
+  }
+
  private:
   /// The first item gives the state too.
   std::span<const Feedback> state_of(Index item) const { return std::span{state_}.first(item > 0 ? state_.size() : 0); }

@@ -215,7 +215,7 @@ class Verifier {
   Tolerance tolerance_for(const ComputedTensor& tensor) {
     constexpr double share_of_terms = 0.01;
     Tolerance tolerance = options_.tolerance;
-    if (!op_has(tensor.op, {"mean", "sum", "average", "matmul", "gemm", "fully_connected", "conv2d"})) return tolerance;
+    if (!alone_.adds_up(tensor.node)) return tolerance;
     std::optional<AnyView> terms = tensor.source >= 0 ? alone_.view(to_size(tensor.source)) : std::nullopt;
     if (tensor.source_input >= 0) terms = alone_.session().input(tensor.source_input);
     if (terms && is_real(terms->spec().type))

@@ -74,43 +74,28 @@ class CallWriter {
     return entry->second;
   }
 
-  static std::string pattern_of(const Task& task) {
+  /// The range is of pixels if the task's step has `pixels_per_unit`, and else of its units.
+  std::string call(const Task& task, const PlacedGroup& group, const std::string& range) {
     const Index unit = task.step.pixels_per_unit;
+    std::string scratch = model_.target.is_host() ? "arena + tensor_bytes" : join("arena + ", group.scratch_offset);
+    if (task.code.scratch.empty()) scratch = "nullptr";
+    std::string outputs;
+    for (const ValueId id : task.node->outputs) outputs += (outputs.empty() ? "" : ", ") + operand(id, group, true);
     std::string text =
-        join("run_plan(", task.name, ", backend, ", unit > 1 ? join("units_among($n, ", unit, ")") : "$n",
-             task.code.scratch.empty() ? ", nullptr" : ", $s", ", $y");
+        join("run_plan(", task.name, ", backend, ", unit > 1 ? join("units_among(", range, ", ", unit, ")") : range,
+             ", ", scratch, ", ", task.node->outputs.size() > 1 ? join("{", outputs, "}") : outputs);
     const Traits& traits = task.node->operation.traits();
     const InputSet packed = task.step.code.methods->pack != nullptr ? traits.packed : 0;
     Index unread = 0;
-    for (Index input = 0; input < std::ssize(task.node->inputs); ++input) {
-      if (task.node->inputs[to_size(input)] == no_value || includes(traits.lists | traits.constants | packed, input)) {
+    for (Index input = 0; const ValueId id : task.node->inputs) {
+      if (includes(traits.lists | traits.constants | packed, input++) || id == no_value) {
         ++unread;
         continue;
       }
       for (; unread > 0; --unread) text += ", absent";
-      text += join(", $", input);
+      text += ", " + operand(id, group, false);
     }
-    return text + ");";
-  }
-
-  std::string call(const Task& task, const PlacedGroup& group, const std::string& range) {
-    const std::string pattern = task.code.operator_type.empty() ? task.code.call : pattern_of(task);
-    std::string text;
-    for (std::size_t at = 0; at < pattern.size(); ++at) {
-      if (pattern[at] != '$') {
-        text += pattern[at];
-      } else if (const char kind = pattern[++at]; kind == 'y' || kind == 'n') {
-        text += kind == 'y' ? operand(task.output(), group, true) : range;
-      } else if (kind == 's') {
-        text += model_.target.is_host() ? "arena + tensor_bytes" : join("arena + ", group.scratch_offset);
-      } else {
-        std::size_t digits = 0;
-        at += kind == 'w' ? 1 : 0;
-        text += operand(task.node->inputs[std::stoul(pattern.substr(at, 9), &digits)], group, kind == 'w');
-        at += digits - 1;
-      }
-    }
-    return text + "\n";
+    return text + ");\n";
   }
 
   const Lowering& model_;

@@ -98,13 +98,9 @@ class HeaderWriter {
   }
 
   void add_task(const Task& task) {
-    if (task.code.operator_type.empty()) {
-      headers_.insert(task.code.header);
-    } else {
-      headers_.insert(drop_in_.header_of_operator(task.code.operator_type));
-      headers_.insert("firmware/run_plan.hpp");
-      if (!task.code.scratch.empty()) scratch_ += ", " + task.code.scratch;
-    }
+    headers_.insert(drop_in_.header_of_operator(task.code.operator_type));
+    headers_.insert("firmware/run_plan.hpp");
+    if (!task.code.scratch.empty()) scratch_ += ", " + task.code.scratch;
     for (const Blob& blob : task.code.weights) add_array(blob, task.node->name);
     totals_.weights_bytes += task.code.table_bytes;
     if (!task.code.definition.empty()) {
@@ -118,7 +114,6 @@ class HeaderWriter {
               needs_.any_scaling || own.any_scaling, needs_.weight_zero_points || own.weight_zero_points};
     if (task.code.packing.empty()) return;
     packing_ += join("      ", task.code.packing, "\n");
-    if (task.code.operator_type.empty()) scratch_ += join(", ", task.name, ".scratch_bytes()");
     packed_ += join(" + sizeof ", task.name, "_packed");
   }
 

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/codegen/operators.hpp"
 #include "lapwing/codegen/options.hpp"
 #include "lapwing/codegen/print_plan.hpp"
 #include "lapwing/codegen/targets.hpp"
@@ -51,9 +50,9 @@ inline Subgraph exported_graph(const Graph& model, const SessionOptions& options
   Budget budget{options.limits};
   EntryPoint entry = folded_entry_point(model, options, budget);
   set_input_shapes(entry.graph, entry.inputs, options.shapes, options.limits);
-  entry.model.is_exported = true;
-  Subgraph graph = compile(entry.graph, {}, entry.model, budget,
-                           {.fuse = options.fuse, .has_sums = false, .late_nodes = LateNodes::marked});
+  Subgraph graph =
+      compile(entry.graph, {}, entry.model, budget,
+              {.fuse = options.fuse, .has_sums = false, .spares_memory = true, .late_nodes = LateNodes::marked});
 
   PerValue<bool> deferred{graph};
   Diagnostics problems;
@@ -64,7 +63,7 @@ inline Subgraph exported_graph(const Graph& model, const SessionOptions& options
     const auto refuse = [&](const char* reason) { problems.add(ErrorKind::unsupported, label_of(node) + reason); };
     if (is_loop(node)) {
       refuse(": only a run can tell how often it goes round; convert the model with a fixed number of steps");
-    } else if (node.outputs.size() != 1 && node.operation.as<nodes::Assign>() == nullptr && !node.is_deferred) {
+    } else if (node.outputs.empty() && node.operation.as<nodes::Assign>() == nullptr && !node.is_deferred) {
       refuse(": this operator runs on the host only; cut it from the model, and do its work in the firmware");
     } else if (node.is_deferred && !reads([&](ValueId id) { return deferred[id]; })) {
       refuse(": its output's shape depends on values that only a run can tell; convert the model with fixed shapes");
@@ -129,19 +128,18 @@ class Lowering {
       try {
         WeightStore packed;
         Preparation preparation{{graph, node}, kernels, rounding, budget, packed};
-        if (preparation.out().bytes() == 0) continue;
-        budget.charge(preparation.out().bytes());
+        Index bytes = 0;
+        for (const ValueId id : node.outputs) bytes += graph.value(id).spec.bytes();
+        if (bytes == 0) continue;
+        budget.charge(bytes);
         Task task{{&node, prepare_step(node, preparation)}, join("node_", made.size())};
         const bool is_view = task.step.is_view;
         if (is_view && !state.contains(task.output()) && !state.contains(node.inputs[0])) {
           lives.share(task.output(), node.inputs[0]);
           continue;
         }
-        if (node.operation.host() == nullptr) {
-          task.code = PlanPrinter{task.name, task.step, target.is_host()}.print(node.operation, specs_of(preparation));
-        } else {
-          task.code = translate_any(node.operation, {preparation, task.step, task.name, target.is_host()});
-        }
+        require_support(node.operation.host() == nullptr, host_only);
+        task.code = PlanPrinter{task.name, task.step, target.is_host()}.print(node.operation, specs_of(preparation));
         made.push_back(std::move(task));
       } catch (const std::exception&) {
         problems.add(current_problems(label_of(node)));
@@ -188,11 +186,11 @@ class Lowering {
     Budget budget{limits};
     for (const Node& node : graph.nodes) {
       evaluate(values, node, rounding, budget);
-      const ValueId id = node.outputs[0];
-      inexact[id] =
-          values.value(id).spec.type == ElementType::float32 ||
+      const bool reads_inexact =
           std::ranges::any_of(node.inputs, [&](ValueId input) { return input != no_value && inexact[input]; });
-      found[&node] = digest_of(values.value(id), inexact[id]);
+      for (const ValueId id : node.outputs)
+        inexact[id] = reads_inexact || values.value(id).spec.type == ElementType::float32;
+      found[&node] = digest_of(values.value(node.outputs[0]), inexact[node.outputs[0]]);
     }
     return found;
   }

@@ -24,16 +24,11 @@ inline Blob make_blob(const std::string& name, const void* data, Index bytes) {
 }
 
 struct Translation {
-  std::string header = {};      ///< Under lapwing/.
   std::string definition = {};  ///< Constants at namespace scope.
-  /// Statements, in which `$0`, `$1` and so on become the inputs' `Pixels`, `$y` the output's, `$n` the range to
-  /// compute and `$s` the scratch. `$w0` is an input to write to. The range is of pixels if the node's step has
-  /// `pixels_per_unit`, and else of its units.
-  std::string call = {};
   std::vector<Blob> weights = {};
   std::string packing = {};        ///< For the host: a statement that runs once, first.
   Index table_bytes = 0;           ///< Of large constants in the definition.
-  std::string operator_type = {};  ///< Of a plan, which has no `header` or `call`: the name of its struct in `ops::`.
+  std::string operator_type = {};  ///< The name of its struct in `ops::`.
   std::string scratch = {};        ///< For the host: an expression for the bytes that it needs, if any.
   std::string product = {};        ///< The name of the constant that has chosen product kernels, if any has.
   cortex_m::Needs needs = {false, false, false, false};

@@ -55,6 +55,18 @@ template <PlanType Plan, Backend B, Element Out, std::convertible_to<DirectOpera
   if (!units.empty()) run_direct(plan, backend, {units, scratch}, output, DirectOperand{inputs}...);
 }
 
+/// For a plan with several outputs.
+template <PlanType Plan, Backend B, std::size_t Outputs, std::convertible_to<DirectOperand>... Inputs>
+void run_plan(const Plan& plan, const B& backend, Range units, std::byte* scratch,
+              const DirectOperand (&outputs)[Outputs], const Inputs&... inputs) {
+  constexpr std::size_t count = sizeof...(Inputs);
+  const DirectOperand given[] = {DirectOperand{inputs}...};
+  Binding bindings[count + Outputs];
+  for (std::size_t index = 0; index < count + Outputs; ++index)
+    bindings[index] = (index < count ? given[index] : outputs[index - count]).binding();
+  (void)run_slice(plan, backend, {bindings, bindings + count}, {units, scratch});
+}
+
 inline constexpr DirectOperand absent;
 
 }  // namespace lapwing::detail

@@ -211,6 +211,19 @@ inline void bind_step(Step& step, const Operation& operation, Preparation& node)
   }
 }
 
+/// What an operator's step would say of its work, without packing any weights. Requires outputs that are not empty.
+inline Work work_of(const Operation& operation, const Preparation& node) {
+  const void* op = operation.held().get();
+  Specs specs = specs_of(node);
+  const PlanMethods& methods = case_for(methods_of(operation), op, specs);
+  HeapStorage prepared{methods.prepared_bytes};
+  HeapStorage plan{methods.plan_bytes};
+  std::vector<Index> notes(specs.inputs.size());
+  specs.notes = notes;
+  if (methods.prepare != nullptr) methods.prepare(op, specs, prepared.data());
+  return methods.bind(op, specs, prepared.data(), plan.data());
+}
+
 inline Step prepare_step(const Node& node, Preparation& preparation) {
   Step step;
   bind_step(step, node.operation, preparation);

@@ -52,8 +52,8 @@ class ExtentRules {
     for (Index input = 0; input < std::ssize(node_.inputs); ++input) {
       if (has(input) && includes(numbers, input) && (value(input).extents || value(input).dims)) give_up();
     }
-    for (const ValueId id : node_.outputs) {
-      const Dims dims = output_dims();
+    for (Index output = 0; const ValueId id : node_.outputs) {
+      const Dims dims = output_dims(output++);
       if (dims.at(symbols_.values()) != graph_.value(id).spec.shape) give_up();
       // Whether a tensor is empty decides much, so it must not change.
       for (const Dim& extent : dims) {
@@ -72,21 +72,22 @@ class ExtentRules {
   Dims in(Index input = 0) const { return graph_.dims(node_.inputs[to_size(input)]); }
   Dims listed(Index input) const { return Dims{extents_in(value(input))}; }
 
-  Dims output_dims() {
+  Dims output_dims(Index output) {
     const Operation& operation = node_.operation;
-    if (operation.traits().is_pixelwise) return in();
+    if (operation.traits().is_pixelwise || operation.traits().keeps_shape) return in();
     if (operation.traits().is_elementwise) return elementwise();
     if (const auto* op = operation.as<ops::Attention>()) return attention(*op);
     if (is_one_of<ops::Broadcast>(node_)) return broadcast();
     if (const auto* op = operation.as<ops::Concatenate>()) return concatenate(*op);
     if (const auto* op = operation.as<ops::FullyConnected>()) return fully_connected(*op);
     if (const auto* op = operation.as<ops::Gather>()) return gather(*op);
+    if (const auto* op = operation.as<ops::Gru>()) return recurrence(op->options, output);
     if (is_one_of<ops::LevelsOfRange>(node_)) return {};
+    if (const auto* op = operation.as<ops::Lstm>()) return recurrence(op->options, output);
     if (const auto* op = operation.as<ops::MatMul>()) return matmul(*op);
     if (const auto* op = operation.as<ops::Mean>()) return reduced(mean_axes(), op->keep_axes);
     if (const auto* op = operation.as<ops::Reduce>()) return reduced(op->axes, true);
     if (is_one_of<ops::Reshape>(node_)) return reshape();
-    if (is_one_of<ops::Rotary>(node_)) return in();
     if (is_one_of<ops::StridedSlice>(node_)) return listed(ops::StridedSlice::extents);
     if (const auto* op = operation.as<ops::Transpose>()) return permuted(in(), op->order);
     give_up();
@@ -185,6 +186,13 @@ class ExtentRules {
     output.push_back(left[left.rank() - 2]);
     output.push_back(op.is_transposed ? rows : right.channels());
     return output;
+  }
+
+  Dims recurrence(const SequenceOptions& options, Index output) const {
+    const Dims sequence = in();
+    const Dim units = in(recurrent::hidden_weights).channels();
+    if (output == recurrent::steps) return sequence.with(sequence.rank() - 1, units);
+    return {sequence.rank() < 3 ? Dim{1} : sequence[options.time_major ? 1 : 0], units};
   }
 
   Dims attention(const ops::Attention& op) {

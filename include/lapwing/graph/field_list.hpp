@@ -148,6 +148,13 @@ class FieldList {
 
   void add(const Activation& activation) { add_three(activation); }
 
+  void add(const GruGates& gates) { add_two(gates); }
+
+  void add(const LstmGates& gates) {
+    const auto& [input, forget, update, output] = gates;
+    group(input, forget, update, output);
+  }
+
   void add(const ArithmeticScales& scales) {
     const auto& [zero_points, operands, result, output, rounds_once, reals] = scales;
     group(zero_points, operands, result, output, rounds_once, reals);

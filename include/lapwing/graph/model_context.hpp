@@ -17,8 +17,7 @@ struct ModelContext {
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<WeightStore> weight_store = std::make_shared<WeightStore>();
   std::vector<Value> variables = {};
-  std::uint64_t seed = 0;    ///< Of the random operators.
-  bool is_exported = false;  ///< Composites then avoid the nodes that only a host has, where they can.
+  std::uint64_t seed = 0;  ///< Of the random operators.
 };
 
 }  // namespace lapwing::detail

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/unary.hpp"
 
 namespace lapwing {
@@ -19,41 +20,46 @@ template <Numeric T, Backend B>
 class Activate;
 
 template <Quantized T, Backend B>
-class Activate<T, B> : public detail::TableLayer<Activate<T, B>, B, T, T> {
+class Activate<T, B> : public detail::OperatorLayer<Activate<T, B>, detail::ops::Unary, B> {
  public:
   Activate(const detail::HeldBackend<B>& backend, const Activation& activation, Levels<T> input, Levels<T> output,
            Rounding rounding = Rounding::tflm)
-      : Activate(backend, activation, Requantization{input.quantization, output.quantization, rounding}) {}
+      : Activate::OperatorLayer(backend, {activation}),
+        scales_{input.quantization, output.quantization, rounding},
+        table_(detail::activation_table<T>(activation, scales_)) {}
   Activate(const detail::HeldBackend<B>& backend, Clamp clamp, Levels<T> input, Levels<T> output)
       : Activate(backend, Activation{.clamp = clamp}, input, output) {}
 
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return scales_.output;
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const { return detail::check_input(x, scales_.input); }
+
+  template <class Case>
+  constexpr const detail::ByteTable& prepared(const detail::Specs& /*node*/) const {
+    return table_;
+  }
+
  private:
-  Activate(const detail::HeldBackend<B>& backend, const Activation& activation, const Requantization& scales)
-      : Activate::TableLayer(backend, detail::activation_table<T>(activation, scales), scales) {}
+  Requantization scales_;
+  detail::ByteTable table_;
 };
 
 template <Backend B>
-class Activate<float, B> : public detail::BackendLayer<Activate<float, B>, B> {
+class Activate<float, B> : public detail::OperatorLayer<Activate<float, B>, detail::ops::Unary, B> {
  public:
   constexpr Activate(const detail::HeldBackend<B>& backend, const Activation& activation)
-      : Activate::BackendLayer(backend), activation_(activation) {}
+      : Activate::OperatorLayer(backend, {activation}) {}
   constexpr Activate(const detail::HeldBackend<B>& backend, Clamp clamp)
       : Activate(backend, Activation{.clamp = clamp}) {}
 
   template <Element In>
   static constexpr bool accepts = std::same_as<In, float>;
-
-  Result<> apply(const detail::InputView<float>& x, const detail::OutputView<float>& y, Scratch /*scratch*/) const {
-    detail::share_out(this->backend(), detail::pixel_workload(x.shape(), 8), {}, [&](const detail::Slice& slice) {
-      this->backend().run(detail::ApplyActivation{
-          detail::longest_runs(detail::pixels_of(x), detail::pixels_of(y), slice.units, x.shape().channels()),
-          activation_});
-    });
-    return {};
-  }
-
- private:
-  Activation activation_;
 };
 
 template <Backend B, class Function>

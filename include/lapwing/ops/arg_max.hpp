@@ -83,8 +83,13 @@ namespace ops {
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
   using Types = NumericTypes;
-  static constexpr Traits traits{
-      .name = "arg_max", .arity = {2, 2}, .lists = input_set(1), .reduces = true, .honours_strides = true};
+  static constexpr Traits traits{.name = "arg_max",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .reduces = true,
+                                 .honours_strides = true,
+                                 .takes_any_order = true,
+                                 .axis_lists = input_set(1)};
 
   static constexpr ElementType output_type(const Specs& node) {
     return node.out().type == ElementType::int64 ? ElementType::int64 : ElementType::int32;

@@ -1,68 +1,36 @@
 #pragma once
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
-#include <concepts>
+#include <cstddef>
 
 #include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 
 namespace lapwing {
 namespace detail {
 
-/// The typed layer of all four.
+/// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
-class ArithmeticLayer {
+class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Binary, B> {
  public:
+  static constexpr std::size_t input_count = 2;
+  static constexpr ops::Binary fixed() { return {Kind}; }
+
   constexpr explicit ArithmeticLayer(const HeldBackend<B>& backend, Clamp clamp = {})
-      : backend_(backend), clamp_(clamp) {}
+      : ArithmeticLayer(backend, {}, clamp) {}
   constexpr ArithmeticLayer(const HeldBackend<B>& backend, const Quantization& output, Clamp clamp = {})
-      : backend_(backend), output_(output), clamp_(clamp) {}
+      : ArithmeticLayer::OperatorLayer(backend, {Kind, clamp}), output_(output) {}
 
   template <Element In>
   static constexpr bool accepts = Numeric<In>;
-  template <Element In>
-  using OutputOf = In;
-
-  static constexpr Result<Shape> output_shape(const Shape& a, const Shape& b) { return broadcast(a, b); }
 
   template <Element In>
   constexpr Quantization output_quantization(const Quantization& /*input*/) const {
     return output_;
   }
 
-  /// `y` may be an operand of the same shape.
-  template <TensorLike A, TensorLike C, TensorLike Y>
-  Result<> operator()(const A& a, const C& b, Y&& y) const {
-    if constexpr (call_fits<ArithmeticLayer, std::remove_cvref_t<Y>, A, C>()) {
-      if (const Result<> checked = check_call(*this, y, a, b); !checked) return checked;
-      apply(input_view(a), input_view(b), output_view(y));
-    }
-    return {};
-  }
-
-  template <TensorLike A, TensorLike C>
-  auto operator()(const A& a, const C& b) const {
-    if constexpr (inputs_fit<ArithmeticLayer, A, C>()) {
-      auto y = make_output(*this, a, b);
-      (*this)(a, b, y).value();
-      return y;
-    } else {
-      return a;
-    }
-  }
-
  private:
-  template <Numeric T>
-  void apply(const InputView<T>& a, const InputView<T>& b, const OutputView<T>& y) const {
-    ArithmeticPlan<T> plan{Kind, a.shape(), b.shape(), y.shape(), clamp_};
-    if constexpr (Quantized<T>)
-      plan.scales = arithmetic_scales<T>(Kind, a.quantization(), b.quantization(), output_, clamp_);
-    share_out(*backend_, plan.work().load, {},
-              [&](const Slice& slice) { plan.run(*backend_, pixels_of(a), pixels_of(b), pixels_of(y), slice.units); });
-  }
-
-  [[no_unique_address]] HeldBackend<B> backend_;
-  Quantization output_ = {};
-  Clamp clamp_;
+  Quantization output_;
 };
 
 }  // namespace detail

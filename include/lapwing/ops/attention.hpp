@@ -69,6 +69,11 @@ class AttentionPlan {
     visit(scoring_.target(), output_, depth(), places(), rule_, strides_, length_type_);
   }
 
+  constexpr void add_kernels(KernelPlaces& used) const {
+    scoring_.add_kernels(used);
+    mixing_.add_kernels(used);
+  }
+
   constexpr Work work() const {
     const std::int64_t macs = std::int64_t{output_.pixels()} * places() * (depth() + output_[3]);
     const Index heads = output_[0] * output_[2];

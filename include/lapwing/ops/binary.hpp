@@ -102,7 +102,8 @@ enum class IntegerRule : std::uint8_t {
 namespace ops {
 
 struct Binary {
-  static constexpr Traits traits{.name = "binary", .arity = {2, 2}, .is_elementwise = true};
+  static constexpr Traits traits{
+      .name = "binary", .arity = {2, 2}, .is_elementwise = true, .honours_strides = true, .ends_in_clamp = true};
 
   Arithmetic arithmetic = Arithmetic::add;
   Clamp clamp = {};  ///< Of levels, and of floats where there is a kernel.
@@ -157,6 +158,7 @@ struct Binary {
 
   constexpr void adjust(Traits& own) const {
     own.works_in_place = integers != IntegerRule::exact;
+    own.ends_in_clamp = facts_of(arithmetic).has_float_kernel;
     own.jumps = facts_of(arithmetic).jumps;
   }
 
@@ -168,6 +170,10 @@ struct Binary {
   constexpr Result<> check(const Specs& node) const {
     const ElementType type = node.in().type;
     if (node.in(1).type != type) return wrong_operand("the second operand must have the first one's type");
+    const bool is_strided =
+        node.in(0).pixel_stride != 0 || node.in(1).pixel_stride != 0 || node.out().pixel_stride != 0;
+    if (is_strided && !has_kernel(type))
+      return wrong_operand("it cannot take a tensor of this type with a pixel stride");
     if (integers == IntegerRule::exact) return check_exact(node);
     if (arithmetic == Arithmetic::shift_right_rounding || arithmetic == Arithmetic::shift_right_logical)
       return unsupported_operand("this shift is only computed exactly");

@@ -10,7 +10,7 @@ namespace lapwing::detail::ops {
 
 /// Passes its first input on, if each element of its last is within limits.
 struct Bounded {
-  static constexpr Traits traits{.name = "check", .arity = {1, 2}};
+  static constexpr Traits traits{.name = "check", .arity = {1, 2}, .keeps_shape = true};
 
   double lowest = 0;
   double highest = 0;

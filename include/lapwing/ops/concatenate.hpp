@@ -52,8 +52,11 @@ struct ConcatenatePlan {
 namespace ops {
 
 struct Concatenate {
-  static constexpr Traits traits{
-      .name = "concatenate", .arity = {1, any_number}, .moves = all_inputs, .honours_strides = true};
+  static constexpr Traits traits{.name = "concatenate",
+                                 .arity = {1, any_number},
+                                 .moves = all_inputs,
+                                 .honours_strides = true,
+                                 .takes_any_order = true};
 
   Index axis = 0;
 

@@ -13,7 +13,8 @@ struct Convolution {
                                  .arity = {2, 3},
                                  .packed = filter_weights,
                                  .unaligned = input_set(weights_input),
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   WindowOptions options = {};
   bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
@@ -96,7 +97,8 @@ struct FullyConnected {
                                  .arity = {2, 3},
                                  .packed = filter_weights,
                                  .unaligned = input_set(weights_input),
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   bool keep_axes = false;  ///< Only the last axis changes. Otherwise the output is [vectors][outputs].
   Clamp clamp = {};

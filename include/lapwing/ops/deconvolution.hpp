@@ -90,7 +90,8 @@ struct Deconvolution {
                                  .arity = {2, 4},
                                  .lists = input_set(output_shape_input),
                                  .packed = filter_weights,
-                                 .multiplies = true};
+                                 .multiplies = true,
+                                 .is_filter = true};
 
   WindowOptions options = {};
   Clamp clamp = {};

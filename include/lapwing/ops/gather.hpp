@@ -9,10 +9,17 @@ namespace lapwing::detail::ops {
 
 /// Replaces one axis of the first input by the axes of the second. The first `batch_axes` axes are common to both.
 struct Gather {
-  static constexpr Traits traits{.name = "gather", .arity = {2, 2}, .unaligned = input_set(0), .moves = input_set(0)};
+  static constexpr Traits traits{.name = "gather",
+                                 .arity = {2, 2},
+                                 .unaligned = input_set(0),
+                                 .moves = input_set(0),
+                                 .takes_any_order = true,
+                                 .picks = true};
 
   Index axis = 0;  ///< Not negative.
   Index batch_axes = 0;
+
+  constexpr void adjust(Traits& own) const { own.takes_any_order = batch_axes == 0; }
 
   constexpr Result<Shape> infer(const Specs& node) const {
     const Shape& input = node.in().shape;

@@ -17,9 +17,11 @@
 #include "lapwing/ops/find_keys.hpp"
 #include "lapwing/ops/fourier.hpp"
 #include "lapwing/ops/gather.hpp"
+#include "lapwing/ops/gru.hpp"
 #include "lapwing/ops/heatmap_peaks.hpp"
 #include "lapwing/ops/layer_norm.hpp"
 #include "lapwing/ops/levels.hpp"
+#include "lapwing/ops/lstm.hpp"
 #include "lapwing/ops/matmul.hpp"
 #include "lapwing/ops/max_pool_regions.hpp"
 #include "lapwing/ops/mean.hpp"
@@ -70,11 +72,13 @@ using AllOperators = TypeList<
     ops::Fourier,
     ops::FullyConnected,
     ops::Gather,
+    ops::Gru,
     ops::HeatmapPeaks,
     ops::InterpolatedTable,
     ops::LayerNorm,
     ops::LevelsOfRange,
     ops::Locate,
+    ops::Lstm,
     ops::MatMul,
     ops::MaxPoolRegions,
     ops::Mean,

@@ -1,119 +1,235 @@
 #pragma once
-// A sequence LSTM on int8 with an int16 cell, in the arithmetic of TFLite Micro.
+// The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
-#include <cstddef>
+#include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "lapwing/kernels/sigmoid16.hpp"
-#include "lapwing/ops/conv2d.hpp"
-#include "lapwing/ops/fully_connected.hpp"
+#include "lapwing/ops/general.hpp"
+#include "lapwing/ops/recurrent_layer.hpp"
 
-namespace lapwing::detail {
+namespace lapwing {
+namespace detail {
 
-/// The gates are input, forget, update and output.
-struct LstmScales {
-  FixedMultiplier from_input[4] = {};  ///< From each gate's sums to Q12.
+struct FloatLstmCell {
+  using Value = float;
+  static constexpr Index cell_bytes = bytes_of<float>;
+
+  LstmGates gates;
+  Clamp cell_clip;
+
+  void fields(FieldVisitor auto& visit) const { visit(gates, cell_clip); }
+
+  void update(const Backend auto& backend, const CellStep<float>& step) const {
+    backend.run(UpdateLstm{step.units, gates, cell_clip, step.from_input, step.from_hidden, as<float>(step.cells),
+                           step.hidden});
+  }
+};
+
+struct IntegerLstmCell {
+  using Value = qi8;
+  static constexpr Index cell_bytes = bytes_of<std::int16_t>;
+
+  LstmGates gates = {};
+  FixedMultiplier from_input[4] = {};  ///< From the sums at each place to Q12.
   FixedMultiplier from_hidden[4] = {};
   FixedMultiplier to_cell = {};  ///< From Q30.
   FixedMultiplier to_hidden = {};
-  std::int32_t cell_exponent = -12;  ///< The cell's scale is 2 to this power, from -30 to 0.
+  std::int32_t cell_exponent = -12;  ///< The cells' scale is 2 to this power, from -30 to 0.
   std::int32_t cell_low = INT16_MIN;
   std::int32_t cell_high = INT16_MAX;
-  std::int32_t input_zero_point = 0;
   std::int32_t hidden_zero_point = 0;
-};
 
-struct LstmSizes {
-  Index steps = 1;
-  Index batch = 1;
-  Index inputs = 1;
-  Index units = 1;
-  bool time_major = false;  ///< Input and output are [step][item], not [item][step].
-};
-
-class LstmPlan {
- public:
-  constexpr LstmPlan(const Target& target, const LstmSizes& sizes, const LstmScales& scales)
-      : sizes_(sizes),
-        scales_(scales),
-        input_product_(target, gates_of(sizes.inputs, sizes.units), one_vector.output),
-        hidden_product_(target, gates_of(sizes.units, sizes.units), one_vector.output) {}
-
-  constexpr const char* kernel() const { return input_product_.kernel(); }
-  constexpr Index packed_bytes() const { return hidden_offset() + hidden_product_.packed_bytes(); }
-
-  /// Each has the rows of all gates.
-  void pack(const qi8* input_weights, const qi8* hidden_weights, const std::int32_t* bias, std::byte* packed) const {
-    const auto values = [](const qi8* weights, const std::int32_t* shifts, std::int32_t zero_point) {
-      return FilterValues<qi8>{
-          .weights = weights, .bias = shifts, .requantization = {{1, zero_point}}, .gives_sums = true};
-    };
-    input_product_.pack(values(input_weights, bias, scales_.input_zero_point), packed);
-    hidden_product_.pack(values(hidden_weights, nullptr, scales_.hidden_zero_point), packed + hidden_offset());
+  static std::int32_t exponent_of(const Spec& cells) {
+    return static_cast<std::int32_t>(std::lround(std::log2(static_cast<double>(cells.quantization.scale))));
   }
 
-  constexpr Index scratch_bytes() const {
-    return 2 * sum_bytes() + larger(input_product_.workload(one_vector).scratch_bytes,
-                                    hidden_product_.workload(one_vector).scratch_bytes);
-  }
-
-  template <Backend B>
-  void run(const B& backend, const std::byte* packed, const qi8* input, qi8* hidden, std::int16_t* cells, qi8* output,
-           std::byte* scratch) const {
-    const Index units = sizes_.units;
-    const Slice rest{{0, 1}, scratch + 2 * sum_bytes()};
-    for (Index item = 0; item < sizes_.batch; ++item, hidden += units, cells += units) {
-      for (Index step = 0; step < sizes_.steps; ++step) {
-        const Index row = sizes_.time_major ? step * sizes_.batch + item : item * sizes_.steps + step;
-        input_product_.run(backend, packed, one_vector, {input + row * sizes_.inputs, sizes_.inputs, 0},
-                           {as<qi8>(scratch), 16 * units, 0}, rest);
-        hidden_product_.run(backend, packed + hidden_offset(), one_vector, {hidden, units, 0},
-                            {as<qi8>(scratch + sum_bytes()), 16 * units, 0}, rest);
-        update(as<std::int32_t>(scratch), as<std::int32_t>(scratch + sum_bytes()), cells, hidden);
-        std::memcpy(output + row * units, hidden, to_size(units));
-      }
+  static IntegerLstmCell of(const Specs& node, const LstmGates& gates, float cell_clip) {
+    const Quantization& state = node.in(recurrent::hidden).quantization;
+    const auto cell_scale = static_cast<double>(node.in(recurrent::cells).quantization.scale);
+    IntegerLstmCell cell{.gates = gates,
+                         .to_cell = FixedMultiplier::from(0x1p-30 / cell_scale),
+                         .to_hidden = FixedMultiplier::from(0x1p-30 / static_cast<double>(state.scale)),
+                         .cell_exponent = exponent_of(node.in(recurrent::cells)),
+                         .hidden_zero_point = state.zero_point};
+    for (Index place = 0; place < 4; ++place) {
+      const auto to_q12 = [&](recurrent::Input vector, recurrent::Input weights) {
+        const Quantization& levels = node.in(weights).quantization;
+        const float step =
+            node.in(vector).quantization.scale * levels.scale_of(place * std::ssize(levels.channel_scales) / 4);
+        return FixedMultiplier::from(static_cast<double>(step) * 4096);
+      };
+      cell.from_input[place] = to_q12(recurrent::sequence, recurrent::input_weights);
+      cell.from_hidden[place] = to_q12(recurrent::hidden, recurrent::hidden_weights);
     }
+    if (cell_clip > 0) {
+      cell.cell_high = converted<std::int16_t>(static_cast<double>(cell_clip) / cell_scale);
+      cell.cell_low = -cell.cell_high;
+    }
+    return cell;
   }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(gates, from_input, from_hidden, to_cell, to_hidden, cell_exponent, cell_low, cell_high, hidden_zero_point);
+  }
+
+  void update(const Backend auto& /*backend*/, const CellStep<qi8>& step) const { update(*this, step); }
 
  private:
-  static constexpr BatchPlacement one_vector = place_vectors(1);
-
-  static constexpr FilterGeometry gates_of(Index inputs, Index units) {
-    return {.input_channels = inputs, .output_channels = 4 * units, .gives_sums = true};
-  }
-
   static constexpr std::int32_t within_int16(std::int32_t value) {
     return clamped<std::int32_t>(value, INT16_MIN, INT16_MAX);
   }
 
-  constexpr Index hidden_offset() const { return round_up(input_product_.packed_bytes(), buffer_alignment); }
-  constexpr Index sum_bytes() const { return round_up(16 * sizes_.units, buffer_alignment); }
-
-  void update(const std::int32_t* from_input, const std::int32_t* from_hidden, std::int16_t* cells, qi8* hidden) const {
-    const LstmScales scales = scales_;
-    const std::int32_t up = larger<std::int32_t>(0, scales.cell_exponent + 12);
-    const std::int32_t down = larger<std::int32_t>(0, -12 - scales.cell_exponent);
-    for (Index unit = 0; unit < sizes_.units; ++unit) {
-      const auto gate = [&](Index which) {
-        const Index at = which * sizes_.units + unit;
-        return 3 * within_int16(within_int16(scales.from_input[which](from_input[at])) +
-                                within_int16(scales.from_hidden[which](from_hidden[at])));
+  /// On copies, which the stores of bytes cannot be thought to change.
+  static void update(const IntegerLstmCell own, const CellStep<qi8> step) {
+    auto* cells = as<std::int16_t>(step.cells);
+    const std::int32_t up = larger<std::int32_t>(0, own.cell_exponent + 12);
+    const std::int32_t down = larger<std::int32_t>(0, -12 - own.cell_exponent);
+    for (Index unit = 0; unit < step.units; ++unit) {
+      const auto gate = [&](Index place) {
+        const Index at = place * step.units + unit;
+        return 3 * within_int16(within_int16(own.from_input[place](step.from_input[at])) +
+                                within_int16(own.from_hidden[place](step.from_hidden[at])));
       };
-      const std::int32_t kept = within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(1)) * cells[unit]));
-      const std::int32_t fresh = within_int16(scales.to_cell(logistic16(gate(0)) * tanh16(gate(2))));
-      const std::int32_t cell = clamped(kept + fresh, scales.cell_low, scales.cell_high);
+      const std::int32_t kept =
+          within_int16(FixedMultiplier{1 << 30, -14}(logistic16(gate(own.gates.forget)) * cells[unit]));
+      const std::int32_t fresh =
+          within_int16(own.to_cell(logistic16(gate(own.gates.input)) * tanh16(gate(own.gates.update))));
+      const std::int32_t cell = clamped(kept + fresh, own.cell_low, own.cell_high);
       cells[unit] = static_cast<std::int16_t>(cell);
       const std::int32_t squashed = tanh16((cell * (3 << up) + (1 << down) / 2) >> down);
-      hidden[unit] =
-          saturate<qi8>(within_int16(scales.to_hidden(squashed * logistic16(gate(3)))) + scales.hidden_zero_point);
+      step.hidden[unit] = saturate<qi8>(within_int16(own.to_hidden(squashed * logistic16(gate(own.gates.output)))) +
+                                        own.hidden_zero_point);
     }
   }
-
-  LstmSizes sizes_;
-  LstmScales scales_;
-  ConvolutionPlan<qi8> input_product_;
-  ConvolutionPlan<qi8> hidden_product_;
 };
 
-}  // namespace lapwing::detail
+namespace ops {
+
+/// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
+/// which they may repeat for each of its rows.
+struct Lstm {
+  using Types = TypeList<float, qi8>;
+  static constexpr Traits traits{.name = "lstm", .arity = {2, 7, 3}, .packed = recurrent::packed_inputs};
+  static constexpr Index gate_count = 4;
+  static constexpr Index states = 2;
+
+  SequenceOptions options = {};
+  LstmGates gates = {};
+  float cell_clip = 0;  ///< The largest size of a cell, or 0 for no limit.
+
+  constexpr void adjust(Traits& own) const { options.adjust(own, states); }
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    return options.infer(node, output, gate_count, states);
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    unsigned places = 0;
+    for (const Index place : {gates.input, gates.forget, gates.update, gates.output})
+      places |= is_below(place, gate_count) ? 1U << place : 0;
+    if (places != 15) return wrong_operand("each gate needs a place of its own, from 0 to 3");
+    return node.in().type == ElementType::float32 ? check_all_inputs(node, ElementType::float32) : check_integers(node);
+  }
+
+  template <Numeric T>
+  constexpr RecurrentProducts<T> prepare(const Specs& node) const {
+    return RecurrentProducts<T>::of(node, options);
+  }
+
+  template <Numeric T>
+  static RecurrentWeights<T> weights(const Specs& node, const RecurrentProducts<T>& /*products*/) {
+    return RecurrentWeights<T>::of(node);
+  }
+
+  constexpr RecurrentPlan<FloatLstmCell> bind(const Specs& node, const RecurrentProducts<float>& products) const {
+    const Clamp limits = cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{};
+    return RecurrentPlan<FloatLstmCell>::of(node, products, options, {gates, limits});
+  }
+
+  RecurrentPlan<IntegerLstmCell> bind(const Specs& node, const RecurrentProducts<qi8>& products) const {
+    return RecurrentPlan<IntegerLstmCell>::of(node, products, options, IntegerLstmCell::of(node, gates, cell_clip));
+  }
+
+ private:
+  Result<> check_integers(const Specs& node) const {
+    using namespace recurrent;
+    if (!options.keeps_state || !node.has(input_weights))
+      return unsupported_operand("a quantised LSTM must keep its state, and have input weights");
+    for (const Input weights : {input_weights, hidden_weights}) {
+      const Spec& matrix = node.in(weights);
+      if (matrix.type != ElementType::int8 || !matrix.has_scale)
+        return wrong_operand("each gate's weights must be int8, with a scale");
+      const Index scales = std::ssize(matrix.quantization.channel_scales);
+      if (scales != 0 && scales != gate_count && scales != matrix.shape[0])
+        return wrong_operand("each gate's weights need a scale");
+    }
+    for (const Input bias : {input_bias, hidden_bias}) {
+      if (node.has(bias) && node.in(bias).type != ElementType::int32) return wrong_operand("the bias must be int32");
+    }
+    if (node.in(hidden).type != ElementType::int8 || node.in(cells).type != ElementType::int16)
+      return wrong_operand("the hidden state must be int8, and the cell state int16");
+    for (const Input levels : {sequence, hidden, cells}) {
+      if (const Result<> checked = check_levels(node.in(levels)); !checked) return checked;
+    }
+    if (!is_below(-IntegerLstmCell::exponent_of(node.in(cells)), 31))
+      return wrong_operand("the cell's scale is out of range");
+    return {};
+  }
+};
+
+}  // namespace ops
+
+template <Numeric T>
+using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
+
+template <Numeric T, Index Units>
+using LstmCells = InlineTensor<std::conditional_t<Quantized<T>, qi16, float>, Units>;
+
+}  // namespace detail
+
+using detail::LstmGates;
+
+struct LstmOptions {
+  LstmGates gates = {};
+  float cell_clip = 0;          ///< The largest size of a cell, or 0 for no limit.
+  float cell_scale = 0x1p-12F;  ///< Of the int16 cells of a quantised layer: a power of two.
+};
+
+/// `Lstm lstm{backend, [inline_weights,] input_weights, hidden_weights, bias, [requantization,] [options]}`, with
+/// weights of shapes [4 * units][inputs] and [4 * units][units]. A call takes one step, [inputs], or a block of them,
+/// [steps][inputs], and gives the hidden state after each. The next call goes on from there.
+template <Numeric T, Backend B, detail::RecurrentSizes Sizes>
+class Lstm : public detail::RecurrentLayer<Lstm<T, B, Sizes>, detail::ops::Lstm, detail::LstmCellOf<T>, B, Sizes,
+                                           InlineTensor<T, Sizes.units>, detail::LstmCells<T, Sizes.units>> {
+ public:
+  template <StaticTensor W, StaticTensor R, StaticTensor Bias>
+  Lstm(const detail::HeldBackend<B>& backend, const W& input_weights, const R& hidden_weights, const Bias& bias,
+       const Requantization& levels, const LstmOptions& options = {})
+      : Lstm::RecurrentLayer(backend, {Lstm::fixed().options, options.gates, options.cell_clip}, input_weights,
+                             hidden_weights, Lstm::elements_of(bias), nullptr, 0, levels.input,
+                             InlineTensor<T, Sizes.units>{levels.output},
+                             detail::LstmCells<T, Sizes.units>{Quantization{Quantized<T> ? options.cell_scale : 1}}) {}
+
+  template <StaticTensor W, StaticTensor R, StaticTensor Bias>
+  Lstm(const detail::HeldBackend<B>& backend, const W& input_weights, const R& hidden_weights, const Bias& bias,
+       const LstmOptions& options = {})
+      : Lstm(backend, input_weights, hidden_weights, bias, Requantization{}, options) {
+    static_assert(!Quantized<T>, "a quantised layer must be told its input's and its output's quantisation");
+  }
+
+  template <WindowOptions Options, class... Rest>
+  Lstm(const detail::HeldBackend<B>& backend, WithOptions<Options> /*storage*/, const Rest&... rest)
+      : Lstm(backend, rest...) {}
+
+  /// The other half of the state.
+  auto& cells() const { return std::get<5>(this->held()).tensor; }
+};
+
+template <Backend B, StaticTensor W, StaticTensor R, class... Rest>
+Lstm(const B&, const W&, const R&, const Rest&...) -> Lstm<ValueOf<W>, B, detail::recurrent_sizes<W, R>()>;
+
+template <Backend B, WindowOptions Options, StaticTensor W, StaticTensor R, class... Rest>
+Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
+    -> Lstm<ValueOf<W>, B, detail::recurrent_sizes<W, R>(Options)>;
+
+}  // namespace lapwing

@@ -195,7 +195,10 @@ struct Mean {
                                  .activations = 1,
                                  .lists = input_set(1),
                                  .reduces = true,
-                                 .honours_strides = true};
+                                 .honours_strides = true,
+                                 .sums = true,
+                                 .takes_any_order = true,
+                                 .axis_lists = input_set(1)};
 
   bool keep_axes = false;
   bool divides = true;            ///< Otherwise it is the sum.

@@ -19,7 +19,7 @@ constexpr Spec spec_of(const TensorView<T, any_shape>& view) {
   return {.type = element_type_of<T>,
           .shape = view.shape(),
           .quantization = view.quantization(),
-          .has_scale = Quantized<std::remove_const_t<T>>,
+          .has_scale = AnyQuantized<std::remove_const_t<T>>,
           .pixel_stride = view.is_dense() ? 0 : view.pixel_stride()};
 }
 
@@ -113,6 +113,8 @@ class OperatorLayer : public BackendLayer<Derived, B> {
   /// Has those attributes that the output's shape, the scratch and the choice of a case depend on.
   static constexpr Op fixed() { return {}; }
 
+  static constexpr bool uses_scratch = Op::traits.multiplies;
+
   template <Element In>
   static constexpr bool accepts = layer_case<Derived, In, In>() < count_of(cases_of<Op>());
 
@@ -128,7 +130,7 @@ class OperatorLayer : public BackendLayer<Derived, B> {
   template <Element In, std::same_as<Shape>... More>
   static constexpr Index scratch_bytes([[maybe_unused]] const Shape& input, [[maybe_unused]] Index threads,
                                        [[maybe_unused]] const More&... more) {
-    if constexpr (Op::traits.multiplies) {
+    if constexpr (Derived::uses_scratch) {
       if (output_shape(input, more...)->count() == 0) return 0;
       return static_plan<In>(input, more...).work().load.scratch_bytes * (Executor<B> ? threads : 1);
     } else {
@@ -220,6 +222,7 @@ class OperatorLayer : public BackendLayer<Derived, B> {
                      .target = this->backend().target(),
                      .packed = self().packed_data(),
                      .notes = notes};
+    if (!case_fits<Case>(op_, node)) return unsupported_operand("this layer does not compute what it was told to");
     if (const Result<> checked = check_operands(op_, node); !checked) return checked;
     if (output.shape.count() == 0) return {};
     const auto& prepared = self().template prepared<Case>(node);

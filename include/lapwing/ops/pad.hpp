@@ -117,7 +117,9 @@ struct Pad {
                                  .lists = input_set(1),
                                  .constants = input_set(filler_input),
                                  .moves = input_set(0),
-                                 .honours_strides = true};
+                                 .honours_strides = true,
+                                 .takes_any_order = true,
+                                 .pads = true};
 
   float value = 0;  ///< A real value. Only floats and quantised bytes can be padded with another than 0.
 

@@ -84,6 +84,7 @@ struct Pool2d {
 
   constexpr void adjust(Traits& own) const {
     if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
+    own.sums = pooling == Pooling::average;
   }
 
   constexpr Result<Shape> infer(const Specs& node) const {

@@ -13,7 +13,7 @@ namespace lapwing::detail::ops {
 /// The reduced axes stay, with an extent of 1.
 struct Reduce {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "reduce", .reduces = true};
+  static constexpr Traits traits{.name = "reduce", .reduces = true, .takes_any_order = true};
 
   Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`, `minimum` or `maximum`.
   AxisSet axes = 0;
@@ -80,7 +80,7 @@ struct Reduce {
 /// Each element is the sum, or the product, of those up to it along an axis.
 struct Cumulate {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "cumulate"};
+  static constexpr Traits traits{.name = "cumulate", .keeps_shape = true, .takes_any_order = true};
 
   Arithmetic arithmetic = Arithmetic::add;  ///< Or `multiply`.
   Index axis = 0;                           ///< Not negative.

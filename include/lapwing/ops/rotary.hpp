@@ -4,8 +4,10 @@
 #include <cstring>
 
 #include "lapwing/ops/indices.hpp"
+#include "lapwing/ops/operator_layer.hpp"
 
-namespace lapwing::detail::ops {
+namespace lapwing {
+namespace detail::ops {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -13,7 +15,7 @@ namespace lapwing::detail::ops {
 struct Rotary {
   enum Input : Index { input, cosines, sines, positions };
   using Types = TypeList<float>;
-  static constexpr Traits traits{.name = "rotary", .arity = {3, 4}};
+  static constexpr Traits traits{.name = "rotary", .arity = {3, 4}, .keeps_shape = true};
 
   Index heads = 1;           ///< Of an input with 3 axes.
   Index turned = 0;          ///< So many first features of a head are turned, or with 0 all. The others pass.
@@ -133,4 +135,19 @@ struct Rotary {
   }
 };
 
-}  // namespace lapwing::detail::ops
+}  // namespace detail::ops
+
+/// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
+/// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
+template <Backend B>
+struct Rotary : detail::OperatorLayer<Rotary<B>, detail::ops::Rotary, B> {
+  static constexpr std::size_t input_count = 3;
+
+  constexpr explicit Rotary(const detail::HeldBackend<B>& backend, bool interleaved = false)
+      : Rotary::OperatorLayer(backend, {.interleaved = interleaved}) {}
+};
+
+template <Backend B>
+Rotary(const B&, bool = false) -> Rotary<B>;
+
+}  // namespace lapwing

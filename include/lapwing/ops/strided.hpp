@@ -37,8 +37,12 @@ struct Transpose {
 /// Along each axis, `extents` elements from `starts` on, `steps` apart.
 struct StridedSlice {
   enum Input : Index { input, starts, steps, extents };
-  static constexpr Traits traits{
-      .name = "slice", .arity = {4, 4}, .lists = input_set(starts, steps, extents), .moves = input_set(input)};
+  static constexpr Traits traits{.name = "slice",
+                                 .arity = {4, 4},
+                                 .lists = input_set(starts, steps, extents),
+                                 .moves = input_set(input),
+                                 .takes_any_order = true,
+                                 .picks = true};
 
   static constexpr Result<Shape> infer(const Specs& node) {
     const Shape& whole = node.in().shape;
@@ -73,7 +77,12 @@ struct StridedSlice {
 
 /// The second input is the output's shape.
 struct Broadcast {
-  static constexpr Traits traits{.name = "broadcast", .arity = {2, 2}, .lists = input_set(1), .moves = input_set(0)};
+  static constexpr Traits traits{.name = "broadcast",
+                                 .arity = {2, 2},
+                                 .lists = input_set(1),
+                                 .moves = input_set(0),
+                                 .takes_any_order = true,
+                                 .repeats = true};
 
   static constexpr Result<Shape> infer(const Specs& node) {
     const Result<Shape> wanted = node.integers(1).as_shape();

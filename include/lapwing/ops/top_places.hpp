@@ -39,7 +39,7 @@ namespace ops {
 /// NaN counts as larger than any number.
 struct TopPlaces {
   using Types = WideTypes;
-  static constexpr Traits traits{.name = "top_k"};
+  static constexpr Traits traits{.name = "top_k", .takes_any_order = true};
 
   Index axis = 0;  ///< Not negative.
   Index count = 1;

@@ -64,6 +64,23 @@ struct Traits {
   bool honours_strides = false;
   bool sums = false;   ///< Each result is some other sum of many of the first input's elements, which can cancel.
   bool jumps = false;  ///< The least change of a real input can change a result by much, as in rounding.
+
+  // For the passes that rewrite a graph.
+
+  /// It treats all axes alike, but for those that it names: in a member `axis` or `axes`, or in its `axis_lists`. Its
+  /// other lists have as many entries for each axis. So its first input's axes may be stored in any order, as may those
+  /// of an elementwise or pixelwise operator.
+  bool takes_any_order = false;
+  InputSet axis_lists = 0;
+  // Of one that `moves`.
+  bool picks = false;    ///< It takes only some of the elements.
+  bool repeats = false;  ///< It takes each many times.
+  bool pads = false;     ///< It adds elements of its own: real zeros, or the one that it has among its `constants`.
+  bool ends_in_clamp = false;  ///< A float result goes through its member `clamp` last.
+  /// It has the inputs of ops/filter_plan.hpp, and the members `geometry`, `clamp` and `stated_scaling`.
+  bool is_filter = false;
+
+  constexpr bool adds_up() const { return sums || multiplies; }
 };
 
 }  // namespace lapwing::detail

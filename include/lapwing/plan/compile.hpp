@@ -11,6 +11,7 @@
 #include "lapwing/graph/inference.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
+#include "lapwing/graph/passes/recurrent_inputs.hpp"
 #include "lapwing/plan/late_regions.hpp"
 
 namespace lapwing::detail {
@@ -24,7 +25,8 @@ enum class LateNodes : std::uint8_t {
 
 struct CompileOptions {
   bool fuse = true;
-  bool has_sums = true;  ///< False for boards, on which a filter whose output is not quantised stays float.
+  bool has_sums = true;        ///< False for boards, on which a filter whose output is not quantised stays float.
+  bool spares_memory = false;  ///< For boards: no pass may spend memory to gain time.
   LateNodes late_nodes = LateNodes::joined;
   bool may_defer = true;  ///< False for a graph of one node, during a run: see `Inference::infer_now`.
 };
@@ -79,6 +81,7 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   }
   if (inference.has_deferred() && options.late_nodes != LateNodes::marked)
     LateRegions{graph}.run(options.late_nodes != LateNodes::alone);
+  if (!options.spares_memory) hoist_recurrent_inputs(graph, model, budget);
   find_integer_operators(graph, model, budget, options.has_sums);
   if (options.fuse) optimize(graph, model, budget);
 }

@@ -32,6 +32,7 @@ class DeviceStep {
     add_transfer("upload", view.inputs, input_bytes_);
     for (std::size_t index = 0; index < nodes.size(); ++index) add_layer(nodes[index], view.nodes[index]);
     add_transfer("download", view.outputs, output_bytes_);
+    for (const Node& node : nodes) info_.adds_up = info_.adds_up || node.operation.traits().adds_up();
     if (nodes_ == 1) info_.op = nodes.front().operation.name();
     if (!region_->is_timed()) info_.layers.clear();
     survey_tensors(view);

@@ -21,19 +21,6 @@ inline Operand operand_of(const Subgraph& graph, ValueId id) {
   return {id, &graph.value(id).spec, graph.value(id).constant.get()};
 }
 
-inline std::int64_t macs_of(const NodeView& node) {
-  const Shape& output = node.output.spec->shape;
-  if (const auto* conv = std::get_if<op::Convolution>(&node.op)) {
-    const Index pixels = conv->window.images * (conv->is_transposed ? conv->window.input : conv->window.output).area();
-    return std::int64_t{pixels} * node.input(op::Convolution::weights).spec->shape.count();
-  }
-  if (const auto* attention = std::get_if<op::Attention>(&node.op))
-    return std::int64_t{output.pixels()} * attention->places * (attention->depth + output.channels());
-  if (std::holds_alternative<op::MatMul>(node.op))
-    return std::int64_t{output.count()} * node.input().spec->shape.channels();
-  return 0;
-}
-
 /// The inputs that hold data. The others are lists of extents or axes, which the description has taken in.
 inline Index data_inputs(const Operator& op) {
   if (const auto* conv = std::get_if<op::Convolution>(&op)) return conv->is_transposed ? addend_input : factors_input;
@@ -111,7 +98,7 @@ class RegionFinder {
       if (!is_plain(id)) return {};
       view.inputs.push_back(operand_of(graph_, id));
     }
-    view.macs = macs_of(view);
+    if (node.operation.traits().multiplies) view.macs = work_of(node.operation, preparation).macs;
     return view;
   }
 

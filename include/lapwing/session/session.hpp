@@ -88,6 +88,7 @@ struct StepInfo {
   /// Of a chain, each as a step of its own. A region that can be timed has its upload, its nodes and its download.
   std::vector<StepInfo> layers = {};
   std::string device = {};  ///< The name of the device that runs it. Empty for the backend.
+  bool adds_up = false;     ///< Its results are sums of many terms, which can cancel.
 };
 
 /// What one of `SessionOptions::devices` does in each run.

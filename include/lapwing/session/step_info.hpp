@@ -66,6 +66,7 @@ inline StepInfo describe_links(std::span<const Link> links, const Subgraph& grap
     const char* separator = info.sources.empty() ? "" : "+";
     info.op += separator + link.node->operation.name();
     info.kernel += separator + text_of(link.step.kernel);
+    info.adds_up = info.adds_up || link.node->operation.traits().adds_up();
     info.sources.push_back(link.node->name);
     info.sources.insert(info.sources.end(), link.node->absorbed.begin(), link.node->absorbed.end());
     effort += effort_of(link, graph, schedule);

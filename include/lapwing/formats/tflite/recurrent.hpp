@@ -5,7 +5,7 @@
 
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/compose/recurrent.hpp"
-#include "lapwing/graph/nodes/lstm.hpp"
+#include "lapwing/ops/lstm.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -15,11 +15,16 @@ struct RecurrentLayer {
   float cell_clip = 0;
   float projection_clip = 0;
   bool merges_outputs = false;
+  bool has_tanh = false;  ///< As its activation.
 };
 
-inline Mapping recurrent_activation(const Source& op, int field) {
+inline bool names_tanh(const Source& op, int field) {
   constexpr std::uint8_t tanh_code = 4;
-  if (op.options.scalar<std::uint8_t>(field) == tanh_code) return mapping_of(Function::tanh);
+  return op.options.scalar<std::uint8_t>(field) == tanh_code;
+}
+
+inline Mapping recurrent_activation(const Source& op, int field) {
+  if (names_tanh(op, field)) return mapping_of(Function::tanh);
   return [limits = op.activation(field)](Builder& b, ValueId x) { return clamp(b, x, limits); };
 }
 
@@ -55,9 +60,31 @@ inline ValueId run_sequence(Builder& b, const RecurrentLayer& layer, ValueId fro
   return is_single ? squeeze(b, results[0], {0}) : move_axis(b, results[0], 0, time_axis);
 }
 
-/// From `first` on, the inputs are 4 input weights, 4 recurrent weights, 3 peepholes, 4 biases and the projection.
+/// Whether an LSTM has its input gate, and no peepholes, projection or normalisation. From `first` on, the inputs are
+/// 4 input weights, 4 recurrent weights, 3 peepholes, 4 biases and the projection.
+inline bool is_plain_lstm(const Builder& b, Index first, Index norms) {
+  return b.has(first) && !b.has(first + 8) && !b.has(first + 9) && !b.has(first + 10) && !b.has(first + 15) &&
+         !b.has(norms + 1);
+}
+
+/// A single step is a sequence of one.
+inline ValueId whole_lstm(Builder& b, const RecurrentLayer& layer, Index first, Index state, bool backwards) {
+  const bool is_single = b.rank(b.input()) == 2;
+  const ops::Lstm lstm{
+      .options = {.time_major = layer.time_major || is_single, .backwards = backwards, .keeps_state = true},
+      .cell_clip = layer.cell_clip};
+  const ValueId y = b.add(
+      lstm,
+      {is_single ? unsqueeze(b, b.input(), {0}) : b.input(), stacked_inputs(b, first + 4, 4),
+       stacked_inputs(b, first, 4), stacked_inputs(b, first + 11, 4), no_value, b.input(state), b.input(state + 1)},
+      b.declared());
+  return is_single ? squeeze(b, y, {0}) : y;
+}
+
 inline ValueId float_lstm(Builder& b, const RecurrentLayer& layer, Index first, Index state, Index norms,
                           bool backwards) {
+  if (is_plain_lstm(b, first, norms) && layer.has_tanh && is_float32(b, b.input(first)))
+    return whole_lstm(b, layer, first, state, backwards);
   const auto real = [&](Index offset) { return to_reals(b, hybrid_weights(b, first + offset)); };
   const auto within = [](float limit) { return limit > 0 ? Clamp{-limit, limit} : Clamp{}; };
   LstmCell cell{.recurrent_weights = stacked_inputs(b, first + 4, 4),
@@ -84,12 +111,9 @@ inline ValueId lstm(Builder& b, RecurrentLayer layer) {
   if (is_float32(b, b.input())) return float_lstm(b, layer, 1, 18, 20, false);
   require_support(b.type(b.input()) == ElementType::int8 && b.rank(b.input()) == 3,
                   "a quantised LSTM must be a sequence LSTM on int8");
-  require_support(b.has(1) && !b.has(10) && !b.has(16) && !b.has(21),
+  require_support(is_plain_lstm(b, 1, 20),
                   "a quantised LSTM needs its input gate, and can have no peepholes, projection or normalisation");
-  return b.add(
-      nodes::QuantizedLstm{layer.time_major, layer.cell_clip},
-      {b.input(), stacked_inputs(b, 1, 4), stacked_inputs(b, 12, 4), stacked_inputs(b, 5, 4), b.input(18), b.input(19)},
-      b.declared());
+  return whole_lstm(b, layer, 1, 18, false);
 }
 
 /// From `first` on, the inputs are the weights, the recurrent weights, the bias and the state.
@@ -113,7 +137,11 @@ inline Values bidirectional(Builder& b, RecurrentLayer layer, bool is_lstm) {
 }
 
 inline RecurrentLayer lstm_options(const Source& op, bool time_major) {
-  return {recurrent_activation(op, 0), time_major, op.real(1), op.real(2)};
+  return {.activation = recurrent_activation(op, 0),
+          .time_major = time_major,
+          .cell_clip = op.real(1),
+          .projection_clip = op.real(2),
+          .has_tanh = names_tanh(op, 0)};
 }
 
 inline Operation lstm_step(Source& op) {

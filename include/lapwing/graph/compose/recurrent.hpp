@@ -1,5 +1,6 @@
 #pragma once
-// Recurrent layers on floats, unrolled over their sequence. The steps share their packed weights.
+// The rare forms of recurrent layers, which `ops::Lstm` and `ops::Gru` lack, unrolled over their sequence. The steps
+// share their packed weights.
 
 #include <array>
 #include <functional>

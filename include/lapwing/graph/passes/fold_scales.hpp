@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
@@ -60,9 +61,7 @@ class ScaleFolding {
         shape(node.inputs[side]) != shape(node.outputs[0]))
       return {};
     Node& layer = *origin.layer;
-    if (!fold<nodes::Convolution>(layer, node, side) && !fold<nodes::Deconvolution>(layer, node, side) &&
-        !fold<nodes::FullyConnected>(layer, node, side))
-      return {};
+    if (!fold(layer, node, side)) return {};
     // The values between the layer and the writer now hold scaled numbers.
     for (const Node* reshape = origin.writer; reshape != &layer; reshape = origins_[reshape->inputs[0]].writer)
       graph_.value(reshape->inputs[0]).holds.clear();
@@ -72,22 +71,18 @@ class ScaleFolding {
     return origin;
   }
 
-  template <Definition D>
   bool fold(Node& layer, const Node& node, std::size_t side) {
-    const D* held = layer.operation.as<D>();
-    if (held == nullptr || held->clamp != Clamp{}) return false;
+    if (!layer.operation.traits().is_filter || attributes_of(layer.operation).clamp != Clamp{}) return false;
     const Operands operands{graph_, layer};
     const auto* known_bias = operands.constant<float>(nodes::bias_input);
     if (known_bias == nullptr && operands.has(nodes::bias_input)) return false;
     const std::size_t channels = to_size(shape(node.outputs[0]).channels().fixed());
     std::vector<float> bias(channels);
     if (known_bias != nullptr) std::copy_n(known_bias, channels, bias.begin());
-    D definition = *held;
     std::vector<float> factors(channels, 1);
     if (const auto* known = operands.constant<float>(factors_input)) std::copy_n(known, channels, factors.begin());
     if (!apply(node, side, factors, bias)) return false;
-    definition.clamp = node.operation.as<nodes::Binary>()->clamp;
-    layer.operation = definition;
+    layer.operation = then_clamped(layer.operation, node.operation.as<ops::Binary>()->clamp);
     layer.inputs.resize(larger(layer.inputs.size(), to_size(factors_input + 1)), no_value);
     budget_.charge(2 * std::ssize(bias) * bytes_of<float>);
     layer.inputs[nodes::bias_input] = add_vector(graph_, layer.name + "/bias", bias);

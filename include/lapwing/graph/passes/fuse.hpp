@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
@@ -89,10 +90,7 @@ class Fusion {
 
   void fuse_float(Node& node) {
     if (const auto* activate = node.operation.as<ops::Unary>()) {
-      if (activate->activation.function != Function::identity) return;
-      const Clamp clamp = activate->activation.clamp;
-      (void)(fuse_clamp<nodes::Convolution>(node, clamp) || fuse_clamp<nodes::FullyConnected>(node, clamp) ||
-             fuse_clamp<nodes::Deconvolution>(node, clamp) || fuse_clamp<nodes::Binary>(node, clamp));
+      if (activate->only_clamps()) fuse_clamp(node, activate->activation.clamp);
     } else if (const auto* binary = node.operation.as<nodes::Binary>()) {
       if (binary->arithmetic == Arithmetic::prelu && binary->clamp == Clamp{}) return fuse_slopes(node);
       // The later operand first: the other one then exists when its convolution runs, which keeps its chain whole.
@@ -104,18 +102,13 @@ class Fusion {
     }
   }
 
-  template <Definition D>
-  bool fuse_clamp(Node& node, Clamp clamp) {
-    Node* producer = private_producer<D>(node.inputs[0]);
-    if (producer == nullptr || Operands{graph_, *producer}.has(nodes::slopes_input)) return false;
-    D definition = *producer->operation.as<D>();
-    if constexpr (std::same_as<D, ops::Binary>) {
-      if (!definition.has_kernel(ElementType::float32)) return false;
-    }
-    definition.clamp = both_clamps(definition.clamp, clamp);
-    producer->operation = definition;
+  void fuse_clamp(Node& node, Clamp clamp) {
+    Node* producer = readers_[node.inputs[0]] == 1 ? producers_[node.inputs[0]] : nullptr;
+    if (producer == nullptr || !takes_clamp(producer->operation.traits())) return;
+    // Slopes come after the clamp.
+    if (producer->operation.traits().is_filter && Operands{graph_, *producer}.has(slopes_input)) return;
+    producer->operation = then_clamped(producer->operation, clamp);
     take_over(*producer, node);
-    return true;
   }
 
   /// The convolution that writes `id`, if it has no slopes yet and `id` has the shape of `node`'s output.

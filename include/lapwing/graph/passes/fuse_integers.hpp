@@ -11,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/nodes/activation.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
@@ -65,8 +66,7 @@ class IntegerFusion {
     for (Node& node : graph_.nodes) {
       if (node.outputs.size() != 1 || node.is_deferred) continue;
       if (const std::optional<Rescaling> rescale = rescaling_of(node); rescale && ends_in_bytes(node, *rescale)) {
-        (void)(fuse_filter<nodes::Convolution>(node, *rescale) || fuse_filter<nodes::FullyConnected>(node, *rescale) ||
-               fuse_filter<nodes::Deconvolution>(node, *rescale) || fuse_arithmetic(node, *rescale));
+        if (!fuse_filter(node, *rescale)) fuse_arithmetic(node, *rescale);
       } else if (const auto* activate = node.operation.as<ops::Unary>()) {
         fuse_clamp(node, activate->activation);
       }
@@ -146,21 +146,22 @@ class IntegerFusion {
     return {offset - total, offset + total};
   }
 
-  template <Definition D>
+  /// Whether a filter writes `id`, and only one operand reads that value.
+  bool is_private_filter(ValueId id) const {
+    return readers_[id] == 1 && producers_[id] != nullptr && producers_[id]->operation.traits().is_filter;
+  }
+
   bool fuse_filter(Node& node, const Rescaling& rescale) {
-    const auto* source = private_source<D>(node.inputs[0]);
-    if (source == nullptr) return false;
+    if (!is_private_filter(node.inputs[0])) return false;
     Node& producer = *producers_[node.inputs[0]];
     const Operands operands{graph_, producer};
     if (operands.in().type != ElementType::int8 || operands.in().quantization.empty()) return false;
-    const FilterGeometry filter = *source->geometry(specs_of(operands));
+    const FilterGeometry filter = geometry_of(producer.operation, specs_of(operands));
     const auto factor = [&](Index channel) { return rescale.factors[to_size(channel) % rescale.factors.size()]; };
     for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once, Scaling::float32}) {
       const auto matches = [&](Index channel, bool roughly) {
         return kernel_matches(rescale.plan, factor(channel), sum_range(operands, filter, channel, roughly), scaling);
       };
-      D fused = *source;
-      fused.stated_scaling = scaling;
       std::vector<double> scales;
       for (Index channel = 0; channel < filter.output_channels && (matches(channel, true) || matches(channel, false));
            ++channel)
@@ -169,7 +170,7 @@ class IntegerFusion {
       Values inputs = producer.inputs;
       inputs.resize(stated_scales_input, no_value);
       inputs.push_back(add_vector(graph_, producer.name + "/scales", scales));
-      replace(node, producer, fused, inputs);
+      replace(node, producer, with_stated_scaling(producer.operation, scaling), inputs);
       return true;
     }
     return false;
@@ -251,25 +252,13 @@ class IntegerFusion {
     return true;
   }
 
-  template <Definition D>
-  bool clamp_filter(Node& node, Clamp clamp) {
-    const D* source = private_source<D>(node.inputs[0]);
-    if (source == nullptr || !Operands{graph_, *producers_[node.inputs[0]]}.has(stated_scales_input)) return false;
-    D fused = *source;
-    fused.clamp = both_clamps(fused.clamp, clamp);
-    Node& producer = *producers_[node.inputs[0]];
-    replace(node, producer, fused, producer.inputs);
-    return true;
-  }
-
   void fuse_clamp(Node& node, Activation activation) {
     const TensorSpec& levels = spec(node.inputs[0]);
     if (activation.function != Function::identity || levels != spec(node.outputs[0])) return;
     Node* producer = producers_[node.inputs[0]];
     const Clamp clamp = activation.clamp;
-    if (clamp_filter<nodes::Convolution>(node, clamp) || clamp_filter<nodes::FullyConnected>(node, clamp) ||
-        clamp_filter<nodes::Deconvolution>(node, clamp))
-      return;
+    if (is_private_filter(node.inputs[0]) && Operands{graph_, *producer}.has(stated_scales_input))
+      return replace(node, *producer, then_clamped(producer->operation, clamp), producer->inputs);
     if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
         binary != nullptr && binary->stated_scales) {
       nodes::Binary fused = *binary;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/graph/compose/products.hpp"
 #include "lapwing/graph/passes/level_moves.hpp"
@@ -18,7 +19,7 @@ namespace lapwing::detail {
 class IntegerFilter {
  public:
   IntegerFilter(const Rewriter& graph, Builder& b, const Node& node) : graph_(graph), b_(b), node_(node) {
-    if (!is_one_of<nodes::Convolution, nodes::Deconvolution, nodes::FullyConnected, ops::MatMul>(node)) return;
+    if (!node.operation.traits().is_filter && !is_one_of<ops::MatMul>(node)) return;
     const ValueId weights = levels_behind(graph, b, node.inputs[nodes::weights_input]);
     if (weights == no_value || element_bytes(b.type(weights)) != 1) return;
     x_ = bytes_behind(graph, b, node.inputs[0]);
@@ -71,21 +72,10 @@ class IntegerFilter {
     return inputs;
   }
 
-  template <Definition D>
-  bool set_clamp(Operation& operation, Clamp clamp) const {
-    if (operation.as<D>() == nullptr) return false;
-    D definition = *operation.as<D>();
-    definition.clamp = both_clamps(definition.clamp, clamp);
-    operation = definition;
-    return true;
-  }
-
   Operation clamped_by(Clamp clamp) const {
-    Operation operation = node_.operation;
-    require(clamp == Clamp{} || set_clamp<nodes::Convolution>(operation, clamp) ||
-                set_clamp<nodes::Deconvolution>(operation, clamp) || set_clamp<nodes::FullyConnected>(operation, clamp),
-            "it takes no clamp");
-    return operation;
+    if (clamp == Clamp{}) return node_.operation;
+    require(takes_clamp(node_.operation.traits()), "it takes no clamp");
+    return then_clamped(node_.operation, clamp);
   }
 
   /// What one step of each channel's sum is worth.

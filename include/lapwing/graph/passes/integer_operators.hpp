@@ -50,8 +50,7 @@ class QuantizationSearch {
     if (Index nodes = most_table_nodes; has_one_source(id, source, nodes)) return tabulated(id, source, clamp);
     if (const Index moved = moved_inputs(b_, node); moved > 0) {
       // Padding would escape the clamp, and picking a few elements is cheaper than quantising all.
-      if (is_one_of<nodes::Gather, nodes::StridedSlice>(node) || (is_one_of<nodes::Pad>(node) && clamp(0) != 0))
-        return no_value;
+      if (node.operation.traits().picks || (node.operation.traits().pads && clamp(0) != 0)) return no_value;
       Values parts{node.inputs.begin(), node.inputs.begin() + moved};
       for (ValueId& part : parts) part = quantized(part, clamp, depth + 1);
       return move_levels(b_, node, parts);

@@ -1,26 +1,14 @@
 #pragma once
-// Which nodes can work on tensors whose axes are stored in another order, and what changes in them when they do.
+// Which nodes can work on tensors whose axes are stored in another order, and what changes in them when they do. It all
+// follows from their traits.
 
 #include <optional>
 #include <vector>
 
+#include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/graph/extent_rules.hpp"
-#include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
-#include "lapwing/graph/nodes/reduce.hpp"
-#include "lapwing/graph/nodes/strided.hpp"
 #include "lapwing/graph/passes/axis_order.hpp"
-#include "lapwing/ops/binary.hpp"
-#include "lapwing/ops/cast.hpp"
-#include "lapwing/ops/gather.hpp"
-#include "lapwing/ops/layer_norm.hpp"
-#include "lapwing/ops/reduce.hpp"
-#include "lapwing/ops/select.hpp"
-#include "lapwing/ops/tabulate.hpp"
-#include "lapwing/ops/top_places.hpp"
-#include "lapwing/ops/unary.hpp"
 
 namespace lapwing::detail {
 
@@ -32,63 +20,71 @@ struct LayoutRule {
   bool pins_last_axis = false;  ///< It works along the last axis, which must stay there.
 };
 
+inline Index rank_of(const Subgraph& graph, ValueId id) { return graph.value(id).spec.shape.rank(); }
+
+inline AxisSet axes_in(const Value& list, Index rank) {
+  AxisSet axes = 0;
+  for (const Dim& axis : extents_in(list)) axes |= 1U << *resolved_axis(axis.fixed(), rank);
+  return axes;
+}
+
+/// The axes of its first input that a node's attributes and lists name.
+inline AxisSet named_axes(const Subgraph& graph, const Node& node) {
+  const Index rank = rank_of(graph, node.inputs[0]);
+  AxisSet named = axes_of(node.operation, rank);
+  for (Index input = 1; input < std::ssize(node.inputs); ++input) {
+    if (includes(node.operation.traits().axis_lists, input))
+      named |= axes_in(graph.value(node.inputs[to_size(input)]), rank);
+  }
+  return named;
+}
+
 /// Nothing for a node that needs its inputs as they are.
-inline std::optional<LayoutRule> layout_rule(Subgraph& graph, const Node& node) {
-  const Operands operands{graph, node};
-  if (is_one_of<nodes::Binary, nodes::Cast, nodes::Concatenate, nodes::Convert, nodes::Copy, nodes::Select,
-                nodes::Unary>(node))
-    return LayoutRule{.tensors = operands.input_count()};
-  if (is_one_of<nodes::Broadcast, nodes::Cumulate, nodes::Pad, nodes::StridedSlice, nodes::Tabulate, nodes::TopPlaces>(
-          node))
-    return LayoutRule{};
-  if (is_one_of<nodes::LayerNorm, nodes::Softmax>(node)) return LayoutRule{.pins_last_axis = true};
-  if (is_one_of<nodes::Reduce>(node)) return LayoutRule{.reduces = true};
-  if (is_one_of<nodes::ArgMax>(node))
-    return LayoutRule{.dropped = 1U << nodes::ArgMax::axis(specs_of(operands)), .reduces = true};
-  if (const auto* mean = node.operation.as<nodes::Mean>())
-    return LayoutRule{.dropped = mean->keep_axes ? 0 : *nodes::Mean::reduced(specs_of(operands)), .reduces = true};
-  const auto* gather = node.operation.as<nodes::Gather>();
-  if (gather == nullptr || gather->batch_axes > 0 || operands.in(1).shape.rank() > 1) return {};
-  return operands.in(1).shape.rank() == 1 ? LayoutRule{} : LayoutRule{.dropped = 1U << gather->axis, .reduces = true};
+inline std::optional<LayoutRule> layout_rule(const Subgraph& graph, const Node& node) {
+  const Traits& traits = node.operation.traits();
+  if (traits.is_elementwise) return LayoutRule{.tensors = std::ssize(node.inputs)};
+  if (traits.is_pixelwise) return LayoutRule{.pins_last_axis = traits.pins_last_axis};
+  if (!traits.takes_any_order) return {};
+  const AxisSet named = named_axes(graph, node);
+  const Index added_axes = rank_of(graph, node.outputs[0]) - rank_of(graph, node.inputs[0]);
+  // Several axes in the place of one have no order among the others.
+  if (named != 0 && added_axes > 0) return {};
+  return LayoutRule{.tensors = traits.moves == all_inputs ? std::ssize(node.inputs) : 1,
+                    .dropped = added_axes < 0 ? named : 0,
+                    .reduces = traits.reduces || added_axes < 0};
 }
 
-template <Definition D>
-void reorder_axis(Node& node, const AxisOrder& order) {
-  if (node.operation.as<D>() == nullptr) return;
-  D definition = *node.operation.as<D>();
-  definition.axis = order[*resolved_axis(definition.axis, order.rank())];
-  node.operation = definition;
+/// For a list of axes.
+inline ValueId reordered_axes(Subgraph& graph, ValueId list, const AxisOrder& order) {
+  const AxisSet axes = order.stored(axes_in(graph.value(list), order.rank()));
+  Shape listed;
+  for (Index axis = 0; axis < order.rank(); ++axis) {
+    if (contains(axes, axis)) listed.push_back(axis);
+  }
+  return add_list(graph, listed);
 }
 
-/// Rewrites the attributes and parameters of a node that has a rule. Its tensors are still the original ones.
+/// For a list that has as many entries for each axis.
+inline ValueId reordered_entries(Subgraph& graph, ValueId list, const AxisOrder& order) {
+  const std::vector<Dim> entries = extents_in(graph.value(list));
+  const Index each = std::ssize(entries) / order.rank();
+  std::vector<Dim> moved = entries;
+  for (Index entry = 0; entry < std::ssize(entries); ++entry)
+    moved[to_size(order[entry / each] * each + entry % each)] = entries[to_size(entry)];
+  Value made{"list", {ElementType::int64, {std::ssize(moved)}}};
+  set_extents(made, std::move(moved), graph.symbols);
+  return graph.add(std::move(made));
+}
+
+/// Rewrites the attributes and lists of a node that has a rule. Its tensors are still the original ones.
 inline void reorder_parameters(Subgraph& graph, Node& node, const AxisOrder& order) {
-  const Operands operands{graph, node};
-  reorder_axis<nodes::Concatenate>(node, order);
-  reorder_axis<nodes::Cumulate>(node, order);
-  reorder_axis<nodes::Gather>(node, order);
-  reorder_axis<nodes::TopPlaces>(node, order);
-  if (is_one_of<nodes::Broadcast, nodes::StridedSlice>(node)) {
-    for (Index list = 1; list < operands.input_count(); ++list)
-      node.inputs[to_size(list)] =
-          add_extents(graph, order.stored(Dims{extents_in(graph.value(node.inputs[to_size(list)]))}));
-  } else if (const auto* reduce = node.operation.as<nodes::Reduce>()) {
-    node.operation = nodes::Reduce{reduce->arithmetic, order.stored(reduce->axes)};
-  } else if (is_one_of<nodes::ArgMax>(node)) {
-    node.inputs[1] = add_list(graph, Shape{order[nodes::ArgMax::axis(specs_of(operands))]});
-  } else if (is_one_of<nodes::Mean>(node)) {
-    Shape listed;
-    for (Index axis = 0; axis < order.rank(); ++axis) {
-      if (contains(*nodes::Mean::reduced(specs_of(operands)), axis)) listed.push_back(order[axis]);
-    }
-    node.inputs[1] = add_list(graph, listed);
-  } else if (is_one_of<nodes::Pad>(node)) {
-    const auto [before, after] = nodes::Pad::amounts(specs_of(operands));
-    std::vector<Index> pairs(to_size(2 * order.rank()));
-    for (Index axis = 0; axis < order.rank(); ++axis) {
-      pairs[to_size(2 * order[axis])] = before[axis];
-      pairs[to_size(2 * order[axis] + 1)] = after[axis];
-    }
-    node.inputs[1] = add_list(graph, pairs);
+  node.operation = with_axes(node.operation, order.stored(axes_of(node.operation, order.rank())));
+  const Traits& traits = node.operation.traits();
+  for (Index input = 1; input < std::ssize(node.inputs); ++input) {
+    if (!includes(traits.lists, input)) continue;
+    ValueId& list = node.inputs[to_size(input)];
+    list =
+        includes(traits.axis_lists, input) ? reordered_axes(graph, list, order) : reordered_entries(graph, list, order);
   }
 }
 

@@ -23,26 +23,27 @@ inline ValueId bytes_behind(const Rewriter& graph, const Builder& b, ValueId id)
   return levels != no_value && nodes::Convert::is_common(spec_of(b.element_spec(levels))) ? levels : no_value;
 }
 
-/// How many of the node's first inputs it takes its elements from. None if it computes.
+/// How many of the node's first inputs it takes its elements from. None if it computes, or if a
+/// conversion would have more to do on its other side.
 inline Index moved_inputs(const Builder& b, const Node& node) {
-  if (is_one_of<nodes::Concatenate>(node)) return std::ssize(node.inputs);
-  if (is_one_of<nodes::Pad>(node)) {
-    const ValueId filler = node.inputs.size() > nodes::Pad::filler_input ? node.inputs.back() : no_value;
-    return filler == no_value || b.real(filler) == 0 ? 1 : 0;
+  const Traits& traits = node.operation.traits();
+  if (traits.repeats) return 0;
+  Index moved = 0;
+  for (Index input = 0; input < std::ssize(node.inputs); ++input) {
+    const ValueId id = node.inputs[to_size(input)];
+    if (traits.pads && includes(traits.constants, input) && id != no_value && b.real(id) != 0) return 0;
+    if (includes(traits.moves, input)) ++moved;
   }
-  const auto* pool = node.operation.as<nodes::Pool2d>();
-  const auto* resize = node.operation.as<nodes::Resize>();
-  const bool picks = (pool != nullptr && pool->pooling == Pooling::maximum && pool->clamp == Clamp{}) ||
-                     (resize != nullptr && resize->interpolation == Interpolation::nearest);
-  return picks || is_one_of<nodes::Copy, nodes::Gather, nodes::Reshape, nodes::StridedSlice, nodes::Transpose>(node)
-             ? 1
-             : 0;
+  return moved;
 }
 
 /// The node again, with levels of one scale in place of its moved inputs.
 inline ValueId move_levels(Builder& b, const Node& node, Values levels) {
-  const std::size_t operands = is_one_of<nodes::Pad>(node) ? nodes::Pad::filler_input : node.inputs.size();
-  while (levels.size() < operands) levels.push_back(node.inputs[levels.size()]);
+  const Traits& traits = node.operation.traits();
+  for (Index input = std::ssize(levels); input < std::ssize(node.inputs); ++input) {
+    const bool is_filler = traits.pads && includes(traits.constants, input);
+    levels.push_back(is_filler ? no_value : node.inputs[to_size(input)]);
+  }
   return b.add(node.operation, levels);
 }
 

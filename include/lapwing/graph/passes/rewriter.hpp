@@ -121,7 +121,7 @@ class Rewriter {
   static void credit(const std::vector<const Node*>& gone, std::vector<Node>& made) {
     Node* worker = nullptr;
     for (Node& node : made) {
-      if (is_one_of<nodes::Copy, nodes::Reshape, nodes::Transpose>(node)) continue;
+      if (node.operation.traits().is_view || is_one_of<ops::Transpose>(node)) continue;
       worker = &node;
       const auto is_alike = [&](const Node* old) { return old->operation.name() == node.operation.name(); };
       if (const auto old = std::ranges::find_if(gone, is_alike); old != gone.end()) node.name = (*old)->name;

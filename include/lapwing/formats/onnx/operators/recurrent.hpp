@@ -3,14 +3,14 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
 #include "lapwing/graph/compose/recurrent.hpp"
-#include "lapwing/graph/nodes/recurrence.hpp"
+#include "lapwing/ops/gru.hpp"
+#include "lapwing/ops/lstm.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -67,13 +67,14 @@ struct RecurrentKind {
   std::vector<std::string> activations;
   /// It may move the recurrent bias into the input's.
   RecurrentStep (*make_step)(Builder&, const Op&, Direction&);
-  /// The node that can take the place of those steps, if the layer has no rare option.
-  std::optional<nodes::Recurrence::Cell> cell = {};
+  /// The operator that takes the place of those steps, if the layer has no rare option.
+  Operation (*make_whole)(const Op&, const SequenceOptions&) = nullptr;
 };
 
 /// Whether each step is within each item's sequence, as [step][item][1]; absent if all are.
-inline ValueId live_steps(Builder& b, const Op& op, const Shape& input) {
+inline ValueId live_steps(Builder& b, const Op& op, const Dims& sequence) {
   if (!op.has(4)) return no_value;
+  const Shape input = sequence.fixed();
   if (b.is_constant(op[4]) && std::ranges::count(b.integers(op[4]), input[0]) == input[1]) return no_value;
   const ValueId steps = reshape(b, progression(b, b.type(op[4]), input[0]), {input[0], 1, 1});
   return pairwise(b, Arithmetic::less, steps, reshape(b, op[4], {input[1], 1}));
@@ -102,25 +103,16 @@ inline bool has_rare_option(const Op& op, const RecurrentKind& kind) {
   return op.states("clip") || op.has(7) || op.flag("input_forget");
 }
 
-/// With the results of `unroll_sequence`.
-inline Values run_as_node(Builder& b, const nodes::Recurrence& layer, ValueId sums, const Values& state,
-                          const Direction& d) {
-  Values inputs{sums, d.recurrent_weights, d.recurrent_bias};
-  inputs.insert(inputs.end(), state.begin(), state.end());
-  Values results = b.add_with_outputs(std::ssize(state), layer, inputs);
-  results.insert(results.begin() + 1, pick(b, results[0], 0, layer.backwards ? 0 : b.shape(sums)[0] - 1));
-  return results;
-}
-
 inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kind) {
   const bool batch_first = op.flag("layout");
   const auto swapped = [&](ValueId id) { return batch_first ? move_axis(b, id, 0, 1) : id; };
   const ValueId x = swapped(op[0]);
-  const Shape input = shape_of_rank(b, x, 3, "the input");
+  require(b.rank(x) == 3, "the input must have 3 axes, not ", b.rank(x));
+  const Dims input = b.dims(x);
   const Index directions = op.text("direction") == "bidirectional" ? 2 : 1;
   const Index units = shape_of_rank(b, op[2], 3, "R")[2];
   require(op.integer("hidden_size", units) == units, "hidden_size does not fit R, of shape ", b.shape(op[2]));
-  require_shape(b, op[1], {directions, kind.gates * units, input[2]}, "W");
+  require_shape(b, op[1], {directions, kind.gates * units, input[2].fixed()}, "W");
   require_shape(b, op[2], {directions, kind.gates * units, units}, "R");
   if (op.has(3)) require_shape(b, op[3], {directions, 2 * kind.gates * units}, "B");
   std::vector<Mapping> activations =
@@ -131,7 +123,7 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
   const ValueId live = live_steps(b, op, input);
   const auto clip = static_cast<float>(op.real("clip", infinity));
 
-  const bool is_usual = live == no_value && !has_rare_option(op, kind) && !b.model().is_exported;
+  const bool is_usual = live == no_value && !has_rare_option(op, kind) && kind.make_whole != nullptr;
   std::vector<Values> outputs(to_size(1 + kind.states));
   for (Index index = 0; index < directions; ++index) {
     const auto first = index == 0 ? activations.begin() : activations.end() - each;
@@ -144,15 +136,24 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
     }
     Values state;
     for (Index given = 5; given < 5 + kind.states; ++given) {
-      if (op.has(given)) require_shape(b, swapped(op[given]), {directions, input[1], units}, "the initial state");
-      state.push_back(op.has(given) ? pick(b, swapped(op[given]), 0, index) : zeros(b, {.shape = {input[1], units}}));
+      // Equal formulas need no numbers to check.
+      if (op.has(given) && b.dims(swapped(op[given])) != Dims{directions, input[1], units})
+        require_shape(b, swapped(op[given]), {directions, input[1].fixed(), units}, "the initial state");
+      state.push_back(op.has(given) ? pick(b, swapped(op[given]), 0, index) : no_value);
     }
-    const RecurrentStep step = kind.make_step(b, op, direction);
-    const ValueId sums = dense(b, x, pick(b, op[1], 0, index), direction.input_bias);
     const bool backwards = index == 1 || op.text("direction") == "reverse";
-    const Values results = is_usual && kind.cell && input[1] > 0
-                               ? run_as_node(b, {*kind.cell, backwards}, sums, state, direction)
-                               : run_direction(b, sums, state, backwards, live, step);
+    const ValueId input_weights = pick(b, op[1], 0, index);
+    Values results;
+    if (is_usual) {
+      Values operands{x, direction.recurrent_weights, input_weights, direction.input_bias, direction.recurrent_bias};
+      operands.insert(operands.end(), state.begin(), state.end());
+      const Operation whole = kind.make_whole(op, {.time_major = true, .backwards = backwards});
+      results = b.add_with_outputs(1 + kind.states, whole, operands);
+    } else {
+      for (ValueId& part : state) part = part != no_value ? part : zeros(b, {.shape = {input[1].fixed(), units}});
+      const RecurrentStep step = kind.make_step(b, op, direction);
+      results = run_direction(b, dense(b, x, input_weights, direction.input_bias), state, backwards, live, step);
+    }
     for (std::size_t part = 0; part < outputs.size(); ++part) outputs[part].push_back(results[part]);
   }
   Values results{stack(b, outputs[0], 1)};
@@ -211,13 +212,17 @@ inline RecurrentStep lstm_step(Builder& b, const Op& op, Direction& d) {
 inline Results op_rnn(Builder& b, const Op& op) { return recurrent_layer(b, op, {1, 1, {"Tanh"}, rnn_step}); }
 
 inline Results op_gru(Builder& b, const Op& op) {
-  RecurrentKind kind{3, 1, {"Sigmoid", "Tanh"}, gru_step};
-  if (op.flag("linear_before_reset")) kind.cell = nodes::Recurrence::Cell::gru;
-  return recurrent_layer(b, op, kind);
+  const auto whole = [](const Op& gru, const SequenceOptions& options) -> Operation {
+    return ops::Gru{.options = options, .resets_after = gru.flag("linear_before_reset")};
+  };
+  return recurrent_layer(b, op, {3, 1, {"Sigmoid", "Tanh"}, gru_step, whole});
 }
 
 inline Results op_lstm(Builder& b, const Op& op) {
-  return recurrent_layer(b, op, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, nodes::Recurrence::Cell::lstm});
+  const auto whole = [](const Op& /*lstm*/, const SequenceOptions& options) -> Operation {
+    return ops::Lstm{options, {.input = 0, .forget = 2, .update = 3, .output = 1}};
+  };
+  return recurrent_layer(b, op, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, whole});
 }
 
 inline constexpr Operator recurrent_operators[] = {
