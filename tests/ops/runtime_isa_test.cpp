@@ -73,6 +73,16 @@ TEST_CASE("a product of two tensors runs on any instruction set too") {
   for (const Dispatch& kernels : test::all_kernels()) CHECK(std::ranges::equal(MatMul{kernels}(a, b), expected));
 }
 
+TEST_CASE("attention runs on any instruction set") {
+  const auto queries = filled<float, 1, 30, 2, 24>(1);
+  const auto keys = filled<float, 1, 70, 2, 24>(2);
+  const auto expected = Attention{Scalar{}, 0.25F}(queries, keys, keys);
+  for (const Dispatch& kernels : test::all_kernels()) {
+    CHECK(std::ranges::equal(Attention{kernels, 0.25F}(queries, keys, keys), expected,
+                             [](float a, float b) { return std::fabs(a - b) < 1e-5F; }));
+  }
+}
+
 template <Numeric T>
 void check_scratch_bound(test::Random& random, const Target& target) {
   const auto pair = [&](Index most) { return Extent2d{random.between(1, most), random.between(1, most)}; };

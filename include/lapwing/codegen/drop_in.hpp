@@ -28,7 +28,8 @@ class DropIn {
   /// The header under lapwing/ that defines a struct of `ops::`.
   std::string header_of_operator(const std::string& type) const {
     for (const std::string_view section : sections_) {
-      if (section.find("\nstruct " + type + " {", section.find("ops {\n")) != std::string_view::npos)
+      const std::size_t operators = smaller(section.find("ops {\n"), section.find("ops::inline "));
+      if (section.find("\nstruct " + type + " {", operators) != std::string_view::npos)
         return std::string{between(section, "// ==== lapwing/", " ====")};
     }
     fail(ErrorKind::invalid, "the text of lapwing_single.hpp lacks the operator ", type);

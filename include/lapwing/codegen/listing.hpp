@@ -59,7 +59,7 @@ void list_operator(TypeList<Cases...> /*cases*/, const Step& step, const Specs& 
 
 template <OperatorType... Ops>
 void list_any(TypeList<Ops...> /*all*/, const void* kind, const Step& step, const Specs& node, Listing& listing) {
-  ((kind == &Ops::traits ? list_operator<Ops>(cases_of<Ops>(), step, node, listing) : void()), ...);
+  ((kind == Operation::kind_of<Ops>() ? list_operator<Ops>(cases_of<Ops>(), step, node, listing) : void()), ...);
 }
 
 /// Requires an operator, and its step as bound to `node`, with constant weights.

@@ -117,7 +117,7 @@ struct OperatorAdapter<Op, TypeList<Cases...>> {
 
 template <OperatorType... Ops>
 std::span<const OperatorMethods> methods_of_all(TypeList<Ops...> /*list*/) {
-  static constexpr OperatorMethods all[] = {{&Ops::traits, &OperatorAdapter<Ops>::output_type,
+  static constexpr OperatorMethods all[] = {{Operation::kind_of<Ops>(), &OperatorAdapter<Ops>::output_type,
                                              &OperatorAdapter<Ops>::infer, &OperatorAdapter<Ops>::check,
                                              OperatorAdapter<Ops>::cases}...};
   return all;

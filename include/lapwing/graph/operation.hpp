@@ -37,6 +37,19 @@ struct HostMethods {
   Operator (*describe)(const void* definition, const Preparation& preparation);
 };
 
+/// Of a struct's own name, without its namespaces. An operator with a typed layer lies in that of its unit's
+/// instruction set, and must still be recognised by a unit that was built with other flags.
+template <class Op>
+consteval auto hash_of_name() {
+  unsigned long long hash = 0;
+  for (const char* letter = __PRETTY_FUNCTION__; *letter != 0; ++letter)
+    hash = *letter == ':' ? 0 : hash * 131 + static_cast<unsigned char>(*letter);
+  return hash;
+}
+
+template <unsigned long long Name>
+inline char operator_mark = 0;
+
 /// Any definition. It is immutable, so copies of a graph share it.
 class Operation {
  public:
@@ -44,7 +57,7 @@ class Operation {
 
   // NOLINTBEGIN(*-explicit-*): any definition is one
   template <OperatorType Op>
-  Operation(const Op& op) : Operation(&Op::traits, operator_traits(op), new Op(op), &destroy<Op>) {}
+  Operation(const Op& op) : Operation(kind_of<Op>(), operator_traits(op), new Op(op), &destroy<Op>) {}
 
   template <HostDefinition D>
   Operation(D definition)
@@ -73,7 +86,7 @@ class Operation {
   template <Definition D>
   static constexpr const void* kind_of() {
     if constexpr (OperatorType<D>) {
-      return &D::traits;
+      return &operator_mark<hash_of_name<D>()>;
     } else {
       return &host_methods<D>;
     }

@@ -5,9 +5,10 @@
 #include <bit>
 #include <cstdint>
 
+#include "lapwing/core/isa.hpp"
 #include "lapwing/core/rounding.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -74,4 +75,4 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "lapwing/core/isa.hpp"
+
 namespace lapwing {
 
 /// A function of two numbers. Integers wrap, and give 0 when divided by 0. On booleans the bit operators are the
@@ -90,7 +92,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+LAPWING_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -139,7 +141,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-constexpr FunctionFacts facts_of(Function function) {
+LAPWING_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {

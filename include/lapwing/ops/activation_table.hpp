@@ -8,7 +8,7 @@
 #include "lapwing/kernels/fixed_point.hpp"
 #include "lapwing/ops/byte_table.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -77,4 +77,4 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

@@ -7,7 +7,7 @@
 #include "lapwing/ops/operator_layer.hpp"
 
 namespace lapwing {
-namespace detail {
+namespace detail::inline LAPWING_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -33,7 +33,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail
+}  // namespace detail::inline LAPWING_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>

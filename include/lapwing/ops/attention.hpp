@@ -15,6 +15,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
 
@@ -259,7 +260,9 @@ class AttentionPlan {
   ConvolutionPlan<float> mixing_;
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -329,7 +332,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -340,7 +343,7 @@ inline constexpr AttentionWindow causal{.ahead = 0, .aligns_ends = true};
 /// `Attention attend{backend, factor, [causal]}`, then `attend(queries, keys, values, [mask])` or `attend.into(y,
 /// ...)`. Queries, keys, values and the output are floats, [batch][rows][heads][width], and the mask is
 /// [batch][heads][rows][places].
-template <StaticBackend B>
+template <Backend B>
 struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B> {
   static constexpr std::size_t input_count = 0;
   static constexpr detail::ops::Attention fixed() {
@@ -351,7 +354,7 @@ struct Attention : detail::OperatorLayer<Attention<B>, detail::ops::Attention, B
       : Attention::OperatorLayer(backend, {fixed().orders, {.factor = factor, .window = window}}) {}
 };
 
-template <StaticBackend B>
+template <Backend B>
 Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 }  // namespace lapwing

@@ -11,6 +11,7 @@
 #include "lapwing/ops/pixel_runs.hpp"
 
 namespace lapwing::detail {
+inline namespace LAPWING_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -99,7 +100,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -238,5 +241,5 @@ struct Binary {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace lapwing::detail

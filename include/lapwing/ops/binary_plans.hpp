@@ -7,7 +7,7 @@
 #include "lapwing/ops/general.hpp"
 #include "lapwing/ops/wide_functions.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -142,4 +142,4 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

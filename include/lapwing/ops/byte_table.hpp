@@ -7,7 +7,7 @@
 #include "lapwing/ops/pixel_runs.hpp"
 #include "lapwing/ops/plan.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -54,4 +54,4 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

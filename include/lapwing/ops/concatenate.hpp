@@ -10,6 +10,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -49,7 +50,9 @@ struct ConcatenatePlan {
   }
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -96,8 +99,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace detail
+
+// It has no backend to put the instruction set into the names of its functions.
+inline namespace LAPWING_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -109,4 +115,5 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
+}  // namespace LAPWING_ISA
 }  // namespace lapwing

@@ -9,7 +9,7 @@
 #include "lapwing/ops/walk.hpp"
 #include "lapwing/ops/wide.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -79,4 +79,4 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

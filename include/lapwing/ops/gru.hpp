@@ -5,6 +5,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 struct GruCell {
   using Value = float;
@@ -30,7 +31,9 @@ struct GruCell {
   }
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -68,7 +71,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace detail
 
 using detail::GruGates;

@@ -5,7 +5,7 @@
 #include "lapwing/ops/pixel_runs.hpp"
 
 namespace lapwing {
-namespace detail::ops {
+namespace detail::ops::inline LAPWING_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -49,7 +49,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops
+}  // namespace detail::ops::inline LAPWING_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>

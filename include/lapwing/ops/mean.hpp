@@ -12,6 +12,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -185,7 +186,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -233,7 +236,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 
 }  // namespace detail
 

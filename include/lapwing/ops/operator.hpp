@@ -94,7 +94,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+LAPWING_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -105,7 +105,7 @@ constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
-constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+LAPWING_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);

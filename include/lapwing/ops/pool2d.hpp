@@ -6,6 +6,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -66,7 +67,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -109,7 +112,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {

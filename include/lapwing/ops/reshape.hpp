@@ -9,6 +9,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -26,7 +27,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -45,8 +48,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace detail
+
+// It has no backend to put the instruction set into the names of its functions.
+inline namespace LAPWING_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -69,4 +75,5 @@ struct Reshape
   }
 };
 
+}  // namespace LAPWING_ISA
 }  // namespace lapwing

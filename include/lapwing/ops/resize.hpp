@@ -19,6 +19,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
+inline namespace LAPWING_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -139,7 +140,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -177,7 +180,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as

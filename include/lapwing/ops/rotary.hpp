@@ -7,7 +7,7 @@
 #include "lapwing/ops/operator_layer.hpp"
 
 namespace lapwing {
-namespace detail::ops {
+namespace detail::ops::inline LAPWING_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -135,7 +135,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops
+}  // namespace detail::ops::inline LAPWING_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].

@@ -7,7 +7,7 @@
 #include "lapwing/ops/operator_layer.hpp"
 
 namespace lapwing {
-namespace detail::ops {
+namespace detail::ops::inline LAPWING_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -71,7 +71,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops
+}  // namespace detail::ops::inline LAPWING_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 

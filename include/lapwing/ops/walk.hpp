@@ -8,7 +8,7 @@
 #include "lapwing/core/shape.hpp"
 #include "lapwing/ops/plan.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -109,4 +109,4 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA
