@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_corelapwing_a612251ehpp
-#define lapwing_a612251e_lapwing_corelapwing_a612251ehpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_corelapwing_bce0475dhpp
+#define lapwing_bce0475d_lapwing_corelapwing_bce0475dhpp
+namespace lapwing_bce0475d {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_a612251e {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_core_arithmetic_hpp
-#define lapwing_a612251e_lapwing_core_arithmetic_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_arithmetic_hpp
+#define lapwing_bce0475d_lapwing_core_arithmetic_hpp
+namespace lapwing_bce0475d {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_core_element_hpp
-#define lapwing_a612251e_lapwing_core_element_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_element_hpp
+#define lapwing_bce0475d_lapwing_core_element_hpp
+namespace lapwing_bce0475d {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -154,13 +154,22 @@ concept AnyQuantized = Quantized<T> || std::same_as<T, qi16>;
 template <class T>
 concept Numeric = std::same_as<T, float> || Quantized<T>;
 
+/// What the input of a convolution or a matrix product can hold.
+template <class T>
+concept Multiplicand = Numeric<T> || std::same_as<T, qi16>;
+
 /// What a tensor can hold.
 template <class T>
 concept Element = AnyQuantized<std::remove_const_t<T>> || std::is_arithmetic_v<T>;
 
 /// What a sum of products of `T` is kept in, and so the type of a bias.
-template <Numeric T>
-using Accumulator = std::conditional_t<Quantized<T>, std::int32_t, float>;
+template <Multiplicand T>
+using Accumulator =
+    std::conditional_t<Quantized<T>, std::int32_t, std::conditional_t<AnyQuantized<T>, std::int64_t, float>>;
+
+/// What an input of `T` is multiplied by.
+template <Multiplicand T>
+using WeightOf = std::conditional_t<std::same_as<T, qi16>, qi8, T>;
 
 template <AnyQuantized T>
 inline constexpr std::int32_t lowest_level = std::same_as<T, qu8> ? 0 : -(1 << (8 * sizeof(T) - 1));
@@ -297,9 +306,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_a612251e_lapwing_core_image_hpp
-#define lapwing_a612251e_lapwing_core_image_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_image_hpp
+#define lapwing_bce0475d_lapwing_core_image_hpp
+namespace lapwing_bce0475d {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -358,9 +367,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_core_isa_hpp
-#define lapwing_a612251e_lapwing_core_isa_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_isa_hpp
+#define lapwing_bce0475d_lapwing_core_isa_hpp
+namespace lapwing_bce0475d {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -369,7 +378,7 @@ namespace lapwing_a612251e {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_a612251e_ISA_LIST(SET) \
+#define lapwing_bce0475d_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -377,57 +386,57 @@ namespace lapwing_a612251e {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_a612251e_ISA_LIST(SET) \
+#define lapwing_bce0475d_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_a612251e_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_a612251e_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_bce0475d_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_bce0475d_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_a612251e_VECTOR_BITS 512
+#define lapwing_bce0475d_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_a612251e_ISA avx512vnni
+#define lapwing_bce0475d_ISA avx512vnni
 #else
-#define lapwing_a612251e_ISA avx512
+#define lapwing_bce0475d_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_a612251e_VECTOR_BITS 256
-#define lapwing_a612251e_ISA avxvnni
+#define lapwing_bce0475d_VECTOR_BITS 256
+#define lapwing_bce0475d_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_a612251e_VECTOR_BITS 256
-#define lapwing_a612251e_ISA avx2
+#define lapwing_bce0475d_VECTOR_BITS 256
+#define lapwing_bce0475d_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_a612251e_VECTOR_BITS 128
-#define lapwing_a612251e_ISA sse4_1
+#define lapwing_bce0475d_VECTOR_BITS 128
+#define lapwing_bce0475d_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_a612251e_VECTOR_BITS 128
-#define lapwing_a612251e_ISA sse2
+#define lapwing_bce0475d_VECTOR_BITS 128
+#define lapwing_bce0475d_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_a612251e_VECTOR_BITS 128
-#define lapwing_a612251e_ISA neon_dot
+#define lapwing_bce0475d_VECTOR_BITS 128
+#define lapwing_bce0475d_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_a612251e_VECTOR_BITS 128
-#define lapwing_a612251e_ISA neon
+#define lapwing_bce0475d_VECTOR_BITS 128
+#define lapwing_bce0475d_ISA neon
 #else
-#define lapwing_a612251e_ISA generic
+#define lapwing_bce0475d_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_a612251e_ISA_TAG [[gnu::abi_tag(lapwing_a612251e_ISA_QUOTE(lapwing_a612251e_ISA))]]
-#define lapwing_a612251e_ISA_QUOTE(macro) lapwing_a612251e_ISA_QUOTE_WORD(macro)
-#define lapwing_a612251e_ISA_QUOTE_WORD(word) #word
+#define lapwing_bce0475d_ISA_TAG [[gnu::abi_tag(lapwing_bce0475d_ISA_QUOTE(lapwing_bce0475d_ISA))]]
+#define lapwing_bce0475d_ISA_QUOTE(macro) lapwing_bce0475d_ISA_QUOTE_WORD(macro)
+#define lapwing_bce0475d_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_a612251e_lapwing_core_result_hpp
-#define lapwing_a612251e_lapwing_core_result_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_result_hpp
+#define lapwing_bce0475d_lapwing_core_result_hpp
+namespace lapwing_bce0475d {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -467,7 +476,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_a612251e_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_bce0475d_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -479,7 +488,7 @@ lapwing_a612251e_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_a612251e_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_bce0475d_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -549,9 +558,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_core_rounding_hpp
-#define lapwing_a612251e_lapwing_core_rounding_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_rounding_hpp
+#define lapwing_bce0475d_lapwing_core_rounding_hpp
+namespace lapwing_bce0475d {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -573,11 +582,12 @@ namespace detail {
 
 /// The arithmetic that scales the accumulator of a convolution or matrix product.
 enum class Scaling : std::uint8_t {
-  fixed_point,   ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
-  float32,       ///< A float product, ties to even.
-  float64,       ///< A double product, ties away from zero.
-  none,          ///< The int32 sums themselves are the result.
-  rounded_once,  ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
+  fixed_point,       ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
+  float32,           ///< A float product, ties to even.
+  float64,           ///< A double product, ties away from zero.
+  none,              ///< The int32 sums themselves are the result.
+  rounded_once,      ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
+  short_multiplier,  ///< The same for a sum of 48 bits, with the multiplier rounded to 16.
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.
@@ -655,6 +665,24 @@ struct FixedMultiplier {
   }
 };
 
+/// The same factor in 16 bits, which leaves room in the product for a sum of 48.
+struct ShortMultiplier {
+  std::int32_t mantissa = 0;
+  std::int32_t shift = 1;
+
+  static constexpr ShortMultiplier from(FixedMultiplier exact) {
+    return {smaller<std::int32_t>(((exact.mantissa >> 15) + 1) >> 1, INT16_MAX),
+            larger<std::int32_t>(1, 15 - exact.exponent)};
+  }
+
+  /// Ties go upwards. A product that overflows wraps.
+  [[gnu::always_inline]] constexpr std::int64_t operator()(std::int64_t value) const {
+    const std::uint64_t product = static_cast<std::uint64_t>(value) * static_cast<std::uint32_t>(mantissa);
+    const std::int64_t halves = static_cast<std::int64_t>(product) >> (shift - std::int64_t{1});
+    return (halves >> 1) + (halves & 1);
+  }
+};
+
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -662,9 +690,9 @@ struct FixedMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_a612251e_lapwing_core_quantization_hpp
-#define lapwing_a612251e_lapwing_core_quantization_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_quantization_hpp
+#define lapwing_bce0475d_lapwing_core_quantization_hpp
+namespace lapwing_bce0475d {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -764,9 +792,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_a612251e_lapwing_core_shape_hpp
-#define lapwing_a612251e_lapwing_core_shape_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_shape_hpp
+#define lapwing_bce0475d_lapwing_core_shape_hpp
+namespace lapwing_bce0475d {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -853,9 +881,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_core_short_float_hpp
-#define lapwing_a612251e_lapwing_core_short_float_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_short_float_hpp
+#define lapwing_bce0475d_lapwing_core_short_float_hpp
+namespace lapwing_bce0475d {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -922,9 +950,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_core_storage_hpp
-#define lapwing_a612251e_lapwing_core_storage_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_storage_hpp
+#define lapwing_bce0475d_lapwing_core_storage_hpp
+namespace lapwing_bce0475d {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1005,9 +1033,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a612251e_lapwing_core_tensor_hpp
-#define lapwing_a612251e_lapwing_core_tensor_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_tensor_hpp
+#define lapwing_bce0475d_lapwing_core_tensor_hpp
+namespace lapwing_bce0475d {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1160,17 +1188,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_a612251e_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_a612251e_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_bce0475d_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_bce0475d_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_a612251e_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_bce0475d_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_a612251e_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_a612251e_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_a612251e_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_a612251e_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_a612251e_ISA_TAG ~BasicTensor() = default;
+  lapwing_bce0475d_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_bce0475d_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_bce0475d_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_bce0475d_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_bce0475d_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1249,9 +1277,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_core_word_hpp
-#define lapwing_a612251e_lapwing_core_word_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_core_word_hpp
+#define lapwing_bce0475d_lapwing_core_word_hpp
+namespace lapwing_bce0475d {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1279,9 +1307,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a612251e_lapwing_firmware_bands_hpp
-#define lapwing_a612251e_lapwing_firmware_bands_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_firmware_bands_hpp
+#define lapwing_bce0475d_lapwing_firmware_bands_hpp
+namespace lapwing_bce0475d {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1374,9 +1402,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_a612251e_lapwing_firmware_digest_hpp
-#define lapwing_a612251e_lapwing_firmware_digest_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_firmware_digest_hpp
+#define lapwing_bce0475d_lapwing_firmware_digest_hpp
+namespace lapwing_bce0475d {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1446,9 +1474,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_target_hpp
-#define lapwing_a612251e_lapwing_kernels_target_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_target_hpp
+#define lapwing_bce0475d_lapwing_kernels_target_hpp
+namespace lapwing_bce0475d {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1490,9 +1518,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_filter_hpp
-#define lapwing_a612251e_lapwing_kernels_filter_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_filter_hpp
+#define lapwing_bce0475d_lapwing_kernels_filter_hpp
+namespace lapwing_bce0475d {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1536,9 +1564,23 @@ struct ProductTypes {
 
 inline constexpr ProductTypes float_product{};
 inline constexpr ProductTypes byte_product{ElementType::int8, ElementType::int8, ElementType::int32};
+inline constexpr ProductTypes int16_product{ElementType::int16, ElementType::int8, ElementType::int64};
 
-template <Numeric T>
-inline constexpr ProductTypes product_types = Quantized<T> ? byte_product : float_product;
+template <Multiplicand T>
+inline constexpr ProductTypes product_types = Quantized<T>      ? byte_product
+                                              : AnyQuantized<T> ? int16_product
+                                                                : float_product;
+
+/// What a product of `In` can store: elements of that type again, or for bytes their sums as they are.
+template <class Out, class In>
+concept ProductOutput = std::same_as<Out, In> ||(Quantized<In>&& std::same_as<Out, std::int32_t>);
+
+/// For `FilterShape::output`.
+template <Multiplicand In, ProductOutput<In> Out>
+inline constexpr ElementType stored_type = std::same_as<Out, In> ? product_types<In>.input : product_types<In>.sums;
+
+/// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
+inline constexpr Index most_depthwise_taps = 256;
 
 struct FilterShape {
   SlidingWindow window = {};
@@ -1546,8 +1588,8 @@ struct FilterShape {
   Index columns = 1;
   ProductTypes types = {};
   bool depthwise = false;
-  bool has_slopes = false;  ///< Float only: negative results are scaled per column (PReLU).
-  bool gives_sums = false;  ///< The output holds the sums as they are.
+  bool has_slopes = false;           ///< Float only: negative results are scaled per column (PReLU).
+  ElementType output = types.input;  ///< That, or `types.sums`.
 
   constexpr Index depth() const { return window.taps.area() * channels; }
   constexpr bool quantized() const { return types.sums != ElementType::float32; }
@@ -1592,8 +1634,11 @@ struct FilterLayout : PackFormat {
 
   static constexpr Index header_bytes = 32;
 
-  /// Bias, then either the slopes or the two words of the scale.
-  constexpr Index tables() const { return shape.quantized() ? 3 : shape.has_slopes ? 2 : 1; }
+  /// Bias, then either the slopes or the two words of the scale. A bias of 64 bits takes the room of two.
+  constexpr Index tables() const {
+    if (shape.quantized()) return shape.types.sums == ElementType::int64 ? 4 : 3;
+    return shape.has_slopes ? 2 : 1;
+  }
   constexpr Index aligned(Index bytes) const { return (bytes + alignment - 1) & -alignment; }
   constexpr Index table_offset(Index table) const { return aligned(header_bytes) + table * padded_columns * 4; }
   constexpr Index weights_offset() const { return aligned(table_offset(tables())); }
@@ -1613,9 +1658,9 @@ struct FilterLayout : PackFormat {
     return multiplied_bytes() + (keeps_plain_weights() ? aligned(4 * padded_columns * shape.depth()) : 0);
   }
   /// The same where the type is known, in less of a board's flash.
-  template <Numeric T>
+  template <Multiplicand T>
   constexpr Index packed_bytes_of() const {
-    return Quantized<T> ? multiplied_bytes() : packed_bytes();
+    return AnyQuantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
 
@@ -1654,13 +1699,12 @@ struct PackedFilter {
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.
-/// With `Scaling::none` the output's elements are int32, here and in the depthwise job, and its strides count bytes.
-template <Numeric T>
+template <Multiplicand T, Element Out = T>
 struct Convolve {
   PackedFilter filter;
   Placement placement;
   ImageRows<const T> input;
-  ImageRows<T> output;
+  ImageRows<Out> output;
   Range rows;
   Range columns;  ///< Begins on a panel.
   std::byte* scratch = nullptr;
@@ -1670,17 +1714,17 @@ struct Convolve {
 };
 
 /// Computes some rows of a depthwise filter's output.
-template <Numeric T>
+template <Multiplicand T, Element Out = T>
 struct ConvolveDepthwise {
   PackedFilter filter;
   Placement placement;
   ImageRows<const T> input;
-  ImageRows<T> output;
+  ImageRows<Out> output;
   Range rows;
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1706,16 +1750,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_functions_hpp
-#define lapwing_a612251e_lapwing_kernels_functions_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_functions_hpp
+#define lapwing_bce0475d_lapwing_kernels_functions_hpp
+namespace lapwing_bce0475d {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1805,7 +1849,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_a612251e_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_bce0475d_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1854,7 +1898,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_a612251e_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_bce0475d_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1915,9 +1959,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_real_jobs_hpp
-#define lapwing_a612251e_lapwing_kernels_real_jobs_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_real_jobs_hpp
+#define lapwing_bce0475d_lapwing_kernels_real_jobs_hpp
+namespace lapwing_bce0475d {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2028,9 +2072,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_jobs_hpp
-#define lapwing_a612251e_lapwing_kernels_jobs_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_jobs_hpp
+#define lapwing_bce0475d_lapwing_kernels_jobs_hpp
+namespace lapwing_bce0475d {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2190,7 +2234,9 @@ struct JobList {};
 
 template <Numeric... T>
 using JobsIn =
-    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Convolve<qi16>, ConvolveDepthwise<qi16>,
+            Convolve<qi8, std::int32_t>, Convolve<qu8, std::int32_t>, ConvolveDepthwise<qi8, std::int32_t>,
+            ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
             UpdateLstm, UpdateGru, RotateHalves, SpinProducts>;
@@ -2210,9 +2256,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a612251e_lapwing_backends_backend_hpp
-#define lapwing_a612251e_lapwing_backends_backend_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_backends_backend_hpp
+#define lapwing_bce0475d_lapwing_backends_backend_hpp
+namespace lapwing_bce0475d {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2330,9 +2376,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_runner_json_writer_hpp
-#define lapwing_a612251e_lapwing_runner_json_writer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_json_writer_hpp
+#define lapwing_bce0475d_lapwing_runner_json_writer_hpp
+namespace lapwing_bce0475d {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2459,9 +2505,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_a612251e_lapwing_firmware_tensor_log_hpp
-#define lapwing_a612251e_lapwing_firmware_tensor_log_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_firmware_tensor_log_hpp
+#define lapwing_bce0475d_lapwing_firmware_tensor_log_hpp
+namespace lapwing_bce0475d {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2489,9 +2535,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_runner_build_info_hpp
-#define lapwing_a612251e_lapwing_runner_build_info_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_build_info_hpp
+#define lapwing_bce0475d_lapwing_runner_build_info_hpp
+namespace lapwing_bce0475d {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2536,9 +2582,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_runner_clock_hpp
-#define lapwing_a612251e_lapwing_runner_clock_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_clock_hpp
+#define lapwing_bce0475d_lapwing_runner_clock_hpp
+namespace lapwing_bce0475d {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2611,9 +2657,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_runner_keep_hpp
-#define lapwing_a612251e_lapwing_runner_keep_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_keep_hpp
+#define lapwing_bce0475d_lapwing_runner_keep_hpp
+namespace lapwing_bce0475d {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2630,9 +2676,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_runner_report_hpp
-#define lapwing_a612251e_lapwing_runner_report_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_report_hpp
+#define lapwing_bce0475d_lapwing_runner_report_hpp
+namespace lapwing_bce0475d {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2749,9 +2795,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_a612251e_lapwing_runner_listener_hpp
-#define lapwing_a612251e_lapwing_runner_listener_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_listener_hpp
+#define lapwing_bce0475d_lapwing_runner_listener_hpp
+namespace lapwing_bce0475d {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2805,9 +2851,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_runner_statistics_hpp
-#define lapwing_a612251e_lapwing_runner_statistics_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_statistics_hpp
+#define lapwing_bce0475d_lapwing_runner_statistics_hpp
+namespace lapwing_bce0475d {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -2989,9 +3035,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_a612251e_lapwing_runner_runner_hpp
-#define lapwing_a612251e_lapwing_runner_runner_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_runner_hpp
+#define lapwing_bce0475d_lapwing_runner_runner_hpp
+namespace lapwing_bce0475d {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3258,9 +3304,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_a612251e_lapwing_runner_write_json_hpp
-#define lapwing_a612251e_lapwing_runner_write_json_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_write_json_hpp
+#define lapwing_bce0475d_lapwing_runner_write_json_hpp
+namespace lapwing_bce0475d {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3356,9 +3402,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_a612251e_lapwing_firmware_network_hpp
-#define lapwing_a612251e_lapwing_firmware_network_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_firmware_network_hpp
+#define lapwing_bce0475d_lapwing_firmware_network_hpp
+namespace lapwing_bce0475d {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3644,9 +3690,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_ops_traits_hpp
-#define lapwing_a612251e_lapwing_ops_traits_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_traits_hpp
+#define lapwing_bce0475d_lapwing_ops_traits_hpp
+namespace lapwing_bce0475d {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3732,9 +3778,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_a612251e_lapwing_ops_plan_hpp
-#define lapwing_a612251e_lapwing_ops_plan_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_plan_hpp
+#define lapwing_bce0475d_lapwing_ops_plan_hpp
+namespace lapwing_bce0475d {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3915,9 +3961,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_a612251e_lapwing_ops_specs_hpp
-#define lapwing_a612251e_lapwing_ops_specs_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_specs_hpp
+#define lapwing_bce0475d_lapwing_ops_specs_hpp
+namespace lapwing_bce0475d {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4040,9 +4086,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_operator_hpp
-#define lapwing_a612251e_lapwing_ops_operator_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_operator_hpp
+#define lapwing_bce0475d_lapwing_ops_operator_hpp
+namespace lapwing_bce0475d {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4132,7 +4178,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_a612251e_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_bce0475d_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4143,7 +4189,7 @@ lapwing_a612251e_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_a612251e_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_bce0475d_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4229,9 +4275,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_firmware_run_plan_hpp
-#define lapwing_a612251e_lapwing_firmware_run_plan_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_firmware_run_plan_hpp
+#define lapwing_bce0475d_lapwing_firmware_run_plan_hpp
+namespace lapwing_bce0475d {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4302,9 +4348,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_kernel_hpp
-#define lapwing_a612251e_lapwing_kernels_product_kernel_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_kernel_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_kernel_hpp
+namespace lapwing_bce0475d {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4312,21 +4358,20 @@ namespace lapwing_a612251e {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
   ProductTypes types = {};
   bool depthwise = false;
-  bool gives_sums = true;  ///< It can store its sums as they are.
-  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
+  Index rows = 1;  ///< Of its tile: the outputs that it computes together.
   Index columns = 1;
   PackFormat format = {};
   /// Any condition beyond the members above.
@@ -4352,7 +4397,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -4391,7 +4436,7 @@ concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
 
 /// For a kernel's `run`: a job's elements are among the kernel's types.
 template <class T, ProductTypes Types>
-concept MultipliedAs = Numeric<T> && product_types<T>
+concept MultipliedAs = Multiplicand<T> && product_types<T>
 == Types;
 
 template <ListedKernel... Kernels>
@@ -4513,19 +4558,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_column_hpp
-#define lapwing_a612251e_lapwing_kernels_product_column_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_column_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_column_hpp
+namespace lapwing_bce0475d {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -4536,10 +4581,10 @@ T unaligned(const T* from) {
 }
 
 /// What one column of a filter is made from.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterColumn {
   /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
-  const T* weights = nullptr;
+  const WeightOf<T>* weights = nullptr;
   Index row_stride = 0;
   Index tap_stride = 0;
   Index channel_stride = 1;
@@ -4551,13 +4596,13 @@ struct FilterColumn {
   float factor = 1;  ///< Of float weights.
 
   bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
-  const T* tap_at(Index y, Index x) const {
+  const WeightOf<T>* tap_at(Index y, Index x) const {
     return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
   }
 };
 
 /// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
-template <Numeric T>
+template <Multiplicand T>
 class ColumnSource {
  public:
   template <std::invocable<Index> Function>
@@ -4574,7 +4619,7 @@ class ColumnSource {
 };
 
 /// A filter to be packed.
-template <Numeric T>
+template <Multiplicand T>
 struct Packing {
   const FilterLayout& layout;
   FilterHeader header;  ///< With the zero points as the tensors state them.
@@ -4582,15 +4627,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_split_scale_hpp
-#define lapwing_a612251e_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_split_scale_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_bce0475d {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -4598,7 +4643,7 @@ namespace lapwing_a612251e {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -4617,19 +4662,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_packer_hpp
-#define lapwing_a612251e_lapwing_kernels_product_packer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_packer_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_packer_hpp
+namespace lapwing_bce0475d {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -4651,7 +4696,9 @@ class FilterPacker {
         header_(packing.header),
         column_at_(packing.column_at),
         packed_(packing.packed),
-        rules_(rules) {}
+        rules_(rules) {
+    if (layout_.shape.output == ElementType::int32) header_.scaling = Scaling::none;
+  }
 
   /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
   template <std::invocable<Index, const FilterColumn<T>&> PutWeights>
@@ -4810,19 +4857,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_a612251e_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_bce0475d {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -4953,18 +5000,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_a612251e_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_bce0475d {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5134,18 +5181,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_a612251e_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_bce0475d {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5245,18 +5292,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_a612251e_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_bce0475d {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5290,21 +5337,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_a612251e_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_bce0475d {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_bce0475d_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5423,18 +5470,160 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_bce0475d_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/int16_format.hpp ====
+// Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
+#ifndef lapwing_bce0475d_lapwing_kernels_product_int16_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_bce0475d {
+// Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
+//
+// The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
+// group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
+
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
+
+/// The epilogue of every kernel for int16.
+class Int16Finish {
+ public:
+  explicit Int16Finish(const PackedFilter& filter)
+      : bias_(filter.table<std::int64_t>(0)),
+        first_(filter.table<std::int32_t>(2)),
+        second_(filter.table<std::int32_t>(3)),
+        output_(filter.header().output),
+        scaling_(filter.header().scaling) {}
+
+  /// Adds the bias to the sums of `Count` columns from `column` on, and gives their levels.
+  template <Index Count>
+  [[gnu::always_inline]] void scale(const std::int64_t* sums, Index column, qi16* levels) const {
+    if (scaling_ == Scaling::short_multiplier) return scale_as<Scaling::short_multiplier, Count>(sums, column, levels);
+    if (scaling_ == Scaling::fixed_point) return scale_as<Scaling::fixed_point, Count>(sums, column, levels);
+    scale_as<Scaling::float64, Count>(sums, column, levels);
+  }
+
+ private:
+  template <Scaling How>
+  [[gnu::always_inline]] static std::int64_t scaled(std::int64_t sum, std::int32_t first, std::int32_t second) {
+    if constexpr (How == Scaling::short_multiplier) {
+      return ShortMultiplier{first, second}(sum);
+    } else if constexpr (How == Scaling::fixed_point) {
+      return FixedMultiplier{first, second}(static_cast<std::int32_t>(sum));
+    } else {
+      return round_half_away(static_cast<double>(sum) * double_from_words(first, second));
+    }
+  }
+
+  template <Scaling How, Index Count>
+  [[gnu::always_inline]] void scale_as(const std::int64_t* sums, Index column, qi16* __restrict levels) const {
+    const std::int64_t zero = output_.zero_point;
+    const std::int64_t low = output_.low;
+    const std::int64_t high = output_.high;
+    for (Index i = 0; i < Count; ++i) {
+      const std::int64_t steps = scaled<How>(sums[i] + bias_[column + i], first_[column + i], second_[column + i]);
+      levels[i] = static_cast<qi16>(clamped(steps + zero, low, high));
+    }
+  }
+
+  const std::int64_t* bias_;
+  const std::int32_t* first_;
+  const std::int32_t* second_;
+  OutputLevels output_;
+  Scaling scaling_;
+};
+
+struct Int16Format {
+  static constexpr std::uint8_t kind = 9;
+  /// A kernel of pairs gathers at most so many windows at a time.
+  static constexpr Index most_rows = 6;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const FilterShape& shape = layout.shape;
+    layout.alignment = layout.panel > 1 ? buffer_alignment : bytes_of<std::int64_t>;
+    layout.splits_columns = !shape.depthwise;
+    layout.padded_columns = layout.weight_columns = round_up(shape.columns, layout.panel);
+    layout.segment_length = shape.depth();
+    layout.segment_words = ceil_div(shape.depth(), layout.group);
+    layout.column_bytes = layout.segment_words * layout.group;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return layout.group == 2 ? most_scratch_bytes(layout.shape, placement) : 0;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    return shape.types == int16_product ? round_up(most_rows * 4 * ceil_div(shape.depth(), 2), buffer_alignment) : 0;
+  }
+
+  static void pack(const Packing<qi16>& packing) {
+    const FilterLayout& layout = packing.layout;
+    std::memset(packing.packed, 0, to_size(layout.packed_bytes()));
+    std::memcpy(packing.packed, &packing.header, sizeof packing.header);
+    constexpr std::int64_t limit = std::int64_t{1} << 47;
+    for (Index index = 0; index < layout.shape.columns; ++index) {
+      const FilterColumn<qi16> column = packing.column_at(index);
+      const std::int64_t weight_sum = put_weights(packing, index, column);
+      const std::int64_t share = layout.group == 2 ? weight_sum * packing.header.input_zero_point : 0;
+      as<std::int64_t>(packing.packed + layout.table_offset(0))[index] = clamped(column.bias, -limit, limit) - share;
+      put_scale(packing, index, column.scale);
+    }
+    for (Index index = layout.shape.columns; index < layout.padded_columns; ++index) put_scale(packing, index, 0);
+  }
+
+ private:
+  /// Returns their sum, less their zero point.
+  static std::int64_t put_weights(const Packing<qi16>& packing, Index index, const FilterColumn<qi16>& column) {
+    const FilterLayout& layout = packing.layout;
+    const Extent2d taps = layout.shape.window.taps;
+    const std::int32_t zero = packing.header.weight_zero_point;
+    std::int8_t* weights = as<std::int8_t>(packing.packed + layout.weights_offset());
+    const Index lane = index % layout.panel;
+    const Index first = ((index - lane) * layout.segment_words + lane) * layout.group;
+    std::int64_t sum = 0;
+    for (Index tap = 0, depth = 0; tap < taps.area(); ++tap) {
+      const bool is_there = column.has_tap(tap / taps.width, tap % taps.width);
+      const qi8* source = is_there ? column.tap_at(tap / taps.width, tap % taps.width) : nullptr;
+      for (Index channel = 0; channel < layout.shape.channels; ++channel, ++depth) {
+        const std::int32_t level = is_there ? level_of(source[channel * column.channel_stride]) : zero;
+        const Index within = depth & (layout.group - 1);
+        weights[first + (depth - within) * layout.panel + within] = static_cast<std::int8_t>(level);
+        sum += level - zero;
+      }
+    }
+    return sum;
+  }
+
+  static void put_scale(const Packing<qi16>& packing, Index index, double scale) {
+    const FixedMultiplier multiplier = FixedMultiplier::from(scale);
+    std::int32_t first = multiplier.mantissa;
+    std::int32_t second = multiplier.exponent;
+    if (packing.header.scaling == Scaling::short_multiplier) {
+      first = ShortMultiplier::from(multiplier).mantissa;
+      second = ShortMultiplier::from(multiplier).shift;
+    } else if (packing.header.scaling == Scaling::float64) {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      first = static_cast<std::int32_t>(bits);
+      second = static_cast<std::int32_t>(bits >> 32);
+    }
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(2))[index] = first;
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(3))[index] = second;
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_plain_format_hpp
-#define lapwing_a612251e_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_plain_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_bce0475d {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -5471,18 +5660,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_a612251e_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_bce0475d {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -5563,22 +5752,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_formats_hpp
-#define lapwing_a612251e_lapwing_kernels_product_formats_hpp
-namespace lapwing_a612251e {
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_bce0475d_lapwing_kernels_product_formats_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_formats_hpp
+namespace lapwing_bce0475d {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -5604,13 +5793,13 @@ struct WeightFormatList {
     return round_up(most, buffer_alignment);
   }
 
-  template <Numeric T>
+  template <Multiplicand T>
   static void pack(const Packing<T>& packing) {
     (pack_if_in<Listed>(packing), ...);
   }
 
  private:
-  template <WeightFormat F, Numeric T>
+  template <WeightFormat F, Multiplicand T>
   static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
     if constexpr (requires { F::pack(packing); }) {
       if (packing.layout.kind == F::kind) F::pack(packing);
@@ -5625,7 +5814,8 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        DotFormat,                  //
                                        WinogradFormat,             //
                                        FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat>;
+                                       ByteDepthwiseFormat,        //
+                                       Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
 struct LargestFormat {
@@ -5651,24 +5841,24 @@ constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& place
   return WeightFormats::scratch_bytes(layout, placement);
 }
 
-template <Numeric T>
+template <Multiplicand T>
 void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_any_target_hpp
-#define lapwing_a612251e_lapwing_kernels_product_any_target_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_any_target_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_any_target_hpp
+namespace lapwing_bce0475d {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -5679,15 +5869,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_a612251e_lapwing_ops_axes_hpp
-#define lapwing_a612251e_lapwing_ops_axes_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_axes_hpp
+#define lapwing_bce0475d_lapwing_ops_axes_hpp
+namespace lapwing_bce0475d {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5734,9 +5924,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_a612251e_lapwing_ops_layer_hpp
-#define lapwing_a612251e_lapwing_ops_layer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_layer_hpp
+#define lapwing_bce0475d_lapwing_ops_layer_hpp
+namespace lapwing_bce0475d {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -5754,13 +5944,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_a612251e_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_bce0475d_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_a612251e_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_bce0475d_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6058,9 +6248,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_operator_layer_hpp
-#define lapwing_a612251e_lapwing_ops_operator_layer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_operator_layer_hpp
+#define lapwing_bce0475d_lapwing_ops_operator_layer_hpp
+namespace lapwing_bce0475d {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -6316,12 +6506,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_bce0475d {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -6415,19 +6605,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_fixed_point_hpp
-#define lapwing_a612251e_lapwing_kernels_fixed_point_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_fixed_point_hpp
+#define lapwing_bce0475d_lapwing_kernels_fixed_point_hpp
+namespace lapwing_bce0475d {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -6494,18 +6684,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_pixel_runs_hpp
-#define lapwing_a612251e_lapwing_ops_pixel_runs_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_pixel_runs_hpp
+#define lapwing_bce0475d_lapwing_ops_pixel_runs_hpp
+namespace lapwing_bce0475d {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -6581,18 +6771,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_a612251e_lapwing_ops_byte_table_hpp
-#define lapwing_a612251e_lapwing_ops_byte_table_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_byte_table_hpp
+#define lapwing_bce0475d_lapwing_ops_byte_table_hpp
+namespace lapwing_bce0475d {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -6639,18 +6829,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_a612251e_lapwing_ops_activation_table_hpp
-#define lapwing_a612251e_lapwing_ops_activation_table_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_activation_table_hpp
+#define lapwing_bce0475d_lapwing_ops_activation_table_hpp
+namespace lapwing_bce0475d {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -6719,15 +6909,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_a612251e_lapwing_ops_level_range_hpp
-#define lapwing_a612251e_lapwing_ops_level_range_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_level_range_hpp
+#define lapwing_bce0475d_lapwing_ops_level_range_hpp
+namespace lapwing_bce0475d {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -6753,12 +6943,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_a612251e_lapwing_ops_walk_hpp
-#define lapwing_a612251e_lapwing_ops_walk_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_walk_hpp
+#define lapwing_bce0475d_lapwing_ops_walk_hpp
+namespace lapwing_bce0475d {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -6859,15 +7049,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_a612251e_lapwing_ops_wide_hpp
-#define lapwing_a612251e_lapwing_ops_wide_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_wide_hpp
+#define lapwing_bce0475d_lapwing_ops_wide_hpp
+namespace lapwing_bce0475d {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -6991,12 +7181,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_general_hpp
-#define lapwing_a612251e_lapwing_ops_general_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_general_hpp
+#define lapwing_bce0475d_lapwing_ops_general_hpp
+namespace lapwing_bce0475d {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7066,15 +7256,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_kernels_long_sum_hpp
-#define lapwing_a612251e_lapwing_kernels_long_sum_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_long_sum_hpp
+#define lapwing_bce0475d_lapwing_kernels_long_sum_hpp
+namespace lapwing_bce0475d {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7113,12 +7303,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_reals_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_reals_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_bce0475d {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7240,15 +7430,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_wide_functions_hpp
-#define lapwing_a612251e_lapwing_ops_wide_functions_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_wide_functions_hpp
+#define lapwing_bce0475d_lapwing_ops_wide_functions_hpp
+namespace lapwing_bce0475d {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -7388,13 +7578,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_a612251e_lapwing_ops_unary_hpp
-#define lapwing_a612251e_lapwing_ops_unary_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_unary_hpp
+#define lapwing_bce0475d_lapwing_ops_unary_hpp
+namespace lapwing_bce0475d {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -7444,9 +7634,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -7520,16 +7710,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_a612251e_lapwing_ops_activation_hpp
-#define lapwing_a612251e_lapwing_ops_activation_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_activation_hpp
+#define lapwing_bce0475d_lapwing_ops_activation_hpp
+namespace lapwing_bce0475d {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -7599,14 +7789,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_arg_max_hpp
-#define lapwing_a612251e_lapwing_ops_arg_max_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_arg_max_hpp
+#define lapwing_bce0475d_lapwing_ops_arg_max_hpp
+namespace lapwing_bce0475d {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -7676,9 +7866,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -7714,7 +7904,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -7745,12 +7935,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_a612251e_lapwing_ops_binary_plans_hpp
-#define lapwing_a612251e_lapwing_ops_binary_plans_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_binary_plans_hpp
+#define lapwing_bce0475d_lapwing_ops_binary_plans_hpp
+namespace lapwing_bce0475d {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -7885,15 +8075,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_a612251e_lapwing_ops_exact_hpp
-#define lapwing_a612251e_lapwing_ops_exact_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_exact_hpp
+#define lapwing_bce0475d_lapwing_ops_exact_hpp
+namespace lapwing_bce0475d {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8036,9 +8226,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_a612251e_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_bce0475d_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_bce0475d {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8242,13 +8432,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_binary_hpp
-#define lapwing_a612251e_lapwing_ops_binary_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_binary_hpp
+#define lapwing_bce0475d_lapwing_ops_binary_hpp
+namespace lapwing_bce0475d {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -8337,9 +8527,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -8478,20 +8668,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_arithmetic_hpp
-#define lapwing_a612251e_lapwing_ops_arithmetic_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_arithmetic_hpp
+#define lapwing_bce0475d_lapwing_ops_arithmetic_hpp
+namespace lapwing_bce0475d {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_a612251e_ISA {
+namespace detail::inline lapwing_bce0475d_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -8517,7 +8707,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_a612251e_ISA
+}  // namespace detail::inline lapwing_bce0475d_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -8556,13 +8746,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_a612251e_lapwing_ops_packed_label_hpp
-#define lapwing_a612251e_lapwing_ops_packed_label_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_packed_label_hpp
+#define lapwing_bce0475d_lapwing_ops_packed_label_hpp
+namespace lapwing_bce0475d {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -8639,21 +8829,21 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_spatial_taps_hpp
-#define lapwing_a612251e_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_spatial_taps_hpp
+#define lapwing_bce0475d_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_bce0475d {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Numeric T, std::invocable<const T*, Index> Visit>
+template <Multiplicand T, std::invocable<const T*, Index> Visit>
 void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
                   Index x, const Visit& visit) {
   const Index top = y * window.stride.height - placement.top;
@@ -8668,18 +8858,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_product_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_scalar_hpp
+namespace lapwing_bce0475d {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8708,11 +8898,12 @@ RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const 
 }
 
 /// From a column's sum to its element of an output pixel.
-template <Numeric T>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
-  const FilterHeader& header = filter.header();
-  if constexpr (Quantized<T>) {
-    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
+template <Numeric T, ProductOutput<T> Out>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
+  [[maybe_unused]] const FilterHeader& header = filter.header();
+  if constexpr (!std::same_as<Out, T>) {
+    pixel[column] = sum;
+  } else if constexpr (Quantized<T>) {
     const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
                                                   filter.table<std::int32_t>(2)[column]);
     pixel[column] = static_cast<T>(header.output(scaled));
@@ -8722,8 +8913,8 @@ void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pix
   }
 }
 
-template <Numeric T>
-void convolve(const Convolve<T>& job) {
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const Convolve<T, Out>& job) {
   const FilterShape& shape = job.filter.layout->shape;
   const FilterHeader& header = job.filter.header();
   const std::byte* weights = job.filter.weights();
@@ -8750,27 +8941,27 @@ template <ProductTypes Types>
 struct DenseKernel {
   static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
 
-  template <MultipliedAs<Types> T>
-  static void run(const Convolve<T>& job) {
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const Convolve<T, Out>& job) {
     convolve(job);
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_bce0475d {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
-template <Numeric T>
-void convolve(const ConvolveDepthwise<T>& job) {
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const ConvolveDepthwise<T, Out>& job) {
   const FilterShape& shape = job.filter.layout->shape;
   const FilterHeader& header = job.filter.header();
   const std::byte* weights = job.filter.weights();
@@ -8792,49 +8983,112 @@ struct DepthwiseKernel {
   static constexpr ProductKernel kernel =
       named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
 
-  template <MultipliedAs<Types> T>
-  static void run(const ConvolveDepthwise<T>& job) {
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const ConvolveDepthwise<T, Out>& job) {
     convolve(job);
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar_int16.hpp ====
+// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_bce0475d_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_bce0475d {
+// Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
+
+template <class Job>
+concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
+
+template <Int16Job Job>
+void convolve_int16(const Job& job, Range columns) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const std::int32_t input_zero = job.filter.header().input_zero_point;
+  const std::int32_t weight_zero = job.filter.header().weight_zero_point;
+  const Int16Finish finish{job.filter};
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = columns.begin; column < columns.end; ++column) {
+        const std::int8_t* weights = as<std::int8_t>(job.filter.weights()) + column * shape.depth();
+        std::int64_t sum = 0;
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const qi16* pixel, Index tap) {
+          if (shape.depthwise) pixel += column;
+          for (Index channel = 0; channel < shape.channels; ++channel) {
+            const std::int32_t weight = weights[tap * shape.channels + channel] - weight_zero;
+            const std::int32_t product = (level_of(pixel[channel]) - input_zero) * weight;
+            sum += product;
+          }
+        });
+        finish.scale<1>(&sum, column, job.output.at(y, x) + column);
+      }
+    }
+  }
+}
+
+struct Int16Kernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .format = {.kind = Int16Format::kind}}, "", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const Convolve<T>& job) {
+    convolve_int16(job, job.columns);
+  }
+};
+
+struct Int16DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .depthwise = true, .format = {.kind = Int16Format::kind}}, "depthwise", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const ConvolveDepthwise<T>& job) {
+    convolve_int16(job, {0, job.filter.layout->shape.columns});
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
-// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_list_hpp
-#define lapwing_a612251e_lapwing_kernels_product_list_hpp
-namespace lapwing_a612251e {
+// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
+#ifndef lapwing_bce0475d_lapwing_kernels_product_list_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_list_hpp
+namespace lapwing_bce0475d {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
                                    DepthwiseKernel<float_product>,  //
-                                   DepthwiseKernel<byte_product>> {};
+                                   DepthwiseKernel<byte_product>,   //
+                                   Int16Kernel,                     //
+                                   Int16DepthwiseKernel> {};
 
 template <class Job>
 requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_choose_hpp
-#define lapwing_a612251e_lapwing_kernels_product_choose_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_choose_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_choose_hpp
+namespace lapwing_bce0475d {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -8843,8 +9097,7 @@ inline constexpr Extent2d unknown_output{0, 0};
 inline constexpr Extent2d typical_output{24, 24};
 
 constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
-  return kernel.depthwise == shape.depthwise && kernel.types == shape.types &&
-         (kernel.gives_sums || !shape.gives_sums) && kernel.takes(shape);
+  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
 }
 
 /// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
@@ -8999,15 +9252,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_window_hpp
-#define lapwing_a612251e_lapwing_ops_window_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_window_hpp
+#define lapwing_bce0475d_lapwing_ops_window_hpp
+namespace lapwing_bce0475d {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -9109,7 +9362,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -9165,7 +9418,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
 }  // namespace detail
 
@@ -9180,17 +9433,17 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_a612251e_lapwing_ops_weights_hpp
-#define lapwing_a612251e_lapwing_ops_weights_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_weights_hpp
+#define lapwing_bce0475d_lapwing_ops_weights_hpp
+namespace lapwing_bce0475d {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// All that goes into a packed filter.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterValues {
-  const T* weights = nullptr;
+  const WeightOf<T>* weights = nullptr;
   const Accumulator<T>* bias = nullptr;  ///< Null for none.
   Quantization weight_quantization = {};
   Requantization requantization = {};
@@ -9198,7 +9451,8 @@ struct FilterValues {
   const float* slopes = nullptr;
   /// The runtimes round a fully connected layer differently from a convolution.
   bool fully_connected = false;
-  bool gives_sums = false;
+  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
+  const std::int32_t* narrow_bias = nullptr;
   /// Float only, or null: each output channel's weights are packed times its factor.
   const float* factors = nullptr;
   /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
@@ -9206,14 +9460,17 @@ struct FilterValues {
   Scaling stated_scaling = Scaling::fixed_point;
 
   constexpr Scaling scaling() const {
-    if (gives_sums) return Scaling::none;
+    if constexpr (std::same_as<T, qi16>) {
+      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
+      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
+    }
     if (stated_scales != nullptr) return stated_scaling;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
 
   constexpr FilterHeader header() const {
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
       return {.input_zero_point = requantization.input.zero_point,
               .weight_zero_point = weight_quantization.zero_point,
               .output = OutputLevels::of<T>(requantization.output, clamp),
@@ -9236,7 +9493,8 @@ struct FilterValues {
   /// Fills in what a column takes from its output channel.
   constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
     if (bias != nullptr) column.bias = bias[channel];
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
+      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
       column.scale = scale_of(channel);
     } else {
       if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
@@ -9246,7 +9504,7 @@ struct FilterValues {
   }
 
   constexpr Result<> check(Index output_channels) const {
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
       if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
         return Error{ErrorKind::invalid,
                      "input and output need one positive, finite scale and a zero point among their levels"};
@@ -9254,7 +9512,8 @@ struct FilterValues {
       const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
       if (scales != 0 && scales != output_channels)
         return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
-      if (weight_quantization.zero_point < lowest_level<T> || weight_quantization.zero_point > highest_level<T>) {
+      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
+          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
         return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
       }
       for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
@@ -9284,7 +9543,6 @@ struct FilterGeometry {
   Index groups = 1;
   WeightOrder order = WeightOrder::outputs_taps_inputs;
   bool has_slopes = false;
-  bool gives_sums = false;  ///< For `Scaling::none`.
 
   constexpr WeightStrides weight_strides() const {
     const Index taps = window.taps.area();
@@ -9336,15 +9594,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_a612251e_lapwing_ops_filter_layer_hpp
-#define lapwing_a612251e_lapwing_ops_filter_layer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_filter_layer_hpp
+#define lapwing_bce0475d_lapwing_ops_filter_layer_hpp
+namespace lapwing_bce0475d {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9377,7 +9635,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9645,7 +9903,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9653,23 +9911,24 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_conv2d_hpp
-#define lapwing_a612251e_lapwing_ops_conv2d_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_conv2d_hpp
+#define lapwing_bce0475d_lapwing_ops_conv2d_hpp
+namespace lapwing_bce0475d {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_a612251e_ISA {
+namespace detail::inline lapwing_bce0475d_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
-template <Numeric T>
+template <Multiplicand T>
 struct Addend {
   ImageRows<const T> rows = {};
   Index channels = 0;
 };
 
-/// One dense filter per group, or one depthwise filter where each group is one channel in and out.
-template <Numeric T>
+/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
+/// `Out` of int32, it stores the sums of bytes as they are.
+template <Multiplicand T, ProductOutput<T> Out = T>
 class ConvolutionPlan {
  public:
   /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
@@ -9689,7 +9948,7 @@ class ConvolutionPlan {
             .types = product_types<T>,
             .depthwise = depthwise,
             .has_slopes = geometry.has_slopes,
-            .gives_sums = geometry.gives_sums};
+            .output = stored_type<T, Out>};
   }
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
@@ -9763,27 +10022,24 @@ class ConvolutionPlan {
 
   template <Backend B>
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<T>& output, const Slice& slice, const Addend<T>& addend = {}) const {
+           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
     const FilterShape& shape = layout_.shape;
     const Range columns = columns_of(slice);
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       const ImageRows<const T> x = input.from_row(image * placement.input.height);
-      const ImageRows<T> y = output.from_row(image * placement.output.height);
+      const ImageRows<Out> y = output.from_row(image * placement.output.height);
       if (shape.depthwise)
-        return backend.run(ConvolveDepthwise<T>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
+        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
       for (Index group = 0; group < geometry_.groups; ++group) {
         const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
-        backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
-                                y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
-                                slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});
+        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
+                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
+                                     addend.rows.from_row(image * placement.output.height), addend.channels});
       }
     });
   }
 
  private:
-  /// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
-  static constexpr Index most_depthwise_taps = 256;
-
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 
   FilterGeometry geometry_;
@@ -9833,7 +10089,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_a612251e_ISA
+}  // namespace detail::inline lapwing_bce0475d_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -9864,13 +10120,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_a612251e_lapwing_ops_fully_connected_hpp
-#define lapwing_a612251e_lapwing_ops_fully_connected_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_fully_connected_hpp
+#define lapwing_bce0475d_lapwing_ops_fully_connected_hpp
+namespace lapwing_bce0475d {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_a612251e_ISA {
+namespace detail::inline lapwing_bce0475d_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -9895,7 +10151,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_a612251e_ISA
+}  // namespace detail::inline lapwing_bce0475d_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -9946,9 +10202,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_indices_hpp
-#define lapwing_a612251e_lapwing_ops_indices_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_indices_hpp
+#define lapwing_bce0475d_lapwing_ops_indices_hpp
+namespace lapwing_bce0475d {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9990,9 +10246,9 @@ struct Indices {
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_a612251e_lapwing_ops_products_hpp
-#define lapwing_a612251e_lapwing_ops_products_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_products_hpp
+#define lapwing_bce0475d_lapwing_ops_products_hpp
+namespace lapwing_bce0475d {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
 namespace lapwing::detail {
@@ -10000,16 +10256,35 @@ namespace lapwing::detail {
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
 
-/// Whether a product of bytes gives its int32 sums as they are. Only the zero points then matter, and 0 is assumed.
-constexpr bool gives_sums(const Specs& node) {
-  return node.out().type == ElementType::int32 && element_bytes(node.in().type) == 1;
+/// As a case of an operator: bytes whose sums are stored as they are. Only the zero points then matter, and 0 is
+/// assumed.
+template <Quantized T>
+using SumsOf = FromTo<T, std::int32_t>;
+
+/// The type of both input and output, or else something that names the two.
+template <class Case>
+concept ProductCase = Multiplicand<Case> || ProductOutput<typename Case::Output, typename Case::Input>;
+
+template <ProductCase Case>
+struct SidesOf : Case {};
+
+template <Multiplicand T>
+struct SidesOf<T> : FromTo<T, T> {};
+
+template <ProductCase Case>
+using InputOf = typename SidesOf<Case>::Input;
+
+template <ProductCase Case>
+using OutputOf = typename SidesOf<Case>::Output;
+
+/// The input's, unless a product of bytes is asked for its sums.
+constexpr ElementType product_type(const Specs& node) {
+  return is_byte(node.in().type) && node.out().type == ElementType::int32 ? ElementType::int32 : node.in().type;
 }
 
-constexpr ElementType product_type(const Specs& node) { return gives_sums(node) ? ElementType::int32 : node.in().type; }
-
-template <Quantized T>
+template <AnyQuantized T>
 constexpr Result<> check_activation_levels(const Spec& spec) {
-  if (!spec.has_scale) return wrong_operand("an 8-bit input or output has no scale");
+  if (!spec.has_scale) return wrong_operand("a quantised input or output has no scale");
   if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
   if (!is_valid_for<T>({spec.quantization.scale}))
     return wrong_operand("an activation's scale must be positive and finite");
@@ -10017,37 +10292,59 @@ constexpr Result<> check_activation_levels(const Spec& spec) {
   return {};
 }
 
-template <Quantized T>
-constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
-  const Spec& weights = node.in(weights_input);
-  const Spec& output = gives_sums(node) ? node.in() : node.out();
-  if (!gives_sums(node)) {
-    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
-    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
-  }
-  if (!weights.has_scale) return gives_sums(node) ? Result<>{} : wrong_operand("the weights have no scale");
+constexpr Result<> check_weight_levels(const Spec& weights, Index channel_axis) {
+  if (!weights.has_scale) return wrong_operand("the weights have no scale");
   if (weights.is_per_channel() && weights.scale_axis != channel_axis)
     return wrong_operand("the weights' scales do not run along the output channels");
   for (const std::int32_t zero_point : weights.zero_points) {
     if (zero_point != weights.quantization.zero_point)
       return unsupported_operand("weights with different zero points are unsupported");
   }
+  return {};
+}
+
+template <AnyQuantized T>
+constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
+  const Spec& weights = node.in(weights_input);
+  const bool is_scaled = node.out().type == node.in().type;
+  const Spec& output = is_scaled ? node.out() : node.in();
+  if (is_scaled) {
+    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
+    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
+  } else if (!weights.has_scale) {
+    return {};
+  }
+  if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
   const FilterValues<T> values{.weight_quantization = weights.quantization,
                                .requantization = {node.in().quantization, output.quantization}};
   return values.check(weights.shape[channel_axis]);
 }
 
+constexpr Result<> check_bias(const Specs& node, Index channel_axis) {
+  if (!node.has(bias_input)) return {};
+  const ElementType input = node.in().type;
+  const ElementType bias = node.in(bias_input).type;
+  const bool fits =
+      is_real(input) ? bias == input : bias == ElementType::int32 || (bias == ElementType::int64 && !is_byte(input));
+  if (!fits) return wrong_operand("the bias must be float32 for floats, int32 for bytes, and int32 or int64 for int16");
+  if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
+    return wrong_operand("the bias needs one element for each output channel");
+  return {};
+}
+
 /// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
 constexpr Result<> check_product(const Specs& node, Index channel_axis) {
   const ElementType type = node.in().type;
-  if (node.in(weights_input).type != type) return wrong_operand("the weights must have the input's type");
-  if (node.has(bias_input)) {
-    if (node.in(bias_input).type != (type == ElementType::float32 ? type : ElementType::int32))
-      return wrong_operand("the bias must be float32 for float weights, and int32 for quantised ones");
-    if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
-      return wrong_operand("the bias needs one element for each output channel");
+  const ElementType weights = node.in(weights_input).type;
+  if (type == ElementType::int16) {
+    if (weights != ElementType::int8)
+      return unsupported_operand("int16 inputs with other weights than int8 are unsupported");
+  } else if (weights != type) {
+    return wrong_operand("the weights must have the input's type");
   }
+  if (const Result<> checked = check_bias(node, channel_axis); !checked) return checked;
   if (type == ElementType::float32) return {};
+  if (type == ElementType::int16) return check_product_levels<qi16>(node, channel_axis);
   return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
                                    : check_product_levels<qu8>(node, channel_axis);
 }
@@ -10079,16 +10376,16 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_a612251e_lapwing_ops_attention_hpp
-#define lapwing_a612251e_lapwing_ops_attention_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_attention_hpp
+#define lapwing_bce0475d_lapwing_ops_attention_hpp
+namespace lapwing_bce0475d {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
 
@@ -10333,9 +10630,9 @@ class AttentionPlan {
   ConvolutionPlan<float> mixing_;
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10405,7 +10702,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10436,9 +10733,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_a612251e_lapwing_ops_border_hpp
-#define lapwing_a612251e_lapwing_ops_border_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_border_hpp
+#define lapwing_bce0475d_lapwing_ops_border_hpp
+namespace lapwing_bce0475d {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10464,9 +10761,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_bounded_hpp
-#define lapwing_a612251e_lapwing_ops_bounded_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_bounded_hpp
+#define lapwing_bce0475d_lapwing_ops_bounded_hpp
+namespace lapwing_bce0475d {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10543,9 +10840,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_a612251e_lapwing_ops_view_hpp
-#define lapwing_a612251e_lapwing_ops_view_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_view_hpp
+#define lapwing_bce0475d_lapwing_ops_view_hpp
+namespace lapwing_bce0475d {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10571,9 +10868,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_a612251e_lapwing_ops_cast_hpp
-#define lapwing_a612251e_lapwing_ops_cast_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_cast_hpp
+#define lapwing_bce0475d_lapwing_ops_cast_hpp
+namespace lapwing_bce0475d {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10635,12 +10932,12 @@ struct Cast {
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_bce0475d {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -10737,18 +11034,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_a612251e_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_bce0475d_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_bce0475d {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -10832,15 +11129,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_a612251e_lapwing_backends_scalar_hpp
-#define lapwing_a612251e_lapwing_backends_scalar_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_backends_scalar_hpp
+#define lapwing_bce0475d_lapwing_backends_scalar_hpp
+namespace lapwing_bce0475d {
 // The portable backend.
 
 namespace lapwing {
@@ -10860,7 +11157,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_a612251e_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_bce0475d_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -10869,14 +11166,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_concatenate_hpp
-#define lapwing_a612251e_lapwing_ops_concatenate_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_concatenate_hpp
+#define lapwing_bce0475d_lapwing_ops_concatenate_hpp
+namespace lapwing_bce0475d {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -10916,9 +11213,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -10965,11 +11262,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -10981,16 +11278,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_compose_hpp
-#define lapwing_a612251e_lapwing_ops_compose_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_compose_hpp
+#define lapwing_bce0475d_lapwing_ops_compose_hpp
+namespace lapwing_bce0475d {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11286,9 +11583,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_convert_any_hpp
-#define lapwing_a612251e_lapwing_ops_convert_any_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_convert_any_hpp
+#define lapwing_bce0475d_lapwing_ops_convert_any_hpp
+namespace lapwing_bce0475d {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -11376,14 +11673,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_a612251e_lapwing_ops_convert_hpp
-#define lapwing_a612251e_lapwing_ops_convert_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_convert_hpp
+#define lapwing_bce0475d_lapwing_ops_convert_hpp
+namespace lapwing_bce0475d {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -11435,9 +11732,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -11524,7 +11821,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -11610,9 +11907,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_a612251e_lapwing_ops_filter_plan_hpp
-#define lapwing_a612251e_lapwing_ops_filter_plan_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_filter_plan_hpp
+#define lapwing_bce0475d_lapwing_ops_filter_plan_hpp
+namespace lapwing_bce0475d {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -11630,30 +11927,32 @@ inline constexpr InputSet filter_weights =
     input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
 
 /// `FilterValues`, with the lengths of its arrays.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterWeights : FilterValues<T> {
   Index count = 0;
   Index channels = 0;
 
   void fields(FieldVisitor auto& visit) const {
-    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, gives_sums,
+    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, narrow_bias,
                  factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
     const Index words = channels * bytes_of<float>;
-    visit(Stored{weights, count * bytes_of<T>}, Stored{bias, words}, weight_quantization, requantization, clamp,
-          Stored{slopes, words}, fully_connected, gives_sums, Stored{factors, words}, Stored{stated_scales, 2 * words},
-          stated_scaling);
+    visit(Stored{weights, count * bytes_of<WeightOf<T>>}, Stored{bias, channels * bytes_of<Accumulator<T>>},
+          weight_quantization, requantization, clamp, Stored{slopes, words}, fully_connected,
+          Stored{narrow_bias, words}, Stored{factors, words}, Stored{stated_scales, 2 * words}, stated_scaling);
   }
 };
 
-template <Numeric T>
+template <Multiplicand T>
 FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
-  const FilterValues<T> values{.weights = node.constant<T>(weights_input),
-                               .bias = node.constant<Accumulator<T>>(bias_input),
+  const bool is_narrow =
+      std::same_as<T, qi16> && node.has(bias_input) && node.in(bias_input).type == ElementType::int32;
+  const FilterValues<T> values{.weights = node.constant<WeightOf<T>>(weights_input),
+                               .bias = is_narrow ? nullptr : node.constant<Accumulator<T>>(bias_input),
                                .weight_quantization = node.in(weights_input).quantization,
                                .requantization = node.requantization(),
                                .clamp = clamp,
                                .slopes = node.constant<float>(slopes_input),
-                               .gives_sums = gives_sums(node),
+                               .narrow_bias = is_narrow ? node.constant<std::int32_t>(bias_input) : nullptr,
                                .factors = node.constant<float>(factors_input),
                                .stated_scales = node.constant<double>(stated_scales_input),
                                .stated_scaling = stated_scaling};
@@ -11661,12 +11960,13 @@ FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling state
 }
 
 /// The parts of the Cortex-M kernels that these values need.
-template <Numeric T>
+template <Element Out, Multiplicand T>
 constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
   cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
   if constexpr (Quantized<T>) {
-    needs.any_scaling = values.scaling() != Scaling::fixed_point;
     needs.weight_zero_points = values.header().weight_zero_point != 0;
+    if (!std::same_as<Out, T>) return needs;
+    needs.any_scaling = values.scaling() != Scaling::fixed_point;
     for (Index channel = 0; channel < values.channels; ++channel) {
       const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
       needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
@@ -11681,16 +11981,19 @@ constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
 }
 
 /// The layout of a convolution's weights, with what it was chosen from.
-template <Numeric T>
-struct PreparedConvolution : ConvolutionPlan<T> {
+template <Multiplicand T, ProductOutput<T> Out = T>
+struct PreparedConvolution : ConvolutionPlan<T, Out> {
+  using Input = T;
+  using Output = Out;
+
   constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : ConvolutionPlan<T>(target, geometry, expected_output), tuned_for(expected_output) {}
+      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
 
   void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
   constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
 
   constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
-    cortex_m::Needs all = needs_of(values);
+    cortex_m::Needs all = needs_of<Out>(values);
     all.depthwise = Quantized<T> && is_depthwise();
     all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
     return all;
@@ -11700,9 +12003,12 @@ struct PreparedConvolution : ConvolutionPlan<T> {
 };
 
 /// A prepared filter on one batch of images. The units are rows of the output.
-template <Numeric T, template <class> class Prepared>
+template <ProductCase Prepared>
 struct FilterPlan {
-  const Prepared<T>* filter;
+  using T = typename Prepared::Input;
+  using Out = typename Prepared::Output;
+
+  const Prepared* filter;
   const void* packed;
   BatchPlacement placement;
   Index addend_channels = 0;
@@ -11721,23 +12027,23 @@ struct FilterPlan {
 
   KernelName kernel(const Backend auto& backend) const {
     const char* method = filter->kernel(placement);
-    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T>>(backend, method)
-                                  : kernel_for<Convolve<T>>(backend, method);
+    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T, Out>>(backend, method)
+                                  : kernel_for<Convolve<T, Out>>(backend, method);
   }
 
   [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    if constexpr (!Quantized<T> && std::same_as<Prepared<T>, PreparedConvolution<T>>) {
+    if constexpr (std::same_as<Prepared, PreparedConvolution<float>>) {
       if (addend_channels > 0) {
         const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
-        return compute(backend, tensors.in<T>(), tensors.out<T>(), slice, addend);
+        return compute(backend, tensors.in<T>(), tensors.out<Out>(), slice, addend);
       }
     }
-    compute(backend, tensors.in<T>(), tensors.out<T>(), slice);
+    compute(backend, tensors.in<T>(), tensors.out<Out>(), slice);
   }
 
   /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
   template <Backend B, class... Addends>
-  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<T>& y, const Slice& slice,
+  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
                                  const Addends&... addend) const {
     const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
     filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
@@ -11746,9 +12052,9 @@ struct FilterPlan {
 };
 
 /// One whose input is an image.
-template <Numeric T, template <class> class Prepared>
-struct SlidingFilterPlan : FilterPlan<T, Prepared> {
-  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<T, Prepared>&>(*this)); }
+template <ProductCase Prepared>
+struct SlidingFilterPlan : FilterPlan<Prepared> {
+  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<Prepared>&>(*this)); }
 
   [[gnu::noinline]] constexpr Range reads(Range pixels) const {
     if (pixels.empty()) return {};
@@ -11761,18 +12067,179 @@ struct SlidingFilterPlan : FilterPlan<T, Prepared> {
 }
 #endif
 
-// ==== lapwing/ops/convolution.hpp ====
+// ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_a612251e_lapwing_ops_convolution_hpp
-#define lapwing_a612251e_lapwing_ops_convolution_hpp
-namespace lapwing_a612251e {
-// Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
+#ifndef lapwing_bce0475d_lapwing_ops_dynamic_range_hpp
+#define lapwing_bce0475d_lapwing_ops_dynamic_range_hpp
+namespace lapwing_bce0475d {
+// Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
+// is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
+
+namespace lapwing::detail {
+
+/// A case of the fully connected layer.
+struct FloatsByBytes {
+  static constexpr bool fits(const Specs& node) {
+    return node.in().type == ElementType::float32 && node.has(weights_input) &&
+           node.in(weights_input).type == ElementType::int8;
+  }
+
+  static constexpr Result<> check(const Specs& node, Index channel_axis) {
+    const Spec& weights = node.in(weights_input);
+    if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
+    const auto scales = static_cast<Index>(weights.quantization.channel_scales.size());
+    if (scales != 0 && scales != weights.shape[channel_axis])
+      return wrong_operand("the weights need one scale, or one per output");
+    if (!is_valid_for<qi8>({1, weights.quantization.zero_point}))
+      return wrong_operand("the weights' zero point is not among their levels");
+    return check_bias(node, channel_axis);
+  }
+};
+
+struct ByteWeights {
+  const qi8* levels;
+  const float* bias;  ///< Null for none.
+  Quantization quantization;
+  Index count;
+  Index columns;
+
+  static ByteWeights of(const Specs& node) {
+    const Spec& weights = node.in(weights_input);
+    return {node.constant<qi8>(weights_input), node.constant<float>(bias_input), weights.quantization,
+            weights.shape.count(), node.out().shape.channels()};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(Stored{levels, count}, Stored{bias, columns * bytes_of<float>}, quantization, count, columns);
+  }
+};
+
+/// The packed bytes are those of the product, and then the tables, with a word for each column.
+struct PreparedByteWeights {
+  enum Table : Index { weight_sums, scales, bias, tables };
+
+  PreparedConvolution<qi8, std::int32_t> product;
+
+  void fields(FieldVisitor auto& visit) const { visit(product); }
+
+  constexpr Index table_offset(Index table) const {
+    return round_up(product.packed_bytes(), buffer_alignment) + table * 4 * product.geometry().output_channels;
+  }
+  constexpr Index packed_bytes() const { return table_offset(tables); }
+
+  void pack(const ByteWeights& weights, std::byte* packed) const {
+    const std::int32_t zero = weights.quantization.zero_point;
+    product.pack({.weights = weights.levels, .weight_quantization = {1, zero}}, packed);
+    const FilterGeometry& geometry = product.geometry();
+    const WeightStrides strides = geometry.weight_strides();
+    for (Index column = 0; column < geometry.output_channels; ++column) {
+      std::int64_t sum = 0;
+      for (Index i = 0; i < geometry.input_channels; ++i)
+        sum += level_of(weights.levels[column * strides.output + i * strides.input]) - zero;
+      as<std::int32_t>(packed + table_offset(weight_sums))[column] = static_cast<std::int32_t>(sum);
+      as<float>(packed + table_offset(scales))[column] = weights.quantization.scale_of(column);
+      as<float>(packed + table_offset(bias))[column] = weights.bias != nullptr ? weights.bias[column] : 0;
+    }
+  }
+};
+
+/// The units are vectors.
+class DynamicRangePlan {
+ public:
+  /// Vectors that are quantised, multiplied and scaled together, while they are in the cache.
+  static constexpr Index band = 48;
+
+  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const std::byte* packed, Index vectors, Clamp clamp)
+      : filter_(filter),
+        packed_(packed),
+        vectors_(vectors),
+        clamp_(clamp),
+        placement_(place_vectors(smaller(vectors, band))),
+        each_(filter->product.workload(placement_)) {}
+
+  constexpr Work work() const {
+    const FilterGeometry& geometry = filter_->product.geometry();
+    const Index band_bytes = each_.units * (geometry.input_channels + 4 * geometry.output_channels);
+    return {.load = {.units = vectors_,
+                     .granule = 6,
+                     .cost = cost_of(std::int64_t{each_.cost} * ceil_div(vectors_, band)),
+                     .scratch_bytes = each_.scratch_bytes + round_up(band_bytes, buffer_alignment),
+                     .column_parts = vectors_ <= band ? each_.column_parts : 1},
+            .macs = filter_->product.macs(place_vectors(vectors_))};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return kernel_for<Convolve<qi8, std::int32_t>>(backend, filter_->product.kernel(placement_));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    const Index depth = filter_->product.geometry().input_channels;
+    const Index width = filter_->product.geometry().output_channels;
+    const Range own = filter_->product.columns_of(slice);
+    auto* sums = as<std::int32_t>(slice.scratch + each_.scratch_bytes);
+    auto* bytes = as<qi8>(sums + each_.units * width);
+    const auto table = [&](Index index) { return packed_ + filter_->table_offset(index) + 4 * own.begin; };
+    ScaleSums scale{.sums = sums,
+                    .length = own.size(),
+                    .zero_point = 0,
+                    .scale = 1,
+                    .weight_sums = as<std::int32_t>(table(PreparedByteWeights::weight_sums)),
+                    .weight_scales = as<float>(table(PreparedByteWeights::scales)),
+                    .bias = as<float>(table(PreparedByteWeights::bias)),
+                    .clamp = clamp_,
+                    .output = nullptr};
+    for (Index first = slice.units.begin; first < slice.units.end; first += band) {
+      const Index count = smaller(band, slice.units.end - first);
+      Quantization levels[band];
+      for (Index row = 0; row < count; ++row)
+        levels[row] = quantize(backend, tensors.input<float>() + (first + row) * depth, depth, bytes + row * depth);
+      filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
+                           {{0, count}, slice.scratch, slice.part, slice.parts});
+      for (Index row = 0; row < count; ++row) {
+        scale.sums = sums + row * width + own.begin;
+        scale.zero_point = levels[row].zero_point;
+        scale.scale = levels[row].scale;
+        scale.output = tensors.output<float>() + (first + row) * width + own.begin;
+        backend.run(scale);
+      }
+    }
+  }
+
+ private:
+  static Quantization quantize(const Backend auto& backend, const float* reals, Index count, qi8* bytes) {
+    Clamp range{0, 0};
+    backend.run(FindRange{reals, count, &range});
+    const float scale = range.high > range.low ? (range.high - range.low) / 255 : 1;
+    const Quantization levels{scale, clamped(round_half_away(-range.low / scale), 0, 255) - 128};
+    backend.run(QuantizeReals<qi8>{{reals, bytes, 1, count, 0, 0}, levels});
+    return levels;
+  }
+
+  const PreparedByteWeights* filter_;
+  const std::byte* packed_;
+  Index vectors_;
+  Clamp clamp_;
+  BatchPlacement placement_;  ///< Of one band.
+  Workload each_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/convolution.hpp ====
+// Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
+#ifndef lapwing_bce0475d_lapwing_ops_convolution_hpp
+#define lapwing_bce0475d_lapwing_ops_convolution_hpp
+namespace lapwing_bce0475d {
+// Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
+// type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
 namespace lapwing::detail::ops {
 
 /// The number of groups follows from the shapes of the input and the weights.
 struct Convolution {
-  using Types = NumericTypes;
+  using Types = TypeList<SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8, qi16>;
   static constexpr Traits traits{.name = "conv2d",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
@@ -11801,7 +12268,6 @@ struct Convolution {
     if (!filter) return filter;
     if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
     filter->has_slopes = node.has(slopes_input);
-    filter->gives_sums = gives_sums(node);
     return filter;
   }
 
@@ -11822,41 +12288,66 @@ struct Convolution {
            node.in().shape.pixels() == node.out().shape.pixels();
   }
 
-  constexpr BatchPlacement place(const Specs& node, const FilterGeometry& filter) const {
-    if (is_pointwise(node, filter)) return place_vectors(node.in().shape.pixels());
-    return *place_convolution(node.in().shape, filter, options.padding);
+  /// Sequence models run along the height of an image that is one pixel wide, and the depthwise kernels along the
+  /// width. Such an image lies in memory as its transpose does.
+  static constexpr bool is_upright(const Specs& node, const FilterGeometry& filter) {
+    constexpr Index shortest = 8;
+    return filter.groups > 1 && filter.group_inputs() == 1 && filter.window.taps.width == 1 &&
+           node.in().shape[2] == 1 && node.out().shape[2] == 1 &&
+           (node.in().may_vary || node.out().shape[1] >= shortest);
   }
 
-  template <Numeric T>
-  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
-    const FilterGeometry filter = *geometry(node);
-    return {node.target, filter, tuning_for(node, place(node, filter).output)};
+  /// The filter and its place, as the kernels get them.
+  struct Arrangement {
+    FilterGeometry filter;
+    BatchPlacement placement;
+    bool is_pixelwise = false;
+  };
+
+  constexpr Arrangement arrange(const Specs& node) const {
+    FilterGeometry filter = *geometry(node);
+    if (is_pointwise(node, filter)) return {filter, place_vectors(node.in().shape.pixels()), true};
+    BatchPlacement placement = *place_convolution(node.in().shape, filter, options.padding);
+    if (is_upright(node, filter)) {
+      SlidingWindow& window = filter.window;
+      for (Extent2d* pair : {&window.taps, &window.stride, &window.dilation, &placement.input, &placement.output})
+        std::swap(pair->height, pair->width);
+      std::swap(placement.top, placement.left);
+    }
+    return {filter, placement};
   }
 
-  template <Numeric T>
-  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+  template <ProductCase Case>
+  constexpr PreparedConvolution<InputOf<Case>, OutputOf<Case>> prepare(const Specs& node) const {
+    const Arrangement arranged = arrange(node);
+    return {node.target, arranged.filter, tuning_for(node, arranged.placement.output)};
+  }
+
+  template <Multiplicand T, ProductOutput<T> Out>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T, Out>& /*filter*/) const {
     return filter_weights_of<T>(node, clamp, stated_scaling);
   }
 
-  template <Numeric T>
-  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
-    return *geometry(node) == filter.geometry();
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T, Out>& filter) const {
+    return arrange(node).filter == filter.geometry();
   }
 
-  template <Numeric T>
-  constexpr SlidingFilterPlan<T, PreparedConvolution> bind(const Specs& node,
-                                                           const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr SlidingFilterPlan<PreparedConvolution<T, Out>> bind(const Specs& node,
+                                                                const PreparedConvolution<T, Out>& filter) const {
+    const Arrangement arranged = arrange(node);
     return {{.filter = &filter,
              .packed = node.packed,
-             .placement = place(node, filter.geometry()),
+             .placement = arranged.placement,
              .addend_channels = node.has(addend_input) ? node.in(addend_input).shape.channels() : 0,
-             .is_pixelwise = is_pointwise(node, filter.geometry())}};
+             .is_pixelwise = arranged.is_pixelwise}};
   }
 };
 
-/// Reads its input as vectors of the weights' length.
+/// Reads its input as vectors of the weights' length. Floats can have int8 weights too.
 struct FullyConnected {
-  using Types = NumericTypes;
+  using Types = TypeList<FloatsByBytes, SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8, qi16>;
   static constexpr Traits traits{.name = "fully_connected",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
@@ -11879,7 +12370,6 @@ struct FullyConnected {
       std::swap(filter->input_channels, filter->output_channels);
       filter->order = WeightOrder::taps_inputs_outputs;
     }
-    filter->gives_sums = gives_sums(node);
     return filter;
   }
 
@@ -11894,31 +12384,50 @@ struct FullyConnected {
     return wrong_shape("the input does not divide into vectors of the weights' length");
   }
 
-  constexpr Result<> check(const Specs& node) const { return check_product(node, output_axis()); }
+  constexpr Result<> check(const Specs& node) const {
+    return FloatsByBytes::fits(node) ? FloatsByBytes::check(node, output_axis()) : check_product(node, output_axis());
+  }
 
-  template <Numeric T>
-  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+  template <ProductCase Case>
+  constexpr PreparedConvolution<InputOf<Case>, OutputOf<Case>> prepare(const Specs& node) const {
     return {node.target, *geometry(node), tuning_for(node, {node.out().shape.pixels(), 1})};
   }
 
-  template <Numeric T>
-  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T, Out>& /*filter*/) const {
     FilterWeights<T> values = filter_weights_of<T>(node, clamp, stated_scaling);
     values.fully_connected = true;
     return values;
   }
 
-  template <Numeric T>
-  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T, Out>& filter) const {
     return *geometry(node) == filter.geometry();
   }
 
-  template <Numeric T>
-  constexpr FilterPlan<T, PreparedConvolution> bind(const Specs& node, const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr FilterPlan<PreparedConvolution<T, Out>> bind(const Specs& node,
+                                                         const PreparedConvolution<T, Out>& filter) const {
     return {.filter = &filter,
             .packed = node.packed,
             .placement = place_vectors(node.out().shape.pixels()),
             .is_pixelwise = node.in().shape.channels() == filter.geometry().input_channels};
+  }
+
+  template <std::same_as<FloatsByBytes> Case>
+  constexpr PreparedByteWeights prepare(const Specs& node) const {
+    const Index vectors = smaller(node.out().shape.pixels(), DynamicRangePlan::band);
+    return {{node.target, *geometry(node), tuning_for(node, {vectors, 1})}};
+  }
+
+  static ByteWeights weights(const Specs& node, const PreparedByteWeights& /*filter*/) { return ByteWeights::of(node); }
+
+  constexpr bool suits(const Specs& node, const PreparedByteWeights& filter) const {
+    return suits(node, filter.product);
+  }
+
+  constexpr DynamicRangePlan bind(const Specs& node, const PreparedByteWeights& filter) const {
+    return {&filter, node.packed, node.out().shape.pixels(), clamp};
   }
 };
 
@@ -11928,9 +12437,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_a612251e_lapwing_ops_copy_hpp
-#define lapwing_a612251e_lapwing_ops_copy_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_copy_hpp
+#define lapwing_bce0475d_lapwing_ops_copy_hpp
+namespace lapwing_bce0475d {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -11998,9 +12507,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_a612251e_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_bce0475d_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_bce0475d {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -12053,15 +12562,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_redo_hpp
-#define lapwing_a612251e_lapwing_kernels_product_redo_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_redo_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_redo_hpp
+namespace lapwing_bce0475d {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -12103,22 +12612,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_a612251e_lapwing_ops_phases_hpp
-#define lapwing_a612251e_lapwing_ops_phases_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_phases_hpp
+#define lapwing_bce0475d_lapwing_ops_phases_hpp
+namespace lapwing_bce0475d {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -12187,21 +12696,21 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_deconv2d_hpp
-#define lapwing_a612251e_lapwing_ops_deconv2d_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_deconv2d_hpp
+#define lapwing_bce0475d_lapwing_ops_deconv2d_hpp
+namespace lapwing_bce0475d {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_a612251e_ISA {
+namespace detail::inline lapwing_bce0475d_ISA {
 
-template <Numeric T>
+template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
  public:
   /// `crop` is cut from the top and left of the full output.
@@ -12217,7 +12726,7 @@ class DeconvolutionPlan {
     if (folds && geometry.output_channels < 2 * target.lanes) {
       DeconvolutionPlan folded = *this;
       const Index copies =
-          expected_input.area() * down_.stride * (4 + across_.stride * geometry.output_channels * bytes_of<T> / 16);
+          expected_input.area() * down_.stride * (4 + across_.stride * geometry.output_channels * bytes_of<Out> / 16);
       if (folded.choose_layouts(target, Folding::all, expected_input) + static_cast<double>(copies) < direct)
         *this = folded;
     }
@@ -12294,7 +12803,7 @@ class DeconvolutionPlan {
     const Index inputs = geometry_.group_inputs();
     const Index outputs = geometry_.group_outputs();
     FilterHeader header = values.header();
-    if constexpr (!Quantized<T>) {
+    if constexpr (!AnyQuantized<T>) {
       for (Index i = 0; i < geometry_.output_channels * geometry_.window.taps.area() * inputs; ++i)
         header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
     }
@@ -12316,17 +12825,17 @@ class DeconvolutionPlan {
 
   template <Backend B>
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<T>& output, const Slice& slice) const {
+           const ImageRows<Out>& output, const Slice& slice) const {
     // The phases take turns on a band of rows while it is in the cache, but each turn has to repay its weights.
     const Index row_bytes =
         (placement.input.width * geometry_.input_channels + placement.output.width * geometry_.output_channels) *
-        bytes_of<T>;
+        bytes_of<Out>;
     const Index band = round_up(ceil_div(larger<Index>(96 << 10, packed_bytes_), row_bytes), patch_) * down_.stride;
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       for (Index top = rows.begin; top < rows.end; top += band) {
         for_each_part([&](const Part& part) {
           const Range own{top, smaller(rows.end, top + band)};
-          Convolve<T> job{
+          Convolve<T, Out> job{
               .filter = {part.layout, packed + part.offset},
               .placement = place(part, placement),
               .input =
@@ -12389,7 +12898,8 @@ class DeconvolutionPlan {
             .channels = geometry_.group_inputs(),
             .columns = columns_of(down, across),
             .types = product_types<T>,
-            .has_slopes = geometry_.has_slopes};
+            .has_slopes = geometry_.has_slopes,
+            .output = stored_type<T, Out>};
   }
 
   /// `for_cells` gives what the part's kernel needs.
@@ -12451,7 +12961,7 @@ class DeconvolutionPlan {
                        static_cast<double>(cells.area() * shape.channels * 2) / static_cast<double>(target.lanes);
       }
       packed_bytes_ += geometry_.groups * layouts_[index].packed_bytes();
-      lacks_taps_ = lacks_taps_ || (!Quantized<T> && lacks_taps(down, across));
+      lacks_taps_ = lacks_taps_ || (!AnyQuantized<T> && lacks_taps(down, across));
       total += costs[index];
     });
     return total;
@@ -12467,20 +12977,21 @@ class DeconvolutionPlan {
   }
 
   constexpr Index buffer_rows(const Part& part, const Placement& cells) const {
-    return clamped<Index>((16 << 10) / larger<Index>(1, cells.output.width * part.layout->shape.columns * bytes_of<T>),
-                          1, larger<Index>(1, cells.output.height));
+    return clamped<Index>(
+        (16 << 10) / larger<Index>(1, cells.output.width * part.layout->shape.columns * bytes_of<Out>), 1,
+        larger<Index>(1, cells.output.height));
   }
 
   constexpr Index buffer_bytes(const Part& part, const Placement& cells) const {
     if (folding_ != Folding::all && part.across.phases.size() == 1) return 0;
-    return round_up(buffer_rows(part, cells) * cells.output.width * part.layout->shape.columns * bytes_of<T>,
+    return round_up(buffer_rows(part, cells) * cells.output.width * part.layout->shape.columns * bytes_of<Out>,
                     buffer_alignment);
   }
 
   template <Backend B>
-  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T>& job) const {
+  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T, Out>& job) const {
     backend.run(job);
-    if constexpr (!Quantized<T>) {
+    if constexpr (!AnyQuantized<T>) {
       if (job.filter.header().has_non_finite_weights || (lacks_taps_ && lacks_taps(part.down, part.across)))
         redo_nans(part, job);
     }
@@ -12516,8 +13027,8 @@ class DeconvolutionPlan {
 
   /// The filter's columns are adjacent pixels of one output row.
   template <Backend B>
-  void write_directly(const B& backend, const Part& part, Convolve<T> job, Index output_width) const {
-    const ImageRows<T> output = job.output;
+  void write_directly(const B& backend, const Part& part, Convolve<T, Out> job, Index output_width) const {
+    const ImageRows<Out> output = job.output;
     const Range phases = part.across.phases;
     job.output = {output.at(job.rows.begin * down_.stride + part.down.phases.begin, phases.begin),
                   output.row_stride * down_.stride, output.pixel_stride * across_.stride, job.rows.begin};
@@ -12535,11 +13046,12 @@ class DeconvolutionPlan {
 
   /// Computes whole cells into scratch, then copies their pixels to their places among `rows`.
   template <Backend B>
-  void write_through_buffer(const B& backend, const Part& part, Convolve<T> job, Range rows, Index output_width) const {
-    const ImageRows<T> output = job.output;
+  void write_through_buffer(const B& backend, const Part& part, Convolve<T, Out> job, Range rows,
+                            Index output_width) const {
+    const ImageRows<Out> output = job.output;
     const Range cells = job.rows;
     const Index band = buffer_rows(part, job.placement);
-    job.output = {as<T>(job.scratch), job.placement.output.width * job.columns.end, job.columns.end};
+    job.output = {as<Out>(job.scratch), job.placement.output.width * job.columns.end, job.columns.end};
     job.scratch += buffer_bytes(part, job.placement);
     for (Index top = cells.begin; top < cells.end; top += band) {
       job.rows = {top, smaller(cells.end, top + band)};
@@ -12548,7 +13060,7 @@ class DeconvolutionPlan {
       for (Index cell = top; cell < job.rows.end; ++cell) {
         for (Index phase = 0; phase < part.down.phases.size(); ++phase) {
           const Index y = cell * down_.stride + part.down.phases.begin + phase - part.down.crop;
-          const T* from = job.output.at(cell) + phase * part.across.phases.size() * geometry_.output_channels;
+          const Out* from = job.output.at(cell) + phase * part.across.phases.size() * geometry_.output_channels;
           if (y >= rows.begin && y < rows.end)
             spread_row(part.across, from, job.columns.end, output.at(y), output.pixel_stride, output_width);
         }
@@ -12557,17 +13069,17 @@ class DeconvolutionPlan {
   }
 
   /// Copies one row of phases from each cell to its pixels in `row`.
-  void spread_row(const PhaseRun& run, const T* cells, Index cell_stride, T* row, Index pixel_stride,
+  void spread_row(const PhaseRun& run, const Out* cells, Index cell_stride, Out* row, Index pixel_stride,
                   Index width) const {
     const Index channels = geometry_.output_channels;
     const Range all = across_.cells(run, {0, width});
     const auto copy = [&](Range phases, Range some) {
       if (some.empty()) return;
-      const Pixels<const T> from{
+      const Pixels<const Out> from{
           cells + (some.begin - all.begin) * cell_stride + (phases.begin - run.phases.begin) * channels, cell_stride};
-      const Pixels<T> to{row + (some.begin * across_.stride + phases.begin - run.crop) * pixel_stride,
-                         across_.stride * pixel_stride};
-      copy_pixels(as_bytes(from), as_bytes(to), {0, some.size()}, phases.size() * channels * bytes_of<T>);
+      const Pixels<Out> to{row + (some.begin * across_.stride + phases.begin - run.crop) * pixel_stride,
+                           across_.stride * pixel_stride};
+      copy_pixels(as_bytes(from), as_bytes(to), {0, some.size()}, phases.size() * channels * bytes_of<Out>);
     };
     const auto showing = [&](Index phase) {
       return across_.cells({.phases = {phase, phase + 1}, .crop = run.crop}, {0, width});
@@ -12635,7 +13147,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_a612251e_ISA
+}  // namespace detail::inline lapwing_bce0475d_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -12655,91 +13167,42 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_a612251e_lapwing_ops_deconvolution_hpp
-#define lapwing_a612251e_lapwing_ops_deconvolution_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_deconvolution_hpp
+#define lapwing_bce0475d_lapwing_ops_deconvolution_hpp
+namespace lapwing_bce0475d {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
 
 /// The layout of a transposed convolution's weights, with what it was chosen from.
-template <Numeric T>
-struct PreparedDeconvolution : DeconvolutionPlan<T> {
+template <Multiplicand T, ProductOutput<T> Out = T>
+struct PreparedDeconvolution : DeconvolutionPlan<T, Out> {
+  using Input = T;
+  using Output = Out;
+
   constexpr PreparedDeconvolution(const Target& target, const FilterGeometry& geometry, Extent2d crop,
                                   Extent2d expected_input)
-      : DeconvolutionPlan<T>(target, geometry, crop, expected_input), tuned_for(expected_input) {}
+      : DeconvolutionPlan<T, Out>(target, geometry, crop, expected_input), tuned_for(expected_input) {}
 
   void fields(FieldVisitor auto& visit) const {
     visit(this->target(), this->geometry(), this->crop(), TunedFor{tuned_for});
   }
   static constexpr bool is_depthwise() { return false; }
-  static constexpr cortex_m::Needs needs(const FilterWeights<T>& values) { return needs_of(values); }
+  static constexpr cortex_m::Needs needs(const FilterWeights<T>& values) { return needs_of<Out>(values); }
 
   Extent2d tuned_for;
 };
 
-/// The int32 sums of a transposed convolution of int8, which the kernels give only once they are scaled. The units are
-/// rows of the output.
-struct DeconvolutionSumsPlan {
-  FilterGeometry filter;
-  BatchPlacement placement;
-  std::int32_t input_zero;
-  std::int32_t weight_zero;
-
-  void fields(FieldVisitor auto& visit) const { visit(filter, placement, input_zero, weight_zero); }
-
-  constexpr Work work() const {
-    const std::int64_t macs = std::int64_t{placement.images} * placement.input.area() * filter.window.taps.area() *
-                              filter.group_inputs() * filter.output_channels;
-    return {.load = {.units = placement.output_rows(), .cost = cost_of(4 * macs)}, .macs = macs};
-  }
-
-  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
-    const Index width = placement.output.width;
-    const auto* bias = tensors.input<std::int32_t>(bias_input);
-    for (Index pixel = slice.units.begin * width; pixel < slice.units.end * width; ++pixel) {
-      std::uint32_t* sums = tensors.output<std::uint32_t>() + pixel * filter.output_channels;
-      for (Index column = 0; column < filter.output_channels; ++column)
-        sums[column] = bias == nullptr ? 0 : static_cast<std::uint32_t>(bias[column]);
-      for (Index tap = 0; tap < filter.window.taps.area(); ++tap) add_tap(tensors, pixel, tap, sums);
-    }
-  }
-
- private:
-  void add_tap(const Tensors& tensors, Index pixel, Index tap, std::uint32_t* sums) const {
-    const auto [taps, stride, dilation] = filter.window;
-    const Extent2d input = placement.input;
-    const Extent2d output = placement.output;
-    const Index y = pixel / output.width % output.height + placement.top - tap / taps.width * dilation.height;
-    const Index x = pixel % output.width + placement.left - tap % taps.width * dilation.width;
-    if (y < 0 || x < 0 || y % stride.height != 0 || x % stride.width != 0 || y / stride.height >= input.height ||
-        x / stride.width >= input.width)
-      return;
-    const Index source = (pixel / output.area() * input.height + y / stride.height) * input.width + x / stride.width;
-    const Index depth = filter.group_inputs();
-    for (Index column = 0; column < filter.output_channels; ++column) {
-      const std::int8_t* levels =
-          tensors.input<std::int8_t>() + source * filter.input_channels + column / filter.group_outputs() * depth;
-      const std::int8_t* weights = tensors.input<std::int8_t>(weights_input) + (column * taps.area() + tap) * depth;
-      std::uint32_t sum = sums[column];
-      for (Index i = 0; i < depth; ++i)
-        sum += static_cast<std::uint32_t>((levels[i] - input_zero) * (weights[i] - weight_zero));
-      sums[column] = sum;
-    }
-  }
-};
-
 namespace ops {
 
-/// On int8, an int32 output holds the plain sums.
+/// Its types are those of `Convolution`. On int8, an int32 output holds the plain sums.
 struct Deconvolution {
   /// Optional. With it, the node is the transpose of the convolution, with these options, of a tensor of that shape.
   static constexpr Index output_shape_input = 3;
   /// Each phase is a filter of its own.
   static constexpr Index most_phases = 1 << 16;
 
-  using Sums = FromTo<qi8, std::int32_t>;
-  using Types = TypeList<Sums, float, qi8, qu8>;
+  using Types = TypeList<SumsOf<qi8>, float, qi8, qu8, qi16>;
   static constexpr Traits traits{.name = "deconv2d",
                                  .arity = {2, 4},
                                  .lists = input_set(output_shape_input),
@@ -12752,7 +13215,7 @@ struct Deconvolution {
   Scaling stated_scaling = Scaling::fixed_point;  ///< As for `Convolution`.
 
   static constexpr ElementType output_type(const Specs& node) {
-    return Sums::fits(node) ? ElementType::int32 : node.in().type;
+    return SumsOf<qi8>::fits(node) ? ElementType::int32 : node.in().type;
   }
 
   constexpr Result<FilterGeometry> geometry(const Specs& node) const {
@@ -12785,36 +13248,30 @@ struct Deconvolution {
 
   static constexpr Result<> check(const Specs& node) { return check_product(node, 0); }
 
-  template <Numeric T>
-  constexpr PreparedDeconvolution<T> prepare(const Specs& node) const {
+  template <ProductCase Case>
+  constexpr PreparedDeconvolution<InputOf<Case>, OutputOf<Case>> prepare(const Specs& node) const {
     const FilterGeometry filter = *geometry(node);
     const BatchPlacement placement = *place(node, filter);
     return {node.target, filter, {placement.top, placement.left}, tuning_for(node, placement.input)};
   }
 
-  template <Numeric T>
-  FilterWeights<T> weights(const Specs& node, const PreparedDeconvolution<T>& /*filter*/) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  FilterWeights<T> weights(const Specs& node, const PreparedDeconvolution<T, Out>& /*filter*/) const {
     return filter_weights_of<T>(node, clamp, stated_scaling);
   }
 
   /// The crop decides the phases, and can depend on a stated output shape.
-  template <Numeric T>
-  constexpr bool suits(const Specs& node, const PreparedDeconvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr bool suits(const Specs& node, const PreparedDeconvolution<T, Out>& filter) const {
     if (*geometry(node) != filter.geometry()) return false;
     const BatchPlacement placement = *place(node, filter.geometry());
     return filter.crop() == Extent2d{placement.top, placement.left};
   }
 
-  template <Numeric T>
-  constexpr SlidingFilterPlan<T, PreparedDeconvolution> bind(const Specs& node,
-                                                             const PreparedDeconvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr SlidingFilterPlan<PreparedDeconvolution<T, Out>> bind(const Specs& node,
+                                                                  const PreparedDeconvolution<T, Out>& filter) const {
     return {{.filter = &filter, .packed = node.packed, .placement = *place(node, filter.geometry())}};
-  }
-
-  constexpr DeconvolutionSumsPlan bind(const Specs& node) const {
-    const FilterGeometry filter = *geometry(node);
-    return {filter, *place(node, filter), node.in().quantization.zero_point,
-            node.in(weights_input).quantization.zero_point};
   }
 };
 
@@ -12825,9 +13282,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_determinant_hpp
-#define lapwing_a612251e_lapwing_ops_determinant_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_determinant_hpp
+#define lapwing_bce0475d_lapwing_ops_determinant_hpp
+namespace lapwing_bce0475d {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -12902,9 +13359,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_find_keys_hpp
-#define lapwing_a612251e_lapwing_ops_find_keys_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_find_keys_hpp
+#define lapwing_bce0475d_lapwing_ops_find_keys_hpp
+namespace lapwing_bce0475d {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -12968,9 +13425,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_fourier_hpp
-#define lapwing_a612251e_lapwing_ops_fourier_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_fourier_hpp
+#define lapwing_bce0475d_lapwing_ops_fourier_hpp
+namespace lapwing_bce0475d {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -13133,9 +13590,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_a612251e_lapwing_ops_gather_hpp
-#define lapwing_a612251e_lapwing_ops_gather_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_gather_hpp
+#define lapwing_bce0475d_lapwing_ops_gather_hpp
+namespace lapwing_bce0475d {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -13229,9 +13686,9 @@ struct Gather {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_recurrence_hpp
-#define lapwing_a612251e_lapwing_ops_recurrence_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_recurrence_hpp
+#define lapwing_bce0475d_lapwing_ops_recurrence_hpp
+namespace lapwing_bce0475d {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
@@ -13368,7 +13825,7 @@ class RecurrentProducts {
   constexpr bool has(Product which) const {
     return which == from_hidden || (which == late ? late_columns_ : inputs_) > 0;
   }
-  constexpr const ConvolutionPlan<T>& operator[](Product which) const { return products_[which]; }
+  constexpr const ConvolutionPlan<T, Accumulator<T>>& operator[](Product which) const { return products_[which]; }
   constexpr Index units() const { return products_[from_hidden].geometry().input_channels; }
   constexpr Index width() const { return products_[from_hidden].geometry().output_channels + late_columns_; }
   constexpr Index features() const { return has(from_input) ? inputs_ : width(); }
@@ -13390,16 +13847,13 @@ class RecurrentProducts {
   }
 
   static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
-    return {.depthwise = false, .spare_channels = false, .any_scaling = Quantized<T>, .weight_zero_points = false};
+    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
   }
 
   void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
     const auto pack_one = [&](Product which, const T* matrix, const Accumulator<T>* bias, std::int32_t zero_point) {
-      const FilterValues<T> values{.weights = matrix,
-                                   .bias = bias,
-                                   .requantization = {{1, zero_point}},
-                                   .fully_connected = !Quantized<T>,
-                                   .gives_sums = Quantized<T>};
+      const FilterValues<T> values{
+          .weights = matrix, .bias = bias, .requantization = {{1, zero_point}}, .fully_connected = !Quantized<T>};
       products_[which].pack(values, packed + offset_of(which));
     };
     if (has(from_input)) pack_one(from_input, weights.input, weights.input_bias, weights.input_zero_point);
@@ -13413,16 +13867,16 @@ class RecurrentProducts {
   /// Some of `items` vectors, to rows of `width()` sums.
   void multiply(const Backend auto& backend, Product which, const void* packed, Index items,
                 const Pixels<const T>& vectors, Accumulator<T>* sums, const Slice& some) const {
-    const Pixels<T> rows{as<T>(sums), width() * bytes_of<Accumulator<T>> / bytes_of<T>};
+    const Pixels<Accumulator<T>> rows{sums, width()};
     products_[which].run(backend, as<std::byte>(packed) + offset_of(which), place_vectors(items), vectors.rows_of(1),
                          rows.rows_of(1), some);
   }
 
  private:
-  static constexpr ConvolutionPlan<T> product(const Target& target, Index depth, Index columns, TunedFor items) {
+  static constexpr ConvolutionPlan<T, Accumulator<T>> product(const Target& target, Index depth, Index columns,
+                                                              TunedFor items) {
     const FilterGeometry geometry{.input_channels = larger<Index>(1, depth),
-                                  .output_channels = larger<Index>(1, columns),
-                                  .gives_sums = Quantized<T>};
+                                  .output_channels = larger<Index>(1, columns)};
     return {target, geometry, items.size};
   }
 
@@ -13435,7 +13889,7 @@ class RecurrentProducts {
   TunedFor tuned_;
   Index inputs_;
   Index late_columns_;
-  ConvolutionPlan<T> products_[3];
+  ConvolutionPlan<T, Accumulator<T>> products_[3];
   Index offsets_[3] = {0, bytes_of_product(from_input), bytes_of_product(from_input) + bytes_of_product(from_hidden)};
 };
 
@@ -13569,13 +14023,13 @@ struct RecurrentPlan {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_a612251e_lapwing_ops_recurrent_layer_hpp
-#define lapwing_a612251e_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_recurrent_layer_hpp
+#define lapwing_bce0475d_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_bce0475d {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -13724,20 +14178,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_gru_hpp
-#define lapwing_a612251e_lapwing_ops_gru_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_gru_hpp
+#define lapwing_bce0475d_lapwing_ops_gru_hpp
+namespace lapwing_bce0475d {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 struct GruCell {
   using Value = float;
@@ -13763,9 +14217,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -13803,7 +14257,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -13844,9 +14298,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_a612251e_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_bce0475d_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_bce0475d {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -13951,13 +14405,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_layer_norm_hpp
-#define lapwing_a612251e_lapwing_ops_layer_norm_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_layer_norm_hpp
+#define lapwing_bce0475d_lapwing_ops_layer_norm_hpp
+namespace lapwing_bce0475d {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_a612251e_ISA {
+namespace detail::ops::inline lapwing_bce0475d_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -14001,7 +14455,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_a612251e_ISA
+}  // namespace detail::ops::inline lapwing_bce0475d_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -14030,9 +14484,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_levels_hpp
-#define lapwing_a612251e_lapwing_ops_levels_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_levels_hpp
+#define lapwing_bce0475d_lapwing_ops_levels_hpp
+namespace lapwing_bce0475d {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -14089,7 +14543,7 @@ struct LevelRowsPlan {
 
 namespace ops {
 
-/// From plain integers to the output's levels: `multiplier * (sum - offset)`, in 32 bits.
+/// From plain integers to the output's levels: `multiplier * (sum - offset)`.
 struct RequantizeSums {
   using Types = TypeList<Through<std::int64_t>>;
   static constexpr Traits traits{.name = "requantize", .is_elementwise = true};
@@ -14097,6 +14551,7 @@ struct RequantizeSums {
   FixedMultiplier multiplier = FixedMultiplier::from(1);
   std::int64_t offset = 0;
   Clamp clamp = {};
+  bool is_wide = false;  ///< The sums have 48 bits and the multiplier 16. Otherwise both have 32.
 
   static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
   static constexpr Result<> check(const Specs& node) { return check_levels(node.out()); }
@@ -14108,15 +14563,18 @@ struct RequantizeSums {
     FixedMultiplier multiplier;
     std::int64_t offset;
     LevelLimits limits;
+    bool is_wide;
 
-    void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, offset, limits); }
+    void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, offset, limits, is_wide); }
     constexpr Work work() const { return element_work(elements, 30); }
 
     void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
       for_each_chunk(slice.units, [&](Index first, Index count) {
         std::int64_t values[wide_chunk];
         load_wide({from, tensors.input(), first}, count, values);
-        for (Index i = 0; i < count; ++i) values[i] = limits(multiplier(wrapped(values[i] - offset)));
+        const ShortMultiplier narrow = ShortMultiplier::from(multiplier);
+        for (Index i = 0; i < count; ++i)
+          values[i] = limits(is_wide ? narrow(values[i] - offset) : multiplier(wrapped(values[i] - offset)));
         store_wide(values, count, to, tensors.output(), first);
       });
     }
@@ -14125,7 +14583,7 @@ struct RequantizeSums {
   constexpr Plan bind(const Specs& node) const {
     const Spec& output = node.out();
     const LevelLimits limits = LevelLimits::of(output.type, output.quantization, clamp);
-    return {output.shape.count(), node.in().type, output.type, multiplier, offset, limits};
+    return {output.shape.count(), node.in().type, output.type, multiplier, offset, limits, is_wide};
   }
 };
 
@@ -14211,12 +14669,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_sigmoid16_hpp
-#define lapwing_a612251e_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_sigmoid16_hpp
+#define lapwing_bce0475d_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_bce0475d {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_a612251e_ISA {
+namespace lapwing::detail::inline lapwing_bce0475d_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -14256,15 +14714,15 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_a612251e_ISA
+}  // namespace lapwing::detail::inline lapwing_bce0475d_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_lstm_hpp
-#define lapwing_a612251e_lapwing_ops_lstm_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_lstm_hpp
+#define lapwing_bce0475d_lapwing_ops_lstm_hpp
+namespace lapwing_bce0475d {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
@@ -14497,9 +14955,9 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_a612251e_lapwing_ops_matmul_hpp
-#define lapwing_a612251e_lapwing_ops_matmul_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_matmul_hpp
+#define lapwing_bce0475d_lapwing_ops_matmul_hpp
+namespace lapwing_bce0475d {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
@@ -14527,23 +14985,22 @@ struct MatrixSizes {
 
 /// Each right side is packed into scratch as it is met, and the units are the matrices of the output. A thin product
 /// reads both sides as they lie, and its units are vectors.
-template <Numeric T>
+template <Numeric T, ProductOutput<T> Out = T>
 class MatMulPlan {
  public:
   /// `batch` follows the two sides' matrices through the output's.
   constexpr MatMulPlan(const Target& target, const Walk& batch, MatrixSizes sizes, bool is_transposed, float factor,
-                       const Quantization& right_levels, const Requantization& scales, bool gives_sums)
+                       const Quantization& right_levels, const Requantization& scales)
       : batch_(batch),
         sizes_(sizes),
         is_transposed_(is_transposed),
         factor_(factor),
-        values_{.weight_quantization = right_levels, .requantization = scales, .gives_sums = gives_sums},
-        product_(target, {.input_channels = sizes.depth, .output_channels = sizes.columns, .gives_sums = gives_sums},
-                 {sizes.rows, 1}) {}
+        values_{.weight_quantization = right_levels, .requantization = scales},
+        product_(target, {.input_channels = sizes.depth, .output_channels = sizes.columns}, {sizes.rows, 1}) {}
 
   void fields(FieldVisitor auto& visit) const {
     visit(product_.target(), batch_, sizes_, is_transposed_, factor_, values_.weight_quantization,
-          values_.requantization, values_.gives_sums);
+          values_.requantization);
   }
 
   constexpr void add_kernels(KernelPlaces& used) const { product_.add_kernels(used); }
@@ -14560,7 +15017,7 @@ class MatMulPlan {
 
   KernelName kernel(const Backend auto& backend) const {
     if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
-    return kernel_for<Convolve<T>>(backend, product_.kernel(place_vectors(sizes_.rows)));
+    return kernel_for<Convolve<T, Out>>(backend, product_.kernel(place_vectors(sizes_.rows)));
   }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
@@ -14569,7 +15026,7 @@ class MatMulPlan {
     }
     const auto [rows, depth, columns] = sizes_;
     const MatrixStrides strides = is_transposed_ ? MatrixStrides{1, depth} : MatrixStrides{columns, 1};
-    const Pixels<T> y = tensors.out<T>();
+    const Pixels<Out> y = tensors.out<Out>();
     FilterValues<T> right = values_;
     for (Index item = slice.units.begin; item < slice.units.end; ++item) {
       const Walk::Offsets at = batch_.offsets_of(item);
@@ -14613,7 +15070,7 @@ class MatMulPlan {
   bool is_transposed_;
   float factor_;
   FilterValues<T> values_;  ///< All but the weights.
-  ConvolutionPlan<T> product_;
+  ConvolutionPlan<T, Out> product_;
 };
 
 namespace ops {
@@ -14621,7 +15078,7 @@ namespace ops {
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
 struct MatMul {
-  using Types = NumericTypes;
+  using Types = TypeList<SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8>;
   static constexpr Traits traits{.name = "matmul", .arity = {2, 2}, .multiplies = true};
 
   bool is_transposed = false;  ///< The right side is [..., columns, depth].
@@ -14646,13 +15103,12 @@ struct MatMul {
     return check_product(node, node.in(1).shape.rank() - (is_transposed ? 2 : 1));
   }
 
-  template <Numeric T>
-  constexpr MatMulPlan<T> bind(const Specs& node) const {
+  template <ProductCase Case>
+  constexpr MatMulPlan<InputOf<Case>, OutputOf<Case>> bind(const Specs& node) const {
     const Shape& output = node.out().shape;
     const Walk batch{batch_of(output), batch_of(node.in(0).shape), batch_of(node.in(1).shape)};
     const MatrixSizes sizes{matrix_rows(output), node.in().shape.channels(), output.channels()};
-    return {node.target,           batch,           sizes, is_transposed, factor, node.in(1).quantization,
-            node.requantization(), gives_sums(node)};
+    return {node.target, batch, sizes, is_transposed, factor, node.in(1).quantization, node.requantization()};
   }
 };
 
@@ -14698,9 +15154,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_max_pool_regions_hpp
-#define lapwing_a612251e_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_max_pool_regions_hpp
+#define lapwing_bce0475d_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_bce0475d {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -14783,14 +15239,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_mean_hpp
-#define lapwing_a612251e_lapwing_ops_mean_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_mean_hpp
+#define lapwing_bce0475d_lapwing_ops_mean_hpp
+namespace lapwing_bce0475d {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -14964,9 +15420,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -15014,7 +15470,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 
 }  // namespace detail
 
@@ -15048,9 +15504,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_noise_hpp
-#define lapwing_a612251e_lapwing_ops_noise_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_noise_hpp
+#define lapwing_bce0475d_lapwing_ops_noise_hpp
+namespace lapwing_bce0475d {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -15142,14 +15598,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_pad_hpp
-#define lapwing_a612251e_lapwing_ops_pad_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_pad_hpp
+#define lapwing_bce0475d_lapwing_ops_pad_hpp
+namespace lapwing_bce0475d {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -15245,9 +15701,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -15301,7 +15757,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -15339,14 +15795,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_a612251e_lapwing_ops_pool2d_hpp
-#define lapwing_a612251e_lapwing_ops_pool2d_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_pool2d_hpp
+#define lapwing_bce0475d_lapwing_ops_pool2d_hpp
+namespace lapwing_bce0475d {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -15407,9 +15863,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -15452,7 +15908,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -15497,9 +15953,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_real_sums_hpp
-#define lapwing_a612251e_lapwing_ops_real_sums_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_real_sums_hpp
+#define lapwing_bce0475d_lapwing_ops_real_sums_hpp
+namespace lapwing_bce0475d {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -15628,9 +16084,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_a612251e_lapwing_ops_reduce_hpp
-#define lapwing_a612251e_lapwing_ops_reduce_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_reduce_hpp
+#define lapwing_bce0475d_lapwing_ops_reduce_hpp
+namespace lapwing_bce0475d {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -15771,9 +16227,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_rescale_hpp
-#define lapwing_a612251e_lapwing_ops_rescale_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_rescale_hpp
+#define lapwing_bce0475d_lapwing_ops_rescale_hpp
+namespace lapwing_bce0475d {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -15853,14 +16309,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_a612251e_lapwing_ops_reshape_hpp
-#define lapwing_a612251e_lapwing_ops_reshape_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_reshape_hpp
+#define lapwing_bce0475d_lapwing_ops_reshape_hpp
+namespace lapwing_bce0475d {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -15878,9 +16334,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -15899,11 +16355,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -15926,16 +16382,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_a612251e_lapwing_ops_resize_hpp
-#define lapwing_a612251e_lapwing_ops_resize_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_resize_hpp
+#define lapwing_bce0475d_lapwing_ops_resize_hpp
+namespace lapwing_bce0475d {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -15950,7 +16406,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -16071,9 +16527,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -16111,7 +16567,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -16149,13 +16605,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_rotary_hpp
-#define lapwing_a612251e_lapwing_ops_rotary_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_rotary_hpp
+#define lapwing_bce0475d_lapwing_ops_rotary_hpp
+namespace lapwing_bce0475d {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_a612251e_ISA {
+namespace detail::ops::inline lapwing_bce0475d_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -16283,7 +16739,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_a612251e_ISA
+}  // namespace detail::ops::inline lapwing_bce0475d_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -16304,9 +16760,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_a612251e_lapwing_ops_sample_hpp
-#define lapwing_a612251e_lapwing_ops_sample_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_sample_hpp
+#define lapwing_bce0475d_lapwing_ops_sample_hpp
+namespace lapwing_bce0475d {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -16541,9 +16997,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_sampled_softmax_hpp
-#define lapwing_a612251e_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_sampled_softmax_hpp
+#define lapwing_bce0475d_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_bce0475d {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -16626,9 +17082,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_a612251e_lapwing_ops_scatter_hpp
-#define lapwing_a612251e_lapwing_ops_scatter_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_scatter_hpp
+#define lapwing_bce0475d_lapwing_ops_scatter_hpp
+namespace lapwing_bce0475d {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -16787,9 +17243,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_select_hpp
-#define lapwing_a612251e_lapwing_ops_select_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_select_hpp
+#define lapwing_bce0475d_lapwing_ops_select_hpp
+namespace lapwing_bce0475d {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -16845,14 +17301,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_a612251e_lapwing_ops_softmax_hpp
-#define lapwing_a612251e_lapwing_ops_softmax_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_softmax_hpp
+#define lapwing_bce0475d_lapwing_ops_softmax_hpp
+namespace lapwing_bce0475d {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_a612251e_ISA {
+inline namespace lapwing_bce0475d_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -16889,9 +17345,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_a612251e_ISA
+}  // namespace lapwing_bce0475d_ISA
 
-namespace ops::inline lapwing_a612251e_ISA {
+namespace ops::inline lapwing_bce0475d_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -16928,7 +17384,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_a612251e_ISA
+}  // namespace ops::inline lapwing_bce0475d_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -16976,9 +17432,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_a612251e_lapwing_ops_strided_copy_hpp
-#define lapwing_a612251e_lapwing_ops_strided_copy_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_strided_copy_hpp
+#define lapwing_bce0475d_lapwing_ops_strided_copy_hpp
+namespace lapwing_bce0475d {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -17103,9 +17559,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_a612251e_lapwing_ops_strided_hpp
-#define lapwing_a612251e_lapwing_ops_strided_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_strided_hpp
+#define lapwing_bce0475d_lapwing_ops_strided_hpp
+namespace lapwing_bce0475d {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -17209,9 +17665,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_a612251e_lapwing_ops_suppression_hpp
-#define lapwing_a612251e_lapwing_ops_suppression_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_suppression_hpp
+#define lapwing_bce0475d_lapwing_ops_suppression_hpp
+namespace lapwing_bce0475d {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -17347,9 +17803,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_tabulate_hpp
-#define lapwing_a612251e_lapwing_ops_tabulate_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_tabulate_hpp
+#define lapwing_bce0475d_lapwing_ops_tabulate_hpp
+namespace lapwing_bce0475d {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -17427,9 +17883,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_a612251e_lapwing_ops_top_places_hpp
-#define lapwing_a612251e_lapwing_ops_top_places_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_top_places_hpp
+#define lapwing_bce0475d_lapwing_ops_top_places_hpp
+namespace lapwing_bce0475d {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -17529,13 +17985,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_a612251e_lapwing_ops_triangle_hpp
-#define lapwing_a612251e_lapwing_ops_triangle_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_triangle_hpp
+#define lapwing_bce0475d_lapwing_ops_triangle_hpp
+namespace lapwing_bce0475d {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_a612251e_ISA {
+namespace detail::ops::inline lapwing_bce0475d_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -17599,7 +18055,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_a612251e_ISA
+}  // namespace detail::ops::inline lapwing_bce0475d_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -17619,9 +18075,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_a612251e_lapwing_ops_update_slice_hpp
-#define lapwing_a612251e_lapwing_ops_update_slice_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_update_slice_hpp
+#define lapwing_bce0475d_lapwing_ops_update_slice_hpp
+namespace lapwing_bce0475d {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -17683,9 +18139,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_a612251e_lapwing_ops_window_fold_hpp
-#define lapwing_a612251e_lapwing_ops_window_fold_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_window_fold_hpp
+#define lapwing_bce0475d_lapwing_ops_window_fold_hpp
+namespace lapwing_bce0475d {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -17894,9 +18350,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_a612251e_lapwing_ops_list_hpp
-#define lapwing_a612251e_lapwing_ops_list_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_ops_list_hpp
+#define lapwing_bce0475d_lapwing_ops_list_hpp
+namespace lapwing_bce0475d {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -17970,9 +18426,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_a612251e_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_a612251e_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_bce0475d_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_bce0475d {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -18044,9 +18500,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_a612251e_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_bce0475d_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_bce0475d {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -18143,11 +18599,11 @@ template <Core C, Quantized T>
 }
 
 /// The epilogue of `count` columns from `first` on. `pixel` is at column 0.
-template <Core C, Quantized T>
+template <Core C, Element Out>
 [[gnu::always_inline]] inline void store(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
-                                         T* pixel) {
-  if (C::needs.any_scaling && finishing.scaling == Scaling::none) {
-    store_sums(finishing, sums, {first, first + count}, as<std::int32_t>(pixel));
+                                         Out* pixel) {
+  if constexpr (std::same_as<Out, std::int32_t>) {
+    store_sums(finishing, sums, {first, first + count}, pixel);
   } else {
     finish<C>(finishing, sums, first, count, pixel + first);
   }
@@ -18159,9 +18615,9 @@ template <Core C, Quantized T>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_a612251e_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_bce0475d_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_bce0475d {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -18457,9 +18913,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_a612251e_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_bce0475d_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_bce0475d {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -18721,9 +19177,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_a612251e_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_bce0475d_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_bce0475d {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -18795,17 +19251,17 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_a612251e_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_bce0475d_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_bce0475d {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
 
-template <Core C, Quantized T>
+template <Core C, Quantized T, ProductOutput<T> Out>
 class DepthwiseFilter {
  public:
-  explicit DepthwiseFilter(const ConvolveDepthwise<T>& job)
+  explicit DepthwiseFilter(const ConvolveDepthwise<T, Out>& job)
       : job_(job), layout_(*job.filter.layout), weights_(as<std::int16_t>(job.filter.weights())) {}
 
   void run() const {
@@ -18847,7 +19303,7 @@ class DepthwiseFilter {
         } else {
           list_taps(top, left, rows, padding, taps);
         }
-        T* output = job_.output.at(y, x);
+        Out* output = job_.output.at(y, x);
         for (Index first = 0; first < channels; first += chunk_columns) {
           const Index end = smaller(channels, first + chunk_columns);
           C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
@@ -18890,7 +19346,7 @@ class DepthwiseFilter {
     }
   }
 
-  const ConvolveDepthwise<T>& job_;
+  const ConvolveDepthwise<T, Out>& job_;
   const FilterLayout& layout_;
   const std::int16_t* weights_;
 };
@@ -18907,9 +19363,9 @@ struct DepthwiseKernel {
                                                             .weight_bytes = 2}},
                                                 "depthwise", isa_of(C::target));
 
-  template <Quantized T>
-  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
-    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
+  template <Quantized T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T, Out>& job) {
+    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T, Out>{job}.run();
   }
 };
 
@@ -18919,18 +19375,18 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_a612251e_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_a612251e_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_bce0475d_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_bce0475d {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
 namespace lapwing::detail::cortex_m {
 
-template <Core C, Quantized T>
+template <Core C, Quantized T, ProductOutput<T> Out>
 class DenseFilter {
  public:
-  explicit DenseFilter(const Convolve<T>& job)
+  explicit DenseFilter(const Convolve<T, Out>& job)
       : job_(job),
         layout_(*job.filter.layout),
         finishing_(job.filter),
@@ -18955,7 +19411,7 @@ class DenseFilter {
   template <Index Count>
   void compute() {
     const T* patches[to_size(Count)];
-    T* outputs[to_size(Count)];
+    Out* outputs[to_size(Count)];
     std::int32_t corrections[to_size(Count)];
     // Not zero in uint8 models only.
     const std::int32_t weight_zero_point = C::needs.weight_zero_points ? job_.filter.header().weight_zero_point : 0;
@@ -19052,7 +19508,7 @@ class DenseFilter {
     }
   }
 
-  const Convolve<T>& job_;
+  const Convolve<T, Out>& job_;
   const FilterLayout& layout_;
   Finishing finishing_;
   ScratchParts parts_;
@@ -19069,9 +19525,9 @@ struct DenseKernel {
       {.types = byte_product, .rows = tile_pixels, .columns = chunk_columns, .format = {.kind = DenseFormat::kind}}, "",
       isa_of(C::target));
 
-  template <Quantized T>
-  [[gnu::always_inline]] static void run(const Convolve<T>& job) {
-    DenseFilter<C, T>{job}.run();
+  template <Quantized T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run(const Convolve<T, Out>& job) {
+    DenseFilter<C, T, Out>{job}.run();
   }
 };
 
@@ -19081,9 +19537,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_a612251e_lapwing_backends_cortex_m_hpp
-#define lapwing_a612251e_lapwing_backends_cortex_m_hpp
-namespace lapwing_a612251e {
+#ifndef lapwing_bce0475d_lapwing_backends_cortex_m_hpp
+#define lapwing_bce0475d_lapwing_backends_cortex_m_hpp
+namespace lapwing_bce0475d {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -19154,5 +19610,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_a612251e::lapwing;
+using namespace ::lapwing_bce0475d::lapwing;
 }

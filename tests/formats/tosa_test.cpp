@@ -32,9 +32,7 @@ Numbers numbers_of(const AnyView& tensor) {
 
 /// At level 8K. It borrows the file.
 HostResult<Session> open(const std::string& model, const AnyBackend& backend = {}, const SessionOptions& options = {}) {
-  ReadOptions checks;
-  checks.tosa.is_level_8k = true;
-  const HostResult<Graph> graph = test::decode_graph(test::bytes_of(model), checks);
+  const HostResult<Graph> graph = test::decode_tosa_8k(test::bytes_of(model));
   if (!graph) return graph.error();
   return test::session_of(*graph, backend, options);
 }

@@ -354,17 +354,16 @@ TEST_CASE("every list gives the sums of bytes as they are") {
         expected[to_size(at)] += static_cast<std::int32_t>(product);
       }
     }
-    FilterGeometry geometry = *filter_geometry(filter.weights, filter.options);
-    geometry.gives_sums = true;
+    const FilterGeometry geometry = *filter_geometry(filter.weights, filter.options);
     const BatchPlacement placement = *place_convolution(filter.input, geometry, {});
     for (const Dispatch& kernels : all_lists()) {
-      const ConvolutionPlan<qi8> plan{kernels.target(), geometry, placement.output};
+      const ConvolutionPlan<qi8, std::int32_t> plan{kernels.target(), geometry, placement.output};
       const Bytes packed{plan.packed_bytes()};
       const Bytes scratch{plan.workload(placement).scratch_bytes};
-      plan.pack({.weights = Buffer<qi8>{weights}.data(), .gives_sums = true}, packed.data());
+      plan.pack({.weights = Buffer<qi8>{weights}.data()}, packed.data());
       std::vector<std::int32_t> sums(expected.size());
-      plan.run(kernels, packed.data(), placement, Buffer<qi8>{input}.in().rows_of(5),
-               {as<qi8>(sums.data()), 4 * 11 * shape[2], 4 * 11}, {{0, shape[1]}, scratch.data()});
+      plan.run(kernels, packed.data(), placement, Buffer<qi8>{input}.in().rows_of(5), {sums.data(), 11 * shape[2], 11},
+               {{0, shape[1]}, scratch.data()});
       CHECK_MESSAGE(sums == expected, std::string{plan.kernel()});
     }
   }

@@ -27,6 +27,11 @@ HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const Rea
   return graph;
 }
 
+HostResult<Graph> test::decode_tosa_8k(std::span<const std::byte> bytes) {
+  if (std::getenv("LAPWING_SEED_FOLDER") != nullptr) static_cast<void>(decode_graph(bytes));
+  return detail::tosa::read_checked(bytes, {}, {.is_level_8k = true});
+}
+
 HostResult<Session> test::session_of(Graph graph, AnyBackend backend, SessionOptions options) {
   return make_session(std::move(graph), backend, std::move(options));
 }

@@ -22,6 +22,9 @@ lapwing::HostResult<lapwing::Graph> read_graph(const std::filesystem::path& path
 lapwing::HostResult<lapwing::Graph> decode_graph(std::span<const std::byte> bytes,
                                                  const lapwing::ReadOptions& options = {});
 
+/// Checked at level 8K. It borrows the bytes.
+lapwing::HostResult<lapwing::Graph> decode_tosa_8k(std::span<const std::byte> bytes);
+
 lapwing::HostResult<lapwing::Session> session_of(lapwing::Graph graph, lapwing::AnyBackend backend = {},
                                                  lapwing::SessionOptions options = {});
 

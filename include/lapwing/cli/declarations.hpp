@@ -16,6 +16,7 @@
 #include "lapwing/cli/request.hpp"
 #include "lapwing/codegen/options.hpp"
 #include "lapwing/devices/gpu.hpp"
+#include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/io/image.hpp"
 
@@ -41,6 +42,8 @@ HostResult<std::string> encode_png(const Image& image);
 
 // definitions/formats.hpp
 bool looks_like_model(std::span<const std::byte> file);
+/// A model of another format is read as always.
+HostResult<Graph> read_checked_tosa(const std::string& path, const ReadOptions& options, const tosa::Options& checks);
 
 // definitions/exporter.hpp
 HostResult<ExportedCode> export_model(const Graph& graph, const ExportOptions& options);

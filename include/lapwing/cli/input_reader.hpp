@@ -43,8 +43,8 @@ class InputFileReader {
  private:
   InputFile decode(const std::filesystem::path& path, std::span<const std::byte> bytes) const {
     const TensorSpec& spec = input_.spec;
-    const FileKind kind =
-        file_kind(path, bytes, spec.shape.count() * (values_ == Numbers::real ? 4 : element_bytes(spec.type)));
+    const FileKind kind = file_kind(
+        path, bytes, bytes_for(values_ == Numbers::real ? ElementType::float32 : spec.type, spec.shape.count()));
     const bool takes_strings = spec.type == ElementType::string;
     const bool fits_raw = kind == FileKind::raw && std::ssize(bytes) == spec.bytes();
     if (!takes_strings && !fits_raw && caffe2::is_tensor_protos(bytes)) return from_array(caffe2::parse_stacked(bytes));
@@ -78,7 +78,7 @@ class InputFileReader {
     }
     require(is_number(whole.type) && is_number(input_.spec.type), misfit);
     const bool wants_reals = is_real(whole.type) && is_quantized(input_.spec);
-    require(values_ == Numbers::real || request_.cast, misfit,
+    require(values_ == Numbers::real || request_.cast || whole.type == npy_type_for(input_.spec.type), misfit,
             wants_reals ? "; --quantize quantises real values" : "; --cast converts the type");
     file.data = convert(array.view(), {input_.spec.type, whole.shape, input_.spec.quantization}, values_).value();
     file.how = join(values_ == Numbers::real ? "quantised from " : "cast from ", whole.type);

@@ -18,6 +18,9 @@ namespace lapwing::detail {
 
 inline std::string quantization_text(const TensorQuantization& quantization) {
   if (quantization.empty()) return "";
+  if (quantization.is_blocked())
+    return join(quantization.scales.size(), " scales in blocks of ", quantization.block, " along axis ",
+                quantization.axis);
   if (quantization.is_per_channel()) return join(quantization.scales.size(), " scales along axis ", quantization.axis);
   return join("scale ", float_text(quantization.scales[0]), ", zero point ", quantization.zero_points[0]);
 }

@@ -41,7 +41,7 @@ struct ModelRequest {
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
   std::string init_net;
   bool map_files = false;
-  tosa::Options tosa;
+  std::optional<tosa::Options> tosa;  ///< What a checker of TOSA graphs asks for.
   std::string backend = "simd";
   std::string isa;
   std::string device;  ///< Which GPU.

@@ -8,6 +8,7 @@
 #include "lapwing/codegen/c_api.hpp"
 #include "lapwing/codegen/header.hpp"
 #include "lapwing/codegen/options.hpp"
+#include "lapwing/graph/initializers.hpp"
 
 namespace lapwing::detail {
 namespace codegen {
@@ -44,6 +45,15 @@ inline void check_options(const ExportOptions& options) {
           "code for the host needs the C++ runtime; for a C interface, use the generic target");
 }
 
+/// Each variable's constant is then what the model's initialisers give it.
+inline Graph with_initial_state(Graph graph, const Limits& limits) {
+  ModelContext context{.limits = limits, .variables = graph.variables};
+  Budget budget{limits};
+  run_initializers(graph, context, budget);
+  graph.variables = std::move(context.variables);
+  return graph;
+}
+
 }  // namespace codegen
 
 /// Lists all the nodes that cannot be exported, each with a remedy.
@@ -52,7 +62,8 @@ inline HostResult<ExportedCode> export_model(const Graph& graph, const ExportOpt
   if (const HostResult<> checked = guarded([&] { check_options(options); }); !checked) return checked.error();
   return guarded(
       [&] {
-        const Lowering model{graph, options};
+        const Graph started = with_initial_state(graph, options.session.limits);
+        const Lowering model{started, options};
         ExportedCode code = HeaderWriter{graph, model, options}.write();
         if (options.c_header.empty()) return code;
         const CApiWriter api{model, options};

@@ -27,13 +27,22 @@ concept AnyQuantized = Quantized<T> || std::same_as<T, qi16>;
 template <class T>
 concept Numeric = std::same_as<T, float> || Quantized<T>;
 
+/// What the input of a convolution or a matrix product can hold.
+template <class T>
+concept Multiplicand = Numeric<T> || std::same_as<T, qi16>;
+
 /// What a tensor can hold.
 template <class T>
 concept Element = AnyQuantized<std::remove_const_t<T>> || std::is_arithmetic_v<T>;
 
 /// What a sum of products of `T` is kept in, and so the type of a bias.
-template <Numeric T>
-using Accumulator = std::conditional_t<Quantized<T>, std::int32_t, float>;
+template <Multiplicand T>
+using Accumulator =
+    std::conditional_t<Quantized<T>, std::int32_t, std::conditional_t<AnyQuantized<T>, std::int64_t, float>>;
+
+/// What an input of `T` is multiplied by.
+template <Multiplicand T>
+using WeightOf = std::conditional_t<std::same_as<T, qi16>, qi8, T>;
 
 template <AnyQuantized T>
 inline constexpr std::int32_t lowest_level = std::same_as<T, qu8> ? 0 : -(1 << (8 * sizeof(T) - 1));

@@ -26,11 +26,12 @@ namespace detail {
 
 /// The arithmetic that scales the accumulator of a convolution or matrix product.
 enum class Scaling : std::uint8_t {
-  fixed_point,   ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
-  float32,       ///< A float product, ties to even.
-  float64,       ///< A double product, ties away from zero.
-  none,          ///< The int32 sums themselves are the result.
-  rounded_once,  ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
+  fixed_point,       ///< A rounded Q31 product, then a shift with ties away from zero: "double rounding".
+  float32,           ///< A float product, ties to even.
+  float64,           ///< A double product, ties away from zero.
+  none,              ///< The int32 sums themselves are the result.
+  rounded_once,      ///< The whole fixed-point product, then a shift with ties upwards: "single rounding".
+  short_multiplier,  ///< The same for a sum of 48 bits, with the multiplier rounded to 16.
 };
 
 /// Rounds a product on its own, so that no `-ffp-contract` can fuse it with the addition that follows.
@@ -105,6 +106,24 @@ struct FixedMultiplier {
   constexpr std::int32_t rounding_once(std::int32_t value) const {
     if (exponent >= 0) return (*this)(value);
     return static_cast<std::int32_t>(((std::int64_t{value} * mantissa >> (30 - exponent)) + 1) >> 1);
+  }
+};
+
+/// The same factor in 16 bits, which leaves room in the product for a sum of 48.
+struct ShortMultiplier {
+  std::int32_t mantissa = 0;
+  std::int32_t shift = 1;
+
+  static constexpr ShortMultiplier from(FixedMultiplier exact) {
+    return {smaller<std::int32_t>(((exact.mantissa >> 15) + 1) >> 1, INT16_MAX),
+            larger<std::int32_t>(1, 15 - exact.exponent)};
+  }
+
+  /// Ties go upwards. A product that overflows wraps.
+  [[gnu::always_inline]] constexpr std::int64_t operator()(std::int64_t value) const {
+    const std::uint64_t product = static_cast<std::uint64_t>(value) * static_cast<std::uint32_t>(mantissa);
+    const std::int64_t halves = static_cast<std::int64_t>(product) >> (shift - std::int64_t{1});
+    return (halves >> 1) + (halves & 1);
   }
 };
 

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <span>
 
-#include "lapwing/formats/tosa/options.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing {
@@ -23,10 +22,7 @@ struct ReadOptions {
   /// one of its sessions lives.
   bool map_files = false;
 
-  // The other members are not public.
-
-  detail::tosa::Options tosa = {};
-  /// Where the model's file itself lies, if its path is a link.
+  /// Not public. Where the model's file itself lies, if its path is a link.
   std::filesystem::path real_folder = {};
 };
 

@@ -194,6 +194,9 @@ class Builder {
     return constant({type, shape}, [&](std::byte* to) { store_wide(elements.data(), shape.count(), type, to); });
   }
 
+  /// A constant that exists already, and whose elements are not copied.
+  ValueId share(const Value& constant) { return assembler_.add_value(constant); }
+
   ValueId scalar(ElementType type, double element) { return constant(type, {}, std::vector{element}); }
 
   /// A vector of int64.

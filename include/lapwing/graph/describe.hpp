@@ -36,7 +36,7 @@ inline op::Window window_of(const SlidingWindow& window, const BatchPlacement& p
 }
 
 template <Numeric T>
-op::Convolution describe_filter(const FilterGeometry& geometry, const BatchPlacement& placement,
+op::Convolution describe_filter(const Specs& node, const FilterGeometry& geometry, const BatchPlacement& placement,
                                 const FilterValues<T>& values) {
   const WeightStrides strides = geometry.weight_strides();
   op::Convolution conv{.window = window_of(geometry.window, placement),
@@ -46,7 +46,7 @@ op::Convolution describe_filter(const FilterGeometry& geometry, const BatchPlace
                        .weight_strides = {strides.output, strides.tap, strides.input}};
   if constexpr (Quantized<T>) {
     const FilterHeader header = values.header();
-    conv.scaling = header.scaling;
+    conv.scaling = node.out().type == ElementType::int32 ? Scaling::none : header.scaling;
     conv.input_zero_point = header.input_zero_point;
     conv.weight_zero_point = header.weight_zero_point;
     conv.output = header.output;
@@ -86,17 +86,18 @@ template <Numeric T>
 Operator describe_numeric(const Operation& operation, const Specs& node) {
   if (const auto* layer = operation.as<ops::Convolution>()) {
     const FilterGeometry filter = *layer->geometry(node);
-    return describe_filter<T>(filter, *place_convolution(node.in().shape, filter, layer->options.padding),
+    return describe_filter<T>(node, filter, *place_convolution(node.in().shape, filter, layer->options.padding),
                               filter_weights_of<T>(node, layer->clamp, layer->stated_scaling));
   }
   if (const auto* layer = operation.as<ops::FullyConnected>()) {
+    if (FloatsByBytes::fits(node)) return {};
     FilterValues<T> values = filter_weights_of<T>(node, layer->clamp, layer->stated_scaling);
     values.fully_connected = true;
-    return describe_filter(*layer->geometry(node), place_vectors(node.out().shape.pixels()), values);
+    return describe_filter(node, *layer->geometry(node), place_vectors(node.out().shape.pixels()), values);
   }
   if (const auto* layer = operation.as<ops::Deconvolution>()) {
     const FilterGeometry filter = *layer->geometry(node);
-    op::Convolution conv = describe_filter<T>(filter, *layer->place(node, filter),
+    op::Convolution conv = describe_filter<T>(node, filter, *layer->place(node, filter),
                                               filter_weights_of<T>(node, layer->clamp, layer->stated_scaling));
     conv.is_transposed = true;
     return conv;

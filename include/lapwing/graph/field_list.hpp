@@ -168,8 +168,8 @@ class FieldList {
   void add(const BatchPlacement& placement) { group(static_cast<const Placement&>(placement), placement.images); }
 
   void add(const FilterGeometry& geometry) {
-    const auto& [window, inputs, outputs, groups, order, has_slopes, gives_sums] = geometry;
-    group(window, inputs, outputs, groups, order, has_slopes, gives_sums);
+    const auto& [window, inputs, outputs, groups, order, has_slopes] = geometry;
+    group(window, inputs, outputs, groups, order, has_slopes);
   }
 
   std::vector<Field> fields_;

@@ -154,6 +154,7 @@ struct Graph {
   std::vector<detail::Signature> signatures = {};
   /// Each starts as its constant, or else as real zeros.
   std::vector<detail::Value> variables = {};
+  std::set<Index> initializers = {};  ///< Subgraphs that set variables and fill tables, before any other runs.
   std::shared_ptr<detail::WeightStore> weight_store = std::make_shared<detail::WeightStore>();
 };
 

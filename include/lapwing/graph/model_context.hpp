@@ -2,6 +2,7 @@
 // What all subgraphs of a model share while they are planned.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -10,6 +11,12 @@
 
 namespace lapwing::detail {
 
+/// Two constant vectors. The keys ascend as `ops::FindKeys` needs them.
+struct LookupTable {
+  Value keys;
+  Value values;
+};
+
 struct ModelContext {
   std::vector<Subgraph> subgraphs = {};  ///< Those that nodes may call, validated and sorted.
   Rounding rounding = Rounding::tflm;
@@ -17,7 +24,8 @@ struct ModelContext {
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<WeightStore> weight_store = std::make_shared<WeightStore>();
   std::vector<Value> variables = {};
-  std::uint64_t seed = 0;  ///< Of the random operators.
+  std::map<Index, LookupTable> tables = {};  ///< By their numbers.
+  std::uint64_t seed = 0;                    ///< Of the random operators.
 };
 
 }  // namespace lapwing::detail

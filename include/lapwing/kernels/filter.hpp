@@ -53,9 +53,23 @@ struct ProductTypes {
 
 inline constexpr ProductTypes float_product{};
 inline constexpr ProductTypes byte_product{ElementType::int8, ElementType::int8, ElementType::int32};
+inline constexpr ProductTypes int16_product{ElementType::int16, ElementType::int8, ElementType::int64};
 
-template <Numeric T>
-inline constexpr ProductTypes product_types = Quantized<T> ? byte_product : float_product;
+template <Multiplicand T>
+inline constexpr ProductTypes product_types = Quantized<T>      ? byte_product
+                                              : AnyQuantized<T> ? int16_product
+                                                                : float_product;
+
+/// What a product of `In` can store: elements of that type again, or for bytes their sums as they are.
+template <class Out, class In>
+concept ProductOutput = std::same_as<Out, In> ||(Quantized<In>&& std::same_as<Out, std::int32_t>);
+
+/// For `FilterShape::output`.
+template <Multiplicand In, ProductOutput<In> Out>
+inline constexpr ElementType stored_type = std::same_as<Out, In> ? product_types<In>.input : product_types<In>.sums;
+
+/// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
+inline constexpr Index most_depthwise_taps = 256;
 
 struct FilterShape {
   SlidingWindow window = {};
@@ -63,8 +77,8 @@ struct FilterShape {
   Index columns = 1;
   ProductTypes types = {};
   bool depthwise = false;
-  bool has_slopes = false;  ///< Float only: negative results are scaled per column (PReLU).
-  bool gives_sums = false;  ///< The output holds the sums as they are.
+  bool has_slopes = false;           ///< Float only: negative results are scaled per column (PReLU).
+  ElementType output = types.input;  ///< That, or `types.sums`.
 
   constexpr Index depth() const { return window.taps.area() * channels; }
   constexpr bool quantized() const { return types.sums != ElementType::float32; }
@@ -109,8 +123,11 @@ struct FilterLayout : PackFormat {
 
   static constexpr Index header_bytes = 32;
 
-  /// Bias, then either the slopes or the two words of the scale.
-  constexpr Index tables() const { return shape.quantized() ? 3 : shape.has_slopes ? 2 : 1; }
+  /// Bias, then either the slopes or the two words of the scale. A bias of 64 bits takes the room of two.
+  constexpr Index tables() const {
+    if (shape.quantized()) return shape.types.sums == ElementType::int64 ? 4 : 3;
+    return shape.has_slopes ? 2 : 1;
+  }
   constexpr Index aligned(Index bytes) const { return (bytes + alignment - 1) & -alignment; }
   constexpr Index table_offset(Index table) const { return aligned(header_bytes) + table * padded_columns * 4; }
   constexpr Index weights_offset() const { return aligned(table_offset(tables())); }
@@ -130,9 +147,9 @@ struct FilterLayout : PackFormat {
     return multiplied_bytes() + (keeps_plain_weights() ? aligned(4 * padded_columns * shape.depth()) : 0);
   }
   /// The same where the type is known, in less of a board's flash.
-  template <Numeric T>
+  template <Multiplicand T>
   constexpr Index packed_bytes_of() const {
-    return Quantized<T> ? multiplied_bytes() : packed_bytes();
+    return AnyQuantized<T> ? multiplied_bytes() : packed_bytes();
   }
 };
 
@@ -171,13 +188,12 @@ struct PackedFilter {
 };
 
 /// Computes some rows and columns of a dense filter's output. Taps outside the input read a real zero.
-/// With `Scaling::none` the output's elements are int32, here and in the depthwise job, and its strides count bytes.
-template <Numeric T>
+template <Multiplicand T, Element Out = T>
 struct Convolve {
   PackedFilter filter;
   Placement placement;
   ImageRows<const T> input;
-  ImageRows<T> output;
+  ImageRows<Out> output;
   Range rows;
   Range columns;  ///< Begins on a panel.
   std::byte* scratch = nullptr;
@@ -187,12 +203,12 @@ struct Convolve {
 };
 
 /// Computes some rows of a depthwise filter's output.
-template <Numeric T>
+template <Multiplicand T, Element Out = T>
 struct ConvolveDepthwise {
   PackedFilter filter;
   Placement placement;
   ImageRows<const T> input;
-  ImageRows<T> output;
+  ImageRows<Out> output;
   Range rows;
   std::byte* scratch = nullptr;
 };

@@ -166,7 +166,9 @@ struct JobList {};
 
 template <Numeric... T>
 using JobsIn =
-    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
+    JobList<Convolve<T>..., ConvolveDepthwise<T>..., Convolve<qi16>, ConvolveDepthwise<qi16>,
+            Convolve<qi8, std::int32_t>, Convolve<qu8, std::int32_t>, ConvolveDepthwise<qi8, std::int32_t>,
+            ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
             UpdateLstm, UpdateGru, RotateHalves, SpinProducts>;

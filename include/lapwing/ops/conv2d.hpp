@@ -10,14 +10,15 @@ namespace lapwing {
 namespace detail::inline LAPWING_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
-template <Numeric T>
+template <Multiplicand T>
 struct Addend {
   ImageRows<const T> rows = {};
   Index channels = 0;
 };
 
-/// One dense filter per group, or one depthwise filter where each group is one channel in and out.
-template <Numeric T>
+/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
+/// `Out` of int32, it stores the sums of bytes as they are.
+template <Multiplicand T, ProductOutput<T> Out = T>
 class ConvolutionPlan {
  public:
   /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
@@ -37,7 +38,7 @@ class ConvolutionPlan {
             .types = product_types<T>,
             .depthwise = depthwise,
             .has_slopes = geometry.has_slopes,
-            .gives_sums = geometry.gives_sums};
+            .output = stored_type<T, Out>};
   }
 
   constexpr const FilterGeometry& geometry() const { return geometry_; }
@@ -111,27 +112,24 @@ class ConvolutionPlan {
 
   template <Backend B>
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<T>& output, const Slice& slice, const Addend<T>& addend = {}) const {
+           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
     const FilterShape& shape = layout_.shape;
     const Range columns = columns_of(slice);
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       const ImageRows<const T> x = input.from_row(image * placement.input.height);
-      const ImageRows<T> y = output.from_row(image * placement.output.height);
+      const ImageRows<Out> y = output.from_row(image * placement.output.height);
       if (shape.depthwise)
-        return backend.run(ConvolveDepthwise<T>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
+        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
       for (Index group = 0; group < geometry_.groups; ++group) {
         const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
-        backend.run(Convolve<T>{filter, placement, x.from_channel(group * shape.channels),
-                                y.from_channel(group * shape.columns * (geometry_.gives_sums ? 4 : 1)), rows, columns,
-                                slice.scratch, addend.rows.from_row(image * placement.output.height), addend.channels});
+        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
+                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
+                                     addend.rows.from_row(image * placement.output.height), addend.channels});
       }
     });
   }
 
  private:
-  /// With more taps, a sum of byte products could pass 2^24, and the depthwise kernel's floats would round.
-  static constexpr Index most_depthwise_taps = 256;
-
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 
   FilterGeometry geometry_;

@@ -1,6 +1,8 @@
 #pragma once
-// Convolution and the fully connected layer as operators. On bytes, an int32 output holds the plain sums.
+// Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
+// type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
+#include "lapwing/ops/dynamic_range.hpp"
 #include "lapwing/ops/filter_plan.hpp"
 #include "lapwing/ops/fully_connected.hpp"
 
@@ -8,7 +10,7 @@ namespace lapwing::detail::ops {
 
 /// The number of groups follows from the shapes of the input and the weights.
 struct Convolution {
-  using Types = NumericTypes;
+  using Types = TypeList<SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8, qi16>;
   static constexpr Traits traits{.name = "conv2d",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
@@ -37,7 +39,6 @@ struct Convolution {
     if (!filter) return filter;
     if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
     filter->has_slopes = node.has(slopes_input);
-    filter->gives_sums = gives_sums(node);
     return filter;
   }
 
@@ -58,41 +59,66 @@ struct Convolution {
            node.in().shape.pixels() == node.out().shape.pixels();
   }
 
-  constexpr BatchPlacement place(const Specs& node, const FilterGeometry& filter) const {
-    if (is_pointwise(node, filter)) return place_vectors(node.in().shape.pixels());
-    return *place_convolution(node.in().shape, filter, options.padding);
+  /// Sequence models run along the height of an image that is one pixel wide, and the depthwise kernels along the
+  /// width. Such an image lies in memory as its transpose does.
+  static constexpr bool is_upright(const Specs& node, const FilterGeometry& filter) {
+    constexpr Index shortest = 8;
+    return filter.groups > 1 && filter.group_inputs() == 1 && filter.window.taps.width == 1 &&
+           node.in().shape[2] == 1 && node.out().shape[2] == 1 &&
+           (node.in().may_vary || node.out().shape[1] >= shortest);
   }
 
-  template <Numeric T>
-  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
-    const FilterGeometry filter = *geometry(node);
-    return {node.target, filter, tuning_for(node, place(node, filter).output)};
+  /// The filter and its place, as the kernels get them.
+  struct Arrangement {
+    FilterGeometry filter;
+    BatchPlacement placement;
+    bool is_pixelwise = false;
+  };
+
+  constexpr Arrangement arrange(const Specs& node) const {
+    FilterGeometry filter = *geometry(node);
+    if (is_pointwise(node, filter)) return {filter, place_vectors(node.in().shape.pixels()), true};
+    BatchPlacement placement = *place_convolution(node.in().shape, filter, options.padding);
+    if (is_upright(node, filter)) {
+      SlidingWindow& window = filter.window;
+      for (Extent2d* pair : {&window.taps, &window.stride, &window.dilation, &placement.input, &placement.output})
+        std::swap(pair->height, pair->width);
+      std::swap(placement.top, placement.left);
+    }
+    return {filter, placement};
   }
 
-  template <Numeric T>
-  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+  template <ProductCase Case>
+  constexpr PreparedConvolution<InputOf<Case>, OutputOf<Case>> prepare(const Specs& node) const {
+    const Arrangement arranged = arrange(node);
+    return {node.target, arranged.filter, tuning_for(node, arranged.placement.output)};
+  }
+
+  template <Multiplicand T, ProductOutput<T> Out>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T, Out>& /*filter*/) const {
     return filter_weights_of<T>(node, clamp, stated_scaling);
   }
 
-  template <Numeric T>
-  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
-    return *geometry(node) == filter.geometry();
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T, Out>& filter) const {
+    return arrange(node).filter == filter.geometry();
   }
 
-  template <Numeric T>
-  constexpr SlidingFilterPlan<T, PreparedConvolution> bind(const Specs& node,
-                                                           const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr SlidingFilterPlan<PreparedConvolution<T, Out>> bind(const Specs& node,
+                                                                const PreparedConvolution<T, Out>& filter) const {
+    const Arrangement arranged = arrange(node);
     return {{.filter = &filter,
              .packed = node.packed,
-             .placement = place(node, filter.geometry()),
+             .placement = arranged.placement,
              .addend_channels = node.has(addend_input) ? node.in(addend_input).shape.channels() : 0,
-             .is_pixelwise = is_pointwise(node, filter.geometry())}};
+             .is_pixelwise = arranged.is_pixelwise}};
   }
 };
 
-/// Reads its input as vectors of the weights' length.
+/// Reads its input as vectors of the weights' length. Floats can have int8 weights too.
 struct FullyConnected {
-  using Types = NumericTypes;
+  using Types = TypeList<FloatsByBytes, SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8, qi16>;
   static constexpr Traits traits{.name = "fully_connected",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
@@ -115,7 +141,6 @@ struct FullyConnected {
       std::swap(filter->input_channels, filter->output_channels);
       filter->order = WeightOrder::taps_inputs_outputs;
     }
-    filter->gives_sums = gives_sums(node);
     return filter;
   }
 
@@ -130,31 +155,50 @@ struct FullyConnected {
     return wrong_shape("the input does not divide into vectors of the weights' length");
   }
 
-  constexpr Result<> check(const Specs& node) const { return check_product(node, output_axis()); }
+  constexpr Result<> check(const Specs& node) const {
+    return FloatsByBytes::fits(node) ? FloatsByBytes::check(node, output_axis()) : check_product(node, output_axis());
+  }
 
-  template <Numeric T>
-  constexpr PreparedConvolution<T> prepare(const Specs& node) const {
+  template <ProductCase Case>
+  constexpr PreparedConvolution<InputOf<Case>, OutputOf<Case>> prepare(const Specs& node) const {
     return {node.target, *geometry(node), tuning_for(node, {node.out().shape.pixels(), 1})};
   }
 
-  template <Numeric T>
-  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T>& /*filter*/) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  FilterWeights<T> weights(const Specs& node, const PreparedConvolution<T, Out>& /*filter*/) const {
     FilterWeights<T> values = filter_weights_of<T>(node, clamp, stated_scaling);
     values.fully_connected = true;
     return values;
   }
 
-  template <Numeric T>
-  constexpr bool suits(const Specs& node, const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr bool suits(const Specs& node, const PreparedConvolution<T, Out>& filter) const {
     return *geometry(node) == filter.geometry();
   }
 
-  template <Numeric T>
-  constexpr FilterPlan<T, PreparedConvolution> bind(const Specs& node, const PreparedConvolution<T>& filter) const {
+  template <Multiplicand T, ProductOutput<T> Out>
+  constexpr FilterPlan<PreparedConvolution<T, Out>> bind(const Specs& node,
+                                                         const PreparedConvolution<T, Out>& filter) const {
     return {.filter = &filter,
             .packed = node.packed,
             .placement = place_vectors(node.out().shape.pixels()),
             .is_pixelwise = node.in().shape.channels() == filter.geometry().input_channels};
+  }
+
+  template <std::same_as<FloatsByBytes> Case>
+  constexpr PreparedByteWeights prepare(const Specs& node) const {
+    const Index vectors = smaller(node.out().shape.pixels(), DynamicRangePlan::band);
+    return {{node.target, *geometry(node), tuning_for(node, {vectors, 1})}};
+  }
+
+  static ByteWeights weights(const Specs& node, const PreparedByteWeights& /*filter*/) { return ByteWeights::of(node); }
+
+  constexpr bool suits(const Specs& node, const PreparedByteWeights& filter) const {
+    return suits(node, filter.product);
+  }
+
+  constexpr DynamicRangePlan bind(const Specs& node, const PreparedByteWeights& filter) const {
+    return {&filter, node.packed, node.out().shape.pixels(), clamp};
   }
 };
 

@@ -15,7 +15,7 @@
 namespace lapwing {
 namespace detail::inline LAPWING_ISA {
 
-template <Numeric T>
+template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
  public:
   /// `crop` is cut from the top and left of the full output.
@@ -31,7 +31,7 @@ class DeconvolutionPlan {
     if (folds && geometry.output_channels < 2 * target.lanes) {
       DeconvolutionPlan folded = *this;
       const Index copies =
-          expected_input.area() * down_.stride * (4 + across_.stride * geometry.output_channels * bytes_of<T> / 16);
+          expected_input.area() * down_.stride * (4 + across_.stride * geometry.output_channels * bytes_of<Out> / 16);
       if (folded.choose_layouts(target, Folding::all, expected_input) + static_cast<double>(copies) < direct)
         *this = folded;
     }
@@ -108,7 +108,7 @@ class DeconvolutionPlan {
     const Index inputs = geometry_.group_inputs();
     const Index outputs = geometry_.group_outputs();
     FilterHeader header = values.header();
-    if constexpr (!Quantized<T>) {
+    if constexpr (!AnyQuantized<T>) {
       for (Index i = 0; i < geometry_.output_channels * geometry_.window.taps.area() * inputs; ++i)
         header.has_non_finite_weights |= !std::isfinite(unaligned(values.weights + i));
     }
@@ -130,17 +130,17 @@ class DeconvolutionPlan {
 
   template <Backend B>
   void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<T>& output, const Slice& slice) const {
+           const ImageRows<Out>& output, const Slice& slice) const {
     // The phases take turns on a band of rows while it is in the cache, but each turn has to repay its weights.
     const Index row_bytes =
         (placement.input.width * geometry_.input_channels + placement.output.width * geometry_.output_channels) *
-        bytes_of<T>;
+        bytes_of<Out>;
     const Index band = round_up(ceil_div(larger<Index>(96 << 10, packed_bytes_), row_bytes), patch_) * down_.stride;
     placement.for_each_image(slice.units, [&](Index image, Range rows) {
       for (Index top = rows.begin; top < rows.end; top += band) {
         for_each_part([&](const Part& part) {
           const Range own{top, smaller(rows.end, top + band)};
-          Convolve<T> job{
+          Convolve<T, Out> job{
               .filter = {part.layout, packed + part.offset},
               .placement = place(part, placement),
               .input =
@@ -203,7 +203,8 @@ class DeconvolutionPlan {
             .channels = geometry_.group_inputs(),
             .columns = columns_of(down, across),
             .types = product_types<T>,
-            .has_slopes = geometry_.has_slopes};
+            .has_slopes = geometry_.has_slopes,
+            .output = stored_type<T, Out>};
   }
 
   /// `for_cells` gives what the part's kernel needs.
@@ -265,7 +266,7 @@ class DeconvolutionPlan {
                        static_cast<double>(cells.area() * shape.channels * 2) / static_cast<double>(target.lanes);
       }
       packed_bytes_ += geometry_.groups * layouts_[index].packed_bytes();
-      lacks_taps_ = lacks_taps_ || (!Quantized<T> && lacks_taps(down, across));
+      lacks_taps_ = lacks_taps_ || (!AnyQuantized<T> && lacks_taps(down, across));
       total += costs[index];
     });
     return total;
@@ -281,20 +282,21 @@ class DeconvolutionPlan {
   }
 
   constexpr Index buffer_rows(const Part& part, const Placement& cells) const {
-    return clamped<Index>((16 << 10) / larger<Index>(1, cells.output.width * part.layout->shape.columns * bytes_of<T>),
-                          1, larger<Index>(1, cells.output.height));
+    return clamped<Index>(
+        (16 << 10) / larger<Index>(1, cells.output.width * part.layout->shape.columns * bytes_of<Out>), 1,
+        larger<Index>(1, cells.output.height));
   }
 
   constexpr Index buffer_bytes(const Part& part, const Placement& cells) const {
     if (folding_ != Folding::all && part.across.phases.size() == 1) return 0;
-    return round_up(buffer_rows(part, cells) * cells.output.width * part.layout->shape.columns * bytes_of<T>,
+    return round_up(buffer_rows(part, cells) * cells.output.width * part.layout->shape.columns * bytes_of<Out>,
                     buffer_alignment);
   }
 
   template <Backend B>
-  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T>& job) const {
+  void convolve(const B& backend, [[maybe_unused]] const Part& part, const Convolve<T, Out>& job) const {
     backend.run(job);
-    if constexpr (!Quantized<T>) {
+    if constexpr (!AnyQuantized<T>) {
       if (job.filter.header().has_non_finite_weights || (lacks_taps_ && lacks_taps(part.down, part.across)))
         redo_nans(part, job);
     }
@@ -330,8 +332,8 @@ class DeconvolutionPlan {
 
   /// The filter's columns are adjacent pixels of one output row.
   template <Backend B>
-  void write_directly(const B& backend, const Part& part, Convolve<T> job, Index output_width) const {
-    const ImageRows<T> output = job.output;
+  void write_directly(const B& backend, const Part& part, Convolve<T, Out> job, Index output_width) const {
+    const ImageRows<Out> output = job.output;
     const Range phases = part.across.phases;
     job.output = {output.at(job.rows.begin * down_.stride + part.down.phases.begin, phases.begin),
                   output.row_stride * down_.stride, output.pixel_stride * across_.stride, job.rows.begin};
@@ -349,11 +351,12 @@ class DeconvolutionPlan {
 
   /// Computes whole cells into scratch, then copies their pixels to their places among `rows`.
   template <Backend B>
-  void write_through_buffer(const B& backend, const Part& part, Convolve<T> job, Range rows, Index output_width) const {
-    const ImageRows<T> output = job.output;
+  void write_through_buffer(const B& backend, const Part& part, Convolve<T, Out> job, Range rows,
+                            Index output_width) const {
+    const ImageRows<Out> output = job.output;
     const Range cells = job.rows;
     const Index band = buffer_rows(part, job.placement);
-    job.output = {as<T>(job.scratch), job.placement.output.width * job.columns.end, job.columns.end};
+    job.output = {as<Out>(job.scratch), job.placement.output.width * job.columns.end, job.columns.end};
     job.scratch += buffer_bytes(part, job.placement);
     for (Index top = cells.begin; top < cells.end; top += band) {
       job.rows = {top, smaller(cells.end, top + band)};
@@ -362,7 +365,7 @@ class DeconvolutionPlan {
       for (Index cell = top; cell < job.rows.end; ++cell) {
         for (Index phase = 0; phase < part.down.phases.size(); ++phase) {
           const Index y = cell * down_.stride + part.down.phases.begin + phase - part.down.crop;
-          const T* from = job.output.at(cell) + phase * part.across.phases.size() * geometry_.output_channels;
+          const Out* from = job.output.at(cell) + phase * part.across.phases.size() * geometry_.output_channels;
           if (y >= rows.begin && y < rows.end)
             spread_row(part.across, from, job.columns.end, output.at(y), output.pixel_stride, output_width);
         }
@@ -371,17 +374,17 @@ class DeconvolutionPlan {
   }
 
   /// Copies one row of phases from each cell to its pixels in `row`.
-  void spread_row(const PhaseRun& run, const T* cells, Index cell_stride, T* row, Index pixel_stride,
+  void spread_row(const PhaseRun& run, const Out* cells, Index cell_stride, Out* row, Index pixel_stride,
                   Index width) const {
     const Index channels = geometry_.output_channels;
     const Range all = across_.cells(run, {0, width});
     const auto copy = [&](Range phases, Range some) {
       if (some.empty()) return;
-      const Pixels<const T> from{
+      const Pixels<const Out> from{
           cells + (some.begin - all.begin) * cell_stride + (phases.begin - run.phases.begin) * channels, cell_stride};
-      const Pixels<T> to{row + (some.begin * across_.stride + phases.begin - run.crop) * pixel_stride,
-                         across_.stride * pixel_stride};
-      copy_pixels(as_bytes(from), as_bytes(to), {0, some.size()}, phases.size() * channels * bytes_of<T>);
+      const Pixels<Out> to{row + (some.begin * across_.stride + phases.begin - run.crop) * pixel_stride,
+                           across_.stride * pixel_stride};
+      copy_pixels(as_bytes(from), as_bytes(to), {0, some.size()}, phases.size() * channels * bytes_of<Out>);
     };
     const auto showing = [&](Index phase) {
       return across_.cells({.phases = {phase, phase + 1}, .crop = run.crop}, {0, width});

@@ -22,30 +22,32 @@ inline constexpr InputSet filter_weights =
     input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
 
 /// `FilterValues`, with the lengths of its arrays.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterWeights : FilterValues<T> {
   Index count = 0;
   Index channels = 0;
 
   void fields(FieldVisitor auto& visit) const {
-    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, gives_sums,
+    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, narrow_bias,
                  factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
     const Index words = channels * bytes_of<float>;
-    visit(Stored{weights, count * bytes_of<T>}, Stored{bias, words}, weight_quantization, requantization, clamp,
-          Stored{slopes, words}, fully_connected, gives_sums, Stored{factors, words}, Stored{stated_scales, 2 * words},
-          stated_scaling);
+    visit(Stored{weights, count * bytes_of<WeightOf<T>>}, Stored{bias, channels * bytes_of<Accumulator<T>>},
+          weight_quantization, requantization, clamp, Stored{slopes, words}, fully_connected,
+          Stored{narrow_bias, words}, Stored{factors, words}, Stored{stated_scales, 2 * words}, stated_scaling);
   }
 };
 
-template <Numeric T>
+template <Multiplicand T>
 FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
-  const FilterValues<T> values{.weights = node.constant<T>(weights_input),
-                               .bias = node.constant<Accumulator<T>>(bias_input),
+  const bool is_narrow =
+      std::same_as<T, qi16> && node.has(bias_input) && node.in(bias_input).type == ElementType::int32;
+  const FilterValues<T> values{.weights = node.constant<WeightOf<T>>(weights_input),
+                               .bias = is_narrow ? nullptr : node.constant<Accumulator<T>>(bias_input),
                                .weight_quantization = node.in(weights_input).quantization,
                                .requantization = node.requantization(),
                                .clamp = clamp,
                                .slopes = node.constant<float>(slopes_input),
-                               .gives_sums = gives_sums(node),
+                               .narrow_bias = is_narrow ? node.constant<std::int32_t>(bias_input) : nullptr,
                                .factors = node.constant<float>(factors_input),
                                .stated_scales = node.constant<double>(stated_scales_input),
                                .stated_scaling = stated_scaling};
@@ -53,12 +55,13 @@ FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling state
 }
 
 /// The parts of the Cortex-M kernels that these values need.
-template <Numeric T>
+template <Element Out, Multiplicand T>
 constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
   cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
   if constexpr (Quantized<T>) {
-    needs.any_scaling = values.scaling() != Scaling::fixed_point;
     needs.weight_zero_points = values.header().weight_zero_point != 0;
+    if (!std::same_as<Out, T>) return needs;
+    needs.any_scaling = values.scaling() != Scaling::fixed_point;
     for (Index channel = 0; channel < values.channels; ++channel) {
       const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
       needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
@@ -73,16 +76,19 @@ constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
 }
 
 /// The layout of a convolution's weights, with what it was chosen from.
-template <Numeric T>
-struct PreparedConvolution : ConvolutionPlan<T> {
+template <Multiplicand T, ProductOutput<T> Out = T>
+struct PreparedConvolution : ConvolutionPlan<T, Out> {
+  using Input = T;
+  using Output = Out;
+
   constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : ConvolutionPlan<T>(target, geometry, expected_output), tuned_for(expected_output) {}
+      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
 
   void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
   constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
 
   constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
-    cortex_m::Needs all = needs_of(values);
+    cortex_m::Needs all = needs_of<Out>(values);
     all.depthwise = Quantized<T> && is_depthwise();
     all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
     return all;
@@ -92,9 +98,12 @@ struct PreparedConvolution : ConvolutionPlan<T> {
 };
 
 /// A prepared filter on one batch of images. The units are rows of the output.
-template <Numeric T, template <class> class Prepared>
+template <ProductCase Prepared>
 struct FilterPlan {
-  const Prepared<T>* filter;
+  using T = typename Prepared::Input;
+  using Out = typename Prepared::Output;
+
+  const Prepared* filter;
   const void* packed;
   BatchPlacement placement;
   Index addend_channels = 0;
@@ -113,23 +122,23 @@ struct FilterPlan {
 
   KernelName kernel(const Backend auto& backend) const {
     const char* method = filter->kernel(placement);
-    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T>>(backend, method)
-                                  : kernel_for<Convolve<T>>(backend, method);
+    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T, Out>>(backend, method)
+                                  : kernel_for<Convolve<T, Out>>(backend, method);
   }
 
   [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    if constexpr (!Quantized<T> && std::same_as<Prepared<T>, PreparedConvolution<T>>) {
+    if constexpr (std::same_as<Prepared, PreparedConvolution<float>>) {
       if (addend_channels > 0) {
         const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
-        return compute(backend, tensors.in<T>(), tensors.out<T>(), slice, addend);
+        return compute(backend, tensors.in<T>(), tensors.out<Out>(), slice, addend);
       }
     }
-    compute(backend, tensors.in<T>(), tensors.out<T>(), slice);
+    compute(backend, tensors.in<T>(), tensors.out<Out>(), slice);
   }
 
   /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
   template <Backend B, class... Addends>
-  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<T>& y, const Slice& slice,
+  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
                                  const Addends&... addend) const {
     const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
     filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
@@ -138,9 +147,9 @@ struct FilterPlan {
 };
 
 /// One whose input is an image.
-template <Numeric T, template <class> class Prepared>
-struct SlidingFilterPlan : FilterPlan<T, Prepared> {
-  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<T, Prepared>&>(*this)); }
+template <ProductCase Prepared>
+struct SlidingFilterPlan : FilterPlan<Prepared> {
+  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<Prepared>&>(*this)); }
 
   [[gnu::noinline]] constexpr Range reads(Range pixels) const {
     if (pixels.empty()) return {};

@@ -64,7 +64,7 @@ struct LevelRowsPlan {
 
 namespace ops {
 
-/// From plain integers to the output's levels: `multiplier * (sum - offset)`, in 32 bits.
+/// From plain integers to the output's levels: `multiplier * (sum - offset)`.
 struct RequantizeSums {
   using Types = TypeList<Through<std::int64_t>>;
   static constexpr Traits traits{.name = "requantize", .is_elementwise = true};
@@ -72,6 +72,7 @@ struct RequantizeSums {
   FixedMultiplier multiplier = FixedMultiplier::from(1);
   std::int64_t offset = 0;
   Clamp clamp = {};
+  bool is_wide = false;  ///< The sums have 48 bits and the multiplier 16. Otherwise both have 32.
 
   static constexpr ElementType output_type(const Specs& node) { return node.out().type; }
   static constexpr Result<> check(const Specs& node) { return check_levels(node.out()); }
@@ -83,15 +84,18 @@ struct RequantizeSums {
     FixedMultiplier multiplier;
     std::int64_t offset;
     LevelLimits limits;
+    bool is_wide;
 
-    void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, offset, limits); }
+    void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, offset, limits, is_wide); }
     constexpr Work work() const { return element_work(elements, 30); }
 
     void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
       for_each_chunk(slice.units, [&](Index first, Index count) {
         std::int64_t values[wide_chunk];
         load_wide({from, tensors.input(), first}, count, values);
-        for (Index i = 0; i < count; ++i) values[i] = limits(multiplier(wrapped(values[i] - offset)));
+        const ShortMultiplier narrow = ShortMultiplier::from(multiplier);
+        for (Index i = 0; i < count; ++i)
+          values[i] = limits(is_wide ? narrow(values[i] - offset) : multiplier(wrapped(values[i] - offset)));
         store_wide(values, count, to, tensors.output(), first);
       });
     }
@@ -100,7 +104,7 @@ struct RequantizeSums {
   constexpr Plan bind(const Specs& node) const {
     const Spec& output = node.out();
     const LevelLimits limits = LevelLimits::of(output.type, output.quantization, clamp);
-    return {output.shape.count(), node.in().type, output.type, multiplier, offset, limits};
+    return {output.shape.count(), node.in().type, output.type, multiplier, offset, limits, is_wide};
   }
 };
 

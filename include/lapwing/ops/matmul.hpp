@@ -33,23 +33,22 @@ struct MatrixSizes {
 
 /// Each right side is packed into scratch as it is met, and the units are the matrices of the output. A thin product
 /// reads both sides as they lie, and its units are vectors.
-template <Numeric T>
+template <Numeric T, ProductOutput<T> Out = T>
 class MatMulPlan {
  public:
   /// `batch` follows the two sides' matrices through the output's.
   constexpr MatMulPlan(const Target& target, const Walk& batch, MatrixSizes sizes, bool is_transposed, float factor,
-                       const Quantization& right_levels, const Requantization& scales, bool gives_sums)
+                       const Quantization& right_levels, const Requantization& scales)
       : batch_(batch),
         sizes_(sizes),
         is_transposed_(is_transposed),
         factor_(factor),
-        values_{.weight_quantization = right_levels, .requantization = scales, .gives_sums = gives_sums},
-        product_(target, {.input_channels = sizes.depth, .output_channels = sizes.columns, .gives_sums = gives_sums},
-                 {sizes.rows, 1}) {}
+        values_{.weight_quantization = right_levels, .requantization = scales},
+        product_(target, {.input_channels = sizes.depth, .output_channels = sizes.columns}, {sizes.rows, 1}) {}
 
   void fields(FieldVisitor auto& visit) const {
     visit(product_.target(), batch_, sizes_, is_transposed_, factor_, values_.weight_quantization,
-          values_.requantization, values_.gives_sums);
+          values_.requantization);
   }
 
   constexpr void add_kernels(KernelPlaces& used) const { product_.add_kernels(used); }
@@ -66,7 +65,7 @@ class MatMulPlan {
 
   KernelName kernel(const Backend auto& backend) const {
     if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
-    return kernel_for<Convolve<T>>(backend, product_.kernel(place_vectors(sizes_.rows)));
+    return kernel_for<Convolve<T, Out>>(backend, product_.kernel(place_vectors(sizes_.rows)));
   }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
@@ -75,7 +74,7 @@ class MatMulPlan {
     }
     const auto [rows, depth, columns] = sizes_;
     const MatrixStrides strides = is_transposed_ ? MatrixStrides{1, depth} : MatrixStrides{columns, 1};
-    const Pixels<T> y = tensors.out<T>();
+    const Pixels<Out> y = tensors.out<Out>();
     FilterValues<T> right = values_;
     for (Index item = slice.units.begin; item < slice.units.end; ++item) {
       const Walk::Offsets at = batch_.offsets_of(item);
@@ -119,7 +118,7 @@ class MatMulPlan {
   bool is_transposed_;
   float factor_;
   FilterValues<T> values_;  ///< All but the weights.
-  ConvolutionPlan<T> product_;
+  ConvolutionPlan<T, Out> product_;
 };
 
 namespace ops {
@@ -127,7 +126,7 @@ namespace ops {
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
 struct MatMul {
-  using Types = NumericTypes;
+  using Types = TypeList<SumsOf<qi8>, SumsOf<qu8>, float, qi8, qu8>;
   static constexpr Traits traits{.name = "matmul", .arity = {2, 2}, .multiplies = true};
 
   bool is_transposed = false;  ///< The right side is [..., columns, depth].
@@ -152,13 +151,12 @@ struct MatMul {
     return check_product(node, node.in(1).shape.rank() - (is_transposed ? 2 : 1));
   }
 
-  template <Numeric T>
-  constexpr MatMulPlan<T> bind(const Specs& node) const {
+  template <ProductCase Case>
+  constexpr MatMulPlan<InputOf<Case>, OutputOf<Case>> bind(const Specs& node) const {
     const Shape& output = node.out().shape;
     const Walk batch{batch_of(output), batch_of(node.in(0).shape), batch_of(node.in(1).shape)};
     const MatrixSizes sizes{matrix_rows(output), node.in().shape.channels(), output.channels()};
-    return {node.target,           batch,           sizes, is_transposed, factor, node.in(1).quantization,
-            node.requantization(), gives_sums(node)};
+    return {node.target, batch, sizes, is_transposed, factor, node.in(1).quantization, node.requantization()};
   }
 };
 

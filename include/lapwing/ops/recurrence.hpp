@@ -144,7 +144,7 @@ class RecurrentProducts {
   constexpr bool has(Product which) const {
     return which == from_hidden || (which == late ? late_columns_ : inputs_) > 0;
   }
-  constexpr const ConvolutionPlan<T>& operator[](Product which) const { return products_[which]; }
+  constexpr const ConvolutionPlan<T, Accumulator<T>>& operator[](Product which) const { return products_[which]; }
   constexpr Index units() const { return products_[from_hidden].geometry().input_channels; }
   constexpr Index width() const { return products_[from_hidden].geometry().output_channels + late_columns_; }
   constexpr Index features() const { return has(from_input) ? inputs_ : width(); }
@@ -166,16 +166,13 @@ class RecurrentProducts {
   }
 
   static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
-    return {.depthwise = false, .spare_channels = false, .any_scaling = Quantized<T>, .weight_zero_points = false};
+    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
   }
 
   void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
     const auto pack_one = [&](Product which, const T* matrix, const Accumulator<T>* bias, std::int32_t zero_point) {
-      const FilterValues<T> values{.weights = matrix,
-                                   .bias = bias,
-                                   .requantization = {{1, zero_point}},
-                                   .fully_connected = !Quantized<T>,
-                                   .gives_sums = Quantized<T>};
+      const FilterValues<T> values{
+          .weights = matrix, .bias = bias, .requantization = {{1, zero_point}}, .fully_connected = !Quantized<T>};
       products_[which].pack(values, packed + offset_of(which));
     };
     if (has(from_input)) pack_one(from_input, weights.input, weights.input_bias, weights.input_zero_point);
@@ -189,16 +186,16 @@ class RecurrentProducts {
   /// Some of `items` vectors, to rows of `width()` sums.
   void multiply(const Backend auto& backend, Product which, const void* packed, Index items,
                 const Pixels<const T>& vectors, Accumulator<T>* sums, const Slice& some) const {
-    const Pixels<T> rows{as<T>(sums), width() * bytes_of<Accumulator<T>> / bytes_of<T>};
+    const Pixels<Accumulator<T>> rows{sums, width()};
     products_[which].run(backend, as<std::byte>(packed) + offset_of(which), place_vectors(items), vectors.rows_of(1),
                          rows.rows_of(1), some);
   }
 
  private:
-  static constexpr ConvolutionPlan<T> product(const Target& target, Index depth, Index columns, TunedFor items) {
+  static constexpr ConvolutionPlan<T, Accumulator<T>> product(const Target& target, Index depth, Index columns,
+                                                              TunedFor items) {
     const FilterGeometry geometry{.input_channels = larger<Index>(1, depth),
-                                  .output_channels = larger<Index>(1, columns),
-                                  .gives_sums = Quantized<T>};
+                                  .output_channels = larger<Index>(1, columns)};
     return {target, geometry, items.size};
   }
 
@@ -211,7 +208,7 @@ class RecurrentProducts {
   TunedFor tuned_;
   Index inputs_;
   Index late_columns_;
-  ConvolutionPlan<T> products_[3];
+  ConvolutionPlan<T, Accumulator<T>> products_[3];
   Index offsets_[3] = {0, bytes_of_product(from_input), bytes_of_product(from_input) + bytes_of_product(from_hidden)};
 };
 

@@ -11,9 +11,9 @@
 namespace lapwing::detail::inline LAPWING_ISA {
 
 /// All that goes into a packed filter.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterValues {
-  const T* weights = nullptr;
+  const WeightOf<T>* weights = nullptr;
   const Accumulator<T>* bias = nullptr;  ///< Null for none.
   Quantization weight_quantization = {};
   Requantization requantization = {};
@@ -21,7 +21,8 @@ struct FilterValues {
   const float* slopes = nullptr;
   /// The runtimes round a fully connected layer differently from a convolution.
   bool fully_connected = false;
-  bool gives_sums = false;
+  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
+  const std::int32_t* narrow_bias = nullptr;
   /// Float only, or null: each output channel's weights are packed times its factor.
   const float* factors = nullptr;
   /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
@@ -29,14 +30,17 @@ struct FilterValues {
   Scaling stated_scaling = Scaling::fixed_point;
 
   constexpr Scaling scaling() const {
-    if (gives_sums) return Scaling::none;
+    if constexpr (std::same_as<T, qi16>) {
+      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
+      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
+    }
     if (stated_scales != nullptr) return stated_scaling;
     if (requantization.rounding == Rounding::fp32) return Scaling::float32;
     return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
   }
 
   constexpr FilterHeader header() const {
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
       return {.input_zero_point = requantization.input.zero_point,
               .weight_zero_point = weight_quantization.zero_point,
               .output = OutputLevels::of<T>(requantization.output, clamp),
@@ -59,7 +63,8 @@ struct FilterValues {
   /// Fills in what a column takes from its output channel.
   constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
     if (bias != nullptr) column.bias = bias[channel];
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
+      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
       column.scale = scale_of(channel);
     } else {
       if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
@@ -69,7 +74,7 @@ struct FilterValues {
   }
 
   constexpr Result<> check(Index output_channels) const {
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
       if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
         return Error{ErrorKind::invalid,
                      "input and output need one positive, finite scale and a zero point among their levels"};
@@ -77,7 +82,8 @@ struct FilterValues {
       const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
       if (scales != 0 && scales != output_channels)
         return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
-      if (weight_quantization.zero_point < lowest_level<T> || weight_quantization.zero_point > highest_level<T>) {
+      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
+          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
         return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
       }
       for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
@@ -107,7 +113,6 @@ struct FilterGeometry {
   Index groups = 1;
   WeightOrder order = WeightOrder::outputs_taps_inputs;
   bool has_slopes = false;
-  bool gives_sums = false;  ///< For `Scaling::none`.
 
   constexpr WeightStrides weight_strides() const {
     const Index taps = window.taps.area();

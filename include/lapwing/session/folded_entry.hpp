@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/initializers.hpp"
 #include "lapwing/session/entry_point.hpp"
 
 namespace lapwing::detail {
@@ -41,6 +42,7 @@ inline EntryPoint folded_entry_point(const Graph& model, const SessionOptions& o
   EntryPoint entry = entry_point(model, options);
   Subgraph& graph = entry.graph;
   prune(graph);
+  run_initializers(model, entry.model, budget);
   entry.model.subgraphs = ready_callees(graph, model, entry.model, budget);
   Inference{graph, entry.model, budget}.fold_constants();
   return entry;

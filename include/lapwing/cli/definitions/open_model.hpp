@@ -118,8 +118,8 @@ inline HostResult<Graph> OpenModel::read_graph(const cli::ModelRequest& request)
   ReadOptions options{limits()};
   options.init_net = FilePath{request.init_net};
   options.map_files = request.map_files;
-  options.tosa = request.tosa;
   count_as_input(request.init_net);  // Only a Caffe2 net reads it.
+  if (request.tosa && !is_builtin()) return cli::read_checked_tosa(path_, options, *request.tosa);
   if (!request.bytes.empty()) return linked::read_model(request.bytes, path_, options);
   if (!is_builtin()) return linked::read_model(FilePath{path_}, options);
   const bool is_float = path_ == "builtin:f32";

@@ -39,12 +39,7 @@ class Importer {
     for (const FlatTable& subgraph : model_.tables(ModelField::subgraphs))
       graph.subgraphs.push_back(read_subgraph(subgraph));
     require(!graph.subgraphs.empty(), "the model has no subgraph");
-    for (const Index index : resources_.initializers) {
-      require(index >= 0 && index < std::ssize(graph.subgraphs), "the initialiser, subgraph ", index,
-              ", does not exist");
-      guarded([&] { initialize(graph.subgraphs[to_size(index)], resources_, budget_); }, join("subgraph ", index))
-          .value();
-    }
+    graph.initializers = std::move(resources_.initializers);
     graph.variables = std::move(resources_.variables);
     for (const FlatTable& signature : model_.tables(ModelField::signatures)) {
       graph.signatures.push_back(

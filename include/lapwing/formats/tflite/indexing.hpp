@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "lapwing/formats/tflite/shapes.hpp"
-#include "lapwing/graph/compose/procedures.hpp"
 #include "lapwing/graph/compose/sampling.hpp"
 #include "lapwing/ops/update_slice.hpp"
 

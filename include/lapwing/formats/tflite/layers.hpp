@@ -19,9 +19,9 @@ using namespace compose;
 
 inline bool is_int16(const Builder& b, ValueId x) { return b.type(x) == ElementType::int16; }
 
-/// Whether input and weights are floats, or bytes, alike.
-inline bool is_plain(const Source& op) {
-  return op.node.inputs.size() < 2 || op.input(0).spec.type == op.input(1).spec.type;
+/// Whether a layer has real activations, and weights of another type.
+inline bool is_hybrid(const Source& op) {
+  return op.node.inputs.size() >= 2 && is_real(op.input(0).spec.type) && op.input(0).spec.type != op.input(1).spec.type;
 }
 
 /// Integers of 32 bits and more are plain, whatever scale the file gives them.
@@ -40,75 +40,30 @@ inline ValueId hybrid_weights(Builder& b, Index input) {
                Format{ElementType::int8, spec.quantization});
 }
 
-/// The bias tells how wide the runtimes' sums are.
-inline Int16Channel::Scaling int16_scaling(const Builder& b, ValueId bias, bool is_fully_connected = false) {
-  using enum Int16Channel::Scaling;
-  if (is_fully_connected && b.model().rounding == Rounding::litert) return real;
-  return bias != no_value && b.type(bias) == ElementType::int32 ? q31 : q15;
-}
-
 /// Quantised weights for floats are dequantised once, since the float kernels are as fast and more exact.
-inline ValueId mixed_convolution(Builder& b, nodes::Convolution layer) {
-  if (!is_int16(b, b.input()))
-    return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2))}, b.declared());
-  const ValueId weights = b.input(1);
-  const Clamp limits = std::exchange(layer.clamp, {});
-  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2)),
-                      [&](ValueId half) {
-                        return b.add(layer, {half, weights}, ElementType::int32);
-                      });
+inline ValueId hybrid_convolution(Builder& b, ops::Convolution layer) {
+  return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2))}, b.declared());
 }
 
-/// Sequence models run along the height of an image that is one pixel wide, and kernels along the width. Such an image
-/// lies in memory as its transpose does.
-inline ValueId upright_convolution(Builder& b, nodes::Convolution layer) {
-  const auto is_column = [&](ValueId x) { return b.rank(x) == 4 && b.shape(x)[2] == 1; };
-  if (!is_column(b.input()) || !is_column(b.input(1))) return b.add(layer, b.inputs(), b.declared());
-  const auto turned = [&](ValueId x) {
-    const TensorSpec own = b.spec(x);
-    return b.add(nodes::Reshape{}, {x, b.list(own.shape.with(1, own.shape[2]).with(2, own.shape[1]))}, own);
-  };
-  for (Extent2d* pair : {&layer.options.stride, &layer.options.dilation}) std::swap(pair->height, pair->width);
-  return turned(b.add(layer, {turned(b.input()), turned(b.input(1)), b.optional(2)}, b.declared()));
+inline Operation convolution_2d(Source& op, const ops::Convolution& layer) {
+  return is_hybrid(op) ? op.as(hybrid_convolution, layer) : Operation{layer};
 }
 
-inline Operation convolution_2d(Source& op, const nodes::Convolution& layer) {
-  const Shape& output = op.output().spec.shape;
-  if (is_plain(op) && layer.depthwise && output.rank() == 4 && output[1] >= 8 && output[2] == 1)
-    return op.as(upright_convolution, layer);
-  return is_plain(op) ? Operation{layer} : op.as(mixed_convolution, layer);
+inline ValueId hybrid_dense(Builder& b, ops::FullyConnected layer) {
+  return fully_connected(b, b.input(), hybrid_weights(b, 1), b.optional(2), layer, b.declared());
 }
 
-inline ValueId mixed_fully_connected(Builder& b, nodes::FullyConnected layer) {
-  if (!is_int16(b, b.input()))
-    return fully_connected(b, b.input(), hybrid_weights(b, 1), b.optional(2), layer, b.declared());
-  const ValueId weights = b.input(1);
-  const Clamp limits = std::exchange(layer.clamp, {});
-  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), limits, int16_scaling(b, b.optional(2), true),
-                      [&](ValueId half) {
-                        return b.add(layer, {half, weights}, ElementType::int32);
-                      });
-}
-
-/// What one step of a product of the first two inputs is worth in the output.
-inline double product_factor(const Builder& b) {
-  return Scale{b.spec(b.input())}.step * Scale{b.spec(b.input(1))}.step / Scale{b.declared()}.step;
-}
-
-/// From bytes to 16 bits.
-inline ValueId widening_fully_connected(Builder& b, nodes::FullyConnected layer) {
-  const Clamp limits = std::exchange(layer.clamp, {});
-  const ValueId sums = b.add(layer, b.inputs(), ElementType::int32);
-  return requantize_sums(b, sums, product_factor(b), b.declared(), limits);
+inline ValueId widening_dense(Builder& b, ops::FullyConnected layer) {
+  return widening_fully_connected(b, b.inputs(), layer, b.declared());
 }
 
 inline Operation dense_layer(Source& op) {
   require_support(op.options.scalar<std::uint8_t>(1) == 0, "shuffled weights are unsupported");
   require_support(op.options.bytes(5).empty(), "quant_spec is unsupported");
   const nodes::FullyConnected layer{op.flag(2), op.activation(0)};
-  if (!is_plain(op)) return op.as(mixed_fully_connected, layer);
+  if (is_hybrid(op)) return op.as(hybrid_dense, layer);
   const bool widens = element_bytes(op.input().spec.type) == 1 && op.output().spec.type == ElementType::int16;
-  return widens ? op.as(widening_fully_connected, layer) : Operation{layer};
+  return widens ? op.as(widening_dense, layer) : Operation{layer};
 }
 
 /// The transpose of a convolution over a tensor of shape `wanted`, for `spread_convolution`.
@@ -127,20 +82,16 @@ inline std::vector<AxisWindow> crops(std::vector<AxisWindow> window, bool same, 
   return window;
 }
 
-/// `states_int32_sums` tells what a bias would, in a layer that has none.
-inline ValueId mixed_deconvolution(Builder& b, nodes::Deconvolution layer, bool states_int32_sums) {
-  if (!is_int16(b, b.input()))
-    return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2)), b.input(3)},
-                 b.declared());
-  const ValueId weights = b.input(1);
-  const Int16Channel::Scaling scaling =
-      states_int32_sums ? Int16Channel::Scaling::q31 : int16_scaling(b, b.optional(2));
-  const Extent2d stride = layer.options.stride;
-  const auto window = crops({{stride.height}, {stride.width}}, layer.options.padding.same, b.shape(b.input()),
-                            b.shape(weights), shape_from(b.integers(b.input(3))));
-  return int16_filter(b, b.input(), weights, b.optional(2), b.declared(), layer.clamp, scaling, [&](ValueId half) {
-    return spread_convolution(b, half, weights, no_value, window, ElementType::int32);
-  });
+inline ValueId hybrid_deconvolution(Builder& b, ops::Deconvolution layer) {
+  return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2)), b.input(3)},
+               b.declared());
+}
+
+/// The type of an int16 layer's bias tells how wide its sums are. This one has an option that says so too.
+inline ValueId deconvolution_in_32_bits(Builder& b, ops::Deconvolution layer) {
+  const ValueId bias = b.has(2) ? cast(b, b.input(2), ElementType::int32)
+                                : zeros(b, {ElementType::int32, {b.shape(b.input(1))[b.axis(b.input(1), 0)]}});
+  return b.add(layer, {b.input(), b.input(1), bias, b.input(3)}, b.declared());
 }
 
 /// The file has the output shape, the weights, the input and the bias.
@@ -155,7 +106,8 @@ inline Operation deconvolution_2d(Source& op) {
   put_input_first(op);
   const nodes::Deconvolution layer{op.window(), op.activation(3)};
   const bool states_int32_sums = tensor_type(op.options.scalar<std::uint8_t>(4)).type == ElementType::int32;
-  return is_plain(op) ? Operation{layer} : op.as(mixed_deconvolution, layer, states_int32_sums);
+  if (states_int32_sums && op.input().spec.type == ElementType::int16) return op.as(deconvolution_in_32_bits, layer);
+  return is_hybrid(op) ? op.as(hybrid_deconvolution, layer) : Operation{layer};
 }
 
 struct Volume {
@@ -198,36 +150,8 @@ inline Operation deconvolution_3d_layer(Source& op) {
 inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
   const ValueId left = swaps_left ? move_axis(b, b.input(), -1, -2) : b.input();
   if (is_real(b.type(left))) return matrix_product(b, left, hybrid_weights(b, 1), swaps_right, b.declared());
-  if (!is_int16(b, left)) return matrix_product(b, left, b.input(1), swaps_right, b.declared());
-  const auto centred = [&](ValueId x) {
-    return with_number(b, Arithmetic::subtract, cast(b, x, ElementType::int64),
-                       static_cast<double>(Scale{b.spec(x)}.zero));
-  };
-  const ValueId sums = matrix_product(b, centred(left), centred(b.input(1)), swaps_right);
-  const Int16Channel scale{0, product_factor(b)};
-  return map_rows(b, "requantize", sums, b.declared(),
-                  [scale, finish = limits_of(b.declared())](std::span<std::int64_t> row) {
-                    for (std::int64_t& sum : row) sum = finish(scale(sum, Int16Channel::Scaling::q15));
-                  });
-}
-
-inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
-  check_window_size(pool.window, pool.padding).value();
-  const Shape input = b.shape(x);
-  place_pool(input, pool.window, pool.padding).value();
-  const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
-  const PoolAxis axes[] = {{pool.window.taps.height, {pool.window.stride.height, 1, padding.top, padding.bottom}},
-                           {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
-  const bool averages = pool.pooling == Pooling::average;
-  const auto folded = [&](ValueId terms) {
-    return fold_windows(b, averages ? Arithmetic::add : Arithmetic::maximum, terms, axes);
-  };
-  ValueId levels = folded(cast(b, x, ElementType::int64));
-  if (averages) {
-    const ValueId ones = broadcast_to(b, b.scalar(ElementType::int64, 1), {1, input[1], input[2], 1});
-    levels = pairwise(b, Arithmetic::rounding_divide, levels, folded(ones));
-  }
-  return b.add(ops::RequantizeSums{.offset = Scale{format}.zero, .clamp = pool.clamp}, {levels}, format);
+  if (is_int16(b, left)) return int16_matrix_product(b, left, b.input(1), swaps_right, b.declared());
+  return matrix_product(b, left, b.input(1), swaps_right, b.declared());
 }
 
 /// For the types that the kernels lack. Integers that have no scale are levels with a step of 1.

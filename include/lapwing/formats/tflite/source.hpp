@@ -19,15 +19,8 @@ namespace lapwing::detail::tflite {
 
 /// What outlives a run.
 struct Resources {
-  struct Table {
-    Value keys;
-    Value values;
-  };
-
   std::vector<Value> variables = {};
   std::map<std::string, Index> variable_names = {};
-  /// By number. Nodes share this, and the model's initialiser fills it.
-  std::shared_ptr<std::map<Index, Table>> tables = std::make_shared<std::map<Index, Table>>();
   std::set<Index> initializers = {};  ///< Subgraphs.
 };
 

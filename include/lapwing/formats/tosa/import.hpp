@@ -17,6 +17,7 @@
 #include "lapwing/formats/tosa/control.hpp"
 #include "lapwing/formats/tosa/level_8k.hpp"
 #include "lapwing/formats/tosa/operand_check.hpp"
+#include "lapwing/formats/tosa/options.hpp"
 #include "lapwing/formats/tosa/read.hpp"
 #include "lapwing/formats/tosa/unsigned_ports.hpp"
 #include "lapwing/formats/tosa/upgrade.hpp"
@@ -47,8 +48,8 @@ inline ValueId expand(Builder& b, std::shared_ptr<const Use> stated, const Built
 
 class Importer {
  public:
-  Importer(Document document, const ReadOptions& options)
-      : document_(std::move(document)), options_(options), names_(document_.blocks.size()) {}
+  Importer(Document document, const Limits& limits, const Options& options)
+      : document_(std::move(document)), limits_(limits), options_(options), names_(document_.blocks.size()) {}
 
   /// Only the blocks that the first may come to call are looked at, each at the least depth at which it is called.
   Graph read() {
@@ -79,7 +80,7 @@ class Importer {
     for (ValueId id = 0; Tensor & tensor : reached.tensors) {
       // Arm's serializer repeats a tensor that a block both takes and returns.
       names_[index].emplace(tensor.name, id++);
-      if (options_.tosa.precision != Precision::stated && is_real(tensor.stored)) widen(tensor);
+      if (options_.precision != Precision::stated && is_real(tensor.stored)) widen(tensor);
     }
   }
 
@@ -135,7 +136,7 @@ class Importer {
       note(errors_, join(op.name, " '", name, "'"), [&] { read_operator(op, name); });
     }
     if (!errors_.empty()) return;
-    const HostResult<> sorted = guarded([&] { validate_and_sort(graph, options_.limits); });
+    const HostResult<> sorted = guarded([&] { validate_and_sort(graph, limits_); });
     if (!sorted) errors_.add(sorted.error().kind(), join(erroneous, sorted.error().message()));
   }
 
@@ -162,12 +163,12 @@ class Importer {
     const std::size_t index = reached_[current_].block;
     const auto use =
         std::make_shared<const Use>(Use{op.attributes, op.name, tensors(index, op.inputs), tensors(index, op.outputs),
-                                        document_.version, options_.tosa.precision});
+                                        document_.version, options_.precision});
     Node node{name, {}, find(index, op.inputs), find(index, op.outputs)};
     const HostResult<Operation> operation = guarded([&] { return translate(use); });
     if (!operation && operation.error().kind() != ErrorKind::unsupported) throw Failure{operation.error()};
     node.operation = operation ? *operation : nodes::Unsupported{op.name, operation.error().message()};
-    if (operation && options_.tosa.is_level_8k)
+    if (operation && options_.is_level_8k)
       note(beyond_level_, join(op.name, " '", name, "'"), [&] { check_level_8k(*use, reached_[current_].nesting); });
     for (const ValueId id : node.outputs) {
       Value& output = subgraph().value(id);
@@ -211,7 +212,7 @@ class Importer {
                " must be positive");
       }
     }
-    if (options_.tosa.is_level_8k) check_ranks_8k(use);
+    if (options_.is_level_8k) check_ranks_8k(use);
     const auto builtin = std::ranges::find(builtins(), use.name, &Builtin::name);
     if (builtin == builtins().end()) return translate_other(use);
     OperandCheck{use, builtin->operands, builtin->modes}.check();
@@ -261,7 +262,8 @@ class Importer {
   }
 
   Document document_;
-  const ReadOptions& options_;
+  Limits limits_;
+  Options options_;
   std::vector<std::map<std::string, ValueId>> names_;  ///< For each block.
   std::vector<Reached> reached_;
   std::size_t current_ = 0;
@@ -272,17 +274,22 @@ class Importer {
   Diagnostics beyond_level_;
 };
 
+/// As `read_tosa`, for a checker of graphs.
+inline HostResult<Graph> read_checked(std::span<const std::byte> bytes, const Limits& limits, const Options& options,
+                                      std::shared_ptr<const void> owner = {}) {
+  return guarded([&] {
+    require(is_model(bytes), "this is not a TOSA graph: the identifier TOSA is missing");
+    return Importer{Reader{bytes, std::move(owner), limits}.read(), limits, options}.read();
+  });
+}
+
 }  // namespace detail::tosa
 
 /// The graph's constants may point into `bytes`, and keep `owner` alive. With no owner, `bytes` must outlive the graph
 /// and its sessions.
 inline HostResult<Graph> read_tosa(std::span<const std::byte> bytes, const ReadOptions& options = {},
                                    std::shared_ptr<const void> owner = {}) {
-  using namespace detail::tosa;
-  return detail::guarded([&] {
-    detail::require(is_model(bytes), "this is not a TOSA graph: the identifier TOSA is missing");
-    return Importer{Reader{bytes, std::move(owner), options.limits}.read(), options}.read();
-  });
+  return detail::tosa::read_checked(bytes, options.limits, {}, std::move(owner));
 }
 
 }  // namespace lapwing

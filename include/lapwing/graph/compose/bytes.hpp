@@ -30,4 +30,26 @@ inline ValueId bytes_as(Builder& b, ValueId x, ElementType type) {
   return own == type ? x : tabulate(b, "convert", x, format_as(b.element_spec(x), type), shifted);
 }
 
+/// Of the distances from the zero point, along the middle axis of [outer][depth][inner].
+inline ValueId level_sums(Builder& b, ValueId bytes, const Shape& grouped) {
+  const TensorSpec spec = b.spec(bytes);
+  const std::int64_t offset = -grouped[1] * spec.quantization.zero_points[0];
+  if (!b.is_constant(bytes)) {
+    const ValueId levels = cast(b, reshape(b, bytes, grouped), ElementType::int32);
+    return plus(b, reduce(b, Arithmetic::add, levels, {1}, false), static_cast<double>(offset));
+  }
+  // Weights are too large to widen.
+  const auto* levels = as<std::uint8_t>(b.contents(bytes));
+  const int flip = spec.type == ElementType::int8 ? 128 : 0;
+  const Index depth = grouped[1];
+  const Index inner = grouped[2];
+  std::vector<std::int64_t> sums(to_size(grouped[0] * inner), offset - flip * depth);
+  for (std::int64_t *own = sums.data(), *end = own + sums.size(); own != end; own += inner) {
+    for (Index row = 0; row < depth; ++row, levels += inner) {
+      for (Index i = 0; i < inner; ++i) own[i] += levels[i] ^ flip;
+    }
+  }
+  return b.constant(ElementType::int32, {grouped[0], grouped[2]}, sums);
+}
+
 }  // namespace lapwing::detail::compose

@@ -10,88 +10,55 @@
 #include <vector>
 
 #include "lapwing/graph/compose/levels.hpp"
-#include "lapwing/graph/compose/products.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/kernels/sigmoid16.hpp"
 #include "lapwing/ops/sampled_softmax.hpp"
 
 namespace lapwing::detail::compose {
 
-/// The high and the low bytes as int8 tensors. Less their zero points, `256 * high + low` is `x` less its own.
-inline Values split_bytes(Builder& b, ValueId x) {
-  const Shape shape = b.shape(x);
-  const auto zero = static_cast<std::int32_t>(Scale{b.spec(x)}.zero);
-  const auto run = [](const Call& call) {
-    const std::int16_t* levels = call.input<std::int16_t>();
-    auto* high = call.output<std::int8_t>(0);
-    auto* low = call.output<std::int8_t>(1);
-    for (Index i = call.slice.units.begin, end = call.slice.units.end; i < end; ++i) {
-      const std::int32_t level = levels[i];
-      high[i] = static_cast<std::int8_t>(level >> 8);
-      low[i] = static_cast<std::int8_t>((level & 255) - 128);
-    }
-  };
-  const std::vector<TensorSpec> halves = {{ElementType::int8, shape, {{1}, {zero >> 8}}},
-                                          {ElementType::int8, shape, {{1}, {(zero & 255) - 128}}}};
-  return perform(b, {"split_bytes", halves, run, element_work(shape.count(), 4).load}, {x});
+/// What one step of a product of two tensors is worth in a third.
+inline double product_factor(const Format& first, const Format& second, const Format& result) {
+  return Scale{first}.step * Scale{second}.step / Scale{result}.step;
 }
 
-/// How the sum of one output channel becomes a level.
-struct Int16Channel {
-  enum class Scaling : std::uint8_t {
-    q31,   ///< As for bytes: the sum has 32 bits.
-    q15,   ///< A sum of 48 bits times a multiplier of 16.
-    real,  ///< In doubles.
+/// As `matrix_product`, for int16 times int8 or int16. The sums have 48 bits.
+inline ValueId int16_matrix_product(Builder& b, ValueId x, ValueId y, bool transposed, const Format& format) {
+  const auto centred = [&](ValueId levels) {
+    const auto zero = static_cast<double>(Scale{b.element_spec(levels)}.zero);
+    return with_number(b, Arithmetic::subtract, cast(b, levels, ElementType::int64), zero);
   };
+  const ValueId left = centred(x);
+  const ValueId sums = matrix_product(b, left, centred(y), transposed);
+  const auto multiplier = FixedMultiplier::from(product_factor(b.element_spec(x), b.element_spec(y), format));
+  return b.add(ops::RequantizeSums{.multiplier = multiplier, .is_wide = true}, {sums}, format);
+}
 
-  std::int64_t bias = 0;
-  double factor = 1;
-  FixedMultiplier multiplier = FixedMultiplier::from(factor);
+/// A fully connected layer from bytes to int16.
+inline ValueId widening_fully_connected(Builder& b, const Values& operands, ops::FullyConnected layer,
+                                        const Format& format) {
+  const Clamp limits = std::exchange(layer.clamp, {});
+  const ValueId sums = b.add(layer, operands, ElementType::int32);
+  const double factor = product_factor(b.element_spec(operands[0]), b.element_spec(operands[1]), format);
+  return requantize_sums(b, sums, factor, format, limits);
+}
 
-  std::int64_t operator()(std::int64_t sum, Scaling scaling) const {
-    sum += bias;
-    if (scaling == Scaling::q31) return multiplier(wrapped(sum));
-    if (scaling == Scaling::real) return round_half_away(static_cast<double>(sum) * factor);
-    const std::int64_t reduced =
-        smaller<std::int64_t>((std::int64_t{multiplier.mantissa} + (1 << 15)) >> 16, INT16_MAX);
-    const int shift = larger(1, 15 - multiplier.exponent);
-    return (sum * reduced + (std::int64_t{1} << (shift - 1))) >> shift;
-  }
-};
-
-/// A filter with int8 weights, on the int8 kernels: `sums` is called for each half of the input's levels, and gives the
-/// filter's int32 sums for it, with no bias.
-inline ValueId int16_filter(Builder& b, ValueId x, ValueId weights, ValueId bias, const Format& format, Clamp clamp,
-                            Int16Channel::Scaling scaling, const std::function<ValueId(ValueId)>& sums) {
-  require_support(b.type(weights) == ElementType::int8 && format.type == ElementType::int16,
-                  "16-bit activations need int8 weights and a 16-bit output");
-  const Values halves = split_bytes(b, x);
-  const Values parts = {sums(halves[0]), sums(halves[1])};
-  const Shape shape = b.shape(parts[0]);
-  const TensorQuantization levels = b.spec(weights).quantization;
-  require(!levels.empty(), "the weights have no scale");
-  const std::vector<std::int64_t> shifts =
-      bias == no_value ? std::vector<std::int64_t>(to_size(shape.channels())) : b.elements<std::int64_t>(bias);
-  require(std::ssize(shifts) == shape.channels(), "the bias has ", shifts.size(), " elements for ", shape.channels(),
-          " output channels");
-  std::vector<Int16Channel> channels;
-  for (constexpr std::int64_t limit = std::int64_t{1} << 47; const std::int64_t shift : shifts) {
-    const auto weight = static_cast<double>(levels.view().scale_of(std::ssize(channels)));
-    channels.push_back({clamped(shift, -limit, limit), Scale{b.spec(x)}.step * weight / Scale{format}.step});
-  }
-  const auto run = [channels, scaling, finish = limits_of(format, clamp)](const Call& call) {
-    const Index first = call.slice.units.begin * std::ssize(channels);
-    const std::int32_t* high = call.input<std::int32_t>(0) + first;
-    const std::int32_t* low = call.input<std::int32_t>(1) + first;
-    std::int16_t* output = call.output<std::int16_t>() + first;
-    for (Index pixel = 0; pixel < call.slice.units.size(); ++pixel) {
-      for (const Int16Channel& channel : channels) {
-        const std::int64_t level = finish(channel(std::int64_t{*high++} * 256 + *low++, scaling));
-        *output++ = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
-      }
-    }
+inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
+  check_window_size(pool.window, pool.padding).value();
+  const Shape input = b.shape(x);
+  place_pool(input, pool.window, pool.padding).value();
+  const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
+  const PoolAxis axes[] = {{pool.window.taps.height, {pool.window.stride.height, 1, padding.top, padding.bottom}},
+                           {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
+  const bool averages = pool.pooling == Pooling::average;
+  const auto folded = [&](ValueId terms) {
+    return fold_windows(b, averages ? Arithmetic::add : Arithmetic::maximum, terms, axes);
   };
-  return perform(b, {"requantize", {{format.type, shape, format.quantization}}, run, pixel_workload(shape, 30)},
-                 parts)[0];
+  ValueId levels = folded(cast(b, x, ElementType::int64));
+  if (averages) {
+    const ValueId ones = broadcast_to(b, b.scalar(ElementType::int64, 1), {1, input[1], input[2], 1});
+    levels = pairwise(b, Arithmetic::rounding_divide, levels, folded(ones));
+  }
+  return b.add(ops::RequantizeSums{.offset = Scale{format}.zero, .clamp = pool.clamp}, {levels}, format);
 }
 
 /// A function of int16 levels, interpolated between 513 samples. Each sample is moved by half the error at the middle

@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "lapwing/graph/compose/arithmetic.hpp"
-#include "lapwing/graph/compose/procedures.hpp"
 #include "lapwing/kernels/fixed_point.hpp"
 #include "lapwing/ops/levels.hpp"
 

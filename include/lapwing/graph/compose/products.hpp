@@ -6,7 +6,6 @@
 #include "lapwing/graph/compose/arithmetic.hpp"
 #include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/graph/nodes/deconvolution.hpp"
-#include "lapwing/graph/nodes/hybrid.hpp"
 #include "lapwing/ops/fourier.hpp"
 #include "lapwing/ops/matmul.hpp"
 #include "lapwing/ops/window_fold.hpp"
@@ -20,8 +19,13 @@ inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId b
   const TensorQuantization levels = b.quantization(weights);
   const bool stays_bytes = b.type(weights) == ElementType::int8 && b.is_constant(weights) && !levels.empty() &&
                            std::ranges::count(levels.zero_points, levels.zero_points[0]) == std::ssize(levels.scales);
-  if (stays_bytes) return b.add(nodes::HybridProduct{layer}, {x, weights, to_reals(b, bias)}, format);
-  return b.add(layer, {x, to_reals(b, weights), to_reals(b, bias)}, format);
+  if (!stays_bytes) return b.add(layer, {x, to_reals(b, weights), to_reals(b, bias)}, format);
+  if (bias == no_value || b.will_be_constant(bias)) return b.add(layer, {x, weights, to_reals(b, bias)}, format);
+  // The bias is packed with the weights, which would then be packed in every run.
+  ops::FullyConnected plain = layer;
+  plain.clamp = {};
+  const ValueId products = b.add(plain, {x, weights}, format);
+  return clamp(b, add(b, products, flat(b, to_reals(b, bias))), layer.clamp);
 }
 
 /// For the types that have no kernel: [..., rows, depth] times [..., columns, depth], summed in float64 or int64.
@@ -147,7 +151,7 @@ inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
 }
 
 /// A transposed convolution as a plain one over an input with zeros spread through it. That wastes most products, so it
-/// is for what `nodes::Deconvolution` lacks: int32 sums, and 3 axes. Here `before` and `after` crop the output, or
+/// is for what `nodes::Deconvolution` lacks: 3 axes, and some crops. Here `before` and `after` crop the output, or
 /// extend it if they are negative.
 inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueId bias, std::vector<AxisWindow> window,
                                   const std::optional<Format>& format = {}) {

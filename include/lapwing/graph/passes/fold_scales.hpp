@@ -74,6 +74,7 @@ class ScaleFolding {
   bool fold(Node& layer, const Node& node, std::size_t side) {
     if (!layer.operation.traits().is_filter || attributes_of(layer.operation).clamp != Clamp{}) return false;
     const Operands operands{graph_, layer};
+    if (!is_real(operands.in(weights_input).type)) return false;
     const auto* known_bias = operands.constant<float>(nodes::bias_input);
     if (known_bias == nullptr && operands.has(nodes::bias_input)) return false;
     const std::size_t channels = to_size(shape(node.outputs[0]).channels().fixed());

@@ -103,11 +103,11 @@ template <Core C, Quantized T>
 }
 
 /// The epilogue of `count` columns from `first` on. `pixel` is at column 0.
-template <Core C, Quantized T>
+template <Core C, Element Out>
 [[gnu::always_inline]] inline void store(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
-                                         T* pixel) {
-  if (C::needs.any_scaling && finishing.scaling == Scaling::none) {
-    store_sums(finishing, sums, {first, first + count}, as<std::int32_t>(pixel));
+                                         Out* pixel) {
+  if constexpr (std::same_as<Out, std::int32_t>) {
+    store_sums(finishing, sums, {first, first + count}, pixel);
   } else {
     finish<C>(finishing, sums, first, count, pixel + first);
   }

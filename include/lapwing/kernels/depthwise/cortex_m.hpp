@@ -7,10 +7,10 @@
 
 namespace lapwing::detail::cortex_m {
 
-template <Core C, Quantized T>
+template <Core C, Quantized T, ProductOutput<T> Out>
 class DepthwiseFilter {
  public:
-  explicit DepthwiseFilter(const ConvolveDepthwise<T>& job)
+  explicit DepthwiseFilter(const ConvolveDepthwise<T, Out>& job)
       : job_(job), layout_(*job.filter.layout), weights_(as<std::int16_t>(job.filter.weights())) {}
 
   void run() const {
@@ -52,7 +52,7 @@ class DepthwiseFilter {
         } else {
           list_taps(top, left, rows, padding, taps);
         }
-        T* output = job_.output.at(y, x);
+        Out* output = job_.output.at(y, x);
         for (Index first = 0; first < channels; first += chunk_columns) {
           const Index end = smaller(channels, first + chunk_columns);
           C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
@@ -95,7 +95,7 @@ class DepthwiseFilter {
     }
   }
 
-  const ConvolveDepthwise<T>& job_;
+  const ConvolveDepthwise<T, Out>& job_;
   const FilterLayout& layout_;
   const std::int16_t* weights_;
 };
@@ -112,9 +112,9 @@ struct DepthwiseKernel {
                                                             .weight_bytes = 2}},
                                                 "depthwise", isa_of(C::target));
 
-  template <Quantized T>
-  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T>& job) {
-    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T>{job}.run();
+  template <Quantized T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T, Out>& job) {
+    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T, Out>{job}.run();
   }
 };
 

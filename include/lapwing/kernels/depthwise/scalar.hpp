@@ -5,8 +5,8 @@
 
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
-template <Numeric T>
-void convolve(const ConvolveDepthwise<T>& job) {
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const ConvolveDepthwise<T, Out>& job) {
   const FilterShape& shape = job.filter.layout->shape;
   const FilterHeader& header = job.filter.header();
   const std::byte* weights = job.filter.weights();
@@ -28,8 +28,8 @@ struct DepthwiseKernel {
   static constexpr ProductKernel kernel =
       named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
 
-  template <MultipliedAs<Types> T>
-  static void run(const ConvolveDepthwise<T>& job) {
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const ConvolveDepthwise<T, Out>& job) {
     convolve(job);
   }
 };

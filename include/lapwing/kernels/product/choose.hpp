@@ -17,8 +17,7 @@ inline constexpr Extent2d unknown_output{0, 0};
 inline constexpr Extent2d typical_output{24, 24};
 
 constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
-  return kernel.depthwise == shape.depthwise && kernel.types == shape.types &&
-         (kernel.gives_sums || !shape.gives_sums) && kernel.takes(shape);
+  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
 }
 
 /// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.

@@ -18,10 +18,10 @@ T unaligned(const T* from) {
 }
 
 /// What one column of a filter is made from.
-template <Numeric T>
+template <Multiplicand T>
 struct FilterColumn {
   /// The weight of tap (y, x) and channel c is `weights[y * row_stride + x * tap_stride + c * channel_stride]`.
-  const T* weights = nullptr;
+  const WeightOf<T>* weights = nullptr;
   Index row_stride = 0;
   Index tap_stride = 0;
   Index channel_stride = 1;
@@ -33,13 +33,13 @@ struct FilterColumn {
   float factor = 1;  ///< Of float weights.
 
   bool has_tap(Index y, Index x) const { return y >= rows.begin && y < rows.end && x >= taps.begin && x < taps.end; }
-  const T* tap_at(Index y, Index x) const {
+  const WeightOf<T>* tap_at(Index y, Index x) const {
     return weights + (y - rows.begin) * row_stride + (x - taps.begin) * tap_stride;
   }
 };
 
 /// A borrowed `FilterColumn<T>(Index column)`, so that a packer is compiled once for all operators.
-template <Numeric T>
+template <Multiplicand T>
 class ColumnSource {
  public:
   template <std::invocable<Index> Function>
@@ -56,7 +56,7 @@ class ColumnSource {
 };
 
 /// A filter to be packed.
-template <Numeric T>
+template <Multiplicand T>
 struct Packing {
   const FilterLayout& layout;
   FilterHeader header;  ///< With the zero points as the tensors state them.

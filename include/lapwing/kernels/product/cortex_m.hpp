@@ -9,10 +9,10 @@
 
 namespace lapwing::detail::cortex_m {
 
-template <Core C, Quantized T>
+template <Core C, Quantized T, ProductOutput<T> Out>
 class DenseFilter {
  public:
-  explicit DenseFilter(const Convolve<T>& job)
+  explicit DenseFilter(const Convolve<T, Out>& job)
       : job_(job),
         layout_(*job.filter.layout),
         finishing_(job.filter),
@@ -37,7 +37,7 @@ class DenseFilter {
   template <Index Count>
   void compute() {
     const T* patches[to_size(Count)];
-    T* outputs[to_size(Count)];
+    Out* outputs[to_size(Count)];
     std::int32_t corrections[to_size(Count)];
     // Not zero in uint8 models only.
     const std::int32_t weight_zero_point = C::needs.weight_zero_points ? job_.filter.header().weight_zero_point : 0;
@@ -134,7 +134,7 @@ class DenseFilter {
     }
   }
 
-  const Convolve<T>& job_;
+  const Convolve<T, Out>& job_;
   const FilterLayout& layout_;
   Finishing finishing_;
   ScratchParts parts_;
@@ -151,9 +151,9 @@ struct DenseKernel {
       {.types = byte_product, .rows = tile_pixels, .columns = chunk_columns, .format = {.kind = DenseFormat::kind}}, "",
       isa_of(C::target));
 
-  template <Quantized T>
-  [[gnu::always_inline]] static void run(const Convolve<T>& job) {
-    DenseFilter<C, T>{job}.run();
+  template <Quantized T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run(const Convolve<T, Out>& job) {
+    DenseFilter<C, T, Out>{job}.run();
   }
 };
 

@@ -11,6 +11,7 @@
 #include "lapwing/kernels/depthwise/simd/bytes_format.hpp"
 #include "lapwing/kernels/depthwise/simd/floats_format.hpp"
 #include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/int16_format.hpp"
 #include "lapwing/kernels/product/plain_format.hpp"
 #include "lapwing/kernels/product/simd/panel_format.hpp"
 #include "lapwing/kernels/product/simd/winograd_format.hpp"
@@ -41,13 +42,13 @@ struct WeightFormatList {
     return round_up(most, buffer_alignment);
   }
 
-  template <Numeric T>
+  template <Multiplicand T>
   static void pack(const Packing<T>& packing) {
     (pack_if_in<Listed>(packing), ...);
   }
 
  private:
-  template <WeightFormat F, Numeric T>
+  template <WeightFormat F, Multiplicand T>
   static void pack_if_in([[maybe_unused]] const Packing<T>& packing) {
     if constexpr (requires { F::pack(packing); }) {
       if (packing.layout.kind == F::kind) F::pack(packing);
@@ -62,7 +63,8 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        DotFormat,                  //
                                        WinogradFormat,             //
                                        FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat>;
+                                       ByteDepthwiseFormat,        //
+                                       Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
 struct LargestFormat {
@@ -88,7 +90,7 @@ constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& place
   return WeightFormats::scratch_bytes(layout, placement);
 }
 
-template <Numeric T>
+template <Multiplicand T>
 void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }

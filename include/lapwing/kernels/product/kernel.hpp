@@ -27,8 +27,7 @@ struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
   ProductTypes types = {};
   bool depthwise = false;
-  bool gives_sums = true;  ///< It can store its sums as they are.
-  Index rows = 1;          ///< Of its tile: the outputs that it computes together.
+  Index rows = 1;  ///< Of its tile: the outputs that it computes together.
   Index columns = 1;
   PackFormat format = {};
   /// Any condition beyond the members above.
@@ -93,7 +92,7 @@ concept ListedKernel = std::same_as<decltype(K::kernel), const ProductKernel>;
 
 /// For a kernel's `run`: a job's elements are among the kernel's types.
 template <class T, ProductTypes Types>
-concept MultipliedAs = Numeric<T> && product_types<T>
+concept MultipliedAs = Multiplicand<T> && product_types<T>
 == Types;
 
 template <ListedKernel... Kernels>

@@ -4,13 +4,16 @@
 
 #include "lapwing/kernels/depthwise/scalar.hpp"
 #include "lapwing/kernels/product/scalar.hpp"
+#include "lapwing/kernels/product/scalar_int16.hpp"
 
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
                                    DepthwiseKernel<float_product>,  //
-                                   DepthwiseKernel<byte_product>> {};
+                                   DepthwiseKernel<byte_product>,   //
+                                   Int16Kernel,                     //
+                                   Int16DepthwiseKernel> {};
 
 template <class Job>
 requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {

@@ -33,7 +33,9 @@ class FilterPacker {
         header_(packing.header),
         column_at_(packing.column_at),
         packed_(packing.packed),
-        rules_(rules) {}
+        rules_(rules) {
+    if (layout_.shape.output == ElementType::int32) header_.scaling = Scaling::none;
+  }
 
   /// Zeroes all the bytes, and packs them. `put_weights(index, column)` puts a column's weights, and returns its bias.
   template <std::invocable<Index, const FilterColumn<T>&> PutWeights>

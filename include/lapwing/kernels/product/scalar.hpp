@@ -38,11 +38,12 @@ RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const 
 }
 
 /// From a column's sum to its element of an output pixel.
-template <Numeric T>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pixel) {
-  const FilterHeader& header = filter.header();
-  if constexpr (Quantized<T>) {
-    if (header.scaling == Scaling::none) return (void)(as<std::int32_t>(pixel)[column] = sum);
+template <Numeric T, ProductOutput<T> Out>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
+  [[maybe_unused]] const FilterHeader& header = filter.header();
+  if constexpr (!std::same_as<Out, T>) {
+    pixel[column] = sum;
+  } else if constexpr (Quantized<T>) {
     const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
                                                   filter.table<std::int32_t>(2)[column]);
     pixel[column] = static_cast<T>(header.output(scaled));
@@ -52,8 +53,8 @@ void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, T* pix
   }
 }
 
-template <Numeric T>
-void convolve(const Convolve<T>& job) {
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const Convolve<T, Out>& job) {
   const FilterShape& shape = job.filter.layout->shape;
   const FilterHeader& header = job.filter.header();
   const std::byte* weights = job.filter.weights();
@@ -80,8 +81,8 @@ template <ProductTypes Types>
 struct DenseKernel {
   static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
 
-  template <MultipliedAs<Types> T>
-  static void run(const Convolve<T>& job) {
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const Convolve<T, Out>& job) {
     convolve(job);
   }
 };

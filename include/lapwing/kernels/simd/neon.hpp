@@ -78,9 +78,24 @@ template <bool Signed>
   return Signed ? vreinterpretq_s32_s16(vmovl_s8(vreinterpret_s8_u8(bytes))) : vreinterpretq_s32_u16(vmovl_u8(bytes));
 }
 
+[[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
+  return vmovl_s16(vld1_s16(static_cast<const std::int16_t*>(from)));
+}
+
 [[gnu::always_inline]] inline int16x8_t as_shorts(Ints pairs) { return vreinterpretq_s16_s32(pairs); }
 [[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) {
   return vreinterpretq_s32_s16(vsubq_s16(as_shorts(a), as_shorts(b)));
+}
+
+[[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
+  const int32x4_t first = vmlal_laneq_s16(sum, vget_low_s16(as_shorts(weights)), as_shorts(word), 0);
+  return vmlal_high_laneq_s16(first, as_shorts(weights), as_shorts(word), 1);
+}
+
+/// The first weight of every pair, then the second.
+[[gnu::always_inline]] inline Ints for_pairs(Ints weights) {
+  const uint8x16_t order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+  return vreinterpretq_s32_u8(vqtbl1q_u8(vreinterpretq_u8_s32(weights), order));
 }
 
 #if defined(__ARM_FEATURE_DOTPROD)
@@ -99,15 +114,9 @@ template <bool Signed>
 }
 
 [[gnu::always_inline]] inline Ints add_word_products(Ints word, Ints weights, Ints sum) {
-  const int32x4_t first = vmlal_laneq_s16(sum, vget_low_s16(as_shorts(weights)), as_shorts(word), 0);
-  return vmlal_high_laneq_s16(first, as_shorts(weights), as_shorts(word), 1);
+  return add_pair_products(word, weights, sum);
 }
-
-/// The first weight of every pair, then the second.
-[[gnu::always_inline]] inline Ints for_words(Ints weights) {
-  const uint8x16_t order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
-  return vreinterpretq_s32_u8(vqtbl1q_u8(vreinterpretq_u8_s32(weights), order));
-}
+[[gnu::always_inline]] inline Ints for_words(Ints weights) { return for_pairs(weights); }
 #endif
 
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) { return vqrdmulhq_s32(value, factor); }

@@ -159,6 +159,18 @@ inline constexpr Target vector_unit{
 #endif
 }
 
+/// An int16 into each lane.
+[[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
+#if LAPWING_VECTOR_BITS == 512
+  return _mm512_maskz_cvtepi16_epi32(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
+#elif LAPWING_VECTOR_BITS == 256
+  return _mm256_cvtepi16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
+#else
+  const __m128i shorts = _mm_loadu_si64(from);
+  return _mm_srai_epi32(_mm_unpacklo_epi16(shorts, shorts), 16);
+#endif
+}
+
 /// Two bytes into each lane, as int16.
 template <bool Signed>
 [[gnu::always_inline]] inline Ints widen_pairs(const void* from) {
@@ -178,15 +190,16 @@ template <bool Signed>
 
 [[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return LAPWING_MM(sub_epi16)(a, b); }
 
-/// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
-[[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
+/// Adds to each lane the two products of its pair of int16 in `word`, whose lanes are all equal, and in `weights`,
+/// which come through `for_pairs`.
+[[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
 #if LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
-  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
+  asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   return sum;
 #elif LAPWING_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   // Without the prefix, the assembler would take AVX-512's encoding.
-  asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
+  asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(word.data), "x"(weights.data));
   return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
@@ -194,14 +207,28 @@ template <bool Signed>
 #if LAPWING_VECTOR_BITS > 128
   asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
       : "+v"(sum.data), "=&v"(products)
-      : "v"(input.data), "v"(weights.data));
+      : "v"(word.data), "v"(weights.data));
 #else
-  products = _mm_madd_epi16(input, weights);
+  products = _mm_madd_epi16(word, weights);
   asm volatile("" : "+x"(products));
   sum += Ints(products);
   asm volatile("" : "+x"(sum.data));
 #endif
   return sum;
+#endif
+}
+[[gnu::always_inline]] inline Ints for_pairs(Ints weights) { return weights; }
+
+/// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
+[[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
+#if LAPWING_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
+  return sum;
+#elif LAPWING_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+  asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
+  return sum;
+#else
+  return add_pair_products(input, weights, sum);
 #endif
 }
 

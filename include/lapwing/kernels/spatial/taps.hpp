@@ -8,7 +8,7 @@
 namespace lapwing::detail::scalar::inline LAPWING_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Numeric T, std::invocable<const T*, Index> Visit>
+template <Multiplicand T, std::invocable<const T*, Index> Visit>
 void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
                   Index x, const Visit& visit) {
   const Index top = y * window.stride.height - placement.top;

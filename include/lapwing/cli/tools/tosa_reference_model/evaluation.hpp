@@ -54,7 +54,7 @@ class Evaluation {
     const std::string level = flags.text("tosa_level");
     require(level == "EIGHTK" || level == "NONE", "--tosa_level takes EIGHTK or NONE, not '", level, "'");
     cli::ModelRequest request = model_request(flags, files.graph.string(), "simd");
-    request.tosa = {level == "EIGHTK", precision};
+    request.tosa = tosa::Options{level == "EIGHTK", precision};
     return request;
   }
 

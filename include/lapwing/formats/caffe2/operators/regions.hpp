@@ -2,7 +2,6 @@
 // Detectron's operators that read feature maps inside boxes.
 
 #include "lapwing/formats/caffe2/operators/boxes.hpp"
-#include "lapwing/graph/compose/procedures.hpp"
 #include "lapwing/graph/compose/sampling.hpp"
 #include "lapwing/ops/heatmap_peaks.hpp"
 #include "lapwing/ops/max_pool_regions.hpp"

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/quantized.hpp"
+#include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/ops/real_sums.hpp"
 
 namespace lapwing::detail::onnx {
@@ -34,25 +35,6 @@ struct ByteOperand {
     if (given != no_value && !is_taken) zero_point = cast(b, given, ElementType::int32);
   }
 };
-
-/// Of the distances from the zero point, along the middle axis of [outer][depth][inner].
-inline ValueId level_sums(Builder& b, ValueId bytes, const Shape& grouped) {
-  const TensorSpec spec = b.spec(bytes);
-  const std::int64_t offset = -grouped[1] * spec.quantization.zero_points[0];
-  if (!b.is_constant(bytes)) {
-    const ValueId levels = cast(b, reshape(b, bytes, grouped), ElementType::int32);
-    return plus(b, reduce(b, Arithmetic::add, levels, {1}, false), static_cast<double>(offset));
-  }
-  // Weights are too large to widen.
-  const auto* levels = as<std::uint8_t>(b.contents(bytes));
-  const int flip = spec.type == ElementType::int8 ? 128 : 0;
-  std::vector<std::int64_t> sums(to_size(grouped[0] * grouped[2]), offset - flip * grouped[1]);
-  for (Index row = 0; row < grouped.pixels(); ++row) {
-    std::int64_t* own = sums.data() + row / grouped[1] * grouped[2];
-    for (Index i = 0; i < grouped[2]; ++i) own[i] += *levels++ ^ flip;
-  }
-  return b.constant(ElementType::int32, {grouped[0], grouped[2]}, sums);
-}
 
 /// `weight_sums()` gives those of `level_sums`. They and the zero points broadcast to the result.
 inline ValueId centred_sums(Builder& b, const ByteOperand& x, const ByteOperand& weights, Index depth,

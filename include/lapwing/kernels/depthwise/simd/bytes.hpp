@@ -83,7 +83,7 @@ struct ChannelTile {
 
 class ByteDepthwise {
  public:
-  ByteDepthwise(const ConvolveDepthwise<qu8>& job, std::int32_t flip, const Passes<ByteFinish>& passes)
+  ByteDepthwise(const ConvolveDepthwise<qu8, Byte>& job, std::int32_t flip, const Passes<ByteFinish>& passes)
       : job_(job), layout_(*job.filter.layout), stage_(job, flip), finish_(job.filter, flip), passes_(passes) {}
 
   void run() const {
@@ -126,7 +126,7 @@ class ByteDepthwise {
         finish_);
   }
 
-  const ConvolveDepthwise<qu8>& job_;
+  const ConvolveDepthwise<qu8, Byte>& job_;
   const FilterLayout& layout_;
   DepthwiseStager stage_;
   ByteFinish finish_;
@@ -136,10 +136,10 @@ class ByteDepthwise {
 struct ChannelWalk {
   using Epilogue = ByteFinish;
 
-  template <class Compiled, Quantized T>
-  static void run_among(const ConvolveDepthwise<T>& job) {
-    const ConvolveDepthwise<qu8> bytes{job.filter,          job.placement, untyped(job.input),
-                                       untyped(job.output), job.rows,      job.scratch};
+  template <class Compiled, Quantized T, ProductOutput<T> Out>
+  static void run_among(const ConvolveDepthwise<T, Out>& job) {
+    const ConvolveDepthwise<qu8, Byte> bytes{job.filter, job.placement, untyped(job.input), memory_of(job.output),
+                                             job.rows,   job.scratch};
     ByteDepthwise{bytes, flip_of<T>, Passes<Epilogue>::among<Compiled>(*job.filter.layout)}.run();
   }
 };

@@ -22,7 +22,7 @@ struct StagedBlock {
 /// Distances from the zero point, in floats. Their sums are whole numbers below 2^24, and so are exact.
 class RowsAsFloats {
  public:
-  RowsAsFloats(const ConvolveDepthwise<qu8>& job, std::int32_t flip)
+  RowsAsFloats(const ConvolveDepthwise<qu8, Byte>& job, std::int32_t flip)
       : job_(job), centre_(job.filter.header().input_zero_point, flip) {}
 
   /// The input under output rows `rows`, in input columns `across`.
@@ -85,7 +85,7 @@ class RowsAsFloats {
     }
   }
 
-  const ConvolveDepthwise<qu8>& job_;
+  const ConvolveDepthwise<qu8, Byte>& job_;
   Centring centre_;
 };
 
@@ -93,7 +93,7 @@ class RowsAsFloats {
 template <Vector V>
 class StackedRows {
  public:
-  StackedRows(const ConvolveDepthwise<qu8>& job, std::int32_t flip)
+  StackedRows(const ConvolveDepthwise<qu8, Byte>& job, std::int32_t flip)
       : job_(job), flip_(repeated_byte(flip)), zero_(repeated_byte(job.filter.header().input_zero_point + flip)) {}
 
   StagedBlock operator()(Range rows, Range across, Range channels) const {
@@ -173,7 +173,7 @@ class StackedRows {
     }
   }
 
-  const ConvolveDepthwise<qu8>& job_;
+  const ConvolveDepthwise<qu8, Byte>& job_;
   V flip_;
   V zero_;
 };

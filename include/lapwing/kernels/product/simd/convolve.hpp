@@ -24,15 +24,24 @@ auto grid_of(const ImageRows<T>& image, Index row) {
 }
 
 /// The same rows, as bytes of either signedness.
-template <Element T>
-auto untyped(const ImageRows<T>& image) {
-  using Bytes = std::conditional_t<std::is_const_v<T>, const qu8, qu8>;
-  return ImageRows<Bytes>{reinterpret_cast<Bytes*>(image.data), image.row_stride, image.pixel_stride, image.first_row};
+template <Quantized T>
+ImageRows<const qu8> untyped(const ImageRows<const T>& image) {
+  return {reinterpret_cast<const qu8*>(image.data), image.row_stride, image.pixel_stride, image.first_row};
 }
 
-template <Quantized T>
-Convolve<qu8> untyped(const Convolve<T>& job) {
-  return {job.filter, job.placement, untyped(job.input), untyped(job.output), job.rows, job.columns, job.scratch};
+/// The memory of the same rows.
+template <Element T>
+ImageRows<Byte> memory_of(const ImageRows<T>& image) {
+  constexpr auto size = static_cast<Index>(sizeof(T));
+  return {bytes_at(image.data), size * image.row_stride, size * image.pixel_stride, image.first_row};
+}
+
+/// What the kernels for bytes are compiled for, once. The filter's header tells their epilogue what to store.
+using ByteJob = Convolve<qu8, Byte>;
+
+template <Quantized T, ProductOutput<T> Out>
+ByteJob untyped(const Convolve<T, Out>& job) {
+  return {job.filter, job.placement, untyped(job.input), memory_of(job.output), job.rows, job.columns, job.scratch};
 }
 
 // A stager writes elements, or real zeros, in staged form. It may write up to a vector more.
@@ -93,8 +102,8 @@ template <class S>
 concept Stager = std::same_as<S, FloatStager> || std::same_as<S, ByteStager>;
 
 /// Stages input rows `rows`, which may lie outside the image, `width` pixels wide.
-template <Numeric T, Stager S>
-void stage_rows(const Convolve<T>& job, Range rows, Index width, const S stager) {
+template <Numeric T, Element Out, Stager S>
+void stage_rows(const Convolve<T, Out>& job, Range rows, Index width, const S stager) {
   const Index channels = job.filter.layout->shape.channels;
   const Index pixel_bytes = channels * S::element_bytes;
   const Placement& placement = job.placement;
@@ -129,8 +138,8 @@ void stage_rows(const Convolve<T>& job, Range rows, Index width, const S stager)
 }
 
 /// Multiplies output rows `rows`. `source` is at the first tap of their first pixel.
-template <Numeric T, Finish F>
-void multiply_rows(const Convolve<T>& job, Range rows, const Grid<const Byte>& source, const F& finish,
+template <Numeric T, Element Out, Finish F>
+void multiply_rows(const Convolve<T, Out>& job, Range rows, const Grid<const Byte>& source, const F& finish,
                    const Passes<F>& passes) {
   const FilterLayout& layout = *job.filter.layout;
   const SlidingWindow& window = layout.shape.window;
@@ -155,8 +164,8 @@ void multiply_rows(const Convolve<T>& job, Range rows, const Grid<const Byte>& s
   passes(product, finish);
 }
 
-template <Numeric T, Stager S, Finish F>
-void convolve_in_bands(const Convolve<T>& job, const Staging& staging, const S& stager, const F& finish,
+template <Numeric T, Element Out, Stager S, Finish F>
+void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, const S& stager, const F& finish,
                        const Passes<F>& passes) {
   if (job.rows.empty()) return;
   const SlidingWindow& window = job.filter.layout->shape.window;
@@ -222,7 +231,7 @@ inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish
   }
 }
 
-inline void convolve_bytes(const Convolve<qu8>& job, std::int32_t flip, const Passes<ByteFinish>& passes) {
+inline void convolve_bytes(const ByteJob& job, std::int32_t flip, const Passes<ByteFinish>& passes) {
   convolve_in_bands(job, staging_of(*job.filter.layout, job.placement.output),
                     ByteStager{job.filter.header().input_zero_point, flip}, ByteFinish{job.filter, flip}, passes);
 }
@@ -244,8 +253,8 @@ template <>
 struct DirectWalk<Ints> {
   using Epilogue = ByteFinish;
 
-  template <class Compiled, Quantized T>
-  static void run_among(const Convolve<T>& job) {
+  template <class Compiled, Quantized T, ProductOutput<T> Out>
+  static void run_among(const Convolve<T, Out>& job) {
     convolve_bytes(untyped(job), flip_of<T>, Passes<Epilogue>::among<Compiled>(*job.filter.layout));
   }
 };

@@ -5,6 +5,7 @@
 #include "lapwing/kernels/depthwise/simd/bytes.hpp"
 #include "lapwing/kernels/depthwise/simd/floats.hpp"
 #include "lapwing/kernels/product/simd/dots.hpp"
+#include "lapwing/kernels/product/simd/int16.hpp"
 #include "lapwing/kernels/product/simd/tiles.hpp"
 #include "lapwing/kernels/product/simd/two_rows.hpp"
 #include "lapwing/kernels/product/simd/winograd.hpp"
@@ -22,7 +23,8 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
                                       WinogradKernels<Floats>,                               //
                                       WinogradKernels<Ints>,                                 //
                                       FloatDepthwiseKernels,                                 //
-                                      ByteDepthwiseKernels> {};
+                                      ByteDepthwiseKernels,                                  //
+                                      KernelList<Int16Kernel, Int16DepthwiseKernel>> {};
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);
 

@@ -67,7 +67,9 @@ class Winograd {
   using Products = SumFinish<Sums>;
 
  public:
-  Winograd(const Convolve<Value>& job, const P& patches)
+  using Job = std::conditional_t<Quantized<Value>, ByteJob, Convolve<float>>;
+
+  Winograd(const Job& job, const P& patches)
       : job_(job),
         layout_(*job.filter.layout),
         patches_(patches),
@@ -297,7 +299,7 @@ class Winograd {
     patches_.finish(sums, to, column, job_.columns.end - column);
   }
 
-  const Convolve<Value>& job_;
+  const Job& job_;
   const FilterLayout& layout_;
   const P& patches_;
   Index across_;  ///< Patches in a row.
@@ -311,8 +313,7 @@ class Winograd {
 
 /// One copy serves bytes of both signs.
 template <Index Patch>
-[[gnu::noinline]] void run_winograd(const Convolve<qu8>& job, std::int32_t flip,
-                                    const Passes<SumFinish<Ints>>& passes) {
+[[gnu::noinline]] void run_winograd(const ByteJob& job, std::int32_t flip, const Passes<SumFinish<Ints>>& passes) {
   const BytePatches patches{{job.filter.header().input_zero_point, flip}, {job.filter, flip}};
   Winograd<BytePatches, Patch>{job, patches}.run(passes);
 }
@@ -346,6 +347,7 @@ struct WinogradWalk {
 
   static constexpr bool takes(const FilterShape& shape) {
     constexpr Index taps = Patch % 2 == 0 ? 3 : 2;
+    if (shape.output != shape.types.input) return false;
     // Two taps save too little to repay transforming many columns.
     if (shape.window != SlidingWindow{.taps = {taps, taps}} || (taps == 2 && shape.columns > 4 * shape.channels))
       return false;
@@ -367,7 +369,6 @@ struct WinogradKernel : WinogradWalk<V, Patch> {
 
   static constexpr const char* variants[4] = {"winograd2", "winograd3", "winograd4", "winograd5"};
   static constexpr ProductKernel kernel = named({.types = types_in<V>,
-                                                 .gives_sums = false,
                                                  .rows = Tile::rows,
                                                  .columns = Tile::columns,
                                                  .format = {.kind = WinogradFormat::kind,
