@@ -10,6 +10,7 @@
 
 namespace lapwing {
 namespace detail {
+inline namespace LAPWING_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -104,7 +105,9 @@ struct IntegerLstmCell {
   }
 };
 
-namespace ops {
+}  // namespace LAPWING_ISA
+
+namespace ops::inline LAPWING_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows.
@@ -177,7 +180,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops
+}  // namespace ops::inline LAPWING_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;

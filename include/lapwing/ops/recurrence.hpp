@@ -13,7 +13,7 @@
 #include "lapwing/ops/fully_connected.hpp"
 #include "lapwing/ops/operator.hpp"
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline LAPWING_ISA {
 
 namespace recurrent {
 
@@ -336,4 +336,4 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline LAPWING_ISA

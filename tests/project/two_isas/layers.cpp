@@ -41,10 +41,12 @@ bool other_layers_are_right(const Tensor<float, any_shape>& ones) {
   const Levels<qi8> levels{{0.125F, 0}};
   const auto bytes = Quantize{simd, levels}(ones);
   const auto is_near = [](const auto& y, float expected) { return std::fabs(y[0] - expected) < 1e-3F; };
+  Lstm lstm{simd, Tensor<float, 8, 16>{}, Tensor<float, 8, 2>{}, Tensor<float, 8>{}};
   return keeps_ones(ones, 1.0F) && keeps_ones(bytes, qi8{8}) && is_near(Softmax{simd}(ones), 1.0F / 16) &&
          is_near(Dequantize{simd}(Softmax{simd, levels}(bytes)), 1.0F / 16) &&
          is_near(Dequantize{simd}(Activate{simd, logistic, levels, levels}(bytes)), 0.75F) &&
-         is_near(LayerNorm{simd, 1e-5F}(ones), 0);
+         is_near(LayerNorm{simd, 1e-5F}(ones), 0) && is_near(MatMul{simd, transposed}(ones, ones), 16) &&
+         is_near(Attention{simd, 1}(ones, ones, ones), 1) && is_near(lstm(Tensor<float, 16>{}), 0);
 }
 
 }  // namespace
