@@ -33,6 +33,22 @@ inline std::string change_table(std::span<const NodeChange> changes, bool has_na
   return join(table.text(), rest > 0 ? join("and ", rest, " that changed less\n") : "", "\n");
 }
 
+/// Empty unless the sides are language models.
+inline std::string rates_table(const Comparison& comparison) {
+  const GenerationDetails& first = comparison.baseline.details.generation;
+  const GenerationDetails& second = comparison.candidate.details.generation;
+  if (first.prompt_tokens == 0) return "";
+  TextTable table{"lrrr"};
+  const auto add = [&](const char* phase, double baseline, double candidate) {
+    if (baseline > 0)
+      table.add({phase, rate_text(baseline), rate_text(candidate), fixed(candidate / baseline, 2) + "x"});
+  };
+  table.add({"", "A", "B", "B's rate"});
+  add("prefill", first.prefill_tokens_per_s, second.prefill_tokens_per_s);
+  add("decode", first.decode_tokens_per_s, second.decode_tokens_per_s);
+  return join("\n", table.text(), "\n");
+}
+
 inline Document changes_json(std::span<const NodeChange> changes) {
   const auto time = [](std::optional<double> nanoseconds) { return nanoseconds ? Document(*nanoseconds) : Document(); };
   Document list = Document::array();
@@ -61,7 +77,7 @@ inline std::string to_table(const Comparison& comparison) {
   }
   return join(has_pairs ? change_table(nodes, true) : "",
               types.size() < nodes.size() || (!has_pairs && !types.empty()) ? change_table(types, false) : "",
-              sides.text(), warning_lines(comparison.warnings),
+              sides.text(), rates_table(comparison), warning_lines(comparison.warnings),
               comparison.rounds > 0 ? counted(comparison.rounds, "round") + "; " : "", "differences under ",
               percent_text(comparison.tolerance), " count as the same\n", verdict_text(comparison), "\n");
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lapwing/reports/finding.hpp"
+#include "lapwing/reports/generation_forms.hpp"
 #include "lapwing/reports/text.hpp"
 #include "lapwing/reports/totals.hpp"
 
@@ -40,6 +41,8 @@ inline CsvRow csv_row(const OwnedReport& report) {
   const Timing& timing = report.timing;
   const auto ns = [](double time) { return fixed(time, 1); };
   const std::vector<std::string> warnings{report.warnings.begin(), report.warnings.end()};
+  const GenerationDetails& generation = report.details.generation;
+  const auto known = [](double figure) { return figure > 0 ? fixed(figure, 2) : ""; };
   return {{"label", csv_text(label_of(report))},
           {"model", csv_text(report.model.name)},
           {"format", csv_text(report.model.format)},
@@ -70,7 +73,12 @@ inline CsvRow csv_row(const OwnedReport& report) {
           {"scratch_bytes", known_count(report.details.scratch_bytes)},
           {"process_peak_bytes", known_count(report.details.process_peak_bytes)},
           {"warnings", csv_text(joined(warnings, " | "))},
-          {"file_bytes", known_count(report.details.file_bytes)}};
+          {"file_bytes", known_count(report.details.file_bytes)},
+          {"prompt_tokens", known_count(generation.prompt_tokens)},
+          {"new_tokens", known_count(generation.new_tokens)},
+          {"prefill_tokens_per_s", known(generation.prefill_tokens_per_s)},
+          {"decode_tokens_per_s", known(generation.decode_tokens_per_s)},
+          {"first_token_ns", known(generation.first_token_ns)}};
 }
 
 /// An evaluation has one for each of its models.
@@ -102,13 +110,17 @@ inline std::vector<CsvRow> csv_rows(const Finding& finding) {
 inline std::string to_csv(std::span<const OwnedReport> reports, std::span<const Finding> findings = {}) {
   using namespace detail;
   // clang-format off
-  const std::vector<std::string> columns{
+  std::vector<std::string> columns{
       "label", "model", "format", "macs", "backend", "isa", "threads", "rounding", "cpu", "compiler", "load_ns",
       "prepare_ns", "first_ns", "iterations", "min_ns", "median_ns", "mean_ns", "p90_ns", "p99_ns", "max_ns",
       "stddev_ns", "median_low_ns", "median_high_ns", "stable", "weights_bytes", "packed_bytes", "arena_bytes",
       "scratch_bytes", "process_peak_bytes", "warnings", "file_bytes", "metric", "accuracy", "command", "status",
       "result"};
   // clang-format on
+  if (!generation_rows(reports).empty()) {
+    columns.insert(columns.end(),
+                   {"prompt_tokens", "new_tokens", "prefill_tokens_per_s", "decode_tokens_per_s", "first_token_ns"});
+  }
   std::string text = csv_line(columns);
   const auto add = [&](CsvRow row) {
     std::vector<std::string> cells;

@@ -46,6 +46,29 @@ struct Pace {
   bool is_plain() const { return !cold && pause_ns == 0 && period_ns == 0; }
 };
 
+/// From one decoded token to the next.
+struct TokenTimes {
+  double min_ns = 0;
+  double median_ns = 0;
+  double p90_ns = 0;
+  double p99_ns = 0;
+  double max_ns = 0;
+  double stddev_ns = 0;
+};
+
+/// Of a language model, whose timed call is a whole request. The rates and the first token are the requests' medians.
+struct GenerationDetails {
+  Index prompt_tokens = 0;  ///< 0 in the report of any other model.
+  Index new_tokens = 0;
+  double prefill_tokens_per_s = 0;
+  double decode_tokens_per_s = 0;
+  double first_token_ns = 0;
+  TokenTimes token = {};
+  std::int64_t token_bytes = 0;       ///< That decoding one token reads and writes.
+  double prefill_compute_share = 0;   ///< The least time that the cores' multiply-adds allow, over the measured one.
+  double decode_bandwidth_share = 0;  ///< The same for their memory.
+};
+
 /// What is empty or zero is unknown.
 struct ReportDetails {
   std::string label = {};  ///< Tells a report from others in a table.
@@ -58,6 +81,7 @@ struct ReportDetails {
   std::int64_t late_bytes = 0;  ///< The part of the activations that belongs to nodes planned during the run.
   std::int64_t file_bytes = 0;
   std::int64_t process_peak_bytes = 0;
+  GenerationDetails generation = {};
   std::vector<DeviceUse> devices = {};
   std::vector<double> series_ns = {};  ///< Samples in their order, spread evenly over the steady state.
 

@@ -57,6 +57,24 @@ inline Document device_json(const DeviceUse& device) {
           {"memory_bytes", device.memory_bytes}};
 }
 
+inline Document generation_json(const GenerationDetails& details) {
+  const TokenTimes& token = details.token;
+  return {{"prompt_tokens", details.prompt_tokens},
+          {"new_tokens", details.new_tokens},
+          {"prefill_tokens_per_s", details.prefill_tokens_per_s},
+          {"decode_tokens_per_s", details.decode_tokens_per_s},
+          {"first_token_ns", details.first_token_ns},
+          {"token_min_ns", token.min_ns},
+          {"token_median_ns", token.median_ns},
+          {"token_p90_ns", token.p90_ns},
+          {"token_p99_ns", token.p99_ns},
+          {"token_max_ns", token.max_ns},
+          {"token_stddev_ns", token.stddev_ns},
+          {"token_bytes", details.token_bytes},
+          {"prefill_compute_share", details.prefill_compute_share},
+          {"decode_bandwidth_share", details.decode_bandwidth_share}};
+}
+
 inline void add_details_json(Document& json, const OwnedReport& report) {
   const ReportDetails& details = report.details;
   if (!details.label.empty()) json["label"] = details.label;
@@ -77,6 +95,7 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
     json["memory"]["other_bytes"] = other_bytes(report.memory, details);
     json["memory"]["process_peak_bytes"] = details.process_peak_bytes;
   }
+  if (details.generation.prompt_tokens > 0) json["generation"] = generation_json(details.generation);
   for (const DeviceUse& device : details.devices) json["devices"].push_back(device_json(device));
   add_profile_json(json, report);
   if (!details.series_ns.empty()) json["series_ns"] = details.series_ns;
@@ -137,6 +156,20 @@ inline DeviceUse device_from(const nlohmann::json& json) {
           .memory_bytes = large_count("memory_bytes")};
 }
 
+inline GenerationDetails generation_from(const nlohmann::json& json) {
+  const auto figure = [&](const char* key) { return json.value(key, 0.0); };
+  return {.prompt_tokens = count_at(json, "prompt_tokens"),
+          .new_tokens = count_at(json, "new_tokens"),
+          .prefill_tokens_per_s = figure("prefill_tokens_per_s"),
+          .decode_tokens_per_s = figure("decode_tokens_per_s"),
+          .first_token_ns = figure("first_token_ns"),
+          .token = {figure("token_min_ns"), figure("token_median_ns"), figure("token_p90_ns"), figure("token_p99_ns"),
+                    figure("token_max_ns"), figure("token_stddev_ns")},
+          .token_bytes = count_at(json, "token_bytes"),
+          .prefill_compute_share = figure("prefill_compute_share"),
+          .decode_bandwidth_share = figure("decode_bandwidth_share")};
+}
+
 inline ReportDetails details_from(const nlohmann::json& json) {
   const nlohmann::json& machine = json.at("machine");
   const nlohmann::json& memory = json.at("memory");
@@ -156,6 +189,7 @@ inline ReportDetails details_from(const nlohmann::json& json) {
                         .float_peak = machine.value("float_peak_ops", 0.0),
                         .integer_peak = machine.value("integer_peak_ops", 0.0)};
   for (const nlohmann::json& device : list_at(json, "devices")) details.devices.push_back(device_from(device));
+  if (json.contains("generation")) details.generation = generation_from(json.at("generation"));
   read_profile(details, json);
   return details;
 }

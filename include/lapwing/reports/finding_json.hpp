@@ -53,6 +53,11 @@ inline Finding verification_from(const nlohmann::json& json) {
     parts.push_back(join("the most noise comes from '", short_name(layers.front().at("node"), 50), "'"));
   if (json.value("explained_by", nlohmann::json{}).is_string())
     parts.push_back(join("it passes with --rounding ", text_at(json, "explained_by")));
+  if (json.contains("divergence")) {
+    const nlohmann::json& mean = json.at("divergence").at("mean_kl");
+    parts.push_back(join("a mean KL divergence of ", mean.is_number() ? significant(mean.get<double>()) : "inf",
+                         ", and a top-1 agreement of ", percent_text(json.at("divergence").at("top1_agreement"))));
+  }
   if (json.contains("self_test")) parts.push_back(join("the board's self-test says: ", text_at(json, "self_test")));
   finding.summary = joined(parts, "; ");
   return finding;

@@ -53,6 +53,11 @@ inline std::string to_google_benchmark(std::span<const OwnedReport> reports, std
                   {"arena_bytes", report.memory.arena_bytes},
                   {"label", detail::listed({detail::backend_text(report.backend), report.machine.cpu})}});
     if (report.details.file_bytes > 0) entry["file_bytes"] = report.details.file_bytes;
+    if (const GenerationDetails& generation = report.details.generation; generation.prompt_tokens > 0) {
+      entry["prefill_tokens_per_s"] = generation.prefill_tokens_per_s;
+      entry["decode_tokens_per_s"] = generation.decode_tokens_per_s;
+      entry["first_token_ns"] = generation.first_token_ns;
+    }
   }
   for (const Finding& finding : findings) {
     for (const SavedScore& score : finding.scores) {

@@ -109,6 +109,18 @@ inline std::string overview_html(std::span<const OwnedReport> reports, std::span
   return html + "</table></div>\n";
 }
 
+inline std::string generation_html(std::span<const OwnedReport> reports) {
+  std::string html;
+  for (const std::vector<std::string>& row : generation_rows(reports)) {
+    const bool is_heading = html.empty();
+    html += is_heading ? "<tr><th>" + row.front() : "<tr>" + name_cell(row.front());
+    for (const std::string& cell : std::span{row}.subspan(1))
+      html += is_heading ? "<th class='number'>" + cell : number_cell(cell);
+    html += "</tr>\n";
+  }
+  return html.empty() ? html : "<h2>Generation</h2>\n<div class='scroll'><table>" + html + "</table></div>\n";
+}
+
 inline std::string findings_html(std::span<const Finding> findings) {
   if (findings.empty()) return "";
   std::string html = "<h2>Checks</h2>\n<table class='checks'><tr><th>Check<th>Command<th>Status<th>Result</tr>\n";
@@ -159,6 +171,7 @@ inline std::string section_html(const OwnedReport& report, Index number) {
 inline std::string to_html(std::span<const OwnedReport> reports, std::span<const Finding> findings = {}) {
   std::string html{detail::page_head};
   if (reports.size() > 1 || detail::has_scores(findings)) html += detail::overview_html(reports, findings);
+  if (reports.size() > 1) html += detail::generation_html(reports);
   html += detail::findings_html(findings);
   for (Index number = 0; const OwnedReport& report : reports) html += detail::section_html(report, ++number);
   return html + "</body>\n</html>\n";

@@ -72,6 +72,13 @@ inline std::string markdown_overview(std::span<const OwnedReport> reports, std::
   return text;
 }
 
+inline std::string markdown_generation(std::span<const OwnedReport> reports) {
+  std::string text;
+  for (const std::vector<std::string>& row : generation_rows(reports))
+    text += markdown_row(row) + (text.empty() ? "|---|--:|--:|--:|--:|--:|--:|\n" : "");
+  return text;
+}
+
 inline std::string markdown_findings(std::span<const Finding> findings) {
   if (findings.empty()) return "";
   std::string text = "| Check | Command | Status | Result |\n|---|---|---|---|\n";
@@ -98,7 +105,8 @@ inline std::string to_markdown(std::span<const OwnedReport> reports, std::span<c
   for (const Finding& finding : findings) {
     for (const std::string& warning : finding.warnings) warnings += markdown_warning(finding.label, warning);
   }
-  std::vector<std::string> parts{markdown_overview(reports, findings), markdown_findings(findings), warnings};
+  std::vector<std::string> parts{markdown_overview(reports, findings), markdown_generation(reports),
+                                 markdown_findings(findings), warnings};
   std::erase(parts, "");
   return joined(parts, "\n") + nodes;
 }

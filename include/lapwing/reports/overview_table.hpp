@@ -52,7 +52,8 @@ inline std::string to_overview_table(std::span<const OwnedReport> reports, std::
   for (const Finding& finding : findings) {
     for (const std::string& warning : finding.warnings) warnings.push_back(join(finding.label, ": ", warning));
   }
-  std::vector<std::string> parts{overview_table(reports, findings), findings_table(findings), warning_lines(warnings)};
+  std::vector<std::string> parts{overview_table(reports, findings), generation_table(reports), findings_table(findings),
+                                 warning_lines(warnings)};
   std::erase(parts, "");
   return joined(parts, "\n");
 }

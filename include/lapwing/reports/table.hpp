@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/reports/generation_forms.hpp"
 #include "lapwing/reports/text.hpp"
 #include "lapwing/reports/totals.hpp"
 
@@ -93,7 +94,7 @@ inline std::vector<std::pair<std::string, std::string>> summary_rows(const Repor
   }
   row("start", listed({duration("load ", timing.load_ns), duration("prepare ", timing.prepare_ns),
                        duration("first run ", timing.first_ns)}));
-  row("timed", counted(timing.iterations, "run") +
+  row("timed", counted(timing.iterations, details.generation.prompt_tokens > 0 ? "request" : "run") +
                    (timing.batch > 1 ? " in batches of " + std::to_string(timing.batch) : "") + ", after " +
                    std::to_string(timing.warmup) + " to warm up");
   row("pace", pace_text(details.pace));
@@ -102,6 +103,9 @@ inline std::vector<std::pair<std::string, std::string>> summary_rows(const Repor
   row("spread", listed({duration("min ", timing.min_ns), duration("mean ", timing.mean_ns),
                         duration("p90 ", timing.p90_ns), duration("p99 ", timing.p99_ns),
                         duration("max ", timing.max_ns), duration("stddev ", timing.stddev_ns)}));
+  row("prefill", prefill_text(details.generation));
+  row("decode", decoding_text(details.generation));
+  row("a token", token_spread_text(details.generation));
   row("images",
       timing.preprocess_ns > 0 ? duration("preprocessed in ", timing.preprocess_ns) + ", apart from the runs" : "");
   if (details.float_peak > 0) {
