@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_corelapwing_9f8796fdhpp
-#define lapwing_9f8796fd_lapwing_corelapwing_9f8796fdhpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_corelapwing_ddc647e9hpp
+#define lapwing_ddc647e9_lapwing_corelapwing_ddc647e9hpp
+namespace lapwing_ddc647e9 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_9f8796fd {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_core_arithmetic_hpp
-#define lapwing_9f8796fd_lapwing_core_arithmetic_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_arithmetic_hpp
+#define lapwing_ddc647e9_lapwing_core_arithmetic_hpp
+namespace lapwing_ddc647e9 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_element_hpp
-#define lapwing_9f8796fd_lapwing_core_element_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_element_hpp
+#define lapwing_ddc647e9_lapwing_core_element_hpp
+namespace lapwing_ddc647e9 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -306,9 +306,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_image_hpp
-#define lapwing_9f8796fd_lapwing_core_image_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_image_hpp
+#define lapwing_ddc647e9_lapwing_core_image_hpp
+namespace lapwing_ddc647e9 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -367,9 +367,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_core_isa_hpp
-#define lapwing_9f8796fd_lapwing_core_isa_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_isa_hpp
+#define lapwing_ddc647e9_lapwing_core_isa_hpp
+namespace lapwing_ddc647e9 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -378,7 +378,7 @@ namespace lapwing_9f8796fd {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_9f8796fd_ISA_LIST(SET) \
+#define lapwing_ddc647e9_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -386,57 +386,57 @@ namespace lapwing_9f8796fd {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_9f8796fd_ISA_LIST(SET) \
+#define lapwing_ddc647e9_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_9f8796fd_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_9f8796fd_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_ddc647e9_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_ddc647e9_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_9f8796fd_VECTOR_BITS 512
+#define lapwing_ddc647e9_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_9f8796fd_ISA avx512vnni
+#define lapwing_ddc647e9_ISA avx512vnni
 #else
-#define lapwing_9f8796fd_ISA avx512
+#define lapwing_ddc647e9_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_9f8796fd_VECTOR_BITS 256
-#define lapwing_9f8796fd_ISA avxvnni
+#define lapwing_ddc647e9_VECTOR_BITS 256
+#define lapwing_ddc647e9_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_9f8796fd_VECTOR_BITS 256
-#define lapwing_9f8796fd_ISA avx2
+#define lapwing_ddc647e9_VECTOR_BITS 256
+#define lapwing_ddc647e9_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_9f8796fd_VECTOR_BITS 128
-#define lapwing_9f8796fd_ISA sse4_1
+#define lapwing_ddc647e9_VECTOR_BITS 128
+#define lapwing_ddc647e9_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_9f8796fd_VECTOR_BITS 128
-#define lapwing_9f8796fd_ISA sse2
+#define lapwing_ddc647e9_VECTOR_BITS 128
+#define lapwing_ddc647e9_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_9f8796fd_VECTOR_BITS 128
-#define lapwing_9f8796fd_ISA neon_dot
+#define lapwing_ddc647e9_VECTOR_BITS 128
+#define lapwing_ddc647e9_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_9f8796fd_VECTOR_BITS 128
-#define lapwing_9f8796fd_ISA neon
+#define lapwing_ddc647e9_VECTOR_BITS 128
+#define lapwing_ddc647e9_ISA neon
 #else
-#define lapwing_9f8796fd_ISA generic
+#define lapwing_ddc647e9_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_9f8796fd_ISA_TAG [[gnu::abi_tag(lapwing_9f8796fd_ISA_QUOTE(lapwing_9f8796fd_ISA))]]
-#define lapwing_9f8796fd_ISA_QUOTE(macro) lapwing_9f8796fd_ISA_QUOTE_WORD(macro)
-#define lapwing_9f8796fd_ISA_QUOTE_WORD(word) #word
+#define lapwing_ddc647e9_ISA_TAG [[gnu::abi_tag(lapwing_ddc647e9_ISA_QUOTE(lapwing_ddc647e9_ISA))]]
+#define lapwing_ddc647e9_ISA_QUOTE(macro) lapwing_ddc647e9_ISA_QUOTE_WORD(macro)
+#define lapwing_ddc647e9_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_result_hpp
-#define lapwing_9f8796fd_lapwing_core_result_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_result_hpp
+#define lapwing_ddc647e9_lapwing_core_result_hpp
+namespace lapwing_ddc647e9 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -476,7 +476,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_9f8796fd_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_ddc647e9_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -488,7 +488,7 @@ lapwing_9f8796fd_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_9f8796fd_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_ddc647e9_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -558,9 +558,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_rounding_hpp
-#define lapwing_9f8796fd_lapwing_core_rounding_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_rounding_hpp
+#define lapwing_ddc647e9_lapwing_core_rounding_hpp
+namespace lapwing_ddc647e9 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -690,9 +690,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_quantization_hpp
-#define lapwing_9f8796fd_lapwing_core_quantization_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_quantization_hpp
+#define lapwing_ddc647e9_lapwing_core_quantization_hpp
+namespace lapwing_ddc647e9 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -792,9 +792,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_shape_hpp
-#define lapwing_9f8796fd_lapwing_core_shape_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_shape_hpp
+#define lapwing_ddc647e9_lapwing_core_shape_hpp
+namespace lapwing_ddc647e9 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -881,9 +881,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_short_float_hpp
-#define lapwing_9f8796fd_lapwing_core_short_float_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_short_float_hpp
+#define lapwing_ddc647e9_lapwing_core_short_float_hpp
+namespace lapwing_ddc647e9 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -950,9 +950,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_storage_hpp
-#define lapwing_9f8796fd_lapwing_core_storage_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_storage_hpp
+#define lapwing_ddc647e9_lapwing_core_storage_hpp
+namespace lapwing_ddc647e9 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1033,9 +1033,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_tensor_hpp
-#define lapwing_9f8796fd_lapwing_core_tensor_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_tensor_hpp
+#define lapwing_ddc647e9_lapwing_core_tensor_hpp
+namespace lapwing_ddc647e9 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1188,17 +1188,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_9f8796fd_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_9f8796fd_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_ddc647e9_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_ddc647e9_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_9f8796fd_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_ddc647e9_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_9f8796fd_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_9f8796fd_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_9f8796fd_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_9f8796fd_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_9f8796fd_ISA_TAG ~BasicTensor() = default;
+  lapwing_ddc647e9_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_ddc647e9_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_ddc647e9_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_ddc647e9_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_ddc647e9_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1277,9 +1277,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_core_word_hpp
-#define lapwing_9f8796fd_lapwing_core_word_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_core_word_hpp
+#define lapwing_ddc647e9_lapwing_core_word_hpp
+namespace lapwing_ddc647e9 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1307,9 +1307,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f8796fd_lapwing_firmware_bands_hpp
-#define lapwing_9f8796fd_lapwing_firmware_bands_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_firmware_bands_hpp
+#define lapwing_ddc647e9_lapwing_firmware_bands_hpp
+namespace lapwing_ddc647e9 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1402,9 +1402,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f8796fd_lapwing_firmware_digest_hpp
-#define lapwing_9f8796fd_lapwing_firmware_digest_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_firmware_digest_hpp
+#define lapwing_ddc647e9_lapwing_firmware_digest_hpp
+namespace lapwing_ddc647e9 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1474,9 +1474,9 @@ struct Digest {
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_target_hpp
-#define lapwing_9f8796fd_lapwing_kernels_target_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_target_hpp
+#define lapwing_ddc647e9_lapwing_kernels_target_hpp
+namespace lapwing_ddc647e9 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1518,9 +1518,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_filter_hpp
-#define lapwing_9f8796fd_lapwing_kernels_filter_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_filter_hpp
+#define lapwing_ddc647e9_lapwing_kernels_filter_hpp
+namespace lapwing_ddc647e9 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1724,7 +1724,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1750,16 +1750,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_functions_hpp
-#define lapwing_9f8796fd_lapwing_kernels_functions_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_functions_hpp
+#define lapwing_ddc647e9_lapwing_kernels_functions_hpp
+namespace lapwing_ddc647e9 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1849,7 +1849,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_9f8796fd_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_ddc647e9_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1898,7 +1898,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_9f8796fd_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_ddc647e9_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1959,9 +1959,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_real_jobs_hpp
-#define lapwing_9f8796fd_lapwing_kernels_real_jobs_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_real_jobs_hpp
+#define lapwing_ddc647e9_lapwing_kernels_real_jobs_hpp
+namespace lapwing_ddc647e9 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2072,9 +2072,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_jobs_hpp
-#define lapwing_9f8796fd_lapwing_kernels_jobs_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_jobs_hpp
+#define lapwing_ddc647e9_lapwing_kernels_jobs_hpp
+namespace lapwing_ddc647e9 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2256,9 +2256,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f8796fd_lapwing_backends_backend_hpp
-#define lapwing_9f8796fd_lapwing_backends_backend_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_backends_backend_hpp
+#define lapwing_ddc647e9_lapwing_backends_backend_hpp
+namespace lapwing_ddc647e9 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2376,9 +2376,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_json_writer_hpp
-#define lapwing_9f8796fd_lapwing_runner_json_writer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_json_writer_hpp
+#define lapwing_ddc647e9_lapwing_runner_json_writer_hpp
+namespace lapwing_ddc647e9 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2505,9 +2505,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_9f8796fd_lapwing_firmware_tensor_log_hpp
-#define lapwing_9f8796fd_lapwing_firmware_tensor_log_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_firmware_tensor_log_hpp
+#define lapwing_ddc647e9_lapwing_firmware_tensor_log_hpp
+namespace lapwing_ddc647e9 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2535,9 +2535,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_runner_build_info_hpp
-#define lapwing_9f8796fd_lapwing_runner_build_info_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_build_info_hpp
+#define lapwing_ddc647e9_lapwing_runner_build_info_hpp
+namespace lapwing_ddc647e9 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2582,9 +2582,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_clock_hpp
-#define lapwing_9f8796fd_lapwing_runner_clock_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_clock_hpp
+#define lapwing_ddc647e9_lapwing_runner_clock_hpp
+namespace lapwing_ddc647e9 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2657,9 +2657,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_runner_keep_hpp
-#define lapwing_9f8796fd_lapwing_runner_keep_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_keep_hpp
+#define lapwing_ddc647e9_lapwing_runner_keep_hpp
+namespace lapwing_ddc647e9 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2676,9 +2676,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_report_hpp
-#define lapwing_9f8796fd_lapwing_runner_report_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_report_hpp
+#define lapwing_ddc647e9_lapwing_runner_report_hpp
+namespace lapwing_ddc647e9 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2795,9 +2795,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_listener_hpp
-#define lapwing_9f8796fd_lapwing_runner_listener_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_listener_hpp
+#define lapwing_ddc647e9_lapwing_runner_listener_hpp
+namespace lapwing_ddc647e9 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2851,9 +2851,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_statistics_hpp
-#define lapwing_9f8796fd_lapwing_runner_statistics_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_statistics_hpp
+#define lapwing_ddc647e9_lapwing_runner_statistics_hpp
+namespace lapwing_ddc647e9 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3035,9 +3035,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_runner_hpp
-#define lapwing_9f8796fd_lapwing_runner_runner_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_runner_hpp
+#define lapwing_ddc647e9_lapwing_runner_runner_hpp
+namespace lapwing_ddc647e9 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3304,9 +3304,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_9f8796fd_lapwing_runner_write_json_hpp
-#define lapwing_9f8796fd_lapwing_runner_write_json_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_write_json_hpp
+#define lapwing_ddc647e9_lapwing_runner_write_json_hpp
+namespace lapwing_ddc647e9 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3402,9 +3402,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_9f8796fd_lapwing_firmware_network_hpp
-#define lapwing_9f8796fd_lapwing_firmware_network_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_firmware_network_hpp
+#define lapwing_ddc647e9_lapwing_firmware_network_hpp
+namespace lapwing_ddc647e9 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3690,9 +3690,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_traits_hpp
-#define lapwing_9f8796fd_lapwing_ops_traits_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_traits_hpp
+#define lapwing_ddc647e9_lapwing_ops_traits_hpp
+namespace lapwing_ddc647e9 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3778,9 +3778,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_plan_hpp
-#define lapwing_9f8796fd_lapwing_ops_plan_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_plan_hpp
+#define lapwing_ddc647e9_lapwing_ops_plan_hpp
+namespace lapwing_ddc647e9 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3961,9 +3961,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_specs_hpp
-#define lapwing_9f8796fd_lapwing_ops_specs_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_specs_hpp
+#define lapwing_ddc647e9_lapwing_ops_specs_hpp
+namespace lapwing_ddc647e9 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4086,9 +4086,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_operator_hpp
-#define lapwing_9f8796fd_lapwing_ops_operator_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_operator_hpp
+#define lapwing_ddc647e9_lapwing_ops_operator_hpp
+namespace lapwing_ddc647e9 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4178,7 +4178,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_9f8796fd_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_ddc647e9_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4189,7 +4189,7 @@ lapwing_9f8796fd_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_9f8796fd_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_ddc647e9_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4275,9 +4275,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_firmware_run_plan_hpp
-#define lapwing_9f8796fd_lapwing_firmware_run_plan_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_firmware_run_plan_hpp
+#define lapwing_ddc647e9_lapwing_firmware_run_plan_hpp
+namespace lapwing_ddc647e9 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4348,9 +4348,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_kernel_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_kernel_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_kernel_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_kernel_hpp
+namespace lapwing_ddc647e9 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4358,14 +4358,14 @@ namespace lapwing_9f8796fd {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4397,7 +4397,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -4558,19 +4558,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_column_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_column_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_column_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_column_hpp
+namespace lapwing_ddc647e9 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -4627,15 +4627,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_split_scale_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_split_scale_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_ddc647e9 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -4643,7 +4643,7 @@ namespace lapwing_9f8796fd {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -4662,19 +4662,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_packer_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_packer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_packer_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_packer_hpp
+namespace lapwing_ddc647e9 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -4857,19 +4857,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_ddc647e9 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5000,18 +5000,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_ddc647e9 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5181,18 +5181,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_ddc647e9 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5292,18 +5292,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_ddc647e9 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5337,21 +5337,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_ddc647e9 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_ddc647e9_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5470,21 +5470,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_int16_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_int16_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_ddc647e9 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -5612,18 +5612,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_plain_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_plain_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_ddc647e9 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -5660,18 +5660,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_ddc647e9 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -5752,22 +5752,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_formats_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_formats_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_formats_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_formats_hpp
+namespace lapwing_ddc647e9 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -5846,19 +5846,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_any_target_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_any_target_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_any_target_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_any_target_hpp
+namespace lapwing_ddc647e9 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -5869,15 +5869,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_axes_hpp
-#define lapwing_9f8796fd_lapwing_ops_axes_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_axes_hpp
+#define lapwing_ddc647e9_lapwing_ops_axes_hpp
+namespace lapwing_ddc647e9 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5924,9 +5924,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_layer_hpp
-#define lapwing_9f8796fd_lapwing_ops_layer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_layer_hpp
+#define lapwing_ddc647e9_lapwing_ops_layer_hpp
+namespace lapwing_ddc647e9 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -5944,13 +5944,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_9f8796fd_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_ddc647e9_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_9f8796fd_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_ddc647e9_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6248,9 +6248,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_operator_layer_hpp
-#define lapwing_9f8796fd_lapwing_ops_operator_layer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_operator_layer_hpp
+#define lapwing_ddc647e9_lapwing_ops_operator_layer_hpp
+namespace lapwing_ddc647e9 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -6506,12 +6506,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_ddc647e9 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -6605,19 +6605,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_fixed_point_hpp
-#define lapwing_9f8796fd_lapwing_kernels_fixed_point_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_fixed_point_hpp
+#define lapwing_ddc647e9_lapwing_kernels_fixed_point_hpp
+namespace lapwing_ddc647e9 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -6684,18 +6684,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_pixel_runs_hpp
-#define lapwing_9f8796fd_lapwing_ops_pixel_runs_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_pixel_runs_hpp
+#define lapwing_ddc647e9_lapwing_ops_pixel_runs_hpp
+namespace lapwing_ddc647e9 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -6771,18 +6771,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_byte_table_hpp
-#define lapwing_9f8796fd_lapwing_ops_byte_table_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_byte_table_hpp
+#define lapwing_ddc647e9_lapwing_ops_byte_table_hpp
+namespace lapwing_ddc647e9 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -6829,18 +6829,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_activation_table_hpp
-#define lapwing_9f8796fd_lapwing_ops_activation_table_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_activation_table_hpp
+#define lapwing_ddc647e9_lapwing_ops_activation_table_hpp
+namespace lapwing_ddc647e9 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -6909,15 +6909,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_level_range_hpp
-#define lapwing_9f8796fd_lapwing_ops_level_range_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_level_range_hpp
+#define lapwing_ddc647e9_lapwing_ops_level_range_hpp
+namespace lapwing_ddc647e9 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -6943,12 +6943,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_walk_hpp
-#define lapwing_9f8796fd_lapwing_ops_walk_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_walk_hpp
+#define lapwing_ddc647e9_lapwing_ops_walk_hpp
+namespace lapwing_ddc647e9 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7049,15 +7049,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_wide_hpp
-#define lapwing_9f8796fd_lapwing_ops_wide_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_wide_hpp
+#define lapwing_ddc647e9_lapwing_ops_wide_hpp
+namespace lapwing_ddc647e9 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -7181,12 +7181,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_general_hpp
-#define lapwing_9f8796fd_lapwing_ops_general_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_general_hpp
+#define lapwing_ddc647e9_lapwing_ops_general_hpp
+namespace lapwing_ddc647e9 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7256,15 +7256,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_kernels_long_sum_hpp
-#define lapwing_9f8796fd_lapwing_kernels_long_sum_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_long_sum_hpp
+#define lapwing_ddc647e9_lapwing_kernels_long_sum_hpp
+namespace lapwing_ddc647e9 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7303,12 +7303,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_reals_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_reals_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_ddc647e9 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7430,15 +7430,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_wide_functions_hpp
-#define lapwing_9f8796fd_lapwing_ops_wide_functions_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_wide_functions_hpp
+#define lapwing_ddc647e9_lapwing_ops_wide_functions_hpp
+namespace lapwing_ddc647e9 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -7578,13 +7578,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_unary_hpp
-#define lapwing_9f8796fd_lapwing_ops_unary_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_unary_hpp
+#define lapwing_ddc647e9_lapwing_ops_unary_hpp
+namespace lapwing_ddc647e9 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -7634,9 +7634,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -7710,16 +7710,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_activation_hpp
-#define lapwing_9f8796fd_lapwing_ops_activation_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_activation_hpp
+#define lapwing_ddc647e9_lapwing_ops_activation_hpp
+namespace lapwing_ddc647e9 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -7789,14 +7789,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_arg_max_hpp
-#define lapwing_9f8796fd_lapwing_ops_arg_max_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_arg_max_hpp
+#define lapwing_ddc647e9_lapwing_ops_arg_max_hpp
+namespace lapwing_ddc647e9 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -7866,9 +7866,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -7904,7 +7904,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -7935,12 +7935,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_binary_plans_hpp
-#define lapwing_9f8796fd_lapwing_ops_binary_plans_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_binary_plans_hpp
+#define lapwing_ddc647e9_lapwing_ops_binary_plans_hpp
+namespace lapwing_ddc647e9 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8075,15 +8075,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_exact_hpp
-#define lapwing_9f8796fd_lapwing_ops_exact_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_exact_hpp
+#define lapwing_ddc647e9_lapwing_ops_exact_hpp
+namespace lapwing_ddc647e9 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8226,9 +8226,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_9f8796fd_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_ddc647e9_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_ddc647e9 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8432,13 +8432,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_binary_hpp
-#define lapwing_9f8796fd_lapwing_ops_binary_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_binary_hpp
+#define lapwing_ddc647e9_lapwing_ops_binary_hpp
+namespace lapwing_ddc647e9 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -8527,9 +8527,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -8668,20 +8668,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_arithmetic_hpp
-#define lapwing_9f8796fd_lapwing_ops_arithmetic_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_arithmetic_hpp
+#define lapwing_ddc647e9_lapwing_ops_arithmetic_hpp
+namespace lapwing_ddc647e9 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f8796fd_ISA {
+namespace detail::inline lapwing_ddc647e9_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -8707,7 +8707,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_9f8796fd_ISA
+}  // namespace detail::inline lapwing_ddc647e9_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -8746,13 +8746,13 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_packed_label_hpp
-#define lapwing_9f8796fd_lapwing_ops_packed_label_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_packed_label_hpp
+#define lapwing_ddc647e9_lapwing_ops_packed_label_hpp
+namespace lapwing_ddc647e9 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -8829,18 +8829,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_spatial_taps_hpp
-#define lapwing_9f8796fd_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_spatial_taps_hpp
+#define lapwing_ddc647e9_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_ddc647e9 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -8858,18 +8858,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_scalar_hpp
+namespace lapwing_ddc647e9 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -8947,18 +8947,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_ddc647e9 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -8989,18 +8989,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_ddc647e9 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -9050,19 +9050,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_list_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_list_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_list_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_list_hpp
+namespace lapwing_ddc647e9 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -9076,19 +9076,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_choose_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_choose_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_choose_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_choose_hpp
+namespace lapwing_ddc647e9 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -9252,15 +9252,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_window_hpp
-#define lapwing_9f8796fd_lapwing_ops_window_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_window_hpp
+#define lapwing_ddc647e9_lapwing_ops_window_hpp
+namespace lapwing_ddc647e9 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -9362,7 +9362,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -9418,7 +9418,7 @@ template <class Plan, Backend B, Numeric T>
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
 }  // namespace detail
 
@@ -9433,12 +9433,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_weights_hpp
-#define lapwing_9f8796fd_lapwing_ops_weights_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_weights_hpp
+#define lapwing_ddc647e9_lapwing_ops_weights_hpp
+namespace lapwing_ddc647e9 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -9594,15 +9594,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_filter_layer_hpp
-#define lapwing_9f8796fd_lapwing_ops_filter_layer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_filter_layer_hpp
+#define lapwing_ddc647e9_lapwing_ops_filter_layer_hpp
+namespace lapwing_ddc647e9 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -9635,7 +9635,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -9903,7 +9903,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -9911,13 +9911,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_conv2d_hpp
-#define lapwing_9f8796fd_lapwing_ops_conv2d_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_conv2d_hpp
+#define lapwing_ddc647e9_lapwing_ops_conv2d_hpp
+namespace lapwing_ddc647e9 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f8796fd_ISA {
+namespace detail::inline lapwing_ddc647e9_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -10089,7 +10089,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f8796fd_ISA
+}  // namespace detail::inline lapwing_ddc647e9_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -10120,13 +10120,13 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_fully_connected_hpp
-#define lapwing_9f8796fd_lapwing_ops_fully_connected_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_fully_connected_hpp
+#define lapwing_ddc647e9_lapwing_ops_fully_connected_hpp
+namespace lapwing_ddc647e9 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f8796fd_ISA {
+namespace detail::inline lapwing_ddc647e9_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -10151,7 +10151,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f8796fd_ISA
+}  // namespace detail::inline lapwing_ddc647e9_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -10202,9 +10202,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_indices_hpp
-#define lapwing_9f8796fd_lapwing_ops_indices_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_indices_hpp
+#define lapwing_ddc647e9_lapwing_ops_indices_hpp
+namespace lapwing_ddc647e9 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10246,12 +10246,12 @@ struct Indices {
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_products_hpp
-#define lapwing_9f8796fd_lapwing_ops_products_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_products_hpp
+#define lapwing_ddc647e9_lapwing_ops_products_hpp
+namespace lapwing_ddc647e9 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -10370,22 +10370,22 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_attention_hpp
-#define lapwing_9f8796fd_lapwing_ops_attention_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_attention_hpp
+#define lapwing_ddc647e9_lapwing_ops_attention_hpp
+namespace lapwing_ddc647e9 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
 
@@ -10630,9 +10630,9 @@ class AttentionPlan {
   ConvolutionPlan<float> mixing_;
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10702,7 +10702,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10731,11 +10731,1124 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 }
 #endif
 
+// ==== lapwing/kernels/blocks/encoding.hpp ====
+// Uses: lapwing/core/element.hpp
+#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_ddc647e9_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_ddc647e9 {
+// How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
+// blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
+//
+// The numbers are either tensors beside the levels, or lie with each block's levels in one record.
+
+namespace lapwing::detail {
+
+/// Some bits of each level of a record. The first `run` levels take the lowest bits of `run` bytes, and the next `run`
+/// levels the bits above those. Once the bytes are full, the pattern repeats in the next ones.
+struct BitField {
+  Index offset = 0;  ///< In bytes, from the start of the record.
+  Index bits = 0;    ///< 1, 2, 4 or 8; or 0 if there is no such field.
+  Index run = 1;     ///< 1, or a power of two from 8 on.
+
+  void fields(auto& visit) const { visit(offset, bits, run); }
+};
+
+/// Small integers that multiply a record's scale and minimum, for each part of its block.
+enum class BlockFactors : std::uint8_t {
+  none,
+  signed_bytes,  ///< An int8 for the scale of each 16 weights.
+  /// For each 32 of 256 weights, 6 bits for the scale and 6 for the minimum, which is subtracted. Of their 12 bytes,
+  /// the first 8 hold the first four of each kind. The others have their low halves in the last 4 bytes, and their top
+  /// bits in those that the first four leave.
+  six_bit_pairs,
+};
+
+/// All that belongs to one block. The places are in bytes.
+struct BlockRecord {
+  Index bytes = 0;  ///< 0 if the weights are not in records.
+  BitField low = {};
+  BitField high = {};  ///< Any bits above the low ones.
+  bool is_signed = false;
+  Index scale = 0;     ///< The place of a float16.
+  Index minimum = -1;  ///< The same, or negative if there is none.
+  BlockFactors factors = BlockFactors::none;
+  Index factors_offset = 0;
+
+  void fields(auto& visit) const { visit(bytes, low, high, is_signed, scale, minimum, factors, factors_offset); }
+};
+
+/// The weights are [columns][depth]: a row of them gives one column of the product.
+struct BlockEncoding {
+  Index block = 0;  ///< So many weights along the depth share a scale. 0 stands for all.
+  /// If not 0, the weights are uint8 whose bytes each hold several levels of this width, and a row may be padded.
+  Index bits = 0;
+  std::int32_t zero_point = 0;  ///< Unless a tensor gives them.
+  bool transposed = false;      ///< The weights are [depth][columns], and the other tensors [blocks][columns].
+  bool high_first = false;      ///< The first level of a byte is in its highest bits.
+  BlockRecord record = {};
+
+  static constexpr bool takes_block(Index size) { return size == 16 || (size >= 0 && size % 32 == 0); }
+  void fields(auto& visit) const { visit(block, bits, zero_point, transposed, high_first, record); }
+};
+
+/// One of the tensors of a matrix.
+struct BlockTensor {
+  ElementType type = ElementType::float32;
+  Index count = 0;  ///< 0 if it is absent.
+
+  constexpr Index bytes() const { return bytes_for(type, count); }
+  void fields(auto& visit) const { visit(type, count); }
+};
+
+/// All about a stored matrix but its contents.
+struct BlockMatrix {
+  Index columns = 0;
+  Index depth = 0;
+  BlockEncoding encoding = {};
+  BlockTensor weights = {};
+  BlockTensor scales = {};       ///< One, or one for each block.
+  BlockTensor zero_points = {};  ///< The same. Integers among them are stored as the levels are.
+  BlockTensor table = {};        ///< 16 floats, which the levels stand for before they are scaled.
+
+  constexpr bool has_records() const { return encoding.record.bytes > 0; }
+  constexpr bool is_signed() const {
+    return has_records() ? encoding.record.is_signed : is_signed_integer(weights.type);
+  }
+
+  constexpr Index level_bits() const {
+    if (has_records()) return encoding.record.low.bits + encoding.record.high.bits;
+    return encoding.bits > 0 ? encoding.bits : bits_of(weights.type);
+  }
+
+  /// Along the depth.
+  constexpr Index blocks() const { return encoding.block == 0 ? 1 : ceil_div(depth, encoding.block); }
+
+  /// How many levels or numbers a tensor holds for each column, with any padding.
+  constexpr Index row_length(const BlockTensor& tensor) const {
+    return tensor.count / columns * (is_real(tensor.type) ? 1 : bits_of(tensor.type) / level_bits());
+  }
+
+  void fields(auto& visit) const { visit(columns, depth, encoding, weights, scales, zero_points, table); }
+};
+
+/// The contents of a `BlockMatrix`, at any addresses. Those of absent tensors are null.
+struct BlockContents {
+  const void* weights = nullptr;
+  const void* scales = nullptr;
+  const void* zero_points = nullptr;
+  const void* table = nullptr;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/blocks/format.hpp ====
+// Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
+#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_format_hpp
+#define lapwing_ddc647e9_lapwing_kernels_blocks_format_hpp
+namespace lapwing_ddc647e9 {
+// The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
+//
+// A panel has as many columns as a vector has lanes, and everything in it lies in vectors with one lane for each.
+// Floats are simply [depth][lane]. With levels, a panel starts with its scales, shifts and factors, and then has the
+// levels of each 32 weights as so many words [word][lane] as a level has bits:
+//
+//   8 bits      word q is quad q: the levels 4q to 4q + 3, one in each byte
+//   fewer       words 0 to 3 have quad q in their low nibbles, and quad q + 4 in the high ones
+//   5 bits      in word 4, bit q of each byte tops quad q
+//   6 bits      in word 4 + q / 4, pair q % 4 of each byte tops quad q
+
+namespace lapwing::detail {
+
+/// How many weights are unpacked together, and how many inputs are rounded with one scale.
+inline constexpr Index block_length = 32;
+inline constexpr Index table_entries = 16;
+
+enum class BlockShift : std::uint8_t {
+  none,
+  minimum,     ///< `scale * (level - zero) + shift`
+  zero_point,  ///< `scale * (level - zero - shift)`
+};
+
+struct BlockFormat {
+  Index columns = 0;
+  Index depth = 0;
+  Index lanes = 1;
+  ElementType type = ElementType::uint8;  ///< That of floats; uint8 for levels, which are never signed here.
+  Index bits = 0;                         ///< Of a level: 4, 5, 6 or 8. 0 for floats.
+  std::int32_t zero = 0;
+  bool has_table = false;  ///< Before the first panel.
+
+  Index blocks = 0;           ///< Of `block_length` weights.
+  Index step = block_length;  ///< For so many weights, 16 or 32, the scale cannot change.
+  Index group_steps = 1;      ///< So many steps share a stored scale and shift.
+  bool has_factors = false;   ///< Each step has an int8 that multiplies the scale, and one for any shift.
+  BlockShift shift = BlockShift::none;
+  ElementType scale_type = ElementType::float32;  ///< Or float16.
+  ElementType shift_type = ElementType::float32;  ///< Or float16, or int8.
+
+  // In bytes. The first four are places in a panel, which starts with the scales.
+  Index shifts = 0;
+  Index scale_factors = 0;
+  Index shift_factors = 0;
+  Index levels = 0;
+  Index first_panel = 0;
+  Index panel_bytes = 0;
+};
+
+/// Below this, a block's greatest magnitude has no reciprocal to round with, and all its levels are 0.
+inline constexpr float least_rounded = 0x1p-120F;
+
+/// 32 inputs as `scale * level`, with what the kernels need of their sums.
+struct RoundedBlock {
+  std::int8_t levels[block_length];
+  float scale;
+  float sum;               ///< Of the rounded values.
+  std::int32_t starts[2];  ///< For each step: what makes up for the weights' `zero`.
+};
+
+/// `output = clamp(function(input * weights + bias + addend) * multiplier)`, for some columns of some rows. A row's
+/// result depends on nothing but that row.
+struct MultiplyBlocks {
+  const BlockFormat* format;
+  const std::byte* packed;
+  const float* input;  ///< [rows][depth]
+  Index rows;
+  Range columns;  ///< They start on a multiple of `strip_columns`.
+  /// Each 32 inputs become levels from -127 to 127, ties to even. A row that is not finite is left as it is.
+  bool rounds_input;
+  const float* bias;  ///< Each of these three may be null.
+  const float* addend;
+  const float* multiplier;
+  Function function;  ///< The identity, or one of `MapReals`.
+  Clamp clamp;
+  float* output;  ///< [rows][all columns], as are the addend and the multiplier.
+  std::byte* scratch;
+};
+
+inline namespace lapwing_ddc647e9_ISA {
+
+/// The most panels that a kernel works on together.
+inline constexpr Index strip_panels = 4;
+/// How many weights of each column are widened to floats at a time.
+inline constexpr Index widened_depth = 256;
+
+constexpr Index strip_columns(const BlockFormat& format) { return strip_panels * format.lanes; }
+
+constexpr Index packed_bytes_of(const BlockFormat& format) {
+  return format.first_panel + ceil_div(format.columns, format.lanes) * format.panel_bytes;
+}
+
+/// Whether the format has kernels for rounded inputs. The rare ones that have none keep their inputs as floats.
+constexpr bool takes_rounded_input(const BlockFormat& format) {
+  return format.bits > 0 && !format.has_table && (format.step == 16) == (format.bits == 6) &&
+         (format.step == block_length || format.shift == BlockShift::none);
+}
+
+/// Scratch starts with the rounded rows, if there are any.
+constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
+  return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);
+}
+
+/// The rest is for the widened weights of the vector kernels, and for aligning both.
+constexpr Index widened_bytes(const BlockFormat& format) {
+  if (format.lanes == 1) return 0;
+  // Two panels, with up to 16 vectors of levels and 4 of scales for each block.
+  const Index of_levels = format.bits > 0 ? 2 * 20 * format.blocks : 0;
+  return round_up(larger(of_levels, strip_panels * widened_depth) * 4 * format.lanes, buffer_alignment) +
+         buffer_alignment;
+}
+
+/// Sets what the levels, scales and shifts of a matrix become.
+constexpr void choose_levels(BlockFormat& format, const BlockMatrix& matrix) {
+  const BlockEncoding& encoding = matrix.encoding;
+  const std::int32_t middle = 1 << (matrix.level_bits() - 1);
+  format.bits = larger<Index>(4, matrix.level_bits());
+  format.has_table = matrix.table.count > 0;
+  format.zero = matrix.is_signed() ? middle : 0;
+  if (matrix.zero_points.count == 0) {
+    format.zero += encoding.zero_point;
+  } else {
+    format.shift = BlockShift::zero_point;
+    if (is_integer(matrix.zero_points.type)) {
+      format.zero = middle;
+      format.shift_type = ElementType::int8;
+    }
+  }
+  if (matrix.has_records() || matrix.scales.type == ElementType::float16) format.scale_type = ElementType::float16;
+  if (encoding.record.minimum >= 0) {
+    format.shift = BlockShift::minimum;
+    format.shift_type = ElementType::float16;
+  }
+  format.has_factors = encoding.record.factors != BlockFactors::none;
+  if (encoding.block == 16 || encoding.record.factors == BlockFactors::signed_bytes) format.step = 16;
+  format.group_steps = (encoding.block == 0 ? format.blocks * block_length : encoding.block) / format.step;
+}
+
+constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
+  BlockFormat format{.columns = matrix.columns, .depth = matrix.depth, .lanes = lanes};
+  format.blocks = ceil_div(matrix.depth, block_length);
+  if (is_real(matrix.weights.type)) {
+    format.type = matrix.weights.type;
+    format.panel_bytes = bytes_for(format.type, matrix.depth * lanes);
+    return format;
+  }
+  choose_levels(format, matrix);
+  const Index steps = format.blocks * block_length / format.step;
+  const Index groups = ceil_div(steps, format.group_steps);
+  const Index factor_bytes = format.has_factors ? steps * lanes : 0;
+  const bool has_shifts = format.shift != BlockShift::none;
+  format.shifts = bytes_for(format.scale_type, groups * lanes);
+  format.scale_factors = format.shifts + (has_shifts ? bytes_for(format.shift_type, groups * lanes) : 0);
+  format.shift_factors = format.scale_factors + factor_bytes;
+  format.levels = round_up(format.shift_factors + (has_shifts ? factor_bytes : 0), 4 * lanes);
+  format.first_panel = format.has_table ? 4 * table_entries : 0;
+  format.panel_bytes = format.levels + format.blocks * format.bits * 4 * lanes;
+  return format;
+}
+
+}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/kernels/blocks/pack.hpp ====
+// Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
+#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_pack_hpp
+#define lapwing_ddc647e9_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_ddc647e9 {
+// Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
+// time, as the bytes of one integer.
+
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+
+template <std::semiregular T>
+[[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), as<std::byte>(data) + index * bytes_of<T>, sizeof value);
+  return value;
+}
+
+template <std::semiregular T>
+[[gnu::always_inline]] inline void store_unaligned(void* data, Index index, T value) {
+  std::memcpy(as<std::byte>(data) + index * bytes_of<T>, &value, sizeof value);
+}
+
+/// Requires floats of 16 or 32 bits, or int8.
+inline float stored_number(ElementType type, const void* data, Index index) {
+  switch (type) {
+    case ElementType::float32: return unaligned_at<float>(data, index);
+    case ElementType::float16: return unaligned_at<Half>(data, index).value();
+    case ElementType::bfloat16: return unaligned_at<BFloat16>(data, index).value();
+    default: return unaligned_at<std::int8_t>(data, index);
+  }
+}
+
+/// Eight levels, the first in the lowest byte.
+using Octet = std::uint64_t;
+
+constexpr Octet in_each_byte(Index byte) { return static_cast<Octet>(byte) * 0x0101010101010101U; }
+
+/// Reads one `BitField` of 32 levels, from the level `first` of a record or a row on.
+class FieldReader {
+ public:
+  FieldReader(const BitField& field, Index first) : bits_(field.bits), is_dense_(field.run == 1 && field.bits < 8) {
+    const int run_bits = std::countr_zero(to_size(field.run));
+    for (Index octet = 0; octet < 4; ++octet) {
+      const Index level = first + 8 * octet;
+      const Index bit = (level >> run_bits) * field.bits;
+      offsets_[octet] = field.offset + (bit >> 3 << run_bits) + (level & (field.run - 1));
+      shifts_[octet] = bit & 7;
+    }
+  }
+
+  [[gnu::always_inline]] void read(const std::byte* record, Octet (&octets)[4]) const {
+    if (!is_dense_) {
+      const Octet mask = in_each_byte((1 << bits_) - 1);
+#pragma GCC unroll 4
+      for (Index i = 0; i < 4; ++i) octets[i] = unaligned_at<Octet>(record + offsets_[i]) >> shifts_[i] & mask;
+    } else if (bits_ == 4) {
+      read_dense<4, std::uint32_t>(record + offsets_[0], octets);
+    } else if (bits_ == 2) {
+      read_dense<2, std::uint16_t>(record + offsets_[0], octets);
+    } else {
+      read_dense<1, std::uint8_t>(record + offsets_[0], octets);
+    }
+  }
+
+ private:
+  /// Moves the upper half of the levels apart from the lower, then the halves of each half, and then theirs.
+  template <int Bits, class Stored>
+  [[gnu::always_inline]] static void read_dense(const std::byte* from, Octet (&octets)[4]) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < 4; ++i) {
+      Octet levels = unaligned_at<Stored>(from, i);
+      levels = (levels | levels << (32 - 4 * Bits)) & ((1U << 4 * Bits) - 1) * Octet{0x0000000100000001};
+      levels = (levels | levels << (16 - 2 * Bits)) & ((1U << 2 * Bits) - 1) * Octet{0x0001000100010001};
+      octets[i] = (levels | levels << (8 - Bits)) & in_each_byte((1 << Bits) - 1);
+    }
+  }
+
+  Index bits_;
+  bool is_dense_;  ///< Neighbours share a byte.
+  Index offsets_[4] = {};
+  Index shifts_[4] = {};
+};
+
+class BlockPacker {
+ public:
+  BlockPacker(const BlockMatrix& matrix, const BlockContents& contents, const BlockFormat& format)
+      : matrix_(matrix), contents_(contents), format_(format) {}
+
+  /// Requires columns that start on a panel.
+  void pack(Range columns, std::byte* packed) const {
+    if (format_.has_table && columns.begin == 0) std::memcpy(packed, contents_.table, to_size(format_.first_panel));
+    for (Index first = columns.begin; first < columns.end; first += format_.lanes) {
+      std::byte* panel = packed + format_.first_panel + first / format_.lanes * format_.panel_bytes;
+      const Range own{first, smaller(first + format_.lanes, columns.end)};
+      std::memset(panel, 0, to_size(own.size() < format_.lanes ? format_.panel_bytes : format_.levels));
+      if (format_.type == ElementType::float32) {
+        pack_floats<std::uint32_t>(own, panel);
+      } else if (format_.bits == 0) {
+        pack_floats<std::uint16_t>(own, panel);
+      } else {
+        for (Index column = own.begin; column < own.end; ++column) {
+          if (matrix_.has_records()) {
+            copy_record_numbers(column, column - first, panel);
+          } else {
+            copy_tensor_numbers(column, column - first, panel);
+          }
+        }
+        pack_levels(own, panel + format_.levels);
+      }
+    }
+  }
+
+ private:
+  template <class Bits>
+  void pack_floats(Range columns, std::byte* panel) const {
+    const Index lanes = format_.lanes;
+    const Index depth = matrix_.depth;
+    const Index count = columns.size();
+    const auto* weights = as<std::byte>(contents_.weights);
+    if (matrix_.encoding.transposed) {
+      for (Index k = 0; k < depth; ++k) {
+        std::memcpy(panel + k * lanes * bytes_of<Bits>,
+                    weights + (k * matrix_.columns + columns.begin) * bytes_of<Bits>, to_size(count) * sizeof(Bits));
+      }
+      return;
+    }
+    // A few columns at a time make one store.
+    constexpr Index together = bytes_of<Octet> / bytes_of<Bits>;
+    Index lane = 0;
+    for (; lane + together <= count; lane += together) {
+      const std::byte* rows = weights + (columns.begin + lane) * depth * bytes_of<Bits>;
+      for (Index k = 0; k < depth; ++k) {
+        Octet joined = 0;
+#pragma GCC unroll 4
+        for (Index i = 0; i < together; ++i)
+          joined |= Octet{unaligned_at<Bits>(rows, i * depth + k)} << i * 64 / together;
+        store_unaligned(panel + (k * lanes + lane) * bytes_of<Bits>, 0, joined);
+      }
+    }
+    for (; lane < count; ++lane) {
+      for (Index k = 0; k < depth; ++k)
+        store_unaligned(panel, k * lanes + lane, unaligned_at<Bits>(weights, (columns.begin + lane) * depth + k));
+    }
+  }
+
+  void copy_record_numbers(Index column, Index lane, std::byte* panel) const {
+    const BlockRecord record = matrix_.encoding.record;
+    const Index lanes = format_.lanes;
+    const Index blocks = matrix_.blocks();
+    const std::byte* from = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
+    for (Index block = 0; block < blocks; ++block, from += record.bytes) {
+      const Index place = block * lanes + lane;
+      store_unaligned(panel, place, unaligned_at<std::uint16_t>(from + record.scale));
+      if (record.minimum >= 0)
+        store_unaligned(panel + format_.shifts, place, unaligned_at<std::uint16_t>(from + record.minimum));
+      if (record.factors != BlockFactors::none)
+        copy_factors(as<std::uint8_t>(from + record.factors_offset),
+                     panel + block * format_.group_steps * lanes + lane);
+    }
+  }
+
+  void copy_factors(const std::uint8_t* from, std::byte* to) const {
+    const Index lanes = format_.lanes;
+    auto* of_scale = as<std::uint8_t>(to + format_.scale_factors);
+    if (matrix_.encoding.record.factors == BlockFactors::signed_bytes) {
+      for (Index step = 0, steps = format_.group_steps; step < steps; ++step) of_scale[step * lanes] = from[step];
+      return;
+    }
+    auto* of_minimum = as<std::int8_t>(to + format_.shift_factors);
+    for (Index step = 0; step < 4; ++step) {
+      const int scale = from[step];
+      const int minimum = from[step + 4];
+      const int halves = from[step + 8];
+      of_scale[step * lanes] = static_cast<std::uint8_t>(scale & 63);
+      of_scale[(step + 4) * lanes] = static_cast<std::uint8_t>((halves & 15) | scale >> 6 << 4);
+      of_minimum[step * lanes] = static_cast<std::int8_t>(-(minimum & 63));
+      of_minimum[(step + 4) * lanes] = static_cast<std::int8_t>(-(halves >> 4 | minimum >> 6 << 4));
+    }
+  }
+
+  /// Where a column's items lie in one of the tensors.
+  struct Line {
+    Index first;
+    Index stride;
+
+    Index operator[](Index item) const { return first + item * stride; }
+  };
+
+  Line line_of(const BlockTensor& tensor, Index column) const {
+    if (tensor.count == 1 && matrix_.row_length(tensor) <= 1) return {0, 0};
+    return matrix_.encoding.transposed ? Line{column, matrix_.columns} : Line{column * matrix_.row_length(tensor), 1};
+  }
+
+  /// Counted from the lowest of its type.
+  std::uint32_t level_at(const void* data, Index index) const {
+    const Index bits = matrix_.level_bits();
+    const std::int64_t bit = std::int64_t{index} * bits;
+    const auto shift = static_cast<Index>(matrix_.encoding.high_first ? 8 - bits - (bit & 7) : bit & 7);
+    const std::uint32_t level = std::uint32_t{as<std::uint8_t>(data)[bit >> 3]} >> shift & ((1U << bits) - 1);
+    return matrix_.is_signed() ? level ^ 1U << (bits - 1) : level;
+  }
+
+  void copy_tensor_numbers(Index column, Index lane, std::byte* panel) const {
+    const Line scales = line_of(matrix_.scales, column);
+    const Line zero_points = line_of(matrix_.zero_points, column);
+    for (Index block = 0, blocks = matrix_.blocks(); block < blocks; ++block) {
+      const Index place = block * format_.lanes + lane;
+      if (format_.scale_type == ElementType::float16) {
+        store_unaligned(panel, place, unaligned_at<std::uint16_t>(contents_.scales, scales[block]));
+      } else {
+        store_unaligned(panel, place, stored_number(matrix_.scales.type, contents_.scales, scales[block]));
+      }
+      if (format_.shift == BlockShift::none) continue;
+      if (format_.shift_type == ElementType::int8) {
+        const auto level = static_cast<std::int32_t>(level_at(contents_.zero_points, zero_points[block]));
+        store_unaligned(panel + format_.shifts, place, static_cast<std::int8_t>(level - format_.zero));
+      } else {
+        store_unaligned(panel + format_.shifts, place,
+                        stored_number(matrix_.zero_points.type, contents_.zero_points, zero_points[block]));
+      }
+    }
+  }
+
+  void pack_levels(Range columns, std::byte* to) const {
+    switch (format_.bits) {
+      case 4: return pack_levels<4>(columns, to);
+      case 5: return pack_levels<5>(columns, to);
+      case 6: return pack_levels<6>(columns, to);
+      default: return pack_levels<8>(columns, to);
+    }
+  }
+
+  template <Index Bits>
+  void pack_levels(Range columns, std::byte* to) const {
+    const BlockEncoding& encoding = matrix_.encoding;
+    const Index bits = matrix_.level_bits();
+    const Index lanes = format_.lanes;
+    const bool in_records = matrix_.has_records();
+    const bool has_whole_rows = !encoding.transposed && matrix_.weights.bytes() % matrix_.columns == 0 &&
+                                (in_records || matrix_.row_length(matrix_.weights) * bits % 8 == 0);
+    const Index whole_blocks = has_whole_rows ? matrix_.depth / block_length : 0;
+    const Index row_bytes = matrix_.weights.bytes() / matrix_.columns;
+    const Octet flip = matrix_.is_signed() ? in_each_byte(1 << (bits - 1)) : 0;
+    const bool high_first = encoding.high_first;
+    const std::byte* rows = as<std::byte>(contents_.weights) + columns.begin * row_bytes;
+    Index first = 0;
+    for (Index block = 0; block < whole_blocks; ++block, to += Bits * 4 * lanes) {
+      const FieldReader low{in_records ? encoding.record.low : BitField{0, bits, 1}, first};
+      const FieldReader high{encoding.record.high, first};
+      for (Index lane = 0; lane < columns.size(); ++lane) {
+        Octet octets[4];
+        low.read(rows + lane * row_bytes, octets);
+        if constexpr (Bits == 5 || Bits == 6) {
+          Octet tops[4];
+          high.read(rows + lane * row_bytes, tops);
+#pragma GCC unroll 4
+          for (Index i = 0; i < 4; ++i) octets[i] |= tops[i] << 4;
+        }
+#pragma GCC unroll 4
+        for (Octet& octet : octets) octet = (Bits == 4 && high_first ? with_pairs_swapped(octet) : octet) ^ flip;
+        store_levels<Bits>(octets, to + 4 * lane, lanes);
+      }
+      first += block_length;
+      if (in_records && first == encoding.block) {
+        rows += encoding.record.bytes;
+        first = 0;
+      }
+    }
+    for (Index block = whole_blocks; block < format_.blocks; ++block, to += Bits * 4 * lanes) {
+      for (Index lane = 0; lane < columns.size(); ++lane) {
+        Octet octets[4] = {};
+        read_singly(columns.begin + lane, block * block_length, octets);
+        store_levels<Bits>(octets, to + 4 * lane, lanes);
+      }
+    }
+  }
+
+  static Octet with_pairs_swapped(Octet levels) {
+    constexpr Octet even = 0x00FF00FF00FF00FF;
+    return (levels & even) << 8 | (levels >> 8 & even);
+  }
+
+  void read_singly(Index column, Index first, Octet (&octets)[4]) const {
+    const Line line = line_of(matrix_.weights, column);
+    for (Index i = 0; i < smaller(block_length, matrix_.depth - first); ++i)
+      octets[i / 8] |= Octet{level_at(contents_.weights, line[first + i])} << i % 8 * 8;
+  }
+
+  template <Index Bits>
+  [[gnu::always_inline]] static void store_levels(const Octet (&octets)[4], std::byte* to, Index lanes) {
+    const auto store = [&](Index word, Octet bytes) {
+      store_unaligned(to, word * lanes, static_cast<std::uint32_t>(bytes));
+    };
+#pragma GCC unroll 4
+    for (Index i = 0; i < (Bits == 8 ? 4 : 2); ++i) {
+      constexpr Octet low = in_each_byte(15);
+      const Octet bytes = Bits == 8 ? octets[i] : (octets[i] & low) | (octets[(i + 2) % 4] & low) << 4;
+      store(2 * i, bytes);
+      store(2 * i + 1, bytes >> 32);
+    }
+    // The top bits of the even quads gather in the lower half, and those of the odd ones in the upper.
+    const auto tops = [&](Index octet) { return octets[octet] >> 4 & in_each_byte(3); };
+    if constexpr (Bits == 5) {
+      const Octet all = tops(0) | tops(1) << 2 | tops(2) << 4 | tops(3) << 6;
+      store(4, all | all >> 32 << 1);
+    } else if constexpr (Bits == 6) {
+      for (Index half = 0; half < 2; ++half) {
+        const Octet all = tops(2 * half) | tops(2 * half + 1) << 4;
+        store(4 + half, all | all >> 32 << 2);
+      }
+    }
+  }
+
+  BlockMatrix matrix_;
+  BlockContents contents_;
+  BlockFormat format_;
+};
+
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}
+#endif
+
+// ==== lapwing/kernels/blocks/scalar.hpp ====
+// Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
+#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_ddc647e9 {
+// Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
+
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+
+class PackedColumn {
+ public:
+  struct Numbers {
+    float scale;
+    float zero_point;  ///< Beyond the format's `zero`.
+    float minimum;
+  };
+
+  PackedColumn(const BlockFormat& format, const std::byte* packed, Index column)
+      : format_(format),
+        table_(packed),
+        panel_(packed + format.first_panel + column / format.lanes * format.panel_bytes),
+        lane_(column % format.lanes) {}
+
+  /// Those of the step that has weight `first`.
+  Numbers numbers_at(Index first) const {
+    const Index step = first / format_.step;
+    const auto number = [&](ElementType type, Index place, Index factors) {
+      const float stored = stored_number(type, panel_ + place, step / format_.group_steps * format_.lanes + lane_);
+      if (!format_.has_factors) return stored;
+      return stored * stored_number(ElementType::int8, panel_ + factors, step * format_.lanes + lane_);
+    };
+    // Adding a negative zero changes no number, not even a zero's sign.
+    Numbers numbers{number(format_.scale_type, 0, format_.scale_factors), 0, -0.0F};
+    if (format_.shift == BlockShift::none) return numbers;
+    (format_.shift == BlockShift::minimum ? numbers.minimum : numbers.zero_point) =
+        number(format_.shift_type, format_.shifts, format_.shift_factors);
+    return numbers;
+  }
+
+  /// As distances from the format's `zero`.
+  void read_levels(Index block, std::int32_t (&levels)[block_length]) const {
+    const auto word = [&](Index index) {
+      return unaligned_at<std::uint32_t>(panel_ + format_.levels,
+                                         (block * format_.bits + index) * format_.lanes + lane_);
+    };
+    for (Index quad = 0; quad < 8; ++quad) {
+      std::uint32_t bytes = format_.bits == 8 ? word(quad) : word(quad % 4) >> quad / 4 * 4 & 0x0F0F0F0FU;
+      if (format_.bits == 5) bytes |= (word(4) >> quad & 0x01010101U) << 4;
+      if (format_.bits == 6) bytes |= (word(4 + quad / 4) >> quad % 4 * 2 & 0x03030303U) << 4;
+      for (Index i = 0; i < 4; ++i)
+        levels[4 * quad + i] = static_cast<std::int32_t>(bytes >> 8 * i & 255) - format_.zero;
+    }
+  }
+
+  /// Writes a block's weights, and returns how many it has.
+  Index read_weights(Index block, float* weights) const {
+    const Index first = block * block_length;
+    const Index count = smaller(block_length, format_.depth - first);
+    if (format_.bits == 0) {
+      for (Index i = 0; i < count; ++i)
+        weights[i] = stored_number(format_.type, panel_, (first + i) * format_.lanes + lane_);
+      return count;
+    }
+    std::int32_t levels[block_length];
+    read_levels(block, levels);
+    for (Index start = 0; start < count; start += format_.step) {
+      const Numbers numbers = numbers_at(first + start);
+      for (Index i = start; i < smaller(count, start + format_.step); ++i) {
+        const float level = format_.has_table ? unaligned_at<float>(table_, levels[i]) : static_cast<float>(levels[i]);
+        weights[i] = (level - numbers.zero_point) * numbers.scale + numbers.minimum;
+      }
+    }
+    return count;
+  }
+
+ private:
+  const BlockFormat& format_;
+  const std::byte* table_;
+  const std::byte* panel_;
+  Index lane_;
+};
+
+/// Returns whether the row is finite. If not, its blocks mean nothing.
+inline bool round_row(const float* row, Index depth, RoundedBlock* blocks) {
+  for (Index first = 0; first < depth; first += block_length) {
+    const Index count = smaller(block_length, depth - first);
+    float greatest = 0;
+    for (Index i = 0; i < count; ++i) {
+      if (!std::isfinite(row[first + i])) return false;
+      greatest = larger(greatest, std::fabs(row[first + i]));
+    }
+    const float inverse = greatest < least_rounded ? 0 : 127 / greatest;
+    RoundedBlock& block = blocks[first / block_length] = {};
+    block.scale = greatest / 127;
+    for (Index i = 0; i < count; ++i) block.levels[i] = static_cast<std::int8_t>(std::lrint(row[first + i] * inverse));
+  }
+  return true;
+}
+
+inline float rounded_product(const BlockFormat& format, const PackedColumn& column, const RoundedBlock* inputs) {
+  float total = 0;
+  for (Index block = 0; block < format.blocks; ++block) {
+    std::int32_t levels[block_length];
+    column.read_levels(block, levels);
+    for (Index start = 0; start < block_length; start += format.step) {
+      std::int32_t products = 0;
+      std::int32_t sum = 0;
+      for (Index i = start; i < start + format.step; ++i) {
+        products += levels[i] * inputs[block].levels[i];
+        sum += inputs[block].levels[i];
+      }
+      const PackedColumn::Numbers numbers = column.numbers_at(block * block_length + start);
+      const float centred = static_cast<float>(products) - numbers.zero_point * static_cast<float>(sum);
+      total += inputs[block].scale * (numbers.scale * centred + numbers.minimum * static_cast<float>(sum));
+    }
+  }
+  return total;
+}
+
+inline float unrounded_product(const BlockFormat& format, const PackedColumn& column, const float* inputs) {
+  float total = 0;
+  for (Index block = 0; block < format.blocks; ++block) {
+    float weights[block_length];
+    const Index count = column.read_weights(block, weights);
+    float sum = 0;
+    for (Index i = 0; i < count; ++i) sum += weights[i] * inputs[block * block_length + i];
+    total += sum;
+  }
+  return total;
+}
+
+inline void run(const MultiplyBlocks& job) {
+  const BlockFormat& format = *job.format;
+  auto* rounded = as<RoundedBlock>(job.scratch);
+  for (Index row = 0; row < job.rows; ++row) {
+    const float* input = job.input + row * format.depth;
+    const bool is_rounded = job.rounds_input && round_row(input, format.depth, rounded);
+    for (Index index = job.columns.begin; index < job.columns.end; ++index) {
+      const PackedColumn column{format, job.packed, index};
+      const Index place = row * format.columns + index;
+      float value = is_rounded ? rounded_product(format, column, rounded) : unrounded_product(format, column, input);
+      if (job.bias != nullptr) value += job.bias[index];
+      if (job.addend != nullptr) value += job.addend[place];
+      if (job.function != Function::identity) value = evaluate(job.function, value);
+      if (job.multiplier != nullptr) value *= job.multiplier[place];
+      job.output[place] = job.clamp(value);
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}
+#endif
+
+// ==== lapwing/ops/block_weights.hpp ====
+// Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_ddc647e9_lapwing_ops_block_weights_hpp
+#define lapwing_ddc647e9_lapwing_ops_block_weights_hpp
+namespace lapwing_ddc647e9 {
+// The operands that hold small weights, which a product and a gather take alike, and so pack only once.
+
+namespace lapwing::detail {
+
+/// Their places. All but the weights may be absent; `BlockMatrix` says what each holds.
+namespace block_input {
+
+inline constexpr Index weights = 1;
+inline constexpr Index scales = 2;
+inline constexpr Index zero_points = 3;
+inline constexpr Index table = 4;
+inline constexpr InputSet all = input_set(weights, scales, zero_points, table);
+
+}  // namespace block_input
+
+constexpr Result<Index> block_columns(const BlockEncoding& encoding, const Specs& node) {
+  const Shape& shape = node.in(block_input::weights).shape;
+  if (shape.rank() < 2 || (shape.rank() > 2 && encoding.bits == 0)) return wrong_shape("the weights must be a matrix");
+  return shape[encoding.transposed ? 1 : 0];
+}
+
+/// Requires that `block_columns` succeeds.
+constexpr BlockMatrix block_matrix(const BlockEncoding& encoding, const Specs& node, Index depth) {
+  const auto tensor = [&](Index input) {
+    return node.has(input) ? BlockTensor{node.in(input).type, node.in(input).shape.count()} : BlockTensor{};
+  };
+  return {.columns = *block_columns(encoding, node),
+          .depth = depth,
+          .encoding = encoding,
+          .weights = tensor(block_input::weights),
+          .scales = tensor(block_input::scales),
+          .zero_points = tensor(block_input::zero_points),
+          .table = tensor(block_input::table)};
+}
+
+constexpr bool is_single_or_short(ElementType type) { return type == ElementType::float32 || is_short_real(type); }
+
+constexpr Result<> check_block_tensors(const BlockMatrix& matrix) {
+  const BlockEncoding& encoding = matrix.encoding;
+  const ElementType type = matrix.weights.type;
+  if (!is_integer(type) || bits_of(type) > 8) return unsupported_operand("weights of this type are unsupported");
+  if (encoding.bits != 0 && (type != ElementType::uint8 || encoding.transposed))
+    return wrong_operand("levels that share a byte must be uint8, with a row for each column");
+  const Index bits = matrix.level_bits();
+  if ((bits != 2 && bits != 4 && bits != 8) || (encoding.high_first && bits != 4))
+    return unsupported_operand("levels of this width are unsupported");
+  const Index length = matrix.row_length(matrix.weights);
+  if (encoding.bits == 0 ? length != matrix.depth : length < matrix.depth)
+    return wrong_shape("the weights do not fit the depth");
+  if (encoding.zero_point < -128 || encoding.zero_point > 255)
+    return wrong_operand("the zero point is not among the levels");
+
+  const BlockTensor& scales = matrix.scales;
+  if (!is_single_or_short(scales.type) || (scales.count != 1 && scales.count != matrix.columns * matrix.blocks()))
+    return wrong_operand("the weights need one real scale, or one for each block");
+  const BlockTensor& zeros = matrix.zero_points;
+  if (zeros.count > 0 && zeros.type != type && !is_single_or_short(zeros.type))
+    return wrong_operand("the zero points must be reals, or have the type of the weights");
+  if (zeros.count > 0 && !(zeros.count == 1 && matrix.row_length(zeros) <= 1) &&
+      (zeros.count % matrix.columns != 0 || matrix.row_length(zeros) < matrix.blocks()))
+    return wrong_operand("the weights need one zero point, or one for each block");
+
+  const bool takes_table = bits == 4 && !matrix.is_signed() && zeros.count == 0 && encoding.zero_point == 0;
+  if (matrix.table.count > 0 &&
+      (!takes_table || matrix.table.type != ElementType::float32 || matrix.table.count != table_entries))
+    return wrong_operand("a table must be 16 floats, for unsigned levels of 4 bits without a zero point");
+  return {};
+}
+
+/// A record's layout is an importer's constant, and is trusted.
+constexpr Result<> check_block_matrix(const BlockMatrix& matrix) {
+  const BlockEncoding& encoding = matrix.encoding;
+  if (matrix.columns == 0) return {};
+  if (matrix.depth < 1) return wrong_shape("the depth must be at least 1");
+  if (!BlockEncoding::takes_block(encoding.block))
+    return unsupported_operand("blocks must have 16 weights, or a multiple of 32");
+  if (!is_single_or_short(matrix.weights.type) && !matrix.has_records()) return check_block_tensors(matrix);
+
+  if (matrix.scales.count + matrix.zero_points.count + matrix.table.count > 0)
+    return wrong_operand("these weights take no scales, zero points or table");
+  if (matrix.has_records() && (matrix.weights.type != ElementType::uint8 || encoding.transposed ||
+                               encoding.block < block_length || matrix.depth % encoding.block != 0))
+    return wrong_operand("records must be uint8, and cover the depth exactly");
+  const Index length = matrix.has_records() ? matrix.blocks() * encoding.record.bytes : matrix.depth;
+  if (matrix.weights.count / matrix.columns != length) return wrong_shape("the weights do not fit the depth");
+  return {};
+}
+
+struct BlockWeights {
+  const void* weights;
+  const void* scales;
+  const void* zero_points;
+  const void* table;
+  BlockMatrix matrix;
+
+  static BlockWeights of(const Specs& node, const BlockMatrix& matrix) {
+    const auto contents = [&](Index input) { return node.constant<std::uint8_t>(input); };
+    return {contents(block_input::weights), contents(block_input::scales), contents(block_input::zero_points),
+            contents(block_input::table), matrix};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(Stored{weights, matrix.weights.bytes()}, Stored{scales, matrix.scales.bytes()},
+          Stored{zero_points, matrix.zero_points.bytes()}, Stored{table, matrix.table.bytes()}, matrix);
+  }
+};
+
+struct PreparedBlocks {
+  constexpr PreparedBlocks(const Target& backend, const BlockMatrix& stored)
+      : target(backend), matrix(stored), format(format_for(stored, backend.is_vector() ? backend.lanes : 1)) {}
+
+  void fields(FieldVisitor auto& visit) const { visit(target, matrix); }
+  constexpr Index packed_bytes() const { return packed_bytes_of(format); }
+  /// It uses none of the list of product kernels.
+  static constexpr void add_kernels(auto& /*places*/) {}
+
+  void pack(const BlockWeights& from, std::byte* packed) const { pack_part(from, packed, 0, 1); }
+
+  void pack_part(const BlockWeights& from, std::byte* packed, Index part, Index parts) const {
+    // Any columns of transposed weights lie all over them, so there the first part is the whole.
+    Range columns = share_of(matrix.columns, part, parts, format.lanes);
+    if (matrix.encoding.transposed) columns = {0, part == 0 ? matrix.columns : 0};
+    BlockPacker{matrix, {from.weights, from.scales, from.zero_points, from.table}, format}.pack(columns, packed);
+  }
+
+  Target target;
+  BlockMatrix matrix;
+  BlockFormat format;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/block_product.hpp ====
+// Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
+#ifndef lapwing_ddc647e9_lapwing_ops_block_product_hpp
+#define lapwing_ddc647e9_lapwing_ops_block_product_hpp
+namespace lapwing_ddc647e9 {
+// A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
+
+namespace lapwing::detail::ops {
+
+/// `clamp(function(input * weights + bias + addend) * multiplier)` along the last axis, on floats.
+struct BlockProduct {
+  static constexpr Index bias_input = 5;
+  static constexpr Index addend_input = 6;      ///< Of the output's shape.
+  static constexpr Index multiplier_input = 7;  ///< The same.
+
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "block_product",
+                                 .arity = {2, 8},
+                                 .packed = block_input::all,
+                                 .unaligned = block_input::all,
+                                 .multiplies = true};
+
+  BlockEncoding encoding = {};
+  /// With levels, it may round each 32 inputs to 8 bits, and sum their products as integers.
+  bool rounds_input = false;
+  Clamp clamp = {};
+  Function function = Function::identity;  ///< Or one whose kernel is `map_reals`.
+
+  constexpr void adjust(Traits& own) const { own.jumps = rounds_input; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<Index> columns = block_columns(encoding, node);
+    if (!columns) return columns.error();
+    const Shape& input = node.in().shape;
+    if (input.rank() == 0) return wrong_shape("the input needs an axis");
+    return input.with(input.rank() - 1, *columns);
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    const Shape& output = node.out().shape;
+    for (const Index input : {bias_input, addend_input, multiplier_input}) {
+      if (!node.has(input)) continue;
+      if (node.in(input).type != ElementType::float32) return wrong_operand("a bias or a residual must be float32");
+      if (node.in(input).shape.count() != (input == bias_input ? output.channels() : output.count()))
+        return wrong_shape("a bias or a residual does not fit the output");
+    }
+    return check_block_matrix(block_matrix(encoding, node, node.in().shape.channels()));
+  }
+
+  constexpr PreparedBlocks prepare(const Specs& node) const {
+    return {node.target, block_matrix(encoding, node, node.in().shape.channels())};
+  }
+
+  static BlockWeights weights(const Specs& node, const PreparedBlocks& prepared) {
+    return BlockWeights::of(node, prepared.matrix);
+  }
+
+  /// The units are rows.
+  struct Plan {
+    /// Every height of tile divides it.
+    static constexpr Index row_granule = 12;
+
+    const PreparedBlocks* prepared;
+    const void* packed;
+    Index rows;
+    bool rounds_input;
+    Function function;
+    Clamp clamp;
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(prepared, Stored{packed, prepared->packed_bytes()}, rows, rounds_input, function, clamp);
+    }
+
+    /// So many rows pass each widened panel: enough to repay the widening, and few enough to stay in a cache.
+    constexpr Index band() const {
+      if (prepared->format.lanes == 1) return 1;
+      return row_granule * clamped<Index>((Index{1} << 16) / prepared->format.depth, 4, 24);
+    }
+
+    constexpr Work work() const {
+      const BlockFormat& format = prepared->format;
+      const std::int64_t weights = std::int64_t{format.columns} * format.depth;
+      // A thread that takes rows widens all the weights, and one that takes columns rounds all the rows.
+      const bool shares_columns = 8 * rows < format.columns || rows < 8 * row_granule;
+      return {.load = {.units = rows,
+                       .granule = row_granule,
+                       // Reading a weight takes as long as several products.
+                       .cost = cost_of(weights * (rows + 3)),
+                       .scratch_bytes =
+                           (rounds_input ? rounded_bytes(format, smaller(rows, band())) : 0) + widened_bytes(format),
+                       .column_parts = shares_columns ? ceil_div(format.columns, strip_columns(format)) : 1},
+              .macs = weights * rows};
+    }
+
+    /// The types of the input and of the weights.
+    KernelName kernel(const Backend auto& backend) const {
+      constexpr const char* of_levels[2][5] = {{"f32_i4_blocks", "f32_i5_blocks", "f32_i6_blocks", "", "f32_i8_blocks"},
+                                               {"i8_i4_blocks", "i8_i5_blocks", "i8_i6_blocks", "", "i8_i8_blocks"}};
+      const BlockFormat& format = prepared->format;
+      const char* method = "f32_panels";
+      if (format.type == ElementType::float16) method = "f32_f16_panels";
+      if (format.type == ElementType::bfloat16) method = "f32_bf16_panels";
+      if (format.bits > 0) method = of_levels[rounds_input ? 1 : 0][format.bits - 4];
+      return kernel_for<MultiplyBlocks>(backend, method);
+    }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      const BlockFormat& format = prepared->format;
+      const Range columns = share_of(format.columns, slice.part, slice.parts, strip_columns(format));
+      const Index bands = ceil_div(slice.units.size(), band());
+      for (Index index = 0; index < bands; ++index) {
+        const Range own = share_of(slice.units.size(), index, bands, smaller(band(), row_granule));
+        const Index first = slice.units.begin + own.begin;
+        const auto rows_of = [&](Index input) {
+          const auto* all = tensors.input<float>(input);
+          return all == nullptr ? nullptr : all + first * format.columns;
+        };
+        backend.run(MultiplyBlocks{.format = &format,
+                                   .packed = as<std::byte>(packed),
+                                   .input = tensors.input<float>() + first * format.depth,
+                                   .rows = own.size(),
+                                   .columns = columns,
+                                   .rounds_input = rounds_input,
+                                   .bias = tensors.input<float>(bias_input),
+                                   .addend = rows_of(addend_input),
+                                   .multiplier = rows_of(multiplier_input),
+                                   .function = function,
+                                   .clamp = clamp,
+                                   .output = tensors.output<float>() + first * format.columns,
+                                   .scratch = slice.scratch});
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node, const PreparedBlocks& prepared) const {
+    return {.prepared = &prepared,
+            .packed = node.packed,
+            .rows = node.out().shape.pixels(),
+            .rounds_input = rounds_input && takes_rounded_input(prepared.format),
+            .function = function,
+            .clamp = clamp};
+  }
+};
+
+/// Gives the row of weights, as floats, that each element of its first input names.
+struct BlockGather {
+  static constexpr Traits traits{
+      .name = "block_gather", .arity = {2, 5}, .packed = block_input::all, .unaligned = block_input::all};
+
+  BlockEncoding encoding = {};
+  Index depth = 0;
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::float32; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<Index> rows = block_columns(encoding, node);
+    if (!rows) return rows.error();
+    Shape output = node.in().shape;
+    if (output.rank() == max_rank) return Error{ErrorKind::limit, "the rank exceeds the limit of 8"};
+    if (*rows == 0 || depth < 1) return wrong_shape("the weights are empty");
+    output.push_back(depth);
+    return output;
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (const Result<> checked = check_index_type(node.in()); !checked) return checked;
+    return check_block_matrix(block_matrix(encoding, node, depth));
+  }
+
+  constexpr PreparedBlocks prepare(const Specs& node) const {
+    return {node.target, block_matrix(encoding, node, depth)};
+  }
+
+  static BlockWeights weights(const Specs& node, const PreparedBlocks& prepared) {
+    return BlockWeights::of(node, prepared.matrix);
+  }
+
+  /// The units are indices.
+  struct Plan {
+    const PreparedBlocks* prepared;
+    const void* packed;
+    Index count;
+    ElementType index_type;
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(prepared, Stored{packed, prepared->packed_bytes()}, count, index_type);
+    }
+
+    constexpr Work work() const {
+      return {.load = {.units = count, .cost = cost_of(std::int64_t{count} * prepared->format.depth * 32)}};
+    }
+
+    Violation check(const Tensors& tensors) const {
+      return Indices{tensors.input(), index_type}.check(prepared->format.columns, 0, count);
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const BlockFormat& format = prepared->format;
+      const Indices indices{tensors.input(), index_type};
+      for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
+        const scalar::PackedColumn row{format, as<std::byte>(packed), indices.place(unit, format.columns)};
+        float* output = tensors.output<float>() + unit * format.depth;
+        for (Index block = 0; block < format.blocks; ++block) output += row.read_weights(block, output);
+      }
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node, const PreparedBlocks& prepared) {
+    return {&prepared, node.packed, node.in().shape.count(), node.in().type};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_border_hpp
-#define lapwing_9f8796fd_lapwing_ops_border_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_border_hpp
+#define lapwing_ddc647e9_lapwing_ops_border_hpp
+namespace lapwing_ddc647e9 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10761,9 +11874,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_bounded_hpp
-#define lapwing_9f8796fd_lapwing_ops_bounded_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_bounded_hpp
+#define lapwing_ddc647e9_lapwing_ops_bounded_hpp
+namespace lapwing_ddc647e9 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10840,9 +11953,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_view_hpp
-#define lapwing_9f8796fd_lapwing_ops_view_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_view_hpp
+#define lapwing_ddc647e9_lapwing_ops_view_hpp
+namespace lapwing_ddc647e9 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10868,9 +11981,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_cast_hpp
-#define lapwing_9f8796fd_lapwing_ops_cast_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_cast_hpp
+#define lapwing_ddc647e9_lapwing_ops_cast_hpp
+namespace lapwing_ddc647e9 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10932,12 +12045,12 @@ struct Cast {
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_ddc647e9 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -11034,18 +12147,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_9f8796fd_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_ddc647e9_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_ddc647e9 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -11129,15 +12242,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_9f8796fd_lapwing_backends_scalar_hpp
-#define lapwing_9f8796fd_lapwing_backends_scalar_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_backends_scalar_hpp
+#define lapwing_ddc647e9_lapwing_backends_scalar_hpp
+namespace lapwing_ddc647e9 {
 // The portable backend.
 
 namespace lapwing {
@@ -11157,7 +12270,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_9f8796fd_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_ddc647e9_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -11166,14 +12279,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_concatenate_hpp
-#define lapwing_9f8796fd_lapwing_ops_concatenate_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_concatenate_hpp
+#define lapwing_ddc647e9_lapwing_ops_concatenate_hpp
+namespace lapwing_ddc647e9 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -11213,9 +12326,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -11262,11 +12375,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -11278,16 +12391,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_compose_hpp
-#define lapwing_9f8796fd_lapwing_ops_compose_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_compose_hpp
+#define lapwing_ddc647e9_lapwing_ops_compose_hpp
+namespace lapwing_ddc647e9 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11583,9 +12696,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_convert_any_hpp
-#define lapwing_9f8796fd_lapwing_ops_convert_any_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_convert_any_hpp
+#define lapwing_ddc647e9_lapwing_ops_convert_any_hpp
+namespace lapwing_ddc647e9 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -11673,14 +12786,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_convert_hpp
-#define lapwing_9f8796fd_lapwing_ops_convert_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_convert_hpp
+#define lapwing_ddc647e9_lapwing_ops_convert_hpp
+namespace lapwing_ddc647e9 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -11732,9 +12845,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -11821,7 +12934,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -11907,9 +13020,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_filter_plan_hpp
-#define lapwing_9f8796fd_lapwing_ops_filter_plan_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_filter_plan_hpp
+#define lapwing_ddc647e9_lapwing_ops_filter_plan_hpp
+namespace lapwing_ddc647e9 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -12069,9 +13182,9 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_dynamic_range_hpp
-#define lapwing_9f8796fd_lapwing_ops_dynamic_range_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_dynamic_range_hpp
+#define lapwing_ddc647e9_lapwing_ops_dynamic_range_hpp
+namespace lapwing_ddc647e9 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -12229,9 +13342,9 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_convolution_hpp
-#define lapwing_9f8796fd_lapwing_ops_convolution_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_convolution_hpp
+#define lapwing_ddc647e9_lapwing_ops_convolution_hpp
+namespace lapwing_ddc647e9 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -12437,9 +13550,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_copy_hpp
-#define lapwing_9f8796fd_lapwing_ops_copy_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_copy_hpp
+#define lapwing_ddc647e9_lapwing_ops_copy_hpp
+namespace lapwing_ddc647e9 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -12507,9 +13620,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_9f8796fd_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_ddc647e9_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_ddc647e9 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -12562,15 +13675,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_redo_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_redo_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_redo_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_redo_hpp
+namespace lapwing_ddc647e9 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -12612,22 +13725,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_phases_hpp
-#define lapwing_9f8796fd_lapwing_ops_phases_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_phases_hpp
+#define lapwing_ddc647e9_lapwing_ops_phases_hpp
+namespace lapwing_ddc647e9 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -12696,19 +13809,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_deconv2d_hpp
-#define lapwing_9f8796fd_lapwing_ops_deconv2d_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_deconv2d_hpp
+#define lapwing_ddc647e9_lapwing_ops_deconv2d_hpp
+namespace lapwing_ddc647e9 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_9f8796fd_ISA {
+namespace detail::inline lapwing_ddc647e9_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -13147,7 +14260,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f8796fd_ISA
+}  // namespace detail::inline lapwing_ddc647e9_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -13167,9 +14280,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_deconvolution_hpp
-#define lapwing_9f8796fd_lapwing_ops_deconvolution_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_deconvolution_hpp
+#define lapwing_ddc647e9_lapwing_ops_deconvolution_hpp
+namespace lapwing_ddc647e9 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -13282,9 +14395,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_determinant_hpp
-#define lapwing_9f8796fd_lapwing_ops_determinant_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_determinant_hpp
+#define lapwing_ddc647e9_lapwing_ops_determinant_hpp
+namespace lapwing_ddc647e9 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -13359,9 +14472,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_find_keys_hpp
-#define lapwing_9f8796fd_lapwing_ops_find_keys_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_find_keys_hpp
+#define lapwing_ddc647e9_lapwing_ops_find_keys_hpp
+namespace lapwing_ddc647e9 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -13425,9 +14538,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_fourier_hpp
-#define lapwing_9f8796fd_lapwing_ops_fourier_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_fourier_hpp
+#define lapwing_ddc647e9_lapwing_ops_fourier_hpp
+namespace lapwing_ddc647e9 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -13590,9 +14703,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_gather_hpp
-#define lapwing_9f8796fd_lapwing_ops_gather_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_gather_hpp
+#define lapwing_ddc647e9_lapwing_ops_gather_hpp
+namespace lapwing_ddc647e9 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -13686,15 +14799,15 @@ struct Gather {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_recurrence_hpp
-#define lapwing_9f8796fd_lapwing_ops_recurrence_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_recurrence_hpp
+#define lapwing_ddc647e9_lapwing_ops_recurrence_hpp
+namespace lapwing_ddc647e9 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 namespace recurrent {
 
@@ -14017,19 +15130,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_recurrent_layer_hpp
-#define lapwing_9f8796fd_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_recurrent_layer_hpp
+#define lapwing_ddc647e9_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_ddc647e9 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -14178,20 +15291,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_gru_hpp
-#define lapwing_9f8796fd_lapwing_ops_gru_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_gru_hpp
+#define lapwing_ddc647e9_lapwing_ops_gru_hpp
+namespace lapwing_ddc647e9 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 struct GruCell {
   using Value = float;
@@ -14217,9 +15330,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -14257,7 +15370,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -14298,9 +15411,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_9f8796fd_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_ddc647e9_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_ddc647e9 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -14405,13 +15518,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_layer_norm_hpp
-#define lapwing_9f8796fd_lapwing_ops_layer_norm_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_layer_norm_hpp
+#define lapwing_ddc647e9_lapwing_ops_layer_norm_hpp
+namespace lapwing_ddc647e9 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f8796fd_ISA {
+namespace detail::ops::inline lapwing_ddc647e9_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -14455,7 +15568,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f8796fd_ISA
+}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -14484,9 +15597,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_levels_hpp
-#define lapwing_9f8796fd_lapwing_ops_levels_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_levels_hpp
+#define lapwing_ddc647e9_lapwing_ops_levels_hpp
+namespace lapwing_ddc647e9 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -14669,12 +15782,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_sigmoid16_hpp
-#define lapwing_9f8796fd_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_sigmoid16_hpp
+#define lapwing_ddc647e9_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_ddc647e9 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_9f8796fd_ISA {
+namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -14714,20 +15827,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f8796fd_ISA
+}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_lstm_hpp
-#define lapwing_9f8796fd_lapwing_ops_lstm_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_lstm_hpp
+#define lapwing_ddc647e9_lapwing_ops_lstm_hpp
+namespace lapwing_ddc647e9 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -14822,9 +15935,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows.
@@ -14897,7 +16010,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -14958,14 +16071,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_matmul_hpp
-#define lapwing_9f8796fd_lapwing_ops_matmul_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_matmul_hpp
+#define lapwing_ddc647e9_lapwing_ops_matmul_hpp
+namespace lapwing_ddc647e9 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -15077,9 +16190,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -15118,7 +16231,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -15160,9 +16273,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_max_pool_regions_hpp
-#define lapwing_9f8796fd_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_max_pool_regions_hpp
+#define lapwing_ddc647e9_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_ddc647e9 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -15245,14 +16358,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_mean_hpp
-#define lapwing_9f8796fd_lapwing_ops_mean_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_mean_hpp
+#define lapwing_ddc647e9_lapwing_ops_mean_hpp
+namespace lapwing_ddc647e9 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -15426,9 +16539,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -15476,7 +16589,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 
 }  // namespace detail
 
@@ -15510,9 +16623,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_noise_hpp
-#define lapwing_9f8796fd_lapwing_ops_noise_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_noise_hpp
+#define lapwing_ddc647e9_lapwing_ops_noise_hpp
+namespace lapwing_ddc647e9 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -15604,14 +16717,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_pad_hpp
-#define lapwing_9f8796fd_lapwing_ops_pad_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_pad_hpp
+#define lapwing_ddc647e9_lapwing_ops_pad_hpp
+namespace lapwing_ddc647e9 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -15707,9 +16820,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -15763,7 +16876,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -15801,14 +16914,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_pool2d_hpp
-#define lapwing_9f8796fd_lapwing_ops_pool2d_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_pool2d_hpp
+#define lapwing_ddc647e9_lapwing_ops_pool2d_hpp
+namespace lapwing_ddc647e9 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -15869,9 +16982,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -15914,7 +17027,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -15959,9 +17072,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_real_sums_hpp
-#define lapwing_9f8796fd_lapwing_ops_real_sums_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_real_sums_hpp
+#define lapwing_ddc647e9_lapwing_ops_real_sums_hpp
+namespace lapwing_ddc647e9 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -16090,9 +17203,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_reduce_hpp
-#define lapwing_9f8796fd_lapwing_ops_reduce_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_reduce_hpp
+#define lapwing_ddc647e9_lapwing_ops_reduce_hpp
+namespace lapwing_ddc647e9 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -16233,9 +17346,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_rescale_hpp
-#define lapwing_9f8796fd_lapwing_ops_rescale_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_rescale_hpp
+#define lapwing_ddc647e9_lapwing_ops_rescale_hpp
+namespace lapwing_ddc647e9 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -16315,14 +17428,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_reshape_hpp
-#define lapwing_9f8796fd_lapwing_ops_reshape_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_reshape_hpp
+#define lapwing_ddc647e9_lapwing_ops_reshape_hpp
+namespace lapwing_ddc647e9 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -16340,9 +17453,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -16361,11 +17474,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -16388,16 +17501,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_resize_hpp
-#define lapwing_9f8796fd_lapwing_ops_resize_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_resize_hpp
+#define lapwing_ddc647e9_lapwing_ops_resize_hpp
+namespace lapwing_ddc647e9 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -16412,7 +17525,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -16533,9 +17646,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -16573,7 +17686,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -16611,13 +17724,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_rotary_hpp
-#define lapwing_9f8796fd_lapwing_ops_rotary_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_rotary_hpp
+#define lapwing_ddc647e9_lapwing_ops_rotary_hpp
+namespace lapwing_ddc647e9 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f8796fd_ISA {
+namespace detail::ops::inline lapwing_ddc647e9_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -16745,7 +17858,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f8796fd_ISA
+}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -16766,9 +17879,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_sample_hpp
-#define lapwing_9f8796fd_lapwing_ops_sample_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_sample_hpp
+#define lapwing_ddc647e9_lapwing_ops_sample_hpp
+namespace lapwing_ddc647e9 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -17003,9 +18116,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_sampled_softmax_hpp
-#define lapwing_9f8796fd_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_sampled_softmax_hpp
+#define lapwing_ddc647e9_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_ddc647e9 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -17088,9 +18201,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_scatter_hpp
-#define lapwing_9f8796fd_lapwing_ops_scatter_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_scatter_hpp
+#define lapwing_ddc647e9_lapwing_ops_scatter_hpp
+namespace lapwing_ddc647e9 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -17249,9 +18362,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_select_hpp
-#define lapwing_9f8796fd_lapwing_ops_select_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_select_hpp
+#define lapwing_ddc647e9_lapwing_ops_select_hpp
+namespace lapwing_ddc647e9 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -17307,14 +18420,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_softmax_hpp
-#define lapwing_9f8796fd_lapwing_ops_softmax_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_softmax_hpp
+#define lapwing_ddc647e9_lapwing_ops_softmax_hpp
+namespace lapwing_ddc647e9 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f8796fd_ISA {
+inline namespace lapwing_ddc647e9_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -17351,9 +18464,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_9f8796fd_ISA
+}  // namespace lapwing_ddc647e9_ISA
 
-namespace ops::inline lapwing_9f8796fd_ISA {
+namespace ops::inline lapwing_ddc647e9_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -17390,7 +18503,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_9f8796fd_ISA
+}  // namespace ops::inline lapwing_ddc647e9_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -17438,9 +18551,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_strided_copy_hpp
-#define lapwing_9f8796fd_lapwing_ops_strided_copy_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_strided_copy_hpp
+#define lapwing_ddc647e9_lapwing_ops_strided_copy_hpp
+namespace lapwing_ddc647e9 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -17565,9 +18678,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_strided_hpp
-#define lapwing_9f8796fd_lapwing_ops_strided_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_strided_hpp
+#define lapwing_ddc647e9_lapwing_ops_strided_hpp
+namespace lapwing_ddc647e9 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -17671,9 +18784,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_suppression_hpp
-#define lapwing_9f8796fd_lapwing_ops_suppression_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_suppression_hpp
+#define lapwing_ddc647e9_lapwing_ops_suppression_hpp
+namespace lapwing_ddc647e9 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -17809,9 +18922,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_tabulate_hpp
-#define lapwing_9f8796fd_lapwing_ops_tabulate_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_tabulate_hpp
+#define lapwing_ddc647e9_lapwing_ops_tabulate_hpp
+namespace lapwing_ddc647e9 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -17889,9 +19002,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_top_places_hpp
-#define lapwing_9f8796fd_lapwing_ops_top_places_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_top_places_hpp
+#define lapwing_ddc647e9_lapwing_ops_top_places_hpp
+namespace lapwing_ddc647e9 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -17991,13 +19104,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_triangle_hpp
-#define lapwing_9f8796fd_lapwing_ops_triangle_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_triangle_hpp
+#define lapwing_ddc647e9_lapwing_ops_triangle_hpp
+namespace lapwing_ddc647e9 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f8796fd_ISA {
+namespace detail::ops::inline lapwing_ddc647e9_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -18061,7 +19174,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f8796fd_ISA
+}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -18081,9 +19194,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_update_slice_hpp
-#define lapwing_9f8796fd_lapwing_ops_update_slice_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_update_slice_hpp
+#define lapwing_ddc647e9_lapwing_ops_update_slice_hpp
+namespace lapwing_ddc647e9 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -18145,9 +19258,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_window_fold_hpp
-#define lapwing_9f8796fd_lapwing_ops_window_fold_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_window_fold_hpp
+#define lapwing_ddc647e9_lapwing_ops_window_fold_hpp
+namespace lapwing_ddc647e9 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -18356,9 +19469,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_9f8796fd_lapwing_ops_list_hpp
-#define lapwing_9f8796fd_lapwing_ops_list_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_ops_list_hpp
+#define lapwing_ddc647e9_lapwing_ops_list_hpp
+namespace lapwing_ddc647e9 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -18432,9 +19545,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_9f8796fd_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_9f8796fd_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_ddc647e9_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_ddc647e9 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -18506,9 +19619,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_9f8796fd_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_ddc647e9_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_ddc647e9 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -18621,9 +19734,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_9f8796fd_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_ddc647e9_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_ddc647e9 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -18919,9 +20032,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_9f8796fd_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_ddc647e9_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_ddc647e9 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -19183,9 +20296,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_9f8796fd_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_ddc647e9_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_ddc647e9 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -19257,9 +20370,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_9f8796fd_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_ddc647e9_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_ddc647e9 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -19381,9 +20494,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f8796fd_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_9f8796fd_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_ddc647e9_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_ddc647e9 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -19543,9 +20656,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_9f8796fd_lapwing_backends_cortex_m_hpp
-#define lapwing_9f8796fd_lapwing_backends_cortex_m_hpp
-namespace lapwing_9f8796fd {
+#ifndef lapwing_ddc647e9_lapwing_backends_cortex_m_hpp
+#define lapwing_ddc647e9_lapwing_backends_cortex_m_hpp
+namespace lapwing_ddc647e9 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -19616,5 +20729,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_9f8796fd::lapwing;
+using namespace ::lapwing_ddc647e9::lapwing;
 }

@@ -81,8 +81,8 @@ inline void infer_outputs(const Operation& operation, Operands& node) {
     refuse_node(checked.error(), operation.traits(), specs, true);
 }
 
-/// All but `source` that goes into a node's packed weights.
-inline std::vector<std::byte> recipe_of(const FieldList& list, const void* source) {
+/// All but the `sources` that goes into a node's packed weights.
+inline std::vector<std::byte> recipe_of(const FieldList& list, const PackedSource (&sources)[2]) {
   std::vector<std::byte> recipe;
   const auto append = [&](const void* data, Index bytes) {
     recipe.insert(recipe.end(), as<std::byte>(data), as<std::byte>(data) + bytes);
@@ -91,9 +91,28 @@ inline std::vector<std::byte> recipe_of(const FieldList& list, const void* sourc
     if (field.kind == Field::Kind::tuning) continue;
     append(&field.integer, sizeof field.integer);
     append(&field.real, sizeof field.real);
-    if (field.data != nullptr && field.data != source) append(field.data, static_cast<Index>(field.integer));
+    if (field.data == nullptr) continue;
+    const char role = field.data == sources[0].data.get() ? '0' : field.data == sources[1].data.get() ? '1' : '-';
+    append(&role, 1);
+    if (role == '-') append(field.data, static_cast<Index>(field.integer));
   }
   return recipe;
+}
+
+/// Large weights go in parts if they can, so that few of their file's pages are in memory beside the packed bytes.
+inline void pack_and_release(const StepCode& code, const Specs& specs, const PackedSource (&sources)[2],
+                             PreparedOperator& into) {
+  constexpr Index part_bytes = 4 << 20;
+  const PlanMethods& methods = *code.methods;
+  const Index parts = methods.pack_part == nullptr ? 1 : 1 + sources[0].bytes / part_bytes;
+  for (Index part = 0; part < parts; ++part) {
+    if (parts == 1) {
+      methods.pack(code.op.get(), specs, into.prepared.data(), into.packed.data());
+    } else {
+      methods.pack_part(code.op.get(), specs, into.prepared.data(), into.packed.data(), part, parts);
+    }
+    for (const PackedSource& source : sources) release_pages(source.data, source.bytes);
+  }
 }
 
 /// Runs the operator's `prepare`, and packs its weights unless some step has packed the same, or a run must.
@@ -111,26 +130,26 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
     node.budget().charge(packed_bytes);
     made->packed = large_storage(packed_bytes);
   };
-  Index source = -1;
+  Index sources = 0;
   for (Index input = 0; input < specs.input_count(); ++input) {
     if (!specs.has(input) || !includes(traits.packed, input)) continue;
-    if (source < 0) source = input;
-    if (specs.in(input).constant != nullptr) continue;
+    if (specs.in(input).constant != nullptr) {
+      if (sources < 2) made->sources[sources++] = {node.shared_constant(input), specs.in(input).bytes()};
+      continue;
+    }
     allocate();
     code.late_weights =
         std::make_unique<LateWeights>(LateWeights{.inputs = traits.packed, .packed = made->packed.data()});
     return;
   }
-  if (source < 0) {
+  if (sources == 0) {
     allocate();
     return methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.data());
   }
 
   FieldList list;
   methods.recipe(code.op.get(), specs, made->prepared.data(), list);
-  made->source = node.shared_constant(source);
-  made->recipe = recipe_of(list, made->source.get());
-  made->source_bytes = specs.in(source).bytes();
+  made->recipe = recipe_of(list, made->sources);
   if (methods.format != nullptr) made->format = methods.format(made->prepared.data());
   const bool in_any_format = node.takes_any_format && !specs.in().may_vary;
   const std::shared_ptr<PreparedOperator> shared = node.weight_store().find_or_add(made, in_any_format);
@@ -141,8 +160,7 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
   shared->prepared = HeapStorage{made->prepared};
   allocate();
   if (shared != made) shared->packed = std::move(made->packed);
-  methods.pack(code.op.get(), specs, shared->prepared.data(), shared->packed.data());
-  release_pages(node.shared_constant(source), made->source_bytes);
+  pack_and_release(code, specs, made->sources, *shared);
   shared->is_packed = true;
 }
 

@@ -26,6 +26,10 @@ const T& typed(const void* memory) {
   return *static_cast<const T*>(memory);
 }
 
+/// Its address stands for the type.
+template <class Prepared>
+inline constexpr char prepared_kind = 0;
+
 /// What depends on the plan alone, and so is shared by all operators that have it.
 template <PlanType Plan>
 struct PlanAdapter {
@@ -59,6 +63,11 @@ struct CaseAdapter {
     typed<Prepared>(prepared).pack(typed<Op>(op).weights(node, typed<Prepared>(prepared)), packed);
   }
 
+  static void pack_part(const void* op, const Specs& node, const void* prepared, std::byte* packed, Index part,
+                        Index parts) {
+    typed<Prepared>(prepared).pack_part(typed<Op>(op).weights(node, typed<Prepared>(prepared)), packed, part, parts);
+  }
+
   static std::uint32_t format(const void* prepared) {
     Fingerprint layout;
     typed<Prepared>(prepared).describe(layout);
@@ -88,7 +97,9 @@ struct CaseAdapter {
     if constexpr (requires(const Prepared& prepared, Fingerprint& layout) { prepared.describe(layout); })
       all.format = &format;
     if constexpr (HasWeights<Op, Case>) {
+      all.prepared_kind = &prepared_kind<Prepared>;
       all.pack = &pack;
+      if constexpr (requires { &Prepared::pack_part; }) all.pack_part = &pack_part;
       all.recipe = &recipe;
     }
     if constexpr (requires(const Plan& plan, const AnyBackend& backend) { plan.kernel(backend); })

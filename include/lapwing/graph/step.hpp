@@ -55,12 +55,16 @@ using Step = Closure;
 /// One case of an operator, on untyped memory. Those that it does not need are null.
 struct PlanMethods {
   bool (*fits)(const void* op, const Specs& node) = nullptr;
+  const void* prepared_kind = nullptr;  ///< Operators that prepare the same type can share packed weights.
   Index prepared_bytes = 0;
   Index plan_bytes = 0;
   /// Returns the size of the packed weights.
   Index (*prepare)(const void* op, const Specs& node, void* prepared) = nullptr;
   bool (*suits)(const void* op, const Specs& node, const void* prepared) = nullptr;
   void (*pack)(const void* op, const Specs& node, const void* prepared, std::byte* packed) = nullptr;
+  /// The same for one of some shares of the weights. Null if they can only be packed whole.
+  void (*pack_part)(const void* op, const Specs& node, const void* prepared, std::byte* packed, Index part,
+                    Index parts) = nullptr;
   /// A number for the layout, which depends on the shapes that it was chosen for.
   std::uint32_t (*format)(const void* prepared) = nullptr;
   /// Lists all that `pack` makes its bytes from.
@@ -72,15 +76,19 @@ struct PlanMethods {
   Violation (*run)(const void* plan, const Call& call) = nullptr;
 };
 
+struct PackedSource {
+  std::shared_ptr<const std::byte> data = {};
+  Index bytes = 0;
+};
+
 /// What an operator has made once, for all shapes. Steps and sessions share it if its weights are constant.
 struct PreparedOperator {
   const PlanMethods* methods = nullptr;
   Target target = {};
   HeapStorage prepared = {};
   HeapStorage packed = {};
-  std::shared_ptr<const std::byte> source = {};  ///< The first of the weights.
-  std::vector<std::byte> recipe = {};            ///< All else that went into the packed bytes.
-  Index source_bytes = 0;
+  PackedSource sources[2] = {};        ///< The first inputs that it packs, which may be too large to copy.
+  std::vector<std::byte> recipe = {};  ///< All else that went into the packed bytes.
   std::uint32_t format = 0;
   std::mutex packing = {};  ///< Whoever comes first packs, and the others wait.
   bool is_packed = false;

@@ -47,14 +47,19 @@ class WeightStore {
 
   /// A sample of the weights tells most apart, and reads little of a mapped file.
   static std::size_t key_of(const PreparedOperator& entry) {
-    const Index sample = smaller<Index>(entry.source_bytes, 256);
-    return hash_of(entry.source.get(), sample) ^ hash_of(entry.recipe.data(), std::ssize(entry.recipe));
+    const PackedSource& source = entry.sources[0];
+    return hash_of(source.data.get(), smaller<Index>(source.bytes, 256)) ^
+           hash_of(entry.recipe.data(), std::ssize(entry.recipe));
   }
 
   static bool are_alike(const PreparedOperator& a, const PreparedOperator& b) {
-    if (a.methods != b.methods || a.target != b.target || a.source_bytes != b.source_bytes || a.recipe != b.recipe)
-      return false;
-    return a.source == b.source || std::memcmp(a.source.get(), b.source.get(), to_size(a.source_bytes)) == 0;
+    return a.methods->prepared_kind == b.methods->prepared_kind && a.target == b.target && a.recipe == b.recipe &&
+           are_alike(a.sources[1], b.sources[1]) && are_alike(a.sources[0], b.sources[0]);
+  }
+
+  static bool are_alike(const PackedSource& a, const PackedSource& b) {
+    return a.bytes == b.bytes &&
+           (a.data == b.data || a.bytes == 0 || std::memcmp(a.data.get(), b.data.get(), to_size(a.bytes)) == 0);
   }
 
   mutable std::mutex mutex_;

@@ -1,0 +1,171 @@
+#pragma once
+// The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
+//
+// A panel has as many columns as a vector has lanes, and everything in it lies in vectors with one lane for each.
+// Floats are simply [depth][lane]. With levels, a panel starts with its scales, shifts and factors, and then has the
+// levels of each 32 weights as so many words [word][lane] as a level has bits:
+//
+//   8 bits      word q is quad q: the levels 4q to 4q + 3, one in each byte
+//   fewer       words 0 to 3 have quad q in their low nibbles, and quad q + 4 in the high ones
+//   5 bits      in word 4, bit q of each byte tops quad q
+//   6 bits      in word 4 + q / 4, pair q % 4 of each byte tops quad q
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lapwing/core/isa.hpp"
+#include "lapwing/core/quantization.hpp"
+#include "lapwing/kernels/blocks/encoding.hpp"
+#include "lapwing/kernels/functions.hpp"
+
+namespace lapwing::detail {
+
+/// How many weights are unpacked together, and how many inputs are rounded with one scale.
+inline constexpr Index block_length = 32;
+inline constexpr Index table_entries = 16;
+
+enum class BlockShift : std::uint8_t {
+  none,
+  minimum,     ///< `scale * (level - zero) + shift`
+  zero_point,  ///< `scale * (level - zero - shift)`
+};
+
+struct BlockFormat {
+  Index columns = 0;
+  Index depth = 0;
+  Index lanes = 1;
+  ElementType type = ElementType::uint8;  ///< That of floats; uint8 for levels, which are never signed here.
+  Index bits = 0;                         ///< Of a level: 4, 5, 6 or 8. 0 for floats.
+  std::int32_t zero = 0;
+  bool has_table = false;  ///< Before the first panel.
+
+  Index blocks = 0;           ///< Of `block_length` weights.
+  Index step = block_length;  ///< For so many weights, 16 or 32, the scale cannot change.
+  Index group_steps = 1;      ///< So many steps share a stored scale and shift.
+  bool has_factors = false;   ///< Each step has an int8 that multiplies the scale, and one for any shift.
+  BlockShift shift = BlockShift::none;
+  ElementType scale_type = ElementType::float32;  ///< Or float16.
+  ElementType shift_type = ElementType::float32;  ///< Or float16, or int8.
+
+  // In bytes. The first four are places in a panel, which starts with the scales.
+  Index shifts = 0;
+  Index scale_factors = 0;
+  Index shift_factors = 0;
+  Index levels = 0;
+  Index first_panel = 0;
+  Index panel_bytes = 0;
+};
+
+/// Below this, a block's greatest magnitude has no reciprocal to round with, and all its levels are 0.
+inline constexpr float least_rounded = 0x1p-120F;
+
+/// 32 inputs as `scale * level`, with what the kernels need of their sums.
+struct RoundedBlock {
+  std::int8_t levels[block_length];
+  float scale;
+  float sum;               ///< Of the rounded values.
+  std::int32_t starts[2];  ///< For each step: what makes up for the weights' `zero`.
+};
+
+/// `output = clamp(function(input * weights + bias + addend) * multiplier)`, for some columns of some rows. A row's
+/// result depends on nothing but that row.
+struct MultiplyBlocks {
+  const BlockFormat* format;
+  const std::byte* packed;
+  const float* input;  ///< [rows][depth]
+  Index rows;
+  Range columns;  ///< They start on a multiple of `strip_columns`.
+  /// Each 32 inputs become levels from -127 to 127, ties to even. A row that is not finite is left as it is.
+  bool rounds_input;
+  const float* bias;  ///< Each of these three may be null.
+  const float* addend;
+  const float* multiplier;
+  Function function;  ///< The identity, or one of `MapReals`.
+  Clamp clamp;
+  float* output;  ///< [rows][all columns], as are the addend and the multiplier.
+  std::byte* scratch;
+};
+
+inline namespace LAPWING_ISA {
+
+/// The most panels that a kernel works on together.
+inline constexpr Index strip_panels = 4;
+/// How many weights of each column are widened to floats at a time.
+inline constexpr Index widened_depth = 256;
+
+constexpr Index strip_columns(const BlockFormat& format) { return strip_panels * format.lanes; }
+
+constexpr Index packed_bytes_of(const BlockFormat& format) {
+  return format.first_panel + ceil_div(format.columns, format.lanes) * format.panel_bytes;
+}
+
+/// Whether the format has kernels for rounded inputs. The rare ones that have none keep their inputs as floats.
+constexpr bool takes_rounded_input(const BlockFormat& format) {
+  return format.bits > 0 && !format.has_table && (format.step == 16) == (format.bits == 6) &&
+         (format.step == block_length || format.shift == BlockShift::none);
+}
+
+/// Scratch starts with the rounded rows, if there are any.
+constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
+  return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);
+}
+
+/// The rest is for the widened weights of the vector kernels, and for aligning both.
+constexpr Index widened_bytes(const BlockFormat& format) {
+  if (format.lanes == 1) return 0;
+  // Two panels, with up to 16 vectors of levels and 4 of scales for each block.
+  const Index of_levels = format.bits > 0 ? 2 * 20 * format.blocks : 0;
+  return round_up(larger(of_levels, strip_panels * widened_depth) * 4 * format.lanes, buffer_alignment) +
+         buffer_alignment;
+}
+
+/// Sets what the levels, scales and shifts of a matrix become.
+constexpr void choose_levels(BlockFormat& format, const BlockMatrix& matrix) {
+  const BlockEncoding& encoding = matrix.encoding;
+  const std::int32_t middle = 1 << (matrix.level_bits() - 1);
+  format.bits = larger<Index>(4, matrix.level_bits());
+  format.has_table = matrix.table.count > 0;
+  format.zero = matrix.is_signed() ? middle : 0;
+  if (matrix.zero_points.count == 0) {
+    format.zero += encoding.zero_point;
+  } else {
+    format.shift = BlockShift::zero_point;
+    if (is_integer(matrix.zero_points.type)) {
+      format.zero = middle;
+      format.shift_type = ElementType::int8;
+    }
+  }
+  if (matrix.has_records() || matrix.scales.type == ElementType::float16) format.scale_type = ElementType::float16;
+  if (encoding.record.minimum >= 0) {
+    format.shift = BlockShift::minimum;
+    format.shift_type = ElementType::float16;
+  }
+  format.has_factors = encoding.record.factors != BlockFactors::none;
+  if (encoding.block == 16 || encoding.record.factors == BlockFactors::signed_bytes) format.step = 16;
+  format.group_steps = (encoding.block == 0 ? format.blocks * block_length : encoding.block) / format.step;
+}
+
+constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
+  BlockFormat format{.columns = matrix.columns, .depth = matrix.depth, .lanes = lanes};
+  format.blocks = ceil_div(matrix.depth, block_length);
+  if (is_real(matrix.weights.type)) {
+    format.type = matrix.weights.type;
+    format.panel_bytes = bytes_for(format.type, matrix.depth * lanes);
+    return format;
+  }
+  choose_levels(format, matrix);
+  const Index steps = format.blocks * block_length / format.step;
+  const Index groups = ceil_div(steps, format.group_steps);
+  const Index factor_bytes = format.has_factors ? steps * lanes : 0;
+  const bool has_shifts = format.shift != BlockShift::none;
+  format.shifts = bytes_for(format.scale_type, groups * lanes);
+  format.scale_factors = format.shifts + (has_shifts ? bytes_for(format.shift_type, groups * lanes) : 0);
+  format.shift_factors = format.scale_factors + factor_bytes;
+  format.levels = round_up(format.shift_factors + (has_shifts ? factor_bytes : 0), 4 * lanes);
+  format.first_panel = format.has_table ? 4 * table_entries : 0;
+  format.panel_bytes = format.levels + format.blocks * format.bits * 4 * lanes;
+  return format;
+}
+
+}  // namespace LAPWING_ISA
+}  // namespace lapwing::detail
