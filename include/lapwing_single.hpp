@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_corelapwing_ddc647e9hpp
-#define lapwing_ddc647e9_lapwing_corelapwing_ddc647e9hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_corelapwing_3da3157ehpp
+#define lapwing_3da3157e_lapwing_corelapwing_3da3157ehpp
+namespace lapwing_3da3157e {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_ddc647e9 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_core_arithmetic_hpp
-#define lapwing_ddc647e9_lapwing_core_arithmetic_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_arithmetic_hpp
+#define lapwing_3da3157e_lapwing_core_arithmetic_hpp
+namespace lapwing_3da3157e {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_element_hpp
-#define lapwing_ddc647e9_lapwing_core_element_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_element_hpp
+#define lapwing_3da3157e_lapwing_core_element_hpp
+namespace lapwing_3da3157e {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -306,9 +306,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_image_hpp
-#define lapwing_ddc647e9_lapwing_core_image_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_image_hpp
+#define lapwing_3da3157e_lapwing_core_image_hpp
+namespace lapwing_3da3157e {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -367,9 +367,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_core_isa_hpp
-#define lapwing_ddc647e9_lapwing_core_isa_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_isa_hpp
+#define lapwing_3da3157e_lapwing_core_isa_hpp
+namespace lapwing_3da3157e {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -378,7 +378,7 @@ namespace lapwing_ddc647e9 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_ddc647e9_ISA_LIST(SET) \
+#define lapwing_3da3157e_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -386,57 +386,57 @@ namespace lapwing_ddc647e9 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_ddc647e9_ISA_LIST(SET) \
+#define lapwing_3da3157e_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_ddc647e9_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_ddc647e9_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_3da3157e_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_3da3157e_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_ddc647e9_VECTOR_BITS 512
+#define lapwing_3da3157e_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_ddc647e9_ISA avx512vnni
+#define lapwing_3da3157e_ISA avx512vnni
 #else
-#define lapwing_ddc647e9_ISA avx512
+#define lapwing_3da3157e_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_ddc647e9_VECTOR_BITS 256
-#define lapwing_ddc647e9_ISA avxvnni
+#define lapwing_3da3157e_VECTOR_BITS 256
+#define lapwing_3da3157e_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_ddc647e9_VECTOR_BITS 256
-#define lapwing_ddc647e9_ISA avx2
+#define lapwing_3da3157e_VECTOR_BITS 256
+#define lapwing_3da3157e_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_ddc647e9_VECTOR_BITS 128
-#define lapwing_ddc647e9_ISA sse4_1
+#define lapwing_3da3157e_VECTOR_BITS 128
+#define lapwing_3da3157e_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_ddc647e9_VECTOR_BITS 128
-#define lapwing_ddc647e9_ISA sse2
+#define lapwing_3da3157e_VECTOR_BITS 128
+#define lapwing_3da3157e_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_ddc647e9_VECTOR_BITS 128
-#define lapwing_ddc647e9_ISA neon_dot
+#define lapwing_3da3157e_VECTOR_BITS 128
+#define lapwing_3da3157e_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_ddc647e9_VECTOR_BITS 128
-#define lapwing_ddc647e9_ISA neon
+#define lapwing_3da3157e_VECTOR_BITS 128
+#define lapwing_3da3157e_ISA neon
 #else
-#define lapwing_ddc647e9_ISA generic
+#define lapwing_3da3157e_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_ddc647e9_ISA_TAG [[gnu::abi_tag(lapwing_ddc647e9_ISA_QUOTE(lapwing_ddc647e9_ISA))]]
-#define lapwing_ddc647e9_ISA_QUOTE(macro) lapwing_ddc647e9_ISA_QUOTE_WORD(macro)
-#define lapwing_ddc647e9_ISA_QUOTE_WORD(word) #word
+#define lapwing_3da3157e_ISA_TAG [[gnu::abi_tag(lapwing_3da3157e_ISA_QUOTE(lapwing_3da3157e_ISA))]]
+#define lapwing_3da3157e_ISA_QUOTE(macro) lapwing_3da3157e_ISA_QUOTE_WORD(macro)
+#define lapwing_3da3157e_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_result_hpp
-#define lapwing_ddc647e9_lapwing_core_result_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_result_hpp
+#define lapwing_3da3157e_lapwing_core_result_hpp
+namespace lapwing_3da3157e {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -476,7 +476,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_ddc647e9_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_3da3157e_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -488,7 +488,7 @@ lapwing_ddc647e9_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_ddc647e9_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_3da3157e_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -558,9 +558,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_rounding_hpp
-#define lapwing_ddc647e9_lapwing_core_rounding_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_rounding_hpp
+#define lapwing_3da3157e_lapwing_core_rounding_hpp
+namespace lapwing_3da3157e {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -690,9 +690,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_quantization_hpp
-#define lapwing_ddc647e9_lapwing_core_quantization_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_quantization_hpp
+#define lapwing_3da3157e_lapwing_core_quantization_hpp
+namespace lapwing_3da3157e {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -792,9 +792,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/result.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_shape_hpp
-#define lapwing_ddc647e9_lapwing_core_shape_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_shape_hpp
+#define lapwing_3da3157e_lapwing_core_shape_hpp
+namespace lapwing_3da3157e {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -881,9 +881,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_short_float_hpp
-#define lapwing_ddc647e9_lapwing_core_short_float_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_short_float_hpp
+#define lapwing_3da3157e_lapwing_core_short_float_hpp
+namespace lapwing_3da3157e {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -950,9 +950,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_storage_hpp
-#define lapwing_ddc647e9_lapwing_core_storage_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_storage_hpp
+#define lapwing_3da3157e_lapwing_core_storage_hpp
+namespace lapwing_3da3157e {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1033,9 +1033,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_tensor_hpp
-#define lapwing_ddc647e9_lapwing_core_tensor_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_tensor_hpp
+#define lapwing_3da3157e_lapwing_core_tensor_hpp
+namespace lapwing_3da3157e {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1188,17 +1188,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_ddc647e9_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_ddc647e9_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_3da3157e_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_3da3157e_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_ddc647e9_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_3da3157e_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_ddc647e9_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_ddc647e9_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_ddc647e9_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_ddc647e9_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_ddc647e9_ISA_TAG ~BasicTensor() = default;
+  lapwing_3da3157e_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_3da3157e_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_3da3157e_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_3da3157e_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_3da3157e_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
@@ -1277,9 +1277,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_core_word_hpp
-#define lapwing_ddc647e9_lapwing_core_word_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_core_word_hpp
+#define lapwing_3da3157e_lapwing_core_word_hpp
+namespace lapwing_3da3157e {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1307,9 +1307,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_ddc647e9_lapwing_firmware_bands_hpp
-#define lapwing_ddc647e9_lapwing_firmware_bands_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_firmware_bands_hpp
+#define lapwing_3da3157e_lapwing_firmware_bands_hpp
+namespace lapwing_3da3157e {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1402,9 +1402,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_ddc647e9_lapwing_firmware_digest_hpp
-#define lapwing_ddc647e9_lapwing_firmware_digest_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_firmware_digest_hpp
+#define lapwing_3da3157e_lapwing_firmware_digest_hpp
+namespace lapwing_3da3157e {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1472,11 +1472,103 @@ struct Digest {
 }
 #endif
 
+// ==== lapwing/kernels/attention/jobs.hpp ====
+// Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_attention_jobs_hpp
+#define lapwing_3da3157e_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_3da3157e {
+// The jobs of attention.
+//
+// Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
+// its weights, and its output is always the attention over the keys that it has met. Chunks start at fixed places, and
+// a key that a query does not see changes nothing. So a query's bits do not depend on which others share its job.
+
+namespace lapwing::detail {
+
+/// The kernels read keys in *tiles* of [depth][tile_places].
+inline constexpr Index tile_places = 64;
+inline constexpr Index chunk_places = 4 * tile_places;
+
+/// One query of one head.
+struct AttendingRow {
+  const float* query = nullptr;
+  const float* mask = nullptr;  ///< Null, or what to add to its score for the key at place 0, and so on.
+  float* output = nullptr;
+  Range seen = {};  ///< The places of the keys that it sees.
+  float largest = -std::numeric_limits<float>::infinity();
+  float sum = 0;  ///< Of `exp(score - largest)`.
+  bool has_output = false;
+};
+
+/// One head's keys or values, as floats or halves.
+struct HeadMatrix {
+  const void* data = nullptr;
+  bool is_in_tiles = false;  ///< It is part of a cache, and so whole tiles of it can be read.
+  bool is_half = false;      ///< Only in a cache.
+  Index features = 0;
+  // In elements.
+  Index feature_step = 0;
+  Index place_step = 0;  ///< Within a tile.
+  Index tile_step = 0;
+
+  constexpr Index offset_of(Index place) const {
+    return place / tile_places * tile_step + place % tile_places * place_step;
+  }
+
+  const void* address_of(Index place) const {
+    return static_cast<const char*>(data) + offset_of(place) * (is_half ? bytes_of<Half> : bytes_of<float>);
+  }
+};
+
+/// The memory into which a kernel may copy a chunk, as floats: the keys in tiles, and then the values in padded rows.
+struct StagedChunk {
+  static constexpr Index row_multiple = 16;
+
+  Index places;  ///< At most `chunk_places`.
+  Index depth;
+  Index width;
+
+  constexpr Index value_stride() const { return round_up(width, row_multiple); }
+  constexpr Index values_offset() const { return round_up(places, tile_places) * depth; }
+  constexpr Index floats() const { return values_offset() + places * value_stride(); }
+};
+
+/// Takes some keys of one chunk into the rows' outputs.
+struct AttendToChunk {
+  AttendingRow* rows;
+  Index count;
+  Range places;
+  HeadMatrix keys;
+  HeadMatrix values;
+  /// A score is `factor * product`, or with a cap above 0 `cap * tanh(factor * product)`, plus the mask.
+  float factor;
+  float cap;
+  Index mask_step;  ///< 1, or 0 to repeat one element.
+  float* staging;
+  /// Where the next job is likely to read, for prefetching.
+  const void* next_keys = nullptr;
+  const void* next_values = nullptr;
+
+  constexpr Index first_place() const { return places.begin / chunk_places * chunk_places; }
+  constexpr StagedChunk staged() const { return {places.end - first_place(), keys.features, values.features}; }
+};
+
+/// To the nearest, ties to even.
+struct NarrowToHalves {
+  const float* input;
+  Half* output;
+  Index length;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_target_hpp
-#define lapwing_ddc647e9_lapwing_kernels_target_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_target_hpp
+#define lapwing_3da3157e_lapwing_kernels_target_hpp
+namespace lapwing_3da3157e {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -1518,9 +1610,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_filter_hpp
-#define lapwing_ddc647e9_lapwing_kernels_filter_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_filter_hpp
+#define lapwing_3da3157e_lapwing_kernels_filter_hpp
+namespace lapwing_3da3157e {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -1724,7 +1816,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -1750,16 +1842,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_functions_hpp
-#define lapwing_ddc647e9_lapwing_kernels_functions_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_functions_hpp
+#define lapwing_3da3157e_lapwing_kernels_functions_hpp
+namespace lapwing_3da3157e {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1849,7 +1941,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_ddc647e9_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_3da3157e_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1898,7 +1990,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_ddc647e9_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_3da3157e_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1959,9 +2051,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_real_jobs_hpp
-#define lapwing_ddc647e9_lapwing_kernels_real_jobs_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_real_jobs_hpp
+#define lapwing_3da3157e_lapwing_kernels_real_jobs_hpp
+namespace lapwing_3da3157e {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2071,10 +2163,10 @@ struct RotateHalves {
 #endif
 
 // ==== lapwing/kernels/jobs.hpp ====
-// Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_jobs_hpp
-#define lapwing_ddc647e9_lapwing_kernels_jobs_hpp
-namespace lapwing_ddc647e9 {
+// Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_jobs_hpp
+#define lapwing_3da3157e_lapwing_kernels_jobs_hpp
+namespace lapwing_3da3157e {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2239,7 +2331,7 @@ using JobsIn =
             ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
-            UpdateLstm, UpdateGru, RotateHalves, SpinProducts>;
+            UpdateLstm, UpdateGru, RotateHalves, AttendToChunk, NarrowToHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;
@@ -2256,9 +2348,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_ddc647e9_lapwing_backends_backend_hpp
-#define lapwing_ddc647e9_lapwing_backends_backend_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_backends_backend_hpp
+#define lapwing_3da3157e_lapwing_backends_backend_hpp
+namespace lapwing_3da3157e {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2376,9 +2468,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_json_writer_hpp
-#define lapwing_ddc647e9_lapwing_runner_json_writer_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_json_writer_hpp
+#define lapwing_3da3157e_lapwing_runner_json_writer_hpp
+namespace lapwing_3da3157e {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2505,9 +2597,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_ddc647e9_lapwing_firmware_tensor_log_hpp
-#define lapwing_ddc647e9_lapwing_firmware_tensor_log_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_firmware_tensor_log_hpp
+#define lapwing_3da3157e_lapwing_firmware_tensor_log_hpp
+namespace lapwing_3da3157e {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -2535,9 +2627,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_runner_build_info_hpp
-#define lapwing_ddc647e9_lapwing_runner_build_info_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_build_info_hpp
+#define lapwing_3da3157e_lapwing_runner_build_info_hpp
+namespace lapwing_3da3157e {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -2582,9 +2674,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_clock_hpp
-#define lapwing_ddc647e9_lapwing_runner_clock_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_clock_hpp
+#define lapwing_3da3157e_lapwing_runner_clock_hpp
+namespace lapwing_3da3157e {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -2657,9 +2749,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_runner_keep_hpp
-#define lapwing_ddc647e9_lapwing_runner_keep_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_keep_hpp
+#define lapwing_3da3157e_lapwing_runner_keep_hpp
+namespace lapwing_3da3157e {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -2676,9 +2768,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_report_hpp
-#define lapwing_ddc647e9_lapwing_runner_report_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_report_hpp
+#define lapwing_3da3157e_lapwing_runner_report_hpp
+namespace lapwing_3da3157e {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -2795,9 +2887,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_listener_hpp
-#define lapwing_ddc647e9_lapwing_runner_listener_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_listener_hpp
+#define lapwing_3da3157e_lapwing_runner_listener_hpp
+namespace lapwing_3da3157e {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -2851,9 +2943,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_statistics_hpp
-#define lapwing_ddc647e9_lapwing_runner_statistics_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_statistics_hpp
+#define lapwing_3da3157e_lapwing_runner_statistics_hpp
+namespace lapwing_3da3157e {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3035,9 +3127,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_runner_hpp
-#define lapwing_ddc647e9_lapwing_runner_runner_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_runner_hpp
+#define lapwing_3da3157e_lapwing_runner_runner_hpp
+namespace lapwing_3da3157e {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3304,9 +3396,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_ddc647e9_lapwing_runner_write_json_hpp
-#define lapwing_ddc647e9_lapwing_runner_write_json_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_write_json_hpp
+#define lapwing_3da3157e_lapwing_runner_write_json_hpp
+namespace lapwing_3da3157e {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3402,9 +3494,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_ddc647e9_lapwing_firmware_network_hpp
-#define lapwing_ddc647e9_lapwing_firmware_network_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_firmware_network_hpp
+#define lapwing_3da3157e_lapwing_firmware_network_hpp
+namespace lapwing_3da3157e {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3690,9 +3782,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_traits_hpp
-#define lapwing_ddc647e9_lapwing_ops_traits_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_traits_hpp
+#define lapwing_3da3157e_lapwing_ops_traits_hpp
+namespace lapwing_3da3157e {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -3778,9 +3870,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_plan_hpp
-#define lapwing_ddc647e9_lapwing_ops_plan_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_plan_hpp
+#define lapwing_3da3157e_lapwing_ops_plan_hpp
+namespace lapwing_3da3157e {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -3961,9 +4053,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_specs_hpp
-#define lapwing_ddc647e9_lapwing_ops_specs_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_specs_hpp
+#define lapwing_3da3157e_lapwing_ops_specs_hpp
+namespace lapwing_3da3157e {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4086,9 +4178,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_operator_hpp
-#define lapwing_ddc647e9_lapwing_ops_operator_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_operator_hpp
+#define lapwing_3da3157e_lapwing_ops_operator_hpp
+namespace lapwing_3da3157e {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4178,7 +4270,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_ddc647e9_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_3da3157e_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4189,7 +4281,7 @@ lapwing_ddc647e9_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_ddc647e9_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_3da3157e_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4275,9 +4367,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_firmware_run_plan_hpp
-#define lapwing_ddc647e9_lapwing_firmware_run_plan_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_firmware_run_plan_hpp
+#define lapwing_3da3157e_lapwing_firmware_run_plan_hpp
+namespace lapwing_3da3157e {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4348,9 +4440,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_kernel_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_kernel_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_kernel_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_kernel_hpp
+namespace lapwing_3da3157e {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4358,14 +4450,14 @@ namespace lapwing_ddc647e9 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4397,7 +4489,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -4558,19 +4650,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_column_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_column_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_column_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_column_hpp
+namespace lapwing_3da3157e {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -4627,15 +4719,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_split_scale_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_split_scale_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_3da3157e {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -4643,7 +4735,7 @@ namespace lapwing_ddc647e9 {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -4662,19 +4754,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_packer_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_packer_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_packer_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_packer_hpp
+namespace lapwing_3da3157e {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -4857,19 +4949,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_3da3157e {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5000,18 +5092,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_3da3157e {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5181,18 +5273,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_3da3157e {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5292,18 +5384,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_3da3157e {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5337,21 +5429,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_3da3157e {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_3da3157e_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5470,21 +5562,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_int16_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_int16_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_3da3157e {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -5612,18 +5704,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_plain_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_plain_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_3da3157e {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -5660,18 +5752,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_3da3157e {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -5752,22 +5844,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_formats_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_formats_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_formats_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_formats_hpp
+namespace lapwing_3da3157e {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -5846,19 +5938,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_any_target_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_any_target_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_any_target_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_any_target_hpp
+namespace lapwing_3da3157e {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -5869,15 +5961,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_axes_hpp
-#define lapwing_ddc647e9_lapwing_ops_axes_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_axes_hpp
+#define lapwing_3da3157e_lapwing_ops_axes_hpp
+namespace lapwing_3da3157e {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -5924,9 +6016,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_layer_hpp
-#define lapwing_ddc647e9_lapwing_ops_layer_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_layer_hpp
+#define lapwing_3da3157e_lapwing_ops_layer_hpp
+namespace lapwing_3da3157e {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -5944,13 +6036,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_ddc647e9_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_3da3157e_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_ddc647e9_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_3da3157e_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6248,9 +6340,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_operator_layer_hpp
-#define lapwing_ddc647e9_lapwing_ops_operator_layer_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_operator_layer_hpp
+#define lapwing_3da3157e_lapwing_ops_operator_layer_hpp
+namespace lapwing_3da3157e {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -6506,12 +6598,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_3da3157e {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -6605,19 +6697,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_fixed_point_hpp
-#define lapwing_ddc647e9_lapwing_kernels_fixed_point_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_fixed_point_hpp
+#define lapwing_3da3157e_lapwing_kernels_fixed_point_hpp
+namespace lapwing_3da3157e {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -6684,18 +6776,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_pixel_runs_hpp
-#define lapwing_ddc647e9_lapwing_ops_pixel_runs_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_pixel_runs_hpp
+#define lapwing_3da3157e_lapwing_ops_pixel_runs_hpp
+namespace lapwing_3da3157e {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -6771,18 +6863,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_byte_table_hpp
-#define lapwing_ddc647e9_lapwing_ops_byte_table_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_byte_table_hpp
+#define lapwing_3da3157e_lapwing_ops_byte_table_hpp
+namespace lapwing_3da3157e {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -6829,18 +6921,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_activation_table_hpp
-#define lapwing_ddc647e9_lapwing_ops_activation_table_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_activation_table_hpp
+#define lapwing_3da3157e_lapwing_ops_activation_table_hpp
+namespace lapwing_3da3157e {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -6909,15 +7001,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_level_range_hpp
-#define lapwing_ddc647e9_lapwing_ops_level_range_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_level_range_hpp
+#define lapwing_3da3157e_lapwing_ops_level_range_hpp
+namespace lapwing_3da3157e {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -6943,12 +7035,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_walk_hpp
-#define lapwing_ddc647e9_lapwing_ops_walk_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_walk_hpp
+#define lapwing_3da3157e_lapwing_ops_walk_hpp
+namespace lapwing_3da3157e {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7049,15 +7141,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_wide_hpp
-#define lapwing_ddc647e9_lapwing_ops_wide_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_wide_hpp
+#define lapwing_3da3157e_lapwing_ops_wide_hpp
+namespace lapwing_3da3157e {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -7181,12 +7273,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_general_hpp
-#define lapwing_ddc647e9_lapwing_ops_general_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_general_hpp
+#define lapwing_3da3157e_lapwing_ops_general_hpp
+namespace lapwing_3da3157e {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7256,15 +7348,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_kernels_long_sum_hpp
-#define lapwing_ddc647e9_lapwing_kernels_long_sum_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_long_sum_hpp
+#define lapwing_3da3157e_lapwing_kernels_long_sum_hpp
+namespace lapwing_3da3157e {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7303,12 +7395,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_reals_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_reals_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_3da3157e {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7430,15 +7522,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_wide_functions_hpp
-#define lapwing_ddc647e9_lapwing_ops_wide_functions_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_wide_functions_hpp
+#define lapwing_3da3157e_lapwing_ops_wide_functions_hpp
+namespace lapwing_3da3157e {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -7578,13 +7670,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_unary_hpp
-#define lapwing_ddc647e9_lapwing_ops_unary_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_unary_hpp
+#define lapwing_3da3157e_lapwing_ops_unary_hpp
+namespace lapwing_3da3157e {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -7634,9 +7726,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -7710,16 +7802,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_activation_hpp
-#define lapwing_ddc647e9_lapwing_ops_activation_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_activation_hpp
+#define lapwing_3da3157e_lapwing_ops_activation_hpp
+namespace lapwing_3da3157e {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -7789,14 +7881,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_arg_max_hpp
-#define lapwing_ddc647e9_lapwing_ops_arg_max_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_arg_max_hpp
+#define lapwing_3da3157e_lapwing_ops_arg_max_hpp
+namespace lapwing_3da3157e {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -7866,9 +7958,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -7904,7 +7996,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -7935,12 +8027,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_binary_plans_hpp
-#define lapwing_ddc647e9_lapwing_ops_binary_plans_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_binary_plans_hpp
+#define lapwing_3da3157e_lapwing_ops_binary_plans_hpp
+namespace lapwing_3da3157e {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8075,15 +8167,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_exact_hpp
-#define lapwing_ddc647e9_lapwing_ops_exact_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_exact_hpp
+#define lapwing_3da3157e_lapwing_ops_exact_hpp
+namespace lapwing_3da3157e {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8226,9 +8318,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_ddc647e9_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_3da3157e_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_3da3157e {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8432,13 +8524,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_binary_hpp
-#define lapwing_ddc647e9_lapwing_ops_binary_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_binary_hpp
+#define lapwing_3da3157e_lapwing_ops_binary_hpp
+namespace lapwing_3da3157e {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -8527,9 +8619,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -8668,20 +8760,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_arithmetic_hpp
-#define lapwing_ddc647e9_lapwing_ops_arithmetic_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_arithmetic_hpp
+#define lapwing_3da3157e_lapwing_ops_arithmetic_hpp
+namespace lapwing_3da3157e {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_ddc647e9_ISA {
+namespace detail::inline lapwing_3da3157e_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -8707,7 +8799,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_ddc647e9_ISA
+}  // namespace detail::inline lapwing_3da3157e_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -8744,1467 +8836,11 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 }
 #endif
 
-// ==== lapwing/ops/packed_label.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_packed_label_hpp
-#define lapwing_ddc647e9_lapwing_ops_packed_label_hpp
-namespace lapwing_ddc647e9 {
-// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
-// their alignment.
-
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
-
-/// FNV-1a of some numbers.
-class Fingerprint {
- public:
-  constexpr void add(std::initializer_list<std::int64_t> numbers) {
-    for (const std::int64_t number : numbers) {
-      for (int shift = 0; shift < 32; shift += 8)
-        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
-    }
-  }
-
-  /// All that decides where a filter's weights lie, besides the target.
-  constexpr void add(const FilterLayout& layout) {
-    const FilterShape& shape = layout.shape;
-    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
-         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
-         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
-  }
-
-  constexpr std::uint32_t value() const { return hash_; }
-
- private:
-  std::uint32_t hash_ = 2166136261;
-};
-
-struct PackedLabel {
-  std::array<char, 3> mark = {'L', 'W', 'P'};
-  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
-  std::uint8_t format = 2;
-  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
-  std::uint32_t layout = 0;
-  std::uint32_t quantizations = 0;
-
-  /// `plan` has `target()` and `describe(Fingerprint&)`.
-  template <Numeric T, class Plan>
-  static constexpr PackedLabel of(const Plan& plan) {
-    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
-    const Target target = plan.target();
-    Fingerprint layout;
-    layout.add({static_cast<int>(element_type_of<T>)});
-    plan.describe(layout);
-    // Floats are packed alike whatever instruction multiplies bytes.
-    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
-                        byte(Quantized<T> ? target.dot : IntegerDot{})},
-            .layout = layout.value()};
-  }
-
-  /// The same for a quantised layer between these tensors.
-  constexpr PackedLabel with(const Requantization& scales) const {
-    Fingerprint both;
-    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
-              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
-    return {mark, format, kernels, layout, both.value()};
-  }
-
-  /// What ends these bytes. Its mark is another if that is no label.
-  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
-    std::array<std::byte, sizeof(PackedLabel)> last = {};
-    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
-      last[i] = packed[packed.size() - last.size() + i];
-    return std::bit_cast<PackedLabel>(last);
-  }
-
-  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
-  constexpr const char* objection_to(const PackedLabel& found) const {
-    if (found.mark != mark)
-      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
-    if (found.format != format) return "these bytes were packed by another release";
-    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
-    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
-    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
-    return nullptr;
-  }
-};
-static_assert(sizeof(PackedLabel) == 16);
-
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/spatial/taps.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_spatial_taps_hpp
-#define lapwing_ddc647e9_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_ddc647e9 {
-// The walk over one window, in plain loops.
-
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
-
-/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Multiplicand T, std::invocable<const T*, Index> Visit>
-void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
-                  Index x, const Visit& visit) {
-  const Index top = y * window.stride.height - placement.top;
-  const Index left = x * window.stride.width - placement.left;
-  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    for (Index tap = taps.begin; tap < taps.end; ++tap) {
-      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
-            row * window.taps.width + tap);
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/scalar.hpp ====
-// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_scalar_hpp
-namespace lapwing_ddc647e9 {
-// Dense filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
-
-/// Scales an accumulator by a column's two table words.
-constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
-  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
-  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
-  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
-  return round_half_away(sum * double_from_words(first, second));
-}
-
-template <Numeric T>
-using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
-
-/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
-template <Numeric T>
-RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
-                           Index first, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    if constexpr (Quantized<T>) {
-      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
-      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
-    } else {
-      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
-    }
-  }
-  return sum;
-}
-
-/// From a column's sum to its element of an output pixel.
-template <Numeric T, ProductOutput<T> Out>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
-  [[maybe_unused]] const FilterHeader& header = filter.header();
-  if constexpr (!std::same_as<Out, T>) {
-    pixel[column] = sum;
-  } else if constexpr (Quantized<T>) {
-    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
-                                                  filter.table<std::int32_t>(2)[column]);
-    pixel[column] = static_cast<T>(header.output(scaled));
-  } else {
-    const float value = header.clamp(sum);
-    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
-  }
-}
-
-template <Numeric T, ProductOutput<T> Out>
-void convolve(const Convolve<T, Out>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum =
-              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
-        });
-        // Rounded before the residual is added, as it would be if the two were not fused.
-        auto rounded = static_cast<Accumulator<T>>(sum);
-        if constexpr (!Quantized<T>) {
-          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
-        }
-        finish<T>(job.filter, column, rounded, job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <ProductTypes Types>
-struct DenseKernel {
-  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
-
-  template <MultipliedAs<Types> T, ProductOutput<T> Out>
-  static void run(const Convolve<T, Out>& job) {
-    convolve(job);
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/scalar.hpp ====
-// Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_ddc647e9 {
-// Depthwise filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
-
-template <Numeric T, ProductOutput<T> Out>
-void convolve(const ConvolveDepthwise<T, Out>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = 0; column < shape.columns; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
-        });
-        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <ProductTypes Types>
-struct DepthwiseKernel {
-  static constexpr ProductKernel kernel =
-      named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
-
-  template <MultipliedAs<Types> T, ProductOutput<T> Out>
-  static void run(const ConvolveDepthwise<T, Out>& job) {
-    convolve(job);
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/scalar_int16.hpp ====
-// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_ddc647e9 {
-// Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
-
-template <class Job>
-concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
-
-template <Int16Job Job>
-void convolve_int16(const Job& job, Range columns) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const std::int32_t input_zero = job.filter.header().input_zero_point;
-  const std::int32_t weight_zero = job.filter.header().weight_zero_point;
-  const Int16Finish finish{job.filter};
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = columns.begin; column < columns.end; ++column) {
-        const std::int8_t* weights = as<std::int8_t>(job.filter.weights()) + column * shape.depth();
-        std::int64_t sum = 0;
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const qi16* pixel, Index tap) {
-          if (shape.depthwise) pixel += column;
-          for (Index channel = 0; channel < shape.channels; ++channel) {
-            const std::int32_t weight = weights[tap * shape.channels + channel] - weight_zero;
-            const std::int32_t product = (level_of(pixel[channel]) - input_zero) * weight;
-            sum += product;
-          }
-        });
-        finish.scale<1>(&sum, column, job.output.at(y, x) + column);
-      }
-    }
-  }
-}
-
-struct Int16Kernel {
-  static constexpr ProductKernel kernel =
-      named({.types = int16_product, .format = {.kind = Int16Format::kind}}, "", "scalar");
-
-  template <MultipliedAs<int16_product> T>
-  static void run(const Convolve<T>& job) {
-    convolve_int16(job, job.columns);
-  }
-};
-
-struct Int16DepthwiseKernel {
-  static constexpr ProductKernel kernel =
-      named({.types = int16_product, .depthwise = true, .format = {.kind = Int16Format::kind}}, "depthwise", "scalar");
-
-  template <MultipliedAs<int16_product> T>
-  static void run(const ConvolveDepthwise<T>& job) {
-    convolve_int16(job, {0, job.filter.layout->shape.columns});
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/list.hpp ====
-// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_list_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_list_hpp
-namespace lapwing_ddc647e9 {
-// The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
-// backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
-
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
-
-struct ProductKernels : KernelList<DenseKernel<float_product>,      //
-                                   DenseKernel<byte_product>,       //
-                                   DepthwiseKernel<float_product>,  //
-                                   DepthwiseKernel<byte_product>,   //
-                                   Int16Kernel,                     //
-                                   Int16DepthwiseKernel> {};
-
-template <class Job>
-requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
-  CompiledKernels<ProductKernels>::run(job);
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/choose.hpp ====
-// Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_choose_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_choose_hpp
-namespace lapwing_ddc647e9 {
-// Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
-// it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
-
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
-
-/// For a plan that will run on outputs of any size.
-inline constexpr Extent2d unknown_output{0, 0};
-
-/// Stands for an image of unknown size.
-inline constexpr Extent2d typical_output{24, 24};
-
-constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
-  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
-}
-
-/// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
-constexpr bool reads(const ProductKernel& kernel, const FilterLayout& layout) {
-  const PackFormat& format = kernel.format;
-  return format.kind == layout.kind && format.patch == layout.patch && format.group == layout.group &&
-         format.weight_bytes == layout.weight_bytes &&
-         (!format.pads_panels || (layout.pads_panels && format.panel == layout.panel)) && takes(kernel, layout.shape);
-}
-
-/// The columns that a kernel has to cover: whole vectors, unless its lanes run along the depth.
-constexpr Index covered_columns(const FilterLayout& layout) {
-  return smaller(layout.weight_columns, round_up(layout.shape.columns, layout.target.lanes));
-}
-
-/// Where the whole tiles of the main kernel end.
-constexpr Index main_columns(const FilterLayout& layout) {
-  const Index width = layout.target.products[layout.kernels.main].columns;
-  return covered_columns(layout) / width * width;
-}
-
-/// The rows of an output that fill no tile of the main kernel, if they can be taken apart from the others.
-constexpr Index leftover_rows(const FilterLayout& layout, Extent2d output) {
-  const Index tile = layout.target.products[layout.kernels.main].rows;
-  const bool is_one_run = output.height == 1 || output.width == 1;
-  const Index rows = output.area() < tile ? output.area() : is_one_run ? output.area() % tile : 0;
-  return rows < KernelChoice::few_rows ? rows : 0;
-}
-
-/// The place of the kernel that computes the first rows of an output of this size.
-constexpr std::uint8_t place_for(const FilterLayout& layout, Extent2d output) {
-  return layout.kernels.leftover[leftover_rows(layout, output) == output.area() ? output.area() : 0];
-}
-
-constexpr const ProductKernel& product_kernel(const FilterLayout& layout, Extent2d output) {
-  return layout.target.products[place_for(layout, output)];
-}
-
-/// Gives all rows to one kernel, and its last columns to the narrowest like it that covers them.
-constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
-  const ProductKernel* kernels = layout.target.products;
-  KernelChoice& choice = layout.kernels;
-  choice.main = choice.last = place;
-  const Index whole = main_columns(layout);
-  const Index rest = covered_columns(layout) - whole;
-  const bool needs_another = rest > 0 && !kernels[place].format.pads_panels;
-  for (std::uint8_t other = 0; needs_another && other < layout.target.product_count; ++other) {
-    const ProductKernel& kernel = kernels[other];
-    if (kernel.columns >= rest && kernel.columns < kernels[choice.last].columns && reads(kernel, layout))
-      choice.last = other;
-  }
-  if (whole == 0) choice.main = choice.last;
-  choice.usual = choice.main;
-  for (std::uint8_t& leftover : choice.leftover) leftover = choice.main;
-}
-
-/// The layout in the format of the kernel at `place`, with that kernel for all rows.
-constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
-  FilterLayout layout{target.products[place].format, shape, target};
-  lay_out(layout, target.products[place]);
-  give_to(layout, place);
-  return layout;
-}
-
-/// Of the main and the last kernel alone.
-constexpr double main_cost(const FilterLayout& layout, Extent2d output) {
-  const ProductKernel* kernels = layout.target.products;
-  const Index columns = layout.shape.columns;
-  const Index whole = smaller(columns, main_columns(layout));
-  return (whole > 0 ? kernels[layout.kernels.main].cost(layout, output, {0, whole}) : 0) +
-         (whole < columns ? kernels[layout.kernels.last].cost(layout, output, {whole, columns}) : 0);
-}
-
-/// Estimated time for an output, in issue slots of a vector multiply-add. Only comparisons matter. The operator has
-/// `filters` like this one.
-constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
-  const Index rows = leftover_rows(layout, output);
-  const std::uint8_t short_kernel = layout.kernels.leftover[rows];
-  const double products = short_kernel == layout.kernels.main ? main_cost(layout, output)
-                                                              : main_cost(layout, {output.area() - rows, 1}) +
-                                                                    layout.target.products[short_kernel].cost(
-                                                                        layout, {rows, 1}, {0, layout.shape.columns});
-  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
-  const auto bytes = static_cast<double>(layout.multiplied_bytes());
-  return products + bytes / (bytes * static_cast<double>(filters) > 12e6 ? 2 : 8);
-}
-
-/// Where several heights of tile read a layout, makes the quickest for many rows its main kernel, and finds the
-/// quickest for each count of rows that this leaves over.
-constexpr FilterLayout with_all_heights(const FilterLayout& given) {
-  if (!given.pads_panels) return given;
-  const ProductKernel* kernels = given.target.products;
-  FilterLayout layout = given;
-  for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
-    if (given.panel % kernels[place].columns != 0 || !reads(kernels[place], given)) continue;
-    FilterLayout other = given;
-    give_to(other, place);
-    if (main_cost(other, typical_output) < main_cost(layout, typical_output)) layout = other;
-  }
-  for (Index rows = 1; rows < smaller(kernels[layout.kernels.main].rows, KernelChoice::few_rows); ++rows) {
-    double least = main_cost(layout, {rows, 1});
-    for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
-      if (!kernels[place].format.pads_panels || !reads(kernels[place], given)) continue;
-      if (const double cost = kernels[place].cost(layout, {rows, 1}, {0, given.shape.columns}); cost < least) {
-        layout.kernels.leftover[rows] = place;
-        least = cost;
-      }
-    }
-  }
-  return layout;
-}
-
-/// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
-constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
-  double product = 1;
-  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
-  return product;
-}
-
-/// `target` itself if a kernel of its takes the filter, and otherwise with the scalar kernels.
-constexpr Target target_taking(const Target& target, const FilterShape& shape) {
-  for (std::uint8_t place = 0; place < target.product_count; ++place) {
-    if (takes(target.products[place], shape)) return target;
-  }
-  return with_products<scalar::ProductKernels>(target);
-}
-
-/// The quickest layout for outputs of about the given size, or for `unknown_output`. It is correct for any size.
-constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& shape, Extent2d output,
-                                     Index filters = 1, bool may_use_patches = true) {
-  const Target target = target_taking(backend, shape);
-  const bool for_any_rows = output == unknown_output && shape.window.taps.area() == 1;
-  if (output == unknown_output) output = typical_output;
-  FilterLayout best = {};
-  double least = -1;
-  for (std::uint8_t place = 0; place < target.product_count; ++place) {
-    const ProductKernel& kernel = target.products[place];
-    // A tile that is narrower than its panels only serves a format that another kernel has won.
-    if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
-    if (!takes(kernel, shape)) continue;
-    const FilterLayout own = layout_for(target, place, shape);
-    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
-    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
-    const FilterLayout layout = with_all_heights(own);
-    const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
-    if (least < 0 || cost < least) {
-      best = layout;
-      least = cost;
-    }
-  }
-  best.kernels.usual = place_for(best, output);
-  return best;
-}
-
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/ops/window.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_window_hpp
-#define lapwing_ddc647e9_lapwing_ops_window_hpp
-namespace lapwing_ddc647e9 {
-// The options of operators that slide a window, and the geometry that follows from them.
-
-namespace lapwing {
-
-/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
-struct Padding {
-  Index top = 0;
-  Index left = 0;
-  Index bottom = 0;
-  Index right = 0;
-  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
-  bool same = false;
-
-  friend constexpr bool operator==(const Padding&, const Padding&) = default;
-};
-
-struct WindowOptions {
-  Extent2d stride = {};
-  Extent2d dilation = {};
-  Padding padding = {};
-  Index groups = 1;
-  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
-  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
-  bool inline_weights = false;
-};
-
-/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
-template <WindowOptions Value>
-struct WithOptions {};
-
-// clang-format off
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
-template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
-inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
-inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
-template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
-/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
-/// Keeps the packed weights inside the layer, not on the heap.
-inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
-// clang-format on
-
-/// A height and width as a type: the window of a pooling, or the output of a resize.
-template <Extent2d Value>
-struct WithSize {};
-
-template <Index Height, Index Width = Height>
-inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
-
-namespace detail {
-
-constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
-  const auto take = [&](auto WindowOptions::*field) {
-    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
-  };
-  take(&WindowOptions::stride);
-  take(&WindowOptions::dilation);
-  take(&WindowOptions::padding);
-  take(&WindowOptions::groups);
-  take(&WindowOptions::adjustment);
-  take(&WindowOptions::tuned_for);
-  take(&WindowOptions::inline_weights);
-  return options;
-}
-
-/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
-struct BatchPlacement : Placement {
-  Index images = 1;
-
-  constexpr Index output_rows() const { return images * output.height; }
-  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
-
-  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
-  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
-  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
-
-  /// Calls `visit(image, rows)` for each image that the output rows touch.
-  template <std::invocable<Index, Range> Visit>
-  constexpr void for_each_image(Range rows, const Visit& visit) const {
-    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
-      const Index top = image * output.height;
-      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
-    }
-  }
-
-  /// The input rows that some output rows read, given that for one image.
-  template <std::invocable<Range> Reads>
-  constexpr Range input_rows(Range rows, const Reads& reads) const {
-    Range all = {};
-    for_each_image(rows, [&](Index image, Range own) {
-      const Range read = reads(own);
-      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
-    });
-    return all;
-  }
-};
-
-inline namespace lapwing_ddc647e9_ISA {
-
-constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
-  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
-  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
-  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
-    return wrong_shape("window size, stride and dilation must be positive");
-  }
-  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
-    return wrong_shape("padding must not be negative");
-  }
-  return {};
-}
-
-/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
-inline constexpr Index most_window_pixels = 1 << 15;
-
-constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
-  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
-  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
-      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
-    return {};
-  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
-}
-
-/// Explicit amounts for a window on an image.
-constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
-  if (!padding.same) return padding;
-  const auto total = [](Index size, Index step, Index span) {
-    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
-  };
-  const Index rows = total(image.height, window.stride.height, window.span().height);
-  const Index columns = total(image.width, window.stride.width, window.span().width);
-  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
-}
-
-constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
-  const Extent2d image{input[1], input[2]};
-  const Padding pads = resolved(padding, window, image);
-  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
-                      image.width + pads.left + pads.right - window.span().width};
-  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
-  return BatchPlacement{
-      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
-      input[0]};
-}
-
-/// For a plan whose `run` takes rows of images. Not inlined, so that a board has one copy for all its layers.
-template <class Plan, Backend B, Numeric T>
-[[gnu::noinline]] void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
-                                     const Range& rows) {
-  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
-}
-
-}  // namespace lapwing_ddc647e9_ISA
-
-}  // namespace detail
-
-template <WindowOptions A, WindowOptions B>
-constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
-  return {};
-}
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/weights.hpp ====
-// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_weights_hpp
-#define lapwing_ddc647e9_lapwing_ops_weights_hpp
-namespace lapwing_ddc647e9 {
-// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
-
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
-
-/// All that goes into a packed filter.
-template <Multiplicand T>
-struct FilterValues {
-  const WeightOf<T>* weights = nullptr;
-  const Accumulator<T>* bias = nullptr;  ///< Null for none.
-  Quantization weight_quantization = {};
-  Requantization requantization = {};
-  Clamp clamp = {};
-  const float* slopes = nullptr;
-  /// The runtimes round a fully connected layer differently from a convolution.
-  bool fully_connected = false;
-  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
-  const std::int32_t* narrow_bias = nullptr;
-  /// Float only, or null: each output channel's weights are packed times its factor.
-  const float* factors = nullptr;
-  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
-  const double* stated_scales = nullptr;
-  Scaling stated_scaling = Scaling::fixed_point;
-
-  constexpr Scaling scaling() const {
-    if constexpr (std::same_as<T, qi16>) {
-      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
-      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
-    }
-    if (stated_scales != nullptr) return stated_scaling;
-    if (requantization.rounding == Rounding::fp32) return Scaling::float32;
-    return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
-  }
-
-  constexpr FilterHeader header() const {
-    if constexpr (AnyQuantized<T>) {
-      return {.input_zero_point = requantization.input.zero_point,
-              .weight_zero_point = weight_quantization.zero_point,
-              .output = OutputLevels::of<T>(requantization.output, clamp),
-              .scaling = scaling()};
-    } else {
-      return {.clamp = clamp};
-    }
-  }
-
-  /// From accumulator to output level. The precision that it is worked out in is part of the result.
-  constexpr double scale_of(Index channel) const {
-    if (stated_scales != nullptr) return stated_scales[channel];
-    const float input = requantization.input.scale;
-    const float weight = weight_quantization.scale_of(channel);
-    const float output = requantization.output.scale;
-    if (scaling() == Scaling::float32) return static_cast<double>(input * weight / output);
-    return static_cast<double>(input) * static_cast<double>(weight) / static_cast<double>(output);
-  }
-
-  /// Fills in what a column takes from its output channel.
-  constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
-    if (bias != nullptr) column.bias = bias[channel];
-    if constexpr (AnyQuantized<T>) {
-      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
-      column.scale = scale_of(channel);
-    } else {
-      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
-      if (factors != nullptr) column.factor = factors[channel];
-    }
-    return column;
-  }
-
-  constexpr Result<> check(Index output_channels) const {
-    if constexpr (AnyQuantized<T>) {
-      if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
-        return Error{ErrorKind::invalid,
-                     "input and output need one positive, finite scale and a zero point among their levels"};
-      }
-      const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
-      if (scales != 0 && scales != output_channels)
-        return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
-      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
-          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
-        return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
-      }
-      for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
-        if (!(scale_of(channel) >= 0 && scale_of(channel) < 0x1p30)) {
-          return Error{ErrorKind::invalid, "a weight scale is negative or not finite, or far too large for the output"};
-        }
-      }
-    }
-    return {};
-  }
-};
-
-/// The axes of a filter's weights, outermost first. Inputs are those of one group.
-enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
-
-struct WeightStrides {
-  Index output;
-  Index tap;
-  Index input;
-};
-
-/// The extents of an operator with weights, whatever image it is given.
-struct FilterGeometry {
-  SlidingWindow window = {};
-  Index input_channels = 1;
-  Index output_channels = 1;
-  Index groups = 1;
-  WeightOrder order = WeightOrder::outputs_taps_inputs;
-  bool has_slopes = false;
-
-  constexpr WeightStrides weight_strides() const {
-    const Index taps = window.taps.area();
-    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
-    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
-    return {taps * group_inputs(), group_inputs(), 1};
-  }
-  constexpr Index group_inputs() const { return input_channels / groups; }
-  constexpr Index group_outputs() const { return output_channels / groups; }
-  friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;
-};
-
-/// For weights of shape [output channel][height][width][channel of the group].
-constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const WindowOptions& options) {
-  if (weights.rank() != 4 || weights.count() == 0)
-    return wrong_shape("the weights must have 4 axes, none of them empty");
-  if (options.groups < 1 || weights[0] % options.groups != 0)
-    return wrong_shape("the groups must divide the output channels");
-  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
-                        weights[3] * options.groups,
-                        weights[0],
-                        options.groups};
-}
-
-/// The product kernels of some plans. One that does not tell may use any.
-template <class... Plans>
-constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
-  KernelPlaces used;
-  if constexpr (requires { (plans.add_kernels(used), ...); }) {
-    (plans.add_kernels(used), ...);
-    return used;
-  } else {
-    return KernelPlaces::all();
-  }
-}
-
-/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
-/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
-template <KernelPlaces Wanted, Backend B>
-constexpr decltype(auto) narrowed(const B& backend) {
-  if constexpr (requires { backend.inner(); }) {
-    return narrowed<Wanted>(backend.inner());
-  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
-    return typename B::template Only<Wanted>{};
-  } else if constexpr (std::is_empty_v<B>) {
-    return B{};
-  } else {
-    return backend;
-  }
-}
-
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
-}
-#endif
-
-// ==== lapwing/ops/filter_layer.hpp ====
-// Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_filter_layer_hpp
-#define lapwing_ddc647e9_lapwing_ops_filter_layer_hpp
-namespace lapwing_ddc647e9 {
-// The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
-
-namespace lapwing {
-
-/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
-/// from them borrows them, which is how weights stay in flash.
-template <Numeric T, Index... Extents>
-struct Packed {
-  using Value = T;
-  static constexpr bool is_static = true;
-  static constexpr Shape shape() { return {Extents...}; }
-
-  std::span<const std::byte> bytes;
-};
-
-namespace detail {
-
-/// The compile-time half of a layer with weights.
-struct FilterSpec {
-  WindowOptions options = {};
-  Index rank = 0;
-  Index extents[4] = {};
-  bool borrowed = false;
-
-  constexpr Shape weights() const {
-    Shape shape;
-    for (Index axis = 0; axis < rank; ++axis) shape.push_back(extents[axis]);
-    return shape;
-  }
-};
-
-inline namespace lapwing_ddc647e9_ISA {
-
-template <auto Rule>
-void report_geometry() {
-  [[maybe_unused]] constexpr Result<FilterGeometry> geometry = Rule();
-}
-
-/// What `Rule()` gives. If it refuses, the compiler says why, and a stand-in keeps further errors away.
-template <FilterSpec Spec, auto Rule>
-consteval FilterGeometry static_geometry() {
-  if constexpr (requires { typename std::integral_constant<Index, Rule()->groups>; }) {
-    return *Rule();
-  } else {
-    return (void)&report_geometry<Rule>, FilterGeometry{.output_channels = larger<Index>(1, Spec.extents[0])};
-  }
-}
-
-template <class W>
-concept WeightSource = Numeric<typename W::Value> && W::is_static &&(W::shape().rank() <= 4);
-
-template <WeightSource W>
-constexpr FilterSpec spec_of(const WindowOptions& options) {
-  FilterSpec spec{.options = options, .rank = W::shape().rank(), .borrowed = !TensorLike<W>};
-  for (Index axis = 0; axis < spec.rank; ++axis) spec.extents[axis] = W::shape()[axis];
-  return spec;
-}
-
-/// The bytes of `Packed`: what a plan packs, then its label.
-template <Numeric T>
-class PackedForm {
- public:
-  template <class Plan>
-  constexpr explicit PackedForm(const Plan& plan)
-      : size_(plan.packed_bytes() + bytes_of<PackedLabel>), label_(PackedLabel::of<T>(plan)) {}
-
-  constexpr Index size() const { return size_; }
-
-  template <class Plan>
-  void write(const Plan& plan, const FilterValues<T>& values, std::byte* bytes) const {
-    plan.pack(values, bytes);
-    const PackedLabel label = label_for(values.requantization);
-    std::memcpy(bytes + size_ - bytes_of<PackedLabel>, &label, sizeof label);
-  }
-
-  constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) const {
-    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
-      return Error{ErrorKind::invalid, objection, size_};
-    if (static_cast<Index>(bytes.size()) != size_)
-      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size_};
-    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
-      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size_};
-    return {};
-  }
-
- private:
-  constexpr PackedLabel label_for(const Requantization& requantization) const {
-    return Quantized<T> ? label_.with(requantization) : label_;
-  }
-
-  Index size_;
-  PackedLabel label_;
-};
-
-/// Holds a layer's packed weights in `Bytes`. The layer has `Channels` output channels.
-template <Numeric T, Index Channels, class Bytes>
-class PackedWeights {
- public:
-  template <class Plan, TensorLike W, TensorLike Bias>
-  PackedWeights(const PackedForm<T>& form, const Plan& plan, const W& weights, const Bias& bias, FilterValues<T> values)
-      : bytes_(form.size()), requantization_(values.requantization) {
-    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
-                  "a bias is float for float weights, and int32 for quantised ones");
-    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{Channels},
-                  "the bias needs one element per output channel");
-    if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
-    values.weights = weights.data();
-    values.bias = bias.data();
-    values.weight_quantization = weights.quantization();
-    values.check(Channels).value();
-    form.write(plan, values, bytes_.data());
-  }
-
-  constexpr PackedWeights(const PackedForm<T>& form, std::span<const std::byte> bytes,
-                          const Requantization& requantization)
-      : bytes_(bytes), requantization_(requantization) {
-    form.check(bytes, requantization).value();
-  }
-
-  constexpr std::span<const std::byte> bytes() const {
-    return {bytes_.data(), static_cast<std::size_t>(bytes_.size())};
-  }
-  constexpr const Requantization& requantization() const { return requantization_; }
-
- private:
-  Bytes bytes_;
-  Requantization requantization_;
-};
-
-/// A layer's plan, where the backend's kernels are only known at run time. `Rule` has the layer's `geometry`,
-/// `place(input shape)` and `plan_for(target)`.
-template <Numeric T, class Rule, Backend B>
-class LayerPlan {
-  using Plan = decltype(Rule::plan_for(Target{}));
-
- public:
-  explicit LayerPlan(const B& backend) : plan_(Rule::plan_for(backend.target())) {}
-
-  Range input_rows(const Shape& input, Range rows) const { return plan_.input_rows(*Rule::place(input), rows); }
-  const char* kernel() const { return plan_.kernel(); }
-  Index packed_bytes() const { return form().size(); }
-
-  /// Multiply-adds for one call, those on padding included.
-  static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
-
- protected:
-  /// What any kernels might need, so that an arena still has a constant size.
-  static constexpr Index worker_scratch(const Shape& input) {
-    return scalar_plan.most_scratch_bytes(*Rule::place(input));
-  }
-
-  static constexpr KernelPlaces used_kernels = KernelPlaces::all();
-  static constexpr Index inline_bytes = 0;
-
-  const Plan& plan() const { return plan_; }
-  PackedForm<T> form() const { return PackedForm<T>{plan_}; }
-
- private:
-  static constexpr Plan scalar_plan = Rule::plan_for(Target{});
-
-  Plan plan_;
-};
-
-/// Where they are known at compile time, so is the plan.
-template <Numeric T, class Rule, StaticBackend B>
-class LayerPlan<T, Rule, B> {
-  static constexpr auto plan_ = Rule::plan_for(B::target());
-  static constexpr PackedForm<T> form_{plan_};
-
- public:
-  constexpr explicit LayerPlan(const B& /*backend*/) {}
-
-  static constexpr Range input_rows(const Shape& input, Range rows) {
-    return plan_.input_rows(*Rule::place(input), rows);
-  }
-  static constexpr const char* kernel() { return plan_.kernel(); }
-  static constexpr Index packed_bytes() { return form_.size(); }
-  static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
-
- protected:
-  static constexpr Index worker_scratch(const Shape& input) {
-    return plan_.workload(*Rule::place(input)).scratch_bytes;
-  }
-
-  static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
-  static constexpr Index inline_bytes = form_.size();
-
-  static constexpr const auto& plan() { return plan_; }
-  static constexpr PackedForm<T> form() { return form_; }
-};
-
-/// The typed layer around a plan with weights.
-template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
-class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
-  using Base = BackendLayer<Derived, B>;
-  using Planned = LayerPlan<T, LayerRule, B>;
-  using Options = WithOptions<Spec.options>;
-  using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
-
-  static_assert(StaticBackend<B> || !Spec.options.inline_weights,
-                "inline weights need a constant size, and so a backend whose kernels are known at compile time");
-
- public:
-  using Rule = LayerRule;
-
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
-      : Base(backend), Planned(*backend), weights_(this->form(), this->plan(), weights, bias, {.clamp = clamp}) {
-    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
-  }
-
-  /// Throws `BadResult<Error>` if a scale or zero point is not valid.
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
-              const Requantization& requantization, Clamp clamp = {})
-      : Base(backend),
-        Planned(*backend),
-        weights_(this->form(), this->plan(), weights, bias,
-                 {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {}
-
-  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
-  /// they are for another layer.
-  template <Index... Extents>
-  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
-                        const Requantization& requantization = {})
-      : Base(backend), Planned(*backend), weights_(this->form(), packed.bytes, requantization) {}
-
-  template <Element In>
-  static constexpr bool accepts = std::same_as<In, T>;
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = Rule::place(input);
-    if (!placement) return placement.error();
-    return placement->output_shape(Rule::geometry.output_channels);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return weights_.requantization().output;
-  }
-
-  auto packed() const {
-    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
-      return Packed<T, Spec.extents[Axes]...>{weights_.bytes()};
-    }
-    (std::make_index_sequence<to_size(Spec.rank)>{});
-  }
-
-  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
-  }
-
-  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    const Workload work = this->plan().workload(*Rule::place(x.shape()));
-    if constexpr (!StaticBackend<B>) {
-      if (work.scratch_bytes > static_cast<Index>(scratch.size()))
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-    }
-    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
-    return {};
-  }
-
-  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
-      const Workload work = this->plan().workload(*Rule::place(x.shape()));
-      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
-      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-      }
-      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
-    }
-    return {};
-  }
-
-  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    run(x.shape(), rows_of(x), rows_of(y), slice);
-  }
-
- protected:
-  void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
-    this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
-                     y, slice);
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-
-  PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
-      weights_;
-};
-
-}  // namespace lapwing_ddc647e9_ISA
-}  // namespace detail
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/conv2d.hpp ====
-// Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_conv2d_hpp
-#define lapwing_ddc647e9_lapwing_ops_conv2d_hpp
-namespace lapwing_ddc647e9 {
-// Convolution: dense, grouped and depthwise.
-
-namespace lapwing {
-namespace detail::inline lapwing_ddc647e9_ISA {
-
-/// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
-template <Multiplicand T>
-struct Addend {
-  ImageRows<const T> rows = {};
-  Index channels = 0;
-};
-
-/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
-/// `Out` of int32, it stores the sums of bytes as they are.
-template <Multiplicand T, ProductOutput<T> Out = T>
-class ConvolutionPlan {
- public:
-  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
-  constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
-
-  /// In a layout for `shape_of(geometry)`.
-  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
-      : geometry_(geometry), layout_(layout) {}
-
-  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
-    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
-                           geometry.window.taps.area() <= most_depthwise_taps;
-    return {.window = geometry.window,
-            .channels = geometry.group_inputs(),
-            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
-            .types = product_types<T>,
-            .depthwise = depthwise,
-            .has_slopes = geometry.has_slopes,
-            .output = stored_type<T, Out>};
-  }
-
-  constexpr const FilterGeometry& geometry() const { return geometry_; }
-  constexpr const FilterLayout& layout() const { return layout_; }
-  /// The name of the kernel for the expected output.
-  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
-  constexpr const char* kernel(const BatchPlacement& placement) const {
-    return product_kernel(layout_, placement.output).name;
-  }
-  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
-  constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
-  constexpr const Target& target() const { return layout_.target; }
-
-  /// For the label of packed bytes.
-  constexpr void describe(Fingerprint& fingerprint) const {
-    fingerprint.add({filters()});
-    fingerprint.add(layout_);
-  }
-
-  constexpr std::int64_t macs(const BatchPlacement& placement) const {
-    return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
-           layout_.shape.depth();
-  }
-
-  constexpr Workload workload(const BatchPlacement& placement) const {
-    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
-    const Index pixels = placement.output_rows() * placement.output.width;
-    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
-    Workload work{.units = placement.output_rows(),
-                  .granule = layout_.patch,
-                  .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
-                  .scratch_bytes = scratch_bytes(layout_, placement)};
-    if (layout_.splits_columns && filters() == 1 &&
-        (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
-      work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
-    }
-    return work;
-  }
-
-  /// On any target.
-  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
-    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
-  }
-
-  constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
-    return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
-  }
-
-  constexpr Range columns_of(const Slice& slice) const {
-    const Index all = layout_.shape.columns;
-    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
-  }
-
-  void pack(const FilterValues<T>& values, std::byte* packed) const {
-    const Extent2d taps = geometry_.window.taps;
-    const WeightStrides strides = geometry_.weight_strides();
-    for (Index filter = 0; filter < filters(); ++filter) {
-      const auto column_at = [&](Index column) {
-        const Index channel = filter * layout_.shape.columns + column;
-        return values.completed({values.weights + channel * strides.output,
-                                 taps.width * strides.tap,
-                                 strides.tap,
-                                 strides.input,
-                                 {0, taps.height},
-                                 {0, taps.width}},
-                                channel);
-      };
-      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
-    }
-  }
-
-  template <Backend B>
-  void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
-    const FilterShape& shape = layout_.shape;
-    const Range columns = columns_of(slice);
-    placement.for_each_image(slice.units, [&](Index image, Range rows) {
-      const ImageRows<const T> x = input.from_row(image * placement.input.height);
-      const ImageRows<Out> y = output.from_row(image * placement.output.height);
-      if (shape.depthwise)
-        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
-      for (Index group = 0; group < geometry_.groups; ++group) {
-        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
-        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
-                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
-                                     addend.rows.from_row(image * placement.output.height), addend.channels});
-      }
-    });
-  }
-
- private:
-  constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
-
-  FilterGeometry geometry_;
-  FilterLayout layout_;
-};
-
-/// For weights of shape [1][height][width][output channel], where each group is one input channel.
-constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const WindowOptions& options,
-                                                    Index input_channels) {
-  if (weights.rank() != 4 || weights[0] != 1 || weights.count() == 0) {
-    return wrong_shape("depthwise weights must have the shape 1 x height x width x channels");
-  }
-  if (input_channels < 1 || weights[3] % input_channels != 0) {
-    return wrong_shape("the input's channels must divide the weights' channels");
-  }
-  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
-                        input_channels,
-                        weights[3],
-                        input_channels,
-                        WeightOrder::taps_inputs_outputs};
-}
-
-constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,
-                                                   const Padding& padding) {
-  if (input.rank() == 4 && input[3] != geometry.input_channels)
-    return wrong_shape("the input's channels do not match the weights");
-  return place_window(input, geometry.window, padding);
-}
-
-template <Numeric T, FilterSpec Spec, bool Depthwise>
-struct ConvolutionRule {
-  static constexpr WindowOptions options = Spec.options;
-  static constexpr Result<FilterGeometry> rule() {
-    if (!Depthwise) return filter_geometry(Spec.weights(), options);
-    return depthwise_geometry(Spec.weights(), options, options.groups == 1 ? Spec.extents[3] : options.groups);
-  }
-  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-
-  static constexpr Result<BatchPlacement> place(const Shape& input) {
-    return place_convolution(input, geometry, options.padding);
-  }
-
-  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
-    const Extent2d input = options.tuned_for;
-    if (input.area() == 0) return {target, geometry, typical_output};
-    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
-  }
-};
-
-}  // namespace detail::inline lapwing_ddc647e9_ISA
-
-/// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
-/// [output channels][height][width][input channels / groups].
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
-  using Conv2d::FilterLayer::FilterLayer;
-};
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-/// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
-/// give the input's channels as `groups`.
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-struct DepthwiseConv2d
-    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
-  using DepthwiseConv2d::FilterLayer::FilterLayer;
-};
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/fully_connected.hpp ====
-// Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_fully_connected_hpp
-#define lapwing_ddc647e9_lapwing_ops_fully_connected_hpp
-namespace lapwing_ddc647e9 {
-// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
-
-namespace lapwing {
-namespace detail::inline lapwing_ddc647e9_ISA {
-
-/// For weights of shape [outputs][inputs].
-constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
-  if (weights.rank() != 2 || weights.count() == 0)
-    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
-  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
-}
-
-constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
-
-template <Numeric T, FilterSpec Spec>
-struct FullyConnectedRule {
-  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
-  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-
-  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
-    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
-  }
-
-  static constexpr Result<BatchPlacement> place(const Shape& input) {
-    return place_vectors(input.count() / geometry.input_channels);
-  }
-};
-
-}  // namespace detail::inline lapwing_ddc647e9_ISA
-
-/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
-/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
-/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-class FullyConnected
-    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
-  using Base = typename FullyConnected::FilterLayer;
-  static constexpr Index inputs = Base::Rule::geometry.input_channels;
-  static constexpr Index outputs = Base::Rule::geometry.output_channels;
-
- public:
-  using Base::Base;
-
-  template <detail::WeightSource W, class... Rest>
-  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
-      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
-    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
-    return detail::wrong_shape(
-        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
-  }
-
-  constexpr Result<> check(const detail::InputView<T>& x) const {
-    if (x.shape().channels() != inputs && !x.is_dense())
-      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
-    return Base::check(x);
-  }
-
-  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
-    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
-    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
-  }
-};
-
-template <Backend B, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_indices_hpp
-#define lapwing_ddc647e9_lapwing_ops_indices_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_indices_hpp
+#define lapwing_3da3157e_lapwing_ops_indices_hpp
+namespace lapwing_3da3157e {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10244,150 +8880,188 @@ struct Indices {
 }
 #endif
 
-// ==== lapwing/ops/products.hpp ====
-// Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_products_hpp
-#define lapwing_ddc647e9_lapwing_ops_products_hpp
-namespace lapwing_ddc647e9 {
-// What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
+// ==== lapwing/ops/cache.hpp ====
+// Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_cache_hpp
+#define lapwing_3da3157e_lapwing_ops_cache_hpp
+namespace lapwing_3da3157e {
+// A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
+//
+// The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
+// float32 or float16. Nothing touches a tile before it gets its first place.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail {
+inline namespace lapwing_3da3157e_ISA {
 
-inline constexpr Index weights_input = 1;
-inline constexpr Index bias_input = 2;
+inline constexpr Index cache_rank = 5;
+inline constexpr Index cache_tile_axis = 2;
 
-/// As a case of an operator: bytes whose sums are stored as they are. Only the zero points then matter, and 0 is
-/// assumed.
-template <Quantized T>
-using SumsOf = FromTo<T, std::int32_t>;
+struct CacheLayout {
+  Index batch = 1;
+  Index heads = 1;
+  Index depth = 1;  ///< Of a key.
+  Index width = 1;  ///< Of a value.
+  ElementType type = ElementType::float32;
+  Index tiles = 1;
 
-/// The type of both input and output, or else something that names the two.
-template <class Case>
-concept ProductCase = Multiplicand<Case> || ProductOutput<typename Case::Output, typename Case::Input>;
-
-template <ProductCase Case>
-struct SidesOf : Case {};
-
-template <Multiplicand T>
-struct SidesOf<T> : FromTo<T, T> {};
-
-template <ProductCase Case>
-using InputOf = typename SidesOf<Case>::Input;
-
-template <ProductCase Case>
-using OutputOf = typename SidesOf<Case>::Output;
-
-/// The input's, unless a product of bytes is asked for its sums.
-constexpr ElementType product_type(const Specs& node) {
-  return is_byte(node.in().type) && node.out().type == ElementType::int32 ? ElementType::int32 : node.in().type;
-}
-
-template <AnyQuantized T>
-constexpr Result<> check_activation_levels(const Spec& spec) {
-  if (!spec.has_scale) return wrong_operand("a quantised input or output has no scale");
-  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
-  if (!is_valid_for<T>({spec.quantization.scale}))
-    return wrong_operand("an activation's scale must be positive and finite");
-  if (!is_valid_for<T>(spec.quantization)) return wrong_operand("an activation's zero point is outside its type");
-  return {};
-}
-
-constexpr Result<> check_weight_levels(const Spec& weights, Index channel_axis) {
-  if (!weights.has_scale) return wrong_operand("the weights have no scale");
-  if (weights.is_per_channel() && weights.scale_axis != channel_axis)
-    return wrong_operand("the weights' scales do not run along the output channels");
-  for (const std::int32_t zero_point : weights.zero_points) {
-    if (zero_point != weights.quantization.zero_point)
-      return unsupported_operand("weights with different zero points are unsupported");
+  /// Requires `cache_rank` axes of both.
+  static constexpr CacheLayout of(const Shape& keys, const Shape& values, ElementType type) {
+    return {keys[0], keys[1], keys[3], values[4], type, keys[cache_tile_axis]};
   }
-  return {};
-}
 
-template <AnyQuantized T>
-constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
-  const Spec& weights = node.in(weights_input);
-  const bool is_scaled = node.out().type == node.in().type;
-  const Spec& output = is_scaled ? node.out() : node.in();
-  if (is_scaled) {
-    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
-    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
-  } else if (!weights.has_scale) {
-    return {};
-  }
-  if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
-  const FilterValues<T> values{.weight_quantization = weights.quantization,
-                               .requantization = {node.in().quantization, output.quantization}};
-  return values.check(weights.shape[channel_axis]);
-}
-
-constexpr Result<> check_bias(const Specs& node, Index channel_axis) {
-  if (!node.has(bias_input)) return {};
-  const ElementType input = node.in().type;
-  const ElementType bias = node.in(bias_input).type;
-  const bool fits =
-      is_real(input) ? bias == input : bias == ElementType::int32 || (bias == ElementType::int64 && !is_byte(input));
-  if (!fits) return wrong_operand("the bias must be float32 for floats, int32 for bytes, and int32 or int64 for int16");
-  if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
-    return wrong_operand("the bias needs one element for each output channel");
-  return {};
-}
-
-/// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
-constexpr Result<> check_product(const Specs& node, Index channel_axis) {
-  const ElementType type = node.in().type;
-  const ElementType weights = node.in(weights_input).type;
-  if (type == ElementType::int16) {
-    if (weights != ElementType::int8)
-      return unsupported_operand("int16 inputs with other weights than int8 are unsupported");
-  } else if (weights != type) {
-    return wrong_operand("the weights must have the input's type");
-  }
-  if (const Result<> checked = check_bias(node, channel_axis); !checked) return checked;
-  if (type == ElementType::float32) return {};
-  if (type == ElementType::int16) return check_product_levels<qi16>(node, channel_axis);
-  return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
-                                   : check_product_levels<qu8>(node, channel_axis);
-}
-
-/// How the elements of a matrix lie in memory.
-struct MatrixStrides {
-  Index depth = 1;
-  Index column = 1;
+  constexpr Index capacity() const { return tiles * tile_places; }
+  constexpr Shape keys_shape() const { return {batch, heads, tiles, depth, tile_places}; }
+  constexpr Shape values_shape() const { return {batch, heads, tiles, tile_places, width}; }
+  /// Of one place, in all heads.
+  constexpr Index place_bytes() const { return bytes_for(type, batch * heads * (depth + width)); }
 };
 
-/// Packs the right side of a matrix product, where it is met during a run.
-template <Numeric T>
-void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
-                 std::byte* packed) {
-  const auto column_at = [&](Index column) {
-    return values.completed({.weights = values.weights + column * strides.column,
-                             .channel_stride = strides.depth,
-                             .rows = {0, 1},
-                             .taps = {0, 1},
-                             .factor = factor},
-                            column);
-  };
-  pack_filter<T>({layout, values.header(), column_at, packed});
+constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values) {
+  if (keys.shape.rank() != cache_rank || values.shape.rank() != cache_rank)
+    return wrong_shape("the keys and the values of a cache have 5 axes");
+  const CacheLayout layout = CacheLayout::of(keys.shape, values.shape, keys.type);
+  if (keys.shape != layout.keys_shape() || values.shape != layout.values_shape())
+    return wrong_shape("the keys and the values are not those of one cache");
+  if (values.type != keys.type || (keys.type != ElementType::float32 && keys.type != ElementType::float16))
+    return wrong_operand("a cache holds float32 or float16");
+  return layout;
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
+
+namespace ops::inline lapwing_3da3157e_ISA {
+
+/// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
+/// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
+struct AppendToCache {
+  enum Input : Index { new_keys, new_values, keys, values, length, starts };
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "append_to_cache", .arity = {5, 6}, .state = input_set(keys, values)};
+
+  bool heads_first = false;  ///< The new ones are [batch][heads][rows][features].
+
+  constexpr Index row_axis() const { return heads_first ? 2 : 1; }
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int64; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Result<CacheLayout> cache = cache_layout(node.in(keys), node.in(values));
+    if (!cache) return cache.error();
+    const Shape& given = node.in(new_keys).shape;
+    if (given.rank() != 4) return wrong_shape("the new keys need 4 axes");
+    const Shape fitting =
+        Shape{cache->batch, cache->heads, cache->heads, cache->depth}.with(row_axis(), given[row_axis()]);
+    if (given != fitting || node.in(new_values).shape != fitting.with(3, cache->width))
+      return wrong_shape("the new keys and values do not fit the cache");
+    if (node.in(length).shape.count() != 1) return wrong_shape("the length must be one element");
+    if (node.has(starts) && node.in(starts).shape.count() != cache->batch)
+      return wrong_shape("there must be one start for each item of the batch");
+    return Shape{cache->batch};
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(new_values).type != ElementType::float32) return wrong_operand("the new values must be float32");
+    if (node.in(length).type != ElementType::int64) return wrong_operand("the length must be int64");
+    return node.has(starts) ? check_index_type(node.in(starts)) : Result<>{};
+  }
+
+  /// The units are the heads of each item.
+  struct Plan {
+    CacheLayout cache;
+    Index rows;
+    bool heads_first;
+    ElementType start_type;
+
+    constexpr Work work() const {
+      const Index heads = cache.batch * cache.heads;
+      return {.load = {.units = heads, .cost = cost_of(std::int64_t{8} * heads * rows * (cache.depth + cache.width))}};
+    }
+
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+    Violation check(const Tensors& tensors) const {
+      const std::int64_t held = *tensors.input<std::int64_t>(length);
+      if (held > cache.capacity() - rows) return {"the new keys must fit the cache"};
+      for (Index item = 0; item < cache.batch; ++item) {
+        const std::int64_t start = start_of(tensors, item);
+        if (start < 0 || start > held) return {"new keys must start within the earlier ones, or right after", start};
+      }
+      return {};
+    }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      const Index bytes = element_bytes(cache.type);
+      for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
+        const Index item = unit / cache.heads;
+        const Index head = unit % cache.heads;
+        const auto start = static_cast<Index>(start_of(tensors, item));
+        if (head == 0) tensors.output<std::int64_t>()[item] = start + rows;
+        for (Index row = 0; row < rows; ++row) {
+          const Index source = heads_first ? unit * rows + row : (item * rows + row) * cache.heads + head;
+          const Index place = unit * cache.capacity() + start + row;
+          const Index lane = place % tile_places;
+          std::byte* tile = tensors.state(keys) + (place - lane) * cache.depth * bytes;
+          // The kernels multiply whole tiles, and stale bytes could be subnormal numbers, which are slow.
+          if (lane == 0) std::memset(tile, 0, to_size(tile_places * cache.depth * bytes));
+          store_key(backend, tensors.input<float>(new_keys) + source * cache.depth, tile + lane * bytes);
+          store_value(backend, tensors.input<float>(new_values) + source * cache.width,
+                      tensors.state(values) + place * cache.width * bytes);
+        }
+      }
+    }
+
+    std::int64_t start_of(const Tensors& tensors, Index item) const {
+      const Indices own{tensors.input(starts), start_type};
+      return own.data == nullptr ? *tensors.input<std::int64_t>(length) : own.stored(item);
+    }
+
+    void store_key(const Backend auto& backend, const float* key, std::byte* column) const {
+      if (cache.type == ElementType::float32) {
+        for (Index i = 0; i < cache.depth; ++i) as<float>(column)[i * tile_places] = key[i];
+        return;
+      }
+      constexpr Index most = 64;
+      Half halves[most];
+      for (Index first = 0; first < cache.depth; first += most) {
+        const Index count = smaller(most, cache.depth - first);
+        backend.run(NarrowToHalves{key + first, halves, count});
+        for (Index i = 0; i < count; ++i) as<Half>(column)[(first + i) * tile_places] = halves[i];
+      }
+    }
+
+    void store_value(const Backend auto& backend, const float* value, std::byte* row) const {
+      if (cache.type == ElementType::float16) return backend.run(NarrowToHalves{value, as<Half>(row), cache.width});
+      std::memcpy(row, value, to_size(cache.width * bytes_of<float>));
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {.cache = *cache_layout(node.in(keys), node.in(values)),
+            .rows = node.in(new_keys).shape[row_axis()],
+            .heads_first = heads_first,
+            .start_type = node.has(starts) ? node.in(starts).type : ElementType::int64};
+  }
+};
+
+}  // namespace ops::inline lapwing_3da3157e_ISA
+}  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
-// Uses: lapwing/ops/fully_connected.hpp lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_attention_hpp
-#define lapwing_ddc647e9_lapwing_ops_attention_hpp
-namespace lapwing_ddc647e9 {
+// Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_attention_hpp
+#define lapwing_3da3157e_lapwing_ops_attention_hpp
+namespace lapwing_3da3157e {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
-// A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
+// The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
+// threads, with any other queries beside it, and whether or not its keys come from a float32 cache.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
-enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
+enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
 /// The keys that a query sees, counted from its own place among them. A negative reach has no limit.
 struct AttentionWindow {
@@ -10403,6 +9077,14 @@ struct AttentionWindow {
   constexpr Range seen_by(Index query, Index queries, Index keys) const {
     const Index own = aligns_ends ? query + keys - queries : query;
     return intersection({back < 0 ? 0 : own - back, ahead < 0 ? keys : own + ahead + 1}, {0, keys});
+  }
+
+  /// How many pairs of a query and a key that it sees there are.
+  constexpr std::int64_t pairs(Index queries, Index keys) const {
+    if (!hides_any()) return std::int64_t{queries} * keys;
+    std::int64_t count = 0;
+    for (Index query = 0; query < queries; ++query) count += seen_by(query, queries, keys).size();
+    return count;
   }
 };
 
@@ -10421,225 +9103,157 @@ struct AttentionRule {
   constexpr bool is_plain() const { return group == 1 && !window.hides_any() && cap <= 0 && !mask_may_hide_all; }
 };
 
-/// The units are the heads of each item of the batch.
-class AttentionPlan {
- public:
-  /// `output` is [batch][rows][heads][width]. `strides` has each input's, in elements, along batch, heads and its
-  /// matrix.
-  constexpr AttentionPlan(const Target& target, const Shape& output, Index depth, Index places,
-                          const AttentionRule& rule, const std::array<Shape, 4>& strides, ElementType length_type)
-      : output_(output),
-        band_rows_(ceil_div(output[1], ceil_div(output[1], most_band_rows) * tile_rows) * tile_rows),
-        rule_(rule),
-        strides_(strides),
-        length_type_(length_type),
-        scoring_(product(target, depth, places)),
-        mixing_(product(target, places, output[3])) {}
+/// The units are rows: for each item and each head of the keys, each query in each of the heads that share it.
+struct AttentionPlan {
+  /// The rows of a *band* meet each chunk of keys together. It is long enough to repay staging the chunk.
+  static constexpr Index most_band_rows = 384;
+  static constexpr Index strip_rows = 6;
+
+  Shape output;  ///< [batch][queries][heads][width].
+  Index depth;
+  Index places;
+  AttentionRule rule;
+  std::array<Shape, 4> strides;  ///< Each input's, in elements, along batch, heads and its matrix.
+  ElementType length_type;
+  bool reads_cache;
+  bool is_half;
 
   void fields(FieldVisitor auto& visit) const {
-    visit(scoring_.target(), output_, depth(), places(), rule_, strides_, length_type_);
+    visit(output, depth, places, rule, strides, length_type, reads_cache, is_half);
   }
 
-  constexpr void add_kernels(KernelPlaces& used) const {
-    scoring_.add_kernels(used);
-    mixing_.add_kernels(used);
-  }
+  constexpr Index rows_per_head() const { return output[1] * rule.group; }
+  constexpr Index band_rows() const { return smaller(rows_per_head(), most_band_rows); }
+  constexpr Index staging_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
 
   constexpr Work work() const {
-    const std::int64_t macs = std::int64_t{output_.pixels()} * places() * (depth() + output_[3]);
-    const Index heads = output_[0] * output_[2];
-    if (is_thin()) {
-      const Index row_bytes = round_up(places() * bytes_of<float>, buffer_alignment);
-      return {.load = {.units = heads, .cost = cost_of(4 * macs), .scratch_bytes = row_bytes}, .macs = macs};
+    const std::int64_t macs = rule.window.pairs(output[1], places) * output[0] * output[2] * (depth + output[3]);
+    const StagedChunk staged{smaller(places, chunk_places), depth, output[3]};
+    Workload load{.units = output.pixels(),
+                  .granule = strip_rows,
+                  .cost = cost_of(macs),
+                  .scratch_bytes = staging_offset() + round_up(staged.floats() * bytes_of<float>, buffer_alignment)};
+    if (rows_per_head() <= 2 * strip_rows) {
+      // So few rows wait for their keys, which only one thread should then read, unless the others would be idle.
+      load.granule = load.units > rows_per_head() ? rows_per_head() : 1;
+      load.cost = cost_of(4 * macs);
     }
-    const BatchPlacement band = place_vectors(band_rows_);
-    const Index spare = larger(scoring_.workload(band).scratch_bytes, mixing_.workload(band).scratch_bytes);
-    return {.load = {.units = heads, .cost = cost_of(macs), .scratch_bytes = spare_offset() + spare}, .macs = macs};
+    return {.load = load, .macs = macs};
   }
 
-  KernelName kernel(const Backend auto& backend) const {
-    if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
-    return kernel_for<Convolve<float>>(backend, scoring_.kernel(place_vectors(smaller(band_rows_, output_[1]))));
-  }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<AttendToChunk>(backend); }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    Head packed;
-    for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
-      const Head head = head_of(tensors, unit / output_[2], unit % output_[2]);
-      if (is_thin()) {
-        attend_by_rows(backend, head, as<float>(slice.scratch));
-        continue;
-      }
-      if (head.keys != packed.keys) pack(scoring_, head.keys, keys_input, score_factor(), slice.scratch);
-      if (head.values != packed.values) pack(mixing_, head.values, values_input, 1, slice.scratch + values_offset());
-      packed = head;
-      attend_by_bands(backend, head, slice.scratch);
+    for (Index first = slice.units.begin; first < slice.units.end;) {
+      const Index head = first / rows_per_head();
+      const Index left = smaller(slice.units.end, (head + 1) * rows_per_head()) - first;
+      const Index count = smaller(left, round_up(ceil_div(left, ceil_div(left, most_band_rows)), strip_rows));
+      const Index row = first % rows_per_head();
+      attend(backend, tensors, head, {row, row + count}, slice.scratch);
+      first += count;
     }
   }
 
- private:
-  /// Of the commonest tile.
-  static constexpr Index tile_rows = 6;
-  static constexpr Index most_band_rows = 4 * tile_rows;
-
-  struct Head {
-    const float* queries = nullptr;
-    const float* keys = nullptr;
-    const float* values = nullptr;
-    const float* mask = nullptr;
-    float* output = nullptr;
-    Index length = 0;  ///< Later keys are padding.
-  };
-
-  constexpr ConvolutionPlan<float> product(const Target& target, Index depth, Index columns) const {
-    return {target, {.input_channels = depth, .output_channels = columns}, {smaller(band_rows_, output_[1]), 1}};
+  /// `shared` counts the heads of the keys in all items.
+  void attend(const Backend auto& backend, const Tensors& tensors, Index shared, Range band, std::byte* scratch) const {
+    const Index item = shared / (output[2] / rule.group);
+    const Index head = shared % (output[2] / rule.group);
+    AttendToChunk job{.rows = static_cast<AttendingRow*>(static_cast<void*>(scratch)),
+                      .count = band.size(),
+                      .places = {},
+                      .keys = matrix_of(tensors, keys_input, item, head),
+                      .values = matrix_of(tensors, values_input, item, head),
+                      .factor = rule.cap > 0 ? rule.factor / rule.cap : rule.factor,
+                      .cap = rule.cap,
+                      .mask_step = tensors.input(mask_input) == nullptr ? 0 : strides[mask_input][3],
+                      .staging = as<float>(scratch + staging_offset())};
+    const Range seen = start_rows(tensors, item, head, band, job.rows);
+    for (Index first = seen.begin / chunk_places * chunk_places; first < seen.end; first += chunk_places) {
+      job.places = intersection(seen, {first, first + chunk_places});
+      const bool is_last = job.places.end == seen.end;
+      const Index next_head = is_last && (head + 1) * rule.group < output[2] ? head + 1 : head;
+      const Index next_place = is_last ? seen.begin / tile_places * tile_places : job.places.end;
+      job.next_keys = matrix_of(tensors, keys_input, item, next_head).address_of(next_place);
+      job.next_values = matrix_of(tensors, values_input, item, next_head).address_of(next_place);
+      backend.run(job);
+    }
+    for (const AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
+      if (row->sum == 0)
+        std::fill_n(row->output, output[3], row->seen.empty() ? 0 : std::numeric_limits<float>::quiet_NaN());
+    }
   }
 
-  constexpr Index depth() const { return scoring_.geometry().input_channels; }
-  constexpr Index places() const { return scoring_.geometry().output_channels; }
-  constexpr Index query_stride() const { return larger(strides(queries_input)[2], depth()); }
-  constexpr Index output_stride() const { return output_[2] * output_[3]; }
-  constexpr float score_factor() const { return rule_.cap > 0 ? rule_.factor / rule_.cap : rule_.factor; }
-  constexpr const Shape& strides(AttentionInput input) const { return strides_[to_size(input)]; }
-
-  /// For so few queries, as in decoding, that packing would take longer than multiplying. Each key and each value must
-  /// then follow the one before it.
-  constexpr bool is_thin() const {
-    return output_[1] <= 4 && strides(keys_input)[2] == 1 && strides(keys_input)[3] == depth() &&
-           strides(values_input)[2] == output_[3] && strides(values_input)[3] == 1;
+  HeadMatrix matrix_of(const Tensors& tensors, AttentionInput input, Index item, Index head) const {
+    const Shape& steps = strides[to_size(input)];
+    const bool is_keys = input == keys_input;
+    const Index features = is_keys ? depth : output[3];
+    const Index place_step = steps[is_keys ? 3 : 2];
+    return {.data = tensors.input(input) + (item * steps[0] + head * steps[1]) * (is_half ? 2 : 4),
+            .is_in_tiles = reads_cache,
+            .is_half = is_half,
+            .features = features,
+            .feature_step = steps[is_keys ? 2 : 3],
+            .place_step = place_step,
+            .tile_step = tile_places * (reads_cache ? features : place_step)};
   }
 
-  // Scratch has the packed keys, the packed values, a band of scores, and what the products need.
-  constexpr Index values_offset() const { return round_up(scoring_.packed_bytes(), buffer_alignment); }
-  constexpr Index scores_offset() const { return values_offset() + round_up(mixing_.packed_bytes(), buffer_alignment); }
-  constexpr Index spare_offset() const {
-    return scores_offset() + round_up(band_rows_ * places() * bytes_of<float>, buffer_alignment);
+  /// Later keys are padding.
+  Index length_of(const Tensors& tensors, Index item) const {
+    std::int64_t length = places;
+    if (const Indices own{tensors.input(lengths_input), length_type}; own.data != nullptr)
+      length = clamped<std::int64_t>(own.stored(item), 0, length);
+    if (reads_cache) length = clamped<std::int64_t>(tensors.input<std::int64_t>(filled_input)[item], 0, length);
+    return static_cast<Index>(length);
   }
 
-  Head head_of(const Tensors& tensors, Index item, Index head) const {
-    const auto matrix = [&](AttentionInput input, Index own) {
-      return tensors.input<float>(input) + item * strides(input)[0] + own * strides(input)[1];
+  /// Returns the keys that any of the rows sees.
+  Range start_rows(const Tensors& tensors, Index item, Index shared_head, Range band, AttendingRow* rows) const {
+    const Index length = length_of(tensors, item);
+    const auto row_of = [&](AttentionInput input, Index head, Index query) {
+      const Shape& steps = strides[to_size(input)];
+      const float* data = tensors.input<float>(input);
+      return data == nullptr ? nullptr : data + item * steps[0] + head * steps[1] + query * steps[2];
     };
-    const Indices lengths{tensors.input(lengths_input), length_type_};
-    const std::int64_t length = lengths.data == nullptr ? places() : lengths.stored(item);
-    return {.queries = matrix(queries_input, head),
-            .keys = matrix(keys_input, head / rule_.group),
-            .values = matrix(values_input, head / rule_.group),
-            .mask = tensors.input(mask_input) == nullptr ? nullptr : matrix(mask_input, head),
-            .output = tensors.output<float>() + item * output_[1] * output_stride() + head * output_[3],
-            .length = static_cast<Index>(clamped<std::int64_t>(length, 0, places()))};
-  }
-
-  void pack(const ConvolutionPlan<float>& plan, const float* matrix, AttentionInput input, float factor,
-            std::byte* packed) const {
-    pack_matrix<float>(plan.layout(), {.weights = matrix}, {strides(input)[2], strides(input)[3]}, factor, packed);
-  }
-
-  Range keys_seen(const Head& head, Index row) const {
-    const Range seen = rule_.window.seen_by(row, output_[1], head.length);
-    if (!rule_.mask_may_hide_all || head.mask == nullptr) return seen.empty() ? Range{} : seen;
-    const Shape& steps = strides(mask_input);
-    for (Index place = seen.begin; place < seen.end; ++place) {
-      if (head.mask[row * steps[2] + place * steps[3]] != Clamp{}.low) return seen;
+    Range seen;
+    Index query = band.begin / rule.group;
+    Index member = band.begin % rule.group;
+    for (Index index = 0; index < band.size(); ++index) {
+      const Index head = shared_head * rule.group + member;
+      AttendingRow& row = *new (rows + index) AttendingRow{
+          .query = row_of(queries_input, head, query),
+          .mask = row_of(mask_input, head, query),
+          .output = tensors.output<float>() + ((item * output[1] + query) * output[2] + head) * output[3],
+          .seen = rule.window.seen_by(query, output[1], length)};
+      if (rule.mask_may_hide_all && row.mask != nullptr && hides_all(row)) row.seen = {};
+      seen = hull(seen, row.seen);
+      if (++member < rule.group) continue;
+      member = 0;
+      ++query;
     }
-    return {};
+    return seen.empty() ? Range{} : seen;
   }
 
-  /// Turns the scores that some rows have for some keys into shares. `scores` starts at the first of those rows.
-  void to_shares(const Backend auto& backend, const Head& head, Range rows, Range seen, float* scores) const {
-    float* first = scores + seen.begin;
-    const Runs<float, float> runs{first, first, rows.size(), seen.size(), places(), places()};
-    const auto combine_with = [&](Arithmetic arithmetic, const Combine<float>::Operand& other) {
-      backend.run(Combine<float>{.arithmetic = arithmetic,
-                                 .a = {first, places(), 1},
-                                 .b = other,
-                                 .output = first,
-                                 .output_stride = places(),
-                                 .count = runs.count,
-                                 .length = runs.length,
-                                 .clamp = {},
-                                 .scales = nullptr});
-    };
-    if (rule_.cap > 0) {
-      backend.run(ApplyActivation{runs, {Function::tanh}});
-      combine_with(Arithmetic::multiply, {&rule_.cap, 0, 0});
+  bool hides_all(const AttendingRow& row) const {
+    for (Index place = row.seen.begin; place < row.seen.end; ++place) {
+      if (row.mask[place * strides[mask_input][3]] != Clamp{}.low) return false;
     }
-    if (head.mask != nullptr) {
-      const Shape& steps = strides(mask_input);
-      combine_with(Arithmetic::add, {head.mask + rows.begin * steps[2] + seen.begin * steps[3], steps[2], steps[3]});
-    }
-    backend.run(Normalize<float>{runs, 1, nullptr});
+    return true;
   }
-
-  void attend_by_rows(const Backend auto& backend, const Head& head, float* scores) const {
-    const Index width = output_[3];
-    for (Index row = 0; row < output_[1]; ++row) {
-      float* mixed = head.output + row * output_stride();
-      const Range seen = keys_seen(head, row);
-      if (seen.empty()) {
-        std::fill_n(mixed, width, 0.0F);
-        continue;
-      }
-      backend.run(MultiplyVector{.vector = head.queries + row * query_stride(),
-                                 .matrix = head.keys + seen.begin * depth(),
-                                 .depth = depth(),
-                                 .outputs = seen.size(),
-                                 .by_rows = true,
-                                 .factor = score_factor(),
-                                 .output = scores + seen.begin});
-      to_shares(backend, head, {row, row + 1}, seen, scores);
-      backend.run(MultiplyVector{.vector = scores + seen.begin,
-                                 .matrix = head.values + seen.begin * width,
-                                 .depth = seen.size(),
-                                 .outputs = width,
-                                 .by_rows = false,
-                                 .factor = 1,
-                                 .output = mixed});
-    }
-  }
-
-  void attend_by_bands(const Backend auto& backend, const Head& head, std::byte* scratch) const {
-    auto* scores = as<float>(scratch + scores_offset());
-    const Index length = places();
-    const bool sees_all = !rule_.window.hides_any() && !rule_.mask_may_hide_all && head.length == length;
-    const BatchPlacement band = place_vectors(band_rows_);
-    for (Index first = 0; first < output_[1]; first += band_rows_) {
-      const Index count = smaller(band_rows_, output_[1] - first);
-      const Slice rows{{0, count}, scratch + spare_offset()};
-      scoring_.run(backend, scratch, band, {head.queries + first * query_stride(), query_stride(), query_stride()},
-                   {scores, length, length}, rows);
-      if (sees_all) to_shares(backend, head, {first, first + count}, {0, length}, scores);
-      for (Index row = first; !sees_all && row < first + count; ++row) {
-        float* own = scores + (row - first) * length;
-        const Range seen = keys_seen(head, row);
-        if (!seen.empty()) to_shares(backend, head, {row, row + 1}, seen, own);
-        std::fill(own, own + seen.begin, 0.0F);
-        std::fill(own + seen.end, own + length, 0.0F);
-      }
-      mixing_.run(backend, scratch + values_offset(), band, {scores, length, length},
-                  {head.output + first * output_stride(), output_stride(), output_stride()}, rows);
-    }
-  }
-
-  Shape output_;
-  Index band_rows_;
-  AttentionRule rule_;
-  std::array<Shape, 4> strides_;
-  ElementType length_type_;
-  ConvolutionPlan<float> scoring_;
-  ConvolutionPlan<float> mixing_;
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
 /// Optional lengths say how many keys of each item count. The output is [batch][rows][heads][width].
+///
+/// The keys and the values may instead be a cache's, of ops/cache.hpp. The last input is then what `AppendToCache`
+/// gave, and the mask need only reach as far.
 struct Attention {
   using Types = TypeList<float>;
-  static constexpr Traits traits{.name = "attention", .arity = {3, 5}, .multiplies = true};
+  static constexpr Traits traits{.name = "attention", .arity = {3, 6}, .multiplies = true};
 
   /// Each of the first three inputs is transposed so before it is used. That of the queries keeps their last axis.
   std::array<Shape, 3> orders = {Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}};
@@ -10650,21 +9264,42 @@ struct Attention {
     return input == mask_input ? stored : permuted(stored, orders[to_size(input)]);
   }
 
+  static constexpr bool reads_cache(const Specs& node) { return node.has(filled_input); }
+  static constexpr CacheLayout cache_of(const Specs& node) {
+    return CacheLayout::of(node.in(keys_input).shape, node.in(values_input).shape, node.in(keys_input).type);
+  }
+
   constexpr Shape shape_of(const Specs& node, Index input) const {
-    return as_used(input, node.in(input).shape.extended_to(4));
+    if (!reads_cache(node) || input == queries_input || input == mask_input)
+      return as_used(input, node.in(input).shape.extended_to(4));
+    const CacheLayout cache = cache_of(node);
+    const Index masked = node.has(mask_input) ? node.in(mask_input).shape.channels() : 1;
+    const Index places = masked > 1 ? masked : cache.capacity();
+    if (input == keys_input) return {cache.batch, cache.heads, cache.depth, places};
+    return {cache.batch, cache.heads, places, cache.width};
   }
 
   constexpr std::array<Shape, 4> strides_of(const Specs& node) const {
     std::array<Shape, 4> strides;
     for (Index input = 0; input <= mask_input; ++input) {
-      if (node.has(input)) strides[to_size(input)] = as_used(input, broadcast_strides(node.in(input).shape, 4));
+      if (!node.has(input)) continue;
+      const Shape stored = broadcast_strides(node.in(input).shape, larger<Index>(4, node.in(input).shape.rank()));
+      const bool is_cached = stored.rank() == cache_rank;
+      strides[to_size(input)] =
+          is_cached ? Shape{stored[0], stored[1], node.in(input).shape[4], 1} : as_used(input, stored);
     }
     return strides;
   }
 
   constexpr Result<Shape> infer(const Specs& node) const {
-    for (const Spec& input : node.inputs) {
-      if (input.shape.rank() > 4) return wrong_shape("the operands of attention have at most 4 axes");
+    if (reads_cache(node)) {
+      const Result<CacheLayout> cache = cache_layout(node.in(keys_input), node.in(values_input));
+      if (!cache) return cache.error();
+    }
+    for (Index input = 0; input < node.input_count(); ++input) {
+      const bool is_cached = reads_cache(node) && (input == keys_input || input == values_input);
+      if (!is_cached && node.in(input).shape.rank() > 4)
+        return wrong_shape("the operands of attention have at most 4 axes");
     }
     const Shape queries = shape_of(node, queries_input);
     const Shape keys = shape_of(node, keys_input);
@@ -10681,28 +9316,39 @@ struct Attention {
     }
     if (!scores) return scores;
     if ((*scores)[2] != queries[2] || (*scores)[3] != keys[3]) return wrong_shape("the mask is larger than the scores");
-    if (node.has(lengths_input) && node.in(lengths_input).shape.count() != (*scores)[0])
-      return wrong_shape("there must be one length for each item of the batch");
+    for (const Index input : {lengths_input, filled_input}) {
+      if (node.has(input) && node.in(input).shape.count() != (*scores)[0])
+        return wrong_shape("there must be one length for each item of the batch");
+    }
+    if ((*scores)[1] % larger<Index>(1, rule.group) != 0) return wrong_shape("the heads do not divide into groups");
     return Shape{(*scores)[0], queries[2], (*scores)[1], values[3]};
   }
 
   constexpr Result<> check(const Specs& node) const {
     if (rule.group < 1) return wrong_operand("a group needs at least one head");
     for (Index input = 0; input <= mask_input; ++input) {
-      if (node.has(input) && node.in(input).type != ElementType::float32)
+      if (node.has(input) && node.in(input).shape.rank() != cache_rank && node.in(input).type != ElementType::float32)
         return wrong_operand("the queries, the keys, the values and the mask must be float32");
     }
+    if (reads_cache(node) && node.in(filled_input).type != ElementType::int64)
+      return wrong_operand("the lengths of a cache must be int64");
     return node.has(lengths_input) ? check_index_type(node.in(lengths_input)) : Result<>{};
   }
 
   constexpr AttentionPlan bind(const Specs& node) const {
     const Shape keys = shape_of(node, keys_input);
-    const ElementType length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32;
-    return {node.target, node.out().shape, keys[2], keys[3], rule, strides_of(node), length_type};
+    return {.output = node.out().shape,
+            .depth = keys[2],
+            .places = reads_cache(node) ? smaller(keys[3], cache_of(node).capacity()) : keys[3],
+            .rule = rule,
+            .strides = strides_of(node),
+            .length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32,
+            .reads_cache = reads_cache(node),
+            .is_half = node.in(keys_input).type == ElementType::float16};
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10733,9 +9379,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_ddc647e9_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_3da3157e_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_3da3157e {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -10845,9 +9491,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_format_hpp
-#define lapwing_ddc647e9_lapwing_kernels_blocks_format_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_blocks_format_hpp
+#define lapwing_3da3157e_lapwing_kernels_blocks_format_hpp
+namespace lapwing_3da3157e {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // A panel has as many columns as a vector has lanes, and everything in it lies in vectors with one lane for each.
@@ -10927,7 +9573,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// The most panels that a kernel works on together.
 inline constexpr Index strip_panels = 4;
@@ -11008,20 +9654,20 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_pack_hpp
-#define lapwing_ddc647e9_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_blocks_pack_hpp
+#define lapwing_3da3157e_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_3da3157e {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -11331,18 +9977,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_3da3157e {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 class PackedColumn {
  public:
@@ -11485,15 +10131,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_block_weights_hpp
-#define lapwing_ddc647e9_lapwing_ops_block_weights_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_block_weights_hpp
+#define lapwing_3da3157e_lapwing_ops_block_weights_hpp
+namespace lapwing_3da3157e {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -11630,9 +10276,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_block_product_hpp
-#define lapwing_ddc647e9_lapwing_ops_block_product_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_block_product_hpp
+#define lapwing_3da3157e_lapwing_ops_block_product_hpp
+namespace lapwing_3da3157e {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -11846,9 +10492,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_border_hpp
-#define lapwing_ddc647e9_lapwing_ops_border_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_border_hpp
+#define lapwing_3da3157e_lapwing_ops_border_hpp
+namespace lapwing_3da3157e {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -11874,9 +10520,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_bounded_hpp
-#define lapwing_ddc647e9_lapwing_ops_bounded_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_bounded_hpp
+#define lapwing_3da3157e_lapwing_ops_bounded_hpp
+namespace lapwing_3da3157e {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -11953,9 +10599,9 @@ struct Bounded {
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_view_hpp
-#define lapwing_ddc647e9_lapwing_ops_view_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_view_hpp
+#define lapwing_3da3157e_lapwing_ops_view_hpp
+namespace lapwing_3da3157e {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -11981,9 +10627,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_cast_hpp
-#define lapwing_ddc647e9_lapwing_ops_cast_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_cast_hpp
+#define lapwing_3da3157e_lapwing_ops_cast_hpp
+namespace lapwing_3da3157e {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -12043,14 +10689,367 @@ struct Cast {
 }
 #endif
 
+// ==== lapwing/kernels/attention/scalar.hpp ====
+// Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_attention_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_3da3157e {
+// Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+inline float element_of(const HeadMatrix& matrix, Index offset) {
+  return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
+}
+
+/// The tile that starts at `first`, with zeros from `end` on.
+inline void stage_key_tile(const HeadMatrix& keys, Index first, Index end, float* tile) {
+  for (Index place = 0; place < tile_places; ++place) {
+    const Index offset = keys.offset_of(first + place);
+    for (Index i = 0; i < keys.features; ++i)
+      tile[i * tile_places + place] = first + place < end ? element_of(keys, offset + i * keys.feature_step) : 0;
+  }
+}
+
+inline void stage_values(const AttendToChunk& job) {
+  const StagedChunk staged = job.staged();
+  for (Index place = job.places.begin; place < job.places.end; ++place) {
+    float* row = job.staging + staged.values_offset() + (place - job.first_place()) * staged.value_stride();
+    const Index offset = job.values.offset_of(place);
+    for (Index i = 0; i < staged.value_stride(); ++i)
+      row[i] = i < staged.width ? element_of(job.values, offset + i * job.values.feature_step) : 0;
+  }
+}
+
+// In these three, `seen` and the scores count from the start of the chunk.
+
+inline void score_keys(const AttendToChunk& job, const AttendingRow& row, Range seen, float* scores) {
+  for (Index first = seen.begin / tile_places * tile_places; first < seen.end; first += tile_places) {
+    const float* tile = job.staging + first * job.keys.features;
+    float products[tile_places] = {};
+    for (Index i = 0; i < job.keys.features; ++i) {
+      for (Index place = 0; place < tile_places; ++place)
+        products[place] += row.query[i] * tile[i * tile_places + place];
+    }
+    for (Index place = larger(first, seen.begin); place < smaller(first + tile_places, seen.end); ++place) {
+      const float scaled = job.factor * products[place - first];
+      scores[place] = job.cap > 0 ? job.cap * std::tanh(scaled) : scaled;
+      if (row.mask != nullptr) scores[place] += row.mask[(job.first_place() + place) * job.mask_step];
+    }
+  }
+}
+
+/// Turns the scores into shares of the new output, and returns the share of the old one.
+inline float share_scores(AttendingRow& row, Range seen, float* scores) {
+  const float before = row.largest;
+  for (Index place = seen.begin; place < seen.end; ++place) row.largest = larger(row.largest, scores[place]);
+  const float base = row.largest == -std::numeric_limits<float>::infinity() ? 0 : row.largest;
+  const float earlier = row.sum * std::exp(before - base);
+  float added = 0;
+  for (Index place = seen.begin; place < seen.end; ++place) {
+    scores[place] = std::exp(scores[place] - base);
+    added += scores[place];
+  }
+  row.sum = earlier + added;
+  if (row.sum == 0) return 0;
+  for (Index place = seen.begin; place < seen.end; ++place) scores[place] /= row.sum;
+  return earlier / row.sum;
+}
+
+inline void mix_values(const AttendToChunk& job, AttendingRow& row, Range seen, const float* shares, float kept) {
+  constexpr Index columns = StagedChunk::row_multiple;
+  const StagedChunk staged = job.staged();
+  for (Index first = 0; first < staged.width; first += columns) {
+    float sums[columns] = {};
+    for (Index place = seen.begin; place < seen.end; ++place) {
+      const float* value = job.staging + staged.values_offset() + place * staged.value_stride() + first;
+      for (Index i = 0; i < columns; ++i) sums[i] += shares[place] * value[i];
+    }
+    for (Index i = first; i < smaller(first + columns, staged.width); ++i)
+      row.output[i] = (row.has_output ? kept * row.output[i] : 0) + sums[i - first];
+  }
+  row.has_output = true;
+}
+
+inline void run(const AttendToChunk& job) {
+  const Index origin = job.first_place();
+  for (Index first = job.places.begin / tile_places * tile_places; first < job.places.end; first += tile_places)
+    stage_key_tile(job.keys, first, job.places.end, job.staging + (first - origin) * job.keys.features);
+  stage_values(job);
+  float scores[chunk_places];
+  for (Index index = 0; index < job.count; ++index) {
+    AttendingRow& row = job.rows[index];
+    const Range places = intersection(row.seen, job.places);
+    if (places.empty()) continue;
+    const Range seen{places.begin - origin, places.end - origin};
+    score_keys(job, row, seen, scores);
+    mix_values(job, row, seen, scores, share_scores(row, seen, scores));
+  }
+}
+
+inline void run(const NarrowToHalves& job) {
+  for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/spatial/taps.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_spatial_taps_hpp
+#define lapwing_3da3157e_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_3da3157e {
+// The walk over one window, in plain loops.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
+template <Multiplicand T, std::invocable<const T*, Index> Visit>
+void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
+                  Index x, const Visit& visit) {
+  const Index top = y * window.stride.height - placement.top;
+  const Index left = x * window.stride.width - placement.left;
+  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
+  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index tap = taps.begin; tap < taps.end; ++tap) {
+      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
+            row * window.taps.width + tap);
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_product_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_scalar_hpp
+namespace lapwing_3da3157e {
+// Dense filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+/// Scales an accumulator by a column's two table words.
+constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
+  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
+  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
+  return round_half_away(sum * double_from_words(first, second));
+}
+
+template <Numeric T>
+using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
+
+/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
+template <Numeric T>
+RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
+                           Index first, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    if constexpr (Quantized<T>) {
+      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
+      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
+    } else {
+      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
+    }
+  }
+  return sum;
+}
+
+/// From a column's sum to its element of an output pixel.
+template <Numeric T, ProductOutput<T> Out>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
+  [[maybe_unused]] const FilterHeader& header = filter.header();
+  if constexpr (!std::same_as<Out, T>) {
+    pixel[column] = sum;
+  } else if constexpr (Quantized<T>) {
+    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
+                                                  filter.table<std::int32_t>(2)[column]);
+    pixel[column] = static_cast<T>(header.output(scaled));
+  } else {
+    const float value = header.clamp(sum);
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+  }
+}
+
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const Convolve<T, Out>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum =
+              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
+        });
+        // Rounded before the residual is added, as it would be if the two were not fused.
+        auto rounded = static_cast<Accumulator<T>>(sum);
+        if constexpr (!Quantized<T>) {
+          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
+        }
+        finish<T>(job.filter, column, rounded, job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const Convolve<T, Out>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/scalar.hpp ====
+// Uses: lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_3da3157e {
+// Depthwise filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const ConvolveDepthwise<T, Out>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < shape.columns; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
+        });
+        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const ConvolveDepthwise<T, Out>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar_int16.hpp ====
+// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_3da3157e {
+// Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+template <class Job>
+concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
+
+template <Int16Job Job>
+void convolve_int16(const Job& job, Range columns) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const std::int32_t input_zero = job.filter.header().input_zero_point;
+  const std::int32_t weight_zero = job.filter.header().weight_zero_point;
+  const Int16Finish finish{job.filter};
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = columns.begin; column < columns.end; ++column) {
+        const std::int8_t* weights = as<std::int8_t>(job.filter.weights()) + column * shape.depth();
+        std::int64_t sum = 0;
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const qi16* pixel, Index tap) {
+          if (shape.depthwise) pixel += column;
+          for (Index channel = 0; channel < shape.channels; ++channel) {
+            const std::int32_t weight = weights[tap * shape.channels + channel] - weight_zero;
+            const std::int32_t product = (level_of(pixel[channel]) - input_zero) * weight;
+            sum += product;
+          }
+        });
+        finish.scale<1>(&sum, column, job.output.at(y, x) + column);
+      }
+    }
+  }
+}
+
+struct Int16Kernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .format = {.kind = Int16Format::kind}}, "", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const Convolve<T>& job) {
+    convolve_int16(job, job.columns);
+  }
+};
+
+struct Int16DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .depthwise = true, .format = {.kind = Int16Format::kind}}, "depthwise", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const ConvolveDepthwise<T>& job) {
+    convolve_int16(job, {0, job.filter.layout->shape.columns});
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/list.hpp ====
+// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_product_list_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_list_hpp
+namespace lapwing_3da3157e {
+// The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
+// backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
+
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
+
+struct ProductKernels : KernelList<DenseKernel<float_product>,      //
+                                   DenseKernel<byte_product>,       //
+                                   DepthwiseKernel<float_product>,  //
+                                   DepthwiseKernel<byte_product>,   //
+                                   Int16Kernel,                     //
+                                   Int16DepthwiseKernel> {};
+
+template <class Job>
+requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
+  CompiledKernels<ProductKernels>::run(job);
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
+}
+#endif
+
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_3da3157e {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -12147,18 +11146,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_ddc647e9_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_3da3157e_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_3da3157e {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -12242,15 +11241,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
-// Uses: lapwing/backends/backend.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_ddc647e9_lapwing_backends_scalar_hpp
-#define lapwing_ddc647e9_lapwing_backends_scalar_hpp
-namespace lapwing_ddc647e9 {
+// Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
+#ifndef lapwing_3da3157e_lapwing_backends_scalar_hpp
+#define lapwing_3da3157e_lapwing_backends_scalar_hpp
+namespace lapwing_3da3157e {
 // The portable backend.
 
 namespace lapwing {
@@ -12270,7 +11269,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_ddc647e9_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_3da3157e_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -12279,14 +11278,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_concatenate_hpp
-#define lapwing_ddc647e9_lapwing_ops_concatenate_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_concatenate_hpp
+#define lapwing_3da3157e_lapwing_ops_concatenate_hpp
+namespace lapwing_3da3157e {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -12326,9 +11325,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -12375,11 +11374,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -12391,16 +11390,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_compose_hpp
-#define lapwing_ddc647e9_lapwing_ops_compose_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_compose_hpp
+#define lapwing_3da3157e_lapwing_ops_compose_hpp
+namespace lapwing_3da3157e {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -12694,11 +11693,1138 @@ class Arena {
 }
 #endif
 
+// ==== lapwing/ops/packed_label.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_packed_label_hpp
+#define lapwing_3da3157e_lapwing_ops_packed_label_hpp
+namespace lapwing_3da3157e {
+// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
+// their alignment.
+
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
+
+/// FNV-1a of some numbers.
+class Fingerprint {
+ public:
+  constexpr void add(std::initializer_list<std::int64_t> numbers) {
+    for (const std::int64_t number : numbers) {
+      for (int shift = 0; shift < 32; shift += 8)
+        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
+    }
+  }
+
+  /// All that decides where a filter's weights lie, besides the target.
+  constexpr void add(const FilterLayout& layout) {
+    const FilterShape& shape = layout.shape;
+    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
+         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
+         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+  }
+
+  constexpr std::uint32_t value() const { return hash_; }
+
+ private:
+  std::uint32_t hash_ = 2166136261;
+};
+
+struct PackedLabel {
+  std::array<char, 3> mark = {'L', 'W', 'P'};
+  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
+  std::uint8_t format = 2;
+  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
+  std::uint32_t layout = 0;
+  std::uint32_t quantizations = 0;
+
+  /// `plan` has `target()` and `describe(Fingerprint&)`.
+  template <Numeric T, class Plan>
+  static constexpr PackedLabel of(const Plan& plan) {
+    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
+    const Target target = plan.target();
+    Fingerprint layout;
+    layout.add({static_cast<int>(element_type_of<T>)});
+    plan.describe(layout);
+    // Floats are packed alike whatever instruction multiplies bytes.
+    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
+                        byte(Quantized<T> ? target.dot : IntegerDot{})},
+            .layout = layout.value()};
+  }
+
+  /// The same for a quantised layer between these tensors.
+  constexpr PackedLabel with(const Requantization& scales) const {
+    Fingerprint both;
+    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
+              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
+    return {mark, format, kernels, layout, both.value()};
+  }
+
+  /// What ends these bytes. Its mark is another if that is no label.
+  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
+    std::array<std::byte, sizeof(PackedLabel)> last = {};
+    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
+      last[i] = packed[packed.size() - last.size() + i];
+    return std::bit_cast<PackedLabel>(last);
+  }
+
+  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
+  constexpr const char* objection_to(const PackedLabel& found) const {
+    if (found.mark != mark)
+      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
+    if (found.format != format) return "these bytes were packed by another release";
+    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
+    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
+    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
+    return nullptr;
+  }
+};
+static_assert(sizeof(PackedLabel) == 16);
+
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/choose.hpp ====
+// Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
+#ifndef lapwing_3da3157e_lapwing_kernels_product_choose_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_choose_hpp
+namespace lapwing_3da3157e {
+// Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
+// it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
+
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
+
+/// For a plan that will run on outputs of any size.
+inline constexpr Extent2d unknown_output{0, 0};
+
+/// Stands for an image of unknown size.
+inline constexpr Extent2d typical_output{24, 24};
+
+constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
+  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
+}
+
+/// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
+constexpr bool reads(const ProductKernel& kernel, const FilterLayout& layout) {
+  const PackFormat& format = kernel.format;
+  return format.kind == layout.kind && format.patch == layout.patch && format.group == layout.group &&
+         format.weight_bytes == layout.weight_bytes &&
+         (!format.pads_panels || (layout.pads_panels && format.panel == layout.panel)) && takes(kernel, layout.shape);
+}
+
+/// The columns that a kernel has to cover: whole vectors, unless its lanes run along the depth.
+constexpr Index covered_columns(const FilterLayout& layout) {
+  return smaller(layout.weight_columns, round_up(layout.shape.columns, layout.target.lanes));
+}
+
+/// Where the whole tiles of the main kernel end.
+constexpr Index main_columns(const FilterLayout& layout) {
+  const Index width = layout.target.products[layout.kernels.main].columns;
+  return covered_columns(layout) / width * width;
+}
+
+/// The rows of an output that fill no tile of the main kernel, if they can be taken apart from the others.
+constexpr Index leftover_rows(const FilterLayout& layout, Extent2d output) {
+  const Index tile = layout.target.products[layout.kernels.main].rows;
+  const bool is_one_run = output.height == 1 || output.width == 1;
+  const Index rows = output.area() < tile ? output.area() : is_one_run ? output.area() % tile : 0;
+  return rows < KernelChoice::few_rows ? rows : 0;
+}
+
+/// The place of the kernel that computes the first rows of an output of this size.
+constexpr std::uint8_t place_for(const FilterLayout& layout, Extent2d output) {
+  return layout.kernels.leftover[leftover_rows(layout, output) == output.area() ? output.area() : 0];
+}
+
+constexpr const ProductKernel& product_kernel(const FilterLayout& layout, Extent2d output) {
+  return layout.target.products[place_for(layout, output)];
+}
+
+/// Gives all rows to one kernel, and its last columns to the narrowest like it that covers them.
+constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
+  const ProductKernel* kernels = layout.target.products;
+  KernelChoice& choice = layout.kernels;
+  choice.main = choice.last = place;
+  const Index whole = main_columns(layout);
+  const Index rest = covered_columns(layout) - whole;
+  const bool needs_another = rest > 0 && !kernels[place].format.pads_panels;
+  for (std::uint8_t other = 0; needs_another && other < layout.target.product_count; ++other) {
+    const ProductKernel& kernel = kernels[other];
+    if (kernel.columns >= rest && kernel.columns < kernels[choice.last].columns && reads(kernel, layout))
+      choice.last = other;
+  }
+  if (whole == 0) choice.main = choice.last;
+  choice.usual = choice.main;
+  for (std::uint8_t& leftover : choice.leftover) leftover = choice.main;
+}
+
+/// The layout in the format of the kernel at `place`, with that kernel for all rows.
+constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
+  FilterLayout layout{target.products[place].format, shape, target};
+  lay_out(layout, target.products[place]);
+  give_to(layout, place);
+  return layout;
+}
+
+/// Of the main and the last kernel alone.
+constexpr double main_cost(const FilterLayout& layout, Extent2d output) {
+  const ProductKernel* kernels = layout.target.products;
+  const Index columns = layout.shape.columns;
+  const Index whole = smaller(columns, main_columns(layout));
+  return (whole > 0 ? kernels[layout.kernels.main].cost(layout, output, {0, whole}) : 0) +
+         (whole < columns ? kernels[layout.kernels.last].cost(layout, output, {whole, columns}) : 0);
+}
+
+/// Estimated time for an output, in issue slots of a vector multiply-add. Only comparisons matter. The operator has
+/// `filters` like this one.
+constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
+  const Index rows = leftover_rows(layout, output);
+  const std::uint8_t short_kernel = layout.kernels.leftover[rows];
+  const double products = short_kernel == layout.kernels.main ? main_cost(layout, output)
+                                                              : main_cost(layout, {output.area() - rows, 1}) +
+                                                                    layout.target.products[short_kernel].cost(
+                                                                        layout, {rows, 1}, {0, layout.shape.columns});
+  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
+  const auto bytes = static_cast<double>(layout.multiplied_bytes());
+  return products + bytes / (bytes * static_cast<double>(filters) > 12e6 ? 2 : 8);
+}
+
+/// Where several heights of tile read a layout, makes the quickest for many rows its main kernel, and finds the
+/// quickest for each count of rows that this leaves over.
+constexpr FilterLayout with_all_heights(const FilterLayout& given) {
+  if (!given.pads_panels) return given;
+  const ProductKernel* kernels = given.target.products;
+  FilterLayout layout = given;
+  for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+    if (given.panel % kernels[place].columns != 0 || !reads(kernels[place], given)) continue;
+    FilterLayout other = given;
+    give_to(other, place);
+    if (main_cost(other, typical_output) < main_cost(layout, typical_output)) layout = other;
+  }
+  for (Index rows = 1; rows < smaller(kernels[layout.kernels.main].rows, KernelChoice::few_rows); ++rows) {
+    double least = main_cost(layout, {rows, 1});
+    for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+      if (!kernels[place].format.pads_panels || !reads(kernels[place], given)) continue;
+      if (const double cost = kernels[place].cost(layout, {rows, 1}, {0, given.shape.columns}); cost < least) {
+        layout.kernels.leftover[rows] = place;
+        least = cost;
+      }
+    }
+  }
+  return layout;
+}
+
+/// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
+constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
+  double product = 1;
+  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
+  return product;
+}
+
+/// `target` itself if a kernel of its takes the filter, and otherwise with the scalar kernels.
+constexpr Target target_taking(const Target& target, const FilterShape& shape) {
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    if (takes(target.products[place], shape)) return target;
+  }
+  return with_products<scalar::ProductKernels>(target);
+}
+
+/// The quickest layout for outputs of about the given size, or for `unknown_output`. It is correct for any size.
+constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& shape, Extent2d output,
+                                     Index filters = 1, bool may_use_patches = true) {
+  const Target target = target_taking(backend, shape);
+  const bool for_any_rows = output == unknown_output && shape.window.taps.area() == 1;
+  if (output == unknown_output) output = typical_output;
+  FilterLayout best = {};
+  double least = -1;
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    const ProductKernel& kernel = target.products[place];
+    // A tile that is narrower than its panels only serves a format that another kernel has won.
+    if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
+    if (!takes(kernel, shape)) continue;
+    const FilterLayout own = layout_for(target, place, shape);
+    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
+    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
+    const FilterLayout layout = with_all_heights(own);
+    const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
+    if (least < 0 || cost < least) {
+      best = layout;
+      least = cost;
+    }
+  }
+  best.kernels.usual = place_for(best, output);
+  return best;
+}
+
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/ops/window.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_window_hpp
+#define lapwing_3da3157e_lapwing_ops_window_hpp
+namespace lapwing_3da3157e {
+// The options of operators that slide a window, and the geometry that follows from them.
+
+namespace lapwing {
+
+/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
+struct Padding {
+  Index top = 0;
+  Index left = 0;
+  Index bottom = 0;
+  Index right = 0;
+  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
+  bool same = false;
+
+  friend constexpr bool operator==(const Padding&, const Padding&) = default;
+};
+
+struct WindowOptions {
+  Extent2d stride = {};
+  Extent2d dilation = {};
+  Padding padding = {};
+  Index groups = 1;
+  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
+  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
+  bool inline_weights = false;
+};
+
+/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
+template <WindowOptions Value>
+struct WithOptions {};
+
+// clang-format off
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
+template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
+inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
+inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
+template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
+/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
+/// Keeps the packed weights inside the layer, not on the heap.
+inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
+// clang-format on
+
+/// A height and width as a type: the window of a pooling, or the output of a resize.
+template <Extent2d Value>
+struct WithSize {};
+
+template <Index Height, Index Width = Height>
+inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
+
+namespace detail {
+
+constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
+  const auto take = [&](auto WindowOptions::*field) {
+    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
+  };
+  take(&WindowOptions::stride);
+  take(&WindowOptions::dilation);
+  take(&WindowOptions::padding);
+  take(&WindowOptions::groups);
+  take(&WindowOptions::adjustment);
+  take(&WindowOptions::tuned_for);
+  take(&WindowOptions::inline_weights);
+  return options;
+}
+
+/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
+struct BatchPlacement : Placement {
+  Index images = 1;
+
+  constexpr Index output_rows() const { return images * output.height; }
+  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
+
+  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
+  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
+  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
+
+  /// Calls `visit(image, rows)` for each image that the output rows touch.
+  template <std::invocable<Index, Range> Visit>
+  constexpr void for_each_image(Range rows, const Visit& visit) const {
+    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
+      const Index top = image * output.height;
+      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
+    }
+  }
+
+  /// The input rows that some output rows read, given that for one image.
+  template <std::invocable<Range> Reads>
+  constexpr Range input_rows(Range rows, const Reads& reads) const {
+    Range all = {};
+    for_each_image(rows, [&](Index image, Range own) {
+      const Range read = reads(own);
+      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
+    });
+    return all;
+  }
+};
+
+inline namespace lapwing_3da3157e_ISA {
+
+constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
+  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
+  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
+  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
+    return wrong_shape("window size, stride and dilation must be positive");
+  }
+  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
+    return wrong_shape("padding must not be negative");
+  }
+  return {};
+}
+
+/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
+inline constexpr Index most_window_pixels = 1 << 15;
+
+constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
+  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
+  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
+      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
+    return {};
+  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
+}
+
+/// Explicit amounts for a window on an image.
+constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
+  if (!padding.same) return padding;
+  const auto total = [](Index size, Index step, Index span) {
+    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
+  };
+  const Index rows = total(image.height, window.stride.height, window.span().height);
+  const Index columns = total(image.width, window.stride.width, window.span().width);
+  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+}
+
+constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
+  const Extent2d image{input[1], input[2]};
+  const Padding pads = resolved(padding, window, image);
+  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
+                      image.width + pads.left + pads.right - window.span().width};
+  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
+  return BatchPlacement{
+      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
+      input[0]};
+}
+
+/// For a plan whose `run` takes rows of images. Not inlined, so that a board has one copy for all its layers.
+template <class Plan, Backend B, Numeric T>
+[[gnu::noinline]] void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
+                                     const Range& rows) {
+  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
+}
+
+}  // namespace lapwing_3da3157e_ISA
+
+}  // namespace detail
+
+template <WindowOptions A, WindowOptions B>
+constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
+  return {};
+}
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/weights.hpp ====
+// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_weights_hpp
+#define lapwing_3da3157e_lapwing_ops_weights_hpp
+namespace lapwing_3da3157e {
+// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
+
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
+
+/// All that goes into a packed filter.
+template <Multiplicand T>
+struct FilterValues {
+  const WeightOf<T>* weights = nullptr;
+  const Accumulator<T>* bias = nullptr;  ///< Null for none.
+  Quantization weight_quantization = {};
+  Requantization requantization = {};
+  Clamp clamp = {};
+  const float* slopes = nullptr;
+  /// The runtimes round a fully connected layer differently from a convolution.
+  bool fully_connected = false;
+  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
+  const std::int32_t* narrow_bias = nullptr;
+  /// Float only, or null: each output channel's weights are packed times its factor.
+  const float* factors = nullptr;
+  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
+  const double* stated_scales = nullptr;
+  Scaling stated_scaling = Scaling::fixed_point;
+
+  constexpr Scaling scaling() const {
+    if constexpr (std::same_as<T, qi16>) {
+      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
+      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
+    }
+    if (stated_scales != nullptr) return stated_scaling;
+    if (requantization.rounding == Rounding::fp32) return Scaling::float32;
+    return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
+  }
+
+  constexpr FilterHeader header() const {
+    if constexpr (AnyQuantized<T>) {
+      return {.input_zero_point = requantization.input.zero_point,
+              .weight_zero_point = weight_quantization.zero_point,
+              .output = OutputLevels::of<T>(requantization.output, clamp),
+              .scaling = scaling()};
+    } else {
+      return {.clamp = clamp};
+    }
+  }
+
+  /// From accumulator to output level. The precision that it is worked out in is part of the result.
+  constexpr double scale_of(Index channel) const {
+    if (stated_scales != nullptr) return stated_scales[channel];
+    const float input = requantization.input.scale;
+    const float weight = weight_quantization.scale_of(channel);
+    const float output = requantization.output.scale;
+    if (scaling() == Scaling::float32) return static_cast<double>(input * weight / output);
+    return static_cast<double>(input) * static_cast<double>(weight) / static_cast<double>(output);
+  }
+
+  /// Fills in what a column takes from its output channel.
+  constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
+    if (bias != nullptr) column.bias = bias[channel];
+    if constexpr (AnyQuantized<T>) {
+      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
+      column.scale = scale_of(channel);
+    } else {
+      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
+      if (factors != nullptr) column.factor = factors[channel];
+    }
+    return column;
+  }
+
+  constexpr Result<> check(Index output_channels) const {
+    if constexpr (AnyQuantized<T>) {
+      if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
+        return Error{ErrorKind::invalid,
+                     "input and output need one positive, finite scale and a zero point among their levels"};
+      }
+      const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
+      if (scales != 0 && scales != output_channels)
+        return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
+      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
+          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
+        return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
+      }
+      for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
+        if (!(scale_of(channel) >= 0 && scale_of(channel) < 0x1p30)) {
+          return Error{ErrorKind::invalid, "a weight scale is negative or not finite, or far too large for the output"};
+        }
+      }
+    }
+    return {};
+  }
+};
+
+/// The axes of a filter's weights, outermost first. Inputs are those of one group.
+enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
+
+struct WeightStrides {
+  Index output;
+  Index tap;
+  Index input;
+};
+
+/// The extents of an operator with weights, whatever image it is given.
+struct FilterGeometry {
+  SlidingWindow window = {};
+  Index input_channels = 1;
+  Index output_channels = 1;
+  Index groups = 1;
+  WeightOrder order = WeightOrder::outputs_taps_inputs;
+  bool has_slopes = false;
+
+  constexpr WeightStrides weight_strides() const {
+    const Index taps = window.taps.area();
+    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
+    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
+    return {taps * group_inputs(), group_inputs(), 1};
+  }
+  constexpr Index group_inputs() const { return input_channels / groups; }
+  constexpr Index group_outputs() const { return output_channels / groups; }
+  friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;
+};
+
+/// For weights of shape [output channel][height][width][channel of the group].
+constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const WindowOptions& options) {
+  if (weights.rank() != 4 || weights.count() == 0)
+    return wrong_shape("the weights must have 4 axes, none of them empty");
+  if (options.groups < 1 || weights[0] % options.groups != 0)
+    return wrong_shape("the groups must divide the output channels");
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        weights[3] * options.groups,
+                        weights[0],
+                        options.groups};
+}
+
+/// The product kernels of some plans. One that does not tell may use any.
+template <class... Plans>
+constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
+  KernelPlaces used;
+  if constexpr (requires { (plans.add_kernels(used), ...); }) {
+    (plans.add_kernels(used), ...);
+    return used;
+  } else {
+    return KernelPlaces::all();
+  }
+}
+
+/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
+/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
+template <KernelPlaces Wanted, Backend B>
+constexpr decltype(auto) narrowed(const B& backend) {
+  if constexpr (requires { backend.inner(); }) {
+    return narrowed<Wanted>(backend.inner());
+  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
+    return typename B::template Only<Wanted>{};
+  } else if constexpr (std::is_empty_v<B>) {
+    return B{};
+  } else {
+    return backend;
+  }
+}
+
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
+}
+#endif
+
+// ==== lapwing/ops/filter_layer.hpp ====
+// Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_filter_layer_hpp
+#define lapwing_3da3157e_lapwing_ops_filter_layer_hpp
+namespace lapwing_3da3157e {
+// The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
+
+namespace lapwing {
+
+/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
+/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
+/// from them borrows them, which is how weights stay in flash.
+template <Numeric T, Index... Extents>
+struct Packed {
+  using Value = T;
+  static constexpr bool is_static = true;
+  static constexpr Shape shape() { return {Extents...}; }
+
+  std::span<const std::byte> bytes;
+};
+
+namespace detail {
+
+/// The compile-time half of a layer with weights.
+struct FilterSpec {
+  WindowOptions options = {};
+  Index rank = 0;
+  Index extents[4] = {};
+  bool borrowed = false;
+
+  constexpr Shape weights() const {
+    Shape shape;
+    for (Index axis = 0; axis < rank; ++axis) shape.push_back(extents[axis]);
+    return shape;
+  }
+};
+
+inline namespace lapwing_3da3157e_ISA {
+
+template <auto Rule>
+void report_geometry() {
+  [[maybe_unused]] constexpr Result<FilterGeometry> geometry = Rule();
+}
+
+/// What `Rule()` gives. If it refuses, the compiler says why, and a stand-in keeps further errors away.
+template <FilterSpec Spec, auto Rule>
+consteval FilterGeometry static_geometry() {
+  if constexpr (requires { typename std::integral_constant<Index, Rule()->groups>; }) {
+    return *Rule();
+  } else {
+    return (void)&report_geometry<Rule>, FilterGeometry{.output_channels = larger<Index>(1, Spec.extents[0])};
+  }
+}
+
+template <class W>
+concept WeightSource = Numeric<typename W::Value> && W::is_static &&(W::shape().rank() <= 4);
+
+template <WeightSource W>
+constexpr FilterSpec spec_of(const WindowOptions& options) {
+  FilterSpec spec{.options = options, .rank = W::shape().rank(), .borrowed = !TensorLike<W>};
+  for (Index axis = 0; axis < spec.rank; ++axis) spec.extents[axis] = W::shape()[axis];
+  return spec;
+}
+
+/// The bytes of `Packed`: what a plan packs, then its label.
+template <Numeric T>
+class PackedForm {
+ public:
+  template <class Plan>
+  constexpr explicit PackedForm(const Plan& plan)
+      : size_(plan.packed_bytes() + bytes_of<PackedLabel>), label_(PackedLabel::of<T>(plan)) {}
+
+  constexpr Index size() const { return size_; }
+
+  template <class Plan>
+  void write(const Plan& plan, const FilterValues<T>& values, std::byte* bytes) const {
+    plan.pack(values, bytes);
+    const PackedLabel label = label_for(values.requantization);
+    std::memcpy(bytes + size_ - bytes_of<PackedLabel>, &label, sizeof label);
+  }
+
+  constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) const {
+    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
+      return Error{ErrorKind::invalid, objection, size_};
+    if (static_cast<Index>(bytes.size()) != size_)
+      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size_};
+    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
+      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size_};
+    return {};
+  }
+
+ private:
+  constexpr PackedLabel label_for(const Requantization& requantization) const {
+    return Quantized<T> ? label_.with(requantization) : label_;
+  }
+
+  Index size_;
+  PackedLabel label_;
+};
+
+/// Holds a layer's packed weights in `Bytes`. The layer has `Channels` output channels.
+template <Numeric T, Index Channels, class Bytes>
+class PackedWeights {
+ public:
+  template <class Plan, TensorLike W, TensorLike Bias>
+  PackedWeights(const PackedForm<T>& form, const Plan& plan, const W& weights, const Bias& bias, FilterValues<T> values)
+      : bytes_(form.size()), requantization_(values.requantization) {
+    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
+                  "a bias is float for float weights, and int32 for quantised ones");
+    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{Channels},
+                  "the bias needs one element per output channel");
+    if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
+    values.weights = weights.data();
+    values.bias = bias.data();
+    values.weight_quantization = weights.quantization();
+    values.check(Channels).value();
+    form.write(plan, values, bytes_.data());
+  }
+
+  constexpr PackedWeights(const PackedForm<T>& form, std::span<const std::byte> bytes,
+                          const Requantization& requantization)
+      : bytes_(bytes), requantization_(requantization) {
+    form.check(bytes, requantization).value();
+  }
+
+  constexpr std::span<const std::byte> bytes() const {
+    return {bytes_.data(), static_cast<std::size_t>(bytes_.size())};
+  }
+  constexpr const Requantization& requantization() const { return requantization_; }
+
+ private:
+  Bytes bytes_;
+  Requantization requantization_;
+};
+
+/// A layer's plan, where the backend's kernels are only known at run time. `Rule` has the layer's `geometry`,
+/// `place(input shape)` and `plan_for(target)`.
+template <Numeric T, class Rule, Backend B>
+class LayerPlan {
+  using Plan = decltype(Rule::plan_for(Target{}));
+
+ public:
+  explicit LayerPlan(const B& backend) : plan_(Rule::plan_for(backend.target())) {}
+
+  Range input_rows(const Shape& input, Range rows) const { return plan_.input_rows(*Rule::place(input), rows); }
+  const char* kernel() const { return plan_.kernel(); }
+  Index packed_bytes() const { return form().size(); }
+
+  /// Multiply-adds for one call, those on padding included.
+  static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
+
+ protected:
+  /// What any kernels might need, so that an arena still has a constant size.
+  static constexpr Index worker_scratch(const Shape& input) {
+    return scalar_plan.most_scratch_bytes(*Rule::place(input));
+  }
+
+  static constexpr KernelPlaces used_kernels = KernelPlaces::all();
+  static constexpr Index inline_bytes = 0;
+
+  const Plan& plan() const { return plan_; }
+  PackedForm<T> form() const { return PackedForm<T>{plan_}; }
+
+ private:
+  static constexpr Plan scalar_plan = Rule::plan_for(Target{});
+
+  Plan plan_;
+};
+
+/// Where they are known at compile time, so is the plan.
+template <Numeric T, class Rule, StaticBackend B>
+class LayerPlan<T, Rule, B> {
+  static constexpr auto plan_ = Rule::plan_for(B::target());
+  static constexpr PackedForm<T> form_{plan_};
+
+ public:
+  constexpr explicit LayerPlan(const B& /*backend*/) {}
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return plan_.input_rows(*Rule::place(input), rows);
+  }
+  static constexpr const char* kernel() { return plan_.kernel(); }
+  static constexpr Index packed_bytes() { return form_.size(); }
+  static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
+
+ protected:
+  static constexpr Index worker_scratch(const Shape& input) {
+    return plan_.workload(*Rule::place(input)).scratch_bytes;
+  }
+
+  static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
+  static constexpr Index inline_bytes = form_.size();
+
+  static constexpr const auto& plan() { return plan_; }
+  static constexpr PackedForm<T> form() { return form_; }
+};
+
+/// The typed layer around a plan with weights.
+template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
+class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
+  using Base = BackendLayer<Derived, B>;
+  using Planned = LayerPlan<T, LayerRule, B>;
+  using Options = WithOptions<Spec.options>;
+  using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
+
+  static_assert(StaticBackend<B> || !Spec.options.inline_weights,
+                "inline weights need a constant size, and so a backend whose kernels are known at compile time");
+
+ public:
+  using Rule = LayerRule;
+
+  template <TensorLike W, TensorLike Bias>
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
+      : Base(backend), Planned(*backend), weights_(this->form(), this->plan(), weights, bias, {.clamp = clamp}) {
+    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
+  }
+
+  /// Throws `BadResult<Error>` if a scale or zero point is not valid.
+  template <TensorLike W, TensorLike Bias>
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
+              const Requantization& requantization, Clamp clamp = {})
+      : Base(backend),
+        Planned(*backend),
+        weights_(this->form(), this->plan(), weights, bias,
+                 {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {}
+
+  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
+  /// they are for another layer.
+  template <Index... Extents>
+  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
+                        const Requantization& requantization = {})
+      : Base(backend), Planned(*backend), weights_(this->form(), packed.bytes, requantization) {}
+
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    const Result<BatchPlacement> placement = Rule::place(input);
+    if (!placement) return placement.error();
+    return placement->output_shape(Rule::geometry.output_channels);
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return weights_.requantization().output;
+  }
+
+  auto packed() const {
+    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
+      return Packed<T, Spec.extents[Axes]...>{weights_.bytes()};
+    }
+    (std::make_index_sequence<to_size(Spec.rank)>{});
+  }
+
+  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
+  }
+
+  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
+    if (const Result<> checked = self().check(x); !checked) return checked;
+    const Workload work = this->plan().workload(*Rule::place(x.shape()));
+    if constexpr (!StaticBackend<B>) {
+      if (work.scratch_bytes > static_cast<Index>(scratch.size()))
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+    }
+    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
+    return {};
+  }
+
+  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
+      const Workload work = this->plan().workload(*Rule::place(x.shape()));
+      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
+      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+      }
+      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
+    }
+    return {};
+  }
+
+  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
+    run(x.shape(), rows_of(x), rows_of(y), slice);
+  }
+
+ protected:
+  void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
+    this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
+                     y, slice);
+  }
+
+ private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
+  PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
+      weights_;
+};
+
+}  // namespace lapwing_3da3157e_ISA
+}  // namespace detail
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/conv2d.hpp ====
+// Uses: lapwing/ops/filter_layer.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_conv2d_hpp
+#define lapwing_3da3157e_lapwing_ops_conv2d_hpp
+namespace lapwing_3da3157e {
+// Convolution: dense, grouped and depthwise.
+
+namespace lapwing {
+namespace detail::inline lapwing_3da3157e_ISA {
+
+/// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
+template <Multiplicand T>
+struct Addend {
+  ImageRows<const T> rows = {};
+  Index channels = 0;
+};
+
+/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
+/// `Out` of int32, it stores the sums of bytes as they are.
+template <Multiplicand T, ProductOutput<T> Out = T>
+class ConvolutionPlan {
+ public:
+  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
+  constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
+      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+
+  /// In a layout for `shape_of(geometry)`.
+  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
+      : geometry_(geometry), layout_(layout) {}
+
+  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
+    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
+                           geometry.window.taps.area() <= most_depthwise_taps;
+    return {.window = geometry.window,
+            .channels = geometry.group_inputs(),
+            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
+            .types = product_types<T>,
+            .depthwise = depthwise,
+            .has_slopes = geometry.has_slopes,
+            .output = stored_type<T, Out>};
+  }
+
+  constexpr const FilterGeometry& geometry() const { return geometry_; }
+  constexpr const FilterLayout& layout() const { return layout_; }
+  /// The name of the kernel for the expected output.
+  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layout_, placement.output).name;
+  }
+  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
+  constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
+  constexpr const Target& target() const { return layout_.target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    fingerprint.add({filters()});
+    fingerprint.add(layout_);
+  }
+
+  constexpr std::int64_t macs(const BatchPlacement& placement) const {
+    return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
+           layout_.shape.depth();
+  }
+
+  constexpr Workload workload(const BatchPlacement& placement) const {
+    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
+    const Index pixels = placement.output_rows() * placement.output.width;
+    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
+    Workload work{.units = placement.output_rows(),
+                  .granule = layout_.patch,
+                  .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
+                  .scratch_bytes = scratch_bytes(layout_, placement)};
+    if (layout_.splits_columns && filters() == 1 &&
+        (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
+      work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
+    }
+    return work;
+  }
+
+  /// On any target.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
+  }
+
+  constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
+    return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
+  }
+
+  constexpr Range columns_of(const Slice& slice) const {
+    const Index all = layout_.shape.columns;
+    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
+  }
+
+  void pack(const FilterValues<T>& values, std::byte* packed) const {
+    const Extent2d taps = geometry_.window.taps;
+    const WeightStrides strides = geometry_.weight_strides();
+    for (Index filter = 0; filter < filters(); ++filter) {
+      const auto column_at = [&](Index column) {
+        const Index channel = filter * layout_.shape.columns + column;
+        return values.completed({values.weights + channel * strides.output,
+                                 taps.width * strides.tap,
+                                 strides.tap,
+                                 strides.input,
+                                 {0, taps.height},
+                                 {0, taps.width}},
+                                channel);
+      };
+      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
+    }
+  }
+
+  template <Backend B>
+  void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
+           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
+    const FilterShape& shape = layout_.shape;
+    const Range columns = columns_of(slice);
+    placement.for_each_image(slice.units, [&](Index image, Range rows) {
+      const ImageRows<const T> x = input.from_row(image * placement.input.height);
+      const ImageRows<Out> y = output.from_row(image * placement.output.height);
+      if (shape.depthwise)
+        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
+      for (Index group = 0; group < geometry_.groups; ++group) {
+        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
+        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
+                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
+                                     addend.rows.from_row(image * placement.output.height), addend.channels});
+      }
+    });
+  }
+
+ private:
+  constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
+
+  FilterGeometry geometry_;
+  FilterLayout layout_;
+};
+
+/// For weights of shape [1][height][width][output channel], where each group is one input channel.
+constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const WindowOptions& options,
+                                                    Index input_channels) {
+  if (weights.rank() != 4 || weights[0] != 1 || weights.count() == 0) {
+    return wrong_shape("depthwise weights must have the shape 1 x height x width x channels");
+  }
+  if (input_channels < 1 || weights[3] % input_channels != 0) {
+    return wrong_shape("the input's channels must divide the weights' channels");
+  }
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        input_channels,
+                        weights[3],
+                        input_channels,
+                        WeightOrder::taps_inputs_outputs};
+}
+
+constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,
+                                                   const Padding& padding) {
+  if (input.rank() == 4 && input[3] != geometry.input_channels)
+    return wrong_shape("the input's channels do not match the weights");
+  return place_window(input, geometry.window, padding);
+}
+
+template <Numeric T, FilterSpec Spec, bool Depthwise>
+struct ConvolutionRule {
+  static constexpr WindowOptions options = Spec.options;
+  static constexpr Result<FilterGeometry> rule() {
+    if (!Depthwise) return filter_geometry(Spec.weights(), options);
+    return depthwise_geometry(Spec.weights(), options, options.groups == 1 ? Spec.extents[3] : options.groups);
+  }
+  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
+
+  static constexpr Result<BatchPlacement> place(const Shape& input) {
+    return place_convolution(input, geometry, options.padding);
+  }
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    const Extent2d input = options.tuned_for;
+    if (input.area() == 0) return {target, geometry, typical_output};
+    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
+  }
+};
+
+}  // namespace detail::inline lapwing_3da3157e_ISA
+
+/// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
+/// [output channels][height][width][input channels / groups].
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
+  using Conv2d::FilterLayer::FilterLayer;
+};
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+/// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
+/// give the input's channels as `groups`.
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct DepthwiseConv2d
+    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
+  using DepthwiseConv2d::FilterLayer::FilterLayer;
+};
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_convert_any_hpp
-#define lapwing_ddc647e9_lapwing_ops_convert_any_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_convert_any_hpp
+#define lapwing_3da3157e_lapwing_ops_convert_any_hpp
+namespace lapwing_3da3157e {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -12786,14 +12912,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_convert_hpp
-#define lapwing_ddc647e9_lapwing_ops_convert_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_convert_hpp
+#define lapwing_3da3157e_lapwing_ops_convert_hpp
+namespace lapwing_3da3157e {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -12845,9 +12971,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -12934,7 +13060,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -13018,11 +13144,141 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
+// ==== lapwing/ops/products.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_products_hpp
+#define lapwing_3da3157e_lapwing_ops_products_hpp
+namespace lapwing_3da3157e {
+// What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
+
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
+
+inline constexpr Index weights_input = 1;
+inline constexpr Index bias_input = 2;
+
+/// As a case of an operator: bytes whose sums are stored as they are. Only the zero points then matter, and 0 is
+/// assumed.
+template <Quantized T>
+using SumsOf = FromTo<T, std::int32_t>;
+
+/// The type of both input and output, or else something that names the two.
+template <class Case>
+concept ProductCase = Multiplicand<Case> || ProductOutput<typename Case::Output, typename Case::Input>;
+
+template <ProductCase Case>
+struct SidesOf : Case {};
+
+template <Multiplicand T>
+struct SidesOf<T> : FromTo<T, T> {};
+
+template <ProductCase Case>
+using InputOf = typename SidesOf<Case>::Input;
+
+template <ProductCase Case>
+using OutputOf = typename SidesOf<Case>::Output;
+
+/// The input's, unless a product of bytes is asked for its sums.
+constexpr ElementType product_type(const Specs& node) {
+  return is_byte(node.in().type) && node.out().type == ElementType::int32 ? ElementType::int32 : node.in().type;
+}
+
+template <AnyQuantized T>
+constexpr Result<> check_activation_levels(const Spec& spec) {
+  if (!spec.has_scale) return wrong_operand("a quantised input or output has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<T>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  if (!is_valid_for<T>(spec.quantization)) return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
+
+constexpr Result<> check_weight_levels(const Spec& weights, Index channel_axis) {
+  if (!weights.has_scale) return wrong_operand("the weights have no scale");
+  if (weights.is_per_channel() && weights.scale_axis != channel_axis)
+    return wrong_operand("the weights' scales do not run along the output channels");
+  for (const std::int32_t zero_point : weights.zero_points) {
+    if (zero_point != weights.quantization.zero_point)
+      return unsupported_operand("weights with different zero points are unsupported");
+  }
+  return {};
+}
+
+template <AnyQuantized T>
+constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
+  const Spec& weights = node.in(weights_input);
+  const bool is_scaled = node.out().type == node.in().type;
+  const Spec& output = is_scaled ? node.out() : node.in();
+  if (is_scaled) {
+    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
+    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
+  } else if (!weights.has_scale) {
+    return {};
+  }
+  if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
+  const FilterValues<T> values{.weight_quantization = weights.quantization,
+                               .requantization = {node.in().quantization, output.quantization}};
+  return values.check(weights.shape[channel_axis]);
+}
+
+constexpr Result<> check_bias(const Specs& node, Index channel_axis) {
+  if (!node.has(bias_input)) return {};
+  const ElementType input = node.in().type;
+  const ElementType bias = node.in(bias_input).type;
+  const bool fits =
+      is_real(input) ? bias == input : bias == ElementType::int32 || (bias == ElementType::int64 && !is_byte(input));
+  if (!fits) return wrong_operand("the bias must be float32 for floats, int32 for bytes, and int32 or int64 for int16");
+  if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
+    return wrong_operand("the bias needs one element for each output channel");
+  return {};
+}
+
+/// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
+constexpr Result<> check_product(const Specs& node, Index channel_axis) {
+  const ElementType type = node.in().type;
+  const ElementType weights = node.in(weights_input).type;
+  if (type == ElementType::int16) {
+    if (weights != ElementType::int8)
+      return unsupported_operand("int16 inputs with other weights than int8 are unsupported");
+  } else if (weights != type) {
+    return wrong_operand("the weights must have the input's type");
+  }
+  if (const Result<> checked = check_bias(node, channel_axis); !checked) return checked;
+  if (type == ElementType::float32) return {};
+  if (type == ElementType::int16) return check_product_levels<qi16>(node, channel_axis);
+  return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
+                                   : check_product_levels<qu8>(node, channel_axis);
+}
+
+/// How the elements of a matrix lie in memory.
+struct MatrixStrides {
+  Index depth = 1;
+  Index column = 1;
+};
+
+/// Packs the right side of a matrix product, where it is met during a run.
+template <Numeric T>
+void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
+                 std::byte* packed) {
+  const auto column_at = [&](Index column) {
+    return values.completed({.weights = values.weights + column * strides.column,
+                             .channel_stride = strides.depth,
+                             .rows = {0, 1},
+                             .taps = {0, 1},
+                             .factor = factor},
+                            column);
+  };
+  pack_filter<T>({layout, values.header(), column_at, packed});
+}
+
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
+}
+#endif
+
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_filter_plan_hpp
-#define lapwing_ddc647e9_lapwing_ops_filter_plan_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_filter_plan_hpp
+#define lapwing_3da3157e_lapwing_ops_filter_plan_hpp
+namespace lapwing_3da3157e {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -13180,11 +13436,93 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 }
 #endif
 
+// ==== lapwing/ops/fully_connected.hpp ====
+// Uses: lapwing/ops/conv2d.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_fully_connected_hpp
+#define lapwing_3da3157e_lapwing_ops_fully_connected_hpp
+namespace lapwing_3da3157e {
+// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
+
+namespace lapwing {
+namespace detail::inline lapwing_3da3157e_ISA {
+
+/// For weights of shape [outputs][inputs].
+constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
+  if (weights.rank() != 2 || weights.count() == 0)
+    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
+  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
+}
+
+constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
+
+template <Numeric T, FilterSpec Spec>
+struct FullyConnectedRule {
+  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
+  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+  }
+
+  static constexpr Result<BatchPlacement> place(const Shape& input) {
+    return place_vectors(input.count() / geometry.input_channels);
+  }
+};
+
+}  // namespace detail::inline lapwing_3da3157e_ISA
+
+/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
+/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
+/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+class FullyConnected
+    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
+  using Base = typename FullyConnected::FilterLayer;
+  static constexpr Index inputs = Base::Rule::geometry.input_channels;
+  static constexpr Index outputs = Base::Rule::geometry.output_channels;
+
+ public:
+  using Base::Base;
+
+  template <detail::WeightSource W, class... Rest>
+  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
+      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
+    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
+    return detail::wrong_shape(
+        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const {
+    if (x.shape().channels() != inputs && !x.is_dense())
+      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
+    return Base::check(x);
+  }
+
+  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
+    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
+    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
+  }
+};
+
+template <Backend B, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_dynamic_range_hpp
-#define lapwing_ddc647e9_lapwing_ops_dynamic_range_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_dynamic_range_hpp
+#define lapwing_3da3157e_lapwing_ops_dynamic_range_hpp
+namespace lapwing_3da3157e {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -13342,9 +13680,9 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_convolution_hpp
-#define lapwing_ddc647e9_lapwing_ops_convolution_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_convolution_hpp
+#define lapwing_3da3157e_lapwing_ops_convolution_hpp
+namespace lapwing_3da3157e {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -13550,9 +13888,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_copy_hpp
-#define lapwing_ddc647e9_lapwing_ops_copy_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_copy_hpp
+#define lapwing_3da3157e_lapwing_ops_copy_hpp
+namespace lapwing_3da3157e {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -13620,9 +13958,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_ddc647e9_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_3da3157e_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_3da3157e {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -13675,15 +14013,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_redo_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_redo_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_redo_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_redo_hpp
+namespace lapwing_3da3157e {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -13725,22 +14063,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_phases_hpp
-#define lapwing_ddc647e9_lapwing_ops_phases_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_phases_hpp
+#define lapwing_3da3157e_lapwing_ops_phases_hpp
+namespace lapwing_3da3157e {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -13809,19 +14147,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_deconv2d_hpp
-#define lapwing_ddc647e9_lapwing_ops_deconv2d_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_deconv2d_hpp
+#define lapwing_3da3157e_lapwing_ops_deconv2d_hpp
+namespace lapwing_3da3157e {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_ddc647e9_ISA {
+namespace detail::inline lapwing_3da3157e_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -14260,7 +14598,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_ddc647e9_ISA
+}  // namespace detail::inline lapwing_3da3157e_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -14280,9 +14618,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_deconvolution_hpp
-#define lapwing_ddc647e9_lapwing_ops_deconvolution_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_deconvolution_hpp
+#define lapwing_3da3157e_lapwing_ops_deconvolution_hpp
+namespace lapwing_3da3157e {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -14395,9 +14733,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_determinant_hpp
-#define lapwing_ddc647e9_lapwing_ops_determinant_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_determinant_hpp
+#define lapwing_3da3157e_lapwing_ops_determinant_hpp
+namespace lapwing_3da3157e {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -14472,9 +14810,9 @@ struct Determinant {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_find_keys_hpp
-#define lapwing_ddc647e9_lapwing_ops_find_keys_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_find_keys_hpp
+#define lapwing_3da3157e_lapwing_ops_find_keys_hpp
+namespace lapwing_3da3157e {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -14538,9 +14876,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_fourier_hpp
-#define lapwing_ddc647e9_lapwing_ops_fourier_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_fourier_hpp
+#define lapwing_3da3157e_lapwing_ops_fourier_hpp
+namespace lapwing_3da3157e {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -14703,9 +15041,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_gather_hpp
-#define lapwing_ddc647e9_lapwing_ops_gather_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_gather_hpp
+#define lapwing_3da3157e_lapwing_ops_gather_hpp
+namespace lapwing_3da3157e {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -14799,15 +15137,15 @@ struct Gather {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_recurrence_hpp
-#define lapwing_ddc647e9_lapwing_ops_recurrence_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_recurrence_hpp
+#define lapwing_3da3157e_lapwing_ops_recurrence_hpp
+namespace lapwing_3da3157e {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 namespace recurrent {
 
@@ -15130,19 +15468,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_recurrent_layer_hpp
-#define lapwing_ddc647e9_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_recurrent_layer_hpp
+#define lapwing_3da3157e_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_3da3157e {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -15291,20 +15629,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_gru_hpp
-#define lapwing_ddc647e9_lapwing_ops_gru_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_gru_hpp
+#define lapwing_3da3157e_lapwing_ops_gru_hpp
+namespace lapwing_3da3157e {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 struct GruCell {
   using Value = float;
@@ -15330,9 +15668,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -15370,7 +15708,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -15411,9 +15749,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_ddc647e9_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_3da3157e_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_3da3157e {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -15518,13 +15856,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_layer_norm_hpp
-#define lapwing_ddc647e9_lapwing_ops_layer_norm_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_layer_norm_hpp
+#define lapwing_3da3157e_lapwing_ops_layer_norm_hpp
+namespace lapwing_3da3157e {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_ddc647e9_ISA {
+namespace detail::ops::inline lapwing_3da3157e_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -15568,7 +15906,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
+}  // namespace detail::ops::inline lapwing_3da3157e_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -15597,9 +15935,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_levels_hpp
-#define lapwing_ddc647e9_lapwing_ops_levels_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_levels_hpp
+#define lapwing_3da3157e_lapwing_ops_levels_hpp
+namespace lapwing_3da3157e {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -15782,12 +16120,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_sigmoid16_hpp
-#define lapwing_ddc647e9_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_sigmoid16_hpp
+#define lapwing_3da3157e_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_3da3157e {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_ddc647e9_ISA {
+namespace lapwing::detail::inline lapwing_3da3157e_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -15827,20 +16165,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_ddc647e9_ISA
+}  // namespace lapwing::detail::inline lapwing_3da3157e_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_lstm_hpp
-#define lapwing_ddc647e9_lapwing_ops_lstm_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_lstm_hpp
+#define lapwing_3da3157e_lapwing_ops_lstm_hpp
+namespace lapwing_3da3157e {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -15935,9 +16273,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows.
@@ -16010,7 +16348,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -16071,14 +16409,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_matmul_hpp
-#define lapwing_ddc647e9_lapwing_ops_matmul_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_matmul_hpp
+#define lapwing_3da3157e_lapwing_ops_matmul_hpp
+namespace lapwing_3da3157e {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -16190,9 +16528,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -16231,7 +16569,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -16273,9 +16611,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_max_pool_regions_hpp
-#define lapwing_ddc647e9_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_max_pool_regions_hpp
+#define lapwing_3da3157e_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_3da3157e {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -16358,14 +16696,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_mean_hpp
-#define lapwing_ddc647e9_lapwing_ops_mean_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_mean_hpp
+#define lapwing_3da3157e_lapwing_ops_mean_hpp
+namespace lapwing_3da3157e {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -16539,9 +16877,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -16589,7 +16927,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 
 }  // namespace detail
 
@@ -16623,9 +16961,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_noise_hpp
-#define lapwing_ddc647e9_lapwing_ops_noise_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_noise_hpp
+#define lapwing_3da3157e_lapwing_ops_noise_hpp
+namespace lapwing_3da3157e {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -16717,14 +17055,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_pad_hpp
-#define lapwing_ddc647e9_lapwing_ops_pad_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_pad_hpp
+#define lapwing_3da3157e_lapwing_ops_pad_hpp
+namespace lapwing_3da3157e {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -16820,9 +17158,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -16876,7 +17214,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -16914,14 +17252,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_pool2d_hpp
-#define lapwing_ddc647e9_lapwing_ops_pool2d_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_pool2d_hpp
+#define lapwing_3da3157e_lapwing_ops_pool2d_hpp
+namespace lapwing_3da3157e {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -16982,9 +17320,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -17027,7 +17365,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -17072,9 +17410,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_real_sums_hpp
-#define lapwing_ddc647e9_lapwing_ops_real_sums_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_real_sums_hpp
+#define lapwing_3da3157e_lapwing_ops_real_sums_hpp
+namespace lapwing_3da3157e {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -17203,9 +17541,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_reduce_hpp
-#define lapwing_ddc647e9_lapwing_ops_reduce_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_reduce_hpp
+#define lapwing_3da3157e_lapwing_ops_reduce_hpp
+namespace lapwing_3da3157e {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -17346,9 +17684,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_rescale_hpp
-#define lapwing_ddc647e9_lapwing_ops_rescale_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_rescale_hpp
+#define lapwing_3da3157e_lapwing_ops_rescale_hpp
+namespace lapwing_3da3157e {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -17428,14 +17766,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_reshape_hpp
-#define lapwing_ddc647e9_lapwing_ops_reshape_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_reshape_hpp
+#define lapwing_3da3157e_lapwing_ops_reshape_hpp
+namespace lapwing_3da3157e {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -17453,9 +17791,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -17474,11 +17812,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -17501,16 +17839,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_resize_hpp
-#define lapwing_ddc647e9_lapwing_ops_resize_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_resize_hpp
+#define lapwing_3da3157e_lapwing_ops_resize_hpp
+namespace lapwing_3da3157e {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -17525,7 +17863,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -17646,9 +17984,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -17686,7 +18024,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -17724,13 +18062,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_rotary_hpp
-#define lapwing_ddc647e9_lapwing_ops_rotary_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_rotary_hpp
+#define lapwing_3da3157e_lapwing_ops_rotary_hpp
+namespace lapwing_3da3157e {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_ddc647e9_ISA {
+namespace detail::ops::inline lapwing_3da3157e_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -17858,7 +18196,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
+}  // namespace detail::ops::inline lapwing_3da3157e_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -17879,9 +18217,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_sample_hpp
-#define lapwing_ddc647e9_lapwing_ops_sample_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_sample_hpp
+#define lapwing_3da3157e_lapwing_ops_sample_hpp
+namespace lapwing_3da3157e {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -18116,9 +18454,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_sampled_softmax_hpp
-#define lapwing_ddc647e9_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_sampled_softmax_hpp
+#define lapwing_3da3157e_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_3da3157e {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18201,9 +18539,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_scatter_hpp
-#define lapwing_ddc647e9_lapwing_ops_scatter_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_scatter_hpp
+#define lapwing_3da3157e_lapwing_ops_scatter_hpp
+namespace lapwing_3da3157e {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -18362,9 +18700,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_select_hpp
-#define lapwing_ddc647e9_lapwing_ops_select_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_select_hpp
+#define lapwing_3da3157e_lapwing_ops_select_hpp
+namespace lapwing_3da3157e {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -18420,14 +18758,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_softmax_hpp
-#define lapwing_ddc647e9_lapwing_ops_softmax_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_softmax_hpp
+#define lapwing_3da3157e_lapwing_ops_softmax_hpp
+namespace lapwing_3da3157e {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_ddc647e9_ISA {
+inline namespace lapwing_3da3157e_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -18464,9 +18802,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_ddc647e9_ISA
+}  // namespace lapwing_3da3157e_ISA
 
-namespace ops::inline lapwing_ddc647e9_ISA {
+namespace ops::inline lapwing_3da3157e_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -18503,7 +18841,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_ddc647e9_ISA
+}  // namespace ops::inline lapwing_3da3157e_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -18551,9 +18889,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_strided_copy_hpp
-#define lapwing_ddc647e9_lapwing_ops_strided_copy_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_strided_copy_hpp
+#define lapwing_3da3157e_lapwing_ops_strided_copy_hpp
+namespace lapwing_3da3157e {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -18678,9 +19016,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_strided_hpp
-#define lapwing_ddc647e9_lapwing_ops_strided_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_strided_hpp
+#define lapwing_3da3157e_lapwing_ops_strided_hpp
+namespace lapwing_3da3157e {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -18784,9 +19122,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_suppression_hpp
-#define lapwing_ddc647e9_lapwing_ops_suppression_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_suppression_hpp
+#define lapwing_3da3157e_lapwing_ops_suppression_hpp
+namespace lapwing_3da3157e {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -18922,9 +19260,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_tabulate_hpp
-#define lapwing_ddc647e9_lapwing_ops_tabulate_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_tabulate_hpp
+#define lapwing_3da3157e_lapwing_ops_tabulate_hpp
+namespace lapwing_3da3157e {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -19002,9 +19340,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_top_places_hpp
-#define lapwing_ddc647e9_lapwing_ops_top_places_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_top_places_hpp
+#define lapwing_3da3157e_lapwing_ops_top_places_hpp
+namespace lapwing_3da3157e {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -19104,13 +19442,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_triangle_hpp
-#define lapwing_ddc647e9_lapwing_ops_triangle_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_triangle_hpp
+#define lapwing_3da3157e_lapwing_ops_triangle_hpp
+namespace lapwing_3da3157e {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_ddc647e9_ISA {
+namespace detail::ops::inline lapwing_3da3157e_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -19174,7 +19512,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_ddc647e9_ISA
+}  // namespace detail::ops::inline lapwing_3da3157e_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -19194,9 +19532,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_update_slice_hpp
-#define lapwing_ddc647e9_lapwing_ops_update_slice_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_update_slice_hpp
+#define lapwing_3da3157e_lapwing_ops_update_slice_hpp
+namespace lapwing_3da3157e {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -19258,9 +19596,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_window_fold_hpp
-#define lapwing_ddc647e9_lapwing_ops_window_fold_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_ops_window_fold_hpp
+#define lapwing_3da3157e_lapwing_ops_window_fold_hpp
+namespace lapwing_3da3157e {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -19468,16 +19806,17 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_ddc647e9_lapwing_ops_list_hpp
-#define lapwing_ddc647e9_lapwing_ops_list_hpp
-namespace lapwing_ddc647e9 {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_3da3157e_lapwing_ops_list_hpp
+#define lapwing_3da3157e_lapwing_ops_list_hpp
+namespace lapwing_3da3157e {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
 
 // clang-format off
 using AllOperators = TypeList<
+    ops::AppendToCache,
     ops::ArgMax,
     ops::Assign,
     ops::Attention,
@@ -19545,9 +19884,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_ddc647e9_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_ddc647e9_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_3da3157e_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_3da3157e {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -19619,9 +19958,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_ddc647e9_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_3da3157e_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_3da3157e {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -19734,9 +20073,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_ddc647e9_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_3da3157e_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_3da3157e {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -20032,9 +20371,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_ddc647e9_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_3da3157e_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_3da3157e {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -20296,9 +20635,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_ddc647e9_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_3da3157e_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_3da3157e {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -20370,9 +20709,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_ddc647e9_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_3da3157e_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_3da3157e {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -20494,9 +20833,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_ddc647e9_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_ddc647e9_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_3da3157e_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_3da3157e {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -20656,9 +20995,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_ddc647e9_lapwing_backends_cortex_m_hpp
-#define lapwing_ddc647e9_lapwing_backends_cortex_m_hpp
-namespace lapwing_ddc647e9 {
+#ifndef lapwing_3da3157e_lapwing_backends_cortex_m_hpp
+#define lapwing_3da3157e_lapwing_backends_cortex_m_hpp
+namespace lapwing_3da3157e {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -20729,5 +21068,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_ddc647e9::lapwing;
+using namespace ::lapwing_3da3157e::lapwing;
 }

@@ -2,6 +2,7 @@
 // The portable backend.
 
 #include "lapwing/backends/backend.hpp"
+#include "lapwing/kernels/attention/scalar.hpp"
 #include "lapwing/kernels/elementwise/scalar.hpp"
 #include "lapwing/kernels/product/list.hpp"
 #include "lapwing/kernels/reals/scalar.hpp"

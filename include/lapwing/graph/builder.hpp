@@ -87,8 +87,8 @@ class Builder {
   TensorSpec spec(ValueId id) const { return fixed(id).spec; }
 
   Index rank(ValueId id) const { return known(id).spec.shape.rank(); }
-  /// No extent that is a formula is ever 0.
-  bool is_empty(ValueId id) const { return known(id).spec.shape.count() == 0; }
+  /// No extent that is a formula is ever 0, but for that of an input which grows. That never counts as empty.
+  bool is_empty(ValueId id) const { return known(id).spec.shape.count() == 0 && !assembler_.graph().is_growing(id); }
   /// That of a scalar with its type and quantisation.
   TensorSpec element_spec(ValueId id) const { return {type(id), {}, quantization(id)}; }
   TensorQuantization quantization(ValueId id) const { return known(id).spec.quantization; }

@@ -76,6 +76,7 @@ class ExtentRules {
     const Operation& operation = node_.operation;
     if (operation.traits().is_pixelwise || operation.traits().keeps_shape) return in();
     if (operation.traits().is_elementwise) return elementwise();
+    if (is_one_of<ops::AppendToCache>(node_)) return {in(ops::AppendToCache::keys)[0]};
     if (const auto* op = operation.as<ops::Attention>()) return attention(*op);
     if (is_one_of<ops::Broadcast>(node_)) return broadcast();
     if (const auto* op = operation.as<ops::Concatenate>()) return concatenate(*op);
@@ -197,6 +198,11 @@ class ExtentRules {
 
   Dims attention(const ops::Attention& op) {
     const Dims queries = permuted(in(0).extended_to(4), op.orders[0]);
+    if (has(filled_input)) {
+      const Dims cached = in(values_input);
+      const Dims heads = symbols_.broadcast(queries.part({0, 2}), {cached[0], cached[1] * op.rule.group});
+      return {heads[0], queries[2], heads[1], cached.channels()};
+    }
     const Dims keys = permuted(in(1).extended_to(4), op.orders[1]);
     const Dims values = permuted(in(2).extended_to(4), op.orders[2]);
     symbols_.joined(queries[3], keys[2]);

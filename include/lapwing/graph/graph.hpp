@@ -84,6 +84,23 @@ struct InputAxis {
   Index axis = 0;
 };
 
+/// An input that an output is fed back into, a little longer after each run.
+struct GrowingInput {
+  ValueId input = no_value;
+  ValueId output = no_value;
+  Index axis = 0;
+  Index cache = -1;  ///< The variable that may stand for both.
+};
+
+/// The tokens that a model has read so far. Its caches hold one place for each.
+struct Context {
+  Index length = -1;      ///< The variable that counts them, an int64. Negative if the model has no context.
+  InputAxis tokens = {};  ///< A run adds this extent. Without it, the length is that of the first growing input.
+  Index longest = 0;      ///< That the model is made for; 0 if it does not say.
+  Index capacity = 0;     ///< Set by a session.
+  std::vector<Index> caches = {};  ///< Variables of ops/cache.hpp.
+};
+
 struct Subgraph {
   std::string name = {};
   std::vector<Value> values = {};
@@ -94,10 +111,20 @@ struct Subgraph {
   std::vector<std::vector<InputAxis>> shared_axes = {};
   /// Inputs that have a default. Each is a constant, and not among `inputs`, until a user asks to set it.
   std::set<ValueId> optional_inputs = {};
-  Symbols symbols = {};  ///< Of a compiled graph.
+  std::vector<GrowingInput> growing = {};  ///< Set by a session.
+  Symbols symbols = {};                    ///< Of a compiled graph.
 
   Value& value(ValueId id) { return values[to_size(id)]; }
   const Value& value(ValueId id) const { return values[to_size(id)]; }
+
+  /// The axis along which an input grows, or -1.
+  Index growing_axis(ValueId id) const {
+    for (const GrowingInput& pair : growing) {
+      if (pair.input == id) return pair.axis;
+    }
+    return -1;
+  }
+  bool is_growing(ValueId id) const { return growing_axis(id) >= 0; }
 
   Dims dims(ValueId id) const { return value(id).dims ? *value(id).dims : Dims{value(id).spec.shape}; }
 
@@ -155,6 +182,7 @@ struct Graph {
   /// Each starts as its constant, or else as real zeros.
   std::vector<detail::Value> variables = {};
   std::set<Index> initializers = {};  ///< Subgraphs that set variables and fill tables, before any other runs.
+  detail::Context context = {};
   std::shared_ptr<detail::WeightStore> weight_store = std::make_shared<detail::WeightStore>();
 };
 

@@ -24,6 +24,7 @@ struct ModelContext {
   std::vector<CustomOperator> operators = {};
   std::shared_ptr<WeightStore> weight_store = std::make_shared<WeightStore>();
   std::vector<Value> variables = {};
+  Context context = {};
   std::map<Index, LookupTable> tables = {};  ///< By their numbers.
   std::uint64_t seed = 0;                    ///< Of the random operators.
 };

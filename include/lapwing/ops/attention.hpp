@@ -1,23 +1,24 @@
 #pragma once
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
-// A head's scores exist only for a band of rows at a time, in the cache, and the operands are read where they lie.
+// The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
+// threads, with any other queries beside it, and whether or not its keys come from a float32 cache.
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
+#include <new>
 
-#include "lapwing/ops/fully_connected.hpp"
-#include "lapwing/ops/indices.hpp"
+#include "lapwing/ops/cache.hpp"
 #include "lapwing/ops/operator_layer.hpp"
-#include "lapwing/ops/products.hpp"
 #include "lapwing/ops/walk.hpp"
 
 namespace lapwing {
 namespace detail {
 inline namespace LAPWING_ISA {
 
-enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input };
+enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
 /// The keys that a query sees, counted from its own place among them. A negative reach has no limit.
 struct AttentionWindow {
@@ -33,6 +34,14 @@ struct AttentionWindow {
   constexpr Range seen_by(Index query, Index queries, Index keys) const {
     const Index own = aligns_ends ? query + keys - queries : query;
     return intersection({back < 0 ? 0 : own - back, ahead < 0 ? keys : own + ahead + 1}, {0, keys});
+  }
+
+  /// How many pairs of a query and a key that it sees there are.
+  constexpr std::int64_t pairs(Index queries, Index keys) const {
+    if (!hides_any()) return std::int64_t{queries} * keys;
+    std::int64_t count = 0;
+    for (Index query = 0; query < queries; ++query) count += seen_by(query, queries, keys).size();
+    return count;
   }
 };
 
@@ -51,213 +60,142 @@ struct AttentionRule {
   constexpr bool is_plain() const { return group == 1 && !window.hides_any() && cap <= 0 && !mask_may_hide_all; }
 };
 
-/// The units are the heads of each item of the batch.
-class AttentionPlan {
- public:
-  /// `output` is [batch][rows][heads][width]. `strides` has each input's, in elements, along batch, heads and its
-  /// matrix.
-  constexpr AttentionPlan(const Target& target, const Shape& output, Index depth, Index places,
-                          const AttentionRule& rule, const std::array<Shape, 4>& strides, ElementType length_type)
-      : output_(output),
-        band_rows_(ceil_div(output[1], ceil_div(output[1], most_band_rows) * tile_rows) * tile_rows),
-        rule_(rule),
-        strides_(strides),
-        length_type_(length_type),
-        scoring_(product(target, depth, places)),
-        mixing_(product(target, places, output[3])) {}
+/// The units are rows: for each item and each head of the keys, each query in each of the heads that share it.
+struct AttentionPlan {
+  /// The rows of a *band* meet each chunk of keys together. It is long enough to repay staging the chunk.
+  static constexpr Index most_band_rows = 384;
+  static constexpr Index strip_rows = 6;
+
+  Shape output;  ///< [batch][queries][heads][width].
+  Index depth;
+  Index places;
+  AttentionRule rule;
+  std::array<Shape, 4> strides;  ///< Each input's, in elements, along batch, heads and its matrix.
+  ElementType length_type;
+  bool reads_cache;
+  bool is_half;
 
   void fields(FieldVisitor auto& visit) const {
-    visit(scoring_.target(), output_, depth(), places(), rule_, strides_, length_type_);
+    visit(output, depth, places, rule, strides, length_type, reads_cache, is_half);
   }
 
-  constexpr void add_kernels(KernelPlaces& used) const {
-    scoring_.add_kernels(used);
-    mixing_.add_kernels(used);
-  }
+  constexpr Index rows_per_head() const { return output[1] * rule.group; }
+  constexpr Index band_rows() const { return smaller(rows_per_head(), most_band_rows); }
+  constexpr Index staging_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
 
   constexpr Work work() const {
-    const std::int64_t macs = std::int64_t{output_.pixels()} * places() * (depth() + output_[3]);
-    const Index heads = output_[0] * output_[2];
-    if (is_thin()) {
-      const Index row_bytes = round_up(places() * bytes_of<float>, buffer_alignment);
-      return {.load = {.units = heads, .cost = cost_of(4 * macs), .scratch_bytes = row_bytes}, .macs = macs};
+    const std::int64_t macs = rule.window.pairs(output[1], places) * output[0] * output[2] * (depth + output[3]);
+    const StagedChunk staged{smaller(places, chunk_places), depth, output[3]};
+    Workload load{.units = output.pixels(),
+                  .granule = strip_rows,
+                  .cost = cost_of(macs),
+                  .scratch_bytes = staging_offset() + round_up(staged.floats() * bytes_of<float>, buffer_alignment)};
+    if (rows_per_head() <= 2 * strip_rows) {
+      // So few rows wait for their keys, which only one thread should then read, unless the others would be idle.
+      load.granule = load.units > rows_per_head() ? rows_per_head() : 1;
+      load.cost = cost_of(4 * macs);
     }
-    const BatchPlacement band = place_vectors(band_rows_);
-    const Index spare = larger(scoring_.workload(band).scratch_bytes, mixing_.workload(band).scratch_bytes);
-    return {.load = {.units = heads, .cost = cost_of(macs), .scratch_bytes = spare_offset() + spare}, .macs = macs};
+    return {.load = load, .macs = macs};
   }
 
-  KernelName kernel(const Backend auto& backend) const {
-    if (is_thin()) return kernel_for<MultiplyVector>(backend, "vectors");
-    return kernel_for<Convolve<float>>(backend, scoring_.kernel(place_vectors(smaller(band_rows_, output_[1]))));
-  }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<AttendToChunk>(backend); }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    Head packed;
-    for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
-      const Head head = head_of(tensors, unit / output_[2], unit % output_[2]);
-      if (is_thin()) {
-        attend_by_rows(backend, head, as<float>(slice.scratch));
-        continue;
-      }
-      if (head.keys != packed.keys) pack(scoring_, head.keys, keys_input, score_factor(), slice.scratch);
-      if (head.values != packed.values) pack(mixing_, head.values, values_input, 1, slice.scratch + values_offset());
-      packed = head;
-      attend_by_bands(backend, head, slice.scratch);
+    for (Index first = slice.units.begin; first < slice.units.end;) {
+      const Index head = first / rows_per_head();
+      const Index left = smaller(slice.units.end, (head + 1) * rows_per_head()) - first;
+      const Index count = smaller(left, round_up(ceil_div(left, ceil_div(left, most_band_rows)), strip_rows));
+      const Index row = first % rows_per_head();
+      attend(backend, tensors, head, {row, row + count}, slice.scratch);
+      first += count;
     }
   }
 
- private:
-  /// Of the commonest tile.
-  static constexpr Index tile_rows = 6;
-  static constexpr Index most_band_rows = 4 * tile_rows;
-
-  struct Head {
-    const float* queries = nullptr;
-    const float* keys = nullptr;
-    const float* values = nullptr;
-    const float* mask = nullptr;
-    float* output = nullptr;
-    Index length = 0;  ///< Later keys are padding.
-  };
-
-  constexpr ConvolutionPlan<float> product(const Target& target, Index depth, Index columns) const {
-    return {target, {.input_channels = depth, .output_channels = columns}, {smaller(band_rows_, output_[1]), 1}};
+  /// `shared` counts the heads of the keys in all items.
+  void attend(const Backend auto& backend, const Tensors& tensors, Index shared, Range band, std::byte* scratch) const {
+    const Index item = shared / (output[2] / rule.group);
+    const Index head = shared % (output[2] / rule.group);
+    AttendToChunk job{.rows = static_cast<AttendingRow*>(static_cast<void*>(scratch)),
+                      .count = band.size(),
+                      .places = {},
+                      .keys = matrix_of(tensors, keys_input, item, head),
+                      .values = matrix_of(tensors, values_input, item, head),
+                      .factor = rule.cap > 0 ? rule.factor / rule.cap : rule.factor,
+                      .cap = rule.cap,
+                      .mask_step = tensors.input(mask_input) == nullptr ? 0 : strides[mask_input][3],
+                      .staging = as<float>(scratch + staging_offset())};
+    const Range seen = start_rows(tensors, item, head, band, job.rows);
+    for (Index first = seen.begin / chunk_places * chunk_places; first < seen.end; first += chunk_places) {
+      job.places = intersection(seen, {first, first + chunk_places});
+      const bool is_last = job.places.end == seen.end;
+      const Index next_head = is_last && (head + 1) * rule.group < output[2] ? head + 1 : head;
+      const Index next_place = is_last ? seen.begin / tile_places * tile_places : job.places.end;
+      job.next_keys = matrix_of(tensors, keys_input, item, next_head).address_of(next_place);
+      job.next_values = matrix_of(tensors, values_input, item, next_head).address_of(next_place);
+      backend.run(job);
+    }
+    for (const AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
+      if (row->sum == 0)
+        std::fill_n(row->output, output[3], row->seen.empty() ? 0 : std::numeric_limits<float>::quiet_NaN());
+    }
   }
 
-  constexpr Index depth() const { return scoring_.geometry().input_channels; }
-  constexpr Index places() const { return scoring_.geometry().output_channels; }
-  constexpr Index query_stride() const { return larger(strides(queries_input)[2], depth()); }
-  constexpr Index output_stride() const { return output_[2] * output_[3]; }
-  constexpr float score_factor() const { return rule_.cap > 0 ? rule_.factor / rule_.cap : rule_.factor; }
-  constexpr const Shape& strides(AttentionInput input) const { return strides_[to_size(input)]; }
-
-  /// For so few queries, as in decoding, that packing would take longer than multiplying. Each key and each value must
-  /// then follow the one before it.
-  constexpr bool is_thin() const {
-    return output_[1] <= 4 && strides(keys_input)[2] == 1 && strides(keys_input)[3] == depth() &&
-           strides(values_input)[2] == output_[3] && strides(values_input)[3] == 1;
+  HeadMatrix matrix_of(const Tensors& tensors, AttentionInput input, Index item, Index head) const {
+    const Shape& steps = strides[to_size(input)];
+    const bool is_keys = input == keys_input;
+    const Index features = is_keys ? depth : output[3];
+    const Index place_step = steps[is_keys ? 3 : 2];
+    return {.data = tensors.input(input) + (item * steps[0] + head * steps[1]) * (is_half ? 2 : 4),
+            .is_in_tiles = reads_cache,
+            .is_half = is_half,
+            .features = features,
+            .feature_step = steps[is_keys ? 2 : 3],
+            .place_step = place_step,
+            .tile_step = tile_places * (reads_cache ? features : place_step)};
   }
 
-  // Scratch has the packed keys, the packed values, a band of scores, and what the products need.
-  constexpr Index values_offset() const { return round_up(scoring_.packed_bytes(), buffer_alignment); }
-  constexpr Index scores_offset() const { return values_offset() + round_up(mixing_.packed_bytes(), buffer_alignment); }
-  constexpr Index spare_offset() const {
-    return scores_offset() + round_up(band_rows_ * places() * bytes_of<float>, buffer_alignment);
+  /// Later keys are padding.
+  Index length_of(const Tensors& tensors, Index item) const {
+    std::int64_t length = places;
+    if (const Indices own{tensors.input(lengths_input), length_type}; own.data != nullptr)
+      length = clamped<std::int64_t>(own.stored(item), 0, length);
+    if (reads_cache) length = clamped<std::int64_t>(tensors.input<std::int64_t>(filled_input)[item], 0, length);
+    return static_cast<Index>(length);
   }
 
-  Head head_of(const Tensors& tensors, Index item, Index head) const {
-    const auto matrix = [&](AttentionInput input, Index own) {
-      return tensors.input<float>(input) + item * strides(input)[0] + own * strides(input)[1];
+  /// Returns the keys that any of the rows sees.
+  Range start_rows(const Tensors& tensors, Index item, Index shared_head, Range band, AttendingRow* rows) const {
+    const Index length = length_of(tensors, item);
+    const auto row_of = [&](AttentionInput input, Index head, Index query) {
+      const Shape& steps = strides[to_size(input)];
+      const float* data = tensors.input<float>(input);
+      return data == nullptr ? nullptr : data + item * steps[0] + head * steps[1] + query * steps[2];
     };
-    const Indices lengths{tensors.input(lengths_input), length_type_};
-    const std::int64_t length = lengths.data == nullptr ? places() : lengths.stored(item);
-    return {.queries = matrix(queries_input, head),
-            .keys = matrix(keys_input, head / rule_.group),
-            .values = matrix(values_input, head / rule_.group),
-            .mask = tensors.input(mask_input) == nullptr ? nullptr : matrix(mask_input, head),
-            .output = tensors.output<float>() + item * output_[1] * output_stride() + head * output_[3],
-            .length = static_cast<Index>(clamped<std::int64_t>(length, 0, places()))};
-  }
-
-  void pack(const ConvolutionPlan<float>& plan, const float* matrix, AttentionInput input, float factor,
-            std::byte* packed) const {
-    pack_matrix<float>(plan.layout(), {.weights = matrix}, {strides(input)[2], strides(input)[3]}, factor, packed);
-  }
-
-  Range keys_seen(const Head& head, Index row) const {
-    const Range seen = rule_.window.seen_by(row, output_[1], head.length);
-    if (!rule_.mask_may_hide_all || head.mask == nullptr) return seen.empty() ? Range{} : seen;
-    const Shape& steps = strides(mask_input);
-    for (Index place = seen.begin; place < seen.end; ++place) {
-      if (head.mask[row * steps[2] + place * steps[3]] != Clamp{}.low) return seen;
+    Range seen;
+    Index query = band.begin / rule.group;
+    Index member = band.begin % rule.group;
+    for (Index index = 0; index < band.size(); ++index) {
+      const Index head = shared_head * rule.group + member;
+      AttendingRow& row = *new (rows + index) AttendingRow{
+          .query = row_of(queries_input, head, query),
+          .mask = row_of(mask_input, head, query),
+          .output = tensors.output<float>() + ((item * output[1] + query) * output[2] + head) * output[3],
+          .seen = rule.window.seen_by(query, output[1], length)};
+      if (rule.mask_may_hide_all && row.mask != nullptr && hides_all(row)) row.seen = {};
+      seen = hull(seen, row.seen);
+      if (++member < rule.group) continue;
+      member = 0;
+      ++query;
     }
-    return {};
+    return seen.empty() ? Range{} : seen;
   }
 
-  /// Turns the scores that some rows have for some keys into shares. `scores` starts at the first of those rows.
-  void to_shares(const Backend auto& backend, const Head& head, Range rows, Range seen, float* scores) const {
-    float* first = scores + seen.begin;
-    const Runs<float, float> runs{first, first, rows.size(), seen.size(), places(), places()};
-    const auto combine_with = [&](Arithmetic arithmetic, const Combine<float>::Operand& other) {
-      backend.run(Combine<float>{.arithmetic = arithmetic,
-                                 .a = {first, places(), 1},
-                                 .b = other,
-                                 .output = first,
-                                 .output_stride = places(),
-                                 .count = runs.count,
-                                 .length = runs.length,
-                                 .clamp = {},
-                                 .scales = nullptr});
-    };
-    if (rule_.cap > 0) {
-      backend.run(ApplyActivation{runs, {Function::tanh}});
-      combine_with(Arithmetic::multiply, {&rule_.cap, 0, 0});
+  bool hides_all(const AttendingRow& row) const {
+    for (Index place = row.seen.begin; place < row.seen.end; ++place) {
+      if (row.mask[place * strides[mask_input][3]] != Clamp{}.low) return false;
     }
-    if (head.mask != nullptr) {
-      const Shape& steps = strides(mask_input);
-      combine_with(Arithmetic::add, {head.mask + rows.begin * steps[2] + seen.begin * steps[3], steps[2], steps[3]});
-    }
-    backend.run(Normalize<float>{runs, 1, nullptr});
+    return true;
   }
-
-  void attend_by_rows(const Backend auto& backend, const Head& head, float* scores) const {
-    const Index width = output_[3];
-    for (Index row = 0; row < output_[1]; ++row) {
-      float* mixed = head.output + row * output_stride();
-      const Range seen = keys_seen(head, row);
-      if (seen.empty()) {
-        std::fill_n(mixed, width, 0.0F);
-        continue;
-      }
-      backend.run(MultiplyVector{.vector = head.queries + row * query_stride(),
-                                 .matrix = head.keys + seen.begin * depth(),
-                                 .depth = depth(),
-                                 .outputs = seen.size(),
-                                 .by_rows = true,
-                                 .factor = score_factor(),
-                                 .output = scores + seen.begin});
-      to_shares(backend, head, {row, row + 1}, seen, scores);
-      backend.run(MultiplyVector{.vector = scores + seen.begin,
-                                 .matrix = head.values + seen.begin * width,
-                                 .depth = seen.size(),
-                                 .outputs = width,
-                                 .by_rows = false,
-                                 .factor = 1,
-                                 .output = mixed});
-    }
-  }
-
-  void attend_by_bands(const Backend auto& backend, const Head& head, std::byte* scratch) const {
-    auto* scores = as<float>(scratch + scores_offset());
-    const Index length = places();
-    const bool sees_all = !rule_.window.hides_any() && !rule_.mask_may_hide_all && head.length == length;
-    const BatchPlacement band = place_vectors(band_rows_);
-    for (Index first = 0; first < output_[1]; first += band_rows_) {
-      const Index count = smaller(band_rows_, output_[1] - first);
-      const Slice rows{{0, count}, scratch + spare_offset()};
-      scoring_.run(backend, scratch, band, {head.queries + first * query_stride(), query_stride(), query_stride()},
-                   {scores, length, length}, rows);
-      if (sees_all) to_shares(backend, head, {first, first + count}, {0, length}, scores);
-      for (Index row = first; !sees_all && row < first + count; ++row) {
-        float* own = scores + (row - first) * length;
-        const Range seen = keys_seen(head, row);
-        if (!seen.empty()) to_shares(backend, head, {row, row + 1}, seen, own);
-        std::fill(own, own + seen.begin, 0.0F);
-        std::fill(own + seen.end, own + length, 0.0F);
-      }
-      mixing_.run(backend, scratch + values_offset(), band, {scores, length, length},
-                  {head.output + first * output_stride(), output_stride(), output_stride()}, rows);
-    }
-  }
-
-  Shape output_;
-  Index band_rows_;
-  AttentionRule rule_;
-  std::array<Shape, 4> strides_;
-  ElementType length_type_;
-  ConvolutionPlan<float> scoring_;
-  ConvolutionPlan<float> mixing_;
 };
 
 }  // namespace LAPWING_ISA
@@ -267,9 +205,12 @@ namespace ops::inline LAPWING_ISA {
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
 /// Optional lengths say how many keys of each item count. The output is [batch][rows][heads][width].
+///
+/// The keys and the values may instead be a cache's, of ops/cache.hpp. The last input is then what `AppendToCache`
+/// gave, and the mask need only reach as far.
 struct Attention {
   using Types = TypeList<float>;
-  static constexpr Traits traits{.name = "attention", .arity = {3, 5}, .multiplies = true};
+  static constexpr Traits traits{.name = "attention", .arity = {3, 6}, .multiplies = true};
 
   /// Each of the first three inputs is transposed so before it is used. That of the queries keeps their last axis.
   std::array<Shape, 3> orders = {Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}};
@@ -280,21 +221,42 @@ struct Attention {
     return input == mask_input ? stored : permuted(stored, orders[to_size(input)]);
   }
 
+  static constexpr bool reads_cache(const Specs& node) { return node.has(filled_input); }
+  static constexpr CacheLayout cache_of(const Specs& node) {
+    return CacheLayout::of(node.in(keys_input).shape, node.in(values_input).shape, node.in(keys_input).type);
+  }
+
   constexpr Shape shape_of(const Specs& node, Index input) const {
-    return as_used(input, node.in(input).shape.extended_to(4));
+    if (!reads_cache(node) || input == queries_input || input == mask_input)
+      return as_used(input, node.in(input).shape.extended_to(4));
+    const CacheLayout cache = cache_of(node);
+    const Index masked = node.has(mask_input) ? node.in(mask_input).shape.channels() : 1;
+    const Index places = masked > 1 ? masked : cache.capacity();
+    if (input == keys_input) return {cache.batch, cache.heads, cache.depth, places};
+    return {cache.batch, cache.heads, places, cache.width};
   }
 
   constexpr std::array<Shape, 4> strides_of(const Specs& node) const {
     std::array<Shape, 4> strides;
     for (Index input = 0; input <= mask_input; ++input) {
-      if (node.has(input)) strides[to_size(input)] = as_used(input, broadcast_strides(node.in(input).shape, 4));
+      if (!node.has(input)) continue;
+      const Shape stored = broadcast_strides(node.in(input).shape, larger<Index>(4, node.in(input).shape.rank()));
+      const bool is_cached = stored.rank() == cache_rank;
+      strides[to_size(input)] =
+          is_cached ? Shape{stored[0], stored[1], node.in(input).shape[4], 1} : as_used(input, stored);
     }
     return strides;
   }
 
   constexpr Result<Shape> infer(const Specs& node) const {
-    for (const Spec& input : node.inputs) {
-      if (input.shape.rank() > 4) return wrong_shape("the operands of attention have at most 4 axes");
+    if (reads_cache(node)) {
+      const Result<CacheLayout> cache = cache_layout(node.in(keys_input), node.in(values_input));
+      if (!cache) return cache.error();
+    }
+    for (Index input = 0; input < node.input_count(); ++input) {
+      const bool is_cached = reads_cache(node) && (input == keys_input || input == values_input);
+      if (!is_cached && node.in(input).shape.rank() > 4)
+        return wrong_shape("the operands of attention have at most 4 axes");
     }
     const Shape queries = shape_of(node, queries_input);
     const Shape keys = shape_of(node, keys_input);
@@ -311,24 +273,35 @@ struct Attention {
     }
     if (!scores) return scores;
     if ((*scores)[2] != queries[2] || (*scores)[3] != keys[3]) return wrong_shape("the mask is larger than the scores");
-    if (node.has(lengths_input) && node.in(lengths_input).shape.count() != (*scores)[0])
-      return wrong_shape("there must be one length for each item of the batch");
+    for (const Index input : {lengths_input, filled_input}) {
+      if (node.has(input) && node.in(input).shape.count() != (*scores)[0])
+        return wrong_shape("there must be one length for each item of the batch");
+    }
+    if ((*scores)[1] % larger<Index>(1, rule.group) != 0) return wrong_shape("the heads do not divide into groups");
     return Shape{(*scores)[0], queries[2], (*scores)[1], values[3]};
   }
 
   constexpr Result<> check(const Specs& node) const {
     if (rule.group < 1) return wrong_operand("a group needs at least one head");
     for (Index input = 0; input <= mask_input; ++input) {
-      if (node.has(input) && node.in(input).type != ElementType::float32)
+      if (node.has(input) && node.in(input).shape.rank() != cache_rank && node.in(input).type != ElementType::float32)
         return wrong_operand("the queries, the keys, the values and the mask must be float32");
     }
+    if (reads_cache(node) && node.in(filled_input).type != ElementType::int64)
+      return wrong_operand("the lengths of a cache must be int64");
     return node.has(lengths_input) ? check_index_type(node.in(lengths_input)) : Result<>{};
   }
 
   constexpr AttentionPlan bind(const Specs& node) const {
     const Shape keys = shape_of(node, keys_input);
-    const ElementType length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32;
-    return {node.target, node.out().shape, keys[2], keys[3], rule, strides_of(node), length_type};
+    return {.output = node.out().shape,
+            .depth = keys[2],
+            .places = reads_cache(node) ? smaller(keys[3], cache_of(node).capacity()) : keys[3],
+            .rule = rule,
+            .strides = strides_of(node),
+            .length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32,
+            .reads_cache = reads_cache(node),
+            .is_half = node.in(keys_input).type == ElementType::float16};
   }
 };
 

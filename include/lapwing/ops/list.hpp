@@ -5,6 +5,7 @@
 #include "lapwing/ops/attention.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/bounded.hpp"
+#include "lapwing/ops/cache.hpp"
 #include "lapwing/ops/cast.hpp"
 #include "lapwing/ops/concatenate.hpp"
 #include "lapwing/ops/convert.hpp"
@@ -52,6 +53,7 @@ namespace lapwing::detail {
 
 // clang-format off
 using AllOperators = TypeList<
+    ops::AppendToCache,
     ops::ArgMax,
     ops::Assign,
     ops::Attention,

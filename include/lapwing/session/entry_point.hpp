@@ -101,6 +101,7 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
                              .operators = options.operators,
                              .weight_store = model.weight_store,
                              .variables = model.variables,
+                             .context = model.context,
                              .seed = options.seed},
                    .subgraph = signature.subgraph};
   Subgraph& graph = entry.graph;

@@ -1,6 +1,7 @@
 #pragma once
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
+#include "lapwing/kernels/attention/simd.hpp"
 #include "lapwing/kernels/elementwise/simd.hpp"
 #include "lapwing/kernels/product/simd/list.hpp"
 #include "lapwing/kernels/reals/simd.hpp"
@@ -74,6 +75,8 @@ struct Kernels {
   static void run(const UpdateLstm& job) { update_lstm(job); }
   static void run(const UpdateGru& job) { update_gru(job); }
   static void run(const RotateHalves& job) { rotate_halves(job); }
+  static void run(const AttendToChunk& job) { attend_to_chunk(job); }
+  static void run(const NarrowToHalves& job) { narrow_to_halves(job); }
   static void run(const SpinProducts& job) { spin_products(job); }
   static void run(const Lookup& job) { look_up(job); }
   static void run(const Normalize<float>& job) { normalize(job); }
