@@ -17,13 +17,13 @@ using namespace lapwing;
 using namespace lapwing::detail;
 
 /// Seeded values from -1 to 1, or bytes.
-template <Numeric T>
+template <Multiplicand T>
 HeapStorage random_elements(Index count) {
   HeapStorage storage{count * bytes_of<T>};
   std::minstd_rand generator;
   for (Index at = 0; at < count; ++at) {
     const int level = static_cast<int>(generator() % 255) - 127;
-    if constexpr (Quantized<T>) {
+    if constexpr (AnyQuantized<T>) {
       as<T>(storage.data())[at] = static_cast<T>(level);
     } else {
       as<T>(storage.data())[at] = static_cast<float>(level) / 127;
@@ -33,7 +33,7 @@ HeapStorage random_elements(Index count) {
 }
 
 /// Everything that a timed call touches.
-template <Numeric T>
+template <Multiplicand T>
 struct ProductBench {
   ProductBench(const ConvolutionPlan<T>& given_plan, const BatchPlacement& given_placement, Index copies)
       : plan(given_plan),
@@ -42,8 +42,9 @@ struct ProductBench {
         output(placement.output.area() * plan.geometry().output_channels * bytes_of<T>),
         scratch(plan.workload(placement).scratch_bytes),
         packed(to_size(copies), HeapStorage{plan.packed_bytes()}) {
-    const HeapStorage weights = random_elements<T>(plan.geometry().output_channels * plan.layout().shape.depth());
-    const FilterValues<T> values{.weights = as<T>(weights.data()),
+    const HeapStorage weights =
+        random_elements<WeightOf<T>>(plan.geometry().output_channels * plan.layout().shape.depth());
+    const FilterValues<T> values{.weights = as<WeightOf<T>>(weights.data()),
                                  .weight_quantization = {1.0F / 127, 0},
                                  .requantization = {{1.0F / 127, 0}, {0.1F, 0}}};
     for (HeapStorage& copy : packed) plan.pack(values, copy.data());
@@ -64,13 +65,17 @@ struct ProductBench {
   std::vector<HeapStorage> packed;
 };
 
-template <Numeric T>
+template <Multiplicand T>
 bench::Case case_of(const std::string& name, const ConvolutionPlan<T>& plan, const BatchPlacement& placement) {
   const Index elements = placement.input.area() * plan.geometry().input_channels +
                          placement.output.area() * plan.geometry().output_channels;
-  return {.name = name + (Quantized<T> ? "/int8/simd" : "/f32/simd"),
+  return {.name = name +
+                  (Quantized<T>      ? "/int8"
+                   : AnyQuantized<T> ? "/int16"
+                                     : "/f32") +
+                  "/simd",
           .kernel = plan.kernel(placement),
-          .quantized = Quantized<T>,
+          .quantized = AnyQuantized<T>,
           .operations = 2 * plan.macs(placement),
           .activation_bytes = elements * bytes_of<T>,
           .weight_bytes = plan.packed_bytes(),
@@ -82,7 +87,7 @@ bench::Case case_of(const std::string& name, const ConvolutionPlan<T>& plan, con
 }
 
 /// The layer with the smallest window, and the most channels, that the kernel takes. Its tiles are all whole.
-template <Numeric T>
+template <Multiplicand T>
 bench::Case case_of_kernel(std::uint8_t place) {
   const ProductKernel& kernel = Simd::target().products[place];
   const Index columns = round_up(96, kernel.columns);
@@ -104,7 +109,7 @@ bench::Case case_of_kernel(std::uint8_t place) {
   throw std::runtime_error{std::string{kernel.name} + " takes none of the benchmark's layers"};
 }
 
-template <Numeric T>
+template <Multiplicand T>
 void add_cases(std::vector<bench::Case>& cases) {
   constexpr Target target = Simd::target();
   for (std::uint8_t place = 0; place < target.product_count; ++place) {
@@ -124,5 +129,6 @@ std::vector<bench::Case> bench::cases() {
   std::vector<Case> all;
   add_cases<float>(all);
   add_cases<qi8>(all);
+  add_cases<qi16>(all);
   return all;
 }

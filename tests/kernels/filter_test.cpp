@@ -290,6 +290,15 @@ TEST_CASE_TEMPLATE("every kernel of every list", T, float, qi8, qu8) {
   }
 }
 
+TEST_CASE("no kernel has types that go untested") {
+  // int16_test.cpp has the last.
+  const ProductTypes tested[] = {float_product, byte_product, int16_product};
+  for (const Dispatch& kernels : all_lists()) {
+    for (const ProductKernel& kernel : std::span{kernels.target().products, kernels.target().product_count})
+      CHECK_MESSAGE(std::ranges::count(tested, kernel.types) == 1, kernel.name);
+  }
+}
+
 TEST_CASE("no two kernels of a list have one name") {
   for (const Dispatch& kernels : all_lists()) {
     const std::span products{kernels.target().products, kernels.target().product_count};
