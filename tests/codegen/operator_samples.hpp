@@ -134,6 +134,10 @@ SAMPLES(Binary, sample(OP(Binary{.clamp = relu}), {reals({2, 3, 5}), reals({3, 1
                 sample<int32_t>(OP(Binary::exact(Arithmetic::multiply, 2)), {of(i32, {2, 3}), of(i32, {1, 3})}),
                 sample<qi8>(OP(Binary{Arithmetic::squared_difference}), {bytes({2, 3}), bytes({3})}, levels(0.5F, -100)),
                 sample<int32_t>(OP(Binary::wrapping(Arithmetic::subtract)), {of(i32, {2, 3}), of(i32, {3})}))
+SAMPLES(BlockGather, sample<int64_t, float>(OP(BlockGather{{.block = 16}, 40}), {list({2, 0}), of(ElementType::int8, {3, 40}), reals({3, 3})}))
+SAMPLES(BlockProduct, sample(OP(BlockProduct{{.block = 32, .bits = 4}, true}),
+                             {reals({7, 40}), of(ElementType::uint8, {5, 32}), reals({5, 2}), of(ElementType::uint8, {5})}),
+                      sample(OP(BlockProduct{}), {reals({2, 9}), of(ElementType::float16, {5, 9})}))
 SAMPLES(Bounded, sample<int32_t>(OP(Bounded{-200, 200, "each must be small"}), {of(i32, {2, 3})}))
 SAMPLES(Broadcast, sample(OP(Broadcast{}), {reals({3, 1}), list({2, 3, 4})}))
 SAMPLES(Cast, sample<int32_t, float>(OP(Cast{}), {of(i32, {2, 3})}, ElementType::float32))

@@ -3,6 +3,7 @@
 
 #include "lapwing/backends/backend.hpp"
 #include "lapwing/kernels/attention/scalar.hpp"
+#include "lapwing/kernels/blocks/scalar.hpp"
 #include "lapwing/kernels/elementwise/scalar.hpp"
 #include "lapwing/kernels/product/list.hpp"
 #include "lapwing/kernels/reals/scalar.hpp"

@@ -78,6 +78,8 @@ class ExtentRules {
     if (operation.traits().is_elementwise) return elementwise();
     if (is_one_of<ops::AppendToCache>(node_)) return {in(ops::AppendToCache::keys)[0]};
     if (const auto* op = operation.as<ops::Attention>()) return attention(*op);
+    if (const auto* op = operation.as<ops::BlockGather>()) return block_gather(*op);
+    if (is_one_of<ops::BlockProduct>(node_)) return block_product();
     if (is_one_of<ops::Broadcast>(node_)) return broadcast();
     if (const auto* op = operation.as<ops::Concatenate>()) return concatenate(*op);
     if (const auto* op = operation.as<ops::FullyConnected>()) return fully_connected(*op);
@@ -102,6 +104,19 @@ class ExtentRules {
         output = symbols_.broadcast(output, in(input));
     }
     return output;
+  }
+
+  Dims block_gather(const ops::BlockGather& op) const {
+    Dims output = in();
+    output.push_back(op.depth);
+    return output;
+  }
+
+  /// The weights are packed for one depth.
+  Dims block_product() const {
+    const Dims input = in();
+    if (!input.channels().is_fixed()) throw NeedsFixedExtent{input.channels().symbols()};
+    return input.with(input.rank() - 1, graph_.value(node_.outputs[0]).spec.shape.channels());
   }
 
   Dims broadcast() {

@@ -8,6 +8,7 @@
 #include "lapwing/core/image.hpp"
 #include "lapwing/core/quantization.hpp"
 #include "lapwing/kernels/attention/jobs.hpp"
+#include "lapwing/kernels/blocks/format.hpp"
 #include "lapwing/kernels/filter.hpp"
 #include "lapwing/kernels/real_jobs.hpp"
 
@@ -172,7 +173,7 @@ using JobsIn =
             ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
-            UpdateLstm, UpdateGru, RotateHalves, AttendToChunk, NarrowToHalves, SpinProducts>;
+            MultiplyBlocks, UpdateLstm, UpdateGru, RotateHalves, AttendToChunk, NarrowToHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;

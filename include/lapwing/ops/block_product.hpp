@@ -57,9 +57,6 @@ struct BlockProduct {
 
   /// The units are rows.
   struct Plan {
-    /// Every height of tile divides it.
-    static constexpr Index row_granule = 12;
-
     const PreparedBlocks* prepared;
     const void* packed;
     Index rows;
@@ -73,22 +70,21 @@ struct BlockProduct {
 
     /// So many rows pass each widened panel: enough to repay the widening, and few enough to stay in a cache.
     constexpr Index band() const {
-      if (prepared->format.lanes == 1) return 1;
-      return row_granule * clamped<Index>((Index{1} << 16) / prepared->format.depth, 4, 24);
+      if (prepared->format.panel == 1) return 1;
+      return block_row_granule * clamped<Index>((Index{1} << 16) / prepared->format.depth, 4, 24);
     }
 
     constexpr Work work() const {
       const BlockFormat& format = prepared->format;
       const std::int64_t weights = std::int64_t{format.columns} * format.depth;
       // A thread that takes rows widens all the weights, and one that takes columns rounds all the rows.
-      const bool shares_columns = 8 * rows < format.columns || rows < 8 * row_granule;
+      const bool shares_columns = 8 * rows < format.columns || rows < 8 * block_row_granule;
       return {.load = {.units = rows,
-                       .granule = row_granule,
+                       .granule = block_row_granule,
                        // Reading a weight takes as long as several products.
                        .cost = cost_of(weights * (rows + 3)),
-                       .scratch_bytes =
-                           (rounds_input ? rounded_bytes(format, smaller(rows, band())) : 0) + widened_bytes(format),
-                       .column_parts = shares_columns ? ceil_div(format.columns, strip_columns(format)) : 1},
+                       .scratch_bytes = scratch_bytes(format, smaller(rows, band()), rounds_input),
+                       .column_parts = shares_columns ? ceil_div(format.columns, format.strip) : 1},
               .macs = weights * rows};
     }
 
@@ -106,10 +102,10 @@ struct BlockProduct {
 
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
       const BlockFormat& format = prepared->format;
-      const Range columns = share_of(format.columns, slice.part, slice.parts, strip_columns(format));
+      const Range columns = share_of(format.columns, slice.part, slice.parts, format.strip);
       const Index bands = ceil_div(slice.units.size(), band());
       for (Index index = 0; index < bands; ++index) {
-        const Range own = share_of(slice.units.size(), index, bands, smaller(band(), row_granule));
+        const Range own = share_of(slice.units.size(), index, bands, smaller(band(), block_row_granule));
         const Index first = slice.units.begin + own.begin;
         const auto rows_of = [&](Index input) {
           const auto* all = tensors.input<float>(input);

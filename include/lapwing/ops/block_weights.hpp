@@ -122,7 +122,7 @@ struct PreparedBlocks {
 
   void pack_part(const BlockWeights& from, std::byte* packed, Index part, Index parts) const {
     // Any columns of transposed weights lie all over them, so there the first part is the whole.
-    Range columns = share_of(matrix.columns, part, parts, format.lanes);
+    Range columns = share_of(matrix.columns, part, parts, format.panel);
     if (matrix.encoding.transposed) columns = {0, part == 0 ? matrix.columns : 0};
     BlockPacker{matrix, {from.weights, from.scales, from.zero_points, from.table}, format}.pack(columns, packed);
   }

@@ -4,6 +4,7 @@
 #include "lapwing/ops/arg_max.hpp"
 #include "lapwing/ops/attention.hpp"
 #include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/block_product.hpp"
 #include "lapwing/ops/bounded.hpp"
 #include "lapwing/ops/cache.hpp"
 #include "lapwing/ops/cast.hpp"
@@ -58,6 +59,8 @@ using AllOperators = TypeList<
     ops::Assign,
     ops::Attention,
     ops::Binary,
+    ops::BlockGather,
+    ops::BlockProduct,
     ops::Bounded,
     ops::Broadcast,
     ops::Cast,

@@ -1,9 +1,9 @@
 #pragma once
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
-// A panel has as many columns as a vector has lanes, and everything in it lies in vectors with one lane for each.
-// Floats are simply [depth][lane]. With levels, a panel starts with its scales, shifts and factors, and then has the
-// levels of each 32 weights as so many words [word][lane] as a level has bits:
+// Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
+// [depth][lane]. A panel of levels is one vector wide. It starts with its scales, shifts and factors, and then has the
+// levels of each 32 weights as so many words, [word][lane], as a level has bits:
 //
 //   8 bits      word q is quad q: the levels 4q to 4q + 3, one in each byte
 //   fewer       words 0 to 3 have quad q in their low nibbles, and quad q + 4 in the high ones
@@ -33,7 +33,8 @@ enum class BlockShift : std::uint8_t {
 struct BlockFormat {
   Index columns = 0;
   Index depth = 0;
-  Index lanes = 1;
+  Index panel = 1;                        ///< In columns.
+  Index strip = 1;                        ///< The most columns that a kernel works on together.
   ElementType type = ElementType::uint8;  ///< That of floats; uint8 for levels, which are never signed here.
   Index bits = 0;                         ///< Of a level: 4, 5, 6 or 8. 0 for floats.
   std::int32_t zero = 0;
@@ -74,7 +75,7 @@ struct MultiplyBlocks {
   const std::byte* packed;
   const float* input;  ///< [rows][depth]
   Index rows;
-  Range columns;  ///< They start on a multiple of `strip_columns`.
+  Range columns;  ///< They start on a multiple of the format's `strip`.
   /// Each 32 inputs become levels from -127 to 127, ties to even. A row that is not finite is left as it is.
   bool rounds_input;
   const float* bias;  ///< Each of these three may be null.
@@ -88,15 +89,14 @@ struct MultiplyBlocks {
 
 inline namespace LAPWING_ISA {
 
-/// The most panels that a kernel works on together.
-inline constexpr Index strip_panels = 4;
+inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
-inline constexpr Index widened_depth = 256;
-
-constexpr Index strip_columns(const BlockFormat& format) { return strip_panels * format.lanes; }
+inline constexpr Index widened_depth = 768;
+/// Every height of tile divides it.
+inline constexpr Index block_row_granule = 12;
 
 constexpr Index packed_bytes_of(const BlockFormat& format) {
-  return format.first_panel + ceil_div(format.columns, format.lanes) * format.panel_bytes;
+  return format.first_panel + ceil_div(format.columns, format.panel) * format.panel_bytes;
 }
 
 /// Whether the format has kernels for rounded inputs. The rare ones that have none keep their inputs as floats.
@@ -110,13 +110,14 @@ constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
   return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);
 }
 
-/// The rest is for the widened weights of the vector kernels, and for aligning both.
-constexpr Index widened_bytes(const BlockFormat& format) {
-  if (format.lanes == 1) return 0;
-  // Two panels, with up to 16 vectors of levels and 4 of scales for each block.
-  const Index of_levels = format.bits > 0 ? 2 * 20 * format.blocks : 0;
-  return round_up(larger(of_levels, strip_panels * widened_depth) * 4 * format.lanes, buffer_alignment) +
-         buffer_alignment;
+/// The vector kernels also keep widened weights there, and align both.
+constexpr Index scratch_bytes(const BlockFormat& format, Index rows, bool rounds_input) {
+  const Index rounded = rounds_input ? rounded_bytes(format, rows) : 0;
+  if (format.strip == 1) return rounded;
+  // Two panels, with up to 16 vectors of levels and 4 of scales for each block; or a strip of weights and of sums.
+  const Index words = rounds_input ? 2 * 20 * format.blocks * format.panel
+                                   : (widened_depth + round_up(rows, block_row_granule)) * format.strip;
+  return rounded + round_up(4 * words, buffer_alignment) + buffer_alignment;
 }
 
 /// Sets what the levels, scales and shifts of a matrix become.
@@ -146,11 +147,13 @@ constexpr void choose_levels(BlockFormat& format, const BlockMatrix& matrix) {
 }
 
 constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
-  BlockFormat format{.columns = matrix.columns, .depth = matrix.depth, .lanes = lanes};
+  BlockFormat format{.columns = matrix.columns, .depth = matrix.depth, .panel = lanes};
+  format.strip = lanes > 1 ? strip_vectors * lanes : 1;
   format.blocks = ceil_div(matrix.depth, block_length);
   if (is_real(matrix.weights.type)) {
     format.type = matrix.weights.type;
-    format.panel_bytes = bytes_for(format.type, matrix.depth * lanes);
+    format.panel = format.strip;
+    format.panel_bytes = bytes_for(format.type, matrix.depth * format.panel);
     return format;
   }
   choose_levels(format, matrix);

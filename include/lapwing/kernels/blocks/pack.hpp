@@ -93,10 +93,10 @@ class BlockPacker {
   /// Requires columns that start on a panel.
   void pack(Range columns, std::byte* packed) const {
     if (format_.has_table && columns.begin == 0) std::memcpy(packed, contents_.table, to_size(format_.first_panel));
-    for (Index first = columns.begin; first < columns.end; first += format_.lanes) {
-      std::byte* panel = packed + format_.first_panel + first / format_.lanes * format_.panel_bytes;
-      const Range own{first, smaller(first + format_.lanes, columns.end)};
-      std::memset(panel, 0, to_size(own.size() < format_.lanes ? format_.panel_bytes : format_.levels));
+    for (Index first = columns.begin; first < columns.end; first += format_.panel) {
+      std::byte* panel = packed + format_.first_panel + first / format_.panel * format_.panel_bytes;
+      const Range own{first, smaller(first + format_.panel, columns.end)};
+      std::memset(panel, 0, to_size(own.size() < format_.panel ? format_.panel_bytes : format_.levels));
       if (format_.type == ElementType::float32) {
         pack_floats<std::uint32_t>(own, panel);
       } else if (format_.bits == 0) {
@@ -117,7 +117,7 @@ class BlockPacker {
  private:
   template <class Bits>
   void pack_floats(Range columns, std::byte* panel) const {
-    const Index lanes = format_.lanes;
+    const Index lanes = format_.panel;
     const Index depth = matrix_.depth;
     const Index count = columns.size();
     const auto* weights = as<std::byte>(contents_.weights);
@@ -128,20 +128,23 @@ class BlockPacker {
       }
       return;
     }
-    // A few columns at a time make one store.
+    // A few columns at a time make one store, and what a run of the depth writes stays in the nearest cache.
     constexpr Index together = bytes_of<Octet> / bytes_of<Bits>;
-    Index lane = 0;
-    for (; lane + together <= count; lane += together) {
-      const std::byte* rows = weights + (columns.begin + lane) * depth * bytes_of<Bits>;
-      for (Index k = 0; k < depth; ++k) {
-        Octet joined = 0;
+    constexpr Index run = 128;
+    const Index joined_lanes = count / together * together;
+    for (Index first = 0; first < depth; first += run) {
+      for (Index lane = 0; lane < joined_lanes; lane += together) {
+        const std::byte* rows = weights + (columns.begin + lane) * depth * bytes_of<Bits>;
+        for (Index k = first, end = smaller(depth, first + run); k < end; ++k) {
+          Octet joined = 0;
 #pragma GCC unroll 4
-        for (Index i = 0; i < together; ++i)
-          joined |= Octet{unaligned_at<Bits>(rows, i * depth + k)} << i * 64 / together;
-        store_unaligned(panel + (k * lanes + lane) * bytes_of<Bits>, 0, joined);
+          for (Index i = 0; i < together; ++i)
+            joined |= Octet{unaligned_at<Bits>(rows, i * depth + k)} << i * 64 / together;
+          store_unaligned(panel + (k * lanes + lane) * bytes_of<Bits>, 0, joined);
+        }
       }
     }
-    for (; lane < count; ++lane) {
+    for (Index lane = joined_lanes; lane < count; ++lane) {
       for (Index k = 0; k < depth; ++k)
         store_unaligned(panel, k * lanes + lane, unaligned_at<Bits>(weights, (columns.begin + lane) * depth + k));
     }
@@ -149,7 +152,7 @@ class BlockPacker {
 
   void copy_record_numbers(Index column, Index lane, std::byte* panel) const {
     const BlockRecord record = matrix_.encoding.record;
-    const Index lanes = format_.lanes;
+    const Index lanes = format_.panel;
     const Index blocks = matrix_.blocks();
     const std::byte* from = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
     for (Index block = 0; block < blocks; ++block, from += record.bytes) {
@@ -164,7 +167,7 @@ class BlockPacker {
   }
 
   void copy_factors(const std::uint8_t* from, std::byte* to) const {
-    const Index lanes = format_.lanes;
+    const Index lanes = format_.panel;
     auto* of_scale = as<std::uint8_t>(to + format_.scale_factors);
     if (matrix_.encoding.record.factors == BlockFactors::signed_bytes) {
       for (Index step = 0, steps = format_.group_steps; step < steps; ++step) of_scale[step * lanes] = from[step];
@@ -208,7 +211,7 @@ class BlockPacker {
     const Line scales = line_of(matrix_.scales, column);
     const Line zero_points = line_of(matrix_.zero_points, column);
     for (Index block = 0, blocks = matrix_.blocks(); block < blocks; ++block) {
-      const Index place = block * format_.lanes + lane;
+      const Index place = block * format_.panel + lane;
       if (format_.scale_type == ElementType::float16) {
         store_unaligned(panel, place, unaligned_at<std::uint16_t>(contents_.scales, scales[block]));
       } else {
@@ -238,7 +241,7 @@ class BlockPacker {
   void pack_levels(Range columns, std::byte* to) const {
     const BlockEncoding& encoding = matrix_.encoding;
     const Index bits = matrix_.level_bits();
-    const Index lanes = format_.lanes;
+    const Index lanes = format_.panel;
     const bool in_records = matrix_.has_records();
     const bool has_whole_rows = !encoding.transposed && matrix_.weights.bytes() % matrix_.columns == 0 &&
                                 (in_records || matrix_.row_length(matrix_.weights) * bits % 8 == 0);

@@ -20,16 +20,16 @@ class PackedColumn {
   PackedColumn(const BlockFormat& format, const std::byte* packed, Index column)
       : format_(format),
         table_(packed),
-        panel_(packed + format.first_panel + column / format.lanes * format.panel_bytes),
-        lane_(column % format.lanes) {}
+        panel_(packed + format.first_panel + column / format.panel * format.panel_bytes),
+        lane_(column % format.panel) {}
 
   /// Those of the step that has weight `first`.
   Numbers numbers_at(Index first) const {
     const Index step = first / format_.step;
     const auto number = [&](ElementType type, Index place, Index factors) {
-      const float stored = stored_number(type, panel_ + place, step / format_.group_steps * format_.lanes + lane_);
+      const float stored = stored_number(type, panel_ + place, step / format_.group_steps * format_.panel + lane_);
       if (!format_.has_factors) return stored;
-      return stored * stored_number(ElementType::int8, panel_ + factors, step * format_.lanes + lane_);
+      return stored * stored_number(ElementType::int8, panel_ + factors, step * format_.panel + lane_);
     };
     // Adding a negative zero changes no number, not even a zero's sign.
     Numbers numbers{number(format_.scale_type, 0, format_.scale_factors), 0, -0.0F};
@@ -43,7 +43,7 @@ class PackedColumn {
   void read_levels(Index block, std::int32_t (&levels)[block_length]) const {
     const auto word = [&](Index index) {
       return unaligned_at<std::uint32_t>(panel_ + format_.levels,
-                                         (block * format_.bits + index) * format_.lanes + lane_);
+                                         (block * format_.bits + index) * format_.panel + lane_);
     };
     for (Index quad = 0; quad < 8; ++quad) {
       std::uint32_t bytes = format_.bits == 8 ? word(quad) : word(quad % 4) >> quad / 4 * 4 & 0x0F0F0F0FU;
@@ -60,7 +60,7 @@ class PackedColumn {
     const Index count = smaller(block_length, format_.depth - first);
     if (format_.bits == 0) {
       for (Index i = 0; i < count; ++i)
-        weights[i] = stored_number(format_.type, panel_, (first + i) * format_.lanes + lane_);
+        weights[i] = stored_number(format_.type, panel_, (first + i) * format_.panel + lane_);
       return count;
     }
     std::int32_t levels[block_length];

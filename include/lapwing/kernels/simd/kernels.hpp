@@ -2,6 +2,7 @@
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
 #include "lapwing/kernels/attention/simd.hpp"
+#include "lapwing/kernels/blocks/simd/levels.hpp"
 #include "lapwing/kernels/elementwise/simd.hpp"
 #include "lapwing/kernels/product/simd/list.hpp"
 #include "lapwing/kernels/reals/simd.hpp"
@@ -71,6 +72,7 @@ struct Kernels {
   static void run(const Standardize& job) { standardize(job); }
   static void run(const FindRange& job) { find_range(job); }
   static void run(const MultiplyVector& job) { multiply_vector(job); }
+  static void run(const MultiplyBlocks& job) { multiply_blocks(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
   static void run(const UpdateLstm& job) { update_lstm(job); }
   static void run(const UpdateGru& job) { update_gru(job); }

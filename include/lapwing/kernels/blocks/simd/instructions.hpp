@@ -1,0 +1,81 @@
+#pragma once
+// What the kernels for small weights need of each instruction set, beyond what all kernels share.
+
+#include <cstdint>
+
+#include "lapwing/kernels/simd/vectors.hpp"
+
+namespace lapwing::detail::simd {
+inline namespace LAPWING_ISA {
+
+// NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
+#if LAPWING_VECTOR_BITS == 512
+#define LAPWING_MM(name) _mm512_##name
+#elif LAPWING_VECTOR_BITS == 256
+#define LAPWING_MM(name) _mm256_##name
+#else
+#define LAPWING_MM(name) _mm_##name
+#endif
+// NOLINTEND(*-macro-usage)
+
+/// Whether `add_products` multiplies bytes. Otherwise their products are first summed as int16.
+inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
+
+/// Adds to each int16 of `sums` the two products of its bytes: `levels` below 128, and signed `inputs`.
+[[gnu::always_inline]] inline Ints add_short_products(Ints levels, Ints inputs, Ints sums) {
+#if defined(__aarch64__)
+  const int8x16_t left = vreinterpretq_s8_s32(levels);
+  const int8x16_t right = vreinterpretq_s8_s32(inputs);
+  const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
+  return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
+#elif LAPWING_VECTOR_BITS > 128
+  // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
+  Ints::register_type products;
+  asm("vpmaddubsw {%3, %2, %1|%1, %2, %3}\n\tvpaddw {%1, %0, %0|%0, %0, %1}"
+      : "+v"(sums.data), "=&v"(products)
+      : "v"(levels.data), "v"(inputs.data));
+  return sums;
+#elif defined(__SSE4_1__)
+  return _mm_add_epi16(sums, _mm_maddubs_epi16(levels, inputs));
+#else
+  const __m128i even = _mm_mullo_epi16(levels & Ints(0x00FF00FF), _mm_srai_epi16(_mm_slli_epi16(inputs, 8), 8));
+  const __m128i odd = _mm_mullo_epi16(_mm_srli_epi16(levels, 8), _mm_srai_epi16(inputs, 8));
+  return _mm_add_epi16(sums, _mm_add_epi16(even, odd));
+#endif
+}
+
+/// The sum of each lane's two int16, times `factor`.
+[[gnu::always_inline]] inline Ints fold_shorts(Ints sums, std::int16_t factor) {
+#if defined(__aarch64__)
+  return vmulq_n_s32(vpaddlq_s16(as_shorts(sums)), factor);
+#else
+  return LAPWING_MM(madd_epi16)(sums, LAPWING_MM(set1_epi16)(factor));
+#endif
+}
+
+/// The entry of a table of 16 floats that each lane names.
+[[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
+#if LAPWING_VECTOR_BITS == 512
+  return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
+#elif LAPWING_VECTOR_BITS == 256
+  return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_all(table), places),
+                          _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
+#else
+  std::int32_t each[lanes];
+  store_all(each, places);
+  const float entries[] = {table[each[0]], table[each[1]], table[each[2]], table[each[3]]};
+  return load_all(entries);
+#endif
+}
+
+#undef LAPWING_MM
+
+/// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
+template <int Level>
+[[gnu::always_inline]] inline void prefetch(const Byte* from, Index ahead) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + to_size(ahead);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
+}
+
+}  // namespace LAPWING_ISA
+}  // namespace lapwing::detail::simd
