@@ -107,9 +107,9 @@ inline void pack_and_release(const StepCode& code, const Specs& specs, const Pac
   const Index parts = methods.pack_part == nullptr ? 1 : 1 + sources[0].bytes / part_bytes;
   for (Index part = 0; part < parts; ++part) {
     if (parts == 1) {
-      methods.pack(code.op.get(), specs, into.prepared.data(), into.packed.data());
+      methods.pack(code.op.get(), specs, into.prepared.data(), into.packed.get());
     } else {
-      methods.pack_part(code.op.get(), specs, into.prepared.data(), into.packed.data(), part, parts);
+      methods.pack_part(code.op.get(), specs, into.prepared.data(), into.packed.get(), part, parts);
     }
     for (const PackedSource& source : sources) release_pages(source.data, source.bytes);
   }
@@ -128,7 +128,8 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
 
   const auto allocate = [&] {
     node.budget().charge(packed_bytes);
-    made->packed = large_storage(packed_bytes);
+    made->packed = shared_large_storage(packed_bytes);
+    made->packed_bytes = packed_bytes;
   };
   Index sources = 0;
   for (Index input = 0; input < specs.input_count(); ++input) {
@@ -139,12 +140,12 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
     }
     allocate();
     code.late_weights =
-        std::make_unique<LateWeights>(LateWeights{.inputs = traits.packed, .packed = made->packed.data()});
+        std::make_unique<LateWeights>(LateWeights{.inputs = traits.packed, .packed = made->packed.get()});
     return;
   }
   if (sources == 0) {
     allocate();
-    return methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.data());
+    return methods.pack(code.op.get(), specs, made->prepared.data(), made->packed.get());
   }
 
   FieldList list;
@@ -158,8 +159,9 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
   if (shared->is_packed) return;
   // An entry that could not be packed may have had another format.
   shared->prepared = HeapStorage{made->prepared};
-  allocate();
-  if (shared != made) shared->packed = std::move(made->packed);
+  node.budget().charge(packed_bytes);
+  shared->packed = node.weight_store().allocate(packed_bytes);
+  shared->packed_bytes = packed_bytes;
   pack_and_release(code, specs, made->sources, *shared);
   shared->is_packed = true;
 }
@@ -216,9 +218,9 @@ inline void bind_step(Step& step, const Operation& operation, Preparation& node)
   }
   if (code.late_weights) code.late_weights->node = specs_of(node, code.late_weights->operands);
   if (code.prepared) {
-    specs.packed = code.prepared->packed.data();
+    specs.packed = code.prepared->packed.get();
     step.packed = specs.packed;
-    step.packed_bytes = code.prepared->packed.size();
+    step.packed_bytes = code.prepared->packed_bytes;
   }
   specs.notes = {as<Index>(code.plan.data() + round_up(methods.plan_bytes, bytes_of<Index>)), specs.inputs.size()};
   set_work(step, methods.bind(op, specs, code.prepared ? code.prepared->prepared.data() : nullptr, code.plan.data()));

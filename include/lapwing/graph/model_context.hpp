@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/graph/custom_operator.hpp"
+#include "lapwing/graph/float_arithmetic.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing::detail {
@@ -26,7 +27,8 @@ struct ModelContext {
   std::vector<Value> variables = {};
   Context context = {};
   std::map<Index, LookupTable> tables = {};  ///< By their numbers.
-  std::uint64_t seed = 0;                    ///< Of the random operators.
+  FloatArithmetic arithmetic = FloatArithmetic::model;
+  std::uint64_t seed = 0;  ///< Of the random operators.
 };
 
 }  // namespace lapwing::detail

@@ -86,7 +86,8 @@ struct PreparedOperator {
   const PlanMethods* methods = nullptr;
   Target target = {};
   HeapStorage prepared = {};
-  HeapStorage packed = {};
+  std::shared_ptr<std::byte> packed = {};
+  Index packed_bytes = 0;
   PackedSource sources[2] = {};        ///< The first inputs that it packs, which may be too large to copy.
   std::vector<std::byte> recipe = {};  ///< All else that went into the packed bytes.
   std::uint32_t format = 0;

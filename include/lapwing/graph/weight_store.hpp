@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "lapwing/graph/step.hpp"
+#include "lapwing/host/large_storage.hpp"
 
 namespace lapwing::detail {
 
@@ -32,6 +33,12 @@ class WeightStore {
     entries_.emplace(key, wanted);
     ++packings_;
     return wanted;
+  }
+
+  /// Room for an entry's packed bytes.
+  std::shared_ptr<std::byte> allocate(Index bytes) {
+    const std::scoped_lock lock{mutex_};
+    return memory_.allocate(bytes);
   }
 
   /// How many entries it has ever listed.
@@ -64,6 +71,7 @@ class WeightStore {
 
   mutable std::mutex mutex_;
   std::multimap<std::size_t, std::weak_ptr<PreparedOperator>> entries_;
+  Slabs memory_;
   std::size_t swept_size_ = 64;
   Index packings_ = 0;
 };
