@@ -244,7 +244,7 @@ class HeaderWriter {
   // The header's parts, as they grow.
   std::string arrays_, definitions_, cases_, nodes_, checks_, packing_, scratch_, packed_, resets_;
   std::string products_;
-  cortex_m::Needs needs_ = Translation{}.needs;
+  cortex_m::Needs needs_ = PrintedPlan{}.needs;
   ExportedCode totals_;
   Index array_count_ = 0;
   Index peak_ = 0;

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "lapwing/core/rounding.hpp"
 #include "lapwing/graph/any_tensor.hpp"
-#include "lapwing/ops/weights.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -43,53 +43,21 @@ inline std::string literal(float value) {
   return text + (text.find_first_of(".e") == std::string::npos ? ".0F" : "F");
 }
 
+inline std::string literal(double value) {
+  if (!std::isfinite(value)) return join("static_cast<double>(", literal(static_cast<float>(value)), ")");
+  char digits[32];
+  return {digits, std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific).ptr};
+}
+
 inline std::string truth(bool value) { return value ? "true" : "false"; }
 
 inline void add_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
 
-inline std::string literal(const Shape& shape) {
-  std::string list;
-  for (const Index extent : shape) add_item(list, join(extent));
-  return "{" + list + "}";
-}
-
-inline std::string literal(Extent2d size) { return join("{", size.height, ", ", size.width, "}"); }
 inline std::string literal(Range range) { return join("{", range.begin, ", ", range.end, "}"); }
 inline std::string literal(const Quantization& levels) {
   return join("{", literal(levels.scale), ", ", levels.zero_point, "}");
 }
 inline std::string literal(Rounding rounding) { return join("Rounding::", name_of(rounding)); }
-
-inline std::string literal(Clamp clamp) {
-  if (clamp == Clamp{}) return "{}";
-  if (clamp == relu || clamp == relu6) return clamp == relu ? "relu" : "relu6";
-  return join("{", literal(clamp.low), ", ", literal(clamp.high), "}");
-}
-
-inline std::string literal(const Requantization& scales) {
-  return join("{", literal(scales.input), ", ", literal(scales.output), ", ", literal(scales.rounding), "}");
-}
-
-inline std::string literal(const SlidingWindow& window) {
-  std::string fields = ".taps = " + literal(window.taps);
-  if (window.stride != Extent2d{}) add_item(fields, ".stride = " + literal(window.stride));
-  if (window.dilation != Extent2d{}) add_item(fields, ".dilation = " + literal(window.dilation));
-  return "{" + fields + "}";
-}
-
-inline std::string literal(const BatchPlacement& placement) {
-  return join("{{.input = ", literal(placement.input), ", .output = ", literal(placement.output),
-              ", .top = ", placement.top, ", .left = ", placement.left, "}, ", placement.images, "}");
-}
-
-inline std::string literal(const FilterGeometry& geometry) {
-  return join(
-      "{.window = ", literal(geometry.window), ", .input_channels = ", geometry.input_channels,
-      ", .output_channels = ", geometry.output_channels,
-      geometry.groups > 1 ? join(", .groups = ", geometry.groups) : "",
-      geometry.order == WeightOrder{} ? "" : join(", .order = WeightOrder{", static_cast<int>(geometry.order), "}"),
-      geometry.has_slopes ? ", .has_slopes = true" : "", "}");
-}
 
 /// The type in C. A real of 16 bits is its bits.
 inline std::string c_type_of(ElementType type) {

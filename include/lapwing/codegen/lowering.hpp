@@ -16,6 +16,7 @@
 #include "lapwing/firmware/digest.hpp"
 #include "lapwing/plan/board_arena.hpp"
 #include "lapwing/plan/compile.hpp"
+#include "lapwing/plan/link.hpp"
 #include "lapwing/session/folded_entry.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
@@ -25,6 +26,12 @@ using board::ArenaPlan;
 using board::Group;
 using board::Order;
 using board::PlacedGroup;
+
+/// A node that has code of its own.
+struct Task : Link {
+  std::string name = {};  ///< Of its plan's constant.
+  PrintedPlan code = {};
+};
 
 /// Gives each variable one value, and makes each assignment a copy into that.
 inline void gather_state(Subgraph& graph) {
@@ -64,7 +71,7 @@ inline Subgraph exported_graph(const Graph& model, const SessionOptions& options
     if (is_loop(node)) {
       refuse(": only a run can tell how often it goes round; convert the model with a fixed number of steps");
     } else if (node.outputs.empty() && node.operation.as<nodes::Assign>() == nullptr && !node.is_deferred) {
-      refuse(": this operator runs on the host only; cut it from the model, and do its work in the firmware");
+      problems.add(ErrorKind::unsupported, join(label_of(node), ": ", host_only));
     } else if (node.is_deferred && !reads([&](ValueId id) { return deferred[id]; })) {
       refuse(": its output's shape depends on values that only a run can tell; convert the model with fixed shapes");
     }

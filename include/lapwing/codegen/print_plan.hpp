@@ -1,26 +1,44 @@
 #pragma once
 // A plan as source text: its constant, and the arrays that it points to. It knows no operator.
 
-#include <charconv>
-#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "lapwing/codegen/listing.hpp"
 #include "lapwing/codegen/literals.hpp"
-#include "lapwing/codegen/task.hpp"
 
 namespace lapwing::detail::codegen {
 
 inline constexpr const char* host_only =
     "this operator runs on the host only; cut it from the model, and do its work in the firmware";
 
-inline std::string literal(double value) {
-  if (!std::isfinite(value)) return join("static_cast<double>(", literal(static_cast<float>(value)), ")");
-  char digits[32];
-  return {digits, std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific).ptr};
+/// An array of constant words.
+struct Blob {
+  std::string name;
+  std::vector<std::byte> bytes;
+};
+
+/// Padded to whole words, and at least one.
+inline Blob make_blob(const std::string& name, const void* data, Index bytes) {
+  Blob blob{name, {as<std::byte>(data), as<std::byte>(data) + bytes}};
+  blob.bytes.resize(to_size(round_up(larger<Index>(1, bytes), 4)));
+  return blob;
 }
+
+/// One plan as source text.
+struct PrintedPlan {
+  std::string definition = {};  ///< Constants at namespace scope.
+  std::vector<Blob> weights = {};
+  std::string packing = {};        ///< For the host: a statement that runs once, first.
+  Index table_bytes = 0;           ///< Of large constants in the definition.
+  std::string operator_type = {};  ///< The name of its struct in `ops::`.
+  std::string scratch = {};        ///< For the host: an expression for the bytes that it needs, if any.
+  std::string product = {};        ///< The name of the constant that has chosen product kernels, if any has.
+  cortex_m::Needs needs = {false, false, false, false};
+};
 
 class PlanPrinter {
  public:
@@ -28,7 +46,7 @@ class PlanPrinter {
   PlanPrinter(std::string name, const Step& step, bool is_host)
       : name_(std::move(name)), step_(step), is_host_(is_host) {}
 
-  Translation print(const Operation& operation, const Specs& node) {
+  PrintedPlan print(const Operation& operation, const Specs& node) {
     require_support(!step_.code.late_weights,
                     "its weights are computed at run time; convert the model with constant weights");
     const Listing listing = listing_of(operation, step_, node);
@@ -140,7 +158,7 @@ class PlanPrinter {
   const Step& step_;
   bool is_host_;
   Index arrays_ = 0;
-  Translation code_;
+  PrintedPlan code_;
 };
 
 }  // namespace lapwing::detail::codegen

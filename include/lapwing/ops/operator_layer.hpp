@@ -145,7 +145,7 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
   template <Element In, Element Out, std::same_as<InputView<In>>... More>
   Result<> apply(const InputView<In>& x, const OutputView<Out>& y, Scratch scratch, const More&... more) const {
-    return run_rows({0, any_number}, x, y, scratch, more...);
+    return run_part(Everything{}, x, y, scratch, more...);
   }
 
   /// Writes only some rows of an image, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
@@ -154,7 +154,7 @@ class OperatorLayer : public BackendLayer<Derived, B> {
     if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
       if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
       if (rows.begin < 0 || rows.end > y.shape().count({0, 2})) return wrong_shape("the rows lie outside the output");
-      if (!rows.empty()) return run_rows(rows, input_view(x), output_view(y), scratch);
+      if (!rows.empty()) return run_part(rows, input_view(x), output_view(y), scratch);
     }
     return {};
   }
@@ -193,6 +193,8 @@ class OperatorLayer : public BackendLayer<Derived, B> {
   }
 
  private:
+  struct Everything {};
+
   constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
 
   template <HeldOperand H>
@@ -200,26 +202,26 @@ class OperatorLayer : public BackendLayer<Derived, B> {
     if constexpr (requires { held.reset(); }) held.reset();
   }
 
-  /// All the work is shared among the threads if `rows` ends at `any_number`.
-  template <Element In, Element Out, class... More>
-  Result<> run_rows(Range rows, const InputView<In>& x, const OutputView<Out>& y, Scratch scratch,
+  /// `part` is a `Range` of units for the calling thread, or `Everything` for all threads.
+  template <class Part, Element In, Element Out, class... More>
+  Result<> run_part(Part part, const InputView<In>& x, const OutputView<Out>& y, Scratch scratch,
                     const More&... more) const {
     if (const Result<> checked = self().check(x); !checked) return checked;
     const auto with_held = [&](const Held&... held) {
       const Spec inputs[] = {spec_of(x), spec_of(more)..., held.spec()...};
       const DirectOperand operands[] = {pixels_of(x), pixels_of(more)..., held.operand()..., pixels_of(y)};
-      return run_case<CaseOf<Op, layer_case<Derived, In, Out>()>>(rows, inputs, spec_of(y), operands, scratch);
+      return run_case<CaseOf<Op, layer_case<Derived, In, Out>()>>(part, inputs, spec_of(y), operands, scratch);
     };
     return std::apply(with_held, held_);
   }
 
-  template <class Case, std::size_t Inputs>
-  Result<> run_case(Range rows, const Spec (&inputs)[Inputs], const Spec& output,
-                    const DirectOperand (&operands)[Inputs + 1], Scratch scratch) const {
+  template <class Case, class Part, std::size_t Inputs>
+  [[gnu::always_inline]] Result<> run_case([[maybe_unused]] Part part, const Spec (&inputs)[Inputs], const Spec& output,
+                                           const DirectOperand (&operands)[Inputs + 1], Scratch scratch) const {
     Index notes[Inputs] = {};
     const Specs node{.inputs = inputs,
                      .outputs = {&output, 1},
-                     .target = this->backend().target(),
+                     .target = Op::traits.multiplies ? this->backend().target() : Target{},
                      .packed = self().packed_data(),
                      .notes = notes};
     if (!case_fits<Case>(op_, node)) return unsupported_operand("this layer does not compute what it was told to");
@@ -236,15 +238,20 @@ class OperatorLayer : public BackendLayer<Derived, B> {
     Binding bindings[Inputs + 1];
     for (std::size_t index = 0; index <= Inputs; ++index) bindings[index] = operands[index].binding();
     const Tensors tensors{bindings, bindings + Inputs};
-    Violation violation;
-    if constexpr (requires { plan.check(tensors); }) violation = plan.check(tensors);
+    if constexpr (requires { plan.check(tensors); }) {
+      if (const Violation found = plan.check(tensors)) return Error{ErrorKind::invalid, found.rule};
+    }
+    const char* broken_rule = nullptr;
     const auto run = [&](const Slice& slice) {
       // Only a plan of one unit can return one, so no two threads write here.
-      if (const Violation found = run_slice(plan, this->backend(), tensors, slice)) violation = found;
+      if (const Violation found = run_slice(plan, this->backend(), tensors, slice)) broken_rule = found.rule;
     };
-    if (!violation && rows.end != any_number) run({rows, scratch.data()});
-    if (!violation && rows.end == any_number) share_out(this->backend(), work.load, scratch, run);
-    if (violation) return Error{ErrorKind::invalid, violation.rule};
+    if constexpr (std::same_as<Part, Everything>) {
+      share_out(this->backend(), work.load, scratch, run);
+    } else {
+      run({part, scratch.data()});
+    }
+    if (broken_rule != nullptr) return Error{ErrorKind::invalid, broken_rule};
     return {};
   }
 

@@ -156,10 +156,10 @@ constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingW
       input[0]};
 }
 
-/// For a plan whose `run` takes rows of images. Not inlined, so that a board has one copy for all its layers.
+/// For a plan whose `run` takes rows of images.
 template <class Plan, Backend B, Numeric T>
-[[gnu::noinline]] void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
-                                     const Range& rows) {
+void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
+                   const Range& rows) {
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
