@@ -11,6 +11,8 @@
 using test::contains;
 using test::Net;
 
+#include "lapwing/ops/reshape.hpp"
+
 namespace {
 
 long arena_of(Net& net, std::vector<std::string> flags = {}) {

@@ -13,6 +13,8 @@
 using namespace test::onnx;
 using test::contains;
 
+#include "lapwing/ops/gru.hpp"
+
 namespace {
 
 /// As PyTorch exports a convolution, a batch normalisation, a pooling and a linear layer.

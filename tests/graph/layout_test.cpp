@@ -8,7 +8,7 @@
 #include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/products.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
-#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/ops/deconvolution.hpp"
 #include "support/net.hpp"
 
 using namespace lapwing;
@@ -34,11 +34,11 @@ struct Layers {
   }
 
   ValueId conv(ValueId x, Index channels, Index taps = 1) {
-    return in_nhwc(nodes::Convolution{}, {x, constant({channels, taps, taps, b.shape(x)[1]}), constant({channels})});
+    return in_nhwc(ops::Convolution{}, {x, constant({channels, taps, taps, b.shape(x)[1]}), constant({channels})});
   }
 
   ValueId deconv(ValueId x, Index channels) {
-    return in_nhwc(nodes::Deconvolution{{.stride = {2, 2}}}, {x, constant({channels, 2, 2, b.shape(x)[1]})});
+    return in_nhwc(ops::Deconvolution{{.stride = {2, 2}}}, {x, constant({channels, 2, 2, b.shape(x)[1]})});
   }
 
   ValueId per_channel(ValueId x) { return constant(Shape{1, 1, 1}.with(0, b.shape(x)[1])); }
@@ -110,12 +110,12 @@ struct Layers {
       case 10: return mean(b, x, {axis}, keep);
       case 11: return reduce(b, Arithmetic::maximum, x, {axis}, keep);
       case 12: return softmax(b, x, axis);
-      case 13: return b.add(nodes::LayerNorm{1}, {x, constant({shape.channels()})});
+      case 13: return b.add(ops::LayerNorm{1}, {x, constant({shape.channels()})});
       case 14: return to_reals(b, permuted(convert(b, x, bytes)));
       case 15: return keep ? x : to_reals(b, arg_extreme(b, x, axis, random.one_in(2), ElementType::int32));
-      case 16: return b.add(nodes::Cumulate{.axis = axis}, {x});
+      case 16: return b.add(ops::Cumulate{.axis = axis}, {x});
       case 17: return extend(b, x, amounts, amounts, BorderRule::edge);
-      case 18: return keep ? relu(x) : b.add(nodes::Gather{axis}, {x, b.scalar(ElementType::int32, -1)});
+      case 18: return keep ? relu(x) : b.add(ops::Gather{axis}, {x, b.scalar(ElementType::int32, -1)});
       case 19: return shape.rank() == 4 && shape[1] % 2 == 0 ? shuffled(x, 2) : unary(b, Function::tanh, x);
       default: return permuted(x);
     }

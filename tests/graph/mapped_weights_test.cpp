@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "lapwing/formats/weights_file.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
 #include "lapwing/ops/binary.hpp"
+#include "lapwing/ops/convolution.hpp"
 #include "lapwing/ops/unary.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"
@@ -15,7 +15,7 @@
 
 TEST_CASE("weights are read from any address of a mapped file, and again after their pages have been released") {
   using namespace lapwing;
-  namespace nodes = detail::nodes;
+  namespace ops = detail::ops;
   constexpr Index side = 20;
   std::vector<float> weights(side * side);
   for (test::Random random{1}; float& weight : weights) weight = random.real(-1, 1);
@@ -28,8 +28,7 @@ TEST_CASE("weights are read from any address of a mapped file, and again after t
   const TensorSpec square{ElementType::float32, {side, side}};
   detail::Subgraph main{
       .values = {{"x", square}, {"w", square, {file.owner, &file.bytes[4097]}}, {"xw", square}, {"y", square}},
-      .nodes = {{"product", nodes::FullyConnected{.transposed = true}, {0, 1}, {2}},
-                {"sum", nodes::Binary{}, {2, 1}, {3}}},
+      .nodes = {{"product", ops::FullyConnected{.transposed = true}, {0, 1}, {2}}, {"sum", ops::Binary{}, {2, 1}, {3}}},
       .inputs = {0},
       .outputs = {3}};
   for (const bool adds : {false, true}) {

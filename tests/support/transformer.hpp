@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lapwing/core/short_float.hpp"
+#include "lapwing/ops/reshape.hpp"
 #include "support/onnx_writer.hpp"
 #include "support/random.hpp"
 

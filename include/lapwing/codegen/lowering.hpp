@@ -14,6 +14,7 @@
 #include "lapwing/codegen/print_plan.hpp"
 #include "lapwing/codegen/targets.hpp"
 #include "lapwing/firmware/digest.hpp"
+#include "lapwing/graph/variables.hpp"
 #include "lapwing/plan/board_arena.hpp"
 #include "lapwing/plan/compile.hpp"
 #include "lapwing/plan/link.hpp"
@@ -41,8 +42,8 @@ inline void gather_state(Subgraph& graph) {
   };
   for (Node& node : graph.nodes) {
     std::ranges::for_each(node.inputs, gather);
-    if (node.operation.as<nodes::Assign>() == nullptr) continue;
-    node = {graph.value(node.inputs[0]).name, nodes::Copy{}, {node.inputs[1]}, {node.inputs[0]}};
+    if (node.operation.as<ops::Assign>() == nullptr) continue;
+    node = {graph.value(node.inputs[0]).name, ops::Copy{}, {node.inputs[1]}, {node.inputs[0]}};
   }
   std::ranges::for_each(graph.outputs, gather);
   for (Value& value : graph.values) {
@@ -70,7 +71,7 @@ inline Subgraph exported_graph(const Graph& model, const SessionOptions& options
     const auto refuse = [&](const char* reason) { problems.add(ErrorKind::unsupported, label_of(node) + reason); };
     if (is_loop(node)) {
       refuse(": only a run can tell how often it goes round; convert the model with a fixed number of steps");
-    } else if (node.outputs.empty() && node.operation.as<nodes::Assign>() == nullptr && !node.is_deferred) {
+    } else if (node.outputs.empty() && node.operation.as<ops::Assign>() == nullptr && !node.is_deferred) {
       problems.add(ErrorKind::unsupported, join(label_of(node), ": ", host_only));
     } else if (node.is_deferred && !reads([&](ValueId id) { return deferred[id]; })) {
       refuse(": its output's shape depends on values that only a run can tell; convert the model with fixed shapes");
@@ -121,7 +122,7 @@ class Lowering {
       if (!graph.value(id).is_state()) continue;
       const Value& variable = variables[to_size(graph.value(id).variable)];
       contents[id].resize(to_size(variable.spec.bytes()));
-      nodes::start_variable(variable, contents[id].data());
+      start_variable(variable, contents[id].data());
     }
     return contents;
   }

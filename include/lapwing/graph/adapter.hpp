@@ -178,11 +178,8 @@ inline void set_work(Step& step, const Work& work) {
 inline void bind_closure(Step& step, Closure made) {
   step.code.closure = std::make_unique<const Closure>(std::move(made));
   const Closure& closure = *step.code.closure;
-  set_work(step, {closure.work, closure.pixels_per_unit, closure.pixelwise_inputs, closure.is_view,
-                  closure.joins_channels, closure.macs});
+  set_work(step, {.macs = closure.macs});
   step.kernel = {closure.kernel.c_str()};
-  step.packed_bytes = closure.packed_bytes;
-  step.packed = closure.packed;
 }
 
 /// Binds a node's step to the shapes that `infer_outputs` last gave. The first call with any work prepares the

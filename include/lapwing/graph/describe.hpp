@@ -144,7 +144,7 @@ inline Operator describe_movement(const Operation& operation, const Specs& node)
 
 /// `std::monostate` for a node that only the processor can run.
 inline Operator describe(const Operation& operation, const Preparation& preparation) {
-  if (operation.host() != nullptr) return operation.host()->describe(operation.held().get(), preparation);
+  if (operation.host() != nullptr) return {};
   const Specs node = specs_of(preparation);
   if (node.inputs.empty()) return {};
   const bool is_float = node.in().type == ElementType::float32;

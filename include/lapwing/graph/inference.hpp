@@ -11,11 +11,7 @@
 #include "lapwing/graph/evaluate.hpp"
 #include "lapwing/graph/fold_extents.hpp"
 #include "lapwing/graph/nodes/composite.hpp"
-#include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/nodes/custom.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 #include "lapwing/graph/storage_rules.hpp"
@@ -31,7 +27,7 @@ inline bool has_constant_outputs(const Subgraph& graph, const Node& node) {
 
 /// A quantisation or a dequantisation that may be part of an integer operator.
 inline bool is_fusible_conversion(const Node& node) {
-  const auto* convert = node.operation.as<nodes::Convert>();
+  const auto* convert = node.operation.as<ops::Convert>();
   return convert != nullptr && convert->is_fusible;
 }
 
@@ -210,7 +206,7 @@ class Inference final : public Assembler {
       const ValueId output = node.outputs[index];
       require(result != no_value, "output ", index, " is unknown to this operator");
       if (!can_stand_for(result, output, first_value)) {
-        add_node({node.name, nodes::Copy{}, {result}, {output}}, true);
+        add_node({node.name, ops::Copy{}, {result}, {output}}, true);
         continue;
       }
       graph_.value(output).spec = graph_.value(result).spec;

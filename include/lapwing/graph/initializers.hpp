@@ -42,7 +42,7 @@ inline void run_initializer(Subgraph graph, ModelContext& model, Budget& budget)
   Inference{graph, alone, budget}.infer_all();
   for (const Node& node : graph.nodes) {
     const auto input = [&](std::size_t index) -> const Value& { return graph.value(node.inputs[index]); };
-    if (is_one_of<nodes::Assign>(node) && input(1).constant) {
+    if (is_one_of<ops::Assign>(node) && input(1).constant) {
       model.variables[to_size(input(0).variable)].constant = input(1).constant;
     } else if (is_one_of<nodes::FillTable>(node) && input(0).constant && input(1).constant && input(2).constant) {
       require(input(0).spec == TensorSpec{ElementType::int32}, "the table's handle must be a resource");

@@ -75,31 +75,14 @@ class Operands {
     }
   }
 
-  std::vector<Index> integers(Index index, const char* /*role*/) const {
-    require_list(index);
-    const IntegerList list{{.type = in(index).type, .shape = in(index).shape, .constant = contents(index)}};
-    return {list.begin(), list.end()};
-  }
-
-  /// Refuses the node, and shows its operands.
-  [[noreturn]] void refuse(const Error& error) const {
-    fail(error.kind, error.message(), " (inputs: ", describe_inputs(), ")");
-  }
-
-  /// Unwraps the result of a shape rule, or refuses the node.
-  template <std::semiregular T>
-  T checked(const Result<T>& result) const {
-    if (!result) refuse(result.error());
-    return *result;
-  }
-
   void require_type(const TensorSpec& spec, ElementType type, const char* role) const {
     require(spec.type == type, role, " must be ", type, ", not ", spec.type);
   }
 
   /// Requires an output of the first input's type, and for 8-bit arithmetic valid quantisations on both.
   void require_numeric() const {
-    with_numeric(in(), [](auto /*type*/) {});
+    require_support(in().type == ElementType::float32 || is_byte(in().type), in().type,
+                    " tensors are unsupported in this operator");
     require_type(out(), in().type, "the output");
     if (in().type == ElementType::float32) return;
     levels(in());
@@ -128,24 +111,10 @@ class Operands {
     return visit(Type<qu8>{});
   }
 
-  /// The same, for `float` too.
-  template <std::invocable<Type<float>> Visit>
-  static auto with_numeric(const TensorSpec& spec, const Visit& visit) -> std::invoke_result_t<Visit, Type<float>> {
-    return spec.type == ElementType::float32 ? visit(Type<float>{}) : with_quantized(spec, visit);
-  }
-
  private:
   ValueId id(Index index) const { return node_->inputs[to_size(index)]; }
 
   const Value& value(Index index) const { return graph_->value(id(index)); }
-
-  std::string describe_inputs() const {
-    std::string text;
-    for (Index index = 0; index < input_count(); ++index) {
-      if (has(index)) text += (text.empty() ? "" : ", ") + to_string(in(index));
-    }
-    return text;
-  }
 
   Subgraph* graph_;
   const Node* node_;
@@ -161,14 +130,6 @@ class Preparation : public Operands {
   Rounding rounding() const { return rounding_; }
   Target target() const { return backend_->target(); }
   Budget& budget() const { return *budget_; }
-  Requantization requantization() const { return {in().quantization.view(), out().quantization.view(), rounding_}; }
-
-  /// The name in a profile of the kernel for `Job`.
-  template <class Job>
-  std::string kernel(const char* method = nullptr) const {
-    return backend_->provider<Job>() + (method == nullptr ? "" : join(" ", method));
-  }
-
   WeightStore& weight_store() const { return *packed_; }
 
   /// During a run, weights that are packed already are better than a format that would suit these shapes.

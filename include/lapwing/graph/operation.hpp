@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "lapwing/graph/operators.hpp"
 #include "lapwing/graph/step.hpp"
 #include "lapwing/ops/operator.hpp"
 
@@ -34,7 +33,6 @@ concept Definition = OperatorType<D> || HostDefinition<D>;
 struct HostMethods {
   void (*infer)(const void* definition, Operands& operands);
   Closure (*prepare)(const void* definition, Preparation& preparation);
-  Operator (*describe)(const void* definition, const Preparation& preparation);
 };
 
 /// Of a struct's own name, without its namespaces. An operator with a typed layer lies in that of its unit's
@@ -108,14 +106,7 @@ class Operation {
   template <HostDefinition D>
   static constexpr HostMethods host_methods{
       [](const void* held, Operands& operands) { static_cast<const D*>(held)->infer(operands); },
-      [](const void* held, Preparation& preparation) { return static_cast<const D*>(held)->prepare(preparation); },
-      []([[maybe_unused]] const void* held, [[maybe_unused]] const Preparation& preparation) -> Operator {
-        if constexpr (requires(const D& definition) { definition.describe(preparation); }) {
-          return static_cast<const D*>(held)->describe(preparation);
-        } else {
-          return {};
-        }
-      }};
+      [](const void* held, Preparation& preparation) { return static_cast<const D*>(held)->prepare(preparation); }};
 
   const void* kind_ = nullptr;
   Traits traits_;
@@ -123,10 +114,5 @@ class Operation {
   const HostMethods* host_ = nullptr;
   std::string (*host_name_)(const void*) = nullptr;
 };
-
-namespace ops {}
-namespace nodes {
-using namespace ops;
-}
 
 }  // namespace lapwing::detail

@@ -35,22 +35,10 @@ struct Call : Tensors {
 
 /// The work of a node that is no operator of ops/list.hpp: a user's function, or a region of a device.
 struct Closure {
-  Workload work = {};
-  std::function<void(const Call&)> run = {};
+  std::function<void(const Call&)> run = {};  ///< Does all of it, on the calling thread.
   std::string kernel = {};
-  Index pixels_per_unit = 0;
-  unsigned pixelwise_inputs = 0;
-  bool is_view = false;
-  bool joins_channels = false;
   std::int64_t macs = 0;
-  Index packed_bytes = 0;
-  const void* packed = nullptr;
-  std::function<void(const Call&)> begin = {};
 };
-
-namespace nodes {
-using Step = Closure;
-}
 
 /// One case of an operator, on untyped memory. Those that it does not need are null.
 struct PlanMethods {
@@ -144,15 +132,11 @@ struct Step {
   }
 
   /// Whether `begin` has anything to do: it packs weights that arrive at run time, and checks values.
-  bool has_begin() const {
-    if (!has_run()) return false;
-    return code.closure ? static_cast<bool>(code.closure->begin) : code.late_weights || code.methods->check != nullptr;
-  }
+  bool has_begin() const { return has_run() && !code.closure && (code.late_weights || code.methods->check != nullptr); }
 
   /// To be called once in each run, before the slices.
   void begin(const Call& call) const {
     if (!has_begin()) return;
-    if (code.closure) return code.closure->begin(call);
     if (LateWeights* late = code.late_weights.get()) {
       for (Index input = 0; input < late->node.input_count(); ++input) {
         if (includes(late->inputs, input)) late->operands[to_size(input)].constant = call.input(input);

@@ -3,10 +3,11 @@
 // check.
 
 #include "lapwing/graph/graph.hpp"
-#include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/copy.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/ops/block_product.hpp"
+#include "lapwing/ops/cast.hpp"
+#include "lapwing/ops/convert.hpp"
+#include "lapwing/ops/copy.hpp"
+#include "lapwing/ops/reshape.hpp"
 
 namespace lapwing::detail {
 
@@ -16,7 +17,7 @@ inline void check_storage(const Subgraph& graph, const Node& node) {
       if (id == no_value) continue;
       const TensorSpec& spec = graph.value(id).spec;
       if (!is_sub_byte(spec.type) && !spec.quantization.is_blocked()) continue;
-      if (is_one_of<nodes::Cast, nodes::Convert, nodes::Copy, nodes::Reshape>(node)) return;
+      if (is_one_of<ops::Cast, ops::Convert, ops::Copy, ops::Reshape>(node)) return;
       if (is_one_of<ops::BlockGather, ops::BlockProduct>(node) && spec.quantization.empty()) continue;
       require_support(!is_sub_byte(spec.type), spec.type, " tensors are unsupported in this operator");
       fail(ErrorKind::unsupported, "scales in blocks are unsupported in this operator");

@@ -13,8 +13,4 @@ inline void start_variable(const Value& variable, std::byte* state) {
   std::copy_n(variable.constant.get(), variable.spec.bytes(), state);
 }
 
-namespace nodes {
-using detail::start_variable;
-}
-
 }  // namespace lapwing::detail

@@ -141,7 +141,7 @@ struct OnDevice {
   std::string name() const { return step->info().device; }
   static void infer(Operands& /*node*/) {}
 
-  Step prepare(Preparation& /*node*/) const {
+  Closure prepare(Preparation& /*node*/) const {
     return {.run = [step = step](const Call& call) { step->run(call); }, .kernel = name(), .macs = step->info().macs};
   }
 };

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lapwing/backends/float_mode.hpp"
+#include "lapwing/graph/variables.hpp"
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/session/deferred.hpp"
 #include "lapwing/session/folded_entry.hpp"
@@ -127,7 +128,7 @@ class Engine final : public EngineInterface {
 
   void reset() override {
     for (std::size_t index = 0; const Value& variable : environment_.model.variables)
-      nodes::start_variable(variable, environment_.variables[index++].data());
+      start_variable(variable, environment_.variables[index++].data());
     if (has_arena()) clear_feedback();
   }
 

@@ -57,7 +57,7 @@ inline void describe_input(Value& input, ValueId id, const Uses& uses) {
       channels_last = reorders ? type == "NHWC2NCHW" : op->has_channels_last() || type == "Int8ResizeNearest";
     if (mentions(type, {"Conv"}) && weights.rank() > 2) {
       const Index per_group = weights[op->has_channels_last() ? weights.rank() - 1 : 1];
-      const Index groups = clamped<Index>(op->integer("group", 1), 0, nodes::most_window_pixels);
+      const Index groups = clamped<Index>(op->integer("group", 1), 0, most_window_pixels);
       return describe_image(input, weights.rank(), channels_last == true,
                             type.ends_with("Transpose") ? weights[0] : per_group * groups);
     }

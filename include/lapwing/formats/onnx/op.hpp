@@ -127,7 +127,7 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A result in the type that it has in the model. A next operator that widens it gets it unrounded.
 inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
-  return b.type(x) == type ? x : b.add(nodes::Cast{.is_implied = is_short_real(type)}, {x}, type);
+  return b.type(x) == type ? x : b.add(ops::Cast{.is_implied = is_short_real(type)}, {x}, type);
 }
 
 /// An empty tensor counts as absent: what a loop stacks from no trip may not know its type.

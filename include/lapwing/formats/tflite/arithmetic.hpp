@@ -26,7 +26,7 @@ inline Operation kernel_arithmetic(Source& op, Arithmetic arithmetic, Clamp limi
   const bool is_quantized = has_scale(x) || has_scale(op.input(1).spec) || has_scale(op.output().spec);
   if ((x.type == ElementType::float32 && facts_of(arithmetic).has_float_kernel) ||
       (element_bytes(x.type) == 1 && is_quantized && facts_of(arithmetic).has_byte_kernel))
-    return nodes::Binary{arithmetic, limits};
+    return ops::Binary{arithmetic, limits};
   return op.as(paired, arithmetic, limits);
 }
 
@@ -75,7 +75,7 @@ inline Operation activation(Source& op, const Activation& function) {
 
 inline Operation softmax_layer(Source& op) {
   if (op.input().spec.type == op.output().spec.type && op.input().spec.type != ElementType::int16)
-    return nodes::Softmax{op.real(0)};
+    return ops::Softmax{op.real(0)};
   return op.as(
       +[](Builder& b, float beta) {
         return is_int16(b, b.input()) ? int16_softmax(b, b.input(), b.declared(), beta)
@@ -136,7 +136,7 @@ inline ValueId place_of_extreme(Builder& b, bool largest) {
 inline ValueId cumulative_sum(Builder& b, bool exclusive, bool backwards) {
   const ValueId x = b.input();
   const bool is_quantized = has_levels(b.spec(x));
-  const nodes::Cumulate sum{Arithmetic::add, b.axis(x, b.integer(b.input(1))), exclusive, backwards};
+  const ops::Cumulate sum{Arithmetic::add, b.axis(x, b.integer(b.input(1))), exclusive, backwards};
   return convert(b, b.add(sum, {is_quantized ? to_reals(b, x) : x}), b.declared());
 }
 
@@ -165,7 +165,7 @@ inline ValueId complex_parts(Builder& b, ValueId x) {
   require_support(b.type(x) == ElementType::complex64, "it takes only complex64");
   Integers extents = extents_of(b.shape(x));
   extents.push_back(2);
-  return b.add(nodes::Reinterpret{ElementType::float32, shape_from(extents)}, {x});
+  return b.add(ops::Reinterpret{ElementType::float32, shape_from(extents)}, {x});
 }
 
 inline ValueId complex_part(Builder& b, Index part) { return pick(b, complex_parts(b, b.input()), -1, part); }
@@ -187,7 +187,7 @@ inline ValueId real_fourier_2d(Builder& b) {
   ValueId bins = fourier(b, pad(b, b.input(), none, more), true);
   if (lengths[0] > 1) bins = move_axis(b, fourier(b, move_axis(b, bins, -3, -2), false), -3, -2);
   const Shape parts = b.shape(bins);
-  return b.add(nodes::Reinterpret{ElementType::complex64, shape_from({parts.begin(), parts.end() - 1})}, {bins});
+  return b.add(ops::Reinterpret{ElementType::complex64, shape_from({parts.begin(), parts.end() - 1})}, {bins});
 }
 
 }  // namespace lapwing::detail::tflite

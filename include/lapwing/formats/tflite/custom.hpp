@@ -148,7 +148,7 @@ inline ValueId deconvolution_with_bias(Builder& b, std::vector<std::byte> option
   };
   const Extent2d total{crop(1, stride.height), crop(2, stride.width)};
   const Padding padding{total.height / 2, total.width / 2, ceil_div(total.height, 2), ceil_div(total.width, 2)};
-  return b.add(nodes::Deconvolution{{.stride = stride, .padding = padding}}, b.inputs());
+  return b.add(ops::Deconvolution{{.stride = stride, .padding = padding}}, b.inputs());
 }
 
 struct SuppliedCustom {

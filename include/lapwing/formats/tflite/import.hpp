@@ -242,7 +242,7 @@ class Importer {
       Value bytes{graph.value(id).name + "/bytes", graph.value(id).spec};
       bytes.spec.type = addressable_type(bytes.spec.type);
       const ValueId stored = std::exchange(id, graph.add(bytes));
-      graph.nodes.push_back({bytes.name, nodes::Cast{}, {stored}, {id}});
+      graph.nodes.push_back({bytes.name, ops::Cast{}, {stored}, {id}});
     }
   }
 

@@ -10,7 +10,8 @@
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/int16.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
-#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/ops/deconvolution.hpp"
+#include "lapwing/ops/resize.hpp"
 #include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::tflite {
@@ -36,7 +37,7 @@ inline ValueId hybrid_weights(Builder& b, Index input) {
   require(has_scale(spec), "weights of type ", spec.type, " have no scale");
   if (spec.type != ElementType::uint8) return weights;
   spec.quantization.zero_points = std::vector<std::int32_t>(spec.quantization.scales.size());
-  return b.add(nodes::Reinterpret{ElementType::int8, spec.shape}, {weights},
+  return b.add(ops::Reinterpret{ElementType::int8, spec.shape}, {weights},
                Format{ElementType::int8, spec.quantization});
 }
 
@@ -60,7 +61,7 @@ inline ValueId widening_dense(Builder& b, ops::FullyConnected layer) {
 inline Operation dense_layer(Source& op) {
   require_support(op.options.scalar<std::uint8_t>(1) == 0, "shuffled weights are unsupported");
   require_support(op.options.bytes(5).empty(), "quant_spec is unsupported");
-  const nodes::FullyConnected layer{op.flag(2), op.activation(0)};
+  const ops::FullyConnected layer{op.flag(2), op.activation(0)};
   if (is_hybrid(op)) return op.as(hybrid_dense, layer);
   const bool widens = element_bytes(op.input().spec.type) == 1 && op.output().spec.type == ElementType::int16;
   return widens ? op.as(widening_dense, layer) : Operation{layer};
@@ -104,7 +105,7 @@ inline void put_input_first(Source& op) {
 
 inline Operation deconvolution_2d(Source& op) {
   put_input_first(op);
-  const nodes::Deconvolution layer{op.window(), op.activation(3)};
+  const ops::Deconvolution layer{op.window(), op.activation(3)};
   const bool states_int32_sums = tensor_type(op.options.scalar<std::uint8_t>(4)).type == ElementType::int32;
   if (states_int32_sums && op.input().spec.type == ElementType::int16) return op.as(deconvolution_in_32_bits, layer);
   return is_hybrid(op) ? op.as(hybrid_deconvolution, layer) : Operation{layer};
@@ -155,32 +156,32 @@ inline ValueId batch_matmul(Builder& b, bool swaps_left, bool swaps_right) {
 }
 
 /// For the types that the kernels lack. Integers that have no scale are levels with a step of 1.
-inline ValueId other_pool(Builder& b, nodes::Pool2d pool) {
+inline ValueId other_pool(Builder& b, ops::Pool2d pool) {
   if (has_scale(b.spec(b.input())) || has_scale(b.declared())) return int16_pool(b, b.input(), pool, b.declared());
   const ValueId x = relabel(b, b.input(), {{1}, {0}});
   return is_int16(b, x) ? int16_pool(b, x, pool, b.spec(x)) : b.add(pool, {x});
 }
 
-inline nodes::Pool2d pool_of(const Source& op, Pooling pooling) {
+inline ops::Pool2d pool_of(const Source& op, Pooling pooling) {
   const WindowOptions window = op.window();
   return {pooling, {op.pair(3), window.stride}, window.padding, op.activation(5)};
 }
 
 inline Operation pool_2d(Source& op, Pooling pooling) {
-  const nodes::Pool2d pool = pool_of(op, pooling);
+  const ops::Pool2d pool = pool_of(op, pooling);
   const TensorSpec& x = op.input().spec;
   const bool has_kernel =
       is_real(x.type) || (element_bytes(x.type) == 1 && (has_scale(x) || has_scale(op.output().spec)));
   return has_kernel ? Operation{pool} : op.as(other_pool, pool);
 }
 
-inline ValueId l2_pool(Builder& b, nodes::Pool2d pool) {
+inline ValueId l2_pool(Builder& b, ops::Pool2d pool) {
   const Clamp limits = std::exchange(pool.clamp, {});
   return clamp(b, unary(b, Function::sqrt, b.add(pool, {multiply(b, b.input(), b.input())})), limits);
 }
 
 /// Nearest neighbours of any type are moved as bytes. Levels of 16 bits are interpolated as floats.
-inline ValueId other_resize(Builder& b, nodes::Resize resize) {
+inline ValueId other_resize(Builder& b, ops::Resize resize) {
   const TensorSpec x = b.spec(b.input());
   if (resize.interpolation == Interpolation::bilinear) {
     const ValueId reals = b.add(resize, {cast(b, b.input(), ElementType::float32), b.input(1)});
@@ -188,18 +189,18 @@ inline ValueId other_resize(Builder& b, nodes::Resize resize) {
   }
   require(x.shape.rank() == 4, "the input needs 4 axes, not the shape ", x.shape);
   const Format plain{ElementType::int8, {{1}, {0}}};
-  const ValueId bytes = b.add(nodes::Reinterpret{plain.type, x.shape.with(3, x.pixel_bytes())}, {b.input()}, plain);
+  const ValueId bytes = b.add(ops::Reinterpret{plain.type, x.shape.with(3, x.pixel_bytes())}, {b.input()}, plain);
   const ValueId moved = b.add(resize, {bytes, b.input(1)});
-  return b.add(nodes::Reinterpret{x.type, b.shape(moved).with(3, x.shape[3])}, {moved}, x);
+  return b.add(ops::Reinterpret{x.type, b.shape(moved).with(3, x.shape[3])}, {moved}, x);
 }
 
 inline Operation resize_2d(Source& op, Interpolation interpolation, int corners_field) {
   const bool corners = op.flag(corners_field);
   const bool half_pixel = op.flag(corners_field + 1);
   require_support(!(corners && half_pixel), "align_corners together with half_pixel_centers is unsupported");
-  const nodes::Resize resize{interpolation, corners      ? Alignment::corners
-                                            : half_pixel ? Alignment::half_pixel
-                                                         : Alignment::origin};
+  const ops::Resize resize{interpolation, corners      ? Alignment::corners
+                                          : half_pixel ? Alignment::half_pixel
+                                                       : Alignment::origin};
   const TensorSpec& x = op.input().spec;
   const bool has_kernel = x.type == ElementType::float32 || (element_bytes(x.type) == 1 && has_scale(x));
   return has_kernel ? Operation{resize} : op.as(other_resize, resize);

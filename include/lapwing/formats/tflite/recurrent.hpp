@@ -53,10 +53,10 @@ inline ValueId run_sequence(Builder& b, const RecurrentLayer& layer, ValueId fro
   const ValueId steps = is_single ? unsqueeze(b, from_input, {0}) : move_axis(b, from_input, time_axis, 0);
   Values state;
   for (const ValueId variable : variables)
-    state.push_back(reshape(b, b.add(nodes::Copy{}, {variable}), {b.shape(steps)[1], -1}));
+    state.push_back(reshape(b, b.add(ops::Copy{}, {variable}), {b.shape(steps)[1], -1}));
   const Values results = unroll_sequence(b, steps, state, backwards, step);
   for (std::size_t i = 0; i < variables.size(); ++i)
-    b.add_with_outputs(0, nodes::Assign{}, {variables[i], results[i + 1]});
+    b.add_with_outputs(0, ops::Assign{}, {variables[i], results[i + 1]});
   return is_single ? squeeze(b, results[0], {0}) : move_axis(b, results[0], 0, time_axis);
 }
 
@@ -180,12 +180,12 @@ inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
   };
   const bool is_real = is_float32(b, x);
   const ValueId newest = is_real ? dense(b, x, hybrid_weights(b, 1))
-                                 : requantize(b.add(nodes::FullyConnected{}, {x, b.input(1)}, ElementType::int32),
+                                 : requantize(b.add(ops::FullyConnected{}, {x, b.input(1)}, ElementType::int32),
                                               step_of(x) * step_of(b.input(1)), b.spec(variable));
   const Shape history{b.shape(x)[0], memory[0], memory[1]};
-  const ValueId older = slice(b, reshape(b, b.add(nodes::Copy{}, {variable}), history), 2, 1, memory[1] - 1);
+  const ValueId older = slice(b, reshape(b, b.add(ops::Copy{}, {variable}), history), 2, 1, memory[1] - 1);
   const ValueId state = concatenate(b, {older, unsqueeze(b, newest, {2})}, 2);
-  b.add_with_outputs(0, nodes::Assign{}, {variable, state});
+  b.add_with_outputs(0, ops::Assign{}, {variable, state});
   const auto number = [&](ValueId value) {
     if (is_real) return to_reals(b, value);
     return with_number(b, Arithmetic::subtract, cast(b, value, ElementType::int32),

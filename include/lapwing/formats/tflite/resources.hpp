@@ -37,14 +37,12 @@ inline void describe_variable(Source& op, const TensorSpec& spec) {
 
 inline Operation read_variable(Source& op) {
   describe_variable(op, op.output().spec);
-  return op.as(+[](Builder& b) { return b.add(nodes::Copy{}, {b.state(b.integer(b.input()))}, b.declared()); });
+  return op.as(+[](Builder& b) { return b.add(ops::Copy{}, {b.state(b.integer(b.input()))}, b.declared()); });
 }
 
 inline Operation assign_variable(Source& op) {
   describe_variable(op, op.input(1).spec);
-  return op.as(+[](Builder& b) {
-    b.add_with_outputs(0, nodes::Assign{}, {b.state(b.integer(b.input())), b.input(1)});
-  });
+  return op.as(+[](Builder& b) { b.add_with_outputs(0, ops::Assign{}, {b.state(b.integer(b.input())), b.input(1)}); });
 }
 
 inline ValueId find_in_table(Builder& b) { return look_up(b, table_of(b, b.input()), b.input(1), b.input(2)); }

@@ -13,15 +13,15 @@ namespace lapwing::detail::tflite {
 /// The new shape is the second input if that is a vector; else it is among the options, or only on the output.
 inline Operation reshape_layer(Source& op) {
   Values& inputs = op.node.inputs;
-  if (inputs.empty() || inputs.size() > 2) return nodes::Reshape{};
-  if (inputs.size() == 2 && inputs[1] != no_value && op.input(1).spec.shape.rank() == 1) return nodes::Reshape{};
+  if (inputs.empty() || inputs.size() > 2) return ops::Reshape{};
+  if (inputs.size() == 2 && inputs[1] != no_value && op.input(1).spec.shape.rank() == 1) return ops::Reshape{};
   const Shape& claimed = op.output().spec.shape;
   std::vector<std::int64_t> extents(claimed.begin(), claimed.end());
   if (op.options.has(0)) extents = op.options.vector<std::int32_t, std::int64_t>(0);
   // Old converters wrote [0] for a scalar.
   if (extents == std::vector<std::int64_t>{0}) extents.clear();
   inputs = {inputs[0], add_vector(op.graph, op.node.name + "/shape", extents)};
-  return nodes::Reshape{};
+  return ops::Reshape{};
 }
 
 /// The inputs, with the output's levels.
@@ -32,7 +32,7 @@ inline Values rescaled_inputs(Builder& b) {
     const TensorSpec own = b.spec(part);
     if (own.type != output.type || own.quantization.view() == output.quantization.view()) continue;
     part = element_bytes(own.type) <= 2 && has_scale(own) && has_scale(output)
-               ? b.add(nodes::Convert{.through_float = true}, {part}, output)
+               ? b.add(ops::Convert{.through_float = true}, {part}, output)
                : relabel(b, part, output.quantization);
   }
   return parts;
@@ -147,7 +147,7 @@ inline ValueId mirror_pad(Builder& b, bool symmetric) {
 inline Extent2d blocks_of(Builder& b) {
   const Integers blocks = b.integers(b.input(1));
   require(std::ssize(blocks) + 2 == b.rank(b.input()) && (blocks.size() == 1 || blocks.size() == 2) &&
-              (std::ranges::min)(blocks) > 0 && (std::ranges::max)(blocks) <= nodes::most_window_pixels,
+              (std::ranges::min)(blocks) > 0 && (std::ranges::max)(blocks) <= most_window_pixels,
           "the blocks do not fit ", b.shape(b.input()));
   return {blocks[0], blocks.size() == 2 ? blocks[1] : 1};
 }
@@ -220,7 +220,7 @@ inline ValueId bitcast(Builder& b) {
   Integers extents = extents_of(b.shape(b.input()));
   if (from > to) extents.push_back(from / to);
   if (from < to && !extents.empty()) extents.pop_back();
-  return b.add(nodes::Reinterpret{b.declared().type, shape_from(extents)}, {b.input()});
+  return b.add(ops::Reinterpret{b.declared().type, shape_from(extents)}, {b.input()});
 }
 
 }  // namespace lapwing::detail::tflite

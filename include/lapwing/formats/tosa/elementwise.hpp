@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "lapwing/formats/tosa/use.hpp"
+#include "lapwing/ops/rescale.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -62,9 +63,9 @@ inline ValueId multiply(Builder& b, const Use& use) {
 
 inline ValueId power(Builder& b, const Use& /*use*/) {
   constexpr double most = (std::numeric_limits<double>::max)();
-  ValueId x = b.add(nodes::Bounded{0, most, "each base must be finite and not negative"}, {b.input(0)});
-  x = b.add(nodes::Bounded{-most, most, "each exponent must be finite"}, {x, b.input(1)});
-  x = b.add(nodes::Bounded{std::numeric_limits<double>::denorm_min(), most, "a base of 0 needs a positive exponent"},
+  ValueId x = b.add(ops::Bounded{0, most, "each base must be finite and not negative"}, {b.input(0)});
+  x = b.add(ops::Bounded{-most, most, "each exponent must be finite"}, {x, b.input(1)});
+  x = b.add(ops::Bounded{std::numeric_limits<double>::denorm_min(), most, "a base of 0 needs a positive exponent"},
             {x, compose::pairwise(b, Arithmetic::maximum, x, b.input(1))});
   return compose::pairwise(b, Arithmetic::power, x, b.input(1));
 }
@@ -130,7 +131,7 @@ inline ValueId table(Builder& b, const Use& use) {
   const bool is_byte = use.in().type == "INT8";
   const Index size = is_byte ? 256 : 513;
   require(use.in(1).shape.count() == size, unpredictable, "the table needs ", size, " entries");
-  if (!is_byte) return b.add(nodes::InterpolatedTable{}, {b.input(0), b.input(1)}, ElementType::int32);
+  if (!is_byte) return b.add(ops::InterpolatedTable{}, {b.input(0), b.input(1)}, ElementType::int32);
   const auto entry = [entries = use.in(1).integers()](std::int32_t level) { return entries[to_size(level + 128)]; };
   return compose::tabulate(b, "table", b.input(), ElementType::int8, entry);
 }
@@ -151,7 +152,7 @@ template <Arithmetic P>
 ValueId reduced(Builder& b, const Use& use) {
   if (use.ignores_nan()) return extreme_number(b, P, b.input(), use.number("axis"));
   if (!is_integer(use.in().stored)) return compose::reduce(b, P, b.input(), {use.number("axis")}, true);
-  return b.add(nodes::ExactFold{P, use.number("axis")}, {b.input()});
+  return b.add(ops::ExactFold{P, use.number("axis")}, {b.input()});
 }
 
 inline Shape arg_max_rule(const Use& use) {
@@ -167,7 +168,7 @@ inline ValueId arg_max(Builder& b, const Use& use) {
   if (use.ignores_nan())
     x = compose::pairwise(b, Arithmetic::equal, x, extreme_number(b, Arithmetic::maximum, x, axis));
   // It counts a NaN as the largest.
-  return compose::cast(b, compose::squeeze(b, b.add(nodes::TopPlaces{axis}, {x}), {axis}), ElementType::int32);
+  return compose::cast(b, compose::squeeze(b, b.add(ops::TopPlaces{axis}, {x}), {axis}), ElementType::int32);
 }
 
 }  // namespace lapwing::detail::tosa

@@ -10,6 +10,7 @@
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/graph/compose/rescale.hpp"
+#include "lapwing/ops/resize.hpp"
 
 namespace lapwing::detail::tosa {
 
@@ -29,7 +30,7 @@ inline ValueId pool_on_kernels(Builder& b, const Use& use, Pooling pooling, Valu
 }
 
 inline ValueId pool_in_loop(Builder& b, const Use& use, Arithmetic arithmetic, ValueId x) {
-  nodes::WindowFold fold = window_fold(use, use.list("kernel"));
+  ops::WindowFold fold = window_fold(use, use.list("kernel"));
   fold.arithmetic = arithmetic;
   fold.skips_nan = use.ignores_nan();
   return compose::reshape(b, b.add(fold, {as_volume(b, x)}), use.out().shape);
@@ -43,7 +44,7 @@ inline ValueId max_pool(Builder& b, const Use& use) {
 
 /// How many pixels of the input each pixel of one output image averages.
 inline std::vector<std::int64_t> pool_counts(const Use& use) {
-  const nodes::WindowFold fold = window_fold(use, use.list("kernel"));
+  const ops::WindowFold fold = window_fold(use, use.list("kernel"));
   std::vector<std::int64_t> counts;
   for (Index y = 0; y < fold.axes[1].output; ++y) {
     for (Index x = 0; x < fold.axes[2].output; ++x)
@@ -76,7 +77,7 @@ inline ValueId integer_average(Builder& b, const Use& use) {
   } else {
     const ValueId wide =
         compose::with_number(b, Arithmetic::subtract, compose::cast(b, x, ElementType::int64), use.scalar(1));
-    sums = b.add(nodes::Bounded{INT32_MIN, INT32_MAX, "each sum must fit INT32"},
+    sums = b.add(ops::Bounded{INT32_MIN, INT32_MAX, "each sum must fit INT32"},
                  {pool_in_loop(b, use, Arithmetic::add, wide)});
   }
   std::vector<std::int64_t> counts = pool_counts(use);

@@ -188,13 +188,13 @@ class Importer {
     for (ValueId& id : node.inputs) {
       if (!graph.value(id).is_state()) continue;
       const ValueId variable = std::exchange(id, stand_in(id));
-      graph.nodes.push_back({node.name, nodes::Copy{}, {variable}, {id}});
+      graph.nodes.push_back({node.name, ops::Copy{}, {variable}, {id}});
     }
     std::vector<Node> writes;
     for (ValueId& id : node.outputs) {
       if (!graph.value(id).is_state()) continue;
       const ValueId variable = std::exchange(id, stand_in(id));
-      writes.push_back({node.name, nodes::Assign{}, {variable, id}});
+      writes.push_back({node.name, ops::Assign{}, {variable, id}});
     }
     graph.nodes.push_back(std::move(node));
     graph.nodes.insert(graph.nodes.end(), writes.begin(), writes.end());

@@ -38,9 +38,9 @@ inline Shape pad_rule(const Use& use) {
 
 inline ValueId pad(Builder& b, const Use& use) {
   // Padding with zeros can become part of a convolution.
-  if (use.in().type == "INT8") return b.add(nodes::Pad{}, {with_zero_point(b, b.input(), use.scalar(2)), b.input(1)});
+  if (use.in().type == "INT8") return b.add(ops::Pad{}, {with_zero_point(b, b.input(), use.scalar(2)), b.input(1)});
   const bool is_zero = use.in(2).real() == 0 && !std::signbit(use.in(2).real());
-  return b.add(nodes::Pad{}, {b.input(), b.input(1), is_zero ? no_value : b.input(2)});
+  return b.add(ops::Pad{}, {b.input(), b.input(1), is_zero ? no_value : b.input(2)});
 }
 
 inline Shape reshape_rule(const Use& use) {
@@ -93,7 +93,7 @@ inline Shape transpose_rule(const Use& use) {
   for (const Index axis : order) {
     expect(axis < use.in().rank() && std::ranges::count(order, axis) == 1, "perms must name each axis once");
   }
-  return nodes::Transpose{shape_from(order)}.applied_to(use.in().shape);
+  return ops::Transpose{shape_from(order)}.applied_to(use.in().shape);
 }
 
 inline ValueId transpose(Builder& b, const Use& use) { return compose::transpose(b, b.input(), use.list("perms")); }
@@ -107,7 +107,7 @@ inline ValueId checked_indices(Builder& b, const Use& use, bool is_distinct) {
   const Index last = use.in().shape[1] - 1;
   const char* rule =
       is_distinct ? "each index must lie within its axis, and occur once" : "each index must lie within its axis";
-  return b.add(nodes::Bounded{0, static_cast<double>(last), rule, is_distinct}, {b.input(1)});
+  return b.add(ops::Bounded{0, static_cast<double>(last), rule, is_distinct}, {b.input(1)});
 }
 
 inline ValueId gather(Builder& b, const Use& use) {
@@ -121,8 +121,8 @@ inline Shape scatter_rule(const Use& use) {
 
 inline ValueId scatter(Builder& b, const Use& use) {
   const Shape& shape = use.in().shape;
-  const ValueId rows = b.add(nodes::Locate{{shape[0], shape[1]}, 1}, {checked_indices(b, use, true)});
-  return compose::reshape(b, b.add(nodes::Scatter{}, {compose::flatten(b, b.input(), 2), rows, b.input(2)}), shape);
+  const ValueId rows = b.add(ops::Locate{{shape[0], shape[1]}, 1}, {checked_indices(b, use, true)});
+  return compose::reshape(b, b.add(ops::Scatter{}, {compose::flatten(b, b.input(), 2), rows, b.input(2)}), shape);
 }
 
 }  // namespace lapwing::detail::tosa

@@ -11,6 +11,7 @@
 
 #include "lapwing/formats/tosa/use.hpp"
 #include "lapwing/graph/compose/products.hpp"
+#include "lapwing/ops/deconvolution.hpp"
 #include "lapwing/ops/window_fold.hpp"
 
 namespace lapwing::detail::tosa {
@@ -87,7 +88,7 @@ inline ValueId sum_products(Builder& b, const Use& use, const Products& products
   return exact(b, Arithmetic::add, sums, compose::reshape(b, bias, b.shape(bias).extended_to(b.rank(sums))));
 }
 
-/// With axes of extent 1 after the first, up to the five that `nodes::WindowFold` takes.
+/// With axes of extent 1 after the first, up to the five that `ops::WindowFold` takes.
 inline ValueId as_volume(Builder& b, ValueId x) {
   Integers extents = compose::extents_of(b.shape(x));
   extents.insert(extents.begin() + 1, 5 - extents.size(), 1);
@@ -116,8 +117,8 @@ inline Shape windowed_shape(const Use& use, const Integers& taps, Index channels
   return shape;
 }
 
-inline nodes::WindowFold window_fold(const Use& use, const Integers& taps) {
-  nodes::WindowFold fold;
+inline ops::WindowFold window_fold(const Use& use, const Integers& taps) {
+  ops::WindowFold fold;
   for (std::size_t axis = 0; const compose::AxisWindow& along : checked_windows(use)) {
     fold.axes[3 - taps.size() + axis] = {use.out().shape[static_cast<Index>(axis) + 1], taps[axis], along.stride,
                                          along.dilation, along.before};
@@ -160,7 +161,7 @@ inline Shape depthwise_rule(const Use& use) {
 inline ValueId depthwise_on_kernels(Builder& b, const Use& use, const Values& operands,
                                     const std::optional<Format>& format) {
   const std::vector<compose::AxisWindow> windows = checked_windows(use);
-  return b.add(nodes::Convolution{compose::window_of(windows[0], windows[1]), true}, operands, format);
+  return b.add(ops::Convolution{compose::window_of(windows[0], windows[1]), true}, operands, format);
 }
 
 inline ValueId depthwise(Builder& b, const Use& use) {
@@ -201,10 +202,10 @@ inline ValueId transposed(Builder& b, const Use& use) {
   const auto on_kernels = [&](ValueId x, ValueId weights, ValueId bias, const std::optional<Format>& format) {
     if (pad[0] > 0 || pad[2] > 0 || pad[1] >= stride[0] || pad[3] >= stride[1])
       return compose::spread_convolution(b, x, weights, bias, crops, format);
-    return b.add(nodes::Deconvolution{compose::cropping_window_of(crops[0], crops[1])}, {x, weights, bias}, format);
+    return b.add(ops::Deconvolution{compose::cropping_window_of(crops[0], crops[1])}, {x, weights, bias}, format);
   };
   const auto as_loop = [&](ValueId x, ValueId weights) {
-    nodes::WindowFold fold;
+    ops::WindowFold fold;
     for (const std::size_t axis : {0U, 1U}) {
       weights = compose::reverse(b, weights, static_cast<Index>(axis) + 1);
       fold.axes[axis + 1] = {.output = use.out().shape[static_cast<Index>(axis) + 1],
@@ -231,7 +232,7 @@ inline Shape matrix_rule(const Use& use) {
 /// `x` is [batch][rows][depth], and `weights` [batch][columns][depth].
 inline ValueId rows_by_columns(Builder& b, ValueId x, ValueId weights) {
   const Shape right = b.shape(weights);
-  nodes::WindowFold fold;
+  ops::WindowFold fold;
   fold.axes[2].output = b.shape(x)[1];
   return b.add(fold, {as_volume(b, x), compose::reshape(b, weights, {right[0], right[1], 1, 1, 1, right[2]})});
 }
@@ -256,7 +257,7 @@ inline ValueId fully_connected(Builder& b, const Use& use) {
   return sum_products(b, use,
                       {use.in().shape.channels(),
                        [&](ValueId x, ValueId weights, ValueId bias, const std::optional<Format>& format) {
-                         return b.add(nodes::FullyConnected{true}, {x, weights, bias}, format);
+                         return b.add(ops::FullyConnected{true}, {x, weights, bias}, format);
                        },
                        [&](ValueId x, ValueId weights) {
                          return rows_by_columns(b, compose::unsqueeze(b, x, {0}), compose::unsqueeze(b, weights, {0}));

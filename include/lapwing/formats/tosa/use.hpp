@@ -9,7 +9,6 @@
 #include "lapwing/formats/tosa/document.hpp"
 #include "lapwing/formats/tosa/options.hpp"
 #include "lapwing/graph/compose/arithmetic.hpp"
-#include "lapwing/graph/nodes/exact.hpp"
 #include "lapwing/ops/bounded.hpp"
 
 namespace lapwing::detail::tosa {

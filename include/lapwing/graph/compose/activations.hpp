@@ -2,6 +2,7 @@
 // Activations with parameters, and softmax, for composites to call.
 
 #include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/ops/softmax.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -37,7 +38,7 @@ inline ValueId swish(Builder& b, ValueId x, double alpha) {
 
 /// Of real numbers of any width.
 inline ValueId softmax(Builder& b, ValueId x, Index axis, float beta = 1) {
-  const ValueId shares = b.add(nodes::Softmax{beta}, {move_axis(b, to_reals(b, x), axis, -1)});
+  const ValueId shares = b.add(ops::Softmax{beta}, {move_axis(b, to_reals(b, x), axis, -1)});
   return cast(b, move_axis(b, shares, -1, axis), b.type(x));
 }
 

@@ -7,12 +7,11 @@
 #include <span>
 
 #include "lapwing/graph/compose/shapes.hpp"
-#include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/convert.hpp"
-#include "lapwing/graph/nodes/reduce.hpp"
 #include "lapwing/ops/activation.hpp"
+#include "lapwing/ops/arg_max.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/cast.hpp"
+#include "lapwing/ops/convert.hpp"
 #include "lapwing/ops/layer_norm.hpp"
 #include "lapwing/ops/reduce.hpp"
 #include "lapwing/ops/select.hpp"
@@ -25,13 +24,13 @@ inline bool is_float32(const Builder& b, ValueId x) { return b.type(x) == Elemen
 
 /// The stored numbers as another type, with no scale.
 inline ValueId cast(Builder& b, ValueId x, ElementType type) {
-  return b.type(x) == type && b.quantization(x).empty() ? x : b.add(nodes::Cast{}, {x}, type);
+  return b.type(x) == type && b.quantization(x).empty() ? x : b.add(ops::Cast{}, {x}, type);
 }
 
 /// The real values as float32. An absent value stays so.
 inline ValueId to_reals(Builder& b, ValueId x) {
   if (x == no_value) return x;
-  return has_scale(b.element_spec(x)) ? b.add(nodes::Convert{}, {x}, ElementType::float32)
+  return has_scale(b.element_spec(x)) ? b.add(ops::Convert{}, {x}, ElementType::float32)
                                       : cast(b, x, ElementType::float32);
 }
 
@@ -39,7 +38,7 @@ inline ValueId to_reals(Builder& b, ValueId x) {
 inline ValueId convert(Builder& b, ValueId x, const Format& format) {
   if (b.type(x) == format.type && b.quantization(x) == format.quantization) return x;
   if (format.quantization.empty()) return cast(b, has_scale(b.element_spec(x)) ? to_reals(b, x) : x, format.type);
-  return b.add(nodes::Convert{}, {has_scale(b.element_spec(x)) ? x : to_reals(b, x)}, format);
+  return b.add(ops::Convert{}, {has_scale(b.element_spec(x)) ? x : to_reals(b, x)}, format);
 }
 
 /// On the stored numbers, whatever scales they have.
@@ -97,7 +96,7 @@ inline ValueId mean_of_all(Builder& b, const Values& operands) {
 }
 
 inline ValueId select(Builder& b, ValueId condition, ValueId if_true, ValueId if_false) {
-  return b.add(nodes::Select{}, {condition, if_true, if_false}, b.element_spec(if_true));
+  return b.add(ops::Select{}, {condition, if_true, if_false}, b.element_spec(if_true));
 }
 
 /// On the stored numbers, whatever scale they have.
@@ -147,14 +146,14 @@ inline ValueId drop_axes(Builder& b, ValueId x, const Integers& axes) { return a
 /// The sum, product, minimum or maximum of the stored numbers. With no axis listed, nothing is reduced.
 inline ValueId reduce(Builder& b, Arithmetic arithmetic, ValueId x, const Integers& axes, bool keep_axes) {
   if (is_float32(b, x) && arithmetic == Arithmetic::add && !b.is_empty(x))
-    return b.add(nodes::Mean{keep_axes, false}, {x, b.list(axes)});
-  const ValueId reduced = b.add(nodes::Reduce{arithmetic, axis_set_of(axes, b.rank(x))}, {x});
+    return b.add(ops::Mean{keep_axes, false}, {x, b.list(axes)});
+  const ValueId reduced = b.add(ops::Reduce{arithmetic, axis_set_of(axes, b.rank(x))}, {x});
   return keep_axes ? reduced : drop_axes(b, reduced, axes);
 }
 
 /// Of the stored numbers. That of integers is rounded towards zero.
 inline ValueId mean(Builder& b, ValueId x, const Integers& axes, bool keep_axes) {
-  if (is_float32(b, x) && !b.is_empty(x)) return b.add(nodes::Mean{keep_axes}, {x, b.list(axes)});
+  if (is_float32(b, x) && !b.is_empty(x)) return b.add(ops::Mean{keep_axes}, {x, b.list(axes)});
   const ValueId wide = cast(b, x, is_real(b.type(x)) ? ElementType::float64 : ElementType::int64);
   const ValueId sum = reduce(b, Arithmetic::add, wide, axes, keep_axes);
   const Index terms = b.shape(x).count() / larger<Index>(1, b.shape(sum).count());
@@ -165,8 +164,8 @@ inline ValueId mean(Builder& b, ValueId x, const Integers& axes, bool keep_axes)
 inline ValueId arg_extreme(Builder& b, ValueId x, Index axis, bool largest, ElementType type) {
   axis = b.axis(x, axis);
   if (largest && (is_float32(b, x) || b.type(x) == ElementType::int8 || b.type(x) == ElementType::uint8))
-    return b.add(nodes::ArgMax{}, {x, b.list(Integers{axis})}, type);
-  return cast(b, squeeze(b, b.add(nodes::TopPlaces{axis, 1, largest}, {x}), {axis}), type);
+    return b.add(ops::ArgMax{}, {x, b.list(Integers{axis})}, type);
+  return cast(b, squeeze(b, b.add(ops::TopPlaces{axis, 1, largest}, {x}), {axis}), type);
 }
 
 }  // namespace lapwing::detail::compose

@@ -8,7 +8,7 @@
 
 namespace lapwing::detail::compose {
 
-inline constexpr nodes::Convert fusible_conversion{.through_float = true, .ties_to_even = true, .is_fusible = true};
+inline constexpr ops::Convert fusible_conversion{.through_float = true, .ties_to_even = true, .is_fusible = true};
 
 /// From a level of one kind of byte to the level of the same rank in another.
 constexpr std::int32_t level_shift(ElementType from, ElementType to) {

@@ -20,12 +20,12 @@ inline ValueId as_indices(Builder& b, ValueId x) {
 }
 
 inline ValueId gather(Builder& b, ValueId x, ValueId indices, Index axis, Index batch_axes = 0) {
-  return b.add(nodes::Gather{b.axis(x, axis), batch_axes}, {x, as_indices(b, indices)});
+  return b.add(ops::Gather{b.axis(x, axis), batch_axes}, {x, as_indices(b, indices)});
 }
 
 /// Each index replaces one coordinate of its own position.
 inline ValueId gather_elements(Builder& b, ValueId x, ValueId indices, Index axis) {
-  const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
+  const ValueId offsets = b.add(ops::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
   return gather(b, flat(b, x), offsets, 0);
 }
 
@@ -33,7 +33,7 @@ inline ValueId gather_elements(Builder& b, ValueId x, ValueId indices, Index axi
 inline ValueId locate_blocks(Builder& b, const Shape& shape, ValueId indices, Index batch_axes) {
   const Index depth = batch_axes + b.shape(indices).channels();
   require(batch_axes >= 0 && depth <= shape.rank(), "indices of shape ", b.shape(indices), " do not fit ", shape);
-  return b.add(nodes::Locate{shape_from({shape.begin(), to_size(depth)}), {}, batch_axes}, {as_indices(b, indices)});
+  return b.add(ops::Locate{shape_from({shape.begin(), to_size(depth)}), {}, batch_axes}, {as_indices(b, indices)});
 }
 
 inline ValueId gather_nd(Builder& b, ValueId x, ValueId indices, Index batch_axes = 0) {
@@ -62,18 +62,18 @@ inline ValueId scatter_nd(Builder& b, ValueId x, ValueId indices, ValueId update
     offsets = b.list(starts);
     rows = reshape(b, rows, {b.shape(rows)[0] / run, b.shape(rows)[1] * run});
   }
-  return reshape(b, b.add(nodes::Scatter{arithmetic}, {rows, offsets, updates}), b.shape(x));
+  return reshape(b, b.add(ops::Scatter{arithmetic}, {rows, offsets, updates}), b.shape(x));
 }
 
 inline ValueId scatter_elements(Builder& b, ValueId x, ValueId indices, ValueId updates, Index axis,
                                 std::optional<Arithmetic> arithmetic = {}) {
-  const ValueId offsets = b.add(nodes::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
-  return reshape(b, b.add(nodes::Scatter{arithmetic}, {flatten(b, x, b.rank(x)), offsets, updates}), b.shape(x));
+  const ValueId offsets = b.add(ops::Locate{b.shape(x), b.axis(x, axis)}, {as_indices(b, indices)});
+  return reshape(b, b.add(ops::Scatter{arithmetic}, {flatten(b, x, b.rank(x)), offsets, updates}), b.shape(x));
 }
 
 /// The values, then their int64 places.
 inline Values top_k(Builder& b, ValueId x, Index count, Index axis, bool largest = true) {
-  const ValueId places = b.add(nodes::TopPlaces{b.axis(x, axis), count, largest}, {x});
+  const ValueId places = b.add(ops::TopPlaces{b.axis(x, axis), count, largest}, {x});
   return {gather_elements(b, x, places, axis), places};
 }
 

@@ -42,7 +42,7 @@ inline ValueId widening_fully_connected(Builder& b, const Values& operands, ops:
   return requantize_sums(b, sums, factor, format, limits);
 }
 
-inline ValueId int16_pool(Builder& b, ValueId x, const nodes::Pool2d& pool, const Format& format) {
+inline ValueId int16_pool(Builder& b, ValueId x, const ops::Pool2d& pool, const Format& format) {
   check_window_size(pool.window, pool.padding).value();
   const Shape input = b.shape(x);
   place_pool(input, pool.window, pool.padding).value();

@@ -40,7 +40,7 @@ inline ValueId requantize_sums(Builder& b, ValueId sums, double factor, const Fo
 }
 
 /// A mean, or a sum, with the division folded into the multiplier.
-inline ValueId mean_of_levels(Builder& b, ValueId x, const Integers& axes, nodes::Mean mean, const Format& format) {
+inline ValueId mean_of_levels(Builder& b, ValueId x, const Integers& axes, ops::Mean mean, const Format& format) {
   if (element_bytes(b.type(x)) == 1) return b.add(mean, {x, b.list(axes)}, format);
   const Scale input{b.spec(x)};
   const ValueId sums = reduce(b, Arithmetic::add, cast(b, x, ElementType::int64), axes, mean.keep_axes);

@@ -38,10 +38,10 @@ inline Index add_generator(std::vector<Value>& variables, const std::string& nam
 inline ValueId fresh_noise(Builder& b, const TensorSpec& spec, const Distribution& distribution, std::string_view name,
                            Index generator) {
   const ValueId state = b.state(generator);
-  const ValueId draws = b.add(nodes::Copy{}, {state});
+  const ValueId draws = b.add(ops::Copy{}, {state});
   const std::uint64_t key = split_mix(key_of(name), b.model().seed);
   const ValueId noise = b.add(ops::Noise{distribution, key, spec.type, spec.shape}, {draws}, spec);
-  b.add_with_outputs(0, nodes::Assign{}, {state, plus(b, draws, 1)});
+  b.add_with_outputs(0, ops::Assign{}, {state, plus(b, draws, 1)});
   return noise;
 }
 

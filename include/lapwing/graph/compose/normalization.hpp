@@ -46,7 +46,7 @@ inline Moments moments(Builder& b, ValueId x, const Integers& axes, double epsil
 }
 
 /// Over an axis and all those after it. The scale and the shift broadcast, and may be absent.
-inline ValueId standardized(Builder& b, ValueId x, Index axis, const nodes::LayerNorm& layer, ValueId scale = no_value,
+inline ValueId standardized(Builder& b, ValueId x, Index axis, const ops::LayerNorm& layer, ValueId scale = no_value,
                             ValueId shift = no_value) {
   const Dims shape = b.dims(x);
   const Dims normalized = shape.part({axis, shape.rank()});

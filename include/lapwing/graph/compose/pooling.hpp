@@ -55,7 +55,7 @@ inline ValueId fold_windows(Builder& b, Arithmetic arithmetic, ValueId x, std::s
   const Shape input = b.shape(x);
   check_pool(input, axes);
   const Integers added = axes.size() == 1 ? Integers{1, 2} : axes.size() == 2 ? Integers{1} : Integers{};
-  nodes::WindowFold fold{.arithmetic = arithmetic};
+  ops::WindowFold fold{.arithmetic = arithmetic};
   for (Index axis = 1; const PoolAxis& along : axes) {
     const AxisWindow& window = along.window;
     fold.axes[added.size() + to_size(axis - 1)] = {along.places(input[axis]), along.taps, window.stride,
@@ -73,7 +73,7 @@ inline ValueId pool(Builder& b, Pooling pooling, ValueId x, std::span<const Pool
     const bool is_line = axes.size() == 1;
     const PoolAxis down = is_line ? PoolAxis{} : axes[0];
     const WindowOptions options = window_of(down.window, axes.back().window);
-    const nodes::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
+    const ops::Pool2d layer{pooling, {{down.taps, axes.back().taps}, options.stride}, options.padding};
     return is_line ? squeeze(b, b.add(layer, {unsqueeze(b, x, {1})}), {1}) : b.add(layer, {x});
   }
   if (pooling == Pooling::maximum) return relabel(b, fold_windows(b, Arithmetic::maximum, x, axes), input.quantization);

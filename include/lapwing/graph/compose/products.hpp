@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "lapwing/graph/compose/arithmetic.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/nodes/deconvolution.hpp"
+#include "lapwing/ops/convolution.hpp"
 #include "lapwing/ops/fourier.hpp"
 #include "lapwing/ops/matmul.hpp"
 #include "lapwing/ops/window_fold.hpp"
@@ -13,7 +12,7 @@
 namespace lapwing::detail::compose {
 
 /// Floats with quantised weights keep those as bytes where they can.
-inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId bias, const nodes::FullyConnected& layer,
+inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId bias, const ops::FullyConnected& layer,
                                const std::optional<Format>& format = {}) {
   if (!is_float32(b, x) || is_float32(b, weights)) return b.add(layer, {x, weights, bias}, format);
   const TensorQuantization levels = b.quantization(weights);
@@ -49,7 +48,7 @@ inline ValueId wide_product(Builder& b, ValueId x, ValueId lines) {
   const bool is_shared = b.shape(lines).count() == columns * depth;
   const ValueId right =
       is_shared ? cast(b, lines, wide) : broadcast_to(b, cast(b, lines, wide), with_batch(columns, depth));
-  nodes::WindowFold fold;
+  ops::WindowFold fold;
   fold.axes[1].output = rows;
   const ValueId sums = b.add(fold, {reshape(b, left, {batch.count(), 1, rows, 1, depth}),
                                     reshape(b, right, {is_shared ? 1 : batch.count(), columns, 1, 1, 1, depth})});
@@ -95,8 +94,8 @@ struct AxisWindow {
 
   /// Pads so that the stride alone relates input and output. Any odd pixel goes at the end, or with `lower` the start.
   void pad_same(Index extent, Index taps, bool lower = false) {
-    require(stride > 0 && dilation > 0 && larger(stride, dilation) <= nodes::most_window_pixels,
-            "strides and dilations must be from 1 to ", nodes::most_window_pixels);
+    require(stride > 0 && dilation > 0 && larger(stride, dilation) <= most_window_pixels,
+            "strides and dilations must be from 1 to ", most_window_pixels);
     const Index total = larger<Index>(0, (ceil_div(extent, stride) - 1) * stride + (taps - 1) * dilation + 1 - extent);
     before = (total + (lower ? 1 : 0)) / 2;
     after = total - before;
@@ -126,7 +125,7 @@ inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
   require(b.rank(x) == axes + 2 && b.rank(weights) == axes + 2, "an input of shape ", b.shape(x),
           " and weights of shape ", b.shape(weights), " do not fit a window of ", axes, " axes");
   require_support(axes >= 1 && axes <= 3, "convolution over ", axes, " axes is unsupported");
-  if (axes == 2) return b.add(nodes::Convolution{window_of(window[0], window[1])}, {x, weights, bias}, format);
+  if (axes == 2) return b.add(ops::Convolution{window_of(window[0], window[1])}, {x, weights, bias}, format);
   if (axes == 1) {
     const AxisWindow flat[] = {{}, window[0]};
     const ValueId taps = relabel(b, unsqueeze(b, weights, {1}), b.quantization(weights));
@@ -151,7 +150,7 @@ inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
 }
 
 /// A transposed convolution as a plain one over an input with zeros spread through it. That wastes most products, so it
-/// is for what `nodes::Deconvolution` lacks: 3 axes, and some crops. Here `before` and `after` crop the output, or
+/// is for what `ops::Deconvolution` lacks: 3 axes, and some crops. Here `before` and `after` crop the output, or
 /// extend it if they are negative.
 inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueId bias, std::vector<AxisWindow> window,
                                   const std::optional<Format>& format = {}) {
@@ -161,8 +160,8 @@ inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueI
   Integers before(to_size(b.rank(x)));
   Integers after = before;
   for (Index axis = 1; AxisWindow & along : window) {
-    require(along.stride > 0 && along.dilation > 0 && larger(along.stride, along.dilation) <= nodes::most_window_pixels,
-            "strides and dilations must be from 1 to ", nodes::most_window_pixels);
+    require(along.stride > 0 && along.dilation > 0 && larger(along.stride, along.dilation) <= most_window_pixels,
+            "strides and dilations must be from 1 to ", most_window_pixels);
     x = spread(b, x, axis, along.stride - 1);
     weights = reverse(b, weights, axis);
     const Index reach = (b.shape(weights)[axis] - 1) * along.dilation;

@@ -313,7 +313,7 @@ inline ValueId collect_proposals(Builder& b, const Values& level_rois, const Val
   const ValueId scores = concatenate(b, level_scores, 0);
   require(b.shape(rois) == Shape{b.shape(scores).count(), 5}, "RoIs of shape ", b.shape(rois),
           " do not fit scores of shape ", b.shape(scores));
-  return b.add(nodes::Gather{}, {rois, b.list(best_places(reals_in(b, scores), most))});
+  return b.add(ops::Gather{}, {rois, b.list(best_places(reals_in(b, scores), most))});
 }
 
 struct Pyramid {
@@ -340,7 +340,7 @@ inline Values distribute_proposals(Builder& b, ValueId rois, const Pyramid& pyra
   Values results;
   Integers places(to_size(shape[0]));
   for (Index place = 0; const Integers& rows : levels) {
-    results.push_back(b.add(nodes::Gather{}, {rois, b.list(rows)}));
+    results.push_back(b.add(ops::Gather{}, {rois, b.list(rows)}));
     for (const Index row : rows) places[to_size(row)] = place++;
   }
   results.push_back(cast(b, b.list(places), ElementType::int32));

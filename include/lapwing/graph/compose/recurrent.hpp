@@ -67,7 +67,7 @@ struct LstmCell {
       ValueId sum = sums[to_size(places[which])];
       if (peepholes[which] != no_value) sum = add(b, sum, multiply(b, cell, peepholes[which]));
       if (norm_scales[which] != no_value)
-        sum = b.add(nodes::LayerNorm{1e-8F}, {sum, norm_scales[which], norm_shifts[which]});
+        sum = b.add(ops::LayerNorm{1e-8F}, {sum, norm_scales[which], norm_shifts[which]});
       return (which == update ? update_function : gate_function)(b, clamp(b, sum, sum_clip));
     };
     const auto rest_of = [&](ValueId share) { return subtract(b, b.scalar(b.type(share), 1), share); };

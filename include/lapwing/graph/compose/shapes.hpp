@@ -8,9 +8,12 @@
 
 #include "lapwing/graph/builder.hpp"
 #include "lapwing/graph/compose/slice.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/ops/border.hpp"
+#include "lapwing/ops/concatenate.hpp"
+#include "lapwing/ops/copy.hpp"
 #include "lapwing/ops/gather.hpp"
+#include "lapwing/ops/pad.hpp"
+#include "lapwing/ops/reshape.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -33,7 +36,7 @@ inline Integers reversed_axes(Index rank) {
 
 /// One extent may be -1.
 inline ValueId reshape(Builder& b, ValueId x, const Dims& dims) {
-  return dims == b.dims(x) ? x : b.add(nodes::Reshape{}, {x, b.list(dims)});
+  return dims == b.dims(x) ? x : b.add(ops::Reshape{}, {x, b.list(dims)});
 }
 
 /// As a vector.
@@ -53,7 +56,7 @@ inline ValueId flatten(Builder& b, ValueId x, Index axis) {
 
 /// The same bytes under another quantisation, or none.
 inline ValueId relabel(Builder& b, ValueId x, const TensorQuantization& levels) {
-  return b.quantization(x) == levels ? x : b.add(nodes::Copy{}, {x}, Format{b.type(x), levels});
+  return b.quantization(x) == levels ? x : b.add(ops::Copy{}, {x}, Format{b.type(x), levels});
 }
 
 inline AxisSet axis_set_of(std::span<const Index> axes, Index rank) {
@@ -91,7 +94,7 @@ inline ValueId transpose(Builder& b, ValueId x, Integers order) {
   TensorSpec result = b.element_spec(x);
   if (result.quantization.is_per_channel())
     result.quantization.axis = std::ranges::find(order, result.quantization.axis) - order.begin();
-  return b.add(nodes::Transpose{shape_from(order)}, {x}, result);
+  return b.add(ops::Transpose{shape_from(order)}, {x}, result);
 }
 
 /// Takes one axis to another place, and keeps the order of the rest.
@@ -142,7 +145,7 @@ inline Values split_evenly(Builder& b, ValueId x, Index axis, Index parts) {
 
 inline ValueId concatenate(Builder& b, const Values& parts, Index axis) {
   require(!parts.empty(), "it needs an input");
-  return b.add(nodes::Concatenate{axis}, parts);
+  return b.add(ops::Concatenate{axis}, parts);
 }
 
 /// Along a new axis.
@@ -192,7 +195,7 @@ inline ValueId pad(Builder& b, ValueId x, const Integers& before, const Integers
     pairs.insert(pairs.end(), {before[to_size(axis)] - first - (first < 0 ? 0 : excess),
                                after[to_size(axis)] - last - (first < 0 ? excess : 0)});
   }
-  return std::ranges::count(pairs, 0) == std::ssize(pairs) ? x : b.add(nodes::Pad{}, {x, b.list(pairs), filler});
+  return std::ranges::count(pairs, 0) == std::ssize(pairs) ? x : b.add(ops::Pad{}, {x, b.list(pairs), filler});
 }
 
 /// What lies past the ends of `a b c`.
@@ -208,7 +211,7 @@ inline ValueId extend(Builder& b, ValueId x, const Integers& before, const Integ
       for (Index i = 0; i < places.size(); ++i)
         as<std::int32_t>(bytes)[i] = static_cast<std::int32_t>(place_within(places.begin + i, shape[axis], border));
     });
-    x = b.add(nodes::Gather{axis}, {x, sources});
+    x = b.add(ops::Gather{axis}, {x, sources});
   }
   return x;
 }

@@ -29,7 +29,7 @@ struct Composite {
   std::string name() const { return operator_name; }
   // It is expanded before either could be called.
   [[noreturn]] static void infer(Operands& /*node*/) { throw NeedsRunTimeValue{}; }
-  [[noreturn]] static Step prepare(Preparation& /*node*/) { throw NeedsRunTimeValue{}; }
+  [[noreturn]] static Closure prepare(Preparation& /*node*/) { throw NeedsRunTimeValue{}; }
 };
 
 /// A composite that calls `expand(builder, attributes...)`, which either finishes the builder or returns the results.

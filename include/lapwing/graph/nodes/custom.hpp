@@ -35,7 +35,7 @@ struct Custom {
     for (Index index = 0; index < node.output_count(); ++index) node.out(index).shape = shapes[to_size(index)];
   }
 
-  Step prepare(Preparation& node) const {
+  Closure prepare(Preparation& node) const {
     struct Operand {
       std::vector<TensorSpec> specs;
       std::vector<AnyView> views = {};

@@ -17,7 +17,7 @@ struct Unsupported {
 
   std::string name() const { return operator_name; }
   [[noreturn]] void infer(Operands& /*node*/) const { fail(ErrorKind::unsupported, reason); }
-  [[noreturn]] Step prepare(Preparation& /*node*/) const { fail(ErrorKind::unsupported, reason); }
+  [[noreturn]] Closure prepare(Preparation& /*node*/) const { fail(ErrorKind::unsupported, reason); }
 };
 
 }  // namespace lapwing::detail::nodes

@@ -20,7 +20,7 @@ class AttentionFinder : Expressions {
     if (const auto* whole = graph.made_by<ops::Attention>(output)) return reader.read_in_place(b, *whole, node.inputs);
     if (!reader.is_product(output) || graph.made_by<ops::MatMul>(output)->factor != 1) return no_value;
     const ValueId shares = reader.same_matrices(node.inputs[0]);
-    const auto* softmax = graph.made_by<nodes::Softmax>(shares);
+    const auto* softmax = graph.made_by<ops::Softmax>(shares);
     if (softmax == nullptr || softmax->beta != 1 || !graph.is_private(shares)) return no_value;
     const ValueId logits = graph.operand(shares);
     if (!graph.is_private(logits) || b.rank(logits) < 2) return no_value;
@@ -53,7 +53,7 @@ class AttentionFinder : Expressions {
     for (Index steps = 0; steps < most_steps; ++steps) {
       if (const Line line = line_of({operand.value}); takes_scales && line.term == 0)
         operand = {line.value, operand.order, operand.factor * line.factor};
-      const auto* transpose = graph().made_by<nodes::Transpose>(operand.value);
+      const auto* transpose = graph().made_by<ops::Transpose>(operand.value);
       if (transpose == nullptr) break;
       const Index added = 4 - transpose->order.rank();
       Shape order;
@@ -78,7 +78,7 @@ class AttentionFinder : Expressions {
 
   /// Looks through a reshape of the axes before the last two, as between [batch * heads] and [batch][heads].
   ValueId same_matrices(ValueId id) const {
-    if (graph().made_by<nodes::Reshape>(id) == nullptr || !graph().is_private(id)) return id;
+    if (graph().made_by<ops::Reshape>(id) == nullptr || !graph().is_private(id)) return id;
     const Dims from = values().dims(graph().operand(id));
     const Dims to = values().dims(id);
     const bool keeps = smaller(from.rank(), to.rank()) >= 2 && std::equal(from.end() - 2, from.end(), to.end() - 2);

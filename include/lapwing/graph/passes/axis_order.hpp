@@ -7,6 +7,7 @@
 
 #include "lapwing/graph/dim.hpp"
 #include "lapwing/ops/mean.hpp"
+#include "lapwing/ops/reshape.hpp"
 
 namespace lapwing::detail {
 

@@ -30,13 +30,13 @@ class Expressions {
 
   /// Whether a value is the result of this float arithmetic, with no activation.
   bool is(Arithmetic arithmetic, ValueId id) const {
-    const auto* binary = graph_.made_by<nodes::Binary>(id);
+    const auto* binary = graph_.made_by<ops::Binary>(id);
     return binary != nullptr && binary->arithmetic == arithmetic && binary->clamp == Clamp{} &&
            compose::is_float32(b_, id);
   }
 
   bool is(Function function, ValueId id) const {
-    const auto* unary = graph_.made_by<nodes::Unary>(id);
+    const auto* unary = graph_.made_by<ops::Unary>(id);
     return unary != nullptr && unary->activation.function == function && unary->activation.clamp == Clamp{} &&
            compose::is_float32(b_, id);
   }
@@ -53,7 +53,7 @@ class Expressions {
 
   /// One node of arithmetic with a number, before any activation that it has.
   std::optional<Line> step_of(ValueId id) const {
-    const auto* binary = graph_.made_by<nodes::Binary>(id);
+    const auto* binary = graph_.made_by<ops::Binary>(id);
     if (binary == nullptr || !compose::is_float32(b_, id)) return {};
     const auto [left, right] = sides(id);
     const bool is_last = number(right).has_value();
@@ -73,14 +73,14 @@ class Expressions {
   Line line_of(Line line) const {
     for (Index steps = 0; steps < most_steps && graph_.is_private(line.value); ++steps) {
       const std::optional<Line> step = step_of(line.value);
-      if (!step || graph_.made_by<nodes::Binary>(line.value)->clamp != Clamp{}) break;
+      if (!step || graph_.made_by<ops::Binary>(line.value)->clamp != Clamp{}) break;
       line = {step->value, line.factor * step->factor, line.factor * step->term + line.term};
     }
     return line;
   }
 
   ValueId without_reshapes(ValueId id) const {
-    for (Index steps = 0; steps < most_steps && graph_.made_by<nodes::Reshape>(id) != nullptr; ++steps)
+    for (Index steps = 0; steps < most_steps && graph_.made_by<ops::Reshape>(id) != nullptr; ++steps)
       id = graph_.operand(id);
     return id;
   }

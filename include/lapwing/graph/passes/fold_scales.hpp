@@ -10,9 +10,6 @@
 
 #include "lapwing/graph/attributes.hpp"
 #include "lapwing/graph/constants.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/nodes/deconvolution.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/passes/prune.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/unary.hpp"
@@ -31,10 +28,10 @@ class ScaleFolding {
       const ValueId output = node.outputs[0];
       if (graph_.value(output).spec.type != ElementType::float32) continue;
       Origin origin{&node, &node};
-      if (node.operation.as<nodes::Reshape>() != nullptr) {
+      if (node.operation.as<ops::Reshape>() != nullptr) {
         const bool keeps_channels = shape(node.inputs[0]).channels() == shape(output).channels();
         origin.layer = keeps_channels ? origins_[node.inputs[0]].layer : nullptr;
-      } else if (node.operation.as<nodes::Binary>() != nullptr) {
+      } else if (node.operation.as<ops::Binary>() != nullptr) {
         origin = absorb(node);
       }
       if (readers_[output] == 1) origins_[output] = origin;
@@ -75,8 +72,8 @@ class ScaleFolding {
     if (!layer.operation.traits().is_filter || attributes_of(layer.operation).clamp != Clamp{}) return false;
     const Operands operands{graph_, layer};
     if (!is_real(operands.in(weights_input).type)) return false;
-    const auto* known_bias = operands.constant<float>(nodes::bias_input);
-    if (known_bias == nullptr && operands.has(nodes::bias_input)) return false;
+    const auto* known_bias = operands.constant<float>(bias_input);
+    if (known_bias == nullptr && operands.has(bias_input)) return false;
     const std::size_t channels = to_size(shape(node.outputs[0]).channels().fixed());
     std::vector<float> bias(channels);
     if (known_bias != nullptr) std::copy_n(known_bias, channels, bias.begin());
@@ -86,14 +83,14 @@ class ScaleFolding {
     layer.operation = then_clamped(layer.operation, node.operation.as<ops::Binary>()->clamp);
     layer.inputs.resize(larger(layer.inputs.size(), to_size(factors_input + 1)), no_value);
     budget_.charge(2 * std::ssize(bias) * bytes_of<float>);
-    layer.inputs[nodes::bias_input] = add_vector(graph_, layer.name + "/bias", bias);
+    layer.inputs[bias_input] = add_vector(graph_, layer.name + "/bias", bias);
     layer.inputs[factors_input] = add_vector(graph_, layer.name + "/factors", factors);
     return true;
   }
 
   /// Applies a node to `factor * x + bias`, which is its operand on `side`. False if the result has no such form.
   bool apply(const Node& node, std::size_t side, std::vector<float>& factors, std::vector<float>& bias) const {
-    const Arithmetic arithmetic = node.operation.as<nodes::Binary>()->arithmetic;
+    const Arithmetic arithmetic = node.operation.as<ops::Binary>()->arithmetic;
     const Value& operand = graph_.value(node.inputs[1 - side]);
     for (std::size_t channel = 0; channel < bias.size(); ++channel) {
       const float number = as<float>(operand.constant.get())[operand.spec.shape.count() == 1 ? 0 : channel];

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/ops/copy.hpp"
 
 namespace lapwing::detail {
 
@@ -15,7 +15,7 @@ inline void forward_state(Subgraph& graph) {
   PerValue<Index> readers = count_readers(graph);
   for (Node& node : graph.nodes) {
     if (node.is_deferred) sources.clear();
-    if (node.operation.as<nodes::Copy>() != nullptr && graph.value(node.inputs[0]).is_state() && !node.is_deferred) {
+    if (node.operation.as<ops::Copy>() != nullptr && graph.value(node.inputs[0]).is_state() && !node.is_deferred) {
       if (graph.value(node.inputs[0]).spec == graph.value(node.outputs[0]).spec)
         sources[node.outputs[0]] = node.inputs[0];
       continue;
@@ -30,7 +30,7 @@ inline void forward_state(Subgraph& graph) {
     }
   }
   std::erase_if(graph.nodes, [&](const Node& node) {
-    return node.operation.as<nodes::Copy>() != nullptr && readers[node.outputs[0]] == 0;
+    return node.operation.as<ops::Copy>() != nullptr && readers[node.outputs[0]] == 0;
   });
 }
 

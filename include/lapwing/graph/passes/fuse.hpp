@@ -7,11 +7,8 @@
 #include <utility>
 
 #include "lapwing/graph/attributes.hpp"
-#include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/nodes/deconvolution.hpp"
-#include "lapwing/graph/nodes/movement.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/graph/specs_of.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/unary.hpp"
 
@@ -25,7 +22,7 @@ class Fusion {
   void run() {
     for (Node& node : graph_.nodes) {
       if (node.outputs.size() != 1 || node.is_deferred) continue;
-      if (node.operation.as<nodes::Convolution>() != nullptr) {
+      if (node.operation.as<ops::Convolution>() != nullptr) {
         absorb_padding(node);
       } else if (graph_.value(node.outputs[0]).spec.type == ElementType::float32) {
         fuse_float(node);
@@ -63,8 +60,8 @@ class Fusion {
 
   /// A node that pads `id` into being with real zeros.
   Node* zero_padding(ValueId id) const {
-    Node* pad = private_producer<nodes::Pad>(id);
-    if (pad == nullptr || Operands{graph_, *pad}.has(nodes::Pad::filler_input)) return nullptr;
+    Node* pad = private_producer<ops::Pad>(id);
+    if (pad == nullptr || Operands{graph_, *pad}.has(ops::Pad::filler_input)) return nullptr;
     return graph_.value(pad->inputs[0]).spec.quantization == graph_.value(id).spec.quantization ? pad : nullptr;
   }
 
@@ -75,9 +72,9 @@ class Fusion {
     const Shape& padded = shape(node.inputs[0]);
     const Index widest = larger(larger(before[1], before[2]), larger(after[1], after[2]));
     if (before[0] + after[0] + before[3] + after[3] > 0 || shape(pad->inputs[0]).count() == 0 ||
-        widest > nodes::most_window_pixels)
+        widest > most_window_pixels)
       return;
-    nodes::Convolution convolution = *node.operation.as<nodes::Convolution>();
+    ops::Convolution convolution = *node.operation.as<ops::Convolution>();
     const Padding own =
         resolved(convolution.options.padding, convolution.geometry(specs_of(Operands{graph_, node}))->window,
                  {padded[1], padded[2]});
@@ -91,7 +88,7 @@ class Fusion {
   void fuse_float(Node& node) {
     if (const auto* activate = node.operation.as<ops::Unary>()) {
       if (activate->only_clamps()) fuse_clamp(node, activate->activation.clamp);
-    } else if (const auto* binary = node.operation.as<nodes::Binary>()) {
+    } else if (const auto* binary = node.operation.as<ops::Binary>()) {
       if (binary->arithmetic == Arithmetic::prelu && binary->clamp == Clamp{}) return fuse_slopes(node);
       // The later operand first: the other one then exists when its convolution runs, which keeps its chain whole.
       const std::size_t later =
@@ -113,9 +110,8 @@ class Fusion {
 
   /// The convolution that writes `id`, if it has no slopes yet and `id` has the shape of `node`'s output.
   Node* open_convolution(const Node& node, ValueId id) const {
-    Node* producer = private_producer<nodes::Convolution>(id);
-    return producer != nullptr && !Operands{graph_, *producer}.has(nodes::slopes_input) &&
-                   shape(id) == shape(node.outputs[0])
+    Node* producer = private_producer<ops::Convolution>(id);
+    return producer != nullptr && !Operands{graph_, *producer}.has(slopes_input) && shape(id) == shape(node.outputs[0])
                ? producer
                : nullptr;
   }
@@ -131,7 +127,7 @@ class Fusion {
     if (producer == nullptr || slopes.constant == nullptr || slopes.spec.shape.pixels() != 1 ||
         slopes.spec.shape.channels() != shape(node.inputs[0]).channels())
       return;
-    set_input(*producer, nodes::slopes_input, node.inputs[1]);
+    set_input(*producer, slopes_input, node.inputs[1]);
     take_over(*producer, node);
   }
 
@@ -140,8 +136,8 @@ class Fusion {
     ValueId addend = node.inputs[1 - side];
     if (producer == nullptr || shape(addend) != shape(node.outputs[0])) return false;
     const Operands operands{graph_, *producer};
-    nodes::Convolution convolution = *producer->operation.as<nodes::Convolution>();
-    if (convolution.clamp != Clamp{} || operands.has(nodes::addend_input) ||
+    ops::Convolution convolution = *producer->operation.as<ops::Convolution>();
+    if (convolution.clamp != Clamp{} || operands.has(addend_input) ||
         convolution.geometry(specs_of(operands))->groups != 1)
       return false;
     // Zeros appended to the addend's channels add nothing.
@@ -152,9 +148,9 @@ class Fusion {
         remove_into(*pad, *producer);
       }
     }
-    convolution.clamp = node.operation.as<nodes::Binary>()->clamp;
+    convolution.clamp = node.operation.as<ops::Binary>()->clamp;
     producer->operation = convolution;
-    set_input(*producer, nodes::addend_input, addend);
+    set_input(*producer, addend_input, addend);
     take_over(*producer, node);
     return true;
   }

@@ -12,11 +12,8 @@
 #include <vector>
 
 #include "lapwing/graph/attributes.hpp"
-#include "lapwing/graph/nodes/activation.hpp"
-#include "lapwing/graph/nodes/convolution.hpp"
-#include "lapwing/graph/nodes/deconvolution.hpp"
-#include "lapwing/graph/nodes/exact.hpp"
 #include "lapwing/graph/passes/prune.hpp"
+#include "lapwing/graph/specs_of.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/unary.hpp"
 
@@ -127,11 +124,11 @@ class IntegerFusion {
 
   /// `roughly` does not look at the weights.
   static SumRange sum_range(const Operands& node, const FilterGeometry& filter, Index channel, bool roughly) {
-    const auto* weights = node.constant<std::int8_t>(nodes::weights_input);
-    const auto* bias = node.constant<std::int32_t>(nodes::bias_input);
-    if (node.has(nodes::bias_input) && bias == nullptr) return {};
+    const auto* weights = node.constant<std::int8_t>(weights_input);
+    const auto* bias = node.constant<std::int32_t>(bias_input);
+    if (node.has(bias_input) && bias == nullptr) return {};
     const auto reach = [](std::int32_t zero) { return larger(127 - zero, zero + 128); };
-    const std::int32_t zero = node.in(nodes::weights_input).quantization.view().zero_point;
+    const std::int32_t zero = node.in(weights_input).quantization.view().zero_point;
     std::int64_t total = std::int64_t{filter.window.taps.area()} * filter.group_inputs() * reach(zero);
     if (weights != nullptr && !roughly) {
       const WeightStrides strides = filter.weight_strides();
@@ -185,7 +182,7 @@ class IntegerFusion {
       operand.steps.insert(operand.steps.begin(), producers_[id]);
     }
     if (operand.steps.empty()) return {};
-    const RescalePlan& first = operand.steps[0]->operation.as<nodes::Rescale>()->plan;
+    const RescalePlan& first = operand.steps[0]->operation.as<ops::Rescale>()->plan;
     if (first.from != ElementType::int8 || !has_plain_levels(spec(id), first.input_zero)) return {};
     operand.bytes = id;
     operand.zero = first.input_zero;
@@ -248,7 +245,7 @@ class IntegerFusion {
         step->operation = {};
       }
     }
-    replace(node, producer, nodes::Binary{arithmetic, {}, scales}, {a->bytes, b->bytes});
+    replace(node, producer, ops::Binary{arithmetic, {}, scales}, {a->bytes, b->bytes});
     return true;
   }
 
@@ -259,9 +256,8 @@ class IntegerFusion {
     const Clamp clamp = activation.clamp;
     if (is_private_filter(node.inputs[0]) && Operands{graph_, *producer}.has(stated_scales_input))
       return replace(node, *producer, then_clamped(producer->operation, clamp), producer->inputs);
-    if (const auto* binary = private_source<nodes::Binary>(node.inputs[0]);
-        binary != nullptr && binary->stated_scales) {
-      nodes::Binary fused = *binary;
+    if (const auto* binary = private_source<ops::Binary>(node.inputs[0]); binary != nullptr && binary->stated_scales) {
+      ops::Binary fused = *binary;
       fused.clamp = both_clamps(fused.clamp, clamp);
       fused.stated_scales->output = OutputLevels::of<qi8>(levels.quantization.view(), fused.clamp);
       replace(node, *producer, fused, producer->inputs);

@@ -68,7 +68,7 @@ class GatedActivations : Expressions {
   std::optional<Cubic> cubic_of(ValueId id, ValueId x, Index depth = 0, bool unclamped = false) const {
     if (id == x) return Cubic{0, 1};
     if (const std::optional<double> stated = number(id)) return Cubic{*stated};
-    const auto* binary = graph().made_by<nodes::Binary>(id);
+    const auto* binary = graph().made_by<ops::Binary>(id);
     if (binary == nullptr || depth > most_steps || (binary->clamp != Clamp{} && !unclamped)) return {};
     const std::optional<Line> step = step_of(id);
     std::optional<Cubic> left = cubic_of(step ? step->value : graph().operand(id, 0), x, depth + 1);
@@ -101,7 +101,7 @@ class GatedActivations : Expressions {
 
   bool is_hard_sigmoid(ValueId x, const Line& gate) const {
     const auto* activate = graph().made_by<ops::Unary>(gate.value);
-    const auto* binary = graph().made_by<nodes::Binary>(gate.value);
+    const auto* binary = graph().made_by<ops::Binary>(gate.value);
     if (binary == nullptr && (activate == nullptr || activate->activation.function != Function::identity)) return false;
     const Clamp limits = binary != nullptr ? binary->clamp : activate->activation.clamp;
     const auto line = binary != nullptr ? cubic_of(gate.value, x, 0, true) : cubic_of(graph().operand(gate.value), x);

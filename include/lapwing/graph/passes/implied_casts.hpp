@@ -15,7 +15,7 @@ inline void skip_implied_casts(Subgraph& graph) {
   std::map<ValueId, ValueId> widened;
   for (Node& node : graph.nodes) {
     for (ValueId& id : node.inputs) id = widened.contains(id) ? widened[id] : id;
-    const nodes::Cast* cast = node.is_deferred ? nullptr : node.operation.as<nodes::Cast>();
+    const ops::Cast* cast = node.is_deferred ? nullptr : node.operation.as<ops::Cast>();
     if (cast == nullptr) continue;
     const ValueId input = node.inputs[0];
     if (cast->is_implied) rounded[node.outputs[0]] = input;

@@ -20,11 +20,11 @@ class IntegerFilter {
  public:
   IntegerFilter(const Rewriter& graph, Builder& b, const Node& node) : graph_(graph), b_(b), node_(node) {
     if (!node.operation.traits().is_filter && !is_one_of<ops::MatMul>(node)) return;
-    const ValueId weights = levels_behind(graph, b, node.inputs[nodes::weights_input]);
+    const ValueId weights = levels_behind(graph, b, node.inputs[weights_input]);
     if (weights == no_value || element_bytes(b.type(weights)) != 1) return;
     x_ = bytes_behind(graph, b, node.inputs[0]);
     weights_ = weights;
-    bias_ = graph.operand(node.outputs[0], nodes::bias_input);
+    bias_ = graph.operand(node.outputs[0], bias_input);
   }
 
   /// With its output clamped and quantised.
@@ -47,7 +47,7 @@ class IntegerFilter {
         return compose::broadcast_to(b_, b_.scalar(type, number), each);
       };
       const std::vector<double> scales = sum_scales(each.is_fixed() ? channels() : 1);
-      return b_.add(nodes::RealSums{},
+      return b_.add(ops::RealSums{},
                     {sums, all(ElementType::int32, 0),
                      compose::broadcast_to(b_, b_.constant(ElementType::float32, {std::ssize(scales)}, scales), each),
                      bias_ == no_value ? all(ElementType::float32, 0) : bias_});
@@ -67,8 +67,8 @@ class IntegerFilter {
   Values operands(ValueId bias) const {
     Values inputs = node_.inputs;
     inputs[0] = x_;
-    inputs[nodes::weights_input] = compose::bytes_as(b_, weights_, b_.type(x_));
-    if (bias_ != no_value) inputs[nodes::bias_input] = bias;
+    inputs[weights_input] = compose::bytes_as(b_, weights_, b_.type(x_));
+    if (bias_ != no_value) inputs[bias_input] = bias;
     return inputs;
   }
 
@@ -91,8 +91,8 @@ class IntegerFilter {
 
   /// The weights' axis of output channels.
   Index channel_axis() const {
-    if (const auto* layer = node_.operation.as<nodes::Convolution>()) return layer->depthwise ? 3 : 0;
-    if (const auto* layer = node_.operation.as<nodes::FullyConnected>()) return layer->output_axis();
+    if (const auto* layer = node_.operation.as<ops::Convolution>()) return layer->depthwise ? 3 : 0;
+    if (const auto* layer = node_.operation.as<ops::FullyConnected>()) return layer->output_axis();
     if (const auto* layer = node_.operation.as<ops::MatMul>())
       return b_.rank(weights_) - (layer->is_transposed ? 2 : 1);
     return 0;

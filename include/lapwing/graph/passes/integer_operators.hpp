@@ -59,8 +59,8 @@ class QuantizationSearch {
     if (activate != nullptr && activate->activation.function == Function::identity) {
       return quantized(node.inputs[0], both_clamps(activate->activation.clamp, clamp), depth + 1);
     }
-    if (is_one_of<nodes::Binary>(node)) return combined(node, on_levels(clamp));
-    if (is_one_of<nodes::Mean, nodes::Pool2d>(node)) return clamp == Clamp{} ? averaged(node) : no_value;
+    if (is_one_of<ops::Binary>(node)) return combined(node, on_levels(clamp));
+    if (is_one_of<ops::Mean, ops::Pool2d>(node)) return clamp == Clamp{} ? averaged(node) : no_value;
     return IntegerFilter{graph_, b_, node}.quantized(format_, on_levels(clamp));
   }
 
@@ -107,7 +107,7 @@ class QuantizationSearch {
   }
 
   ValueId combined(const Node& node, Clamp clamp) const {
-    const nodes::Binary& binary = *node.operation.as<nodes::Binary>();
+    const ops::Binary& binary = *node.operation.as<ops::Binary>();
     const ValueId x = bytes_behind(graph_, b_, node.inputs[0]);
     const ValueId y = bytes_behind(graph_, b_, node.inputs[1]);
     if (x == no_value || y == no_value || !is_ring_operation(binary.arithmetic) || binary.clamp != Clamp{})
@@ -122,8 +122,7 @@ class QuantizationSearch {
             b_.element_spec(x),
             [&]<Quantized T>(Type<T>) { return OutputLevels::of<T>(format.quantization.view(), clamp); }),
         .reals = {first.scale, second.scale, levels_.scale}};
-    return compose::bytes_as(b_, b_.add(nodes::Binary{binary.arithmetic, clamp, scales}, operands, format),
-                             format_.type);
+    return compose::bytes_as(b_, b_.add(ops::Binary{binary.arithmetic, clamp, scales}, operands, format), format_.type);
   }
 
   ValueId averaged(const Node& node) const {
@@ -131,19 +130,19 @@ class QuantizationSearch {
     if (x == no_value) return no_value;
     const Dim most_elements = b_.dims(node.outputs[0]).count() * MeanPlan<qi8>::most_quantized_terms;
     if (!b_.symbols().is_at_most(b_.dims(x).count(), most_elements)) return no_value;
-    const auto* pool = node.operation.as<nodes::Pool2d>();
+    const auto* pool = node.operation.as<ops::Pool2d>();
     const ValueId y = pool != nullptr ? pooled(*pool, x, b_.shape(node.outputs[0])) : mean(node, x);
     return y == no_value ? y : compose::bytes_as(b_, y, format_.type);
   }
 
   ValueId mean(const Node& node, ValueId x) const {
-    nodes::Mean layer = *node.operation.as<nodes::Mean>();
+    ops::Mean layer = *node.operation.as<ops::Mean>();
     layer.scales_in_floats = true;
     return b_.add(layer, {x, node.inputs[1]}, format_like(x));
   }
 
   /// The pooling kernels keep their input's scale, so an average is a mean, or a depthwise filter of ones.
-  ValueId pooled(const nodes::Pool2d& pool, ValueId x, const Shape& output) const {
+  ValueId pooled(const ops::Pool2d& pool, ValueId x, const Shape& output) const {
     const Shape input = b_.shape(x);
     const Extent2d taps = pool.window.taps;
     const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
@@ -151,13 +150,13 @@ class QuantizationSearch {
         padding.top + padding.left + padding.bottom + padding.right > 0)
       return no_value;
     if (taps == Extent2d{input[1], input[2]}) {
-      const nodes::Mean layer{.keep_axes = true, .scales_in_floats = true};
+      const ops::Mean layer{.keep_axes = true, .scales_in_floats = true};
       return b_.add(layer, {x, b_.list(compose::Integers{1, 2})}, format_like(x));
     }
     if (taps.area() > most_pool_taps) return no_value;
     const TensorSpec spec{
         b_.type(x), {1, taps.height, taps.width, output[3]}, {{1 / static_cast<float>(taps.area())}, {0}}};
-    return b_.add(nodes::Convolution{{.stride = pool.window.stride}, true}, {x, compose::byte_ones(b_, spec)},
+    return b_.add(ops::Convolution{{.stride = pool.window.stride}, true}, {x, compose::byte_ones(b_, spec)},
                   format_like(x));
   }
 
@@ -185,10 +184,10 @@ inline void find_integer_operators(Subgraph& graph, const ModelContext& model, B
   QuantizationSearch::Found found;
   Rewriter{graph, model, budget}.run([&](const Rewriter& seen, Builder& b, const Node& node) {
     const TensorSpec output = b.element_spec(node.outputs[0]);
-    if (is_fusible_conversion(node) && is_integer(output.type) && nodes::Convert::is_common(spec_of(output)))
+    if (is_fusible_conversion(node) && is_integer(output.type) && ops::Convert::is_common(spec_of(output)))
       return QuantizationSearch{seen, b, output, found}.quantized(node.inputs[0]);
     // A quantisation's levels lose their scale, and the next dequantisation gives it back.
-    if (is_one_of<nodes::Copy>(node) && seen.made_by<nodes::Copy>(node.inputs[0]) != nullptr)
+    if (is_one_of<ops::Copy>(node) && seen.made_by<ops::Copy>(node.inputs[0]) != nullptr)
       return seen.operand(node.inputs[0]);
     const ValueId levels = output.type == ElementType::float32 ? moved_levels(seen, b, node) : no_value;
     return levels == no_value ? levels : b.add(compose::fusible_conversion, {levels}, ElementType::float32);

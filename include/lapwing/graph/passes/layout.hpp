@@ -30,7 +30,7 @@ class LayoutChoice {
       : graph_(graph), budget_(budget), readers_(count_readers(graph)), wishes_(graph), forms_(graph) {}
 
   void run() {
-    if (std::ranges::none_of(graph_.nodes, is_one_of<nodes::Transpose>)) return;
+    if (std::ranges::none_of(graph_.nodes, is_one_of<ops::Transpose>)) return;
     const Index originals = std::ssize(graph_.values);
     for (ValueId id = 0; id < originals; ++id) forms_[id] = {id, natural(id)};
     for (const ValueId id : graph_.outputs) wish(id, natural(id));
@@ -94,12 +94,12 @@ class LayoutChoice {
   void wish(ValueId id, const AxisOrder& order) { include(wishes_[id], order); }
 
   void note_wishes(const Node& node) {
-    if (only_rearranges<nodes::Transpose>(node)) {
+    if (only_rearranges<ops::Transpose>(node)) {
       for (const AxisOrder& order : wishes_[node.outputs[0]])
-        wish(node.inputs[0], order.before(node.operation.as<nodes::Transpose>()->order));
+        wish(node.inputs[0], order.before(node.operation.as<ops::Transpose>()->order));
       return;
     }
-    if (only_rearranges<nodes::Reshape>(node)) {
+    if (only_rearranges<ops::Reshape>(node)) {
       for (const AxisOrder& order : wishes_[node.outputs[0]])
         wish(node.inputs[0], order.reshaped(shape(node.outputs[0]), shape(node.inputs[0])));
       return;
@@ -125,12 +125,12 @@ class LayoutChoice {
 
   void place(Node node) {
     name_ = node.name;
-    if (only_rearranges<nodes::Transpose>(node)) {
+    if (only_rearranges<ops::Transpose>(node)) {
       const Form& input = forms_[node.inputs[0]];
-      forms_[node.outputs[0]] = {input.stored, input.order.after(node.operation.as<nodes::Transpose>()->order)};
+      forms_[node.outputs[0]] = {input.stored, input.order.after(node.operation.as<ops::Transpose>()->order)};
       return;
     }
-    if (only_rearranges<nodes::Reshape>(node)) return place_reshape(node.inputs[0], node.outputs[0]);
+    if (only_rearranges<ops::Reshape>(node)) return place_reshape(node.inputs[0], node.outputs[0]);
     const std::optional<LayoutRule> rule = rule_of(node);
     const AxisOrder order = rule ? cheapest_order(node, *rule) : AxisOrder{};
     const Index reordered = rule && !order.is_natural() ? rule->tensors : 0;
@@ -207,7 +207,7 @@ class LayoutChoice {
     const auto [entry, is_new] = transposed_.try_emplace(transposition_of(id, order));
     if (is_new) {
       const ValueId source = viewed_as(stored, shape(stored).extended_to(order.rank()));
-      entry->second = add_node(nodes::Transpose{shape_from(entry->first.second)}, {source}, target);
+      entry->second = add_node(ops::Transpose{shape_from(entry->first.second)}, {source}, target);
     }
     return entry->second;
   }
@@ -216,7 +216,7 @@ class LayoutChoice {
   ValueId viewed_as(ValueId stored, const Dims& target) {
     if (shape(stored) == target) return stored;
     if (const auto behind = viewed_.find(stored); behind != viewed_.end()) return viewed_as(behind->second, target);
-    const ValueId view = add_node(nodes::Reshape{}, {stored, add_extents(graph_, target)}, target);
+    const ValueId view = add_node(ops::Reshape{}, {stored, add_extents(graph_, target)}, target);
     viewed_[view] = stored;
     return view;
   }

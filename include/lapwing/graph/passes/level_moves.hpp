@@ -6,21 +6,20 @@
 #include <numeric>
 #include <optional>
 
-#include "lapwing/graph/nodes/spatial.hpp"
 #include "lapwing/graph/passes/rewriter.hpp"
 
 namespace lapwing::detail {
 
 /// The integers that a fusible conversion makes a value from, or `no_value`.
 inline ValueId levels_behind(const Rewriter& graph, const Builder& b, ValueId id) {
-  const auto* convert = graph.made_by<nodes::Convert>(id);
+  const auto* convert = graph.made_by<ops::Convert>(id);
   return convert != nullptr && convert->is_fusible && compose::is_float32(b, id) ? graph.operand(id) : no_value;
 }
 
 /// The same, if they are bytes with one scale.
 inline ValueId bytes_behind(const Rewriter& graph, const Builder& b, ValueId id) {
   const ValueId levels = levels_behind(graph, b, id);
-  return levels != no_value && nodes::Convert::is_common(spec_of(b.element_spec(levels))) ? levels : no_value;
+  return levels != no_value && ops::Convert::is_common(spec_of(b.element_spec(levels))) ? levels : no_value;
 }
 
 /// How many of the node's first inputs it takes its elements from. None if it computes, or if a
@@ -78,10 +77,10 @@ inline ValueId moved_levels(const Rewriter& graph, Builder& b, const Node& node)
   if (first == no_value) return no_value;
   const TensorSpec spec = b.element_spec(first);
   if (spec.quantization.is_per_channel()) {
-    if (const auto* transpose = node.operation.as<nodes::Transpose>())
+    if (const auto* transpose = node.operation.as<ops::Transpose>())
       return compose::transpose(b, first, compose::extents_of(transpose->order));
     const auto scales =
-        is_one_of<nodes::Reshape>(node) ? reshaped_scales(b.spec(first), b.shape(node.outputs[0])) : std::nullopt;
+        is_one_of<ops::Reshape>(node) ? reshaped_scales(b.spec(first), b.shape(node.outputs[0])) : std::nullopt;
     return scales ? b.add(node.operation, {first, node.inputs[1]}, Format{spec.type, *scales}) : no_value;
   }
   Values levels;

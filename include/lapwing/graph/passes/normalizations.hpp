@@ -20,7 +20,7 @@ class Normalizations : Expressions {
   static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node) {
     const Normalizations reader{graph, b};
     const ValueId output = node.outputs[0];
-    if (graph.made_by<nodes::Binary>(output) == nullptr) return no_value;
+    if (graph.made_by<ops::Binary>(output) == nullptr) return no_value;
     std::optional<Found> found = reader.quotient_form(output);
     if (!found) found = reader.sum_form(output);
     return found && b.dims(found->x) == b.dims(output) ? build(b, *found) : reader.extend(b, output);
@@ -30,7 +30,7 @@ class Normalizations : Expressions {
   struct Found {
     ValueId x = no_value;
     AxisSet axes = 0;
-    nodes::LayerNorm layer = {};
+    ops::LayerNorm layer = {};
     ValueId scale = no_value;  ///< These two broadcast to `x`.
     ValueId shift = no_value;
   };
@@ -42,11 +42,11 @@ class Normalizations : Expressions {
 
   std::optional<Average> average_of(ValueId id) const {
     id = without_reshapes(id);
-    const auto* mean = graph().made_by<nodes::Mean>(id);
+    const auto* mean = graph().made_by<ops::Mean>(id);
     if (mean == nullptr || !mean->divides || !compose::is_float32(values(), id)) return {};
     const ValueId x = graph().operand(id);
-    return Average{
-        x, simplest(*nodes::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().dims(x))};
+    return Average{x,
+                   simplest(*ops::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().dims(x))};
   }
 
   /// Axes of extent 1 may be listed or not. Here they are only among the last axes, if those are all reduced.
@@ -199,7 +199,7 @@ class Normalizations : Expressions {
     const bool shifts = is(Arithmetic::add, id);
     for (const auto& [shaped, constant] : either_way(shifts ? Arithmetic::add : Arithmetic::multiply, id)) {
       const ValueId plain = without_reshapes(shaped);
-      const auto* layer = graph().made_by<nodes::LayerNorm>(plain);
+      const auto* layer = graph().made_by<ops::LayerNorm>(plain);
       if (layer == nullptr || !graph().is_private(shaped) || !graph().is_private(plain) ||
           !runs_along(b, constant, b.dims(shaped), b.dims(plain).channels()))
         continue;

@@ -18,7 +18,7 @@ namespace lapwing::detail {
 inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& node) {
   if (!compose::is_float32(b, node.outputs[0])) return no_value;
   // A reshape that undoes another would hide from the layout pass that nothing has to move.
-  if (is_one_of<nodes::Reshape>(node) && graph.made_by<nodes::Reshape>(node.inputs[0]) != nullptr) {
+  if (is_one_of<ops::Reshape>(node) && graph.made_by<ops::Reshape>(node.inputs[0]) != nullptr) {
     const ValueId source = graph.operand(node.inputs[0]);
     if (b.dims(source) == b.dims(node.outputs[0])) return source;
   }

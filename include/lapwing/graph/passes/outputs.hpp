@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "lapwing/graph/nodes/copy.hpp"
 #include "lapwing/graph/per_value.hpp"
+#include "lapwing/ops/copy.hpp"
 
 namespace lapwing::detail {
 
@@ -18,7 +18,7 @@ inline void write_outputs_from(Subgraph& graph, const std::map<ValueId, ValueId>
     if (renamed[source] == no_value && !graph.value(source).has_contents()) {
       renamed[source] = output;
     } else {
-      graph.nodes.push_back({graph.value(output).name, nodes::Copy{}, {source}, {output}});
+      graph.nodes.push_back({graph.value(output).name, ops::Copy{}, {source}, {output}});
     }
   }
   for (Node& node : graph.nodes) {

@@ -18,12 +18,12 @@ class RealSumsFinder : Expressions {
     const RealSumsFinder reader{graph, b};
     const ValueId output = node.outputs[0];
     for (const auto& [scaled, bias] : reader.either_way(Arithmetic::add, output)) {
-      const ValueId plain = graph.made_by<nodes::Transpose>(scaled) != nullptr ? graph.operand(scaled) : scaled;
-      if (graph.made_by<nodes::RealSums>(plain) != nullptr && graph.is_private(scaled) && graph.is_private(plain))
+      const ValueId plain = graph.made_by<ops::Transpose>(scaled) != nullptr ? graph.operand(scaled) : scaled;
+      if (graph.made_by<ops::RealSums>(plain) != nullptr && graph.is_private(scaled) && graph.is_private(plain))
         return reader.with_bias(b, plain, scaled, bias);
     }
     for (const auto& [reals, scales] : reader.either_way(Arithmetic::multiply, output)) {
-      if (graph.made_by<nodes::Cast>(reals) != nullptr && b.type(graph.operand(reals)) == ElementType::int32)
+      if (graph.made_by<ops::Cast>(reals) != nullptr && b.type(graph.operand(reals)) == ElementType::int32)
         return reader.scaled(b, graph.operand(reals), scales);
     }
     return no_value;
@@ -59,20 +59,20 @@ class RealSumsFinder : Expressions {
     const Index channels = b.dims(sums)[axis].fixed();
     const Values inputs{compose::move_axis(b, sums, axis, -1), per_channel(b, offsets, channels),
                         per_channel(b, scales, channels), compose::zeros(b, {.shape = {channels}})};
-    return compose::move_axis(b, b.add(nodes::RealSums{}, inputs), -1, axis);
+    return compose::move_axis(b, b.add(ops::RealSums{}, inputs), -1, axis);
   }
 
   /// `scaled` is `plain`, or a transposition of it.
   ValueId with_bias(Builder& b, ValueId plain, ValueId scaled, ValueId bias) const {
-    const auto* transpose = graph().made_by<nodes::Transpose>(scaled);
+    const auto* transpose = graph().made_by<ops::Transpose>(scaled);
     const Index last = b.rank(plain) - 1;
     const Index axis =
         transpose != nullptr ? std::ranges::find(transpose->order, last) - transpose->order.begin() : last;
     Values inputs = graph().producer(plain)->inputs;
-    ValueId& known = inputs[nodes::RealSums::bias];
+    ValueId& known = inputs[ops::RealSums::bias];
     if (!b.is_constant(bias) || !runs_along(bias, b.dims(scaled), axis)) return no_value;
     known = compose::add(b, known, per_channel(b, bias, b.dims(plain).channels().fixed()));
-    const ValueId y = b.add(nodes::RealSums{}, inputs);
+    const ValueId y = b.add(ops::RealSums{}, inputs);
     return transpose != nullptr ? b.add(*transpose, {y}) : y;
   }
 };

@@ -6,7 +6,7 @@
 
 #include "lapwing/formats/caffe2/operators/fills.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
-#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/ops/resize.hpp"
 
 namespace lapwing::detail::caffe2 {
 
@@ -41,7 +41,7 @@ inline ValueId nearest_pixels(Builder& b, ValueId x, const std::vector<float>& f
       suits_kernel = suits_kernel && sources[axis].back() == kernel.nearest(place);
     }
   }
-  if (suits_kernel) return b.add(nodes::Resize{Interpolation::nearest}, {x, b.list(extents)});
+  if (suits_kernel) return b.add(ops::Resize{Interpolation::nearest}, {x, b.list(extents)});
   const ValueId wide = gather(b, x, b.list(sources[1]), 2);
   return gather(b, wide, b.list(sources[0]), 1);
 }
@@ -55,7 +55,7 @@ inline Values resize_nearest(Builder& b, const Op& op) {
 inline Values upsample_bilinear(Builder& b, const Op& op) {
   const ValueId x = channels_last(b, op[0]);
   const ValueId size = b.list(resized_extents(image_shape(b, x), resize_factors(b, op)));
-  return {channels_first(b, b.add(nodes::Resize{Interpolation::bilinear, Alignment::corners}, {x, size}))};
+  return {channels_first(b, b.add(ops::Resize{Interpolation::bilinear, Alignment::corners}, {x, size}))};
 }
 
 inline Values channel_shuffle(Builder& b, const Op& op) {

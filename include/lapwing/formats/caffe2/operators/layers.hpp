@@ -14,7 +14,7 @@ inline ValueId connect(Builder& b, const Op& op, const std::optional<Format>& fo
   const ValueId weights = flatten(b, op[1], b.axis(op[1], op.integer("axis_w", 1)));
   Integers vectors(input.begin(), input.begin() + axis);
   vectors.push_back(input.count({axis, input.rank()}));
-  const nodes::FullyConnected layer{.keep_axes = true, .transposed = op.type == "FCTransposed"};
+  const ops::FullyConnected layer{.keep_axes = true, .transposed = op.type == "FCTransposed"};
   return fully_connected(b, reshape(b, op[0], shape_from(vectors)), weights, op[2], layer, format);
 }
 
@@ -69,7 +69,7 @@ inline Values instance_norm(Builder& b, const Op& op) {
 inline Values layer_norm(Builder& b, const Op& op) {
   const Shape shape = b.shape(op[0]);
   const Index axis = b.axis(op[0], op.integer("axis", 1));
-  const nodes::LayerNorm layer{op.single("epsilon", 1e-5F)};
+  const ops::LayerNorm layer{op.single("epsilon", 1e-5F)};
   const ValueId x = flatten(b, op[0], axis);
   const ValueId y = b.add(layer, op.flag("elementwise_affine") ? Values{x, op[1], op[2]} : Values{x});
   const auto [centre, inverse] = moments(b, op[0], axes_between(axis, shape.rank()), op.real("epsilon", 1e-5));
@@ -93,7 +93,7 @@ inline Values normalize(Builder& b, const Op& op) { return {l2_normalize(b, op[0
 /// The axes from the argument's on count as one.
 inline ValueId probabilities(Builder& b, const Op& op, const std::optional<Format>& format) {
   const ValueId rows = flatten(b, op[0], b.axis(op[0], op.integer("axis", 1)));
-  return reshape(b, b.add(nodes::Softmax{}, {rows}, format), b.shape(op[0]));
+  return reshape(b, b.add(ops::Softmax{}, {rows}, format), b.shape(op[0]));
 }
 
 inline Values flat_softmax(Builder& b, const Op& op) { return {probabilities(b, op, {})}; }

@@ -37,7 +37,7 @@ inline bool is_on_levels(const Builder& b, const Op& op) {
 inline ValueId as_stated(Builder& b, const Op& op, ValueId y) {
   if (!gives_levels(op)) return to_reals(b, y);
   if (b.spec(y).quantization == output_levels(op)) return y;
-  return b.add(nodes::Convert{.through_float = true, .ties_to_even = true}, {y}, stated_format(op));
+  return b.add(ops::Convert{.through_float = true, .ties_to_even = true}, {y}, stated_format(op));
 }
 
 inline Values through_reals(Builder& b, const Op& op, Expansion expand) {
@@ -60,12 +60,12 @@ inline Values int8_quantize(Builder& b, const Op& op) { return {as_stated(b, op,
 
 inline Values int8_sum(Builder& b, const Op& op) {
   if (!is_on_levels(b, op) || op.operands.size() != 2) return through_reals(b, op, folded<Arithmetic::add>);
-  const nodes::Binary sum{Arithmetic::add, op.type.ends_with("Relu") ? Clamp{.low = 0} : Clamp{}};
+  const ops::Binary sum{Arithmetic::add, op.type.ends_with("Relu") ? Clamp{.low = 0} : Clamp{}};
   return {b.add(sum, {op[0], second_operand(b, op)}, stated_format(op))};
 }
 
 inline ValueId multiply_levels(Builder& b, const Op& op, const std::optional<Format>& format) {
-  return b.add(nodes::Binary{Arithmetic::multiply}, {op[0], second_operand(b, op)}, format);
+  return b.add(ops::Binary{Arithmetic::multiply}, {op[0], second_operand(b, op)}, format);
 }
 
 inline Values int8_leaky_relu(Builder& b, const Op& op) {
@@ -83,13 +83,13 @@ inline ValueId sigmoid_levels(Builder& b, const Op& op, const std::optional<Form
 inline ValueId rescaled_averages(Builder& b, ValueId x, std::span<const PoolAxis> window, const Format& format) {
   const Shape shape{b.shape(x).channels(), window[0].taps, window[1].taps, 1};
   const TensorSpec ones{ElementType::uint8, shape, {{1 / static_cast<float>(shape[1] * shape[2])}, {0}}};
-  return b.add(nodes::Convolution{window_of(window[0].window, window[1].window)}, {x, byte_ones(b, ones)}, format);
+  return b.add(ops::Convolution{window_of(window[0].window, window[1].window)}, {x, byte_ones(b, ones)}, format);
 }
 
 /// In QNNPACK padding counts, and in DNNLOWP it does not.
 inline ValueId average_levels(Builder& b, const Op& op, const std::optional<Format>& format) {
   image_shape(b, op[0]);
-  if (op.flag("global_pooling")) return b.add(nodes::Mean{true}, {op[0], b.list(pixel_axes(b, op))}, format);
+  if (op.flag("global_pooling")) return b.add(ops::Mean{true}, {op[0], b.list(pixel_axes(b, op))}, format);
   if (b.spec(op[0]).quantization == output_levels(op)) return pooled(b, op, Pooling::average, !op.is_dnnlowp());
   if (op.is_dnnlowp()) return through_reals(b, op, average_pool)[0];
   std::vector<PoolAxis> window = pool_window(b, op);

@@ -8,6 +8,7 @@
 
 #include "lapwing/formats/caffe2/op.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
+#include "lapwing/ops/deconvolution.hpp"
 
 namespace lapwing::detail::caffe2 {
 
@@ -24,7 +25,7 @@ inline LegacyPadding legacy_padding(const Op& op) {
 /// with a suffix count only if all are there. With none, every entry is `usual`.
 inline Integers window_sizes(const Op& op, const std::string& key, std::size_t count, Index usual,
                              bool may_crop = false) {
-  const Index least = may_crop ? -nodes::most_window_pixels : usual;
+  const Index least = may_crop ? -most_window_pixels : usual;
   Integers sizes = op.integers(key + "s");
   Integers named;
   const std::string suffixes = key == "pad" ? "tlbr" : "hw";
@@ -35,8 +36,8 @@ inline Integers window_sizes(const Op& op, const std::string& key, std::size_t c
   if (op.states(key) || sizes.empty()) sizes.assign(count, op.integer(key, usual));
   require(sizes.size() == count, key, "s needs ", count, " entries, not ", sizes.size());
   for (const Index size : sizes) {
-    require(size >= least && size <= nodes::most_window_pixels, key, " must be from ", least, " to ",
-            nodes::most_window_pixels, ", not ", size);
+    require(size >= least && size <= most_window_pixels, key, " must be from ", least, " to ", most_window_pixels,
+            ", not ", size);
   }
   return sizes;
 }
@@ -111,8 +112,7 @@ inline ValueId deconvolve(Builder& b, const Op& op, const std::optional<Format>&
                               .groups = op.integer("group", 1),
                               .adjustment = {extra[0], extra[1]}};
   const ValueId weights = transposed_weights(b, to_nchw(b, op, op[1]), options.groups);
-  return from_nhwc(b, op,
-                   b.add(nodes::Deconvolution{options}, {to_nhwc(b, op, op[0]), weights, op.optional(2)}, format));
+  return from_nhwc(b, op, b.add(ops::Deconvolution{options}, {to_nhwc(b, op, op[0]), weights, op.optional(2)}, format));
 }
 
 inline Values conv(Builder& b, const Op& op) { return {with_fused_relu(b, op, convolve(b, op, {}))}; }

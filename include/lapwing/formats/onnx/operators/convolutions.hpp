@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/window.hpp"
+#include "lapwing/ops/deconvolution.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -58,7 +59,7 @@ inline Results op_conv_transpose(Builder& b, const Op& op) {
   WindowOptions options = cropping_window_of(is_line ? AxisWindow{} : window[0], window.back());
   options.groups = op.integer("group", 1);
   const auto image = [&](ValueId id) { return is_line ? unsqueeze(b, id, {1}) : id; };
-  const ValueId y = b.add(nodes::Deconvolution{options}, {image(x), image(weights), op.optional(2)});
+  const ValueId y = b.add(ops::Deconvolution{options}, {image(x), image(weights), op.optional(2)});
   return channels_first(b, is_line ? squeeze(b, y, {1}) : y);
 }
 

@@ -57,7 +57,7 @@ inline Results op_cast(Builder& b, const Op& op) { return cast_to(b, op[0], elem
 inline Results op_cast_like(Builder& b, const Op& op) { return cast_to(b, op[0], b.type(op[1])); }
 
 inline Results op_bit_cast(Builder& b, const Op& op) {
-  return b.add(nodes::Reinterpret{element_type(op.integer("to")), b.shape(op[0])}, {op[0]});
+  return b.add(ops::Reinterpret{element_type(op.integer("to")), b.shape(op[0])}, {op[0]});
 }
 
 inline constexpr Operator elementwise_operators[] = {

@@ -51,7 +51,7 @@ inline Results op_fused_mat_mul(Builder& b, const Op& op) {
 template <bool Centres>
 Results op_skip_normalization(Builder& b, const Op& op) {
   const ValueId sum = add(b, add(b, op[0], op.optional(Centres ? 4 : 3)), op[1]);
-  const nodes::LayerNorm layer{epsilon_of(op, 1e-12), Centres};
+  const ops::LayerNorm layer{epsilon_of(op, 1e-12), Centres};
   const Moments found = moments(b, sum, {-1}, static_cast<double>(layer.epsilon));
   return {standardized(b, sum, b.axis(sum, -1), layer, op[2], Centres ? op.optional(3) : no_value), found.mean,
           found.inverse_deviation, sum};

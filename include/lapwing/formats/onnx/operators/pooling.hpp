@@ -132,7 +132,7 @@ inline Results op_col2im(Builder& b, const Op& op) {
   const Index planes = padded.count({0, 2});
   const ValueId blank = broadcast_to(b, b.scalar(b.type(op[0]), 0), {padded.count({2, padded.rank()}), planes});
   const ValueId terms = transpose(b, reshape(b, op[0], {planes, block.count() * input[2]}), {1, 0});
-  const ValueId sums = b.add(nodes::Scatter{Arithmetic::add}, {blank, places, terms});
+  const ValueId sums = b.add(ops::Scatter{Arithmetic::add}, {blank, places, terms});
   return pad(b, reshape(b, transpose(b, sums, {1, 0}), padded), before, after);
 }
 

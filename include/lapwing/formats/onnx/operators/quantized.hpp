@@ -71,8 +71,8 @@ inline void require_levels(ElementType type) {
 }
 
 /// The integer operators take neither levels of 4 bits nor scales in blocks.
-inline nodes::Convert conversion_for(ElementType levels, const Scales& scales) {
-  nodes::Convert conversion = fusible_conversion;
+inline ops::Convert conversion_for(ElementType levels, const Scales& scales) {
+  ops::Convert conversion = fusible_conversion;
   conversion.is_fusible = !is_sub_byte(levels) && scales.block == 0;
   return conversion;
 }

@@ -71,7 +71,7 @@ inline Results op_arg_min(Builder& b, const Op& op) { return extreme_place(b, op
 
 template <Arithmetic P>
 Results op_cumulate(Builder& b, const Op& op) {
-  return b.add(nodes::Cumulate{P, b.axis(op[0], b.integer(op[1])), op.flag("exclusive"), op.flag("reverse")}, {op[0]});
+  return b.add(ops::Cumulate{P, b.axis(op[0], b.integer(op[1])), op.flag("exclusive"), op.flag("reverse")}, {op[0]});
 }
 
 inline Results op_log_cum_sum_exp(Builder& b, const Op& op) {

@@ -9,7 +9,7 @@
 
 #include "lapwing/formats/onnx/op.hpp"
 #include "lapwing/graph/compose/sampling.hpp"
-#include "lapwing/graph/nodes/spatial.hpp"
+#include "lapwing/ops/resize.hpp"
 
 namespace lapwing::detail::onnx {
 
@@ -47,7 +47,7 @@ class Resizer {
 
   ValueId result() {
     if (const std::optional<Alignment> alignment = kernel_alignment()) {
-      const nodes::Resize layer{mode_ == "nearest" ? Interpolation::nearest : Interpolation::bilinear, *alignment};
+      const ops::Resize layer{mode_ == "nearest" ? Interpolation::nearest : Interpolation::bilinear, *alignment};
       const ValueId size = b_.list(Integers{axes_[2].output, axes_[3].output});
       return channels_first(b_, b_.add(layer, {channels_last(b_, op_[0]), size}));
     }

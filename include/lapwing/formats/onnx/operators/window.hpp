@@ -21,8 +21,8 @@ inline Integers window_list(const Op& op, const char* name, std::size_t count, I
   const Integers list = op.integers(name);
   require(list.empty() || list.size() == count, name, " needs ", count, " entries, not ", list.size());
   for (const Index entry : list) {
-    require(entry >= least && entry <= nodes::most_window_pixels, name, " must be from ", least, " to ",
-            nodes::most_window_pixels, ", not ", entry);
+    require(entry >= least && entry <= most_window_pixels, name, " must be from ", least, " to ", most_window_pixels,
+            ", not ", entry);
   }
   return list.empty() ? Integers(count, least) : list;
 }

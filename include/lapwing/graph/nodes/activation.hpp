@@ -1,3 +1,0 @@
-#pragma once
-
-#include "lapwing/ops/softmax.hpp"

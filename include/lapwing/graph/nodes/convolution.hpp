@@ -1,3 +1,0 @@
-#pragma once
-
-#include "lapwing/graph/nodes/filter.hpp"

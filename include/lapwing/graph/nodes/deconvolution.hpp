@@ -1,4 +1,0 @@
-#pragma once
-
-#include "lapwing/graph/nodes/filter.hpp"
-#include "lapwing/ops/deconvolution.hpp"
