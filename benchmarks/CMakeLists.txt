@@ -12,7 +12,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 add_custom_target(benchmarks)
-foreach(suite deconv gemm conv depthwise products)
+foreach(suite deconv gemm conv depthwise products blocks)
   add_executable(bench_${suite} EXCLUDE_FROM_ALL ${suite}.cpp)
   target_link_libraries(bench_${suite} PRIVATE bench_harness)
   add_dependencies(benchmarks bench_${suite})

@@ -88,16 +88,8 @@ struct BlockProduct {
               .macs = weights * rows};
     }
 
-    /// The types of the input and of the weights.
     KernelName kernel(const Backend auto& backend) const {
-      constexpr const char* of_levels[2][5] = {{"f32_i4_blocks", "f32_i5_blocks", "f32_i6_blocks", "", "f32_i8_blocks"},
-                                               {"i8_i4_blocks", "i8_i5_blocks", "i8_i6_blocks", "", "i8_i8_blocks"}};
-      const BlockFormat& format = prepared->format;
-      const char* method = "f32_panels";
-      if (format.type == ElementType::float16) method = "f32_f16_panels";
-      if (format.type == ElementType::bfloat16) method = "f32_bf16_panels";
-      if (format.bits > 0) method = of_levels[rounds_input ? 1 : 0][format.bits - 4];
-      return kernel_for<MultiplyBlocks>(backend, method);
+      return kernel_for<MultiplyBlocks>(backend, block_kernel_name(prepared->format, rounds_input));
     }
 
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {

@@ -19,6 +19,11 @@ inline ElementType dense_weight_type(Subgraph& graph, const Node& node) {
   return operands.in().type == ElementType::float32 ? operands.in(weights_input).type : ElementType::float32;
 }
 
+inline Index depth_of(const Subgraph& graph, const Node& layer) {
+  return graph.value(layer.inputs[weights_input])
+      .spec.shape[1 - layer.operation.as<ops::FullyConnected>()->output_axis()];
+}
+
 /// Such a layer as a block product. Its weights are floats, or else int8 with a scale for each output.
 inline ValueId as_block_product(Builder& b, const Node& node) {
   const ops::FullyConnected& layer = *node.operation.as<ops::FullyConnected>();
@@ -43,7 +48,9 @@ inline void keep_weights_small(Subgraph& graph, const ModelContext& model, Budge
   const bool keeps_floats = model.arithmetic == FloatArithmetic::f32;
   const auto is_wanted = [&](const Node& node) {
     const ElementType type = dense_weight_type(graph, node);
-    return (keeps_halves && is_short_real(type)) || (keeps_floats && type == ElementType::int8);
+    // Only the fully connected layer takes longer sums in pieces.
+    const auto is_shallow = [&] { return depth_of(graph, node) <= 16384; };
+    return (keeps_halves && is_short_real(type) && is_shallow()) || (keeps_floats && type == ElementType::int8);
   };
   bool has_any = false;
   for (Node& node : graph.nodes) {

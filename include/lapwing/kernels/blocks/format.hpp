@@ -105,6 +105,19 @@ constexpr bool takes_rounded_input(const BlockFormat& format) {
          (format.step == block_length || format.shift == BlockShift::none);
 }
 
+/// It spells the types of the input and of the weights.
+constexpr const char* block_kernel_name(const BlockFormat& format, bool rounds_input) {
+  switch (format.bits) {
+    case 4: return rounds_input ? "i8_i4_blocks" : "f32_i4_blocks";
+    case 5: return rounds_input ? "i8_i5_blocks" : "f32_i5_blocks";
+    case 6: return rounds_input ? "i8_i6_blocks" : "f32_i6_blocks";
+    case 8: return rounds_input ? "i8_i8_blocks" : "f32_i8_blocks";
+    default: break;
+  }
+  if (format.type == ElementType::float32) return "f32_panels";
+  return format.type == ElementType::float16 ? "f32_f16_panels" : "f32_bf16_panels";
+}
+
 /// Scratch starts with the rounded rows, if there are any.
 constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
   return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);

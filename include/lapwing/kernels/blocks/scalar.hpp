@@ -120,15 +120,15 @@ inline float rounded_product(const BlockFormat& format, const PackedColumn& colu
 }
 
 inline float unrounded_product(const BlockFormat& format, const PackedColumn& column, const float* inputs) {
-  float total = 0;
+  double total = 0;
   for (Index block = 0; block < format.blocks; ++block) {
     float weights[block_length];
     const Index count = column.read_weights(block, weights);
     float sum = 0;
     for (Index i = 0; i < count; ++i) sum += weights[i] * inputs[block * block_length + i];
-    total += sum;
+    total += static_cast<double>(sum);
   }
-  return total;
+  return static_cast<float>(total);
 }
 
 inline void run(const MultiplyBlocks& job) {

@@ -34,67 +34,67 @@ template <ElementType Type, int Vectors, bool Streamed, std::invocable<Index, in
   }
 }
 
-/// One block of a panel, with a byte for each level.
-struct UnpackedBlock {
-  Ints quads[8];
+/// Some blocks of a panel, whose levels can be read by a shift and a mask.
+struct OpenBlocks {
+  static constexpr Index most = 8;
+
+  const Byte* words;  ///< Those of 4 or 8 bits where they lie, and others in `unpacked`.
+  StepNumbers steps[2 * most];
+  Ints unpacked[8 * most];
 };
 
 template <Index Bits>
-[[gnu::always_inline]] inline void unpack_blocks(const Byte* words, Index count, Index ahead, UnpackedBlock* to) {
-  for (Index block = 0; block < count; ++block, words += Bits * vector_bytes) {
-    fetch_ahead<(Bits + 1) * vector_bytes>(words, ahead);
+[[gnu::always_inline]] inline void unpack_blocks(Index count, OpenBlocks& to) {
+  for (Index block = 0; block < count; ++block) {
 #pragma GCC unroll 8
-    for (int quad = 0; quad < 8; ++quad) to[block].quads[quad] = unpack_quad<Bits>(words, quad);
+    for (int quad = 0; quad < 8; ++quad)
+      to.unpacked[8 * block + quad] = unpack_quad<Bits>(to.words + block * Bits * vector_bytes, quad);
   }
+  to.words = reinterpret_cast<const Byte*>(to.unpacked);
 }
 
-/// So many blocks of a panel are unpacked at a time.
-inline constexpr Index unpacked_blocks = 4;
-
-struct UnpackedPanel {
-  UnpackedBlock blocks[unpacked_blocks];
-  StepNumbers steps[2 * unpacked_blocks];
-};
-
-[[gnu::noinline]] inline void unpack_panel(const BlockFormat& format, const Byte* panel, Range blocks,
-                                           UnpackedPanel& to) {
+[[gnu::noinline]] inline void open_blocks(const BlockFormat& format, const Byte* panel, Range blocks, OpenBlocks& to) {
   const Index steps = format.step == block_length ? 1 : 2;
   widen_steps(format, panel, {blocks.begin * steps, blocks.end * steps}, false, to.steps);
-  const Byte* words = panel + format.levels + blocks.begin * format.bits * vector_bytes;
-  // The same place in the next strip.
-  const Index ahead = strip_vectors * format.panel_bytes;
-  for (Index line = 0; blocks.begin == 0 && line < format.levels; line += cache_line)
-    fetch_ahead<1>(panel, ahead + line);
-  switch (format.bits) {
-    case 4: return unpack_blocks<4>(words, blocks.size(), ahead, to.blocks);
-    case 5: return unpack_blocks<5>(words, blocks.size(), ahead, to.blocks);
-    case 6: return unpack_blocks<6>(words, blocks.size(), ahead, to.blocks);
-    default: return unpack_blocks<8>(words, blocks.size(), ahead, to.blocks);
-  }
+  to.words = panel + format.levels + blocks.begin * format.bits * vector_bytes;
+  if (format.bits == 5) unpack_blocks<5>(blocks.size(), to);
+  if (format.bits == 6) unpack_blocks<6>(blocks.size(), to);
 }
 
-/// Requires a part that starts on a block. `weight_of(level, numbers)` takes a level in the low byte of each lane.
-template <int Vectors, std::invocable<Ints, StepNumbers> Weight, std::invocable<Index, int, Floats> Visit>
+/// Requires a part that starts on a block. `weight_of(bits, numbers)` finds a level in the low bits of each lane.
+template <int Vectors, bool Streamed, std::invocable<Ints, StepNumbers> Weight,
+          std::invocable<Index, int, Floats> Visit>
 [[gnu::always_inline]] inline void visit_levels(const MultiplyBlocks& job, Index column, Range part,
                                                 const Weight& weight_of, const Visit& visit) {
   const BlockFormat& format = *job.format;
   const Index step_quads = format.step / 4;
+  const bool has_nibbles = format.bits == 4;
+  // The next strip arrives at the rate that this one is used.
+  const Byte* next = panel_at(job, column + Vectors * lanes);
+  const Index quad_share = ceil_div(Vectors * format.panel_bytes, 8 * format.blocks);
   for (Index k = part.begin; k < part.end;) {
-    const Index end = smaller(part.end, k + unpacked_blocks * block_length);
-    UnpackedPanel panels[Vectors];
+    const Index end = smaller(part.end, k + OpenBlocks::most * block_length);
+    OpenBlocks open[Vectors];
     for (int vector = 0; vector < Vectors; ++vector)
-      unpack_panel(format, panel_at(job, column + vector * lanes), {k / block_length, ceil_div(end, block_length)},
-                   panels[vector]);
+      open_blocks(format, panel_at(job, column + vector * lanes), {k / block_length, ceil_div(end, block_length)},
+                  open[vector]);
     for (Index step = 0, quad = 0; k < end; ++step) {
       for (const Index last = quad + step_quads; quad < last && k < end; ++quad) {
+        if constexpr (Streamed) fetch_ahead<Vectors * vector_bytes>(next, (k >> 2) * quad_share);
+        const Index word = has_nibbles ? (quad >> 3 << 2) + (quad & 3) : quad;
+        const auto shift = static_cast<std::int32_t>(has_nibbles ? quad & 4 : 0);
+        Ints quads[Vectors];
+#pragma GCC unroll 4
+        for (int vector = 0; vector < Vectors; ++vector)
+          quads[vector] = load_all<Ints>(open[vector].words + word * vector_bytes) >> shift;
 #pragma GCC unroll 4
         for (int byte = 0; byte < 4; ++byte) {
           if (k == end) break;
+          // With few registers the scales must stay in memory, or the compiler spills a sum for them.
+          if constexpr (vector_unit.registers < 32) asm volatile("" : "+r"(step));
 #pragma GCC unroll 4
-          for (int vector = 0; vector < Vectors; ++vector) {
-            const Ints levels = panels[vector].blocks[to_size(quad) / 8].quads[to_size(quad) % 8];
-            visit(k, vector, weight_of((levels >> 8 * byte) & Ints(255), panels[vector].steps[step]));
-          }
+          for (int vector = 0; vector < Vectors; ++vector)
+            visit(k, vector, weight_of(quads[vector] >> 8 * byte, open[vector].steps[step]));
           ++k;
         }
       }
@@ -112,21 +112,27 @@ template <int Vectors, bool Streamed, std::invocable<Index, int, Floats> Visit>
     case ElementType::float32: return visit_floats<ElementType::float32, Vectors, Streamed>(job, column, part, visit);
     default: break;
   }
-  const auto* table = reinterpret_cast<const float*>(job.packed);
-  const auto from_table = [&](Ints level, const StepNumbers& own) __attribute__((always_inline)) {
-    return entries_of(table, level) * own.scale;
+  // Where a vector holds a whole table, one lookup masks, converts and centres a level of 4 bits.
+  const bool looks_up =
+      format.has_table || (lanes == table_entries && format.bits == 4 && format.shift != BlockShift::zero_point);
+  float table[table_entries];
+  for (Index level = 0; level < table_entries; ++level)
+    table[level] = format.has_table ? word_at(job.packed + 4 * level) : static_cast<float>(level - format.zero);
+  const auto from_table = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
+    return multiply_add(entries_of(table, bits), own.scale, own.shift);
   };
-  // A level in the low bits of 2^23 is already a float.
-  const Floats zero(static_cast<float>((1 << 23) + format.zero));
-  const auto with_zero_point = [&](Ints level, const StepNumbers& own) __attribute__((always_inline)) {
-    return (as_floats(level | Ints(0x4B000000)) - zero - own.shift) * own.scale;
+  const Floats zero(static_cast<float>(format.zero));
+  const Ints mask(format.bits == 4 ? 15 : 255);
+  const auto with_zero_point = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
+    return (to_floats(bits & mask) - zero - own.shift) * own.scale;
   };
-  const auto with_minimum = [&](Ints level, const StepNumbers& own) __attribute__((always_inline)) {
-    return multiply_add(as_floats(level | Ints(0x4B000000)) - zero, own.scale, own.shift);
+  const auto with_minimum = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
+    return multiply_add(to_floats(bits & mask) - zero, own.scale, own.shift);
   };
-  if (format.has_table) return visit_levels<Vectors>(job, column, part, from_table, visit);
-  if (format.shift == BlockShift::zero_point) return visit_levels<Vectors>(job, column, part, with_zero_point, visit);
-  visit_levels<Vectors>(job, column, part, with_minimum, visit);
+  if (looks_up) return visit_levels<Vectors, Streamed>(job, column, part, from_table, visit);
+  if (format.shift == BlockShift::zero_point)
+    return visit_levels<Vectors, Streamed>(job, column, part, with_zero_point, visit);
+  visit_levels<Vectors, Streamed>(job, column, part, with_minimum, visit);
 }
 
 /// Each row on its own, for so few that reading the weights is the cost.

@@ -28,15 +28,11 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
   const int8x16_t right = vreinterpretq_s8_s32(inputs);
   const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
   return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
-#elif LAPWING_VECTOR_BITS > 128
-  // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
-  Ints::register_type products;
-  asm("vpmaddubsw {%3, %2, %1|%1, %2, %3}\n\tvpaddw {%1, %0, %0|%0, %0, %1}"
-      : "+v"(sums.data), "=&v"(products)
-      : "v"(levels.data), "v"(inputs.data));
-  return sums;
 #elif defined(__SSE4_1__)
-  return _mm_add_epi16(sums, _mm_maddubs_epi16(levels, inputs));
+  sums = LAPWING_MM(add_epi16)(sums, LAPWING_MM(maddubs_epi16)(levels, inputs));
+  // Otherwise g++ computes all of a tile's products before it adds any, and spills the sums.
+  asm volatile("" : "+v"(sums.data));
+  return sums;
 #else
   const __m128i even = _mm_mullo_epi16(levels & Ints(0x00FF00FF), _mm_srai_epi16(_mm_slli_epi16(inputs, 8), 8));
   const __m128i odd = _mm_mullo_epi16(_mm_srli_epi16(levels, 8), _mm_srai_epi16(inputs, 8));
@@ -53,7 +49,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
-/// The entry of a table of 16 floats that each lane names.
+/// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
 #if LAPWING_VECTOR_BITS == 512
   return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
@@ -62,7 +58,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
                           _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
 #else
   std::int32_t each[lanes];
-  store_all(each, places);
+  store_all(each, places & Ints(15));
   const float entries[] = {table[each[0]], table[each[1]], table[each[2]], table[each[3]]};
   return load_all(entries);
 #endif

@@ -13,7 +13,7 @@ inline constexpr Index cache_line = 64;
 
 /// Asks for bytes that a stream will reach soon. A core waits less so than for what it foresees by itself.
 template <Index Bytes>
-[[gnu::always_inline]] inline void fetch_ahead(const Byte* from, Index distance = 4096) {
+[[gnu::always_inline]] inline void fetch_ahead(const Byte* from, Index distance = 8192) {
 #pragma GCC unroll 16
   for (Index line = 0; line < Bytes; line += cache_line) prefetch<3>(from, distance + line);
 }

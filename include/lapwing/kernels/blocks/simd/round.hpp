@@ -10,73 +10,90 @@
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
 
-/// Reads four blocks, and writes the first `count`.
-[[gnu::always_inline]] inline void round_four(const float* inputs, std::int32_t zero, bool in_halves, RoundedBlock* to,
-                                              Index count) {
-  constexpr int vectors = block_length / lanes;
+inline constexpr int block_vectors = block_length / lanes;
+
+/// The greatest magnitude in each of four blocks, in the first lanes.
+[[gnu::always_inline]] inline Floats greatest_of_four(const float* inputs) {
   // As integers, magnitudes keep their order, and a NaN is above them all.
   const auto greater = [](Floats a, Floats b) __attribute__((always_inline)) {
     return as_floats((xsimd::max)(as_ints(a), as_ints(b)));
   };
   Floats peaks[4];
 #pragma GCC unroll 32
-  for (int at = 0; at < 4 * vectors; ++at) {
+  for (int at = 0; at < 4 * block_vectors; ++at) {
     const Floats size = as_floats(load_all<Ints>(inputs + at * lanes) & Ints(INT32_MAX));
-    peaks[at / vectors] = at % vectors == 0 ? size : greater(peaks[at / vectors], size);
+    peaks[at / block_vectors] = at % block_vectors == 0 ? size : greater(peaks[at / block_vectors], size);
   }
-  const Floats greatest = fold_four(peaks[0], peaks[1], peaks[2], peaks[3], greater);
-  const Floats scale = quotient(greatest, Floats(127.0F));
-  float inverses[lanes];
-  store_all(inverses,
-            xsimd::select(greatest < Floats(least_rounded), Floats(0.0F), quotient(Floats(127.0F), greatest)));
+  return fold_four(peaks[0], peaks[1], peaks[2], peaks[3], greater);
+}
 
+template <Vector V>
+[[gnu::always_inline]] inline void store_four(void* to, V first_lanes) {
+  std::memcpy(to, &first_lanes.data, 16);
+}
+
+/// Rounds four blocks, and writes the levels of the first `count`, the sum of each, and that of its first step.
+[[gnu::always_inline]] inline void round_four(const float* inputs, const float* inverses, bool in_halves, Index count,
+                                              RoundedBlock* to, std::int32_t* sums, std::int32_t* first_sums) {
   const Narrowing narrow{128, 0, 255, 128};
-  Ints levels[4 * vectors];
+  Ints levels[4 * block_vectors];
   Ints halves[8];
   std::int8_t bytes[4 * block_length];
 #pragma GCC unroll 32
-  for (int at = 0; at < 4 * vectors; ++at) {
-    levels[at] = to_nearest(load_all(inputs + at * lanes) * repeat(inverses + at / vectors));
-    Ints& half = halves[2 * at / vectors];
-    half = 2 * at % vectors == 0 ? levels[at] : half + levels[at];
+  for (int at = 0; at < 4 * block_vectors; ++at) {
+    levels[at] = to_nearest(load_all(inputs + at * lanes) * repeat(inverses + at / block_vectors));
+    Ints& half = halves[2 * at / block_vectors];
+    half = 2 * at % block_vectors == 0 ? levels[at] : half + levels[at];
     if (at % 4 == 3)
       store_all(bytes + (at - 3) * lanes, narrow(levels[at - 3], levels[at - 2], levels[at - 1], levels[at]));
   }
+#pragma GCC unroll 4
+  for (Index block = 0; block < 4; ++block) {
+    if (block < count) std::memcpy(to[block].levels, bytes + block * block_length, block_length);
+  }
   const Ints whole =
       sum_four(halves[0] + halves[1], halves[2] + halves[3], halves[4] + halves[5], halves[6] + halves[7]);
-  const Ints first = in_halves ? sum_four(halves[0], halves[2], halves[4], halves[6]) : whole;
-
-  float scales[lanes];
-  float sums[lanes];
-  std::int32_t starts[2][lanes];
-  store_all(scales, scale);
-  store_all(sums, scale * to_floats(whole));
-  store_all(starts[0], wrapping_product(first, Ints(-zero)));
-  store_all(starts[1], wrapping_product(whole - first, Ints(-zero)));
-#pragma GCC unroll 4
-  for (Index block = 0; block < count; ++block) {
-    std::memcpy(to[block].levels, bytes + block * block_length, block_length);
-    to[block].scale = scales[block];
-    to[block].sum = sums[block];
-    to[block].starts[0] = starts[0][block];
-    to[block].starts[1] = starts[1][block];
-  }
+  store_four(sums, whole);
+  store_four(first_sums, in_halves ? sum_four(halves[0], halves[2], halves[4], halves[6]) : whole);
 }
 
-/// `zero` is the level that stands for no weight, as the kernel multiplies it.
+/// `zero` is the level that stands for no weight, as the kernel multiplies it. Each stage runs over many blocks before
+/// the next begins, since it would otherwise wait for the one before.
 inline void round_row(const BlockFormat& format, const float* row, std::int32_t zero, RoundedBlock* to) {
   constexpr Index together = 4 * block_length;
-  const Index depth = format.depth;
-  const bool in_halves = format.step < block_length;
-  for (Index first = 0; first < depth; first += together, to += 4) {
-    const Index left = depth - first;
-    float padded[together];
-    if (left < together) {
-      for (Index at = 0; at < together; at += lanes)
-        store_all(padded + at, at < left ? load_some(row + first + at, left - at) : Floats(0.0F));
+  constexpr Index most_blocks = 64;
+  const Index whole_blocks = format.depth / together * 4;
+  float padded[together];
+  for (Index at = 0, left = format.depth % together; at < together && left > 0; at += lanes)
+    store_all(padded + at, at < left ? load_some(row + whole_blocks * block_length + at, left - at) : Floats(0.0F));
+
+  for (Index first = 0; first < format.blocks; first += most_blocks, to += most_blocks) {
+    const Index count = smaller(most_blocks, format.blocks - first);
+    const auto inputs_of = [&](Index block) {
+      return first + block < whole_blocks ? row + (first + block) * block_length : padded;
+    };
+    float greatest[most_blocks];
+    float inverses[most_blocks];
+    std::int32_t sums[most_blocks];
+    std::int32_t first_sums[most_blocks];
+    for (Index block = 0; block < count; block += 4) {
+      const Floats own = greatest_of_four(inputs_of(block));
+      store_four(greatest + block, own);
+      store_four(inverses + block,
+                 xsimd::select(own < Floats(least_rounded), Floats(0.0F), quotient(Floats(127.0F), own)));
     }
-    round_four(left < together ? padded : row + first, zero, in_halves, to,
-               smaller<Index>(4, ceil_div(left, block_length)));
+    for (Index block = 0; block < count; block += 4) {
+      round_four(inputs_of(block), inverses + block, format.step < block_length, count - block, to + block,
+                 sums + block, first_sums + block);
+    }
+    for (Index block = 0; block < count; ++block) {
+      // The sums of a block that is not finite are any numbers, so these may wrap.
+      const auto start = [&](std::int64_t sum) { return static_cast<std::int32_t>(-zero * sum); };
+      to[block].scale = greatest[block] / 127;
+      to[block].sum = to[block].scale * static_cast<float>(sums[block]);
+      to[block].starts[0] = start(first_sums[block]);
+      to[block].starts[1] = start(std::int64_t{sums[block]} - first_sums[block]);
+    }
   }
 }
 
