@@ -94,6 +94,8 @@ class TracedSession {
       wanted.push_back(is_wanted(tensor));
       if (wanted.back() && tensor.output < 0) subject.options.keep.push_back(tensor.name);
     }
+    // A cache has no outputs to compare.
+    for (const Feedback& link : state_) subject.options.keep.push_back(link.output);
     session_.emplace(make(std::move(subject.graph), subject.backend, subject.options).value());
     for (std::size_t index = 0; index < tensors_.size(); ++index) {
       const ComputedTensor& tensor = tensors_[index];

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/passes/caches.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/graph/passes/recurrent_inputs.hpp"
@@ -45,7 +46,14 @@ inline bool is_among(const std::vector<InputAxis>& axes, InputAxis place) {
   return false;
 }
 
+inline bool grows_along(const Subgraph& graph, InputAxis place) {
+  return graph.growing_axis(place.input) == place.axis;
+}
+
+/// Axes that grow count as having a name of their own.
 inline bool share_a_name(const Subgraph& graph, InputAxis first, InputAxis second) {
+  if (grows_along(graph, first) || grows_along(graph, second))
+    return grows_along(graph, first) && grows_along(graph, second);
   for (const std::vector<InputAxis>& named : graph.shared_axes) {
     if (is_among(named, first) && is_among(named, second)) return true;
   }
@@ -60,7 +68,8 @@ inline std::vector<SymbolAxes> find_symbols(const Subgraph& graph, bool has_name
     const Value& input = graph.value(id);
     for (Index axis = 0; axis < input.spec.shape.rank() && !input.constant; ++axis) {
       const Index extent = input.spec.shape[axis];
-      if ((input.free_axes >> axis & 1U) == 0 || extent < (has_names ? 1 : 2)) continue;
+      if ((input.free_axes >> axis & 1U) == 0) continue;
+      if (extent < (has_names ? 1 : 2) && !grows_along(graph, {id, axis})) continue;
       std::size_t symbol = 0;
       while (symbol < symbols.size() && (extent_at(graph, symbols[symbol][0]) != extent ||
                                          (has_names && !share_a_name(graph, symbols[symbol][0], {id, axis}))))
@@ -84,6 +93,7 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   if (!options.spares_memory) hoist_recurrent_inputs(graph, model, budget);
   find_integer_operators(graph, model, budget, options.has_sums);
   if (options.fuse) optimize(graph, model, budget);
+  if (options.fuse && !graph.growing.empty()) CacheFinder{graph, model, budget}.run();
 }
 
 /// Requires sorted nodes, and inputs that have their shapes.
@@ -93,7 +103,9 @@ inline Subgraph compile(const Subgraph& source, std::vector<SymbolAxes> symbols,
   for (Index attempt = 1;; ++attempt) {
     Subgraph graph = source;
     for (const SymbolAxes& axes : symbols) {
-      const Dim symbol = graph.symbols.add(extent_at(graph, axes[0]));
+      // A symbol is at least 1, and an input that grows starts empty.
+      const Index offset = grows_along(graph, axes[0]) ? 1 : 0;
+      const Dim symbol = graph.symbols.add(extent_at(graph, axes[0]) + offset) - offset;
       for (const InputAxis& place : axes) graph.set_dims(place.input, graph.dims(place.input).with(place.axis, symbol));
     }
     SymbolSet fixed = ~SymbolSet{0};

@@ -72,6 +72,11 @@ struct Environment {
   std::vector<HeapStorage> variables = {};
   Index depth = 0;         ///< Of the branches and loops that are running.
   Index region_depth = 0;  ///< Of the regions of several nodes that are running.
+
+  Index context_length() const {
+    if (model.context.length < 0) return 0;
+    return static_cast<Index>(*as<std::int64_t>(variables[to_size(model.context.length)].data()));
+  }
 };
 
 }  // namespace lapwing::detail

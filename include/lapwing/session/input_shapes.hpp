@@ -19,6 +19,8 @@ class InputShapes {
 
   const TensorSpec& operator[](std::size_t input) const { return inputs_[input].spec; }
 
+  void set_extent(std::size_t input, Index axis, Index extent) { inputs_[input].spec.shape[axis] = extent; }
+
   /// The inputs that have never been given a shape follow the others along the axes that they share with them.
   void set(const Subgraph& graph, std::span<const Port> ports, std::span<const InputShape> shapes,
            const Limits& limits) {

@@ -46,7 +46,7 @@ class Program {
       const Value& value = graph_.value(id);
       // Steps only read their inputs, and a constant that is an output has been copied.
       if (value.has_contents()) slots_[to_size(id)] = const_cast<std::byte*>(value.contents());
-      if (value.is_state()) slots_[to_size(id)] = environment.variables[to_size(value.variable)].data();
+      if (value.is_state()) states_.push_back(id);
       if (value.extents) extent_lists_.push_back(id);
       is_marked_ = is_marked_ || !value.holds.empty();
     }
@@ -102,6 +102,8 @@ class Program {
     arena_ = arena;
     has_private_arena_ = is_private;
     has_steady_results_ = false;
+    for (const ValueId id : states_)
+      slots_[to_size(id)] = environment_.variables[to_size(graph_.value(id).variable)].data();
     for (const ValueId id : schedule_.tensors()) {
       if (schedule_.lives_in_arena(id)) slots_[to_size(id)] = arena + schedule_.allocation_of(id).offset;
     }
@@ -168,6 +170,8 @@ class Program {
     for (std::size_t index = 0; index < stages.size(); ++index) {
       const Late& late = late_of(*stages[index].links().front().node);
       if (late.node) describe_late(steps_[index], late.effort, late.node->layers());
+      if (const Node& node = *stages[index].links().front().node; reads_cache(node))
+        set_effort(steps_[index], effort_over_cache(node, graph_, environment_.context_length()));
     }
     return steps_;
   }
@@ -259,9 +263,12 @@ class Program {
         if (dim != shape[axis]) return false;
         continue;
       }
-      Index& value = wanted_[to_size(std::countr_zero(dim.symbols()))];
-      if (shape[axis] < 1 || (value != 0 && value != shape[axis])) return false;
-      value = shape[axis];
+      const Index symbol = std::countr_zero(dim.symbols());
+      // An extent that grows is its symbol less 1.
+      const Index given_value = dim == Dim::symbol(symbol) ? shape[axis] : shape[axis] + 1;
+      Index& value = wanted_[to_size(symbol)];
+      if (given_value < 1 || (value != 0 && value != given_value)) return false;
+      value = given_value;
     }
     return true;
   }
@@ -333,6 +340,7 @@ class Program {
   std::vector<Index> wanted_;  ///< The symbols' values for the arguments that `bind` is looking at.
   Schedule schedule_;
   std::vector<ValueId> extent_lists_;
+  std::vector<ValueId> states_;
   std::vector<Late> late_;  ///< For each node; empty for most.
   std::byte* arena_ = nullptr;
   bool has_private_arena_ = false;

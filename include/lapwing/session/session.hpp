@@ -36,6 +36,9 @@ struct InputShape {
 struct Feedback {
   std::string output;
   std::string input;
+  /// Along which the input grows. By default, a free axis along which the output is found to be longer, if there is
+  /// one.
+  std::optional<Index> axis = {};
 };
 
 struct SessionOptions {
@@ -54,7 +57,8 @@ struct SessionOptions {
   Limits limits = {};
   /// Runs this subgraph, by its number, in place of a signature's.
   std::optional<Index> subgraph = {};
-  /// After each run, these outputs are copied into these inputs. The inputs are zero at first, and after `reset`.
+  /// After each run, these outputs become these inputs. At first, and after `reset`, the inputs are zero, or empty if
+  /// they grow.
   std::vector<Feedback> feedback = {};
   std::vector<CustomOperator> operators = {};
   /// Inputs that have a default in the model, and that the caller will fill. They are appended to `Session::inputs()`.
@@ -63,6 +67,8 @@ struct SessionOptions {
   std::uint64_t seed = 0;
   /// Each node runs on the first of these that takes it, and otherwise on the backend. See devices/device.hpp.
   std::vector<std::shared_ptr<Device>> devices = {};
+  /// How many tokens the context of a language model can hold. 0 means what the model is made for, up to 8,192.
+  Index context_capacity = 0;
 };
 
 /// An input or an output.
@@ -125,6 +131,8 @@ struct MemoryUse {
   Index scratch_bytes = 0;  ///< That part of the arena, for all threads.
   /// Beside the arena: the tensors and scratch of steps that are planned during a run, as of the runs so far.
   Index late_bytes = 0;
+  /// Beside the arena: variables and inputs that grow. A cache counts as far as it has ever been filled.
+  Index state_bytes = 0;
 };
 
 /// Called on the running thread around each of `Session::steps()`.
@@ -152,6 +160,9 @@ class EngineInterface {
   virtual void resize(std::span<const InputShape> shapes) = 0;
   virtual void run(StepListener* listener) = 0;
   virtual void reset() = 0;
+  virtual void rewind(Index length) = 0;
+  virtual Index context_length() const = 0;
+  virtual Index context_capacity() const = 0;
   virtual std::span<const StepInfo> steps() const = 0;
   virtual std::span<const SourceNode> source_nodes() const = 0;
   virtual MemoryUse memory() const = 0;
@@ -231,8 +242,18 @@ class Session {
     return detail::guarded([&] { engine_->run(&listener); });
   }
 
-  /// Returns state tensors, random operators and inputs that are fed back to what they were before the first run.
+  /// Returns state tensors, random operators, the context and inputs that are fed back to what they were before the
+  /// first run.
   void reset() { engine_->reset(); }
+
+  /// How many tokens a language model has read. A run adds its own, or fails if they would exceed the capacity. Both
+  /// are 0 for a model that has no cache and no input that grows.
+  Index context_length() const { return engine_->context_length(); }
+  Index context_capacity() const { return engine_->context_capacity(); }
+  /// Forgets all but the first `length` tokens. Other state, and the inputs, stay as they are.
+  HostResult<> rewind(Index length) {
+    return detail::guarded([&] { engine_->rewind(length); });
+  }
 
   std::span<const StepInfo> steps() const { return engine_->steps(); }
   /// All nodes of the subgraph that runs, in the file's order: also those that are fused, folded or not needed.
@@ -243,7 +264,8 @@ class Session {
   const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
 
-  /// The multiply-accumulates of one run. Steps that are planned during a run count with those of the last.
+  /// The multiply-accumulates of one run. Steps that are planned during a run count with those of the last,
+  /// and attention counts as it would from the present context.
   std::int64_t macs() const {
     std::int64_t total = 0;
     for (const StepInfo& step : steps()) total += step.macs;

@@ -21,9 +21,38 @@ inline std::string fallback_reason(const Link& link, const Subgraph& graph, cons
               " elements");
 }
 
+inline bool reads_cache(const Node& node) {
+  return is_one_of<ops::Attention>(node) && std::ssize(node.inputs) > filled_input &&
+         node.inputs[filled_input] != no_value;
+}
+
+/// Of attention that reads a cache, in a run that starts from a context of `length`.
+inline Effort effort_over_cache(const Node& node, const Subgraph& graph, Index length) {
+  const auto spec = [&](Index input) -> const TensorSpec& { return graph.value(node.inputs[to_size(input)]).spec; };
+  const CacheLayout cache = CacheLayout::of(spec(keys_input).shape, spec(values_input).shape, spec(keys_input).type);
+  Index places = length;
+  for (const Node* other = &node; other >= graph.nodes.data(); --other) {
+    const auto* append = other->operation.as<ops::AppendToCache>();
+    if (append == nullptr || other->outputs[0] != node.inputs[filled_input]) continue;
+    places += graph.value(other->inputs[0]).spec.shape[append->row_axis()];
+    break;
+  }
+  const TensorSpec& output = graph.value(node.outputs[0]).spec;
+  const Index queries = output.shape[1];
+  const AttentionWindow& window = node.operation.as<ops::Attention>()->rule.window;
+  const std::int64_t macs =
+      window.pairs(queries, places) * output.shape[0] * output.shape[2] * (cache.depth + cache.width);
+  const Range seen = hull(window.seen_by(0, queries, places), window.seen_by(queries - 1, queries, places));
+  return {macs, 2 * macs, spec(queries_input).bytes() + output.bytes() + seen.size() * cache.place_bytes()};
+}
+
 /// Nothing for a deferred node, whose runs tell.
 inline Effort effort_of(const Link& link, const Subgraph& graph, const Schedule& schedule) {
   if (link.node->is_deferred || !link.step.has_run()) return {};
+  if (is_one_of<ops::AppendToCache>(*link.node)) {
+    const auto bytes = [&](std::size_t input) { return graph.value(link.node->inputs[input]).spec.bytes(); };
+    return {.bytes = 2 * (bytes(ops::AppendToCache::new_keys) + bytes(ops::AppendToCache::new_values))};
+  }
   Effort effort{.macs = link.step.macs, .operations = 2 * link.step.macs};
   const auto traffic = [&](ValueId id) {
     return id == no_value || schedule.is_in_band(id) ? 0 : graph.value(id).spec.bytes();

@@ -1,5 +1,6 @@
 #pragma once
 // Finds attention where it is spelled out as two matrix products around a softmax, with any scale and an added mask.
+// Keys and values whose heads are repeated, so that several of the queries' can share one, are read only once.
 
 #include <optional>
 
@@ -53,6 +54,7 @@ class AttentionFinder : Expressions {
     for (Index steps = 0; steps < most_steps; ++steps) {
       if (const Line line = line_of({operand.value}); takes_scales && line.term == 0)
         operand = {line.value, operand.order, operand.factor * line.factor};
+      if (!keeps_last_axis) operand = before_flat_transposition(operand);
       const auto* transpose = graph().made_by<ops::Transpose>(operand.value);
       if (transpose == nullptr) break;
       const Index added = 4 - transpose->order.rank();
@@ -65,13 +67,53 @@ class AttentionFinder : Expressions {
     return operand;
   }
 
-  /// Takes the transpositions before an attention that an importer has made into it.
+  /// Some exporters join the batch and the heads, transpose the matrices, and part the two again.
+  Operand before_flat_transposition(const Operand& operand) const {
+    const ValueId flat = same_matrices(operand.value);
+    const auto* transpose = graph().made_by<ops::Transpose>(flat);
+    if (flat == operand.value || transpose == nullptr || transpose->order != Shape{0, 2, 1}) return operand;
+    const ValueId source = same_matrices(graph().operand(flat));
+    if (values().rank(source) != 4 || batch_of(values().dims(source)) != batch_of(values().dims(operand.value)))
+      return operand;
+    return {source, permuted(Shape{0, 1, 3, 2}, operand.order), operand.factor};
+  }
+
+  /// How often each head is repeated, by way of [batch][heads][repeats][places][features]. The operand becomes what is.
+  Index take_repeats(Operand& operand) const {
+    if (graph().made_by<ops::Reshape>(operand.value) == nullptr || operand.order[1] != 1) return 1;
+    const ValueId repeated = graph().operand(operand.value);
+    if (graph().made_by<ops::Broadcast>(repeated) == nullptr || values().rank(repeated) != 5) return 1;
+    const Dims wide = values().dims(repeated);
+    const ValueId source = without_reshapes(graph().operand(repeated));
+    const Dims own{wide[0], wide[1], wide[3], wide[4]};
+    if (!wide[2].is_fixed() || values().dims(graph().operand(repeated)) != wide.with(2, 1) ||
+        values().dims(source) != own || values().dims(operand.value) != own.with(1, wide[1] * wide[2]))
+      return 1;
+    operand = source_of({source, operand.order, operand.factor}, false, false);
+    return wide[2].fixed();
+  }
+
+  /// Returns how many heads of the queries then share one of the keys and the values.
+  Index take_groups(Operand& keys, Operand& mixed) const {
+    Operand shared[] = {keys, mixed};
+    const Index group = take_repeats(shared[0]);
+    if (group == 1 || take_repeats(shared[1]) != group) return 1;
+    keys = shared[0];
+    mixed = shared[1];
+    return group;
+  }
+
+  /// Takes the transpositions and repeats before an attention that an importer has made into it.
   ValueId read_in_place(Builder& b, ops::Attention attention, const Values& inputs) const {
+    const auto source = [&](AttentionInput input) {
+      return source_of({inputs[input], attention.orders[input]}, false, input == queries_input);
+    };
+    Operand operands[] = {source(queries_input), source(keys_input), source(values_input)};
+    attention.rule.group *= take_groups(operands[keys_input], operands[values_input]);
     Values sources = inputs;
     for (std::size_t input = 0; input < attention.orders.size(); ++input) {
-      const Operand source = source_of({inputs[input], attention.orders[input]}, false, input == queries_input);
-      sources[input] = source.value;
-      attention.orders[input] = source.order;
+      sources[input] = operands[input].value;
+      attention.orders[input] = operands[input].order;
     }
     return sources == inputs ? no_value : b.add(attention, sources);
   }
@@ -105,11 +147,12 @@ class AttentionFinder : Expressions {
                        side_of(b, output, 1, shape)};
     if (std::ranges::count(sides, no_value) > 0) return no_value;
     const Operand queries = source_of({sides[0]}, true, true);
-    const Operand keys = source_of({sides[1], order_of_right_side(scores.value)}, true, false);
-    const Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
+    Operand keys = source_of({sides[1], order_of_right_side(scores.value)}, true, false);
+    Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
+    const Index group = take_groups(keys, mixed);
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
                          graph().made_by<ops::MatMul>(scores.value)->factor;
-    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, {factor}},
+    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, {factor, group}},
                             {queries.value, keys.value, mixed.value, mask});
     // Models go on to join the heads, and the layout pass cancels this with their own transposition.
     return compose::reshape(b, compose::transpose(b, y, {0, 2, 1, 3}), b.dims(output));
