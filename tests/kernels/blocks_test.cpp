@@ -37,7 +37,7 @@ std::vector<Spec> specs_with(const Spec& first, const SmallMatrix& matrix) {
   return inputs;
 }
 
-/// Checks, packs and runs an operator, in `workers` shares of its columns or else of its units.
+/// Checks, packs and runs an operator, in `workers` shares. Those of the run are of columns, or else of units.
 template <class Op>
 Reals run(const Op& op, const Dispatch& kernels, const std::vector<Spec>& inputs, Index workers = 1,
           bool by_columns = true) {
@@ -48,7 +48,8 @@ Reals run(const Op& op, const Dispatch& kernels, const std::vector<Spec>& inputs
   const PreparedBlocks prepared = op.prepare(node);
   HeapStorage packed = HeapStorage::uninitialized(prepared.packed_bytes());
   std::memset(packed.data(), 0xFF, to_size(packed.size()));
-  prepared.pack(op.weights(node, prepared), packed.data());
+  for (Index part = 0; part < workers; ++part)
+    prepared.pack_part(op.weights(node, prepared), packed.data(), part, workers);
   node.packed = packed.data();
   const auto plan = op.bind(node, prepared);
 

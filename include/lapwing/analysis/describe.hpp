@@ -32,7 +32,8 @@ inline void describe_session(OwnedReport& report, const Session& session) {
   const MemoryUse memory = session.memory();
   const BackendInfo backend = describe(session.backend(), name_of(session.rounding()));
   report.model.macs = session.macs();
-  report.backend = {report.store(backend.name), report.store(backend.isa), backend.threads, backend.rounding};
+  report.backend = {report.store(backend.name), report.store(backend.isa), backend.threads, backend.rounding,
+                    name_of(session.arithmetic())};
   report.memory = {memory.weights_bytes, memory.packed_bytes, memory.arena_bytes + memory.late_bytes};
   report.details.activation_bytes = report.memory.arena_bytes - memory.scratch_bytes;
   report.details.late_bytes = memory.late_bytes;

@@ -64,8 +64,11 @@ class Inspection {
     Document json;
     json["schema"] = "lapwing.inspect/1";
     json["model"] = {{"name", model_.name()}, {"format", model_.graph().format}, {"macs", macs()}};
-    json["backend"] = {
-        {"name", backend.name}, {"isa", backend.isa}, {"threads", backend.threads}, {"rounding", backend.rounding}};
+    json["backend"] = {{"name", backend.name},
+                       {"isa", backend.isa},
+                       {"threads", backend.threads},
+                       {"rounding", backend.rounding},
+                       {"arithmetic", backend.arithmetic}};
     if (runs()) {
       const MemoryUse memory = model_.session().memory();
       json["memory"] = {{"weights_bytes", memory.weights_bytes},

@@ -47,6 +47,7 @@ struct ModelRequest {
   std::string device;  ///< Which GPU.
   Index threads = 1;
   std::string rounding;
+  std::string arithmetic;
   std::vector<std::string> shapes;  ///< Each NAME=1,224,224,3.
   std::vector<std::string> states;  ///< Each OUT=IN.
   std::string signature;

@@ -13,6 +13,7 @@
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/graph/passes/recurrent_inputs.hpp"
+#include "lapwing/graph/passes/small_weights.hpp"
 #include "lapwing/plan/late_regions.hpp"
 
 namespace lapwing::detail {
@@ -28,6 +29,7 @@ struct CompileOptions {
   bool fuse = true;
   bool has_sums = true;        ///< False for boards, on which a filter whose output is not quantised stays float.
   bool spares_memory = false;  ///< For boards: no pass may spend memory to gain time.
+  bool keeps_halves = true;    ///< False for devices, whose products widen weights of 16 bits.
   LateNodes late_nodes = LateNodes::joined;
   bool may_defer = true;  ///< False for a graph of one node, during a run: see `Inference::infer_now`.
 };
@@ -93,6 +95,8 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   if (!options.spares_memory) hoist_recurrent_inputs(graph, model, budget);
   find_integer_operators(graph, model, budget, options.has_sums);
   if (options.fuse) optimize(graph, model, budget);
+  keep_weights_small(graph, model, budget, options.keeps_halves && !options.spares_memory);
+  if (options.fuse) BlockEpilogues::fuse_all(graph, model, budget);
   if (options.fuse && !graph.growing.empty()) CacheFinder{graph, model, budget}.run();
 }
 

@@ -51,6 +51,7 @@ inline CsvRow csv_row(const OwnedReport& report) {
           {"isa", csv_text(report.backend.isa)},
           {"threads", join(report.backend.threads)},
           {"rounding", csv_text(report.backend.rounding)},
+          {"arithmetic", csv_text(report.backend.arithmetic)},
           {"cpu", csv_text(report.machine.cpu)},
           {"compiler", csv_text(report.machine.compiler)},
           {"load_ns", ns(timing.load_ns)},
@@ -117,6 +118,9 @@ inline std::string to_csv(std::span<const OwnedReport> reports, std::span<const 
       "scratch_bytes", "process_peak_bytes", "warnings", "file_bytes", "metric", "accuracy", "command", "status",
       "result"};
   // clang-format on
+  for (const OwnedReport& report : reports) {
+    if (has_other_arithmetic(report.backend) && columns.back() != "arithmetic") columns.emplace_back("arithmetic");
+  }
   if (!generation_rows(reports).empty()) {
     columns.insert(columns.end(),
                    {"prompt_tokens", "new_tokens", "prefill_tokens_per_s", "decode_tokens_per_s", "first_token_ns"});

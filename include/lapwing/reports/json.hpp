@@ -70,14 +70,15 @@ inline OwnedReport report_from(const nlohmann::json& json) {
   const nlohmann::json& backend = json.at("backend");
   const nlohmann::json& machine = json.at("machine");
   const nlohmann::json& memory = json.at("memory");
-  Report report{.model = {text_at(model, "name"), text_at(model, "format"), required_count(model, "macs")},
-                .backend = {text_at(backend, "name"), text_at(backend, "isa"),
-                            count_from(backend.at("threads"), "threads"), text_at(backend, "rounding")},
-                .machine = {text_at(machine, "cpu"), text_at(machine, "compiler"),
-                            machine.contains("build") ? text_at(machine, "build") : ""},
-                .timing = timing_from(json.at("timing")),
-                .memory = {required_count(memory, "weights_bytes"), count_at(memory, "packed_bytes"),
-                           required_count(memory, "arena_bytes")}};
+  Report report{
+      .model = {text_at(model, "name"), text_at(model, "format"), required_count(model, "macs")},
+      .backend = {text_at(backend, "name"), text_at(backend, "isa"), count_from(backend.at("threads"), "threads"),
+                  text_at(backend, "rounding"), backend.contains("arithmetic") ? text_at(backend, "arithmetic") : ""},
+      .machine = {text_at(machine, "cpu"), text_at(machine, "compiler"),
+                  machine.contains("build") ? text_at(machine, "build") : ""},
+      .timing = timing_from(json.at("timing")),
+      .memory = {required_count(memory, "weights_bytes"), count_at(memory, "packed_bytes"),
+                 required_count(memory, "arena_bytes")}};
   std::vector<NodeTiming> nodes;
   if (json.contains("nodes")) {
     for (const nlohmann::json& node : json.at("nodes")) {

@@ -20,7 +20,7 @@ class OwnedReport : public Report {
   /// Copies all that `report` borrows.
   explicit OwnedReport(const Report& report) : Report(report) {
     for (std::string_view* text : {&model.name, &model.format, &backend.name, &backend.isa, &backend.rounding,
-                                   &machine.cpu, &machine.compiler, &machine.build}) {
+                                   &backend.arithmetic, &machine.cpu, &machine.compiler, &machine.build}) {
       *text = store(*text);
     }
     set_nodes({report.nodes.begin(), report.nodes.end()});

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/float_arithmetic.hpp"
 #include "lapwing/reports/generation_forms.hpp"
 #include "lapwing/reports/text.hpp"
 #include "lapwing/reports/totals.hpp"
@@ -29,9 +30,14 @@ inline std::string counted(std::int64_t count, std::string_view noun) {
   return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
+inline bool has_other_arithmetic(const BackendInfo& backend) {
+  return !backend.arithmetic.empty() && backend.arithmetic != name_of(FloatArithmetic::model);
+}
+
 inline std::string backend_text(const BackendInfo& backend) {
   return listed({backend.name, backend.isa == backend.name ? "" : backend.isa, counted(backend.threads, "thread"),
-                 backend.rounding.empty() ? "" : std::string{backend.rounding} + " rounding"});
+                 backend.rounding.empty() ? "" : std::string{backend.rounding} + " rounding",
+                 has_other_arithmetic(backend) ? std::string{backend.arithmetic} + " arithmetic" : ""});
 }
 
 inline std::string interval_text(const Timing& timing) {

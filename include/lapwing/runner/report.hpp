@@ -23,6 +23,7 @@ struct BackendInfo {
   std::string_view isa = {};
   Index threads = 1;
   std::string_view rounding = {};
+  std::string_view arithmetic = {};  ///< Of a loaded model.
 };
 
 struct MachineInfo {

@@ -66,6 +66,7 @@ void write_json(Sink&& sink, const Report& report) {
   json.key("isa").text(report.backend.isa);
   json.key("threads").integer(report.backend.threads);
   json.key("rounding").text(report.backend.rounding);
+  if (!report.backend.arithmetic.empty()) json.key("arithmetic").text(report.backend.arithmetic);
   json.close("}");
 
   json.key("machine").open("{");

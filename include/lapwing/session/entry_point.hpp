@@ -102,6 +102,7 @@ inline EntryPoint entry_point(const Graph& model, const SessionOptions& options)
                              .weight_store = model.weight_store,
                              .variables = model.variables,
                              .context = model.context,
+                             .arithmetic = options.arithmetic,
                              .seed = options.seed},
                    .subgraph = signature.subgraph};
   Subgraph& graph = entry.graph;

@@ -49,6 +49,7 @@ class Engine final : public EngineInterface {
   std::vector<DeviceUse> device_use() const override { return use_of(options_.devices, program_->graph()); }
   const AnyBackend& backend() const override { return environment_.backend; }
   Rounding rounding() const override { return environment_.model.rounding; }
+  FloatArithmetic arithmetic() const override { return environment_.model.arithmetic; }
 
   Index context_length() const override { return state_.length(); }
   Index context_capacity() const override { return state_.capacity(); }

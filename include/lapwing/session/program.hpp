@@ -232,6 +232,7 @@ class Program {
     options.may_defer = role != Role::node;
     // A device compiles its regions for one set of shapes.
     const bool has_devices = role == Role::entry && !environment.devices.empty();
+    options.keeps_halves = !has_devices;
     const auto symbols = has_devices ? std::vector<SymbolAxes>{} : find_symbols(source, role == Role::entry);
     Subgraph graph = compile(source, symbols, environment.model, budget, options);
     if (has_devices) RegionFinder{graph, environment, budget}.run();

@@ -13,6 +13,7 @@
 
 #include "lapwing/graph/any_tensor.hpp"
 #include "lapwing/graph/custom_operator.hpp"
+#include "lapwing/graph/float_arithmetic.hpp"
 #include "lapwing/graph/graph.hpp"
 #include "lapwing/host/suggestion.hpp"
 
@@ -67,6 +68,7 @@ struct SessionOptions {
   std::uint64_t seed = 0;
   /// Each node runs on the first of these that takes it, and otherwise on the backend. See devices/device.hpp.
   std::vector<std::shared_ptr<Device>> devices = {};
+  FloatArithmetic arithmetic = FloatArithmetic::model;
   /// How many tokens the context of a language model can hold. 0 means what the model is made for, up to 8,192.
   Index context_capacity = 0;
 };
@@ -170,6 +172,7 @@ class EngineInterface {
   virtual std::vector<DeviceUse> device_use() const = 0;
   virtual const AnyBackend& backend() const = 0;
   virtual Rounding rounding() const = 0;
+  virtual FloatArithmetic arithmetic() const = 0;
 };
 
 /// A tensor's own name counts before any alias.
@@ -263,6 +266,7 @@ class Session {
   std::vector<DeviceUse> device_use() const { return engine_->device_use(); }
   const AnyBackend& backend() const { return engine_->backend(); }
   Rounding rounding() const { return engine_->rounding(); }
+  FloatArithmetic arithmetic() const { return engine_->arithmetic(); }
 
   /// The multiply-accumulates of one run. Steps that are planned during a run count with those of the last,
   /// and attention counts as it would from the present context.

@@ -70,6 +70,8 @@ inline Effort effort_of(const Link& link, const Subgraph& graph, const Schedule&
     if (link.step.macs > 0 && id != no_value && element_bytes(graph.value(id).spec.type) == 1)
       effort.multiplies_integers = true;
   }
+  if (const auto* product = link.node->operation.as<ops::BlockProduct>(); product != nullptr && !product->rounds_input)
+    effort.multiplies_integers = false;
   return effort;
 }
 

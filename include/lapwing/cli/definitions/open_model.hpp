@@ -36,6 +36,7 @@ namespace lapwing::detail {
   for (const Rounding rounding : {Rounding::tflm, Rounding::litert, Rounding::fp32}) {
     if (request.rounding == name_of(rounding)) options.rounding = rounding;
   }
+  if (request.arithmetic == name_of(FloatArithmetic::f32)) options.arithmetic = FloatArithmetic::f32;
   options.signature = request.signature;
   options.subgraph = request.subgraph;
   for (const NamedValue& shape : split_names("--shape", request.shapes)) options.shapes.push_back(parse_shape(shape));
@@ -104,9 +105,13 @@ namespace lapwing::detail {
 }
 
 [[gnu::used]] inline BackendInfo OpenModel::backend() const {
-  const char* rounding = name_of(options_.rounding.value_or(graph_.rounding));
-  if (device_.empty()) return describe(backend_, rounding);
-  return {"gpu", device_, backend_.threads(), rounding};
+  BackendInfo info = describe(backend_, name_of(options_.rounding.value_or(graph_.rounding)));
+  info.arithmetic = name_of(options_.arithmetic);
+  if (!device_.empty()) {
+    info.name = "gpu";
+    info.isa = device_;
+  }
+  return info;
 }
 
 inline void OpenModel::open_gpu(const cli::ModelRequest& request) {
