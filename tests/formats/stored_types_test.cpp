@@ -155,3 +155,51 @@ TEST_CASE("copying and comparing a tensor's description allocates nothing") {
   CHECK(test::allocations() == before);
   CHECK(compares);
 }
+
+TEST_CASE("layers widen weights of 16 bits one at a time") {
+  // Each layer halves its input. The limit has room for the packed weights, and not for wide copies beside them.
+  constexpr std::int64_t size = 128;
+  constexpr Index layers = 4;
+  for (const std::string op : {"MatMul", "Gemm", "Conv"}) {
+    INFO(op);
+    const bool is_image = op == "Conv";
+    std::string graph = input("x0", is_image ? Integers{1, size, 1, 1} : Integers{1, size}, float16);
+    for (Index layer = 0; layer < layers; ++layer) {
+      std::vector<std::uint16_t> halves(size * size);
+      for (std::size_t at = 0; at < halves.size(); at += size + 1) halves[at] = 0x3800;
+      halves[detail::to_size(1 + layer)] = 0x8000;  // A negative zero, which keeps the layers from sharing.
+      const std::string weights = detail::join("w", layer);
+      graph += constant(weights, float16, is_image ? Integers{size, size, 1, 1} : Integers{size, size},
+                        field(9, raw(halves))) +
+               node(op, {detail::join("x", layer), weights}, {detail::join("x", layer + 1)});
+    }
+    const std::string file = model(graph + output(detail::join("x", layers)));
+    const Limits limits{.tensor_bytes = layers * size * size * 5};
+    Session session = test::session_of(test::decode_graph(bytes_of(file)).value(), {}, {.limits = limits}).value();
+    Reals x;
+    Reals expected;
+    for (int at = 0; at < size; ++at) {
+      x.push_back(16 * at);
+      expected.push_back(at);
+    }
+    CHECK(results(session, x) == expected);
+  }
+}
+
+TEST_CASE("a TFLite layer takes float16 weights from before their DEQUANTIZE") {
+  namespace tflite = test::tflite;
+  constexpr std::int32_t size = 128;
+  constexpr std::int32_t dequantize_code = 6;
+  const std::vector<std::uint16_t> halves(size * size, 0x3800);
+  const std::string file =
+      tflite::file({.tensors = {{"x", {1, size}},
+                                {"h", {size, size}, tflite::Type::float16, {}, {}, raw(halves)},
+                                {"w", {size, size}},
+                                {"y", {1, size}}},
+                    .operators = {{dequantize_code, {1}, {2}}, {tflite::fully_connected, {0, 2, -1}, {3}}},
+                    .inputs = {0},
+                    .outputs = {3}});
+  const Limits limits{.tensor_bytes = size * size * 5};
+  Session session = test::session_of(test::decode_graph(bytes_of(file)).value(), {}, {.limits = limits}).value();
+  CHECK(results(session, Reals(size, 3)) == Reals(size, 1.5 * size));
+}

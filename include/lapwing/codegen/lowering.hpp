@@ -56,7 +56,7 @@ inline void gather_state(Subgraph& graph) {
 /// The graph that a session with these options would run. It refuses what needs a host.
 inline Subgraph exported_graph(const Graph& model, const SessionOptions& options) {
   Budget budget{options.limits};
-  EntryPoint entry = folded_entry_point(model, options, budget);
+  EntryPoint entry = folded_entry_point(model, options, budget, /*is_exported=*/true);
   set_input_shapes(entry.graph, entry.inputs, options.shapes, options.limits);
   Subgraph graph =
       compile(entry.graph, {}, entry.model, budget,

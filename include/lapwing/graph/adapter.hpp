@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "lapwing/graph/specs_of.hpp"
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/host/mapped_file.hpp"
+#include "lapwing/ops/widen.hpp"
 
 namespace lapwing::detail {
 
@@ -115,6 +117,31 @@ inline void pack_and_release(const StepCode& code, const Specs& specs, const Pac
   }
 }
 
+/// A node's inputs while it packs them. Those that its operator sees in a wider type are widened for the while.
+class WidenedInputs {
+ public:
+  WidenedInputs(const Operands& node, const Specs& seen)
+      : inputs_(seen.inputs.begin(), seen.inputs.end()), specs_(seen) {
+    specs_.inputs = inputs_;
+    for (Index index = 0; index < seen.input_count(); ++index) {
+      if (!seen.has(index) || seen.in(index).type == node.in(index).type) continue;
+      Spec& input = inputs_[to_size(index)];
+      std::byte* wide = copies_.emplace_back(HeapStorage::uninitialized(input.bytes())).data();
+      widen_stored(node.in(index).type, input.constant, input.shape.count(), wide);
+      input.constant = wide;
+    }
+  }
+  WidenedInputs(const WidenedInputs&) = delete;
+  WidenedInputs& operator=(const WidenedInputs&) = delete;
+
+  const Specs& specs() const { return specs_; }
+
+ private:
+  std::vector<Spec> inputs_;
+  std::vector<HeapStorage> copies_;
+  Specs specs_;
+};
+
 /// Runs the operator's `prepare`, and packs its weights unless some step has packed the same, or a run must.
 inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& node, const Specs& specs) {
   const PlanMethods& methods = *code.methods;
@@ -132,12 +159,15 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
     made->packed_bytes = packed_bytes;
   };
   Index sources = 0;
+  std::optional<ElementType> narrow;
   for (Index input = 0; input < specs.input_count(); ++input) {
     if (!specs.has(input) || !includes(traits.packed, input)) continue;
     if (specs.in(input).constant != nullptr) {
-      if (sources < 2) made->sources[sources++] = {node.shared_constant(input), specs.in(input).bytes()};
+      if (sources < 2) made->sources[sources++] = {node.shared_constant(input), node.in(input).bytes()};
+      if (specs.in(input).type != node.in(input).type) narrow = node.in(input).type;
       continue;
     }
+    if (narrow) fail(ErrorKind::unsupported, *narrow, " weights need a constant bias");
     allocate();
     code.late_weights =
         std::make_unique<LateWeights>(LateWeights{.inputs = traits.packed, .packed = made->packed.get()});
@@ -151,6 +181,7 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
   FieldList list;
   methods.recipe(code.op.get(), specs, made->prepared.data(), list);
   made->recipe = recipe_of(list, made->sources);
+  if (narrow) made->recipe.push_back(static_cast<std::byte>(*narrow));
   if (methods.format != nullptr) made->format = methods.format(made->prepared.data());
   const bool in_any_format = node.takes_any_format && !specs.in().may_vary;
   const std::shared_ptr<PreparedOperator> shared = node.weight_store().find_or_add(made, in_any_format);
@@ -162,7 +193,7 @@ inline void prepare_operator(StepCode& code, const Traits& traits, Preparation& 
   node.budget().charge(packed_bytes);
   shared->packed = node.weight_store().allocate(packed_bytes);
   shared->packed_bytes = packed_bytes;
-  pack_and_release(code, specs, made->sources, *shared);
+  pack_and_release(code, WidenedInputs{node, specs}.specs(), made->sources, *shared);
   shared->is_packed = true;
 }
 

@@ -28,6 +28,8 @@ struct ModelContext {
   Context context = {};
   std::map<Index, LookupTable> tables = {};  ///< By their numbers.
   FloatArithmetic arithmetic = FloatArithmetic::model;
+  /// Layers then take weights of 16 or 4 bits as they are stored. A device or an exported header needs them widened.
+  bool keeps_weights_narrow = false;
   std::uint64_t seed = 0;  ///< Of the random operators.
 };
 

@@ -29,6 +29,7 @@ class Operands {
 
   Index input_count() const { return std::ssize(node_->inputs); }
   Index output_count() const { return std::ssize(node_->outputs); }
+  const Traits& traits() const { return node_->operation.traits(); }
   bool has(Index index) const { return index < input_count() && id(index) != no_value; }
   bool is_state(Index index) const { return value(index).is_state(); }
   /// Whether the step may be bound to other shapes of this input.

@@ -5,6 +5,7 @@
 
 #include "lapwing/graph/operands.hpp"
 #include "lapwing/ops/specs.hpp"
+#include "lapwing/ops/widen.hpp"
 
 namespace lapwing::detail {
 
@@ -39,6 +40,8 @@ inline Specs specs_of(const Operands& node, std::vector<Spec>& room = operand_ro
     }
     specs[index] = spec_of(node.in(index));
     specs[index].constant = node.constant<std::uint8_t>(index);
+    if (specs[index].constant != nullptr && includes(node.traits().widens, index))
+      specs[index].type = widened_type(specs[index].type);
     specs[index].may_vary = node.may_vary(index);
   }
   for (Index index = 0; index < outputs; ++index) specs[inputs + index] = spec_of(node.out(index));

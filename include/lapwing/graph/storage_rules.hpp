@@ -13,13 +13,15 @@ namespace lapwing::detail {
 
 inline void check_storage(const Subgraph& graph, const Node& node) {
   for (const auto* operands : {&node.inputs, &node.outputs}) {
-    for (const ValueId id : *operands) {
+    for (Index index = 0; index < std::ssize(*operands); ++index) {
+      const ValueId id = (*operands)[to_size(index)];
       if (id == no_value) continue;
       const TensorSpec& spec = graph.value(id).spec;
-      if (!is_sub_byte(spec.type) && !spec.quantization.is_blocked()) continue;
+      const bool is_widened = graph.value(id).constant && includes(node.operation.traits().widens, index);
+      if ((!is_sub_byte(spec.type) || is_widened) && !spec.quantization.is_blocked()) continue;
       if (is_one_of<ops::Cast, ops::Convert, ops::Copy, ops::Reshape>(node)) return;
       if (is_one_of<ops::BlockGather, ops::BlockProduct>(node) && spec.quantization.empty()) continue;
-      require_support(!is_sub_byte(spec.type), spec.type, " tensors are unsupported in this operator");
+      require_support(!is_sub_byte(spec.type) || is_widened, spec.type, " tensors are unsupported in this operator");
       fail(ErrorKind::unsupported, "scales in blocks are unsupported in this operator");
     }
   }

@@ -14,6 +14,7 @@ struct Convolution {
   static constexpr Traits traits{.name = "conv2d",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
+                                 .widens = input_set(weights_input),
                                  .unaligned = input_set(weights_input),
                                  .multiplies = true,
                                  .is_filter = true};
@@ -122,6 +123,7 @@ struct FullyConnected {
   static constexpr Traits traits{.name = "fully_connected",
                                  .arity = {2, 3},
                                  .packed = filter_weights,
+                                 .widens = input_set(weights_input),
                                  .unaligned = input_set(weights_input),
                                  .multiplies = true,
                                  .is_filter = true};

@@ -42,6 +42,9 @@ struct Traits {
   InputSet constants = 0;  ///< Other inputs whose contents it reads before a run.
   /// Only `weights` reads them: once if all are constant, and otherwise at the start of each run.
   InputSet packed = 0;
+  /// Packed constants that may be reals of 16 bits or integers of 4, if all that it packs is constant. It sees them as
+  /// `widened_type` has them, which they become only while they are packed.
+  InputSet widens = 0;
   InputSet state = 0;      ///< Variables, which a run updates where they lie.
   InputSet unaligned = 0;  ///< It only packs or copies them, so they may lie at any address.
 

@@ -5,6 +5,7 @@
 
 #include "lapwing/graph/inference.hpp"
 #include "lapwing/graph/initializers.hpp"
+#include "lapwing/graph/passes/narrow_weights.hpp"
 #include "lapwing/session/entry_point.hpp"
 
 namespace lapwing::detail {
@@ -26,6 +27,7 @@ inline std::vector<Subgraph> ready_callees(const Subgraph& entry, const Graph& m
         guarded(
             [&] {
               validate(callee, model, context.limits);
+              if (context.keeps_weights_narrow) keep_weights_narrow(callee);
               prune(callee);
               Inference{callee, context, budget}.fold_constants();
             },
@@ -38,9 +40,12 @@ inline std::vector<Subgraph> ready_callees(const Subgraph& entry, const Graph& m
   return callees;
 }
 
-inline EntryPoint folded_entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
+inline EntryPoint folded_entry_point(const Graph& model, const SessionOptions& options, Budget& budget,
+                                     bool is_exported = false) {
   EntryPoint entry = entry_point(model, options);
   Subgraph& graph = entry.graph;
+  entry.model.keeps_weights_narrow = !is_exported && options.devices.empty();
+  if (entry.model.keeps_weights_narrow) keep_weights_narrow(graph);
   prune(graph);
   run_initializers(model, entry.model, budget);
   entry.model.subgraphs = ready_callees(graph, model, entry.model, budget);

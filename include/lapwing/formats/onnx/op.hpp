@@ -121,6 +121,7 @@ struct Operator {
   /// A node with any other is unsupported. A tensor attribute is handed over as a last input.
   std::string_view attributes = {};
   Precision precision = Precision::stored;
+  bool has_weights = false;  ///< Its second input is not converted if it is a constant of 16 bits.
 };
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -145,6 +146,8 @@ inline void expand(Builder& b, const Operator& definition, Op op) {
   op.inputs = b.inputs();
   for (ValueId& id : op.inputs) {
     if (definition.precision == Precision::stored || id == no_value || !is_real(b.type(id))) continue;
+    const bool is_weights = definition.has_weights && &id == &op.inputs[1] && b.is_constant(id) && !b.is_empty(id);
+    if (is_weights && is_short_real(b.type(id))) continue;
     if (!stored) stored = b.type(id);
     if (definition.precision == Precision::single || is_short_real(b.type(id))) id = to_reals(b, id);
     if (!working) working = b.type(id);

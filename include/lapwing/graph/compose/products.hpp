@@ -11,10 +11,21 @@
 
 namespace lapwing::detail::compose {
 
+/// Weights of 16 bits as a layer on float32 takes them: as they are where it can, and otherwise widened. Others stay.
+inline ValueId real_weights(Builder& b, ValueId weights, ValueId bias) {
+  if (!is_short_real(b.type(weights))) return weights;
+  const bool packs_once = b.is_constant(weights) && (bias == no_value || b.is_constant(bias));
+  return packs_once && b.model().keeps_weights_narrow ? weights : to_reals(b, weights);
+}
+
 /// Floats with quantised weights keep those as bytes where they can.
 inline ValueId fully_connected(Builder& b, ValueId x, ValueId weights, ValueId bias, const ops::FullyConnected& layer,
                                const std::optional<Format>& format = {}) {
   if (!is_float32(b, x) || is_float32(b, weights)) return b.add(layer, {x, weights, bias}, format);
+  if (is_short_real(b.type(weights))) {
+    bias = to_reals(b, bias);
+    return b.add(layer, {x, real_weights(b, weights, bias), bias}, format);
+  }
   const TensorQuantization levels = b.quantization(weights);
   const bool stays_bytes = b.type(weights) == ElementType::int8 && b.is_constant(weights) && !levels.empty() &&
                            std::ranges::count(levels.zero_points, levels.zero_points[0]) == std::ssize(levels.scales);
@@ -125,7 +136,8 @@ inline ValueId convolution(Builder& b, ValueId x, ValueId weights, ValueId bias,
   require(b.rank(x) == axes + 2 && b.rank(weights) == axes + 2, "an input of shape ", b.shape(x),
           " and weights of shape ", b.shape(weights), " do not fit a window of ", axes, " axes");
   require_support(axes >= 1 && axes <= 3, "convolution over ", axes, " axes is unsupported");
-  if (axes == 2) return b.add(ops::Convolution{window_of(window[0], window[1])}, {x, weights, bias}, format);
+  if (axes == 2)
+    return b.add(ops::Convolution{window_of(window[0], window[1])}, {x, real_weights(b, weights, bias), bias}, format);
   if (axes == 1) {
     const AxisWindow flat[] = {{}, window[0]};
     const ValueId taps = relabel(b, unsqueeze(b, weights, {1}), b.quantization(weights));

@@ -85,7 +85,7 @@ inline constexpr std::string_view convolution_attributes =
 inline constexpr Operator convolution_operators[] = {
     {"CausalConvWithState", 2, 4, "T:f32|f16", op_causal_conv, "activation=none|silu|swish dilation",
      Precision::single},
-    {"Conv", 2, 3, "T:real", op_conv, convolution_attributes, Precision::single},
+    {"Conv", 2, 3, "T:real", op_conv, convolution_attributes, Precision::single, true},
     {"ConvTranspose", 2, 3, "T:real", op_conv_transpose,
      "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID dilations group kernel_shape output_padding output_shape pads "
      "strides",

@@ -47,9 +47,9 @@ inline constexpr Operator matrix_operators[] = {
     {"Det", 1, 1, "real", op_det},
     {"Einsum", 1, any_number, "T:number", op_einsum, "equation", Precision::widened},
 
-    {"Gemm", 2, 3, "T:real|wide", op_gemm, "alpha beta transA transB", Precision::widened},
+    {"Gemm", 2, 3, "T:real|wide", op_gemm, "alpha beta transA transB", Precision::widened, true},
     {"GroupedMatMul", 3, 4, "T:real T index T", op_grouped_mat_mul, "transB", Precision::widened},
-    {"MatMul", 2, 2, "T:real|wide", op_mat_mul, "", Precision::widened},
+    {"MatMul", 2, 2, "T:real|wide", op_mat_mul, "", Precision::widened, true},
 };
 
 }  // namespace lapwing::detail::onnx
