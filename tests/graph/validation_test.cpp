@@ -64,7 +64,7 @@ TEST_CASE("an inconsistent graph is refused with its cause") {
   refused("negative extent", [](Subgraph& graph) { graph.value(image).spec.shape[1] = -6; });
   refused("channels do not match", [](Subgraph& graph) { graph.value(image).spec.shape[3] = 5; });
   refused("one element for each output channel", [](Subgraph& graph) { graph.value(bias).spec.shape = {2}; });
-  refused("int32 for quantised ones", [](Subgraph& graph) { graph.value(bias).spec.type = ElementType::float32; });
+  refused("int32 for bytes", [](Subgraph& graph) { graph.value(bias).spec.type = ElementType::float32; });
   refused("weights must have the input's type",
           [](Subgraph& graph) { graph.value(weights).spec.type = ElementType::uint8; });
   refused("has no scale", [](Subgraph& graph) { graph.value(middle).spec.quantization = {}; });
