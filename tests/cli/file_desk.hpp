@@ -8,6 +8,7 @@
 
 #include "cli/tool_support.hpp"
 #include "lapwing/io/npy.hpp"
+#include "support/gguf_writer.hpp"
 #include "support/onnx_writer.hpp"
 #include "support/tosa_writer.hpp"
 
@@ -41,6 +42,8 @@ struct FileDesk : Folder {
     write("x.txt", "10 20\n");
     write("x.bin", float_bytes({10, 20}));
     write("y.txt", "11 22\n");
+
+    write("decoder", gguf::random_decoder({}).bytes());
 
     write("net", R"(op { input: ["data", "w"] output: "out" type: "Mul" })");
     write("init", R"(op { output: "w" type: "ConstantFill" arg { name: "shape" ints: [1, 2] } })");

@@ -49,6 +49,7 @@ const std::map<std::string, Command>& commands() {
          {"net --init-net=init -i x.txt --shape=data=1,2", "net init"}},
         "--dump --output --save-inputs",
         "--init-net"}},
+      {"generate", {{{"decoder -i y.txt --new-tokens=2", "decoder y.txt"}}, "--output", "--init-net"}},
       {"bench",
        {{{"sum -i x.txt --iterations=1", "sum weights.bin x.txt"},
          {"digits -i photos --iterations=1", "digits photos/b.png"}},

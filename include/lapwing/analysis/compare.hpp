@@ -44,7 +44,10 @@ using SessionMaker = std::function<HostResult<Session>()>;
 namespace detail {
 
 inline Contender contender_of(const SessionMaker& make) {
-  return [&make] { return [session = std::make_shared<Session>(make().value())] { session->run().value(); }; };
+  return [&make] {
+    const auto session = std::make_shared<Session>(make().value());
+    return [session, run = RepeatedRun{*session}] { run(); };
+  };
 }
 
 inline void check_options(const CompareOptions& options) {
@@ -99,6 +102,21 @@ inline std::vector<NodeTiming> types_as_nodes(std::span<const NodeTiming> nodes)
   return types;
 }
 
+/// Times the nodes of both sides, in turns.
+inline void add_profiles(Comparison& result, Session (&sessions)[2]) {
+  StepTimer timers[] = {StepTimer{sessions[0]}, StepTimer{sessions[1]}};
+  for (Session& session : sessions) RepeatedRun{session}();
+  const double end_ns = static_cast<double>(SteadyClock::now()) + result.max_seconds * 1e9 / 16;
+  for (int run = 0; run == 0 || (run < 1000 && static_cast<double>(SteadyClock::now()) < end_ns); ++run) {
+    for (StepTimer& timer : timers) timer.run();
+  }
+  for (std::size_t side = 0; OwnedReport * report : {&result.baseline, &result.candidate}) {
+    describe_session(*report, sessions[side]);
+    describe_nodes(*report, sessions[side], timers[side].medians());
+    ++side;
+  }
+}
+
 }  // namespace detail
 
 /// The nodes of both sides, paired by name or by their work; none unless both were profiled. The largest change comes
@@ -150,17 +168,7 @@ inline HostResult<Comparison> compare_sessions(const SessionMaker& baseline, con
   return detail::guarded([&] {
     Comparison result = compare(detail::contender_of(baseline), detail::contender_of(candidate), options).value();
     Session sessions[] = {baseline().value(), candidate().value()};
-    detail::StepTimer timers[] = {detail::StepTimer{sessions[0]}, detail::StepTimer{sessions[1]}};
-    for (Session& session : sessions) session.run().value();
-    const double end_ns = static_cast<double>(SteadyClock::now()) + result.max_seconds * 1e9 / 16;
-    for (int run = 0; run == 0 || (run < 1000 && static_cast<double>(SteadyClock::now()) < end_ns); ++run) {
-      for (detail::StepTimer& timer : timers) timer.run();
-    }
-    for (std::size_t side = 0; OwnedReport * report : {&result.baseline, &result.candidate}) {
-      detail::describe_session(*report, sessions[side]);
-      detail::describe_nodes(*report, sessions[side], timers[side].medians());
-      ++side;
-    }
+    detail::add_profiles(result, sessions);
     return result;
   });
 }
@@ -174,6 +182,11 @@ inline HostResult<Comparison> compare_reports(const OwnedReport& baseline, const
       detail::require(timing.median_ns > 0 && timing.median_ci95_ns[0] > 0 && (timing.stable || timing.min_ns > 0),
                       "a report has times of zero, which give no ratio");
     }
+    const GenerationDetails& first = baseline.details.generation;
+    const GenerationDetails& second = candidate.details.generation;
+    detail::require(first.prompt_tokens == second.prompt_tokens && first.new_tokens == second.new_tokens,
+                    "the reports are of different requests: ", first.prompt_tokens, " + ", first.new_tokens, " and ",
+                    second.prompt_tokens, " + ", second.new_tokens, " tokens");
     const Ratio ratio = detail::ratio_of(baseline.timing, candidate.timing);
     Comparison result{detail::judge(ratio, tolerance), ratio, tolerance, 0, baseline, candidate};
     result.warnings.emplace_back("the two were not timed in turns, so a change in the machine counts as a difference");

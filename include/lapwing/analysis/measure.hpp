@@ -153,10 +153,10 @@ inline void add_roofline(OwnedReport& report, const Session& session, const Disp
   }
 }
 
-/// As many runs as were timed, within bounds, and in the same surroundings.
+/// So many runs, within bounds, and in the surroundings of those that were timed.
 inline void add_profile(OwnedReport& report, Session& session, Surroundings& surroundings,
-                        const MeasureOptions& options) {
-  const std::int64_t runs = smaller<std::int64_t>(report.timing.iterations, 1000);
+                        const MeasureOptions& options, std::int64_t wanted_runs) {
+  const std::int64_t runs = smaller<std::int64_t>(wanted_runs, 1000);
   const std::uint64_t end = SteadyClock::now() + 3'000'000'000;
   StepTimer timer{session};
   for (std::int64_t run = 1; run <= runs; ++run) {
@@ -168,6 +168,19 @@ inline void add_profile(OwnedReport& report, Session& session, Surroundings& sur
   describe_nodes(report, session, timer.medians());
   report.details.timeline = timer.timeline();
   add_roofline(report, session, options.roofline.value_or(session.backend()));
+}
+
+/// Times work that runs a session.
+template <std::invocable Work>
+OwnedReport measure_session(Session& session, Surroundings& surroundings, Work work, const MeasureOptions& options) {
+  const std::optional<double> start_ns = thread_time_ns();
+  OwnedReport report = measure_in(surroundings, work, options);
+  // A thread that waits for a device needs no processor.
+  const auto is_on_device = [](const StepInfo& step) { return !step.device.empty(); };
+  if (start_ns && std::ranges::none_of(session.steps(), is_on_device))
+    flag_waiting(report, thread_time_ns().value_or(0) - *start_ns);
+  describe_session(report, session);
+  return report;
 }
 
 }  // namespace detail
@@ -187,15 +200,8 @@ inline HostResult<OwnedReport> measure(Session& session, const MeasureOptions& o
   return detail::guarded([&] {
     detail::check_pace(options);
     detail::Surroundings surroundings{options, session.backend()};
-    const auto work = [&] { session.run().value(); };
-    const std::optional<double> start_ns = detail::thread_time_ns();
-    OwnedReport report = detail::measure_in(surroundings, work, options);
-    // A thread that waits for a device needs no processor.
-    const auto is_on_device = [](const StepInfo& step) { return !step.device.empty(); };
-    if (start_ns && std::ranges::none_of(session.steps(), is_on_device))
-      detail::flag_waiting(report, detail::thread_time_ns().value_or(0) - *start_ns);
-    detail::describe_session(report, session);
-    if (options.profile) detail::add_profile(report, session, surroundings, options);
+    OwnedReport report = detail::measure_session(session, surroundings, detail::RepeatedRun{session}, options);
+    if (options.profile) detail::add_profile(report, session, surroundings, options, report.timing.iterations);
     return report;
   });
 }

@@ -5,6 +5,7 @@
 
 #include "lapwing/cli/cli11.hpp"
 #include "lapwing/cli/data_options.hpp"
+#include "lapwing/cli/generation_options.hpp"
 #include "lapwing/cli/model_options.hpp"
 
 namespace lapwing::detail {
@@ -44,6 +45,7 @@ inline void add_bench(CLI::App& program, cli::Request& request) {
   in_group(bench.add_flag("--cold", options.cold, "Empty the caches before each run"));
   in_group(add_amount(bench, "--pause-ms", options.pause_ms, "milliseconds", "Sleep before each run"));
   in_group(add_amount(bench, "--rate", options.rate, "runs a second", "Start this many runs a second", true));
+  add_request_options(bench, request.generation);
   add_pin(bench, request);
   add_repeatable(bench, "--sweep", options.sweeps, "FLAG[=A,B]",
                  "Try values of threads, backend or isa, and name the best");
@@ -60,7 +62,8 @@ inline void add_bench(CLI::App& program, cli::Request& request) {
   lapwing bench model.tflite --threads 2 --profile
   lapwing bench model.tflite --sweep threads --sweep backend=simd,eigen
   lapwing bench model.tflite --cold --rate 30 --threshold-ms 20
-  lapwing bench model.tflite --warmup 10 --iterations 200 --json report.json)");
+  lapwing bench model.tflite --warmup 10 --iterations 200 --json report.json
+  lapwing bench model.gguf --prompt-tokens 512 --new-tokens 128)");
   bench.callback([&request] { request.command = cli::Command::bench; });
 }
 
@@ -100,6 +103,12 @@ inline void add_verify(CLI::App& program, cli::Request& request) {
                       "And floats, times the tensor's largest (default: 1e-4)"));
   in_group(add_amount(command, "--atol", options.absolute, "a number", "Or by this much"));
   in_group(add_share(command, "--max-noise", options.noise, "Judge by root mean square instead"));
+  add_prompt_options(command, request.generation, "Or a seeded prompt of this length (default: 1)",
+                     "The tokens that the reference adds (default: 255 to a seeded one)");
+  add_amount(command, "--max-kl", options.max_kl, "nats", "The most mean KL divergence (default: 0.5)")
+      ->group(language_group);
+  add_share(command, "--min-agreement", options.min_agreement, "The least top-1 agreement", true)
+      ->group(language_group);
   command.add_flag("--all", options.all, "List every tensor");
   add_json_option(command, request.json);
   command.footer(R"(Examples:
@@ -107,6 +116,7 @@ inline void add_verify(CLI::App& program, cli::Request& request) {
   lapwing verify model.tflite --against litert
   lapwing verify model_int8.tflite --against model_f32.tflite --input photos/
   lapwing verify model.tflite --input x.npy --expect y.npy
+  lapwing verify q4_0.gguf --against f16.gguf
   lapwing verify model.tflite --log serial.log)");
   command.callback([&request] {
     request.command = cli::Command::verify;
@@ -127,6 +137,7 @@ inline void add_compare(CLI::App& program, cli::Request& request) {
              "Time for at least this many seconds (default: 1)");
   add_amount(command, "--max-time", request.bench.max_seconds, "seconds",
              "Give up after this many (default: 4, or what slow models need)", true);
+  add_request_options(command, request.generation);
   add_pin(command, request);
   add_json_option(command, request.json);
   command.footer(R"(Examples:

@@ -13,6 +13,7 @@
 #include "lapwing/cli/command_options.hpp"
 #include "lapwing/cli/console.hpp"
 #include "lapwing/cli/dashes.hpp"
+#include "lapwing/cli/generation_options.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/tools/tool.hpp"
 #include "lapwing/core/version.hpp"
@@ -33,6 +34,7 @@ inline void add_commands(CLI::App& program, cli::Request& request) {
   program.option_defaults()->take_last();  // So that a script can append flags that override its own.
   program.get_formatter()->column_width(34);
   add_run(program, request);
+  add_generate(program, request);
   add_bench(program, request);
   add_inspect(program, request);
   add_verify(program, request);

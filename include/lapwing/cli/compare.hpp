@@ -26,6 +26,16 @@ inline std::optional<OwnedReport> saved_report(const std::string& path) {
   return reports.front();
 }
 
+inline HostResult<Comparison> compare_fed(FedModel& baseline, FedModel& candidate, const CompareOptions& options) {
+  require(baseline.generator.has_value() == candidate.generator.has_value(),
+          "only one side would run token by token; give --prompt-tokens or --new-tokens for both to");
+  if (!baseline.generator) return compare_sessions(baseline.session_maker(), candidate.session_maker(), options);
+  // A prompt for the smaller vocabulary suits both.
+  const FedModel& prompted =
+      baseline.generator->vocabulary() <= candidate.generator->vocabulary() ? baseline : candidate;
+  return compare_generation(baseline.session_maker(), candidate.session_maker(), prompted.generation, options);
+}
+
 inline Comparison compare_models(const cli::Request& request, CompareOptions options) {
   const cli::Side& first = request.compare.sides[0];
   const cli::Side& second = request.compare.sides[1];
@@ -43,12 +53,12 @@ inline Comparison compare_models(const cli::Request& request, CompareOptions opt
   }
   ProgressBar bar{"comparing", request.quiet};
   options.progress = bar.callback();
-  Comparison result = compare_sessions(baseline.session_maker(), candidate.session_maker(), options).value();
+  Comparison result = compare_fed(baseline, candidate, options).value();
   const auto name = [&](OwnedReport& report, FedModel& fed, const cli::Side& side) {
     name_model(report, fed.model);
     report.details.file_bytes = model_file_bytes(fed.model, side.model.path);
     report.details.label = join(side.model.path, side.flags.empty() ? "" : " ", side.flags);
-    for (const std::string& warning : fed.inputs.warnings()) report.warn(warning);
+    for (const std::string& warning : fed.input_warnings()) report.warn(warning);
     if (const std::optional<std::string> warning = fed.shape_warning()) report.warn(*warning);
   };
   result.warnings.insert(result.warnings.end(), shape_warnings.begin(), shape_warnings.end());
@@ -71,6 +81,7 @@ inline Answer compare_command(const cli::Request& request) {
   require(!saved[0] || !request.files.empty(), "compare needs a second report");
   require(!saved[0] || (wanted.sides[0].flags.empty() && wanted.sides[1].flags.empty()),
           "--baseline and --candidate apply to models, not to reports");
+  require(!saved[0] || !request.generation.has_lengths(), "the flags for language models do not apply to reports");
   const Comparison result =
       saved[0] ? compare_reports(*saved[0], *saved[1], options.tolerance).value() : compare_models(request, options);
   return {

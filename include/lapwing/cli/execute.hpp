@@ -6,6 +6,7 @@
 #include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/devices.hpp"
 #include "lapwing/cli/export.hpp"
+#include "lapwing/cli/generate.hpp"
 #include "lapwing/cli/inspect.hpp"
 #include "lapwing/cli/request.hpp"
 #include "lapwing/cli/request_files.hpp"
@@ -19,6 +20,7 @@ inline Exit execute(const Request& request) {
     check_files_of(request);
     switch (request.command) {
       case Command::run: return run_command(request);
+      case Command::generate: return generate_command(request);
       case Command::inspect: return inspect_command(request);
       case Command::convert: return convert_command(request);
       case Command::devices: return devices_command(request);

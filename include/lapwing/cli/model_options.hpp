@@ -31,6 +31,8 @@ inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
   command.add_flag("--map-files", model.map_files, "Load large files sooner; they must not be overwritten meanwhile")
       ->group(group);
   command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);
+  add_count(command, "--context", model.context, 1, "The tokens that a language model's cache has room for", INT32_MAX)
+      ->group(group);
   command.add_flag("--flush-denormals", model.flush_denormals, "Treat denormal floats as zero")->group(group);
   add_count(command, "--max-nodes", model.max_nodes, 1, "The most nodes in a model (default: 200000)")->group("Limits");
   add_count(command, "--max-tensor-bytes", model.max_tensor_bytes, 1,

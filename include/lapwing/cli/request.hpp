@@ -23,6 +23,7 @@ enum class Exit : std::uint8_t {
 
 enum class Command : std::uint8_t {
   run,
+  generate,
   bench,
   inspect,
   export_code,
@@ -52,6 +53,7 @@ struct ModelRequest {
   std::vector<std::string> states;  ///< Each OUT=IN.
   std::string signature;
   std::optional<Index> subgraph;
+  std::optional<Index> context;  ///< In tokens.
   bool flush_denormals = false;
   bool no_fusion = false;
   std::optional<Index> max_nodes;
@@ -118,6 +120,18 @@ struct BenchRequest {
   bool brief = false;
 };
 
+struct GenerationFlags {
+  std::string tokens;
+  std::optional<Index> prompt_tokens;
+  std::optional<Index> new_tokens;
+  std::vector<std::string> stops;  ///< Each TOKEN[,TOKEN].
+  std::optional<double> temperature;
+  std::optional<Index> top_k;
+  std::optional<double> top_p;
+
+  bool has_lengths() const { return !tokens.empty() || prompt_tokens || new_tokens; }
+};
+
 /// One of two things that are set side by side: the command's model and inputs, with flags of its own over them.
 struct Side {
   std::string flags;
@@ -134,6 +148,8 @@ struct VerifyRequest {
   std::optional<double> relative;
   std::optional<double> absolute;
   std::optional<double> noise;
+  std::optional<double> max_kl;
+  std::optional<double> min_agreement;
   bool all = false;
 };
 
@@ -193,6 +209,7 @@ struct Request {
   InputRequest inputs;
   OutputRequest outputs;
   BenchRequest bench;
+  GenerationFlags generation;
   ExportRequest exported;
   ConvertRequest convert;
   VerifyRequest verify;

@@ -40,7 +40,7 @@ inline cli::Request request_of(const SuiteCase& each) {
   const auto is_one_of = [&](std::string_view words) {
     return words.find(" " + first + " ") != std::string_view::npos;
   };
-  require(!is_one_of(" run inspect export convert suite report "), "line ", each.line,
+  require(!is_one_of(" run generate inspect export convert suite report "), "line ", each.line,
           ": a case is a bench, verify, compare or eval, not a ", first);
   const auto parse = [&] {
     return cli::parse_words(join(is_one_of(" bench verify compare eval ") ? "" : "bench ", line)).value();

@@ -92,7 +92,7 @@ inline Answer sweep_command(const cli::Request& request) {
     FedModel& fed = models.emplace_back(own);
     SweepEntry& entry = entries.emplace_back(SweepEntry{bench_model(fed, request.quiet)});
     entry.report.details.process_peak_bytes = 0;
-    if (entry.report.details.pace.is_plain()) entry.make = fed.session_maker();
+    if (entry.report.details.pace.is_plain() && !fed.generator) entry.make = fed.session_maker();
   }
   ProgressBar bar{"comparing", request.quiet};
   Sweep result = sweep(entries, {.min_seconds = 0.3, .max_seconds = 2, .progress = bar.callback()}).value();

@@ -13,6 +13,7 @@
 #include "lapwing/cli/answer.hpp"
 #include "lapwing/cli/fed_model.hpp"
 #include "lapwing/cli/trial_inputs.hpp"
+#include "lapwing/cli/verify_language.hpp"
 #include "lapwing/io/tensor_proto.hpp"
 
 namespace lapwing::detail {
@@ -33,8 +34,9 @@ class VerifyCommand {
     const int kinds = (wanted_.against.empty() && wanted_.reference.flags.empty() ? 0 : 1) +
                       (wanted_.expected.empty() ? 0 : 1) + (wanted_.log.empty() ? 0 : 1);
     require(kinds <= 1, "verify takes one reference: --against or --reference, --expect, or --log");
-    if (!wanted_.log.empty()) return against_log();
-    return answer(wanted_.expected.empty() ? against_model() : against_files());
+    if (wanted_.log.empty() && wanted_.expected.empty()) return against_model();
+    require(!asks_for_divergence(request_), "the flags for language models go with --against, not --expect or --log");
+    return wanted_.log.empty() ? answer(against_files()) : against_log();
   }
 
  private:
@@ -45,15 +47,15 @@ class VerifyCommand {
   }
 
   Answer answer(Verification result) {
-    if (fed_) std::ranges::copy(fed_->inputs.warnings(), std::back_inserter(result.warnings));
+    if (fed_) std::ranges::copy(fed_->input_warnings(), std::back_inserter(result.warnings));
     return {exit_if_failed(result.passed()), to_table(result, wanted_.all), verdict_text(result), result};
   }
 
   void feed(const cli::Request& request, std::vector<std::string> keep = {}) {
     fed_.emplace(request, std::move(keep));
-    options_.items = fed_->inputs.sequence_length().value_or(1);
+    options_.items = fed_->inputs->sequence_length().value_or(1);
     options_.inputs = [this](Index item) -> Session& {
-      fed_->inputs.select(item);
+      fed_->inputs->select(item);
       if (counts_) count_in_integer_inputs(fed_->model.session());
       return fed_->model.session();
     };
@@ -84,7 +86,7 @@ class VerifyCommand {
     }
   }
 
-  Verification against_model() {
+  Answer against_model() {
     cli::Request sides[] = {request_, request_for(request_, wanted_.reference)};
     sides[1].inputs = request_.inputs;
     const bool is_one_model = sides[0].model.path == sides[1].model.path;
@@ -93,6 +95,7 @@ class VerifyCommand {
     for (OpenModel* model : {&candidate, &reference}) model->follow(request_.inputs);
     note_(candidate.name(), " on ", backend_text(candidate.backend()), ", against ",
           is_one_model ? "" : reference.name() + " on ", backend_text(reference.backend()));
+    if (wants_divergence(request_, candidate, reference)) return verify_predictions(request_, candidate, reference);
     if (is_one_model) {
       feed(request_);
     } else {
@@ -101,7 +104,7 @@ class VerifyCommand {
     }
     follow_shapes(candidate);
     follow_shapes(reference);
-    return verify(subject_of(candidate), subject_of(reference), linked::make_session, options_).value();
+    return answer(verify(subject_of(candidate), subject_of(reference), linked::make_session, options_).value());
   }
 
   /// A shape that depends on values takes a run, in a session of its own, so that the inputs keep their first state.
@@ -214,6 +217,7 @@ class VerifyCommand {
   };
   const HostResult<Answer> first = attempt(request, false);
   if (first || first.error().kind() != ErrorKind::invalid || !leaves_inputs_open(request)) return first.value();
+  if (asks_for_divergence(request)) return first.value();
   for (const TrialInputs& trial : trial_inputs(request)) {
     const HostResult<Answer> answer = attempt(trial.request, trial.counts);
     if (!answer) continue;

@@ -1,10 +1,11 @@
 #pragma once
 // Every model format. Detection, loading and the lists in messages follow from this one list.
 //
-// With LAPWING_WITHOUT_TFLITE, _ONNX, _TOSA or _CAFFE2 defined, that importer is not compiled, and its files are
+// With LAPWING_WITHOUT_TFLITE, _ONNX, _TOSA, _CAFFE2 or _GGUF defined, that importer is not compiled, and its files are
 // refused by name.
 
 #include "lapwing/formats/caffe2/format.hpp"
+#include "lapwing/formats/gguf/format.hpp"
 #include "lapwing/formats/onnx/format.hpp"
 #include "lapwing/formats/tflite/format.hpp"
 #include "lapwing/formats/tosa/format.hpp"
@@ -12,10 +13,7 @@
 namespace lapwing::detail {
 
 inline constexpr ModelFormat formats[] = {
-    tflite::format,
-    onnx::format,
-    tosa::format,
-    caffe2::format,
+    tflite::format, onnx::format, tosa::format, caffe2::format, gguf::format,
 };
 
 }  // namespace lapwing::detail

@@ -7,6 +7,7 @@
 
 #include "lapwing/reports/details.hpp"
 #include "lapwing/reports/layer_clock.hpp"
+#include "lapwing/session/repeated_run.hpp"
 
 namespace lapwing {
 namespace detail {
@@ -25,7 +26,7 @@ class StepTimer {
   StepTimer& operator=(const StepTimer&) = delete;
 
   void run() {
-    session_.run(clock_).value();
+    RepeatedRun{session_}(&clock_);
     for (Index layer = 0; const LayerSpan& span : clock_.last_run()) {
       if (runs_ == 0 && layer == 0) origin_ns_ = span.start_ns;
       const double start = span.start_ns - origin_ns_;

@@ -12,6 +12,7 @@
 #include "lapwing/session/deferred.hpp"
 #include "lapwing/session/feedback.hpp"
 #include "lapwing/session/folded_entry.hpp"
+#include "lapwing/session/for_generation.hpp"
 #include "lapwing/session/growing_inputs.hpp"
 #include "lapwing/session/input_shapes.hpp"
 
@@ -287,8 +288,11 @@ class Engine final : public EngineInterface {
 /// Validates, optimises and plans a graph.
 inline HostResult<Session> make_session(Graph graph, const AnyBackend& backend, SessionOptions options = {}) {
   const std::string name = graph.name;
-  return detail::guarded([&] { return Session{std::make_unique<detail::Engine>(graph, backend, std::move(options))}; },
-                         name);
+  const auto make = [&] {
+    if (options.for_generation) detail::adapt_for_generation(graph, options);
+    return Session{std::make_unique<detail::Engine>(graph, backend, std::move(options))};
+  };
+  return detail::guarded(make, name);
 }
 
 }  // namespace lapwing

@@ -71,6 +71,9 @@ struct SessionOptions {
   FloatArithmetic arithmetic = FloatArithmetic::model;
   /// How many tokens the context of a language model can hold. 0 means what the model is made for, up to 8,192.
   Index context_capacity = 0;
+  /// Readies a language model for a `Generator`: its past and present tensors are paired, and it computes `logits` for
+  /// the last token alone.
+  bool for_generation = false;
 };
 
 /// An input or an output.

@@ -44,6 +44,7 @@ namespace lapwing::detail {
     require(!link.name.empty(), "--state takes OUT=IN, the names of an output and an input, not '", link.value, "'");
     options.feedback.push_back({link.name, link.value});
   }
+  options.context_capacity = request.context.value_or(0);
   options.flush_denormals = request.flush_denormals;
   options.fuse = !request.no_fusion;
   if (request.max_nodes) options.limits.nodes = *request.max_nodes;

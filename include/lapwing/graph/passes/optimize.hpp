@@ -9,6 +9,7 @@
 #include "lapwing/graph/passes/gated_activations.hpp"
 #include "lapwing/graph/passes/implied_casts.hpp"
 #include "lapwing/graph/passes/layout.hpp"
+#include "lapwing/graph/passes/needed_rows.hpp"
 #include "lapwing/graph/passes/normalizations.hpp"
 #include "lapwing/graph/passes/real_sums.hpp"
 
@@ -32,6 +33,7 @@ inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& n
 inline void optimize(Subgraph& graph, const ModelContext& model, Budget& budget) {
   skip_implied_casts(graph);
   Rewriter{graph, model, budget}.run(fuse_spelled_out);
+  NeededRows{graph, model, budget}.run();
   LayoutChoice{graph, budget}.run();
   ScaleFolding{graph, budget}.run();
   IntegerFusion{graph}.run();

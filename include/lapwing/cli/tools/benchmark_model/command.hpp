@@ -15,6 +15,7 @@
 #include "lapwing/cli/tools/benchmark_model/profile_text.hpp"
 #include "lapwing/cli/tools/run_record.hpp"
 #include "lapwing/cli/tools/tool.hpp"
+#include "lapwing/session/repeated_run.hpp"
 
 namespace lapwing::detail::benchmark_model {
 
@@ -133,7 +134,7 @@ class Benchmark {
     };
     for (double elapsed = 0; (times.count() < runs || elapsed < seconds) && elapsed <= most_seconds;
          elapsed = since_start()) {
-      const double nanoseconds = Runner{}.time([&] { session.run().value(); });
+      const double nanoseconds = Runner{}.time(RepeatedRun{session});
       times.add(nanoseconds);
       phase == Phase::warmup ? record_.add_warmup(nanoseconds) : record_.add(nanoseconds);
       const double pause = frequency > 0 ? static_cast<double>(times.count()) / frequency - since_start() : delay;

@@ -12,6 +12,7 @@
 #include "lapwing/cli/tools/model.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/reports/layer_clock.hpp"
+#include "lapwing/session/repeated_run.hpp"
 
 namespace lapwing::detail::benchmark_model {
 
@@ -81,10 +82,11 @@ inline std::vector<OpTimes> rows_for(std::span<const StepInfo> steps, const Subg
 inline OpProfile profile_operators(OpenModel& model, std::int64_t runs) {
   Session& session = model.session();
   OpProfile profile{model.subgraph().name, rows_for(session.steps(), model.subgraph())};
-  session.run().value();
+  const RepeatedRun repeat{session};
+  repeat();
   for (std::int64_t run = 0; run < runs; ++run) {
     LayerClock clock{session};
-    session.run(clock).value();
+    repeat(&clock);
     double total_ns = 0;
     for (std::size_t row = 0; const LayerSpan& layer : clock.last_run()) {
       profile.operators[row++].times.add(layer.nanoseconds);

@@ -15,6 +15,7 @@
 #include "lapwing/io/file_kind.hpp"
 #include "lapwing/io/values.hpp"
 #include "lapwing/reports/layer_clock.hpp"
+#include "lapwing/session/repeated_run.hpp"
 
 namespace lapwing::detail::execute_network {
 
@@ -75,7 +76,7 @@ class Network {
     }
     LayerClock clock{session};
     const bool profiled = settings_.enabled("event-based-profiling");
-    Inference inference{Runner{}.time([&] { (profiled ? session.run(clock) : session.run()).value(); })};
+    Inference inference{Runner{}.time([&] { RepeatedRun{session}(profiled ? &clock : nullptr); })};
     if (profiled) inference.events = clock.last_run();
     for (const Binding& output : outputs_) inference.outputs.push_back(copy_of(session.output(output.port)));
     for (const Binding& layer : layers_) inference.layers.push_back(copy_of(session.output(layer.port)));
