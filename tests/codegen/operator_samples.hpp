@@ -151,6 +151,7 @@ SAMPLES(Convolution, sample(OP(Convolution{{.padding = {.same = true}}}), {reals
 SAMPLES(Deconvolution, sample(OP(Deconvolution{{.stride = {2, 2}}}), {reals({1, 3, 2, 3}), reals({2, 3, 3, 3}), reals({2})}),
                        sample<qi8, int32_t>(OP(Deconvolution{}), {bytes({1, 3, 2, 3}), bytes({2, 2, 2, 3}, 1, 0)}, i32))
 SAMPLES(ExactFold, sample<int32_t>(OP(ExactFold{.axis = 1}), {of(i32, {2, 3, 2})}))
+SAMPLES(Extend, sample(OP(Extend{}), {reals({2, 2, 3, 4}), reals({2, 2, 1, 4}), list({3, 1})}))
 SAMPLES(FindKeys, sample<int32_t>(OP(FindKeys{}), {of(i32, {4}, {0, 1, 7, 4}), of(i32, {3}, {1, 4, 9})}))
 SAMPLES(FullyConnected, sample<qi8>(OP(FullyConnected{}), {bytes({3, 2, 4}), bytes({5, 8}, 0.01F, 0), of(i32, {5})}, levels(0.3F, 0)))
 SAMPLES(Gather, sample(OP(Gather{1}), {reals({2, 4, 3}), list({3, 0, -2})}))

@@ -225,10 +225,10 @@ TEST_CASE("all that an ONNX model lacks is listed at once") {
       with_nodes(node("Unknown", {"x"}, {"a"}) + node("vendor.Relu", {"a"}, {"b"}) +
                  node("Relu", {"b"}, {"c"}, with_integer("novel", 1)) +
                  node("Gelu", {"c"}, {"d"}, with_text("approximate", "fast")) +
-                 node("Cast", {"d"}, {"e"}, with_integer("to", float8e5m2)) +
+                 node("Cast", {"d"}, {"e"}, with_integer("to", float4e2m1)) +
                  node("If", {"e"}, {"y"}, with_graph("then_branch", hidden) + with_graph("else_branch", hidden))),
       ErrorKind::unsupported,
-      {"Unknown 'a'", "vendor.Relu 'b'", "'novel'", "approximate 'fast'", "float8e5m2", "Mystery"});
+      {"Unknown 'a'", "vendor.Relu 'b'", "'novel'", "approximate 'fast'", "float4e2m1", "Mystery"});
   check_refused(with_nodes(node("Add", {"x", "x"}, {"y"}), 6), ErrorKind::unsupported,
                 {"opset 6", "version_converter"});
   const std::string sequence = field(11, field(1, "s") + field(2, field(4, "")));

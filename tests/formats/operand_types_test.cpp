@@ -61,7 +61,8 @@ class Trial {
     if (sound != boolean) types.push_back(boolean);
     if (is_in(freedoms_.any_number)) return types;
     if (!detail::is_real(sound)) types.push_back(float32);
-    if (!detail::is_integer(sound)) types.push_back(random_.pick({int16, int32}));
+    // Floats of 8 bits are levels, as integers are.
+    if (!detail::is_integer(sound) && !detail::is_byte_real(sound)) types.push_back(random_.pick({int16, int32}));
     return types;
   }
 
@@ -220,7 +221,8 @@ TEST_CASE("every TFLite operator refuses operands of wrong types") {
   Trial trial{
       {.any_type =
            "ARG_MAX ARG_MIN ASSIGN_VARIABLE:1 BITCAST CAST HASHTABLE_FIND:1 HASHTABLE_IMPORT:1 HASHTABLE_IMPORT:2 IF:1 "
-           "IF:2 RANK RESHAPE:1 SHAPE STABLEHLO_COMPOSITE STABLEHLO_COMPOSITE:1 WHERE WHILE WHILE:1",
+           "IF:2 RANK RESHAPE:1 SHAPE STABLEHLO_COMPOSITE STABLEHLO_COMPOSITE:1 STABLEHLO_COMPOSITE:2 "
+           "STABLEHLO_COMPOSITE:3 WHERE WHILE WHILE:1",
        .any_number = "BUCKETIZE DEQUANTIZE EMBEDDING_LOOKUP:1 QUANTIZE"}};
   for (const test::Record& record : test::records()) {
     using namespace detail::tflite;
@@ -248,9 +250,10 @@ TEST_CASE("every ONNX operator refuses operands of wrong types") {
                    "SequenceAt SequenceErase SequenceLength Shape Size Slice SpaceToDepth Split "
                    "SplitToSequence Squeeze Tile Transpose Trilu Unique Unsqueeze Upsample "
                    "SequenceConstruct Concat",
-       .any_number = "Abs ArgMax ArgMin Clip CumProd CumSum Einsum Erf Max MaxPool Min Neg OneHot OneHot:1 Pow Pow:1 "
-                     "QuantizeLinear QuantizeLinear:1 ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
-                     "ReduceMean ReduceProd ReduceSum ReduceSumSquare Relu Shrink Sign TopK"}};
+       .any_number =
+           "Abs ArgMax ArgMin Clip CumProd CumSum Einsum Erf Max MaxPool Min Neg OneHot OneHot:1 Pow Pow:1 "
+           "QuantizeLinear QuantizeLinear:1 ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
+           "ReduceMean ReduceProd ReduceSum ReduceSumSquare Relu Shrink Sign TopK com.microsoft.MatMulNBits:3"}};
   for (const test::onnx::Record& record : test::onnx::records()) {
     INFO(record.name);
     const Graph graph = test::decode_graph(record.model).value();

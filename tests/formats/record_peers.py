@@ -21,6 +21,7 @@ from peer_edges import edge_cases
 from peer_layers import layer_cases
 from peer_models import Model
 from peer_operators import operator_cases
+from peer_transformers import transformer_cases
 from tflite_micro.python.tflite_micro import runtime
 
 
@@ -50,7 +51,8 @@ def run_micro(model: Model, file: bytes) -> bytes:
 def blobs(seeds: int) -> Iterator[bytes]:
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
-        for index, model in enumerate(chain(all_cases(rng), operator_cases(rng), layer_cases(rng), edge_cases(rng))):
+        families = all_cases, operator_cases, layer_cases, edge_cases, transformer_cases
+        for index, model in enumerate(chain.from_iterable(family(rng) for family in families)):
             file = model.file()
             yield f"{' then '.join(model.all_names())}, {model.input.dtype}, case {index} of seed {seed}".encode()
             yield file

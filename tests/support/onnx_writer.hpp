@@ -22,7 +22,7 @@ enum Type : std::uint8_t {
   boolean = 9,
   float16 = 10,
   bfloat16 = 16,
-  float8e5m2 = 19,
+  float4e2m1 = 23,
   uint4 = 21,
   int4 = 22
 };

@@ -64,7 +64,7 @@ inline std::string c_type_of(ElementType type) {
   if (type == ElementType::float32 || type == ElementType::float64)
     return type == ElementType::float32 ? "float" : "double";
   if (type == ElementType::boolean) return "bool";
-  require_support(!is_sub_byte(type), type, " tensors cannot be exported");
+  require_support(!is_sub_byte(type) && !is_byte_real(type), type, " tensors cannot be exported");
   return join(is_short_real(type) ? ElementType::uint16 : type, "_t");
 }
 

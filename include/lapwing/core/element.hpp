@@ -82,6 +82,11 @@ enum class ElementType : std::uint8_t {
   bfloat16,   ///< The upper half of a float.
   int4,       ///< Two to a byte, the first in its low bits. Rows are not padded.
   uint4,
+  // Floats of 8 bits, named for the bits of their exponent and their mantissa. "fn" has no infinity, and "uz" no -0.
+  float8e4m3fn,
+  float8e4m3fnuz,
+  float8e5m2,
+  float8e5m2fnuz,
 };
 
 enum class ElementKind : std::uint8_t { real, signed_integer, unsigned_integer, boolean, complex, string };
@@ -113,6 +118,10 @@ inline constexpr ElementTraits element_types[] = {
     {"bfloat16", ElementType::bfloat16, ElementKind::real, 16, 8},
     {"int4", ElementType::int4, ElementKind::signed_integer, 4},
     {"uint4", ElementType::uint4, ElementKind::unsigned_integer, 4},
+    {"float8e4m3fn", ElementType::float8e4m3fn, ElementKind::real, 8, 4},
+    {"float8e4m3fnuz", ElementType::float8e4m3fnuz, ElementKind::real, 8, 4},
+    {"float8e5m2", ElementType::float8e5m2, ElementKind::real, 8, 3},
+    {"float8e5m2fnuz", ElementType::float8e5m2fnuz, ElementKind::real, 8, 3},
 };
 
 constexpr const ElementTraits& traits_of(ElementType type) { return element_types[static_cast<int>(type)]; }
@@ -140,7 +149,10 @@ constexpr bool is_byte(ElementType type) { return is_integer(type) && bits_of(ty
 constexpr bool is_number(ElementType type) { return is_real(type) || is_integer(type) || type == ElementType::boolean; }
 
 /// A real that is only stored, and is widened to float32 for arithmetic.
-constexpr bool is_short_real(ElementType type) { return is_real(type) && bits_of(type) < 32; }
+constexpr bool is_short_real(ElementType type) { return is_real(type) && bits_of(type) == 16; }
+
+/// A real that is only stored, moved and converted.
+constexpr bool is_byte_real(ElementType type) { return is_real(type) && bits_of(type) == 8; }
 
 /// Whether several elements share a byte, so that one has no address.
 constexpr bool is_sub_byte(ElementType type) { return bits_of(type) < 8; }

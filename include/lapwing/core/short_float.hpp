@@ -8,6 +8,25 @@
 
 namespace lapwing::detail {
 
+/// The exponent and the fraction of the number nearest to a double, whose bits are `wide`, in a narrower layout. Ties
+/// go to even. The exponent has no upper limit.
+constexpr std::uint64_t rounded_magnitude(std::uint64_t wide, int fraction_bits, int bias) {
+  constexpr std::uint64_t one = std::uint64_t{1} << 52;
+  const int exponent = static_cast<int>(wide >> 52 & 0x7FF) - 1023;
+  // Below the normal numbers the step stays the same.
+  const int kept_exponent = larger(exponent, 1 - bias);
+  const int shift = 52 - fraction_bits + kept_exponent - exponent;
+  if (shift > 53) return 0;
+  const std::uint64_t significand = one | (wide & (one - 1));
+  const std::uint64_t is_odd = significand >> shift & 1;
+  const std::uint64_t steps = (significand + (std::uint64_t{1} << (shift - 1)) - 1 + is_odd) >> shift;
+  // A significand that rounds up to 2 carries into the exponent.
+  return (static_cast<std::uint64_t>(kept_exponent + bias - 1) << fraction_bits) + steps;
+}
+
+/// Of the bits of a double.
+constexpr bool are_nan_bits(std::uint64_t wide) { return wide << 1 > std::uint64_t{0x7FF} << 53; }
+
 /// Laid out as IEEE 754 numbers are: a sign, an exponent and a fraction.
 template <int ExponentBits>
 struct ShortFloat {
@@ -22,7 +41,9 @@ struct ShortFloat {
   /// The nearest, ties to even.
   constexpr explicit ShortFloat(double value) {
     const auto wide = std::bit_cast<std::uint64_t>(value);
-    bits = static_cast<std::uint16_t>(wide >> 63 << 15 | rounded_magnitude(wide));
+    const std::uint64_t magnitude = smaller<std::uint64_t>(rounded_magnitude(wide, fraction_bits, bias), infinity);
+    const std::uint64_t quiet = are_nan_bits(wide) ? 1U << (fraction_bits - 1) : 0;
+    bits = static_cast<std::uint16_t>(wide >> 63 << 15 | magnitude | quiet);
   }
 
   constexpr float value() const {
@@ -37,24 +58,6 @@ struct ShortFloat {
       const std::uint32_t rebias = magnitude >= infinity ? 0xFF - (infinity >> fraction_bits) : 127 - bias;
       return std::bit_cast<float>(sign | ((magnitude << (23 - fraction_bits)) + (rebias << 23)));
     }
-  }
-
- private:
-  static constexpr std::uint64_t rounded_magnitude(std::uint64_t wide) {
-    constexpr std::uint64_t one = std::uint64_t{1} << 52;
-    const int exponent = static_cast<int>(wide >> 52 & 0x7FF) - 1023;
-    const std::uint64_t fraction = wide & (one - 1);
-    if (exponent == 1024 && fraction != 0) return infinity | 1U << (fraction_bits - 1);
-    if (exponent > bias) return infinity;
-    // Below the normal numbers the step stays the same.
-    const int kept_exponent = larger(exponent, 1 - bias);
-    const int shift = 52 - fraction_bits + kept_exponent - exponent;
-    if (shift > 53) return 0;
-    const std::uint64_t significand = one | fraction;
-    const std::uint64_t is_odd = significand >> shift & 1;
-    const std::uint64_t steps = (significand + (std::uint64_t{1} << (shift - 1)) - 1 + is_odd) >> shift;
-    // A significand that rounds up to 2 carries into the exponent.
-    return (static_cast<std::uint64_t>(kept_exponent + bias - 1) << fraction_bits) + steps;
   }
 };
 

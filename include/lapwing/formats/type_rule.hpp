@@ -24,6 +24,7 @@ using OperandTypes = std::vector<std::optional<ElementType>>;
 ///     f32|byte   one of these types, or groups of types
 ///     T:real     any real type, but the same one for every operand that is written `T`
 ///     f16        either real type of 16 bits
+///     f8         any real type of 8 bits, which `real` leaves out
 ///     f32*4      four operands
 ///     * i8 f32   at the end: these words in turn, for all further operands
 ///
@@ -81,6 +82,7 @@ class TypeRule {
     using enum ElementType;
     constexpr TypeSet half = bit(float16) | bit(bfloat16);
     constexpr TypeSet real = bit(float32) | half | bit(float64);
+    constexpr TypeSet quarter = bit(float8e4m3fn) | bit(float8e4m3fnuz) | bit(float8e5m2) | bit(float8e5m2fnuz);
     constexpr TypeSet nibble = bit(int4) | bit(uint4);
     constexpr TypeSet byte = bit(int8) | bit(uint8);
     constexpr TypeSet index = bit(int32) | bit(int64);
@@ -90,7 +92,7 @@ class TypeRule {
     static constexpr std::pair<std::string_view, TypeSet> sets[] = {
         {"real", real}, {"any", any_type & ~nibble}, {"number", real | integer}, {"integer", integer}, {"byte", byte},
         {"index", index}, {"wide", wide}, {"signed", bit(int8) | bit(int16) | index},
-        {"f32", bit(float32)}, {"f16", half}, {"f64", bit(float64)}, {"nibble", nibble},
+        {"f32", bit(float32)}, {"f16", half}, {"f64", bit(float64)}, {"f8", quarter}, {"nibble", nibble},
         {"i8", bit(int8)}, {"i16", bit(int16)}, {"i32", bit(int32)}, {"i64", bit(int64)},
         {"u8", bit(uint8)}, {"u16", bit(uint16)}, {"u32", bit(uint32)}, {"u64", bit(uint64)},
         {"bool", bit(boolean)}, {"c64", bit(complex64)}, {"string", bit(string)}};

@@ -82,6 +82,7 @@ class ExtentRules {
     if (is_one_of<ops::BlockProduct>(node_)) return block_product();
     if (is_one_of<ops::Broadcast>(node_)) return broadcast();
     if (const auto* op = operation.as<ops::Concatenate>()) return concatenate(*op);
+    if (const auto* op = operation.as<ops::Extend>()) return extend(*op);
     if (const auto* op = operation.as<ops::FullyConnected>()) return fully_connected(*op);
     if (const auto* op = operation.as<ops::Gather>()) return gather(*op);
     if (const auto* op = operation.as<ops::Gru>()) return recurrence(op->options, output);
@@ -148,6 +149,13 @@ class ExtentRules {
         output[axis] = axis == joined ? output[axis] + part[axis] : symbols_.joined(output[axis], part[axis]);
     }
     return output;
+  }
+
+  Dims extend(const ops::Extend& op) {
+    const Dims past = in(ops::Extend::past);
+    const Dims fresh = in(ops::Extend::fresh);
+    const Dim batch = symbols_.joined(fresh[0], past[0]);
+    return fresh.with(0, batch).with(2, op.grows ? past[2] + fresh[2] : past[2]);
   }
 
   Dims gather(const ops::Gather& op) {

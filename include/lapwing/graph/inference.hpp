@@ -151,8 +151,9 @@ class Inference final : public Assembler {
     return is_missing ? "this operator is unsupported; a program can supply it as a CustomOperator" : nullptr;
   }
 
-  /// Weights that an integer operator may come to take are not dequantised yet.
+  /// Weights are not dequantised yet if an integer operator, or a product of blocks, may come to take them.
   bool is_foldable(const Node& node) const {
+    if (is_one_of<ops::BlockGather>(node)) return false;
     if (is_fusible_conversion(node)) {
       const TensorSpec& input = graph_.value(node.inputs[0]).spec;
       if (is_integer(input.type) && input.shape.count() > 1) return false;

@@ -39,7 +39,7 @@ inline constexpr NpyType npy_types[] = {
 
 /// The type that a tensor has in an npy file. NumPy lacks some, which are then widened.
 constexpr ElementType npy_type_for(ElementType type) {
-  return type == ElementType::bfloat16 ? ElementType::float32 : addressable_type(type);
+  return type == ElementType::bfloat16 || is_byte_real(type) ? ElementType::float32 : addressable_type(type);
 }
 
 struct NpyHeader {
@@ -238,8 +238,8 @@ inline std::string widened_npy(AnyView tensor) {
 
 }  // namespace detail
 
-/// With the tensor's own type and shape; the format has no place for quantisation. NumPy lacks bfloat16 and integers of
-/// 4 bits, which become float32 and bytes. Strings become NumPy's `bytes`.
+/// With the tensor's own type and shape; the format has no place for quantisation. NumPy lacks bfloat16, float8 and
+/// integers of 4 bits, which become float32 and bytes. Strings become NumPy's `bytes`.
 inline std::string encode_npy(AnyView tensor) {
   if (detail::npy_type_for(tensor.spec().type) != tensor.spec().type) return detail::widened_npy(tensor);
   const auto strings = tensor.strings();

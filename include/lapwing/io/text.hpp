@@ -67,6 +67,10 @@ inline std::string value_text(AnyView tensor, Index offset) {
       const std::string imaginary = float_text(load_element<float>(tensor, 2 * offset + 1));
       return join(float_text(load_element<float>(tensor, 2 * offset)), imaginary[0] == '-' ? "" : "+", imaginary, "j");
     }
+    case ElementType::float8e4m3fn:
+    case ElementType::float8e4m3fnuz:
+    case ElementType::float8e5m2:
+    case ElementType::float8e5m2fnuz:
     case ElementType::float16:
     case ElementType::bfloat16:
     case ElementType::float32: return float_text(static_cast<float>(stored_value(tensor, offset)));

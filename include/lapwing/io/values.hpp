@@ -83,6 +83,10 @@ inline double stored_value(AnyView tensor, Index offset) {
     case ElementType::float16: return std::bit_cast<detail::Half>(load_element<std::uint16_t>(tensor, offset)).value();
     case ElementType::bfloat16:
       return std::bit_cast<detail::BFloat16>(load_element<std::uint16_t>(tensor, offset)).value();
+    case ElementType::float8e4m3fn:
+    case ElementType::float8e4m3fnuz:
+    case ElementType::float8e5m2:
+    case ElementType::float8e5m2fnuz:
     case ElementType::int4:
     case ElementType::uint4:
       detail::expect(detail::is_below(offset, tensor.spec().shape.count()), detail::index_outside);

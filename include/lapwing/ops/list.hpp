@@ -16,6 +16,7 @@
 #include "lapwing/ops/deconvolution.hpp"
 #include "lapwing/ops/determinant.hpp"
 #include "lapwing/ops/exact_arithmetic.hpp"
+#include "lapwing/ops/extend.hpp"
 #include "lapwing/ops/find_keys.hpp"
 #include "lapwing/ops/fourier.hpp"
 #include "lapwing/ops/gather.hpp"
@@ -73,6 +74,7 @@ using AllOperators = TypeList<
     ops::Deconvolution,
     ops::Determinant,
     ops::ExactFold,
+    ops::Extend,
     ops::FindKeys,
     ops::Fourier,
     ops::FullyConnected,

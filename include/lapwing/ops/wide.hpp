@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "lapwing/core/byte_float.hpp"
 #include "lapwing/core/element.hpp"
 #include "lapwing/core/short_float.hpp"
 #include "lapwing/core/storage.hpp"
@@ -39,7 +40,7 @@ inline void set_nibble(void* data, Index index, std::int32_t value) {
 template <class T>
 concept Wide = std::same_as<T, double> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint64_t>;
 
-/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes.
+/// Calls `visit(Type<T>{})` with the type that is stored. Requires a number of whole bytes, but no real of one.
 template <std::invocable<Type<float>> Visit>
 void with_stored(ElementType type, const Visit& visit) {
   switch (type) {
@@ -93,6 +94,12 @@ template <Wide T>
       to[i] = static_cast<T>(nibble_at(from.data, from.first + i * from.stride, is_signed));
     return;
   }
+  if (is_byte_real(from.type)) {
+    const ByteFloat layout{from.type};
+    for (Index i = 0; i < count; ++i)
+      to[i] = converted<T>(layout.value(as<std::uint8_t>(from.data)[from.first + i * from.stride]));
+    return;
+  }
   with_stored(from.type, [&]<std::semiregular Stored>(Type<Stored>) {
     const Stored* stored = as<Stored>(from.data) + from.first;
     for (Index i = 0; i < count; ++i) to[i] = converted<T>(stored[i * from.stride]);
@@ -111,6 +118,12 @@ template <Wide T>
       if (place % 2 == 0) as<std::uint8_t>(to)[place / 2] = 0;
       set_nibble(to, place, std::integral<T> ? level : clamped(level, lowest, lowest + 15));
     }
+    return;
+  }
+  if (is_byte_real(type)) {
+    const ByteFloat layout{type};
+    for (Index i = 0; i < count; ++i)
+      as<std::uint8_t>(to)[first + i * stride] = layout.code(static_cast<double>(from[i]));
     return;
   }
   with_stored(type, [&]<std::semiregular Stored>(Type<Stored>) {

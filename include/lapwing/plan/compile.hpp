@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lapwing/graph/inference.hpp"
+#include "lapwing/graph/passes/blocks.hpp"
 #include "lapwing/graph/passes/caches.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
@@ -93,7 +94,9 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   if (inference.has_deferred() && options.late_nodes != LateNodes::marked)
     LateRegions{graph}.run(options.late_nodes != LateNodes::alone);
   if (!options.spares_memory) hoist_recurrent_inputs(graph, model, budget);
+  find_block_readers(graph, model, budget);
   find_integer_operators(graph, model, budget, options.has_sums);
+  fold_late_constants(graph, model.rounding, budget);
   if (options.fuse) optimize(graph, model, budget);
   keep_weights_small(graph, model, budget, options.keeps_halves && !options.spares_memory);
   if (options.fuse) BlockEpilogues::fuse_all(graph, model, budget);

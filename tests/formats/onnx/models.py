@@ -15,6 +15,7 @@ class Case:
     model: onnx.ModelProto
     inputs: list[np.ndarray]
     by_reference: bool = False  # ONNX's reference evaluator judges it, since ONNX Runtime lacks something.
+    judge: onnx.ModelProto | None = None  # An equal model, which is run in its place.
 
 
 @dataclass
@@ -53,16 +54,26 @@ class Maker:
         return self.pick(operand, None)
 
     def node(
-        self, op: str, *operands: Any, outputs: int = 1, opset: int = 21, by_reference: bool = False, **attributes: Any
+        self,
+        op: str,
+        *operands: Any,
+        outputs: int = 1,
+        opset: int = 21,
+        by_reference: bool = False,
+        folds: bool = False,
+        **attributes: Any,
     ) -> Case:
-        """An array is an input, and None is left out. A number or a list is `Fixed`, and now and then an input too."""
+        """An array is an input, and None is left out. A number or a list is `Fixed`, and now and then an input too.
+
+        With `folds`, it never is: records cannot hold inputs of all types.
+        """
         names, inputs, initializers = [], {}, []
-        for name, operand in zip("abcdefghi", operands, strict=False):
+        for name, operand in zip("abcdefghijkl", operands, strict=False):
             names.append("" if operand is None else name)
             if isinstance(operand, int | float | list):
                 array = np.array(operand)
                 operand = Fixed(array.astype(np.float32 if array.dtype.kind == "f" and array.size else np.int64))
-            if isinstance(operand, Fixed) and self.between(0, 5) > 0:
+            if isinstance(operand, Fixed) and (folds or self.between(0, 5) > 0):
                 initializers.append(numpy_helper.from_array(operand.array, name))
             elif operand is not None:
                 inputs[name] = operand.array if isinstance(operand, Fixed) else operand
@@ -81,6 +92,21 @@ class Maker:
         opsets = [helper.make_opsetid("", opset), *([helper.make_opsetid(domain, 1)] if domain else [])]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         return Case(op, model, list(inputs.values()), by_reference)
+
+
+def graph_case(
+    name: str, nodes: str, inputs: dict[str, Any], fixed: dict[str, Any], outputs: str = "y", opset: int = 21
+) -> Case:
+    """From the nodes alone, in ONNX's text syntax. Each output's name is one letter."""
+    graph = onnx.parser.parse_graph("g () => () {" + nodes + "}")
+    for key, array in inputs.items():
+        graph.input.append(
+            helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        )
+    graph.initializer.extend(numpy_helper.from_array(np.asarray(array), key) for key, array in fixed.items())
+    graph.output.extend(helper.make_empty_tensor_value_info(key) for key in outputs)
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    return Case(name, helper.make_model(graph, opset_imports=opsets, ir_version=10), list(inputs.values()))
 
 
 def written(name: str, text: str, inputs: Sequence[Any], opset: int = 21) -> Case:

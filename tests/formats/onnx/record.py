@@ -17,6 +17,7 @@ import layer_cases as layers
 import numpy as np
 import quantized_cases as quantized
 import tensor_cases as tensors
+import transformer_cases as transformers
 from models import Case, Maker
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -26,6 +27,9 @@ FAMILIES = (
     *(layers.convolutions, layers.pooling, layers.resizing, layers.sampling, layers.matrices, layers.normalization),
     *(layers.recurrent, layers.attention, layers.fused, graph_cases.graphs),
     *(quantized.conversions, quantized.products, quantized.weightless, quantized.graphs),
+    *(transformers.block_products, transformers.block_lookups, transformers.dequantized_weights),
+    *(transformers.floats_of_8_bits, transformers.grouped_queries, transformers.quantized_layers),
+    transformers.rotations,
 )
 
 
@@ -48,7 +52,7 @@ def outputs_of(case: Case) -> list[np.ndarray]:
     feed = {value.name: array for value, array in zip(case.model.graph.input, case.inputs, strict=True)}
     if case.by_reference:
         return [np.asarray(output) for output in ReferenceEvaluator(case.model).run(None, feed)]
-    return list(onnxruntime.InferenceSession(case.model.SerializeToString(), options).run(None, feed))
+    return list(onnxruntime.InferenceSession((case.judge or case.model).SerializeToString(), options).run(None, feed))
 
 
 def records(seeds: int) -> Iterator[bytes]:

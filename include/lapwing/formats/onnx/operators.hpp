@@ -6,6 +6,7 @@
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
 #include "lapwing/formats/onnx/operators/attention.hpp"
+#include "lapwing/formats/onnx/operators/blocks.hpp"
 #include "lapwing/formats/onnx/operators/convolutions.hpp"
 #include "lapwing/formats/onnx/operators/elementwise.hpp"
 #include "lapwing/formats/onnx/operators/indexing.hpp"
@@ -49,6 +50,7 @@ inline constexpr Family families[] = {
     {"Random", random_operators},
     {"Quantised", quantized_operators},
     {"Dynamically quantised", quantized_sum_operators},
+    {"Quantised in blocks", block_operators},
     {"ONNX Runtime's own", microsoft_operators},
 };
 

@@ -15,6 +15,7 @@
 
 #include "lapwing/formats/flatbuffer.hpp"
 #include "lapwing/formats/read_options.hpp"
+#include "lapwing/formats/tflite/blocks.hpp"
 #include "lapwing/formats/tflite/custom.hpp"
 #include "lapwing/formats/tflite/operators.hpp"
 #include "lapwing/formats/tflite/schema.hpp"
@@ -56,6 +57,13 @@ class Importer {
     bool is_custom = false;
   };
 
+  /// Of a tensor that is quantised in blocks.
+  struct Blocks {
+    Values operands;  ///< Itself, its scales, and its zero points or `no_value`.
+    Shape extents;
+    ValueId reals = no_value;  ///< Once an operator has read it.
+  };
+
   static Code read_code(const FlatTable& table) {
     // Codes up to 127 are in the old field, and may be missing from the new one.
     const auto code = larger<std::int32_t>(table.scalar<std::int8_t>(OperatorCodeField::short_code),
@@ -78,6 +86,7 @@ class Importer {
                    .inputs = table.vector<std::int32_t, ValueId>(SubgraphField::inputs),
                    .outputs = table.vector<std::int32_t, ValueId>(SubgraphField::outputs)};
     obstacles_.clear();
+    blocks_.clear();
     for (const FlatTable& tensor : table.tables(SubgraphField::tensors)) {
       Value value{tensor.string(TensorField::name)};
       const ValueId id = std::ssize(graph.values);
@@ -85,6 +94,7 @@ class Importer {
       graph.add(std::move(value));
     }
     tensor_count_ = std::ssize(graph.values);
+    check_blocks();
     const std::vector<FlatTable> operators = table.tables(SubgraphField::operators);
     nodes_ += std::ssize(operators);
     if (nodes_ > budget_.limits().nodes)
@@ -97,6 +107,7 @@ class Importer {
       for (const ValueId id : *ports) {
         require(id >= 0 && id < tensor_count_, "an input or output of the model is tensor ", id,
                 ", which does not exist");
+        if (blocks_.contains(id)) obstacles_[id] = "block-wise quantisation is unsupported in an input or output";
         // With no output, this node is never pruned.
         if (obstacles_.contains(id))
           graph.nodes.push_back({graph.value(id).name, nodes::Unsupported{"tensor", obstacles_[id]}});
@@ -130,17 +141,22 @@ class Importer {
       if (signature[to_size(axis)] < 0) value.free_axes |= 1U << axis;
     }
     const FlatTable quantization = tensor.table(TensorField::quantization);
-    if (is_integer(value.spec.type)) value.spec.quantization = read_quantization(quantization);
+    const auto details = quantization.scalar<std::uint8_t>(QuantizationField::details_type);
+    if (is_integer(value.spec.type) && details == 0) value.spec.quantization = read_quantization(quantization);
 
     if (!type.type) obstacles_[id] = join(type.name, " tensors are unsupported");
-    if (quantization.flag(QuantizationField::details_type))
-      obstacles_[id] = "block-wise and custom quantisation are unsupported";
+    if (details != 0 && details != blockwise_details)
+      obstacles_[id] = "custom and multi-axis quantisation are unsupported";
     if (tensor.scalar<std::uint32_t>(TensorField::external_buffer) != 0)
       obstacles_[id] = "weights in another file are unsupported";
     const std::span<const std::byte> data = read_buffer(tensor.scalar<std::uint32_t>(TensorField::buffer));
     if (is_sub_byte(value.spec.type) && tensor.has(TensorField::sparsity))
       obstacles_[id] = join("sparse ", type.name, " tensors are unsupported");
     if (type.has_two_bits && data.empty()) obstacles_[id] = join(type.name, " is supported only for constants");
+    if (details == blockwise_details && (data.empty() || tensor.flag(TensorField::is_variable)))
+      obstacles_.emplace(id, "block-wise quantisation is supported only for constants");
+    if (details == blockwise_details && !obstacles_.contains(id))
+      blocks_[id] = read_blocks(quantization.table(QuantizationField::details), id, value.spec.shape.rank());
     if (obstacles_.contains(id)) {
       // A stand-in, so that the graph is whole until its blockers are listed.
       if (!data.empty() || tensor.has(TensorField::external_buffer))
@@ -193,6 +209,28 @@ class Importer {
     return quantization;
   }
 
+  /// Without a shape, the blocks lie along the last axis.
+  static Blocks read_blocks(const FlatTable& table, ValueId id, Index rank) {
+    require(rank > 0, "a scalar has no blocks");
+    Shape extents = shape_from(table.vector<std::int32_t, Index>(BlockwiseField::block_shape));
+    if (extents.rank() == 0) extents = Shape{table.scalar<std::int32_t>(BlockwiseField::block_size)}.extended_to(rank);
+    return {{id, table.scalar<std::int32_t>(BlockwiseField::scales),
+             table.scalar<std::int32_t>(BlockwiseField::zero_points)},
+            extents};
+  }
+
+  void check_blocks() {
+    for (const auto& [id, blocks] : blocks_) {
+      const ValueId scales = blocks.operands[1];
+      const ValueId zero_points = blocks.operands[2];
+      require(is_below(scales, tensor_count_) && (zero_points == no_value || is_below(zero_points, tensor_count_)),
+              "the scales or the zero points of tensor ", id, " do not exist");
+      for (const ValueId part : {scales, zero_points}) {
+        if (obstacles_.contains(part)) obstacles_[id] = obstacles_[part];
+      }
+    }
+  }
+
   std::span<const std::byte> read_buffer(std::uint32_t index) const {
     if (index == 0) return {};
     require(index < buffers_.size(), "its data is buffer ", index, ", but there are only ", buffers_.size());
@@ -219,6 +257,7 @@ class Importer {
     node.name = node.outputs.empty() ? code.name : graph.value(node.outputs[0]).name;
     file_.spend(node.name.size());
     if (obstacle.empty() && code.is_custom) {
+      read_blocks_as_reals(graph, node);
       file_.spend(op.bytes(OperatorField::custom_options).size());
       node.operation = custom(code.name, op.bytes(OperatorField::custom_options));
     } else if (obstacle.empty()) {
@@ -246,12 +285,35 @@ class Importer {
     }
   }
 
+  /// A pass hands the levels to those readers that can take them.
+  void read_blocks_as_reals(Subgraph& graph, Node& node) {
+    for (ValueId& id : node.inputs) {
+      if (!blocks_.contains(id)) continue;
+      Blocks& blocks = blocks_[id];
+      if (blocks.reals == no_value) {
+        const Value reals{graph.value(id).name + "/reals", {.shape = graph.value(id).spec.shape}};
+        blocks.reals = graph.add(reals);
+        const Operation dequantize = nodes::composite("dequantize", block_reals, blocks.extents);
+        graph.nodes.push_back({reals.name, dequantize, blocks.operands, {blocks.reals}});
+      }
+      id = blocks.reals;
+    }
+  }
+
   /// Returns what is unsupported about the operator, if anything.
   std::string translate(const Builtin& builtin, const FlatTable& op, Subgraph& graph, Node& node) {
     const int type_field =
         builtin.options_type < second_union ? OperatorField::options_type : OperatorField::second_options_type;
     const bool has_options =
         builtin.options_type != 0 && op.scalar<std::uint8_t>(type_field) == builtin.options_type % second_union;
+    const auto weights = node.inputs.size() >= 2 ? blocks_.find(node.inputs[1]) : blocks_.end();
+    const bool converts_blocks =
+        builtin.name == "DEQUANTIZE" && node.inputs.size() == 1 && blocks_.contains(node.inputs[0]);
+    read_blocks_as_reals(graph, node);
+    if (converts_blocks) {
+      node.operation = nodes::composite("dequantize", declared_reals);
+      return {};
+    }
     if (!builtin.types.takes_nibbles()) read_nibbles_as_bytes(graph, node);
     Source source{graph, node, resources_, builtin.name, has_options ? op.table(type_field + 1) : FlatTable{}};
     const OperandTypes inputs = types_of(graph, node.inputs);
@@ -260,6 +322,8 @@ class Importer {
       node.operation = builtin.translate(source);
       // Second, since an option that is unsupported can call for other operands.
       builtin.types.check(inputs, outputs);
+      if (weights != blocks_.end() && builtin.name == "FULLY_CONNECTED")
+        node.operation = block_dense_layer(source, weights->second.operands, weights->second.extents);
     });
     if (translated) return {};
     if (translated.error().kind() != ErrorKind::unsupported)
@@ -278,6 +342,7 @@ class Importer {
   // Of the subgraph being read:
   Index tensor_count_ = 0;
   std::map<ValueId, std::string> obstacles_;  ///< Why a tensor cannot be used.
+  std::map<ValueId, Blocks> blocks_;
 };
 
 }  // namespace detail::tflite

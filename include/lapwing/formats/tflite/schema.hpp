@@ -15,7 +15,8 @@ struct ModelField { enum { version, operator_codes, subgraphs, description, buff
 struct OperatorCodeField { enum { short_code, custom_name, version, code }; };
 struct SubgraphField { enum { tensors, inputs, outputs, operators, name }; };
 struct TensorField { enum { shape, type, buffer, name, quantization, is_variable, sparsity, shape_signature, external_buffer = 10 }; };
-struct QuantizationField { enum { scale = 2, zero_point, details_type, axis = 6 }; };
+struct QuantizationField { enum { scale = 2, zero_point, details_type, details, axis }; };
+struct BlockwiseField { enum { scales, zero_points, block_size, block_shape }; };
 struct OperatorField { enum { code_index, inputs, outputs, options_type, options, custom_options, second_options_type = 11, second_options }; };
 struct SparsityField { enum { traversal_order, block_map, levels }; };
 struct LevelField { enum { is_sparse, dense_size, segments_type, segments, indices_type, indices }; };
@@ -25,6 +26,8 @@ struct TensorMapField { enum { name, tensor }; };
 // clang-format on
 
 inline constexpr std::int32_t custom_operator = 32;
+/// Its place in the union of a quantisation's details.
+inline constexpr std::uint8_t blockwise_details = 2;
 
 inline std::string builtin_name(std::int32_t code) {
   std::string_view names =

@@ -17,6 +17,11 @@ inline Shape shape_of_rank(const Builder& b, ValueId x, Index rank, const char* 
   return b.shape(x);
 }
 
+inline Dims dims_of_rank(const Builder& b, ValueId x, Index rank, const char* role) {
+  if (b.rank(x) != rank) shape_of_rank(b, x, rank, role);
+  return b.dims(x);
+}
+
 inline void require_shape(const Builder& b, ValueId x, const Shape& shape, const char* role) {
   require(b.shape(x) == shape, role, " must have the shape ", shape, ", not ", b.shape(x));
 }

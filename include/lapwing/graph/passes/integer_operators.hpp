@@ -167,7 +167,7 @@ class QuantizationSearch {
   Found& found_;
 };
 
-/// Inference leaves dequantised constants alone, for this pass to find their levels. Afterwards the rest can be folded.
+/// Inference leaves dequantised constants alone, for passes to find their levels. Afterwards the rest can be folded.
 inline void fold_late_constants(Subgraph& graph, Rounding rounding, Budget& budget) {
   for (Node& node : graph.nodes) {
     if (node.is_deferred || !has_constant_outputs(graph, node)) continue;
@@ -197,7 +197,6 @@ inline void find_integer_operators(Subgraph& graph, const ModelContext& model, B
       return IntegerFilter{seen, b, node}.real();
     });
   }
-  fold_late_constants(graph, model.rounding, budget);
 }
 
 }  // namespace lapwing::detail

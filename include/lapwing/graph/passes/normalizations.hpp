@@ -42,9 +42,16 @@ class Normalizations : Expressions {
 
   std::optional<Average> average_of(ValueId id) const {
     id = without_reshapes(id);
+    // Some converters write a sum, and then divide it.
+    const Line scaled =
+        is(Arithmetic::multiply, id) || is(Arithmetic::divide, id) ? step_of(id).value_or(Line{id}) : Line{id};
+    id = without_reshapes(scaled.value);
     const auto* mean = graph().made_by<ops::Mean>(id);
-    if (mean == nullptr || !mean->divides || !compose::is_float32(values(), id)) return {};
+    if (mean == nullptr || !compose::is_float32(values(), id)) return {};
     const ValueId x = graph().operand(id);
+    const std::optional<Dim> terms =
+        mean->divides ? Dim{1} : values().dims(x).count().divided_by(values().dims(id).count());
+    if (!terms || !terms->is_fixed() || !is_near(scaled.factor * static_cast<double>(terms->fixed()), 1)) return {};
     return Average{x,
                    simplest(*ops::Mean::reduced(specs_of(graph().operands(*graph().producer(id)))), values().dims(x))};
   }

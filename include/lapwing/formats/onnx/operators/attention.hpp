@@ -106,7 +106,8 @@ inline Values attention_stages(Builder& b, const AttentionOperands& heads, const
   if (heads.lengths != no_value) bias = add(b, bias_where(b, before_length(b, keys, heads.lengths)), bias);
   if (rule.window.hides_any()) {
     ValueId end = b.scalar(ElementType::int64, static_cast<double>(rule.window.aligns_ends ? keys : queries));
-    if (rule.window.aligns_ends && heads.lengths != no_value) end = along(b, heads.lengths, 0, 4);
+    if (rule.window.aligns_ends && heads.lengths != no_value)
+      end = along(b, cast(b, heads.lengths, ElementType::int64), 0, 4);
     bias = add(b, window_bias(b, queries, keys, plus(b, end, -static_cast<double>(queries)), rule.window), bias);
   }
   const auto cap = static_cast<double>(rule.cap);

@@ -43,18 +43,24 @@ inline Results op_is_inf(Builder& b, const Op& op) {
   const bool above = op.flag("detect_positive", true);
   const bool below = op.flag("detect_negative", true);
   const double wanted = above ? infinity : below ? -infinity : std::numeric_limits<double>::quiet_NaN();
-  return with_number(b, Arithmetic::equal, above && below ? unary(b, Function::absolute, op[0]) : op[0], wanted);
+  const ValueId x = is_byte_real(b.type(op[0])) ? to_reals(b, op[0]) : op[0];
+  return with_number(b, Arithmetic::equal, above && below ? unary(b, Function::absolute, x) : x, wanted);
 }
 
 inline Results op_where(Builder& b, const Op& op) { return select(b, op[0], op[1], op[2]); }
 
-/// Reals that are too large for 4 bits wrap, as integers do.
-inline ValueId cast_to(Builder& b, ValueId x, ElementType type) {
-  return cast(b, is_sub_byte(type) && is_real(b.type(x)) ? cast(b, x, ElementType::int32) : x, type);
+/// Reals that are too large for 4 bits wrap, as integers do. For floats of 8 bits the attribute `saturate` decides.
+inline ValueId cast_to(Builder& b, const Op& op, ValueId x, ElementType type) {
+  if (is_sub_byte(type) && is_real(b.type(x))) x = cast(b, x, ElementType::int32);
+  if (is_byte_real(type) && op.flag("saturate", true)) {
+    const float largest = ByteFloat{type}.largest();
+    x = clamp(b, b.type(x) == ElementType::float64 ? x : cast(b, x, ElementType::float32), {-largest, largest});
+  }
+  return cast(b, x, type);
 }
 
-inline Results op_cast(Builder& b, const Op& op) { return cast_to(b, op[0], element_type(op.integer("to"))); }
-inline Results op_cast_like(Builder& b, const Op& op) { return cast_to(b, op[0], b.type(op[1])); }
+inline Results op_cast(Builder& b, const Op& op) { return cast_to(b, op, op[0], element_type(op.integer("to"))); }
+inline Results op_cast_like(Builder& b, const Op& op) { return cast_to(b, op, op[0], b.type(op[1])); }
 
 inline Results op_bit_cast(Builder& b, const Op& op) {
   return b.add(ops::Reinterpret{element_type(op.integer("to")), b.shape(op[0])}, {op[0]});
@@ -70,15 +76,15 @@ inline constexpr Operator elementwise_operators[] = {
     {"Asinh", 1, 1, "real", mapped<Function::asinh>},
     {"Atan", 1, 1, "real", mapped<Function::atan>},
     {"Atanh", 1, 1, "real", mapped<Function::atanh>},
-    {"BitCast", 1, 1, "number|bool|c64", op_bit_cast, "to=TYPE"},
+    {"BitCast", 1, 1, "number|f8|bool|c64", op_bit_cast, "to=TYPE"},
     {"BitShift", 2, 2, "T:integer", op_bit_shift, "direction=LEFT|RIGHT"},
     {"BitwiseAnd", 2, 2, "T:integer", paired<Arithmetic::bit_and>},
     {"BitwiseNot", 1, 1, "integer", mapped<Function::bit_not>},
     {"BitwiseOr", 2, 2, "T:integer", paired<Arithmetic::bit_or>},
     {"BitwiseXor", 2, 2, "T:integer", paired<Arithmetic::bit_xor>},
-    // The other attributes concern only 8-bit floats.
-    {"Cast", 1, 1, "number|nibble|bool|string", op_cast, "to=TYPE saturate round_mode"},
-    {"CastLike", 2, 2, "number|nibble|bool|string", op_cast_like, "saturate round_mode"},
+    // The rounding mode concerns only float8e8m0.
+    {"Cast", 1, 1, "number|f8|nibble|bool|string", op_cast, "to=TYPE saturate round_mode"},
+    {"CastLike", 2, 2, "number|f8|nibble|bool|string", op_cast_like, "saturate round_mode"},
     {"Ceil", 1, 1, "real", mapped<Function::ceil>},
     {"Cos", 1, 1, "real", mapped<Function::cos>, "", Precision::widened},
     {"Cosh", 1, 1, "real", mapped<Function::cosh>},
@@ -90,8 +96,8 @@ inline constexpr Operator elementwise_operators[] = {
     {"Floor", 1, 1, "real", mapped<Function::floor>},
     {"Greater", 2, 2, "T:number", paired<Arithmetic::greater>},
     {"GreaterOrEqual", 2, 2, "T:number", paired<Arithmetic::greater_equal>},
-    {"IsInf", 1, 1, "real", op_is_inf, "detect_negative detect_positive"},
-    {"IsNaN", 1, 1, "real", op_is_nan},
+    {"IsInf", 1, 1, "real|f8", op_is_inf, "detect_negative detect_positive"},
+    {"IsNaN", 1, 1, "real|f8", op_is_nan},
     {"Less", 2, 2, "T:number", paired<Arithmetic::less>},
     {"LessOrEqual", 2, 2, "T:number", paired<Arithmetic::less_equal>},
     {"Log", 1, 1, "real", mapped<Function::log>, "", Precision::widened},

@@ -7,8 +7,10 @@
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
 #include "lapwing/formats/onnx/operators/attention.hpp"
+#include "lapwing/formats/onnx/operators/group_query.hpp"
 #include "lapwing/formats/onnx/operators/matrices.hpp"
 #include "lapwing/formats/onnx/operators/normalization.hpp"
+#include "lapwing/formats/onnx/operators/quantized_sums.hpp"
 #include "lapwing/formats/onnx/operators/sampling.hpp"
 
 namespace lapwing::detail::onnx {
@@ -52,18 +54,20 @@ template <bool Centres>
 Results op_skip_normalization(Builder& b, const Op& op) {
   const ValueId sum = add(b, add(b, op[0], op.optional(Centres ? 4 : 3)), op[1]);
   const ops::LayerNorm layer{epsilon_of(op, 1e-12), Centres};
+  const Index axis = b.axis(sum, -1);
+  const ValueId y = standardized(b, sum, axis, layer, op[2], Centres ? op.optional(3) : no_value);
+  if (op.outputs == 1) return y;
   const Moments found = moments(b, sum, {-1}, static_cast<double>(layer.epsilon));
-  return {standardized(b, sum, b.axis(sum, -1), layer, op[2], Centres ? op.optional(3) : no_value), found.mean,
-          found.inverse_deviation, sum};
+  return {y, found.mean, Centres ? found.inverse_deviation : inverse_rms(b, sum, axis, layer.epsilon), sum};
 }
 
 inline Results op_embed_normalization(Builder& b, const Op& op) {
-  const Shape tokens = shape_of_rank(b, op[0], 2, "the tokens");
+  const Dims tokens = dims_of_rank(b, op[0], 2, "the tokens");
   const ValueId positions = op.has(8) ? gather(b, op[3], op[8], 0) : slice(b, op[3], 0, 0, tokens[1]);
   ValueId sum = add(b, gather(b, op[2], op[0], 0), positions);
   if (op.has(1)) sum = add(b, sum, gather(b, op[4], op[1], 0));
-  const ValueId lengths =
-      op.has(7) ? reduce(b, Arithmetic::add, op[7], {1}, false) : zeros(b, {ElementType::int32, {tokens[0]}});
+  const ValueId lengths = op.has(7) ? reduce(b, Arithmetic::add, op[7], {1}, false)
+                                    : broadcast_to(b, b.scalar(ElementType::int32, 0), {tokens[0]});
   return {standardized(b, sum, b.axis(sum, -1), {epsilon_of(op, 1e-12)}, op[5], op[6]), lengths, sum};
 }
 
@@ -86,24 +90,40 @@ inline ValueId masked_attention(Builder& b, const Op& op, const Values& heads, V
   return join_heads(b, attend(b, operands, rule));
 }
 
-/// With the projections of its input. The past and the present stack the keys on the values.
-inline Results op_projected_attention(Builder& b, const Op& op) {
-  const Index width = shape_of_rank(b, op[1], 2, "the weights")[1];
+/// `all` has the queries, the keys and the values side by side. The past and the present stack the keys on the values.
+inline Results joined_attention(Builder& b, const Op& op, ValueId all, ValueId mask, ValueId past, ValueId bias) {
+  const Index width = dims_of_rank(b, all, 3, "the input")[2].fixed();
   const Integers sizes = op.states("qkv_hidden_sizes") ? op.integers("qkv_hidden_sizes") : Integers(3, width / 3);
   require(sizes.size() == 3, "qkv_hidden_sizes needs 3 entries");
-  require(b.rank(op[0]) == 3, "the input needs 3 axes, not ", b.rank(op[0]));
-  const ValueId all = fully_connected(b, op[0], op[1], op.optional(2), {.keep_axes = true, .transposed = true});
   Values heads = split(b, all, 2, sizes);
   for (Index part = 0; ValueId & own : heads) {
     own = split_heads(b, own, op.integer("num_heads"));
-    if (part++ > 0 && op.has(4)) own = after_past(b, pick(b, op[4], 0, part - 2), own);
+    if (part++ > 0 && past != no_value) own = after_past(b, pick(b, past, 0, part - 2), own);
   }
-  const ValueId y = masked_attention(b, op, heads, op.optional(3), op.optional(5));
+  const ValueId y = masked_attention(b, op, heads, mask, bias);
   return op.outputs == 1 ? Results{y} : Results{y, stack(b, {heads[1], heads[2]}, 0)};
+}
+
+/// With the projections of its input.
+inline Results op_projected_attention(Builder& b, const Op& op) {
+  require_support(!op.has(6), "the input 'past_sequence_length' is unsupported");
+  const ValueId all = fully_connected(b, op[0], op[1], op.optional(2), {.keep_axes = true, .transposed = true});
+  return joined_attention(b, op, all, op.optional(3), op.optional(4), op.optional(5));
+}
+
+/// The same, with an input and weights of bytes.
+inline Results op_quantized_attention(Builder& b, const Op& op) {
+  require(b.shape(op[3]).count() == 1, "the input needs one scale, not ", b.shape(op[3]).count());
+  const Op product = op.on({op[0], op[1], reshape(b, op[3], {}), op[4], op.optional(6), op.optional(7), op[2]});
+  const ValueId all = op_mat_mul_integer_to_float(b, product).values[0];
+  return joined_attention(b, op, all, op.optional(5), op.optional(8), no_value);
 }
 
 inline Results op_multi_head_attention(Builder& b, const Op& op) {
   require_support(op.has(2) && b.rank(op[0]) == 3, "packed queries, keys or values are unsupported");
+  require_support(!op.has(8) && !op.has(9),
+                  "the inputs 'past_sequence_length' and 'cache_indirection' are unsupported");
+  require_support(op.outputs <= 3, "the output 'qk' is unsupported");
   Values heads;
   for (Index part = 0, start = 0; part < 3; ++part) {
     ValueId own = op[part];
@@ -117,7 +137,7 @@ inline Results op_multi_head_attention(Builder& b, const Op& op) {
   return {masked_attention(b, op, heads, op.optional(4), op.optional(5)), heads[1], heads[2]};
 }
 
-/// One position is where a run of them starts.
+/// One position is where a run of them starts. ONNX Runtime ignores the attribute `scale`.
 inline Results op_positioned_rotation(Builder& b, const Op& op) {
   const Index pairs = shape_of_rank(b, op[2], 2, "the cosines")[1];
   const Index rotated_channels = op.integer("rotary_embedding_dim", 0);
@@ -126,7 +146,7 @@ inline Results op_positioned_rotation(Builder& b, const Op& op) {
   const Index count =
       op.flag("num_heads") ? op.integer("num_heads") : b.dims(op[0]).channels().fixed() / larger<Index>(1, 2 * pairs);
   ValueId places = op[1];
-  if (b.symbols().is_equal(b.dims(places).count(), 1)) {
+  if (b.dims(places).count() == 1 || b.rank(places) < 2) {
     const Dim tokens = b.dims(op[0])[b.axis(op[0], -2)];
     places = add(b, reshape(b, places, {1, 1}), positions(b, b.type(places), 0, tokens));
   }
@@ -136,8 +156,9 @@ inline Results op_positioned_rotation(Builder& b, const Op& op) {
 inline constexpr Operator microsoft_operators[] = {
     // This one is written into the default domain.
     {"SimplifiedLayerNormalization", 2, 2, "real", op_rms_normalization, "axis epsilon stash_type"},
-    {"com.microsoft.Attention", 2, 6, "T:f32|f16*3 i32 T", op_projected_attention,
-     "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes scale unidirectional",
+    {"com.microsoft.Attention", 2, 7, "T:f32|f16*3 i32 T T i32", op_projected_attention,
+     "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes rotary_embedding_dim "
+     "scale unidirectional",
      Precision::single},
     {"com.microsoft.BiasGelu", 2, 2, "T:real", op_biased<Function::gelu>, "", Precision::widened},
     {"com.microsoft.EmbedLayerNormalization", 7, 9, "i32*2 T:f32|f16*5 i32", op_embed_normalization,
@@ -154,8 +175,15 @@ inline constexpr Operator microsoft_operators[] = {
      Precision::widened},
     {"com.microsoft.Gelu", 1, 1, "real", op_biased<Function::gelu>, "", Precision::widened},
     {"com.microsoft.GridSample", 2, 2, "T:real", op_grid_sample, grid_sample_attributes, Precision::single},
-    {"com.microsoft.MultiHeadAttention", 1, 8, "T:f32|f16*4 i32 T", op_multi_head_attention,
+    {"com.microsoft.GroupQueryAttention", 7, 17, "T:f32|f16*3 C:f32|f16|f8|byte C i32*2 T T i64 T T f32 f32 T T i32",
+     GroupQueryAttention::expand,
+     "causal=0|1 do_rotary k_norm_epsilon k_quant_type=NONE kv_cache_bit_width=0 kv_num_heads local_window_size "
+     "num_heads q_norm_epsilon qk_norm_epsilon qk_output=0 rotary_interleaved scale sliding_window_cache=0 "
+     "smooth_softmax softcap v_quant_type=NONE"},
+    {"com.microsoft.MultiHeadAttention", 1, 10, "T:f32|f16*4 i32 T*3 i32", op_multi_head_attention,
      "mask_filter_value num_heads scale unidirectional", Precision::single},
+    {"com.microsoft.QAttention", 5, 9, "T:byte U:byte V:f32|f16*3 i32 T U V", op_quantized_attention,
+     "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 scale unidirectional", Precision::single},
     {"com.microsoft.QuickGelu", 1, 1, "real", op_quick_gelu, "alpha", Precision::widened},
     {"com.microsoft.RotaryEmbedding", 4, 4, "T:f32|f16 i64 T", op_positioned_rotation,
      "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale", Precision::widened},

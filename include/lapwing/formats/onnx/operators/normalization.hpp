@@ -29,10 +29,17 @@ inline Results op_layer_normalization(Builder& b, const Op& op) {
   return {stored_as(b, y, b.type(op[0])), found.mean, found.inverse_deviation};
 }
 
+inline ValueId inverse_rms(Builder& b, ValueId x, Index axis, float epsilon) {
+  const ValueId mean_square = mean(b, multiply(b, x, x), axes_between(axis, b.rank(x)), true);
+  return unary(b, Function::rsqrt, plus(b, mean_square, static_cast<double>(epsilon)));
+}
+
+/// Only ONNX Runtime's form has a second output.
 inline Results op_rms_normalization(Builder& b, const Op& op) {
-  const Index axis = b.axis(op[0], op.integer("axis", -1));
-  return stored_as(b, standardized(b, to_reals(b, op[0]), axis, {epsilon_of(op), false}, to_reals(b, op[1])),
-                   b.type(op[1]));
+  const ValueId x = to_reals(b, op[0]);
+  const Index axis = b.axis(x, op.integer("axis", -1));
+  const ValueId y = stored_as(b, standardized(b, x, axis, {epsilon_of(op), false}, to_reals(b, op[1])), b.type(op[1]));
+  return op.outputs == 1 ? Results{y} : Results{y, inverse_rms(b, x, axis, epsilon_of(op))};
 }
 
 /// The scale and the shift are for each channel, or in opset 18 for each group.

@@ -8,8 +8,10 @@
 
 #include "lapwing/formats/onnx/operators/activations.hpp"
 #include "lapwing/formats/onnx/operators/convolutions.hpp"
+#include "lapwing/formats/onnx/operators/elementwise.hpp"
 #include "lapwing/formats/onnx/operators/matrices.hpp"
 #include "lapwing/formats/onnx/operators/pooling.hpp"
+#include "lapwing/graph/compose/blocks.hpp"
 #include "lapwing/graph/compose/bytes.hpp"
 
 namespace lapwing::detail::onnx {
@@ -29,11 +31,11 @@ struct Scales {
     require(zero_points == 1 || zero_points == b.shape(scale).count(), "there are ", zero_points, " zero points for ",
             b.shape(scale).count(), " scales");
     if (is_single(b)) return;
-    const Shape shape = b.shape(x);
+    const Dims dims = b.dims(x);
     const Index along = b.axis(x, axis);
-    require(block >= 0 &&
-                b.shape(scale) == (block == 0 ? Shape{shape[along]} : shape.with(along, ceil_div(shape[along], block))),
-            "scales of shape ", b.shape(scale), " do not fit axis ", along, " of ", shape);
+    const Index extent = dims[along].fixed();
+    if (block < 0 || b.dims(scale) != (block == 0 ? Dims{extent} : dims.with(along, ceil_div(extent, block))))
+      fail(ErrorKind::invalid, "scales of shape ", b.shape(scale), " do not fit axis ", along, " of ", b.shape(x));
   }
 
   /// Whether they can be a tensor's quantisation. Any others are applied by arithmetic.
@@ -54,15 +56,23 @@ struct Scales {
     return {std::move(scales), std::move(zero_points), is_single(b) ? 0 : b.axis(x, axis), block};
   }
 
-  /// The scale or the zero point, as floats that broadcast to `x`.
-  ValueId spread(Builder& b, ValueId id, ValueId x) const {
-    id = cast(b, id, ElementType::float32);
-    if (b.shape(id).count() == 1) return reshape(b, id, {});
+  /// With these scales, whichever of the three kinds they are.
+  BlockLevels in_blocks(Builder& b, ValueId x) const {
+    const Shape ones = Shape{}.extended_to(b.rank(x));
+    // No axis is longer.
+    Shape extents = shape_from(Integers(to_size(b.rank(x)), PTRDIFF_MAX));
+    if (is_single(b)) return {x, scale, zero_point, extents};
     const Index at = b.axis(x, axis);
-    if (block == 0) return along(b, id, at, b.rank(x));
-    Integers blocks = axes_between(0, b.shape(x)[at]);
-    for (Index& index : blocks) index /= block;
-    return gather(b, id, b.list(blocks), at);
+    const Shape grid = block == 0 ? ones.with(at, b.shape(scale).count()) : b.shape(scale);
+    const bool has_each = zero_point != no_value && b.shape(zero_point).count() > 1;
+    extents = block == 0 ? extents.with(at, 1) : ones.with(at, block);
+    return {x, reshape(b, scale, grid), has_each ? reshape(b, zero_point, grid) : zero_point, extents};
+  }
+
+  /// The scale or the zero point of `in_blocks`, as floats that broadcast to `x`.
+  ValueId spread(Builder& b, ValueId BlockLevels::*part, ValueId x) const {
+    const BlockLevels stored = in_blocks(b, x);
+    return spread_blocks(b, stored.*part, stored.block, b.dims(x));
   }
 };
 
@@ -79,14 +89,14 @@ inline ops::Convert conversion_for(ElementType levels, const Scales& scales) {
 
 inline ValueId dequantized(Builder& b, ValueId x, const Scales& scales) {
   scales.check(b, x);
-  require_levels(b.type(x));
+  if (!is_byte_real(b.type(x))) require_levels(b.type(x));
   require(scales.zero_point == no_value || b.type(scales.zero_point) == b.type(x), "the zero point must be ",
           b.type(x));
-  if (scales.are_plain(b))
-    return b.add(conversion_for(b.type(x), scales), {relabel(b, x, scales.quantization(b, x))}, ElementType::float32);
-  ValueId steps = cast(b, x, ElementType::float32);
-  if (scales.zero_point != no_value) steps = subtract(b, steps, scales.spread(b, scales.zero_point, x));
-  return multiply(b, steps, scales.spread(b, scales.scale, x));
+  if (is_byte_real(b.type(x)) || !scales.are_plain(b)) return scale_blocks(b, scales.in_blocks(b, x));
+  const ops::Convert conversion = conversion_for(b.type(x), scales);
+  if (!conversion.is_fusible && encoding_of(b, scales.in_blocks(b, x)))
+    return dequantize_blocks(b, scales.in_blocks(b, x));
+  return b.add(conversion, {relabel(b, x, scales.quantization(b, x))}, ElementType::float32);
 }
 
 /// The result has the zero point's type, or else `type`. Like any tensor of the file, it carries no scale.
@@ -97,8 +107,8 @@ inline ValueId quantized(Builder& b, ValueId x, const Scales& scales, ElementTyp
   x = cast(b, x, ElementType::float32);
   if (scales.are_plain(b))
     return relabel(b, b.add(conversion_for(type, scales), {x}, Format{type, scales.quantization(b, x)}), {});
-  ValueId levels = unary(b, Function::nearest, divide(b, x, scales.spread(b, scales.scale, x)));
-  if (scales.zero_point != no_value) levels = add(b, levels, scales.spread(b, scales.zero_point, x));
+  ValueId levels = unary(b, Function::nearest, divide(b, x, scales.spread(b, &BlockLevels::scales, x)));
+  if (scales.zero_point != no_value) levels = add(b, levels, scales.spread(b, &BlockLevels::zero_points, x));
   const LevelRange range{type};
   return cast(b, clamp(b, levels, {static_cast<float>(range.lowest), static_cast<float>(range.highest)}), type);
 }
@@ -112,11 +122,20 @@ inline ElementType output_type(const Op& op, ElementType fallback) {
 }
 
 inline Results op_quantize(Builder& b, const Op& op) {
-  return quantized(b, op[0], stated_scales(op), output_type(op, ElementType::uint8));
+  const Scales scales = stated_scales(op);
+  const ElementType type = op.has(2) ? b.type(op[2]) : output_type(op, ElementType::uint8);
+  if (!is_byte_real(type)) return quantized(b, op[0], scales, type);
+  // The zero point of floats is always 0.
+  scales.check(b, op[0]);
+  const ValueId x = cast(b, op[0], ElementType::float32);
+  return cast_to(b, op, divide(b, x, scales.spread(b, &BlockLevels::scales, x)), type);
 }
 
 inline Results op_dequantize(Builder& b, const Op& op) {
-  return cast(b, dequantized(b, op[0], stated_scales(op)), output_type(op, b.type(op[1])));
+  const ValueId reals = dequantized(b, op[0], stated_scales(op));
+  const ElementType type = output_type(op, b.type(op[1]));
+  // Weights that are rounded to 16 bits would have to exist as floats.
+  return b.will_be_constant(reals) ? stored_as(b, reals, type) : cast(b, reals, type);
 }
 
 // The operators on levels. Scales that arrive at run time are waited for, so that the same kernels serve them.
@@ -199,10 +218,10 @@ inline constexpr std::string_view qlinear_conv_attributes =
     "auto_pad=|NOTSET|SAME_UPPER|SAME_LOWER|VALID channels_last dilations group kernel_shape pads strides";
 
 inline constexpr Operator quantized_operators[] = {
-    {"DequantizeLinear", 2, 3, "T:nibble|byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis block_size output_dtype"},
+    {"DequantizeLinear", 2, 3, "T:f8|nibble|byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis block_size output_dtype"},
     {"QLinearConv", 8, 9, "T:byte f32 T U:byte f32 U f32 byte i32", op_qlinear_conv, convolution_attributes},
     {"QLinearMatMul", 8, 8, "T:byte U:f32|f16 T V:byte U V U byte", op_qlinear_mat_mul},
-    {"QuantizeLinear", 2, 3, "f32|f16|i32 f32|f16|i32 nibble|byte|i16|u16", op_quantize, quantize_attributes},
+    {"QuantizeLinear", 2, 3, "f32|f16|i32 f32|f16|i32 f8|nibble|byte|i16|u16", op_quantize, quantize_attributes},
     {"com.microsoft.DequantizeLinear", 2, 3, "T:nibble|byte|i16|u16|i32 f32|f16 T", op_dequantize, "axis"},
     {"com.microsoft.QGemm", 6, 9, "T:byte f32 T U:byte f32 U i32 f32 byte", op_qgemm, "alpha transA transB"},
     {"com.microsoft.QLinearAdd", 7, 8, "T:byte f32 T T f32 T f32 T", op_qlinear_pair<Arithmetic::add>},

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lapwing/formats/onnx/operators/quantized.hpp"
+#include "lapwing/formats/onnx/operators/recurrent.hpp"
 #include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/ops/real_sums.hpp"
 
@@ -120,10 +121,36 @@ inline Results op_dynamic_quantize_mat_mul(Builder& b, const Op& op) {
   return op_mat_mul_integer_to_float(b, op.on({x[0], op[1], x[1], op[2], x[2], op.optional(3), op.optional(4)}));
 }
 
+/// The weights are bytes, [direction][depth][gates * units]. Their scales and zero points are inputs 8 to 11, each for
+/// a direction or for each of its columns. The sequence is quantised as a whole; the hidden state stays in floats.
+inline Results op_dynamic_quantize_lstm(Builder& b, const Op& op) {
+  const Shape hidden = shape_of_rank(b, op[2], 3, "R");
+  require_shape(b, op[1], hidden.with(1, dims_of_rank(b, op[0], 3, "the input")[2].fixed()), "W");
+  for (Index input = 8; input < 12; ++input) {
+    if (b.rank(op[input]) == 1) {
+      require_shape(b, op[input], {hidden[0]}, "a scale or zero point");
+    } else {
+      require_shape(b, op[input], {hidden[0], hidden[2]}, "a scale or zero point");
+    }
+  }
+  const auto by_column = [&](Index input) { return reshape(b, op[input], {hidden[0], 1, -1}); };
+  Op plain = op;
+  plain.inputs[2] = move_axis(b, scale_blocks(b, {op[2], by_column(10), by_column(11), {1, hidden[1], 1}}), 1, 2);
+  RecurrentKind kind = lstm_kind();
+  kind.project = [](Builder& builder, const Op& lstm, ValueId x, const Direction& direction) {
+    const auto own = [&](Index input) { return pick(builder, lstm[input], 0, direction.index); };
+    return op_dynamic_quantize_mat_mul(builder, lstm.on({x, own(1), own(8), own(9), direction.input_bias})).values[0];
+  };
+  return recurrent_layer(b, plain, kind);
+}
+
 inline constexpr Operator quantized_sum_operators[] = {
     {"ConvInteger", 2, 4, "T:byte U:byte T U", op_conv_integer, convolution_attributes},
     {"DynamicQuantizeLinear", 1, 1, "f32", op_dynamic_quantize},
     {"MatMulInteger", 2, 4, "T:byte U:byte T U", op_mat_mul_integer},
+    {"com.microsoft.DynamicQuantizeLSTM", 12, 12, "f32 T:byte T f32 i32 f32*4 T f32 T", op_dynamic_quantize_lstm,
+     "activation_alpha activation_beta activations clip direction=forward|reverse|bidirectional hidden_size "
+     "input_forget"},
     {"com.microsoft.DynamicQuantizeMatMul", 3, 5, "f32 T:byte f32 T f32", op_dynamic_quantize_mat_mul},
     {"com.microsoft.MatMulIntegerToFloat", 4, 7, "T:byte U:byte V:f32|f16 V T U V", op_mat_mul_integer_to_float, "",
      Precision::single},

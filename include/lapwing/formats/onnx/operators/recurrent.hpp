@@ -69,6 +69,8 @@ struct RecurrentKind {
   RecurrentStep (*make_step)(Builder&, const Op&, Direction&);
   /// The operator that takes the place of those steps, if the layer has no rare option.
   Operation (*make_whole)(const Op&, const SequenceOptions&) = nullptr;
+  /// If not null, it multiplies the whole sequence by one direction's input weights, and adds the bias.
+  ValueId (*project)(Builder&, const Op&, ValueId, const Direction&) = nullptr;
 };
 
 /// Whether each step is within each item's sequence, as [step][item][1]; absent if all are.
@@ -112,7 +114,7 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
   const Index directions = op.text("direction") == "bidirectional" ? 2 : 1;
   const Index units = shape_of_rank(b, op[2], 3, "R")[2];
   require(op.integer("hidden_size", units) == units, "hidden_size does not fit R, of shape ", b.shape(op[2]));
-  require_shape(b, op[1], {directions, kind.gates * units, input[2].fixed()}, "W");
+  if (kind.project == nullptr) require_shape(b, op[1], {directions, kind.gates * units, input[2].fixed()}, "W");
   require_shape(b, op[2], {directions, kind.gates * units, units}, "R");
   if (op.has(3)) require_shape(b, op[3], {directions, 2 * kind.gates * units}, "B");
   std::vector<Mapping> activations =
@@ -142,17 +144,23 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
       state.push_back(op.has(given) ? pick(b, swapped(op[given]), 0, index) : no_value);
     }
     const bool backwards = index == 1 || op.text("direction") == "reverse";
-    const ValueId input_weights = pick(b, op[1], 0, index);
+    const ValueId input_weights = kind.project == nullptr ? pick(b, op[1], 0, index) : no_value;
+    const auto input_sums = [&] {
+      return kind.project == nullptr ? dense(b, x, input_weights, direction.input_bias)
+                                     : kind.project(b, op, x, direction);
+    };
     Values results;
     if (is_usual) {
       Values operands{x, direction.recurrent_weights, input_weights, direction.input_bias, direction.recurrent_bias};
+      if (kind.project != nullptr)
+        operands = {input_sums(), direction.recurrent_weights, no_value, no_value, direction.recurrent_bias};
       operands.insert(operands.end(), state.begin(), state.end());
       const Operation whole = kind.make_whole(op, {.time_major = true, .backwards = backwards});
       results = b.add_with_outputs(1 + kind.states, whole, operands);
     } else {
       for (ValueId& part : state) part = part != no_value ? part : zeros(b, {.shape = {input[1].fixed(), units}});
       const RecurrentStep step = kind.make_step(b, op, direction);
-      results = run_direction(b, dense(b, x, input_weights, direction.input_bias), state, backwards, live, step);
+      results = run_direction(b, input_sums(), state, backwards, live, step);
     }
     for (std::size_t part = 0; part < outputs.size(); ++part) outputs[part].push_back(results[part]);
   }
@@ -218,12 +226,14 @@ inline Results op_gru(Builder& b, const Op& op) {
   return recurrent_layer(b, op, {3, 1, {"Sigmoid", "Tanh"}, gru_step, whole});
 }
 
-inline Results op_lstm(Builder& b, const Op& op) {
+inline RecurrentKind lstm_kind() {
   const auto whole = [](const Op& /*lstm*/, const SequenceOptions& options) -> Operation {
     return ops::Lstm{options, {.input = 0, .forget = 2, .update = 3, .output = 1}};
   };
-  return recurrent_layer(b, op, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, whole});
+  return {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, whole};
 }
+
+inline Results op_lstm(Builder& b, const Op& op) { return recurrent_layer(b, op, lstm_kind()); }
 
 inline constexpr Operator recurrent_operators[] = {
     {"GRU", 3, 6, "T:real*4 i32 T", op_gru,

@@ -190,7 +190,7 @@ inline Results op_space_to_depth(Builder& b, const Op& op) {
 inline constexpr Operator shape_operators[] = {
     {"CenterCropPad", 2, 2, "any index", op_center_crop_pad, "axes"},
     {"Concat", 1, any_number, "T:any", op_concat, "axis", Precision::widened},
-    {"ConstantOfShape", 1, 1, "i64 number|bool", op_constant_of_shape, "value"},
+    {"ConstantOfShape", 1, 1, "i64 number|f8|bool", op_constant_of_shape, "value"},
     {"DepthToSpace", 1, 1, "any", op_depth_to_space, "blocksize mode=DCR|CRD", Precision::widened},
     {"Dropout", 1, 3, "real real bool", op_dropout, "ratio seed", Precision::widened},
     {"Expand", 2, 2, "any i64", op_expand, "", Precision::widened},
