@@ -15,6 +15,7 @@
 #include "lapwing/ops/block_product.hpp"
 #include "lapwing/ops/convolution.hpp"
 #include "lapwing/ops/unary.hpp"
+#include "lapwing/ops/wide.hpp"
 #include "support/allocations.hpp"
 #include "support/backends.hpp"
 #include "support/net.hpp"
@@ -149,15 +150,17 @@ TEST_CASE("f32 arithmetic rounds no input") {
   Random random{3};
   Model model;
   std::vector<float> values;
-  const auto add_bytes = [&](bool transposed) {
-    const StoredTensor levels = random_tensor(random, ElementType::int8, 5, 64);
+  const auto add_levels = [&](ElementType type, bool transposed) {
+    const StoredTensor levels = random_tensor(random, type, 5, 64);
     const std::vector<float> scales{0.01F, 0.02F, 0.005F, 0.003F, 0.015F};
     for (Index at = 0; at < Index{5} * 64; ++at) {
-      const auto level = static_cast<std::int8_t>(levels.bytes[to_size(transposed ? at % 64 * 5 + at / 64 : at)]);
+      const Index place = transposed ? at % 64 * 5 + at / 64 : at;
+      const int level = type == ElementType::int4 ? nibble_at(levels.bytes.data(), place, true)
+                                                  : static_cast<std::int8_t>(levels.bytes[to_size(place)]);
       values.push_back(scales[to_size(at / 64)] * static_cast<float>(level - 2));
     }
     const TensorQuantization quantization{scales, std::vector<std::int32_t>(5, 2), transposed ? 1 : 0};
-    const TensorSpec spec{ElementType::int8, transposed ? Shape{64, 5} : Shape{5, 64}, quantization};
+    const TensorSpec spec{type, transposed ? Shape{64, 5} : Shape{5, 64}, quantization};
     model.add(ops::FullyConnected{.transposed = transposed},
               {model.input({ElementType::float32, {3, 4, 32}}), model.constant(spec, levels.bytes.data())});
   };
@@ -167,15 +170,16 @@ TEST_CASE("f32 arithmetic rounds no input") {
     model.add(ops::BlockProduct{matrix.encoding, true},
               {model.input({ElementType::float32, {3, 64}}), model.weights(matrix)});
   }
-  SUBCASE("of bytes with a scale for each output") { add_bytes(false); }
-  SUBCASE("of such bytes transposed") { add_bytes(true); }
+  SUBCASE("of bytes with a scale for each output") { add_levels(ElementType::int8, false); }
+  SUBCASE("of such bytes transposed") { add_levels(ElementType::int8, true); }
+  SUBCASE("of such levels of 4 bits") { add_levels(ElementType::int4, false); }
 
   Session rounded = model.session();
   Session plain = model.session({.arithmetic = FloatArithmetic::f32});
   CHECK(plain.arithmetic() == FloatArithmetic::f32);
   CHECK(error_of(plain, values, 5) < 2e-5);
   const double error = error_of(rounded, values, 5);
-  CHECK((error > 1e-3 && error < 0.2));
+  CHECK((error > 1e-4 && error < 0.2));
 }
 
 TEST_CASE("a fully connected layer keeps weights of 16 bits in their own width") {

@@ -20,7 +20,7 @@ inline void check_storage(const Subgraph& graph, const Node& node) {
       const bool is_widened = graph.value(id).constant && includes(node.operation.traits().widens, index);
       if ((!is_sub_byte(spec.type) || is_widened) && !spec.quantization.is_blocked()) continue;
       if (is_one_of<ops::Cast, ops::Convert, ops::Copy, ops::Reshape>(node)) return;
-      if (is_one_of<ops::BlockGather, ops::BlockProduct>(node) && spec.quantization.empty()) continue;
+      if (is_one_of<ops::BlockGather, ops::BlockProduct>(node) && !spec.quantization.is_blocked()) continue;
       require_support(!is_sub_byte(spec.type) || is_widened, spec.type, " tensors are unsupported in this operator");
       fail(ErrorKind::unsupported, "scales in blocks are unsupported in this operator");
     }

@@ -24,7 +24,7 @@ inline Index depth_of(const Subgraph& graph, const Node& layer) {
       .spec.shape[1 - layer.operation.as<ops::FullyConnected>()->output_axis()];
 }
 
-/// Such a layer as a block product. Its weights are floats, or else int8 with a scale for each output.
+/// Such a layer as a block product. Its weights are floats, or else levels with a scale for each output.
 inline ValueId as_block_product(Builder& b, const Node& node) {
   const ops::FullyConnected& layer = *node.operation.as<ops::FullyConnected>();
   ops::BlockProduct product{.encoding = {.transposed = layer.transposed}, .clamp = layer.clamp};
@@ -50,7 +50,7 @@ inline void keep_weights_small(Subgraph& graph, const ModelContext& model, Budge
     const ElementType type = dense_weight_type(graph, node);
     // Only the fully connected layer takes longer sums in pieces.
     const auto is_shallow = [&] { return depth_of(graph, node) <= 16384; };
-    return (keeps_halves && is_short_real(type) && is_shallow()) || (keeps_floats && type == ElementType::int8);
+    return (keeps_halves && is_short_real(type) && is_shallow()) || (keeps_floats && is_integer(type));
   };
   bool has_any = false;
   for (Node& node : graph.nodes) {
