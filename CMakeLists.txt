@@ -67,8 +67,8 @@ if(LAPWING_INSTALL)
   install(EXPORT lapwingTargets NAMESPACE lapwing:: DESTINATION ${package_dir})
   install(FILES cmake/lapwingConfig.cmake cmake/LapwingDependencies.cmake cmake/LapwingHotCode.cmake
                 cmake/LapwingIsa.cmake cmake/isa_unit.cpp cmake/left_out_unit.cpp cmake/native_isa.cpp
-                cmake/LapwingModel.cmake cmake/engine_unit.cpp cmake/importers_unit.cpp cmake/model_main.cpp.in
-                cmake/model_program.cpp cmake/model_program.hpp
+                cmake/LapwingModel.cmake cmake/engine_unit.cpp cmake/importers_unit.cpp cmake/operators_unit.cpp
+                cmake/model_main.cpp.in cmake/model_program.cpp cmake/model_program.hpp
                 ${PROJECT_BINARY_DIR}/lapwingConfigVersion.cmake DESTINATION ${package_dir})
   install(FILES LICENSE TYPE DOC)
   if(LAPWING_BUILD_PROGRAM)

@@ -83,6 +83,6 @@ function(lapwing_optimize_hot_code target)
   endif()
   target_include_directories(${target} BEFORE PRIVATE $<${optimized}:${folder}>)
   target_compile_options(${target} PRIVATE "$<${optimized}:${cold_options}>")
-  # It would collect its garbage each time that its heap doubles. Doing so at 660 MB is quicker, and needs less.
-  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=540000 --param=ggc-min-expand=25)
+  # It would collect its garbage each time that its heap doubles. Doing so at 620 MB is quicker, and needs less.
+  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=516000 --param=ggc-min-expand=20)
 endfunction()

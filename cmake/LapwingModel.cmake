@@ -1,8 +1,9 @@
 # lapwing_link_engine(target) links the importers and the engine into `target`, for lapwing/linked.hpp. They are compiled
 # once, however many targets ask.
 #
-# lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...]) adds a program that holds the model and
-# times it. All such programs share their code, so each after the first builds at once.
+# lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...] [ANY_PROCESSOR]) adds a program that holds
+# the model and times it. All such programs share their code, so each after the first builds at once. It has the vector
+# kernels for this processor; with ANY_PROCESSOR, or in a cross build, those that LAPWING_ISA asks for.
 
 include_guard(GLOBAL)
 
@@ -19,7 +20,7 @@ endfunction()
 function(lapwing_link_engine target)
   if(NOT TARGET lapwing_engine)
     lapwing_require(json protozero)
-    _lapwing_add_units(lapwing_engine engine_unit.cpp importers_unit.cpp)
+    _lapwing_add_units(lapwing_engine importers_unit.cpp engine_unit.cpp operators_unit.cpp)
   endif()
   # The property suits both signatures of target_link_libraries, which a target cannot mix.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES lapwing_engine)
@@ -27,9 +28,9 @@ function(lapwing_link_engine target)
 endfunction()
 
 function(lapwing_add_model target model)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" INIT_NET SHAPES)
+  cmake_parse_arguments(PARSE_ARGV 2 given ANY_PROCESSOR INIT_NET SHAPES)
   if(given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "usage: lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...])")
+    message(FATAL_ERROR "usage: lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...] [ANY_PROCESSOR])")
   endif()
 
   get_filename_component(model "${model}" ABSOLUTE)
@@ -63,5 +64,8 @@ function(lapwing_add_model target model)
   set_source_files_properties("${main}" PROPERTIES OBJECT_DEPENDS "${files}" COMPILE_OPTIONS -fno-lto)
   add_executable(${target} "${main}")
   target_link_libraries(${target} PRIVATE lapwing_model_program)
+  if(NOT given_ANY_PROCESSOR AND NOT CMAKE_CROSSCOMPILING)
+    set(LAPWING_ISA native)
+  endif()
   lapwing_runtime_isa(${target})
 endfunction()

@@ -1,3 +1,4 @@
 // The importers, compiled once for all the files that include lapwing/linked.hpp.
 
+#include "lapwing/linked/extern_operators.hpp"
 #include "lapwing/linked/importers.hpp"

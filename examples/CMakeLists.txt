@@ -2,8 +2,8 @@ lapwing_require(xsimd json eigen stb cli11 protozero)
 
 # The program is several units, so that they compile side by side and none needs over 1 GB. Each unit compiles again
 # what it shares with others, so there are no more than that takes.
-add_executable(lapwing cli/engine.cpp cli/importers.cpp cli/analysis.cpp cli/tools.cpp cli/commands.cpp
-                       cli/command_line.cpp cli/main.cpp)
+add_executable(lapwing cli/operators.cpp cli/engine.cpp cli/importers.cpp cli/analysis.cpp cli/judging.cpp
+                       cli/commands.cpp cli/tools.cpp cli/command_line.cpp cli/main.cpp)
 target_link_libraries(lapwing PRIVATE lapwing::lapwing)
 set_target_properties(lapwing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 lapwing_optimize_hot_code(lapwing)

@@ -1,4 +1,3 @@
-// The commands that measure and judge: bench, verify, compare, suite and report.
+// The commands that measure: bench, compare, suite and report.
 
 #include "lapwing/cli/analyze.hpp"
-#include "lapwing/cli/verify.hpp"

@@ -1,5 +1,5 @@
-// The engine and all operators, with the code generator.
+// The engine, with the code generator.
 
 #include "lapwing/linked/engine.hpp"
-#include "eigen_choice.hpp"
 #include "lapwing/cli/definitions/exporter.hpp"
+#include "lapwing/linked/extern_operators.hpp"

@@ -21,9 +21,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # Here the engine is the one that was compiled for the program. In a project of your own, leave these lines out.
-add_library(lapwing_engine STATIC EXCLUDE_FROM_ALL "$<FILTER:$<TARGET_OBJECTS:lapwing>,INCLUDE,/(engine|importers)\\.cpp>")
+add_library(lapwing_engine STATIC EXCLUDE_FROM_ALL "$<FILTER:$<TARGET_OBJECTS:lapwing>,INCLUDE,/(operators|engine|importers)\\.cpp>")
 set_target_properties(lapwing_engine PROPERTIES LINKER_LANGUAGE CXX)
 add_dependencies(lapwing_engine lapwing)
+target_link_libraries(lapwing_engine INTERFACE $<TARGET_OBJECTS:eigen_baseline> $<TARGET_OBJECTS:eigen_avx2>)
 
 foreach(name classify_image custom_backend custom_device custom_operator segment_image stream_audio)
   add_example(${name})
