@@ -73,6 +73,8 @@ function(lapwing_optimize_hot_code target)
   list(PREPEND cold_options -O1)
   # GCC inlines only between functions that agree on these.
   list(APPEND cold_options -fstrict-aliasing -fdevirtualize)
+  # Without those passes, GCC cannot see that the cleanup of a half-built aggregate is never reached.
+  list(APPEND cold_options -Wno-maybe-uninitialized)
   list(JOIN passes "," passes)
 
   set(folder "${CMAKE_BINARY_DIR}/lapwing_levels")
