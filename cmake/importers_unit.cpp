@@ -1,4 +1,3 @@
 // The importers, compiled once for all the files that include lapwing/linked.hpp.
 
-#include "lapwing/linked/extern_operators.hpp"
 #include "lapwing/linked/importers.hpp"

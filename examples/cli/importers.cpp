@@ -1,4 +1,3 @@
 // The importers.
 
 #include "lapwing/cli/definitions/formats.hpp"
-#include "lapwing/linked/extern_operators.hpp"

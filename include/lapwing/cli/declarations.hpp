@@ -2,7 +2,8 @@
 // The functions that the commands call but do not include, since each brings a large library with it.
 //
 // Their definitions are `[[gnu::used]] inline`, so a unit holds the code of those whose headers it includes.
-// cli/main.hpp includes them all; the `lapwing` program spreads them over several units.
+// cli/main.hpp includes them all; the `lapwing` program spreads them over several units. No constructor can be one of
+// them, since Clang would emit only its variant for base classes.
 
 #include <cstddef>
 #include <memory>

@@ -21,7 +21,13 @@ namespace lapwing::detail {
 class Inputs {
  public:
   /// Reads the first file of each input, and checks it against the model.
-  Inputs(const cli::Request& request, OpenModel& model);
+  Inputs(const cli::Request& request, OpenModel& model)
+      : request_(request.inputs),
+        model_(model),
+        note_{request.quiet},
+        shows_digit_(request.command == cli::Command::run) {
+    open_all();
+  }
 
   /// The shapes that the files and --batch give the inputs.
   std::vector<InputShape> shapes() const;
@@ -60,6 +66,8 @@ class Inputs {
   };
 
   Feed& feed(Index port) { return feeds_[to_size(port)]; }
+
+  void open_all();
 
   void set_batch(Index batch);
 

@@ -15,6 +15,7 @@
 #include "lapwing/cli/input_source.hpp"
 #include "lapwing/cli/open_model.hpp"
 #include "lapwing/cli/preprocess_request.hpp"
+#include "lapwing/io/conversion.hpp"
 
 namespace lapwing::detail {
 

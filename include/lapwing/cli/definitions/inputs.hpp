@@ -35,15 +35,11 @@ inline ValueRange levels_of(ValueRange reals, const TensorSpec& spec) {
   return {stored_value(ends.view(), 0), stored_value(ends.view(), 1)};
 }
 
-[[gnu::used]] inline Inputs::Inputs(const cli::Request& request, OpenModel& model)
-    : request_(request.inputs),
-      model_(model),
-      note_{request.quiet},
-      shows_digit_(request.command == cli::Command::run) {
+[[gnu::used]] inline void Inputs::open_all() {
   preprocessing_of(request_.images);  // Its errors do not wait for an image.
-  model.follow(request_);
-  for (Index port = 0; port < std::ssize(model.input_ports()); ++port) feeds_.push_back({model.declared_input(port)});
-  for (const Feedback& link : model.options().feedback) feed(model.find_input(link.input)).is_state = true;
+  model_.follow(request_);
+  for (Index port = 0; port < std::ssize(model_.input_ports()); ++port) feeds_.push_back({model_.declared_input(port)});
+  for (const Feedback& link : model_.options().feedback) feed(model_.find_input(link.input)).is_state = true;
   if (request_.batch) set_batch(*request_.batch);
   open_files();
   for (const NamedValue& range : split_names("--range", request_.ranges)) take_range(range);
