@@ -1,6 +1,6 @@
 # Joins the bare-metal layers into include/lapwing_single.hpp:   cmake -P cmake/single_header.cmake
-# With -DCHECK=ON before -P, it only fails if that file is out of date. With -DAS_STRING=FILE, it writes a
-# source file of the program, with that text and with another that has the vector backend too, for `--target host`.
+# It writes the same as text, with the vector backend too, for `lapwing export` in every program that has the command
+# line. With -DCHECK=ON before -P, it only fails if one of the two files is out of date.
 #
 # Each header becomes a section with a guard, inside a namespace that is named for a hash of them all. `lapwing export`
 # copies the sections that a model uses, so files of one release share their code, and those of two never clash.
@@ -110,8 +110,6 @@ function(join_sections out)
   list(REMOVE_DUPLICATES standard)
   list(SORT standard)
   list(JOIN standard "" standard)
-  string(SHA256 hash "${body}")
-  string(SUBSTRING ${hash} 0 8 hash)
   set(text "// Lapwing in one file, for firmware: typed tensors and operators, the scalar and Cortex-M backends, and the runner.
 // It needs C++20, and no heap, exceptions or RTTI. Use it instead of the lapwing/ headers, not beside them.
 // Generated from those by cmake/single_header.cmake.
@@ -123,7 +121,6 @@ namespace lapwing {
 using namespace ::@version@::lapwing;
 }
 ")
-  string(REPLACE "@version@" lapwing_${hash} text "${text}")
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
@@ -131,19 +128,23 @@ foreach(header IN LISTS roots)
   take(${header})
 endforeach()
 join_sections(single)
+take_vector_backend()
+join_sections(host)
+string(SHA256 hash "${host}")
+string(SUBSTRING ${hash} 0 8 hash)
 
-if(CHECK)
-  file(READ "${include_dir}/lapwing_single.hpp" committed)
-  string(REPLACE "\r" "" committed "${committed}")
-  if(NOT committed STREQUAL single)
-    message(FATAL_ERROR "include/lapwing_single.hpp is out of date; run: cmake -P cmake/single_header.cmake")
+function(write_or_check file text)
+  string(REPLACE "@version@" lapwing_${hash} text "${text}")
+  if(NOT CHECK)
+    file(WRITE "${include_dir}/${file}" "${text}")
+    return()
   endif()
-elseif(AS_STRING)
-  take_vector_backend()
-  join_sections(host)
-  file(WRITE "${AS_STRING}" "#include <string_view>\nnamespace lapwing::detail::cli {\n"
-                            "std::string_view drop_in() { return R\"drop_in(${single})drop_in\"; }\n"
-                            "std::string_view host_drop_in() { return R\"drop_in(${host})drop_in\"; }\n}\n")
-else()
-  file(WRITE "${include_dir}/lapwing_single.hpp" "${single}")
-endif()
+  file(READ "${include_dir}/${file}" committed)
+  string(REPLACE "\r" "" committed "${committed}")
+  if(NOT committed STREQUAL text)
+    message(FATAL_ERROR "include/${file} is out of date; run: cmake -P cmake/single_header.cmake")
+  endif()
+endfunction()
+
+write_or_check(lapwing_single.hpp "${single}")
+write_or_check(lapwing/cli/embedded/drop_in.inc "R\"drop_in(${host})drop_in\"\n")

@@ -31,13 +31,6 @@ else()
   add_eigen_product(eigen_baseline ON)
 endif()
 
-# `export` copies from the drop-in, made afresh so that it is never older than the program.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/lapwing/*.hpp)
-set(joiner ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
-add_custom_command(OUTPUT drop_in.cpp COMMAND ${CMAKE_COMMAND} -DAS_STRING=drop_in.cpp -P ${joiner}
-                   DEPENDS ${headers} ${joiner})
-target_sources(lapwing PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/drop_in.cpp)
-
 # A link to the program for each tool that it replaces.
 set(tool_table ${PROJECT_SOURCE_DIR}/include/lapwing/cli/tools/table.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tool_table})

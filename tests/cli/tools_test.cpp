@@ -191,4 +191,11 @@ TEST_CASE("a user's main adds its operator to every command") {
                  "y: 3.000000 -6.000000 \n"));
   CHECK(own({"benchmark_model", "--graph=" + model, "--dry_run=true"}).status == 0);
 }
+
+TEST_CASE("a user's main has the built-in model, and exports it for the host") {
+  const Folder folder;
+  const auto own = [](const Words& words) { return lapwing_program(words, {}, LAPWING_OWN_PROGRAM); };
+  CHECK(own({"run", "builtin:f32"}).status == 0);
+  CHECK(own({"export", "builtin:int8", "--target", "host", "-o", folder.write("digits.hpp", "")}).status == 0);
+}
 #endif

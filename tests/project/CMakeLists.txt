@@ -27,6 +27,12 @@ target_link_libraries(firmware_on_host PRIVATE lapwing::lapwing)
 target_compile_options(firmware_on_host PRIVATE -O1 -Wconversion -fno-exceptions -fno-rtti)
 add_test(NAME single_header_runs COMMAND firmware_on_host)
 
+add_executable(without_formats without_formats.cpp)
+target_link_libraries(without_formats PRIVATE lapwing::lapwing)
+target_compile_options(without_formats PRIVATE -O0)
+add_test(NAME formats_can_be_left_out COMMAND without_formats)
+set_tests_properties(formats_can_be_left_out PROPERTIES PASS_REGULAR_EXPRESSION "digits: this build leaves out TFLite")
+
 if(isas)
   list(TRANSFORM isas REPLACE ".+" "$<TARGET_OBJECTS:lapwing_isa_\\0>" OUTPUT_VARIABLE objects)
   if(avx2 IN_LIST isas)

@@ -47,9 +47,8 @@ bool looks_like_model(std::span<const std::byte> file);
 HostResult<Graph> read_checked_tosa(const std::string& path, const ReadOptions& options, const tosa::Options& checks);
 
 // definitions/exporter.hpp
-HostResult<ExportedCode> export_model(const Graph& graph, const ExportOptions& options);
-std::string_view drop_in();
-std::string_view host_drop_in();
+/// It supplies `options.drop_in`.
+HostResult<ExportedCode> export_model(const Graph& graph, ExportOptions options);
 
 // analyze.hpp
 /// Carries out the commands that measure and judge. Its problems are thrown, for `execute` to report.

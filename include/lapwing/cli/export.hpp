@@ -42,8 +42,7 @@ inline cli::Exit export_command(const cli::Request& request) {
                         .section = wanted.section,
                         .overwrite_input = wanted.overwrite_input,
                         .c_header = wanted.c_api ? header.filename().string() : "",
-                        .session = model.options(),
-                        .drop_in = is_host ? cli::host_drop_in() : cli::drop_in()};
+                        .session = model.options()};
   options.session.fuse = !wanted.no_fusion;
   for (const InputShape& shape : Inputs{request, model}.shapes()) options.session.shapes.push_back(shape);
   const ExportedCode code = cli::export_model(model.graph(), options).value();

@@ -20,14 +20,3 @@
 #include "lapwing/cli/verify.hpp"
 #include "lapwing/linked/engine.hpp"
 #include "lapwing/load.hpp"
-
-namespace lapwing::detail::cli {
-
-inline std::string_view drop_in() {
-  static const auto file = read_file(FilePath{__FILE__}.parent_path() / "../../lapwing_single.hpp");
-  return file ? as_text((*file)->bytes()) : std::string_view{};
-}
-
-inline std::string_view host_drop_in() { return drop_in(); }
-
-}  // namespace lapwing::detail::cli
