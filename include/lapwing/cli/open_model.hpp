@@ -28,7 +28,7 @@ SessionOptions session_options(const cli::ModelRequest& request);
 /// A model in two steps: it is read, which tells what inputs it takes, and then prepared for their shapes.
 class OpenModel {
  public:
-  OpenModel(const cli::ModelRequest& request);
+  explicit OpenModel(const cli::ModelRequest& request);
 
   bool is_builtin() const { return path_.starts_with("builtin:"); }
   std::string name() const { return is_builtin() ? path_ : FilePath{path_}.filename().string(); }

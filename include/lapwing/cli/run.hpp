@@ -51,7 +51,7 @@ inline RenderOptions render_options(const cli::Request& request, Session& sessio
 
 class RunCommand {
  public:
-  RunCommand(const cli::Request& request)
+  explicit RunCommand(const cli::Request& request)
       : request_(request),
         wanted_(request.outputs),
         note_{request.quiet},

@@ -29,7 +29,7 @@ inline void check_output_name(const std::string& path) {
 /// Files that appear together, each in the format of its extension.
 class TensorFiles {
  public:
-  TensorFiles(Notes note, RenderOptions pictures = {}) : note_(note), pictures_(pictures) {}
+  explicit TensorFiles(Notes note, RenderOptions pictures = {}) : note_(note), pictures_(pictures) {}
 
   /// Only a BlobProto holds the name.
   void add(const std::string& path, AnyView tensor, const std::string& name = "tensor") {

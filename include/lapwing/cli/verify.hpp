@@ -20,7 +20,7 @@ namespace lapwing::detail {
 
 class VerifyCommand {
  public:
-  VerifyCommand(const cli::Request& request, bool counts = false)
+  explicit VerifyCommand(const cli::Request& request, bool counts = false)
       : request_(request), wanted_(request.verify), note_{request.quiet}, counts_(counts) {
     Tolerance& tolerance = options_.tolerance;
     tolerance.levels = wanted_.levels.value_or(tolerance.levels);

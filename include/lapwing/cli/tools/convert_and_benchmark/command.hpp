@@ -90,7 +90,7 @@ class Benchmark {
       if (backend.engine != nullptr) rewritten_ = with_engine((*file)->bytes(), backend.engine);
       request.bytes = std::as_bytes(std::span{rewritten_});
     }
-    return {request};
+    return OpenModel{request};
   }
 
   Spent time_run() {
