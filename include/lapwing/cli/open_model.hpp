@@ -13,6 +13,7 @@
 #include "lapwing/cli/embedded/builtin.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/request.hpp"
+#include "lapwing/host/file_path.hpp"
 #include "lapwing/linked.hpp"
 #include "lapwing/runner/host.hpp"
 
@@ -28,7 +29,12 @@ SessionOptions session_options(const cli::ModelRequest& request);
 /// A model in two steps: it is read, which tells what inputs it takes, and then prepared for their shapes.
 class OpenModel {
  public:
-  explicit OpenModel(const cli::ModelRequest& request);
+  explicit OpenModel(const cli::ModelRequest& request)
+      : path_(request.path.empty() ? "builtin:int8" : request.path),
+        options_(session_options(request)),
+        backend_(request.threads, choose_kernels(request)) {
+    read(request);
+  }
 
   bool is_builtin() const { return path_.starts_with("builtin:"); }
   std::string name() const { return is_builtin() ? path_ : FilePath{path_}.filename().string(); }
@@ -70,6 +76,7 @@ class OpenModel {
   double prepare_ns() const { return opening_ns_ + prepare_ns_; }
 
  private:
+  void read(const cli::ModelRequest& request);
   void open_gpu(const cli::ModelRequest& request);
 
   HostResult<Graph> read_graph(const cli::ModelRequest& request) const;

@@ -54,10 +54,7 @@ namespace lapwing::detail {
   return options;
 }
 
-[[gnu::used]] inline OpenModel::OpenModel(const cli::ModelRequest& request)
-    : path_(request.path.empty() ? "builtin:int8" : request.path),
-      options_(session_options(request)),
-      backend_(request.threads, choose_kernels(request)) {
+[[gnu::used]] inline void OpenModel::read(const cli::ModelRequest& request) {
   options_.operators.assign(added_operators.begin(), added_operators.end());
   require(request.device.empty() || request.backend == "gpu", "--device applies to --backend gpu, not to ",
           request.backend);
