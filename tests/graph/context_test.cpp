@@ -249,7 +249,8 @@ TEST_CASE("a full context is an error that changes nothing, in a cache and in co
 }
 
 TEST_CASE("another batch starts the context afresh") {
-  Session session = Decoder{true}.session();
+  const Decoder decoder{true};
+  Session session = decoder.session();
   const std::string alone = in_batches(session, {3, 1});
   session.resize(std::vector<InputShape>{{"x", {2, 3, width}}, {"mask", {2, 3}}}).value();
   CHECK(session.context_length() == 0);

@@ -157,7 +157,8 @@ inline Operator describe(const Operation& operation, const Preparation& preparat
   if (const auto* product = operation.as<ops::MatMul>(); product != nullptr && is_float)
     return op::MatMul{product->is_transposed, product->factor};
   if (const auto* attention = operation.as<ops::Attention>()) {
-    if (!attention->rule.is_plain() || node.has(lengths_input) || node.has(filled_input)) return {};
+    if (!attention->rule.is_plain() || attention->gives_shares || node.has(lengths_input) || node.has(filled_input))
+      return {};
     const Shape keys = attention->shape_of(node, keys_input);
     return op::Attention{keys[2], keys[3], attention->rule.factor, attention->strides_of(node)};
   }

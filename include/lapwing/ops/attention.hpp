@@ -54,10 +54,16 @@ struct AttentionRule {
   /// A query whose mask is minus infinity for all the keys that it sees gives zeros, as one that sees none does.
   /// Otherwise it gives NaN, as softmax does.
   bool mask_may_hide_all = false;
+  /// A query whose shares would be NaN, for whatever reason, gives zeros.
+  bool zeroes_nan_shares = false;
 
-  void fields(FieldVisitor auto& visit) const { visit(factor, group, window, cap, mask_may_hide_all); }
+  void fields(FieldVisitor auto& visit) const {
+    visit(factor, group, window, cap, mask_may_hide_all, zeroes_nan_shares);
+  }
   /// Whether it is only a scaled product and a softmax.
-  constexpr bool is_plain() const { return group == 1 && !window.hides_any() && cap <= 0 && !mask_may_hide_all; }
+  constexpr bool is_plain() const {
+    return group == 1 && !window.hides_any() && cap <= 0 && !mask_may_hide_all && !zeroes_nan_shares;
+  }
 };
 
 /// The units are rows: for each item and each head of the keys, each query in each of the heads that share it.
@@ -74,9 +80,10 @@ struct AttentionPlan {
   ElementType length_type;
   bool reads_cache;
   bool is_half;
+  bool gives_shares;
 
   void fields(FieldVisitor auto& visit) const {
-    visit(output, depth, places, rule, strides, length_type, reads_cache, is_half);
+    visit(output, depth, places, rule, strides, length_type, reads_cache, is_half, gives_shares);
   }
 
   constexpr Index rows_per_head() const { return output[1] * rule.group; }
@@ -85,7 +92,7 @@ struct AttentionPlan {
 
   constexpr Work work() const {
     const std::int64_t macs = rule.window.pairs(output[1], places) * output[0] * output[2] * (depth + output[3]);
-    const StagedChunk staged{smaller(places, chunk_places), depth, output[3]};
+    const StagedChunk staged{reads_cache ? chunk_places : smaller(places, chunk_places), depth, output[3]};
     Workload load{.units = output.pixels(),
                   .granule = strip_rows,
                   .cost = cost_of(macs),
@@ -134,10 +141,20 @@ struct AttentionPlan {
       job.next_values = matrix_of(tensors, values_input, item, next_head).address_of(next_place);
       backend.run(job);
     }
-    for (const AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
+    for (AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
+      if (rule.zeroes_nan_shares && !(row->sum > 0)) *row = {.output = row->output, .scores = row->scores};
       if (row->sum == 0)
         std::fill_n(row->output, output[3], row->seen.empty() ? 0 : std::numeric_limits<float>::quiet_NaN());
+      if (gives_shares) to_shares(backend, *row);
     }
+  }
+
+  void to_shares(const Backend auto& backend, const AttendingRow& row) const {
+    const Range seen = row.seen.empty() ? Range{} : row.seen;
+    float* first = row.scores + seen.begin;
+    if (!seen.empty()) backend.run(Normalize<float>{{first, first, 1, seen.size(), places, places}, 1, nullptr});
+    std::fill(row.scores, first, 0.0F);
+    std::fill(row.scores + seen.end, row.scores + places, 0.0F);
   }
 
   HeadMatrix matrix_of(const Tensors& tensors, AttentionInput input, Index item, Index head) const {
@@ -181,6 +198,8 @@ struct AttentionPlan {
           .mask = row_of(mask_input, head, query),
           .output = tensors.output<float>() + ((item * output[1] + query) * output[2] + head) * output[3],
           .seen = rule.window.seen_by(query, output[1], length)};
+      if (gives_shares)
+        row.scores = tensors.output<float>(1) + ((item * output[2] + head) * output[1] + query) * places;
       if (rule.mask_may_hide_all && row.mask != nullptr && hides_all(row)) row.seen = {};
       seen = hull(seen, row.seen);
       if (++member < rule.group) continue;
@@ -215,6 +234,9 @@ struct Attention {
   /// Each of the first three inputs is transposed so before it is used. That of the queries keeps their last axis.
   std::array<Shape, 3> orders = {Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}, Shape{0, 1, 2, 3}};
   AttentionRule rule = {};
+  bool gives_shares = false;  ///< A second output has what softmax gives, [batch][heads][rows][places].
+
+  constexpr void adjust(Traits& own) const { own.arity.outputs = gives_shares ? 2 : 1; }
 
   /// Extents or strides of an input, in the order in which it is used.
   constexpr Shape as_used(Index input, const Shape& stored) const {
@@ -248,8 +270,9 @@ struct Attention {
     return strides;
   }
 
-  constexpr Result<Shape> infer(const Specs& node) const {
+  constexpr Result<Shape> infer(const Specs& node, Index output = 0) const {
     if (reads_cache(node)) {
+      if (gives_shares) return unsupported_operand("attention over a cache does not give its shares");
       const Result<CacheLayout> cache = cache_layout(node.in(keys_input), node.in(values_input));
       if (!cache) return cache.error();
     }
@@ -278,6 +301,7 @@ struct Attention {
         return wrong_shape("there must be one length for each item of the batch");
     }
     if ((*scores)[1] % larger<Index>(1, rule.group) != 0) return wrong_shape("the heads do not divide into groups");
+    if (output == 1) return scores;
     return Shape{(*scores)[0], queries[2], (*scores)[1], values[3]};
   }
 
@@ -301,7 +325,8 @@ struct Attention {
             .strides = strides_of(node),
             .length_type = node.has(lengths_input) ? node.in(lengths_input).type : ElementType::int32,
             .reads_cache = reads_cache(node),
-            .is_half = node.in(keys_input).type == ElementType::float16};
+            .is_half = node.in(keys_input).type == ElementType::float16,
+            .gives_shares = gives_shares};
   }
 };
 

@@ -12,7 +12,7 @@ struct Link {
   const Node* node = nullptr;
   Step step = {};
   std::vector<Binding> bindings = {};  ///< The inputs', then the outputs'.
-  bool varies = false;                 ///< Its shapes depend on symbols.
+  SymbolSet symbols = 0;               ///< That its shapes depend on.
   bool is_steady = false;              ///< It reads only constants and shapes, so each run gives the same.
   bool is_left_out = false;            ///< It is a view, and its output shares its input's memory.
 

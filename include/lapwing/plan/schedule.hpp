@@ -4,9 +4,11 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "lapwing/graph/adapter.hpp"
+#include "lapwing/graph/extent_rules.hpp"
 #include "lapwing/graph/model_context.hpp"
 #include "lapwing/graph/per_value.hpp"
 #include "lapwing/plan/lifetimes.hpp"
@@ -45,9 +47,7 @@ class Schedule {
     for (const Node& node : graph.nodes) {
       Link& link = links_.emplace_back(Link{&node});
       link.bindings.resize(node.inputs.size() + node.outputs.size());
-      for (const ValueId id : node.inputs) {
-        if (id != no_value && (graph.value(id).dims || graph.value(id).extents)) link.varies = !node.is_deferred;
-      }
+      link.symbols = symbols_read(graph, node);
       link.is_steady = is_steady(node);
       for (const ValueId id : node.outputs) {
         facts(id).is_steady = link.is_steady;
@@ -59,11 +59,11 @@ class Schedule {
   }
 
   /// For the shapes that the inputs now have. The first call packs the weights. Later ones visit only the nodes whose
-  /// shapes can vary, and allocate nothing for shapes that have been seen.
-  void bind(Budget& budget) {
+  /// shapes depend on the `changed` symbols, and allocate nothing for shapes that have been seen.
+  void bind(Budget& budget, SymbolSet changed) {
     if (!is_prepared_) pack_on_all_threads(budget);
     for (Link& link : links_) {
-      if (link.node->is_deferred || (is_prepared_ && !link.varies)) continue;
+      if (link.node->is_deferred || (is_prepared_ && (link.symbols & changed) == 0)) continue;
       try {
         bind_link(link, budget);
       } catch (const std::exception&) {
@@ -251,12 +251,23 @@ class Schedule {
     }
     // Each worker has the same scratch memory in every stage, so that it stays in that worker's cache.
     for (Stage& stage : stages_) stage.widen_scratch(scratch_bytes);
+    // A decoder's masks grow with each token. With a little room to spare, the places of one step serve for many.
+    const Index granule = graph_.growing.empty() ? 1 : 1024;
+    bool is_placed = std::exchange(is_placed_, false);
+    const auto allocate = [&](std::size_t index, Index bytes, Range life) {
+      Allocation& allocation = allocations_[index];
+      if (allocation.bytes == bytes && allocation.life == life) return;
+      allocation = {bytes, life};
+      is_placed = false;
+    };
     for (std::size_t index = 0; index < tensors_.size(); ++index) {
       const ValueId id = tensors_[index];
-      allocations_[index] = {lives_in_arena(id) ? graph_.value(id).spec.bytes() : 0, lifetimes_.life_of(id)};
+      allocate(index, lives_in_arena(id) ? round_up(graph_.value(id).spec.bytes(), granule) : 0,
+               lifetimes_.life_of(id));
     }
-    allocations_[tensors_.size()] = {scratch_bytes * backend_.threads(), {0, end}};
-    arena_bytes_ = placer_.place(std::span{allocations_}.first(tensors_.size() + 1), buffer_alignment);
+    allocate(tensors_.size(), scratch_bytes * backend_.threads(), {0, end});
+    if (!is_placed) arena_bytes_ = placer_.place(std::span{allocations_}.first(tensors_.size() + 1), buffer_alignment);
+    is_placed_ = true;
   }
 
   bool is_seen_by_one_stage(ValueId id) {
@@ -283,6 +294,7 @@ class Schedule {
   bool chains_;
   bool is_entry_;
   bool is_prepared_ = false;
+  bool is_placed_ = false;
   std::vector<Facts> facts_;  ///< For each value.
   std::vector<ValueId> tensors_;
   std::vector<Link> links_;  ///< For each node.

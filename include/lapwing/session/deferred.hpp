@@ -12,12 +12,29 @@
 
 namespace lapwing::detail {
 
+/// The probes for a program that runs inside a node. The profile may have been laid out for another program.
+inline Probes probes_within(const Program& program, const Probes& probes, TensorWatcher* watcher) {
+  const bool is_timed = probes.times != nullptr && probes.layers == std::ssize(program.graph().nodes) &&
+                        probes.layers <= std::ssize(probes.times->spent);
+  return is_timed ? Probes{nullptr, watcher, probes.times, probes.layers} : Probes{.watcher = watcher};
+}
+
+/// Nothing for a program that a profile need not take apart. The first layer stands for the node itself too.
+inline std::vector<StepInfo> layers_within(const Node& node, const Program* program) {
+  if (program == nullptr || program->graph().nodes.size() < 2) return {};
+  std::vector<StepInfo> layers = program->layers();
+  const auto names_node = [&](const StepInfo& layer) { return std::ranges::count(layer.sources, node.name) > 0; };
+  if (std::ranges::none_of(layers, names_node)) layers[0].sources.push_back(node.name);
+  return layers;
+}
+
 class RunningRegion final : public DeferredNode {
  public:
   RunningRegion(const Node& node, const nodes::LateRegion& region, Environment& environment)
       : node_(node),
         environment_(environment),
         is_one_node_(region.is_one_node()),
+        is_branch_(is_one_node_ && !callees_of(region.body->nodes[0]).empty()),
         routine_(*region.body, environment, is_one_node_ ? Program::Role::node : Program::Role::callee),
         arguments_(region.body->inputs.size()) {}
 
@@ -42,26 +59,21 @@ class RunningRegion final : public DeferredNode {
   void add_memory(MemoryTally& tally) const override { routine_.add_memory(tally); }
 
   std::vector<StepInfo> layers() const override {
-    const Program* program = routine_.last_program();
-    if (is_one_node_ || program == nullptr || program->graph().nodes.size() < 2) return {};
-    return program->layers();
+    return is_one_node_ && !is_branch_ ? std::vector<StepInfo>{} : layers_within(node_, routine_.last_program());
   }
 
  private:
-  void run_body(Program& program, Probes probes) const {
-    if (is_one_node_) return program.run();
-    // The profile may have been laid out for another program.
-    if (probes.layers != std::ssize(program.graph().nodes) || probes.times == nullptr ||
-        probes.layers > std::ssize(probes.times->spent))
-      probes = {.watcher = probes.watcher};
+  void run_body(Program& program, const Probes& probes) const {
+    if (is_one_node_) return program.run(probes_within(program, probes, nullptr));
     if (probes.watcher != nullptr) probes.watcher->enter_region(node_, program.graph());
-    program.run(probes);
+    program.run(probes_within(program, probes, probes.watcher));
     if (probes.watcher != nullptr) probes.watcher->leave_region(program.graph());
   }
 
   const Node& node_;
   Environment& environment_;
   bool is_one_node_;
+  bool is_branch_;
   Routine routine_;
   std::vector<Argument> arguments_;
 };
@@ -84,7 +96,7 @@ class RunningLoop final : public DeferredNode {
       stacks_.push_back({nodes::empty_stack(body, index)});
   }
 
-  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget, const Probes& /*probes*/) override {
+  Effort run(Subgraph& graph, std::span<std::byte*> slots, const Budget& budget, const Probes& probes) override {
     const Nesting nesting{environment_.depth, budget.limits()};
     for (std::size_t index = 0; index < arguments_.size(); ++index) {
       const Value& input = graph.value(node_.inputs[index]);
@@ -93,10 +105,12 @@ class RunningLoop final : public DeferredNode {
     }
     for (Stack& stack : stacks_) stack.spec = stack.empty;
     Effort effort;
-    for (Index trip = 0; holds(budget, effort); ++trip) {
-      if (trip >= budget.limits().loop_trips)
+    for (trips_ = 0; holds(budget, effort); ++trips_) {
+      if (trips_ >= budget.limits().loop_trips)
         fail(ErrorKind::limit, "the loop exceeds the limit of ", budget.limits().loop_trips, " trips");
-      Program& body = body_.call(arguments_, budget, effort);
+      Program& body = body_.bind(arguments_, budget);
+      body.run(probes_within(body, probes, nullptr));
+      effort += body.effort();
       for (std::size_t index = 0; index < stacks_.size(); ++index)
         stacks_[index].push(body.view(body.graph().outputs[arguments_.size() + index]), budget.limits());
       carry(body);
@@ -123,6 +137,17 @@ class RunningLoop final : public DeferredNode {
     body_.add_memory(tally);
     for (const Carried& carried : carried_) tally.use.late_bytes += carried.current.size() + carried.next.size();
     for (const Stack& stack : stacks_) tally.use.late_bytes += stack.storage.size();
+  }
+
+  /// The body's, with the work of its last trip counted for each.
+  std::vector<StepInfo> layers() const override {
+    std::vector<StepInfo> layers = layers_within(node_, body_.last_program());
+    for (StepInfo& layer : layers) {
+      layer.macs *= trips_;
+      layer.operations *= trips_;
+      layer.bytes *= trips_;
+    }
+    return layers;
   }
 
  private:
@@ -167,7 +192,9 @@ class RunningLoop final : public DeferredNode {
   bool is_passed_on(std::size_t index) const { return body_graph_.inputs[index] == body_graph_.outputs[index]; }
 
   bool holds(const Budget& budget, Effort& effort) {
-    Program& program = condition_.call(arguments_, budget, effort);
+    Program& program = condition_.bind(arguments_, budget);
+    program.run();
+    effort += program.effort();
     const AnyView verdict = program.view(program.graph().outputs[0]);
     require(verdict.spec().shape.count() == 1, "a loop's condition must be one element, not ", verdict.spec().shape);
     require_number(verdict.spec().type);
@@ -209,6 +236,7 @@ class RunningLoop final : public DeferredNode {
   std::vector<Argument> arguments_;
   std::vector<Carried> carried_;
   std::vector<Stack> stacks_;
+  Index trips_ = 0;  ///< Of the last run.
 };
 
 inline std::unique_ptr<DeferredNode> defer(const Node& node, Environment& environment) {

@@ -56,7 +56,7 @@ class Program {
       late_of(node).node = guarded([&] { return environment.defer(node, environment); }, label_of(node)).value();
       forget_shapes(node);
     }
-    bind_schedule();
+    bind_schedule(~SymbolSet{0});
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -80,17 +80,20 @@ class Program {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       if (!takes(graph_.value(graph_.inputs[index]), arguments[index])) return false;
     }
-    const bool is_same = std::equal(wanted_.begin(), wanted_.end(), graph_.symbols.values().begin());
+    SymbolSet changed = 0;
+    for (std::size_t symbol = 0; symbol < wanted_.size(); ++symbol)
+      changed |= wanted_[symbol] == graph_.symbols.values()[symbol] ? 0 : 1U << symbol;
+    const bool is_same = changed == 0;
     if (is_same && is_bound_) return true;
     // The marks of a verification have shapes of their own.
     if ((is_marked_ && !is_same) || !graph_.symbols.allows(wanted_)) return false;
 
-    is_bound_ = false;
+    if (!std::exchange(is_bound_, false)) changed = ~SymbolSet{0};
     graph_.symbols.set_values(wanted_);
     for (std::size_t index = 0; index < arguments.size(); ++index)
       graph_.value(graph_.inputs[index]).spec.shape = arguments[index].spec->shape;
     for (const ValueId id : extent_lists_) graph_.value(id).extents->evaluate(wanted_);
-    bind_schedule();
+    bind_schedule(changed);
     return true;
   }
 
@@ -274,10 +277,10 @@ class Program {
     return true;
   }
 
-  void bind_schedule() {
+  void bind_schedule(SymbolSet changed) {
     arena_ = nullptr;
     has_steps_ = has_effort_ = has_steady_results_ = false;
-    schedule_.bind(budget_);
+    schedule_.bind(budget_, changed);
     left_ = budget_;
     left_.charge(schedule_.arena_bytes());
     is_bound_ = true;

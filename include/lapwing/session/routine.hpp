@@ -37,13 +37,6 @@ class Routine {
     return program;
   }
 
-  Program& call(std::span<const Argument> arguments, const Budget& budget, Effort& effort) {
-    Program& program = bind(arguments, budget);
-    program.run();
-    effort += program.effort();
-    return program;
-  }
-
   /// Null before the first call.
   const Program* last_program() const { return cache_.programs().empty() ? nullptr : cache_.programs()[0].get(); }
 

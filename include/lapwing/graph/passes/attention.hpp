@@ -7,6 +7,7 @@
 #include "lapwing/graph/passes/expressions.hpp"
 #include "lapwing/ops/attention.hpp"
 #include "lapwing/ops/matmul.hpp"
+#include "lapwing/ops/select.hpp"
 
 namespace lapwing::detail {
 
@@ -20,10 +21,9 @@ class AttentionFinder : Expressions {
     const ValueId output = node.outputs[0];
     if (const auto* whole = graph.made_by<ops::Attention>(output)) return reader.read_in_place(b, *whole, node.inputs);
     if (!reader.is_product(output) || graph.made_by<ops::MatMul>(output)->factor != 1) return no_value;
-    const ValueId shares = reader.same_matrices(node.inputs[0]);
-    const auto* softmax = graph.made_by<ops::Softmax>(shares);
-    if (softmax == nullptr || softmax->beta != 1 || !graph.is_private(shares)) return no_value;
-    const ValueId logits = graph.operand(shares);
+    const std::optional<Shares> shares = reader.shares_in(reader.same_matrices(node.inputs[0]));
+    if (!shares) return no_value;
+    const ValueId logits = graph.operand(shares->softmax);
     if (!graph.is_private(logits) || b.rank(logits) < 2) return no_value;
     std::vector<std::pair<ValueId, ValueId>> readings = reader.either_way(Arithmetic::add, logits);
     readings.emplace_back(logits, no_value);
@@ -32,7 +32,8 @@ class AttentionFinder : Expressions {
       if (b.dims(scores.value) != b.dims(logits) || b.rank(logits) > 4) continue;
       scores = reader.line_of({reader.same_matrices(scores.value), scores.factor, scores.term});
       if (scores.term == 0 && reader.is_product(scores.value) && graph.is_private(scores.value))
-        return reader.build(b, scores, mask, b.dims(logits), output);
+        return reader.build(b, scores, mask, reader.scores_with_heads(b.dims(logits), scores.value, mask), output,
+                            *shares);
     }
     return no_value;
   }
@@ -44,6 +45,32 @@ class AttentionFinder : Expressions {
     Shape order = {0, 1, 2, 3};
     double factor = 1;
   };
+
+  /// What a softmax gives.
+  struct Shares {
+    ValueId softmax = no_value;
+    ValueId output = no_value;  ///< Of the graph, where a model gives them out too.
+    bool zeroes_nan = false;
+  };
+
+  /// PyTorch guards against queries that see no key, as `where(isnan(shares), 0, shares)`.
+  bool zeroes_nan(ValueId id) const {
+    if (graph().made_by<ops::Select>(id) == nullptr || !graph().is_private(id)) return false;
+    const ValueId is_nan = graph().operand(id, ops::Select::condition);
+    const ValueId shares = graph().operand(id, ops::Select::if_false);
+    const auto* comparison = graph().made_by<ops::Binary>(is_nan);
+    return comparison != nullptr && comparison->arithmetic == Arithmetic::not_equal && graph().is_private(is_nan) &&
+           sides(is_nan) == std::pair{shares, shares} && graph().readers(shares) == 3 &&
+           number(graph().operand(id, ops::Select::if_true)) == 0.0 && values().dims(shares) == values().dims(id);
+  }
+
+  std::optional<Shares> shares_in(ValueId id) const {
+    const Shares shares = zeroes_nan(id) ? Shares{graph().operand(id, ops::Select::if_false), no_value, true}
+                                         : Shares{id, graph().side_output_of(id)};
+    const auto* softmax = graph().made_by<ops::Softmax>(shares.softmax);
+    if (softmax == nullptr || softmax->beta != 1 || (shares.output == no_value && !graph().is_private(id))) return {};
+    return shares;
+  }
 
   bool is_product(ValueId id) const {
     return graph().made_by<ops::MatMul>(id) != nullptr && compose::is_float32(values(), id) && values().rank(id) <= 4;
@@ -127,35 +154,53 @@ class AttentionFinder : Expressions {
     return keeps ? graph().operand(id) : id;
   }
 
+  /// Where a model has joined the batch and the heads, the scores are taken to have both, as the queries once had.
+  Dims scores_with_heads(const Dims& scores, ValueId product, ValueId mask) const {
+    const Dims queries = values().dims(same_matrices(graph().operand(product)));
+    if (scores.rank() != 3 || queries.rank() != 4 || batch_of(queries).count() != scores[0] || mask != no_value)
+      return scores;
+    return {queries[0], queries[1], scores[1], scores[2]};
+  }
+
   /// One side of a product, with the batch axes of the `scores`. Nothing if it is broadcast among other such axes.
-  ValueId side_of(Builder& b, ValueId product, Index side, const Dims& scores) const {
+  Operand side_of(Builder& b, ValueId product, Index side, const Dims& scores, bool takes_scales) const {
     const ValueId id = graph().operand(product, side);
-    if (batch_of(b.dims(product)) == batch_of(scores)) return id;
+    const Shape order = side == 0 ? Shape{0, 1, 2, 3} : order_of_right_side(product);
+    const Operand direct = source_of({id, order}, takes_scales, side == 0);
+    if (batch_of(b.dims(product)) == batch_of(scores)) return direct;
     const Dims own = b.dims(id);
-    if (batch_of(own) != batch_of(b.dims(product)) || batch_of(own).count() != batch_of(scores).count())
-      return no_value;
+    if (batch_of(own) != batch_of(b.dims(product)) || batch_of(own).count() != batch_of(scores).count()) return {};
+    const ValueId with_heads = same_matrices(direct.value);
+    if (direct.order[0] == 0 && direct.order[1] == 1 && batch_of(b.dims(with_heads)) == batch_of(scores))
+      return source_of({with_heads, direct.order, direct.factor}, takes_scales, side == 0);
     const Index last = scores.rank() - 1;
-    return compose::reshape(b, id, scores.with(last - 1, own[own.rank() - 2]).with(last, own.channels()));
+    return {compose::reshape(b, id, scores.with(last - 1, own[own.rank() - 2]).with(last, own.channels())), order};
   }
 
   Shape order_of_right_side(ValueId product) const {
     return graph().made_by<ops::MatMul>(product)->is_transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
   }
 
-  ValueId build(Builder& b, const Line& scores, ValueId mask, const Dims& shape, ValueId output) const {
-    const Values sides{side_of(b, scores.value, 0, shape), side_of(b, scores.value, 1, shape),
-                       side_of(b, output, 1, shape)};
-    if (std::ranges::count(sides, no_value) > 0) return no_value;
-    const Operand queries = source_of({sides[0]}, true, true);
-    Operand keys = source_of({sides[1], order_of_right_side(scores.value)}, true, false);
-    Operand mixed = source_of({sides[2], order_of_right_side(output)}, false, false);
+  ValueId build(Builder& b, const Line& scores, ValueId mask, const Dims& shape, ValueId output,
+                const Shares& shares) const {
+    const Operand queries = side_of(b, scores.value, 0, shape, true);
+    Operand keys = side_of(b, scores.value, 1, shape, true);
+    Operand mixed = side_of(b, output, 1, shape, false);
+    if (queries.value == no_value || keys.value == no_value || mixed.value == no_value) return no_value;
     const Index group = take_groups(keys, mixed);
+    // Values with more items or heads than the scores would multiply the shares.
+    if (shares.output != no_value && batch_of(b.dims(output)).count() != batch_of(shape).count()) return no_value;
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
                          graph().made_by<ops::MatMul>(scores.value)->factor;
-    const ValueId y = b.add(ops::Attention{{queries.order, keys.order, mixed.order}, {factor, group}},
-                            {queries.value, keys.value, mixed.value, mask});
+    const ops::Attention attention{{queries.order, keys.order, mixed.order},
+                                   {.factor = factor, .group = group, .zeroes_nan_shares = shares.zeroes_nan},
+                                   shares.output != no_value};
+    const Values results =
+        b.add_with_outputs(attention.gives_shares ? 2 : 1, attention, {queries.value, keys.value, mixed.value, mask});
+    if (attention.gives_shares)
+      graph().take_over(shares.output, compose::reshape(b, results[1], b.dims(shares.output)));
     // Models go on to join the heads, and the layout pass cancels this with their own transposition.
-    return compose::reshape(b, compose::transpose(b, y, {0, 2, 1, 3}), b.dims(output));
+    return compose::reshape(b, compose::transpose(b, results[0], {0, 2, 1, 3}), b.dims(output));
   }
 };
 

@@ -96,6 +96,7 @@ class CacheFinder {
   void replace(Node& node, const ops::Attention& attention) {
     if (attention.orders[keys_input] != Shape{0, 1, 3, 2} || attention.orders[values_input] != Shape{0, 1, 2, 3})
       return;
+    if (attention.gives_shares) return;
     const Side keys = side_of(node.inputs[keys_input]);
     const Side values = side_of(node.inputs[values_input]);
     if (keys.pair == nullptr || values.pair == nullptr || keys.starts() != values.starts()) return;

@@ -34,6 +34,8 @@ class Rewriter {
       if (!is_plain(node) || !replace(node, rule)) keep(std::move(node));
     }
     graph_.nodes.assign(std::move_iterator{kept_.begin()}, std::move_iterator{kept_.end()});
+    std::erase_if(graph_.nodes,
+                  [&](const Node& node) { return is_plain(node) && current(node.outputs[0]) != node.outputs[0]; });
     restore_outputs();
     prune(graph_);
   }
@@ -56,8 +58,25 @@ class Rewriter {
   }
   Operands operands(const Node& node) const { return {graph_, node}; }
 
+  /// Being an output counts as one. Requires a value that the present rule has not made.
+  Index readers(ValueId id) const { return facts_[to_size(id)].readers; }
+
   /// Whether one operand reads it, and it is no output.
   bool is_private(ValueId id) const { return producer(id) != nullptr && facts_[to_size(id)].readers == 1; }
+
+  /// For a value that one operand reads, and that is otherwise only given out, perhaps reshaped: that output of the
+  /// graph.
+  ValueId side_output_of(ValueId id) const {
+    if (producer(id) == nullptr || facts_[to_size(id)].readers != 2) return no_value;
+    for (const ValueId output : graph_.outputs) {
+      if (output == id || (made_by<ops::Reshape>(output) != nullptr && is_private(output) && operand(output) == id))
+        return output;
+    }
+    return no_value;
+  }
+
+  /// For a rule that replaces the reader of such a value, and has computed the output too.
+  void take_over(ValueId output, ValueId source) const { taken_outputs_.emplace_back(output, source); }
 
  private:
   struct Facts {
@@ -101,7 +120,14 @@ class Rewriter {
         if (id != no_value) ++facts(id).readers;
       }
     }
-    credit(release(node), made);
+    std::vector<const Node*> gone = release(node);
+    for (const auto& [taken, source] : std::exchange(taken_outputs_, {})) {
+      for (const Node* old : release(*producer(taken))) gone.push_back(old);
+      facts(taken).stand_in = source;
+      ++facts(source).readers;
+      for (const HeldTensor& held : graph_.value(taken).holds) graph_.value(source).holds.push_back(held);
+    }
+    credit(gone, made);
     for (Node& added : made) keep(std::move(added));
     return true;
   }
@@ -145,7 +171,8 @@ class Rewriter {
   Subgraph& graph_;
   Inference inference_;
   std::vector<Facts> facts_;
-  std::deque<Node> kept_;  ///< Where they do not move.
+  mutable std::vector<std::pair<ValueId, ValueId>> taken_outputs_;  ///< By the present rule.
+  std::deque<Node> kept_;                                           ///< Where they do not move.
 };
 
 }  // namespace lapwing::detail

@@ -21,7 +21,8 @@ struct AttendingRow {
   const float* query = nullptr;
   const float* mask = nullptr;  ///< Null, or what to add to its score for the key at place 0, and so on.
   float* output = nullptr;
-  Range seen = {};  ///< The places of the keys that it sees.
+  float* scores = nullptr;  ///< Null, or where to leave its scores, from place 0 on.
+  Range seen = {};          ///< The places of the keys that it sees.
   float largest = -std::numeric_limits<float>::infinity();
   float sum = 0;  ///< Of `exp(score - largest)`.
   bool has_output = false;

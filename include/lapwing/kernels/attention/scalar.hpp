@@ -47,6 +47,7 @@ inline void score_keys(const AttendToChunk& job, const AttendingRow& row, Range 
       const float scaled = job.factor * products[place - first];
       scores[place] = job.cap > 0 ? job.cap * std::tanh(scaled) : scaled;
       if (row.mask != nullptr) scores[place] += row.mask[(job.first_place() + place) * job.mask_step];
+      if (row.scores != nullptr) row.scores[job.first_place() + place] = scores[place];
     }
   }
 }

@@ -39,8 +39,8 @@ struct ChunkPrefetcher {
   [[gnu::always_inline]] void advance() {
 #pragma GCC unroll 2
     for (std::uintptr_t line = 0; line < Bytes / 2; line += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(keys + line), 0, 2);    // NOLINT(*-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(values + line), 0, 2);  // NOLINT(*-int-to-ptr)
+      prefetch_for_reading(keys + line);
+      prefetch_for_reading(values + line);
     }
     keys += Bytes / 2;
     values += Bytes / 2;
@@ -71,9 +71,13 @@ struct StripSums {
   [[gnu::always_inline]] StripSums(const float* const (&left)[Rows], const T* right, Index stride, Range terms,
                                    Index last_lanes, ChunkPrefetcher& prefetcher) {
     ChunkPrefetcher ahead = prefetcher;
-#pragma GCC unroll 32
-    for (Index at = 0; at < Rows * Vectors; ++at) sums[at / Vectors][at % Vectors] = Floats(0.0F);
+#pragma GCC unroll 6
+    for (Index row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < Vectors; ++vector) sums[row][vector] = Floats(0.0F);
+    }
     right += terms.begin * stride;
+#pragma GCC unroll 2
     for (Index term = terms.begin; term < terms.end; ++term, right += stride) {
       Floats columns[Vectors];
 #pragma GCC unroll 4
@@ -109,7 +113,8 @@ template <class Visit>
 }
 
 template <Index Rows, StoredReal T>
-[[gnu::noinline]] void score_keys(Strip& strip, Index first_row, const T* tiles, Index depth) {
+[[gnu::noinline]] void score_keys(const AttendToChunk& job, Strip& strip, Index first_row, const T* tiles) {
+  const Index depth = job.keys.features;
   constexpr Index vectors = widest_strip<Rows>;
   constexpr Index columns = vectors * lanes;
   const float* queries[Rows];
@@ -118,10 +123,12 @@ template <Index Rows, StoredReal T>
   for (Index first = strip.by_any.begin / columns * columns; first < strip.by_any.end; first += columns) {
     const T* keys = tiles + first / tile_places * tile_places * depth + first % tile_places;
     const StripSums<Rows, vectors> products{queries, keys, tile_places, {0, depth}, lanes, strip.prefetcher};
-#pragma GCC unroll 32
-    for (Index at = 0; at < Rows * vectors; ++at) {
-      store_all(strip.scores[first_row + at / vectors] + first + at % vectors * lanes,
-                products.sums[at / vectors][at % vectors]);
+#pragma GCC unroll 6
+    for (Index row = 0; row < Rows; ++row) {
+      float* scores = strip.scores[first_row + row] + first;
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < vectors; ++vector)
+        store_all(scores + vector * lanes, products.sums[row][vector] * Floats(job.factor));
     }
   }
 }
@@ -133,11 +140,11 @@ template <Index Rows, StoredReal T>
   const Range seen = strip.seen[row];
   const float* mask = strip.rows[row].mask;
   if (mask != nullptr) mask += job.first_place() * job.mask_step;
-  const Floats factor(job.factor);
+  float* copy = strip.rows[row].scores;
   const bool has_cap = job.cap > 0;
   Floats largest = hidden;
   for (Index at = vectors.begin; at < vectors.end; at += lanes) {
-    Floats score = unfused(load_all(strip.scores[row] + at) * factor);
+    Floats score = load_all(strip.scores[row] + at);
     if (has_cap) score = unfused(tanh_of(score) * Floats(job.cap));
     if (mask != nullptr) score += job.mask_step == 0 ? repeat(mask) : load_some(mask + at, strip.by_any.end - at);
     if (at < seen.begin || at + lanes > seen.end) {
@@ -146,6 +153,7 @@ template <Index Rows, StoredReal T>
       score = xsimd::select(place < Floats(static_cast<float>(seen.end)), score, hidden);
     }
     store_all(strip.scores[row] + at, score);
+    if (copy != nullptr) store_some(copy + job.first_place() + at, score, strip.by_any.end - at);
     largest = at_least(largest, score);
   }
   return first_lane(fold_four(largest, largest, largest, largest, [](Floats a, Floats b) { return at_least(a, b); }));
@@ -256,12 +264,13 @@ void attend_in_strips(const AttendToChunk& job, const T* tiles, const ValueRows<
     for (Index row = 0; row < strip.count; ++row) {
       const Range seen = intersection(strip.rows[row].seen, job.places);
       strip.seen[row] = seen.empty() ? Range{} : Range{seen.begin - origin, seen.end - origin};
+      for (Index place = seen.begin; strip.rows[row].scores != nullptr && place < seen.end; place += 16)
+        prefetch_for_writing(bytes_at(strip.rows[row].scores), place * bytes_of<float>);
       strip.by_any = hull(strip.by_any, strip.seen[row]);
       strip.by_all = intersection(strip.by_all, strip.seen[row]);
     }
     if (strip.by_any.empty()) continue;
-    for_each_height(strip.count,
-                    [&]<Index Rows>(Index row) { score_keys<Rows>(strip, row, tiles, job.keys.features); });
+    for_each_height(strip.count, [&]<Index Rows>(Index row) { score_keys<Rows>(job, strip, row, tiles); });
     weigh_scores(job, strip);
     mix_strip(strip, values);
   }

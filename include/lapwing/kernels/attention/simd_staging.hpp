@@ -1,6 +1,7 @@
 #pragma once
 // Copies a chunk of keys and values into the layout that the vector kernel reads, where they do not lie so already.
 
+#include <cstdint>
 #include <utility>
 
 #include "lapwing/kernels/attention/scalar.hpp"
@@ -8,6 +9,11 @@
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
+
+/// The address need not exist.
+[[gnu::always_inline]] inline void prefetch_for_reading(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
+}
 
 /// In each square of `2 * Side` rows and lanes, swaps the two quarters that are off its diagonal.
 template <Index Side, Index... Lane>
@@ -23,15 +29,20 @@ template <Index Side, Index... Lane>
   if constexpr (2 * Side < lanes) swap_quarters<2 * Side>(rows, all);
 }
 
-/// From keys whose features lie side by side. Past the last of `count` keys it repeats that one.
-inline void transpose_keys(const float* keys, Index stride, Index count, Index depth, float* tile) {
+/// From keys whose features lie side by side. Past the last of `count` keys it repeats that one. It prefetches
+/// what lies `ahead` bytes on.
+inline void transpose_keys(const float* keys, Index stride, Index count, Index depth, float* tile,
+                           std::uintptr_t ahead) {
   for (Index place = 0; place < tile_places; place += lanes) {
     for_each_step<lanes>(
         depth, [&](Index at, Index some) __attribute__((always_inline)) {
           Floats rows[lanes];
 #pragma GCC unroll 16
-          for (Index row = 0; row < lanes; ++row)
-            rows[row] = load_some(keys + smaller(place + row, count - 1) * stride + at, some);
+          for (Index row = 0; row < lanes; ++row) {
+            const float* from = keys + smaller(place + row, count - 1) * stride + at;
+            rows[row] = load_some(from, some);
+            prefetch_for_reading(reinterpret_cast<std::uintptr_t>(from) + ahead);
+          }
           swap_quarters<1>(rows, std::make_integer_sequence<Index, lanes>{});
 #pragma GCC unroll 16
           for (Index row = 0; row < lanes; ++row) {
@@ -55,12 +66,14 @@ inline void copy_padded(const Runs<float, float> runs) {
 /// Requires floats.
 inline void stage_keys(const AttendToChunk& job) {
   const HeadMatrix& keys = job.keys;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(job.next_keys) -
+                               reinterpret_cast<std::uintptr_t>(keys.address_of(job.first_place()));
   for (Index first = job.places.begin / tile_places * tile_places; first < job.places.end; first += tile_places) {
     const float* from = as<float>(keys.address_of(first));
     float* tile = job.staging + (first - job.first_place()) * keys.features;
     const Index count = smaller(tile_places, job.places.end - first);
     if (keys.feature_step == 1) {
-      transpose_keys(from, keys.place_step, count, keys.features, tile);
+      transpose_keys(from, keys.place_step, count, keys.features, tile, ahead);
     } else if (keys.place_step == 1) {
       copy_padded({from, tile, keys.features, count, keys.feature_step, tile_places});
     } else {
