@@ -121,10 +121,14 @@ inline constexpr ElementType i32 = ElementType::int32;
 inline constexpr ElementType i64 = ElementType::int64;
 
 // clang-format off
+SAMPLES(AppendToCache, Sample{ops::AppendToCache{}, {reals({1, 3, 2, 4}), reals({1, 3, 2, 5}), reals({1, 2, 1, 4, 64}),
+                                                     reals({1, 2, 1, 64, 5}), list({7})}})
 SAMPLES(ArgMax, sample<qi8, int32_t>(OP(ArgMax{}), {bytes({2, 3, 5}), list({-1})}, i32),
                 sample<float, int64_t>(OP(ArgMax{}), {reals({2, 3, 5}), list({1})}, i64))
 SAMPLES(Assign, sample(OP(Assign{}), {reals({2, 3}), reals({2, 3})}))
-SAMPLES(Attention, sample(OP(Attention{.rule = {.group = 2, .window = causal, .cap = 3}}),
+SAMPLES(Attention, Sample{ops::Attention{.rule = {.zeroes_nan_shares = true}, .gives_shares = true},
+                          {reals({1, 2, 7, 4}), reals({1, 2, 4, 9}), reals({1, 2, 9, 3})}},
+                   sample(OP(Attention{.rule = {.group = 2, .window = causal, .cap = 3}}),
                           {reals({1, 4, 7, 4}), reals({1, 2, 4, 9}), reals({1, 2, 9, 3}), reals({9}), list({8})}),
                    sample(OP(Attention{.rule = {0.5F}}),
                           {reals({1, 2, 7, 4}), reals({1, 2, 4, 9}), reals({1, 2, 9, 3}), reals({7, 9})}))

@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -27,22 +28,24 @@ constexpr std::int64_t shared_heads = 2;
 constexpr std::int64_t depth = 8;
 constexpr std::int64_t width = heads * depth;
 
+/// As PyTorch's exporter spells it, with ONNX's own operator, or with ONNX Runtime's.
+enum class Spelling : std::uint8_t { products, attention, group_query };
+
 /// Two layers of attention on "x", [batch][tokens][width], with a "mask" for the past and the new tokens.
 class Decoder {
  public:
-  /// Either as PyTorch's exporter spells it, or with ONNX's own operator.
-  explicit Decoder(bool is_spelled_out) {
+  explicit Decoder(Spelling spelling = Spelling::products) {
     graph_ = input("x", {-1, -2, width}) + input("mask", {-1, -3}, int64);
     std::string x = "x";
     for (const std::string layer : {"0", "1"}) {
       for (const char* side : {".key", ".value"})
         graph_ += input("past_key_values." + layer + side, {-1, shared_heads, -4, depth});
-      x = apply("Add", {x, is_spelled_out ? spelled_out(x, layer) : fused(x, layer)});
+      x = apply("Add", {x, spelling == Spelling::products ? spelled_out(x, layer) : fused(x, layer, spelling)});
     }
     graph_ += node("Identity", {x}, {"y"}) + output("y");
     for (const char* name : {"present.0.key", "present.0.value", "present.1.key", "present.1.value"})
       graph_ += output(name);
-    file_ = model(graph_, 23);
+    file_ = model(graph_, 23) + field(8, field(1, "com.microsoft") + integers(2, {1}));
   }
 
   Graph graph() const { return test::decode_graph(test::bytes_of(file_)).value(); }
@@ -87,22 +90,29 @@ class Decoder {
   }
 
   std::string heads_joined(const std::string& x) {
-    return apply("Reshape", {apply("Transpose", {x}, with_integers("perm", {0, 2, 1, 3})), listed({0, 0, width})});
+    return apply("Reshape", {apply("Transpose", {x}, with_integers("perm", {0, 2, 1, 3})), listed({0, 0, -1})});
   }
 
   std::string padding() {
     return apply("Cast", {apply("Unsqueeze", {"mask", listed({1, 2})})}, with_integer("to", boolean));
   }
 
-  std::string fused(const std::string& x, const std::string& layer) {
-    const std::string y = fresh();
+  std::string fused(const std::string& x, const std::string& layer, Spelling spelling) {
     const std::string past = "past_key_values." + layer;
-    const Names operands{
-        projected(x, heads), projected(x, shared_heads), projected(x, shared_heads), padding(), past + ".key",
-        past + ".value"};
-    graph_ += node("Attention", operands, {y, "present." + layer + ".key", "present." + layer + ".value"},
-                   with_integer("is_causal", 1));
-    return heads_joined(y);
+    const Names results{fresh(), "present." + layer + ".key", "present." + layer + ".value"};
+    Names operands{projected(x, heads), projected(x, shared_heads), projected(x, shared_heads)};
+    if (spelling == Spelling::attention) {
+      operands.insert(operands.end(), {padding(), past + ".key", past + ".value"});
+      graph_ += node("Attention", operands, results, with_integer("is_causal", 1));
+      return heads_joined(results[0]);
+    }
+    for (std::string& operand : operands) operand = heads_joined(operand);
+    const auto narrowed = [&](const std::string& count) { return apply("Cast", {count}, with_integer("to", int32)); };
+    const std::string last = narrowed(apply("Sub", {apply("ReduceSum", {"mask", listed({1})}), listed({1})}));
+    operands.insert(operands.end(), {past + ".key", past + ".value", last, narrowed(extent("mask", 1))});
+    graph_ += node("com.microsoft.GroupQueryAttention", operands, results,
+                   with_integer("num_heads", heads) + with_integer("kv_num_heads", shared_heads));
+    return results[0];
   }
 
   std::string spelled_out(const std::string& x, const std::string& layer) {
@@ -187,12 +197,12 @@ Index count_steps(const Session& session, const std::string& op) {
 }  // namespace
 
 TEST_CASE("a decoder's past and present become a cache, with the same bits for any batches") {
-  for (const bool is_spelled_out : {true, false}) {
-    const Decoder decoder{is_spelled_out};
+  for (const Spelling spelling : {Spelling::products, Spelling::attention, Spelling::group_query}) {
+    const Decoder decoder{spelling};
     REQUIRE(find_feedback(decoder.graph()).size() == 4);
     Session whole = oracle(decoder, 70);
     for (const Dispatch& kernels : test::all_kernels()) {
-      INFO(is_spelled_out, " ", std::string{kernels.isa()});
+      INFO(static_cast<int>(spelling), " ", std::string{kernels.isa()});
       Session session = decoder.session({}, kernels);
       CHECK(count_steps(session, "append_to_cache") == 2);
       const std::string stepped = in_batches(session, {60, 1, 1, 7, 1});
@@ -207,7 +217,7 @@ TEST_CASE("a decoder's past and present become a cache, with the same bits for a
 }
 
 TEST_CASE("a decoding step allocates nothing and packs nothing, and its figures follow the context") {
-  const Decoder decoder{true};
+  const Decoder decoder;
   const Graph graph = decoder.graph();
   Session session = test::session_of(graph, test::all_kernels().back(), {.feedback = find_feedback(graph)}).value();
   CHECK(session.context_capacity() == 8192);
@@ -226,7 +236,7 @@ TEST_CASE("a decoding step allocates nothing and packs nothing, and its figures 
 }
 
 TEST_CASE("a full context is an error that changes nothing, in a cache and in copies") {
-  const Decoder decoder{true};
+  const Decoder decoder;
   Session whole = oracle(decoder, 10);
   for (const bool keeps_present : {false, true}) {
     SessionOptions options{.context_capacity = 10};
@@ -249,7 +259,7 @@ TEST_CASE("a full context is an error that changes nothing, in a cache and in co
 }
 
 TEST_CASE("another batch starts the context afresh") {
-  const Decoder decoder{true};
+  const Decoder decoder;
   Session session = decoder.session();
   const std::string alone = in_batches(session, {3, 1});
   session.resize(std::vector<InputShape>{{"x", {2, 3, width}}, {"mask", {2, 3}}}).value();

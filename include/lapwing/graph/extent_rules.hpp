@@ -77,7 +77,7 @@ class ExtentRules {
     if (operation.traits().is_pixelwise || operation.traits().keeps_shape) return in();
     if (operation.traits().is_elementwise) return elementwise();
     if (is_one_of<ops::AppendToCache>(node_)) return {in(ops::AppendToCache::keys)[0]};
-    if (const auto* op = operation.as<ops::Attention>()) return attention(*op);
+    if (const auto* op = operation.as<ops::Attention>()) return attention(*op, output);
     if (const auto* op = operation.as<ops::BlockGather>()) return block_gather(*op);
     if (is_one_of<ops::BlockProduct>(node_)) return block_product();
     if (is_one_of<ops::Broadcast>(node_)) return broadcast();
@@ -219,7 +219,7 @@ class ExtentRules {
     return {sequence.rank() < 3 ? Dim{1} : sequence[options.time_major ? 1 : 0], units};
   }
 
-  Dims attention(const ops::Attention& op) {
+  Dims attention(const ops::Attention& op, Index output) {
     const Dims queries = permuted(in(0).extended_to(4), op.orders[0]);
     if (has(filled_input)) {
       const Dims cached = in(values_input);
@@ -233,7 +233,7 @@ class ExtentRules {
     for (const Dims& other : {keys, values})
       scores = symbols_.broadcast(scores, {other[0], other[1] * op.rule.group, 1, 1});
     if (has(3)) scores = symbols_.broadcast(scores, in(3));
-    return {scores[0], queries[2], scores[1], values[3]};
+    return output == 1 ? scores : Dims{scores[0], queries[2], scores[1], values[3]};
   }
 
   Subgraph& graph_;

@@ -1,8 +1,9 @@
 #pragma once
 // Turns a decoder's past and present keys and values into a cache, where the present ones are fed back.
 //
-// `present = concatenate(past, new)` becomes an `AppendToCache`, if only attention reads the result. The past and the
-// present keep their shapes, for the masks and positions that the model works out from them, but have no memory.
+// `present = concatenate(past, new)`, or an `Extend`, becomes an `AppendToCache`, if only attention reads the result.
+// The past and the present keep their shapes, for the masks and positions that the model works out from them, but have
+// no memory.
 
 #include <algorithm>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "lapwing/graph/compose/arithmetic.hpp"
 #include "lapwing/graph/inference.hpp"
 #include "lapwing/ops/attention.hpp"
+#include "lapwing/ops/extend.hpp"
 
 namespace lapwing::detail {
 
@@ -60,6 +62,7 @@ class CacheFinder {
   Node* producer(ValueId id) { return producers_[id] == no_node ? nullptr : &nodes_[to_size(producers_[id])]; }
 
   static bool joins_rows(const Node& node) {
+    if (const auto* extend = node.operation.as<ops::Extend>()) return extend->grows;
     const auto* concatenate = node.operation.as<ops::Concatenate>();
     return concatenate != nullptr && node.inputs.size() == 2 && (concatenate->axis == 2 || concatenate->axis == -2);
   }
