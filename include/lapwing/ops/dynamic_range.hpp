@@ -142,7 +142,7 @@ class DynamicRangePlan {
     Clamp range{0, 0};
     backend.run(FindRange{reals, count, &range});
     const float scale = range.high > range.low ? (range.high - range.low) / 255 : 1;
-    const Quantization levels{scale, clamped(round_half_away(-range.low / scale), 0, 255) - 128};
+    const Quantization levels{scale, clamped<std::int32_t>(round_half_away(-range.low / scale), 0, 255) - 128};
     backend.run(QuantizeReals<qi8>{{reals, bytes, 1, count, 0, 0}, levels});
     return levels;
   }
