@@ -30,7 +30,7 @@ struct CompileOptions {
   bool fuse = true;
   bool has_sums = true;        ///< False for boards, on which a filter whose output is not quantised stays float.
   bool spares_memory = false;  ///< For boards: no pass may spend memory to gain time.
-  bool keeps_halves = true;    ///< False for devices, whose products widen weights of 16 bits.
+  bool keeps_halves = false;   ///< For vector kernels, which widen weights of 16 bits at no cost as they multiply.
   LateNodes late_nodes = LateNodes::joined;
   bool may_defer = true;  ///< False for a graph of one node, during a run: see `Inference::infer_now`.
 };
@@ -98,7 +98,7 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   find_integer_operators(graph, model, budget, options.has_sums);
   fold_late_constants(graph, model.rounding, budget);
   if (options.fuse) optimize(graph, model, budget);
-  keep_weights_small(graph, model, budget, options.keeps_halves && !options.spares_memory);
+  keep_weights_small(graph, model, budget, options.keeps_halves);
   if (options.fuse) BlockEpilogues::fuse_all(graph, model, budget);
   if (options.fuse && !graph.growing.empty()) CacheFinder{graph, model, budget}.run();
 }

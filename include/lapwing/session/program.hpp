@@ -233,9 +233,9 @@ class Program {
     CompileOptions options{.fuse = environment.fuse};
     if (!environment.fuse || environment.region_depth >= deepest_region) options.late_nodes = LateNodes::alone;
     options.may_defer = role != Role::node;
+    options.keeps_halves = environment.backend.target().is_vector();
     // A device compiles its regions for one set of shapes.
     const bool has_devices = role == Role::entry && !environment.devices.empty();
-    options.keeps_halves = !has_devices;
     const auto symbols = has_devices ? std::vector<SymbolAxes>{} : find_symbols(source, role == Role::entry);
     Subgraph graph = compile(source, symbols, environment.model, budget, options);
     if (has_devices) RegionFinder{graph, environment, budget}.run();

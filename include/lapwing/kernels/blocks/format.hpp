@@ -95,8 +95,9 @@ inline constexpr Index widened_depth = 768;
 /// Every height of tile divides it.
 inline constexpr Index block_row_granule = 12;
 
+/// Whole words, as an exported header holds them.
 constexpr Index packed_bytes_of(const BlockFormat& format) {
-  return format.first_panel + ceil_div(format.columns, format.panel) * format.panel_bytes;
+  return round_up(format.first_panel + ceil_div(format.columns, format.panel) * format.panel_bytes, 4);
 }
 
 /// Whether the format has kernels for rounded inputs. The rare ones that have none keep their inputs as floats.

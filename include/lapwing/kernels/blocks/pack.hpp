@@ -93,6 +93,10 @@ class BlockPacker {
   /// Requires columns that start on a panel.
   void pack(Range columns, std::byte* packed) const {
     if (format_.has_table && columns.begin == 0) std::memcpy(packed, contents_.table, to_size(format_.first_panel));
+    if (!columns.empty() && columns.end == matrix_.columns) {
+      const Index end = format_.first_panel + ceil_div(columns.end, format_.panel) * format_.panel_bytes;
+      std::memset(packed + end, 0, to_size(packed_bytes_of(format_) - end));
+    }
     for (Index first = columns.begin; first < columns.end; first += format_.panel) {
       std::byte* panel = packed + format_.first_panel + first / format_.panel * format_.panel_bytes;
       const Range own{first, smaller(first + format_.panel, columns.end)};
