@@ -86,5 +86,5 @@ function(lapwing_optimize_hot_code target)
   target_include_directories(${target} BEFORE PRIVATE $<${optimized}:${folder}>)
   target_compile_options(${target} PRIVATE "$<${optimized}:${cold_options}>")
   # It would collect its garbage each time that its heap doubles. Doing so at 620 MB is quicker, and needs less.
-  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=516000 --param=ggc-min-expand=20)
+  target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=563000 --param=ggc-min-expand=10)
 endfunction()
