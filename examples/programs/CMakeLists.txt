@@ -11,7 +11,7 @@ endfunction()
 add_example(time_function)
 
 # Typed operators compile their kernels for the compiler's flags.
-foreach(name eigen_matrices enet espnet fcn)
+foreach(name eigen_matrices enet espnet fcn transformer_block)
   add_example(${name})
   target_compile_options(${name} PRIVATE -O2 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>)
 endforeach()
