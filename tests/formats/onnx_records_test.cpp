@@ -91,6 +91,30 @@ TEST_CASE("QDQ and dynamically quantised graphs multiply integers, with or witho
   CHECK(products >= 20);
 }
 
+TEST_CASE("weights that a graph dequantises in blocks stay small, with or without fusion") {
+  Index graphs = 0;
+  for (const Record& record : records()) {
+    if (record.name != "on-blocks") continue;
+    for (const bool fuse : {false, true}) {
+      const Session session = run(record, {}, {.fuse = fuse});
+      REQUIRE(session.steps().size() == 1);
+      CHECK_MESSAGE(session.steps()[0].op.starts_with("block_"), session.steps()[0].op);
+    }
+    ++graphs;
+  }
+  CHECK(graphs >= 6);
+}
+
+TEST_CASE("a rotary embedding that is spelled out becomes one step") {
+  Index found = 0;
+  for (const Record& record : records()) {
+    if (record.name != "rotation") continue;
+    const Session session = run(record, {});
+    for (const StepInfo& step : session.steps()) found += test::contains(step.op, "rotary") ? 1 : 0;
+  }
+  CHECK(found >= 3);
+}
+
 TEST_CASE("every ONNX operator has a record, unless it is random") {
   std::set<std::string> recorded;
   for (const Record& record : records()) {

@@ -86,6 +86,32 @@ TEST_CASE("each rounding gives its runtime's bytes") {
   for (const char* operators : {"FULLY_CONNECTED", "FULLY_CONNECTED then MUL"}) CHECK(disputed.count(operators) == 1);
 }
 
+TEST_CASE("composites become whole operators, and weights in blocks stay small") {
+  const std::pair<const char*, const char*> wholes[] = {
+      {"odml.rms_norm", "rms_norm"}, {"odml.group_norm", "layer_norm"}, {"odml.scaled_dot", "attention"}};
+  Index composites = 0;
+  std::set<std::string> on_blocks;
+  for (const Record& record : records()) {
+    const bool has_composite = test::contains(record.model, "odml.");
+    if (!has_composite && !test::contains(record.name, "FULLY_CONNECTED,") && !test::contains(record.name, "LOOKUP,"))
+      continue;
+    const Session session = test::session_of(test::decode_graph(test::bytes_of(record.model)).value(), {}, {}).value();
+    std::string steps;
+    for (const StepInfo& step : session.steps()) steps += step.op + " ";
+    if (steps.starts_with("block_")) on_blocks.insert(steps);
+    for (const auto& [name, whole] : wholes) {
+      if (!test::contains(record.model, name)) continue;
+      CHECK_MESSAGE(test::contains(steps, whole), steps);
+      for (const char* part : {"broadcast", "transpose", "sum", "matmul"})
+        CHECK_MESSAGE(!test::contains(steps, part), steps);
+      ++composites;
+    }
+  }
+  CHECK(composites >= 5);
+  CHECK(on_blocks.contains("block_gather "));
+  CHECK(on_blocks.contains("block_product "));
+}
+
 TEST_CASE("every operator has a record") {
   std::string names = " ";
   for (const Record& record : records()) names += record.name.substr(0, record.name.find(',')) + " ";

@@ -29,11 +29,12 @@ class AttentionFinder : Expressions {
     readings.emplace_back(logits, no_value);
     for (const auto& [scaled, mask] : readings) {
       Line scores = reader.line_of({scaled});
+      const float cap = reader.take_cap(scores);
       if (b.dims(scores.value) != b.dims(logits) || b.rank(logits) > 4) continue;
       scores = reader.line_of({reader.same_matrices(scores.value), scores.factor, scores.term});
       if (scores.term == 0 && reader.is_product(scores.value) && graph.is_private(scores.value))
         return reader.build(b, scores, mask, reader.scores_with_heads(b.dims(logits), scores.value, mask), output,
-                            *shares);
+                            *shares, cap);
     }
     return no_value;
   }
@@ -70,6 +71,16 @@ class AttentionFinder : Expressions {
     const auto* softmax = graph().made_by<ops::Softmax>(shares.softmax);
     if (softmax == nullptr || softmax->beta != 1 || (shares.output == no_value && !graph().is_private(id))) return {};
     return shares;
+  }
+
+  /// For `cap * tanh(x / cap)`, which then becomes `x`. Any other scores have a cap of 0.
+  float take_cap(Line& scores) const {
+    if (!is(Function::tanh, scores.value) || !graph().is_private(scores.value) || scores.term != 0 ||
+        scores.factor <= 0)
+      return 0;
+    const double cap = scores.factor;
+    scores = line_of({graph().operand(scores.value), cap});
+    return static_cast<float>(cap);
   }
 
   bool is_product(ValueId id) const {
@@ -181,8 +192,8 @@ class AttentionFinder : Expressions {
     return graph().made_by<ops::MatMul>(product)->is_transposed ? Shape{0, 1, 3, 2} : Shape{0, 1, 2, 3};
   }
 
-  ValueId build(Builder& b, const Line& scores, ValueId mask, const Dims& shape, ValueId output,
-                const Shares& shares) const {
+  ValueId build(Builder& b, const Line& scores, ValueId mask, const Dims& shape, ValueId output, const Shares& shares,
+                float cap) const {
     const Operand queries = side_of(b, scores.value, 0, shape, true);
     Operand keys = side_of(b, scores.value, 1, shape, true);
     Operand mixed = side_of(b, output, 1, shape, false);
@@ -192,9 +203,10 @@ class AttentionFinder : Expressions {
     if (shares.output != no_value && batch_of(b.dims(output)).count() != batch_of(shape).count()) return no_value;
     const float factor = static_cast<float>(scores.factor * queries.factor * keys.factor) *
                          graph().made_by<ops::MatMul>(scores.value)->factor;
-    const ops::Attention attention{{queries.order, keys.order, mixed.order},
-                                   {.factor = factor, .group = group, .zeroes_nan_shares = shares.zeroes_nan},
-                                   shares.output != no_value};
+    const ops::Attention attention{
+        {queries.order, keys.order, mixed.order},
+        {.factor = factor, .group = group, .cap = cap, .zeroes_nan_shares = shares.zeroes_nan},
+        shares.output != no_value};
     const Values results =
         b.add_with_outputs(attention.gives_shares ? 2 : 1, attention, {queries.value, keys.value, mixed.value, mask});
     if (attention.gives_shares)

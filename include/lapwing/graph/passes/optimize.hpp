@@ -12,6 +12,7 @@
 #include "lapwing/graph/passes/needed_rows.hpp"
 #include "lapwing/graph/passes/normalizations.hpp"
 #include "lapwing/graph/passes/real_sums.hpp"
+#include "lapwing/graph/passes/rotations.hpp"
 
 namespace lapwing::detail {
 
@@ -23,7 +24,8 @@ inline ValueId fuse_spelled_out(const Rewriter& graph, Builder& b, const Node& n
     const ValueId source = graph.operand(node.inputs[0]);
     if (b.dims(source) == b.dims(node.outputs[0])) return source;
   }
-  for (const auto rule : {GatedActivations::fuse, Normalizations::fuse, AttentionFinder::fuse, RealSumsFinder::fuse}) {
+  for (const auto rule : {GatedActivations::fuse, Normalizations::fuse, AttentionFinder::fuse, RotationFinder::fuse,
+                          RealSumsFinder::fuse}) {
     if (const ValueId fused = rule(graph, b, node); fused != no_value) return fused;
   }
   return no_value;
