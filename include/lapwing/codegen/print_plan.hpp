@@ -92,7 +92,7 @@ class PlanPrinter {
       code_.packing = join(prepared(), ".pack(", initializer(weights, true), ", ", packed(), ");");
     } else {
       code_.weights.push_back(make_blob(packed(), step_.packed, step_.packed_bytes));
-      code_.definition += join("static_assert(", prepared(), ".packed_bytes() == sizeof ", packed(), ");\n");
+      code_.definition += join("static_assert(", prepared(), ".packed_bytes() == ", step_.packed_bytes, ");\n");
     }
   }
 
