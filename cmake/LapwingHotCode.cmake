@@ -12,16 +12,16 @@ include_guard(GLOBAL)
 # Sets `out` to whether a header, named from lapwing/ on, has code that runs for each inference, shape or element.
 function(lapwing_is_hot out header)
   set(hot
-      "(core|kernels|backends|ops|runner|plan|session)/.*"
+      "(core|kernels|backends|ops|runner|plan|session|generation)/.*"
       "graph/(adapter|methods|operands|step|elements|dim|symbols|extent_list)"
       "formats/weights_file"
       "io/(image.*|frame_rows|level_table|resample|preprocessor|png|pnm|rendering|values|conversion|random|npy)"
-      "analysis/(difference|score|roofline)")
+      "analysis/(difference|divergence|score|roofline)")
   # What is small enough to be inlined wherever it is hot, and what runs once for a model.
   set(cold
       "core/(element|result|shape)"
       "plan/(compile|late_regions|board_.*|tight_placement)"
-      "session/(device_step|entry_point|folded_entry|regions|session|step_info)")
+      "session/(device_step|entry_point|folded_entry|for_generation|regions|session|step_info)")
   list(JOIN hot "|" hot)
   list(JOIN cold "|" cold)
   if(header MATCHES "^(${hot})\\.hpp$" AND NOT header MATCHES "^(${cold})\\.hpp$")

@@ -30,8 +30,7 @@ struct Case {
   double tolerance;
 };
 
-/// Both sides keep their cache in float16. llama.cpp also rounds the other operand of each product to the weights'
-/// precision, and to bytes in blocks of 256 for the K types, where Lapwing has blocks of 32.
+/// Both sides keep their cache in float16, and each rounds the activations of narrow products in its own way.
 double tolerance_for(const Type& type) {
   if (type.block > 1) return 0.03;
   return type.number == bf16.number ? 0.015 : 0.003;

@@ -1,7 +1,7 @@
 # A folder of include/lapwing includes only itself and the folders before it, and only its own third-party libraries.
 cmake_minimum_required(VERSION 3.21)
 
-set(layers core kernels backends ops ops.hpp runner firmware host graph plan devices session formats linked.hpp load.hpp linked io reports analysis codegen cli)
+set(layers core kernels backends ops ops.hpp runner firmware host graph plan devices session generation formats linked.hpp load.hpp linked io reports analysis codegen cli)
 set(libraries "xsimd/|Eigen/|nlohmann/|protozero/|CLI/|stb_|vulkan/|doctest/")
 set(libraries_of_kernels xsimd/)
 set(libraries_of_backends Eigen/)

@@ -26,8 +26,10 @@ struct GenerationWork {
   double float_operations = 0;
   double integer_operations = 0;
   std::int64_t bytes = 0;
+  MemoryUse memory = {};  ///< Of the run with the largest arena.
 
   void add_last_run(const Session& session) {
+    if (const MemoryUse used = session.memory(); used.arena_bytes > memory.arena_bytes) memory = used;
     for (const StepInfo* step : layers_of(session.steps())) {
       macs += step->macs;
       (step->multiplies_integers ? integer_operations : float_operations) += static_cast<double>(step->operations);
@@ -74,6 +76,7 @@ class RequestTimer {
   void describe(OwnedReport& report, const Dispatch& kernels) {
     report.timing.first_ns -= counting_ns_;
     report.model.macs = prefill_.macs + request_.new_tokens * middle_token_.macs;
+    add_prefill_arena(report);
     GenerationDetails& details = report.details.generation;
     details.prompt_tokens = std::ssize(request_.prompt);
     details.new_tokens = request_.new_tokens;
@@ -92,13 +95,24 @@ class RequestTimer {
 
     details.decode_tokens_per_s = static_cast<double>(details.new_tokens) / (median_of(decodes_) * 1e-9);
     details.token_bytes = middle_token_.bytes;
-    details.decode_bandwidth_share = static_cast<double>(details.token_bytes) * details.decode_tokens_per_s /
-                                     (roofline.bandwidth(details.token_bytes) * threads);
+    // The sweep's size is rounded down, and a smaller one than a token's would lie more in the caches.
+    const double bandwidth = roofline.bandwidth(2 * details.token_bytes);
+    details.decode_bandwidth_share =
+        static_cast<double>(details.token_bytes) * details.decode_tokens_per_s / (bandwidth * threads);
     const Statistics spread = tokens_.summarize();
     details.token = {spread.lowest, spread.median, spread.p90, spread.p99, spread.highest, spread.deviation};
   }
 
  private:
+  /// The session tells what its last run needed, but keeps the larger arena of a batch.
+  void add_prefill_arena(OwnedReport& report) const {
+    const std::int64_t arena_bytes = prefill_.memory.arena_bytes + report.details.late_bytes;
+    if (arena_bytes <= report.memory.arena_bytes) return;
+    report.memory.arena_bytes = arena_bytes;
+    report.details.scratch_bytes = prefill_.memory.scratch_bytes;
+    report.details.activation_bytes = arena_bytes - prefill_.memory.scratch_bytes;
+  }
+
   /// A clock that stands still while work is counted.
   double now() const { return static_cast<double>(SteadyClock::now() - origin_) - counting_ns_; }
 
