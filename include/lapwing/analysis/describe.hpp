@@ -37,6 +37,7 @@ inline void describe_session(OwnedReport& report, const Session& session) {
   report.memory = {memory.weights_bytes, memory.packed_bytes, memory.arena_bytes + memory.late_bytes};
   report.details.activation_bytes = report.memory.arena_bytes - memory.scratch_bytes;
   report.details.late_bytes = memory.late_bytes;
+  report.details.state_bytes = memory.state_bytes;
   report.details.scratch_bytes = memory.scratch_bytes;
   Index& used = report.details.threads_used = 1;
   for (const StepInfo& step : session.steps()) used = larger(used, step.threads);

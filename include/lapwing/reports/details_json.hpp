@@ -90,6 +90,7 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
     json["memory"]["scratch_bytes"] = details.scratch_bytes;
   }
   if (details.late_bytes > 0) json["memory"]["late_bytes"] = details.late_bytes;
+  if (details.state_bytes > 0) json["memory"]["state_bytes"] = details.state_bytes;
   if (details.file_bytes > 0) json["memory"]["file_bytes"] = details.file_bytes;
   if (details.process_peak_bytes > 0) {
     json["memory"]["other_bytes"] = other_bytes(report.memory, details);
@@ -183,6 +184,7 @@ inline ReportDetails details_from(const nlohmann::json& json) {
                         .activation_bytes = count_at(memory, "activation_bytes"),
                         .scratch_bytes = count_at(memory, "scratch_bytes"),
                         .late_bytes = count_at(memory, "late_bytes"),
+                        .state_bytes = count_at(memory, "state_bytes"),
                         .file_bytes = count_at(memory, "file_bytes"),
                         .process_peak_bytes = count_at(memory, "process_peak_bytes"),
                         .series_ns = list_at(json, "series_ns"),

@@ -54,7 +54,8 @@ inline std::string memory_text(const MemoryInfo& memory, const ReportDetails& de
       listed({bytes("activations ", details.activation_bytes - details.late_bytes),
               bytes("planned during the run ", details.late_bytes), bytes("scratch ", details.scratch_bytes)});
   return listed({bytes("weights ", memory.weights_bytes), bytes("packed ", memory.packed_bytes),
-                 bytes("arena ", memory.arena_bytes) + (parts.empty() ? "" : " (" + parts + ")")});
+                 bytes("arena ", memory.arena_bytes) + (parts.empty() ? "" : " (" + parts + ")"),
+                 bytes("state ", details.state_bytes)});
 }
 
 inline std::string pace_text(const Pace& pace) {
