@@ -57,11 +57,16 @@ TEST_CASE("attention is found where the batch and the heads are joined, and wher
   for (const std::string x : {"q", "k", "v"})
     nodes += transposed(x, x + "1", {0, 2, 1, 3}) + reshaped(x + "1", x + "2", {6, -1, 4});
   nodes += transposed("k2", "k3", {0, 2, 1}) + node("MatMul", {"q2", "k3"}, {"scores"}) +
-           node("Softmax", {"scores"}, {"flat"}) + reshaped("flat", "shares", {2, 3, 7, 270}) +
-           reshaped("shares", "again", {6, 7, 270}) + node("MatMul", {"again", "v2"}, {"mixed"}) +
-           reshaped("mixed", "heads", {2, 3, 7, 4}) + transposed("heads", "y", {0, 2, 1, 3}) + output("y");
-  check_fused(nodes);
-  check_fused(nodes + output("shares"));
+           reshaped("flat", "shares", {2, 3, 7, 270}) + reshaped("shares", "again", {6, 7, 270}) +
+           node("MatMul", {"again", "v2"}, {"mixed"}) + reshaped("mixed", "heads", {2, 3, 7, 4}) +
+           transposed("heads", "y", {0, 2, 1, 3}) + output("y");
+  const std::string masked = input("mask", {2, 1, 7, 270}) + reshaped("scores", "parted", {2, 3, 7, 270}) +
+                             node("Add", {"parted", "mask"}, {"sum"}) + reshaped("sum", "logits", {6, 7, 270}) +
+                             node("Softmax", {"logits"}, {"flat"});
+  for (const std::string& softmax : {node("Softmax", {"scores"}, {"flat"}), masked}) {
+    check_fused(nodes + softmax);
+    check_fused(nodes + softmax + output("shares"));
+  }
 }
 
 TEST_CASE("attention is found where heads are repeated, and the keys are transposed without their batch") {

@@ -23,7 +23,10 @@ class AttentionFinder : Expressions {
     if (!reader.is_product(output) || graph.made_by<ops::MatMul>(output)->factor != 1) return no_value;
     const std::optional<Shares> shares = reader.shares_in(reader.same_matrices(node.inputs[0]));
     if (!shares) return no_value;
-    const ValueId logits = graph.operand(shares->softmax);
+    ValueId logits = graph.operand(shares->softmax);
+    // A model that has joined the batch and the heads parts them to add its mask.
+    if (const ValueId masked = reader.same_matrices(logits); reader.is(Arithmetic::add, masked) && b.rank(masked) == 4)
+      logits = masked;
     if (!graph.is_private(logits) || b.rank(logits) < 2) return no_value;
     std::vector<std::pair<ValueId, ValueId>> readings = reader.either_way(Arithmetic::add, logits);
     readings.emplace_back(logits, no_value);
