@@ -18,7 +18,8 @@ namespace lapwing::detail {
 
 /// Its parts refer to each other, so it stays where it is.
 struct FedModel {
-  explicit FedModel(cli::Request given, std::vector<std::string> keep = {}) : request(std::move(given)), model(request.model) {
+  explicit FedModel(cli::Request given, std::vector<std::string> keep = {})
+      : request(std::move(given)), model(request.model) {
     if (request.command != cli::Command::verify && wants_generation(request, model)) {
       generation.new_tokens = request.generation.new_tokens.value_or(usual_new_tokens);
       PromptedModel prompted{request, model, generation.new_tokens};

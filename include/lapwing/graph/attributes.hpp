@@ -87,7 +87,8 @@ inline Operation with_axes(const Operation& operation, AxisSet axes) {
 }
 
 template <OperatorType Op>
-void read_geometry_if([[maybe_unused]] const Operation& operation, [[maybe_unused]] const Specs& node, [[maybe_unused]] FilterGeometry& geometry) {
+void read_geometry_if([[maybe_unused]] const Operation& operation, [[maybe_unused]] const Specs& node,
+                      [[maybe_unused]] FilterGeometry& geometry) {
   if constexpr (Op::traits.is_filter) {
     if (const Op* filter = operation.as<Op>()) geometry = *filter->geometry(node);
   }

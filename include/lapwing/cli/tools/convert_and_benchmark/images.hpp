@@ -19,7 +19,8 @@ namespace lapwing::detail::convert_and_benchmark {
 /// where Caffe2's tool scales floats, and by a factor in place of a size; so that step is done here.
 class ImageConverter {
  public:
-  explicit ImageConverter(const Flags& flags) : channels_(flags.enabled("color") ? 3 : 1), warps_(flags.enabled("warp")) {
+  explicit ImageConverter(const Flags& flags)
+      : channels_(flags.enabled("color") ? 3 : 1), warps_(flags.enabled("warp")) {
     const auto [shorter, longer] = pair_in(flags, "scale");
     require((shorter > 0 || longer <= 0) && (shorter <= 0 || longer < 0 || longer >= shorter),
             "--scale takes the shorter edge and then at least as much for the longer one, or -1 for no limit, not '",
