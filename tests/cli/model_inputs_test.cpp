@@ -50,5 +50,5 @@ TEST_CASE("--seed sets a model's noise, and verify draws the same on both sides"
   CHECK(result_of(folder, {"run", model, "--seed", "1", "--backend", "scalar", "--threads", "2"}) == first);
   CHECK(result_of(folder, {"run", model, "--seed", "2"}) != first);
   CHECK(lapwing_program({"verify", model, "--seed", "1"}).status == 0);
-  CHECK_REFUSED(3, "host only", {"export", model, "--output", folder / "noise.hpp"});
+  CHECK(lapwing_program({"export", model, "--output", folder / "noise.hpp"}).status == 0);
 }

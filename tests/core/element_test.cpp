@@ -58,9 +58,10 @@ TEST_CASE("every float16 and bfloat16 has its defined value, and ties round to e
 }
 
 TEST_CASE("each element type stands at its own place in the table, and keeps its released number") {
-  constexpr std::array<std::string_view, 17> names = {"float32",   "float16", "float64",  "int8",  "uint8",  "int16",
-                                                      "uint16",    "int32",   "uint32",   "int64", "uint64", "bool",
-                                                      "complex64", "string",  "bfloat16", "int4",  "uint4"};
+  constexpr std::array<std::string_view, 21> names = {
+      "float32",  "float16", "float64", "int8",         "uint8",          "int16",      "uint16",
+      "int32",    "uint32",  "int64",   "uint64",       "bool",           "complex64",  "string",
+      "bfloat16", "int4",    "uint4",   "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz"};
   REQUIRE(std::size(element_types) == names.size());
   for (std::size_t place = 0; place < names.size(); ++place) {
     CHECK(static_cast<std::size_t>(element_types[place].type) == place);

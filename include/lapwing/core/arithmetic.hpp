@@ -73,7 +73,7 @@ constexpr Range share_of(Index count, Index part, Index parts, Index granule = 1
 template <std::semiregular T>
 inline constexpr Index bytes_of = static_cast<Index>(sizeof(T));
 
-constexpr std::size_t to_size(Index count) { return static_cast<std::size_t>(count); }
+[[gnu::always_inline]] constexpr std::size_t to_size(Index count) { return static_cast<std::size_t>(count); }
 
 /// Two's-complement addition. Accumulators wrap as the vector units do, so that all backends agree on any input.
 constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "lapwing/core/arithmetic.hpp"
+#include "lapwing/core/isa.hpp"
 #include "lapwing/core/result.hpp"
 
 namespace lapwing {
@@ -21,8 +22,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  LAPWING_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  LAPWING_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lapwing/core/arithmetic.hpp"
+#include "lapwing/core/isa.hpp"
 
 namespace lapwing {
 
@@ -41,7 +42,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  ~HeapStorage() { ::operator delete(data_, alignment); }
+  LAPWING_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;

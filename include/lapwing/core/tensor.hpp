@@ -178,17 +178,17 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  T* data() { return detail::as<T>(bytes_.data()); }
-  const T* data() const { return detail::as<T>(bytes_.data()); }
-  constexpr Index size() const { return this->shape().count(); }
-  constexpr Quantization quantization() const { return quantization_.get(); }
+  LAPWING_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  LAPWING_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  LAPWING_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  LAPWING_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  T* begin() { return data(); }
-  T* end() { return data() + size(); }
-  const T* begin() const { return data(); }
-  const T* end() const { return data() + size(); }
-  T& operator[](Index offset) { return data()[checked(offset)]; }
-  const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  LAPWING_ISA_TAG T* begin() { return data(); }
+  LAPWING_ISA_TAG T* end() { return data() + size(); }
+  LAPWING_ISA_TAG const T* begin() const { return data(); }
+  LAPWING_ISA_TAG const T* end() const { return data() + size(); }
+  LAPWING_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  LAPWING_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {

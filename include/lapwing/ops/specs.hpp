@@ -40,7 +40,8 @@ class IntegerList {
   /// Requires at most `longest` known integers.
   constexpr explicit IntegerList(const Spec& list) : size_(list.shape.count()) {
     for (Index i = 0; i < size_; ++i) {
-      if (list.listed != nullptr) {
+      // Under UBSan, GCC cannot compare the address of a constant with null at compile time.
+      if (list.constant == nullptr) {
         items_[i] = list.listed[i];
       } else if (list.type == ElementType::int32) {
         items_[i] = as<std::int32_t>(list.constant)[i];

@@ -81,17 +81,17 @@ class FilterPacker {
   }
 
   void put_weight(Index index, Weight weight) {
-    std::byte* weights = packed_ + layout_.weights_offset();
     if (!Quantized<T> || layout_.weight_bytes == 4) {
-      as<float>(weights)[index] = static_cast<float>(weight);
+      as<float>(weights())[index] = static_cast<float>(weight);
     } else if (layout_.weight_bytes == 2) {
-      as<std::int16_t>(weights)[index] = static_cast<std::int16_t>(weight);
+      as<std::int16_t>(weights())[index] = static_cast<std::int16_t>(weight);
     } else {
-      as<std::int8_t>(weights)[index] = static_cast<std::int8_t>(weight);
+      as<std::int8_t>(weights())[index] = static_cast<std::int8_t>(weight);
     }
   }
 
- private:
+  std::byte* weights() const { return packed_ + layout_.weights_offset(); }
+
   /// Subtracted from each weight's level. Bytes cannot hold a level less its zero point, so their kernels correct.
   std::int32_t level_offset() const {
     if constexpr (Quantized<T>) {
@@ -100,6 +100,7 @@ class FilterPacker {
     return header_.weight_zero_point;
   }
 
+ private:
   bool has_multipliers() const {
     return header_.scaling == Scaling::fixed_point || header_.scaling == Scaling::rounded_once;
   }

@@ -76,6 +76,37 @@ class PanelCursor {
     skip();
   }
 
+  /// As `put`, for weights that stay bytes. Storing a byte could change any member, so this works on copies.
+  void put_bytes(const T* weights, Index stride, Index count) requires Quantized<T> {
+    auto* const packed = as<std::int8_t>(packer_.weights());
+    const std::int32_t offset = packer_.level_offset();
+    const Index chunk = chunk_;
+    const Index step = step_;
+    Index at = at_;
+    Index filled = filled_;
+    std::int64_t sum = 0;
+    for (Index i = 0; i < count; ++i) {
+      const std::int32_t weight = level_of(weights[i * stride]) - offset;
+      packed[at + filled] = static_cast<std::int8_t>(weight);
+      sum += weight;
+      if (++filled < chunk) continue;
+      filled = 0;
+      at += step;
+    }
+    at_ = at;
+    filled_ = filled;
+    sum_ += sum - std::int64_t{count} * packer_.zero();
+  }
+
+  /// All channels of one tap.
+  void put_tap(const FilterLayout& layout, const FilterColumn<T>& column, Index y, Index x) {
+    if constexpr (Quantized<T>) {
+      if (layout.weight_bytes == 1 && column.has_tap(y, x))
+        return put_bytes(column.tap_at(y, x), column.channel_stride, layout.shape.channels);
+    }
+    for (Index channel = 0; channel < layout.shape.channels; ++channel) put(packer_.weight_at(column, y, x, channel));
+  }
+
   /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
   Accumulator<T> corrected([[maybe_unused]] const Packing<T>& packing, Accumulator<T> bias) const {
     if constexpr (Quantized<T>) {
@@ -144,8 +175,7 @@ struct PanelFormat {
       PanelCursor<T> cursor{packer, layout, index, side_by_side};
       for (Index y = 0; y < taps.height; ++y) {
         for (Index x = 0; x < taps.width; ++x) {
-          for (Index channel = 0; channel < layout.shape.channels; ++channel)
-            cursor.put(packer.weight_at(column, y, x, channel));
+          cursor.put_tap(layout, column, y, x);
           if (layout.segments == 1 && x + 1 < taps.width) continue;
           for (Index spare = 0; spare < padding; ++spare) cursor.put(packer.zero());
         }
