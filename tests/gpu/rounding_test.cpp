@@ -101,7 +101,7 @@ TEST_CASE("quantising divides as the processor does") {
 }
 
 TEST_CASE("functions of floats are right to the ends of their ranges") {
-  using enum Activation::Function;
+  using enum detail::Function;
   const std::pair<Operator, double (*)(double)> cases[] = {
       {op::Activate{{absolute}}, [](double x) { return std::fabs(x); }},
       {op::Activate{{sqrt}}, [](double x) { return std::sqrt(x); }},
