@@ -2,12 +2,15 @@
 // Turns the text form of a Protocol Buffers message into the binary one, so that one reader serves both.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lapwing/host/plain_text.hpp"
@@ -15,7 +18,7 @@
 
 namespace lapwing::detail {
 
-/// A field of a message, or a value of an enumeration.
+/// A field of a message, or a value of an enumeration. A last field named "*" stands for all others, which are skipped.
 struct TextField {
   enum class Kind : std::uint8_t { skipped, integer, float32, float64, bytes, message };
 
@@ -107,6 +110,7 @@ class ProtoText {
   static const TextField& named(Fields fields, std::string_view name, const char* role) {
     const auto found = std::ranges::find(fields, name, &TextField::name);
     if (found != fields.end()) return *found;
+    if (fields.back().name == "*") return fields.back();
     std::vector<std::string> names;
     for (const TextField& field : fields) names.emplace_back(field.name);
     fail(ErrorKind::invalid, "there is no ", role, " '", name.substr(0, 40), "' here", did_you_mean(name, names));
@@ -191,6 +195,28 @@ class ProtoText {
 
   std::string text_;
   std::string_view rest_;
+};
+
+/// A message's binary form, from a file in either form.
+class MessageFile {
+ public:
+  /// It borrows a binary file, which `owner` may keep alive.
+  MessageFile(std::span<const std::byte> file, ProtoText::Fields fields, std::shared_ptr<const void> owner = {})
+      : bytes_(file), owner_(std::move(owner)) {
+    const std::string_view text{reinterpret_cast<const char*>(file.data()), file.size()};
+    if (!ProtoText::starts_like(text, fields)) return;
+    const auto converted = std::make_shared<std::string>(ProtoText::to_binary(text, fields));
+    bytes_ = std::as_bytes(std::span{*converted});
+    owner_ = converted;
+  }
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+  /// What keeps `bytes` alive.
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
+ private:
+  std::span<const std::byte> bytes_;
+  std::shared_ptr<const void> owner_;
 };
 
 }  // namespace lapwing::detail

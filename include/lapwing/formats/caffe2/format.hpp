@@ -18,7 +18,7 @@ namespace lapwing::detail::caffe2 {
 
 inline bool is_surely_model(std::span<const std::byte> bytes) {
   const std::string_view text = as_text(bytes);
-  return is_model(bytes) && (!ProtoText::starts_like(text, text_form::net) || foreign::has_text_field(text, "op"));
+  return is_model(bytes) && (!ProtoText::starts_like(text, text_form::net) || has_text_field(text, "op"));
 }
 
 inline constexpr ModelFormat format{

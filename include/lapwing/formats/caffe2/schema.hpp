@@ -4,9 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <optional>
-#include <span>
-#include <string>
 
 #include "lapwing/core/storage.hpp"
 #include "lapwing/formats/protobuf_text.hpp"
@@ -122,21 +119,5 @@ inline constexpr TextField net[] = {{"name", NetField::name, bytes},
                                     {"partition_info"}};
 
 }  // namespace text_form
-
-/// A message's binary form, from a file in either form.
-class MessageFile {
- public:
-  /// It borrows a binary file.
-  MessageFile(std::span<const std::byte> file, ProtoText::Fields fields) : file_(file) {
-    const std::string_view text{as<char>(file.data()), file.size()};
-    if (ProtoText::starts_like(text, fields)) converted_ = ProtoText::to_binary(text, fields);
-  }
-
-  std::span<const std::byte> bytes() const { return converted_ ? std::as_bytes(std::span{*converted_}) : file_; }
-
- private:
-  std::span<const std::byte> file_;
-  std::optional<std::string> converted_;
-};
 
 }  // namespace lapwing::detail::caffe2

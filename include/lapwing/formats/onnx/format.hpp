@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/format.hpp"
+#include "lapwing/formats/protobuf_signs.hpp"
 #include "lapwing/host/input_file.hpp"
 
 #ifndef LAPWING_WITHOUT_ONNX
@@ -27,7 +27,7 @@ inline bool is_model(std::span<const std::byte> bytes) {
 
 inline bool is_surely_model(std::span<const std::byte> bytes) {
   constexpr int graph_field = 7;
-  return is_model(bytes) && foreign::field_of(as_text(bytes), graph_field);
+  return is_model(bytes) && field_of(as_text(bytes), graph_field);
 }
 
 inline constexpr ModelFormat format{

@@ -18,7 +18,7 @@ namespace lapwing::detail::convert_and_benchmark {
 
 /// A binary predict net whose operators all have that engine. Of a field that is given twice, the last counts.
 inline std::string with_engine(std::span<const std::byte> file, const char* engine) {
-  const caffe2::MessageFile net{file, caffe2::text_form::net};
+  const MessageFile net{file, caffe2::text_form::net};
   std::string changed;
   protozero::pbf_writer writer{changed};
   for (ProtoReader field{net.bytes()}; field.next();) {
