@@ -87,7 +87,7 @@ struct FilterShape {
 /// The order in which a kernel reads weights. Kernels of one format share packed bytes.
 struct PackFormat {
   std::uint8_t kind = 0;  ///< Of one of the formats in product/formats.hpp.
-  /// The last panel is as wide as the others. Any tile whose width divides a panel can then read them all.
+  /// The last panel is as wide as the others. Tiles of other widths can then read them all.
   bool pads_panels = false;
   Index panel = 1;  ///< Columns whose weights are interleaved.
   Index group = 1;  ///< Input elements in one 32-bit word.

@@ -213,10 +213,17 @@ inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish
     return convolve_in_bands(job, whole, FloatStager{}, finish, passes);
 
   const Convolve<float> inner = part_of(job, rows, pixels);
-  for (Index y = rows.begin; y < rows.end; y += whole.output_rows) {
-    Grid<const Byte> source = grid_of(job.input, y * window.stride.height - placement.top);
+  // Each band fetches all the weights. Where those are many, it is cheaper to let a band outgrow the second cache.
+  const Index row_bytes = whole.width * whole.pixel_bytes * window.stride.height;
+  const Index height = larger(whole.output_rows, passes.has_several_blocks() ? (2 << 20) / row_bytes : 0);
+  const Index bands = ceil_div(rows.size(), height);
+  const Index granule = pixels.size() == 1 ? layout.target.products[layout.kernels.main].rows : 1;
+  for (Index band = 0; band < bands; ++band) {
+    const Range own = share_of(rows.size(), band, bands, granule);
+    if (own.empty()) continue;
+    Grid<const Byte> source = grid_of(job.input, (rows.begin + own.begin) * window.stride.height - placement.top);
     source.data -= inner.placement.left * source.pixel_stride;
-    multiply_rows(inner, {y, smaller(rows.end, y + whole.output_rows)}, source, finish, passes);
+    multiply_rows(inner, {rows.begin + own.begin, rows.begin + own.end}, source, finish, passes);
   }
   for (const Range edge : {Range{job.rows.begin, rows.begin}, Range{rows.end, job.rows.end}}) {
     convolve_in_bands(part_of(job, edge, all), whole, FloatStager{}, finish, passes);

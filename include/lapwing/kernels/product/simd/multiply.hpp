@@ -18,7 +18,7 @@ concept StoresSums = std::same_as<F, SumFinish<typename F::Sums>>;
 template <class F>
 concept Finish = StoresSums<F> || std::same_as<F, FloatFinish> || std::same_as<F, ByteFinish>;
 
-/// From one tile's weights to the next one's. A tile is as wide as its panel, or part of a padded one.
+/// From one tile's weights to the next one's. A tile is as wide as its panel, or is part of a padded one, or spans two.
 class PanelWalk {
  public:
   [[gnu::always_inline]] PanelWalk(const FilterLayout& layout, Index tile_columns)
@@ -28,7 +28,8 @@ class PanelWalk {
     within_panel_ = layout.pads_panels ? panel - 1 : 0;
     step_bytes_ = panel * word_bytes_;
     to_neighbour_ = tile_columns * word_bytes_;
-    to_next_panel_ = panel * layout.column_bytes - step_bytes_ + to_neighbour_;
+    const Index span = larger(panel, tile_columns);
+    to_next_panel_ = span * layout.column_bytes - (span - tile_columns) * word_bytes_;
   }
 
   Index offset_of(Index column) const {
@@ -131,7 +132,7 @@ class Passes {
   Passes(const FilterLayout& layout, const PanelKernel<F>* kernels)
       : layout_(layout), kernels_(kernels), main_end_(main_columns(layout)), block_(layout.weight_columns) {
     // Every tile of pixels passes over a block of weights, which should therefore stay in the second cache.
-    constexpr Index budget = 192 << 10;
+    constexpr Index budget = 96 << 10;
     if (block_ * layout.column_bytes > budget)
       block_ = larger<Index>(1, budget / (layout.panel * layout.column_bytes)) * layout.panel;
   }
@@ -141,18 +142,21 @@ class Passes {
     return {layout, panel_kernels<F, Compiled>.entries};
   }
 
+  /// Otherwise all the weights stay in the cache from one product to the next.
+  bool has_several_blocks() const { return block_ < layout_.weight_columns; }
+
   void operator()(const Product& product, const F& finish) const {
     if constexpr (std::same_as<F, FloatFinish>) {
       if (product.segments * product.run_bytes > 4 * longest_whole_product) return run_in_pieces(product, finish);
     }
     const Index leftover = layout_.pads_panels ? leftover_rows(layout_, {product.height, product.width}) : 0;
     const std::uint8_t short_kernel = layout_.kernels.leftover[leftover];
+    if (short_kernel != layout_.kernels.main && leftover == product.width * product.height)
+      return kernels_[short_kernel](product, finish, product.columns);
     for (Index column = product.columns.begin; column < product.columns.end; column += block_) {
       const Range block{column, smaller(product.columns.end, column + block_)};
       if (short_kernel == layout_.kernels.main) {
         run_block(product, finish, block);
-      } else if (leftover == product.width * product.height) {
-        kernels_[short_kernel](product, finish, block);
       } else {
         run_in_two_heights(product, finish, block, leftover);
       }

@@ -9,8 +9,14 @@
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
 
-/// The width of the panels that tiles of all heights share.
+/// The width of a short tile, which needs so many sums to hide the latency of each.
 inline constexpr Index padded_vectors = 4;
+
+/// The width of the panels that tiles of all heights share. With few registers, a tall tile of floats would use only
+/// every other cache line of a panel of four vectors. So a short tile spans two panels there, which also suits memory:
+/// it serves two streams more quickly than one.
+template <Vector V>
+inline constexpr Index shared_vectors = std::same_as<V, Floats>&& vector_unit.registers < 32 ? 2 : padded_vectors;
 
 /// Whether a panel's last vector costs only half, if its columns leave it half empty.
 inline constexpr bool has_half_vectors = is_avx512;
@@ -33,6 +39,31 @@ template <Vector V, bool Widens>
   }
 }
 
+/// Finds a tile's vectors among the weights for one word of the depth.
+template <Vector V, bool Widens, Index Vectors>
+class TileWeights {
+ public:
+  template <Index Rows>
+  [[gnu::always_inline]] explicit TileWeights(const TileOperands<Rows>& at)
+      : word_(at.weights),
+        step_(Vectors == padded_vectors ? panel * each : at.step_bytes),
+        // Where no panel follows, the same one is read twice, and those sums are not stored.
+        to_next_panel_(at.columns.size() > panel * lanes ? panel * lanes * at.product.layout->column_bytes : 0) {}
+
+  [[gnu::always_inline]] V operator[](Index vector) const {
+    return load_weights<V, Widens>(word_ + vector / panel * to_next_panel_ + vector % panel * each);
+  }
+  [[gnu::always_inline]] void advance() { word_ += step_; }
+
+ private:
+  static constexpr Index each = Widens ? vector_bytes / 2 : vector_bytes;
+  static constexpr Index panel = Vectors == padded_vectors ? shared_vectors<V> : Vectors;
+
+  const Byte* word_;
+  Index step_;
+  Index to_next_panel_;
+};
+
 [[gnu::always_inline]] inline Floats add_word_products(Floats word, Floats weights, Floats sum) {
   return multiply_add(word, weights, sum);
 }
@@ -41,18 +72,15 @@ template <Vector V, bool Widens>
 /// only half of the last vector is computed.
 template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
 [[gnu::always_inline]] inline void sum_tile(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
-  constexpr Index step = Widens ? vector_bytes / 2 : vector_bytes;
   const Product& product = at.product;
-  const Index panel_step = Vectors == padded_vectors ? Vectors * step : at.step_bytes;
-  const Byte* weights = at.weights;
+  TileWeights<V, Widens, Vectors> weights{at};
   for_each_segment(
       product, at.window, [&](const Byte* run) __attribute__((always_inline)) {
         const Byte* end = run + product.run_bytes;
         do {
           V loaded[Vectors];
 #pragma GCC unroll 4
-          for (Index vector = 0; vector < Vectors; ++vector)
-            loaded[vector] = load_weights<V, Widens>(weights + vector * step);
+          for (Index vector = 0; vector < Vectors; ++vector) loaded[vector] = weights[vector];
 #pragma GCC unroll 8
           for (Index row = 0; row < Rows; ++row) {
             const V word = repeat_word < V, EndsInHalf && Vectors == 1 > (run + at.offsets[row]);
@@ -68,7 +96,7 @@ template <bool Widens, bool EndsInHalf, Vector V, Index Rows, Index Vectors>
             }
           }
           if constexpr (std::same_as<V, Floats> && Rows > 1 && Vectors > 1) at.ahead.advance();
-          weights += panel_step;
+          weights.advance();
           run += 4;
           keep_in_register(run);
         } while (run != end);
@@ -171,7 +199,7 @@ struct TallKernel : DirectKernel<PanelTile<V, tallest_tile<V>(Vectors), Vectors>
 template <Vector V>
 inline constexpr PackFormat padded_format{.kind = PanelFormat::kind,
                                           .pads_panels = true,
-                                          .panel = padded_vectors* lanes,
+                                          .panel = shared_vectors<V>* lanes,
                                           .group = group_in<V>,
                                           .weight_bytes = std::same_as<V, Floats> ? 4 : 1};
 

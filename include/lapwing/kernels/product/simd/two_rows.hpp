@@ -11,8 +11,7 @@ template <Vector V>
 struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
   /// Both input words stay in registers, and the weights pass through one.
   [[gnu::always_inline]] static void sum(const TileOperands<2>& at, V (&sums)[2][padded_vectors]) {
-    constexpr bool widens = group_in<V> == 2;
-    const Byte* weights = at.weights;
+    TileWeights<V, group_in<V> == 2, padded_vectors> weights{at};
     for_each_segment(
         at.product, at.window, [&](const Byte* run) __attribute__((always_inline)) {
           for (const Byte* end = run + at.product.run_bytes; run != end; run += 4) {
@@ -20,11 +19,11 @@ struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
             const V second = repeat_word<V, false>(run + at.offsets[1]);
 #pragma GCC unroll 4
             for (Index vector = 0; vector < padded_vectors; ++vector) {
-              const V loaded = load_weights<V, widens>(weights);
+              const V loaded = weights[vector];
               sums[0][vector] = add_word_products(first, loaded, sums[0][vector]);
               sums[1][vector] = add_word_products(second, loaded, sums[1][vector]);
-              weights += widens ? vector_bytes / 2 : vector_bytes;
             }
+            weights.advance();
           }
         });
   }
