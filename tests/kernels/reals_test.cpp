@@ -38,6 +38,8 @@ double expected_of(Function function, double x) {
     case Function::rsqrt: return std::pow(x, -0.5);
     case Function::exp: return std::exp(x);
     case Function::log: return std::log(x);
+    case Function::sin: return std::sin(x);
+    case Function::cos: return std::cos(x);
     case Function::erf: return std::erf(x);
     case Function::gelu: return x * (1 + std::erf(x / std::sqrt(2.0))) / 2;
     case Function::gelu_tanh: return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
@@ -51,7 +53,7 @@ double expected_of(Function function, double x) {
 TEST_CASE("functions of floats") {
   for_each_case([](const Dispatch& kernels, test::Random& random, Index length) {
     using enum Function;
-    for (const Function function : {absolute, sqrt, rsqrt, exp, log, erf, gelu, gelu_tanh, swish, elu}) {
+    for (const Function function : {absolute, sqrt, rsqrt, exp, log, sin, cos, erf, gelu, gelu_tanh, swish, elu}) {
       std::vector<float> input = reals(random, length, 12);
       if (function == Function::sqrt || function == Function::rsqrt || function == Function::log) {
         for (float& value : input) value = std::exp(value);
@@ -79,6 +81,25 @@ TEST_CASE("the logarithm is within a few last places, from subnormals to infinit
     std::vector<float> output(input.size());
     kernels.run(MapReals{{input.data(), output.data(), 1, std::ssize(input), 0, 0}, Function::log});
     CHECK_MESSAGE(std::ranges::equal(output, input, is_logarithm), std::string{kernels.isa()});
+  }
+}
+
+TEST_CASE("sines and cosines are within a few last places, near their zeros and at any angle") {
+  std::vector<float> input = {0.0F, -0.0F, INFINITY, -INFINITY, NAN};
+  for (int exponent = -140; exponent < 128; ++exponent) input.push_back(std::ldexp(-1.37F, exponent));
+  for (int quarters = 1; quarters < 20000; quarters += 7) input.push_back(static_cast<float>(quarters * M_PI / 2));
+  for (const Dispatch& kernels : test::all_kernels()) {
+    for (const Function function : {Function::sin, Function::cos}) {
+      std::vector<float> output(input.size());
+      kernels.run(MapReals{{input.data(), output.data(), 1, std::ssize(input), 0, 0}, function});
+      const auto is_right = [&](float y, double x) {
+        const double expected = expected_of(function, x);
+        if (std::isnan(expected)) return std::isnan(y);
+        return std::signbit(y) == std::signbit(expected) &&
+               std::fabs(y - expected) <= 3e-7 * std::fabs(expected) + 2e-13;
+      };
+      CHECK_MESSAGE(std::ranges::equal(output, input, is_right), std::string{kernels.isa()}, " ", name_of(function));
+    }
   }
 }
 

@@ -166,8 +166,8 @@ LAPWING_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
     case floor: return {.name = "floor", .jumps = true};
     case ceil: return {.name = "ceil", .jumps = true};
     case nearest: return {.name = "round", .jumps = true};
-    case sin: return {"sin"};
-    case cos: return {"cos"};
+    case sin: return {"sin", map_reals};
+    case cos: return {"cos", map_reals};
     case tan: return {"tan"};
     case asin: return {"asin"};
     case acos: return {"acos"};

@@ -27,8 +27,6 @@ inline double function_of(Function function, double x, double slope = 0) {
     case Function::floor: return std::floor(x);
     case Function::ceil: return std::ceil(x);
     case Function::nearest: return std::nearbyint(x);
-    case Function::sin: return std::sin(x);
-    case Function::cos: return std::cos(x);
     case Function::tan: return std::tan(x);
     case Function::asin: return std::asin(x);
     case Function::acos: return std::acos(x);

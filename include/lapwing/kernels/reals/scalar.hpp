@@ -20,6 +20,8 @@ T evaluate(Function function, T x) {
     case rsqrt: return 1 / std::sqrt(x);
     case exp: return std::exp(x);
     case log: return std::log(x);
+    case sin: return std::sin(x);
+    case cos: return std::cos(x);
     case erf: return std::erf(x);
     case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
     case gelu_tanh:

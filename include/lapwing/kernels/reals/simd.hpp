@@ -75,6 +75,36 @@ inline namespace LAPWING_ISA {
   return xsimd::select(x > zero, of_positive, xsimd::select(x == zero, -infinity, Floats(__builtin_nanf(""))));
 }
 
+/// The sine of `x + quarters * pi / 2`, for 0 or 1 `quarters`.
+[[gnu::always_inline]] inline Floats sine_of(Floats x, float quarters) {
+  // Adding this rounds to a whole number, and leaves it in the low bits.
+  const Floats rounder(0x1.8p23F);
+  const Floats rounded = unfused(multiply_add(x, Floats(0.318309886F), Floats(quarters / 2)) + rounder);
+  const Floats half_turns = rounded - rounder - Floats(quarters / 2);
+  // Pi in four parts, of which the first three are short enough for exact products.
+  Floats rest = x;
+#pragma GCC unroll 4
+  for (const float part : {0x1.92p1F, 0x1.fbp-11F, 0x1.51p-21F, 0x1.0b4612p-33F})
+    rest = multiply_add(half_turns, Floats(-part), rest);
+  Floats series(1.0F / 6227020800.0F);
+#pragma GCC unroll 6
+  for (const float coefficient : {-1.0F / 39916800, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1.0F})
+    series = multiply_add(series, rest * rest, Floats(coefficient));
+  const Floats sine = (rest * series) ^ as_floats(as_ints(rounded) << 31);
+
+  constexpr float farthest = 0x1p14F;
+  if (!xsimd::any((xsimd::abs)(x) > Floats(farthest))) return sine;
+  float angles[lanes];
+  float sines[lanes];
+  store_all(angles, x);
+  store_all(sines, sine);
+  for (Index lane = 0; lane < lanes; ++lane) {
+    if (__builtin_fabsf(angles[lane]) > farthest)
+      sines[lane] = quarters == 0 ? __builtin_sinf(angles[lane]) : __builtin_cosf(angles[lane]);
+  }
+  return load_all(sines);
+}
+
 /// Flattened, so that no function of xsimd is left for two instruction sets to share.
 [[gnu::flatten]] inline void map_reals(const MapReals& job) {
   const auto map = [&](const auto& function) { transform(job.runs, Clamp{}, function); };
@@ -85,6 +115,9 @@ inline namespace LAPWING_ISA {
     case Function::rsqrt: return map([&](Floats x) { return quotient(one, square_root(x)); });
     case Function::exp: return map([](Floats x) { return exp_of(x); });
     case Function::log: return map([](Floats x) { return log_of(x); });
+    case Function::sin:
+    case Function::cos:
+      return map([quarters = job.function == Function::cos ? 1.0F : 0.0F](Floats x) { return sine_of(x, quarters); });
     case Function::erf: return map([](Floats x) { return erf_of(x); });
     case Function::gelu: return map([](Floats x) { return gelu_of(x); });
     case Function::gelu_tanh:
@@ -224,8 +257,9 @@ inline void scale_sums(const ScaleSums job) {
         };
         const Ints sums =
             as_ints(words(job.sums)) - wrapping_product(Ints(job.zero_point), as_ints(words(job.weight_sums)));
+        // A model rounds this product too, and the next quantisation would magnify the difference.
         const Floats reals =
-            multiply_add(to_floats(sums), Floats(job.scale) * words(job.weight_scales), words(job.bias));
+            unfused(to_floats(sums) * (Floats(job.scale) * words(job.weight_scales))) + words(job.bias);
         store_some(job.output + at, at_most(at_least(reals, Floats(job.clamp.low)), Floats(job.clamp.high)), count);
       });
 }
