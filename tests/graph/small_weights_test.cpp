@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "kernels/block_matrices.hpp"
+#include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/block_product.hpp"
 #include "lapwing/ops/convolution.hpp"
+#include "lapwing/ops/strided.hpp"
 #include "lapwing/ops/unary.hpp"
 #include "lapwing/ops/wide.hpp"
 #include "support/allocations.hpp"
@@ -44,8 +46,8 @@ class Model {
     return constant({stored.type, {stored.rows, stored.length}}, stored.bytes.data());
   }
 
-  ValueId add(const Operation& operation, const std::vector<ValueId>& inputs) {
-    const ValueId output = graph().add({.name = name(), .is_typed = false});
+  ValueId add(const Operation& operation, const std::vector<ValueId>& inputs, bool gives_floats = false) {
+    const ValueId output = graph().add({.name = name(), .is_typed = gives_floats});
     graph().nodes.push_back({name(), operation, inputs, {output}});
     graph().outputs = {output};
     return output;
@@ -193,6 +195,57 @@ TEST_CASE("a fully connected layer keeps weights of 16 bits in their own width")
     Session session = model.session();
     CHECK(session.memory().packed_bytes == 2 * 64 * 24);
     CHECK(error_of(session, matrix.values, 64) < 1e-5);
+  }
+}
+
+TEST_CASE("a bias that is added afterwards leaves weights of 16 bits in their own width") {
+  Random random{9};
+  const SmallMatrix matrix = real_matrix(random, 64, 24, ElementType::float16);
+  Model model;
+  const ValueId product = model.add(ops::FullyConnected{.transposed = matrix.encoding.transposed},
+                                    {model.input({ElementType::float32, {3, 24}}), model.weights(matrix)});
+  const std::vector<float> zeros(64);
+  model.add(ops::Binary{}, {product, model.constant({ElementType::float32, {64}}, zeros.data())});
+  Session session = model.session();
+  CHECK(operators_of(session) == "block_product");
+  CHECK(error_of(session, matrix.values, 64) < 1e-5);
+}
+
+TEST_CASE("a product reads a large matrix as it is stored, however the model transposes and dequantises it") {
+  constexpr Index columns = 1024;
+  constexpr Index depth = 64;
+  Random random{4};
+  const StoredTensor levels = random_tensor(random, ElementType::uint8, columns, depth);
+  for (const Index scale_count : {Index{0}, Index{1}, columns, depth}) {
+    INFO(scale_count, " scales");
+    std::vector<float> scales;
+    std::vector<std::int32_t> zero_points;
+    for (Index at = 0; at < larger<Index>(1, scale_count); ++at) {
+      scales.push_back(0.001F * static_cast<float>(random.between(1, 5)));
+      zero_points.push_back(static_cast<std::int32_t>(random.between(100, 150)));
+    }
+    std::vector<float> values;
+    for (Index at = 0; at < columns * depth; ++at) {
+      const std::size_t own = to_size(scale_count == columns ? at / depth : at) % scales.size();
+      values.push_back(scales[own] *
+                       static_cast<float>(static_cast<int>(levels.bytes[to_size(at)]) - zero_points[own]));
+    }
+
+    Model model;
+    const ValueId x = model.input({ElementType::float32, {3, depth}});
+    const TensorSpec bytes{ElementType::uint8, {columns, depth}, {scales, zero_points, scale_count == depth ? 1 : 0}};
+    ValueId weights = scale_count == 0 ? model.constant({ElementType::float32, {columns, depth}}, values.data())
+                                       : model.constant(bytes, levels.bytes.data());
+    if (scale_count > 1) weights = model.add(compose::fusible_conversion, {weights}, true);
+    weights = model.add(ops::Transpose{{1, 0}}, {weights});
+    if (scale_count == 1) weights = model.add(compose::fusible_conversion, {weights}, true);
+    model.add(ops::FullyConnected{.transposed = true}, {x, weights});
+
+    Session session = model.session();
+    CHECK(error_of(session, values, columns) < 1e-4);
+    // Scales along the depth fit no kernel.
+    const Index weight_bytes = scale_count == 0 || scale_count == depth ? 4 : 1;
+    CHECK(session.memory().packed_bytes / (columns * depth) == weight_bytes);
   }
 }
 

@@ -31,6 +31,9 @@ inline bool is_fusible_conversion(const Node& node) {
   return convert != nullptr && convert->is_fusible;
 }
 
+/// From so many weights on, a copy or a wider type costs more than a product that reads them as they are stored.
+inline constexpr Index least_large_matrix = 1 << 16;
+
 class Inference final : public Assembler {
  public:
   /// Requires sorted nodes. The graph's list is built afresh from them.
@@ -45,6 +48,7 @@ class Inference final : public Assembler {
     Diagnostics problems;
     for (Node& node : std::exchange(graph_.nodes, {})) {
       const bool doubt = reads(node, &State::doubtful);
+      stated_input_ = node.inputs.empty() ? no_value : node.inputs[0];
       try {
         Diagnostics blockers;
         check_callees(node, blockers);
@@ -80,6 +84,7 @@ class Inference final : public Assembler {
   void fold_constants() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
       const Index first = std::ssize(graph_.nodes);
+      stated_input_ = node.inputs.empty() ? no_value : node.inputs[0];
       if (is_foldable(node) && guarded([&] { add_node(node, true); })) continue;
       take_back(first);
       graph_.nodes.push_back(std::move(node));
@@ -132,7 +137,7 @@ class Inference final : public Assembler {
   struct State {
     bool deferred = false;    ///< Only a run can tell its shape.
     bool doubtful = false;    ///< It depends on a node that failed, so its shape may be wrong.
-    bool folds_late = false;  ///< It depends only on constants, through weights that are not dequantised yet.
+    bool folds_late = false;  ///< It depends only on constants, through weights that are left as stored for now.
   };
 
   void take_back(Index first_node) { graph_.nodes.resize(to_size(first_node)); }
@@ -151,9 +156,16 @@ class Inference final : public Assembler {
     return is_missing ? "this operator is unsupported; a program can supply it as a CustomOperator" : nullptr;
   }
 
-  /// Weights are not dequantised yet if an integer operator, or a product of blocks, may come to take them.
+  /// A tied embedding is stored so. Composites transpose their other inputs, and count on getting constants.
+  bool transposes_large_matrix(const Node& node) const {
+    if (!is_one_of<ops::Transpose>(node) || node.inputs[0] != stated_input_) return false;
+    const Shape& shape = graph_.value(stated_input_).spec.shape;
+    return shape.rank() == 2 && shape.count() >= least_large_matrix;
+  }
+
+  /// Weights are not dequantised or transposed yet if a product may come to take them as they are stored.
   bool is_foldable(const Node& node) const {
-    if (is_one_of<ops::BlockGather>(node)) return false;
+    if (is_one_of<ops::BlockGather>(node) || transposes_large_matrix(node)) return false;
     if (is_fusible_conversion(node)) {
       const TensorSpec& input = graph_.value(node.inputs[0]).spec;
       if (is_integer(input.type) && input.shape.count() > 1) return false;
@@ -254,6 +266,7 @@ class Inference final : public Assembler {
   Budget& budget_;
   std::vector<State> states_;
   std::set<Index> checked_callees_;
+  ValueId stated_input_ = no_value;  ///< The first input of the model's node that is being looked at.
   bool has_deferred_ = false;
   Index visited_ = 0;
   Index depth_ = 0;

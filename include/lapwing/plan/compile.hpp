@@ -15,6 +15,7 @@
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/graph/passes/recurrent_inputs.hpp"
 #include "lapwing/graph/passes/small_weights.hpp"
+#include "lapwing/graph/passes/stored_weights.hpp"
 #include "lapwing/plan/late_regions.hpp"
 
 namespace lapwing::detail {
@@ -96,6 +97,7 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   if (!options.spares_memory) hoist_recurrent_inputs(graph, model, budget);
   find_block_readers(graph, model, budget);
   find_integer_operators(graph, model, budget, options.has_sums);
+  StoredWeights::find(graph, model, budget, options.keeps_halves && model.keeps_weights_narrow);
   fold_late_constants(graph, model.rounding, budget);
   if (options.fuse) optimize(graph, model, budget);
   keep_weights_small(graph, model, budget, options.keeps_halves);

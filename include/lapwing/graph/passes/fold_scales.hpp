@@ -84,7 +84,9 @@ class ScaleFolding {
     layer.inputs.resize(larger(layer.inputs.size(), to_size(factors_input + 1)), no_value);
     budget_.charge(2 * std::ssize(bias) * bytes_of<float>);
     layer.inputs[bias_input] = add_vector(graph_, layer.name + "/bias", bias);
-    layer.inputs[factors_input] = add_vector(graph_, layer.name + "/factors", factors);
+    // A layer with factors cannot keep weights of 16 bits as they are.
+    const bool has_factors = std::ranges::count(factors, 1.0F) != std::ssize(factors);
+    layer.inputs[factors_input] = has_factors ? add_vector(graph_, layer.name + "/factors", factors) : no_value;
     return true;
   }
 

@@ -24,21 +24,29 @@ inline Index depth_of(const Subgraph& graph, const Node& layer) {
       .spec.shape[1 - layer.operation.as<ops::FullyConnected>()->output_axis()];
 }
 
-/// Such a layer as a block product. Its weights are floats, or else levels with a scale for each output.
-inline ValueId as_block_product(Builder& b, const Node& node) {
-  const ops::FullyConnected& layer = *node.operation.as<ops::FullyConnected>();
+/// Only the fully connected layer takes longer sums in pieces.
+inline constexpr Index deepest_block_product = 16384;
+
+/// Such a layer as a block product. Its `weights` are floats, or else have `levels` with one scale or one for each
+/// output.
+inline ValueId as_block_product(Builder& b, const Node& node, const ops::FullyConnected& layer, ValueId weights,
+                                const TensorQuantization& levels) {
   ops::BlockProduct product{.encoding = {.transposed = layer.transposed}, .clamp = layer.clamp};
-  const Index depth = b.shape(b.input(weights_input))[1 - layer.output_axis()];
+  const Index depth = b.shape(weights)[1 - layer.output_axis()];
   Values inputs(ops::BlockProduct::bias_input + 1, no_value);
   inputs[0] = layer.keep_axes ? b.input() : compose::reshape(b, b.input(), {b.dims(node.outputs[0])[0], depth});
-  inputs[block_input::weights] = b.input(weights_input);
+  inputs[block_input::weights] = weights;
   inputs[ops::BlockProduct::bias_input] = b.optional(bias_input);
-  if (const TensorQuantization levels = b.quantization(b.input(weights_input)); !levels.empty()) {
-    const auto scales = static_cast<Index>(levels.scales.size());
+  if (levels.empty()) return b.add(product, inputs);
+
+  const Index count = std::ssize(levels.scales);
+  inputs[block_input::scales] = b.constant(
+      {ElementType::float32, {count}}, [&](std::byte* to) { std::copy_n(levels.scales.data(), count, as<float>(to)); });
+  if (std::ranges::count(levels.zero_points, levels.zero_points[0]) == count) {
     product.encoding.zero_point = levels.zero_points[0];
-    inputs[block_input::scales] = b.constant({ElementType::float32, {scales}}, [&](std::byte* to) {
-      std::copy_n(levels.scales.data(), scales, as<float>(to));
-    });
+  } else {
+    const compose::Integers zero_points(levels.zero_points.begin(), levels.zero_points.end());
+    inputs[block_input::zero_points] = b.constant(b.type(weights), {count}, zero_points);
   }
   return b.add(product, inputs);
 }
@@ -48,8 +56,7 @@ inline void keep_weights_small(Subgraph& graph, const ModelContext& model, Budge
   const bool keeps_floats = model.arithmetic == FloatArithmetic::f32;
   const auto is_wanted = [&](const Node& node) {
     const ElementType type = dense_weight_type(graph, node);
-    // Only the fully connected layer takes longer sums in pieces.
-    const auto is_shallow = [&] { return depth_of(graph, node) <= 16384; };
+    const auto is_shallow = [&] { return depth_of(graph, node) <= deepest_block_product; };
     return (keeps_halves && is_short_real(type) && is_shallow()) || (keeps_floats && is_integer(type));
   };
   bool has_any = false;
@@ -63,7 +70,9 @@ inline void keep_weights_small(Subgraph& graph, const ModelContext& model, Budge
   }
   if (!has_any) return;
   Rewriter{graph, model, budget}.run([&](const Rewriter& /*graph*/, Builder& b, const Node& node) {
-    return is_wanted(node) ? as_block_product(b, node) : no_value;
+    if (!is_wanted(node)) return no_value;
+    const ValueId weights = b.input(weights_input);
+    return as_block_product(b, node, *node.operation.as<ops::FullyConnected>(), weights, b.quantization(weights));
   });
 }
 
