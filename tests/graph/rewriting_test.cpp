@@ -103,8 +103,21 @@ TEST_CASE("x times a gate becomes its activation") {
   CHECK(!has(steps_of([](const Term& x) { return x * (x * 1.702).map(logistic); }), "swish"));
   CHECK(!has(steps_of([](const Term& x) { return (x + 1) * x.map(logistic); }), "swish"));
   CHECK(!has(steps_of([](const Term& x) { return x * ((x * 0.7).map(erf) + 1) * 0.5; }), "gelu"));
+  CHECK(!has(steps_of([](const Term& x) { return x * ((x / 1.4140625).map(erf) + 1) * 0.5; }), "gelu"));
   CHECK(!has(steps_of([](const Term& x) { return x * (x * 0.2 + 0.5).within(0, 1); }), "swish"));
   CHECK(!has(steps_of([](const Term& x) { return x * (x + 3).within(0, 5) / 6; }), "swish"));
+}
+
+TEST_CASE("a model that computes in float16 may have rounded an activation's constants") {
+  const Recipe recipe = [](const Term& x) {
+    const ValueId halves = x.b.add(ops::Cast{.is_implied = true}, {(x * x).id}, ElementType::float16);
+    const Term rounded{x.b, cast(x.b, halves, ElementType::float32)};
+    return rounded * ((rounded / 1.4140625).map(Function::erf) + 1) * 0.5;
+  };
+  Session fused = session_of({3, 5}, recipe, {}, true);
+  Session plain = session_of({3, 5}, recipe, {}, false);
+  CHECK(has(fused.steps().back().op, "gelu"));
+  CHECK(test::distance(test::run(fused)[0], test::run(plain)[0]) < 1e-3F);
 }
 
 TEST_CASE("a normalisation becomes one step, with its scale and its shift") {

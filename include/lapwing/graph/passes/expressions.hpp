@@ -21,7 +21,10 @@ class Expressions {
   };
 
   /// Files round their constants.
-  static bool is_near(double stated, double exact) { return std::fabs(stated - exact) <= 2e-5 * std::fabs(exact); }
+  static constexpr double single_precision = 2e-5;
+  static bool is_near(double stated, double exact, double precision = single_precision) {
+    return std::fabs(stated - exact) <= precision * std::fabs(exact);
+  }
 
   /// A constant of one element.
   std::optional<double> number(ValueId id) const {

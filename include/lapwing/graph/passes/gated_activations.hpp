@@ -13,11 +13,9 @@ namespace lapwing::detail {
 
 class GatedActivations : Expressions {
  public:
-  using Expressions::Expressions;
-
-  /// A rule for `Rewriter`.
-  static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node) {
-    const GatedActivations reader{graph, b};
+  /// A rule for `Rewriter`. A graph that `computes_in_halves` has rounded its constants to those.
+  static ValueId fuse(const Rewriter& graph, Builder& b, const Node& node, bool computes_in_halves) {
+    const GatedActivations reader{graph, b, computes_in_halves ? 0x1p-10 : single_precision};
     const ValueId output = node.outputs[0];
     if (!reader.is(Arithmetic::multiply, output) && !reader.is(Arithmetic::divide, output)) return no_value;
     std::vector<Line> factors;
@@ -36,6 +34,14 @@ class GatedActivations : Expressions {
  private:
   /// From the constant term up.
   using Cubic = std::array<double, 4>;
+
+  GatedActivations(const Rewriter& graph, const Builder& b, double precision)
+      : Expressions(graph, b), precision_(precision) {}
+
+  bool matches(double stated, double exact) const { return is_near(stated, exact, precision_); }
+  bool matches(const Cubic& stated, const Cubic& exact) const {
+    return std::ranges::equal(stated, exact, [&](double a, double b) { return matches(a, b); });
+  }
 
   /// Returns the product of the numbers among them.
   double collect_factors(ValueId id, std::vector<Line>& factors, Index depth) const {
@@ -88,9 +94,9 @@ class GatedActivations : Expressions {
   /// Nothing unless x times this gate is an activation that has a kernel.
   Operation activation_of(ValueId x, const Line& gate) const {
     const auto has_form = [&](Function function, double factor, double term, const Cubic& argument) {
-      if (!is(function, gate.value) || !is_near(gate.factor, factor) || !is_near(gate.term, term)) return false;
+      if (!is(function, gate.value) || !matches(gate.factor, factor) || !matches(gate.term, term)) return false;
       const std::optional<Cubic> found = cubic_of(graph().operand(gate.value), x);
-      return found && std::ranges::equal(*found, argument, is_near);
+      return found && matches(*found, argument);
     };
     constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     if (has_form(Function::logistic, 1, 0, {0, 1})) return ops::Unary{{Function::swish}};
@@ -106,9 +112,11 @@ class GatedActivations : Expressions {
     const Clamp limits = binary != nullptr ? binary->clamp : activate->activation.clamp;
     const auto line = binary != nullptr ? cubic_of(gate.value, x, 0, true) : cubic_of(graph().operand(gate.value), x);
     const auto top = static_cast<double>(limits.high);
-    return line && limits.low == 0 && gate.term == 0 && is_near(gate.factor * top, 1) &&
-           std::ranges::equal(*line, Cubic{top / 2, top / 6}, is_near);
+    return line && limits.low == 0 && gate.term == 0 && matches(gate.factor * top, 1) &&
+           matches(*line, Cubic{top / 2, top / 6});
   }
+
+  double precision_;
 };
 
 }  // namespace lapwing::detail

@@ -8,8 +8,9 @@
 
 namespace lapwing::detail {
 
-/// Skips each rounding that the model did not ask for, where the result is only widened again.
-inline void skip_implied_casts(Subgraph& graph) {
+/// Skips each rounding that the model did not ask for, where the result is only widened again. Returns whether there
+/// was any.
+inline bool skip_implied_casts(Subgraph& graph) {
   // For a rounded value, and for its widened copy, the value before the rounding.
   std::map<ValueId, ValueId> rounded;
   std::map<ValueId, ValueId> widened;
@@ -23,6 +24,7 @@ inline void skip_implied_casts(Subgraph& graph) {
       widened[node.outputs[0]] = rounded[input];
   }
   if (!widened.empty()) prune(graph);
+  return !widened.empty();
 }
 
 }  // namespace lapwing::detail
