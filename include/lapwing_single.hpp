@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_corelapwing_d8cf2eebhpp
-#define lapwing_d8cf2eeb_lapwing_corelapwing_d8cf2eebhpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_corelapwing_b513f555hpp
+#define lapwing_b513f555_lapwing_corelapwing_b513f555hpp
+namespace lapwing_b513f555 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_d8cf2eeb {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_core_arithmetic_hpp
-#define lapwing_d8cf2eeb_lapwing_core_arithmetic_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_arithmetic_hpp
+#define lapwing_b513f555_lapwing_core_arithmetic_hpp
+namespace lapwing_b513f555 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_element_hpp
-#define lapwing_d8cf2eeb_lapwing_core_element_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_element_hpp
+#define lapwing_b513f555_lapwing_core_element_hpp
+namespace lapwing_b513f555 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_short_float_hpp
-#define lapwing_d8cf2eeb_lapwing_core_short_float_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_short_float_hpp
+#define lapwing_b513f555_lapwing_core_short_float_hpp
+namespace lapwing_b513f555 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_byte_float_hpp
-#define lapwing_d8cf2eeb_lapwing_core_byte_float_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_byte_float_hpp
+#define lapwing_b513f555_lapwing_core_byte_float_hpp
+namespace lapwing_b513f555 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_image_hpp
-#define lapwing_d8cf2eeb_lapwing_core_image_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_image_hpp
+#define lapwing_b513f555_lapwing_core_image_hpp
+namespace lapwing_b513f555 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_core_isa_hpp
-#define lapwing_d8cf2eeb_lapwing_core_isa_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_isa_hpp
+#define lapwing_b513f555_lapwing_core_isa_hpp
+namespace lapwing_b513f555 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_d8cf2eeb {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_d8cf2eeb_ISA_LIST(SET) \
+#define lapwing_b513f555_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_d8cf2eeb {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_d8cf2eeb_ISA_LIST(SET) \
+#define lapwing_b513f555_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_d8cf2eeb_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_d8cf2eeb_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_b513f555_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_b513f555_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 512
+#define lapwing_b513f555_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_d8cf2eeb_ISA avx512vnni
+#define lapwing_b513f555_ISA avx512vnni
 #else
-#define lapwing_d8cf2eeb_ISA avx512
+#define lapwing_b513f555_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 256
-#define lapwing_d8cf2eeb_ISA avxvnni
+#define lapwing_b513f555_VECTOR_BITS 256
+#define lapwing_b513f555_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 256
-#define lapwing_d8cf2eeb_ISA avx2
+#define lapwing_b513f555_VECTOR_BITS 256
+#define lapwing_b513f555_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 128
-#define lapwing_d8cf2eeb_ISA sse4_1
+#define lapwing_b513f555_VECTOR_BITS 128
+#define lapwing_b513f555_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 128
-#define lapwing_d8cf2eeb_ISA sse2
+#define lapwing_b513f555_VECTOR_BITS 128
+#define lapwing_b513f555_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_d8cf2eeb_VECTOR_BITS 128
-#define lapwing_d8cf2eeb_ISA neon_dot
+#define lapwing_b513f555_VECTOR_BITS 128
+#define lapwing_b513f555_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_d8cf2eeb_VECTOR_BITS 128
-#define lapwing_d8cf2eeb_ISA neon
+#define lapwing_b513f555_VECTOR_BITS 128
+#define lapwing_b513f555_ISA neon
 #else
-#define lapwing_d8cf2eeb_ISA generic
+#define lapwing_b513f555_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_d8cf2eeb_ISA_TAG [[gnu::abi_tag(lapwing_d8cf2eeb_ISA_QUOTE(lapwing_d8cf2eeb_ISA))]]
-#define lapwing_d8cf2eeb_ISA_QUOTE(macro) lapwing_d8cf2eeb_ISA_QUOTE_WORD(macro)
-#define lapwing_d8cf2eeb_ISA_QUOTE_WORD(word) #word
+#define lapwing_b513f555_ISA_TAG [[gnu::abi_tag(lapwing_b513f555_ISA_QUOTE(lapwing_b513f555_ISA))]]
+#define lapwing_b513f555_ISA_QUOTE(macro) lapwing_b513f555_ISA_QUOTE_WORD(macro)
+#define lapwing_b513f555_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_result_hpp
-#define lapwing_d8cf2eeb_lapwing_core_result_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_result_hpp
+#define lapwing_b513f555_lapwing_core_result_hpp
+namespace lapwing_b513f555 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_d8cf2eeb_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_b513f555_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_d8cf2eeb_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_d8cf2eeb_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_b513f555_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_rounding_hpp
-#define lapwing_d8cf2eeb_lapwing_core_rounding_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_rounding_hpp
+#define lapwing_b513f555_lapwing_core_rounding_hpp
+namespace lapwing_b513f555 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_quantization_hpp
-#define lapwing_d8cf2eeb_lapwing_core_quantization_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_quantization_hpp
+#define lapwing_b513f555_lapwing_core_quantization_hpp
+namespace lapwing_b513f555 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_shape_hpp
-#define lapwing_d8cf2eeb_lapwing_core_shape_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_shape_hpp
+#define lapwing_b513f555_lapwing_core_shape_hpp
+namespace lapwing_b513f555 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_d8cf2eeb_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_d8cf2eeb_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_b513f555_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_b513f555_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_storage_hpp
-#define lapwing_d8cf2eeb_lapwing_core_storage_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_storage_hpp
+#define lapwing_b513f555_lapwing_core_storage_hpp
+namespace lapwing_b513f555 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_d8cf2eeb_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_b513f555_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_tensor_hpp
-#define lapwing_d8cf2eeb_lapwing_core_tensor_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_tensor_hpp
+#define lapwing_b513f555_lapwing_core_tensor_hpp
+namespace lapwing_b513f555 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_d8cf2eeb_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_d8cf2eeb_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_b513f555_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_b513f555_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_d8cf2eeb_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_b513f555_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_d8cf2eeb_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_d8cf2eeb_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_d8cf2eeb_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_d8cf2eeb_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_d8cf2eeb_ISA_TAG ~BasicTensor() = default;
+  lapwing_b513f555_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_b513f555_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_b513f555_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_b513f555_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_b513f555_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_d8cf2eeb_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_d8cf2eeb_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_d8cf2eeb_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_d8cf2eeb_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_b513f555_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_b513f555_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_b513f555_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_b513f555_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_d8cf2eeb_ISA_TAG T* begin() { return data(); }
-  lapwing_d8cf2eeb_ISA_TAG T* end() { return data() + size(); }
-  lapwing_d8cf2eeb_ISA_TAG const T* begin() const { return data(); }
-  lapwing_d8cf2eeb_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_d8cf2eeb_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_d8cf2eeb_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_b513f555_ISA_TAG T* begin() { return data(); }
+  lapwing_b513f555_ISA_TAG T* end() { return data() + size(); }
+  lapwing_b513f555_ISA_TAG const T* begin() const { return data(); }
+  lapwing_b513f555_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_b513f555_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_b513f555_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_core_word_hpp
-#define lapwing_d8cf2eeb_lapwing_core_word_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_core_word_hpp
+#define lapwing_b513f555_lapwing_core_word_hpp
+namespace lapwing_b513f555 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_firmware_bands_hpp
-#define lapwing_d8cf2eeb_lapwing_firmware_bands_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_firmware_bands_hpp
+#define lapwing_b513f555_lapwing_firmware_bands_hpp
+namespace lapwing_b513f555 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,9 +1479,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_firmware_digest_hpp
-#define lapwing_d8cf2eeb_lapwing_firmware_digest_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_firmware_digest_hpp
+#define lapwing_b513f555_lapwing_firmware_digest_hpp
+namespace lapwing_b513f555 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1551,9 +1551,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_attention_jobs_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_attention_jobs_hpp
+#define lapwing_b513f555_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_b513f555 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1644,9 +1644,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_b513f555_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_b513f555 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1756,9 +1756,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_functions_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_functions_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_functions_hpp
+#define lapwing_b513f555_lapwing_kernels_functions_hpp
+namespace lapwing_b513f555 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1848,7 +1848,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_d8cf2eeb_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_b513f555_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1897,7 +1897,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_d8cf2eeb_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_b513f555_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1922,8 +1922,8 @@ lapwing_d8cf2eeb_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
     case floor: return {.name = "floor", .jumps = true};
     case ceil: return {.name = "ceil", .jumps = true};
     case nearest: return {.name = "round", .jumps = true};
-    case sin: return {"sin"};
-    case cos: return {"cos"};
+    case sin: return {"sin", map_reals};
+    case cos: return {"cos", map_reals};
     case tan: return {"tan"};
     case asin: return {"asin"};
     case acos: return {"acos"};
@@ -1958,9 +1958,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_blocks_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_blocks_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_blocks_format_hpp
+#define lapwing_b513f555_lapwing_kernels_blocks_format_hpp
+namespace lapwing_b513f555 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2041,7 +2041,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2138,16 +2138,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_target_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_target_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_target_hpp
+#define lapwing_b513f555_lapwing_kernels_target_hpp
+namespace lapwing_b513f555 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2189,9 +2189,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_filter_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_filter_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_filter_hpp
+#define lapwing_b513f555_lapwing_kernels_filter_hpp
+namespace lapwing_b513f555 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2269,7 +2269,7 @@ struct FilterShape {
 /// The order in which a kernel reads weights. Kernels of one format share packed bytes.
 struct PackFormat {
   std::uint8_t kind = 0;  ///< Of one of the formats in product/formats.hpp.
-  /// The last panel is as wide as the others. Any tile whose width divides a panel can then read them all.
+  /// The last panel is as wide as the others. Tiles of other widths can then read them all.
   bool pads_panels = false;
   Index panel = 1;  ///< Columns whose weights are interleaved.
   Index group = 1;  ///< Input elements in one 32-bit word.
@@ -2395,7 +2395,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2421,16 +2421,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_real_jobs_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_real_jobs_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_real_jobs_hpp
+#define lapwing_b513f555_lapwing_kernels_real_jobs_hpp
+namespace lapwing_b513f555 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2541,9 +2541,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_jobs_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_jobs_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_jobs_hpp
+#define lapwing_b513f555_lapwing_kernels_jobs_hpp
+namespace lapwing_b513f555 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2725,9 +2725,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_backends_backend_hpp
-#define lapwing_d8cf2eeb_lapwing_backends_backend_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_backends_backend_hpp
+#define lapwing_b513f555_lapwing_backends_backend_hpp
+namespace lapwing_b513f555 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2845,9 +2845,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_json_writer_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_json_writer_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_json_writer_hpp
+#define lapwing_b513f555_lapwing_runner_json_writer_hpp
+namespace lapwing_b513f555 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2974,9 +2974,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_firmware_tensor_log_hpp
-#define lapwing_d8cf2eeb_lapwing_firmware_tensor_log_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_firmware_tensor_log_hpp
+#define lapwing_b513f555_lapwing_firmware_tensor_log_hpp
+namespace lapwing_b513f555 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3004,9 +3004,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_runner_build_info_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_build_info_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_build_info_hpp
+#define lapwing_b513f555_lapwing_runner_build_info_hpp
+namespace lapwing_b513f555 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3051,9 +3051,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_clock_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_clock_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_clock_hpp
+#define lapwing_b513f555_lapwing_runner_clock_hpp
+namespace lapwing_b513f555 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3126,9 +3126,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_runner_keep_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_keep_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_keep_hpp
+#define lapwing_b513f555_lapwing_runner_keep_hpp
+namespace lapwing_b513f555 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3145,9 +3145,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_report_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_report_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_report_hpp
+#define lapwing_b513f555_lapwing_runner_report_hpp
+namespace lapwing_b513f555 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3265,9 +3265,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_listener_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_listener_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_listener_hpp
+#define lapwing_b513f555_lapwing_runner_listener_hpp
+namespace lapwing_b513f555 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3321,9 +3321,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_statistics_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_statistics_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_statistics_hpp
+#define lapwing_b513f555_lapwing_runner_statistics_hpp
+namespace lapwing_b513f555 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3505,9 +3505,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_runner_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_runner_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_runner_hpp
+#define lapwing_b513f555_lapwing_runner_runner_hpp
+namespace lapwing_b513f555 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3774,9 +3774,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_runner_write_json_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_write_json_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_write_json_hpp
+#define lapwing_b513f555_lapwing_runner_write_json_hpp
+namespace lapwing_b513f555 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3873,9 +3873,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_firmware_network_hpp
-#define lapwing_d8cf2eeb_lapwing_firmware_network_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_firmware_network_hpp
+#define lapwing_b513f555_lapwing_firmware_network_hpp
+namespace lapwing_b513f555 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4161,9 +4161,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_traits_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_traits_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_traits_hpp
+#define lapwing_b513f555_lapwing_ops_traits_hpp
+namespace lapwing_b513f555 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4252,9 +4252,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_plan_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_plan_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_plan_hpp
+#define lapwing_b513f555_lapwing_ops_plan_hpp
+namespace lapwing_b513f555 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4435,9 +4435,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_specs_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_specs_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_specs_hpp
+#define lapwing_b513f555_lapwing_ops_specs_hpp
+namespace lapwing_b513f555 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4561,9 +4561,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_operator_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_operator_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_operator_hpp
+#define lapwing_b513f555_lapwing_ops_operator_hpp
+namespace lapwing_b513f555 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4653,7 +4653,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_d8cf2eeb_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_b513f555_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4664,7 +4664,7 @@ lapwing_d8cf2eeb_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_d8cf2eeb_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_b513f555_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4750,9 +4750,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_firmware_run_plan_hpp
-#define lapwing_d8cf2eeb_lapwing_firmware_run_plan_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_firmware_run_plan_hpp
+#define lapwing_b513f555_lapwing_firmware_run_plan_hpp
+namespace lapwing_b513f555 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4823,9 +4823,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_kernel_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_kernel_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_kernel_hpp
+#define lapwing_b513f555_lapwing_kernels_product_kernel_hpp
+namespace lapwing_b513f555 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4833,14 +4833,14 @@ namespace lapwing_d8cf2eeb {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4872,7 +4872,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5033,19 +5033,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_column_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_column_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_column_hpp
+#define lapwing_b513f555_lapwing_kernels_product_column_hpp
+namespace lapwing_b513f555 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5102,15 +5102,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_split_scale_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_split_scale_hpp
+#define lapwing_b513f555_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_b513f555 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
 // integer arithmetic's result in half its instructions.
 //
@@ -5118,7 +5118,7 @@ namespace lapwing_d8cf2eeb {
 // grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
 // fine, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 struct SplitScale {
   float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
@@ -5137,19 +5137,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_packer_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_packer_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_packer_hpp
+#define lapwing_b513f555_lapwing_kernels_product_packer_hpp
+namespace lapwing_b513f555 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5333,19 +5333,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_b513f555_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_b513f555 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5476,18 +5476,18 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_b513f555_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_b513f555 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5687,18 +5687,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_b513f555_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_b513f555 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5798,18 +5798,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_b513f555_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_b513f555 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5843,21 +5843,21 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_b513f555_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_b513f555 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_b513f555_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5976,21 +5976,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_int16_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_int16_format_hpp
+#define lapwing_b513f555_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_b513f555 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6118,18 +6118,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_plain_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_plain_format_hpp
+#define lapwing_b513f555_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_b513f555 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6166,18 +6166,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_b513f555_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_b513f555 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6258,22 +6258,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_formats_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_formats_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_formats_hpp
+#define lapwing_b513f555_lapwing_kernels_product_formats_hpp
+namespace lapwing_b513f555 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6352,19 +6352,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_any_target_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_any_target_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_any_target_hpp
+#define lapwing_b513f555_lapwing_kernels_product_any_target_hpp
+namespace lapwing_b513f555 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -6375,15 +6375,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_axes_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_axes_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_axes_hpp
+#define lapwing_b513f555_lapwing_ops_axes_hpp
+namespace lapwing_b513f555 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6430,9 +6430,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_layer_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_layer_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_layer_hpp
+#define lapwing_b513f555_lapwing_ops_layer_hpp
+namespace lapwing_b513f555 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -6450,13 +6450,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_d8cf2eeb_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_b513f555_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_d8cf2eeb_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_b513f555_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6754,9 +6754,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_operator_layer_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_operator_layer_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_operator_layer_hpp
+#define lapwing_b513f555_lapwing_ops_operator_layer_hpp
+namespace lapwing_b513f555 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7019,12 +7019,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_b513f555 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7118,19 +7118,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_fixed_point_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_fixed_point_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_fixed_point_hpp
+#define lapwing_b513f555_lapwing_kernels_fixed_point_hpp
+namespace lapwing_b513f555 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7197,18 +7197,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_pixel_runs_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_pixel_runs_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_pixel_runs_hpp
+#define lapwing_b513f555_lapwing_ops_pixel_runs_hpp
+namespace lapwing_b513f555 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -7284,18 +7284,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_byte_table_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_byte_table_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_byte_table_hpp
+#define lapwing_b513f555_lapwing_ops_byte_table_hpp
+namespace lapwing_b513f555 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -7342,18 +7342,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_activation_table_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_activation_table_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_activation_table_hpp
+#define lapwing_b513f555_lapwing_ops_activation_table_hpp
+namespace lapwing_b513f555 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -7422,15 +7422,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_level_range_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_level_range_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_level_range_hpp
+#define lapwing_b513f555_lapwing_ops_level_range_hpp
+namespace lapwing_b513f555 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -7456,12 +7456,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_walk_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_walk_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_walk_hpp
+#define lapwing_b513f555_lapwing_ops_walk_hpp
+namespace lapwing_b513f555 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7562,15 +7562,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_wide_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_wide_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_wide_hpp
+#define lapwing_b513f555_lapwing_ops_wide_hpp
+namespace lapwing_b513f555 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -7706,12 +7706,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_general_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_general_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_general_hpp
+#define lapwing_b513f555_lapwing_ops_general_hpp
+namespace lapwing_b513f555 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7781,15 +7781,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_long_sum_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_long_sum_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_long_sum_hpp
+#define lapwing_b513f555_lapwing_kernels_long_sum_hpp
+namespace lapwing_b513f555 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7828,12 +7828,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_reals_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_reals_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_b513f555 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7845,6 +7845,8 @@ T evaluate(Function function, T x) {
     case rsqrt: return 1 / std::sqrt(x);
     case exp: return std::exp(x);
     case log: return std::log(x);
+    case sin: return std::sin(x);
+    case cos: return std::cos(x);
     case erf: return std::erf(x);
     case gelu: return half * x * std::erfc(x * static_cast<T>(-0.70710678118654752));
     case gelu_tanh:
@@ -7955,15 +7957,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_wide_functions_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_wide_functions_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_wide_functions_hpp
+#define lapwing_b513f555_lapwing_ops_wide_functions_hpp
+namespace lapwing_b513f555 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -7981,8 +7983,6 @@ inline double function_of(Function function, double x, double slope = 0) {
     case Function::floor: return std::floor(x);
     case Function::ceil: return std::ceil(x);
     case Function::nearest: return std::nearbyint(x);
-    case Function::sin: return std::sin(x);
-    case Function::cos: return std::cos(x);
     case Function::tan: return std::tan(x);
     case Function::asin: return std::asin(x);
     case Function::acos: return std::acos(x);
@@ -8103,13 +8103,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_unary_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_unary_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_unary_hpp
+#define lapwing_b513f555_lapwing_ops_unary_hpp
+namespace lapwing_b513f555 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8159,9 +8159,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8235,16 +8235,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_activation_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_activation_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_activation_hpp
+#define lapwing_b513f555_lapwing_ops_activation_hpp
+namespace lapwing_b513f555 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -8314,14 +8314,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_arg_max_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_arg_max_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_arg_max_hpp
+#define lapwing_b513f555_lapwing_ops_arg_max_hpp
+namespace lapwing_b513f555 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -8391,9 +8391,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -8429,7 +8429,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -8460,12 +8460,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_binary_plans_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_binary_plans_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_binary_plans_hpp
+#define lapwing_b513f555_lapwing_ops_binary_plans_hpp
+namespace lapwing_b513f555 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8600,15 +8600,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_exact_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_exact_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_exact_hpp
+#define lapwing_b513f555_lapwing_ops_exact_hpp
+namespace lapwing_b513f555 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8751,9 +8751,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_b513f555_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_b513f555 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8957,13 +8957,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_binary_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_binary_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_binary_hpp
+#define lapwing_b513f555_lapwing_ops_binary_hpp
+namespace lapwing_b513f555 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9052,9 +9052,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9193,20 +9193,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_arithmetic_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_arithmetic_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_arithmetic_hpp
+#define lapwing_b513f555_lapwing_ops_arithmetic_hpp
+namespace lapwing_b513f555 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_d8cf2eeb_ISA {
+namespace detail::inline lapwing_b513f555_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9232,7 +9232,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace detail::inline lapwing_b513f555_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -9271,9 +9271,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_indices_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_indices_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_indices_hpp
+#define lapwing_b513f555_lapwing_ops_indices_hpp
+namespace lapwing_b513f555 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9315,16 +9315,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_cache_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_cache_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_cache_hpp
+#define lapwing_b513f555_lapwing_ops_cache_hpp
+namespace lapwing_b513f555 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -9360,9 +9360,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -9475,16 +9475,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_attention_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_attention_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_attention_hpp
+#define lapwing_b513f555_lapwing_ops_attention_hpp
+namespace lapwing_b513f555 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -9492,7 +9492,7 @@ namespace lapwing_d8cf2eeb {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -9693,9 +9693,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -9806,7 +9806,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -9837,13 +9837,13 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_blocks_pack_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_blocks_pack_hpp
+#define lapwing_b513f555_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_b513f555 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -10160,18 +10160,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_b513f555 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 class PackedColumn {
  public:
@@ -10314,15 +10314,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_block_weights_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_block_weights_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_block_weights_hpp
+#define lapwing_b513f555_lapwing_ops_block_weights_hpp
+namespace lapwing_b513f555 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -10459,9 +10459,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_block_product_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_block_product_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_block_product_hpp
+#define lapwing_b513f555_lapwing_ops_block_product_hpp
+namespace lapwing_b513f555 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -10663,9 +10663,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_border_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_border_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_border_hpp
+#define lapwing_b513f555_lapwing_ops_border_hpp
+namespace lapwing_b513f555 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10691,9 +10691,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_bounded_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_bounded_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_bounded_hpp
+#define lapwing_b513f555_lapwing_ops_bounded_hpp
+namespace lapwing_b513f555 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10768,11 +10768,2330 @@ struct Bounded {
 }
 #endif
 
+// ==== lapwing/ops/packed_label.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
+#ifndef lapwing_b513f555_lapwing_ops_packed_label_hpp
+#define lapwing_b513f555_lapwing_ops_packed_label_hpp
+namespace lapwing_b513f555 {
+// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
+// their alignment.
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+/// FNV-1a of some numbers.
+class Fingerprint {
+ public:
+  constexpr void add(std::initializer_list<std::int64_t> numbers) {
+    for (const std::int64_t number : numbers) {
+      for (int shift = 0; shift < 32; shift += 8)
+        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
+    }
+  }
+
+  /// All that decides where a filter's weights lie, besides the target.
+  constexpr void add(const FilterLayout& layout) {
+    const FilterShape& shape = layout.shape;
+    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
+         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
+         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
+  }
+
+  constexpr std::uint32_t value() const { return hash_; }
+
+ private:
+  std::uint32_t hash_ = 2166136261;
+};
+
+struct PackedLabel {
+  std::array<char, 3> mark = {'L', 'W', 'P'};
+  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
+  std::uint8_t format = 2;
+  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
+  std::uint32_t layout = 0;
+  std::uint32_t quantizations = 0;
+
+  /// `plan` has `target()` and `describe(Fingerprint&)`.
+  template <Numeric T, class Plan>
+  static constexpr PackedLabel of(const Plan& plan) {
+    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
+    const Target target = plan.target();
+    Fingerprint layout;
+    layout.add({static_cast<int>(element_type_of<T>)});
+    plan.describe(layout);
+    // Floats are packed alike whatever instruction multiplies bytes.
+    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
+                        byte(Quantized<T> ? target.dot : IntegerDot{})},
+            .layout = layout.value()};
+  }
+
+  /// The same for a quantised layer between these tensors.
+  constexpr PackedLabel with(const Requantization& scales) const {
+    Fingerprint both;
+    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
+              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
+    return {mark, format, kernels, layout, both.value()};
+  }
+
+  /// What ends these bytes. Its mark is another if that is no label.
+  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
+    std::array<std::byte, sizeof(PackedLabel)> last = {};
+    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
+      last[i] = packed[packed.size() - last.size() + i];
+    return std::bit_cast<PackedLabel>(last);
+  }
+
+  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
+  constexpr const char* objection_to(const PackedLabel& found) const {
+    if (found.mark != mark)
+      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
+    if (found.format != format) return "these bytes were packed by another release";
+    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
+    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
+    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
+    return nullptr;
+  }
+};
+static_assert(sizeof(PackedLabel) == 16);
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/spatial/taps.hpp ====
+// Uses: lapwing/kernels/filter.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_spatial_taps_hpp
+#define lapwing_b513f555_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_b513f555 {
+// The walk over one window, in plain loops.
+
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
+
+/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
+template <Multiplicand T, std::invocable<const T*, Index> Visit>
+void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
+                  Index x, const Visit& visit) {
+  const Index top = y * window.stride.height - placement.top;
+  const Index left = x * window.stride.width - placement.left;
+  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
+  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index tap = taps.begin; tap < taps.end; ++tap) {
+      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
+            row * window.taps.width + tap);
+    }
+  }
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar.hpp ====
+// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_product_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_product_scalar_hpp
+namespace lapwing_b513f555 {
+// Dense filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
+
+/// Scales an accumulator by a column's two table words.
+constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
+  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
+  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
+  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
+  return round_half_away(sum * double_from_words(first, second));
+}
+
+template <Numeric T>
+using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
+
+/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
+template <Numeric T>
+RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
+                           Index first, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    if constexpr (Quantized<T>) {
+      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
+      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
+    } else {
+      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
+    }
+  }
+  return sum;
+}
+
+/// From a column's sum to its element of an output pixel.
+template <Numeric T, ProductOutput<T> Out>
+void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
+  [[maybe_unused]] const FilterHeader& header = filter.header();
+  if constexpr (!std::same_as<Out, T>) {
+    pixel[column] = sum;
+  } else if constexpr (Quantized<T>) {
+    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
+                                                  filter.table<std::int32_t>(2)[column]);
+    pixel[column] = static_cast<T>(header.output(scaled));
+  } else {
+    const float value = header.clamp(sum);
+    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
+  }
+}
+
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const Convolve<T, Out>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum =
+              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
+        });
+        // Rounded before the residual is added, as it would be if the two were not fused.
+        auto rounded = static_cast<Accumulator<T>>(sum);
+        if constexpr (!Quantized<T>) {
+          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
+        }
+        finish<T>(job.filter, column, rounded, job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DenseKernel {
+  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const Convolve<T, Out>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/scalar.hpp ====
+// Uses: lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_b513f555 {
+// Depthwise filters as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
+
+template <Numeric T, ProductOutput<T> Out>
+void convolve(const ConvolveDepthwise<T, Out>& job) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const FilterHeader& header = job.filter.header();
+  const std::byte* weights = job.filter.weights();
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = 0; column < shape.columns; ++column) {
+        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
+          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
+        });
+        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
+      }
+    }
+  }
+}
+
+template <ProductTypes Types>
+struct DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  static void run(const ConvolveDepthwise<T, Out>& job) {
+    convolve(job);
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/scalar_int16.hpp ====
+// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_b513f555_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_b513f555 {
+// Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
+
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
+
+template <class Job>
+concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
+
+template <Int16Job Job>
+void convolve_int16(const Job& job, Range columns) {
+  const FilterShape& shape = job.filter.layout->shape;
+  const std::int32_t input_zero = job.filter.header().input_zero_point;
+  const std::int32_t weight_zero = job.filter.header().weight_zero_point;
+  const Int16Finish finish{job.filter};
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      for (Index column = columns.begin; column < columns.end; ++column) {
+        const std::int8_t* weights = as<std::int8_t>(job.filter.weights()) + column * shape.depth();
+        std::int64_t sum = 0;
+        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const qi16* pixel, Index tap) {
+          if (shape.depthwise) pixel += column;
+          for (Index channel = 0; channel < shape.channels; ++channel) {
+            const std::int32_t weight = weights[tap * shape.channels + channel] - weight_zero;
+            const std::int32_t product = (level_of(pixel[channel]) - input_zero) * weight;
+            sum += product;
+          }
+        });
+        finish.scale<1>(&sum, column, job.output.at(y, x) + column);
+      }
+    }
+  }
+}
+
+struct Int16Kernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .format = {.kind = Int16Format::kind}}, "", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const Convolve<T>& job) {
+    convolve_int16(job, job.columns);
+  }
+};
+
+struct Int16DepthwiseKernel {
+  static constexpr ProductKernel kernel =
+      named({.types = int16_product, .depthwise = true, .format = {.kind = Int16Format::kind}}, "depthwise", "scalar");
+
+  template <MultipliedAs<int16_product> T>
+  static void run(const ConvolveDepthwise<T>& job) {
+    convolve_int16(job, {0, job.filter.layout->shape.columns});
+  }
+};
+
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/list.hpp ====
+// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_product_list_hpp
+#define lapwing_b513f555_lapwing_kernels_product_list_hpp
+namespace lapwing_b513f555 {
+// The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
+// backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
+
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
+
+struct ProductKernels : KernelList<DenseKernel<float_product>,      //
+                                   DenseKernel<byte_product>,       //
+                                   DepthwiseKernel<float_product>,  //
+                                   DepthwiseKernel<byte_product>,   //
+                                   Int16Kernel,                     //
+                                   Int16DepthwiseKernel> {};
+
+template <class Job>
+requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
+  CompiledKernels<ProductKernels>::run(job);
+}
+
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/choose.hpp ====
+// Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
+#ifndef lapwing_b513f555_lapwing_kernels_product_choose_hpp
+#define lapwing_b513f555_lapwing_kernels_product_choose_hpp
+namespace lapwing_b513f555 {
+// Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
+// it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+/// For a plan that will run on outputs of any size.
+inline constexpr Extent2d unknown_output{0, 0};
+
+/// Stands for an image of unknown size.
+inline constexpr Extent2d typical_output{24, 24};
+
+constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
+  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
+}
+
+/// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
+constexpr bool reads(const ProductKernel& kernel, const FilterLayout& layout) {
+  const PackFormat& format = kernel.format;
+  return format.kind == layout.kind && format.patch == layout.patch && format.group == layout.group &&
+         format.weight_bytes == layout.weight_bytes &&
+         (!format.pads_panels || (layout.pads_panels && format.panel == layout.panel)) && takes(kernel, layout.shape);
+}
+
+/// The columns that a kernel has to cover: whole vectors, unless its lanes run along the depth.
+constexpr Index covered_columns(const FilterLayout& layout) {
+  return smaller(layout.weight_columns, round_up(layout.shape.columns, layout.target.lanes));
+}
+
+/// Where the whole tiles of the main kernel end.
+constexpr Index main_columns(const FilterLayout& layout) {
+  const Index width = layout.target.products[layout.kernels.main].columns;
+  return covered_columns(layout) / width * width;
+}
+
+/// The rows of an output that fill no tile of the main kernel, if they can be taken apart from the others.
+constexpr Index leftover_rows(const FilterLayout& layout, Extent2d output) {
+  const Index tile = layout.target.products[layout.kernels.main].rows;
+  const bool is_one_run = output.height == 1 || output.width == 1;
+  const Index rows = output.area() < tile ? output.area() : is_one_run ? output.area() % tile : 0;
+  return rows < KernelChoice::few_rows ? rows : 0;
+}
+
+/// The place of the kernel that computes the first rows of an output of this size.
+constexpr std::uint8_t place_for(const FilterLayout& layout, Extent2d output) {
+  return layout.kernels.leftover[leftover_rows(layout, output) == output.area() ? output.area() : 0];
+}
+
+constexpr const ProductKernel& product_kernel(const FilterLayout& layout, Extent2d output) {
+  return layout.target.products[place_for(layout, output)];
+}
+
+/// Gives all rows to one kernel, and its last columns to the narrowest like it that covers them.
+constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
+  const ProductKernel* kernels = layout.target.products;
+  KernelChoice& choice = layout.kernels;
+  choice.main = choice.last = place;
+  const Index whole = main_columns(layout);
+  const Index rest = covered_columns(layout) - whole;
+  const bool needs_another = rest > 0 && !kernels[place].format.pads_panels;
+  for (std::uint8_t other = 0; needs_another && other < layout.target.product_count; ++other) {
+    const ProductKernel& kernel = kernels[other];
+    if (kernel.columns >= rest && kernel.columns < kernels[choice.last].columns && reads(kernel, layout))
+      choice.last = other;
+  }
+  if (whole == 0) choice.main = choice.last;
+  choice.usual = choice.main;
+  for (std::uint8_t& leftover : choice.leftover) leftover = choice.main;
+}
+
+/// The layout in the format of the kernel at `place`, with that kernel for all rows.
+constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
+  FilterLayout layout{target.products[place].format, shape, target};
+  lay_out(layout, target.products[place]);
+  give_to(layout, place);
+  return layout;
+}
+
+/// Of the main and the last kernel alone.
+constexpr double main_cost(const FilterLayout& layout, Extent2d output) {
+  const ProductKernel* kernels = layout.target.products;
+  const Index columns = layout.shape.columns;
+  const Index whole = smaller(columns, main_columns(layout));
+  return (whole > 0 ? kernels[layout.kernels.main].cost(layout, output, {0, whole}) : 0) +
+         (whole < columns ? kernels[layout.kernels.last].cost(layout, output, {whole, columns}) : 0);
+}
+
+/// Estimated time for an output, in issue slots of a vector multiply-add. Only comparisons matter. The operator has
+/// `filters` like this one.
+constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
+  const Index rows = leftover_rows(layout, output);
+  const std::uint8_t short_kernel = layout.kernels.leftover[rows];
+  const double products = short_kernel == layout.kernels.main ? main_cost(layout, output)
+                                                              : main_cost(layout, {output.area() - rows, 1}) +
+                                                                    layout.target.products[short_kernel].cost(
+                                                                        layout, {rows, 1}, {0, layout.shape.columns});
+  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
+  const auto bytes = static_cast<double>(layout.multiplied_bytes());
+  return products + bytes / (bytes * static_cast<double>(filters) > 12e6 ? 2 : 8);
+}
+
+/// Where several heights of tile read a layout, makes the quickest for many rows its main kernel, and finds the
+/// quickest for each count of rows that this leaves over.
+constexpr FilterLayout with_all_heights(const FilterLayout& given) {
+  if (!given.pads_panels) return given;
+  const ProductKernel* kernels = given.target.products;
+  FilterLayout layout = given;
+  for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+    if (given.panel % kernels[place].columns != 0 || !reads(kernels[place], given)) continue;
+    FilterLayout other = given;
+    give_to(other, place);
+    if (main_cost(other, typical_output) < main_cost(layout, typical_output)) layout = other;
+  }
+  for (Index rows = 1; rows < smaller(kernels[layout.kernels.main].rows, KernelChoice::few_rows); ++rows) {
+    double least = main_cost(layout, {rows, 1});
+    for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
+      if (!kernels[place].format.pads_panels || !reads(kernels[place], given)) continue;
+      if (const double cost = kernels[place].cost(layout, {rows, 1}, {0, given.shape.columns}); cost < least) {
+        layout.kernels.leftover[rows] = place;
+        least = cost;
+      }
+    }
+  }
+  return layout;
+}
+
+/// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
+constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
+  double product = 1;
+  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
+  return product;
+}
+
+/// `target` itself if a kernel of its takes the filter, and otherwise with the scalar kernels.
+constexpr Target target_taking(const Target& target, const FilterShape& shape) {
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    if (takes(target.products[place], shape)) return target;
+  }
+  return with_products<scalar::ProductKernels>(target);
+}
+
+/// The quickest layout for outputs of about the given size, or for `unknown_output`. It is correct for any size.
+constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& shape, Extent2d output,
+                                     Index filters = 1, bool may_use_patches = true) {
+  const Target target = target_taking(backend, shape);
+  const bool for_any_rows = output == unknown_output && shape.window.taps.area() == 1;
+  if (output == unknown_output) output = typical_output;
+  FilterLayout best = {};
+  double least = -1;
+  for (std::uint8_t place = 0; place < target.product_count; ++place) {
+    const ProductKernel& kernel = target.products[place];
+    // A tile that is narrower than its panels only serves a format that another kernel has won.
+    if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
+    if (!takes(kernel, shape)) continue;
+    const FilterLayout own = layout_for(target, place, shape);
+    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
+    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
+    const FilterLayout layout = with_all_heights(own);
+    const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
+    if (least < 0 || cost < least) {
+      best = layout;
+      least = cost;
+    }
+  }
+  best.kernels.usual = place_for(best, output);
+  return best;
+}
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/ops/window.hpp ====
+// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_b513f555_lapwing_ops_window_hpp
+#define lapwing_b513f555_lapwing_ops_window_hpp
+namespace lapwing_b513f555 {
+// The options of operators that slide a window, and the geometry that follows from them.
+
+namespace lapwing {
+
+/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
+struct Padding {
+  Index top = 0;
+  Index left = 0;
+  Index bottom = 0;
+  Index right = 0;
+  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
+  bool same = false;
+
+  friend constexpr bool operator==(const Padding&, const Padding&) = default;
+};
+
+struct WindowOptions {
+  Extent2d stride = {};
+  Extent2d dilation = {};
+  Padding padding = {};
+  Index groups = 1;
+  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
+  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
+  bool inline_weights = false;
+};
+
+/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
+template <WindowOptions Value>
+struct WithOptions {};
+
+// clang-format off
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
+template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
+template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
+inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
+inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
+template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
+/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
+template <Index Height, Index Width = Height>
+inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
+/// Keeps the packed weights inside the layer, not on the heap.
+inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
+// clang-format on
+
+/// A height and width as a type: the window of a pooling, or the output of a resize.
+template <Extent2d Value>
+struct WithSize {};
+
+template <Index Height, Index Width = Height>
+inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
+
+namespace detail {
+
+constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
+  const auto take = [&](auto WindowOptions::*field) {
+    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
+  };
+  take(&WindowOptions::stride);
+  take(&WindowOptions::dilation);
+  take(&WindowOptions::padding);
+  take(&WindowOptions::groups);
+  take(&WindowOptions::adjustment);
+  take(&WindowOptions::tuned_for);
+  take(&WindowOptions::inline_weights);
+  return options;
+}
+
+/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
+struct BatchPlacement : Placement {
+  Index images = 1;
+
+  constexpr Index output_rows() const { return images * output.height; }
+  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
+
+  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
+  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
+  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
+
+  /// Calls `visit(image, rows)` for each image that the output rows touch.
+  template <std::invocable<Index, Range> Visit>
+  constexpr void for_each_image(Range rows, const Visit& visit) const {
+    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
+      const Index top = image * output.height;
+      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
+    }
+  }
+
+  /// The input rows that some output rows read, given that for one image.
+  template <std::invocable<Range> Reads>
+  constexpr Range input_rows(Range rows, const Reads& reads) const {
+    Range all = {};
+    for_each_image(rows, [&](Index image, Range own) {
+      const Range read = reads(own);
+      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
+    });
+    return all;
+  }
+};
+
+inline namespace lapwing_b513f555_ISA {
+
+constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
+  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
+  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
+  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
+    return wrong_shape("window size, stride and dilation must be positive");
+  }
+  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
+    return wrong_shape("padding must not be negative");
+  }
+  return {};
+}
+
+/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
+inline constexpr Index most_window_pixels = 1 << 15;
+
+constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
+  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
+  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
+      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
+    return {};
+  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
+}
+
+/// Explicit amounts for a window on an image.
+constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
+  if (!padding.same) return padding;
+  const auto total = [](Index size, Index step, Index span) {
+    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
+  };
+  const Index rows = total(image.height, window.stride.height, window.span().height);
+  const Index columns = total(image.width, window.stride.width, window.span().width);
+  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+}
+
+constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
+  const Extent2d image{input[1], input[2]};
+  const Padding pads = resolved(padding, window, image);
+  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
+                      image.width + pads.left + pads.right - window.span().width};
+  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
+  return BatchPlacement{
+      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
+      input[0]};
+}
+
+/// For a plan whose `run` takes rows of images.
+template <class Plan, Backend B, Numeric T>
+void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
+                   const Range& rows) {
+  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
+}
+
+}  // namespace lapwing_b513f555_ISA
+
+}  // namespace detail
+
+template <WindowOptions A, WindowOptions B>
+constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
+  return {};
+}
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/weights.hpp ====
+// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
+#ifndef lapwing_b513f555_lapwing_ops_weights_hpp
+#define lapwing_b513f555_lapwing_ops_weights_hpp
+namespace lapwing_b513f555 {
+// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+/// All that goes into a packed filter.
+template <Multiplicand T>
+struct FilterValues {
+  const WeightOf<T>* weights = nullptr;
+  const Accumulator<T>* bias = nullptr;  ///< Null for none.
+  Quantization weight_quantization = {};
+  Requantization requantization = {};
+  Clamp clamp = {};
+  const float* slopes = nullptr;
+  /// The runtimes round a fully connected layer differently from a convolution.
+  bool fully_connected = false;
+  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
+  const std::int32_t* narrow_bias = nullptr;
+  /// Float only, or null: each output channel's weights are packed times its factor.
+  const float* factors = nullptr;
+  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
+  const double* stated_scales = nullptr;
+  Scaling stated_scaling = Scaling::fixed_point;
+
+  constexpr Scaling scaling() const {
+    if constexpr (std::same_as<T, qi16>) {
+      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
+      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
+    }
+    if (stated_scales != nullptr) return stated_scaling;
+    if (requantization.rounding == Rounding::fp32) return Scaling::float32;
+    return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
+  }
+
+  constexpr FilterHeader header() const {
+    if constexpr (AnyQuantized<T>) {
+      return {.input_zero_point = requantization.input.zero_point,
+              .weight_zero_point = weight_quantization.zero_point,
+              .output = OutputLevels::of<T>(requantization.output, clamp),
+              .scaling = scaling()};
+    } else {
+      return {.clamp = clamp};
+    }
+  }
+
+  /// From accumulator to output level. The precision that it is worked out in is part of the result.
+  constexpr double scale_of(Index channel) const {
+    if (stated_scales != nullptr) return stated_scales[channel];
+    const float input = requantization.input.scale;
+    const float weight = weight_quantization.scale_of(channel);
+    const float output = requantization.output.scale;
+    if (scaling() == Scaling::float32) return static_cast<double>(input * weight / output);
+    return static_cast<double>(input) * static_cast<double>(weight) / static_cast<double>(output);
+  }
+
+  /// Fills in what a column takes from its output channel.
+  constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
+    if (bias != nullptr) column.bias = bias[channel];
+    if constexpr (AnyQuantized<T>) {
+      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
+      column.scale = scale_of(channel);
+    } else {
+      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
+      if (factors != nullptr) column.factor = factors[channel];
+    }
+    return column;
+  }
+
+  constexpr Result<> check(Index output_channels) const {
+    if constexpr (AnyQuantized<T>) {
+      if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
+        return Error{ErrorKind::invalid,
+                     "input and output need one positive, finite scale and a zero point among their levels"};
+      }
+      const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
+      if (scales != 0 && scales != output_channels)
+        return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
+      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
+          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
+        return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
+      }
+      for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
+        if (!(scale_of(channel) >= 0 && scale_of(channel) < 0x1p30)) {
+          return Error{ErrorKind::invalid, "a weight scale is negative or not finite, or far too large for the output"};
+        }
+      }
+    }
+    return {};
+  }
+};
+
+/// The axes of a filter's weights, outermost first. Inputs are those of one group.
+enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
+
+struct WeightStrides {
+  Index output;
+  Index tap;
+  Index input;
+};
+
+/// The extents of an operator with weights, whatever image it is given.
+struct FilterGeometry {
+  SlidingWindow window = {};
+  Index input_channels = 1;
+  Index output_channels = 1;
+  Index groups = 1;
+  WeightOrder order = WeightOrder::outputs_taps_inputs;
+  bool has_slopes = false;
+
+  constexpr WeightStrides weight_strides() const {
+    const Index taps = window.taps.area();
+    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
+    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
+    return {taps * group_inputs(), group_inputs(), 1};
+  }
+  constexpr Index group_inputs() const { return input_channels / groups; }
+  constexpr Index group_outputs() const { return output_channels / groups; }
+  friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;
+};
+
+/// For weights of shape [output channel][height][width][channel of the group].
+constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const WindowOptions& options) {
+  if (weights.rank() != 4 || weights.count() == 0)
+    return wrong_shape("the weights must have 4 axes, none of them empty");
+  if (options.groups < 1 || weights[0] % options.groups != 0)
+    return wrong_shape("the groups must divide the output channels");
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        weights[3] * options.groups,
+                        weights[0],
+                        options.groups};
+}
+
+/// The product kernels of some plans. One that does not tell may use any.
+template <class... Plans>
+constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
+  KernelPlaces used;
+  if constexpr (requires { (plans.add_kernels(used), ...); }) {
+    (plans.add_kernels(used), ...);
+    return used;
+  } else {
+    return KernelPlaces::all();
+  }
+}
+
+/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
+/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
+template <KernelPlaces Wanted, Backend B>
+constexpr decltype(auto) narrowed(const B& backend) {
+  if constexpr (requires { backend.inner(); }) {
+    return narrowed<Wanted>(backend.inner());
+  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
+    return typename B::template Only<Wanted>{};
+  } else if constexpr (std::is_empty_v<B>) {
+    return B{};
+  } else {
+    return backend;
+  }
+}
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/ops/filter_layer.hpp ====
+// Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_b513f555_lapwing_ops_filter_layer_hpp
+#define lapwing_b513f555_lapwing_ops_filter_layer_hpp
+namespace lapwing_b513f555 {
+// The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
+
+namespace lapwing {
+
+/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
+/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
+/// from them borrows them, which is how weights stay in flash.
+template <Numeric T, Index... Extents>
+struct Packed {
+  using Value = T;
+  static constexpr bool is_static = true;
+  static constexpr Shape shape() { return {Extents...}; }
+
+  std::span<const std::byte> bytes;
+};
+
+namespace detail {
+
+/// The compile-time half of a layer with weights.
+struct FilterSpec {
+  WindowOptions options = {};
+  Index rank = 0;
+  Index extents[4] = {};
+  bool borrowed = false;
+
+  constexpr Shape weights() const {
+    Shape shape;
+    for (Index axis = 0; axis < rank; ++axis) shape.push_back(extents[axis]);
+    return shape;
+  }
+};
+
+inline namespace lapwing_b513f555_ISA {
+
+template <auto Rule>
+void report_geometry() {
+  [[maybe_unused]] constexpr Result<FilterGeometry> geometry = Rule();
+}
+
+/// What `Rule()` gives. If it refuses, the compiler says why, and a stand-in keeps further errors away.
+template <FilterSpec Spec, auto Rule>
+consteval FilterGeometry static_geometry() {
+  if constexpr (requires { typename std::integral_constant<Index, Rule()->groups>; }) {
+    return *Rule();
+  } else {
+    return (void)&report_geometry<Rule>, FilterGeometry{.output_channels = larger<Index>(1, Spec.extents[0])};
+  }
+}
+
+template <class W>
+concept WeightSource = Numeric<typename W::Value> && W::is_static &&(W::shape().rank() <= 4);
+
+template <WeightSource W>
+constexpr FilterSpec spec_of(const WindowOptions& options) {
+  FilterSpec spec{.options = options, .rank = W::shape().rank(), .borrowed = !TensorLike<W>};
+  for (Index axis = 0; axis < spec.rank; ++axis) spec.extents[axis] = W::shape()[axis];
+  return spec;
+}
+
+/// The bytes of `Packed`: what a plan packs, then its label.
+template <Numeric T>
+class PackedForm {
+ public:
+  template <class Plan>
+  constexpr explicit PackedForm(const Plan& plan)
+      : size_(plan.packed_bytes() + bytes_of<PackedLabel>), label_(PackedLabel::of<T>(plan)) {}
+
+  constexpr Index size() const { return size_; }
+
+  template <class Plan>
+  void write(const Plan& plan, const FilterValues<T>& values, std::byte* bytes) const {
+    plan.pack(values, bytes);
+    const PackedLabel label = label_for(values.requantization);
+    std::memcpy(bytes + size_ - bytes_of<PackedLabel>, &label, sizeof label);
+  }
+
+  constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) const {
+    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
+      return Error{ErrorKind::invalid, objection, size_};
+    if (static_cast<Index>(bytes.size()) != size_)
+      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size_};
+    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
+      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size_};
+    return {};
+  }
+
+ private:
+  constexpr PackedLabel label_for(const Requantization& requantization) const {
+    return Quantized<T> ? label_.with(requantization) : label_;
+  }
+
+  Index size_;
+  PackedLabel label_;
+};
+
+/// Holds a layer's packed weights in `Bytes`. The layer has `Channels` output channels.
+template <Numeric T, Index Channels, class Bytes>
+class PackedWeights {
+ public:
+  template <class Plan, TensorLike W, TensorLike Bias>
+  PackedWeights(const PackedForm<T>& form, const Plan& plan, const W& weights, const Bias& bias, FilterValues<T> values)
+      : bytes_(form.size()), requantization_(values.requantization) {
+    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
+                  "a bias is float for float weights, and int32 for quantised ones");
+    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{Channels},
+                  "the bias needs one element per output channel");
+    if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
+    values.weights = weights.data();
+    values.bias = bias.data();
+    values.weight_quantization = weights.quantization();
+    values.check(Channels).value();
+    form.write(plan, values, bytes_.data());
+  }
+
+  constexpr PackedWeights(const PackedForm<T>& form, std::span<const std::byte> bytes,
+                          const Requantization& requantization)
+      : bytes_(bytes), requantization_(requantization) {
+    form.check(bytes, requantization).value();
+  }
+
+  constexpr std::span<const std::byte> bytes() const {
+    return {bytes_.data(), static_cast<std::size_t>(bytes_.size())};
+  }
+  constexpr const Requantization& requantization() const { return requantization_; }
+
+ private:
+  Bytes bytes_;
+  Requantization requantization_;
+};
+
+/// A layer's plan, where the backend's kernels are only known at run time. `Rule` has the layer's `geometry`,
+/// `place(input shape)` and `plan_for(target)`.
+template <Numeric T, class Rule, Backend B>
+class LayerPlan {
+  using Plan = decltype(Rule::plan_for(Target{}));
+
+ public:
+  explicit LayerPlan(const B& backend) : plan_(Rule::plan_for(backend.target())) {}
+
+  Range input_rows(const Shape& input, Range rows) const { return plan_.input_rows(*Rule::place(input), rows); }
+  const char* kernel() const { return plan_.kernel(); }
+  Index packed_bytes() const { return form().size(); }
+
+  /// Multiply-adds for one call, those on padding included.
+  static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
+
+ protected:
+  /// What any kernels might need, so that an arena still has a constant size.
+  static constexpr Index worker_scratch(const Shape& input) {
+    return scalar_plan.most_scratch_bytes(*Rule::place(input));
+  }
+
+  static constexpr KernelPlaces used_kernels = KernelPlaces::all();
+  static constexpr Index inline_bytes = 0;
+
+  const Plan& plan() const { return plan_; }
+  PackedForm<T> form() const { return PackedForm<T>{plan_}; }
+
+ private:
+  static constexpr Plan scalar_plan = Rule::plan_for(Target{});
+
+  Plan plan_;
+};
+
+/// Where they are known at compile time, so is the plan.
+template <Numeric T, class Rule, StaticBackend B>
+class LayerPlan<T, Rule, B> {
+  static constexpr auto plan_ = Rule::plan_for(B::target());
+  static constexpr PackedForm<T> form_{plan_};
+
+ public:
+  constexpr explicit LayerPlan(const B& /*backend*/) {}
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return plan_.input_rows(*Rule::place(input), rows);
+  }
+  static constexpr const char* kernel() { return plan_.kernel(); }
+  static constexpr Index packed_bytes() { return form_.size(); }
+  static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
+
+ protected:
+  static constexpr Index worker_scratch(const Shape& input) {
+    return plan_.workload(*Rule::place(input)).scratch_bytes;
+  }
+
+  static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
+  static constexpr Index inline_bytes = form_.size();
+
+  static constexpr const auto& plan() { return plan_; }
+  static constexpr PackedForm<T> form() { return form_; }
+};
+
+/// The typed layer around a plan with weights.
+template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
+class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
+  using Base = BackendLayer<Derived, B>;
+  using Planned = LayerPlan<T, LayerRule, B>;
+  using Options = WithOptions<Spec.options>;
+  using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
+
+  static_assert(StaticBackend<B> || !Spec.options.inline_weights,
+                "inline weights need a constant size, and so a backend whose kernels are known at compile time");
+
+ public:
+  using Rule = LayerRule;
+
+  template <TensorLike W, TensorLike Bias>
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
+      : Base(backend), Planned(*backend), weights_(this->form(), this->plan(), weights, bias, {.clamp = clamp}) {
+    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
+  }
+
+  /// Throws `BadResult<Error>` if a scale or zero point is not valid.
+  template <TensorLike W, TensorLike Bias>
+  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
+              const Requantization& requantization, Clamp clamp = {})
+      : Base(backend),
+        Planned(*backend),
+        weights_(this->form(), this->plan(), weights, bias,
+                 {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {}
+
+  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
+  /// they are for another layer.
+  template <Index... Extents>
+  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
+                        const Requantization& requantization = {})
+      : Base(backend), Planned(*backend), weights_(this->form(), packed.bytes, requantization) {}
+
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    const Result<BatchPlacement> placement = Rule::place(input);
+    if (!placement) return placement.error();
+    return placement->output_shape(Rule::geometry.output_channels);
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return weights_.requantization().output;
+  }
+
+  auto packed() const {
+    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
+      return Packed<T, Spec.extents[Axes]...>{weights_.bytes()};
+    }
+    (std::make_index_sequence<to_size(Spec.rank)>{});
+  }
+
+  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
+
+  template <Element In>
+  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
+    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
+  }
+
+  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
+    if (const Result<> checked = self().check(x); !checked) return checked;
+    const Workload work = this->plan().workload(*Rule::place(x.shape()));
+    if constexpr (!StaticBackend<B>) {
+      if (work.scratch_bytes > static_cast<Index>(scratch.size()))
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+    }
+    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
+    return {};
+  }
+
+  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
+  template <TensorLike X, TensorLike Y>
+  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
+    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
+      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
+      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
+      const Workload work = this->plan().workload(*Rule::place(x.shape()));
+      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
+      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
+        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
+      }
+      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
+    }
+    return {};
+  }
+
+  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
+    run(x.shape(), rows_of(x), rows_of(y), slice);
+  }
+
+ protected:
+  void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
+    this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
+                     y, slice);
+  }
+
+ private:
+  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
+
+  PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
+      weights_;
+};
+
+}  // namespace lapwing_b513f555_ISA
+}  // namespace detail
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/conv2d.hpp ====
+// Uses: lapwing/ops/filter_layer.hpp
+#ifndef lapwing_b513f555_lapwing_ops_conv2d_hpp
+#define lapwing_b513f555_lapwing_ops_conv2d_hpp
+namespace lapwing_b513f555 {
+// Convolution: dense, grouped and depthwise.
+
+namespace lapwing {
+namespace detail::inline lapwing_b513f555_ISA {
+
+/// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
+template <Multiplicand T>
+struct Addend {
+  ImageRows<const T> rows = {};
+  Index channels = 0;
+};
+
+/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
+/// `Out` of int32, it stores the sums of bytes as they are.
+template <Multiplicand T, ProductOutput<T> Out = T>
+class ConvolutionPlan {
+ public:
+  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
+  constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
+      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
+
+  /// In a layout for `shape_of(geometry)`.
+  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
+      : geometry_(geometry), layout_(layout) {}
+
+  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
+    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
+                           geometry.window.taps.area() <= most_depthwise_taps;
+    return {.window = geometry.window,
+            .channels = geometry.group_inputs(),
+            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
+            .types = product_types<T>,
+            .depthwise = depthwise,
+            .has_slopes = geometry.has_slopes,
+            .output = stored_type<T, Out>};
+  }
+
+  constexpr const FilterGeometry& geometry() const { return geometry_; }
+  constexpr const FilterLayout& layout() const { return layout_; }
+  /// The name of the kernel for the expected output.
+  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
+  constexpr const char* kernel(const BatchPlacement& placement) const {
+    return product_kernel(layout_, placement.output).name;
+  }
+  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
+  constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
+  constexpr const Target& target() const { return layout_.target; }
+
+  /// For the label of packed bytes.
+  constexpr void describe(Fingerprint& fingerprint) const {
+    fingerprint.add({filters()});
+    fingerprint.add(layout_);
+  }
+
+  constexpr std::int64_t macs(const BatchPlacement& placement) const {
+    return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
+           layout_.shape.depth();
+  }
+
+  constexpr Workload workload(const BatchPlacement& placement) const {
+    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
+    const Index pixels = placement.output_rows() * placement.output.width;
+    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
+    Workload work{.units = placement.output_rows(),
+                  .granule = layout_.patch,
+                  .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
+                  .scratch_bytes = scratch_bytes(layout_, placement)};
+    if (layout_.splits_columns && filters() == 1 &&
+        (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
+      work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
+    }
+    return work;
+  }
+
+  /// On any target.
+  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
+    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
+  }
+
+  constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
+    return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
+  }
+
+  constexpr Range columns_of(const Slice& slice) const {
+    const Index all = layout_.shape.columns;
+    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
+  }
+
+  void pack(const FilterValues<T>& values, std::byte* packed) const {
+    const Extent2d taps = geometry_.window.taps;
+    const WeightStrides strides = geometry_.weight_strides();
+    for (Index filter = 0; filter < filters(); ++filter) {
+      const auto column_at = [&](Index column) {
+        const Index channel = filter * layout_.shape.columns + column;
+        return values.completed({values.weights + channel * strides.output,
+                                 taps.width * strides.tap,
+                                 strides.tap,
+                                 strides.input,
+                                 {0, taps.height},
+                                 {0, taps.width}},
+                                channel);
+      };
+      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
+    }
+  }
+
+  template <Backend B>
+  void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
+           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
+    const FilterShape& shape = layout_.shape;
+    const Range columns = columns_of(slice);
+    placement.for_each_image(slice.units, [&](Index image, Range rows) {
+      const ImageRows<const T> x = input.from_row(image * placement.input.height);
+      const ImageRows<Out> y = output.from_row(image * placement.output.height);
+      if (shape.depthwise)
+        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
+      for (Index group = 0; group < geometry_.groups; ++group) {
+        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
+        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
+                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
+                                     addend.rows.from_row(image * placement.output.height), addend.channels});
+      }
+    });
+  }
+
+ private:
+  constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
+
+  FilterGeometry geometry_;
+  FilterLayout layout_;
+};
+
+/// For weights of shape [1][height][width][output channel], where each group is one input channel.
+constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const WindowOptions& options,
+                                                    Index input_channels) {
+  if (weights.rank() != 4 || weights[0] != 1 || weights.count() == 0) {
+    return wrong_shape("depthwise weights must have the shape 1 x height x width x channels");
+  }
+  if (input_channels < 1 || weights[3] % input_channels != 0) {
+    return wrong_shape("the input's channels must divide the weights' channels");
+  }
+  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
+                        input_channels,
+                        weights[3],
+                        input_channels,
+                        WeightOrder::taps_inputs_outputs};
+}
+
+constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,
+                                                   const Padding& padding) {
+  if (input.rank() == 4 && input[3] != geometry.input_channels)
+    return wrong_shape("the input's channels do not match the weights");
+  return place_window(input, geometry.window, padding);
+}
+
+template <Numeric T, FilterSpec Spec, bool Depthwise>
+struct ConvolutionRule {
+  static constexpr WindowOptions options = Spec.options;
+  static constexpr Result<FilterGeometry> rule() {
+    if (!Depthwise) return filter_geometry(Spec.weights(), options);
+    return depthwise_geometry(Spec.weights(), options, options.groups == 1 ? Spec.extents[3] : options.groups);
+  }
+  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
+
+  static constexpr Result<BatchPlacement> place(const Shape& input) {
+    return place_convolution(input, geometry, options.padding);
+  }
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    const Extent2d input = options.tuned_for;
+    if (input.area() == 0) return {target, geometry, typical_output};
+    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
+  }
+};
+
+}  // namespace detail::inline lapwing_b513f555_ISA
+
+/// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
+/// [output channels][height][width][input channels / groups].
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
+  using Conv2d::FilterLayer::FilterLayer;
+};
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+/// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
+/// give the input's channels as `groups`.
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+struct DepthwiseConv2d
+    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
+  using DepthwiseConv2d::FilterLayer::FilterLayer;
+};
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/products.hpp ====
+// Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
+#ifndef lapwing_b513f555_lapwing_ops_products_hpp
+#define lapwing_b513f555_lapwing_ops_products_hpp
+namespace lapwing_b513f555 {
+// What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+inline constexpr Index weights_input = 1;
+inline constexpr Index bias_input = 2;
+
+/// As a case of an operator: bytes whose sums are stored as they are. Only the zero points then matter, and 0 is
+/// assumed.
+template <Quantized T>
+using SumsOf = FromTo<T, std::int32_t>;
+
+/// The type of both input and output, or else something that names the two.
+template <class Case>
+concept ProductCase = Multiplicand<Case> || ProductOutput<typename Case::Output, typename Case::Input>;
+
+template <ProductCase Case>
+struct SidesOf : Case {};
+
+template <Multiplicand T>
+struct SidesOf<T> : FromTo<T, T> {};
+
+template <ProductCase Case>
+using InputOf = typename SidesOf<Case>::Input;
+
+template <ProductCase Case>
+using OutputOf = typename SidesOf<Case>::Output;
+
+/// The input's, unless a product of bytes is asked for its sums.
+constexpr ElementType product_type(const Specs& node) {
+  return is_byte(node.in().type) && node.out().type == ElementType::int32 ? ElementType::int32 : node.in().type;
+}
+
+template <AnyQuantized T>
+constexpr Result<> check_activation_levels(const Spec& spec) {
+  if (!spec.has_scale) return wrong_operand("a quantised input or output has no scale");
+  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
+  if (!is_valid_for<T>({spec.quantization.scale}))
+    return wrong_operand("an activation's scale must be positive and finite");
+  if (!is_valid_for<T>(spec.quantization)) return wrong_operand("an activation's zero point is outside its type");
+  return {};
+}
+
+constexpr Result<> check_weight_levels(const Spec& weights, Index channel_axis) {
+  if (!weights.has_scale) return wrong_operand("the weights have no scale");
+  if (weights.is_per_channel() && weights.scale_axis != channel_axis)
+    return wrong_operand("the weights' scales do not run along the output channels");
+  for (const std::int32_t zero_point : weights.zero_points) {
+    if (zero_point != weights.quantization.zero_point)
+      return unsupported_operand("weights with different zero points are unsupported");
+  }
+  return {};
+}
+
+template <AnyQuantized T>
+constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
+  const Spec& weights = node.in(weights_input);
+  const bool is_scaled = node.out().type == node.in().type;
+  const Spec& output = is_scaled ? node.out() : node.in();
+  if (is_scaled) {
+    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
+    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
+  } else if (!weights.has_scale) {
+    return {};
+  }
+  if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
+  const FilterValues<T> values{.weight_quantization = weights.quantization,
+                               .requantization = {node.in().quantization, output.quantization}};
+  return values.check(weights.shape[channel_axis]);
+}
+
+constexpr Result<> check_bias(const Specs& node, Index channel_axis) {
+  if (!node.has(bias_input)) return {};
+  const ElementType input = node.in().type;
+  const ElementType bias = node.in(bias_input).type;
+  const bool fits =
+      is_real(input) ? bias == input : bias == ElementType::int32 || (bias == ElementType::int64 && !is_byte(input));
+  if (!fits) return wrong_operand("the bias must be float32 for floats, int32 for bytes, and int32 or int64 for int16");
+  if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
+    return wrong_operand("the bias needs one element for each output channel");
+  return {};
+}
+
+/// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
+constexpr Result<> check_product(const Specs& node, Index channel_axis) {
+  const ElementType type = node.in().type;
+  const ElementType weights = node.in(weights_input).type;
+  if (type == ElementType::int16) {
+    if (weights != ElementType::int8)
+      return unsupported_operand("int16 inputs with other weights than int8 are unsupported");
+  } else if (weights != type) {
+    return wrong_operand("the weights must have the input's type");
+  }
+  if (const Result<> checked = check_bias(node, channel_axis); !checked) return checked;
+  if (type == ElementType::float32) return {};
+  if (type == ElementType::int16) return check_product_levels<qi16>(node, channel_axis);
+  return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
+                                   : check_product_levels<qu8>(node, channel_axis);
+}
+
+/// How the elements of a matrix lie in memory.
+struct MatrixStrides {
+  Index depth = 1;
+  Index column = 1;
+};
+
+/// Packs the right side of a matrix product, where it is met during a run.
+template <Numeric T>
+void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
+                 std::byte* packed) {
+  const auto column_at = [&](Index column) {
+    return values.completed({.weights = values.weights + column * strides.column,
+                             .channel_stride = strides.depth,
+                             .rows = {0, 1},
+                             .taps = {0, 1},
+                             .factor = factor},
+                            column);
+  };
+  pack_filter<T>({layout, values.header(), column_at, packed});
+}
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/ops/filter_plan.hpp ====
+// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
+#ifndef lapwing_b513f555_lapwing_ops_filter_plan_hpp
+#define lapwing_b513f555_lapwing_ops_filter_plan_hpp
+namespace lapwing_b513f555 {
+// What convolution, the fully connected layer and transposed convolution share as operators.
+
+namespace lapwing::detail {
+
+// The inputs that only passes add. All but the first are constants with one element for each output channel.
+
+/// Of a float convolution: a tensor of the output's pixels, and of at most its channels, to add.
+inline constexpr Index addend_input = 3;
+inline constexpr Index slopes_input = 4;   ///< Of a float convolution: for a final PReLU.
+inline constexpr Index factors_input = 5;  ///< Floats only: each output channel's weights count times its factor.
+/// Bytes only: float64 scales from sum to level, whatever scales the tensors have and whatever the rounding is.
+inline constexpr Index stated_scales_input = 6;
+
+inline constexpr InputSet filter_weights =
+    input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
+
+/// `FilterValues`, with the lengths of its arrays.
+template <Multiplicand T>
+struct FilterWeights : FilterValues<T> {
+  Index count = 0;
+  Index channels = 0;
+
+  void fields(FieldVisitor auto& visit) const {
+    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, narrow_bias,
+                 factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
+    const Index words = channels * bytes_of<float>;
+    visit(Stored{weights, count * bytes_of<WeightOf<T>>}, Stored{bias, channels * bytes_of<Accumulator<T>>},
+          weight_quantization, requantization, clamp, Stored{slopes, words}, fully_connected,
+          Stored{narrow_bias, words}, Stored{factors, words}, Stored{stated_scales, 2 * words}, stated_scaling);
+  }
+};
+
+template <Multiplicand T>
+FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
+  const bool is_narrow =
+      std::same_as<T, qi16> && node.has(bias_input) && node.in(bias_input).type == ElementType::int32;
+  const FilterValues<T> values{.weights = node.constant<WeightOf<T>>(weights_input),
+                               .bias = is_narrow ? nullptr : node.constant<Accumulator<T>>(bias_input),
+                               .weight_quantization = node.in(weights_input).quantization,
+                               .requantization = node.requantization(),
+                               .clamp = clamp,
+                               .slopes = node.constant<float>(slopes_input),
+                               .narrow_bias = is_narrow ? node.constant<std::int32_t>(bias_input) : nullptr,
+                               .factors = node.constant<float>(factors_input),
+                               .stated_scales = node.constant<double>(stated_scales_input),
+                               .stated_scaling = stated_scaling};
+  return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
+}
+
+/// The parts of the Cortex-M kernels that these values need.
+template <Element Out, Multiplicand T>
+constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
+  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  if constexpr (Quantized<T>) {
+    needs.weight_zero_points = values.header().weight_zero_point != 0;
+    if (!std::same_as<Out, T>) return needs;
+    needs.any_scaling = values.scaling() != Scaling::fixed_point;
+    for (Index channel = 0; channel < values.channels; ++channel) {
+      const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
+      needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
+    }
+  }
+  return needs;
+}
+
+/// The size to choose kernels for.
+constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
+  return node.in().may_vary ? unknown_output : present;
+}
+
+/// The layout of a convolution's weights, with what it was chosen from.
+template <Multiplicand T, ProductOutput<T> Out = T>
+struct PreparedConvolution : ConvolutionPlan<T, Out> {
+  using Input = T;
+  using Output = Out;
+
+  constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
+      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
+
+  void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
+  constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
+
+  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
+    cortex_m::Needs all = needs_of<Out>(values);
+    all.depthwise = Quantized<T> && is_depthwise();
+    all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
+    return all;
+  }
+
+  Extent2d tuned_for;
+};
+
+/// A prepared filter on one batch of images. The units are rows of the output.
+template <ProductCase Prepared>
+struct FilterPlan {
+  using T = typename Prepared::Input;
+  using Out = typename Prepared::Output;
+
+  const Prepared* filter;
+  const void* packed;
+  BatchPlacement placement;
+  Index addend_channels = 0;
+  bool is_pixelwise = false;  ///< Its rows are the input's pixels.
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(filter, Stored{packed, filter->packed_bytes()}, placement, addend_channels, is_pixelwise);
+  }
+
+  constexpr Work work() const {
+    return {.load = filter->workload(placement),
+            .pixels_per_unit = placement.output.width,
+            .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
+            .macs = filter->macs(placement)};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    const char* method = filter->kernel(placement);
+    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T, Out>>(backend, method)
+                                  : kernel_for<Convolve<T, Out>>(backend, method);
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    if constexpr (std::same_as<Prepared, PreparedConvolution<float>>) {
+      if (addend_channels > 0) {
+        const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
+        return compute(backend, tensors.in<T>(), tensors.out<Out>(), slice, addend);
+      }
+    }
+    compute(backend, tensors.in<T>(), tensors.out<Out>(), slice);
+  }
+
+  /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
+  template <Backend B, class... Addends>
+  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
+                                 const Addends&... addend) const {
+    const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
+    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                y.rows_of(placement.output.width), slice, addend...);
+  }
+};
+
+/// One whose input is an image.
+template <ProductCase Prepared>
+struct SlidingFilterPlan : FilterPlan<Prepared> {
+  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<Prepared>&>(*this)); }
+
+  [[gnu::noinline]] constexpr Range reads(Range pixels) const {
+    if (pixels.empty()) return {};
+    const BatchPlacement& placed = this->placement;
+    return placed.pixels_under(this->filter->input_rows(placed, placed.rows_among(pixels)));
+  }
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/fully_connected.hpp ====
+// Uses: lapwing/ops/conv2d.hpp
+#ifndef lapwing_b513f555_lapwing_ops_fully_connected_hpp
+#define lapwing_b513f555_lapwing_ops_fully_connected_hpp
+namespace lapwing_b513f555 {
+// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
+
+namespace lapwing {
+namespace detail::inline lapwing_b513f555_ISA {
+
+/// For weights of shape [outputs][inputs].
+constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
+  if (weights.rank() != 2 || weights.count() == 0)
+    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
+  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
+}
+
+constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
+
+template <Numeric T, FilterSpec Spec>
+struct FullyConnectedRule {
+  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
+  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
+
+  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
+    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
+  }
+
+  static constexpr Result<BatchPlacement> place(const Shape& input) {
+    return place_vectors(input.count() / geometry.input_channels);
+  }
+};
+
+}  // namespace detail::inline lapwing_b513f555_ISA
+
+/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
+/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
+/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+class FullyConnected
+    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
+  using Base = typename FullyConnected::FilterLayer;
+  static constexpr Index inputs = Base::Rule::geometry.input_channels;
+  static constexpr Index outputs = Base::Rule::geometry.output_channels;
+
+ public:
+  using Base::Base;
+
+  template <detail::WeightSource W, class... Rest>
+  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
+      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
+    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
+    return detail::wrong_shape(
+        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
+  }
+
+  constexpr Result<> check(const detail::InputView<T>& x) const {
+    if (x.shape().channels() != inputs && !x.is_dense())
+      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
+    return Base::check(x);
+  }
+
+  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
+    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
+    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
+  }
+};
+
+template <Backend B, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/dynamic_range.hpp ====
+// Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
+#ifndef lapwing_b513f555_lapwing_ops_dynamic_range_hpp
+#define lapwing_b513f555_lapwing_ops_dynamic_range_hpp
+namespace lapwing_b513f555 {
+// Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
+// is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
+
+namespace lapwing::detail {
+
+/// A case of the fully connected layer.
+struct FloatsByBytes {
+  static constexpr bool fits(const Specs& node) {
+    return node.in().type == ElementType::float32 && node.has(weights_input) &&
+           node.in(weights_input).type == ElementType::int8;
+  }
+
+  static constexpr Result<> check(const Specs& node, Index channel_axis) {
+    const Spec& weights = node.in(weights_input);
+    if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
+    const auto scales = static_cast<Index>(weights.quantization.channel_scales.size());
+    if (scales != 0 && scales != weights.shape[channel_axis])
+      return wrong_operand("the weights need one scale, or one per output");
+    if (!is_valid_for<qi8>({1, weights.quantization.zero_point}))
+      return wrong_operand("the weights' zero point is not among their levels");
+    return check_bias(node, channel_axis);
+  }
+};
+
+struct ByteWeights {
+  const qi8* levels;
+  const float* bias;  ///< Null for none.
+  Quantization quantization;
+  Index count;
+  Index columns;
+
+  static ByteWeights of(const Specs& node) {
+    const Spec& weights = node.in(weights_input);
+    return {node.constant<qi8>(weights_input), node.constant<float>(bias_input), weights.quantization,
+            weights.shape.count(), node.out().shape.channels()};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(Stored{levels, count}, Stored{bias, columns * bytes_of<float>}, quantization, count, columns);
+  }
+};
+
+/// The packed bytes are those of the product, and then the tables, with a word for each column.
+struct PreparedByteWeights {
+  enum Table : Index { weight_sums, scales, bias, tables };
+
+  PreparedConvolution<qi8, std::int32_t> product;
+
+  void fields(FieldVisitor auto& visit) const { visit(product); }
+
+  constexpr Index table_offset(Index table) const {
+    return round_up(product.packed_bytes(), buffer_alignment) + table * 4 * product.geometry().output_channels;
+  }
+  constexpr Index packed_bytes() const { return table_offset(tables); }
+
+  void pack(const ByteWeights& weights, std::byte* packed) const {
+    const std::int32_t zero = weights.quantization.zero_point;
+    product.pack({.weights = weights.levels, .weight_quantization = {1, zero}}, packed);
+    const FilterGeometry& geometry = product.geometry();
+    const WeightStrides strides = geometry.weight_strides();
+    for (Index column = 0; column < geometry.output_channels; ++column) {
+      std::int64_t sum = 0;
+      for (Index i = 0; i < geometry.input_channels; ++i)
+        sum += level_of(weights.levels[column * strides.output + i * strides.input]) - zero;
+      as<std::int32_t>(packed + table_offset(weight_sums))[column] = static_cast<std::int32_t>(sum);
+      as<float>(packed + table_offset(scales))[column] = weights.quantization.scale_of(column);
+      as<float>(packed + table_offset(bias))[column] = weights.bias != nullptr ? weights.bias[column] : 0;
+    }
+  }
+};
+
+/// The units are vectors.
+class DynamicRangePlan {
+ public:
+  /// Vectors that are quantised, multiplied and scaled together, while they are in the cache.
+  static constexpr Index band = 48;
+
+  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const std::byte* packed, Index vectors, Clamp clamp)
+      : filter_(filter),
+        packed_(packed),
+        vectors_(vectors),
+        clamp_(clamp),
+        placement_(place_vectors(smaller(vectors, band))),
+        each_(filter->product.workload(placement_)) {}
+
+  constexpr Work work() const {
+    const FilterGeometry& geometry = filter_->product.geometry();
+    const Index band_bytes = each_.units * (geometry.input_channels + 4 * geometry.output_channels);
+    return {.load = {.units = vectors_,
+                     .granule = 6,
+                     .cost = cost_of(std::int64_t{each_.cost} * ceil_div(vectors_, band)),
+                     .scratch_bytes = each_.scratch_bytes + round_up(band_bytes, buffer_alignment),
+                     .column_parts = vectors_ <= band ? each_.column_parts : 1},
+            .macs = filter_->product.macs(place_vectors(vectors_))};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return kernel_for<Convolve<qi8, std::int32_t>>(backend, filter_->product.kernel(placement_));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    multiply(backend, tensors.input<float>(), tensors.output<float>(), slice);
+  }
+
+  void multiply(const Backend auto& backend, const float* input, float* output, const Slice& slice) const {
+    const Index depth = filter_->product.geometry().input_channels;
+    const Index width = filter_->product.geometry().output_channels;
+    const Range own = filter_->product.columns_of(slice);
+    auto* sums = as<std::int32_t>(slice.scratch + each_.scratch_bytes);
+    auto* bytes = as<qi8>(sums + each_.units * width);
+    const auto table = [&](Index index) { return packed_ + filter_->table_offset(index) + 4 * own.begin; };
+    ScaleSums scale{.sums = sums,
+                    .length = own.size(),
+                    .zero_point = 0,
+                    .scale = 1,
+                    .weight_sums = as<std::int32_t>(table(PreparedByteWeights::weight_sums)),
+                    .weight_scales = as<float>(table(PreparedByteWeights::scales)),
+                    .bias = as<float>(table(PreparedByteWeights::bias)),
+                    .clamp = clamp_,
+                    .output = nullptr};
+    for (Index first = slice.units.begin; first < slice.units.end; first += band) {
+      const Index count = smaller(band, slice.units.end - first);
+      Quantization levels[band];
+      for (Index row = 0; row < count; ++row)
+        levels[row] = quantize(backend, input + (first + row) * depth, depth, bytes + row * depth);
+      filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
+                           {{0, count}, slice.scratch, slice.part, slice.parts});
+      for (Index row = 0; row < count; ++row) {
+        scale.sums = sums + row * width + own.begin;
+        scale.zero_point = levels[row].zero_point;
+        scale.scale = levels[row].scale;
+        scale.output = output + (first + row) * width + own.begin;
+        backend.run(scale);
+      }
+    }
+  }
+
+ private:
+  static Quantization quantize(const Backend auto& backend, const float* reals, Index count, qi8* bytes) {
+    Clamp range{0, 0};
+    backend.run(FindRange{reals, count, &range});
+    const float scale = range.high > range.low ? (range.high - range.low) / 255 : 1;
+    const Quantization levels{scale, clamped<std::int32_t>(round_half_away(-range.low / scale), 0, 255) - 128};
+    backend.run(QuantizeReals<qi8>{{reals, bytes, 1, count, 0, 0}, levels});
+    return levels;
+  }
+
+  const PreparedByteWeights* filter_;
+  const std::byte* packed_;
+  Index vectors_;
+  Clamp clamp_;
+  BatchPlacement placement_;  ///< Of one band.
+  Workload each_;
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/recurrence.hpp ====
+// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_b513f555_lapwing_ops_recurrence_hpp
+#define lapwing_b513f555_lapwing_ops_recurrence_hpp
+namespace lapwing_b513f555 {
+// What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
+//
+// The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
+// hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+namespace recurrent {
+
+/// All but the first two may be absent. Without input weights, the sequence holds its products with them already, and
+/// its bias. An absent state starts as zeros.
+enum Input : Index { sequence, hidden_weights, input_weights, input_bias, hidden_bias, hidden, cells };
+
+/// The last two are absent where the state is kept.
+enum Output : Index { steps, last_hidden, last_cells };
+
+inline constexpr InputSet packed_inputs = input_set(hidden_weights, input_weights, input_bias, hidden_bias);
+
+}  // namespace recurrent
+
+struct SequenceOptions {
+  bool time_major = false;  ///< With 3 axes, the steps come before the items.
+  bool backwards = false;
+  /// The state's inputs are variables, which a run updates. Otherwise they are where it starts, and its end is output.
+  bool keeps_state = false;
+
+  void fields(FieldVisitor auto& visit) const { visit(time_major, backwards, keeps_state); }
+
+  constexpr Index items_of(const Shape& sequence) const {
+    return sequence.rank() < 3 ? 1 : sequence[time_major ? 1 : 0];
+  }
+
+  constexpr Index steps_of(const Shape& sequence) const {
+    return sequence.rank() < 3 ? sequence.pixels() : sequence[time_major ? 0 : 1];
+  }
+
+  /// For a cell with so many tensors of state.
+  constexpr void adjust(Traits& traits, Index states) const {
+    if (!keeps_state) return;
+    traits.arity.outputs = 1;
+    for (Index part = 0; part < states; ++part) traits.state |= input_set(recurrent::hidden + part);
+  }
+
+  constexpr Result<Shape> infer(const Specs& node, Index output, Index gates, Index states) const {
+    using namespace recurrent;
+    const Shape& input = node.in(sequence).shape;
+    const Index units = node.in(hidden_weights).shape.channels();
+    const Index width = gates * units;
+    const auto lacks_or_has = [&](Input index, const Shape& shape) {
+      return !node.has(index) || node.in(index).shape == shape;
+    };
+    if (input.rank() < 1 || input.rank() > 3 || input.channels() == 0)
+      return wrong_shape("the sequence needs 1 to 3 axes, and some features");
+    if (units == 0 || node.in(hidden_weights).shape != Shape{width, units})
+      return wrong_shape("the recurrent weights need a column for each unit, and a row for each unit of each gate");
+    if (node.has(input_weights) ? !lacks_or_has(input_weights, {width, input.channels()}) : input.channels() != width)
+      return wrong_shape("the input weights need a column for each feature, and a row for each unit of each gate");
+    if (!lacks_or_has(input_bias, {width}) || !lacks_or_has(hidden_bias, {width}) ||
+        (node.has(input_bias) && !node.has(input_weights)))
+      return wrong_shape("a bias needs its weights, and an element for each unit of each gate");
+    const Shape state{items_of(input), units};
+    for (Index part = hidden; part < hidden + states; ++part) {
+      if (node.has(part) ? node.in(part).shape.count() != state.count() : keeps_state)
+        return wrong_shape("a state needs an element for each unit of each item");
+    }
+    return output == steps ? input.with(input.rank() - 1, units) : state;
+  }
+};
+
+template <Numeric T>
+struct RecurrentWeights {
+  const T* input;
+  const T* hidden;
+  const Accumulator<T>* input_bias;
+  const Accumulator<T>* hidden_bias;
+  Index inputs;
+  Index units;
+  Index width;
+  std::int32_t input_zero_point;
+  std::int32_t hidden_zero_point;
+
+  static RecurrentWeights of(const Specs& node) {
+    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
+    return {.input = node.constant<T>(recurrent::input_weights),
+            .hidden = node.constant<T>(recurrent::hidden_weights),
+            .input_bias = node.constant<Accumulator<T>>(recurrent::input_bias),
+            .hidden_bias = node.constant<Accumulator<T>>(recurrent::hidden_bias),
+            .inputs = node.in().shape.channels(),
+            .units = matrix[1],
+            .width = matrix[0],
+            .input_zero_point = node.in().quantization.zero_point,
+            .hidden_zero_point = Quantized<T> ? node.in(recurrent::hidden).quantization.zero_point : 0};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    const Index bias_bytes = width * bytes_of<Accumulator<T>>;
+    visit(Stored{input, width * inputs * bytes_of<T>}, Stored{hidden, width * units * bytes_of<T>},
+          Stored{input_bias, bias_bytes}, Stored{hidden_bias, bias_bytes}, inputs, units, width, input_zero_point,
+          hidden_zero_point);
+  }
+};
+
+/// The products that give the gates' sums, for some items at a time.
+template <Numeric T>
+class RecurrentProducts {
+ public:
+  /// A GRU that resets its state before its candidate's product leaves that gate to `late`.
+  enum Product : Index { from_input, from_hidden, late };
+
+  /// With no `inputs`, the first product is absent, and with no `late_columns` the last.
+  constexpr RecurrentProducts(const Target& target, Index inputs, Index units, Index width, Index late_columns,
+                              TunedFor items)
+      : tuned_(items),
+        inputs_(inputs),
+        late_columns_(late_columns),
+        products_{product(target, inputs, width, items), product(target, units, width - late_columns, items),
+                  product(target, units, late_columns, items)} {}
+
+  static constexpr RecurrentProducts of(const Specs& node, const SequenceOptions& options, Index late_gates = 0) {
+    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
+    const Index inputs = node.has(recurrent::input_weights) ? node.in().shape.channels() : 0;
+    const Extent2d items{items_at_once(options.items_of(node.in().shape)), 1};
+    const bool is_known = Quantized<T> || !node.in().may_vary;
+    return {node.target, inputs, matrix[1], matrix[0], late_gates * matrix[1], {is_known ? items : unknown_output}};
+  }
+
+  /// Integers go one item at a time, which needs the least memory on a board.
+  static constexpr Index items_at_once(Index items) { return Quantized<T> ? 1 : clamped<Index>(items, 1, 48); }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(products_[from_hidden].target(), inputs_, units(), width(), late_columns_, tuned_);
+  }
+
+  constexpr bool has(Product which) const {
+    return which == from_hidden || (which == late ? late_columns_ : inputs_) > 0;
+  }
+  constexpr const ConvolutionPlan<T, Accumulator<T>>& operator[](Product which) const { return products_[which]; }
+  constexpr Index units() const { return products_[from_hidden].geometry().input_channels; }
+  constexpr Index width() const { return products_[from_hidden].geometry().output_channels + late_columns_; }
+  constexpr Index features() const { return has(from_input) ? inputs_ : width(); }
+  constexpr Index macs_per_step() const { return (inputs_ + units()) * width(); }
+  constexpr Index packed_bytes() const { return offset_of(late) + bytes_of_product(late); }
+
+  constexpr Index scratch_bytes(Index items) const {
+    Index most = 0;
+    for (const Product which : {from_input, from_hidden, late}) {
+      if (has(which)) most = larger(most, products_[which].workload(place_vectors(items)).scratch_bytes);
+    }
+    return most;
+  }
+
+  constexpr void add_kernels(KernelPlaces& used) const {
+    for (const Product which : {from_input, from_hidden, late}) {
+      if (has(which)) products_[which].add_kernels(used);
+    }
+  }
+
+  static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
+    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  }
+
+  void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
+    const auto pack_one = [&](Product which, const T* matrix, const Accumulator<T>* bias, std::int32_t zero_point) {
+      const FilterValues<T> values{
+          .weights = matrix, .bias = bias, .requantization = {{1, zero_point}}, .fully_connected = !Quantized<T>};
+      products_[which].pack(values, packed + offset_of(which));
+    };
+    if (has(from_input)) pack_one(from_input, weights.input, weights.input_bias, weights.input_zero_point);
+    pack_one(from_hidden, weights.hidden, weights.hidden_bias, weights.hidden_zero_point);
+    if (!has(late)) return;
+    const Index early = width() - late_columns_;
+    pack_one(late, weights.hidden + early * units(),
+             weights.hidden_bias == nullptr ? nullptr : weights.hidden_bias + early, weights.hidden_zero_point);
+  }
+
+  /// Some of `items` vectors, to rows of `width()` sums.
+  void multiply(const Backend auto& backend, Product which, const void* packed, Index items,
+                const Pixels<const T>& vectors, Accumulator<T>* sums, const Slice& some) const {
+    const Pixels<Accumulator<T>> rows{sums, width()};
+    products_[which].run(backend, as<std::byte>(packed) + offset_of(which), place_vectors(items), vectors.rows_of(1),
+                         rows.rows_of(1), some);
+  }
+
+ private:
+  static constexpr ConvolutionPlan<T, Accumulator<T>> product(const Target& target, Index depth, Index columns,
+                                                              TunedFor items) {
+    const FilterGeometry geometry{.input_channels = larger<Index>(1, depth),
+                                  .output_channels = larger<Index>(1, columns)};
+    return {target, geometry, items.size};
+  }
+
+  constexpr Index bytes_of_product(Product which) const {
+    return has(which) ? round_up(products_[which].packed_bytes(), buffer_alignment) : 0;
+  }
+
+  constexpr Index offset_of(Product which) const { return offsets_[which]; }
+
+  TunedFor tuned_;
+  Index inputs_;
+  Index late_columns_;
+  ConvolutionPlan<T, Accumulator<T>> products_[3];
+  Index offsets_[3] = {0, bytes_of_product(from_input), bytes_of_product(from_input) + bytes_of_product(from_hidden)};
+};
+
+/// One step of one item, once its gates' sums are known.
+template <Numeric T>
+struct CellStep {
+  Index units;
+  const Accumulator<T>* from_input;
+  Accumulator<T>* from_hidden;
+  T* hidden;
+  void* cells;
+};
+
+/// A cell has `update(backend, step)`, and says how many bytes of `cells` it keeps for each unit.
+template <class C>
+concept RecurrentCell = Numeric<typename C::Value> && std::convertible_to<decltype(C::cell_bytes), Index>;
+
+/// Such as `RecurrentProducts`.
+template <class P>
+concept RecurrentProductSet = requires(const P& products) {
+  { products.has(P::from_input) } -> std::same_as<bool>;
+};
+
+/// The units are the items, each through all its steps.
+template <RecurrentCell Cell, RecurrentProductSet Products = RecurrentProducts<typename Cell::Value>>
+struct RecurrentPlan {
+  using T = typename Cell::Value;
+  using Sum = Accumulator<T>;
+
+  const Products* products;
+  const void* packed;
+  Index items;
+  Index steps;
+  SequenceOptions options;
+  Cell cell;
+
+  static constexpr RecurrentPlan of(const Specs& node, const Products& products, const SequenceOptions& options,
+                                    const Cell& cell) {
+    const Shape& sequence = node.in().shape;
+    return {&products, node.packed, options.items_of(sequence), options.steps_of(sequence), options, cell};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(products, Stored{packed, products->packed_bytes()}, items, steps, options, cell);
+  }
+
+  constexpr Work work() const {
+    const std::int64_t macs = std::int64_t{items} * steps * products->macs_per_step();
+    return {.load = {.units = items,
+                     .granule = Quantized<T> ? 1 : 4,
+                     .cost = cost_of(macs),
+                     .scratch_bytes = spare_offset() + products->scratch_bytes(band())},
+            .macs = macs};
+  }
+
+  KernelName kernel(const Backend auto& backend) const {
+    return kernel_for<Convolve<T>>(backend, (*products)[Products::from_hidden].kernel(place_vectors(band())));
+  }
+
+  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    for (Index first = slice.units.begin; first < slice.units.end; first += band()) {
+      const Range some{first, smaller(slice.units.end, first + band())};
+      auto* hidden = as<T>(state_of(tensors, 0, some, bytes_of<T>));
+      std::byte* cells = Cell::cell_bytes > 0 ? state_of(tensors, 1, some, Cell::cell_bytes) : nullptr;
+      for (Index done = 0; done < steps; ++done)
+        advance(backend, tensors, options.backwards ? steps - 1 - done : done, some, hidden, cells, slice.scratch);
+    }
+  }
+
+ private:
+  constexpr Index band() const { return Products::items_at_once(items); }
+
+  // Scratch has the sums from the hidden state, those from the input, the reset state, and what the products need.
+  constexpr Index rows_bytes(Index length) const { return round_up(band() * length * bytes_of<Sum>, buffer_alignment); }
+  constexpr Index given_offset() const { return rows_bytes(products->width()); }
+  constexpr Index reset_offset() const { return given_offset() * (products->has(Products::from_input) ? 2 : 1); }
+  constexpr Index spare_offset() const {
+    return reset_offset() + (products->has(Products::late) ? rows_bytes(products->units()) : 0);
+  }
+
+  /// Where the hidden state or the cells of some items are updated. It holds what they start as.
+  std::byte* state_of(const Tensors& tensors, Index part, Range some, Index element_size) const {
+    const Index offset = some.begin * products->units() * element_size;
+    std::byte* given = tensors.state(recurrent::hidden + part);
+    if (options.keeps_state) return given + offset;
+    std::byte* own = tensors.output(recurrent::last_hidden + part) + offset;
+    const Index bytes = some.size() * products->units() * element_size;
+    if (given == nullptr) {
+      std::fill_n(own, bytes, std::byte{0});
+    } else {
+      std::copy_n(given + offset, bytes, own);
+    }
+    return own;
+  }
+
+  void advance(const Backend auto& backend, const Tensors& tensors, Index step, Range some, T* hidden, std::byte* cells,
+               std::byte* scratch) const {
+    const Index units = products->units();
+    const Index width = products->width();
+    const Index row = options.time_major ? step * items + some.begin : some.begin * steps + step;
+    const Index row_step = options.time_major ? 1 : steps;
+    const Slice all{{0, some.size()}, scratch + spare_offset()};
+    const auto multiply = [&](typename Products::Product which, const Pixels<const T>& vectors, Sum* results) {
+      products->multiply(backend, which, packed, band(), vectors, results, all);
+    };
+
+    const Pixels<const T> inputs{tensors.input<T>() + row * products->features(), row_step * products->features()};
+    Pixels<const Sum> given{as<Sum>(inputs.data), inputs.stride};
+    if (products->has(Products::from_input)) {
+      multiply(Products::from_input, inputs, as<Sum>(scratch + given_offset()));
+      given = {as<Sum>(scratch + given_offset()), width};
+    }
+    Sum* sums = as<Sum>(scratch);
+    multiply(Products::from_hidden, {hidden, units}, sums);
+    const auto step_of = [&](Index item) -> CellStep<T> {
+      return {units, given.at(item), sums + item * width, hidden + item * units,
+              cells + item * units * Cell::cell_bytes};
+    };
+    if constexpr (requires { cell.reset(backend, step_of(0), hidden); }) {
+      if (products->has(Products::late)) {
+        T* reset = as<T>(scratch + reset_offset());
+        for (Index item = 0; item < some.size(); ++item) cell.reset(backend, step_of(item), reset + item * units);
+        multiply(Products::late, {reset, units}, sums + width - units);
+      }
+    }
+    for (Index item = 0; item < some.size(); ++item) {
+      cell.update(backend, step_of(item));
+      std::copy_n(hidden + item * units, units, tensors.output<T>() + (row + item * row_step) * units);
+    }
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
+// ==== lapwing/ops/byte_recurrence.hpp ====
+// Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
+#ifndef lapwing_b513f555_lapwing_ops_byte_recurrence_hpp
+#define lapwing_b513f555_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_b513f555 {
+// A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
+// own range.
+
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
+
+/// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
+struct ByteRecurrence {
+  enum Product : Index { from_input, from_hidden, late };
+
+  PreparedByteWeights filter;
+
+  static constexpr Result<> check(const Specs& node) {
+    using namespace recurrent;
+    if (node.has(input_weights))
+      return unsupported_operand("with int8 recurrent weights, floats take no input weights");
+    for (const Input reals : {hidden_bias, hidden, cells}) {
+      if (node.has(reals) && node.in(reals).type != ElementType::float32)
+        return wrong_operand("the bias and the state must be float32");
+    }
+    return FloatsByBytes::check(node, 0);
+  }
+
+  static constexpr ByteRecurrence of(const Specs& node) {
+    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
+    return {{{node.target, {.input_channels = matrix[1], .output_channels = matrix[0]}, unknown_output}}};
+  }
+
+  static ByteWeights weights_of(const Specs& node) {
+    const Spec& matrix = node.in(recurrent::hidden_weights);
+    return {node.constant<qi8>(recurrent::hidden_weights), node.constant<float>(recurrent::hidden_bias),
+            matrix.quantization, matrix.shape.count(), matrix.shape[0]};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(filter); }
+
+  static constexpr Index items_at_once(Index items) { return clamped<Index>(items, 1, DynamicRangePlan::band); }
+  static constexpr bool has(Product which) { return which == from_hidden; }
+  constexpr const auto& operator[](Product /*which*/) const { return filter.product; }
+  constexpr Index units() const { return filter.product.geometry().input_channels; }
+  constexpr Index width() const { return filter.product.geometry().output_channels; }
+  constexpr Index features() const { return width(); }
+  constexpr Index macs_per_step() const { return units() * width(); }
+  constexpr Index packed_bytes() const { return filter.packed_bytes(); }
+  constexpr Index scratch_bytes(Index items) const { return plan(nullptr, items).work().load.scratch_bytes; }
+
+  void pack(const ByteWeights& weights, std::byte* packed) const { filter.pack(weights, packed); }
+
+  void multiply(const Backend auto& backend, Product /*which*/, const void* packed, Index items,
+                const Pixels<const float>& vectors, float* sums, const Slice& some) const {
+    plan(as<std::byte>(packed), items).multiply(backend, vectors.data, sums, some);
+  }
+
+ private:
+  constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
+};
+
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
+}
+#endif
+
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_view_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_view_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_view_hpp
+#define lapwing_b513f555_lapwing_ops_view_hpp
+namespace lapwing_b513f555 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -10798,9 +13117,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_cast_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_cast_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_cast_hpp
+#define lapwing_b513f555_lapwing_ops_cast_hpp
+namespace lapwing_b513f555 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -10862,12 +13181,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_attention_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_attention_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_b513f555 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -10963,265 +13282,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/spatial/taps.hpp ====
-// Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_spatial_taps_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_d8cf2eeb {
-// The walk over one window, in plain loops.
-
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
-
-/// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
-template <Multiplicand T, std::invocable<const T*, Index> Visit>
-void for_each_tap(const SlidingWindow& window, const Placement& placement, const ImageRows<const T>& input, Index y,
-                  Index x, const Visit& visit) {
-  const Index top = y * window.stride.height - placement.top;
-  const Index left = x * window.stride.width - placement.left;
-  const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-  const Range taps = taps_inside(left, window.taps.width, window.dilation.width, placement.input.width);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    for (Index tap = taps.begin; tap < taps.end; ++tap) {
-      visit(input.at(top + row * window.dilation.height, left + tap * window.dilation.width),
-            row * window.taps.width + tap);
-    }
-  }
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/scalar.hpp ====
-// Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_scalar_hpp
-namespace lapwing_d8cf2eeb {
-// Dense filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
-
-/// Scales an accumulator by a column's two table words.
-constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
-  if (scaling == Scaling::fixed_point) return FixedMultiplier{first, second}(sum);
-  if (scaling == Scaling::rounded_once) return FixedMultiplier{first, second}.rounding_once(sum);
-  if (scaling == Scaling::float32) return round_half_even(static_cast<float>(sum) * std::bit_cast<float>(first));
-  return round_half_away(sum * double_from_words(first, second));
-}
-
-template <Numeric T>
-using RunningSum = std::conditional_t<Quantized<T>, std::int32_t, ProductSum>;
-
-/// The sum of `count` products. Quantised weights are packed as int8, whatever their type was.
-template <Numeric T>
-RunningSum<T> add_products(RunningSum<T> sum, const FilterHeader& header, const T* input, const std::byte* weights,
-                           Index first, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    if constexpr (Quantized<T>) {
-      const std::int32_t weight = as<std::int8_t>(weights)[first + i] - header.weight_zero_point;
-      sum = wrapping_add(sum, (level_of(input[i]) - header.input_zero_point) * weight);
-    } else {
-      sum += static_cast<ProductSum>(input[i]) * static_cast<ProductSum>(as<float>(weights)[first + i]);
-    }
-  }
-  return sum;
-}
-
-/// From a column's sum to its element of an output pixel.
-template <Numeric T, ProductOutput<T> Out>
-void finish(const PackedFilter& filter, Index column, Accumulator<T> sum, Out* pixel) {
-  [[maybe_unused]] const FilterHeader& header = filter.header();
-  if constexpr (!std::same_as<Out, T>) {
-    pixel[column] = sum;
-  } else if constexpr (Quantized<T>) {
-    const std::int32_t scaled = scale_accumulator(sum, header.scaling, filter.table<std::int32_t>(1)[column],
-                                                  filter.table<std::int32_t>(2)[column]);
-    pixel[column] = static_cast<T>(header.output(scaled));
-  } else {
-    const float value = header.clamp(sum);
-    pixel[column] = filter.layout->shape.has_slopes && value < 0 ? value * filter.table<float>(1)[column] : value;
-  }
-}
-
-template <Numeric T, ProductOutput<T> Out>
-void convolve(const Convolve<T, Out>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = job.columns.begin; column < job.columns.end; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum =
-              add_products(sum, header, pixel, weights, column * shape.depth() + tap * shape.channels, shape.channels);
-        });
-        // Rounded before the residual is added, as it would be if the two were not fused.
-        auto rounded = static_cast<Accumulator<T>>(sum);
-        if constexpr (!Quantized<T>) {
-          if (column < job.residual_columns) rounded += job.residual.at(y, x)[column];
-        }
-        finish<T>(job.filter, column, rounded, job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <ProductTypes Types>
-struct DenseKernel {
-  static constexpr ProductKernel kernel = named({.types = Types, .format = plain_format(Types)}, "", "scalar");
-
-  template <MultipliedAs<Types> T, ProductOutput<T> Out>
-  static void run(const Convolve<T, Out>& job) {
-    convolve(job);
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/scalar.hpp ====
-// Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_d8cf2eeb {
-// Depthwise filters as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
-
-template <Numeric T, ProductOutput<T> Out>
-void convolve(const ConvolveDepthwise<T, Out>& job) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const FilterHeader& header = job.filter.header();
-  const std::byte* weights = job.filter.weights();
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = 0; column < shape.columns; ++column) {
-        auto sum = static_cast<RunningSum<T>>(job.filter.template table<Accumulator<T>>(0)[column]);
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const T* pixel, Index tap) {
-          sum = add_products(sum, header, pixel + column, weights, tap * shape.columns + column, 1);
-        });
-        finish<T>(job.filter, column, static_cast<Accumulator<T>>(sum), job.output.at(y, x));
-      }
-    }
-  }
-}
-
-template <ProductTypes Types>
-struct DepthwiseKernel {
-  static constexpr ProductKernel kernel =
-      named({.types = Types, .depthwise = true, .format = plain_format(Types)}, "depthwise", "scalar");
-
-  template <MultipliedAs<Types> T, ProductOutput<T> Out>
-  static void run(const ConvolveDepthwise<T, Out>& job) {
-    convolve(job);
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/scalar_int16.hpp ====
-// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_d8cf2eeb {
-// Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
-
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
-
-template <class Job>
-concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
-
-template <Int16Job Job>
-void convolve_int16(const Job& job, Range columns) {
-  const FilterShape& shape = job.filter.layout->shape;
-  const std::int32_t input_zero = job.filter.header().input_zero_point;
-  const std::int32_t weight_zero = job.filter.header().weight_zero_point;
-  const Int16Finish finish{job.filter};
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) {
-      for (Index column = columns.begin; column < columns.end; ++column) {
-        const std::int8_t* weights = as<std::int8_t>(job.filter.weights()) + column * shape.depth();
-        std::int64_t sum = 0;
-        for_each_tap(shape.window, job.placement, job.input, y, x, [&](const qi16* pixel, Index tap) {
-          if (shape.depthwise) pixel += column;
-          for (Index channel = 0; channel < shape.channels; ++channel) {
-            const std::int32_t weight = weights[tap * shape.channels + channel] - weight_zero;
-            const std::int32_t product = (level_of(pixel[channel]) - input_zero) * weight;
-            sum += product;
-          }
-        });
-        finish.scale<1>(&sum, column, job.output.at(y, x) + column);
-      }
-    }
-  }
-}
-
-struct Int16Kernel {
-  static constexpr ProductKernel kernel =
-      named({.types = int16_product, .format = {.kind = Int16Format::kind}}, "", "scalar");
-
-  template <MultipliedAs<int16_product> T>
-  static void run(const Convolve<T>& job) {
-    convolve_int16(job, job.columns);
-  }
-};
-
-struct Int16DepthwiseKernel {
-  static constexpr ProductKernel kernel =
-      named({.types = int16_product, .depthwise = true, .format = {.kind = Int16Format::kind}}, "depthwise", "scalar");
-
-  template <MultipliedAs<int16_product> T>
-  static void run(const ConvolveDepthwise<T>& job) {
-    convolve_int16(job, {0, job.filter.layout->shape.columns});
-  }
-};
-
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/list.hpp ====
-// Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_list_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_list_hpp
-namespace lapwing_d8cf2eeb {
-// The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
-// backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
-
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
-
-struct ProductKernels : KernelList<DenseKernel<float_product>,      //
-                                   DenseKernel<byte_product>,       //
-                                   DepthwiseKernel<float_product>,  //
-                                   DepthwiseKernel<byte_product>,   //
-                                   Int16Kernel,                     //
-                                   Int16DepthwiseKernel> {};
-
-template <class Job>
-requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
-  CompiledKernels<ProductKernels>::run(job);
-}
-
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_b513f555 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -11318,18 +13390,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_b513f555_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_b513f555 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -11413,15 +13485,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_backends_scalar_hpp
-#define lapwing_d8cf2eeb_lapwing_backends_scalar_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_backends_scalar_hpp
+#define lapwing_b513f555_lapwing_backends_scalar_hpp
+namespace lapwing_b513f555 {
 // The portable backend.
 
 namespace lapwing {
@@ -11441,7 +13513,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_d8cf2eeb_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_b513f555_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -11450,14 +13522,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_concatenate_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_concatenate_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_concatenate_hpp
+#define lapwing_b513f555_lapwing_ops_concatenate_hpp
+namespace lapwing_b513f555 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -11497,9 +13569,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -11546,11 +13618,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -11562,16 +13634,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_compose_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_compose_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_compose_hpp
+#define lapwing_b513f555_lapwing_ops_compose_hpp
+namespace lapwing_b513f555 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -11865,1138 +13937,11 @@ class Arena {
 }
 #endif
 
-// ==== lapwing/ops/packed_label.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_packed_label_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_packed_label_hpp
-namespace lapwing_d8cf2eeb {
-// The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
-// their alignment.
-
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
-
-/// FNV-1a of some numbers.
-class Fingerprint {
- public:
-  constexpr void add(std::initializer_list<std::int64_t> numbers) {
-    for (const std::int64_t number : numbers) {
-      for (int shift = 0; shift < 32; shift += 8)
-        hash_ = (hash_ ^ static_cast<std::uint8_t>(number >> shift)) * 16777619;
-    }
-  }
-
-  /// All that decides where a filter's weights lie, besides the target.
-  constexpr void add(const FilterLayout& layout) {
-    const FilterShape& shape = layout.shape;
-    add({shape.window.taps.height, shape.window.taps.width, shape.channels, shape.columns, shape.depthwise,
-         shape.has_slopes, layout.kind + (layout.pads_panels ? 1 : 0), layout.panel, layout.padded_columns,
-         layout.segments, layout.segment_words, layout.group, layout.weight_bytes, layout.patch});
-  }
-
-  constexpr std::uint32_t value() const { return hash_; }
-
- private:
-  std::uint32_t hash_ = 2166136261;
-};
-
-struct PackedLabel {
-  std::array<char, 3> mark = {'L', 'W', 'P'};
-  /// Raise it when the bytes of an unchanged layout change their meaning. Release 0.1 wrote no label.
-  std::uint8_t format = 2;
-  std::array<std::uint8_t, 4> kernels = {};  ///< The fields of their `Target`.
-  std::uint32_t layout = 0;
-  std::uint32_t quantizations = 0;
-
-  /// `plan` has `target()` and `describe(Fingerprint&)`.
-  template <Numeric T, class Plan>
-  static constexpr PackedLabel of(const Plan& plan) {
-    const auto byte = [](auto field) { return static_cast<std::uint8_t>(field); };
-    const Target target = plan.target();
-    Fingerprint layout;
-    layout.add({static_cast<int>(element_type_of<T>)});
-    plan.describe(layout);
-    // Floats are packed alike whatever instruction multiplies bytes.
-    return {.kernels = {byte(target.family), byte(target.lanes), byte(target.registers),
-                        byte(Quantized<T> ? target.dot : IntegerDot{})},
-            .layout = layout.value()};
-  }
-
-  /// The same for a quantised layer between these tensors.
-  constexpr PackedLabel with(const Requantization& scales) const {
-    Fingerprint both;
-    both.add({std::bit_cast<std::int32_t>(scales.input.scale), scales.input.zero_point,
-              std::bit_cast<std::int32_t>(scales.output.scale), scales.output.zero_point});
-    return {mark, format, kernels, layout, both.value()};
-  }
-
-  /// What ends these bytes. Its mark is another if that is no label.
-  static constexpr PackedLabel ending(std::span<const std::byte> packed) {
-    std::array<std::byte, sizeof(PackedLabel)> last = {};
-    for (std::size_t i = 0; i < last.size() && packed.size() >= last.size(); ++i)
-      last[i] = packed[packed.size() - last.size() + i];
-    return std::bit_cast<PackedLabel>(last);
-  }
-
-  /// Why bytes with the label `found` are not for the layer that has this one; null if they are.
-  constexpr const char* objection_to(const PackedLabel& found) const {
-    if (found.mark != mark)
-      return "these bytes name no layout: they are cut short, or are from release 0.1 and need upgrade_packed";
-    if (found.format != format) return "these bytes were packed by another release";
-    if (found.kernels != kernels) return "these bytes were packed for another backend or instruction set";
-    if (found.layout != layout) return "these bytes were packed for another operator, type, shape or options";
-    if (found.quantizations != quantizations) return "these bytes were packed for another input or output quantisation";
-    return nullptr;
-  }
-};
-static_assert(sizeof(PackedLabel) == 16);
-
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/choose.hpp ====
-// Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_choose_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_choose_hpp
-namespace lapwing_d8cf2eeb {
-// Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
-// it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
-
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
-
-/// For a plan that will run on outputs of any size.
-inline constexpr Extent2d unknown_output{0, 0};
-
-/// Stands for an image of unknown size.
-inline constexpr Extent2d typical_output{24, 24};
-
-constexpr bool takes(const ProductKernel& kernel, const FilterShape& shape) {
-  return kernel.depthwise == shape.depthwise && kernel.types == shape.types && kernel.takes(shape);
-}
-
-/// Whether a kernel reads a layout's weights, in panels of its own width or of the layout's.
-constexpr bool reads(const ProductKernel& kernel, const FilterLayout& layout) {
-  const PackFormat& format = kernel.format;
-  return format.kind == layout.kind && format.patch == layout.patch && format.group == layout.group &&
-         format.weight_bytes == layout.weight_bytes &&
-         (!format.pads_panels || (layout.pads_panels && format.panel == layout.panel)) && takes(kernel, layout.shape);
-}
-
-/// The columns that a kernel has to cover: whole vectors, unless its lanes run along the depth.
-constexpr Index covered_columns(const FilterLayout& layout) {
-  return smaller(layout.weight_columns, round_up(layout.shape.columns, layout.target.lanes));
-}
-
-/// Where the whole tiles of the main kernel end.
-constexpr Index main_columns(const FilterLayout& layout) {
-  const Index width = layout.target.products[layout.kernels.main].columns;
-  return covered_columns(layout) / width * width;
-}
-
-/// The rows of an output that fill no tile of the main kernel, if they can be taken apart from the others.
-constexpr Index leftover_rows(const FilterLayout& layout, Extent2d output) {
-  const Index tile = layout.target.products[layout.kernels.main].rows;
-  const bool is_one_run = output.height == 1 || output.width == 1;
-  const Index rows = output.area() < tile ? output.area() : is_one_run ? output.area() % tile : 0;
-  return rows < KernelChoice::few_rows ? rows : 0;
-}
-
-/// The place of the kernel that computes the first rows of an output of this size.
-constexpr std::uint8_t place_for(const FilterLayout& layout, Extent2d output) {
-  return layout.kernels.leftover[leftover_rows(layout, output) == output.area() ? output.area() : 0];
-}
-
-constexpr const ProductKernel& product_kernel(const FilterLayout& layout, Extent2d output) {
-  return layout.target.products[place_for(layout, output)];
-}
-
-/// Gives all rows to one kernel, and its last columns to the narrowest like it that covers them.
-constexpr void give_to(FilterLayout& layout, std::uint8_t place) {
-  const ProductKernel* kernels = layout.target.products;
-  KernelChoice& choice = layout.kernels;
-  choice.main = choice.last = place;
-  const Index whole = main_columns(layout);
-  const Index rest = covered_columns(layout) - whole;
-  const bool needs_another = rest > 0 && !kernels[place].format.pads_panels;
-  for (std::uint8_t other = 0; needs_another && other < layout.target.product_count; ++other) {
-    const ProductKernel& kernel = kernels[other];
-    if (kernel.columns >= rest && kernel.columns < kernels[choice.last].columns && reads(kernel, layout))
-      choice.last = other;
-  }
-  if (whole == 0) choice.main = choice.last;
-  choice.usual = choice.main;
-  for (std::uint8_t& leftover : choice.leftover) leftover = choice.main;
-}
-
-/// The layout in the format of the kernel at `place`, with that kernel for all rows.
-constexpr FilterLayout layout_for(const Target& target, std::uint8_t place, const FilterShape& shape) {
-  FilterLayout layout{target.products[place].format, shape, target};
-  lay_out(layout, target.products[place]);
-  give_to(layout, place);
-  return layout;
-}
-
-/// Of the main and the last kernel alone.
-constexpr double main_cost(const FilterLayout& layout, Extent2d output) {
-  const ProductKernel* kernels = layout.target.products;
-  const Index columns = layout.shape.columns;
-  const Index whole = smaller(columns, main_columns(layout));
-  return (whole > 0 ? kernels[layout.kernels.main].cost(layout, output, {0, whole}) : 0) +
-         (whole < columns ? kernels[layout.kernels.last].cost(layout, output, {whole, columns}) : 0);
-}
-
-/// Estimated time for an output, in issue slots of a vector multiply-add. Only comparisons matter. The operator has
-/// `filters` like this one.
-constexpr double estimated_cost(const FilterLayout& layout, Extent2d output, Index filters) {
-  const Index rows = leftover_rows(layout, output);
-  const std::uint8_t short_kernel = layout.kernels.leftover[rows];
-  const double products = short_kernel == layout.kernels.main ? main_cost(layout, output)
-                                                              : main_cost(layout, {output.area() - rows, 1}) +
-                                                                    layout.target.products[short_kernel].cost(
-                                                                        layout, {rows, 1}, {0, layout.shape.columns});
-  // Weights arrive from the last cache at about 8 bytes a slot, and from memory at 2.
-  const auto bytes = static_cast<double>(layout.multiplied_bytes());
-  return products + bytes / (bytes * static_cast<double>(filters) > 12e6 ? 2 : 8);
-}
-
-/// Where several heights of tile read a layout, makes the quickest for many rows its main kernel, and finds the
-/// quickest for each count of rows that this leaves over.
-constexpr FilterLayout with_all_heights(const FilterLayout& given) {
-  if (!given.pads_panels) return given;
-  const ProductKernel* kernels = given.target.products;
-  FilterLayout layout = given;
-  for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
-    if (given.panel % kernels[place].columns != 0 || !reads(kernels[place], given)) continue;
-    FilterLayout other = given;
-    give_to(other, place);
-    if (main_cost(other, typical_output) < main_cost(layout, typical_output)) layout = other;
-  }
-  for (Index rows = 1; rows < smaller(kernels[layout.kernels.main].rows, KernelChoice::few_rows); ++rows) {
-    double least = main_cost(layout, {rows, 1});
-    for (std::uint8_t place = 0; place < given.target.product_count; ++place) {
-      if (!kernels[place].format.pads_panels || !reads(kernels[place], given)) continue;
-      if (const double cost = kernels[place].cost(layout, {rows, 1}, {0, given.shape.columns}); cost < least) {
-        layout.kernels.leftover[rows] = place;
-        least = cost;
-      }
-    }
-  }
-  return layout;
-}
-
-/// For a matrix that may meet any number of rows: the product of its costs, in which each counts by its ratio.
-constexpr double cost_for_any_rows(const FilterLayout& layout, Index filters) {
-  double product = 1;
-  for (const Index rows : {1, 2, 7, 512}) product *= estimated_cost(layout, {rows, 1}, filters);
-  return product;
-}
-
-/// `target` itself if a kernel of its takes the filter, and otherwise with the scalar kernels.
-constexpr Target target_taking(const Target& target, const FilterShape& shape) {
-  for (std::uint8_t place = 0; place < target.product_count; ++place) {
-    if (takes(target.products[place], shape)) return target;
-  }
-  return with_products<scalar::ProductKernels>(target);
-}
-
-/// The quickest layout for outputs of about the given size, or for `unknown_output`. It is correct for any size.
-constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& shape, Extent2d output,
-                                     Index filters = 1, bool may_use_patches = true) {
-  const Target target = target_taking(backend, shape);
-  const bool for_any_rows = output == unknown_output && shape.window.taps.area() == 1;
-  if (output == unknown_output) output = typical_output;
-  FilterLayout best = {};
-  double least = -1;
-  for (std::uint8_t place = 0; place < target.product_count; ++place) {
-    const ProductKernel& kernel = target.products[place];
-    // A tile that is narrower than its panels only serves a format that another kernel has won.
-    if (kernel.columns < kernel.format.panel || (kernel.format.patch > 1 && !may_use_patches)) continue;
-    if (!takes(kernel, shape)) continue;
-    const FilterLayout own = layout_for(target, place, shape);
-    if (!for_any_rows && least >= 0 && estimated_cost(own, output, filters) >= least) continue;
-    // A short tile may lose its rows to a taller one, so what counts is the cost of the kernels that will run.
-    const FilterLayout layout = with_all_heights(own);
-    const double cost = for_any_rows ? cost_for_any_rows(layout, filters) : estimated_cost(layout, output, filters);
-    if (least < 0 || cost < least) {
-      best = layout;
-      least = cost;
-    }
-  }
-  best.kernels.usual = place_for(best, output);
-  return best;
-}
-
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/ops/window.hpp ====
-// Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_window_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_window_hpp
-namespace lapwing_d8cf2eeb {
-// The options of operators that slide a window, and the geometry that follows from them.
-
-namespace lapwing {
-
-/// Zeros around a window's input. A transposed convolution crops its output by as much instead.
-struct Padding {
-  Index top = 0;
-  Index left = 0;
-  Index bottom = 0;
-  Index right = 0;
-  /// Ignores the four above, and pads so that the stride alone relates input and output, any odd pixel at the end.
-  bool same = false;
-
-  friend constexpr bool operator==(const Padding&, const Padding&) = default;
-};
-
-struct WindowOptions {
-  Extent2d stride = {};
-  Extent2d dilation = {};
-  Padding padding = {};
-  Index groups = 1;
-  Extent2d adjustment = {0, 0};  ///< Rows and columns added at the end of a transposed convolution's output.
-  Extent2d tuned_for = {0, 0};   ///< The input size to choose kernels for; zero if it is not known.
-  bool inline_weights = false;
-};
-
-/// Window options as a type, so that output shapes are known at compile time. Join them with `|`.
-template <WindowOptions Value>
-struct WithOptions {};
-
-// clang-format off
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.stride = {Height, Width}}> stride{};
-template <Index Height, Index Width = Height> inline constexpr WithOptions<WindowOptions{.dilation = {Height, Width}}> dilation{};
-template <Index Top, Index Left = Top, Index Bottom = Top, Index Right = Left>
-inline constexpr WithOptions<WindowOptions{.padding = {Top, Left, Bottom, Right}}> padding{};
-inline constexpr WithOptions<WindowOptions{.padding = {.same = true}}> same_padding{};
-template <Index Count> inline constexpr WithOptions<WindowOptions{.groups = Count}> groups{};
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.adjustment = {Height, Width}}> adjustment{};
-/// Picks the kernels that are quickest for inputs of this size. Other sizes still work.
-template <Index Height, Index Width = Height>
-inline constexpr WithOptions<WindowOptions{.tuned_for = {Height, Width}}> tuned_for{};
-/// Keeps the packed weights inside the layer, not on the heap.
-inline constexpr WithOptions<WindowOptions{.inline_weights = true}> inline_weights{};
-// clang-format on
-
-/// A height and width as a type: the window of a pooling, or the output of a resize.
-template <Extent2d Value>
-struct WithSize {};
-
-template <Index Height, Index Width = Height>
-inline constexpr WithSize<Extent2d{Height, Width}> size2d{};
-
-namespace detail {
-
-constexpr WindowOptions merged(WindowOptions options, const WindowOptions& later) {
-  const auto take = [&](auto WindowOptions::*field) {
-    if (later.*field != WindowOptions{}.*field) options.*field = later.*field;
-  };
-  take(&WindowOptions::stride);
-  take(&WindowOptions::dilation);
-  take(&WindowOptions::padding);
-  take(&WindowOptions::groups);
-  take(&WindowOptions::adjustment);
-  take(&WindowOptions::tuned_for);
-  take(&WindowOptions::inline_weights);
-  return options;
-}
-
-/// A window's placement on each image of a batch. Ranges of rows run on from one image into the next.
-struct BatchPlacement : Placement {
-  Index images = 1;
-
-  constexpr Index output_rows() const { return images * output.height; }
-  constexpr Shape output_shape(Index channels) const { return {images, output.height, output.width, channels}; }
-
-  /// The output's rows that some of its pixels make up, and the pixels of some rows of the input.
-  constexpr Range rows_among(Range pixels) const { return {pixels.begin / output.width, pixels.end / output.width}; }
-  constexpr Range pixels_under(Range rows) const { return {rows.begin * input.width, rows.end * input.width}; }
-
-  /// Calls `visit(image, rows)` for each image that the output rows touch.
-  template <std::invocable<Index, Range> Visit>
-  constexpr void for_each_image(Range rows, const Visit& visit) const {
-    for (Index image = images == 1 ? 0 : rows.begin / output.height; image * output.height < rows.end; ++image) {
-      const Index top = image * output.height;
-      visit(image, intersection({rows.begin - top, rows.end - top}, {0, output.height}));
-    }
-  }
-
-  /// The input rows that some output rows read, given that for one image.
-  template <std::invocable<Range> Reads>
-  constexpr Range input_rows(Range rows, const Reads& reads) const {
-    Range all = {};
-    for_each_image(rows, [&](Index image, Range own) {
-      const Range read = reads(own);
-      all = hull(all, {read.begin + image * input.height, read.end + image * input.height});
-    });
-    return all;
-  }
-};
-
-inline namespace lapwing_d8cf2eeb_ISA {
-
-constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
-  const auto positive = [](Extent2d pair) { return pair.height > 0 && pair.width > 0; };
-  if (!positive({input[1], input[2]}) || input[3] < 1) return wrong_shape("the input image is empty");
-  if (!positive(window.taps) || !positive(window.stride) || !positive(window.dilation)) {
-    return wrong_shape("window size, stride and dilation must be positive");
-  }
-  if (padding.top < 0 || padding.left < 0 || padding.bottom < 0 || padding.right < 0) {
-    return wrong_shape("padding must not be negative");
-  }
-  return {};
-}
-
-/// Far above any real model, and low enough that sizes worked out from a window cannot overflow.
-inline constexpr Index most_window_pixels = 1 << 15;
-
-constexpr Result<> check_window_size(const SlidingWindow& window, const Padding& padding) {
-  const auto is_within = [](Extent2d pair) { return larger(pair.height, pair.width) <= most_window_pixels; };
-  if (is_within(window.taps) && is_within(window.stride) && is_within(window.dilation) && is_within(window.span()) &&
-      is_within({padding.top, padding.left}) && is_within({padding.bottom, padding.right}))
-    return {};
-  return Error{ErrorKind::limit, "a window, stride or padding exceeds the limit of 32768 pixels"};
-}
-
-/// Explicit amounts for a window on an image.
-constexpr Padding resolved(const Padding& padding, const SlidingWindow& window, Extent2d image) {
-  if (!padding.same) return padding;
-  const auto total = [](Index size, Index step, Index span) {
-    return larger<Index>(0, (ceil_div(size, step) - 1) * step + span - size);
-  };
-  const Index rows = total(image.height, window.stride.height, window.span().height);
-  const Index columns = total(image.width, window.stride.width, window.span().width);
-  return {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
-}
-
-constexpr Result<BatchPlacement> place_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (const Result<> checked = check_window(input, window, padding); !checked) return checked.error();
-  const Extent2d image{input[1], input[2]};
-  const Padding pads = resolved(padding, window, image);
-  const Extent2d room{image.height + pads.top + pads.bottom - window.span().height,
-                      image.width + pads.left + pads.right - window.span().width};
-  if (room.height < 0 || room.width < 0) return wrong_shape("the window is larger than the padded input");
-  return BatchPlacement{
-      {image, {room.height / window.stride.height + 1, room.width / window.stride.width + 1}, pads.top, pads.left},
-      input[0]};
-}
-
-/// For a plan whose `run` takes rows of images.
-template <class Plan, Backend B, Numeric T>
-void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x, const Pixels<T>& y,
-                   const Range& rows) {
-  plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
-}
-
-}  // namespace lapwing_d8cf2eeb_ISA
-
-}  // namespace detail
-
-template <WindowOptions A, WindowOptions B>
-constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, WithOptions<B> /*b*/) {
-  return {};
-}
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/weights.hpp ====
-// Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_weights_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_weights_hpp
-namespace lapwing_d8cf2eeb {
-// What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
-
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
-
-/// All that goes into a packed filter.
-template <Multiplicand T>
-struct FilterValues {
-  const WeightOf<T>* weights = nullptr;
-  const Accumulator<T>* bias = nullptr;  ///< Null for none.
-  Quantization weight_quantization = {};
-  Requantization requantization = {};
-  Clamp clamp = {};
-  const float* slopes = nullptr;
-  /// The runtimes round a fully connected layer differently from a convolution.
-  bool fully_connected = false;
-  /// For int16: the bias, in place of `bias`, if it has 32 bits. The runtimes then add up in 32 bits too.
-  const std::int32_t* narrow_bias = nullptr;
-  /// Float only, or null: each output channel's weights are packed times its factor.
-  const float* factors = nullptr;
-  /// Quantised only, or null: each output channel's scale as it is stated, in place of the tensors' and the rounding's.
-  const double* stated_scales = nullptr;
-  Scaling stated_scaling = Scaling::fixed_point;
-
-  constexpr Scaling scaling() const {
-    if constexpr (std::same_as<T, qi16>) {
-      if (requantization.rounding == Rounding::litert && fully_connected) return Scaling::float64;
-      return narrow_bias != nullptr ? Scaling::fixed_point : Scaling::short_multiplier;
-    }
-    if (stated_scales != nullptr) return stated_scaling;
-    if (requantization.rounding == Rounding::fp32) return Scaling::float32;
-    return requantization.rounding == Rounding::litert && fully_connected ? Scaling::float64 : Scaling::fixed_point;
-  }
-
-  constexpr FilterHeader header() const {
-    if constexpr (AnyQuantized<T>) {
-      return {.input_zero_point = requantization.input.zero_point,
-              .weight_zero_point = weight_quantization.zero_point,
-              .output = OutputLevels::of<T>(requantization.output, clamp),
-              .scaling = scaling()};
-    } else {
-      return {.clamp = clamp};
-    }
-  }
-
-  /// From accumulator to output level. The precision that it is worked out in is part of the result.
-  constexpr double scale_of(Index channel) const {
-    if (stated_scales != nullptr) return stated_scales[channel];
-    const float input = requantization.input.scale;
-    const float weight = weight_quantization.scale_of(channel);
-    const float output = requantization.output.scale;
-    if (scaling() == Scaling::float32) return static_cast<double>(input * weight / output);
-    return static_cast<double>(input) * static_cast<double>(weight) / static_cast<double>(output);
-  }
-
-  /// Fills in what a column takes from its output channel.
-  constexpr FilterColumn<T> completed(FilterColumn<T> column, Index channel) const {
-    if (bias != nullptr) column.bias = bias[channel];
-    if constexpr (AnyQuantized<T>) {
-      if (narrow_bias != nullptr) column.bias = narrow_bias[channel];
-      column.scale = scale_of(channel);
-    } else {
-      if (slopes != nullptr) column.scale = static_cast<double>(slopes[channel]);
-      if (factors != nullptr) column.factor = factors[channel];
-    }
-    return column;
-  }
-
-  constexpr Result<> check(Index output_channels) const {
-    if constexpr (AnyQuantized<T>) {
-      if (!is_valid_for<T>(requantization.input) || !is_valid_for<T>(requantization.output)) {
-        return Error{ErrorKind::invalid,
-                     "input and output need one positive, finite scale and a zero point among their levels"};
-      }
-      const auto scales = static_cast<Index>(weight_quantization.channel_scales.size());
-      if (scales != 0 && scales != output_channels)
-        return Error{ErrorKind::invalid, "the weights need one scale, or one per output channel"};
-      if (weight_quantization.zero_point < lowest_level<WeightOf<T>> ||
-          weight_quantization.zero_point > highest_level<WeightOf<T>>) {
-        return Error{ErrorKind::invalid, "the weights' zero point is not among their levels"};
-      }
-      for (Index channel = 0; channel < larger<Index>(1, scales); ++channel) {
-        if (!(scale_of(channel) >= 0 && scale_of(channel) < 0x1p30)) {
-          return Error{ErrorKind::invalid, "a weight scale is negative or not finite, or far too large for the output"};
-        }
-      }
-    }
-    return {};
-  }
-};
-
-/// The axes of a filter's weights, outermost first. Inputs are those of one group.
-enum class WeightOrder : std::uint8_t { outputs_taps_inputs, taps_inputs_outputs, outputs_inputs_taps };
-
-struct WeightStrides {
-  Index output;
-  Index tap;
-  Index input;
-};
-
-/// The extents of an operator with weights, whatever image it is given.
-struct FilterGeometry {
-  SlidingWindow window = {};
-  Index input_channels = 1;
-  Index output_channels = 1;
-  Index groups = 1;
-  WeightOrder order = WeightOrder::outputs_taps_inputs;
-  bool has_slopes = false;
-
-  constexpr WeightStrides weight_strides() const {
-    const Index taps = window.taps.area();
-    if (order == WeightOrder::taps_inputs_outputs) return {1, group_inputs() * output_channels, output_channels};
-    if (order == WeightOrder::outputs_inputs_taps) return {taps * group_inputs(), 1, taps};
-    return {taps * group_inputs(), group_inputs(), 1};
-  }
-  constexpr Index group_inputs() const { return input_channels / groups; }
-  constexpr Index group_outputs() const { return output_channels / groups; }
-  friend constexpr bool operator==(const FilterGeometry&, const FilterGeometry&) = default;
-};
-
-/// For weights of shape [output channel][height][width][channel of the group].
-constexpr Result<FilterGeometry> filter_geometry(const Shape& weights, const WindowOptions& options) {
-  if (weights.rank() != 4 || weights.count() == 0)
-    return wrong_shape("the weights must have 4 axes, none of them empty");
-  if (options.groups < 1 || weights[0] % options.groups != 0)
-    return wrong_shape("the groups must divide the output channels");
-  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
-                        weights[3] * options.groups,
-                        weights[0],
-                        options.groups};
-}
-
-/// The product kernels of some plans. One that does not tell may use any.
-template <class... Plans>
-constexpr KernelPlaces kernels_used_by([[maybe_unused]] const Plans&... plans) {
-  KernelPlaces used;
-  if constexpr (requires { (plans.add_kernels(used), ...); }) {
-    (plans.add_kernels(used), ...);
-    return used;
-  } else {
-    return KernelPlaces::all();
-  }
-}
-
-/// A backend's kernels without its executor, and without the product kernels that are not `Wanted` if it can leave them
-/// out. A backend derived from such a one may have kernels of its own, and stays as it is.
-template <KernelPlaces Wanted, Backend B>
-constexpr decltype(auto) narrowed(const B& backend) {
-  if constexpr (requires { backend.inner(); }) {
-    return narrowed<Wanted>(backend.inner());
-  } else if constexpr (requires { requires std::same_as<B, typename B::template Only<Wanted>::Whole>; }) {
-    return typename B::template Only<Wanted>{};
-  } else if constexpr (std::is_empty_v<B>) {
-    return B{};
-  } else {
-    return backend;
-  }
-}
-
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/ops/filter_layer.hpp ====
-// Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_filter_layer_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_filter_layer_hpp
-namespace lapwing_d8cf2eeb {
-// The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
-
-namespace lapwing {
-
-/// The packed form of weights of this type and shape, with their bias, quantisation and activation. The bytes hold no
-/// pointer, so they can be stored; they name their layout, and a layer that needs another refuses them. A layer built
-/// from them borrows them, which is how weights stay in flash.
-template <Numeric T, Index... Extents>
-struct Packed {
-  using Value = T;
-  static constexpr bool is_static = true;
-  static constexpr Shape shape() { return {Extents...}; }
-
-  std::span<const std::byte> bytes;
-};
-
-namespace detail {
-
-/// The compile-time half of a layer with weights.
-struct FilterSpec {
-  WindowOptions options = {};
-  Index rank = 0;
-  Index extents[4] = {};
-  bool borrowed = false;
-
-  constexpr Shape weights() const {
-    Shape shape;
-    for (Index axis = 0; axis < rank; ++axis) shape.push_back(extents[axis]);
-    return shape;
-  }
-};
-
-inline namespace lapwing_d8cf2eeb_ISA {
-
-template <auto Rule>
-void report_geometry() {
-  [[maybe_unused]] constexpr Result<FilterGeometry> geometry = Rule();
-}
-
-/// What `Rule()` gives. If it refuses, the compiler says why, and a stand-in keeps further errors away.
-template <FilterSpec Spec, auto Rule>
-consteval FilterGeometry static_geometry() {
-  if constexpr (requires { typename std::integral_constant<Index, Rule()->groups>; }) {
-    return *Rule();
-  } else {
-    return (void)&report_geometry<Rule>, FilterGeometry{.output_channels = larger<Index>(1, Spec.extents[0])};
-  }
-}
-
-template <class W>
-concept WeightSource = Numeric<typename W::Value> && W::is_static &&(W::shape().rank() <= 4);
-
-template <WeightSource W>
-constexpr FilterSpec spec_of(const WindowOptions& options) {
-  FilterSpec spec{.options = options, .rank = W::shape().rank(), .borrowed = !TensorLike<W>};
-  for (Index axis = 0; axis < spec.rank; ++axis) spec.extents[axis] = W::shape()[axis];
-  return spec;
-}
-
-/// The bytes of `Packed`: what a plan packs, then its label.
-template <Numeric T>
-class PackedForm {
- public:
-  template <class Plan>
-  constexpr explicit PackedForm(const Plan& plan)
-      : size_(plan.packed_bytes() + bytes_of<PackedLabel>), label_(PackedLabel::of<T>(plan)) {}
-
-  constexpr Index size() const { return size_; }
-
-  template <class Plan>
-  void write(const Plan& plan, const FilterValues<T>& values, std::byte* bytes) const {
-    plan.pack(values, bytes);
-    const PackedLabel label = label_for(values.requantization);
-    std::memcpy(bytes + size_ - bytes_of<PackedLabel>, &label, sizeof label);
-  }
-
-  constexpr Result<> check(std::span<const std::byte> bytes, const Requantization& requantization) const {
-    if (const char* objection = label_for(requantization).objection_to(PackedLabel::ending(bytes)))
-      return Error{ErrorKind::invalid, objection, size_};
-    if (static_cast<Index>(bytes.size()) != size_)
-      return Error{ErrorKind::invalid, "these packed bytes are too many or too few", size_};
-    if (!std::is_constant_evaluated() && reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 != 0)
-      return Error{ErrorKind::invalid, "packed bytes must be aligned to 4", size_};
-    return {};
-  }
-
- private:
-  constexpr PackedLabel label_for(const Requantization& requantization) const {
-    return Quantized<T> ? label_.with(requantization) : label_;
-  }
-
-  Index size_;
-  PackedLabel label_;
-};
-
-/// Holds a layer's packed weights in `Bytes`. The layer has `Channels` output channels.
-template <Numeric T, Index Channels, class Bytes>
-class PackedWeights {
- public:
-  template <class Plan, TensorLike W, TensorLike Bias>
-  PackedWeights(const PackedForm<T>& form, const Plan& plan, const W& weights, const Bias& bias, FilterValues<T> values)
-      : bytes_(form.size()), requantization_(values.requantization) {
-    static_assert(std::same_as<ValueOf<Bias>, Accumulator<T>>,
-                  "a bias is float for float weights, and int32 for quantised ones");
-    static_assert(StaticTensor<Bias> && Bias::shape() == Shape{Channels},
-                  "the bias needs one element per output channel");
-    if (!weights.view().is_dense()) raise(Error{ErrorKind::invalid, "weights cannot have a pixel stride"});
-    values.weights = weights.data();
-    values.bias = bias.data();
-    values.weight_quantization = weights.quantization();
-    values.check(Channels).value();
-    form.write(plan, values, bytes_.data());
-  }
-
-  constexpr PackedWeights(const PackedForm<T>& form, std::span<const std::byte> bytes,
-                          const Requantization& requantization)
-      : bytes_(bytes), requantization_(requantization) {
-    form.check(bytes, requantization).value();
-  }
-
-  constexpr std::span<const std::byte> bytes() const {
-    return {bytes_.data(), static_cast<std::size_t>(bytes_.size())};
-  }
-  constexpr const Requantization& requantization() const { return requantization_; }
-
- private:
-  Bytes bytes_;
-  Requantization requantization_;
-};
-
-/// A layer's plan, where the backend's kernels are only known at run time. `Rule` has the layer's `geometry`,
-/// `place(input shape)` and `plan_for(target)`.
-template <Numeric T, class Rule, Backend B>
-class LayerPlan {
-  using Plan = decltype(Rule::plan_for(Target{}));
-
- public:
-  explicit LayerPlan(const B& backend) : plan_(Rule::plan_for(backend.target())) {}
-
-  Range input_rows(const Shape& input, Range rows) const { return plan_.input_rows(*Rule::place(input), rows); }
-  const char* kernel() const { return plan_.kernel(); }
-  Index packed_bytes() const { return form().size(); }
-
-  /// Multiply-adds for one call, those on padding included.
-  static constexpr std::int64_t macs(const Shape& input) { return scalar_plan.macs(*Rule::place(input)); }
-
- protected:
-  /// What any kernels might need, so that an arena still has a constant size.
-  static constexpr Index worker_scratch(const Shape& input) {
-    return scalar_plan.most_scratch_bytes(*Rule::place(input));
-  }
-
-  static constexpr KernelPlaces used_kernels = KernelPlaces::all();
-  static constexpr Index inline_bytes = 0;
-
-  const Plan& plan() const { return plan_; }
-  PackedForm<T> form() const { return PackedForm<T>{plan_}; }
-
- private:
-  static constexpr Plan scalar_plan = Rule::plan_for(Target{});
-
-  Plan plan_;
-};
-
-/// Where they are known at compile time, so is the plan.
-template <Numeric T, class Rule, StaticBackend B>
-class LayerPlan<T, Rule, B> {
-  static constexpr auto plan_ = Rule::plan_for(B::target());
-  static constexpr PackedForm<T> form_{plan_};
-
- public:
-  constexpr explicit LayerPlan(const B& /*backend*/) {}
-
-  static constexpr Range input_rows(const Shape& input, Range rows) {
-    return plan_.input_rows(*Rule::place(input), rows);
-  }
-  static constexpr const char* kernel() { return plan_.kernel(); }
-  static constexpr Index packed_bytes() { return form_.size(); }
-  static constexpr std::int64_t macs(const Shape& input) { return plan_.macs(*Rule::place(input)); }
-
- protected:
-  static constexpr Index worker_scratch(const Shape& input) {
-    return plan_.workload(*Rule::place(input)).scratch_bytes;
-  }
-
-  static constexpr KernelPlaces used_kernels = kernels_used_by(plan_);
-  static constexpr Index inline_bytes = form_.size();
-
-  static constexpr const auto& plan() { return plan_; }
-  static constexpr PackedForm<T> form() { return form_; }
-};
-
-/// The typed layer around a plan with weights.
-template <class Derived, Numeric T, Backend B, FilterSpec Spec, class LayerRule>
-class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRule, B> {
-  using Base = BackendLayer<Derived, B>;
-  using Planned = LayerPlan<T, LayerRule, B>;
-  using Options = WithOptions<Spec.options>;
-  using Owned = std::conditional_t<Spec.options.inline_weights, InlineStorage<Planned::inline_bytes>, HeapStorage>;
-
-  static_assert(StaticBackend<B> || !Spec.options.inline_weights,
-                "inline weights need a constant size, and so a backend whose kernels are known at compile time");
-
- public:
-  using Rule = LayerRule;
-
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias, Clamp clamp = {})
-      : Base(backend), Planned(*backend), weights_(this->form(), this->plan(), weights, bias, {.clamp = clamp}) {
-    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
-  }
-
-  /// Throws `BadResult<Error>` if a scale or zero point is not valid.
-  template <TensorLike W, TensorLike Bias>
-  FilterLayer(const HeldBackend<B>& backend, Options /*options*/, const W& weights, const Bias& bias,
-              const Requantization& requantization, Clamp clamp = {})
-      : Base(backend),
-        Planned(*backend),
-        weights_(this->form(), this->plan(), weights, bias,
-                 {.requantization = requantization, .clamp = clamp, .fully_connected = Spec.rank == 2}) {}
-
-  /// From bytes that were packed earlier, and the quantisations that they were packed for. Throws `BadResult<Error>` if
-  /// they are for another layer.
-  template <Index... Extents>
-  constexpr FilterLayer(const HeldBackend<B>& backend, Options /*options*/, Packed<T, Extents...> packed,
-                        const Requantization& requantization = {})
-      : Base(backend), Planned(*backend), weights_(this->form(), packed.bytes, requantization) {}
-
-  template <Element In>
-  static constexpr bool accepts = std::same_as<In, T>;
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    const Result<BatchPlacement> placement = Rule::place(input);
-    if (!placement) return placement.error();
-    return placement->output_shape(Rule::geometry.output_channels);
-  }
-
-  template <Element In>
-  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
-    return weights_.requantization().output;
-  }
-
-  auto packed() const {
-    return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
-      return Packed<T, Spec.extents[Axes]...>{weights_.bytes()};
-    }
-    (std::make_index_sequence<to_size(Spec.rank)>{});
-  }
-
-  constexpr Result<> check(const InputView<T>& x) const { return check_input(x, weights_.requantization().input); }
-
-  template <Element In>
-  static constexpr Index scratch_bytes(const Shape& input, Index threads) {
-    return Planned::worker_scratch(input) * (Executor<B> ? threads : 1);
-  }
-
-  Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch scratch) const {
-    if (const Result<> checked = self().check(x); !checked) return checked;
-    const Workload work = this->plan().workload(*Rule::place(x.shape()));
-    if constexpr (!StaticBackend<B>) {
-      if (work.scratch_bytes > static_cast<Index>(scratch.size()))
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-    }
-    share_out(this->backend(), work, scratch, [&](const Slice& slice) { self().compute(x, y, slice); });
-    return {};
-  }
-
-  /// Writes only some rows of `y`, on the calling thread, and reads only `input_rows(x.shape(), rows)` of `x`.
-  template <TensorLike X, TensorLike Y>
-  Result<> rows(Range rows, const X& x, Y&& y, Scratch scratch) const {
-    if constexpr (call_fits<Derived, std::remove_cvref_t<Y>, X>()) {
-      if (const Result<> checked = check_call(self(), y, x); !checked) return checked;
-      if (const Result<> checked = self().check(input_view(x)); !checked) return checked;
-      const Workload work = this->plan().workload(*Rule::place(x.shape()));
-      if (rows.begin < 0 || rows.end > work.units) return wrong_shape("the rows lie outside the output");
-      if (static_cast<Index>(scratch.size()) < work.scratch_bytes) {
-        return Error{ErrorKind::limit, "the scratch memory is too small", work.scratch_bytes};
-      }
-      if (!rows.empty()) self().compute(input_view(x), output_view(y), Slice{rows, scratch.data()});
-    }
-    return {};
-  }
-
-  void compute(const InputView<T>& x, const OutputView<T>& y, const Slice& slice) const {
-    run(x.shape(), rows_of(x), rows_of(y), slice);
-  }
-
- protected:
-  void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
-    this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
-                     y, slice);
-  }
-
- private:
-  constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
-
-  PackedWeights<T, Rule::geometry.output_channels, std::conditional_t<Spec.borrowed, std::span<const std::byte>, Owned>>
-      weights_;
-};
-
-}  // namespace lapwing_d8cf2eeb_ISA
-}  // namespace detail
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/conv2d.hpp ====
-// Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_conv2d_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_conv2d_hpp
-namespace lapwing_d8cf2eeb {
-// Convolution: dense, grouped and depthwise.
-
-namespace lapwing {
-namespace detail::inline lapwing_d8cf2eeb_ISA {
-
-/// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
-template <Multiplicand T>
-struct Addend {
-  ImageRows<const T> rows = {};
-  Index channels = 0;
-};
-
-/// One dense filter per group, or one depthwise filter where each group is one channel in and out. With an
-/// `Out` of int32, it stores the sums of bytes as they are.
-template <Multiplicand T, ProductOutput<T> Out = T>
-class ConvolutionPlan {
- public:
-  /// The weights are packed in the format that suits `expected_output`, which may be `unknown_output`.
-  constexpr ConvolutionPlan(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : geometry_(geometry), layout_(choose_layout(target, shape_of(geometry), expected_output)) {}
-
-  /// In a layout for `shape_of(geometry)`.
-  constexpr ConvolutionPlan(const FilterGeometry& geometry, const FilterLayout& layout)
-      : geometry_(geometry), layout_(layout) {}
-
-  static constexpr FilterShape shape_of(const FilterGeometry& geometry) {
-    const bool depthwise = geometry.groups > 1 && geometry.group_inputs() == 1 && geometry.group_outputs() == 1 &&
-                           geometry.window.taps.area() <= most_depthwise_taps;
-    return {.window = geometry.window,
-            .channels = geometry.group_inputs(),
-            .columns = depthwise ? geometry.output_channels : geometry.group_outputs(),
-            .types = product_types<T>,
-            .depthwise = depthwise,
-            .has_slopes = geometry.has_slopes,
-            .output = stored_type<T, Out>};
-  }
-
-  constexpr const FilterGeometry& geometry() const { return geometry_; }
-  constexpr const FilterLayout& layout() const { return layout_; }
-  /// The name of the kernel for the expected output.
-  constexpr const char* kernel() const { return layout_.target.products[layout_.kernels.usual].name; }
-  constexpr const char* kernel(const BatchPlacement& placement) const {
-    return product_kernel(layout_, placement.output).name;
-  }
-  constexpr void add_kernels(KernelPlaces& used) const { used.add(layout_.kernels); }
-  constexpr Index packed_bytes() const { return filters() * layout_.packed_bytes(); }
-  constexpr const Target& target() const { return layout_.target; }
-
-  /// For the label of packed bytes.
-  constexpr void describe(Fingerprint& fingerprint) const {
-    fingerprint.add({filters()});
-    fingerprint.add(layout_);
-  }
-
-  constexpr std::int64_t macs(const BatchPlacement& placement) const {
-    return std::int64_t{placement.output_rows()} * placement.output.width * geometry_.output_channels *
-           layout_.shape.depth();
-  }
-
-  constexpr Workload workload(const BatchPlacement& placement) const {
-    // Depthwise taps and the weights of few pixels are bound by their loads, and take longer than their count says.
-    const Index pixels = placement.output_rows() * placement.output.width;
-    const Index weight = layout_.shape.depthwise ? 3 : layout_.pads_panels && pixels < 3 ? 4 - pixels : 1;
-    Workload work{.units = placement.output_rows(),
-                  .granule = layout_.patch,
-                  .cost = static_cast<Index>(smaller<std::int64_t>(macs(placement) * weight, INT32_MAX)),
-                  .scratch_bytes = scratch_bytes(layout_, placement)};
-    if (layout_.splits_columns && filters() == 1 &&
-        (work.units == 1 || 4 * pixels < smaller(layout_.shape.depth(), layout_.shape.columns))) {
-      work.column_parts = ceil_div(layout_.shape.columns, layout_.panel);
-    }
-    return work;
-  }
-
-  /// On any target.
-  constexpr Index most_scratch_bytes(const BatchPlacement& placement) const {
-    return WeightFormats::most_scratch_bytes(layout_.shape, placement);
-  }
-
-  constexpr Range input_rows(const BatchPlacement& placement, Range rows) const {
-    return placement.input_rows(rows, [&](Range own) { return rows_read(layout_, placement, own); });
-  }
-
-  constexpr Range columns_of(const Slice& slice) const {
-    const Index all = layout_.shape.columns;
-    return slice.parts == 1 ? Range{0, all} : share_of(all, slice.part, slice.parts, layout_.panel);
-  }
-
-  void pack(const FilterValues<T>& values, std::byte* packed) const {
-    const Extent2d taps = geometry_.window.taps;
-    const WeightStrides strides = geometry_.weight_strides();
-    for (Index filter = 0; filter < filters(); ++filter) {
-      const auto column_at = [&](Index column) {
-        const Index channel = filter * layout_.shape.columns + column;
-        return values.completed({values.weights + channel * strides.output,
-                                 taps.width * strides.tap,
-                                 strides.tap,
-                                 strides.input,
-                                 {0, taps.height},
-                                 {0, taps.width}},
-                                channel);
-      };
-      pack_filter<T>({layout_, values.header(), column_at, packed + filter * layout_.packed_bytes()});
-    }
-  }
-
-  template <Backend B>
-  void run(const B& backend, const std::byte* packed, const BatchPlacement& placement, const ImageRows<const T>& input,
-           const ImageRows<Out>& output, const Slice& slice, const Addend<T>& addend = {}) const {
-    const FilterShape& shape = layout_.shape;
-    const Range columns = columns_of(slice);
-    placement.for_each_image(slice.units, [&](Index image, Range rows) {
-      const ImageRows<const T> x = input.from_row(image * placement.input.height);
-      const ImageRows<Out> y = output.from_row(image * placement.output.height);
-      if (shape.depthwise)
-        return backend.run(ConvolveDepthwise<T, Out>{{&layout_, packed}, placement, x, y, rows, slice.scratch});
-      for (Index group = 0; group < geometry_.groups; ++group) {
-        const PackedFilter filter{&layout_, group == 0 ? packed : packed + group * layout_.packed_bytes_of<T>()};
-        backend.run(Convolve<T, Out>{filter, placement, x.from_channel(group * shape.channels),
-                                     y.from_channel(group * shape.columns), rows, columns, slice.scratch,
-                                     addend.rows.from_row(image * placement.output.height), addend.channels});
-      }
-    });
-  }
-
- private:
-  constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
-
-  FilterGeometry geometry_;
-  FilterLayout layout_;
-};
-
-/// For weights of shape [1][height][width][output channel], where each group is one input channel.
-constexpr Result<FilterGeometry> depthwise_geometry(const Shape& weights, const WindowOptions& options,
-                                                    Index input_channels) {
-  if (weights.rank() != 4 || weights[0] != 1 || weights.count() == 0) {
-    return wrong_shape("depthwise weights must have the shape 1 x height x width x channels");
-  }
-  if (input_channels < 1 || weights[3] % input_channels != 0) {
-    return wrong_shape("the input's channels must divide the weights' channels");
-  }
-  return FilterGeometry{{{weights[1], weights[2]}, options.stride, options.dilation},
-                        input_channels,
-                        weights[3],
-                        input_channels,
-                        WeightOrder::taps_inputs_outputs};
-}
-
-constexpr Result<BatchPlacement> place_convolution(const Shape& input, const FilterGeometry& geometry,
-                                                   const Padding& padding) {
-  if (input.rank() == 4 && input[3] != geometry.input_channels)
-    return wrong_shape("the input's channels do not match the weights");
-  return place_window(input, geometry.window, padding);
-}
-
-template <Numeric T, FilterSpec Spec, bool Depthwise>
-struct ConvolutionRule {
-  static constexpr WindowOptions options = Spec.options;
-  static constexpr Result<FilterGeometry> rule() {
-    if (!Depthwise) return filter_geometry(Spec.weights(), options);
-    return depthwise_geometry(Spec.weights(), options, options.groups == 1 ? Spec.extents[3] : options.groups);
-  }
-  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-
-  static constexpr Result<BatchPlacement> place(const Shape& input) {
-    return place_convolution(input, geometry, options.padding);
-  }
-
-  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
-    const Extent2d input = options.tuned_for;
-    if (input.area() == 0) return {target, geometry, typical_output};
-    return {target, geometry, place({1, input.height, input.width, geometry.input_channels})->output};
-  }
-};
-
-}  // namespace detail::inline lapwing_d8cf2eeb_ISA
-
-/// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
-/// [output channels][height][width][input channels / groups].
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-struct Conv2d : detail::FilterLayer<Conv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, false>> {
-  using Conv2d::FilterLayer::FilterLayer;
-};
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-Conv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> Conv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-/// As `Conv2d`, with weights of shape [1][height][width][output channels]. For several outputs per input channel,
-/// give the input's channels as `groups`.
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-struct DepthwiseConv2d
-    : detail::FilterLayer<DepthwiseConv2d<T, B, Spec>, T, B, Spec, detail::ConvolutionRule<T, Spec, true>> {
-  using DepthwiseConv2d::FilterLayer::FilterLayer;
-};
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> DepthwiseConv2d<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_convert_any_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_convert_any_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_convert_any_hpp
+#define lapwing_b513f555_lapwing_ops_convert_any_hpp
+namespace lapwing_b513f555 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -13084,14 +14029,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_convert_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_convert_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_convert_hpp
+#define lapwing_b513f555_lapwing_ops_convert_hpp
+namespace lapwing_b513f555 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -13143,9 +14088,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -13232,7 +14177,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -13316,545 +14261,11 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 }
 #endif
 
-// ==== lapwing/ops/products.hpp ====
-// Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_products_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_products_hpp
-namespace lapwing_d8cf2eeb {
-// What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
-
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
-
-inline constexpr Index weights_input = 1;
-inline constexpr Index bias_input = 2;
-
-/// As a case of an operator: bytes whose sums are stored as they are. Only the zero points then matter, and 0 is
-/// assumed.
-template <Quantized T>
-using SumsOf = FromTo<T, std::int32_t>;
-
-/// The type of both input and output, or else something that names the two.
-template <class Case>
-concept ProductCase = Multiplicand<Case> || ProductOutput<typename Case::Output, typename Case::Input>;
-
-template <ProductCase Case>
-struct SidesOf : Case {};
-
-template <Multiplicand T>
-struct SidesOf<T> : FromTo<T, T> {};
-
-template <ProductCase Case>
-using InputOf = typename SidesOf<Case>::Input;
-
-template <ProductCase Case>
-using OutputOf = typename SidesOf<Case>::Output;
-
-/// The input's, unless a product of bytes is asked for its sums.
-constexpr ElementType product_type(const Specs& node) {
-  return is_byte(node.in().type) && node.out().type == ElementType::int32 ? ElementType::int32 : node.in().type;
-}
-
-template <AnyQuantized T>
-constexpr Result<> check_activation_levels(const Spec& spec) {
-  if (!spec.has_scale) return wrong_operand("a quantised input or output has no scale");
-  if (spec.is_per_channel()) return unsupported_operand("activations with a scale per channel are unsupported");
-  if (!is_valid_for<T>({spec.quantization.scale}))
-    return wrong_operand("an activation's scale must be positive and finite");
-  if (!is_valid_for<T>(spec.quantization)) return wrong_operand("an activation's zero point is outside its type");
-  return {};
-}
-
-constexpr Result<> check_weight_levels(const Spec& weights, Index channel_axis) {
-  if (!weights.has_scale) return wrong_operand("the weights have no scale");
-  if (weights.is_per_channel() && weights.scale_axis != channel_axis)
-    return wrong_operand("the weights' scales do not run along the output channels");
-  for (const std::int32_t zero_point : weights.zero_points) {
-    if (zero_point != weights.quantization.zero_point)
-      return unsupported_operand("weights with different zero points are unsupported");
-  }
-  return {};
-}
-
-template <AnyQuantized T>
-constexpr Result<> check_product_levels(const Specs& node, Index channel_axis) {
-  const Spec& weights = node.in(weights_input);
-  const bool is_scaled = node.out().type == node.in().type;
-  const Spec& output = is_scaled ? node.out() : node.in();
-  if (is_scaled) {
-    if (const Result<> checked = check_activation_levels<T>(node.in()); !checked) return checked;
-    if (const Result<> checked = check_activation_levels<T>(output); !checked) return checked;
-  } else if (!weights.has_scale) {
-    return {};
-  }
-  if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
-  const FilterValues<T> values{.weight_quantization = weights.quantization,
-                               .requantization = {node.in().quantization, output.quantization}};
-  return values.check(weights.shape[channel_axis]);
-}
-
-constexpr Result<> check_bias(const Specs& node, Index channel_axis) {
-  if (!node.has(bias_input)) return {};
-  const ElementType input = node.in().type;
-  const ElementType bias = node.in(bias_input).type;
-  const bool fits =
-      is_real(input) ? bias == input : bias == ElementType::int32 || (bias == ElementType::int64 && !is_byte(input));
-  if (!fits) return wrong_operand("the bias must be float32 for floats, int32 for bytes, and int32 or int64 for int16");
-  if (node.in(bias_input).shape.count() != node.in(weights_input).shape[channel_axis])
-    return wrong_operand("the bias needs one element for each output channel");
-  return {};
-}
-
-/// Checks the weights' type and scales, and the bias. `channel_axis` is the weights' axis of output channels.
-constexpr Result<> check_product(const Specs& node, Index channel_axis) {
-  const ElementType type = node.in().type;
-  const ElementType weights = node.in(weights_input).type;
-  if (type == ElementType::int16) {
-    if (weights != ElementType::int8)
-      return unsupported_operand("int16 inputs with other weights than int8 are unsupported");
-  } else if (weights != type) {
-    return wrong_operand("the weights must have the input's type");
-  }
-  if (const Result<> checked = check_bias(node, channel_axis); !checked) return checked;
-  if (type == ElementType::float32) return {};
-  if (type == ElementType::int16) return check_product_levels<qi16>(node, channel_axis);
-  return type == ElementType::int8 ? check_product_levels<qi8>(node, channel_axis)
-                                   : check_product_levels<qu8>(node, channel_axis);
-}
-
-/// How the elements of a matrix lie in memory.
-struct MatrixStrides {
-  Index depth = 1;
-  Index column = 1;
-};
-
-/// Packs the right side of a matrix product, where it is met during a run.
-template <Numeric T>
-void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, MatrixStrides strides, float factor,
-                 std::byte* packed) {
-  const auto column_at = [&](Index column) {
-    return values.completed({.weights = values.weights + column * strides.column,
-                             .channel_stride = strides.depth,
-                             .rows = {0, 1},
-                             .taps = {0, 1},
-                             .factor = factor},
-                            column);
-  };
-  pack_filter<T>({layout, values.header(), column_at, packed});
-}
-
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
-// ==== lapwing/ops/filter_plan.hpp ====
-// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_filter_plan_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_filter_plan_hpp
-namespace lapwing_d8cf2eeb {
-// What convolution, the fully connected layer and transposed convolution share as operators.
-
-namespace lapwing::detail {
-
-// The inputs that only passes add. All but the first are constants with one element for each output channel.
-
-/// Of a float convolution: a tensor of the output's pixels, and of at most its channels, to add.
-inline constexpr Index addend_input = 3;
-inline constexpr Index slopes_input = 4;   ///< Of a float convolution: for a final PReLU.
-inline constexpr Index factors_input = 5;  ///< Floats only: each output channel's weights count times its factor.
-/// Bytes only: float64 scales from sum to level, whatever scales the tensors have and whatever the rounding is.
-inline constexpr Index stated_scales_input = 6;
-
-inline constexpr InputSet filter_weights =
-    input_set(weights_input, bias_input, slopes_input, factors_input, stated_scales_input);
-
-/// `FilterValues`, with the lengths of its arrays.
-template <Multiplicand T>
-struct FilterWeights : FilterValues<T> {
-  Index count = 0;
-  Index channels = 0;
-
-  void fields(FieldVisitor auto& visit) const {
-    const auto& [weights, bias, weight_quantization, requantization, clamp, slopes, fully_connected, narrow_bias,
-                 factors, stated_scales, stated_scaling] = static_cast<const FilterValues<T>&>(*this);
-    const Index words = channels * bytes_of<float>;
-    visit(Stored{weights, count * bytes_of<WeightOf<T>>}, Stored{bias, channels * bytes_of<Accumulator<T>>},
-          weight_quantization, requantization, clamp, Stored{slopes, words}, fully_connected,
-          Stored{narrow_bias, words}, Stored{factors, words}, Stored{stated_scales, 2 * words}, stated_scaling);
-  }
-};
-
-template <Multiplicand T>
-FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling stated_scaling) {
-  const bool is_narrow =
-      std::same_as<T, qi16> && node.has(bias_input) && node.in(bias_input).type == ElementType::int32;
-  const FilterValues<T> values{.weights = node.constant<WeightOf<T>>(weights_input),
-                               .bias = is_narrow ? nullptr : node.constant<Accumulator<T>>(bias_input),
-                               .weight_quantization = node.in(weights_input).quantization,
-                               .requantization = node.requantization(),
-                               .clamp = clamp,
-                               .slopes = node.constant<float>(slopes_input),
-                               .narrow_bias = is_narrow ? node.constant<std::int32_t>(bias_input) : nullptr,
-                               .factors = node.constant<float>(factors_input),
-                               .stated_scales = node.constant<double>(stated_scales_input),
-                               .stated_scaling = stated_scaling};
-  return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
-}
-
-/// The parts of the Cortex-M kernels that these values need.
-template <Element Out, Multiplicand T>
-constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
-  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
-  if constexpr (Quantized<T>) {
-    needs.weight_zero_points = values.header().weight_zero_point != 0;
-    if (!std::same_as<Out, T>) return needs;
-    needs.any_scaling = values.scaling() != Scaling::fixed_point;
-    for (Index channel = 0; channel < values.channels; ++channel) {
-      const FixedMultiplier scale = FixedMultiplier::from(values.scale_of(channel));
-      needs.any_scaling = needs.any_scaling || (scale.mantissa != 0 && scale.exponent >= 0);
-    }
-  }
-  return needs;
-}
-
-/// The size to choose kernels for.
-constexpr Extent2d tuning_for(const Specs& node, Extent2d present) {
-  return node.in().may_vary ? unknown_output : present;
-}
-
-/// The layout of a convolution's weights, with what it was chosen from.
-template <Multiplicand T, ProductOutput<T> Out = T>
-struct PreparedConvolution : ConvolutionPlan<T, Out> {
-  using Input = T;
-  using Output = Out;
-
-  constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
-
-  void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
-  constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
-
-  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
-    cortex_m::Needs all = needs_of<Out>(values);
-    all.depthwise = Quantized<T> && is_depthwise();
-    all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
-    return all;
-  }
-
-  Extent2d tuned_for;
-};
-
-/// A prepared filter on one batch of images. The units are rows of the output.
-template <ProductCase Prepared>
-struct FilterPlan {
-  using T = typename Prepared::Input;
-  using Out = typename Prepared::Output;
-
-  const Prepared* filter;
-  const void* packed;
-  BatchPlacement placement;
-  Index addend_channels = 0;
-  bool is_pixelwise = false;  ///< Its rows are the input's pixels.
-
-  void fields(FieldVisitor auto& visit) const {
-    visit(filter, Stored{packed, filter->packed_bytes()}, placement, addend_channels, is_pixelwise);
-  }
-
-  constexpr Work work() const {
-    return {.load = filter->workload(placement),
-            .pixels_per_unit = placement.output.width,
-            .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
-            .macs = filter->macs(placement)};
-  }
-
-  KernelName kernel(const Backend auto& backend) const {
-    const char* method = filter->kernel(placement);
-    return filter->is_depthwise() ? kernel_for<ConvolveDepthwise<T, Out>>(backend, method)
-                                  : kernel_for<Convolve<T, Out>>(backend, method);
-  }
-
-  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    if constexpr (std::same_as<Prepared, PreparedConvolution<float>>) {
-      if (addend_channels > 0) {
-        const Addend<T> addend{tensors.in<T>(addend_input).rows_of(placement.output.width), addend_channels};
-        return compute(backend, tensors.in<T>(), tensors.out<Out>(), slice, addend);
-      }
-    }
-    compute(backend, tensors.in<T>(), tensors.out<Out>(), slice);
-  }
-
-  /// Not inlined, so that a board has one copy for all its layers. `addend` is one `Addend` or none.
-  template <Backend B, class... Addends>
-  [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
-                                 const Addends&... addend) const {
-    const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
-    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
-                y.rows_of(placement.output.width), slice, addend...);
-  }
-};
-
-/// One whose input is an image.
-template <ProductCase Prepared>
-struct SlidingFilterPlan : FilterPlan<Prepared> {
-  void fields(FieldVisitor auto& visit) const { visit(static_cast<const FilterPlan<Prepared>&>(*this)); }
-
-  [[gnu::noinline]] constexpr Range reads(Range pixels) const {
-    if (pixels.empty()) return {};
-    const BatchPlacement& placed = this->placement;
-    return placed.pixels_under(this->filter->input_rows(placed, placed.rows_among(pixels)));
-  }
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/ops/fully_connected.hpp ====
-// Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_fully_connected_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_fully_connected_hpp
-namespace lapwing_d8cf2eeb {
-// The fully connected layer: a 1x1 convolution over an image that is one vector wide.
-
-namespace lapwing {
-namespace detail::inline lapwing_d8cf2eeb_ISA {
-
-/// For weights of shape [outputs][inputs].
-constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
-  if (weights.rank() != 2 || weights.count() == 0)
-    return wrong_shape("the weights must have 2 axes, outputs and inputs, neither empty");
-  return FilterGeometry{.input_channels = weights[1], .output_channels = weights[0]};
-}
-
-constexpr BatchPlacement place_vectors(Index vectors) { return {{{vectors, 1}, {vectors, 1}}}; }
-
-template <Numeric T, FilterSpec Spec>
-struct FullyConnectedRule {
-  static constexpr Result<FilterGeometry> rule() { return fully_connected_geometry(Spec.weights()); }
-  static constexpr FilterGeometry geometry = static_geometry<Spec, rule>();
-
-  static constexpr ConvolutionPlan<T> plan_for(const Target& target) {
-    return {target, geometry, {larger<Index>(1, Spec.options.tuned_for.height), 1}};
-  }
-
-  static constexpr Result<BatchPlacement> place(const Shape& input) {
-    return place_vectors(input.count() / geometry.input_channels);
-  }
-};
-
-}  // namespace detail::inline lapwing_d8cf2eeb_ISA
-
-/// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
-/// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
-/// Options go after the backend: `inline_weights`, or `tuned_for<N>` if a call has N vectors rather than one.
-template <Numeric T, Backend B, detail::FilterSpec Spec>
-class FullyConnected
-    : public detail::FilterLayer<FullyConnected<T, B, Spec>, T, B, Spec, detail::FullyConnectedRule<T, Spec>> {
-  using Base = typename FullyConnected::FilterLayer;
-  static constexpr Index inputs = Base::Rule::geometry.input_channels;
-  static constexpr Index outputs = Base::Rule::geometry.output_channels;
-
- public:
-  using Base::Base;
-
-  template <detail::WeightSource W, class... Rest>
-  constexpr FullyConnected(const detail::HeldBackend<B>& backend, const W& weights, const Rest&... rest)
-      : Base(backend, WithOptions<Spec.options>{}, weights, rest...) {}
-
-  static constexpr Result<Shape> output_shape(const Shape& input) {
-    if (input.rank() > 0 && input.channels() == inputs) return input.with(input.rank() - 1, outputs);
-    if (input.rank() > 1 && input.count({1, input.rank()}) == inputs) return Shape{input[0], outputs};
-    return detail::wrong_shape(
-        "neither the input's last axis nor one item of its batch has the length of the weights' rows");
-  }
-
-  constexpr Result<> check(const detail::InputView<T>& x) const {
-    if (x.shape().channels() != inputs && !x.is_dense())
-      return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
-    return Base::check(x);
-  }
-
-  void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
-    const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
-    this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
-  }
-};
-
-template <Backend B, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, const W&, const Rest&...) -> FullyConnected<typename W::Value, B, detail::spec_of<W>({})>;
-
-template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
-FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
-    -> FullyConnected<typename W::Value, B, detail::spec_of<W>(Options)>;
-
-}  // namespace lapwing
-}
-#endif
-
-// ==== lapwing/ops/dynamic_range.hpp ====
-// Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_dynamic_range_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_dynamic_range_hpp
-namespace lapwing_d8cf2eeb {
-// Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
-// is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
-
-namespace lapwing::detail {
-
-/// A case of the fully connected layer.
-struct FloatsByBytes {
-  static constexpr bool fits(const Specs& node) {
-    return node.in().type == ElementType::float32 && node.has(weights_input) &&
-           node.in(weights_input).type == ElementType::int8;
-  }
-
-  static constexpr Result<> check(const Specs& node, Index channel_axis) {
-    const Spec& weights = node.in(weights_input);
-    if (const Result<> checked = check_weight_levels(weights, channel_axis); !checked) return checked;
-    const auto scales = static_cast<Index>(weights.quantization.channel_scales.size());
-    if (scales != 0 && scales != weights.shape[channel_axis])
-      return wrong_operand("the weights need one scale, or one per output");
-    if (!is_valid_for<qi8>({1, weights.quantization.zero_point}))
-      return wrong_operand("the weights' zero point is not among their levels");
-    return check_bias(node, channel_axis);
-  }
-};
-
-struct ByteWeights {
-  const qi8* levels;
-  const float* bias;  ///< Null for none.
-  Quantization quantization;
-  Index count;
-  Index columns;
-
-  static ByteWeights of(const Specs& node) {
-    const Spec& weights = node.in(weights_input);
-    return {node.constant<qi8>(weights_input), node.constant<float>(bias_input), weights.quantization,
-            weights.shape.count(), node.out().shape.channels()};
-  }
-
-  void fields(FieldVisitor auto& visit) const {
-    visit(Stored{levels, count}, Stored{bias, columns * bytes_of<float>}, quantization, count, columns);
-  }
-};
-
-/// The packed bytes are those of the product, and then the tables, with a word for each column.
-struct PreparedByteWeights {
-  enum Table : Index { weight_sums, scales, bias, tables };
-
-  PreparedConvolution<qi8, std::int32_t> product;
-
-  void fields(FieldVisitor auto& visit) const { visit(product); }
-
-  constexpr Index table_offset(Index table) const {
-    return round_up(product.packed_bytes(), buffer_alignment) + table * 4 * product.geometry().output_channels;
-  }
-  constexpr Index packed_bytes() const { return table_offset(tables); }
-
-  void pack(const ByteWeights& weights, std::byte* packed) const {
-    const std::int32_t zero = weights.quantization.zero_point;
-    product.pack({.weights = weights.levels, .weight_quantization = {1, zero}}, packed);
-    const FilterGeometry& geometry = product.geometry();
-    const WeightStrides strides = geometry.weight_strides();
-    for (Index column = 0; column < geometry.output_channels; ++column) {
-      std::int64_t sum = 0;
-      for (Index i = 0; i < geometry.input_channels; ++i)
-        sum += level_of(weights.levels[column * strides.output + i * strides.input]) - zero;
-      as<std::int32_t>(packed + table_offset(weight_sums))[column] = static_cast<std::int32_t>(sum);
-      as<float>(packed + table_offset(scales))[column] = weights.quantization.scale_of(column);
-      as<float>(packed + table_offset(bias))[column] = weights.bias != nullptr ? weights.bias[column] : 0;
-    }
-  }
-};
-
-/// The units are vectors.
-class DynamicRangePlan {
- public:
-  /// Vectors that are quantised, multiplied and scaled together, while they are in the cache.
-  static constexpr Index band = 48;
-
-  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const std::byte* packed, Index vectors, Clamp clamp)
-      : filter_(filter),
-        packed_(packed),
-        vectors_(vectors),
-        clamp_(clamp),
-        placement_(place_vectors(smaller(vectors, band))),
-        each_(filter->product.workload(placement_)) {}
-
-  constexpr Work work() const {
-    const FilterGeometry& geometry = filter_->product.geometry();
-    const Index band_bytes = each_.units * (geometry.input_channels + 4 * geometry.output_channels);
-    return {.load = {.units = vectors_,
-                     .granule = 6,
-                     .cost = cost_of(std::int64_t{each_.cost} * ceil_div(vectors_, band)),
-                     .scratch_bytes = each_.scratch_bytes + round_up(band_bytes, buffer_alignment),
-                     .column_parts = vectors_ <= band ? each_.column_parts : 1},
-            .macs = filter_->product.macs(place_vectors(vectors_))};
-  }
-
-  KernelName kernel(const Backend auto& backend) const {
-    return kernel_for<Convolve<qi8, std::int32_t>>(backend, filter_->product.kernel(placement_));
-  }
-
-  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    const Index depth = filter_->product.geometry().input_channels;
-    const Index width = filter_->product.geometry().output_channels;
-    const Range own = filter_->product.columns_of(slice);
-    auto* sums = as<std::int32_t>(slice.scratch + each_.scratch_bytes);
-    auto* bytes = as<qi8>(sums + each_.units * width);
-    const auto table = [&](Index index) { return packed_ + filter_->table_offset(index) + 4 * own.begin; };
-    ScaleSums scale{.sums = sums,
-                    .length = own.size(),
-                    .zero_point = 0,
-                    .scale = 1,
-                    .weight_sums = as<std::int32_t>(table(PreparedByteWeights::weight_sums)),
-                    .weight_scales = as<float>(table(PreparedByteWeights::scales)),
-                    .bias = as<float>(table(PreparedByteWeights::bias)),
-                    .clamp = clamp_,
-                    .output = nullptr};
-    for (Index first = slice.units.begin; first < slice.units.end; first += band) {
-      const Index count = smaller(band, slice.units.end - first);
-      Quantization levels[band];
-      for (Index row = 0; row < count; ++row)
-        levels[row] = quantize(backend, tensors.input<float>() + (first + row) * depth, depth, bytes + row * depth);
-      filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
-                           {{0, count}, slice.scratch, slice.part, slice.parts});
-      for (Index row = 0; row < count; ++row) {
-        scale.sums = sums + row * width + own.begin;
-        scale.zero_point = levels[row].zero_point;
-        scale.scale = levels[row].scale;
-        scale.output = tensors.output<float>() + (first + row) * width + own.begin;
-        backend.run(scale);
-      }
-    }
-  }
-
- private:
-  static Quantization quantize(const Backend auto& backend, const float* reals, Index count, qi8* bytes) {
-    Clamp range{0, 0};
-    backend.run(FindRange{reals, count, &range});
-    const float scale = range.high > range.low ? (range.high - range.low) / 255 : 1;
-    const Quantization levels{scale, clamped<std::int32_t>(round_half_away(-range.low / scale), 0, 255) - 128};
-    backend.run(QuantizeReals<qi8>{{reals, bytes, 1, count, 0, 0}, levels});
-    return levels;
-  }
-
-  const PreparedByteWeights* filter_;
-  const std::byte* packed_;
-  Index vectors_;
-  Clamp clamp_;
-  BatchPlacement placement_;  ///< Of one band.
-  Workload each_;
-};
-
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_convolution_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_convolution_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_convolution_hpp
+#define lapwing_b513f555_lapwing_ops_convolution_hpp
+namespace lapwing_b513f555 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -14062,9 +14473,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_copy_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_copy_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_copy_hpp
+#define lapwing_b513f555_lapwing_ops_copy_hpp
+namespace lapwing_b513f555 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -14132,9 +14543,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_b513f555_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_b513f555 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -14187,15 +14598,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_redo_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_redo_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_redo_hpp
+#define lapwing_b513f555_lapwing_kernels_product_redo_hpp
+namespace lapwing_b513f555 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -14237,22 +14648,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_phases_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_phases_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_phases_hpp
+#define lapwing_b513f555_lapwing_ops_phases_hpp
+namespace lapwing_b513f555 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -14321,19 +14732,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_deconv2d_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_deconv2d_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_deconv2d_hpp
+#define lapwing_b513f555_lapwing_ops_deconv2d_hpp
+namespace lapwing_b513f555 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_d8cf2eeb_ISA {
+namespace detail::inline lapwing_b513f555_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -14772,7 +15183,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace detail::inline lapwing_b513f555_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -14792,9 +15203,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_deconvolution_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_deconvolution_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_deconvolution_hpp
+#define lapwing_b513f555_lapwing_ops_deconvolution_hpp
+namespace lapwing_b513f555 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -14907,9 +15318,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_determinant_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_determinant_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_determinant_hpp
+#define lapwing_b513f555_lapwing_ops_determinant_hpp
+namespace lapwing_b513f555 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -14984,9 +15395,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_extend_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_extend_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_extend_hpp
+#define lapwing_b513f555_lapwing_ops_extend_hpp
+namespace lapwing_b513f555 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -15065,9 +15476,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_find_keys_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_find_keys_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_find_keys_hpp
+#define lapwing_b513f555_lapwing_ops_find_keys_hpp
+namespace lapwing_b513f555 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -15131,9 +15542,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_fourier_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_fourier_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_fourier_hpp
+#define lapwing_b513f555_lapwing_ops_fourier_hpp
+namespace lapwing_b513f555 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -15296,9 +15707,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_gather_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_gather_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_gather_hpp
+#define lapwing_b513f555_lapwing_ops_gather_hpp
+namespace lapwing_b513f555 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -15390,352 +15801,15 @@ struct Gather {
 }
 #endif
 
-// ==== lapwing/ops/recurrence.hpp ====
-// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_recurrence_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_recurrence_hpp
-namespace lapwing_d8cf2eeb {
-// What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
-//
-// The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
-// hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
-
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
-
-namespace recurrent {
-
-/// All but the first two may be absent. Without input weights, the sequence holds its products with them already, and
-/// its bias. An absent state starts as zeros.
-enum Input : Index { sequence, hidden_weights, input_weights, input_bias, hidden_bias, hidden, cells };
-
-/// The last two are absent where the state is kept.
-enum Output : Index { steps, last_hidden, last_cells };
-
-inline constexpr InputSet packed_inputs = input_set(hidden_weights, input_weights, input_bias, hidden_bias);
-
-}  // namespace recurrent
-
-struct SequenceOptions {
-  bool time_major = false;  ///< With 3 axes, the steps come before the items.
-  bool backwards = false;
-  /// The state's inputs are variables, which a run updates. Otherwise they are where it starts, and its end is output.
-  bool keeps_state = false;
-
-  void fields(FieldVisitor auto& visit) const { visit(time_major, backwards, keeps_state); }
-
-  constexpr Index items_of(const Shape& sequence) const {
-    return sequence.rank() < 3 ? 1 : sequence[time_major ? 1 : 0];
-  }
-
-  constexpr Index steps_of(const Shape& sequence) const {
-    return sequence.rank() < 3 ? sequence.pixels() : sequence[time_major ? 0 : 1];
-  }
-
-  /// For a cell with so many tensors of state.
-  constexpr void adjust(Traits& traits, Index states) const {
-    if (!keeps_state) return;
-    traits.arity.outputs = 1;
-    for (Index part = 0; part < states; ++part) traits.state |= input_set(recurrent::hidden + part);
-  }
-
-  constexpr Result<Shape> infer(const Specs& node, Index output, Index gates, Index states) const {
-    using namespace recurrent;
-    const Shape& input = node.in(sequence).shape;
-    const Index units = node.in(hidden_weights).shape.channels();
-    const Index width = gates * units;
-    const auto lacks_or_has = [&](Input index, const Shape& shape) {
-      return !node.has(index) || node.in(index).shape == shape;
-    };
-    if (input.rank() < 1 || input.rank() > 3 || input.channels() == 0)
-      return wrong_shape("the sequence needs 1 to 3 axes, and some features");
-    if (units == 0 || node.in(hidden_weights).shape != Shape{width, units})
-      return wrong_shape("the recurrent weights need a column for each unit, and a row for each unit of each gate");
-    if (node.has(input_weights) ? !lacks_or_has(input_weights, {width, input.channels()}) : input.channels() != width)
-      return wrong_shape("the input weights need a column for each feature, and a row for each unit of each gate");
-    if (!lacks_or_has(input_bias, {width}) || !lacks_or_has(hidden_bias, {width}) ||
-        (node.has(input_bias) && !node.has(input_weights)))
-      return wrong_shape("a bias needs its weights, and an element for each unit of each gate");
-    const Shape state{items_of(input), units};
-    for (Index part = hidden; part < hidden + states; ++part) {
-      if (node.has(part) ? node.in(part).shape.count() != state.count() : keeps_state)
-        return wrong_shape("a state needs an element for each unit of each item");
-    }
-    return output == steps ? input.with(input.rank() - 1, units) : state;
-  }
-};
-
-template <Numeric T>
-struct RecurrentWeights {
-  const T* input;
-  const T* hidden;
-  const Accumulator<T>* input_bias;
-  const Accumulator<T>* hidden_bias;
-  Index inputs;
-  Index units;
-  Index width;
-  std::int32_t input_zero_point;
-  std::int32_t hidden_zero_point;
-
-  static RecurrentWeights of(const Specs& node) {
-    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
-    return {.input = node.constant<T>(recurrent::input_weights),
-            .hidden = node.constant<T>(recurrent::hidden_weights),
-            .input_bias = node.constant<Accumulator<T>>(recurrent::input_bias),
-            .hidden_bias = node.constant<Accumulator<T>>(recurrent::hidden_bias),
-            .inputs = node.in().shape.channels(),
-            .units = matrix[1],
-            .width = matrix[0],
-            .input_zero_point = node.in().quantization.zero_point,
-            .hidden_zero_point = Quantized<T> ? node.in(recurrent::hidden).quantization.zero_point : 0};
-  }
-
-  void fields(FieldVisitor auto& visit) const {
-    const Index bias_bytes = width * bytes_of<Accumulator<T>>;
-    visit(Stored{input, width * inputs * bytes_of<T>}, Stored{hidden, width * units * bytes_of<T>},
-          Stored{input_bias, bias_bytes}, Stored{hidden_bias, bias_bytes}, inputs, units, width, input_zero_point,
-          hidden_zero_point);
-  }
-};
-
-/// The products that give the gates' sums, for some items at a time.
-template <Numeric T>
-class RecurrentProducts {
- public:
-  /// A GRU that resets its state before its candidate's product leaves that gate to `late`.
-  enum Product : Index { from_input, from_hidden, late };
-
-  /// With no `inputs`, the first product is absent, and with no `late_columns` the last.
-  constexpr RecurrentProducts(const Target& target, Index inputs, Index units, Index width, Index late_columns,
-                              TunedFor items)
-      : tuned_(items),
-        inputs_(inputs),
-        late_columns_(late_columns),
-        products_{product(target, inputs, width, items), product(target, units, width - late_columns, items),
-                  product(target, units, late_columns, items)} {}
-
-  static constexpr RecurrentProducts of(const Specs& node, const SequenceOptions& options, Index late_gates = 0) {
-    const Shape& matrix = node.in(recurrent::hidden_weights).shape;
-    const Index inputs = node.has(recurrent::input_weights) ? node.in().shape.channels() : 0;
-    const Extent2d items{items_at_once(options.items_of(node.in().shape)), 1};
-    const bool is_known = Quantized<T> || !node.in().may_vary;
-    return {node.target, inputs, matrix[1], matrix[0], late_gates * matrix[1], {is_known ? items : unknown_output}};
-  }
-
-  /// Integers go one item at a time, which needs the least memory on a board.
-  static constexpr Index items_at_once(Index items) { return Quantized<T> ? 1 : clamped<Index>(items, 1, 48); }
-
-  void fields(FieldVisitor auto& visit) const {
-    visit(products_[from_hidden].target(), inputs_, units(), width(), late_columns_, tuned_);
-  }
-
-  constexpr bool has(Product which) const {
-    return which == from_hidden || (which == late ? late_columns_ : inputs_) > 0;
-  }
-  constexpr const ConvolutionPlan<T, Accumulator<T>>& operator[](Product which) const { return products_[which]; }
-  constexpr Index units() const { return products_[from_hidden].geometry().input_channels; }
-  constexpr Index width() const { return products_[from_hidden].geometry().output_channels + late_columns_; }
-  constexpr Index features() const { return has(from_input) ? inputs_ : width(); }
-  constexpr Index macs_per_step() const { return (inputs_ + units()) * width(); }
-  constexpr Index packed_bytes() const { return offset_of(late) + bytes_of_product(late); }
-
-  constexpr Index scratch_bytes(Index items) const {
-    Index most = 0;
-    for (const Product which : {from_input, from_hidden, late}) {
-      if (has(which)) most = larger(most, products_[which].workload(place_vectors(items)).scratch_bytes);
-    }
-    return most;
-  }
-
-  constexpr void add_kernels(KernelPlaces& used) const {
-    for (const Product which : {from_input, from_hidden, late}) {
-      if (has(which)) products_[which].add_kernels(used);
-    }
-  }
-
-  static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
-    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
-  }
-
-  void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
-    const auto pack_one = [&](Product which, const T* matrix, const Accumulator<T>* bias, std::int32_t zero_point) {
-      const FilterValues<T> values{
-          .weights = matrix, .bias = bias, .requantization = {{1, zero_point}}, .fully_connected = !Quantized<T>};
-      products_[which].pack(values, packed + offset_of(which));
-    };
-    if (has(from_input)) pack_one(from_input, weights.input, weights.input_bias, weights.input_zero_point);
-    pack_one(from_hidden, weights.hidden, weights.hidden_bias, weights.hidden_zero_point);
-    if (!has(late)) return;
-    const Index early = width() - late_columns_;
-    pack_one(late, weights.hidden + early * units(),
-             weights.hidden_bias == nullptr ? nullptr : weights.hidden_bias + early, weights.hidden_zero_point);
-  }
-
-  /// Some of `items` vectors, to rows of `width()` sums.
-  void multiply(const Backend auto& backend, Product which, const void* packed, Index items,
-                const Pixels<const T>& vectors, Accumulator<T>* sums, const Slice& some) const {
-    const Pixels<Accumulator<T>> rows{sums, width()};
-    products_[which].run(backend, as<std::byte>(packed) + offset_of(which), place_vectors(items), vectors.rows_of(1),
-                         rows.rows_of(1), some);
-  }
-
- private:
-  static constexpr ConvolutionPlan<T, Accumulator<T>> product(const Target& target, Index depth, Index columns,
-                                                              TunedFor items) {
-    const FilterGeometry geometry{.input_channels = larger<Index>(1, depth),
-                                  .output_channels = larger<Index>(1, columns)};
-    return {target, geometry, items.size};
-  }
-
-  constexpr Index bytes_of_product(Product which) const {
-    return has(which) ? round_up(products_[which].packed_bytes(), buffer_alignment) : 0;
-  }
-
-  constexpr Index offset_of(Product which) const { return offsets_[which]; }
-
-  TunedFor tuned_;
-  Index inputs_;
-  Index late_columns_;
-  ConvolutionPlan<T, Accumulator<T>> products_[3];
-  Index offsets_[3] = {0, bytes_of_product(from_input), bytes_of_product(from_input) + bytes_of_product(from_hidden)};
-};
-
-/// One step of one item, once its gates' sums are known.
-template <Numeric T>
-struct CellStep {
-  Index units;
-  const Accumulator<T>* from_input;
-  Accumulator<T>* from_hidden;
-  T* hidden;
-  void* cells;
-};
-
-/// A cell has `update(backend, step)`, and says how many bytes of `cells` it keeps for each unit.
-template <class C>
-concept RecurrentCell = Numeric<typename C::Value> && std::convertible_to<decltype(C::cell_bytes), Index>;
-
-/// The units are the items, each through all its steps.
-template <RecurrentCell Cell>
-struct RecurrentPlan {
-  using T = typename Cell::Value;
-  using Sum = Accumulator<T>;
-  using Products = RecurrentProducts<T>;
-
-  const Products* products;
-  const void* packed;
-  Index items;
-  Index steps;
-  SequenceOptions options;
-  Cell cell;
-
-  static constexpr RecurrentPlan of(const Specs& node, const Products& products, const SequenceOptions& options,
-                                    const Cell& cell) {
-    const Shape& sequence = node.in().shape;
-    return {&products, node.packed, options.items_of(sequence), options.steps_of(sequence), options, cell};
-  }
-
-  void fields(FieldVisitor auto& visit) const {
-    visit(products, Stored{packed, products->packed_bytes()}, items, steps, options, cell);
-  }
-
-  constexpr Work work() const {
-    const std::int64_t macs = std::int64_t{items} * steps * products->macs_per_step();
-    return {.load = {.units = items,
-                     .granule = Quantized<T> ? 1 : 4,
-                     .cost = cost_of(macs),
-                     .scratch_bytes = spare_offset() + products->scratch_bytes(band())},
-            .macs = macs};
-  }
-
-  KernelName kernel(const Backend auto& backend) const {
-    return kernel_for<Convolve<T>>(backend, (*products)[Products::from_hidden].kernel(place_vectors(band())));
-  }
-
-  void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    for (Index first = slice.units.begin; first < slice.units.end; first += band()) {
-      const Range some{first, smaller(slice.units.end, first + band())};
-      auto* hidden = as<T>(state_of(tensors, 0, some, bytes_of<T>));
-      std::byte* cells = Cell::cell_bytes > 0 ? state_of(tensors, 1, some, Cell::cell_bytes) : nullptr;
-      for (Index done = 0; done < steps; ++done)
-        advance(backend, tensors, options.backwards ? steps - 1 - done : done, some, hidden, cells, slice.scratch);
-    }
-  }
-
- private:
-  constexpr Index band() const { return Products::items_at_once(items); }
-
-  // Scratch has the sums from the hidden state, those from the input, the reset state, and what the products need.
-  constexpr Index rows_bytes(Index length) const { return round_up(band() * length * bytes_of<Sum>, buffer_alignment); }
-  constexpr Index given_offset() const { return rows_bytes(products->width()); }
-  constexpr Index reset_offset() const { return given_offset() * (products->has(Products::from_input) ? 2 : 1); }
-  constexpr Index spare_offset() const {
-    return reset_offset() + (products->has(Products::late) ? rows_bytes(products->units()) : 0);
-  }
-
-  /// Where the hidden state or the cells of some items are updated. It holds what they start as.
-  std::byte* state_of(const Tensors& tensors, Index part, Range some, Index element_size) const {
-    const Index offset = some.begin * products->units() * element_size;
-    std::byte* given = tensors.state(recurrent::hidden + part);
-    if (options.keeps_state) return given + offset;
-    std::byte* own = tensors.output(recurrent::last_hidden + part) + offset;
-    const Index bytes = some.size() * products->units() * element_size;
-    if (given == nullptr) {
-      std::fill_n(own, bytes, std::byte{0});
-    } else {
-      std::copy_n(given + offset, bytes, own);
-    }
-    return own;
-  }
-
-  void advance(const Backend auto& backend, const Tensors& tensors, Index step, Range some, T* hidden, std::byte* cells,
-               std::byte* scratch) const {
-    const Index units = products->units();
-    const Index width = products->width();
-    const Index row = options.time_major ? step * items + some.begin : some.begin * steps + step;
-    const Index row_step = options.time_major ? 1 : steps;
-    const Slice all{{0, some.size()}, scratch + spare_offset()};
-    const auto multiply = [&](typename Products::Product which, const Pixels<const T>& vectors, Sum* results) {
-      products->multiply(backend, which, packed, band(), vectors, results, all);
-    };
-
-    const Pixels<const T> inputs{tensors.input<T>() + row * products->features(), row_step * products->features()};
-    Pixels<const Sum> given{as<Sum>(inputs.data), inputs.stride};
-    if (products->has(Products::from_input)) {
-      multiply(Products::from_input, inputs, as<Sum>(scratch + given_offset()));
-      given = {as<Sum>(scratch + given_offset()), width};
-    }
-    Sum* sums = as<Sum>(scratch);
-    multiply(Products::from_hidden, {hidden, units}, sums);
-    const auto step_of = [&](Index item) -> CellStep<T> {
-      return {units, given.at(item), sums + item * width, hidden + item * units,
-              cells + item * units * Cell::cell_bytes};
-    };
-    if constexpr (requires { cell.reset(backend, step_of(0), hidden); }) {
-      if (products->has(Products::late)) {
-        T* reset = as<T>(scratch + reset_offset());
-        for (Index item = 0; item < some.size(); ++item) cell.reset(backend, step_of(item), reset + item * units);
-        multiply(Products::late, {reset, units}, sums + width - units);
-      }
-    }
-    for (Index item = 0; item < some.size(); ++item) {
-      cell.update(backend, step_of(item));
-      std::copy_n(hidden + item * units, units, tensors.output<T>() + (row + item * row_step) * units);
-    }
-  }
-};
-
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
-}
-#endif
-
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_recurrent_layer_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_recurrent_layer_hpp
+#define lapwing_b513f555_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_b513f555 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -15884,20 +15958,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_gru_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_gru_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_gru_hpp
+#define lapwing_b513f555_lapwing_ops_gru_hpp
+namespace lapwing_b513f555 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 struct GruCell {
   using Value = float;
@@ -15923,9 +15997,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -15963,7 +16037,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -16004,9 +16078,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_b513f555_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_b513f555 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -16111,13 +16185,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_layer_norm_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_layer_norm_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_layer_norm_hpp
+#define lapwing_b513f555_lapwing_ops_layer_norm_hpp
+namespace lapwing_b513f555 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_d8cf2eeb_ISA {
+namespace detail::ops::inline lapwing_b513f555_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -16161,7 +16235,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace detail::ops::inline lapwing_b513f555_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -16190,9 +16264,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_levels_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_levels_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_levels_hpp
+#define lapwing_b513f555_lapwing_ops_levels_hpp
+namespace lapwing_b513f555 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -16375,12 +16449,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_sigmoid16_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_sigmoid16_hpp
+#define lapwing_b513f555_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_b513f555 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA {
+namespace lapwing::detail::inline lapwing_b513f555_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -16420,20 +16494,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_d8cf2eeb_ISA
+}  // namespace lapwing::detail::inline lapwing_b513f555_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
-// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_lstm_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_lstm_hpp
-namespace lapwing_d8cf2eeb {
+// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
+#ifndef lapwing_b513f555_lapwing_ops_lstm_hpp
+#define lapwing_b513f555_lapwing_ops_lstm_hpp
+namespace lapwing_b513f555 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -16528,14 +16602,14 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
-/// which they may repeat for each of its rows.
+/// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
 struct Lstm {
-  using Types = TypeList<float, qi8>;
+  using Types = TypeList<FloatsByBytes, float, qi8>;
   static constexpr Traits traits{.name = "lstm", .arity = {2, 7, 3}, .packed = recurrent::packed_inputs};
   static constexpr Index gate_count = 4;
   static constexpr Index states = 2;
@@ -16554,6 +16628,7 @@ struct Lstm {
     for (const Index place : {gates.input, gates.forget, gates.update, gates.output})
       places |= is_below(place, gate_count) ? 1U << place : 0;
     if (places != 15) return wrong_operand("each gate needs a place of its own, from 0 to 3");
+    if (FloatsByBytes::fits(node)) return ByteRecurrence::check(node);
     return node.in().type == ElementType::float32 ? check_all_inputs(node, ElementType::float32) : check_integers(node);
   }
 
@@ -16568,8 +16643,20 @@ struct Lstm {
   }
 
   constexpr RecurrentPlan<FloatLstmCell> bind(const Specs& node, const RecurrentProducts<float>& products) const {
-    const Clamp limits = cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{};
-    return RecurrentPlan<FloatLstmCell>::of(node, products, options, {gates, limits});
+    return RecurrentPlan<FloatLstmCell>::of(node, products, options, float_cell());
+  }
+
+  template <std::same_as<FloatsByBytes> Case>
+  constexpr ByteRecurrence prepare(const Specs& node) const {
+    return ByteRecurrence::of(node);
+  }
+
+  static ByteWeights weights(const Specs& node, const ByteRecurrence& /*products*/) {
+    return ByteRecurrence::weights_of(node);
+  }
+
+  constexpr RecurrentPlan<FloatLstmCell, ByteRecurrence> bind(const Specs& node, const ByteRecurrence& products) const {
+    return RecurrentPlan<FloatLstmCell, ByteRecurrence>::of(node, products, options, float_cell());
   }
 
   RecurrentPlan<IntegerLstmCell> bind(const Specs& node, const RecurrentProducts<qi8>& products) const {
@@ -16577,6 +16664,8 @@ struct Lstm {
   }
 
  private:
+  constexpr FloatLstmCell float_cell() const { return {gates, cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{}}; }
+
   Result<> check_integers(const Specs& node) const {
     using namespace recurrent;
     if (!options.keeps_state || !node.has(input_weights))
@@ -16603,7 +16692,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -16664,14 +16753,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_matmul_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_matmul_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_matmul_hpp
+#define lapwing_b513f555_lapwing_ops_matmul_hpp
+namespace lapwing_b513f555 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -16783,9 +16872,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -16824,7 +16913,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -16866,9 +16955,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_max_pool_regions_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_max_pool_regions_hpp
+#define lapwing_b513f555_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_b513f555 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -16951,14 +17040,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_mean_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_mean_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_mean_hpp
+#define lapwing_b513f555_lapwing_ops_mean_hpp
+namespace lapwing_b513f555 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -17132,9 +17221,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -17182,7 +17271,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 
 }  // namespace detail
 
@@ -17216,9 +17305,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_noise_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_noise_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_noise_hpp
+#define lapwing_b513f555_lapwing_ops_noise_hpp
+namespace lapwing_b513f555 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -17310,14 +17399,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_pad_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_pad_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_pad_hpp
+#define lapwing_b513f555_lapwing_ops_pad_hpp
+namespace lapwing_b513f555 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -17413,9 +17502,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -17469,7 +17558,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -17507,14 +17596,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_pool2d_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_pool2d_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_pool2d_hpp
+#define lapwing_b513f555_lapwing_ops_pool2d_hpp
+namespace lapwing_b513f555 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -17575,9 +17664,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -17620,7 +17709,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -17665,9 +17754,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_real_sums_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_real_sums_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_real_sums_hpp
+#define lapwing_b513f555_lapwing_ops_real_sums_hpp
+namespace lapwing_b513f555 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -17739,11 +17828,12 @@ struct QuantizeOverRange {
   static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
 };
 
-/// `(sums - offsets) * scales + bias`, from int32 to floats. All but the sums have one element for each channel.
+/// `(sums - zero_point * offsets) * (scale * scales) + bias`, from int32 to floats. The offsets, the scales and the
+/// bias have one element for each channel. The other two are single numbers, and count as 1 if they are absent.
 struct RealSums {
-  enum Input : Index { sums, offsets, scales, bias };
+  enum Input : Index { sums, offsets, scales, bias, zero_point, scale };
   using Types = TypeList<std::int32_t>;
-  static constexpr Traits traits{.name = "scale_sums", .arity = {4, 4}, .is_pixelwise = true, .pins_last_axis = true};
+  static constexpr Traits traits{.name = "scale_sums", .arity = {4, 6}, .is_pixelwise = true, .pins_last_axis = true};
 
   static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::float32; }
 
@@ -17759,6 +17849,11 @@ struct RealSums {
     if (node.in(offsets).type != ElementType::int32 || node.in(scales).type != ElementType::float32 ||
         node.in(bias).type != ElementType::float32)
       return wrong_operand("the offsets must be int32, and the scales and the bias float32");
+    const auto is_absent_or_one = [&](Input input, ElementType type) {
+      return !node.has(input) || (node.in(input).type == type && node.in(input).shape.count() == 1);
+    };
+    if (!is_absent_or_one(zero_point, ElementType::uint8) || !is_absent_or_one(scale, ElementType::float32))
+      return wrong_operand("it takes one uint8 zero point and one float32 scale");
     return {};
   }
 
@@ -17773,11 +17868,13 @@ struct RealSums {
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
       const Pixels<const std::int32_t> x = tensors.in<std::int32_t>();
       const Pixels<float> y = tensors.out<float>();
+      const auto* zero = tensors.input<std::uint8_t>(zero_point);
+      const auto* factor = tensors.input<float>(scale);
       for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel) {
         backend.run(ScaleSums{.sums = x.at(pixel),
                               .length = channels,
-                              .zero_point = 1,
-                              .scale = 1,
+                              .zero_point = zero != nullptr ? *zero : 1,
+                              .scale = factor != nullptr ? *factor : 1,
                               .weight_sums = tensors.input<std::int32_t>(offsets),
                               .weight_scales = tensors.input<float>(scales),
                               .bias = tensors.input<float>(bias),
@@ -17796,9 +17893,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_reduce_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_reduce_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_reduce_hpp
+#define lapwing_b513f555_lapwing_ops_reduce_hpp
+namespace lapwing_b513f555 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -17939,9 +18036,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_rescale_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_rescale_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_rescale_hpp
+#define lapwing_b513f555_lapwing_ops_rescale_hpp
+namespace lapwing_b513f555 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -18021,14 +18118,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_reshape_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_reshape_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_reshape_hpp
+#define lapwing_b513f555_lapwing_ops_reshape_hpp
+namespace lapwing_b513f555 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -18046,9 +18143,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -18067,11 +18164,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -18094,16 +18191,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_resize_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_resize_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_resize_hpp
+#define lapwing_b513f555_lapwing_ops_resize_hpp
+namespace lapwing_b513f555 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -18118,7 +18215,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -18239,9 +18336,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -18279,7 +18376,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -18317,13 +18414,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_rotary_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_rotary_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_rotary_hpp
+#define lapwing_b513f555_lapwing_ops_rotary_hpp
+namespace lapwing_b513f555 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_d8cf2eeb_ISA {
+namespace detail::ops::inline lapwing_b513f555_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -18451,7 +18548,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace detail::ops::inline lapwing_b513f555_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -18472,9 +18569,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_sample_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_sample_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_sample_hpp
+#define lapwing_b513f555_lapwing_ops_sample_hpp
+namespace lapwing_b513f555 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -18709,9 +18806,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_sampled_softmax_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_sampled_softmax_hpp
+#define lapwing_b513f555_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_b513f555 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18794,9 +18891,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_scatter_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_scatter_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_scatter_hpp
+#define lapwing_b513f555_lapwing_ops_scatter_hpp
+namespace lapwing_b513f555 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -18955,9 +19052,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_select_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_select_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_select_hpp
+#define lapwing_b513f555_lapwing_ops_select_hpp
+namespace lapwing_b513f555 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -19013,14 +19110,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_softmax_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_softmax_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_softmax_hpp
+#define lapwing_b513f555_lapwing_ops_softmax_hpp
+namespace lapwing_b513f555 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_d8cf2eeb_ISA {
+inline namespace lapwing_b513f555_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -19057,9 +19154,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_d8cf2eeb_ISA
+}  // namespace lapwing_b513f555_ISA
 
-namespace ops::inline lapwing_d8cf2eeb_ISA {
+namespace ops::inline lapwing_b513f555_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -19096,7 +19193,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace ops::inline lapwing_b513f555_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -19144,9 +19241,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_strided_copy_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_strided_copy_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_strided_copy_hpp
+#define lapwing_b513f555_lapwing_ops_strided_copy_hpp
+namespace lapwing_b513f555 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -19271,9 +19368,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_strided_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_strided_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_strided_hpp
+#define lapwing_b513f555_lapwing_ops_strided_hpp
+namespace lapwing_b513f555 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -19377,9 +19474,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_suppression_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_suppression_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_suppression_hpp
+#define lapwing_b513f555_lapwing_ops_suppression_hpp
+namespace lapwing_b513f555 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -19515,9 +19612,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_tabulate_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_tabulate_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_tabulate_hpp
+#define lapwing_b513f555_lapwing_ops_tabulate_hpp
+namespace lapwing_b513f555 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -19595,9 +19692,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_top_places_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_top_places_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_top_places_hpp
+#define lapwing_b513f555_lapwing_ops_top_places_hpp
+namespace lapwing_b513f555 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -19697,13 +19794,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_triangle_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_triangle_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_triangle_hpp
+#define lapwing_b513f555_lapwing_ops_triangle_hpp
+namespace lapwing_b513f555 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_d8cf2eeb_ISA {
+namespace detail::ops::inline lapwing_b513f555_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -19767,7 +19864,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_d8cf2eeb_ISA
+}  // namespace detail::ops::inline lapwing_b513f555_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -19787,9 +19884,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_update_slice_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_update_slice_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_update_slice_hpp
+#define lapwing_b513f555_lapwing_ops_update_slice_hpp
+namespace lapwing_b513f555 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -19851,9 +19948,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_window_fold_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_window_fold_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_window_fold_hpp
+#define lapwing_b513f555_lapwing_ops_window_fold_hpp
+namespace lapwing_b513f555 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -20062,9 +20159,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_list_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_list_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_list_hpp
+#define lapwing_b513f555_lapwing_ops_list_hpp
+namespace lapwing_b513f555 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -20142,9 +20239,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_ops_widen_hpp
-#define lapwing_d8cf2eeb_lapwing_ops_widen_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_ops_widen_hpp
+#define lapwing_b513f555_lapwing_ops_widen_hpp
+namespace lapwing_b513f555 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -20174,9 +20271,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_d8cf2eeb_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_d8cf2eeb_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_b513f555_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_b513f555 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -20248,9 +20345,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_b513f555_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_b513f555 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -20363,9 +20460,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_b513f555_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_b513f555 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -20661,9 +20758,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_b513f555_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_b513f555 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -20925,9 +21022,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_b513f555_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_b513f555 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -20999,9 +21096,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_b513f555_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_b513f555 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -21123,9 +21220,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_d8cf2eeb_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_b513f555_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_b513f555 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -21285,9 +21382,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_d8cf2eeb_lapwing_backends_cortex_m_hpp
-#define lapwing_d8cf2eeb_lapwing_backends_cortex_m_hpp
-namespace lapwing_d8cf2eeb {
+#ifndef lapwing_b513f555_lapwing_backends_cortex_m_hpp
+#define lapwing_b513f555_lapwing_backends_cortex_m_hpp
+namespace lapwing_b513f555 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -21358,5 +21455,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_d8cf2eeb::lapwing;
+using namespace ::lapwing_b513f555::lapwing;
 }

@@ -105,6 +105,10 @@ class DynamicRangePlan {
   }
 
   void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    multiply(backend, tensors.input<float>(), tensors.output<float>(), slice);
+  }
+
+  void multiply(const Backend auto& backend, const float* input, float* output, const Slice& slice) const {
     const Index depth = filter_->product.geometry().input_channels;
     const Index width = filter_->product.geometry().output_channels;
     const Range own = filter_->product.columns_of(slice);
@@ -124,14 +128,14 @@ class DynamicRangePlan {
       const Index count = smaller(band, slice.units.end - first);
       Quantization levels[band];
       for (Index row = 0; row < count; ++row)
-        levels[row] = quantize(backend, tensors.input<float>() + (first + row) * depth, depth, bytes + row * depth);
+        levels[row] = quantize(backend, input + (first + row) * depth, depth, bytes + row * depth);
       filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
                            {{0, count}, slice.scratch, slice.part, slice.parts});
       for (Index row = 0; row < count; ++row) {
         scale.sums = sums + row * width + own.begin;
         scale.zero_point = levels[row].zero_point;
         scale.scale = levels[row].scale;
-        scale.output = tensors.output<float>() + (first + row) * width + own.begin;
+        scale.output = output + (first + row) * width + own.begin;
         backend.run(scale);
       }
     }

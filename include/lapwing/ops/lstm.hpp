@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "lapwing/kernels/sigmoid16.hpp"
+#include "lapwing/ops/byte_recurrence.hpp"
 #include "lapwing/ops/general.hpp"
 #include "lapwing/ops/recurrent_layer.hpp"
 
@@ -110,9 +111,9 @@ struct IntegerLstmCell {
 namespace ops::inline LAPWING_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
-/// which they may repeat for each of its rows.
+/// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
 struct Lstm {
-  using Types = TypeList<float, qi8>;
+  using Types = TypeList<FloatsByBytes, float, qi8>;
   static constexpr Traits traits{.name = "lstm", .arity = {2, 7, 3}, .packed = recurrent::packed_inputs};
   static constexpr Index gate_count = 4;
   static constexpr Index states = 2;
@@ -131,6 +132,7 @@ struct Lstm {
     for (const Index place : {gates.input, gates.forget, gates.update, gates.output})
       places |= is_below(place, gate_count) ? 1U << place : 0;
     if (places != 15) return wrong_operand("each gate needs a place of its own, from 0 to 3");
+    if (FloatsByBytes::fits(node)) return ByteRecurrence::check(node);
     return node.in().type == ElementType::float32 ? check_all_inputs(node, ElementType::float32) : check_integers(node);
   }
 
@@ -145,8 +147,20 @@ struct Lstm {
   }
 
   constexpr RecurrentPlan<FloatLstmCell> bind(const Specs& node, const RecurrentProducts<float>& products) const {
-    const Clamp limits = cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{};
-    return RecurrentPlan<FloatLstmCell>::of(node, products, options, {gates, limits});
+    return RecurrentPlan<FloatLstmCell>::of(node, products, options, float_cell());
+  }
+
+  template <std::same_as<FloatsByBytes> Case>
+  constexpr ByteRecurrence prepare(const Specs& node) const {
+    return ByteRecurrence::of(node);
+  }
+
+  static ByteWeights weights(const Specs& node, const ByteRecurrence& /*products*/) {
+    return ByteRecurrence::weights_of(node);
+  }
+
+  constexpr RecurrentPlan<FloatLstmCell, ByteRecurrence> bind(const Specs& node, const ByteRecurrence& products) const {
+    return RecurrentPlan<FloatLstmCell, ByteRecurrence>::of(node, products, options, float_cell());
   }
 
   RecurrentPlan<IntegerLstmCell> bind(const Specs& node, const RecurrentProducts<qi8>& products) const {
@@ -154,6 +168,8 @@ struct Lstm {
   }
 
  private:
+  constexpr FloatLstmCell float_cell() const { return {gates, cell_clip > 0 ? Clamp{-cell_clip, cell_clip} : Clamp{}}; }
+
   Result<> check_integers(const Specs& node) const {
     using namespace recurrent;
     if (!options.keeps_state || !node.has(input_weights))

@@ -75,11 +75,12 @@ struct QuantizeOverRange {
   static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
 };
 
-/// `(sums - offsets) * scales + bias`, from int32 to floats. All but the sums have one element for each channel.
+/// `(sums - zero_point * offsets) * (scale * scales) + bias`, from int32 to floats. The offsets, the scales and the
+/// bias have one element for each channel. The other two are single numbers, and count as 1 if they are absent.
 struct RealSums {
-  enum Input : Index { sums, offsets, scales, bias };
+  enum Input : Index { sums, offsets, scales, bias, zero_point, scale };
   using Types = TypeList<std::int32_t>;
-  static constexpr Traits traits{.name = "scale_sums", .arity = {4, 4}, .is_pixelwise = true, .pins_last_axis = true};
+  static constexpr Traits traits{.name = "scale_sums", .arity = {4, 6}, .is_pixelwise = true, .pins_last_axis = true};
 
   static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::float32; }
 
@@ -95,6 +96,11 @@ struct RealSums {
     if (node.in(offsets).type != ElementType::int32 || node.in(scales).type != ElementType::float32 ||
         node.in(bias).type != ElementType::float32)
       return wrong_operand("the offsets must be int32, and the scales and the bias float32");
+    const auto is_absent_or_one = [&](Input input, ElementType type) {
+      return !node.has(input) || (node.in(input).type == type && node.in(input).shape.count() == 1);
+    };
+    if (!is_absent_or_one(zero_point, ElementType::uint8) || !is_absent_or_one(scale, ElementType::float32))
+      return wrong_operand("it takes one uint8 zero point and one float32 scale");
     return {};
   }
 
@@ -109,11 +115,13 @@ struct RealSums {
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
       const Pixels<const std::int32_t> x = tensors.in<std::int32_t>();
       const Pixels<float> y = tensors.out<float>();
+      const auto* zero = tensors.input<std::uint8_t>(zero_point);
+      const auto* factor = tensors.input<float>(scale);
       for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel) {
         backend.run(ScaleSums{.sums = x.at(pixel),
                               .length = channels,
-                              .zero_point = 1,
-                              .scale = 1,
+                              .zero_point = zero != nullptr ? *zero : 1,
+                              .scale = factor != nullptr ? *factor : 1,
                               .weight_sums = tensors.input<std::int32_t>(offsets),
                               .weight_scales = tensors.input<float>(scales),
                               .bias = tensors.input<float>(bias),

@@ -226,12 +226,17 @@ struct CellStep {
 template <class C>
 concept RecurrentCell = Numeric<typename C::Value> && std::convertible_to<decltype(C::cell_bytes), Index>;
 
+/// Such as `RecurrentProducts`.
+template <class P>
+concept RecurrentProductSet = requires(const P& products) {
+  { products.has(P::from_input) } -> std::same_as<bool>;
+};
+
 /// The units are the items, each through all its steps.
-template <RecurrentCell Cell>
+template <RecurrentCell Cell, RecurrentProductSet Products = RecurrentProducts<typename Cell::Value>>
 struct RecurrentPlan {
   using T = typename Cell::Value;
   using Sum = Accumulator<T>;
-  using Products = RecurrentProducts<T>;
 
   const Products* products;
   const void* packed;

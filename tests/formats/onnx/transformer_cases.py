@@ -184,20 +184,27 @@ def quantized_layers(m: Maker) -> Iterator[Case]:
         stated = {"num_heads": 2, "unidirectional": int(not columns), "outputs": 1 if columns else 2}
         yield m.node("com.microsoft.QAttention", x, *operands, mask, *points, past, **stated)
 
-    # ONNX Runtime quantises the hidden state too. So either that is one step from a state which loses nothing by it,
-    # or the state counts for nothing.
+    # ONNX Runtime quantises the hidden states of a batch over one range, so those start with the same.
     for direction, steps in product(("forward", "reverse", "bidirectional"), (1, 3)):
         ways, dtype = 2 if direction == "bidirectional" else 1, m.pick(np.int8, np.uint8)
         shape = m.pick([ways], [ways, 8])
         points = [Fixed(np.full(shape, 0 if dtype == np.int8 else m.between(1, 40), dtype)) for _ in range(2)]
         hidden = levels(ways, 2, 8, dtype=dtype)
-        if steps > 1:
-            hidden = Fixed(np.full((ways, 2, 8), points[1].array.flat[0]))
-        state = np.tile(np.float32([[0.5, 0], [0.5, 0.5]]), (ways, 1, 1)), m.reals(ways, 2, 2)
-        operands = m.reals(steps, 2, 3), levels(ways, 3, 8, dtype=dtype), hidden, m.weights(ways, 16), None, *state
+        items = 2 if steps == 1 else 1
+        state = np.tile(np.float32([[0.5, 0.2], [0.1, 0.5]][:items]), (ways, 1, 1)), m.reals(ways, items, 2)
+        operands = m.reals(steps, items, 3), levels(ways, 3, 8, dtype=dtype), hidden, m.weights(ways, 16), None, *state
         numbers = scales(m, *shape, size=0.02), points[0], scales(m, *shape, size=0.02), points[1]
         stated = {"direction": direction, "hidden_size": 2, "outputs": 3}
         yield m.node("com.microsoft.DynamicQuantizeLSTM", *operands, m.maybe(m.weights(ways, 6)), *numbers, **stated)
+    text = 'y = com.microsoft.DynamicQuantizeLSTM<hidden_size=3, direction="bidirectional">'
+    text += '(x, w, r, c, "", "", "", "", s, z, t, u)'
+    for dtype in (np.int8, np.uint8):
+        point = Fixed(np.full([2], 0 if dtype == np.int8 else 30, dtype))
+        layer = levels(2, 3, 12, dtype=dtype), levels(2, 3, 12, dtype=dtype), m.weights(2, 24), point, point
+        parts = zip("wrczust", (*layer, scales(m, 2, size=0.02), scales(m, 2, size=0.02)), strict=True)
+        yield graph_case(
+            "DynamicQuantizeLSTM", text, {"x": m.reals(4, 1, 3)}, {name: part.array for name, part in parts}
+        )
 
     x = m.reals(2, 3, 4)
     yield m.node("SimplifiedLayerNormalization", x, m.weights(4), outputs=2)

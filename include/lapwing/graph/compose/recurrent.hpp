@@ -58,10 +58,11 @@ struct LstmCell {
   Mapping gate_function = mapping_of(Function::logistic);
   Mapping update_function = mapping_of(Function::tanh);
   Mapping output_function = mapping_of(Function::tanh);
+  Mapping recall = {};  ///< If set, it takes the place of the product with the recurrent weights.
 
   /// One step, from the input's share of the gates' sums. The state is the output, then the cell.
   Values operator()(Builder& b, ValueId from_input, const Values& state) const {
-    const ValueId all = add(b, dense(b, state[0], recurrent_weights), from_input);
+    const ValueId all = add(b, recall ? recall(b, state[0]) : dense(b, state[0], recurrent_weights), from_input);
     const Values sums = split_evenly(b, all, -1, (std::ranges::max)(places) + 1);
     const auto gate = [&](Gate which, ValueId cell) {
       ValueId sum = sums[to_size(places[which])];

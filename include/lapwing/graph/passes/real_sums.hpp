@@ -55,10 +55,44 @@ class RealSumsFinder : Expressions {
     return no_value;
   }
 
-  static ValueId build(Builder& b, ValueId sums, ValueId offsets, ValueId scales, Index axis) {
+  /// A value as `number * vector`. The number is absent unless the vector is constant.
+  struct Factors {
+    ValueId vector = no_value;
+    ValueId number = no_value;
+  };
+
+  Factors factors_of(ValueId id) const {
+    const auto* product = graph().made_by<ops::Binary>(id);
+    if (product == nullptr || product->arithmetic != Arithmetic::multiply || product->clamp != Clamp{}) return {id};
+    const auto [left, right] = sides(id);
+    for (const Factors factors : {Factors{left, right}, Factors{right, left}}) {
+      if (values().is_constant(factors.vector) && values().dims(factors.number).count() == 1) return factors;
+    }
+    return {id};
+  }
+
+  /// The weights' sums, and the input's zero point as the model has it.
+  Factors offset_factors(ValueId offsets) const {
+    const Factors factors = factors_of(offsets);
+    if (graph().made_by<ops::Cast>(factors.number) == nullptr ||
+        graph().made_by<ops::Binary>(offsets)->integers != IntegerRule::wrapping)
+      return {offsets};
+    const ValueId zero_point = graph().operand(factors.number);
+    return values().type(zero_point) == ElementType::uint8 ? Factors{factors.vector, zero_point} : Factors{offsets};
+  }
+
+  /// Only the input's zero point and scale change from run to run, so the vectors need not be worked out in each.
+  ValueId build(Builder& b, ValueId sums, ValueId offsets, ValueId scales, Index axis) const {
     const Index channels = b.dims(sums)[axis].fixed();
-    const Values inputs{compose::move_axis(b, sums, axis, -1), per_channel(b, offsets, channels),
-                        per_channel(b, scales, channels), compose::zeros(b, {.shape = {channels}})};
+    const Factors offset = offset_factors(offsets);
+    const Factors scale =
+        b.dims(scales).count() == 1 ? Factors{b.scalar(ElementType::float32, 1), scales} : factors_of(scales);
+    const Values inputs{compose::move_axis(b, sums, axis, -1),
+                        per_channel(b, offset.vector, channels),
+                        per_channel(b, scale.vector, channels),
+                        compose::zeros(b, {.shape = {channels}}),
+                        offset.number,
+                        scale.number};
     return compose::move_axis(b, b.add(ops::RealSums{}, inputs), -1, axis);
   }
 

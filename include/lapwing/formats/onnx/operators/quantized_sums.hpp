@@ -39,13 +39,15 @@ struct ByteOperand {
 
 /// `weight_sums()` gives those of `level_sums`. They and the zero points broadcast to the result.
 inline ValueId centred_sums(Builder& b, const ByteOperand& x, const ByteOperand& weights, Index depth,
-                            const std::function<ValueId(ValueId)>& product,
+                            const std::function<ValueId(ValueId, ValueId)>& product,
                             const std::function<ValueId()>& weight_sums) {
-  const ElementType type = b.type(x.bytes);
-  ValueId sums = product(bytes_as(b, weights.bytes, type));
+  // The input changes its kind of byte, so that the weights need no copy.
+  const ElementType type = b.type(weights.bytes);
+  const ValueId input = bytes_as(b, x.bytes, type);
+  ValueId sums = product(input, weights.bytes);
   if (weights.zero_point != no_value) {
     const ValueId ones = byte_ones(b, {type, b.shape(weights.bytes), {{1}, {0}}});
-    sums = subtract(b, sums, multiply(b, product(ones), weights.zero_point));
+    sums = subtract(b, sums, multiply(b, product(input, ones), weights.zero_point));
   }
   if (x.zero_point == no_value) return sums;
   ValueId centred = weight_sums();
@@ -72,7 +74,8 @@ inline Results op_mat_mul_integer(Builder& b, const Op& op) {
   const Index axis = shape.rank() - 2;
   require_support(shape.count() > 0, "empty matrices are unsupported");
   return centred_sums(
-      b, x, weights, shape[axis], [&](ValueId w) { return matrix_product(b, x.bytes, w, false, ElementType::int32); },
+      b, x, weights, shape[axis],
+      [&](ValueId input, ValueId w) { return matrix_product(b, input, w, false, ElementType::int32); },
       [&] {
         const ValueId sums = level_sums(b, weights.bytes, {shape.count({0, axis}), shape[axis], shape.channels()});
         return reshape(b, sums, shape.with(axis, 1));
@@ -103,7 +106,7 @@ inline Results op_conv_integer(Builder& b, const Op& op) {
   if (weights.zero_point != no_value) weights.zero_point = along(b, weights.zero_point, 1, shape.rank());
   return centred_sums(
       b, x, weights, depth,
-      [&](ValueId w) { return planar_convolution(b, x.bytes, w, no_value, window, ElementType::int32); },
+      [&](ValueId input, ValueId w) { return planar_convolution(b, input, w, no_value, window, ElementType::int32); },
       [&] {
         return along(b, level_sums(b, weights.bytes, {shape[0], depth, 1}), 1, shape.rank());
       });
@@ -121,8 +124,27 @@ inline Results op_dynamic_quantize_mat_mul(Builder& b, const Op& op) {
   return op_mat_mul_integer_to_float(b, op.on({x[0], op[1], x[1], op[2], x[2], op.optional(3), op.optional(4)}));
 }
 
+/// One direction's recurrent weights as int8 with their scales, [gates * units][units]. `no_value` unless they and
+/// the bias are constants, and they have one zero point.
+inline ValueId recurrent_bytes(Builder& b, const Op& op, Index direction) {
+  for (const Index input : {2, 3, 10, 11}) {
+    if (op.has(input) && !b.is_constant(op[input])) return no_value;
+  }
+  const Integers zero_points = b.integers(pick(b, op[11], 0, direction));
+  const std::vector<double> stated = b.elements<double>(pick(b, op[10], 0, direction));
+  std::vector<float> scales(stated.begin(), stated.end());
+  const auto is_valid = [](float scale) { return is_valid_for<qi8>({scale, 0}); };
+  if (std::ranges::count(zero_points, zero_points[0]) != std::ssize(zero_points) ||
+      !std::ranges::all_of(scales, is_valid))
+    return no_value;
+  const ValueId levels = relabel(b, move_axis(b, pick(b, op[2], 0, direction), 0, 1), {{1}, {0}});
+  const auto zero_point = static_cast<std::int32_t>(zero_points[0]) + level_shift(b.type(levels), ElementType::int8);
+  std::vector<std::int32_t> zeros(scales.size(), zero_point);
+  return relabel(b, bytes_as(b, levels, ElementType::int8), {std::move(scales), std::move(zeros), 0});
+}
+
 /// The weights are bytes, [direction][depth][gates * units]. Their scales and zero points are inputs 8 to 11, each for
-/// a direction or for each of its columns. The sequence is quantised as a whole; the hidden state stays in floats.
+/// a direction or for each of its columns. The sequence is quantised as a whole, and the hidden state in each step.
 inline Results op_dynamic_quantize_lstm(Builder& b, const Op& op) {
   const Shape hidden = shape_of_rank(b, op[2], 3, "R");
   require_shape(b, op[1], hidden.with(1, dims_of_rank(b, op[0], 3, "the input")[2].fixed()), "W");
@@ -133,15 +155,21 @@ inline Results op_dynamic_quantize_lstm(Builder& b, const Op& op) {
       require_shape(b, op[input], {hidden[0], hidden[2]}, "a scale or zero point");
     }
   }
-  const auto by_column = [&](Index input) { return reshape(b, op[input], {hidden[0], 1, -1}); };
-  Op plain = op;
-  plain.inputs[2] = move_axis(b, scale_blocks(b, {op[2], by_column(10), by_column(11), {1, hidden[1], 1}}), 1, 2);
+  require_shape(b, op[2], hidden.with(2, 4 * hidden[1]), "R");
   RecurrentKind kind = lstm_kind();
+  kind.byte_weights = recurrent_bytes;
+  kind.make_step = [](Builder& builder, const Op& lstm, Direction& direction) {
+    const auto own = [&](Index input) { return pick(builder, lstm[input], 0, direction.index); };
+    direction.recall = [&lstm, weights = own(2), scales = own(10), zero_points = own(11)](Builder& in, ValueId state) {
+      return op_dynamic_quantize_mat_mul(in, lstm.on({state, weights, scales, zero_points})).values[0];
+    };
+    return lstm_step(builder, lstm, direction);
+  };
   kind.project = [](Builder& builder, const Op& lstm, ValueId x, const Direction& direction) {
     const auto own = [&](Index input) { return pick(builder, lstm[input], 0, direction.index); };
     return op_dynamic_quantize_mat_mul(builder, lstm.on({x, own(1), own(8), own(9), direction.input_bias})).values[0];
   };
-  return recurrent_layer(b, plain, kind);
+  return recurrent_layer(b, op, kind);
 }
 
 inline constexpr Operator quantized_sum_operators[] = {

@@ -56,6 +56,7 @@ struct Direction {
   ValueId recurrent_bias = no_value;
   std::vector<Mapping> activations = {};
   Clamp clip = {};
+  Mapping recall = {};  ///< As in `LstmCell`.
 };
 
 /// Makes the next state from the input's share of the gates' sums, and the state.
@@ -71,6 +72,8 @@ struct RecurrentKind {
   Operation (*make_whole)(const Op&, const SequenceOptions&) = nullptr;
   /// If not null, it multiplies the whole sequence by one direction's input weights, and adds the bias.
   ValueId (*project)(Builder&, const Op&, ValueId, const Direction&) = nullptr;
+  /// If not null, R is bytes and transposed. This gives one direction's for `make_whole`, or else `no_value`.
+  ValueId (*byte_weights)(Builder&, const Op&, Index direction) = nullptr;
 };
 
 /// Whether each step is within each item's sequence, as [step][item][1]; absent if all are.
@@ -112,10 +115,12 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
   require(b.rank(x) == 3, "the input must have 3 axes, not ", b.rank(x));
   const Dims input = b.dims(x);
   const Index directions = op.text("direction") == "bidirectional" ? 2 : 1;
-  const Index units = shape_of_rank(b, op[2], 3, "R")[2];
+  const bool is_quantized = kind.byte_weights != nullptr;
+  const Index units = shape_of_rank(b, op[2], 3, "R")[is_quantized ? 1 : 2];
   require(op.integer("hidden_size", units) == units, "hidden_size does not fit R, of shape ", b.shape(op[2]));
   if (kind.project == nullptr) require_shape(b, op[1], {directions, kind.gates * units, input[2].fixed()}, "W");
-  require_shape(b, op[2], {directions, kind.gates * units, units}, "R");
+  const Index width = kind.gates * units;
+  require_shape(b, op[2], is_quantized ? Shape{directions, units, width} : Shape{directions, width, units}, "R");
   if (op.has(3)) require_shape(b, op[3], {directions, 2 * kind.gates * units}, "B");
   std::vector<Mapping> activations =
       recurrent_activations(op, op.states("activations") ? op.strings("activations") : kind.activations);
@@ -129,8 +134,8 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
   std::vector<Values> outputs(to_size(1 + kind.states));
   for (Index index = 0; index < directions; ++index) {
     const auto first = index == 0 ? activations.begin() : activations.end() - each;
-    Direction direction{index,        units, pick(b, op[2], 0, index), no_value, no_value, {first, first + each},
-                        {-clip, clip}};
+    const ValueId weights = is_quantized ? kind.byte_weights(b, op, index) : pick(b, op[2], 0, index);
+    Direction direction{index, units, weights, no_value, no_value, {first, first + each}, {-clip, clip}};
     if (op.has(3)) {
       const Values biases = split_evenly(b, pick(b, op[3], 0, index), 0, 2);
       direction.input_bias = biases[0];
@@ -150,7 +155,7 @@ inline Values recurrent_layer(Builder& b, const Op& op, const RecurrentKind& kin
                                      : kind.project(b, op, x, direction);
     };
     Values results;
-    if (is_usual) {
+    if (is_usual && weights != no_value) {
       Values operands{x, direction.recurrent_weights, input_weights, direction.input_bias, direction.recurrent_bias};
       if (kind.project != nullptr)
         operands = {input_sums(), direction.recurrent_weights, no_value, no_value, direction.recurrent_bias};
@@ -209,7 +214,8 @@ inline RecurrentStep lstm_step(Builder& b, const Op& op, Direction& d) {
                 .sum_clip = d.clip,
                 .gate_function = d.activations[0],
                 .update_function = d.activations[1],
-                .output_function = d.activations[2]};
+                .output_function = d.activations[2],
+                .recall = d.recall};
   if (op.has(7)) {
     const Values peepholes = split(b, pick(b, op[7], 0, d.index), 0, Integers(3, d.units));
     cell.peepholes = {peepholes[0], peepholes[2], no_value, peepholes[1]};
