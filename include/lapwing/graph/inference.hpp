@@ -116,7 +116,7 @@ class Inference final : public Assembler {
       if (const char* reason = obstacle_of(node)) fail(ErrorKind::unsupported, reason);
       if (reads(node, &State::deferred)) throw NeedsRunTimeValue{};
       if (const nodes::Composite* composite = node.operation.as<nodes::Composite>()) return expand(node, *composite);
-      align_constants(node, node.operation.traits().unaligned);
+      if (!transposes_large_matrix(node)) align_constants(node, node.operation.traits().unaligned);
       if (infer_and_fold(node)) return;
     } catch (const NeedsRunTimeValue&) {
       // A session can run a loop whatever its operands are.

@@ -167,10 +167,11 @@ class QuantizationSearch {
   Found& found_;
 };
 
-/// Inference leaves dequantised constants alone, for passes to find their levels. Afterwards the rest can be folded.
+/// Inference leaves some weights as they are stored, for passes to find. Afterwards the rest can be folded.
 inline void fold_late_constants(Subgraph& graph, Rounding rounding, Budget& budget) {
   for (Node& node : graph.nodes) {
     if (node.is_deferred || !has_constant_outputs(graph, node)) continue;
+    if (is_one_of<ops::Transpose>(node)) align_constant(graph.value(node.inputs[0]), budget);
     guarded([&] { evaluate(graph, node, rounding, budget); }, label_of(node)).value();
     node.operation = {};
   }

@@ -195,6 +195,14 @@ void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, cons
   return job;
 }
 
+/// The height of a band that is read where it lies, and has to fetch all the weights again. It stays in the second
+/// cache only if that leaves it enough pixels to repay them.
+inline Index tall_band(const Staging& staging, const SlidingWindow& window, Index width) {
+  const Index row_bytes = staging.width * staging.pixel_bytes * window.stride.height;
+  const Index near_rows = (256 << 10) / row_bytes;
+  return larger(staging.output_rows, near_rows * width >= 96 ? near_rows : (2 << 20) / row_bytes);
+}
+
 inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish>& passes) {
   const FilterLayout& layout = *job.filter.layout;
   const SlidingWindow& window = layout.shape.window;
@@ -213,9 +221,7 @@ inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish
     return convolve_in_bands(job, whole, FloatStager{}, finish, passes);
 
   const Convolve<float> inner = part_of(job, rows, pixels);
-  // Each band fetches all the weights. Where those are many, it is cheaper to let a band outgrow the second cache.
-  const Index row_bytes = whole.width * whole.pixel_bytes * window.stride.height;
-  const Index height = larger(whole.output_rows, passes.has_several_blocks() ? (2 << 20) / row_bytes : 0);
+  const Index height = passes.has_several_blocks() ? tall_band(whole, window, pixels.size()) : whole.output_rows;
   const Index bands = ceil_div(rows.size(), height);
   const Index granule = pixels.size() == 1 ? layout.target.products[layout.kernels.main].rows : 1;
   for (Index band = 0; band < bands; ++band) {

@@ -151,12 +151,16 @@ class Passes {
     }
     const Index leftover = layout_.pads_panels ? leftover_rows(layout_, {product.height, product.width}) : 0;
     const std::uint8_t short_kernel = layout_.kernels.leftover[leftover];
-    if (short_kernel != layout_.kernels.main && leftover == product.width * product.height)
+    const Index pixels = product.width * product.height;
+    // A single tile reads each weight once, and needs no blocks.
+    if (leftover == pixels && pixels <= layout_.target.products[short_kernel].rows)
       return kernels_[short_kernel](product, finish, product.columns);
     for (Index column = product.columns.begin; column < product.columns.end; column += block_) {
       const Range block{column, smaller(product.columns.end, column + block_)};
       if (short_kernel == layout_.kernels.main) {
         run_block(product, finish, block);
+      } else if (leftover == pixels) {
+        kernels_[short_kernel](product, finish, block);
       } else {
         run_in_two_heights(product, finish, block, leftover);
       }
