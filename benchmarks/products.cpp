@@ -1,5 +1,6 @@
 // Every product kernel of this processor's list, each on a layer that it takes. Then one matrix at several numbers of
-// rows, packed for that number and packed for any.
+// rows, packed for that number and packed for any. As bytes it also comes with small weights, which AVX2 multiplies
+// faster.
 
 #include <memory>
 #include <random>
@@ -16,13 +17,13 @@ namespace {
 using namespace lapwing;
 using namespace lapwing::detail;
 
-/// Seeded values from -1 to 1, or bytes.
+/// Seeded values from -1 to 1, or levels up to `largest`.
 template <Multiplicand T>
-HeapStorage random_elements(Index count) {
+HeapStorage random_elements(Index count, int largest = 127) {
   HeapStorage storage{count * bytes_of<T>};
   std::minstd_rand generator;
   for (Index at = 0; at < count; ++at) {
-    const int level = static_cast<int>(generator() % 255) - 127;
+    const int level = static_cast<int>(generator() % to_size(2 * largest + 1)) - largest;
     if constexpr (AnyQuantized<T>) {
       as<T>(storage.data())[at] = static_cast<T>(level);
     } else {
@@ -35,7 +36,8 @@ HeapStorage random_elements(Index count) {
 /// Everything that a timed call touches.
 template <Multiplicand T>
 struct ProductBench {
-  ProductBench(const ConvolutionPlan<T>& given_plan, const BatchPlacement& given_placement, Index copies)
+  ProductBench(const ConvolutionPlan<T>& given_plan, const BatchPlacement& given_placement, Index copies,
+               int largest_weight)
       : plan(given_plan),
         placement(given_placement),
         input(random_elements<T>(placement.input.area() * plan.geometry().input_channels)),
@@ -43,7 +45,7 @@ struct ProductBench {
         scratch(plan.workload(placement).scratch_bytes),
         packed(to_size(copies), HeapStorage{plan.packed_bytes()}) {
     const HeapStorage weights =
-        random_elements<WeightOf<T>>(plan.geometry().output_channels * plan.layout().shape.depth());
+        random_elements<WeightOf<T>>(plan.geometry().output_channels * plan.layout().shape.depth(), largest_weight);
     const FilterValues<T> values{.weights = as<WeightOf<T>>(weights.data()),
                                  .weight_quantization = {1.0F / 127, 0},
                                  .requantization = {{1.0F / 127, 0}, {0.1F, 0}}};
@@ -66,7 +68,8 @@ struct ProductBench {
 };
 
 template <Multiplicand T>
-bench::Case case_of(const std::string& name, const ConvolutionPlan<T>& plan, const BatchPlacement& placement) {
+bench::Case case_of(const std::string& name, const ConvolutionPlan<T>& plan, const BatchPlacement& placement,
+                    int largest_weight = 127) {
   const Index elements = placement.input.area() * plan.geometry().input_channels +
                          placement.output.area() * plan.geometry().output_channels;
   return {.name = name +
@@ -80,7 +83,7 @@ bench::Case case_of(const std::string& name, const ConvolutionPlan<T>& plan, con
           .activation_bytes = elements * bytes_of<T>,
           .weight_bytes = plan.packed_bytes(),
           .build = [=](Index copies, Index /*threads*/) {
-            const auto bench = std::make_shared<ProductBench<T>>(plan, placement, copies);
+            const auto bench = std::make_shared<ProductBench<T>>(plan, placement, copies, largest_weight);
             return bench::Subject{[bench](Index copy) { bench->run(copy); },
                                   {bench->input.data(), to_size(bench->input.size())}};
           }};
@@ -120,6 +123,8 @@ void add_cases(std::vector<bench::Case>& cases) {
     const std::string name = std::to_string(rows) + "x384x1536";
     cases.push_back(case_of<T>(name + "_fixed", {target, matrix, {rows, 1}}, place_vectors(rows)));
     cases.push_back(case_of<T>(name + "_any", {target, matrix, unknown_output}, place_vectors(rows)));
+    if constexpr (Quantized<T>)
+      cases.push_back(case_of<T>(name + "_small", {target, matrix, unknown_output}, place_vectors(rows), 40));
   }
 }
 

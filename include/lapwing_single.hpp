@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_corelapwing_1afde0c7hpp
-#define lapwing_1afde0c7_lapwing_corelapwing_1afde0c7hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
+#define lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
+namespace lapwing_cbce3991 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_1afde0c7 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_core_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_core_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_core_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_element_hpp
-#define lapwing_1afde0c7_lapwing_core_element_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_element_hpp
+#define lapwing_cbce3991_lapwing_core_element_hpp
+namespace lapwing_cbce3991 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_short_float_hpp
-#define lapwing_1afde0c7_lapwing_core_short_float_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_short_float_hpp
+#define lapwing_cbce3991_lapwing_core_short_float_hpp
+namespace lapwing_cbce3991 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_byte_float_hpp
-#define lapwing_1afde0c7_lapwing_core_byte_float_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_byte_float_hpp
+#define lapwing_cbce3991_lapwing_core_byte_float_hpp
+namespace lapwing_cbce3991 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_image_hpp
-#define lapwing_1afde0c7_lapwing_core_image_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_image_hpp
+#define lapwing_cbce3991_lapwing_core_image_hpp
+namespace lapwing_cbce3991 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_core_isa_hpp
-#define lapwing_1afde0c7_lapwing_core_isa_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_isa_hpp
+#define lapwing_cbce3991_lapwing_core_isa_hpp
+namespace lapwing_cbce3991 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_1afde0c7 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_1afde0c7_ISA_LIST(SET) \
+#define lapwing_cbce3991_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_1afde0c7 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_1afde0c7_ISA_LIST(SET) \
+#define lapwing_cbce3991_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_1afde0c7_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_1afde0c7_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_cbce3991_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_cbce3991_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_1afde0c7_VECTOR_BITS 512
+#define lapwing_cbce3991_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_1afde0c7_ISA avx512vnni
+#define lapwing_cbce3991_ISA avx512vnni
 #else
-#define lapwing_1afde0c7_ISA avx512
+#define lapwing_cbce3991_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_1afde0c7_VECTOR_BITS 256
-#define lapwing_1afde0c7_ISA avxvnni
+#define lapwing_cbce3991_VECTOR_BITS 256
+#define lapwing_cbce3991_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_1afde0c7_VECTOR_BITS 256
-#define lapwing_1afde0c7_ISA avx2
+#define lapwing_cbce3991_VECTOR_BITS 256
+#define lapwing_cbce3991_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA sse4_1
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA sse2
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA neon_dot
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA neon
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA neon
 #else
-#define lapwing_1afde0c7_ISA generic
+#define lapwing_cbce3991_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_1afde0c7_ISA_TAG [[gnu::abi_tag(lapwing_1afde0c7_ISA_QUOTE(lapwing_1afde0c7_ISA))]]
-#define lapwing_1afde0c7_ISA_QUOTE(macro) lapwing_1afde0c7_ISA_QUOTE_WORD(macro)
-#define lapwing_1afde0c7_ISA_QUOTE_WORD(word) #word
+#define lapwing_cbce3991_ISA_TAG [[gnu::abi_tag(lapwing_cbce3991_ISA_QUOTE(lapwing_cbce3991_ISA))]]
+#define lapwing_cbce3991_ISA_QUOTE(macro) lapwing_cbce3991_ISA_QUOTE_WORD(macro)
+#define lapwing_cbce3991_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_result_hpp
-#define lapwing_1afde0c7_lapwing_core_result_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_result_hpp
+#define lapwing_cbce3991_lapwing_core_result_hpp
+namespace lapwing_cbce3991 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_1afde0c7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_cbce3991_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_1afde0c7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_1afde0c7_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_cbce3991_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_rounding_hpp
-#define lapwing_1afde0c7_lapwing_core_rounding_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_rounding_hpp
+#define lapwing_cbce3991_lapwing_core_rounding_hpp
+namespace lapwing_cbce3991 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_quantization_hpp
-#define lapwing_1afde0c7_lapwing_core_quantization_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_quantization_hpp
+#define lapwing_cbce3991_lapwing_core_quantization_hpp
+namespace lapwing_cbce3991 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_shape_hpp
-#define lapwing_1afde0c7_lapwing_core_shape_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_shape_hpp
+#define lapwing_cbce3991_lapwing_core_shape_hpp
+namespace lapwing_cbce3991 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_1afde0c7_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_1afde0c7_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_cbce3991_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_cbce3991_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_storage_hpp
-#define lapwing_1afde0c7_lapwing_core_storage_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_storage_hpp
+#define lapwing_cbce3991_lapwing_core_storage_hpp
+namespace lapwing_cbce3991 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_1afde0c7_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_cbce3991_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_tensor_hpp
-#define lapwing_1afde0c7_lapwing_core_tensor_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_tensor_hpp
+#define lapwing_cbce3991_lapwing_core_tensor_hpp
+namespace lapwing_cbce3991 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_1afde0c7_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_1afde0c7_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_cbce3991_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_cbce3991_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_1afde0c7_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_cbce3991_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_1afde0c7_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_1afde0c7_ISA_TAG ~BasicTensor() = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_cbce3991_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_1afde0c7_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_1afde0c7_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_1afde0c7_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_1afde0c7_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_cbce3991_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_cbce3991_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_cbce3991_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_cbce3991_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_1afde0c7_ISA_TAG T* begin() { return data(); }
-  lapwing_1afde0c7_ISA_TAG T* end() { return data() + size(); }
-  lapwing_1afde0c7_ISA_TAG const T* begin() const { return data(); }
-  lapwing_1afde0c7_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_1afde0c7_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_1afde0c7_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_cbce3991_ISA_TAG T* begin() { return data(); }
+  lapwing_cbce3991_ISA_TAG T* end() { return data() + size(); }
+  lapwing_cbce3991_ISA_TAG const T* begin() const { return data(); }
+  lapwing_cbce3991_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_cbce3991_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_cbce3991_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_word_hpp
-#define lapwing_1afde0c7_lapwing_core_word_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_word_hpp
+#define lapwing_cbce3991_lapwing_core_word_hpp
+namespace lapwing_cbce3991 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_bands_hpp
-#define lapwing_1afde0c7_lapwing_firmware_bands_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_bands_hpp
+#define lapwing_cbce3991_lapwing_firmware_bands_hpp
+namespace lapwing_cbce3991 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,9 +1479,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_digest_hpp
-#define lapwing_1afde0c7_lapwing_firmware_digest_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_digest_hpp
+#define lapwing_cbce3991_lapwing_firmware_digest_hpp
+namespace lapwing_cbce3991 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1551,9 +1551,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_attention_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_cbce3991 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1644,9 +1644,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_cbce3991 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1756,9 +1756,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_functions_hpp
-#define lapwing_1afde0c7_lapwing_kernels_functions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_functions_hpp
+#define lapwing_cbce3991_lapwing_kernels_functions_hpp
+namespace lapwing_cbce3991 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1848,7 +1848,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_1afde0c7_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_cbce3991_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1897,7 +1897,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_1afde0c7_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_cbce3991_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1958,9 +1958,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
+namespace lapwing_cbce3991 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2041,7 +2041,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2138,16 +2138,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_target_hpp
-#define lapwing_1afde0c7_lapwing_kernels_target_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_target_hpp
+#define lapwing_cbce3991_lapwing_kernels_target_hpp
+namespace lapwing_cbce3991 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2189,9 +2189,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_filter_hpp
-#define lapwing_1afde0c7_lapwing_kernels_filter_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_filter_hpp
+#define lapwing_cbce3991_lapwing_kernels_filter_hpp
+namespace lapwing_cbce3991 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2348,7 +2348,10 @@ struct FilterHeader {
   /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
   bool splits_scales = false;
   /// Of a float transposed convolution: a weight is an infinity or NaN.
-  bool has_non_finite_weights = false;
+  bool has_non_finite_weights : 1 = false;
+  /// Of a dense filter of bytes on AVX2: its weights are not pairs, as its layout says, but `Octets`.
+  bool holds_octets : 1 = false;
+  std::uint8_t unused : 6 = 0;  ///< Padding would make packed bytes differ from run to run.
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 
@@ -2395,7 +2398,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2421,16 +2424,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_real_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_real_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
+namespace lapwing_cbce3991 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2541,9 +2544,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_jobs_hpp
+namespace lapwing_cbce3991 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2725,9 +2728,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_backend_hpp
-#define lapwing_1afde0c7_lapwing_backends_backend_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_backend_hpp
+#define lapwing_cbce3991_lapwing_backends_backend_hpp
+namespace lapwing_cbce3991 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2845,9 +2848,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_json_writer_hpp
-#define lapwing_1afde0c7_lapwing_runner_json_writer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_json_writer_hpp
+#define lapwing_cbce3991_lapwing_runner_json_writer_hpp
+namespace lapwing_cbce3991 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2974,9 +2977,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_tensor_log_hpp
-#define lapwing_1afde0c7_lapwing_firmware_tensor_log_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
+#define lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
+namespace lapwing_cbce3991 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3004,9 +3007,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_build_info_hpp
-#define lapwing_1afde0c7_lapwing_runner_build_info_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_build_info_hpp
+#define lapwing_cbce3991_lapwing_runner_build_info_hpp
+namespace lapwing_cbce3991 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3051,9 +3054,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_clock_hpp
-#define lapwing_1afde0c7_lapwing_runner_clock_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_clock_hpp
+#define lapwing_cbce3991_lapwing_runner_clock_hpp
+namespace lapwing_cbce3991 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3126,9 +3129,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_keep_hpp
-#define lapwing_1afde0c7_lapwing_runner_keep_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_keep_hpp
+#define lapwing_cbce3991_lapwing_runner_keep_hpp
+namespace lapwing_cbce3991 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3145,9 +3148,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_report_hpp
-#define lapwing_1afde0c7_lapwing_runner_report_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_report_hpp
+#define lapwing_cbce3991_lapwing_runner_report_hpp
+namespace lapwing_cbce3991 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3265,9 +3268,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_listener_hpp
-#define lapwing_1afde0c7_lapwing_runner_listener_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_listener_hpp
+#define lapwing_cbce3991_lapwing_runner_listener_hpp
+namespace lapwing_cbce3991 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3321,9 +3324,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_statistics_hpp
-#define lapwing_1afde0c7_lapwing_runner_statistics_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_statistics_hpp
+#define lapwing_cbce3991_lapwing_runner_statistics_hpp
+namespace lapwing_cbce3991 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3505,9 +3508,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_runner_hpp
-#define lapwing_1afde0c7_lapwing_runner_runner_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_runner_hpp
+#define lapwing_cbce3991_lapwing_runner_runner_hpp
+namespace lapwing_cbce3991 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3774,9 +3777,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_write_json_hpp
-#define lapwing_1afde0c7_lapwing_runner_write_json_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_write_json_hpp
+#define lapwing_cbce3991_lapwing_runner_write_json_hpp
+namespace lapwing_cbce3991 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3873,9 +3876,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_network_hpp
-#define lapwing_1afde0c7_lapwing_firmware_network_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_network_hpp
+#define lapwing_cbce3991_lapwing_firmware_network_hpp
+namespace lapwing_cbce3991 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4161,9 +4164,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_traits_hpp
-#define lapwing_1afde0c7_lapwing_ops_traits_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_traits_hpp
+#define lapwing_cbce3991_lapwing_ops_traits_hpp
+namespace lapwing_cbce3991 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4252,9 +4255,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_plan_hpp
-#define lapwing_1afde0c7_lapwing_ops_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_plan_hpp
+#define lapwing_cbce3991_lapwing_ops_plan_hpp
+namespace lapwing_cbce3991 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4435,9 +4438,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_specs_hpp
-#define lapwing_1afde0c7_lapwing_ops_specs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_specs_hpp
+#define lapwing_cbce3991_lapwing_ops_specs_hpp
+namespace lapwing_cbce3991 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4561,9 +4564,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_operator_hpp
-#define lapwing_1afde0c7_lapwing_ops_operator_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_operator_hpp
+#define lapwing_cbce3991_lapwing_ops_operator_hpp
+namespace lapwing_cbce3991 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4653,7 +4656,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4664,7 +4667,7 @@ lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4750,9 +4753,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_run_plan_hpp
-#define lapwing_1afde0c7_lapwing_firmware_run_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_run_plan_hpp
+#define lapwing_cbce3991_lapwing_firmware_run_plan_hpp
+namespace lapwing_cbce3991 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4823,9 +4826,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_kernel_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_kernel_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
+namespace lapwing_cbce3991 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4833,14 +4836,14 @@ namespace lapwing_1afde0c7 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4872,7 +4875,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5033,19 +5036,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_column_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_column_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_column_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_column_hpp
+namespace lapwing_cbce3991 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5102,54 +5105,59 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_split_scale_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_1afde0c7 {
-// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
-// integer arithmetic's result in half its instructions.
+#ifndef lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_cbce3991 {
+// A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
+// the integer arithmetic's result in a third of its instructions.
 //
-// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
-// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
-// fine, which cannot move the floor.
+// With a right shift s, that result is floor(sum * (high + low) + 1/2 ± 2^(-1-s)), where the sign is the sum's. The
+// product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
+// or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct SplitScale {
-  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
+  float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
   float low = 0;
 
-  static constexpr std::int64_t largest_exact_sum = 1 << 23;
+  static constexpr std::int64_t largest_exact_sum = (1 << 23) - (1 << 10);
+
+  /// Whether it is below one half, and `low` has no more bits than a float.
+  static constexpr bool can_hold(FixedMultiplier multiplier) {
+    return multiplier.exponent < 0 && multiplier.exponent >= -17;
+  }
 
   /// Whether greater sums saturate a byte anyway.
   static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
 
-  /// For a multiplier below one half.
+  /// Requires `can_hold`, or a multiplier of zero.
   static constexpr SplitScale from(FixedMultiplier multiplier) {
-    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
-    return {static_cast<float>(multiplier.mantissa & -128) * unit,
-            static_cast<float>(multiplier.mantissa & 127) * unit};
+    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 31) << 23);
+    const std::int32_t low_bits = multiplier.mantissa % (1 << (7 - multiplier.exponent));
+    return {static_cast<float>(multiplier.mantissa - low_bits) * unit, static_cast<float>(low_bits) * unit};
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_packer_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_packer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_packer_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_packer_hpp
+namespace lapwing_cbce3991 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5160,6 +5168,13 @@ struct PackRules {
     return plain;
   };
 };
+
+/// For a kernel that multiplies the input's unsigned bytes, and not their distances from its zero point. `weight_sum`
+/// is that of the column's distances from theirs.
+template <Quantized T>
+std::int32_t bias_for_unsigned_inputs(const Packing<T>& packing, std::int32_t bias, std::int64_t weight_sum) {
+  return static_cast<std::int32_t>(bias - weight_sum * (packing.header.input_zero_point - lowest_level<T>));
+}
 
 template <Numeric T>
 class FilterPacker {
@@ -5246,20 +5261,34 @@ class FilterPacker {
   /// How far any input can move a quantised column's sum from its bias.
   std::int64_t reach(const FilterColumn<T>& column) const {
     std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
+    for (Index y = column.rows.begin; y < column.rows.end; ++y) {
+      for (Index x = column.taps.begin; x < column.taps.end; ++x) {
+        const T* weights = column.tap_at(y, x);
+        for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
+          const std::int32_t weight = level_of(weights[channel * column.channel_stride]) - header_.weight_zero_point;
+          total += larger(weight, -weight);
+        }
+      }
     }
     return 255 * total;
   }
 
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  /// Converters give a dead channel a tiny scale and a huge bias. If no input can change its level, this takes away its
+  /// weights, and gives that level a small sum instead.
   FilterColumn<T> settled(FilterColumn<T> column) const {
     if constexpr (Quantized<T>) {
       const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      if (SplitScale::suits_any_sum(multiplier)) return column;
+      const auto level_at = [&](std::int64_t sum) {
+        const auto narrow = static_cast<std::int32_t>(sum);
+        return header_.scaling == Scaling::fixed_point ? multiplier(narrow) : multiplier.rounding_once(narrow);
+      };
+      const std::int64_t moved = reach(column);
+      const std::int64_t lowest = column.bias - moved;
+      const std::int64_t highest = column.bias + moved;
+      if (lowest < INT32_MIN || highest > INT32_MAX || level_at(lowest) != level_at(highest)) return column;
+      column.rows = {};
+      column.bias = 4 * level_at(lowest);
       column.scale = 0.25;
     }
     return column;
@@ -5268,15 +5297,16 @@ class FilterPacker {
   bool can_split(const FilterColumn<T>& column) const {
     const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
     if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    if (!SplitScale::can_hold(multiplier)) return false;
     const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+    return SplitScale::suits_any_sum(multiplier) ||
+           larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
   }
 
   void choose_scales() {
     header_.shifts_right = true;
     if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      header_.splits_scales = layout_.target.lanes >= 8 && has_multipliers();
       for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
         header_.splits_scales = can_split(settled(column_at_(column)));
     }
@@ -5305,7 +5335,8 @@ class FilterPacker {
   }
 
   void put_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.scaling == Scaling::float32 || header_.scaling == Scaling::float64)
+      header_.shifts_right = header_.shifts_right && scale < 0.5;
     if (header_.splits_scales) {
       const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
       put_word(1, column, split.high);
@@ -5333,19 +5364,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_cbce3991 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5476,18 +5507,241 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/octet_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_cbce3991 {
+// Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
+// four pairs of int16 take eight.
+//
+// Those instructions sum each half of an octet in 16 bits. Whatever the input is, that is exact if the half's positive
+// weights add up to at most 127, and its negative ones to at least -128. The few weights that would break this are
+// taken out, into a sparse *remainder* that is multiplied by itself.
+//
+// Whether that pays depends on the weights, and a format is chosen without them. So octets are no format of their own:
+// they take the room of a filter's pairs, and its header says which of the two it holds. They lie as byte quads do, in
+// panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
+// remainder.
+
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+
+/// Whether a target multiplies octets.
+constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
+
+/// One weight of the remainder.
+struct SpareWeight {
+  std::int16_t weight;  ///< Its distance from the zero point.
+  std::uint16_t place;  ///< In its segment.
+  std::uint8_t segment;
+  std::uint8_t skipped_rows;  ///< The rows of taps before it, if a row has several segments.
+  std::uint16_t lane;
+};
+
+struct Octets {
+  static constexpr Index lanes = 8;
+
+  /// What the kernels see in place of a layout of pairs.
+  static constexpr FilterLayout layout_of(FilterLayout layout) {
+    layout.pads_panels = false;
+    layout.panel = lanes;
+    layout.group = 4;
+    layout.weight_bytes = 1;
+    layout.segment_words = 2 * ceil_div(layout.segment_length, 8);
+    layout.column_bytes = 4 * layout.segment_words * runs_of(layout);
+    layout.weight_columns = layout.padded_columns;
+    return layout;
+  }
+
+  /// From the first weight.
+  static constexpr Index starts_offset(const FilterLayout& octets) {
+    return octets.padded_columns * octets.column_bytes;
+  }
+  static constexpr Index remainder_offset(const FilterLayout& octets) {
+    return starts_offset(octets) + 4 * (octets.padded_columns / lanes + 1);
+  }
+
+  /// The largest remainder of a vector of columns with which octets are quicker than these pairs. Negative if none is.
+  static constexpr Index affordable_remainder(const FilterLayout& pairs) {
+    if (!has_octets(pairs.target) || !pairs.shape.quantized()) return -1;
+    if (pairs.segment_length > UINT16_MAX || runs_of(pairs) > UINT8_MAX) return -1;
+    // In tenths of a cycle, as measured on a Zen 3. The tile is smaller, and so has more to do besides.
+    const Index pair = pairs.weight_bytes == 1 ? 7 : 6;
+    const Index saved = runs_of(pairs) * (pair * pairs.segment_words - 17 * ceil_div(pairs.segment_length, 8)) - 10;
+    return floor_div(saved, 12);
+  }
+
+  /// Pairs that are packed as bytes get some more columns, as room for the padding and the remainder of octets.
+  static constexpr void make_room(FilterLayout& pairs) {
+    if (pairs.weight_bytes != 1 || affordable_remainder(pairs) < 0) return;
+    const Index bytes = starts_offset(layout_of(pairs));
+    pairs.weight_columns = ceil_div(bytes + bytes / 20, pairs.column_bytes);
+  }
+
+ private:
+  static constexpr Index runs_of(const FilterLayout& layout) {
+    return layout.shape.window.taps.height * layout.segments;
+  }
+};
+
+template <Quantized T>
+class OctetPacker {
+ public:
+  /// Returns false, and leaves any bytes behind, if octets would not pay or do not fit.
+  static bool pack(const Packing<T>& packing) {
+    const FilterLayout& pairs = packing.layout;
+    Index affordable = Octets::affordable_remainder(pairs);
+    if (affordable < 0) return false;
+    // With one or two rows, finding a weight's input takes far longer than multiplying it.
+    if (pairs.target.products[pairs.kernels.usual].rows <= 2) affordable /= 4;
+    OctetPacker packer{packing};
+    const Index free_bytes = pairs.weight_columns * pairs.column_bytes - Octets::remainder_offset(packer.layout_);
+    packer.room_ = floor_div(free_bytes, bytes_of<SpareWeight>);
+    const Index most = smaller(packer.room_, affordable * ceil_div(pairs.shape.columns, Octets::lanes));
+    return packer.estimate_remainder() <= most && packer.write();
+  }
+
+ private:
+  explicit OctetPacker(const Packing<T>& packing) : packing_(packing), layout_(Octets::layout_of(packing.layout)) {}
+
+  /// From some of the columns, so that little time is lost on weights that stay pairs.
+  Index estimate_remainder() const {
+    const Index columns = layout_.shape.columns;
+    const Index samples = smaller(columns, 16 + columns / 32);
+    std::int64_t found = 0;
+    for (Index sample = 0; sample < samples; ++sample) {
+      split(
+          packing_.column_at(sample * (columns - 1) / larger<Index>(1, samples - 1)), [](const std::int16_t*) {},
+          [&](const SpareWeight&) { ++found; });
+    }
+    return static_cast<Index>(found * columns / samples);
+  }
+
+  bool write() const {
+    Packing<T> marked = packing_;
+    marked.header.holds_octets = true;
+    FilterPacker<T> packer{marked};
+    std::byte* const starts = packer.weights() + Octets::starts_offset(layout_);
+    std::byte* const remainder = packer.weights() + Octets::remainder_offset(layout_);
+    std::int32_t count = 0;
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      constexpr Index step = 4 * Octets::lanes;
+      const Index lane = index % Octets::lanes;
+      std::byte* to = packer.weights() + (index - lane) * layout_.column_bytes + 4 * lane;
+      const auto put_octet = [&](const std::int16_t* weights) {
+        std::int8_t bytes[8];
+        for (Index i = 0; i < 8; ++i) bytes[i] = static_cast<std::int8_t>(weights[i]);
+        std::memcpy(to, bytes, 4);
+        std::memcpy(to + step, bytes + 4, 4);
+        to += 2 * step;
+      };
+      const std::int64_t sum = split(column, put_octet, [&](SpareWeight spare) {
+        spare.lane = static_cast<std::uint16_t>(lane);
+        if (count++ < room_) std::memcpy(remainder + (count - 1) * bytes_of<SpareWeight>, &spare, sizeof spare);
+      });
+      std::memcpy(starts + 4 * (index / Octets::lanes + 1), &count, sizeof count);
+      return bias_for_unsigned_inputs(packing_, column.bias, sum);
+    });
+    return count <= room_;
+  }
+
+  /// Passes on a column's octets and its remainder, each in order. Returns the sum of all its weights.
+  template <std::invocable<const std::int16_t*> PutOctet, std::invocable<const SpareWeight&> PutSpare>
+  std::int64_t split(const FilterColumn<T>& column, const PutOctet& put_octet, const PutSpare& put_spare) const {
+    const Index segments = layout_.segments;
+    const Index length = layout_.segment_length;
+    std::int64_t sum = 0;
+    for (Index run = 0; run < layout_.shape.window.taps.height * segments; ++run) {
+      Place from{run / segments, run % segments, 0};
+      for (Index first = 0; first < length; first += 8) {
+        std::int16_t weights[8] = {};
+        read(column, from, smaller<Index>(8, length - first), weights);
+        std::int16_t total = 0;
+        for (const std::int16_t weight : weights) total = static_cast<std::int16_t>(total + weight);
+        sum += total;
+        for (Index excess = find_excess(weights); excess >= 0; excess = find_excess(weights)) {
+          put_spare(SpareWeight{.weight = weights[excess],
+                                .place = static_cast<std::uint16_t>(first + excess),
+                                .segment = static_cast<std::uint8_t>(run),
+                                .skipped_rows = static_cast<std::uint8_t>(segments > 1 ? from.y : 0),
+                                .lane = 0});
+          weights[excess] = 0;
+        }
+        put_octet(weights);
+      }
+    }
+    return sum;
+  }
+
+  struct Place {
+    Index y;
+    Index x;
+    Index channel;
+  };
+
+  /// The next `count` weights of a row of taps, as distances from their zero point.
+  [[gnu::always_inline]] void read(const FilterColumn<T>& column, Place& from, Index count,
+                                   std::int16_t (&weights)[8]) const {
+    const Index channels = layout_.shape.channels;
+    const auto centred = [zero = packing_.header.weight_zero_point](T weight) {
+      return static_cast<std::int16_t>(level_of(weight) - zero);
+    };
+    if (from.channel + 8 <= channels && column.channel_stride == 1 && column.has_tap(from.y, from.x)) {
+      // The usual case, which compilers vectorise.
+      const T* adjacent = column.tap_at(from.y, from.x) + from.channel;
+      for (Index i = 0; i < 8; ++i) weights[i] = centred(adjacent[i]);
+      from.channel += 8;
+      return;
+    }
+    for (Index i = 0; i < count; ++i, ++from.channel) {
+      if (from.channel == channels) from = {from.y, from.x + 1, 0};
+      if (column.has_tap(from.y, from.x))
+        weights[i] = centred(column.tap_at(from.y, from.x)[from.channel * column.channel_stride]);
+    }
+  }
+
+  /// The place of the largest weight among some that could overflow 16 bits together, or -1.
+  [[gnu::always_inline]] static Index find_excess(const std::int16_t (&weights)[8]) {
+    std::int16_t positive[8];
+    std::int16_t negative[8];
+    for (Index i = 0; i < 8; ++i) {
+      positive[i] = larger<std::int16_t>(weights[i], 0);
+      negative[i] = smaller<std::int16_t>(weights[i], 0);
+    }
+    for (const Index half : {0, 2}) {
+      const auto total = [&](const std::int16_t* of) { return of[half] + of[half + 1] + of[half + 4] + of[half + 5]; };
+      const int sign = total(positive) > 127 ? 1 : total(negative) < -128 ? -1 : 0;
+      if (sign == 0) continue;
+      Index largest = half;
+      for (const Index other : {half + 1, half + 4, half + 5}) {
+        if (sign * weights[other] > sign * weights[largest]) largest = other;
+      }
+      return largest;
+    }
+    return -1;
+  }
+
+  const Packing<T>& packing_;
+  FilterLayout layout_;
+  Index room_ = 0;  ///< For weights of the remainder.
+};
+
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_1afde0c7 {
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_cbce3991 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5556,9 +5810,11 @@ class PanelCursor {
     skip();
   }
 
-  /// As `put`, for weights that stay bytes. Storing a byte could change any member, so this works on copies.
-  void put_bytes(const T* weights, Index stride, Index count) requires Quantized<T> {
-    auto* const packed = as<std::int8_t>(packer_.weights());
+  /// As `put`, for quantised weights that are packed as `Stored`. Storing one could change any member, so this works on
+  /// copies.
+  template <std::signed_integral Stored>
+  void put_levels(const T* weights, Index stride, Index count) requires Quantized<T> {
+    auto* const packed = as<Stored>(packer_.weights());
     const std::int32_t offset = packer_.level_offset();
     const Index chunk = chunk_;
     const Index step = step_;
@@ -5567,7 +5823,7 @@ class PanelCursor {
     std::int64_t sum = 0;
     for (Index i = 0; i < count; ++i) {
       const std::int32_t weight = level_of(weights[i * stride]) - offset;
-      packed[at + filled] = static_cast<std::int8_t>(weight);
+      packed[at + filled] = static_cast<Stored>(weight);
       sum += weight;
       if (++filled < chunk) continue;
       filled = 0;
@@ -5580,11 +5836,13 @@ class PanelCursor {
 
   /// All channels of one tap.
   void put_tap(const FilterLayout& layout, const FilterColumn<T>& column, Index y, Index x) {
+    const Index channels = layout.shape.channels;
     if constexpr (Quantized<T>) {
-      if (layout.weight_bytes == 1 && column.has_tap(y, x))
-        return put_bytes(column.tap_at(y, x), column.channel_stride, layout.shape.channels);
+      if (column.has_tap(y, x) && layout.weight_bytes == 1)
+        return put_levels<std::int8_t>(column.tap_at(y, x), column.channel_stride, channels);
+      if (column.has_tap(y, x)) return put_levels<std::int16_t>(column.tap_at(y, x), column.channel_stride, channels);
     }
-    for (Index channel = 0; channel < layout.shape.channels; ++channel) put(packer_.weight_at(column, y, x, channel));
+    for (Index channel = 0; channel < channels; ++channel) put(packer_.weight_at(column, y, x, channel));
   }
 
   /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
@@ -5613,6 +5871,7 @@ struct PanelFormat {
   static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
     lay_out_windows(layout, 1);
     layout.splits_columns = true;
+    Octets::make_room(layout);
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
@@ -5632,7 +5891,7 @@ struct PanelFormat {
   static void pack(const Packing<T>& packing) {
     if constexpr (std::same_as<T, float>) {
       PanelPacker::pack(packing);
-    } else {
+    } else if (!OctetPacker<T>::pack(packing)) {
       pack_windows(packing, 1);
     }
   }
@@ -5687,18 +5946,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_cbce3991 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5798,18 +6057,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_cbce3991 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5843,21 +6102,90 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_cbce3991 {
+// Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
+// last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
+// and then for those that start between two.
+
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+
+struct PairDepthwiseFormat {
+  static constexpr std::uint8_t kind = 12;
+  static constexpr Index longest_tile = 8;
+
+  static constexpr bool takes(const FilterShape& shape) {
+    const SlidingWindow& window = shape.window;
+    return (window.taps.width == 3 || window.taps.width == 5) &&
+           (window.stride.width == 1 || (window.stride.width == 2 && window.dilation.width == 1));
+  }
+
+  static constexpr Index words_of(Extent2d taps) {
+    return taps.height / 2 * taps.width + taps.height % 2 * (taps.width + 1);
+  }
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = words_of(layout.shape.window.taps);
+    lay_out_panels(layout, 1);
+  }
+
+  /// Unsigned bytes, with their padding.
+  static constexpr Staging staging_for(const FilterShape& shape, Extent2d output) {
+    return staging_of(shape.window, shape.columns, 20 << 10, output);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return most_scratch_bytes(layout.shape, placement);
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (!shape.depthwise || !shape.quantized() || !takes(shape)) return 0;
+    // The last tile of a row may hang over its end.
+    const Index overhang = longest_tile * shape.window.stride.width * shape.window.dilation.width * shape.columns;
+    return staging_for(shape, placement.output).bytes + round_up(overhang, buffer_alignment);
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const Extent2d taps = packing.layout.shape.window.taps;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, packing.layout, index};
+      std::int64_t sum = 0;
+      for (Index tap = 0; tap < taps.area(); ++tap) sum += packer.weight_at(column, tap);
+      for (Index y = 0; y + 1 < taps.height; y += 2) {
+        for (Index i = 0; i < 2 * taps.width; ++i) cursor.put(packer.weight_at(column, y + i % 2, i / 2, 0));
+      }
+      for (Index start = 0; start < 2 && taps.height % 2 != 0; ++start) {
+        for (Index x = 0; x <= taps.width; ++x) cursor.put(packer.weight_at(column, taps.height - 1, x - start, 0));
+      }
+      return bias_for_unsigned_inputs(packing, column.bias, sum);
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_cbce3991 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5976,21 +6304,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_int16_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_cbce3991 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6118,18 +6446,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_plain_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_cbce3991 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6166,18 +6494,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_cbce3991 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6197,7 +6525,9 @@ struct WinogradFormat {
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    // Bytes come in few channels too, whose products are so short that starting them would be half of the time.
+    const Index least = layout.shape.quantized() ? 96 << 10 : 32 << 10;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), least, largest_batch_bytes);
     layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
   }
 
@@ -6258,22 +6588,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_formats_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_formats_hpp
-namespace lapwing_1afde0c7 {
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_formats_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_formats_hpp
+namespace lapwing_cbce3991 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6321,6 +6651,7 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        WinogradFormat,             //
                                        FloatDepthwiseFormat,       //
                                        ByteDepthwiseFormat,        //
+                                       PairDepthwiseFormat,        //
                                        Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
@@ -6352,19 +6683,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_any_target_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_any_target_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
+namespace lapwing_cbce3991 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -6375,15 +6706,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_axes_hpp
-#define lapwing_1afde0c7_lapwing_ops_axes_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_axes_hpp
+#define lapwing_cbce3991_lapwing_ops_axes_hpp
+namespace lapwing_cbce3991 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6430,9 +6761,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_layer_hpp
+namespace lapwing_cbce3991 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -6450,13 +6781,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_1afde0c7_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_cbce3991_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_1afde0c7_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_cbce3991_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6754,9 +7085,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_operator_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_operator_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_operator_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_operator_layer_hpp
+namespace lapwing_cbce3991 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7019,12 +7350,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_cbce3991 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7118,19 +7449,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_fixed_point_hpp
-#define lapwing_1afde0c7_lapwing_kernels_fixed_point_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
+#define lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
+namespace lapwing_cbce3991 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7197,18 +7528,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pixel_runs_hpp
-#define lapwing_1afde0c7_lapwing_ops_pixel_runs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
+#define lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
+namespace lapwing_cbce3991 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -7284,18 +7615,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_byte_table_hpp
-#define lapwing_1afde0c7_lapwing_ops_byte_table_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_byte_table_hpp
+#define lapwing_cbce3991_lapwing_ops_byte_table_hpp
+namespace lapwing_cbce3991 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -7342,18 +7673,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_activation_table_hpp
-#define lapwing_1afde0c7_lapwing_ops_activation_table_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_activation_table_hpp
+#define lapwing_cbce3991_lapwing_ops_activation_table_hpp
+namespace lapwing_cbce3991 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -7422,15 +7753,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_level_range_hpp
-#define lapwing_1afde0c7_lapwing_ops_level_range_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_level_range_hpp
+#define lapwing_cbce3991_lapwing_ops_level_range_hpp
+namespace lapwing_cbce3991 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -7456,12 +7787,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_walk_hpp
-#define lapwing_1afde0c7_lapwing_ops_walk_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_walk_hpp
+#define lapwing_cbce3991_lapwing_ops_walk_hpp
+namespace lapwing_cbce3991 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7562,15 +7893,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_wide_hpp
-#define lapwing_1afde0c7_lapwing_ops_wide_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_wide_hpp
+#define lapwing_cbce3991_lapwing_ops_wide_hpp
+namespace lapwing_cbce3991 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -7706,12 +8037,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_general_hpp
-#define lapwing_1afde0c7_lapwing_ops_general_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_general_hpp
+#define lapwing_cbce3991_lapwing_ops_general_hpp
+namespace lapwing_cbce3991 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7781,15 +8112,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_kernels_long_sum_hpp
-#define lapwing_1afde0c7_lapwing_kernels_long_sum_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_long_sum_hpp
+#define lapwing_cbce3991_lapwing_kernels_long_sum_hpp
+namespace lapwing_cbce3991 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7828,12 +8159,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_reals_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_cbce3991 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7957,15 +8288,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_wide_functions_hpp
-#define lapwing_1afde0c7_lapwing_ops_wide_functions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_wide_functions_hpp
+#define lapwing_cbce3991_lapwing_ops_wide_functions_hpp
+namespace lapwing_cbce3991 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8103,13 +8434,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_unary_hpp
-#define lapwing_1afde0c7_lapwing_ops_unary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_unary_hpp
+#define lapwing_cbce3991_lapwing_ops_unary_hpp
+namespace lapwing_cbce3991 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8159,9 +8490,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8235,16 +8566,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_activation_hpp
-#define lapwing_1afde0c7_lapwing_ops_activation_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_activation_hpp
+#define lapwing_cbce3991_lapwing_ops_activation_hpp
+namespace lapwing_cbce3991 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -8314,14 +8645,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_arg_max_hpp
-#define lapwing_1afde0c7_lapwing_ops_arg_max_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_arg_max_hpp
+#define lapwing_cbce3991_lapwing_ops_arg_max_hpp
+namespace lapwing_cbce3991 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -8391,9 +8722,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -8429,7 +8760,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -8460,12 +8791,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_binary_plans_hpp
-#define lapwing_1afde0c7_lapwing_ops_binary_plans_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_binary_plans_hpp
+#define lapwing_cbce3991_lapwing_ops_binary_plans_hpp
+namespace lapwing_cbce3991 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8600,15 +8931,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_exact_hpp
-#define lapwing_1afde0c7_lapwing_ops_exact_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_exact_hpp
+#define lapwing_cbce3991_lapwing_ops_exact_hpp
+namespace lapwing_cbce3991 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8751,9 +9082,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8957,13 +9288,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_binary_hpp
-#define lapwing_1afde0c7_lapwing_ops_binary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_binary_hpp
+#define lapwing_cbce3991_lapwing_ops_binary_hpp
+namespace lapwing_cbce3991 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9052,9 +9383,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9193,20 +9524,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_ops_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_ops_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9232,7 +9563,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -9271,9 +9602,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_indices_hpp
-#define lapwing_1afde0c7_lapwing_ops_indices_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_indices_hpp
+#define lapwing_cbce3991_lapwing_ops_indices_hpp
+namespace lapwing_cbce3991 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9315,16 +9646,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cache_hpp
-#define lapwing_1afde0c7_lapwing_ops_cache_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cache_hpp
+#define lapwing_cbce3991_lapwing_ops_cache_hpp
+namespace lapwing_cbce3991 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -9360,9 +9691,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -9475,16 +9806,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_attention_hpp
-#define lapwing_1afde0c7_lapwing_ops_attention_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_attention_hpp
+#define lapwing_cbce3991_lapwing_ops_attention_hpp
+namespace lapwing_cbce3991 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -9492,7 +9823,7 @@ namespace lapwing_1afde0c7 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -9693,9 +10024,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -9806,7 +10137,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -9837,13 +10168,13 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_pack_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_cbce3991 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -10160,18 +10491,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_cbce3991 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 class PackedColumn {
  public:
@@ -10314,15 +10645,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_block_weights_hpp
-#define lapwing_1afde0c7_lapwing_ops_block_weights_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_block_weights_hpp
+#define lapwing_cbce3991_lapwing_ops_block_weights_hpp
+namespace lapwing_cbce3991 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -10459,9 +10790,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_block_product_hpp
-#define lapwing_1afde0c7_lapwing_ops_block_product_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_block_product_hpp
+#define lapwing_cbce3991_lapwing_ops_block_product_hpp
+namespace lapwing_cbce3991 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -10663,9 +10994,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_border_hpp
-#define lapwing_1afde0c7_lapwing_ops_border_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_border_hpp
+#define lapwing_cbce3991_lapwing_ops_border_hpp
+namespace lapwing_cbce3991 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10691,9 +11022,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_bounded_hpp
-#define lapwing_1afde0c7_lapwing_ops_bounded_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_bounded_hpp
+#define lapwing_cbce3991_lapwing_ops_bounded_hpp
+namespace lapwing_cbce3991 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10770,13 +11101,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_packed_label_hpp
-#define lapwing_1afde0c7_lapwing_ops_packed_label_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_packed_label_hpp
+#define lapwing_cbce3991_lapwing_ops_packed_label_hpp
+namespace lapwing_cbce3991 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -10853,18 +11184,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_spatial_taps_hpp
-#define lapwing_1afde0c7_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
+#define lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_cbce3991 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -10882,18 +11213,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
+namespace lapwing_cbce3991 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -10971,18 +11302,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_cbce3991 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -11013,18 +11344,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_cbce3991 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -11074,19 +11405,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_list_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_list_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_list_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_list_hpp
+namespace lapwing_cbce3991 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -11100,19 +11431,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_choose_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_choose_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_choose_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_choose_hpp
+namespace lapwing_cbce3991 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -11276,15 +11607,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_window_hpp
-#define lapwing_1afde0c7_lapwing_ops_window_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_window_hpp
+#define lapwing_cbce3991_lapwing_ops_window_hpp
+namespace lapwing_cbce3991 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -11386,7 +11717,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -11442,7 +11773,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
 }  // namespace detail
 
@@ -11457,12 +11788,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_weights_hpp
-#define lapwing_1afde0c7_lapwing_ops_weights_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_weights_hpp
+#define lapwing_cbce3991_lapwing_ops_weights_hpp
+namespace lapwing_cbce3991 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -11618,15 +11949,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_filter_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_filter_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_filter_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_filter_layer_hpp
+namespace lapwing_cbce3991 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -11659,7 +11990,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -11927,7 +12258,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -11935,13 +12266,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_conv2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_conv2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_conv2d_hpp
+#define lapwing_cbce3991_lapwing_ops_conv2d_hpp
+namespace lapwing_cbce3991 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -12113,7 +12444,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -12144,12 +12475,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_products_hpp
-#define lapwing_1afde0c7_lapwing_ops_products_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_products_hpp
+#define lapwing_cbce3991_lapwing_ops_products_hpp
+namespace lapwing_cbce3991 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -12268,15 +12599,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_filter_plan_hpp
-#define lapwing_1afde0c7_lapwing_ops_filter_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_filter_plan_hpp
+#define lapwing_cbce3991_lapwing_ops_filter_plan_hpp
+namespace lapwing_cbce3991 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -12436,13 +12767,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_fully_connected_hpp
-#define lapwing_1afde0c7_lapwing_ops_fully_connected_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_fully_connected_hpp
+#define lapwing_cbce3991_lapwing_ops_fully_connected_hpp
+namespace lapwing_cbce3991 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -12467,7 +12798,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -12518,9 +12849,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_dynamic_range_hpp
-#define lapwing_1afde0c7_lapwing_ops_dynamic_range_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
+#define lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
+namespace lapwing_cbce3991 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -12682,15 +13013,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_recurrence_hpp
-#define lapwing_1afde0c7_lapwing_ops_recurrence_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_recurrence_hpp
+#define lapwing_cbce3991_lapwing_ops_recurrence_hpp
+namespace lapwing_cbce3991 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 namespace recurrent {
 
@@ -13018,19 +13349,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_byte_recurrence_hpp
-#define lapwing_1afde0c7_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
+#define lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_cbce3991 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -13083,15 +13414,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_view_hpp
-#define lapwing_1afde0c7_lapwing_ops_view_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_view_hpp
+#define lapwing_cbce3991_lapwing_ops_view_hpp
+namespace lapwing_cbce3991 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -13117,9 +13448,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cast_hpp
-#define lapwing_1afde0c7_lapwing_ops_cast_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cast_hpp
+#define lapwing_cbce3991_lapwing_ops_cast_hpp
+namespace lapwing_cbce3991 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -13181,12 +13512,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_attention_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_cbce3991 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -13282,18 +13613,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_cbce3991 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -13390,18 +13721,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_cbce3991 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -13485,15 +13816,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_scalar_hpp
-#define lapwing_1afde0c7_lapwing_backends_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_scalar_hpp
+#define lapwing_cbce3991_lapwing_backends_scalar_hpp
+namespace lapwing_cbce3991 {
 // The portable backend.
 
 namespace lapwing {
@@ -13513,7 +13844,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_1afde0c7_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_cbce3991_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -13522,14 +13853,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_concatenate_hpp
-#define lapwing_1afde0c7_lapwing_ops_concatenate_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_concatenate_hpp
+#define lapwing_cbce3991_lapwing_ops_concatenate_hpp
+namespace lapwing_cbce3991 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -13569,9 +13900,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -13618,11 +13949,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -13634,16 +13965,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_compose_hpp
-#define lapwing_1afde0c7_lapwing_ops_compose_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_compose_hpp
+#define lapwing_cbce3991_lapwing_ops_compose_hpp
+namespace lapwing_cbce3991 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -13939,9 +14270,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convert_any_hpp
-#define lapwing_1afde0c7_lapwing_ops_convert_any_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convert_any_hpp
+#define lapwing_cbce3991_lapwing_ops_convert_any_hpp
+namespace lapwing_cbce3991 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -14029,14 +14360,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convert_hpp
-#define lapwing_1afde0c7_lapwing_ops_convert_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convert_hpp
+#define lapwing_cbce3991_lapwing_ops_convert_hpp
+namespace lapwing_cbce3991 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -14088,9 +14419,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -14177,7 +14508,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -14263,9 +14594,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convolution_hpp
-#define lapwing_1afde0c7_lapwing_ops_convolution_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convolution_hpp
+#define lapwing_cbce3991_lapwing_ops_convolution_hpp
+namespace lapwing_cbce3991 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -14473,9 +14804,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_copy_hpp
-#define lapwing_1afde0c7_lapwing_ops_copy_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_copy_hpp
+#define lapwing_cbce3991_lapwing_ops_copy_hpp
+namespace lapwing_cbce3991 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -14543,9 +14874,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_1afde0c7_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_cbce3991 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -14598,15 +14929,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_redo_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_redo_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_redo_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_redo_hpp
+namespace lapwing_cbce3991 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -14648,22 +14979,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_phases_hpp
-#define lapwing_1afde0c7_lapwing_ops_phases_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_phases_hpp
+#define lapwing_cbce3991_lapwing_ops_phases_hpp
+namespace lapwing_cbce3991 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -14732,19 +15063,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_deconv2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_deconv2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_deconv2d_hpp
+#define lapwing_cbce3991_lapwing_ops_deconv2d_hpp
+namespace lapwing_cbce3991 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -15183,7 +15514,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -15203,9 +15534,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_deconvolution_hpp
-#define lapwing_1afde0c7_lapwing_ops_deconvolution_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_deconvolution_hpp
+#define lapwing_cbce3991_lapwing_ops_deconvolution_hpp
+namespace lapwing_cbce3991 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -15318,9 +15649,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_determinant_hpp
-#define lapwing_1afde0c7_lapwing_ops_determinant_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_determinant_hpp
+#define lapwing_cbce3991_lapwing_ops_determinant_hpp
+namespace lapwing_cbce3991 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -15395,9 +15726,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_extend_hpp
-#define lapwing_1afde0c7_lapwing_ops_extend_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_extend_hpp
+#define lapwing_cbce3991_lapwing_ops_extend_hpp
+namespace lapwing_cbce3991 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -15476,9 +15807,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_find_keys_hpp
-#define lapwing_1afde0c7_lapwing_ops_find_keys_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_find_keys_hpp
+#define lapwing_cbce3991_lapwing_ops_find_keys_hpp
+namespace lapwing_cbce3991 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -15542,9 +15873,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_fourier_hpp
-#define lapwing_1afde0c7_lapwing_ops_fourier_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_fourier_hpp
+#define lapwing_cbce3991_lapwing_ops_fourier_hpp
+namespace lapwing_cbce3991 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -15707,9 +16038,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_gather_hpp
-#define lapwing_1afde0c7_lapwing_ops_gather_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_gather_hpp
+#define lapwing_cbce3991_lapwing_ops_gather_hpp
+namespace lapwing_cbce3991 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -15803,13 +16134,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_recurrent_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_cbce3991 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -15958,20 +16289,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_gru_hpp
-#define lapwing_1afde0c7_lapwing_ops_gru_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_gru_hpp
+#define lapwing_cbce3991_lapwing_ops_gru_hpp
+namespace lapwing_cbce3991 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct GruCell {
   using Value = float;
@@ -15997,9 +16328,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -16037,7 +16368,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -16078,9 +16409,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_1afde0c7_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_cbce3991 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -16185,13 +16516,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_layer_norm_hpp
-#define lapwing_1afde0c7_lapwing_ops_layer_norm_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_layer_norm_hpp
+#define lapwing_cbce3991_lapwing_ops_layer_norm_hpp
+namespace lapwing_cbce3991 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -16235,7 +16566,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -16264,9 +16595,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_levels_hpp
-#define lapwing_1afde0c7_lapwing_ops_levels_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_levels_hpp
+#define lapwing_cbce3991_lapwing_ops_levels_hpp
+namespace lapwing_cbce3991 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -16449,12 +16780,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_sigmoid16_hpp
-#define lapwing_1afde0c7_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
+#define lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_cbce3991 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -16494,20 +16825,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_lstm_hpp
-#define lapwing_1afde0c7_lapwing_ops_lstm_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_lstm_hpp
+#define lapwing_cbce3991_lapwing_ops_lstm_hpp
+namespace lapwing_cbce3991 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -16602,9 +16933,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -16692,7 +17023,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -16753,14 +17084,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_matmul_hpp
-#define lapwing_1afde0c7_lapwing_ops_matmul_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_matmul_hpp
+#define lapwing_cbce3991_lapwing_ops_matmul_hpp
+namespace lapwing_cbce3991 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -16872,9 +17203,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -16913,7 +17244,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -16955,9 +17286,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_max_pool_regions_hpp
-#define lapwing_1afde0c7_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
+#define lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_cbce3991 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -17040,14 +17371,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_mean_hpp
-#define lapwing_1afde0c7_lapwing_ops_mean_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_mean_hpp
+#define lapwing_cbce3991_lapwing_ops_mean_hpp
+namespace lapwing_cbce3991 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -17221,9 +17552,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -17271,7 +17602,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 }  // namespace detail
 
@@ -17305,9 +17636,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_noise_hpp
-#define lapwing_1afde0c7_lapwing_ops_noise_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_noise_hpp
+#define lapwing_cbce3991_lapwing_ops_noise_hpp
+namespace lapwing_cbce3991 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -17399,14 +17730,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pad_hpp
-#define lapwing_1afde0c7_lapwing_ops_pad_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pad_hpp
+#define lapwing_cbce3991_lapwing_ops_pad_hpp
+namespace lapwing_cbce3991 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -17502,9 +17833,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -17558,7 +17889,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -17596,14 +17927,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pool2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_pool2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pool2d_hpp
+#define lapwing_cbce3991_lapwing_ops_pool2d_hpp
+namespace lapwing_cbce3991 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -17664,9 +17995,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -17709,7 +18040,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -17754,9 +18085,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_real_sums_hpp
-#define lapwing_1afde0c7_lapwing_ops_real_sums_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_real_sums_hpp
+#define lapwing_cbce3991_lapwing_ops_real_sums_hpp
+namespace lapwing_cbce3991 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -17893,9 +18224,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_reduce_hpp
-#define lapwing_1afde0c7_lapwing_ops_reduce_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_reduce_hpp
+#define lapwing_cbce3991_lapwing_ops_reduce_hpp
+namespace lapwing_cbce3991 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -18036,9 +18367,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_rescale_hpp
-#define lapwing_1afde0c7_lapwing_ops_rescale_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_rescale_hpp
+#define lapwing_cbce3991_lapwing_ops_rescale_hpp
+namespace lapwing_cbce3991 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -18118,14 +18449,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_reshape_hpp
-#define lapwing_1afde0c7_lapwing_ops_reshape_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_reshape_hpp
+#define lapwing_cbce3991_lapwing_ops_reshape_hpp
+namespace lapwing_cbce3991 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -18143,9 +18474,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -18164,11 +18495,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -18191,16 +18522,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_resize_hpp
-#define lapwing_1afde0c7_lapwing_ops_resize_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_resize_hpp
+#define lapwing_cbce3991_lapwing_ops_resize_hpp
+namespace lapwing_cbce3991 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -18215,7 +18546,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -18336,9 +18667,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -18376,7 +18707,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -18414,13 +18745,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_rotary_hpp
-#define lapwing_1afde0c7_lapwing_ops_rotary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_rotary_hpp
+#define lapwing_cbce3991_lapwing_ops_rotary_hpp
+namespace lapwing_cbce3991 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -18548,7 +18879,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -18569,9 +18900,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_sample_hpp
-#define lapwing_1afde0c7_lapwing_ops_sample_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_sample_hpp
+#define lapwing_cbce3991_lapwing_ops_sample_hpp
+namespace lapwing_cbce3991 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -18806,9 +19137,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_sampled_softmax_hpp
-#define lapwing_1afde0c7_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
+#define lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_cbce3991 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18891,9 +19222,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_scatter_hpp
-#define lapwing_1afde0c7_lapwing_ops_scatter_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_scatter_hpp
+#define lapwing_cbce3991_lapwing_ops_scatter_hpp
+namespace lapwing_cbce3991 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -19052,9 +19383,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_select_hpp
-#define lapwing_1afde0c7_lapwing_ops_select_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_select_hpp
+#define lapwing_cbce3991_lapwing_ops_select_hpp
+namespace lapwing_cbce3991 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -19110,14 +19441,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_softmax_hpp
-#define lapwing_1afde0c7_lapwing_ops_softmax_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_softmax_hpp
+#define lapwing_cbce3991_lapwing_ops_softmax_hpp
+namespace lapwing_cbce3991 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -19154,9 +19485,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -19193,7 +19524,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -19241,9 +19572,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_strided_copy_hpp
-#define lapwing_1afde0c7_lapwing_ops_strided_copy_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_strided_copy_hpp
+#define lapwing_cbce3991_lapwing_ops_strided_copy_hpp
+namespace lapwing_cbce3991 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -19368,9 +19699,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_strided_hpp
-#define lapwing_1afde0c7_lapwing_ops_strided_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_strided_hpp
+#define lapwing_cbce3991_lapwing_ops_strided_hpp
+namespace lapwing_cbce3991 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -19474,9 +19805,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_suppression_hpp
-#define lapwing_1afde0c7_lapwing_ops_suppression_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_suppression_hpp
+#define lapwing_cbce3991_lapwing_ops_suppression_hpp
+namespace lapwing_cbce3991 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -19612,9 +19943,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_tabulate_hpp
-#define lapwing_1afde0c7_lapwing_ops_tabulate_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_tabulate_hpp
+#define lapwing_cbce3991_lapwing_ops_tabulate_hpp
+namespace lapwing_cbce3991 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -19692,9 +20023,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_top_places_hpp
-#define lapwing_1afde0c7_lapwing_ops_top_places_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_top_places_hpp
+#define lapwing_cbce3991_lapwing_ops_top_places_hpp
+namespace lapwing_cbce3991 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -19794,13 +20125,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_triangle_hpp
-#define lapwing_1afde0c7_lapwing_ops_triangle_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_triangle_hpp
+#define lapwing_cbce3991_lapwing_ops_triangle_hpp
+namespace lapwing_cbce3991 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -19864,7 +20195,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -19884,9 +20215,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_update_slice_hpp
-#define lapwing_1afde0c7_lapwing_ops_update_slice_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_update_slice_hpp
+#define lapwing_cbce3991_lapwing_ops_update_slice_hpp
+namespace lapwing_cbce3991 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -19948,9 +20279,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_window_fold_hpp
-#define lapwing_1afde0c7_lapwing_ops_window_fold_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_window_fold_hpp
+#define lapwing_cbce3991_lapwing_ops_window_fold_hpp
+namespace lapwing_cbce3991 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -20159,9 +20490,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_list_hpp
-#define lapwing_1afde0c7_lapwing_ops_list_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_list_hpp
+#define lapwing_cbce3991_lapwing_ops_list_hpp
+namespace lapwing_cbce3991 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -20239,9 +20570,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_widen_hpp
-#define lapwing_1afde0c7_lapwing_ops_widen_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_widen_hpp
+#define lapwing_cbce3991_lapwing_ops_widen_hpp
+namespace lapwing_cbce3991 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -20271,9 +20602,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_1afde0c7_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_cbce3991 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -20345,9 +20676,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_cbce3991 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -20460,9 +20791,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_cbce3991 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -20758,9 +21089,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_cbce3991 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -21022,9 +21353,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_cbce3991 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -21096,9 +21427,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -21220,9 +21551,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -21382,9 +21713,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_backends_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_backends_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -21455,5 +21786,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_1afde0c7::lapwing;
+using namespace ::lapwing_cbce3991::lapwing;
 }

@@ -388,7 +388,8 @@ TEST_CASE_TEMPLATE("layers large enough for bands, blocks and every method", T, 
       {{1, 9, 40, 64}, {1, 2, 2, 64}},                                              // one column
       {{1, 30, 30, 3}, {16, 3, 3, 3}, {.stride = {2, 2}}},                          // a first layer
       {{1, 9, 60, 70}, {70, 3, 3, 1}, {.padding = ones, .groups = 70}},             // several blocks of channels
-      {{1, 5, 30, 210}, {210, 5, 2, 1}, {.padding = ones, .groups = 210}},          // and of stacked rows
+      {{1, 20, 50, 70}, {70, 3, 5, 1}, {.dilation = {2, 3}, .padding = ones, .groups = 70}},  // several bands
+      {{1, 5, 30, 210}, {210, 5, 2, 1}, {.padding = ones, .groups = 210}},                    // and of stacked rows
       {{1, 16, 17, 9}, {9, 16, 16, 1}, {.groups = 9}},  // the most taps that floats sum exactly
       {{1, 17, 18, 9}, {9, 17, 17, 1}, {.groups = 9}},  // and more
       {{1, 24, 90, 4}, {3, 3, 4, 4}, {.stride = {2, 2}, .padding = ones}, true},  // several buffers of cells

@@ -43,7 +43,8 @@ ScaledColumn across_a_step(test::Random& random, int exponent, double largest, q
   return {weight, static_cast<std::int32_t>(middle - scaled_pixels / 2.0), mantissa, exponent};
 }
 
-Index wrong_levels(const Dispatch& kernels, Scaling scaling, const std::vector<ScaledColumn>& columns) {
+Index wrong_levels(const Dispatch& kernels, Scaling scaling, std::int32_t lowest,
+                   const std::vector<ScaledColumn>& columns) {
   const Index count = std::ssize(columns);
   const Placement placement{{1, scaled_pixels}, {1, scaled_pixels}};
   const FilterShape shape{.window = {.taps = {1, 1}}, .columns = count, .types = byte_product};
@@ -54,7 +55,7 @@ Index wrong_levels(const Dispatch& kernels, Scaling scaling, const std::vector<S
     const double factor = std::ldexp(static_cast<double>(column.mantissa), column.exponent - 31);
     return FilterColumn<qu8>{&column.weight, 1, 1, 1, {0, 1}, {0, 1}, column.bias, factor};
   };
-  pack_filter<qu8>({layout, {.output = {128, 0, 255}, .scaling = scaling}, column_at, packed.data()});
+  pack_filter<qu8>({layout, {.output = {128, lowest, 255}, .scaling = scaling}, column_at, packed.data()});
 
   std::vector<qu8> input;
   for (Index pixel = 0; pixel < scaled_pixels; ++pixel) input.push_back(static_cast<qu8>(pixel));
@@ -67,9 +68,13 @@ Index wrong_levels(const Dispatch& kernels, Scaling scaling, const std::vector<S
                             {0, 1},
                             {0, count},
                             scratch.data()});
+  // AVX2's kernels change the rounding mode while they run. `fegetround` would not show that.
+  const volatile float one = 1;
+  REQUIRE(one - 0x1p-30F == 1);
   Index wrong = 0;
   for (Index at = 0; at < std::ssize(output); ++at) {
-    const double expected = std::clamp(128 + columns[to_size(at % count)].level(scaling, at / count), 0.0, 255.0);
+    const double expected =
+        std::clamp<double>(128 + columns[to_size(at % count)].level(scaling, at / count), lowest, 255);
     wrong += level_of(output[to_size(at)]) == expected ? 0 : 1;
   }
   return wrong;
@@ -86,8 +91,12 @@ TEST_CASE("fixed-point scaling is exact where the level changes, for every shift
         while (columns.size() < 96) columns.push_back(across_a_step(random, exponent, largest, weight));
         columns[0].bias = static_cast<std::int32_t>(-largest);
         for (const Dispatch& kernels : test::all_kernels()) {
-          for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once})
-            CHECK_MESSAGE(wrong_levels(kernels, scaling, columns) == 0, "exponent ", exponent, ", up to ", largest);
+          for (const Scaling scaling : {Scaling::fixed_point, Scaling::rounded_once}) {
+            // After a ReLU, the kernels take less care of negative sums.
+            for (const std::int32_t lowest : {0, 128})
+              CHECK_MESSAGE(wrong_levels(kernels, scaling, lowest, columns) == 0, "exponent ", exponent, ", up to ",
+                            largest);
+          }
         }
       }
     }

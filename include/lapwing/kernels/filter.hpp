@@ -166,7 +166,10 @@ struct FilterHeader {
   /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
   bool splits_scales = false;
   /// Of a float transposed convolution: a weight is an infinity or NaN.
-  bool has_non_finite_weights = false;
+  bool has_non_finite_weights : 1 = false;
+  /// Of a dense filter of bytes on AVX2: its weights are not pairs, as its layout says, but `Octets`.
+  bool holds_octets : 1 = false;
+  std::uint8_t unused : 6 = 0;  ///< Padding would make packed bytes differ from run to run.
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 

@@ -25,9 +25,9 @@ R"drop_in(// Lapwing in one file, for firmware: typed tensors and operators, the
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_corelapwing_1afde0c7hpp
-#define lapwing_1afde0c7_lapwing_corelapwing_1afde0c7hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
+#define lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
+namespace lapwing_cbce3991 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_1afde0c7 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_core_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_core_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_core_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_element_hpp
-#define lapwing_1afde0c7_lapwing_core_element_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_element_hpp
+#define lapwing_cbce3991_lapwing_core_element_hpp
+namespace lapwing_cbce3991 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_short_float_hpp
-#define lapwing_1afde0c7_lapwing_core_short_float_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_short_float_hpp
+#define lapwing_cbce3991_lapwing_core_short_float_hpp
+namespace lapwing_cbce3991 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_byte_float_hpp
-#define lapwing_1afde0c7_lapwing_core_byte_float_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_byte_float_hpp
+#define lapwing_cbce3991_lapwing_core_byte_float_hpp
+namespace lapwing_cbce3991 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_image_hpp
-#define lapwing_1afde0c7_lapwing_core_image_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_image_hpp
+#define lapwing_cbce3991_lapwing_core_image_hpp
+namespace lapwing_cbce3991 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_core_isa_hpp
-#define lapwing_1afde0c7_lapwing_core_isa_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_isa_hpp
+#define lapwing_cbce3991_lapwing_core_isa_hpp
+namespace lapwing_cbce3991 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_1afde0c7 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_1afde0c7_ISA_LIST(SET) \
+#define lapwing_cbce3991_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_1afde0c7 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_1afde0c7_ISA_LIST(SET) \
+#define lapwing_cbce3991_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_1afde0c7_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_1afde0c7_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_cbce3991_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_cbce3991_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_1afde0c7_VECTOR_BITS 512
+#define lapwing_cbce3991_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_1afde0c7_ISA avx512vnni
+#define lapwing_cbce3991_ISA avx512vnni
 #else
-#define lapwing_1afde0c7_ISA avx512
+#define lapwing_cbce3991_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_1afde0c7_VECTOR_BITS 256
-#define lapwing_1afde0c7_ISA avxvnni
+#define lapwing_cbce3991_VECTOR_BITS 256
+#define lapwing_cbce3991_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_1afde0c7_VECTOR_BITS 256
-#define lapwing_1afde0c7_ISA avx2
+#define lapwing_cbce3991_VECTOR_BITS 256
+#define lapwing_cbce3991_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA sse4_1
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA sse2
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA neon_dot
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_1afde0c7_VECTOR_BITS 128
-#define lapwing_1afde0c7_ISA neon
+#define lapwing_cbce3991_VECTOR_BITS 128
+#define lapwing_cbce3991_ISA neon
 #else
-#define lapwing_1afde0c7_ISA generic
+#define lapwing_cbce3991_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_1afde0c7_ISA_TAG [[gnu::abi_tag(lapwing_1afde0c7_ISA_QUOTE(lapwing_1afde0c7_ISA))]]
-#define lapwing_1afde0c7_ISA_QUOTE(macro) lapwing_1afde0c7_ISA_QUOTE_WORD(macro)
-#define lapwing_1afde0c7_ISA_QUOTE_WORD(word) #word
+#define lapwing_cbce3991_ISA_TAG [[gnu::abi_tag(lapwing_cbce3991_ISA_QUOTE(lapwing_cbce3991_ISA))]]
+#define lapwing_cbce3991_ISA_QUOTE(macro) lapwing_cbce3991_ISA_QUOTE_WORD(macro)
+#define lapwing_cbce3991_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_result_hpp
-#define lapwing_1afde0c7_lapwing_core_result_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_result_hpp
+#define lapwing_cbce3991_lapwing_core_result_hpp
+namespace lapwing_cbce3991 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_1afde0c7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_cbce3991_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_1afde0c7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_1afde0c7_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_cbce3991_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_rounding_hpp
-#define lapwing_1afde0c7_lapwing_core_rounding_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_rounding_hpp
+#define lapwing_cbce3991_lapwing_core_rounding_hpp
+namespace lapwing_cbce3991 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_quantization_hpp
-#define lapwing_1afde0c7_lapwing_core_quantization_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_quantization_hpp
+#define lapwing_cbce3991_lapwing_core_quantization_hpp
+namespace lapwing_cbce3991 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_shape_hpp
-#define lapwing_1afde0c7_lapwing_core_shape_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_shape_hpp
+#define lapwing_cbce3991_lapwing_core_shape_hpp
+namespace lapwing_cbce3991 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_1afde0c7_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_1afde0c7_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_cbce3991_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_cbce3991_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_storage_hpp
-#define lapwing_1afde0c7_lapwing_core_storage_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_storage_hpp
+#define lapwing_cbce3991_lapwing_core_storage_hpp
+namespace lapwing_cbce3991 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_1afde0c7_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_cbce3991_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_tensor_hpp
-#define lapwing_1afde0c7_lapwing_core_tensor_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_tensor_hpp
+#define lapwing_cbce3991_lapwing_core_tensor_hpp
+namespace lapwing_cbce3991 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_1afde0c7_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_1afde0c7_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_cbce3991_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_cbce3991_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_1afde0c7_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_cbce3991_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_1afde0c7_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_1afde0c7_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_1afde0c7_ISA_TAG ~BasicTensor() = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_cbce3991_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_1afde0c7_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_1afde0c7_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_1afde0c7_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_1afde0c7_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_cbce3991_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_cbce3991_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_cbce3991_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_cbce3991_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_1afde0c7_ISA_TAG T* begin() { return data(); }
-  lapwing_1afde0c7_ISA_TAG T* end() { return data() + size(); }
-  lapwing_1afde0c7_ISA_TAG const T* begin() const { return data(); }
-  lapwing_1afde0c7_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_1afde0c7_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_1afde0c7_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_cbce3991_ISA_TAG T* begin() { return data(); }
+  lapwing_cbce3991_ISA_TAG T* end() { return data() + size(); }
+  lapwing_cbce3991_ISA_TAG const T* begin() const { return data(); }
+  lapwing_cbce3991_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_cbce3991_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_cbce3991_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_core_word_hpp
-#define lapwing_1afde0c7_lapwing_core_word_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_core_word_hpp
+#define lapwing_cbce3991_lapwing_core_word_hpp
+namespace lapwing_cbce3991 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_bands_hpp
-#define lapwing_1afde0c7_lapwing_firmware_bands_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_bands_hpp
+#define lapwing_cbce3991_lapwing_firmware_bands_hpp
+namespace lapwing_cbce3991 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,9 +1479,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_digest_hpp
-#define lapwing_1afde0c7_lapwing_firmware_digest_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_digest_hpp
+#define lapwing_cbce3991_lapwing_firmware_digest_hpp
+namespace lapwing_cbce3991 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1551,9 +1551,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_attention_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_cbce3991 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1644,9 +1644,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_cbce3991 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1756,9 +1756,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_functions_hpp
-#define lapwing_1afde0c7_lapwing_kernels_functions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_functions_hpp
+#define lapwing_cbce3991_lapwing_kernels_functions_hpp
+namespace lapwing_cbce3991 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1848,7 +1848,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_1afde0c7_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_cbce3991_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1897,7 +1897,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_1afde0c7_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_cbce3991_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1958,9 +1958,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
+namespace lapwing_cbce3991 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2041,7 +2041,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2138,16 +2138,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_target_hpp
-#define lapwing_1afde0c7_lapwing_kernels_target_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_target_hpp
+#define lapwing_cbce3991_lapwing_kernels_target_hpp
+namespace lapwing_cbce3991 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2189,9 +2189,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_filter_hpp
-#define lapwing_1afde0c7_lapwing_kernels_filter_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_filter_hpp
+#define lapwing_cbce3991_lapwing_kernels_filter_hpp
+namespace lapwing_cbce3991 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2348,7 +2348,10 @@ struct FilterHeader {
   /// The two words of each scale are a `SplitScale`, not a `FixedMultiplier`.
   bool splits_scales = false;
   /// Of a float transposed convolution: a weight is an infinity or NaN.
-  bool has_non_finite_weights = false;
+  bool has_non_finite_weights : 1 = false;
+  /// Of a dense filter of bytes on AVX2: its weights are not pairs, as its layout says, but `Octets`.
+  bool holds_octets : 1 = false;
+  std::uint8_t unused : 6 = 0;  ///< Padding would make packed bytes differ from run to run.
 };
 static_assert(sizeof(FilterHeader) == FilterLayout::header_bytes);
 
@@ -2395,7 +2398,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2421,16 +2424,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_real_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_real_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
+namespace lapwing_cbce3991 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2541,9 +2544,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_jobs_hpp
-#define lapwing_1afde0c7_lapwing_kernels_jobs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_jobs_hpp
+#define lapwing_cbce3991_lapwing_kernels_jobs_hpp
+namespace lapwing_cbce3991 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2725,9 +2728,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_backend_hpp
-#define lapwing_1afde0c7_lapwing_backends_backend_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_backend_hpp
+#define lapwing_cbce3991_lapwing_backends_backend_hpp
+namespace lapwing_cbce3991 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2845,9 +2848,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_json_writer_hpp
-#define lapwing_1afde0c7_lapwing_runner_json_writer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_json_writer_hpp
+#define lapwing_cbce3991_lapwing_runner_json_writer_hpp
+namespace lapwing_cbce3991 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2974,9 +2977,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_tensor_log_hpp
-#define lapwing_1afde0c7_lapwing_firmware_tensor_log_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
+#define lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
+namespace lapwing_cbce3991 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3004,9 +3007,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_build_info_hpp
-#define lapwing_1afde0c7_lapwing_runner_build_info_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_build_info_hpp
+#define lapwing_cbce3991_lapwing_runner_build_info_hpp
+namespace lapwing_cbce3991 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3051,9 +3054,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_clock_hpp
-#define lapwing_1afde0c7_lapwing_runner_clock_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_clock_hpp
+#define lapwing_cbce3991_lapwing_runner_clock_hpp
+namespace lapwing_cbce3991 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3126,9 +3129,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_keep_hpp
-#define lapwing_1afde0c7_lapwing_runner_keep_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_keep_hpp
+#define lapwing_cbce3991_lapwing_runner_keep_hpp
+namespace lapwing_cbce3991 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3145,9 +3148,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_report_hpp
-#define lapwing_1afde0c7_lapwing_runner_report_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_report_hpp
+#define lapwing_cbce3991_lapwing_runner_report_hpp
+namespace lapwing_cbce3991 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3265,9 +3268,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_listener_hpp
-#define lapwing_1afde0c7_lapwing_runner_listener_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_listener_hpp
+#define lapwing_cbce3991_lapwing_runner_listener_hpp
+namespace lapwing_cbce3991 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3321,9 +3324,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_statistics_hpp
-#define lapwing_1afde0c7_lapwing_runner_statistics_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_statistics_hpp
+#define lapwing_cbce3991_lapwing_runner_statistics_hpp
+namespace lapwing_cbce3991 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3505,9 +3508,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_runner_hpp
-#define lapwing_1afde0c7_lapwing_runner_runner_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_runner_hpp
+#define lapwing_cbce3991_lapwing_runner_runner_hpp
+namespace lapwing_cbce3991 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3774,9 +3777,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_1afde0c7_lapwing_runner_write_json_hpp
-#define lapwing_1afde0c7_lapwing_runner_write_json_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_write_json_hpp
+#define lapwing_cbce3991_lapwing_runner_write_json_hpp
+namespace lapwing_cbce3991 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3873,9 +3876,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_network_hpp
-#define lapwing_1afde0c7_lapwing_firmware_network_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_network_hpp
+#define lapwing_cbce3991_lapwing_firmware_network_hpp
+namespace lapwing_cbce3991 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4161,9 +4164,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_traits_hpp
-#define lapwing_1afde0c7_lapwing_ops_traits_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_traits_hpp
+#define lapwing_cbce3991_lapwing_ops_traits_hpp
+namespace lapwing_cbce3991 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4252,9 +4255,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_plan_hpp
-#define lapwing_1afde0c7_lapwing_ops_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_plan_hpp
+#define lapwing_cbce3991_lapwing_ops_plan_hpp
+namespace lapwing_cbce3991 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4435,9 +4438,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_specs_hpp
-#define lapwing_1afde0c7_lapwing_ops_specs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_specs_hpp
+#define lapwing_cbce3991_lapwing_ops_specs_hpp
+namespace lapwing_cbce3991 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4561,9 +4564,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_operator_hpp
-#define lapwing_1afde0c7_lapwing_ops_operator_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_operator_hpp
+#define lapwing_cbce3991_lapwing_ops_operator_hpp
+namespace lapwing_cbce3991 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4653,7 +4656,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4664,7 +4667,7 @@ lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_1afde0c7_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4750,9 +4753,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_firmware_run_plan_hpp
-#define lapwing_1afde0c7_lapwing_firmware_run_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_firmware_run_plan_hpp
+#define lapwing_cbce3991_lapwing_firmware_run_plan_hpp
+namespace lapwing_cbce3991 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4823,9 +4826,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_kernel_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_kernel_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
+namespace lapwing_cbce3991 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4833,14 +4836,14 @@ namespace lapwing_1afde0c7 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4872,7 +4875,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5033,19 +5036,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_column_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_column_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_column_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_column_hpp
+namespace lapwing_cbce3991 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5102,54 +5105,59 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_split_scale_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_1afde0c7 {
-// A fixed-point multiplier as two floats. Where multiply-adds can round down, as AVX-512's can, two of them give the
-// integer arithmetic's result in half its instructions.
+#ifndef lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_cbce3991 {
+// A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
+// the integer arithmetic's result in a third of its instructions.
 //
-// With a right shift s, that result follows from floor(sum * (high + low) ± 2^-s). The product with `high` lies on a
-// grid of 2^(-23-s). The rest is at most 2^(1-s) for a sum within 2^23, so a float rounds it down to a grid at least as
-// fine, which cannot move the floor.
+// With a right shift s, that result is floor(sum * (high + low) + 1/2 ± 2^(-1-s)), where the sign is the sum's. The
+// product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
+// or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct SplitScale {
-  float high = 0;  ///< Twice the multiplier, cut to 24 bits. Its leading bit is 2^-s.
+  float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
   float low = 0;
 
-  static constexpr std::int64_t largest_exact_sum = 1 << 23;
+  static constexpr std::int64_t largest_exact_sum = (1 << 23) - (1 << 10);
+
+  /// Whether it is below one half, and `low` has no more bits than a float.
+  static constexpr bool can_hold(FixedMultiplier multiplier) {
+    return multiplier.exponent < 0 && multiplier.exponent >= -17;
+  }
 
   /// Whether greater sums saturate a byte anyway.
   static constexpr bool suits_any_sum(FixedMultiplier multiplier) { return multiplier.exponent >= -13; }
 
-  /// For a multiplier below one half.
+  /// Requires `can_hold`, or a multiplier of zero.
   static constexpr SplitScale from(FixedMultiplier multiplier) {
-    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 30) << 23);
-    return {static_cast<float>(multiplier.mantissa & -128) * unit,
-            static_cast<float>(multiplier.mantissa & 127) * unit};
+    const auto unit = std::bit_cast<float>((127 + multiplier.exponent - 31) << 23);
+    const std::int32_t low_bits = multiplier.mantissa % (1 << (7 - multiplier.exponent));
+    return {static_cast<float>(multiplier.mantissa - low_bits) * unit, static_cast<float>(low_bits) * unit};
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_packer_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_packer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_packer_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_packer_hpp
+namespace lapwing_cbce3991 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5160,6 +5168,13 @@ struct PackRules {
     return plain;
   };
 };
+
+/// For a kernel that multiplies the input's unsigned bytes, and not their distances from its zero point. `weight_sum`
+/// is that of the column's distances from theirs.
+template <Quantized T>
+std::int32_t bias_for_unsigned_inputs(const Packing<T>& packing, std::int32_t bias, std::int64_t weight_sum) {
+  return static_cast<std::int32_t>(bias - weight_sum * (packing.header.input_zero_point - lowest_level<T>));
+}
 
 template <Numeric T>
 class FilterPacker {
@@ -5246,20 +5261,34 @@ class FilterPacker {
   /// How far any input can move a quantised column's sum from its bias.
   std::int64_t reach(const FilterColumn<T>& column) const {
     std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
+    for (Index y = column.rows.begin; y < column.rows.end; ++y) {
+      for (Index x = column.taps.begin; x < column.taps.end; ++x) {
+        const T* weights = column.tap_at(y, x);
+        for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
+          const std::int32_t weight = level_of(weights[channel * column.channel_stride]) - header_.weight_zero_point;
+          total += larger(weight, -weight);
+        }
+      }
     }
     return 255 * total;
   }
 
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  /// Converters give a dead channel a tiny scale and a huge bias. If no input can change its level, this takes away its
+  /// weights, and gives that level a small sum instead.
   FilterColumn<T> settled(FilterColumn<T> column) const {
     if constexpr (Quantized<T>) {
       const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      if (SplitScale::suits_any_sum(multiplier)) return column;
+      const auto level_at = [&](std::int64_t sum) {
+        const auto narrow = static_cast<std::int32_t>(sum);
+        return header_.scaling == Scaling::fixed_point ? multiplier(narrow) : multiplier.rounding_once(narrow);
+      };
+      const std::int64_t moved = reach(column);
+      const std::int64_t lowest = column.bias - moved;
+      const std::int64_t highest = column.bias + moved;
+      if (lowest < INT32_MIN || highest > INT32_MAX || level_at(lowest) != level_at(highest)) return column;
+      column.rows = {};
+      column.bias = 4 * level_at(lowest);
       column.scale = 0.25;
     }
     return column;
@@ -5268,15 +5297,16 @@ class FilterPacker {
   bool can_split(const FilterColumn<T>& column) const {
     const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
     if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    if (!SplitScale::can_hold(multiplier)) return false;
     const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+    return SplitScale::suits_any_sum(multiplier) ||
+           larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
   }
 
   void choose_scales() {
     header_.shifts_right = true;
     if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      header_.splits_scales = layout_.target.lanes >= 8 && has_multipliers();
       for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
         header_.splits_scales = can_split(settled(column_at_(column)));
     }
@@ -5305,7 +5335,8 @@ class FilterPacker {
   }
 
   void put_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.scaling == Scaling::float32 || header_.scaling == Scaling::float64)
+      header_.shifts_right = header_.shifts_right && scale < 0.5;
     if (header_.splits_scales) {
       const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
       put_word(1, column, split.high);
@@ -5333,19 +5364,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_cbce3991 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5476,18 +5507,241 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/simd/octet_format.hpp ====
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_cbce3991 {
+// Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
+// four pairs of int16 take eight.
+//
+// Those instructions sum each half of an octet in 16 bits. Whatever the input is, that is exact if the half's positive
+// weights add up to at most 127, and its negative ones to at least -128. The few weights that would break this are
+// taken out, into a sparse *remainder* that is multiplied by itself.
+//
+// Whether that pays depends on the weights, and a format is chosen without them. So octets are no format of their own:
+// they take the room of a filter's pairs, and its header says which of the two it holds. They lie as byte quads do, in
+// panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
+// remainder.
+
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+
+/// Whether a target multiplies octets.
+constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
+
+/// One weight of the remainder.
+struct SpareWeight {
+  std::int16_t weight;  ///< Its distance from the zero point.
+  std::uint16_t place;  ///< In its segment.
+  std::uint8_t segment;
+  std::uint8_t skipped_rows;  ///< The rows of taps before it, if a row has several segments.
+  std::uint16_t lane;
+};
+
+struct Octets {
+  static constexpr Index lanes = 8;
+
+  /// What the kernels see in place of a layout of pairs.
+  static constexpr FilterLayout layout_of(FilterLayout layout) {
+    layout.pads_panels = false;
+    layout.panel = lanes;
+    layout.group = 4;
+    layout.weight_bytes = 1;
+    layout.segment_words = 2 * ceil_div(layout.segment_length, 8);
+    layout.column_bytes = 4 * layout.segment_words * runs_of(layout);
+    layout.weight_columns = layout.padded_columns;
+    return layout;
+  }
+
+  /// From the first weight.
+  static constexpr Index starts_offset(const FilterLayout& octets) {
+    return octets.padded_columns * octets.column_bytes;
+  }
+  static constexpr Index remainder_offset(const FilterLayout& octets) {
+    return starts_offset(octets) + 4 * (octets.padded_columns / lanes + 1);
+  }
+
+  /// The largest remainder of a vector of columns with which octets are quicker than these pairs. Negative if none is.
+  static constexpr Index affordable_remainder(const FilterLayout& pairs) {
+    if (!has_octets(pairs.target) || !pairs.shape.quantized()) return -1;
+    if (pairs.segment_length > UINT16_MAX || runs_of(pairs) > UINT8_MAX) return -1;
+    // In tenths of a cycle, as measured on a Zen 3. The tile is smaller, and so has more to do besides.
+    const Index pair = pairs.weight_bytes == 1 ? 7 : 6;
+    const Index saved = runs_of(pairs) * (pair * pairs.segment_words - 17 * ceil_div(pairs.segment_length, 8)) - 10;
+    return floor_div(saved, 12);
+  }
+
+  /// Pairs that are packed as bytes get some more columns, as room for the padding and the remainder of octets.
+  static constexpr void make_room(FilterLayout& pairs) {
+    if (pairs.weight_bytes != 1 || affordable_remainder(pairs) < 0) return;
+    const Index bytes = starts_offset(layout_of(pairs));
+    pairs.weight_columns = ceil_div(bytes + bytes / 20, pairs.column_bytes);
+  }
+
+ private:
+  static constexpr Index runs_of(const FilterLayout& layout) {
+    return layout.shape.window.taps.height * layout.segments;
+  }
+};
+
+template <Quantized T>
+class OctetPacker {
+ public:
+  /// Returns false, and leaves any bytes behind, if octets would not pay or do not fit.
+  static bool pack(const Packing<T>& packing) {
+    const FilterLayout& pairs = packing.layout;
+    Index affordable = Octets::affordable_remainder(pairs);
+    if (affordable < 0) return false;
+    // With one or two rows, finding a weight's input takes far longer than multiplying it.
+    if (pairs.target.products[pairs.kernels.usual].rows <= 2) affordable /= 4;
+    OctetPacker packer{packing};
+    const Index free_bytes = pairs.weight_columns * pairs.column_bytes - Octets::remainder_offset(packer.layout_);
+    packer.room_ = floor_div(free_bytes, bytes_of<SpareWeight>);
+    const Index most = smaller(packer.room_, affordable * ceil_div(pairs.shape.columns, Octets::lanes));
+    return packer.estimate_remainder() <= most && packer.write();
+  }
+
+ private:
+  explicit OctetPacker(const Packing<T>& packing) : packing_(packing), layout_(Octets::layout_of(packing.layout)) {}
+
+  /// From some of the columns, so that little time is lost on weights that stay pairs.
+  Index estimate_remainder() const {
+    const Index columns = layout_.shape.columns;
+    const Index samples = smaller(columns, 16 + columns / 32);
+    std::int64_t found = 0;
+    for (Index sample = 0; sample < samples; ++sample) {
+      split(
+          packing_.column_at(sample * (columns - 1) / larger<Index>(1, samples - 1)), [](const std::int16_t*) {},
+          [&](const SpareWeight&) { ++found; });
+    }
+    return static_cast<Index>(found * columns / samples);
+  }
+
+  bool write() const {
+    Packing<T> marked = packing_;
+    marked.header.holds_octets = true;
+    FilterPacker<T> packer{marked};
+    std::byte* const starts = packer.weights() + Octets::starts_offset(layout_);
+    std::byte* const remainder = packer.weights() + Octets::remainder_offset(layout_);
+    std::int32_t count = 0;
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      constexpr Index step = 4 * Octets::lanes;
+      const Index lane = index % Octets::lanes;
+      std::byte* to = packer.weights() + (index - lane) * layout_.column_bytes + 4 * lane;
+      const auto put_octet = [&](const std::int16_t* weights) {
+        std::int8_t bytes[8];
+        for (Index i = 0; i < 8; ++i) bytes[i] = static_cast<std::int8_t>(weights[i]);
+        std::memcpy(to, bytes, 4);
+        std::memcpy(to + step, bytes + 4, 4);
+        to += 2 * step;
+      };
+      const std::int64_t sum = split(column, put_octet, [&](SpareWeight spare) {
+        spare.lane = static_cast<std::uint16_t>(lane);
+        if (count++ < room_) std::memcpy(remainder + (count - 1) * bytes_of<SpareWeight>, &spare, sizeof spare);
+      });
+      std::memcpy(starts + 4 * (index / Octets::lanes + 1), &count, sizeof count);
+      return bias_for_unsigned_inputs(packing_, column.bias, sum);
+    });
+    return count <= room_;
+  }
+
+  /// Passes on a column's octets and its remainder, each in order. Returns the sum of all its weights.
+  template <std::invocable<const std::int16_t*> PutOctet, std::invocable<const SpareWeight&> PutSpare>
+  std::int64_t split(const FilterColumn<T>& column, const PutOctet& put_octet, const PutSpare& put_spare) const {
+    const Index segments = layout_.segments;
+    const Index length = layout_.segment_length;
+    std::int64_t sum = 0;
+    for (Index run = 0; run < layout_.shape.window.taps.height * segments; ++run) {
+      Place from{run / segments, run % segments, 0};
+      for (Index first = 0; first < length; first += 8) {
+        std::int16_t weights[8] = {};
+        read(column, from, smaller<Index>(8, length - first), weights);
+        std::int16_t total = 0;
+        for (const std::int16_t weight : weights) total = static_cast<std::int16_t>(total + weight);
+        sum += total;
+        for (Index excess = find_excess(weights); excess >= 0; excess = find_excess(weights)) {
+          put_spare(SpareWeight{.weight = weights[excess],
+                                .place = static_cast<std::uint16_t>(first + excess),
+                                .segment = static_cast<std::uint8_t>(run),
+                                .skipped_rows = static_cast<std::uint8_t>(segments > 1 ? from.y : 0),
+                                .lane = 0});
+          weights[excess] = 0;
+        }
+        put_octet(weights);
+      }
+    }
+    return sum;
+  }
+
+  struct Place {
+    Index y;
+    Index x;
+    Index channel;
+  };
+
+  /// The next `count` weights of a row of taps, as distances from their zero point.
+  [[gnu::always_inline]] void read(const FilterColumn<T>& column, Place& from, Index count,
+                                   std::int16_t (&weights)[8]) const {
+    const Index channels = layout_.shape.channels;
+    const auto centred = [zero = packing_.header.weight_zero_point](T weight) {
+      return static_cast<std::int16_t>(level_of(weight) - zero);
+    };
+    if (from.channel + 8 <= channels && column.channel_stride == 1 && column.has_tap(from.y, from.x)) {
+      // The usual case, which compilers vectorise.
+      const T* adjacent = column.tap_at(from.y, from.x) + from.channel;
+      for (Index i = 0; i < 8; ++i) weights[i] = centred(adjacent[i]);
+      from.channel += 8;
+      return;
+    }
+    for (Index i = 0; i < count; ++i, ++from.channel) {
+      if (from.channel == channels) from = {from.y, from.x + 1, 0};
+      if (column.has_tap(from.y, from.x))
+        weights[i] = centred(column.tap_at(from.y, from.x)[from.channel * column.channel_stride]);
+    }
+  }
+
+  /// The place of the largest weight among some that could overflow 16 bits together, or -1.
+  [[gnu::always_inline]] static Index find_excess(const std::int16_t (&weights)[8]) {
+    std::int16_t positive[8];
+    std::int16_t negative[8];
+    for (Index i = 0; i < 8; ++i) {
+      positive[i] = larger<std::int16_t>(weights[i], 0);
+      negative[i] = smaller<std::int16_t>(weights[i], 0);
+    }
+    for (const Index half : {0, 2}) {
+      const auto total = [&](const std::int16_t* of) { return of[half] + of[half + 1] + of[half + 4] + of[half + 5]; };
+      const int sign = total(positive) > 127 ? 1 : total(negative) < -128 ? -1 : 0;
+      if (sign == 0) continue;
+      Index largest = half;
+      for (const Index other : {half + 1, half + 4, half + 5}) {
+        if (sign * weights[other] > sign * weights[largest]) largest = other;
+      }
+      return largest;
+    }
+    return -1;
+  }
+
+  const Packing<T>& packing_;
+  FilterLayout layout_;
+  Index room_ = 0;  ///< For weights of the remainder.
+};
+
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_1afde0c7 {
+// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_cbce3991 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5556,9 +5810,11 @@ class PanelCursor {
     skip();
   }
 
-  /// As `put`, for weights that stay bytes. Storing a byte could change any member, so this works on copies.
-  void put_bytes(const T* weights, Index stride, Index count) requires Quantized<T> {
-    auto* const packed = as<std::int8_t>(packer_.weights());
+  /// As `put`, for quantised weights that are packed as `Stored`. Storing one could change any member, so this works on
+  /// copies.
+  template <std::signed_integral Stored>
+  void put_levels(const T* weights, Index stride, Index count) requires Quantized<T> {
+    auto* const packed = as<Stored>(packer_.weights());
     const std::int32_t offset = packer_.level_offset();
     const Index chunk = chunk_;
     const Index step = step_;
@@ -5567,7 +5823,7 @@ class PanelCursor {
     std::int64_t sum = 0;
     for (Index i = 0; i < count; ++i) {
       const std::int32_t weight = level_of(weights[i * stride]) - offset;
-      packed[at + filled] = static_cast<std::int8_t>(weight);
+      packed[at + filled] = static_cast<Stored>(weight);
       sum += weight;
       if (++filled < chunk) continue;
       filled = 0;
@@ -5580,11 +5836,13 @@ class PanelCursor {
 
   /// All channels of one tap.
   void put_tap(const FilterLayout& layout, const FilterColumn<T>& column, Index y, Index x) {
+    const Index channels = layout.shape.channels;
     if constexpr (Quantized<T>) {
-      if (layout.weight_bytes == 1 && column.has_tap(y, x))
-        return put_bytes(column.tap_at(y, x), column.channel_stride, layout.shape.channels);
+      if (column.has_tap(y, x) && layout.weight_bytes == 1)
+        return put_levels<std::int8_t>(column.tap_at(y, x), column.channel_stride, channels);
+      if (column.has_tap(y, x)) return put_levels<std::int16_t>(column.tap_at(y, x), column.channel_stride, channels);
     }
-    for (Index channel = 0; channel < layout.shape.channels; ++channel) put(packer_.weight_at(column, y, x, channel));
+    for (Index channel = 0; channel < channels; ++channel) put(packer_.weight_at(column, y, x, channel));
   }
 
   /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
@@ -5613,6 +5871,7 @@ struct PanelFormat {
   static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
     lay_out_windows(layout, 1);
     layout.splits_columns = true;
+    Octets::make_room(layout);
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
@@ -5632,7 +5891,7 @@ struct PanelFormat {
   static void pack(const Packing<T>& packing) {
     if constexpr (std::same_as<T, float>) {
       PanelPacker::pack(packing);
-    } else {
+    } else if (!OctetPacker<T>::pack(packing)) {
       pack_windows(packing, 1);
     }
   }
@@ -5687,18 +5946,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_cbce3991 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -5798,18 +6057,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_cbce3991 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -5843,21 +6102,90 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
+// Uses: lapwing/kernels/product/simd/panel_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_cbce3991 {
+// Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
+// last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
+// and then for those that start between two.
+
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+
+struct PairDepthwiseFormat {
+  static constexpr std::uint8_t kind = 12;
+  static constexpr Index longest_tile = 8;
+
+  static constexpr bool takes(const FilterShape& shape) {
+    const SlidingWindow& window = shape.window;
+    return (window.taps.width == 3 || window.taps.width == 5) &&
+           (window.stride.width == 1 || (window.stride.width == 2 && window.dilation.width == 1));
+  }
+
+  static constexpr Index words_of(Extent2d taps) {
+    return taps.height / 2 * taps.width + taps.height % 2 * (taps.width + 1);
+  }
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    layout.segment_length = words_of(layout.shape.window.taps);
+    lay_out_panels(layout, 1);
+  }
+
+  /// Unsigned bytes, with their padding.
+  static constexpr Staging staging_for(const FilterShape& shape, Extent2d output) {
+    return staging_of(shape.window, shape.columns, 20 << 10, output);
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return most_scratch_bytes(layout.shape, placement);
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& placement) {
+    if (!shape.depthwise || !shape.quantized() || !takes(shape)) return 0;
+    // The last tile of a row may hang over its end.
+    const Index overhang = longest_tile * shape.window.stride.width * shape.window.dilation.width * shape.columns;
+    return staging_for(shape, placement.output).bytes + round_up(overhang, buffer_alignment);
+  }
+
+  template <Quantized T>
+  static void pack(const Packing<T>& packing) {
+    const Extent2d taps = packing.layout.shape.window.taps;
+    FilterPacker<T> packer{packing};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      PanelCursor<T> cursor{packer, packing.layout, index};
+      std::int64_t sum = 0;
+      for (Index tap = 0; tap < taps.area(); ++tap) sum += packer.weight_at(column, tap);
+      for (Index y = 0; y + 1 < taps.height; y += 2) {
+        for (Index i = 0; i < 2 * taps.width; ++i) cursor.put(packer.weight_at(column, y + i % 2, i / 2, 0));
+      }
+      for (Index start = 0; start < 2 && taps.height % 2 != 0; ++start) {
+        for (Index x = 0; x <= taps.width; ++x) cursor.put(packer.weight_at(column, taps.height - 1, x - start, 0));
+      }
+      return bias_for_unsigned_inputs(packing, column.bias, sum);
+    });
+  }
+};
+
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_cbce3991 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -5976,21 +6304,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_int16_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_cbce3991 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6118,18 +6446,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_plain_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_cbce3991 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6166,18 +6494,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_cbce3991 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6197,7 +6525,9 @@ struct WinogradFormat {
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    // Bytes come in few channels too, whose products are so short that starting them would be half of the time.
+    const Index least = layout.shape.quantized() ? 96 << 10 : 32 << 10;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), least, largest_batch_bytes);
     layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
   }
 
@@ -6258,22 +6588,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_formats_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_formats_hpp
-namespace lapwing_1afde0c7 {
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_cbce3991_lapwing_kernels_product_formats_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_formats_hpp
+namespace lapwing_cbce3991 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6321,6 +6651,7 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        WinogradFormat,             //
                                        FloatDepthwiseFormat,       //
                                        ByteDepthwiseFormat,        //
+                                       PairDepthwiseFormat,        //
                                        Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
@@ -6352,19 +6683,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_any_target_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_any_target_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
+namespace lapwing_cbce3991 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -6375,15 +6706,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_axes_hpp
-#define lapwing_1afde0c7_lapwing_ops_axes_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_axes_hpp
+#define lapwing_cbce3991_lapwing_ops_axes_hpp
+namespace lapwing_cbce3991 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6430,9 +6761,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_layer_hpp
+namespace lapwing_cbce3991 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -6450,13 +6781,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_1afde0c7_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_cbce3991_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_1afde0c7_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_cbce3991_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -6754,9 +7085,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_operator_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_operator_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_operator_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_operator_layer_hpp
+namespace lapwing_cbce3991 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7019,12 +7350,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_cbce3991 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7118,19 +7449,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_fixed_point_hpp
-#define lapwing_1afde0c7_lapwing_kernels_fixed_point_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
+#define lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
+namespace lapwing_cbce3991 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7197,18 +7528,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pixel_runs_hpp
-#define lapwing_1afde0c7_lapwing_ops_pixel_runs_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
+#define lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
+namespace lapwing_cbce3991 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -7284,18 +7615,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_byte_table_hpp
-#define lapwing_1afde0c7_lapwing_ops_byte_table_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_byte_table_hpp
+#define lapwing_cbce3991_lapwing_ops_byte_table_hpp
+namespace lapwing_cbce3991 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -7342,18 +7673,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_activation_table_hpp
-#define lapwing_1afde0c7_lapwing_ops_activation_table_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_activation_table_hpp
+#define lapwing_cbce3991_lapwing_ops_activation_table_hpp
+namespace lapwing_cbce3991 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -7422,15 +7753,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_level_range_hpp
-#define lapwing_1afde0c7_lapwing_ops_level_range_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_level_range_hpp
+#define lapwing_cbce3991_lapwing_ops_level_range_hpp
+namespace lapwing_cbce3991 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -7456,12 +7787,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_walk_hpp
-#define lapwing_1afde0c7_lapwing_ops_walk_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_walk_hpp
+#define lapwing_cbce3991_lapwing_ops_walk_hpp
+namespace lapwing_cbce3991 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7562,15 +7893,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_wide_hpp
-#define lapwing_1afde0c7_lapwing_ops_wide_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_wide_hpp
+#define lapwing_cbce3991_lapwing_ops_wide_hpp
+namespace lapwing_cbce3991 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -7706,12 +8037,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_general_hpp
-#define lapwing_1afde0c7_lapwing_ops_general_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_general_hpp
+#define lapwing_cbce3991_lapwing_ops_general_hpp
+namespace lapwing_cbce3991 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -7781,15 +8112,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_kernels_long_sum_hpp
-#define lapwing_1afde0c7_lapwing_kernels_long_sum_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_long_sum_hpp
+#define lapwing_cbce3991_lapwing_kernels_long_sum_hpp
+namespace lapwing_cbce3991 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -7828,12 +8159,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_reals_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_cbce3991 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -7957,15 +8288,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_wide_functions_hpp
-#define lapwing_1afde0c7_lapwing_ops_wide_functions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_wide_functions_hpp
+#define lapwing_cbce3991_lapwing_ops_wide_functions_hpp
+namespace lapwing_cbce3991 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8103,13 +8434,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_unary_hpp
-#define lapwing_1afde0c7_lapwing_ops_unary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_unary_hpp
+#define lapwing_cbce3991_lapwing_ops_unary_hpp
+namespace lapwing_cbce3991 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8159,9 +8490,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8235,16 +8566,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_activation_hpp
-#define lapwing_1afde0c7_lapwing_ops_activation_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_activation_hpp
+#define lapwing_cbce3991_lapwing_ops_activation_hpp
+namespace lapwing_cbce3991 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -8314,14 +8645,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_arg_max_hpp
-#define lapwing_1afde0c7_lapwing_ops_arg_max_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_arg_max_hpp
+#define lapwing_cbce3991_lapwing_ops_arg_max_hpp
+namespace lapwing_cbce3991 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -8391,9 +8722,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -8429,7 +8760,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -8460,12 +8791,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_binary_plans_hpp
-#define lapwing_1afde0c7_lapwing_ops_binary_plans_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_binary_plans_hpp
+#define lapwing_cbce3991_lapwing_ops_binary_plans_hpp
+namespace lapwing_cbce3991 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8600,15 +8931,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_exact_hpp
-#define lapwing_1afde0c7_lapwing_ops_exact_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_exact_hpp
+#define lapwing_cbce3991_lapwing_ops_exact_hpp
+namespace lapwing_cbce3991 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -8751,9 +9082,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -8957,13 +9288,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_binary_hpp
-#define lapwing_1afde0c7_lapwing_ops_binary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_binary_hpp
+#define lapwing_cbce3991_lapwing_ops_binary_hpp
+namespace lapwing_cbce3991 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9052,9 +9383,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9193,20 +9524,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_arithmetic_hpp
-#define lapwing_1afde0c7_lapwing_ops_arithmetic_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_arithmetic_hpp
+#define lapwing_cbce3991_lapwing_ops_arithmetic_hpp
+namespace lapwing_cbce3991 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9232,7 +9563,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -9271,9 +9602,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_indices_hpp
-#define lapwing_1afde0c7_lapwing_ops_indices_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_indices_hpp
+#define lapwing_cbce3991_lapwing_ops_indices_hpp
+namespace lapwing_cbce3991 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9315,16 +9646,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cache_hpp
-#define lapwing_1afde0c7_lapwing_ops_cache_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cache_hpp
+#define lapwing_cbce3991_lapwing_ops_cache_hpp
+namespace lapwing_cbce3991 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -9360,9 +9691,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -9475,16 +9806,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_attention_hpp
-#define lapwing_1afde0c7_lapwing_ops_attention_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_attention_hpp
+#define lapwing_cbce3991_lapwing_ops_attention_hpp
+namespace lapwing_cbce3991 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -9492,7 +9823,7 @@ namespace lapwing_1afde0c7 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -9693,9 +10024,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -9806,7 +10137,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -9837,13 +10168,13 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_pack_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_cbce3991 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -10160,18 +10491,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_cbce3991 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 class PackedColumn {
  public:
@@ -10314,15 +10645,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_block_weights_hpp
-#define lapwing_1afde0c7_lapwing_ops_block_weights_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_block_weights_hpp
+#define lapwing_cbce3991_lapwing_ops_block_weights_hpp
+namespace lapwing_cbce3991 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -10459,9 +10790,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_block_product_hpp
-#define lapwing_1afde0c7_lapwing_ops_block_product_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_block_product_hpp
+#define lapwing_cbce3991_lapwing_ops_block_product_hpp
+namespace lapwing_cbce3991 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -10663,9 +10994,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_border_hpp
-#define lapwing_1afde0c7_lapwing_ops_border_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_border_hpp
+#define lapwing_cbce3991_lapwing_ops_border_hpp
+namespace lapwing_cbce3991 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -10691,9 +11022,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_bounded_hpp
-#define lapwing_1afde0c7_lapwing_ops_bounded_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_bounded_hpp
+#define lapwing_cbce3991_lapwing_ops_bounded_hpp
+namespace lapwing_cbce3991 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -10770,13 +11101,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_packed_label_hpp
-#define lapwing_1afde0c7_lapwing_ops_packed_label_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_packed_label_hpp
+#define lapwing_cbce3991_lapwing_ops_packed_label_hpp
+namespace lapwing_cbce3991 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -10853,18 +11184,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_spatial_taps_hpp
-#define lapwing_1afde0c7_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
+#define lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_cbce3991 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -10882,18 +11213,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
+namespace lapwing_cbce3991 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -10971,18 +11302,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_cbce3991 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -11013,18 +11344,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_cbce3991 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -11074,19 +11405,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_list_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_list_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_list_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_list_hpp
+namespace lapwing_cbce3991 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -11100,19 +11431,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_choose_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_choose_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_choose_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_choose_hpp
+namespace lapwing_cbce3991 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -11276,15 +11607,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_window_hpp
-#define lapwing_1afde0c7_lapwing_ops_window_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_window_hpp
+#define lapwing_cbce3991_lapwing_ops_window_hpp
+namespace lapwing_cbce3991 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -11386,7 +11717,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -11442,7 +11773,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
 }  // namespace detail
 
@@ -11457,12 +11788,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_weights_hpp
-#define lapwing_1afde0c7_lapwing_ops_weights_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_weights_hpp
+#define lapwing_cbce3991_lapwing_ops_weights_hpp
+namespace lapwing_cbce3991 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -11618,15 +11949,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_filter_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_filter_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_filter_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_filter_layer_hpp
+namespace lapwing_cbce3991 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -11659,7 +11990,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -11927,7 +12258,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -11935,13 +12266,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_conv2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_conv2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_conv2d_hpp
+#define lapwing_cbce3991_lapwing_ops_conv2d_hpp
+namespace lapwing_cbce3991 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -12113,7 +12444,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -12144,12 +12475,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_products_hpp
-#define lapwing_1afde0c7_lapwing_ops_products_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_products_hpp
+#define lapwing_cbce3991_lapwing_ops_products_hpp
+namespace lapwing_cbce3991 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -12268,15 +12599,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_filter_plan_hpp
-#define lapwing_1afde0c7_lapwing_ops_filter_plan_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_filter_plan_hpp
+#define lapwing_cbce3991_lapwing_ops_filter_plan_hpp
+namespace lapwing_cbce3991 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -12436,13 +12767,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_fully_connected_hpp
-#define lapwing_1afde0c7_lapwing_ops_fully_connected_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_fully_connected_hpp
+#define lapwing_cbce3991_lapwing_ops_fully_connected_hpp
+namespace lapwing_cbce3991 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -12467,7 +12798,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -12518,9 +12849,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_dynamic_range_hpp
-#define lapwing_1afde0c7_lapwing_ops_dynamic_range_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
+#define lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
+namespace lapwing_cbce3991 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -12682,15 +13013,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_recurrence_hpp
-#define lapwing_1afde0c7_lapwing_ops_recurrence_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_recurrence_hpp
+#define lapwing_cbce3991_lapwing_ops_recurrence_hpp
+namespace lapwing_cbce3991 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 namespace recurrent {
 
@@ -13018,19 +13349,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_byte_recurrence_hpp
-#define lapwing_1afde0c7_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
+#define lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_cbce3991 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -13083,15 +13414,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_view_hpp
-#define lapwing_1afde0c7_lapwing_ops_view_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_view_hpp
+#define lapwing_cbce3991_lapwing_ops_view_hpp
+namespace lapwing_cbce3991 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -13117,9 +13448,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cast_hpp
-#define lapwing_1afde0c7_lapwing_ops_cast_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cast_hpp
+#define lapwing_cbce3991_lapwing_ops_cast_hpp
+namespace lapwing_cbce3991 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -13181,12 +13512,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_attention_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_cbce3991 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -13282,18 +13613,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_cbce3991 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -13390,18 +13721,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_1afde0c7_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_cbce3991 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -13485,15 +13816,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_scalar_hpp
-#define lapwing_1afde0c7_lapwing_backends_scalar_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_scalar_hpp
+#define lapwing_cbce3991_lapwing_backends_scalar_hpp
+namespace lapwing_cbce3991 {
 // The portable backend.
 
 namespace lapwing {
@@ -13513,7 +13844,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_1afde0c7_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_cbce3991_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -13522,14 +13853,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_concatenate_hpp
-#define lapwing_1afde0c7_lapwing_ops_concatenate_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_concatenate_hpp
+#define lapwing_cbce3991_lapwing_ops_concatenate_hpp
+namespace lapwing_cbce3991 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -13569,9 +13900,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -13618,11 +13949,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -13634,16 +13965,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_compose_hpp
-#define lapwing_1afde0c7_lapwing_ops_compose_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_compose_hpp
+#define lapwing_cbce3991_lapwing_ops_compose_hpp
+namespace lapwing_cbce3991 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -13939,9 +14270,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convert_any_hpp
-#define lapwing_1afde0c7_lapwing_ops_convert_any_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convert_any_hpp
+#define lapwing_cbce3991_lapwing_ops_convert_any_hpp
+namespace lapwing_cbce3991 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -14029,14 +14360,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convert_hpp
-#define lapwing_1afde0c7_lapwing_ops_convert_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convert_hpp
+#define lapwing_cbce3991_lapwing_ops_convert_hpp
+namespace lapwing_cbce3991 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -14088,9 +14419,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -14177,7 +14508,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -14263,9 +14594,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_convolution_hpp
-#define lapwing_1afde0c7_lapwing_ops_convolution_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_convolution_hpp
+#define lapwing_cbce3991_lapwing_ops_convolution_hpp
+namespace lapwing_cbce3991 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -14473,9 +14804,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_copy_hpp
-#define lapwing_1afde0c7_lapwing_ops_copy_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_copy_hpp
+#define lapwing_cbce3991_lapwing_ops_copy_hpp
+namespace lapwing_cbce3991 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -14543,9 +14874,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_1afde0c7_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_cbce3991 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -14598,15 +14929,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_redo_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_redo_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_redo_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_redo_hpp
+namespace lapwing_cbce3991 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -14648,22 +14979,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_phases_hpp
-#define lapwing_1afde0c7_lapwing_ops_phases_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_phases_hpp
+#define lapwing_cbce3991_lapwing_ops_phases_hpp
+namespace lapwing_cbce3991 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -14732,19 +15063,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_deconv2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_deconv2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_deconv2d_hpp
+#define lapwing_cbce3991_lapwing_ops_deconv2d_hpp
+namespace lapwing_cbce3991 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_1afde0c7_ISA {
+namespace detail::inline lapwing_cbce3991_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -15183,7 +15514,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_1afde0c7_ISA
+}  // namespace detail::inline lapwing_cbce3991_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -15203,9 +15534,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_deconvolution_hpp
-#define lapwing_1afde0c7_lapwing_ops_deconvolution_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_deconvolution_hpp
+#define lapwing_cbce3991_lapwing_ops_deconvolution_hpp
+namespace lapwing_cbce3991 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -15318,9 +15649,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_determinant_hpp
-#define lapwing_1afde0c7_lapwing_ops_determinant_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_determinant_hpp
+#define lapwing_cbce3991_lapwing_ops_determinant_hpp
+namespace lapwing_cbce3991 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -15395,9 +15726,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_extend_hpp
-#define lapwing_1afde0c7_lapwing_ops_extend_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_extend_hpp
+#define lapwing_cbce3991_lapwing_ops_extend_hpp
+namespace lapwing_cbce3991 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -15476,9 +15807,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_find_keys_hpp
-#define lapwing_1afde0c7_lapwing_ops_find_keys_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_find_keys_hpp
+#define lapwing_cbce3991_lapwing_ops_find_keys_hpp
+namespace lapwing_cbce3991 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -15542,9 +15873,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_fourier_hpp
-#define lapwing_1afde0c7_lapwing_ops_fourier_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_fourier_hpp
+#define lapwing_cbce3991_lapwing_ops_fourier_hpp
+namespace lapwing_cbce3991 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -15707,9 +16038,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_gather_hpp
-#define lapwing_1afde0c7_lapwing_ops_gather_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_gather_hpp
+#define lapwing_cbce3991_lapwing_ops_gather_hpp
+namespace lapwing_cbce3991 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -15803,13 +16134,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_recurrent_layer_hpp
-#define lapwing_1afde0c7_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
+#define lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_cbce3991 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -15958,20 +16289,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_gru_hpp
-#define lapwing_1afde0c7_lapwing_ops_gru_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_gru_hpp
+#define lapwing_cbce3991_lapwing_ops_gru_hpp
+namespace lapwing_cbce3991 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct GruCell {
   using Value = float;
@@ -15997,9 +16328,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -16037,7 +16368,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -16078,9 +16409,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_1afde0c7_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_cbce3991 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -16185,13 +16516,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_layer_norm_hpp
-#define lapwing_1afde0c7_lapwing_ops_layer_norm_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_layer_norm_hpp
+#define lapwing_cbce3991_lapwing_ops_layer_norm_hpp
+namespace lapwing_cbce3991 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -16235,7 +16566,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -16264,9 +16595,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_levels_hpp
-#define lapwing_1afde0c7_lapwing_ops_levels_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_levels_hpp
+#define lapwing_cbce3991_lapwing_ops_levels_hpp
+namespace lapwing_cbce3991 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -16449,12 +16780,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_sigmoid16_hpp
-#define lapwing_1afde0c7_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
+#define lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_cbce3991 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_1afde0c7_ISA {
+namespace lapwing::detail::inline lapwing_cbce3991_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -16494,20 +16825,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_1afde0c7_ISA
+}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_lstm_hpp
-#define lapwing_1afde0c7_lapwing_ops_lstm_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_lstm_hpp
+#define lapwing_cbce3991_lapwing_ops_lstm_hpp
+namespace lapwing_cbce3991 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -16602,9 +16933,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -16692,7 +17023,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -16753,14 +17084,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_matmul_hpp
-#define lapwing_1afde0c7_lapwing_ops_matmul_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_matmul_hpp
+#define lapwing_cbce3991_lapwing_ops_matmul_hpp
+namespace lapwing_cbce3991 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -16872,9 +17203,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -16913,7 +17244,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -16955,9 +17286,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_max_pool_regions_hpp
-#define lapwing_1afde0c7_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
+#define lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_cbce3991 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -17040,14 +17371,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_mean_hpp
-#define lapwing_1afde0c7_lapwing_ops_mean_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_mean_hpp
+#define lapwing_cbce3991_lapwing_ops_mean_hpp
+namespace lapwing_cbce3991 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -17221,9 +17552,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -17271,7 +17602,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 }  // namespace detail
 
@@ -17305,9 +17636,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_noise_hpp
-#define lapwing_1afde0c7_lapwing_ops_noise_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_noise_hpp
+#define lapwing_cbce3991_lapwing_ops_noise_hpp
+namespace lapwing_cbce3991 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -17399,14 +17730,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pad_hpp
-#define lapwing_1afde0c7_lapwing_ops_pad_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pad_hpp
+#define lapwing_cbce3991_lapwing_ops_pad_hpp
+namespace lapwing_cbce3991 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -17502,9 +17833,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -17558,7 +17889,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -17596,14 +17927,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_pool2d_hpp
-#define lapwing_1afde0c7_lapwing_ops_pool2d_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_pool2d_hpp
+#define lapwing_cbce3991_lapwing_ops_pool2d_hpp
+namespace lapwing_cbce3991 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -17664,9 +17995,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -17709,7 +18040,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -17754,9 +18085,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_real_sums_hpp
-#define lapwing_1afde0c7_lapwing_ops_real_sums_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_real_sums_hpp
+#define lapwing_cbce3991_lapwing_ops_real_sums_hpp
+namespace lapwing_cbce3991 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -17893,9 +18224,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_reduce_hpp
-#define lapwing_1afde0c7_lapwing_ops_reduce_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_reduce_hpp
+#define lapwing_cbce3991_lapwing_ops_reduce_hpp
+namespace lapwing_cbce3991 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -18036,9 +18367,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_rescale_hpp
-#define lapwing_1afde0c7_lapwing_ops_rescale_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_rescale_hpp
+#define lapwing_cbce3991_lapwing_ops_rescale_hpp
+namespace lapwing_cbce3991 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -18118,14 +18449,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_reshape_hpp
-#define lapwing_1afde0c7_lapwing_ops_reshape_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_reshape_hpp
+#define lapwing_cbce3991_lapwing_ops_reshape_hpp
+namespace lapwing_cbce3991 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -18143,9 +18474,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -18164,11 +18495,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -18191,16 +18522,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_resize_hpp
-#define lapwing_1afde0c7_lapwing_ops_resize_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_resize_hpp
+#define lapwing_cbce3991_lapwing_ops_resize_hpp
+namespace lapwing_cbce3991 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -18215,7 +18546,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -18336,9 +18667,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -18376,7 +18707,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -18414,13 +18745,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_rotary_hpp
-#define lapwing_1afde0c7_lapwing_ops_rotary_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_rotary_hpp
+#define lapwing_cbce3991_lapwing_ops_rotary_hpp
+namespace lapwing_cbce3991 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -18548,7 +18879,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -18569,9 +18900,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_sample_hpp
-#define lapwing_1afde0c7_lapwing_ops_sample_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_sample_hpp
+#define lapwing_cbce3991_lapwing_ops_sample_hpp
+namespace lapwing_cbce3991 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -18806,9 +19137,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_sampled_softmax_hpp
-#define lapwing_1afde0c7_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
+#define lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_cbce3991 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18891,9 +19222,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_scatter_hpp
-#define lapwing_1afde0c7_lapwing_ops_scatter_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_scatter_hpp
+#define lapwing_cbce3991_lapwing_ops_scatter_hpp
+namespace lapwing_cbce3991 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -19052,9 +19383,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_select_hpp
-#define lapwing_1afde0c7_lapwing_ops_select_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_select_hpp
+#define lapwing_cbce3991_lapwing_ops_select_hpp
+namespace lapwing_cbce3991 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -19110,14 +19441,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_softmax_hpp
-#define lapwing_1afde0c7_lapwing_ops_softmax_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_softmax_hpp
+#define lapwing_cbce3991_lapwing_ops_softmax_hpp
+namespace lapwing_cbce3991 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -19154,9 +19485,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 
-namespace ops::inline lapwing_1afde0c7_ISA {
+namespace ops::inline lapwing_cbce3991_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -19193,7 +19524,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_1afde0c7_ISA
+}  // namespace ops::inline lapwing_cbce3991_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -19241,9 +19572,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_strided_copy_hpp
-#define lapwing_1afde0c7_lapwing_ops_strided_copy_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_strided_copy_hpp
+#define lapwing_cbce3991_lapwing_ops_strided_copy_hpp
+namespace lapwing_cbce3991 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -19368,9 +19699,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_strided_hpp
-#define lapwing_1afde0c7_lapwing_ops_strided_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_strided_hpp
+#define lapwing_cbce3991_lapwing_ops_strided_hpp
+namespace lapwing_cbce3991 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -19474,9 +19805,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_suppression_hpp
-#define lapwing_1afde0c7_lapwing_ops_suppression_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_suppression_hpp
+#define lapwing_cbce3991_lapwing_ops_suppression_hpp
+namespace lapwing_cbce3991 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -19612,9 +19943,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_tabulate_hpp
-#define lapwing_1afde0c7_lapwing_ops_tabulate_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_tabulate_hpp
+#define lapwing_cbce3991_lapwing_ops_tabulate_hpp
+namespace lapwing_cbce3991 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -19692,9 +20023,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_top_places_hpp
-#define lapwing_1afde0c7_lapwing_ops_top_places_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_top_places_hpp
+#define lapwing_cbce3991_lapwing_ops_top_places_hpp
+namespace lapwing_cbce3991 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -19794,13 +20125,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_triangle_hpp
-#define lapwing_1afde0c7_lapwing_ops_triangle_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_triangle_hpp
+#define lapwing_cbce3991_lapwing_ops_triangle_hpp
+namespace lapwing_cbce3991 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_1afde0c7_ISA {
+namespace detail::ops::inline lapwing_cbce3991_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -19864,7 +20195,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_1afde0c7_ISA
+}  // namespace detail::ops::inline lapwing_cbce3991_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -19884,9 +20215,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_update_slice_hpp
-#define lapwing_1afde0c7_lapwing_ops_update_slice_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_update_slice_hpp
+#define lapwing_cbce3991_lapwing_ops_update_slice_hpp
+namespace lapwing_cbce3991 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -19948,9 +20279,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_window_fold_hpp
-#define lapwing_1afde0c7_lapwing_ops_window_fold_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_window_fold_hpp
+#define lapwing_cbce3991_lapwing_ops_window_fold_hpp
+namespace lapwing_cbce3991 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -20159,9 +20490,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_list_hpp
-#define lapwing_1afde0c7_lapwing_ops_list_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_list_hpp
+#define lapwing_cbce3991_lapwing_ops_list_hpp
+namespace lapwing_cbce3991 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -20239,9 +20570,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_1afde0c7_lapwing_ops_widen_hpp
-#define lapwing_1afde0c7_lapwing_ops_widen_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_ops_widen_hpp
+#define lapwing_cbce3991_lapwing_ops_widen_hpp
+namespace lapwing_cbce3991 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -20271,9 +20602,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_1afde0c7_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_1afde0c7_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_cbce3991 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -20345,9 +20676,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_cbce3991 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -20460,9 +20791,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_cbce3991 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -20758,9 +21089,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_cbce3991 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -21022,9 +21353,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_1afde0c7_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_cbce3991 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -21096,9 +21427,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -21220,9 +21551,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_1afde0c7_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -21382,9 +21713,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_cortex_m_hpp
-#define lapwing_1afde0c7_lapwing_backends_cortex_m_hpp
-namespace lapwing_1afde0c7 {
+#ifndef lapwing_cbce3991_lapwing_backends_cortex_m_hpp
+#define lapwing_cbce3991_lapwing_backends_cortex_m_hpp
+namespace lapwing_cbce3991 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -21454,13 +21785,13 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 #endif
 
 // ==== lapwing/backends/simd.hpp ====
-// Uses: lapwing/backends/scalar.hpp lapwing/core/isa.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/jobs.hpp lapwing/core/quantization.hpp lapwing/kernels/target.hpp lapwing/core/short_float.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/product/choose.hpp lapwing/kernels/filter.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_1afde0c7_lapwing_backends_simd_hpp
-#define lapwing_1afde0c7_lapwing_backends_simd_hpp
-namespace lapwing_1afde0c7 {
+// Uses: lapwing/backends/scalar.hpp lapwing/core/isa.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/jobs.hpp lapwing/core/quantization.hpp lapwing/kernels/target.hpp lapwing/core/short_float.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/product/choose.hpp lapwing/kernels/filter.hpp lapwing/kernels/product/simd/octet_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
+#ifndef lapwing_cbce3991_lapwing_backends_simd_hpp
+#define lapwing_cbce3991_lapwing_backends_simd_hpp
+namespace lapwing_cbce3991 {
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
-#ifdef lapwing_1afde0c7_VECTOR_BITS
+#ifdef lapwing_cbce3991_VECTOR_BITS
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
 // Attention on vectors. A *strip* of up to six rows is scored, weighed and mixed in turn, and its rows share each load
@@ -21480,14 +21811,14 @@ namespace lapwing_1afde0c7 {
 
 }
 #include <arm_neon.h>
-namespace lapwing_1afde0c7 {
+namespace lapwing_cbce3991 {
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_1afde0c7 {
+namespace lapwing_cbce3991 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 using Floats = xsimd::batch<float, xsimd::neon64>;
 using Ints = xsimd::batch<std::int32_t, xsimd::neon64>;
@@ -21597,6 +21928,8 @@ template <bool Signed>
 
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) { return vqrdmulhq_s32(value, factor); }
 
+using SixteenBytes = uint8x16_t;
+
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
@@ -21609,6 +21942,10 @@ class Narrowing {
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
     const uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(shorts(a, b, halves)), shorts(c, d, halves));
     return vreinterpretq_s32_u8(veorq_u8(vminq_u8(vmaxq_u8(bytes, low_), high_), flip_));
+  }
+
+  [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves, SixteenBytes (&pieces)[1]) const {
+    pieces[0] = vreinterpretq_u8_s32((*this)(a, b, c, d, halves));
   }
 
  private:
@@ -21652,7 +21989,7 @@ template <std::invocable<Floats, Floats> Combine>
   return combine(vuzp1q_f32(ab, cd), vuzp2q_f32(ab, cd));
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 #else
 // What the vector kernels need and xsimd lacks, for SSE, AVX2 and AVX-512. neon.hpp has the same functions.
@@ -21665,28 +22002,28 @@ template <std::invocable<Floats, Floats> Combine>
 #endif
 }
 #include <immintrin.h>
-namespace lapwing_1afde0c7 {
+namespace lapwing_cbce3991 {
 #pragma GCC diagnostic pop
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_1afde0c7 {
+namespace lapwing_cbce3991 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_1afde0c7_VECTOR_BITS == 512
-#define lapwing_1afde0c7_MM(name) _mm512_##name
+#if lapwing_cbce3991_VECTOR_BITS == 512
+#define lapwing_cbce3991_MM(name) _mm512_##name
 using Arch = xsimd::avx512bw;
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
-#define lapwing_1afde0c7_MM(name) _mm256_##name
+#elif lapwing_cbce3991_VECTOR_BITS == 256
+#define lapwing_cbce3991_MM(name) _mm256_##name
 using Arch = xsimd::fma3<xsimd::avx2>;
 #elif defined(__SSE4_1__)
-#define lapwing_1afde0c7_MM(name) _mm_##name
+#define lapwing_cbce3991_MM(name) _mm_##name
 using Arch = xsimd::sse4_1;
 #else
-#define lapwing_1afde0c7_MM(name) _mm_##name
+#define lapwing_cbce3991_MM(name) _mm_##name
 using Arch = xsimd::sse2;
 #endif
 // NOLINTEND(*-macro-usage)
@@ -21694,8 +22031,8 @@ using Arch = xsimd::sse2;
 using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<std::int32_t, Arch>;
 
-inline constexpr Index lanes = lapwing_1afde0c7_VECTOR_BITS / 32;
-#if (lapwing_1afde0c7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_1afde0c7_VECTOR_BITS == 256 && defined(__AVXVNNI__))
+inline constexpr Index lanes = lapwing_cbce3991_VECTOR_BITS / 32;
+#if (lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__))
 inline constexpr Target vector_unit{.family = Target::vector_family,
                                     .registers = lanes == 16 ? 32 : 16,
                                     .dot = IntegerDot::unsigned_quads,
@@ -21707,19 +22044,19 @@ inline constexpr Target vector_unit{
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return reinterpret_cast<Floats::register_type>(bits.data); }
 [[gnu::always_inline]] inline Ints as_ints(Floats bits) { return reinterpret_cast<Ints::register_type>(bits.data); }
-[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_1afde0c7_MM(cvtepi32_ps)(whole); }
-[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_1afde0c7_MM(cvttps_epi32)(real); }
+[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_cbce3991_MM(cvtepi32_ps)(whole); }
+[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_cbce3991_MM(cvttps_epi32)(real); }
 /// Ties to even. Whatever does not fit gives the lowest integer.
-[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_1afde0c7_MM(cvtps_epi32)(real); }
+[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_cbce3991_MM(cvtps_epi32)(real); }
 
 /// A NaN in `value` stays.
-[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_1afde0c7_MM(max_ps)(low, value); }
-[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_1afde0c7_MM(min_ps)(high, value); }
+[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_cbce3991_MM(max_ps)(low, value); }
+[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_cbce3991_MM(min_ps)(high, value); }
 
 /// Each lane by its own count. xsimd 8 does this one lane at a time on AVX-512.
-#if lapwing_1afde0c7_VECTOR_BITS > 128
-[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_1afde0c7_MM(sllv_epi32)(value, by); }
-[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_1afde0c7_MM(srav_epi32)(value, by); }
+#if lapwing_cbce3991_VECTOR_BITS > 128
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_cbce3991_MM(sllv_epi32)(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_cbce3991_MM(srav_epi32)(value, by); }
 #else
 [[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return value << by; }
 // SSE shifts in plain code, where the -1 in the lanes past a filter's last column would be undefined.
@@ -21734,11 +22071,11 @@ inline constexpr Target vector_unit{
 
 /// Correctly rounded. On Arm, xsimd's `/` multiplies by an estimate of the reciprocal.
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return a / b; }
-[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_1afde0c7_MM(sqrt_ps)(value); }
+[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_cbce3991_MM(sqrt_ps)(value); }
 
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) {
-#if lapwing_1afde0c7_VECTOR_BITS > 128
-  return lapwing_1afde0c7_MM(fmadd_ps)(a, b, sum);
+#if lapwing_cbce3991_VECTOR_BITS > 128
+  return lapwing_cbce3991_MM(fmadd_ps)(a, b, sum);
 #else
   return unfused(a * b) + sum;
 #endif
@@ -21753,11 +22090,11 @@ inline constexpr Target vector_unit{
 
 /// The first `count` lanes, fewer than all; zero in the others.
 [[gnu::always_inline]] inline Floats load_first(const float* from, Index count) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   // A masked access is split at a cache line even by the lanes that it leaves out.
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   // Not `vmaskmov`, whose masked lanes fault under some emulators.
   const auto first_of_four = [](const float* at, Index few) {
     const __m128 pair = (few & 2) != 0 ? _mm_castsi128_ps(_mm_loadu_si64(at)) : _mm_setzero_ps();
@@ -21773,12 +22110,12 @@ inline constexpr Target vector_unit{
 }
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
   // In pieces, since a masked store takes some cores a dozen cycles.
-#if lapwing_1afde0c7_VECTOR_BITS == 256
+#if lapwing_cbce3991_VECTOR_BITS == 256
   __m128 rest = _mm256_castps256_ps128(value);
   if ((count & 4) != 0) {
     _mm_storeu_ps(to, rest);
@@ -21799,9 +22136,9 @@ inline constexpr Target vector_unit{
 
 /// One unsigned byte into each lane.
 [[gnu::always_inline]] inline Ints widen_bytes(const std::uint8_t* from) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
 #else
   std::int32_t word = 0;
@@ -21816,9 +22153,9 @@ inline constexpr Target vector_unit{
 
 /// An int16 into each lane.
 [[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   return _mm512_maskz_cvtepi16_epi32(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   return _mm256_cvtepi16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 #else
   const __m128i shorts = _mm_loadu_si64(from);
@@ -21829,37 +22166,37 @@ inline constexpr Target vector_unit{
 /// Two bytes into each lane, as int16.
 template <bool Signed>
 [[gnu::always_inline]] inline Ints widen_pairs(const void* from) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   const __m256i bytes = _mm256_loadu_si256(static_cast<const __m256i*>(from));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   const __m128i bytes = _mm_loadu_si128(static_cast<const __m128i*>(from));
 #else
   const __m128i bytes = _mm_loadl_epi64(static_cast<const __m128i*>(from));
 #endif
 #if defined(__SSE4_1__)
-  return Signed ? lapwing_1afde0c7_MM(cvtepi8_epi16)(bytes) : lapwing_1afde0c7_MM(cvtepu8_epi16)(bytes);
+  return Signed ? lapwing_cbce3991_MM(cvtepi8_epi16)(bytes) : lapwing_cbce3991_MM(cvtepu8_epi16)(bytes);
 #else
   return Signed ? _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8) : _mm_unpacklo_epi8(bytes, _mm_setzero_si128());
 #endif
 }
 
-[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_1afde0c7_MM(sub_epi16)(a, b); }
+[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_cbce3991_MM(sub_epi16)(a, b); }
 
 /// Adds to each lane the two products of its pair of int16 in `word`, whose lanes are all equal, and in `weights`,
 /// which come through `for_pairs`.
 [[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
   asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   return sum;
-#elif lapwing_1afde0c7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   // Without the prefix, the assembler would take AVX-512's encoding.
   asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(word.data), "x"(weights.data));
   return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;
-#if lapwing_1afde0c7_VECTOR_BITS > 128
+#if lapwing_cbce3991_VECTOR_BITS > 128
   asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
       : "+v"(sum.data), "=&v"(products)
       : "v"(word.data), "v"(weights.data));
@@ -21876,10 +22213,10 @@ template <bool Signed>
 
 /// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
 [[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
   return sum;
-#elif lapwing_1afde0c7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
   return sum;
 #else
@@ -21897,22 +22234,22 @@ template <bool Signed>
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) {
   const auto product = [](Ints a, Ints b) -> Ints {
 #if defined(__SSE4_1__)
-    const Ints exact = lapwing_1afde0c7_MM(mul_epi32)(a, b);
+    const Ints exact = lapwing_cbce3991_MM(mul_epi32)(a, b);
 #else
     const Ints exact = _mm_sub_epi64(_mm_mul_epu32(a, b), _mm_slli_epi64((a >> 31) & b, 32));
 #endif
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
     return _mm512_add_epi64(exact, _mm512_set1_epi64(1 << 30));
 #else
-    return lapwing_1afde0c7_MM(add_epi64)(exact, lapwing_1afde0c7_MM(set1_epi64x)(1 << 30));
+    return lapwing_cbce3991_MM(add_epi64)(exact, lapwing_cbce3991_MM(set1_epi64x)(1 << 30));
 #endif
   };
-  const Ints even = lapwing_1afde0c7_MM(srli_epi64)(product(value, factor), 31);
-  const Ints odd = product(lapwing_1afde0c7_MM(srli_epi64)(value, 32), lapwing_1afde0c7_MM(srli_epi64)(factor, 32));
-  const Ints doubled = lapwing_1afde0c7_MM(add_epi64)(odd, odd);
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+  const Ints even = lapwing_cbce3991_MM(srli_epi64)(product(value, factor), 31);
+  const Ints odd = product(lapwing_cbce3991_MM(srli_epi64)(value, 32), lapwing_cbce3991_MM(srli_epi64)(factor, 32));
+  const Ints doubled = lapwing_cbce3991_MM(add_epi64)(odd, odd);
+#if lapwing_cbce3991_VECTOR_BITS == 512
   return _mm512_mask_blend_epi32(0xAAAA, even, doubled);
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   return _mm256_blend_epi32(even, doubled, 0xAA);
 #else
   const Ints odd_lanes = _mm_setr_epi32(0, -1, 0, -1);
@@ -21920,37 +22257,61 @@ template <bool Signed>
 #endif
 }
 
+using SixteenBytes [[gnu::vector_size(16)]] = std::uint8_t;
+
 /// Turns integers into bytes: `clamp((value + offset) >> halves, low, high) ^ flip`, with `low` and `high` unsigned.
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
-      : offset_(lapwing_1afde0c7_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
-        low_(lapwing_1afde0c7_MM(set1_epi8)(static_cast<char>(low))),
-        high_(lapwing_1afde0c7_MM(set1_epi8)(static_cast<char>(high))),
-        flip_(lapwing_1afde0c7_MM(set1_epi8)(static_cast<char>(flip))) {}
+      : offset_(lapwing_cbce3991_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
+        low_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(low))),
+        high_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(high))),
+        flip_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(flip))),
+        is_limited_(low > 0 || high < 255) {}
 
   /// The bytes of four vectors, in order.
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
-    Ints bytes = lapwing_1afde0c7_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
+    Ints bytes = lapwing_cbce3991_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
     // Packing works within each 128 bits.
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
     bytes = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 #endif
-    return Ints(lapwing_1afde0c7_MM(min_epu8)(lapwing_1afde0c7_MM(max_epu8)(bytes, low_), high_)) ^ flip_;
+    return limited(bytes) ^ flip_;
+  }
+
+  /// The same, for pieces that are stored apart. They are ready sooner than the whole vector would be.
+  [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves,
+                                        SixteenBytes (&pieces)[lanes / 4]) const {
+#if lapwing_cbce3991_VECTOR_BITS == 256
+    const Ints bytes = limited(_mm256_packus_epi16(shorts(a, b, halves), shorts(c, d, halves))) ^ flip_;
+    const __m128i low = _mm256_castsi256_si128(bytes);
+    const __m128i high = _mm256_extracti128_si256(bytes, 1);
+    pieces[0] = reinterpret_cast<SixteenBytes>(_mm_unpacklo_epi32(low, high));
+    pieces[1] = reinterpret_cast<SixteenBytes>(_mm_unpackhi_epi32(low, high));
+#else
+    const Ints bytes = (*this)(a, b, c, d, halves);
+    std::memcpy(pieces, &bytes.data, sizeof pieces);
+#endif
   }
 
  private:
+  [[gnu::always_inline]] Ints limited(Ints bytes) const {
+    if (!is_limited_) return bytes;
+    return lapwing_cbce3991_MM(min_epu8)(lapwing_cbce3991_MM(max_epu8)(bytes, low_), high_);
+  }
+
   [[gnu::always_inline]] Ints shorts(Ints a, Ints b, bool halves) const {
-    const Ints sum = lapwing_1afde0c7_MM(adds_epi16)(lapwing_1afde0c7_MM(packs_epi32)(a, b), offset_);
-    return !halves ? sum : Ints(lapwing_1afde0c7_MM(srai_epi16)(sum, 1));
+    const Ints sum = lapwing_cbce3991_MM(adds_epi16)(lapwing_cbce3991_MM(packs_epi32)(a, b), offset_);
+    return !halves ? sum : Ints(lapwing_cbce3991_MM(srai_epi16)(sum, 1));
   }
 
   Ints offset_;
   Ints low_;
   Ints high_;
   Ints flip_;
+  bool is_limited_;  ///< To less than a byte holds.
 };
 
 /// Replaces each byte with its entry in a table of 256.
@@ -21967,13 +22328,13 @@ class ByteLookup {
   /// A shuffle reads a row of 16 entries, and gives zero for a negative index. So counting a byte down by 16 picks up
   /// each row up to its own, and rows are stored as their difference from the one before.
   [[gnu::always_inline]] Ints operator()(Ints bytes) const {
-    Ints indices[] = {bytes, bytes ^ Ints(lapwing_1afde0c7_MM(set1_epi8)(-128))};
+    Ints indices[] = {bytes, bytes ^ Ints(lapwing_cbce3991_MM(set1_epi8)(-128))};
     Ints found(0);
 #pragma GCC unroll 16
     for (int step = 0; step < 16; ++step) {
       Ints& index = indices[step % 2];
-      found ^= Ints(lapwing_1afde0c7_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
-      index = lapwing_1afde0c7_MM(subs_epi8)(index, lapwing_1afde0c7_MM(set1_epi8)(16));
+      found ^= Ints(lapwing_cbce3991_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
+      index = lapwing_cbce3991_MM(subs_epi8)(index, lapwing_cbce3991_MM(set1_epi8)(16));
     }
     return found;
   }
@@ -21981,9 +22342,9 @@ class ByteLookup {
  private:
   static Ints repeated(const std::uint8_t* table, int row) {
     const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table) + row);
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
     return _mm512_broadcast_i32x4(entries);
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
     return _mm256_broadcastsi128_si256(entries);
 #else
     return entries;
@@ -21999,58 +22360,58 @@ class ByteLookup {
 #endif
 };
 
-#if lapwing_1afde0c7_VECTOR_BITS > 128
+#if lapwing_cbce3991_VECTOR_BITS > 128
 /// Afterwards word i of the four vectors, taken as one run, has byte i of each.
 [[gnu::always_inline]] inline void interleave_bytes(Ints (&rows)[4]) {
   // Unpacking works within each 128 bits.
 #pragma GCC unroll 4
   for (Ints& row : rows) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
     row = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), row);
 #else
     row = _mm256_permutevar8x32_epi32(row, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 #endif
   }
-  const Ints low[] = {lapwing_1afde0c7_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_1afde0c7_MM(unpacklo_epi8)(rows[2], rows[3])};
-  const Ints high[] = {lapwing_1afde0c7_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_1afde0c7_MM(unpackhi_epi8)(rows[2], rows[3])};
-  rows[0] = lapwing_1afde0c7_MM(unpacklo_epi16)(low[0], low[1]);
-  rows[1] = lapwing_1afde0c7_MM(unpackhi_epi16)(low[0], low[1]);
-  rows[2] = lapwing_1afde0c7_MM(unpacklo_epi16)(high[0], high[1]);
-  rows[3] = lapwing_1afde0c7_MM(unpackhi_epi16)(high[0], high[1]);
+  const Ints low[] = {lapwing_cbce3991_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_cbce3991_MM(unpacklo_epi8)(rows[2], rows[3])};
+  const Ints high[] = {lapwing_cbce3991_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_cbce3991_MM(unpackhi_epi8)(rows[2], rows[3])};
+  rows[0] = lapwing_cbce3991_MM(unpacklo_epi16)(low[0], low[1]);
+  rows[1] = lapwing_cbce3991_MM(unpackhi_epi16)(low[0], low[1]);
+  rows[2] = lapwing_cbce3991_MM(unpacklo_epi16)(high[0], high[1]);
+  rows[3] = lapwing_cbce3991_MM(unpackhi_epi16)(high[0], high[1]);
 }
 #endif
 
 /// Folds each of four vectors with `combine`, into the first four lanes of the result.
 template <std::invocable<Floats, Floats> Combine>
 [[gnu::always_inline]] inline Floats fold_four(Floats a, Floats b, Floats c, Floats d, const Combine& combine) {
-  const Floats ab = combine(lapwing_1afde0c7_MM(unpacklo_ps)(a, b), lapwing_1afde0c7_MM(unpackhi_ps)(a, b));
-  const Floats cd = combine(lapwing_1afde0c7_MM(unpacklo_ps)(c, d), lapwing_1afde0c7_MM(unpackhi_ps)(c, d));
-  Floats all = combine(lapwing_1afde0c7_MM(shuffle_ps)(ab, cd, 0x44), lapwing_1afde0c7_MM(shuffle_ps)(ab, cd, 0xEE));
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+  const Floats ab = combine(lapwing_cbce3991_MM(unpacklo_ps)(a, b), lapwing_cbce3991_MM(unpackhi_ps)(a, b));
+  const Floats cd = combine(lapwing_cbce3991_MM(unpacklo_ps)(c, d), lapwing_cbce3991_MM(unpackhi_ps)(c, d));
+  Floats all = combine(lapwing_cbce3991_MM(shuffle_ps)(ab, cd, 0x44), lapwing_cbce3991_MM(shuffle_ps)(ab, cd, 0xEE));
+#if lapwing_cbce3991_VECTOR_BITS == 512
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0x4E));
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0xB1));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   all = combine(all, _mm256_permute2f128_ps(all, all, 1));
 #endif
   return all;
 }
 
-#undef lapwing_1afde0c7_MM
+#undef lapwing_cbce3991_MM
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 #endif
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct IsaNames {
-#define lapwing_1afde0c7_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
-  lapwing_1afde0c7_ISA_LIST(lapwing_1afde0c7_ISA_NAME)
-#undef lapwing_1afde0c7_ISA_NAME
+#define lapwing_cbce3991_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
+  lapwing_cbce3991_ISA_LIST(lapwing_cbce3991_ISA_NAME)
+#undef lapwing_cbce3991_ISA_NAME
 };
 
-inline constexpr const char* isa_name = IsaNames::lapwing_1afde0c7_ISA;
+inline constexpr const char* isa_name = IsaNames::lapwing_cbce3991_ISA;
 inline constexpr Index vector_bytes = 4 * lanes;
 
 using Byte = std::uint8_t;
@@ -22120,6 +22481,20 @@ template <Index Limit>
   Byte all[vector_bytes];
   store_all(all, bytes);
   copy_few<vector_bytes>(to, all, count);
+}
+
+/// Stores `Count` of the bytes, from a constant multiple of that on, straight from their register.
+template <Index Count>
+[[gnu::always_inline]] inline void store_piece(Byte* to, SixteenBytes bytes, Index from) {
+  if constexpr (Count == 16) {
+    std::memcpy(to, &bytes, 16);
+  } else {
+    // As floats, which x86 stores without a detour through another register.
+    using Part = std::conditional_t<Count == 8, double, float>;
+    using Parts [[gnu::vector_size(16)]] = Part;
+    const Part part = reinterpret_cast<Parts>(bytes)[from / Count];
+    std::memcpy(to, &part, Count);
+  }
 }
 
 /// Gives the flipped bytes' distances from a zero point as floats. A byte in the low bits of 2^23 is already a float.
@@ -22218,11 +22593,11 @@ template <Element T>
   return index + lanes <= length ? index : length >= lanes ? length - lanes : 0;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Calls `visit(at, count)` for each `Step` elements of a run. All but the last have a constant count.
 template <Index Step, std::invocable<Index, Index> Visit>
@@ -22514,11 +22889,11 @@ inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   });
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The address need not exist.
 [[gnu::always_inline]] inline void prefetch_for_reading(std::uintptr_t address) {
@@ -22601,12 +22976,12 @@ inline void stage_values(const AttendToChunk& job) {
                job.places.size(), staged.width, job.values.place_step, staged.value_stride()});
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Vectors of float16, which are widened as they are loaded and narrowed as they are stored.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 // Every processor that has AVX2 has F16C, but a user's flags need not name it. So its instructions are spelled out.
 
@@ -22614,9 +22989,9 @@ inline namespace lapwing_1afde0c7_ISA {
 [[gnu::always_inline]] inline Floats widen_halves(const void* from) {
 #if defined(__aarch64__)
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(static_cast<const Byte*>(from))));
-#elif lapwing_1afde0c7_VECTOR_BITS == 512
+#elif lapwing_cbce3991_VECTOR_BITS == 512
   return _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   __m256 wide;
   asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "m"(*static_cast<const __m128i_u*>(from)));
   return wide;
@@ -22636,9 +23011,9 @@ inline namespace lapwing_1afde0c7_ISA {
 [[gnu::always_inline]] inline void store_halves(void* to, Floats value) {
 #if defined(__aarch64__)
   const float16x4_t halves = vcvt_f16_f32(value);
-#elif lapwing_1afde0c7_VECTOR_BITS == 512
+#elif lapwing_cbce3991_VECTOR_BITS == 512
   const __m256i halves = _mm512_maskz_cvtps_ph(0xFFFF, value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   __m128i halves;
   asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(halves) : "x"(value.data));
 #else
@@ -22648,11 +23023,11 @@ inline namespace lapwing_1afde0c7_ISA {
   std::memcpy(to, &halves, sizeof halves);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <class T>
 concept StoredReal = std::same_as<T, float> || std::same_as<T, Half>;
@@ -22945,7 +23320,7 @@ inline void narrow_to_halves(const NarrowToHalves job) {
   scalar::run(NarrowToHalves{job.input + at, job.output + at, job.length - at});
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Rounded inputs times levels. The products of a step are summed as integers, exactly, and then scaled. A single row
 // unpacks the levels in registers; for many, two panels are unpacked once. Both run the same `sum_levels`, and so give
@@ -22960,15 +23335,15 @@ inline void narrow_to_halves(const NarrowToHalves job) {
 // What the kernels for small weights need of each instruction set, beyond what all kernels share.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_1afde0c7_VECTOR_BITS == 512
-#define lapwing_1afde0c7_MM(name) _mm512_##name
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
-#define lapwing_1afde0c7_MM(name) _mm256_##name
+#if lapwing_cbce3991_VECTOR_BITS == 512
+#define lapwing_cbce3991_MM(name) _mm512_##name
+#elif lapwing_cbce3991_VECTOR_BITS == 256
+#define lapwing_cbce3991_MM(name) _mm256_##name
 #else
-#define lapwing_1afde0c7_MM(name) _mm_##name
+#define lapwing_cbce3991_MM(name) _mm_##name
 #endif
 // NOLINTEND(*-macro-usage)
 
@@ -22983,7 +23358,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
   const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
   return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
 #elif defined(__SSE4_1__)
-  sums = lapwing_1afde0c7_MM(add_epi16)(sums, lapwing_1afde0c7_MM(maddubs_epi16)(levels, inputs));
+  sums = lapwing_cbce3991_MM(add_epi16)(sums, lapwing_cbce3991_MM(maddubs_epi16)(levels, inputs));
   // Otherwise g++ computes all of a tile's products before it adds any, and spills the sums.
   asm volatile("" : "+v"(sums.data));
   return sums;
@@ -22999,15 +23374,15 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #if defined(__aarch64__)
   return vmulq_n_s32(vpaddlq_s16(as_shorts(sums)), factor);
 #else
-  return lapwing_1afde0c7_MM(madd_epi16)(sums, lapwing_1afde0c7_MM(set1_epi16)(factor));
+  return lapwing_cbce3991_MM(madd_epi16)(sums, lapwing_cbce3991_MM(set1_epi16)(factor));
 #endif
 }
 
 /// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
   return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
-#elif lapwing_1afde0c7_VECTOR_BITS == 256
+#elif lapwing_cbce3991_VECTOR_BITS == 256
   return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_all(table), places),
                           _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
 #else
@@ -23018,7 +23393,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
-#undef lapwing_1afde0c7_MM
+#undef lapwing_cbce3991_MM
 
 /// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
 template <int Level>
@@ -23027,14 +23402,14 @@ template <int Level>
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // The jobs of real_jobs.hpp on vectors.
 
 // Long sums on vectors: short blocks are added plainly, and their totals as in `LongSum`.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The additions to one lane that make a block.
 inline constexpr Index block_terms = 32;
@@ -23075,11 +23450,11 @@ template <Index Block, std::invocable<Index, Index> SumOf>
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// From the least subnormal to infinity.
 [[gnu::always_inline]] inline Floats exp_of(Floats x) {
@@ -23338,11 +23713,11 @@ inline void scale_sums(const ScaleSums job) {
       });
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr Index cache_line = 64;
 
@@ -23464,11 +23839,11 @@ class NextPanels {
   Index done_ = 0;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr int float_tile_rows = 6;
 inline constexpr int float_tile_vectors = vector_unit.registers >= 32 ? 4 : 2;
@@ -23674,12 +24049,12 @@ inline void multiply_floats(const MultiplyBlocks& job, Floats* room) {
   multiply_floats_in_tiles(job, room);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Rounds a row of inputs to 8 bits, in blocks of 32. Four blocks go together, to share the work across the lanes.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr int block_vectors = block_length / lanes;
 
@@ -23779,11 +24154,11 @@ inline bool were_finite(const RoundedBlock* blocks, Index count) {
   return greatest < 0x7F800000U;
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr int level_tile_rows = vector_unit.registers >= 32 ? 6 : 4;
 inline constexpr int level_tile_panels = 2;
@@ -23962,7 +24337,7 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // The vector product kernels of this instruction set. Planning chooses from this list, a layer compiles the part that
 // it uses, and the tests and benchmarks walk it. Of two kernels with the same cost, the earlier is chosen.
@@ -23976,9 +24351,9 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
 // them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
-inline constexpr bool is_avx512 = lapwing_1afde0c7_VECTOR_BITS == 512;
+inline constexpr bool is_avx512 = lapwing_cbce3991_VECTOR_BITS == 512;
 
 /// The multiply-add of a tile on the lower half of the lanes alone, which takes some cores half the time.
 template <Vector V>
@@ -23991,9 +24366,12 @@ V repeat_in_half(std::int32_t word);
 template <Vector V>
 struct LanePairs;
 
-/// The floor of `sum * (high + low) + nudge`, which is exact as `SplitScale` explains.
+/// The floor of `sum * (high + low) + nudge`, which is exact as `SplitScale` explains. AVX2 has it too.
 template <Vector V>
 Ints scale_split(V sum, V high, V low, V nudge);
+
+template <Vector V>
+V choose_by_sign(Ints sign, V not_negative, V negative);
 
 /// Up to a vector of bytes; zero in the rest.
 template <Vector V>
@@ -24003,7 +24381,7 @@ V load_bytes(const Byte* from, Index count);
 template <Index Parts>
 void store_part(Byte* to, Ints bytes, Index part, Index count);
 
-#if lapwing_1afde0c7_VECTOR_BITS == 512
+#if lapwing_cbce3991_VECTOR_BITS == 512
 
 template <Vector V>
 [[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
@@ -24055,6 +24433,11 @@ template <Vector V>
   return _mm512_cvt_roundps_epi32(_mm512_fmadd_round_ps(sum, high, rest, down), down);
 }
 
+template <Vector V>
+[[gnu::always_inline]] inline V choose_by_sign(Ints sign, V not_negative, V negative) {
+  return _mm512_mask_blend_ps(_mm512_movepi32_mask(sign), not_negative, negative);
+}
+
 [[gnu::always_inline]] inline std::uint64_t first_bits(Index count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
 }
@@ -24083,11 +24466,11 @@ template <Index Parts>
 
 #endif
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Where the taps of a staged block lie, in bytes.
 struct StagedBlock {
@@ -24257,11 +24640,14 @@ class StackedRows {
 
 using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows<Ints>, RowsAsFloats>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Convolution, as a way to walk the left side of a product. Bands of input rows are staged in scratch memory with their
 // padding, and in the form that the multiply-add takes, so that the product never meets a border. Floats away from the
 // border are read where they lie.
+
+// The tiles for weights that are packed as octets, which octet_format.hpp explains. They stand in for whichever tiles
+// of pairs were chosen for the filter.
 
 // Runs a product: a tile's pass over all rows, and the passes that cover all columns.
 
@@ -24278,8 +24664,95 @@ using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows
 // A tile that hangs over the end of its pixels repeats the last one. Rows are stored from the last to the first,
 // so the right one is stored last, and no store needs a branch.
 
+// What only the kernels for AVX2 use. Other instruction sets declare these functions, so that code under
+// `if constexpr` can name them.
+
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
+
+inline constexpr bool is_avx2 = lapwing_cbce3991_VECTOR_BITS == 256;
+
+/// Adds to each lane the products of two words of unsigned bytes with two of signed weights. Bytes 0 and 1 of both
+/// words are first summed in 16 bits, as are bytes 2 and 3, and the caller must know that those sums fit.
+template <Vector V>
+V add_octet_products(V first, V second, V first_weights, V second_weights, V sum);
+
+/// Lane i has unsigned byte i of `low` and of `high`, as a pair of int16.
+template <Vector V>
+V pair_bytes(const Byte* low, const Byte* high);
+
+#if lapwing_cbce3991_VECTOR_BITS == 256
+
+/// While it lives, this thread's float arithmetic rounds down, if `wanted`. AVX2 cannot say so in an instruction.
+class RoundingDown {
+ public:
+  [[gnu::always_inline]] explicit RoundingDown(bool wanted) : wanted_(wanted), before_(wanted ? _mm_getcsr() : 0) {
+    if (wanted_) set((before_ & ~unsigned{_MM_ROUND_MASK}) | _MM_ROUND_DOWN);
+  }
+  RoundingDown(const RoundingDown&) = delete;
+  RoundingDown& operator=(const RoundingDown&) = delete;
+  [[gnu::always_inline]] ~RoundingDown() {
+    if (wanted_) set(before_);
+  }
+
+ private:
+  /// Arithmetic stays between its loads and its stores, and those cannot pass this.
+  [[gnu::always_inline]] static void set(unsigned control) { asm volatile("vldmxcsr %0" : : "m"(control) : "memory"); }
+
+  bool wanted_;
+  unsigned before_;
+};
+
+/// Requires a `RoundingDown`.
+template <Vector V>
+[[gnu::always_inline]] inline Ints scale_split(V sum, V high, V low, V nudge) {
+  return _mm256_cvtps_epi32(multiply_add(sum, high, multiply_add(sum, low, nudge)));
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V choose_by_sign(Ints sign, V not_negative, V negative) {
+  return _mm256_blendv_ps(not_negative, negative, as_floats(sign));
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V add_octet_products(V first, V second, V first_weights, V second_weights, V sum) {
+  static constexpr __m256i ones{0x0001'0001'0001'0001, 0x0001'0001'0001'0001, 0x0001'0001'0001'0001,
+                                0x0001'0001'0001'0001};
+  // As intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
+  __m256i shorts;
+  __m256i more;
+  asm("vpmaddubsw {%5, %3, %1|%1, %3, %5}\n\tvpmaddubsw {%6, %4, %2|%2, %4, %6}\n\tvpaddw {%2, %1, %1|%1, %1, %2}\n\t"
+      "vpmaddwd {%7, %1, %1|%1, %1, %7}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
+      : "+x"(sum.data), "=&x"(shorts), "=&x"(more)
+      : "x"(first.data), "x"(second.data), "x"(first_weights.data), "x"(second_weights.data), "m"(ones));
+  return sum;
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V pair_bytes(const Byte* low, const Byte* high) {
+  const auto repeat_eight = [](const Byte* from) __attribute__((always_inline)) {
+    std::int64_t eight = 0;
+    std::memcpy(&eight, from, sizeof eight);
+    return _mm256_set1_epi64x(eight);
+  };
+  const __m256i order = _mm256_setr_epi8(0, -1, 8, -1, 1, -1, 9, -1, 2, -1, 10, -1, 3, -1, 11, -1,  //
+                                         4, -1, 12, -1, 5, -1, 13, -1, 6, -1, 14, -1, 7, -1, 15, -1);
+  return _mm256_shuffle_epi8(_mm256_blend_epi32(repeat_eight(low), repeat_eight(high), 0xCC), order);
+}
+
+#else
+
+struct RoundingDown {
+  explicit RoundingDown(bool /*wanted*/) {}
+};
+
+#endif
+
+}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::simd
+
+namespace lapwing::detail::simd {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The pixels of a tile, as column 0 of the first and the distance in bytes of each from there.
 template <Element T>
@@ -24422,6 +24895,7 @@ struct SumFinish {
   }
 };
 
+/// On AVX2, a filter that splits its scales requires a `RoundingDown`.
 class ByteFinish {
  public:
   using Sums = Ints;
@@ -24432,101 +24906,110 @@ class ByteFinish {
         second_(filter.table<std::int32_t>(2)),
         mode_(mode_of(filter.header())),
         nudge_bits_(filter.header().scaling == Scaling::fixed_point ? 0x7F80'0000 : 0),
-        narrow_(narrowing_to(filter.header().output, flip, gives_halves(mode_))) {}
+        narrow_(narrowing_to(filter.header().output, flip, gives_halves())) {}
 
   [[gnu::always_inline]] Ints start(Index column) const { return load_all<Ints>(bias_ + column); }
 
   template <Index Rows, Index Vectors>
   [[gnu::always_inline]] void operator()(Ints (&sums)[Rows][Vectors], const Destinations& to, Index column,
                                          Index count) const {
-    constexpr Index all = Rows * Vectors;
-    alignas(vector_bytes) Byte bytes[(all + 3) / 4 * vector_bytes];
-    const auto scale_all = [&](bool halves, const auto& scale) __attribute__((always_inline)) {
-      const auto scaled = [&](Index i) __attribute__((always_inline)) {
-        return i < all ? scale(sums[i / Vectors][i % Vectors], column + i % Vectors * lanes) : Ints(0);
-      };
-      if constexpr (is_avx512) {
-        store_masked<Rows, Vectors>(scaled, halves, to.output.from(column), count);
-      } else {
-#pragma GCC unroll 8
-        for (Index i = 0; i < all; i += 4)
-          store_all(bytes + i * lanes, narrow_(scaled(i), scaled(i + 1), scaled(i + 2), scaled(i + 3), halves));
-      }
-    };
     if (mode_ == Mode::float32) {
-      scale_all(false, [&](Ints sum, Index at) { return to_nearest(to_floats(sum) * load_all(first_ + at)); });
-    } else if (is_avx512 && mode_ == Mode::split_halves) {
-      if constexpr (is_avx512) {
-        scale_all(true, [&](Ints sum, Index at) {
-          const Floats high = load_all(first_ + at);
-          const Ints nudge = (sum & Ints(INT32_MIN)) | (as_ints(high) & Ints(nudge_bits_));
-          return scale_split(to_floats(sum), high, load_all(second_ + at), as_floats(nudge));
-        });
-      }
-    } else if (!is_avx512 && mode_ == Mode::positive_halves) {
-      scale_all(true, [&](Ints sum, Index at) {
-        return shifted_right(multiply_q31(sum, load_all<Ints>(first_ + at)), shifts_to_halves(at));
-      });
-    } else if (mode_ == Mode::halves) {
-      scale_all(true, [&](Ints sum, Index at) {
-        const Ints product = multiply_q31(sum, load_all<Ints>(first_ + at));
-        return shifted_right(product + (product >> 31), shifts_to_halves(at));
-      });
+      scale_tile<Mode::float32>(sums, column);
+    } else if (mode_ == Mode::positive) {
+      scale_tile<Mode::positive>(sums, column);
+    } else if (lanes >= 8 && mode_ == Mode::split) {
+      scale_tile<Mode::split>(sums, column);
+    } else if (mode_ == Mode::integers) {
+      scale_tile<Mode::integers>(sums, column);
     } else {
+      constexpr Index all = Rows * Vectors;
       Ints spilled[all];
 #pragma GCC unroll 32
       for (Index i = 0; i < all; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
       if (mode_ == Mode::sums) return store_sums(spilled, Rows, Vectors, to.output.from(4 * column), count);
-      scale_slowly(spilled, all, Vectors, column, bytes);
-      if constexpr (is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
+      scale_slowly(spilled, all, Vectors, column);
+#pragma GCC unroll 32
+      for (Index i = 0; i < all; ++i) sums[i / Vectors][i % Vectors] = spilled[i];
     }
-    if constexpr (!is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
+    if constexpr (is_avx512) {
+      store_masked(sums, to.output.from(column), count);
+    } else {
+      store_narrowed(sums, to.output.from(column), count);
+    }
   }
 
  private:
-  /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step that narrowing does on
-  /// twice as many lanes. Ties below zero only matter if the activation lets such results through.
+  /// `positive` is the usual one of `split` and `integers`, without their care for ties below zero, which the
+  /// activation would cut off.
   enum class Mode : std::uint8_t {
     float32,
-    split_halves,
-    positive_halves,
-    halves,
+    positive,
+    split,
+    integers,
     any_float32,
     any_shift,
     once,
     float64,
+    any_float64,
     sums
   };
 
   static Mode mode_of(const FilterHeader& header) {
-    if (header.splits_scales) return Mode::split_halves;
+    const bool is_positive = header.output.low >= header.output.zero_point;
+    if (header.splits_scales) return is_positive ? Mode::positive : Mode::split;
     if (header.scaling == Scaling::none) return Mode::sums;
-    if (header.scaling == Scaling::float64) return Mode::float64;
+    if (header.scaling == Scaling::float64) return header.shifts_right ? Mode::float64 : Mode::any_float64;
     if (header.scaling == Scaling::rounded_once) return Mode::once;
     if (header.scaling == Scaling::float32) return header.shifts_right ? Mode::float32 : Mode::any_float32;
     if (!header.shifts_right) return Mode::any_shift;
-    return !is_avx512 && header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
+    return lanes < 8 && is_positive ? Mode::positive : Mode::integers;
   }
 
-  static bool gives_halves(Mode mode) {
-    return mode == Mode::split_halves || mode == Mode::positive_halves || mode == Mode::halves;
+  /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step. Where integers are the
+  /// usual way to scale, narrowing takes that step, on twice as many lanes.
+  bool gives_halves() const { return lanes < 8 && (mode_ == Mode::positive || mode_ == Mode::integers); }
+
+  [[gnu::always_inline]] static Ints whole_from(Ints halves) { return halves - (halves >> 1); }
+
+  template <Mode Usual, Index Rows, Index Vectors>
+  [[gnu::always_inline]] void scale_tile(Ints (&sums)[Rows][Vectors], Index column) const {
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < Vectors; ++vector) {
+      const Ints first = load_all<Ints>(first_ + column + vector * lanes);
+      const Ints second = load_all<Ints>(second_ + column + vector * lanes);
+#pragma GCC unroll 8
+      for (Index row = Rows - 1; row >= 0; --row) sums[row][vector] = scaled<Usual>(sums[row][vector], first, second);
+    }
   }
 
-  [[gnu::always_inline]] Ints shifts_to_halves(Index column) const { return ~load_all<Ints>(second_ + column); }
+  /// `first` and `second` are the two words of the scales.
+  template <Mode Usual, Vector V>
+  [[gnu::always_inline]] V scaled(V sum, V first, V second) const {
+    if constexpr (Usual == Mode::float32) {
+      return to_nearest(to_floats(sum) * as_floats(first));
+    } else if constexpr (lanes >= 8 && Usual != Mode::integers) {
+      const Floats nudge = as_floats(first & Ints(nudge_bits_));
+      Floats offset = Floats(0.5F) + nudge;
+      if constexpr (Usual == Mode::split) offset = choose_by_sign(sum, offset, Floats(0.5F) - nudge);
+      return scale_split(to_floats(sum), as_floats(first), as_floats(second), offset);
+    } else {
+      const Ints product = multiply_q31(sum, first);
+      const Ints halves = shifted_right(Usual == Mode::positive ? product : product + (product >> 31), ~second);
+      return lanes < 8 ? halves : whole_from(halves);
+    }
+  }
 
   /// Straight from the registers. Narrowing takes four vectors, which are one, two or four rows.
-  template <Index Rows, Index Vectors, std::invocable<Index> Scaled>
-  [[gnu::always_inline]] void store_masked(const Scaled& scaled, bool halves, TilePixels<Byte> pixels,
+  template <Index Rows, Index Vectors>
+  [[gnu::always_inline]] void store_masked(const Ints (&levels)[Rows][Vectors], TilePixels<Byte> pixels,
                                            Index count) const {
     constexpr Index together = 4 / Vectors;
-    // A copy, which no store can alias.
-    const Narrowing narrow = narrow_;
     Ints bytes[(Rows + together - 1) / together];
 #pragma GCC unroll 8
     for (Index row = 0; row < Rows; row += together) {
       const Index i = row * Vectors;
-      const Ints third = scaled(i + 2);
-      bytes[row / together] = narrow(scaled(i), scaled(i + 1), third, Vectors == 3 ? third : scaled(i + 3), halves);
+      bytes[row / together] =
+          narrow_(nth(levels, i), nth(levels, i + 1), nth(levels, i + 2), nth(levels, Vectors == 3 ? i + 2 : i + 3));
     }
 #pragma GCC unroll 8
     for (Index row = Rows - 1; row >= 0; --row)
@@ -24534,20 +25017,54 @@ class ByteFinish {
   }
 
   template <Index Rows, Index Vectors>
-  [[gnu::always_inline]] static void copy_out(const Byte* bytes, TilePixels<Byte> pixels, Index count) {
+  [[gnu::always_inline]] void store_narrowed(const Ints (&levels)[Rows][Vectors], TilePixels<Byte> pixels,
+                                             Index count) const {
+    constexpr Index all = Rows * Vectors;
     constexpr Index width = Vectors * lanes;
-    if (count >= width) {
-      // No piece straddles two of the vectors just stored, which would stall the load.
-      constexpr Index piece = Vectors == 3 ? lanes : width;
-#pragma GCC unroll 32
-      for (Index at = Rows * width - piece; at >= 0; at -= piece) {
-        std::memcpy(pixels[at / width] + at % width, bytes + at, piece);
-        if constexpr (Vectors == 3) keep_in_register(bytes);
+    SixteenBytes pieces[(all + 3) / 4][lanes / 4];
+    const auto narrow_all = [&](bool halves) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+      for (Index i = (all - 1) / 4 * 4; i >= 0; i -= 4) {
+        narrow_.in_pieces(nth(levels, i), nth(levels, i + 1), nth(levels, i + 2), nth(levels, i + 3), halves,
+                          pieces[i / 4]);
       }
+    };
+    if (gives_halves()) {
+      narrow_all(true);
     } else {
-      for (Index row = Rows - 1; row >= 0; --row)
-        copy_few<static_cast<Index>(std::bit_ceil(to_size(width)))>(pixels[row], bytes + row * width, count);
+      narrow_all(false);
     }
+    if (count >= width) {
+      constexpr Index step = Vectors == 3 ? lanes : smaller<Index>(16, width);
+#pragma GCC unroll 32
+      for (Index at = Rows * width - step; at >= 0; at -= step)
+        store_piece<step>(pixels[at / width] + at % width, pieces[at / vector_bytes][at % vector_bytes / 16], at % 16);
+      return;
+    }
+    Byte bytes[sizeof pieces];
+#pragma GCC unroll 8
+    for (Index at = 0; at < Rows * width; at += 16)
+      store_piece<16>(bytes + at, pieces[at / vector_bytes][at % vector_bytes / 16], 0);
+    copy_rows<static_cast<Index>(std::bit_ceil(to_size(width))) / 2, Rows, width>(pixels, bytes, count);
+  }
+
+  /// The first `count` bytes of each row, which are fewer than twice `Move`, as two moves that may overlap.
+  template <Index Move, Index Rows, Index Width>
+  [[gnu::always_inline]] static void copy_rows(TilePixels<Byte> pixels, const Byte* bytes, Index count) {
+    if constexpr (Move > 1) {
+      if (count < Move) return copy_rows<Move / 2, Rows, Width>(pixels, bytes, count);
+    }
+    for (Index row = Rows - 1; row >= 0; --row) {
+      Byte* to = pixels[row];
+      std::memcpy(to, bytes + row * Width, Move);
+      std::memcpy(to + count - Move, bytes + row * Width + count - Move, Move);
+    }
+  }
+
+  /// In the order of the output. Past the last, any will do.
+  template <Index Rows, Index Vectors>
+  [[gnu::always_inline]] static Ints nth(const Ints (&tile)[Rows][Vectors], Index index) {
+    return index < Rows * Vectors ? tile[index / Vectors][index % Vectors] : tile[Rows - 1][Vectors - 1];
   }
 
   [[gnu::noinline]] static void store_sums(const Ints* sums, Index rows, Index vectors, TilePixels<Byte> pixels,
@@ -24560,7 +25077,7 @@ class ByteFinish {
   }
 
   /// The rare modes, kept out of every tile's code.
-  [[gnu::noinline]] void scale_slowly(Ints* sums, Index all, Index vectors, Index column, Byte* bytes) const {
+  [[gnu::noinline]] void scale_slowly(Ints* sums, Index all, Index vectors, Index column) const {
     for (Index vector = 0; vector < vectors; ++vector) {
       const Index at = column + vector * lanes;
       if (mode_ == Mode::any_shift) {
@@ -24572,13 +25089,27 @@ class ByteFinish {
       } else if (mode_ == Mode::any_float32) {
         for (Index i = vector; i < all; i += vectors)
           sums[i] = to_nearest(at_most(to_floats(sums[i]) * load_all(first_ + at), Floats(rounding_limit)));
+      } else if (mode_ == Mode::float64) {
+        for (Index i = vector; i < all; i += vectors) sums[i] = scale_down_in_doubles(sums[i], at);
       } else {
         for (Index i = vector; i < all; i += vectors) sums[i] = scale_in_doubles(sums[i], at);
       }
     }
-    const auto sum = [&](Index i) { return sums[i < all ? i : 0]; };
-    for (Index i = 0; i < all; i += 4)
-      store_all(bytes + i * lanes, narrow_(sums[i], sum(i + 1), sum(i + 2), sum(i + 3)));
+  }
+
+  /// For scales below one half, whose doubled products fit an integer. Ties go away from zero.
+  [[gnu::always_inline]] Ints scale_down_in_doubles(Ints sums, Index column) const {
+    using Signed [[gnu::vector_size(vector_bytes)]] = std::int32_t;
+    using Words [[gnu::vector_size(vector_bytes)]] = std::uint32_t;
+    using Longs [[gnu::vector_size(2 * vector_bytes)]] = std::uint64_t;
+    using Doubles [[gnu::vector_size(2 * vector_bytes)]] = double;
+    const auto low = reinterpret_cast<Words>(load_all<Ints>(first_ + column).data);
+    const auto high = reinterpret_cast<Words>(load_all<Ints>(second_ + column).data);
+    const Longs scales = __builtin_convertvector(high, Longs) << 32 | __builtin_convertvector(low, Longs);
+    const Doubles products =
+        __builtin_convertvector(reinterpret_cast<Signed>(sums.data), Doubles) * reinterpret_cast<Doubles>(scales);
+    const Ints halves = reinterpret_cast<Ints::register_type>(__builtin_convertvector(products * 2, Signed));
+    return whole_from(halves + (halves >> 31));
   }
 
   Ints scale_in_doubles(Ints sums, Index column) const {
@@ -24597,11 +25128,11 @@ class ByteFinish {
   Narrowing narrow_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Pixels in rows. Strides are in bytes.
 template <Element T>
@@ -24628,6 +25159,9 @@ struct Product {
   Index row_skip = 0;
   /// Where weights are bytes: what has to be taken off each of them, by way of the sum of the window.
   std::int32_t weight_zero_point = 0;
+  /// Where they are octets: the weights that those leave out, and where each vector of columns starts among them.
+  const SpareWeight* remainder = nullptr;
+  const std::int32_t* remainder_starts = nullptr;
 };
 
 /// The same pixels in as few rows as their strides allow.
@@ -24734,11 +25268,11 @@ template <std::invocable<const Byte*> Visit>
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// One panel of such a product.
 class DeepPanel {
@@ -24816,13 +25350,13 @@ class DeepPanel {
   Kernel kernel_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // What the register tiles share. A *tile* is some rows by some columns of a product, whose sums stay in registers from
 // the first term to the epilogue. It is a struct with its extents and a static `sum`: the innermost loop.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 inline constexpr bool multiplies_pairs = vector_unit.dot == IntegerDot::pairs;
 
@@ -24938,11 +25472,11 @@ struct TileEffort {
           real(runs * 4 + tile.epilogue + 36));
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <class F>
 concept StoresSums = std::same_as<F, SumFinish<typename F::Sums>>;
@@ -25057,17 +25591,19 @@ inline constexpr auto panel_kernels = table_for_list<PanelKernel<F>>(
       }
     });
 
+/// Every tile of pixels passes over a block of weights, which should therefore stay in the second cache.
+inline Index columns_in_block(const FilterLayout& layout) {
+  constexpr Index budget = 96 << 10;
+  if (layout.weight_columns * layout.column_bytes <= budget) return layout.weight_columns;
+  return larger<Index>(1, budget / (layout.panel * layout.column_bytes)) * layout.panel;
+}
+
 /// Runs a product as passes over its pixels, one for each block of columns.
 template <Finish F>
 class Passes {
  public:
   Passes(const FilterLayout& layout, const PanelKernel<F>* kernels)
-      : layout_(layout), kernels_(kernels), main_end_(main_columns(layout)), block_(layout.weight_columns) {
-    // Every tile of pixels passes over a block of weights, which should therefore stay in the second cache.
-    constexpr Index budget = 96 << 10;
-    if (block_ * layout.column_bytes > budget)
-      block_ = larger<Index>(1, budget / (layout.panel * layout.column_bytes)) * layout.panel;
-  }
+      : layout_(layout), kernels_(kernels), main_end_(main_columns(layout)), block_(columns_in_block(layout)) {}
 
   template <class Compiled>
   static Passes among(const FilterLayout& layout) {
@@ -25131,11 +25667,99 @@ class Passes {
   Index block_;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
+
+template <Index Rows, Index Vectors, Vector V = Ints>
+struct OctetTile {
+  using Sums = V;
+  static constexpr Index rows = Rows;
+  static constexpr Index vectors = Vectors;
+  static constexpr Index columns = Vectors * lanes;
+  static constexpr bool has_byte_weights = false;  ///< They have no zero point.
+  static constexpr bool prefetches_output = false;
+
+  [[gnu::always_inline]] static void sum(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
+    add_remainder(at, sums);
+    const Byte* weights = at.weights;
+    const Index panel_bytes = lanes * at.product.layout->column_bytes;
+    for_each_segment(
+        at.product, at.window, [&](const Byte* run) __attribute__((always_inline)) {
+          const Byte* end = run + at.product.run_bytes;
+          do {
+            V loaded[2][Vectors];
+#pragma GCC unroll 4
+            for (Index i = 0; i < 2 * Vectors; ++i)
+              loaded[i / Vectors][i % Vectors] =
+                  load_all<V>(weights + i / Vectors * vector_bytes + i % Vectors * panel_bytes);
+#pragma GCC unroll 8
+            for (Index row = 0; row < Rows; ++row) {
+              const V first = repeat_word<V, false>(run + at.offsets[row]);
+              const V second = repeat_word<V, false>(run + at.offsets[row] + 4);
+#pragma GCC unroll 2
+              for (Index vector = 0; vector < Vectors; ++vector) {
+                sums[row][vector] =
+                    add_octet_products(first, second, loaded[0][vector], loaded[1][vector], sums[row][vector]);
+              }
+            }
+            weights += 2 * vector_bytes;
+            run += 8;
+            keep_in_register(run);
+          } while (run != end);
+        });
+  }
+
+ private:
+  /// Each weight is a pair of int16 in its own lane, and meets an input whose second half is zero.
+  [[gnu::always_inline]] static void add_remainder(const TileOperands<Rows>& at, V (&sums)[Rows][Vectors]) {
+    static constexpr std::int32_t one_lane[15] = {0, 0, 0, 0, 0, 0, 0, -1};
+    const Product& product = at.product;
+    const std::int32_t* starts = product.remainder_starts + at.columns.begin / lanes;
+#pragma GCC unroll 2
+    for (Index vector = 0; vector < Vectors; ++vector) {
+      const SpareWeight* end = product.remainder + starts[vector + 1];
+      for (const SpareWeight* spare = product.remainder + starts[vector]; spare != end; ++spare) {
+        const Byte* input =
+            at.window + spare->place + spare->segment * product.segment_stride + spare->skipped_rows * product.row_skip;
+        keep_in_register(input);
+        const V weight = repeat_word<V, false>(as<Byte>(spare)) & load_all<V>(one_lane + 7 - spare->lane);
+#pragma GCC unroll 8
+        for (Index row = 0; row < Rows; ++row) {
+          const V byte = repeat_word<V, false>(input + at.offsets[row]) & V(255);
+          sums[row][vector] = add_pair_products(byte, weight, sums[row][vector]);
+        }
+      }
+    }
+  }
+};
+
+/// Runs a product of octets, as `Passes` runs others.
+template <Vector V>
+struct OctetPasses {
+  void operator()(Product product, const ByteFinish& finish) const {
+    const FilterLayout& layout = *product.layout;
+    product.remainder_starts = as<std::int32_t>(product.weights + Octets::starts_offset(layout));
+    product.remainder = as<SpareWeight>(product.weights + Octets::remainder_offset(layout));
+    const Index block = round_up(columns_in_block(layout), 2 * lanes);
+    for (Index first = product.columns.begin; first < product.columns.end; first += block) {
+      const Index end = smaller(product.columns.end, first + block);
+      const Index whole = first + ceil_div(end - first, lanes) / 2 * 2 * lanes;
+      const auto wide = product.width * product.height < 3 ? multiply_panels<OctetTile<1, 2, V>, ByteFinish>
+                                                           : multiply_panels<OctetTile<4, 2, V>, ByteFinish>;
+      if (first < whole) wide(product, finish, {first, smaller(whole, end)});
+      if (whole < end) multiply_panels<OctetTile<8, 1, V>>(product, finish, {whole, end});
+    }
+  }
+};
+
+}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::simd
+
+namespace lapwing::detail::simd {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Rows from `row` on.
 template <Element T>
@@ -25185,15 +25809,15 @@ struct FloatStager {
   static Ints zeros() { return Ints(0); }
 };
 
-class ByteStager {
-  static constexpr bool pairs = vector_unit.dot == IntegerDot::pairs;
-
+/// As distances from the zero point in int16 if `Pairs`, and otherwise as bytes.
+template <bool Pairs>
+class LevelStager {
  public:
-  static constexpr Index element_bytes = pairs ? 2 : 1;
+  static constexpr Index element_bytes = Pairs ? 2 : 1;
 
-  ByteStager(std::int32_t zero_point, std::int32_t flip)
+  LevelStager(std::int32_t zero_point, std::int32_t flip)
       : flip_(repeated(vector_unit.dot == IntegerDot::signed_quads ? flip ^ 128 : flip)),
-        zero_(repeated(pairs ? zero_point + flip : zero_point & 255)) {}
+        zero_(repeated(Pairs ? zero_point + flip : zero_point & 255)) {}
 
   [[gnu::always_inline]] void copy(Byte* to, const qu8* elements, Index count) const {
     constexpr Index step = vector_bytes / element_bytes;
@@ -25208,27 +25832,35 @@ class ByteStager {
   }
 
   [[gnu::always_inline]] Ints convert(const Byte* from) const {
-    return pairs ? subtract_pairs(widen_pairs<false>(from) ^ flip_, zero_) : load_all<Ints>(from) ^ flip_;
+    return Pairs ? subtract_pairs(widen_pairs<false>(from) ^ flip_, zero_) : load_all<Ints>(from) ^ flip_;
   }
 
-  Ints zeros() const { return pairs ? Ints(0) : zero_ ^ flip_; }
+  Ints zeros() const { return Pairs ? Ints(0) : zero_ ^ flip_; }
 
  private:
   static Ints repeated(std::int32_t byte) {
-    return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte) * (pairs ? 0x00010001U : 0x01010101U)));
+    return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte) * (Pairs ? 0x00010001U : 0x01010101U)));
   }
 
   Ints flip_;
   Ints zero_;
 };
 
+/// For this instruction set's `add_products`.
+using ByteStager = LevelStager<multiplies_pairs>;
+
 template <class S>
-concept Stager = std::same_as<S, FloatStager> || std::same_as<S, ByteStager>;
+concept Stager =
+    std::same_as<S, FloatStager> || std::same_as<S, LevelStager<true>> || std::same_as<S, LevelStager<false>>;
+
+template <class P, class F>
+concept PassesFor = Finish<F> && std::invocable<const P&, const Product&, const F&>;
 
 /// Stages input rows `rows`, which may lie outside the image, `width` pixels wide.
 template <Numeric T, Element Out, Stager S>
 void stage_rows(const Convolve<T, Out>& job, Range rows, Index width, const S stager) {
-  const Index channels = job.filter.layout->shape.channels;
+  const FilterShape& shape = job.filter.layout->shape;
+  const Index channels = shape.depthwise ? shape.columns : shape.channels;
   const Index pixel_bytes = channels * S::element_bytes;
   const Placement& placement = job.placement;
   const Range columns = intersection({-placement.left, width - placement.left}, {0, placement.input.width});
@@ -25262,9 +25894,9 @@ void stage_rows(const Convolve<T, Out>& job, Range rows, Index width, const S st
 }
 
 /// Multiplies output rows `rows`. `source` is at the first tap of their first pixel.
-template <Numeric T, Element Out, Finish F>
+template <Numeric T, Element Out, Finish F, PassesFor<F> P>
 void multiply_rows(const Convolve<T, Out>& job, Range rows, const Grid<const Byte>& source, const F& finish,
-                   const Passes<F>& passes) {
+                   const P& passes) {
   const FilterLayout& layout = *job.filter.layout;
   const SlidingWindow& window = layout.shape.window;
   const Index row_stride = source.row_stride * window.dilation.height;
@@ -25288,20 +25920,29 @@ void multiply_rows(const Convolve<T, Out>& job, Range rows, const Grid<const Byt
   passes(product, finish);
 }
 
-template <Numeric T, Element Out, Stager S, Finish F>
-void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, const S& stager, const F& finish,
-                       const Passes<F>& passes) {
+/// Stages the input of one band of output rows after another, and calls `compute` with those rows.
+template <Numeric T, Element Out, Stager S, std::invocable<Range> Compute>
+[[gnu::always_inline]] inline void for_each_band(const Convolve<T, Out>& job, const Staging& staging, const S& stager,
+                                                 const Compute& compute) {
   if (job.rows.empty()) return;
   const SlidingWindow& window = job.filter.layout->shape.window;
-  const Index height = ceil_div(job.rows.size(), ceil_div(job.rows.size(), staging.output_rows));
+  Index height = ceil_div(job.rows.size(), ceil_div(job.rows.size(), staging.output_rows));
+  // The rows of a matrix fill whole tiles, of any usual height, if there is room for that.
+  if (job.placement.output.width == 1 && round_up(height, 12) <= staging.output_rows) height = round_up(height, 12);
   for (Index y = job.rows.begin; y < job.rows.end; y += height) {
     const Range rows{y, smaller(job.rows.end, y + height)};
     const Index top = y * window.stride.height - job.placement.top;
     stage_rows(job, {top, top + (rows.size() - 1) * window.stride.height + window.span().height}, staging.width,
                stager);
-    multiply_rows(job, rows, {as<Byte>(job.scratch), staging.pixel_bytes, staging.width * staging.pixel_bytes}, finish,
-                  passes);
+    compute(rows);
   }
+}
+
+template <Numeric T, Element Out, Stager S, Finish F, PassesFor<F> P>
+void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, const S& stager, const F& finish,
+                       const P& passes) {
+  const Grid<const Byte> staged{as<Byte>(job.scratch), staging.pixel_bytes, staging.width * staging.pixel_bytes};
+  for_each_band(job, staging, stager, [&](Range rows) { multiply_rows(job, rows, staged, finish, passes); });
 }
 
 /// The outputs along one axis whose windows lie wholly inside the input.
@@ -25369,8 +26010,22 @@ inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish
 }
 
 inline void convolve_bytes(const ByteJob& job, std::int32_t flip, const Passes<ByteFinish>& passes) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
   convolve_in_bands(job, staging_of(*job.filter.layout, job.placement.output),
                     ByteStager{job.filter.header().input_zero_point, flip}, ByteFinish{job.filter, flip}, passes);
+}
+
+template <Vector V>
+void convolve_octets(ByteJob job, std::int32_t flip) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
+  // The scratch is that for pairs, which are twice as large.
+  Staging staging = staging_of(*job.filter.layout, job.placement.output);
+  staging.pixel_bytes /= 2;
+  staging.output_rows = 2 * staging.output_rows - 1;
+  const FilterLayout layout = Octets::layout_of(*job.filter.layout);
+  job.filter.layout = &layout;
+  convolve_in_bands(job, staging, LevelStager<false>{job.filter.header().input_zero_point, flip},
+                    ByteFinish{job.filter, flip}, OctetPasses<V>{});
 }
 
 template <Vector V>
@@ -25392,6 +26047,9 @@ struct DirectWalk<Ints> {
 
   template <class Compiled, Quantized T, ProductOutput<T> Out>
   static void run_among(const Convolve<T, Out>& job) {
+    if constexpr (has_octets(vector_unit)) {
+      if (job.filter.header().holds_octets) return convolve_octets<Ints>(untyped(job), flip_of<T>);
+    }
     convolve_bytes(untyped(job), flip_of<T>, Passes<Epilogue>::among<Compiled>(*job.filter.layout));
   }
 };
@@ -25402,11 +26060,11 @@ struct DirectKernel : DirectWalk<typename T::Sums> {
   using Tile = T;
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Lanes across channels, each with taps of its own: the depthwise product. `weight_of` gives what to multiply by, from
 /// the address of a vector of weights.
@@ -25485,6 +26143,7 @@ class ByteDepthwise {
       : job_(job), layout_(*job.filter.layout), stage_(job, flip), finish_(job.filter, flip), passes_(passes) {}
 
   void run() const {
+    const RoundingDown rounding{job_.filter.header().splits_scales};
     const ChannelBlock block = channel_block(layout_, job_.placement.output);
     const Index width = job_.placement.output.width;
     const Index height = ceil_div(job_.rows.size(), ceil_div(job_.rows.size(), block.output.height));
@@ -25546,22 +26205,27 @@ template <Index Vectors>
 struct ChannelKernel : ChannelWalk {
   using Tile = ChannelTile<Vectors>;
 
+  static constexpr double cost(const FilterLayout& layout, Extent2d output, Range channels) {
+    const SlidingWindow& window = layout.shape.window;
+    const Index each = window.taps.area() * 5 / 4 + 3 * window.stride.area() + 10;
+    return static_cast<double>(output.area()) * static_cast<double>(ceil_div(channels.size(), lanes) * each);
+  }
+
   static constexpr Index group = stacks_rows(vector_unit) ? 4 : 1;
-  static constexpr ProductKernel kernel = named({.types = byte_product,
-                                                 .depthwise = true,
-                                                 .rows = Tile::rows,
-                                                 .columns = Tile::columns,
-                                                 .format = {.kind = ByteDepthwiseFormat::kind,
-                                                            .panel = Tile::columns,
-                                                            .group = group,
-                                                            .weight_bytes = 4 / group}},
-                                                "depthwise", isa_name);
+  static constexpr ProductKernel kernel = named(
+      {.types = byte_product,
+       .depthwise = true,
+       .rows = Tile::rows,
+       .columns = Tile::columns,
+       .format = {.kind = ByteDepthwiseFormat::kind, .panel = Tile::columns, .group = group, .weight_bytes = 4 / group},
+       .cost = cost},
+      "depthwise", isa_name);
 };
 
 /// The narrow one is only for the last channels.
 using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Float depthwise filters, with lanes across channels.
 //
@@ -25569,7 +26233,7 @@ using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 // every sum that it belongs to. Pixels outside the image are skipped, so nothing is copied.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// One output row. Strides and offsets are in floats.
 struct DepthwiseRow {
@@ -25812,13 +26476,177 @@ struct AnyWindowKernel {
 using FloatDepthwiseKernels =
     KernelList<SlidingKernel<3, 1>, SlidingKernel<3, 2>, SlidingKernel<5, 1>, SlidingKernel<5, 2>, AnyWindowKernel<>>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::simd
+// Quantised depthwise filters that are 3 or 5 taps wide, on AVX2. A tile is a run of pixels along a row, for one vector
+// of channels. It widens each pair of input bytes once, in a register, for all the windows that share it.
+
+namespace lapwing::detail::simd {
+inline namespace lapwing_cbce3991_ISA {
+
+/// Where the taps of a tile's first window lie in the staged band.
+struct StagedWindow {
+  const Byte* first;
+  Index tap_stride;
+  Index row_stride;
+  Index rows;
+};
+
+/// Windows are `Stride` taps apart.
+template <Index Taps, Index Stride, Vector V, Index Pixels>
+[[gnu::always_inline]] inline void add_sliding_pairs(StagedWindow window, const Byte* weights, V (&sums)[Pixels][1]) {
+  constexpr Index span = (Pixels - 1) * Stride + Taps;
+  const auto add = [&](Index pixel, V pair, Index word) __attribute__((always_inline)) {
+    sums[pixel][0] = add_pair_products(pair, load_all<V>(weights + word * vector_bytes), sums[pixel][0]);
+  };
+  for (; window.rows >= 2; window.rows -= 2, window.first += 2 * window.row_stride, weights += Taps * vector_bytes) {
+    const Byte* input = window.first;
+#pragma GCC unroll 32
+    for (Index x = 0; x < span; ++x, input += window.tap_stride) {
+      keep_in_register(input);
+      const V pair = pair_bytes<V>(input, input + window.row_stride);
+#pragma GCC unroll 5
+      for (Index tap = 0; tap < Taps; ++tap) {
+        if (x >= tap && (x - tap) % Stride == 0 && x - tap < Pixels * Stride) add((x - tap) / Stride, pair, tap);
+      }
+    }
+  }
+  if (window.rows == 0) return;
+  constexpr Index words = (Taps + 1) / 2;
+  const Byte* input = window.first;
+#pragma GCC unroll 16
+  for (Index x = 0; x < span; x += 2, input += 2 * window.tap_stride) {
+    keep_in_register(input);
+    const V pair = pair_bytes<V>(input, input + window.tap_stride);
+#pragma GCC unroll 8
+    for (Index pixel = 0; pixel < Pixels; ++pixel) {
+      const Index word = x / 2 - pixel * Stride / 2;
+      if (word >= 0 && word < words) add(pixel, pair, pixel * Stride % 2 * words + word);
+    }
+  }
+}
+
+template <Vector V>
+class PairDepthwise {
+ public:
+  PairDepthwise(const ByteJob& job, std::int32_t flip)
+      : job_(job),
+        shape_(job.filter.layout->shape),
+        staging_(PairDepthwiseFormat::staging_for(shape_, job.placement.output)),
+        stager_(job.filter.header().input_zero_point, flip),
+        finish_(job.filter, flip) {}
+
+  [[gnu::noinline]] void run() const {
+    const RoundingDown rounding{job_.filter.header().splits_scales};
+    const Index width = job_.placement.output.width;
+    // Under dilation, the windows that share inputs are as far apart as the taps.
+    const Index step = shape_.window.dilation.width;
+    for_each_band(job_, staging_, stager_, [&](Range rows) {
+      for (Index first = 0; first < smaller(step, width); ++first) {
+        const Index pixels = ceil_div(width - first, step);
+        const Index whole = pixels / long_tile * long_tile;
+        const Index rest = pixels - whole;
+        if (whole > 0) run_tiles<long_tile>(rows, first, whole);
+        if (rest > 6) {
+          run_tiles<long_tile>(rows, first + whole * step, rest);
+        } else if (rest > 3) {
+          run_tiles<6>(rows, first + whole * step, rest);
+        } else if (rest > 0) {
+          run_tiles<3>(rows, first + whole * step, rest);
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr Index long_tile = PairDepthwiseFormat::longest_tile;
+
+  /// In each row of the staged band, `count` pixels from `left` on. They are whole tiles, or less than one.
+  template <Index Pixels>
+  [[gnu::noinline]] void run_tiles(Range rows, Index left, Index count) const {
+    const SlidingWindow& window = shape_.window;
+    const Index output_step = window.dilation.width * job_.output.pixel_stride;
+    Index offsets[Pixels] = {};
+#pragma GCC unroll 8
+    for (Index pixel = 1; pixel < Pixels; ++pixel)
+      offsets[pixel] = offsets[pixel - 1] + (pixel < count ? output_step : 0);
+    const Index channels = shape_.columns;
+    const Index row_bytes = staging_.width * channels;
+    const Index tap_stride = channels * window.dilation.width;
+    const Index panel_bytes = lanes * job_.filter.layout->column_bytes;
+    const Byte* const first_weights = as<Byte>(job_.filter.weights());
+    const Index form = 10 * window.taps.width + window.stride.width;
+    for (Index y = rows.begin; y < rows.end; ++y) {
+      const Byte* input = as<Byte>(job_.scratch) + (y - rows.begin) * window.stride.height * row_bytes +
+                          left * window.stride.width * channels;
+      for (Index done = 0; done < count; done += Pixels) {
+        StagedWindow taps{input + done * window.stride.width * tap_stride, tap_stride,
+                          row_bytes * window.dilation.height, window.taps.height};
+        const Destinations to{{job_.output.at(y, left) + done * output_step, offsets}};
+        const Byte* weights = first_weights;
+        for (Index channel = 0; channel < channels; channel += lanes, taps.first += lanes, weights += panel_bytes) {
+          V sums[Pixels][1];
+#pragma GCC unroll 8
+          for (Index pixel = 0; pixel < Pixels; ++pixel) sums[pixel][0] = finish_.start(channel);
+          // The forms share one epilogue, which is most of the code.
+          switch (form) {
+            case 31: add_sliding_pairs<3, 1>(taps, weights, sums); break;
+            case 32: add_sliding_pairs<3, 2>(taps, weights, sums); break;
+            case 51: add_sliding_pairs<5, 1>(taps, weights, sums); break;
+            default: add_sliding_pairs<5, 2>(taps, weights, sums);
+          }
+          finish_(sums, to, channel, channels - channel);
+        }
+      }
+    }
+  }
+
+  const ByteJob& job_;
+  const FilterShape& shape_;
+  Staging staging_;
+  LevelStager<false> stager_;
+  ByteFinish finish_;
+};
+
+template <Vector V>
+struct PairDepthwiseKernel {
+  template <Quantized T, ProductOutput<T> Out>
+  static void run(const ConvolveDepthwise<T, Out>& job) {
+    const Range channels{0, job.filter.layout->shape.columns};
+    const ByteJob bytes =
+        untyped(Convolve<T, Out>{job.filter, job.placement, job.input, job.output, job.rows, channels, job.scratch});
+    PairDepthwise<V>{bytes, flip_of<T>}.run();
+  }
+
+  static constexpr double cost(const FilterLayout& layout, Extent2d output, Range channels) {
+    const SlidingWindow& window = layout.shape.window;
+    const Index runs = smaller(output.width, window.dilation.width);
+    const Index width = runs * round_up(ceil_div(output.width, window.dilation.width), 3);
+    const Index each = window.taps.area() * (3 + window.stride.width) / 5 + 6;
+    return static_cast<double>(output.height) * static_cast<double>(width) *
+           static_cast<double>(ceil_div(channels.size(), lanes) * each);
+  }
+
+  static constexpr ProductKernel kernel =
+      named({.types = byte_product,
+             .depthwise = true,
+             .rows = PairDepthwiseFormat::longest_tile,
+             .columns = lanes,
+             .format = {.kind = PairDepthwiseFormat::kind, .panel = lanes, .group = 2, .weight_bytes = 2},
+             .takes = PairDepthwiseFormat::takes,
+             .cost = cost},
+            "depthwise_pairs", isa_name);
+};
+
+using PairDepthwiseKernels = KernelsIf<is_avx2 && multiplies_pairs, PairDepthwiseKernel<Ints>>;
+
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Kernels for too few columns to fill a vector. Lanes run along the depth, and each sum is gathered from a whole vector
 // at the end.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Vector V, Index Columns>
 struct DotTile {
@@ -25883,13 +26711,13 @@ struct DotKernel : DirectKernel<DotTile<V, Columns>> {
 template <Vector V>
 using DotKernels = KernelList<DotKernel<V, 1>, DotKernel<V, 2>, DotKernel<V, 3>, DotKernel<V, 4>>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Int16 inputs times int8 weights, with lanes across columns. The lanes hold 32 bits, so their sums move on into 64
 // bits before they could overflow.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// A lane holds so many terms of up to 2^16 * 255: a pair of products, or one whose input is less its zero point.
 inline constexpr Index int16_terms = 128;
@@ -26131,13 +26959,13 @@ struct Int16DepthwiseKernel {
   static void run(const ConvolveDepthwise<qi16>& job) { Int16Depthwise{job}.run(); }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // The kernels of most layers: several rows by one to four vectors of columns, with lanes across the columns. Each
 // serves all element types, which differ only in their multiply-add.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The width of a short tile, which needs so many sums to hide the latency of each.
 inline constexpr Index padded_vectors = 4;
@@ -26354,13 +27182,13 @@ using OneRowKernel = PaddedKernel<V, 1>;
 /// For many rows of the bytes that `OneRowKernel` reads, where `TallKernel` would need them as int16.
 using WideningKernels = KernelsIf<multiplies_pairs, PaddedKernel<Ints, tallest_tile<Ints>(2), 2>>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Two rows of a padded panel. They take hardly longer than one, since each vector of weights is loaded, and widened,
 // once for both. It runs small batches, and the rows that a tall tile leaves over.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 template <Vector V>
 struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
@@ -26394,7 +27222,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
                                                 group_in<V> == 2 ? "widening" : "", isa_name);
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // 3x3 and 2x2 filters at stride 1, by Winograd's minimal filtering. The latter are the phases of the commonest
 // transposed convolutions.
@@ -26410,7 +27238,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
 // and the result is a multiple of the true sum, which the planner has made sure can be divided out.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// `sum + Factor * value`. For integers the factor is a power of two, or the negative of one.
 template <int Factor, std::copyable V>
@@ -26705,6 +27533,7 @@ class Winograd {
 /// One copy serves bytes of both signs.
 template <Index Patch>
 [[gnu::noinline]] void run_winograd(const ByteJob& job, std::int32_t flip, const Passes<SumFinish<Ints>>& passes) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
   const BytePatches patches{{job.filter.header().input_zero_point, flip}, {job.filter, flip}};
   Winograd<BytePatches, Patch>{job, patches}.run(passes);
 }
@@ -26717,7 +27546,8 @@ template <Index Patch>
   if (columns.begin > 0) return products;
   const Index vectors = (ceil_div(layout.segment_words, lanes) + layout.padded_columns / lanes) * layout.matrices();
   const bool leaves_cache = layout.batch * vectors * vector_bytes > 384 << 10;
-  const Index each = (layout.points() == 4 ? 10 : 12) + (leaves_cache ? 8 : 0);
+  // Integer products are slower than their slots say, so transforms count for less beside them.
+  const Index each = (layout.points() == 4 ? 10 : 12) * (layout.shape.quantized() ? 2 : 3) / 3 + (leaves_cache ? 8 : 0);
   return products + static_cast<double>(patches) * static_cast<double>(vectors * each) +
          static_cast<double>(ceil_div(patches, layout.batch) * layout.matrices()) * 200;
 }
@@ -26782,11 +27612,11 @@ template <Vector V>
 using WinogradKernels =
     JoinedKernels<WinogradOfWidth<V, 1>, WinogradOfWidth<V, 2>, WinogradOfWidth<V, 3>, WinogradOfWidth<V, 4>>;
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 struct ProductKernels : JoinedKernels<TallKernels<Floats>,                                   //
                                       TallKernels<Ints>,                                     //
@@ -26799,16 +27629,17 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
                                       WinogradKernels<Ints>,                                 //
                                       FloatDepthwiseKernels,                                 //
                                       ByteDepthwiseKernels,                                  //
+                                      PairDepthwiseKernels,                                  //
                                       KernelList<Int16Kernel, Int16DepthwiseKernel>> {};
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// In two passes, because the chain from a gate to the output is too long for the processor to overlap with the next.
 [[gnu::flatten]] inline void update_lstm(const UpdateLstm job) {
@@ -26869,12 +27700,12 @@ inline void rotate_halves(const RotateHalves job) {
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Up to `lanes` elements as what they are summed in; zero in the other lanes.
 template <Numeric T>
@@ -26991,12 +27822,12 @@ inline void normalize(const Normalize<float> job) {
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // The fastest that a core can multiply and add, for a roofline.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The kernels' own multiply-add, on enough sums to hide its latency, with no loads. Returns the products made.
 template <Vector V>
@@ -27031,12 +27862,12 @@ inline void spin_products(const SpinProducts& job) {
                                : spin_products<Floats>(job.steps, 1);
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 // Spatial kernels without weights: pooling and bilinear resizing, with lanes across channels.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// The taps of one window that lie inside the image.
 template <Numeric T>
@@ -27254,11 +28085,11 @@ void interpolate(const Interpolate<T> job) {
   }
 }
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Of the product kernels, only the `Wanted` ones.
 template <KernelPlaces Wanted = KernelPlaces::all()>
@@ -27330,11 +28161,11 @@ struct Kernels {
   static void run(const Normalize<float>& job) { normalize(job); }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing {
-inline namespace lapwing_1afde0c7_ISA {
+inline namespace lapwing_cbce3991_ISA {
 
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
@@ -27376,7 +28207,7 @@ struct Simd::Only : Simd {
   static void run(const Job& job) { run_on<detail::simd::Kernels<Wanted>>(job); }
 };
 
-}  // namespace lapwing_1afde0c7_ISA
+}  // namespace lapwing_cbce3991_ISA
 }  // namespace lapwing
 #else
 namespace lapwing {
@@ -27391,6 +28222,6 @@ using Simd = Scalar;
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_1afde0c7::lapwing;
+using namespace ::lapwing_cbce3991::lapwing;
 }
 )drop_in"

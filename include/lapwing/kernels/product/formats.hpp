@@ -10,6 +10,7 @@
 
 #include "lapwing/kernels/depthwise/simd/bytes_format.hpp"
 #include "lapwing/kernels/depthwise/simd/floats_format.hpp"
+#include "lapwing/kernels/depthwise/simd/pairs_format.hpp"
 #include "lapwing/kernels/product/cortex_m_format.hpp"
 #include "lapwing/kernels/product/int16_format.hpp"
 #include "lapwing/kernels/product/plain_format.hpp"
@@ -64,6 +65,7 @@ using WeightFormats = WeightFormatList<PlainFormat,                //
                                        WinogradFormat,             //
                                        FloatDepthwiseFormat,       //
                                        ByteDepthwiseFormat,        //
+                                       PairDepthwiseFormat,        //
                                        Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.

@@ -23,6 +23,13 @@ struct PackRules {
   };
 };
 
+/// For a kernel that multiplies the input's unsigned bytes, and not their distances from its zero point. `weight_sum`
+/// is that of the column's distances from theirs.
+template <Quantized T>
+std::int32_t bias_for_unsigned_inputs(const Packing<T>& packing, std::int32_t bias, std::int64_t weight_sum) {
+  return static_cast<std::int32_t>(bias - weight_sum * (packing.header.input_zero_point - lowest_level<T>));
+}
+
 template <Numeric T>
 class FilterPacker {
  public:
@@ -108,20 +115,34 @@ class FilterPacker {
   /// How far any input can move a quantised column's sum from its bias.
   std::int64_t reach(const FilterColumn<T>& column) const {
     std::int64_t total = 0;
-    for (Index depth = 0; depth < layout_.shape.depth(); ++depth) {
-      const auto weight = static_cast<std::int32_t>(weight_at(column, depth) - zero());
-      total += larger(weight, -weight);
+    for (Index y = column.rows.begin; y < column.rows.end; ++y) {
+      for (Index x = column.taps.begin; x < column.taps.end; ++x) {
+        const T* weights = column.tap_at(y, x);
+        for (Index channel = 0; channel < layout_.shape.channels; ++channel) {
+          const std::int32_t weight = level_of(weights[channel * column.channel_stride]) - header_.weight_zero_point;
+          total += larger(weight, -weight);
+        }
+      }
     }
     return 255 * total;
   }
 
-  /// Converters give a dead channel no weights, a tiny scale and a huge bias. This gives its level a small sum instead.
+  /// Converters give a dead channel a tiny scale and a huge bias. If no input can change its level, this takes away its
+  /// weights, and gives that level a small sum instead.
   FilterColumn<T> settled(FilterColumn<T> column) const {
     if constexpr (Quantized<T>) {
       const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
-      if (SplitScale::suits_any_sum(multiplier) || reach(column) != 0) return column;
-      const bool twice = header_.scaling == Scaling::fixed_point;
-      column.bias = 4 * (twice ? multiplier(column.bias) : multiplier.rounding_once(column.bias));
+      if (SplitScale::suits_any_sum(multiplier)) return column;
+      const auto level_at = [&](std::int64_t sum) {
+        const auto narrow = static_cast<std::int32_t>(sum);
+        return header_.scaling == Scaling::fixed_point ? multiplier(narrow) : multiplier.rounding_once(narrow);
+      };
+      const std::int64_t moved = reach(column);
+      const std::int64_t lowest = column.bias - moved;
+      const std::int64_t highest = column.bias + moved;
+      if (lowest < INT32_MIN || highest > INT32_MAX || level_at(lowest) != level_at(highest)) return column;
+      column.rows = {};
+      column.bias = 4 * level_at(lowest);
       column.scale = 0.25;
     }
     return column;
@@ -130,15 +151,16 @@ class FilterPacker {
   bool can_split(const FilterColumn<T>& column) const {
     const FixedMultiplier multiplier = FixedMultiplier::from(column.scale);
     if (multiplier.mantissa == 0) return true;
-    if (SplitScale::suits_any_sum(multiplier)) return multiplier.exponent < 0;
+    if (!SplitScale::can_hold(multiplier)) return false;
     const auto bias = static_cast<std::int64_t>(column.bias);
-    return larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
+    return SplitScale::suits_any_sum(multiplier) ||
+           larger(bias, -bias) + reach(column) <= SplitScale::largest_exact_sum;
   }
 
   void choose_scales() {
     header_.shifts_right = true;
     if constexpr (Quantized<T>) {
-      header_.splits_scales = layout_.target.lanes == 16 && has_multipliers();
+      header_.splits_scales = layout_.target.lanes >= 8 && has_multipliers();
       for (Index column = 0; header_.splits_scales && column < layout_.shape.columns; ++column)
         header_.splits_scales = can_split(settled(column_at_(column)));
     }
@@ -167,7 +189,8 @@ class FilterPacker {
   }
 
   void put_scale(Index column, double scale) {
-    if (header_.scaling == Scaling::float32) header_.shifts_right = header_.shifts_right && scale < 0.5;
+    if (header_.scaling == Scaling::float32 || header_.scaling == Scaling::float64)
+      header_.shifts_right = header_.shifts_right && scale < 0.5;
     if (header_.splits_scales) {
       const SplitScale split = SplitScale::from(FixedMultiplier::from(scale));
       put_word(1, column, split.high);

@@ -22,9 +22,12 @@ V repeat_in_half(std::int32_t word);
 template <Vector V>
 struct LanePairs;
 
-/// The floor of `sum * (high + low) + nudge`, which is exact as `SplitScale` explains.
+/// The floor of `sum * (high + low) + nudge`, which is exact as `SplitScale` explains. AVX2 has it too.
 template <Vector V>
 Ints scale_split(V sum, V high, V low, V nudge);
+
+template <Vector V>
+V choose_by_sign(Ints sign, V not_negative, V negative);
 
 /// Up to a vector of bytes; zero in the rest.
 template <Vector V>
@@ -84,6 +87,11 @@ template <Vector V>
   constexpr int down = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
   const __m512 rest = _mm512_fmadd_round_ps(sum, low, nudge, down);
   return _mm512_cvt_roundps_epi32(_mm512_fmadd_round_ps(sum, high, rest, down), down);
+}
+
+template <Vector V>
+[[gnu::always_inline]] inline V choose_by_sign(Ints sign, V not_negative, V negative) {
+  return _mm512_mask_blend_ps(_mm512_movepi32_mask(sign), not_negative, negative);
 }
 
 [[gnu::always_inline]] inline std::uint64_t first_bits(Index count) {

@@ -121,6 +121,8 @@ template <bool Signed>
 
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) { return vqrdmulhq_s32(value, factor); }
 
+using SixteenBytes = uint8x16_t;
+
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
@@ -133,6 +135,10 @@ class Narrowing {
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
     const uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(shorts(a, b, halves)), shorts(c, d, halves));
     return vreinterpretq_s32_u8(veorq_u8(vminq_u8(vmaxq_u8(bytes, low_), high_), flip_));
+  }
+
+  [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves, SixteenBytes (&pieces)[1]) const {
+    pieces[0] = vreinterpretq_u8_s32((*this)(a, b, c, d, halves));
   }
 
  private:

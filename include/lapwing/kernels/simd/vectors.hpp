@@ -99,6 +99,20 @@ template <Index Limit>
   copy_few<vector_bytes>(to, all, count);
 }
 
+/// Stores `Count` of the bytes, from a constant multiple of that on, straight from their register.
+template <Index Count>
+[[gnu::always_inline]] inline void store_piece(Byte* to, SixteenBytes bytes, Index from) {
+  if constexpr (Count == 16) {
+    std::memcpy(to, &bytes, 16);
+  } else {
+    // As floats, which x86 stores without a detour through another register.
+    using Part = std::conditional_t<Count == 8, double, float>;
+    using Parts [[gnu::vector_size(16)]] = Part;
+    const Part part = reinterpret_cast<Parts>(bytes)[from / Count];
+    std::memcpy(to, &part, Count);
+  }
+}
+
 /// Gives the flipped bytes' distances from a zero point as floats. A byte in the low bits of 2^23 is already a float.
 class Centring {
  public:

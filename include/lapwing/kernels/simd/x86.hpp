@@ -265,6 +265,8 @@ template <bool Signed>
 #endif
 }
 
+using SixteenBytes [[gnu::vector_size(16)]] = std::uint8_t;
+
 /// Turns integers into bytes: `clamp((value + offset) >> halves, low, high) ^ flip`, with `low` and `high` unsigned.
 class Narrowing {
  public:
@@ -272,7 +274,8 @@ class Narrowing {
       : offset_(LAPWING_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
         low_(LAPWING_MM(set1_epi8)(static_cast<char>(low))),
         high_(LAPWING_MM(set1_epi8)(static_cast<char>(high))),
-        flip_(LAPWING_MM(set1_epi8)(static_cast<char>(flip))) {}
+        flip_(LAPWING_MM(set1_epi8)(static_cast<char>(flip))),
+        is_limited_(low > 0 || high < 255) {}
 
   /// The bytes of four vectors, in order.
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
@@ -283,10 +286,30 @@ class Narrowing {
 #elif LAPWING_VECTOR_BITS == 256
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 #endif
-    return Ints(LAPWING_MM(min_epu8)(LAPWING_MM(max_epu8)(bytes, low_), high_)) ^ flip_;
+    return limited(bytes) ^ flip_;
+  }
+
+  /// The same, for pieces that are stored apart. They are ready sooner than the whole vector would be.
+  [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves,
+                                        SixteenBytes (&pieces)[lanes / 4]) const {
+#if LAPWING_VECTOR_BITS == 256
+    const Ints bytes = limited(_mm256_packus_epi16(shorts(a, b, halves), shorts(c, d, halves))) ^ flip_;
+    const __m128i low = _mm256_castsi256_si128(bytes);
+    const __m128i high = _mm256_extracti128_si256(bytes, 1);
+    pieces[0] = reinterpret_cast<SixteenBytes>(_mm_unpacklo_epi32(low, high));
+    pieces[1] = reinterpret_cast<SixteenBytes>(_mm_unpackhi_epi32(low, high));
+#else
+    const Ints bytes = (*this)(a, b, c, d, halves);
+    std::memcpy(pieces, &bytes.data, sizeof pieces);
+#endif
   }
 
  private:
+  [[gnu::always_inline]] Ints limited(Ints bytes) const {
+    if (!is_limited_) return bytes;
+    return LAPWING_MM(min_epu8)(LAPWING_MM(max_epu8)(bytes, low_), high_);
+  }
+
   [[gnu::always_inline]] Ints shorts(Ints a, Ints b, bool halves) const {
     const Ints sum = LAPWING_MM(adds_epi16)(LAPWING_MM(packs_epi32)(a, b), offset_);
     return !halves ? sum : Ints(LAPWING_MM(srai_epi16)(sum, 1));
@@ -296,6 +319,7 @@ class Narrowing {
   Ints low_;
   Ints high_;
   Ints flip_;
+  bool is_limited_;  ///< To less than a byte holds.
 };
 
 /// Replaces each byte with its entry in a table of 256.

@@ -87,6 +87,7 @@ class ByteDepthwise {
       : job_(job), layout_(*job.filter.layout), stage_(job, flip), finish_(job.filter, flip), passes_(passes) {}
 
   void run() const {
+    const RoundingDown rounding{job_.filter.header().splits_scales};
     const ChannelBlock block = channel_block(layout_, job_.placement.output);
     const Index width = job_.placement.output.width;
     const Index height = ceil_div(job_.rows.size(), ceil_div(job_.rows.size(), block.output.height));
@@ -148,16 +149,21 @@ template <Index Vectors>
 struct ChannelKernel : ChannelWalk {
   using Tile = ChannelTile<Vectors>;
 
+  static constexpr double cost(const FilterLayout& layout, Extent2d output, Range channels) {
+    const SlidingWindow& window = layout.shape.window;
+    const Index each = window.taps.area() * 5 / 4 + 3 * window.stride.area() + 10;
+    return static_cast<double>(output.area()) * static_cast<double>(ceil_div(channels.size(), lanes) * each);
+  }
+
   static constexpr Index group = stacks_rows(vector_unit) ? 4 : 1;
-  static constexpr ProductKernel kernel = named({.types = byte_product,
-                                                 .depthwise = true,
-                                                 .rows = Tile::rows,
-                                                 .columns = Tile::columns,
-                                                 .format = {.kind = ByteDepthwiseFormat::kind,
-                                                            .panel = Tile::columns,
-                                                            .group = group,
-                                                            .weight_bytes = 4 / group}},
-                                                "depthwise", isa_name);
+  static constexpr ProductKernel kernel = named(
+      {.types = byte_product,
+       .depthwise = true,
+       .rows = Tile::rows,
+       .columns = Tile::columns,
+       .format = {.kind = ByteDepthwiseFormat::kind, .panel = Tile::columns, .group = group, .weight_bytes = 4 / group},
+       .cost = cost},
+      "depthwise", isa_name);
 };
 
 /// The narrow one is only for the last channels.

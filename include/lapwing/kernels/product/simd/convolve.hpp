@@ -8,7 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "lapwing/kernels/product/simd/multiply.hpp"
+#include "lapwing/kernels/product/simd/octets.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -61,15 +61,15 @@ struct FloatStager {
   static Ints zeros() { return Ints(0); }
 };
 
-class ByteStager {
-  static constexpr bool pairs = vector_unit.dot == IntegerDot::pairs;
-
+/// As distances from the zero point in int16 if `Pairs`, and otherwise as bytes.
+template <bool Pairs>
+class LevelStager {
  public:
-  static constexpr Index element_bytes = pairs ? 2 : 1;
+  static constexpr Index element_bytes = Pairs ? 2 : 1;
 
-  ByteStager(std::int32_t zero_point, std::int32_t flip)
+  LevelStager(std::int32_t zero_point, std::int32_t flip)
       : flip_(repeated(vector_unit.dot == IntegerDot::signed_quads ? flip ^ 128 : flip)),
-        zero_(repeated(pairs ? zero_point + flip : zero_point & 255)) {}
+        zero_(repeated(Pairs ? zero_point + flip : zero_point & 255)) {}
 
   [[gnu::always_inline]] void copy(Byte* to, const qu8* elements, Index count) const {
     constexpr Index step = vector_bytes / element_bytes;
@@ -84,27 +84,35 @@ class ByteStager {
   }
 
   [[gnu::always_inline]] Ints convert(const Byte* from) const {
-    return pairs ? subtract_pairs(widen_pairs<false>(from) ^ flip_, zero_) : load_all<Ints>(from) ^ flip_;
+    return Pairs ? subtract_pairs(widen_pairs<false>(from) ^ flip_, zero_) : load_all<Ints>(from) ^ flip_;
   }
 
-  Ints zeros() const { return pairs ? Ints(0) : zero_ ^ flip_; }
+  Ints zeros() const { return Pairs ? Ints(0) : zero_ ^ flip_; }
 
  private:
   static Ints repeated(std::int32_t byte) {
-    return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte) * (pairs ? 0x00010001U : 0x01010101U)));
+    return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte) * (Pairs ? 0x00010001U : 0x01010101U)));
   }
 
   Ints flip_;
   Ints zero_;
 };
 
+/// For this instruction set's `add_products`.
+using ByteStager = LevelStager<multiplies_pairs>;
+
 template <class S>
-concept Stager = std::same_as<S, FloatStager> || std::same_as<S, ByteStager>;
+concept Stager =
+    std::same_as<S, FloatStager> || std::same_as<S, LevelStager<true>> || std::same_as<S, LevelStager<false>>;
+
+template <class P, class F>
+concept PassesFor = Finish<F> && std::invocable<const P&, const Product&, const F&>;
 
 /// Stages input rows `rows`, which may lie outside the image, `width` pixels wide.
 template <Numeric T, Element Out, Stager S>
 void stage_rows(const Convolve<T, Out>& job, Range rows, Index width, const S stager) {
-  const Index channels = job.filter.layout->shape.channels;
+  const FilterShape& shape = job.filter.layout->shape;
+  const Index channels = shape.depthwise ? shape.columns : shape.channels;
   const Index pixel_bytes = channels * S::element_bytes;
   const Placement& placement = job.placement;
   const Range columns = intersection({-placement.left, width - placement.left}, {0, placement.input.width});
@@ -138,9 +146,9 @@ void stage_rows(const Convolve<T, Out>& job, Range rows, Index width, const S st
 }
 
 /// Multiplies output rows `rows`. `source` is at the first tap of their first pixel.
-template <Numeric T, Element Out, Finish F>
+template <Numeric T, Element Out, Finish F, PassesFor<F> P>
 void multiply_rows(const Convolve<T, Out>& job, Range rows, const Grid<const Byte>& source, const F& finish,
-                   const Passes<F>& passes) {
+                   const P& passes) {
   const FilterLayout& layout = *job.filter.layout;
   const SlidingWindow& window = layout.shape.window;
   const Index row_stride = source.row_stride * window.dilation.height;
@@ -164,20 +172,29 @@ void multiply_rows(const Convolve<T, Out>& job, Range rows, const Grid<const Byt
   passes(product, finish);
 }
 
-template <Numeric T, Element Out, Stager S, Finish F>
-void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, const S& stager, const F& finish,
-                       const Passes<F>& passes) {
+/// Stages the input of one band of output rows after another, and calls `compute` with those rows.
+template <Numeric T, Element Out, Stager S, std::invocable<Range> Compute>
+[[gnu::always_inline]] inline void for_each_band(const Convolve<T, Out>& job, const Staging& staging, const S& stager,
+                                                 const Compute& compute) {
   if (job.rows.empty()) return;
   const SlidingWindow& window = job.filter.layout->shape.window;
-  const Index height = ceil_div(job.rows.size(), ceil_div(job.rows.size(), staging.output_rows));
+  Index height = ceil_div(job.rows.size(), ceil_div(job.rows.size(), staging.output_rows));
+  // The rows of a matrix fill whole tiles, of any usual height, if there is room for that.
+  if (job.placement.output.width == 1 && round_up(height, 12) <= staging.output_rows) height = round_up(height, 12);
   for (Index y = job.rows.begin; y < job.rows.end; y += height) {
     const Range rows{y, smaller(job.rows.end, y + height)};
     const Index top = y * window.stride.height - job.placement.top;
     stage_rows(job, {top, top + (rows.size() - 1) * window.stride.height + window.span().height}, staging.width,
                stager);
-    multiply_rows(job, rows, {as<Byte>(job.scratch), staging.pixel_bytes, staging.width * staging.pixel_bytes}, finish,
-                  passes);
+    compute(rows);
   }
+}
+
+template <Numeric T, Element Out, Stager S, Finish F, PassesFor<F> P>
+void convolve_in_bands(const Convolve<T, Out>& job, const Staging& staging, const S& stager, const F& finish,
+                       const P& passes) {
+  const Grid<const Byte> staged{as<Byte>(job.scratch), staging.pixel_bytes, staging.width * staging.pixel_bytes};
+  for_each_band(job, staging, stager, [&](Range rows) { multiply_rows(job, rows, staged, finish, passes); });
 }
 
 /// The outputs along one axis whose windows lie wholly inside the input.
@@ -245,8 +262,22 @@ inline void convolve_floats(const Convolve<float>& job, const Passes<FloatFinish
 }
 
 inline void convolve_bytes(const ByteJob& job, std::int32_t flip, const Passes<ByteFinish>& passes) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
   convolve_in_bands(job, staging_of(*job.filter.layout, job.placement.output),
                     ByteStager{job.filter.header().input_zero_point, flip}, ByteFinish{job.filter, flip}, passes);
+}
+
+template <Vector V>
+void convolve_octets(ByteJob job, std::int32_t flip) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
+  // The scratch is that for pairs, which are twice as large.
+  Staging staging = staging_of(*job.filter.layout, job.placement.output);
+  staging.pixel_bytes /= 2;
+  staging.output_rows = 2 * staging.output_rows - 1;
+  const FilterLayout layout = Octets::layout_of(*job.filter.layout);
+  job.filter.layout = &layout;
+  convolve_in_bands(job, staging, LevelStager<false>{job.filter.header().input_zero_point, flip},
+                    ByteFinish{job.filter, flip}, OctetPasses<V>{});
 }
 
 template <Vector V>
@@ -268,6 +299,9 @@ struct DirectWalk<Ints> {
 
   template <class Compiled, Quantized T, ProductOutput<T> Out>
   static void run_among(const Convolve<T, Out>& job) {
+    if constexpr (has_octets(vector_unit)) {
+      if (job.filter.header().holds_octets) return convolve_octets<Ints>(untyped(job), flip_of<T>);
+    }
     convolve_bytes(untyped(job), flip_of<T>, Passes<Epilogue>::among<Compiled>(*job.filter.layout));
   }
 };

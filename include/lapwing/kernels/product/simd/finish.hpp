@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "lapwing/kernels/filter.hpp"
-#include "lapwing/kernels/simd/avx512.hpp"
+#include "lapwing/kernels/simd/avx2.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -154,6 +154,7 @@ struct SumFinish {
   }
 };
 
+/// On AVX2, a filter that splits its scales requires a `RoundingDown`.
 class ByteFinish {
  public:
   using Sums = Ints;
@@ -164,101 +165,110 @@ class ByteFinish {
         second_(filter.table<std::int32_t>(2)),
         mode_(mode_of(filter.header())),
         nudge_bits_(filter.header().scaling == Scaling::fixed_point ? 0x7F80'0000 : 0),
-        narrow_(narrowing_to(filter.header().output, flip, gives_halves(mode_))) {}
+        narrow_(narrowing_to(filter.header().output, flip, gives_halves())) {}
 
   [[gnu::always_inline]] Ints start(Index column) const { return load_all<Ints>(bias_ + column); }
 
   template <Index Rows, Index Vectors>
   [[gnu::always_inline]] void operator()(Ints (&sums)[Rows][Vectors], const Destinations& to, Index column,
                                          Index count) const {
-    constexpr Index all = Rows * Vectors;
-    alignas(vector_bytes) Byte bytes[(all + 3) / 4 * vector_bytes];
-    const auto scale_all = [&](bool halves, const auto& scale) __attribute__((always_inline)) {
-      const auto scaled = [&](Index i) __attribute__((always_inline)) {
-        return i < all ? scale(sums[i / Vectors][i % Vectors], column + i % Vectors * lanes) : Ints(0);
-      };
-      if constexpr (is_avx512) {
-        store_masked<Rows, Vectors>(scaled, halves, to.output.from(column), count);
-      } else {
-#pragma GCC unroll 8
-        for (Index i = 0; i < all; i += 4)
-          store_all(bytes + i * lanes, narrow_(scaled(i), scaled(i + 1), scaled(i + 2), scaled(i + 3), halves));
-      }
-    };
     if (mode_ == Mode::float32) {
-      scale_all(false, [&](Ints sum, Index at) { return to_nearest(to_floats(sum) * load_all(first_ + at)); });
-    } else if (is_avx512 && mode_ == Mode::split_halves) {
-      if constexpr (is_avx512) {
-        scale_all(true, [&](Ints sum, Index at) {
-          const Floats high = load_all(first_ + at);
-          const Ints nudge = (sum & Ints(INT32_MIN)) | (as_ints(high) & Ints(nudge_bits_));
-          return scale_split(to_floats(sum), high, load_all(second_ + at), as_floats(nudge));
-        });
-      }
-    } else if (!is_avx512 && mode_ == Mode::positive_halves) {
-      scale_all(true, [&](Ints sum, Index at) {
-        return shifted_right(multiply_q31(sum, load_all<Ints>(first_ + at)), shifts_to_halves(at));
-      });
-    } else if (mode_ == Mode::halves) {
-      scale_all(true, [&](Ints sum, Index at) {
-        const Ints product = multiply_q31(sum, load_all<Ints>(first_ + at));
-        return shifted_right(product + (product >> 31), shifts_to_halves(at));
-      });
+      scale_tile<Mode::float32>(sums, column);
+    } else if (mode_ == Mode::positive) {
+      scale_tile<Mode::positive>(sums, column);
+    } else if (lanes >= 8 && mode_ == Mode::split) {
+      scale_tile<Mode::split>(sums, column);
+    } else if (mode_ == Mode::integers) {
+      scale_tile<Mode::integers>(sums, column);
     } else {
+      constexpr Index all = Rows * Vectors;
       Ints spilled[all];
 #pragma GCC unroll 32
       for (Index i = 0; i < all; ++i) spilled[i] = sums[i / Vectors][i % Vectors];
       if (mode_ == Mode::sums) return store_sums(spilled, Rows, Vectors, to.output.from(4 * column), count);
-      scale_slowly(spilled, all, Vectors, column, bytes);
-      if constexpr (is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
+      scale_slowly(spilled, all, Vectors, column);
+#pragma GCC unroll 32
+      for (Index i = 0; i < all; ++i) sums[i / Vectors][i % Vectors] = spilled[i];
     }
-    if constexpr (!is_avx512) copy_out<Rows, Vectors>(bytes, to.output.from(column), count);
+    if constexpr (is_avx512) {
+      store_masked(sums, to.output.from(column), count);
+    } else {
+      store_narrowed(sums, to.output.from(column), count);
+    }
   }
 
  private:
-  /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step that narrowing does on
-  /// twice as many lanes. Ties below zero only matter if the activation lets such results through.
+  /// `positive` is the usual one of `split` and `integers`, without their care for ties below zero, which the
+  /// activation would cut off.
   enum class Mode : std::uint8_t {
     float32,
-    split_halves,
-    positive_halves,
-    halves,
+    positive,
+    split,
+    integers,
     any_float32,
     any_shift,
     once,
     float64,
+    any_float64,
     sums
   };
 
   static Mode mode_of(const FilterHeader& header) {
-    if (header.splits_scales) return Mode::split_halves;
+    const bool is_positive = header.output.low >= header.output.zero_point;
+    if (header.splits_scales) return is_positive ? Mode::positive : Mode::split;
     if (header.scaling == Scaling::none) return Mode::sums;
-    if (header.scaling == Scaling::float64) return Mode::float64;
+    if (header.scaling == Scaling::float64) return header.shifts_right ? Mode::float64 : Mode::any_float64;
     if (header.scaling == Scaling::rounded_once) return Mode::once;
     if (header.scaling == Scaling::float32) return header.shifts_right ? Mode::float32 : Mode::any_float32;
     if (!header.shifts_right) return Mode::any_shift;
-    return !is_avx512 && header.output.low >= header.output.zero_point ? Mode::positive_halves : Mode::halves;
+    return lanes < 8 && is_positive ? Mode::positive : Mode::integers;
   }
 
-  static bool gives_halves(Mode mode) {
-    return mode == Mode::split_halves || mode == Mode::positive_halves || mode == Mode::halves;
+  /// A right shift that rounds is a shift by one bit less, giving *halves*, and a last step. Where integers are the
+  /// usual way to scale, narrowing takes that step, on twice as many lanes.
+  bool gives_halves() const { return lanes < 8 && (mode_ == Mode::positive || mode_ == Mode::integers); }
+
+  [[gnu::always_inline]] static Ints whole_from(Ints halves) { return halves - (halves >> 1); }
+
+  template <Mode Usual, Index Rows, Index Vectors>
+  [[gnu::always_inline]] void scale_tile(Ints (&sums)[Rows][Vectors], Index column) const {
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < Vectors; ++vector) {
+      const Ints first = load_all<Ints>(first_ + column + vector * lanes);
+      const Ints second = load_all<Ints>(second_ + column + vector * lanes);
+#pragma GCC unroll 8
+      for (Index row = Rows - 1; row >= 0; --row) sums[row][vector] = scaled<Usual>(sums[row][vector], first, second);
+    }
   }
 
-  [[gnu::always_inline]] Ints shifts_to_halves(Index column) const { return ~load_all<Ints>(second_ + column); }
+  /// `first` and `second` are the two words of the scales.
+  template <Mode Usual, Vector V>
+  [[gnu::always_inline]] V scaled(V sum, V first, V second) const {
+    if constexpr (Usual == Mode::float32) {
+      return to_nearest(to_floats(sum) * as_floats(first));
+    } else if constexpr (lanes >= 8 && Usual != Mode::integers) {
+      const Floats nudge = as_floats(first & Ints(nudge_bits_));
+      Floats offset = Floats(0.5F) + nudge;
+      if constexpr (Usual == Mode::split) offset = choose_by_sign(sum, offset, Floats(0.5F) - nudge);
+      return scale_split(to_floats(sum), as_floats(first), as_floats(second), offset);
+    } else {
+      const Ints product = multiply_q31(sum, first);
+      const Ints halves = shifted_right(Usual == Mode::positive ? product : product + (product >> 31), ~second);
+      return lanes < 8 ? halves : whole_from(halves);
+    }
+  }
 
   /// Straight from the registers. Narrowing takes four vectors, which are one, two or four rows.
-  template <Index Rows, Index Vectors, std::invocable<Index> Scaled>
-  [[gnu::always_inline]] void store_masked(const Scaled& scaled, bool halves, TilePixels<Byte> pixels,
+  template <Index Rows, Index Vectors>
+  [[gnu::always_inline]] void store_masked(const Ints (&levels)[Rows][Vectors], TilePixels<Byte> pixels,
                                            Index count) const {
     constexpr Index together = 4 / Vectors;
-    // A copy, which no store can alias.
-    const Narrowing narrow = narrow_;
     Ints bytes[(Rows + together - 1) / together];
 #pragma GCC unroll 8
     for (Index row = 0; row < Rows; row += together) {
       const Index i = row * Vectors;
-      const Ints third = scaled(i + 2);
-      bytes[row / together] = narrow(scaled(i), scaled(i + 1), third, Vectors == 3 ? third : scaled(i + 3), halves);
+      bytes[row / together] =
+          narrow_(nth(levels, i), nth(levels, i + 1), nth(levels, i + 2), nth(levels, Vectors == 3 ? i + 2 : i + 3));
     }
 #pragma GCC unroll 8
     for (Index row = Rows - 1; row >= 0; --row)
@@ -266,20 +276,54 @@ class ByteFinish {
   }
 
   template <Index Rows, Index Vectors>
-  [[gnu::always_inline]] static void copy_out(const Byte* bytes, TilePixels<Byte> pixels, Index count) {
+  [[gnu::always_inline]] void store_narrowed(const Ints (&levels)[Rows][Vectors], TilePixels<Byte> pixels,
+                                             Index count) const {
+    constexpr Index all = Rows * Vectors;
     constexpr Index width = Vectors * lanes;
-    if (count >= width) {
-      // No piece straddles two of the vectors just stored, which would stall the load.
-      constexpr Index piece = Vectors == 3 ? lanes : width;
-#pragma GCC unroll 32
-      for (Index at = Rows * width - piece; at >= 0; at -= piece) {
-        std::memcpy(pixels[at / width] + at % width, bytes + at, piece);
-        if constexpr (Vectors == 3) keep_in_register(bytes);
+    SixteenBytes pieces[(all + 3) / 4][lanes / 4];
+    const auto narrow_all = [&](bool halves) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+      for (Index i = (all - 1) / 4 * 4; i >= 0; i -= 4) {
+        narrow_.in_pieces(nth(levels, i), nth(levels, i + 1), nth(levels, i + 2), nth(levels, i + 3), halves,
+                          pieces[i / 4]);
       }
+    };
+    if (gives_halves()) {
+      narrow_all(true);
     } else {
-      for (Index row = Rows - 1; row >= 0; --row)
-        copy_few<static_cast<Index>(std::bit_ceil(to_size(width)))>(pixels[row], bytes + row * width, count);
+      narrow_all(false);
     }
+    if (count >= width) {
+      constexpr Index step = Vectors == 3 ? lanes : smaller<Index>(16, width);
+#pragma GCC unroll 32
+      for (Index at = Rows * width - step; at >= 0; at -= step)
+        store_piece<step>(pixels[at / width] + at % width, pieces[at / vector_bytes][at % vector_bytes / 16], at % 16);
+      return;
+    }
+    Byte bytes[sizeof pieces];
+#pragma GCC unroll 8
+    for (Index at = 0; at < Rows * width; at += 16)
+      store_piece<16>(bytes + at, pieces[at / vector_bytes][at % vector_bytes / 16], 0);
+    copy_rows<static_cast<Index>(std::bit_ceil(to_size(width))) / 2, Rows, width>(pixels, bytes, count);
+  }
+
+  /// The first `count` bytes of each row, which are fewer than twice `Move`, as two moves that may overlap.
+  template <Index Move, Index Rows, Index Width>
+  [[gnu::always_inline]] static void copy_rows(TilePixels<Byte> pixels, const Byte* bytes, Index count) {
+    if constexpr (Move > 1) {
+      if (count < Move) return copy_rows<Move / 2, Rows, Width>(pixels, bytes, count);
+    }
+    for (Index row = Rows - 1; row >= 0; --row) {
+      Byte* to = pixels[row];
+      std::memcpy(to, bytes + row * Width, Move);
+      std::memcpy(to + count - Move, bytes + row * Width + count - Move, Move);
+    }
+  }
+
+  /// In the order of the output. Past the last, any will do.
+  template <Index Rows, Index Vectors>
+  [[gnu::always_inline]] static Ints nth(const Ints (&tile)[Rows][Vectors], Index index) {
+    return index < Rows * Vectors ? tile[index / Vectors][index % Vectors] : tile[Rows - 1][Vectors - 1];
   }
 
   [[gnu::noinline]] static void store_sums(const Ints* sums, Index rows, Index vectors, TilePixels<Byte> pixels,
@@ -292,7 +336,7 @@ class ByteFinish {
   }
 
   /// The rare modes, kept out of every tile's code.
-  [[gnu::noinline]] void scale_slowly(Ints* sums, Index all, Index vectors, Index column, Byte* bytes) const {
+  [[gnu::noinline]] void scale_slowly(Ints* sums, Index all, Index vectors, Index column) const {
     for (Index vector = 0; vector < vectors; ++vector) {
       const Index at = column + vector * lanes;
       if (mode_ == Mode::any_shift) {
@@ -304,13 +348,27 @@ class ByteFinish {
       } else if (mode_ == Mode::any_float32) {
         for (Index i = vector; i < all; i += vectors)
           sums[i] = to_nearest(at_most(to_floats(sums[i]) * load_all(first_ + at), Floats(rounding_limit)));
+      } else if (mode_ == Mode::float64) {
+        for (Index i = vector; i < all; i += vectors) sums[i] = scale_down_in_doubles(sums[i], at);
       } else {
         for (Index i = vector; i < all; i += vectors) sums[i] = scale_in_doubles(sums[i], at);
       }
     }
-    const auto sum = [&](Index i) { return sums[i < all ? i : 0]; };
-    for (Index i = 0; i < all; i += 4)
-      store_all(bytes + i * lanes, narrow_(sums[i], sum(i + 1), sum(i + 2), sum(i + 3)));
+  }
+
+  /// For scales below one half, whose doubled products fit an integer. Ties go away from zero.
+  [[gnu::always_inline]] Ints scale_down_in_doubles(Ints sums, Index column) const {
+    using Signed [[gnu::vector_size(vector_bytes)]] = std::int32_t;
+    using Words [[gnu::vector_size(vector_bytes)]] = std::uint32_t;
+    using Longs [[gnu::vector_size(2 * vector_bytes)]] = std::uint64_t;
+    using Doubles [[gnu::vector_size(2 * vector_bytes)]] = double;
+    const auto low = reinterpret_cast<Words>(load_all<Ints>(first_ + column).data);
+    const auto high = reinterpret_cast<Words>(load_all<Ints>(second_ + column).data);
+    const Longs scales = __builtin_convertvector(high, Longs) << 32 | __builtin_convertvector(low, Longs);
+    const Doubles products =
+        __builtin_convertvector(reinterpret_cast<Signed>(sums.data), Doubles) * reinterpret_cast<Doubles>(scales);
+    const Ints halves = reinterpret_cast<Ints::register_type>(__builtin_convertvector(products * 2, Signed));
+    return whole_from(halves + (halves >> 31));
   }
 
   Ints scale_in_doubles(Ints sums, Index column) const {

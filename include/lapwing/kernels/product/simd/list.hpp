@@ -4,6 +4,7 @@
 
 #include "lapwing/kernels/depthwise/simd/bytes.hpp"
 #include "lapwing/kernels/depthwise/simd/floats.hpp"
+#include "lapwing/kernels/depthwise/simd/pairs.hpp"
 #include "lapwing/kernels/product/simd/dots.hpp"
 #include "lapwing/kernels/product/simd/int16.hpp"
 #include "lapwing/kernels/product/simd/tiles.hpp"
@@ -24,6 +25,7 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
                                       WinogradKernels<Ints>,                                 //
                                       FloatDepthwiseKernels,                                 //
                                       ByteDepthwiseKernels,                                  //
+                                      PairDepthwiseKernels,                                  //
                                       KernelList<Int16Kernel, Int16DepthwiseKernel>> {};
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);

@@ -125,17 +125,19 @@ inline constexpr auto panel_kernels = table_for_list<PanelKernel<F>>(
       }
     });
 
+/// Every tile of pixels passes over a block of weights, which should therefore stay in the second cache.
+inline Index columns_in_block(const FilterLayout& layout) {
+  constexpr Index budget = 96 << 10;
+  if (layout.weight_columns * layout.column_bytes <= budget) return layout.weight_columns;
+  return larger<Index>(1, budget / (layout.panel * layout.column_bytes)) * layout.panel;
+}
+
 /// Runs a product as passes over its pixels, one for each block of columns.
 template <Finish F>
 class Passes {
  public:
   Passes(const FilterLayout& layout, const PanelKernel<F>* kernels)
-      : layout_(layout), kernels_(kernels), main_end_(main_columns(layout)), block_(layout.weight_columns) {
-    // Every tile of pixels passes over a block of weights, which should therefore stay in the second cache.
-    constexpr Index budget = 96 << 10;
-    if (block_ * layout.column_bytes > budget)
-      block_ = larger<Index>(1, budget / (layout.panel * layout.column_bytes)) * layout.panel;
-  }
+      : layout_(layout), kernels_(kernels), main_end_(main_columns(layout)), block_(columns_in_block(layout)) {}
 
   template <class Compiled>
   static Passes among(const FilterLayout& layout) {

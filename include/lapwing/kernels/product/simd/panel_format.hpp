@@ -6,6 +6,7 @@
 
 #include "lapwing/kernels/product/kernel.hpp"
 #include "lapwing/kernels/product/simd/float_pack.hpp"
+#include "lapwing/kernels/product/simd/octet_format.hpp"
 
 namespace lapwing::detail::inline LAPWING_ISA {
 
@@ -76,9 +77,11 @@ class PanelCursor {
     skip();
   }
 
-  /// As `put`, for weights that stay bytes. Storing a byte could change any member, so this works on copies.
-  void put_bytes(const T* weights, Index stride, Index count) requires Quantized<T> {
-    auto* const packed = as<std::int8_t>(packer_.weights());
+  /// As `put`, for quantised weights that are packed as `Stored`. Storing one could change any member, so this works on
+  /// copies.
+  template <std::signed_integral Stored>
+  void put_levels(const T* weights, Index stride, Index count) requires Quantized<T> {
+    auto* const packed = as<Stored>(packer_.weights());
     const std::int32_t offset = packer_.level_offset();
     const Index chunk = chunk_;
     const Index step = step_;
@@ -87,7 +90,7 @@ class PanelCursor {
     std::int64_t sum = 0;
     for (Index i = 0; i < count; ++i) {
       const std::int32_t weight = level_of(weights[i * stride]) - offset;
-      packed[at + filled] = static_cast<std::int8_t>(weight);
+      packed[at + filled] = static_cast<Stored>(weight);
       sum += weight;
       if (++filled < chunk) continue;
       filled = 0;
@@ -100,11 +103,13 @@ class PanelCursor {
 
   /// All channels of one tap.
   void put_tap(const FilterLayout& layout, const FilterColumn<T>& column, Index y, Index x) {
+    const Index channels = layout.shape.channels;
     if constexpr (Quantized<T>) {
-      if (layout.weight_bytes == 1 && column.has_tap(y, x))
-        return put_bytes(column.tap_at(y, x), column.channel_stride, layout.shape.channels);
+      if (column.has_tap(y, x) && layout.weight_bytes == 1)
+        return put_levels<std::int8_t>(column.tap_at(y, x), column.channel_stride, channels);
+      if (column.has_tap(y, x)) return put_levels<std::int16_t>(column.tap_at(y, x), column.channel_stride, channels);
     }
-    for (Index channel = 0; channel < layout.shape.channels; ++channel) put(packer_.weight_at(column, y, x, channel));
+    for (Index channel = 0; channel < channels; ++channel) put(packer_.weight_at(column, y, x, channel));
   }
 
   /// Quad instructions multiply the input's bytes, not its distance from the zero point, so the bias makes up for that.
@@ -133,6 +138,7 @@ struct PanelFormat {
   static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
     lay_out_windows(layout, 1);
     layout.splits_columns = true;
+    Octets::make_room(layout);
   }
 
   static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
@@ -152,7 +158,7 @@ struct PanelFormat {
   static void pack(const Packing<T>& packing) {
     if constexpr (std::same_as<T, float>) {
       PanelPacker::pack(packing);
-    } else {
+    } else if (!OctetPacker<T>::pack(packing)) {
       pack_windows(packing, 1);
     }
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "lapwing/kernels/product/simd/finish.hpp"
+#include "lapwing/kernels/product/simd/octet_format.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
@@ -38,6 +39,9 @@ struct Product {
   Index row_skip = 0;
   /// Where weights are bytes: what has to be taken off each of them, by way of the sum of the window.
   std::int32_t weight_zero_point = 0;
+  /// Where they are octets: the weights that those leave out, and where each vector of columns starts among them.
+  const SpareWeight* remainder = nullptr;
+  const std::int32_t* remainder_starts = nullptr;
 };
 
 /// The same pixels in as few rows as their strides allow.

@@ -314,6 +314,7 @@ class Winograd {
 /// One copy serves bytes of both signs.
 template <Index Patch>
 [[gnu::noinline]] void run_winograd(const ByteJob& job, std::int32_t flip, const Passes<SumFinish<Ints>>& passes) {
+  const RoundingDown rounding{job.filter.header().splits_scales};
   const BytePatches patches{{job.filter.header().input_zero_point, flip}, {job.filter, flip}};
   Winograd<BytePatches, Patch>{job, patches}.run(passes);
 }
@@ -326,7 +327,8 @@ template <Index Patch>
   if (columns.begin > 0) return products;
   const Index vectors = (ceil_div(layout.segment_words, lanes) + layout.padded_columns / lanes) * layout.matrices();
   const bool leaves_cache = layout.batch * vectors * vector_bytes > 384 << 10;
-  const Index each = (layout.points() == 4 ? 10 : 12) + (leaves_cache ? 8 : 0);
+  // Integer products are slower than their slots say, so transforms count for less beside them.
+  const Index each = (layout.points() == 4 ? 10 : 12) * (layout.shape.quantized() ? 2 : 3) / 3 + (leaves_cache ? 8 : 0);
   return products + static_cast<double>(patches) * static_cast<double>(vectors * each) +
          static_cast<double>(ceil_div(patches, layout.batch) * layout.matrices()) * 200;
 }

@@ -26,7 +26,9 @@ struct WinogradFormat {
     // A batch should stay near the core, but be large enough to repay one pass over the weights.
     const Index patch_bytes =
         layout.matrices() * (round_up(layout.segment_words, layout.target.lanes) + layout.padded_columns) * 4;
-    const Index budget = clamped<Index>(layout.multiplied_bytes(), 32 << 10, largest_batch_bytes);
+    // Bytes come in few channels too, whose products are so short that starting them would be half of the time.
+    const Index least = layout.shape.quantized() ? 96 << 10 : 32 << 10;
+    const Index budget = clamped<Index>(layout.multiplied_bytes(), least, largest_batch_bytes);
     layout.batch = round_up(clamped<Index>(budget / patch_bytes, fewest_patches, most_patches), kernel.rows);
   }
 
