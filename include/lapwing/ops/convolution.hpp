@@ -22,15 +22,18 @@ struct Convolution {
   WindowOptions options = {};
   bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
   Clamp clamp = {};
-  bool planar = false;                            ///< The weights are [output][input of the group][height][width].
-  Scaling stated_scaling = Scaling::fixed_point;  ///< Of the stated scales, if it has that input.
+  WeightOrder order = WeightOrder::outputs_taps_inputs;  ///< Of the weights' axes, unless it is depthwise.
+  Scaling stated_scaling = Scaling::fixed_point;         ///< Of the stated scales, if it has that input.
 
   constexpr const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
   static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
 
   constexpr Result<FilterGeometry> geometry(const Specs& node) const {
     Shape weights = node.in(weights_input).shape;
-    if (planar && weights.rank() == 4) weights = {weights[0], weights[2], weights[3], weights[1]};
+    if (order == WeightOrder::outputs_inputs_taps && weights.rank() == 4)
+      weights = {weights[0], weights[2], weights[3], weights[1]};
+    if (order == WeightOrder::taps_inputs_outputs && weights.rank() == 4)
+      weights = {weights[3], weights[0], weights[1], weights[2]};
     const Index channels = node.in().shape.channels();
     WindowOptions grouped = options;
     if (!depthwise && weights.channels() > 0 && channels > 0 && channels % weights.channels() == 0)
@@ -38,7 +41,7 @@ struct Convolution {
     Result<FilterGeometry> filter =
         depthwise ? depthwise_geometry(weights, options, channels) : filter_geometry(weights, grouped);
     if (!filter) return filter;
-    if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
+    if (!depthwise) filter->order = order;
     filter->has_slopes = node.has(slopes_input);
     return filter;
   }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/formats/expansion.hpp"
 #include "lapwing/formats/onnx/model.hpp"
 #include "lapwing/formats/type_rule.hpp"
 #include "lapwing/graph/compose/activations.hpp"
@@ -95,22 +96,6 @@ struct Op {
   }
 };
 
-/// An operator's outputs. Those that the node lacks are dropped.
-struct Results {
-  Results(ValueId only) : values{only} {}          // NOLINT(*-explicit-*): most operators have one
-  Results(Values all) : values(std::move(all)) {}  // NOLINT(*-explicit-*)
-  Results(std::initializer_list<ValueId> all) : values(all) {}
-
-  Values values;
-};
-
-/// What real inputs are converted to. Real results then get the type of the first of them.
-enum class Precision : std::uint8_t {
-  stored,   ///< Nothing is converted.
-  widened,  ///< float16 and bfloat16 become float32.
-  single,   ///< float64 does too.
-};
-
 struct Operator {
   std::string_view name;
   Index least_inputs;
@@ -126,38 +111,11 @@ struct Operator {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// A result in the type that it has in the model. A next operator that widens it gets it unrounded.
-inline ValueId stored_as(Builder& b, ValueId x, ElementType type) {
-  return b.type(x) == type ? x : b.add(ops::Cast{.is_implied = is_short_real(type)}, {x}, type);
-}
-
-/// An empty tensor counts as absent: what a loop stacks from no trip may not know its type.
-inline OperandTypes input_types(const Builder& b) {
-  OperandTypes types;
-  for (const ValueId id : b.inputs())
-    types.push_back(id == no_value || b.is_empty(id) ? std::nullopt : std::optional{b.type(id)});
-  return types;
-}
-
 inline void expand(Builder& b, const Operator& definition, Op op) {
   definition.types.check(input_types(b));
-  std::optional<ElementType> stored;
-  std::optional<ElementType> working;
   op.inputs = b.inputs();
-  for (ValueId& id : op.inputs) {
-    if (definition.precision == Precision::stored || id == no_value || !is_real(b.type(id))) continue;
-    const bool is_weights = definition.has_weights && &id == &op.inputs[1] && b.is_constant(id) && !b.is_empty(id);
-    if (is_weights && is_short_real(b.type(id))) continue;
-    if (!stored) stored = b.type(id);
-    if (definition.precision == Precision::single || is_short_real(b.type(id))) id = to_reals(b, id);
-    if (!working) working = b.type(id);
-  }
-  Values results = definition.expand(b, op).values;
-  results.resize(smaller(results.size(), to_size(op.outputs)));
-  for (ValueId& id : results) {
-    if (stored && stored != working && b.type(id) == working) id = stored_as(b, id, *stored);
-  }
-  b.finish(results);
+  const Widening widening{b, op.inputs, definition.precision, definition.has_weights};
+  b.finish(widening.undone(definition.expand(b, op).values, op.outputs));
 }
 
 }  // namespace lapwing::detail::onnx

@@ -7,7 +7,7 @@
 #include "lapwing/graph/compose/activations.hpp"
 #include "lapwing/graph/compose/level_arithmetic.hpp"
 #include "lapwing/graph/compose/normalization.hpp"
-#include "lapwing/graph/compose/products.hpp"
+#include "lapwing/graph/compose/spectra.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -147,33 +147,14 @@ inline ValueId bucketize(Builder& b, std::vector<double> boundaries) {
   return reduce(b, Arithmetic::add, cast(b, passed, ElementType::int32), {-1}, false);
 }
 
-/// Rounds to a grid that has a point at zero, between limits that are moved onto it. Steps are counted from the lower
-/// limit, so every tie goes up. A narrow range lacks the lowest level.
-inline ValueId fake_quantize(Builder& b, Clamp range, Index bits, bool is_narrow) {
-  require(bits >= 2 && bits <= 16 && range.low < range.high, "it needs 2 to 16 bits, and a range");
-  const auto top = static_cast<float>((1 << bits) - 1);
-  const float bottom = is_narrow ? 1 : 0;
-  const float step = (range.high - range.low) / (top - bottom);
-  const auto zero = static_cast<float>(round_half_away(clamped(bottom - range.low / step, bottom, top)));
-  const Clamp limits{(bottom - zero) * step, (top - zero) * step};
-  const ValueId height = plus(b, clamp(b, b.input(), limits), static_cast<double>(-limits.low));
-  const ValueId steps = convert(b, times(b, height, static_cast<double>(1 / step)), {ElementType::int32, {{1}, {0}}});
-  return plus(b, to_reals(b, relabel(b, steps, {{step}, {0}})), static_cast<double>(limits.low));
-}
-
-inline ValueId complex_parts(Builder& b, ValueId x) {
-  require_support(b.type(x) == ElementType::complex64, "it takes only complex64");
-  Integers extents = extents_of(b.shape(x));
-  extents.push_back(2);
-  return b.add(ops::Reinterpret{ElementType::float32, shape_from(extents)}, {x});
+inline ValueId fake_quantize_layer(Builder& b, Clamp range, Index bits, bool is_narrow) {
+  return fake_quantize(b, b.input(), range, bits, is_narrow);
 }
 
 inline ValueId complex_part(Builder& b, Index part) { return pick(b, complex_parts(b, b.input()), -1, part); }
 
 inline ValueId complex_size(Builder& b) {
-  const ValueId parts = complex_parts(b, b.input());
-  const ValueId squares = multiply(b, parts, parts);
-  return unary(b, Function::sqrt, add(b, pick(b, squares, -1, 0), pick(b, squares, -1, 1)));
+  return unary(b, Function::sqrt, squared_magnitude(b, complex_parts(b, b.input())));
 }
 
 inline ValueId real_fourier_2d(Builder& b) {
@@ -186,8 +167,7 @@ inline ValueId real_fourier_2d(Builder& b) {
     more[to_size(axis)] = lengths[to_size(axis + 2 - input.rank())] - input[axis];
   ValueId bins = fourier(b, pad(b, b.input(), none, more), true);
   if (lengths[0] > 1) bins = move_axis(b, fourier(b, move_axis(b, bins, -3, -2), false), -3, -2);
-  const Shape parts = b.shape(bins);
-  return b.add(ops::Reinterpret{ElementType::complex64, shape_from({parts.begin(), parts.end() - 1})}, {bins});
+  return as_complex(b, bins);
 }
 
 }  // namespace lapwing::detail::tflite

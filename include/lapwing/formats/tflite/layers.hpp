@@ -67,22 +67,6 @@ inline Operation dense_layer(Source& op) {
   return widens ? op.as(widening_dense, layer) : Operation{layer};
 }
 
-/// The transpose of a convolution over a tensor of shape `wanted`, for `spread_convolution`.
-inline std::vector<AxisWindow> crops(std::vector<AxisWindow> window, bool same, const Shape& input,
-                                     const Shape& weights, const Shape& wanted) {
-  require(input.rank() == std::ssize(window) + 2 && weights.rank() == input.rank() && wanted.rank() == input.rank(),
-          "an input of shape ", input, " and weights of shape ", weights, " cannot give the shape ", wanted);
-  for (Index axis = 1; AxisWindow & along : window) {
-    require(wanted[axis] > 0 && wanted[axis] <= INT32_MAX, "the output cannot have the shape ", wanted);
-    along.pad_same(wanted[axis], weights[axis]);
-    if (!same) along.before = 0;
-    along.after =
-        (input[axis] - 1) * along.stride + (weights[axis] - 1) * along.dilation + 1 - along.before - wanted[axis];
-    ++axis;
-  }
-  return window;
-}
-
 inline ValueId hybrid_deconvolution(Builder& b, ops::Deconvolution layer) {
   return b.add(layer, {b.input(), to_reals(b, hybrid_weights(b, 1)), to_reals(b, b.optional(2)), b.input(3)},
                b.declared());
@@ -138,8 +122,8 @@ inline ValueId convolution_3d(Builder& b, Volume volume) {
 
 inline ValueId deconvolution_3d(Builder& b, Volume volume) {
   const ValueId weights = transpose(b, b.input(1), {3, 0, 1, 2, 4});
-  const auto window = crops(std::move(volume.window), volume.same, b.shape(b.input()), b.shape(weights),
-                            shape_from(b.integers(b.input(3))));
+  const auto window = transposed_window(std::move(volume.window), volume.same, b.shape(b.input()), b.shape(weights),
+                                        shape_from(b.integers(b.input(3))));
   return clamp(b, spread_convolution(b, b.input(), weights, b.optional(2), window), volume.clamp);
 }
 

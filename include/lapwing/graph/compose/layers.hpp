@@ -21,7 +21,7 @@ inline ValueId planar_convolution(Builder& b, ValueId x, ValueId weights, ValueI
   }
   x = channels_last(b, x);
   if (window.size() != 2) return channels_first(b, convolution(b, x, channels_last(b, weights), bias, window, format));
-  const ops::Convolution layer{.options = window_of(window[0], window[1]), .planar = true};
+  const ops::Convolution layer{.options = window_of(window[0], window[1]), .order = WeightOrder::outputs_inputs_taps};
   return channels_first(b, b.add(layer, {x, real_weights(b, weights, bias), bias}, format));
 }
 

@@ -34,6 +34,32 @@ inline LevelLimits limits_of(const Format& format, Clamp clamp = {}) {
   return LevelLimits::of(format.type, Operands::levels({format.type, {}, format.quantization}), clamp);
 }
 
+/// Each part with the levels of `output`, so that they can be joined.
+inline Values rescaled(Builder& b, Values parts, const TensorSpec& output) {
+  for (ValueId& part : parts) {
+    const TensorSpec own = b.spec(part);
+    if (own.type != output.type || own.quantization.view() == output.quantization.view()) continue;
+    part = element_bytes(own.type) <= 2 && has_scale(own) && has_scale(output)
+               ? b.add(ops::Convert{.through_float = true}, {part}, output)
+               : relabel(b, part, output.quantization);
+  }
+  return parts;
+}
+
+/// Rounds to a grid that has a point at zero, between limits that are moved onto it. Steps are counted from the lower
+/// limit, so every tie goes up. A narrow range lacks the lowest level.
+inline ValueId fake_quantize(Builder& b, ValueId x, Clamp range, Index bits, bool is_narrow) {
+  require(bits >= 2 && bits <= 16 && range.low < range.high, "it needs 2 to 16 bits, and a range");
+  const auto top = static_cast<float>((1 << bits) - 1);
+  const float bottom = is_narrow ? 1 : 0;
+  const float step = (range.high - range.low) / (top - bottom);
+  const auto zero = static_cast<float>(round_half_away(clamped(bottom - range.low / step, bottom, top)));
+  const Clamp limits{(bottom - zero) * step, (top - zero) * step};
+  const ValueId height = plus(b, clamp(b, x, limits), static_cast<double>(-limits.low));
+  const ValueId steps = convert(b, times(b, height, static_cast<double>(1 / step)), {ElementType::int32, {{1}, {0}}});
+  return plus(b, to_reals(b, relabel(b, steps, {{step}, {0}})), static_cast<double>(limits.low));
+}
+
 /// From int32 sums to levels, of which one step of a sum is worth `factor`.
 inline ValueId requantize_sums(Builder& b, ValueId sums, double factor, const Format& format, Clamp clamp = {}) {
   return b.add(ops::RequantizeSums{.multiplier = FixedMultiplier::from(factor), .clamp = clamp}, {sums}, format);

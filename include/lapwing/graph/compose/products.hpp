@@ -184,4 +184,20 @@ inline ValueId spread_convolution(Builder& b, ValueId x, ValueId weights, ValueI
   return convolution(b, pad(b, x, before, after), relabel(b, weights, levels), bias, window, format);
 }
 
+/// The transpose of a convolution over a tensor of shape `wanted`, for `spread_convolution`.
+inline std::vector<AxisWindow> transposed_window(std::vector<AxisWindow> window, bool same, const Shape& input,
+                                                 const Shape& weights, const Shape& wanted) {
+  require(input.rank() == std::ssize(window) + 2 && weights.rank() == input.rank() && wanted.rank() == input.rank(),
+          "an input of shape ", input, " and weights of shape ", weights, " cannot give the shape ", wanted);
+  for (Index axis = 1; AxisWindow & along : window) {
+    require(wanted[axis] > 0 && wanted[axis] <= INT32_MAX, "the output cannot have the shape ", wanted);
+    along.pad_same(wanted[axis], weights[axis]);
+    if (!same) along.before = 0;
+    along.after =
+        (input[axis] - 1) * along.stride + (weights[axis] - 1) * along.dilation + 1 - along.before - wanted[axis];
+    ++axis;
+  }
+  return window;
+}
+
 }  // namespace lapwing::detail::compose

@@ -1,7 +1,8 @@
 #pragma once
 // Products of matrices.
 
-#include "lapwing/formats/onnx/operators/einsum.hpp"
+#include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/einsum.hpp"
 #include "lapwing/graph/compose/products.hpp"
 #include "lapwing/ops/determinant.hpp"
 
@@ -42,6 +43,8 @@ inline Results op_grouped_mat_mul(Builder& b, const Op& op) {
 }
 
 inline Results op_det(Builder& b, const Op& op) { return b.add(ops::Determinant{}, {op[0]}); }
+
+inline Results op_einsum(Builder& b, const Op& op) { return Einsum{b, op.text("equation"), op.inputs}.result(); }
 
 inline constexpr Operator matrix_operators[] = {
     {"Det", 1, 1, "real", op_det},

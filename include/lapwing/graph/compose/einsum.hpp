@@ -7,25 +7,24 @@
 #include <utility>
 #include <vector>
 
-#include "lapwing/formats/onnx/op.hpp"
+#include "lapwing/graph/compose/checks.hpp"
 #include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/products.hpp"
 
-namespace lapwing::detail::onnx {
+namespace lapwing::detail::compose {
 
 /// The axes of an ellipsis are labelled with digits, which end at the same one in every term.
 class Einsum {
  public:
-  Einsum(Builder& b, const Op& op) : b_(b) {
-    std::string equation = op.text("equation");
+  Einsum(Builder& b, std::string equation, const Values& operands) : b_(b) {
     std::erase(equation, ' ');
     const std::size_t arrow = equation.find("->");
     std::string listed = equation.substr(0, arrow) + ",";
-    require(std::ranges::count(listed, ',') == std::ssize(op.inputs), "the equation '", equation, "' does not have ",
-            op.inputs.size(), " terms");
+    require(std::ranges::count(listed, ',') == std::ssize(operands), "the equation '", equation, "' does not have ",
+            operands.size(), " terms");
     std::string all;
     Index widest = 0;
-    for (const ValueId id : op.inputs) {
+    for (const ValueId id : operands) {
       const std::string term = listed.substr(0, listed.find(','));
       listed.erase(0, term.size() + 1);
       const Index unnamed = term.find("...") == std::string::npos ? 0 : b.rank(id) + 3 - std::ssize(term);
@@ -152,6 +151,4 @@ class Einsum {
   std::string output_;
 };
 
-inline Results op_einsum(Builder& b, const Op& op) { return Einsum{b, op}.result(); }
-
-}  // namespace lapwing::detail::onnx
+}  // namespace lapwing::detail::compose
