@@ -1,7 +1,7 @@
 # lapwing_link_engine(target) links the importers and the engine into `target`, for lapwing/linked.hpp. They are compiled
 # once, however many targets ask.
 #
-# lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...] [ANY_PROCESSOR]) adds a program that holds
+# lapwing_add_model(target model [WEIGHTS file] [SHAPES name=1,3,224,224 ...] [ANY_PROCESSOR]) adds a program that holds
 # the model and times it. All such programs share their code, so each after the first builds at once. It has the vector
 # kernels for this processor; with ANY_PROCESSOR, or in a cross build, those that LAPWING_ISA asks for.
 
@@ -28,7 +28,7 @@ function(lapwing_link_engine target)
 endfunction()
 
 function(lapwing_add_model target model)
-  cmake_parse_arguments(PARSE_ARGV 2 given ANY_PROCESSOR INIT_NET SHAPES)
+  cmake_parse_arguments(PARSE_ARGV 2 given ANY_PROCESSOR "WEIGHTS;INIT_NET" SHAPES)
   if(given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "usage: lapwing_add_model(target model [INIT_NET file] [SHAPES name=1,3,224,224 ...] [ANY_PROCESSOR])")
   endif()
@@ -37,11 +37,14 @@ function(lapwing_add_model target model)
   get_filename_component(name "${model}" NAME)
   get_filename_component(folder "${model}" DIRECTORY)
   set(files "${model}")
-  set(init_net_line "")
+  set(weights_line "")
   if(given_INIT_NET)
-    get_filename_component(init_net "${given_INIT_NET}" ABSOLUTE)
-    list(APPEND files "${init_net}")
-    set(init_net_line ".incbin \"${init_net}\"")
+    set(given_WEIGHTS "${given_INIT_NET}")
+  endif()
+  if(given_WEIGHTS)
+    get_filename_component(weights "${given_WEIGHTS}" ABSOLUTE)
+    list(APPEND files "${weights}")
+    set(weights_line ".incbin \"${weights}\"")
   endif()
 
   set(shapes "")

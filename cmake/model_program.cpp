@@ -59,7 +59,7 @@ OwnedReport time_model(const HeldModel& model, const Request& request) {
   ReadOptions files;
   files.folder = FilePath{model.folder};
   files.real_folder = folder_of(locate(files.folder / FilePath{model.name}).path);
-  files.init_net_bytes = model.init_net;
+  files.weights_bytes = files.init_net_bytes = model.weights;
   Graph graph;
   const double load_ns = Runner{}.time([&] { graph = linked::read_model(model.bytes, model.name, files).value(); });
   const std::string format = graph.format;

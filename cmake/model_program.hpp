@@ -19,7 +19,7 @@ struct HeldModel {
   const char* name;
   const char* folder;  ///< Where its file lay, and any others that it names still do.
   std::span<const std::byte> bytes;
-  std::span<const std::byte> init_net;
+  std::span<const std::byte> weights;  ///< A .caffemodel, or a Caffe2 init net.
   std::vector<Input> shapes;
 };
 

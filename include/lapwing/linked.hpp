@@ -21,7 +21,7 @@ HostResult<Graph> read_model(std::span<const std::byte> bytes, const std::string
 HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {});
 HostResult<Session> make_session(Graph graph, const AnyBackend& backend, SessionOptions options = {});
 HostResult<Session> load(const std::filesystem::path& path, const AnyBackend& backend, SessionOptions options = {});
-HostResult<Session> load(const std::filesystem::path& predict_net, const std::filesystem::path& init_net,
+HostResult<Session> load(const std::filesystem::path& net, const std::filesystem::path& weights,
                          const AnyBackend& backend, SessionOptions options = {});
 
 }  // namespace lapwing::linked

@@ -16,10 +16,10 @@ inline HostResult<Session> load(const std::filesystem::path& path, const AnyBack
   return make_session(std::move(*graph), backend, std::move(options));
 }
 
-/// For Caffe2, whose weights are in a file of their own.
-inline HostResult<Session> load(const std::filesystem::path& predict_net, const std::filesystem::path& init_net,
+/// For Caffe and Caffe2, whose weights are in a file of their own: a .caffemodel, or an init net.
+inline HostResult<Session> load(const std::filesystem::path& net, const std::filesystem::path& weights,
                                 const AnyBackend& backend, SessionOptions options = {}) {
-  HostResult<Graph> graph = read_model(predict_net, {.limits = options.limits, .init_net = init_net});
+  HostResult<Graph> graph = read_model(net, {.limits = options.limits, .init_net = weights, .weights = weights});
   if (!graph) return graph.error();
   return make_session(std::move(*graph), backend, std::move(options));
 }

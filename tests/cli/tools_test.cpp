@@ -139,19 +139,10 @@ TEST_CASE("a link's name chooses the tool") {
 
 TEST_CASE("models of other frameworks are refused with the way to convert them") {
   const std::string graph_def = message({{1, message({{1, "input"}, {2, "Placeholder"}})}});
-  const flat::Value layer = flat::table({{0, flat::scalar(std::uint8_t{9})}, {1, flat::table({{0, flat::table({})}})}});
-  const flat::Value ids = flat::numbers(std::vector{0});
-  const flat::Value arm_nn = flat::table({{0, flat::objects({layer, layer})}, {1, ids}, {2, ids}});
   const std::pair<std::string, const char*> files[] = {
       {graph_def, "--graph_def_file"},
       {"node {\r\n  name: \"input\"\r\n  op: \"Placeholder\"\r\n}\r\n", "--graph_def_file"},
       {"\x08\x01" + message({{2, message({{2, graph_def}})}}), "--saved_model_dir"},
-      {message({{1, "LeNet"}, {100, message({{1, "conv1"}, {2, "Convolution"}})}}), "caffe2onnx"},
-      {message({{1, "VGG"}, {2, message({{2, "data"}, {3, "conv1"}, {4, "conv1"}}) + "\x28\x04"}}), "caffe2onnx"},
-      {"\xEF\xBB\xBFname: \"LeNet\"\nlayer{ type: \"Input\" top: \"data\" input_param { shape { dim: 1 } } }",
-       "caffe2onnx"},
-      {flat::file(arm_nn, "ARMN"), "ArmnnConverter"},
-      {flat::file(arm_nn, std::string(4, '\0')), "ArmnnConverter"},
   };
   const Folder folder;
   for (const auto& [bytes, advice] : files) {

@@ -7,6 +7,7 @@
 #include "codegen/random_net.hpp"
 #include "codegen/tools.hpp"
 #include "lapwing/reports/serial_log.hpp"
+#include "support/named_records.hpp"
 #include "support/net.hpp"
 #include "support/peer_records.hpp"
 
@@ -71,6 +72,20 @@ TEST_CASE("random networks pass their self-tests with only the kernels that they
     folder.write("main.cpp", "#include \"models.hpp\"\nint firmware_main() { return failures(); }\n");
     REQUIRE_SUCCESS(
         test::shell(folder, {"'" LAPWING_SOURCE_DIR "/examples/firmware/emulate' ", core, " image.elf -Os main.cpp"}));
+  }
+}
+
+TEST_CASE("a quantised Arm NN network gives the host's bytes on a Cortex-M4" * doctest::skip(lacks_boards)) {
+  const test::NamedRecord record = test::named_record("armnn.bin", "block of versions (1,) on uint8");
+  const test::Folder folder;
+  const std::string model = folder.write("model.armnn", record.model);
+  const std::string input = folder.write("x.npy", record.inputs[0].npy);
+  REQUIRE_SUCCESS(
+      test::shell(folder, {"LAPWING='" LAPWING_PROGRAM "' '" LAPWING_SOURCE_DIR "/examples/firmware/run' ",
+                           "model.armnn --core m4 --no-check --input x.npy -o y0.npy -o y1.npy -o y2.npy"}));
+  for (const test::NamedRecord::Tensor& output : record.outputs) {
+    REQUIRE_SUCCESS(test::lapwing_program({"run", model, "-i", input, "-o", output.name + "=" + folder / "host.npy"}));
+    CHECK(elements_of(folder / (output.name + ".npy")) == elements_of(folder / "host.npy"));
   }
 }
 

@@ -19,7 +19,7 @@ void test::fuzz(std::span<const std::byte> bytes) {
   const std::size_t mark = detail::as_text(bytes).find(second_file_mark);
   ReadOptions files{limits};
   files.folder = "examples/digits/data";  // For tensors in other files.
-  if (mark < size) files.init_net_bytes = bytes.subspan(mark + second_file_mark.size());
+  if (mark < size) files.init_net_bytes = files.weights_bytes = bytes.subspan(mark + second_file_mark.size());
   const HostResult<Graph> graph = read_model(bytes.first(detail::smaller(mark, size)), "model", files);
   if (!graph) return;
 
@@ -28,7 +28,7 @@ void test::fuzz(std::span<const std::byte> bytes) {
   SessionOptions options{.limits = limits};
   options.fuse = size % 5 != 0;
   HostResult<Session> session = make_session(*graph, backend, options);
-  if (const detail::Subgraph& first = graph->subgraphs[0]; !session && graph->format == "caffe2") {
+  if (const detail::Subgraph& first = graph->subgraphs[0]; !session && graph->format.starts_with("caffe")) {
     for (const detail::ValueId id : first.inputs) options.shapes.push_back({first.value(id).name, {1, 4, 4, 4}});
     session = make_session(*graph, backend, options);
   }

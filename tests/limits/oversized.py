@@ -7,7 +7,10 @@ from graphs import chain
 from writers import (
     FORMATS,
     Node,
+    armnn,
     attributes,
+    caffe,
+    caffe_text,
     constant,
     flatbuffer,
     onnx,
@@ -55,7 +58,7 @@ def models():
     too_many = chain(200_001)
     for write in FORMATS:
         yield f"nodes, {write.__name__}", write(*too_many), "200000"
-    for write in tflite, onnx, tosa, tosa_json:
+    for write in armnn, caffe, caffe_text, tflite, onnx, tosa, tosa_json:
         yield f"one tensor, {write.__name__}", write(*chain(1), shape=[1025, 1024, 1024]), "tensor bytes"
         yield f"all tensors, {write.__name__}", write(*chain(1), shape=[513, 1024, 1024]), "tensor bytes"
         yield f"rank, {write.__name__}", write(*chain(1), shape=[1] * 9), "rank"

@@ -78,6 +78,20 @@ def caffe2_text(nodes, outputs):
     return (ops + named("external_input", "x") + named("external_output", outputs)).encode()
 
 
+CAFFE_TYPES = {"Add": "Eltwise", "Tanh": "TanH"}
+
+
+def caffe(nodes, _outputs, shape=SHAPE):
+    """The outputs are the blobs that no layer reads."""
+    written = (field(2, CAFFE_TYPES[n.op]) + field(3, *n.inputs) + field(4, n.output) for n in nodes)
+    return field(3, "x") + field(8, field(1, *shape)) + field(100, *written)
+
+
+def caffe_text(nodes, _outputs, shape=SHAPE):
+    layers = "".join(f'layer {{ type: "{CAFFE_TYPES[n.op]}" bottom: {n.inputs} top: "{n.output}" }}\n' for n in nodes)
+    return f'input: "x" input_shape {{ dim: {shape} }}\n{layers}'.encode()
+
+
 def flatbuffer(root, identifier):
     """A dict is a table by field number, an int has 32 bits, and lists and strings are what they are."""
     file = bytearray(bytes(4) + identifier)
@@ -125,4 +139,22 @@ def tosa_json(nodes, outputs, shape=SHAPE):
     return json.dumps({"version": version, "regions": [{"name": "main", "blocks": [block]}]}).encode()
 
 
-FORMATS = [tflite, onnx, tosa, tosa_json, caffe2, caffe2_text]
+def armnn(nodes, outputs, shape=SHAPE):
+    """A connection is a struct of two words, which two fields in a row spell."""
+    ids = {name: index for index, name in enumerate(["x", *(n.output for n in nodes)])}
+
+    def base(index, name, inputs):
+        slots = [{0: slot, 1: ids[source], 5: 0} for slot, source in enumerate(inputs)]
+        return {0: index, 1: name, 3: slots, 4: [{1: {0: shape, 1: 1}}]}
+
+    tanh = {0: 1, 1: 0x3F80_0000, 2: 0x3F80_0000}  # With factors of 1.0.
+    layers = [{0: 9, 1: {0: {0: base(0, "x", [])}}}]
+    layers += (
+        {0: {"Add": 2, "Tanh": 1}[n.op], 1: {0: base(ids[n.output], n.output, n.inputs), 1: tanh}} for n in nodes
+    )
+    ends = list(range(len(ids), len(ids) + len(outputs)))
+    layers += ({0: 11, 1: {0: {0: base(end, name, [name])}}} for end, name in zip(ends, outputs, strict=True))
+    return flatbuffer({0: layers, 1: [0], 2: ends}, bytes(4))
+
+
+FORMATS = [armnn, caffe, caffe_text, tflite, onnx, tosa, tosa_json, caffe2, caffe2_text]

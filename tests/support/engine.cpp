@@ -20,7 +20,9 @@ HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const Rea
   // Every model that a test loads can start the fuzzer off.
   if (const char* folder = std::getenv("LAPWING_SEED_FOLDER"); folder != nullptr && graph) {
     std::string seed{detail::as_text(bytes)};
-    if (!options.init_net_bytes.empty()) seed.append(second_file_mark).append(detail::as_text(options.init_net_bytes));
+    for (const std::span<const std::byte> second : {options.init_net_bytes, options.weights_bytes}) {
+      if (!second.empty()) seed.append(second_file_mark).append(detail::as_text(second));
+    }
     const std::string name = std::to_string(std::hash<std::string>{}(seed));
     std::ofstream{std::filesystem::path{folder} / graph->format / name, std::ios::binary} << seed;
   }
@@ -55,6 +57,20 @@ std::vector<std::string> test::caffe2_operators() {
   std::vector<std::string> names;
   for (const auto& table : detail::caffe2::operator_tables) {
     for (const detail::caffe2::Operator& definition : table) names.emplace_back(definition.name);
+  }
+  return names;
+}
+
+std::vector<std::string> test::caffe_layers() {
+  std::vector<std::string> names;
+  for (const detail::caffe::Layer& layer : detail::caffe::layers) names.emplace_back(layer.name);
+  return names;
+}
+
+std::vector<std::string> test::armnn_layers() {
+  std::vector<std::string> names;
+  for (const detail::armnn::Layer& layer : detail::armnn::layers) {
+    if (layer.expand != nullptr) names.emplace_back(layer.name);
   }
   return names;
 }

@@ -37,6 +37,12 @@ std::vector<std::pair<std::string, std::vector<std::string>>> onnx_operators();
 /// Those of the Caffe2 importer, without the ones that spell out constants.
 std::vector<std::string> caffe2_operators();
 
+/// The types of layer that the Caffe importer translates.
+std::vector<std::string> caffe_layers();
+
+/// Those of the importer of Arm NN's networks.
+std::vector<std::string> armnn_layers();
+
 /// Those of TOSA that have one output.
 std::vector<std::string> tosa_operators();
 

@@ -27,7 +27,9 @@ inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
              "Whether float inputs may be rounded for quantised weights (default: model)")
       ->group(group);
   add_repeatable(command, "--shape", model.shapes, "NAME=1,224,224,3", "An input's shape")->group(group);
-  command.add_option("--init-net", model.init_net, "The weights of a Caffe2 net")->option_text("FILE")->group(group);
+  command.add_option("--weights,--init-net", model.weights, "The weights of a Caffe or Caffe2 net")
+      ->option_text("FILE")
+      ->group(group);
   command.add_flag("--map-files", model.map_files, "Load large files sooner; they must not be overwritten meanwhile")
       ->group(group);
   command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);

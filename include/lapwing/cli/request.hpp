@@ -40,7 +40,7 @@ enum class Command : std::uint8_t {
 struct ModelRequest {
   std::string path;
   std::span<const std::byte> bytes;  ///< The file, if the caller has read it. They must outlive the model.
-  std::string init_net;
+  std::string weights;               ///< A .caffemodel, or a Caffe2 init net.
   bool map_files = false;
   std::optional<tosa::Options> tosa;  ///< What a checker of TOSA graphs asks for.
   std::string backend = "simd";

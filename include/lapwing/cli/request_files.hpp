@@ -20,7 +20,7 @@ inline std::vector<std::string> input_files_of(const cli::Request& request) {
   const cli::Side own{.flags = {}, .model = request.model, .inputs = request.inputs};
   for (const cli::Side* side :
        {&own, &request.verify.reference, &request.compare.sides[0], &request.compare.sides[1]}) {
-    files.insert(files.end(), {side->model.path, side->model.init_net});
+    files.insert(files.end(), {side->model.path, side->model.weights});
     add_named("--input", side->inputs.files);
   }
   add_named("--expect", request.verify.expected);

@@ -61,7 +61,10 @@ class FlatTable {
  public:
   FlatTable() = default;
   static FlatTable root(FlatFile& file) { return {file, file.read<std::uint32_t>(0)}; }
+  /// The table that has this `offset`.
+  static FlatTable at(FlatFile& file, std::uint64_t offset) { return {file, offset}; }
 
+  std::uint64_t offset() const { return offset_; }
   bool exists() const { return file_ != nullptr; }
   bool has(int field) const { return place(field) != 0; }
 

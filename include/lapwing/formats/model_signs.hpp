@@ -16,7 +16,7 @@ inline bool has_signs_of_model(std::span<const std::byte> bytes) {
     if (format.is_surely_model(bytes)) return true;
   }
   const std::string_view file = as_text(bytes);
-  return foreign::is_graph_def(file) || foreign::is_saved_model(file) || foreign::is_caffe(file);
+  return foreign::is_graph_def(file) || foreign::is_saved_model(file);
 }
 
 /// In any format, and as a C array too.

@@ -19,6 +19,7 @@
 namespace lapwing::detail {
 
 /// A field of a message, or a value of an enumeration. A last field named "*" stands for all others, which are skipped.
+/// If it has a number, their names are kept as strings under that.
 struct TextField {
   enum class Kind : std::uint8_t { skipped, integer, float32, float64, bytes, message };
 
@@ -94,7 +95,10 @@ class ProtoText {
     if (depth > most_depth) fail(ErrorKind::limit, "messages nest deeper than the limit of ", most_depth);
     std::string binary;
     while (peek() != closer) {
-      const TextField field = fields.empty() ? TextField{word()} : named(fields, word(), "field");
+      const std::string_view name = word();
+      const TextField field = fields.empty() ? TextField{name} : named(fields, name, "field");
+      if (field.name == "*" && field.number != 0)
+        protozero::pbf_writer{binary}.add_string(field.number, name.data(), name.size());
       accept_any(":");
       if (accept_any("[") == 0) {
         value(field, binary, depth);

@@ -21,6 +21,10 @@ struct ReadOptions {
   /// Maps large files where they lie, which saves copying them. They must then not be overwritten while the graph or
   /// one of its sessions lives.
   bool map_files = false;
+  /// Caffe: the .caffemodel, for a net that does not hold its own weights.
+  std::filesystem::path weights = {};
+  /// The same from memory, in place of the file. These bytes must outlive the graph and its sessions.
+  std::span<const std::byte> weights_bytes = {};
 
   /// Not public. Where the model's file itself lies, if its path is a link.
   std::filesystem::path real_folder = {};

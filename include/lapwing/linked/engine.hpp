@@ -13,10 +13,10 @@ namespace lapwing::linked {
   return lapwing::make_session(std::move(graph), backend, std::move(options));
 }
 
-[[gnu::used]] inline HostResult<Session> load(const std::filesystem::path& predict_net,
-                                              const std::filesystem::path& init_net, const AnyBackend& backend,
-                                              SessionOptions options) {
-  HostResult<Graph> graph = linked::read_model(predict_net, {.limits = options.limits, .init_net = init_net});
+[[gnu::used]] inline HostResult<Session> load(const std::filesystem::path& net, const std::filesystem::path& weights,
+                                              const AnyBackend& backend, SessionOptions options) {
+  HostResult<Graph> graph =
+      linked::read_model(net, {.limits = options.limits, .init_net = weights, .weights = weights});
   if (!graph) return graph.error();
   return linked::make_session(std::move(*graph), backend, std::move(options));
 }

@@ -16,8 +16,11 @@ struct Suppression {
   float most_overlap = 1;      ///< Intersection over union. A box with this much survives.
   float sigma = 0;             ///< Above 0, a survivor's score decays with each overlap.
   bool sorts_corners = false;  ///< Otherwise a box whose corners are the wrong way round is empty.
+  Index candidates = 0;        ///< Above 0, only so many of the best are looked at.
 
-  void fields(FieldVisitor auto& visit) const { visit(most, least_score, most_overlap, sigma, sorts_corners); }
+  void fields(FieldVisitor auto& visit) const {
+    visit(most, least_score, most_overlap, sigma, sorts_corners, candidates);
+  }
 
   struct Candidate {
     float score;
@@ -56,7 +59,8 @@ struct Suppression {
     }
     std::make_heap(heap, end);
     Index count = 0;
-    while (count < most && end != heap) {
+    const Candidate* const floor = candidates > 0 && end - heap > candidates ? end - candidates : heap;
+    while (count < most && end != floor) {
       std::pop_heap(heap, end--);
       const float before = end->score;
       bool survives = true;

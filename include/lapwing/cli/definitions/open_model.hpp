@@ -119,9 +119,9 @@ inline void OpenModel::open_gpu(const cli::ModelRequest& request) {
 
 inline HostResult<Graph> OpenModel::read_graph(const cli::ModelRequest& request) const {
   ReadOptions options{limits()};
-  options.init_net = FilePath{request.init_net};
+  options.weights = options.init_net = FilePath{request.weights};
   options.map_files = request.map_files;
-  count_as_input(request.init_net);  // Only a Caffe2 net reads it.
+  count_as_input(request.weights);  // Only a Caffe or Caffe2 net reads it.
   if (request.tosa && !is_builtin()) return cli::read_checked_tosa(path_, options, *request.tosa);
   if (!request.bytes.empty()) return linked::read_model(request.bytes, path_, options);
   if (!is_builtin()) return linked::read_model(FilePath{path_}, options);

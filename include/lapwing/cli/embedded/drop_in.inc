@@ -25,9 +25,9 @@ R"drop_in(// Lapwing in one file, for firmware: typed tensors and operators, the
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
-#define lapwing_cbce3991_lapwing_corelapwing_cbce3991hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_corelapwing_2f139061hpp
+#define lapwing_2f139061_lapwing_corelapwing_2f139061hpp
+namespace lapwing_2f139061 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_cbce3991 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_core_arithmetic_hpp
-#define lapwing_cbce3991_lapwing_core_arithmetic_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_arithmetic_hpp
+#define lapwing_2f139061_lapwing_core_arithmetic_hpp
+namespace lapwing_2f139061 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_core_element_hpp
-#define lapwing_cbce3991_lapwing_core_element_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_element_hpp
+#define lapwing_2f139061_lapwing_core_element_hpp
+namespace lapwing_2f139061 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_core_short_float_hpp
-#define lapwing_cbce3991_lapwing_core_short_float_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_short_float_hpp
+#define lapwing_2f139061_lapwing_core_short_float_hpp
+namespace lapwing_2f139061 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_cbce3991_lapwing_core_byte_float_hpp
-#define lapwing_cbce3991_lapwing_core_byte_float_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_byte_float_hpp
+#define lapwing_2f139061_lapwing_core_byte_float_hpp
+namespace lapwing_2f139061 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_cbce3991_lapwing_core_image_hpp
-#define lapwing_cbce3991_lapwing_core_image_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_image_hpp
+#define lapwing_2f139061_lapwing_core_image_hpp
+namespace lapwing_2f139061 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_core_isa_hpp
-#define lapwing_cbce3991_lapwing_core_isa_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_isa_hpp
+#define lapwing_2f139061_lapwing_core_isa_hpp
+namespace lapwing_2f139061 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_cbce3991 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_cbce3991_ISA_LIST(SET) \
+#define lapwing_2f139061_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_cbce3991 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_cbce3991_ISA_LIST(SET) \
+#define lapwing_2f139061_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_cbce3991_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_cbce3991_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_2f139061_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_2f139061_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_cbce3991_VECTOR_BITS 512
+#define lapwing_2f139061_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_cbce3991_ISA avx512vnni
+#define lapwing_2f139061_ISA avx512vnni
 #else
-#define lapwing_cbce3991_ISA avx512
+#define lapwing_2f139061_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_cbce3991_VECTOR_BITS 256
-#define lapwing_cbce3991_ISA avxvnni
+#define lapwing_2f139061_VECTOR_BITS 256
+#define lapwing_2f139061_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_cbce3991_VECTOR_BITS 256
-#define lapwing_cbce3991_ISA avx2
+#define lapwing_2f139061_VECTOR_BITS 256
+#define lapwing_2f139061_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_cbce3991_VECTOR_BITS 128
-#define lapwing_cbce3991_ISA sse4_1
+#define lapwing_2f139061_VECTOR_BITS 128
+#define lapwing_2f139061_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_cbce3991_VECTOR_BITS 128
-#define lapwing_cbce3991_ISA sse2
+#define lapwing_2f139061_VECTOR_BITS 128
+#define lapwing_2f139061_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_cbce3991_VECTOR_BITS 128
-#define lapwing_cbce3991_ISA neon_dot
+#define lapwing_2f139061_VECTOR_BITS 128
+#define lapwing_2f139061_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_cbce3991_VECTOR_BITS 128
-#define lapwing_cbce3991_ISA neon
+#define lapwing_2f139061_VECTOR_BITS 128
+#define lapwing_2f139061_ISA neon
 #else
-#define lapwing_cbce3991_ISA generic
+#define lapwing_2f139061_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_cbce3991_ISA_TAG [[gnu::abi_tag(lapwing_cbce3991_ISA_QUOTE(lapwing_cbce3991_ISA))]]
-#define lapwing_cbce3991_ISA_QUOTE(macro) lapwing_cbce3991_ISA_QUOTE_WORD(macro)
-#define lapwing_cbce3991_ISA_QUOTE_WORD(word) #word
+#define lapwing_2f139061_ISA_TAG [[gnu::abi_tag(lapwing_2f139061_ISA_QUOTE(lapwing_2f139061_ISA))]]
+#define lapwing_2f139061_ISA_QUOTE(macro) lapwing_2f139061_ISA_QUOTE_WORD(macro)
+#define lapwing_2f139061_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_cbce3991_lapwing_core_result_hpp
-#define lapwing_cbce3991_lapwing_core_result_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_result_hpp
+#define lapwing_2f139061_lapwing_core_result_hpp
+namespace lapwing_2f139061 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_cbce3991_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_2f139061_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_cbce3991_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_cbce3991_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_2f139061_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_core_rounding_hpp
-#define lapwing_cbce3991_lapwing_core_rounding_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_rounding_hpp
+#define lapwing_2f139061_lapwing_core_rounding_hpp
+namespace lapwing_2f139061 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_cbce3991_lapwing_core_quantization_hpp
-#define lapwing_cbce3991_lapwing_core_quantization_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_quantization_hpp
+#define lapwing_2f139061_lapwing_core_quantization_hpp
+namespace lapwing_2f139061 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_cbce3991_lapwing_core_shape_hpp
-#define lapwing_cbce3991_lapwing_core_shape_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_shape_hpp
+#define lapwing_2f139061_lapwing_core_shape_hpp
+namespace lapwing_2f139061 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_cbce3991_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_cbce3991_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_2f139061_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_2f139061_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_cbce3991_lapwing_core_storage_hpp
-#define lapwing_cbce3991_lapwing_core_storage_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_storage_hpp
+#define lapwing_2f139061_lapwing_core_storage_hpp
+namespace lapwing_2f139061 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_cbce3991_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_2f139061_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_cbce3991_lapwing_core_tensor_hpp
-#define lapwing_cbce3991_lapwing_core_tensor_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_tensor_hpp
+#define lapwing_2f139061_lapwing_core_tensor_hpp
+namespace lapwing_2f139061 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_cbce3991_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_cbce3991_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_2f139061_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_2f139061_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_cbce3991_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_2f139061_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_cbce3991_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_cbce3991_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_cbce3991_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_cbce3991_ISA_TAG ~BasicTensor() = default;
+  lapwing_2f139061_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_2f139061_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_2f139061_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_2f139061_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_2f139061_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_cbce3991_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_cbce3991_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_cbce3991_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_cbce3991_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_2f139061_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_2f139061_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_2f139061_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_2f139061_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_cbce3991_ISA_TAG T* begin() { return data(); }
-  lapwing_cbce3991_ISA_TAG T* end() { return data() + size(); }
-  lapwing_cbce3991_ISA_TAG const T* begin() const { return data(); }
-  lapwing_cbce3991_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_cbce3991_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_cbce3991_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_2f139061_ISA_TAG T* begin() { return data(); }
+  lapwing_2f139061_ISA_TAG T* end() { return data() + size(); }
+  lapwing_2f139061_ISA_TAG const T* begin() const { return data(); }
+  lapwing_2f139061_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_2f139061_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_2f139061_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_core_word_hpp
-#define lapwing_cbce3991_lapwing_core_word_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_core_word_hpp
+#define lapwing_2f139061_lapwing_core_word_hpp
+namespace lapwing_2f139061 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_cbce3991_lapwing_firmware_bands_hpp
-#define lapwing_cbce3991_lapwing_firmware_bands_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_firmware_bands_hpp
+#define lapwing_2f139061_lapwing_firmware_bands_hpp
+namespace lapwing_2f139061 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,9 +1479,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_cbce3991_lapwing_firmware_digest_hpp
-#define lapwing_cbce3991_lapwing_firmware_digest_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_firmware_digest_hpp
+#define lapwing_2f139061_lapwing_firmware_digest_hpp
+namespace lapwing_2f139061 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1551,9 +1551,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
-#define lapwing_cbce3991_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_attention_jobs_hpp
+#define lapwing_2f139061_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_2f139061 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1644,9 +1644,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_cbce3991_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_2f139061_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_2f139061 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1756,9 +1756,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_functions_hpp
-#define lapwing_cbce3991_lapwing_kernels_functions_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_functions_hpp
+#define lapwing_2f139061_lapwing_kernels_functions_hpp
+namespace lapwing_2f139061 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1848,7 +1848,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_cbce3991_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_2f139061_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1897,7 +1897,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_cbce3991_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_2f139061_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1958,9 +1958,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_blocks_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_blocks_format_hpp
+#define lapwing_2f139061_lapwing_kernels_blocks_format_hpp
+namespace lapwing_2f139061 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2041,7 +2041,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2138,16 +2138,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_target_hpp
-#define lapwing_cbce3991_lapwing_kernels_target_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_target_hpp
+#define lapwing_2f139061_lapwing_kernels_target_hpp
+namespace lapwing_2f139061 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2189,9 +2189,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_filter_hpp
-#define lapwing_cbce3991_lapwing_kernels_filter_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_filter_hpp
+#define lapwing_2f139061_lapwing_kernels_filter_hpp
+namespace lapwing_2f139061 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2398,7 +2398,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2424,16 +2424,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
-#define lapwing_cbce3991_lapwing_kernels_real_jobs_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_real_jobs_hpp
+#define lapwing_2f139061_lapwing_kernels_real_jobs_hpp
+namespace lapwing_2f139061 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2544,9 +2544,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_jobs_hpp
-#define lapwing_cbce3991_lapwing_kernels_jobs_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_jobs_hpp
+#define lapwing_2f139061_lapwing_kernels_jobs_hpp
+namespace lapwing_2f139061 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2728,9 +2728,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_cbce3991_lapwing_backends_backend_hpp
-#define lapwing_cbce3991_lapwing_backends_backend_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_backends_backend_hpp
+#define lapwing_2f139061_lapwing_backends_backend_hpp
+namespace lapwing_2f139061 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2848,9 +2848,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_json_writer_hpp
-#define lapwing_cbce3991_lapwing_runner_json_writer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_json_writer_hpp
+#define lapwing_2f139061_lapwing_runner_json_writer_hpp
+namespace lapwing_2f139061 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2977,9 +2977,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
-#define lapwing_cbce3991_lapwing_firmware_tensor_log_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_firmware_tensor_log_hpp
+#define lapwing_2f139061_lapwing_firmware_tensor_log_hpp
+namespace lapwing_2f139061 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3007,9 +3007,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_runner_build_info_hpp
-#define lapwing_cbce3991_lapwing_runner_build_info_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_build_info_hpp
+#define lapwing_2f139061_lapwing_runner_build_info_hpp
+namespace lapwing_2f139061 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3054,9 +3054,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_clock_hpp
-#define lapwing_cbce3991_lapwing_runner_clock_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_clock_hpp
+#define lapwing_2f139061_lapwing_runner_clock_hpp
+namespace lapwing_2f139061 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3129,9 +3129,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_runner_keep_hpp
-#define lapwing_cbce3991_lapwing_runner_keep_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_keep_hpp
+#define lapwing_2f139061_lapwing_runner_keep_hpp
+namespace lapwing_2f139061 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3148,9 +3148,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_report_hpp
-#define lapwing_cbce3991_lapwing_runner_report_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_report_hpp
+#define lapwing_2f139061_lapwing_runner_report_hpp
+namespace lapwing_2f139061 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3268,9 +3268,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_listener_hpp
-#define lapwing_cbce3991_lapwing_runner_listener_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_listener_hpp
+#define lapwing_2f139061_lapwing_runner_listener_hpp
+namespace lapwing_2f139061 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3324,9 +3324,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_statistics_hpp
-#define lapwing_cbce3991_lapwing_runner_statistics_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_statistics_hpp
+#define lapwing_2f139061_lapwing_runner_statistics_hpp
+namespace lapwing_2f139061 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3508,9 +3508,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_runner_hpp
-#define lapwing_cbce3991_lapwing_runner_runner_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_runner_hpp
+#define lapwing_2f139061_lapwing_runner_runner_hpp
+namespace lapwing_2f139061 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3777,9 +3777,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_cbce3991_lapwing_runner_write_json_hpp
-#define lapwing_cbce3991_lapwing_runner_write_json_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_write_json_hpp
+#define lapwing_2f139061_lapwing_runner_write_json_hpp
+namespace lapwing_2f139061 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3876,9 +3876,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_cbce3991_lapwing_firmware_network_hpp
-#define lapwing_cbce3991_lapwing_firmware_network_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_firmware_network_hpp
+#define lapwing_2f139061_lapwing_firmware_network_hpp
+namespace lapwing_2f139061 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4164,9 +4164,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_traits_hpp
-#define lapwing_cbce3991_lapwing_ops_traits_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_traits_hpp
+#define lapwing_2f139061_lapwing_ops_traits_hpp
+namespace lapwing_2f139061 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4255,9 +4255,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_plan_hpp
-#define lapwing_cbce3991_lapwing_ops_plan_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_plan_hpp
+#define lapwing_2f139061_lapwing_ops_plan_hpp
+namespace lapwing_2f139061 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4438,9 +4438,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_specs_hpp
-#define lapwing_cbce3991_lapwing_ops_specs_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_specs_hpp
+#define lapwing_2f139061_lapwing_ops_specs_hpp
+namespace lapwing_2f139061 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4564,9 +4564,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_operator_hpp
-#define lapwing_cbce3991_lapwing_ops_operator_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_operator_hpp
+#define lapwing_2f139061_lapwing_ops_operator_hpp
+namespace lapwing_2f139061 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4656,7 +4656,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_2f139061_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4667,7 +4667,7 @@ lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_cbce3991_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_2f139061_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4753,9 +4753,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_firmware_run_plan_hpp
-#define lapwing_cbce3991_lapwing_firmware_run_plan_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_firmware_run_plan_hpp
+#define lapwing_2f139061_lapwing_firmware_run_plan_hpp
+namespace lapwing_2f139061 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4826,9 +4826,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_kernel_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_kernel_hpp
+#define lapwing_2f139061_lapwing_kernels_product_kernel_hpp
+namespace lapwing_2f139061 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4836,14 +4836,14 @@ namespace lapwing_cbce3991 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4875,7 +4875,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5036,19 +5036,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_column_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_column_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_column_hpp
+#define lapwing_2f139061_lapwing_kernels_product_column_hpp
+namespace lapwing_2f139061 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5105,15 +5105,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_split_scale_hpp
+#define lapwing_2f139061_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_2f139061 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
 // the integer arithmetic's result in a third of its instructions.
 //
@@ -5121,7 +5121,7 @@ namespace lapwing_cbce3991 {
 // product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
 // or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 struct SplitScale {
   float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
@@ -5145,19 +5145,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_packer_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_packer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_packer_hpp
+#define lapwing_2f139061_lapwing_kernels_product_packer_hpp
+namespace lapwing_2f139061 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5364,19 +5364,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_2f139061_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_2f139061 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5507,15 +5507,15 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/octet_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_simd_octet_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_2f139061 {
 // Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
 // four pairs of int16 take eight.
 //
@@ -5528,7 +5528,7 @@ namespace lapwing_cbce3991 {
 // panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
 // remainder.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Whether a target multiplies octets.
 constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
@@ -5730,18 +5730,18 @@ class OctetPacker {
   Index room_ = 0;  ///< For weights of the remainder.
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_2f139061 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5946,18 +5946,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_2f139061_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_2f139061 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6057,18 +6057,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_2f139061_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_2f139061 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6102,20 +6102,20 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_depthwise_simd_pairs_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_2f139061_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_2f139061 {
 // Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
 // last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
 // and then for those that start between two.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 struct PairDepthwiseFormat {
   static constexpr std::uint8_t kind = 12;
@@ -6171,21 +6171,21 @@ struct PairDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_2f139061 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_2f139061_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -6304,21 +6304,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_int16_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_2f139061 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6446,18 +6446,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_plain_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_2f139061 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6494,18 +6494,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_2f139061_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_2f139061 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6588,22 +6588,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_formats_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_formats_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_formats_hpp
+#define lapwing_2f139061_lapwing_kernels_product_formats_hpp
+namespace lapwing_2f139061 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6683,19 +6683,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_any_target_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_any_target_hpp
+#define lapwing_2f139061_lapwing_kernels_product_any_target_hpp
+namespace lapwing_2f139061 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -6706,15 +6706,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_axes_hpp
-#define lapwing_cbce3991_lapwing_ops_axes_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_axes_hpp
+#define lapwing_2f139061_lapwing_ops_axes_hpp
+namespace lapwing_2f139061 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6761,9 +6761,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_layer_hpp
-#define lapwing_cbce3991_lapwing_ops_layer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_layer_hpp
+#define lapwing_2f139061_lapwing_ops_layer_hpp
+namespace lapwing_2f139061 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -6781,13 +6781,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_cbce3991_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_2f139061_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_cbce3991_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_2f139061_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -7085,9 +7085,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_operator_layer_hpp
-#define lapwing_cbce3991_lapwing_ops_operator_layer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_operator_layer_hpp
+#define lapwing_2f139061_lapwing_ops_operator_layer_hpp
+namespace lapwing_2f139061 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7350,12 +7350,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_2f139061 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7449,19 +7449,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
-#define lapwing_cbce3991_lapwing_kernels_fixed_point_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_fixed_point_hpp
+#define lapwing_2f139061_lapwing_kernels_fixed_point_hpp
+namespace lapwing_2f139061 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7528,18 +7528,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
-#define lapwing_cbce3991_lapwing_ops_pixel_runs_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_pixel_runs_hpp
+#define lapwing_2f139061_lapwing_ops_pixel_runs_hpp
+namespace lapwing_2f139061 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -7615,18 +7615,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_byte_table_hpp
-#define lapwing_cbce3991_lapwing_ops_byte_table_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_byte_table_hpp
+#define lapwing_2f139061_lapwing_ops_byte_table_hpp
+namespace lapwing_2f139061 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -7673,18 +7673,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_activation_table_hpp
-#define lapwing_cbce3991_lapwing_ops_activation_table_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_activation_table_hpp
+#define lapwing_2f139061_lapwing_ops_activation_table_hpp
+namespace lapwing_2f139061 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -7753,15 +7753,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_level_range_hpp
-#define lapwing_cbce3991_lapwing_ops_level_range_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_level_range_hpp
+#define lapwing_2f139061_lapwing_ops_level_range_hpp
+namespace lapwing_2f139061 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -7787,12 +7787,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_walk_hpp
-#define lapwing_cbce3991_lapwing_ops_walk_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_walk_hpp
+#define lapwing_2f139061_lapwing_ops_walk_hpp
+namespace lapwing_2f139061 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7893,15 +7893,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_wide_hpp
-#define lapwing_cbce3991_lapwing_ops_wide_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_wide_hpp
+#define lapwing_2f139061_lapwing_ops_wide_hpp
+namespace lapwing_2f139061 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8037,12 +8037,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_general_hpp
-#define lapwing_cbce3991_lapwing_ops_general_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_general_hpp
+#define lapwing_2f139061_lapwing_ops_general_hpp
+namespace lapwing_2f139061 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -8112,15 +8112,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_kernels_long_sum_hpp
-#define lapwing_cbce3991_lapwing_kernels_long_sum_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_long_sum_hpp
+#define lapwing_2f139061_lapwing_kernels_long_sum_hpp
+namespace lapwing_2f139061 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8159,12 +8159,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_reals_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_2f139061 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -8288,15 +8288,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_wide_functions_hpp
-#define lapwing_cbce3991_lapwing_ops_wide_functions_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_wide_functions_hpp
+#define lapwing_2f139061_lapwing_ops_wide_functions_hpp
+namespace lapwing_2f139061 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8434,13 +8434,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_unary_hpp
-#define lapwing_cbce3991_lapwing_ops_unary_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_unary_hpp
+#define lapwing_2f139061_lapwing_ops_unary_hpp
+namespace lapwing_2f139061 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8490,9 +8490,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8566,16 +8566,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_activation_hpp
-#define lapwing_cbce3991_lapwing_ops_activation_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_activation_hpp
+#define lapwing_2f139061_lapwing_ops_activation_hpp
+namespace lapwing_2f139061 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -8645,14 +8645,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_arg_max_hpp
-#define lapwing_cbce3991_lapwing_ops_arg_max_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_arg_max_hpp
+#define lapwing_2f139061_lapwing_ops_arg_max_hpp
+namespace lapwing_2f139061 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -8722,9 +8722,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -8760,7 +8760,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -8791,12 +8791,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_binary_plans_hpp
-#define lapwing_cbce3991_lapwing_ops_binary_plans_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_binary_plans_hpp
+#define lapwing_2f139061_lapwing_ops_binary_plans_hpp
+namespace lapwing_2f139061 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8931,15 +8931,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_exact_hpp
-#define lapwing_cbce3991_lapwing_ops_exact_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_exact_hpp
+#define lapwing_2f139061_lapwing_ops_exact_hpp
+namespace lapwing_2f139061 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9082,9 +9082,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_cbce3991_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_2f139061_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_2f139061 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -9288,13 +9288,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_binary_hpp
-#define lapwing_cbce3991_lapwing_ops_binary_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_binary_hpp
+#define lapwing_2f139061_lapwing_ops_binary_hpp
+namespace lapwing_2f139061 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9383,9 +9383,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9524,20 +9524,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_arithmetic_hpp
-#define lapwing_cbce3991_lapwing_ops_arithmetic_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_arithmetic_hpp
+#define lapwing_2f139061_lapwing_ops_arithmetic_hpp
+namespace lapwing_2f139061 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_cbce3991_ISA {
+namespace detail::inline lapwing_2f139061_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9563,7 +9563,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_cbce3991_ISA
+}  // namespace detail::inline lapwing_2f139061_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -9602,9 +9602,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_indices_hpp
-#define lapwing_cbce3991_lapwing_ops_indices_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_indices_hpp
+#define lapwing_2f139061_lapwing_ops_indices_hpp
+namespace lapwing_2f139061 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9646,16 +9646,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_cache_hpp
-#define lapwing_cbce3991_lapwing_ops_cache_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_cache_hpp
+#define lapwing_2f139061_lapwing_ops_cache_hpp
+namespace lapwing_2f139061 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -9691,9 +9691,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -9806,16 +9806,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_attention_hpp
-#define lapwing_cbce3991_lapwing_ops_attention_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_attention_hpp
+#define lapwing_2f139061_lapwing_ops_attention_hpp
+namespace lapwing_2f139061 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -9823,7 +9823,7 @@ namespace lapwing_cbce3991 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -10024,9 +10024,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10137,7 +10137,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10168,13 +10168,13 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
-#define lapwing_cbce3991_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_blocks_pack_hpp
+#define lapwing_2f139061_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_2f139061 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -10491,18 +10491,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_2f139061 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 class PackedColumn {
  public:
@@ -10645,15 +10645,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_block_weights_hpp
-#define lapwing_cbce3991_lapwing_ops_block_weights_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_block_weights_hpp
+#define lapwing_2f139061_lapwing_ops_block_weights_hpp
+namespace lapwing_2f139061 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -10790,9 +10790,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_block_product_hpp
-#define lapwing_cbce3991_lapwing_ops_block_product_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_block_product_hpp
+#define lapwing_2f139061_lapwing_ops_block_product_hpp
+namespace lapwing_2f139061 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -10994,9 +10994,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_border_hpp
-#define lapwing_cbce3991_lapwing_ops_border_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_border_hpp
+#define lapwing_2f139061_lapwing_ops_border_hpp
+namespace lapwing_2f139061 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -11022,9 +11022,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_bounded_hpp
-#define lapwing_cbce3991_lapwing_ops_bounded_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_bounded_hpp
+#define lapwing_2f139061_lapwing_ops_bounded_hpp
+namespace lapwing_2f139061 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -11101,13 +11101,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_packed_label_hpp
-#define lapwing_cbce3991_lapwing_ops_packed_label_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_packed_label_hpp
+#define lapwing_2f139061_lapwing_ops_packed_label_hpp
+namespace lapwing_2f139061 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -11184,18 +11184,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
-#define lapwing_cbce3991_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_spatial_taps_hpp
+#define lapwing_2f139061_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_2f139061 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -11213,18 +11213,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_product_scalar_hpp
+namespace lapwing_2f139061 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -11302,18 +11302,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_2f139061 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -11344,18 +11344,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_2f139061_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_2f139061 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -11405,19 +11405,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_list_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_list_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_list_hpp
+#define lapwing_2f139061_lapwing_kernels_product_list_hpp
+namespace lapwing_2f139061 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -11431,19 +11431,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_choose_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_choose_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_choose_hpp
+#define lapwing_2f139061_lapwing_kernels_product_choose_hpp
+namespace lapwing_2f139061 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -11607,15 +11607,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_window_hpp
-#define lapwing_cbce3991_lapwing_ops_window_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_window_hpp
+#define lapwing_2f139061_lapwing_ops_window_hpp
+namespace lapwing_2f139061 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -11717,7 +11717,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -11773,7 +11773,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
 }  // namespace detail
 
@@ -11788,12 +11788,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_weights_hpp
-#define lapwing_cbce3991_lapwing_ops_weights_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_weights_hpp
+#define lapwing_2f139061_lapwing_ops_weights_hpp
+namespace lapwing_2f139061 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -11949,15 +11949,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_filter_layer_hpp
-#define lapwing_cbce3991_lapwing_ops_filter_layer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_filter_layer_hpp
+#define lapwing_2f139061_lapwing_ops_filter_layer_hpp
+namespace lapwing_2f139061 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -11990,7 +11990,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -12258,7 +12258,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -12266,13 +12266,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_conv2d_hpp
-#define lapwing_cbce3991_lapwing_ops_conv2d_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_conv2d_hpp
+#define lapwing_2f139061_lapwing_ops_conv2d_hpp
+namespace lapwing_2f139061 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_cbce3991_ISA {
+namespace detail::inline lapwing_2f139061_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -12444,7 +12444,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_cbce3991_ISA
+}  // namespace detail::inline lapwing_2f139061_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -12475,12 +12475,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_products_hpp
-#define lapwing_cbce3991_lapwing_ops_products_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_products_hpp
+#define lapwing_2f139061_lapwing_ops_products_hpp
+namespace lapwing_2f139061 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -12599,15 +12599,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_filter_plan_hpp
-#define lapwing_cbce3991_lapwing_ops_filter_plan_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_filter_plan_hpp
+#define lapwing_2f139061_lapwing_ops_filter_plan_hpp
+namespace lapwing_2f139061 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -12767,13 +12767,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_fully_connected_hpp
-#define lapwing_cbce3991_lapwing_ops_fully_connected_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_fully_connected_hpp
+#define lapwing_2f139061_lapwing_ops_fully_connected_hpp
+namespace lapwing_2f139061 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_cbce3991_ISA {
+namespace detail::inline lapwing_2f139061_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -12798,7 +12798,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_cbce3991_ISA
+}  // namespace detail::inline lapwing_2f139061_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -12849,9 +12849,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
-#define lapwing_cbce3991_lapwing_ops_dynamic_range_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_dynamic_range_hpp
+#define lapwing_2f139061_lapwing_ops_dynamic_range_hpp
+namespace lapwing_2f139061 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -13013,15 +13013,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_recurrence_hpp
-#define lapwing_cbce3991_lapwing_ops_recurrence_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_recurrence_hpp
+#define lapwing_2f139061_lapwing_ops_recurrence_hpp
+namespace lapwing_2f139061 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 namespace recurrent {
 
@@ -13349,19 +13349,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
-#define lapwing_cbce3991_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_byte_recurrence_hpp
+#define lapwing_2f139061_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_2f139061 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -13414,15 +13414,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_view_hpp
-#define lapwing_cbce3991_lapwing_ops_view_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_view_hpp
+#define lapwing_2f139061_lapwing_ops_view_hpp
+namespace lapwing_2f139061 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -13448,9 +13448,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_cast_hpp
-#define lapwing_cbce3991_lapwing_ops_cast_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_cast_hpp
+#define lapwing_2f139061_lapwing_ops_cast_hpp
+namespace lapwing_2f139061 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -13512,12 +13512,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_attention_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_2f139061 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -13613,18 +13613,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_2f139061 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -13721,18 +13721,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_cbce3991_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_2f139061_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_2f139061 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -13816,15 +13816,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_cbce3991_lapwing_backends_scalar_hpp
-#define lapwing_cbce3991_lapwing_backends_scalar_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_backends_scalar_hpp
+#define lapwing_2f139061_lapwing_backends_scalar_hpp
+namespace lapwing_2f139061 {
 // The portable backend.
 
 namespace lapwing {
@@ -13844,7 +13844,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_cbce3991_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_2f139061_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -13853,14 +13853,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_concatenate_hpp
-#define lapwing_cbce3991_lapwing_ops_concatenate_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_concatenate_hpp
+#define lapwing_2f139061_lapwing_ops_concatenate_hpp
+namespace lapwing_2f139061 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -13900,9 +13900,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -13949,11 +13949,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -13965,16 +13965,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_compose_hpp
-#define lapwing_cbce3991_lapwing_ops_compose_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_compose_hpp
+#define lapwing_2f139061_lapwing_ops_compose_hpp
+namespace lapwing_2f139061 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -14270,9 +14270,9 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_convert_any_hpp
-#define lapwing_cbce3991_lapwing_ops_convert_any_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_convert_any_hpp
+#define lapwing_2f139061_lapwing_ops_convert_any_hpp
+namespace lapwing_2f139061 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
 namespace lapwing::detail {
@@ -14360,14 +14360,14 @@ struct AnyConversionPlan {
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_convert_hpp
-#define lapwing_cbce3991_lapwing_ops_convert_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_convert_hpp
+#define lapwing_2f139061_lapwing_ops_convert_hpp
+namespace lapwing_2f139061 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -14419,9 +14419,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -14508,7 +14508,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -14594,9 +14594,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_convolution_hpp
-#define lapwing_cbce3991_lapwing_ops_convolution_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_convolution_hpp
+#define lapwing_2f139061_lapwing_ops_convolution_hpp
+namespace lapwing_2f139061 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -14616,15 +14616,18 @@ struct Convolution {
   WindowOptions options = {};
   bool depthwise = false;  ///< The weights are laid out as for `DepthwiseConv2d`.
   Clamp clamp = {};
-  bool planar = false;                            ///< The weights are [output][input of the group][height][width].
-  Scaling stated_scaling = Scaling::fixed_point;  ///< Of the stated scales, if it has that input.
+  WeightOrder order = WeightOrder::outputs_taps_inputs;  ///< Of the weights' axes, unless it is depthwise.
+  Scaling stated_scaling = Scaling::fixed_point;         ///< Of the stated scales, if it has that input.
 
   constexpr const char* name() const { return depthwise ? "depthwise_conv2d" : "conv2d"; }
   static constexpr ElementType output_type(const Specs& node) { return product_type(node); }
 
   constexpr Result<FilterGeometry> geometry(const Specs& node) const {
     Shape weights = node.in(weights_input).shape;
-    if (planar && weights.rank() == 4) weights = {weights[0], weights[2], weights[3], weights[1]};
+    if (order == WeightOrder::outputs_inputs_taps && weights.rank() == 4)
+      weights = {weights[0], weights[2], weights[3], weights[1]};
+    if (order == WeightOrder::taps_inputs_outputs && weights.rank() == 4)
+      weights = {weights[3], weights[0], weights[1], weights[2]};
     const Index channels = node.in().shape.channels();
     WindowOptions grouped = options;
     if (!depthwise && weights.channels() > 0 && channels > 0 && channels % weights.channels() == 0)
@@ -14632,7 +14635,7 @@ struct Convolution {
     Result<FilterGeometry> filter =
         depthwise ? depthwise_geometry(weights, options, channels) : filter_geometry(weights, grouped);
     if (!filter) return filter;
-    if (planar && !depthwise) filter->order = WeightOrder::outputs_inputs_taps;
+    if (!depthwise) filter->order = order;
     filter->has_slopes = node.has(slopes_input);
     return filter;
   }
@@ -14804,9 +14807,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_copy_hpp
-#define lapwing_cbce3991_lapwing_ops_copy_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_copy_hpp
+#define lapwing_2f139061_lapwing_ops_copy_hpp
+namespace lapwing_2f139061 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -14874,9 +14877,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_cbce3991_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_2f139061_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_2f139061 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -14929,15 +14932,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_redo_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_redo_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_redo_hpp
+#define lapwing_2f139061_lapwing_kernels_product_redo_hpp
+namespace lapwing_2f139061 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -14979,22 +14982,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_phases_hpp
-#define lapwing_cbce3991_lapwing_ops_phases_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_phases_hpp
+#define lapwing_2f139061_lapwing_ops_phases_hpp
+namespace lapwing_2f139061 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -15063,19 +15066,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_deconv2d_hpp
-#define lapwing_cbce3991_lapwing_ops_deconv2d_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_deconv2d_hpp
+#define lapwing_2f139061_lapwing_ops_deconv2d_hpp
+namespace lapwing_2f139061 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_cbce3991_ISA {
+namespace detail::inline lapwing_2f139061_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -15514,7 +15517,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_cbce3991_ISA
+}  // namespace detail::inline lapwing_2f139061_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -15534,9 +15537,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_deconvolution_hpp
-#define lapwing_cbce3991_lapwing_ops_deconvolution_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_deconvolution_hpp
+#define lapwing_2f139061_lapwing_ops_deconvolution_hpp
+namespace lapwing_2f139061 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -15649,9 +15652,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_determinant_hpp
-#define lapwing_cbce3991_lapwing_ops_determinant_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_determinant_hpp
+#define lapwing_2f139061_lapwing_ops_determinant_hpp
+namespace lapwing_2f139061 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -15726,9 +15729,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_extend_hpp
-#define lapwing_cbce3991_lapwing_ops_extend_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_extend_hpp
+#define lapwing_2f139061_lapwing_ops_extend_hpp
+namespace lapwing_2f139061 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -15807,9 +15810,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_find_keys_hpp
-#define lapwing_cbce3991_lapwing_ops_find_keys_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_find_keys_hpp
+#define lapwing_2f139061_lapwing_ops_find_keys_hpp
+namespace lapwing_2f139061 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -15873,9 +15876,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_fourier_hpp
-#define lapwing_cbce3991_lapwing_ops_fourier_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_fourier_hpp
+#define lapwing_2f139061_lapwing_ops_fourier_hpp
+namespace lapwing_2f139061 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -16038,9 +16041,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_gather_hpp
-#define lapwing_cbce3991_lapwing_ops_gather_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_gather_hpp
+#define lapwing_2f139061_lapwing_ops_gather_hpp
+namespace lapwing_2f139061 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -16134,13 +16137,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
-#define lapwing_cbce3991_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_recurrent_layer_hpp
+#define lapwing_2f139061_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_2f139061 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -16289,20 +16292,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_gru_hpp
-#define lapwing_cbce3991_lapwing_ops_gru_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_gru_hpp
+#define lapwing_2f139061_lapwing_ops_gru_hpp
+namespace lapwing_2f139061 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 struct GruCell {
   using Value = float;
@@ -16328,9 +16331,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -16368,7 +16371,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -16409,9 +16412,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_cbce3991_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_2f139061_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_2f139061 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -16516,13 +16519,13 @@ struct HeatmapPeaks {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_layer_norm_hpp
-#define lapwing_cbce3991_lapwing_ops_layer_norm_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_layer_norm_hpp
+#define lapwing_2f139061_lapwing_ops_layer_norm_hpp
+namespace lapwing_2f139061 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_cbce3991_ISA {
+namespace detail::ops::inline lapwing_2f139061_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -16566,7 +16569,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_cbce3991_ISA
+}  // namespace detail::ops::inline lapwing_2f139061_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -16595,9 +16598,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_levels_hpp
-#define lapwing_cbce3991_lapwing_ops_levels_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_levels_hpp
+#define lapwing_2f139061_lapwing_ops_levels_hpp
+namespace lapwing_2f139061 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -16780,12 +16783,12 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
-#define lapwing_cbce3991_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_sigmoid16_hpp
+#define lapwing_2f139061_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_2f139061 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_cbce3991_ISA {
+namespace lapwing::detail::inline lapwing_2f139061_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -16825,20 +16828,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_cbce3991_ISA
+}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
 }
 #endif
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_lstm_hpp
-#define lapwing_cbce3991_lapwing_ops_lstm_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_lstm_hpp
+#define lapwing_2f139061_lapwing_ops_lstm_hpp
+namespace lapwing_2f139061 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -16933,9 +16936,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -17023,7 +17026,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -17084,14 +17087,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_matmul_hpp
-#define lapwing_cbce3991_lapwing_ops_matmul_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_matmul_hpp
+#define lapwing_2f139061_lapwing_ops_matmul_hpp
+namespace lapwing_2f139061 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -17203,9 +17206,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -17244,7 +17247,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -17286,9 +17289,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
-#define lapwing_cbce3991_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_max_pool_regions_hpp
+#define lapwing_2f139061_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_2f139061 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -17371,14 +17374,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_mean_hpp
-#define lapwing_cbce3991_lapwing_ops_mean_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_mean_hpp
+#define lapwing_2f139061_lapwing_ops_mean_hpp
+namespace lapwing_2f139061 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -17552,9 +17555,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -17602,7 +17605,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 
 }  // namespace detail
 
@@ -17636,9 +17639,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_noise_hpp
-#define lapwing_cbce3991_lapwing_ops_noise_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_noise_hpp
+#define lapwing_2f139061_lapwing_ops_noise_hpp
+namespace lapwing_2f139061 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -17730,14 +17733,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_pad_hpp
-#define lapwing_cbce3991_lapwing_ops_pad_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_pad_hpp
+#define lapwing_2f139061_lapwing_ops_pad_hpp
+namespace lapwing_2f139061 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -17833,9 +17836,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -17889,7 +17892,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -17927,14 +17930,14 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_pool2d_hpp
-#define lapwing_cbce3991_lapwing_ops_pool2d_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_pool2d_hpp
+#define lapwing_2f139061_lapwing_ops_pool2d_hpp
+namespace lapwing_2f139061 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -17995,9 +17998,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -18040,7 +18043,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -18085,9 +18088,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_real_sums_hpp
-#define lapwing_cbce3991_lapwing_ops_real_sums_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_real_sums_hpp
+#define lapwing_2f139061_lapwing_ops_real_sums_hpp
+namespace lapwing_2f139061 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -18224,9 +18227,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_reduce_hpp
-#define lapwing_cbce3991_lapwing_ops_reduce_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_reduce_hpp
+#define lapwing_2f139061_lapwing_ops_reduce_hpp
+namespace lapwing_2f139061 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -18367,9 +18370,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_rescale_hpp
-#define lapwing_cbce3991_lapwing_ops_rescale_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_rescale_hpp
+#define lapwing_2f139061_lapwing_ops_rescale_hpp
+namespace lapwing_2f139061 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -18449,14 +18452,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_reshape_hpp
-#define lapwing_cbce3991_lapwing_ops_reshape_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_reshape_hpp
+#define lapwing_2f139061_lapwing_ops_reshape_hpp
+namespace lapwing_2f139061 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -18474,9 +18477,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -18495,11 +18498,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -18522,16 +18525,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_resize_hpp
-#define lapwing_cbce3991_lapwing_ops_resize_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_resize_hpp
+#define lapwing_2f139061_lapwing_ops_resize_hpp
+namespace lapwing_2f139061 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -18546,7 +18549,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -18667,9 +18670,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -18707,7 +18710,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -18745,13 +18748,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_rotary_hpp
-#define lapwing_cbce3991_lapwing_ops_rotary_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_rotary_hpp
+#define lapwing_2f139061_lapwing_ops_rotary_hpp
+namespace lapwing_2f139061 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_cbce3991_ISA {
+namespace detail::ops::inline lapwing_2f139061_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -18879,7 +18882,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_cbce3991_ISA
+}  // namespace detail::ops::inline lapwing_2f139061_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -18900,9 +18903,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_sample_hpp
-#define lapwing_cbce3991_lapwing_ops_sample_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_sample_hpp
+#define lapwing_2f139061_lapwing_ops_sample_hpp
+namespace lapwing_2f139061 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -19137,9 +19140,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
-#define lapwing_cbce3991_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_sampled_softmax_hpp
+#define lapwing_2f139061_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_2f139061 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -19222,9 +19225,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_scatter_hpp
-#define lapwing_cbce3991_lapwing_ops_scatter_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_scatter_hpp
+#define lapwing_2f139061_lapwing_ops_scatter_hpp
+namespace lapwing_2f139061 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -19383,9 +19386,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_select_hpp
-#define lapwing_cbce3991_lapwing_ops_select_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_select_hpp
+#define lapwing_2f139061_lapwing_ops_select_hpp
+namespace lapwing_2f139061 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -19441,14 +19444,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_softmax_hpp
-#define lapwing_cbce3991_lapwing_ops_softmax_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_softmax_hpp
+#define lapwing_2f139061_lapwing_ops_softmax_hpp
+namespace lapwing_2f139061 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -19485,9 +19488,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 
-namespace ops::inline lapwing_cbce3991_ISA {
+namespace ops::inline lapwing_2f139061_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -19524,7 +19527,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_cbce3991_ISA
+}  // namespace ops::inline lapwing_2f139061_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -19572,9 +19575,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_strided_copy_hpp
-#define lapwing_cbce3991_lapwing_ops_strided_copy_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_strided_copy_hpp
+#define lapwing_2f139061_lapwing_ops_strided_copy_hpp
+namespace lapwing_2f139061 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -19699,9 +19702,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_strided_hpp
-#define lapwing_cbce3991_lapwing_ops_strided_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_strided_hpp
+#define lapwing_2f139061_lapwing_ops_strided_hpp
+namespace lapwing_2f139061 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -19805,9 +19808,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_suppression_hpp
-#define lapwing_cbce3991_lapwing_ops_suppression_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_suppression_hpp
+#define lapwing_2f139061_lapwing_ops_suppression_hpp
+namespace lapwing_2f139061 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -19818,8 +19821,11 @@ struct Suppression {
   float most_overlap = 1;      ///< Intersection over union. A box with this much survives.
   float sigma = 0;             ///< Above 0, a survivor's score decays with each overlap.
   bool sorts_corners = false;  ///< Otherwise a box whose corners are the wrong way round is empty.
+  Index candidates = 0;        ///< Above 0, only so many of the best are looked at.
 
-  void fields(FieldVisitor auto& visit) const { visit(most, least_score, most_overlap, sigma, sorts_corners); }
+  void fields(FieldVisitor auto& visit) const {
+    visit(most, least_score, most_overlap, sigma, sorts_corners, candidates);
+  }
 
   struct Candidate {
     float score;
@@ -19858,7 +19864,8 @@ struct Suppression {
     }
     std::make_heap(heap, end);
     Index count = 0;
-    while (count < most && end != heap) {
+    const Candidate* const floor = candidates > 0 && end - heap > candidates ? end - candidates : heap;
+    while (count < most && end != floor) {
       std::pop_heap(heap, end--);
       const float before = end->score;
       bool survives = true;
@@ -19943,9 +19950,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_tabulate_hpp
-#define lapwing_cbce3991_lapwing_ops_tabulate_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_tabulate_hpp
+#define lapwing_2f139061_lapwing_ops_tabulate_hpp
+namespace lapwing_2f139061 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -20023,9 +20030,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_top_places_hpp
-#define lapwing_cbce3991_lapwing_ops_top_places_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_top_places_hpp
+#define lapwing_2f139061_lapwing_ops_top_places_hpp
+namespace lapwing_2f139061 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -20125,13 +20132,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_triangle_hpp
-#define lapwing_cbce3991_lapwing_ops_triangle_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_triangle_hpp
+#define lapwing_2f139061_lapwing_ops_triangle_hpp
+namespace lapwing_2f139061 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_cbce3991_ISA {
+namespace detail::ops::inline lapwing_2f139061_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -20195,7 +20202,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_cbce3991_ISA
+}  // namespace detail::ops::inline lapwing_2f139061_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -20215,9 +20222,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_update_slice_hpp
-#define lapwing_cbce3991_lapwing_ops_update_slice_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_update_slice_hpp
+#define lapwing_2f139061_lapwing_ops_update_slice_hpp
+namespace lapwing_2f139061 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -20279,9 +20286,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_window_fold_hpp
-#define lapwing_cbce3991_lapwing_ops_window_fold_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_window_fold_hpp
+#define lapwing_2f139061_lapwing_ops_window_fold_hpp
+namespace lapwing_2f139061 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -20490,9 +20497,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_list_hpp
-#define lapwing_cbce3991_lapwing_ops_list_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_list_hpp
+#define lapwing_2f139061_lapwing_ops_list_hpp
+namespace lapwing_2f139061 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -20570,9 +20577,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_cbce3991_lapwing_ops_widen_hpp
-#define lapwing_cbce3991_lapwing_ops_widen_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_ops_widen_hpp
+#define lapwing_2f139061_lapwing_ops_widen_hpp
+namespace lapwing_2f139061 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -20602,9 +20609,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_cbce3991_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_2f139061_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_2f139061 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -20676,9 +20683,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_cbce3991_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_2f139061_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_2f139061 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -20791,9 +20798,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_cbce3991_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_2f139061_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_2f139061 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -21089,9 +21096,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_cbce3991_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_2f139061_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_2f139061 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -21353,9 +21360,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_cbce3991_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_2f139061_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_2f139061 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -21427,9 +21434,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_cbce3991_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_2f139061_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_2f139061 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -21551,9 +21558,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_cbce3991_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_2f139061_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_2f139061 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -21713,9 +21720,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_cbce3991_lapwing_backends_cortex_m_hpp
-#define lapwing_cbce3991_lapwing_backends_cortex_m_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_backends_cortex_m_hpp
+#define lapwing_2f139061_lapwing_backends_cortex_m_hpp
+namespace lapwing_2f139061 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -21786,12 +21793,12 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing/backends/simd.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/core/isa.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/jobs.hpp lapwing/core/quantization.hpp lapwing/kernels/target.hpp lapwing/core/short_float.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/product/choose.hpp lapwing/kernels/filter.hpp lapwing/kernels/product/simd/octet_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_cbce3991_lapwing_backends_simd_hpp
-#define lapwing_cbce3991_lapwing_backends_simd_hpp
-namespace lapwing_cbce3991 {
+#ifndef lapwing_2f139061_lapwing_backends_simd_hpp
+#define lapwing_2f139061_lapwing_backends_simd_hpp
+namespace lapwing_2f139061 {
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
-#ifdef lapwing_cbce3991_VECTOR_BITS
+#ifdef lapwing_2f139061_VECTOR_BITS
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
 // Attention on vectors. A *strip* of up to six rows is scored, weighed and mixed in turn, and its rows share each load
@@ -21811,14 +21818,14 @@ namespace lapwing_cbce3991 {
 
 }
 #include <arm_neon.h>
-namespace lapwing_cbce3991 {
+namespace lapwing_2f139061 {
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_cbce3991 {
+namespace lapwing_2f139061 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 using Floats = xsimd::batch<float, xsimd::neon64>;
 using Ints = xsimd::batch<std::int32_t, xsimd::neon64>;
@@ -21989,7 +21996,7 @@ template <std::invocable<Floats, Floats> Combine>
   return combine(vuzp1q_f32(ab, cd), vuzp2q_f32(ab, cd));
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 #else
 // What the vector kernels need and xsimd lacks, for SSE, AVX2 and AVX-512. neon.hpp has the same functions.
@@ -22002,28 +22009,28 @@ template <std::invocable<Floats, Floats> Combine>
 #endif
 }
 #include <immintrin.h>
-namespace lapwing_cbce3991 {
+namespace lapwing_2f139061 {
 #pragma GCC diagnostic pop
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_cbce3991 {
+namespace lapwing_2f139061 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_cbce3991_VECTOR_BITS == 512
-#define lapwing_cbce3991_MM(name) _mm512_##name
+#if lapwing_2f139061_VECTOR_BITS == 512
+#define lapwing_2f139061_MM(name) _mm512_##name
 using Arch = xsimd::avx512bw;
-#elif lapwing_cbce3991_VECTOR_BITS == 256
-#define lapwing_cbce3991_MM(name) _mm256_##name
+#elif lapwing_2f139061_VECTOR_BITS == 256
+#define lapwing_2f139061_MM(name) _mm256_##name
 using Arch = xsimd::fma3<xsimd::avx2>;
 #elif defined(__SSE4_1__)
-#define lapwing_cbce3991_MM(name) _mm_##name
+#define lapwing_2f139061_MM(name) _mm_##name
 using Arch = xsimd::sse4_1;
 #else
-#define lapwing_cbce3991_MM(name) _mm_##name
+#define lapwing_2f139061_MM(name) _mm_##name
 using Arch = xsimd::sse2;
 #endif
 // NOLINTEND(*-macro-usage)
@@ -22031,8 +22038,8 @@ using Arch = xsimd::sse2;
 using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<std::int32_t, Arch>;
 
-inline constexpr Index lanes = lapwing_cbce3991_VECTOR_BITS / 32;
-#if (lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__))
+inline constexpr Index lanes = lapwing_2f139061_VECTOR_BITS / 32;
+#if (lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__))
 inline constexpr Target vector_unit{.family = Target::vector_family,
                                     .registers = lanes == 16 ? 32 : 16,
                                     .dot = IntegerDot::unsigned_quads,
@@ -22044,19 +22051,19 @@ inline constexpr Target vector_unit{
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return reinterpret_cast<Floats::register_type>(bits.data); }
 [[gnu::always_inline]] inline Ints as_ints(Floats bits) { return reinterpret_cast<Ints::register_type>(bits.data); }
-[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_cbce3991_MM(cvtepi32_ps)(whole); }
-[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_cbce3991_MM(cvttps_epi32)(real); }
+[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_2f139061_MM(cvtepi32_ps)(whole); }
+[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_2f139061_MM(cvttps_epi32)(real); }
 /// Ties to even. Whatever does not fit gives the lowest integer.
-[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_cbce3991_MM(cvtps_epi32)(real); }
+[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_2f139061_MM(cvtps_epi32)(real); }
 
 /// A NaN in `value` stays.
-[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_cbce3991_MM(max_ps)(low, value); }
-[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_cbce3991_MM(min_ps)(high, value); }
+[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_2f139061_MM(max_ps)(low, value); }
+[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_2f139061_MM(min_ps)(high, value); }
 
 /// Each lane by its own count. xsimd 8 does this one lane at a time on AVX-512.
-#if lapwing_cbce3991_VECTOR_BITS > 128
-[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_cbce3991_MM(sllv_epi32)(value, by); }
-[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_cbce3991_MM(srav_epi32)(value, by); }
+#if lapwing_2f139061_VECTOR_BITS > 128
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_2f139061_MM(sllv_epi32)(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_2f139061_MM(srav_epi32)(value, by); }
 #else
 [[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return value << by; }
 // SSE shifts in plain code, where the -1 in the lanes past a filter's last column would be undefined.
@@ -22071,11 +22078,11 @@ inline constexpr Target vector_unit{
 
 /// Correctly rounded. On Arm, xsimd's `/` multiplies by an estimate of the reciprocal.
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return a / b; }
-[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_cbce3991_MM(sqrt_ps)(value); }
+[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_2f139061_MM(sqrt_ps)(value); }
 
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) {
-#if lapwing_cbce3991_VECTOR_BITS > 128
-  return lapwing_cbce3991_MM(fmadd_ps)(a, b, sum);
+#if lapwing_2f139061_VECTOR_BITS > 128
+  return lapwing_2f139061_MM(fmadd_ps)(a, b, sum);
 #else
   return unfused(a * b) + sum;
 #endif
@@ -22090,11 +22097,11 @@ inline constexpr Target vector_unit{
 
 /// The first `count` lanes, fewer than all; zero in the others.
 [[gnu::always_inline]] inline Floats load_first(const float* from, Index count) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   // A masked access is split at a cache line even by the lanes that it leaves out.
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   // Not `vmaskmov`, whose masked lanes fault under some emulators.
   const auto first_of_four = [](const float* at, Index few) {
     const __m128 pair = (few & 2) != 0 ? _mm_castsi128_ps(_mm_loadu_si64(at)) : _mm_setzero_ps();
@@ -22110,12 +22117,12 @@ inline constexpr Target vector_unit{
 }
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
   // In pieces, since a masked store takes some cores a dozen cycles.
-#if lapwing_cbce3991_VECTOR_BITS == 256
+#if lapwing_2f139061_VECTOR_BITS == 256
   __m128 rest = _mm256_castps256_ps128(value);
   if ((count & 4) != 0) {
     _mm_storeu_ps(to, rest);
@@ -22136,9 +22143,9 @@ inline constexpr Target vector_unit{
 
 /// One unsigned byte into each lane.
 [[gnu::always_inline]] inline Ints widen_bytes(const std::uint8_t* from) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
 #else
   std::int32_t word = 0;
@@ -22153,9 +22160,9 @@ inline constexpr Target vector_unit{
 
 /// An int16 into each lane.
 [[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   return _mm512_maskz_cvtepi16_epi32(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   return _mm256_cvtepi16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 #else
   const __m128i shorts = _mm_loadu_si64(from);
@@ -22166,37 +22173,37 @@ inline constexpr Target vector_unit{
 /// Two bytes into each lane, as int16.
 template <bool Signed>
 [[gnu::always_inline]] inline Ints widen_pairs(const void* from) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   const __m256i bytes = _mm256_loadu_si256(static_cast<const __m256i*>(from));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   const __m128i bytes = _mm_loadu_si128(static_cast<const __m128i*>(from));
 #else
   const __m128i bytes = _mm_loadl_epi64(static_cast<const __m128i*>(from));
 #endif
 #if defined(__SSE4_1__)
-  return Signed ? lapwing_cbce3991_MM(cvtepi8_epi16)(bytes) : lapwing_cbce3991_MM(cvtepu8_epi16)(bytes);
+  return Signed ? lapwing_2f139061_MM(cvtepi8_epi16)(bytes) : lapwing_2f139061_MM(cvtepu8_epi16)(bytes);
 #else
   return Signed ? _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8) : _mm_unpacklo_epi8(bytes, _mm_setzero_si128());
 #endif
 }
 
-[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_cbce3991_MM(sub_epi16)(a, b); }
+[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_2f139061_MM(sub_epi16)(a, b); }
 
 /// Adds to each lane the two products of its pair of int16 in `word`, whose lanes are all equal, and in `weights`,
 /// which come through `for_pairs`.
 [[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
-#if lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
   asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   return sum;
-#elif lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   // Without the prefix, the assembler would take AVX-512's encoding.
   asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(word.data), "x"(weights.data));
   return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;
-#if lapwing_cbce3991_VECTOR_BITS > 128
+#if lapwing_2f139061_VECTOR_BITS > 128
   asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
       : "+v"(sum.data), "=&v"(products)
       : "v"(word.data), "v"(weights.data));
@@ -22213,10 +22220,10 @@ template <bool Signed>
 
 /// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
 [[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
-#if lapwing_cbce3991_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
   return sum;
-#elif lapwing_cbce3991_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
   return sum;
 #else
@@ -22234,22 +22241,22 @@ template <bool Signed>
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) {
   const auto product = [](Ints a, Ints b) -> Ints {
 #if defined(__SSE4_1__)
-    const Ints exact = lapwing_cbce3991_MM(mul_epi32)(a, b);
+    const Ints exact = lapwing_2f139061_MM(mul_epi32)(a, b);
 #else
     const Ints exact = _mm_sub_epi64(_mm_mul_epu32(a, b), _mm_slli_epi64((a >> 31) & b, 32));
 #endif
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
     return _mm512_add_epi64(exact, _mm512_set1_epi64(1 << 30));
 #else
-    return lapwing_cbce3991_MM(add_epi64)(exact, lapwing_cbce3991_MM(set1_epi64x)(1 << 30));
+    return lapwing_2f139061_MM(add_epi64)(exact, lapwing_2f139061_MM(set1_epi64x)(1 << 30));
 #endif
   };
-  const Ints even = lapwing_cbce3991_MM(srli_epi64)(product(value, factor), 31);
-  const Ints odd = product(lapwing_cbce3991_MM(srli_epi64)(value, 32), lapwing_cbce3991_MM(srli_epi64)(factor, 32));
-  const Ints doubled = lapwing_cbce3991_MM(add_epi64)(odd, odd);
-#if lapwing_cbce3991_VECTOR_BITS == 512
+  const Ints even = lapwing_2f139061_MM(srli_epi64)(product(value, factor), 31);
+  const Ints odd = product(lapwing_2f139061_MM(srli_epi64)(value, 32), lapwing_2f139061_MM(srli_epi64)(factor, 32));
+  const Ints doubled = lapwing_2f139061_MM(add_epi64)(odd, odd);
+#if lapwing_2f139061_VECTOR_BITS == 512
   return _mm512_mask_blend_epi32(0xAAAA, even, doubled);
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   return _mm256_blend_epi32(even, doubled, 0xAA);
 #else
   const Ints odd_lanes = _mm_setr_epi32(0, -1, 0, -1);
@@ -22263,19 +22270,19 @@ using SixteenBytes [[gnu::vector_size(16)]] = std::uint8_t;
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
-      : offset_(lapwing_cbce3991_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
-        low_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(low))),
-        high_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(high))),
-        flip_(lapwing_cbce3991_MM(set1_epi8)(static_cast<char>(flip))),
+      : offset_(lapwing_2f139061_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
+        low_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(low))),
+        high_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(high))),
+        flip_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(flip))),
         is_limited_(low > 0 || high < 255) {}
 
   /// The bytes of four vectors, in order.
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
-    Ints bytes = lapwing_cbce3991_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
+    Ints bytes = lapwing_2f139061_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
     // Packing works within each 128 bits.
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
     bytes = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 #endif
     return limited(bytes) ^ flip_;
@@ -22284,7 +22291,7 @@ class Narrowing {
   /// The same, for pieces that are stored apart. They are ready sooner than the whole vector would be.
   [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves,
                                         SixteenBytes (&pieces)[lanes / 4]) const {
-#if lapwing_cbce3991_VECTOR_BITS == 256
+#if lapwing_2f139061_VECTOR_BITS == 256
     const Ints bytes = limited(_mm256_packus_epi16(shorts(a, b, halves), shorts(c, d, halves))) ^ flip_;
     const __m128i low = _mm256_castsi256_si128(bytes);
     const __m128i high = _mm256_extracti128_si256(bytes, 1);
@@ -22299,12 +22306,12 @@ class Narrowing {
  private:
   [[gnu::always_inline]] Ints limited(Ints bytes) const {
     if (!is_limited_) return bytes;
-    return lapwing_cbce3991_MM(min_epu8)(lapwing_cbce3991_MM(max_epu8)(bytes, low_), high_);
+    return lapwing_2f139061_MM(min_epu8)(lapwing_2f139061_MM(max_epu8)(bytes, low_), high_);
   }
 
   [[gnu::always_inline]] Ints shorts(Ints a, Ints b, bool halves) const {
-    const Ints sum = lapwing_cbce3991_MM(adds_epi16)(lapwing_cbce3991_MM(packs_epi32)(a, b), offset_);
-    return !halves ? sum : Ints(lapwing_cbce3991_MM(srai_epi16)(sum, 1));
+    const Ints sum = lapwing_2f139061_MM(adds_epi16)(lapwing_2f139061_MM(packs_epi32)(a, b), offset_);
+    return !halves ? sum : Ints(lapwing_2f139061_MM(srai_epi16)(sum, 1));
   }
 
   Ints offset_;
@@ -22328,13 +22335,13 @@ class ByteLookup {
   /// A shuffle reads a row of 16 entries, and gives zero for a negative index. So counting a byte down by 16 picks up
   /// each row up to its own, and rows are stored as their difference from the one before.
   [[gnu::always_inline]] Ints operator()(Ints bytes) const {
-    Ints indices[] = {bytes, bytes ^ Ints(lapwing_cbce3991_MM(set1_epi8)(-128))};
+    Ints indices[] = {bytes, bytes ^ Ints(lapwing_2f139061_MM(set1_epi8)(-128))};
     Ints found(0);
 #pragma GCC unroll 16
     for (int step = 0; step < 16; ++step) {
       Ints& index = indices[step % 2];
-      found ^= Ints(lapwing_cbce3991_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
-      index = lapwing_cbce3991_MM(subs_epi8)(index, lapwing_cbce3991_MM(set1_epi8)(16));
+      found ^= Ints(lapwing_2f139061_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
+      index = lapwing_2f139061_MM(subs_epi8)(index, lapwing_2f139061_MM(set1_epi8)(16));
     }
     return found;
   }
@@ -22342,9 +22349,9 @@ class ByteLookup {
  private:
   static Ints repeated(const std::uint8_t* table, int row) {
     const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table) + row);
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
     return _mm512_broadcast_i32x4(entries);
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
     return _mm256_broadcastsi128_si256(entries);
 #else
     return entries;
@@ -22360,58 +22367,58 @@ class ByteLookup {
 #endif
 };
 
-#if lapwing_cbce3991_VECTOR_BITS > 128
+#if lapwing_2f139061_VECTOR_BITS > 128
 /// Afterwards word i of the four vectors, taken as one run, has byte i of each.
 [[gnu::always_inline]] inline void interleave_bytes(Ints (&rows)[4]) {
   // Unpacking works within each 128 bits.
 #pragma GCC unroll 4
   for (Ints& row : rows) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
     row = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), row);
 #else
     row = _mm256_permutevar8x32_epi32(row, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 #endif
   }
-  const Ints low[] = {lapwing_cbce3991_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_cbce3991_MM(unpacklo_epi8)(rows[2], rows[3])};
-  const Ints high[] = {lapwing_cbce3991_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_cbce3991_MM(unpackhi_epi8)(rows[2], rows[3])};
-  rows[0] = lapwing_cbce3991_MM(unpacklo_epi16)(low[0], low[1]);
-  rows[1] = lapwing_cbce3991_MM(unpackhi_epi16)(low[0], low[1]);
-  rows[2] = lapwing_cbce3991_MM(unpacklo_epi16)(high[0], high[1]);
-  rows[3] = lapwing_cbce3991_MM(unpackhi_epi16)(high[0], high[1]);
+  const Ints low[] = {lapwing_2f139061_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_2f139061_MM(unpacklo_epi8)(rows[2], rows[3])};
+  const Ints high[] = {lapwing_2f139061_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_2f139061_MM(unpackhi_epi8)(rows[2], rows[3])};
+  rows[0] = lapwing_2f139061_MM(unpacklo_epi16)(low[0], low[1]);
+  rows[1] = lapwing_2f139061_MM(unpackhi_epi16)(low[0], low[1]);
+  rows[2] = lapwing_2f139061_MM(unpacklo_epi16)(high[0], high[1]);
+  rows[3] = lapwing_2f139061_MM(unpackhi_epi16)(high[0], high[1]);
 }
 #endif
 
 /// Folds each of four vectors with `combine`, into the first four lanes of the result.
 template <std::invocable<Floats, Floats> Combine>
 [[gnu::always_inline]] inline Floats fold_four(Floats a, Floats b, Floats c, Floats d, const Combine& combine) {
-  const Floats ab = combine(lapwing_cbce3991_MM(unpacklo_ps)(a, b), lapwing_cbce3991_MM(unpackhi_ps)(a, b));
-  const Floats cd = combine(lapwing_cbce3991_MM(unpacklo_ps)(c, d), lapwing_cbce3991_MM(unpackhi_ps)(c, d));
-  Floats all = combine(lapwing_cbce3991_MM(shuffle_ps)(ab, cd, 0x44), lapwing_cbce3991_MM(shuffle_ps)(ab, cd, 0xEE));
-#if lapwing_cbce3991_VECTOR_BITS == 512
+  const Floats ab = combine(lapwing_2f139061_MM(unpacklo_ps)(a, b), lapwing_2f139061_MM(unpackhi_ps)(a, b));
+  const Floats cd = combine(lapwing_2f139061_MM(unpacklo_ps)(c, d), lapwing_2f139061_MM(unpackhi_ps)(c, d));
+  Floats all = combine(lapwing_2f139061_MM(shuffle_ps)(ab, cd, 0x44), lapwing_2f139061_MM(shuffle_ps)(ab, cd, 0xEE));
+#if lapwing_2f139061_VECTOR_BITS == 512
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0x4E));
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0xB1));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   all = combine(all, _mm256_permute2f128_ps(all, all, 1));
 #endif
   return all;
 }
 
-#undef lapwing_cbce3991_MM
+#undef lapwing_2f139061_MM
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 #endif
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 struct IsaNames {
-#define lapwing_cbce3991_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
-  lapwing_cbce3991_ISA_LIST(lapwing_cbce3991_ISA_NAME)
-#undef lapwing_cbce3991_ISA_NAME
+#define lapwing_2f139061_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
+  lapwing_2f139061_ISA_LIST(lapwing_2f139061_ISA_NAME)
+#undef lapwing_2f139061_ISA_NAME
 };
 
-inline constexpr const char* isa_name = IsaNames::lapwing_cbce3991_ISA;
+inline constexpr const char* isa_name = IsaNames::lapwing_2f139061_ISA;
 inline constexpr Index vector_bytes = 4 * lanes;
 
 using Byte = std::uint8_t;
@@ -22593,11 +22600,11 @@ template <Element T>
   return index + lanes <= length ? index : length >= lanes ? length - lanes : 0;
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Calls `visit(at, count)` for each `Step` elements of a run. All but the last have a constant count.
 template <Index Step, std::invocable<Index, Index> Visit>
@@ -22889,11 +22896,11 @@ inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   });
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The address need not exist.
 [[gnu::always_inline]] inline void prefetch_for_reading(std::uintptr_t address) {
@@ -22976,12 +22983,12 @@ inline void stage_values(const AttendToChunk& job) {
                job.places.size(), staged.width, job.values.place_step, staged.value_stride()});
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Vectors of float16, which are widened as they are loaded and narrowed as they are stored.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 // Every processor that has AVX2 has F16C, but a user's flags need not name it. So its instructions are spelled out.
 
@@ -22989,9 +22996,9 @@ inline namespace lapwing_cbce3991_ISA {
 [[gnu::always_inline]] inline Floats widen_halves(const void* from) {
 #if defined(__aarch64__)
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(static_cast<const Byte*>(from))));
-#elif lapwing_cbce3991_VECTOR_BITS == 512
+#elif lapwing_2f139061_VECTOR_BITS == 512
   return _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   __m256 wide;
   asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "m"(*static_cast<const __m128i_u*>(from)));
   return wide;
@@ -23011,9 +23018,9 @@ inline namespace lapwing_cbce3991_ISA {
 [[gnu::always_inline]] inline void store_halves(void* to, Floats value) {
 #if defined(__aarch64__)
   const float16x4_t halves = vcvt_f16_f32(value);
-#elif lapwing_cbce3991_VECTOR_BITS == 512
+#elif lapwing_2f139061_VECTOR_BITS == 512
   const __m256i halves = _mm512_maskz_cvtps_ph(0xFFFF, value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   __m128i halves;
   asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(halves) : "x"(value.data));
 #else
@@ -23023,11 +23030,11 @@ inline namespace lapwing_cbce3991_ISA {
   std::memcpy(to, &halves, sizeof halves);
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <class T>
 concept StoredReal = std::same_as<T, float> || std::same_as<T, Half>;
@@ -23320,7 +23327,7 @@ inline void narrow_to_halves(const NarrowToHalves job) {
   scalar::run(NarrowToHalves{job.input + at, job.output + at, job.length - at});
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Rounded inputs times levels. The products of a step are summed as integers, exactly, and then scaled. A single row
 // unpacks the levels in registers; for many, two panels are unpacked once. Both run the same `sum_levels`, and so give
@@ -23335,15 +23342,15 @@ inline void narrow_to_halves(const NarrowToHalves job) {
 // What the kernels for small weights need of each instruction set, beyond what all kernels share.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_cbce3991_VECTOR_BITS == 512
-#define lapwing_cbce3991_MM(name) _mm512_##name
-#elif lapwing_cbce3991_VECTOR_BITS == 256
-#define lapwing_cbce3991_MM(name) _mm256_##name
+#if lapwing_2f139061_VECTOR_BITS == 512
+#define lapwing_2f139061_MM(name) _mm512_##name
+#elif lapwing_2f139061_VECTOR_BITS == 256
+#define lapwing_2f139061_MM(name) _mm256_##name
 #else
-#define lapwing_cbce3991_MM(name) _mm_##name
+#define lapwing_2f139061_MM(name) _mm_##name
 #endif
 // NOLINTEND(*-macro-usage)
 
@@ -23358,7 +23365,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
   const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
   return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
 #elif defined(__SSE4_1__)
-  sums = lapwing_cbce3991_MM(add_epi16)(sums, lapwing_cbce3991_MM(maddubs_epi16)(levels, inputs));
+  sums = lapwing_2f139061_MM(add_epi16)(sums, lapwing_2f139061_MM(maddubs_epi16)(levels, inputs));
   // Otherwise g++ computes all of a tile's products before it adds any, and spills the sums.
   asm volatile("" : "+v"(sums.data));
   return sums;
@@ -23374,15 +23381,15 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #if defined(__aarch64__)
   return vmulq_n_s32(vpaddlq_s16(as_shorts(sums)), factor);
 #else
-  return lapwing_cbce3991_MM(madd_epi16)(sums, lapwing_cbce3991_MM(set1_epi16)(factor));
+  return lapwing_2f139061_MM(madd_epi16)(sums, lapwing_2f139061_MM(set1_epi16)(factor));
 #endif
 }
 
 /// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
   return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
-#elif lapwing_cbce3991_VECTOR_BITS == 256
+#elif lapwing_2f139061_VECTOR_BITS == 256
   return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_all(table), places),
                           _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
 #else
@@ -23393,7 +23400,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
-#undef lapwing_cbce3991_MM
+#undef lapwing_2f139061_MM
 
 /// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
 template <int Level>
@@ -23402,14 +23409,14 @@ template <int Level>
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // The jobs of real_jobs.hpp on vectors.
 
 // Long sums on vectors: short blocks are added plainly, and their totals as in `LongSum`.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The additions to one lane that make a block.
 inline constexpr Index block_terms = 32;
@@ -23450,11 +23457,11 @@ template <Index Block, std::invocable<Index, Index> SumOf>
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// From the least subnormal to infinity.
 [[gnu::always_inline]] inline Floats exp_of(Floats x) {
@@ -23713,11 +23720,11 @@ inline void scale_sums(const ScaleSums job) {
       });
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr Index cache_line = 64;
 
@@ -23839,11 +23846,11 @@ class NextPanels {
   Index done_ = 0;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr int float_tile_rows = 6;
 inline constexpr int float_tile_vectors = vector_unit.registers >= 32 ? 4 : 2;
@@ -24049,12 +24056,12 @@ inline void multiply_floats(const MultiplyBlocks& job, Floats* room) {
   multiply_floats_in_tiles(job, room);
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Rounds a row of inputs to 8 bits, in blocks of 32. Four blocks go together, to share the work across the lanes.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr int block_vectors = block_length / lanes;
 
@@ -24154,11 +24161,11 @@ inline bool were_finite(const RoundedBlock* blocks, Index count) {
   return greatest < 0x7F800000U;
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr int level_tile_rows = vector_unit.registers >= 32 ? 6 : 4;
 inline constexpr int level_tile_panels = 2;
@@ -24337,7 +24344,7 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // The vector product kernels of this instruction set. Planning chooses from this list, a layer compiles the part that
 // it uses, and the tests and benchmarks walk it. Of two kernels with the same cost, the earlier is chosen.
@@ -24351,9 +24358,9 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
 // them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
-inline constexpr bool is_avx512 = lapwing_cbce3991_VECTOR_BITS == 512;
+inline constexpr bool is_avx512 = lapwing_2f139061_VECTOR_BITS == 512;
 
 /// The multiply-add of a tile on the lower half of the lanes alone, which takes some cores half the time.
 template <Vector V>
@@ -24381,7 +24388,7 @@ V load_bytes(const Byte* from, Index count);
 template <Index Parts>
 void store_part(Byte* to, Ints bytes, Index part, Index count);
 
-#if lapwing_cbce3991_VECTOR_BITS == 512
+#if lapwing_2f139061_VECTOR_BITS == 512
 
 template <Vector V>
 [[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
@@ -24466,11 +24473,11 @@ template <Index Parts>
 
 #endif
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Where the taps of a staged block lie, in bytes.
 struct StagedBlock {
@@ -24640,7 +24647,7 @@ class StackedRows {
 
 using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows<Ints>, RowsAsFloats>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Convolution, as a way to walk the left side of a product. Bands of input rows are staged in scratch memory with their
 // padding, and in the form that the multiply-add takes, so that the product never meets a border. Floats away from the
@@ -24668,9 +24675,9 @@ using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows
 // `if constexpr` can name them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
-inline constexpr bool is_avx2 = lapwing_cbce3991_VECTOR_BITS == 256;
+inline constexpr bool is_avx2 = lapwing_2f139061_VECTOR_BITS == 256;
 
 /// Adds to each lane the products of two words of unsigned bytes with two of signed weights. Bytes 0 and 1 of both
 /// words are first summed in 16 bits, as are bytes 2 and 3, and the caller must know that those sums fit.
@@ -24681,7 +24688,7 @@ V add_octet_products(V first, V second, V first_weights, V second_weights, V sum
 template <Vector V>
 V pair_bytes(const Byte* low, const Byte* high);
 
-#if lapwing_cbce3991_VECTOR_BITS == 256
+#if lapwing_2f139061_VECTOR_BITS == 256
 
 /// While it lives, this thread's float arithmetic rounds down, if `wanted`. AVX2 cannot say so in an instruction.
 class RoundingDown {
@@ -24748,11 +24755,11 @@ struct RoundingDown {
 
 #endif
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The pixels of a tile, as column 0 of the first and the distance in bytes of each from there.
 template <Element T>
@@ -25128,11 +25135,11 @@ class ByteFinish {
   Narrowing narrow_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Pixels in rows. Strides are in bytes.
 template <Element T>
@@ -25268,11 +25275,11 @@ template <std::invocable<const Byte*> Visit>
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// One panel of such a product.
 class DeepPanel {
@@ -25350,13 +25357,13 @@ class DeepPanel {
   Kernel kernel_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // What the register tiles share. A *tile* is some rows by some columns of a product, whose sums stay in registers from
 // the first term to the epilogue. It is a struct with its extents and a static `sum`: the innermost loop.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 inline constexpr bool multiplies_pairs = vector_unit.dot == IntegerDot::pairs;
 
@@ -25472,11 +25479,11 @@ struct TileEffort {
           real(runs * 4 + tile.epilogue + 36));
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <class F>
 concept StoresSums = std::same_as<F, SumFinish<typename F::Sums>>;
@@ -25667,11 +25674,11 @@ class Passes {
   Index block_;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Index Rows, Index Vectors, Vector V = Ints>
 struct OctetTile {
@@ -25755,11 +25762,11 @@ struct OctetPasses {
   }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Rows from `row` on.
 template <Element T>
@@ -26060,11 +26067,11 @@ struct DirectKernel : DirectWalk<typename T::Sums> {
   using Tile = T;
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Lanes across channels, each with taps of its own: the depthwise product. `weight_of` gives what to multiply by, from
 /// the address of a vector of weights.
@@ -26225,7 +26232,7 @@ struct ChannelKernel : ChannelWalk {
 /// The narrow one is only for the last channels.
 using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Float depthwise filters, with lanes across channels.
 //
@@ -26233,7 +26240,7 @@ using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 // every sum that it belongs to. Pixels outside the image are skipped, so nothing is copied.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// One output row. Strides and offsets are in floats.
 struct DepthwiseRow {
@@ -26476,13 +26483,13 @@ struct AnyWindowKernel {
 using FloatDepthwiseKernels =
     KernelList<SlidingKernel<3, 1>, SlidingKernel<3, 2>, SlidingKernel<5, 1>, SlidingKernel<5, 2>, AnyWindowKernel<>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Quantised depthwise filters that are 3 or 5 taps wide, on AVX2. A tile is a run of pixels along a row, for one vector
 // of channels. It widens each pair of input bytes once, in a register, for all the windows that share it.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Where the taps of a tile's first window lie in the staged band.
 struct StagedWindow {
@@ -26640,13 +26647,13 @@ struct PairDepthwiseKernel {
 
 using PairDepthwiseKernels = KernelsIf<is_avx2 && multiplies_pairs, PairDepthwiseKernel<Ints>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Kernels for too few columns to fill a vector. Lanes run along the depth, and each sum is gathered from a whole vector
 // at the end.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Vector V, Index Columns>
 struct DotTile {
@@ -26711,13 +26718,13 @@ struct DotKernel : DirectKernel<DotTile<V, Columns>> {
 template <Vector V>
 using DotKernels = KernelList<DotKernel<V, 1>, DotKernel<V, 2>, DotKernel<V, 3>, DotKernel<V, 4>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Int16 inputs times int8 weights, with lanes across columns. The lanes hold 32 bits, so their sums move on into 64
 // bits before they could overflow.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// A lane holds so many terms of up to 2^16 * 255: a pair of products, or one whose input is less its zero point.
 inline constexpr Index int16_terms = 128;
@@ -26959,13 +26966,13 @@ struct Int16DepthwiseKernel {
   static void run(const ConvolveDepthwise<qi16>& job) { Int16Depthwise{job}.run(); }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // The kernels of most layers: several rows by one to four vectors of columns, with lanes across the columns. Each
 // serves all element types, which differ only in their multiply-add.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The width of a short tile, which needs so many sums to hide the latency of each.
 inline constexpr Index padded_vectors = 4;
@@ -27182,13 +27189,13 @@ using OneRowKernel = PaddedKernel<V, 1>;
 /// For many rows of the bytes that `OneRowKernel` reads, where `TallKernel` would need them as int16.
 using WideningKernels = KernelsIf<multiplies_pairs, PaddedKernel<Ints, tallest_tile<Ints>(2), 2>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Two rows of a padded panel. They take hardly longer than one, since each vector of weights is loaded, and widened,
 // once for both. It runs small batches, and the rows that a tall tile leaves over.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 template <Vector V>
 struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
@@ -27222,7 +27229,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
                                                 group_in<V> == 2 ? "widening" : "", isa_name);
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // 3x3 and 2x2 filters at stride 1, by Winograd's minimal filtering. The latter are the phases of the commonest
 // transposed convolutions.
@@ -27238,7 +27245,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
 // and the result is a multiple of the true sum, which the planner has made sure can be divided out.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// `sum + Factor * value`. For integers the factor is a power of two, or the negative of one.
 template <int Factor, std::copyable V>
@@ -27612,11 +27619,11 @@ template <Vector V>
 using WinogradKernels =
     JoinedKernels<WinogradOfWidth<V, 1>, WinogradOfWidth<V, 2>, WinogradOfWidth<V, 3>, WinogradOfWidth<V, 4>>;
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 struct ProductKernels : JoinedKernels<TallKernels<Floats>,                                   //
                                       TallKernels<Ints>,                                     //
@@ -27634,12 +27641,12 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// In two passes, because the chain from a gate to the output is too long for the processor to overlap with the next.
 [[gnu::flatten]] inline void update_lstm(const UpdateLstm job) {
@@ -27700,12 +27707,12 @@ inline void rotate_halves(const RotateHalves job) {
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Up to `lanes` elements as what they are summed in; zero in the other lanes.
 template <Numeric T>
@@ -27822,12 +27829,12 @@ inline void normalize(const Normalize<float> job) {
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // The fastest that a core can multiply and add, for a roofline.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The kernels' own multiply-add, on enough sums to hide its latency, with no loads. Returns the products made.
 template <Vector V>
@@ -27862,12 +27869,12 @@ inline void spin_products(const SpinProducts& job) {
                                : spin_products<Floats>(job.steps, 1);
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 // Spatial kernels without weights: pooling and bilinear resizing, with lanes across channels.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// The taps of one window that lie inside the image.
 template <Numeric T>
@@ -28085,11 +28092,11 @@ void interpolate(const Interpolate<T> job) {
   }
 }
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Of the product kernels, only the `Wanted` ones.
 template <KernelPlaces Wanted = KernelPlaces::all()>
@@ -28161,11 +28168,11 @@ struct Kernels {
   static void run(const Normalize<float>& job) { normalize(job); }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing {
-inline namespace lapwing_cbce3991_ISA {
+inline namespace lapwing_2f139061_ISA {
 
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
@@ -28207,7 +28214,7 @@ struct Simd::Only : Simd {
   static void run(const Job& job) { run_on<detail::simd::Kernels<Wanted>>(job); }
 };
 
-}  // namespace lapwing_cbce3991_ISA
+}  // namespace lapwing_2f139061_ISA
 }  // namespace lapwing
 #else
 namespace lapwing {
@@ -28222,6 +28229,6 @@ using Simd = Scalar;
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_cbce3991::lapwing;
+using namespace ::lapwing_2f139061::lapwing;
 }
 )drop_in"

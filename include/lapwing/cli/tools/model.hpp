@@ -18,7 +18,7 @@ inline cli::ModelRequest model_request(const Flags& flags, std::string path, std
   request.path = std::move(path);
   request.backend = std::move(backend);
   request.threads = threads;
-  request.init_net = flags.text("init-net");
+  request.weights = flags.text("init-net");
   if (request.backend == "simd" || request.backend == "gpu") request.isa = flags.text("isa");
   request.rounding = flags.text("rounding");
   require(request.rounding.empty() || session_options(request).rounding.has_value(),

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "lapwing/formats/caffe2/schema.hpp"
-#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/protobuf.hpp"
+#include "lapwing/formats/protobuf_signs.hpp"
 #include "lapwing/graph/graph.hpp"
 
 namespace lapwing::detail::caffe2 {
@@ -151,10 +151,12 @@ inline OperatorDef parse_operator(std::span<const std::byte> message) {
 
 /// A NetDef has no signature. A binary one is known by its first operator, which has a type, and a text by its fields.
 inline bool is_model(std::span<const std::byte> bytes) {
-  using namespace foreign;
   const std::string_view file{as<char>(bytes.data()), bytes.size()};
   if (ProtoText::starts_like(file, text_form::net)) return !has_text_field(file, "top");
-  return is_type_name(field_of(field_of(file, NetField::op), OperatorField::type)) && !is_caffe(file);
+  // Caffe's first layers have a name there, and a number in place of the arguments.
+  const auto op = field_of(file, NetField::op);
+  return is_type_name(field_of(op, OperatorField::type)) &&
+         !field_of(op, OperatorField::arg, protozero::pbf_wire_type::varint);
 }
 
 /// From a binary or a text file.

@@ -1,7 +1,7 @@
 #pragma once
 // Normalisation layers, for composites to call.
 
-#include "lapwing/graph/compose/arithmetic.hpp"
+#include "lapwing/graph/compose/pooling.hpp"
 #include "lapwing/ops/layer_norm.hpp"
 
 namespace lapwing::detail::compose {
@@ -92,11 +92,26 @@ inline ValueId local_energy(Builder& b, ValueId x, Index before, Index after, fl
   return reshape(b, base, shape);
 }
 
-/// Divides each element by its `local_energy` to the power of `beta`.
-inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
-  const ValueId base = local_energy(b, x, before, after, bias, alpha);
+/// Divides by a positive base to the power of `beta`.
+inline ValueId damped(Builder& b, ValueId x, ValueId base, float beta) {
   const ValueId power = with_number(b, Arithmetic::multiply, unary(b, Function::log, base), static_cast<double>(-beta));
   return multiply(b, x, unary(b, Function::exp, power));
+}
+
+/// Divides each element by its `local_energy` to the power of `beta`.
+inline ValueId local_response(Builder& b, ValueId x, Index before, Index after, float bias, float alpha, float beta) {
+  return damped(b, x, local_energy(b, x, before, after, bias, alpha), beta);
+}
+
+/// The same for NHWC images, with the sum over a square of pixels.
+inline ValueId response_within_channel(Builder& b, ValueId x, Index radius, float bias, float alpha, float beta) {
+  require(radius <= most_window_pixels / 2, "a window cannot exceed ", most_window_pixels, " pixels");
+  const Index side = 2 * radius + 1;
+  std::vector<PoolAxis> window(2, {side, {.before = radius, .after = radius}});
+  const ValueId squares = take_padding(b, multiply(b, x, x), window, true);
+  const double factor = static_cast<double>(alpha) * static_cast<double>(side * side);
+  const ValueId energy = times(b, pool(b, Pooling::average, squares, window), factor);
+  return damped(b, x, plus(b, energy, static_cast<double>(bias)), beta);
 }
 
 }  // namespace lapwing::detail::compose

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "lapwing/graph/compose/checks.hpp"
+#include "lapwing/graph/compose/indexing.hpp"
 #include "lapwing/graph/compose/products.hpp"
 #include "lapwing/ops/pool2d.hpp"
 #include "lapwing/ops/window_fold.hpp"
@@ -26,6 +28,17 @@ struct PoolAxis {
     const Index last = places(extent);
     const Index beyond = last * window.stride + span() - (extent + window.before + window.after);
     if (beyond < window.stride && last * window.stride < extent + window.before) window.after += beyond;
+  }
+
+  /// As Caffe and Arm NN count windows: rounded up or down, and perhaps less a last one that starts past the input.
+  Index places_rounded(Index extent, bool rounds_up, bool drops_outside) const {
+    const Index count = places(rounds_up ? extent + window.stride - 1 : extent);
+    return drops_outside && (count - 1) * window.stride >= extent + window.before ? count - 1 : count;
+  }
+
+  /// Pads the end by no more than so many windows need.
+  void pad_for(Index count, Index extent) {
+    window.after = larger<Index>(0, (count - 1) * window.stride + span() - extent - window.before);
   }
 
   /// Those of one window that lie within the input.
@@ -94,6 +107,53 @@ inline ValueId take_padding(Builder& b, ValueId x, std::vector<PoolAxis>& window
     ++axis;
   }
   return pad(b, x, before, after);
+}
+
+/// With so many windows along each axis, of which the last may overhang the padding. With `counts_padding`, an average
+/// takes the padding as zeros, but never what lies beyond it.
+inline ValueId pool_to(Builder& b, Pooling pooling, ValueId x, std::vector<PoolAxis> axes, const Integers& counts,
+                       bool counts_padding) {
+  if (counts_padding && pooling == Pooling::average) x = take_padding(b, x, axes, true);
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    require(counts[axis] > 0, "the window is larger than its padded input");
+    axes[axis].pad_for(counts[axis], b.shape(x)[static_cast<Index>(axis) + 1]);
+  }
+  x = pool(b, pooling, x, axes);
+  for (Index axis = 1; const Index count : counts) x = slice(b, x, axis++, 0, count);
+  return x;
+}
+
+/// The offset in the image of each tap of each window. A tap outside the image repeats its nearest neighbour.
+inline ValueId window_places(Builder& b, const std::vector<PoolAxis>& axes, const Integers& extents) {
+  ValueId places = zeros(b, {ElementType::int64, {1, 1}});
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const PoolAxis& along = axes[axis];
+    const Shape own = stated_shape(b, {along.places(extents[axis]), 1, along.taps}, ElementType::int64);
+    Integers line;
+    for (Index place = 0; place < own[0]; ++place) {
+      const Range inside = along.taps_inside(place, extents[axis]);
+      require(!inside.empty(), "a window lies wholly in the padding");
+      for (Index tap = 0; tap < along.taps; ++tap)
+        line.push_back(place * along.window.stride - along.window.before +
+                       clamped(tap, inside.begin, inside.end - 1) * along.window.dilation);
+    }
+    const Shape outer = b.shape(places);
+    const ValueId starts = with_number(b, Arithmetic::multiply, places, static_cast<double>(extents[axis]));
+    places = add(b, reshape(b, starts, {outer[0], 1, outer[1], 1}), reshape(b, b.list(line), own));
+    places = reshape(b, places, {outer[0] * own[0], outer[1] * along.taps});
+  }
+  return places;
+}
+
+/// Channels are first here. It gives the offset of each window's maximum within its image, as [image of each
+/// channel][window].
+inline ValueId maximum_places(Builder& b, ValueId x, const std::vector<PoolAxis>& axes) {
+  const Shape input = b.shape(x);
+  const ValueId places = window_places(b, axes, {input.begin() + 2, input.end()});
+  const Shape table = b.shape(places);
+  const ValueId taps = arg_extreme(b, gather(b, flatten(b, x, 2), places, 1), 2, true, ElementType::int64);
+  const ValueId rows = progression(b, ElementType::int64, table[0], 0, static_cast<double>(table[1]));
+  return gather(b, flat(b, places), add(b, taps, rows), 0);
 }
 
 /// The p-norm of each window.

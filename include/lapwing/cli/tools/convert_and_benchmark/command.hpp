@@ -84,7 +84,7 @@ class Benchmark {
     if (backend.note != nullptr) log_line("W", "--backend=", backend.name, " ", backend.note);
     const Index threads = larger<Index>(1, flags_.integer("caffe2_omp_num_threads", 0, most_threads));
     cli::ModelRequest request = model_request(flags_, flags_.text("net"), backend.kernels, threads);
-    if (flags_.given("init_net")) request.init_net = flags_.text("init_net");
+    if (flags_.given("init_net")) request.weights = flags_.text("init_net");
     if (const auto file = read_file(request.path); file && caffe2::is_model((*file)->bytes())) {
       net_ = guarded([&] { return caffe2::parse_net((*file)->bytes(), {}); }, request.path).value();
       if (backend.engine != nullptr) rewritten_ = with_engine((*file)->bytes(), backend.engine);

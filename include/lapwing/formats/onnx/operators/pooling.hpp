@@ -45,37 +45,11 @@ inline Results op_average_pool(Builder& b, const Op& op) {
   return average_pool(b, op, op[0], op.flag("count_include_pad"));
 }
 
-/// The offset in the image of each tap of each window. A tap outside the image repeats its nearest neighbour.
-inline ValueId window_places(Builder& b, const std::vector<PoolAxis>& axes, const Integers& extents) {
-  ValueId places = zeros(b, {ElementType::int64, {1, 1}});
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const PoolAxis& along = axes[axis];
-    const Shape own = stated_shape(b, {along.places(extents[axis]), 1, along.taps}, ElementType::int64);
-    Integers line;
-    for (Index place = 0; place < own[0]; ++place) {
-      const Range inside = along.taps_inside(place, extents[axis]);
-      require(!inside.empty(), "a window lies wholly in the padding");
-      for (Index tap = 0; tap < along.taps; ++tap)
-        line.push_back(place * along.window.stride - along.window.before +
-                       clamped(tap, inside.begin, inside.end - 1) * along.window.dilation);
-    }
-    const Shape outer = b.shape(places);
-    const ValueId starts = with_number(b, Arithmetic::multiply, places, static_cast<double>(extents[axis]));
-    places = add(b, reshape(b, starts, {outer[0], 1, outer[1], 1}), reshape(b, b.list(line), own));
-    places = reshape(b, places, {outer[0] * own[0], outer[1] * along.taps});
-  }
-  return places;
-}
-
 /// Where each maximum is, as an offset in the whole input.
-inline ValueId maximum_places(Builder& b, const Op& op, const std::vector<PoolAxis>& axes) {
+inline ValueId maximum_offsets(Builder& b, const Op& op, const std::vector<PoolAxis>& axes) {
   const Shape input = b.shape(op[0]);
   Integers extents = spatial_extents(b, op[0]);
-  const ValueId places = window_places(b, axes, extents);
-  const Shape table = b.shape(places);
-  const ValueId taps = arg_extreme(b, gather(b, flatten(b, op[0], 2), places, 1), 2, true, ElementType::int64);
-  const ValueId rows = progression(b, ElementType::int64, table[0], 0, static_cast<double>(table[1]));
-  ValueId found = gather(b, flat(b, places), add(b, taps, rows), 0);
+  ValueId found = maximum_places(b, op[0], axes);
   const Index pixels = input.count({2, input.rank()});
   if (op.flag("storage_order")) {
     const Integers order = reversed_axes(std::ssize(extents));
@@ -96,7 +70,7 @@ inline Results op_max_pool(Builder& b, const Op& op) {
   const ValueId x = channels_last(b, needs_scale ? relabel(b, op[0], {{1}, {0}}) : op[0]);
   const ValueId y = relabel(b, channels_first(b, pool(b, Pooling::maximum, x, axes)), input.quantization);
   if (op.outputs == 1) return y;
-  return {y, reshape(b, maximum_places(b, op, axes), b.shape(y))};
+  return {y, reshape(b, maximum_offsets(b, op, axes), b.shape(y))};
 }
 
 inline Results op_max_unpool(Builder& b, const Op& op) {
