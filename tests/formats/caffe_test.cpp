@@ -238,6 +238,8 @@ TEST_CASE("a Caffe net that cannot run is refused with the cause") {
   };
   CHECK(refusal(input + body) ==
         "2: model: Convolution 'y': it has no weights; give the net's .caffemodel (--weights)");
+  CHECK(refusal(layer("Data", "", "data") + body) == refusal(input + body));
+  CHECK(contains(refusal(input + body + layer("Proposal", "y", "z")), "this operator is unsupported"));
   CHECK(contains(refusal(input + body, layer("Convolution", "", "z", blobs)), "has no layer of this name"));
   const std::string whole_net = test::named_record("caffe.bin", "Bias").weights;
   CHECK(refusal(whole_net, whole_net) == "none");

@@ -27,11 +27,12 @@ inline std::optional<std::string> free_dimension_warning(OpenModel& model, std::
     for (const InputAxis& each : shared) open_axes_of(each) &= ~(1U << each.axis);
   }
 
+  // These files state the batch that they are meant for, even where they allow others.
+  const bool states_batch = model.graph().format == "tflite" || model.graph().format == "caffe";
   std::vector<std::string> inputs;
   for (Index port = 0; port < std::ssize(open_axes); ++port) {
     const Shape& shape = model.session().input(port).spec().shape;
-    // A .tflite file states the batch that it is meant for, even where it allows others.
-    const Index first = model.graph().format == "tflite" && shape.rank() > 1 ? 1 : 0;
+    const Index first = states_batch && shape.rank() > 1 ? 1 : 0;
     bool is_guessed = false;
     for (Index axis = first; axis < shape.rank(); ++axis)
       is_guessed = is_guessed || ((open_axes[to_size(port)] >> axis & 1U) != 0 && shape[axis] == 1);

@@ -34,6 +34,7 @@ class Importer {
       const std::string type = net_.type_of(layer);
       guarded([&] { add(layer, type); }, join(type, " '", layer.text("name"), "'")).value();
     }
+    if (weights_.layers.empty()) require_own_weights();
     choose_ports(graph_, labels_, silenced_);
     return {.format = "caffe",
             .rounding = Rounding::fp32,
@@ -52,6 +53,18 @@ class Importer {
     for (Index index = 0; const Message& layer : weights_.layers) {
       if (layer.states("blobs")) weighted_layers_[weights_key(layer.text("name"), turns)] = index;
       ++index;
+    }
+  }
+
+  /// A forgotten file of weights is told before any trouble with shapes, unless the net could not run with it either.
+  void require_own_weights() const {
+    for (const Node& node : graph_.nodes) {
+      if (node.operation.as<nodes::Unsupported>() != nullptr) return;
+    }
+    for (const Node& node : graph_.nodes) {
+      const std::string type = node.operation.name();
+      const bool needs_weights = type == "Convolution" || type == "InnerProduct";
+      require(!needs_weights || node.inputs.size() > 1, type, " '", node.name, "': ", no_weights);
     }
   }
 

@@ -11,6 +11,8 @@
 
 namespace lapwing::detail::caffe {
 
+inline constexpr const char* no_weights = "it has no weights; give the net's .caffemodel (--weights)";
+
 // Layers are written almost wholly in these functions.
 using namespace compose;  // NOLINT(*-using-namespace)
 
@@ -26,8 +28,8 @@ struct Op : Message {
   Index blobs(const Builder& b) const { return std::ssize(b.inputs()) - bottoms; }
 
   void require_blobs(const Builder& b, Index count) const {
-    require(blobs(b) > 0 || count == 0, has_weights_file ? "the file of weights has no layer of this name"
-                                                         : "it has no weights; give the net's .caffemodel (--weights)");
+    require(blobs(b) > 0 || count == 0,
+            has_weights_file ? "the file of weights has no layer of this name" : no_weights);
     require(blobs(b) == count, "it needs ", count, count == 1 ? " blob" : " blobs", ", and its weights have ",
             blobs(b));
   }
