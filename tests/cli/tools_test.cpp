@@ -1,8 +1,7 @@
-// What the replaced tools share: every flag in the tool and in the manual, links, foreign models, and a user's `main`.
+// What the replaced tools share: every flag in the tool and in the manual, links, and a user's `main`.
 
 #include <doctest/doctest.h>
 
-#include <protozero/pbf_writer.hpp>
 #include <string>
 
 #include "cli/tool_support.hpp"
@@ -29,14 +28,6 @@ void check_help_is_documented(const std::string& tool) {
     ++flags;
   }
   CHECK(flags > 50);
-}
-
-/// A protobuf of strings and messages.
-std::string message(std::initializer_list<std::pair<protozero::pbf_tag_type, std::string>> fields) {
-  std::string bytes;
-  protozero::pbf_writer writer{bytes};
-  for (const auto& [number, value] : fields) writer.add_bytes(number, value);
-  return bytes;
 }
 
 }  // namespace
@@ -135,31 +126,6 @@ TEST_CASE("a link's name chooses the tool") {
     CHECK(contains(lapwing_program({"--help"}).out, name));
   }
   CHECK_REFUSED(2, "did you mean 'benchmark_model'?", {"benchmark-model"});
-}
-
-TEST_CASE("models of other frameworks are refused with the way to convert them") {
-  const std::string graph_def = message({{1, message({{1, "input"}, {2, "Placeholder"}})}});
-  const std::pair<std::string, const char*> files[] = {
-      {graph_def, "--graph_def_file"},
-      {"node {\r\n  name: \"input\"\r\n  op: \"Placeholder\"\r\n}\r\n", "--graph_def_file"},
-      {"\x08\x01" + message({{2, message({{2, graph_def}})}}), "--saved_model_dir"},
-  };
-  const Folder folder;
-  for (const auto& [bytes, advice] : files) {
-    const std::string model = folder.write("model", bytes);
-    CHECK_REFUSED(3, advice, {"inspect", model});
-    const Outcome old = lapwing_program({"ExecuteNetwork", "-f", "caffe-binary", "-m", model});
-    CHECK((old.status == 1 && contains(old.out, advice)));
-  }
-
-  // A Caffe2 net and an ONNX model, binary and as text, share field numbers and words with those.
-  const std::string caffe2_op = message({{1, "x"}, {2, "y"}, {4, "Conv"}, {5, message({{1, "kernel"}})}});
-  for (const std::string& bytes :
-       {message({{1, "net"}, {2, caffe2_op}}), "\x08\x07" + message({{2, "pytorch"}}),
-        std::string{"op { input: \"x\" type: \"Relu\" }"}, std::string{"graph { node { op_type: \"Relu\" } }"}}) {
-    CHECK_FALSE(
-        contains(lapwing_program({"inspect", folder.write("model", bytes)}).err, "which Lapwing does not read"));
-  }
 }
 
 #ifdef LAPWING_OWN_PROGRAM

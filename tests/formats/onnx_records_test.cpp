@@ -76,6 +76,41 @@ TEST_CASE("ONNX operators give ONNX Runtime's results") {
   }
 }
 
+TEST_CASE("an ONNX model as protobuf text gives the same results") {
+  const std::vector<Record> texts = test::onnx::text_records();
+  CHECK(texts.size() >= 10);
+  for (const Record& record : texts) {
+    INFO(record.name);
+    Session session = run(record, {});
+    check_outputs(session, record);
+  }
+}
+
+TEST_CASE("the text of an early ONNX model names its types, and a fault in any has its line") {
+  const std::string early = R"(ir_version: 3 producer_name: "CNTK"
+      graph { node { input: "x" input: "w" output: "y" op_type: "Add" doc_string: "" domain: "" }
+              initializer { dims: 2 data_type: FLOAT float_data: [1.5, -2] name: "w" }
+              input { name: "x" type { tensor_type { elem_type: FLOAT shape { dim { dim_value: 2 } } } } }
+              output { name: "y" } }
+      opset_import { version: 7 })";
+  // The text need not outlive the graph.
+  const Graph graph = test::decode_graph(test::bytes_of(std::string{early})).value();
+  Session session = test::session_of(graph).value();
+  session.run().value();
+  CHECK(session.output().elements<float>().value()[1] == -2);
+
+  const auto refusal = [](std::string_view text) {
+    return std::string{test::decode_graph(test::bytes_of(text)).error().message()};
+  };
+  CHECK(refusal("graph {\n node { optype: 'Relu' } }") ==
+        "model: line 2: there is no field 'optype' here; did you mean 'op_type'?");
+  CHECK(test::contains(refusal(early.substr(0, 200)), "line 3: "));
+  CHECK(test::contains(refusal("ir_version: 8"), "it has no graph"));
+  std::string deep = "graph {";
+  for (int level = 0; level < 5000; ++level) deep += "node { attribute { g {";
+  CHECK(test::contains(refusal(deep), "nest deeper than the limit"));
+}
+
 TEST_CASE("QDQ and dynamically quantised graphs multiply integers, with or without fusion") {
   Index products = 0;
   for (const Record& record : records()) {
@@ -146,7 +181,9 @@ TEST_CASE("an ONNX model with a changed byte runs or is refused") {
   std::mt19937 random{1};
   Index ran = 0;
   Index refused = 0;
-  for (Record& record : records()) {
+  std::vector<Record> all = records();
+  for (Record& text : test::onnx::text_records()) all.push_back(std::move(text));
+  for (Record& record : all) {
     for (int count = 0; count < mutations; ++count) {
       // The numbers that steer an operator are in its inputs as often as in its attributes.
       const std::size_t part = random() % (3 * record.inputs.size() + 1);

@@ -28,7 +28,8 @@ void test::fuzz(std::span<const std::byte> bytes) {
   SessionOptions options{.limits = limits};
   options.fuse = size % 5 != 0;
   HostResult<Session> session = make_session(*graph, backend, options);
-  if (const detail::Subgraph& first = graph->subgraphs[0]; !session && graph->format.starts_with("caffe")) {
+  if (const detail::Subgraph& first = graph->subgraphs[0];
+      !session && (graph->format.starts_with("caffe") || graph->format == "tensorflow")) {
     for (const detail::ValueId id : first.inputs) options.shapes.push_back({first.value(id).name, {1, 4, 4, 4}});
     session = make_session(*graph, backend, options);
   }

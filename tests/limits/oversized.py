@@ -16,6 +16,8 @@ from writers import (
     onnx,
     onnx_graph,
     onnx_input,
+    onnx_text,
+    tensorflow,
     tflite,
     tosa,
     tosa_json,
@@ -58,7 +60,7 @@ def models():
     too_many = chain(200_001)
     for write in FORMATS:
         yield f"nodes, {write.__name__}", write(*too_many), "200000"
-    for write in armnn, caffe, caffe_text, tflite, onnx, tosa, tosa_json:
+    for write in armnn, caffe, caffe_text, tflite, onnx, onnx_text, tensorflow, tosa, tosa_json:
         yield f"one tensor, {write.__name__}", write(*chain(1), shape=[1025, 1024, 1024]), "tensor bytes"
         yield f"all tensors, {write.__name__}", write(*chain(1), shape=[513, 1024, 1024]), "tensor bytes"
         yield f"rank, {write.__name__}", write(*chain(1), shape=[1] * 9), "rank"

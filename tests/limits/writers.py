@@ -65,15 +65,39 @@ def onnx(nodes, outputs, parts=b"", shape=SHAPE):
     return field(1, 10) + field(7, graph) + field(8, field(2, 21))
 
 
+def named(key, names):
+    return "".join(f'{key}: "{name}" ' for name in names)
+
+
+def onnx_text(nodes, outputs, shape=SHAPE):
+    written = "".join(f'node {{ {named("input", n.inputs)}output: "{n.output}" op_type: "{n.op}" }}\n' for n in nodes)
+    axes = "".join(f"dim {{ dim_value: {extent} }} " for extent in shape)
+    ports = f'input {{ name: "x" type {{ tensor_type {{ elem_type: 1 shape {{ {axes}}} }} }} }}\n'
+    ports += "".join(f'output {{ name: "{name}" }}\n' for name in outputs)
+    return f"graph {{ {written}{ports}}} opset_import {{ version: 21 }}".encode()
+
+
+def tensorflow(nodes, _outputs, shape=SHAPE):
+    """A GraphDef lists no outputs."""
+    values = {"dtype": field(6, 1), "shape": field(7, field(2, *(field(1, extent) for extent in shape)))}
+    placeholder = field(1, "x") + field(2, "Placeholder")
+    placeholder += field(5, *(field(1, key) + field(2, value) for key, value in values.items()))
+    return field(1, placeholder, *(field(1, n.output) + field(2, n.op) + field(3, *n.inputs) for n in nodes))
+
+
+def tensorflow_text(nodes, _outputs, shape=SHAPE):
+    axes = "".join(f"dim {{ size: {extent} }} " for extent in shape)
+    placeholder = f'node {{ name: "x" op: "Placeholder" attr {{ key: "shape" value {{ shape {{ {axes}}} }} }} }}\n'
+    written = "".join(f'node {{ name: "{n.output}" op: "{n.op}" {named("input", n.inputs)}}}\n' for n in nodes)
+    return (placeholder + written).encode()
+
+
 def caffe2(nodes, outputs):
     written = (field(1, *n.inputs) + field(2, n.output) + field(4, n.op) for n in nodes)
     return field(1, "net") + field(2, *written) + field(7, "x") + field(8, *outputs)
 
 
 def caffe2_text(nodes, outputs):
-    def named(key, names):
-        return "".join(f'{key}: "{name}" ' for name in names)
-
     ops = "".join(f'op {{ {named("input", n.inputs)}output: "{n.output}" type: "{n.op}" }}\n' for n in nodes)
     return (ops + named("external_input", "x") + named("external_output", outputs)).encode()
 
@@ -157,4 +181,17 @@ def armnn(nodes, outputs, shape=SHAPE):
     return flatbuffer({0: layers, 1: [0], 2: ends}, bytes(4))
 
 
-FORMATS = [armnn, caffe, caffe_text, tflite, onnx, tosa, tosa_json, caffe2, caffe2_text]
+FORMATS = [
+    armnn,
+    caffe,
+    caffe_text,
+    tflite,
+    onnx,
+    onnx_text,
+    tensorflow,
+    tensorflow_text,
+    tosa,
+    tosa_json,
+    caffe2,
+    caffe2_text,
+]

@@ -24,7 +24,9 @@ HostResult<Graph> test::decode_graph(std::span<const std::byte> bytes, const Rea
       if (!second.empty()) seed.append(second_file_mark).append(detail::as_text(second));
     }
     const std::string name = std::to_string(std::hash<std::string>{}(seed));
-    std::ofstream{std::filesystem::path{folder} / graph->format / name, std::ios::binary} << seed;
+    const bool is_onnx_text = graph->format == "onnx" && !detail::onnx::is_binary_model(bytes);
+    std::ofstream{std::filesystem::path{folder} / (is_onnx_text ? "onnx_text" : graph->format) / name, std::ios::binary}
+        << seed;
   }
   return graph;
 }
@@ -71,6 +73,14 @@ std::vector<std::string> test::armnn_layers() {
   std::vector<std::string> names;
   for (const detail::armnn::Layer& layer : detail::armnn::layers) {
     if (layer.expand != nullptr) names.emplace_back(layer.name);
+  }
+  return names;
+}
+
+std::vector<std::string> test::tensorflow_operators() {
+  std::vector<std::string> names;
+  for (const auto& table : detail::tensorflow::operator_tables) {
+    for (const detail::tensorflow::Operator& definition : table) names.emplace_back(definition.name);
   }
   return names;
 }

@@ -43,6 +43,9 @@ std::vector<std::string> caffe_layers();
 /// Those of the importer of Arm NN's networks.
 std::vector<std::string> armnn_layers();
 
+/// Those of the TensorFlow importer that compute something.
+std::vector<std::string> tensorflow_operators();
+
 /// Those of TOSA that have one output.
 std::vector<std::string> tosa_operators();
 

@@ -18,9 +18,8 @@ struct Record {
   std::vector<lapwing::AnyTensor> outputs;
 };
 
-inline std::vector<Record> records() {
-  const char* wider = std::getenv("LAPWING_ONNX_RECORDS");
-  const std::string file = read_text(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/onnx/records.bin");
+inline std::vector<Record> records_in(const char* path) {
+  const std::string file = read_text(path);
   std::vector<Record> list;
   for (lapwing::detail::ProtoReader entry{bytes_of(file)}; entry.next();) {
     Record& record = list.emplace_back();
@@ -34,5 +33,13 @@ inline std::vector<Record> records() {
   }
   return list;
 }
+
+inline std::vector<Record> records() {
+  const char* wider = std::getenv("LAPWING_ONNX_RECORDS");
+  return records_in(wider != nullptr ? wider : LAPWING_SOURCE_DIR "/tests/formats/onnx/records.bin");
+}
+
+/// A few of them, with their models as protobuf text: see formats/onnx/record_text.py.
+inline std::vector<Record> text_records() { return records_in(LAPWING_SOURCE_DIR "/tests/formats/onnx/text.bin"); }
 
 }  // namespace test::onnx

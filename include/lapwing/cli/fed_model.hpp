@@ -19,7 +19,7 @@ namespace lapwing::detail {
 /// Its parts refer to each other, so it stays where it is.
 struct FedModel {
   explicit FedModel(cli::Request given, std::vector<std::string> keep = {})
-      : request(std::move(given)), model(request.model) {
+      : request(std::move(given)), model(fed_request(request.model, request.inputs)) {
     if (request.command != cli::Command::verify && wants_generation(request, model)) {
       generation.new_tokens = request.generation.new_tokens.value_or(usual_new_tokens);
       PromptedModel prompted{request, model, generation.new_tokens};

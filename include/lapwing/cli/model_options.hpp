@@ -32,6 +32,9 @@ inline void add_model_options(CLI::App& command, cli::ModelRequest& model) {
       ->group(group);
   command.add_flag("--map-files", model.map_files, "Load large files sooner; they must not be overwritten meanwhile")
       ->group(group);
+  add_repeatable(command, "--fetch", model.fetches, "NAME",
+                 "An output of a TensorFlow graph (default: all that it has)")
+      ->group(group);
   command.add_option("--signature", model.signature, "The signature to run")->option_text("KEY")->group(group);
   add_count(command, "--context", model.context, 1, "The tokens that a language model's cache has room for", INT32_MAX)
       ->group(group);

@@ -26,6 +26,16 @@ Dispatch choose_kernels(const cli::ModelRequest& request);
 
 SessionOptions session_options(const cli::ModelRequest& request);
 
+/// A GraphDef is cut at the tensors that are given a file or a range, so its reader has to know of them.
+inline cli::ModelRequest fed_request(cli::ModelRequest model, const cli::InputRequest& inputs) {
+  for (const auto& [flag, given] : {std::pair{"--input", &inputs.files}, {"--range", &inputs.ranges}}) {
+    for (const NamedValue& argument : split_names(flag, *given)) {
+      if (!argument.name.empty()) model.named_inputs.push_back(argument.name);
+    }
+  }
+  return model;
+}
+
 /// A model in two steps: it is read, which tells what inputs it takes, and then prepared for their shapes.
 class OpenModel {
  public:

@@ -51,6 +51,10 @@ struct ModelRequest {
   std::string arithmetic;
   std::vector<std::string> shapes;  ///< Each NAME=1,224,224,3.
   std::vector<std::string> states;  ///< Each OUT=IN.
+  std::vector<std::string> fetches;
+  /// Tensors that other flags name as inputs and as outputs. A GraphDef is cut at them too.
+  std::vector<std::string> named_inputs;
+  std::vector<std::string> named_outputs;
   std::string signature;
   std::optional<Index> subgraph;
   std::optional<Index> context;  ///< In tokens.

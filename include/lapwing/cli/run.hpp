@@ -56,7 +56,7 @@ class RunCommand {
         wanted_(request.outputs),
         note_{request.quiet},
         files_(split_names("--output", wanted_.files)),
-        model_(request.model),
+        model_(model_request()),
         inputs_(request, model_) {}
 
   void execute() {
@@ -71,6 +71,21 @@ class RunCommand {
   }
 
  private:
+  /// A GraphDef computes only the tensors that --output names, unless something goes by the order of its ports.
+  cli::ModelRequest model_request() const {
+    cli::ModelRequest model = fed_request(request_.model, request_.inputs);
+    const auto unnamed = [](const std::vector<NamedValue>& files) {
+      return std::ranges::count(files, "", &NamedValue::name);
+    };
+    const bool shows_all = !wanted_.labels.empty() || wanted_.top || !wanted_.png.empty() || !wanted_.dump.empty();
+    const bool goes_by_order = unnamed(files_) > 0 || unnamed(split_names("--input", request_.inputs.files)) > 1;
+    if (model.fetches.empty() && (shows_all || goes_by_order)) return model;
+    for (const NamedValue& file : files_) {
+      if (!file.name.empty()) model.named_outputs.push_back(file.name);
+    }
+    return model;
+  }
+
   void prepare() {
     std::vector<std::string> keep;
     for (const NamedValue& file : files_) {

@@ -3,10 +3,8 @@
 
 #include <cstddef>
 #include <span>
-#include <string_view>
 
 #include "lapwing/formats/c_array.hpp"
-#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/registry.hpp"
 
 namespace lapwing::detail {
@@ -15,8 +13,7 @@ inline bool has_signs_of_model(std::span<const std::byte> bytes) {
   for (const ModelFormat& format : formats) {
     if (format.is_surely_model(bytes)) return true;
   }
-  const std::string_view file = as_text(bytes);
-  return foreign::is_graph_def(file) || foreign::is_saved_model(file);
+  return false;
 }
 
 /// In any format, and as a C array too.

@@ -37,6 +37,8 @@ class ProtoText {
   /// Whether the file starts as the text of such a message does. It need not be whole or valid.
   static bool starts_like(std::string_view file, Fields fields) {
     const std::string_view start = file.substr(0, 1 << 16);
+    // Most binary files end here, without the cost of an exception.
+    if (!has_utf16_mark(start) && start.find('\0') != std::string_view::npos) return false;
     const HostResult<bool> fits = guarded([&] {
       ProtoText text{start};
       const std::string_view name = text.word();

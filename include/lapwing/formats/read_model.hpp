@@ -6,10 +6,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "lapwing/formats/c_array.hpp"
-#include "lapwing/formats/foreign.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/formats/registry.hpp"
 #include "lapwing/formats/weights_file.hpp"
@@ -40,7 +40,6 @@ inline std::string format_names() {
 inline HostResult<Graph> read_any_format(std::span<const std::byte> bytes, const ReadOptions& options,
                                          std::shared_ptr<const void> owner) {
   const ModelFormat* format = format_of(bytes);
-  if (format == nullptr || !format->has_identifier) refuse_foreign_model(bytes);
   if (format == nullptr) {
     require(bytes.size() >= 8, "the file is too short to be a model");
     fail(ErrorKind::invalid, "this is not a model in a known format (", format_names(), ")");
@@ -74,6 +73,9 @@ inline HostResult<Graph> read_model(std::span<const std::byte> bytes, const std:
 
 inline HostResult<Graph> read_model(const std::filesystem::path& path, ReadOptions options = {}) {
   return detail::guarded([&] {
+    // A SavedModel is a folder, and its file's importer says what to do with it.
+    if (std::error_code unknown; std::filesystem::is_regular_file(path / "saved_model.pb", unknown))
+      return read_model(path / "saved_model.pb", options).value();
     const detail::WeightsFile file = detail::open_weights(path, options.map_files).value();
     if (options.folder.empty()) {
       const std::filesystem::path folder = detail::folder_of(path);

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "lapwing/graph/graph.hpp"
 
@@ -25,6 +27,10 @@ struct ReadOptions {
   std::filesystem::path weights = {};
   /// The same from memory, in place of the file. These bytes must outlive the graph and its sessions.
   std::span<const std::byte> weights_bytes = {};
+  /// TensorFlow: tensors that become inputs, by name. Whatever computes them is left out.
+  std::vector<std::string> feeds = {};
+  /// TensorFlow: the outputs. By default they are the results that nothing reads.
+  std::vector<std::string> fetches = {};
 
   /// Not public. Where the model's file itself lies, if its path is a link.
   std::filesystem::path real_folder = {};

@@ -62,6 +62,10 @@ namespace lapwing::detail {
   load_ns_ = Runner{}.time([&] { graph_ = read_graph(request).value(); });
   if (graph_.rounding == Rounding::stated) options_.rounding.reset();
   guarded([&] { declare_inputs(); }, path_).value();
+  for (const std::string& name : request.fetches) {
+    require(static_cast<bool>(guarded([&] { find_port(output_ports_, name, "output"); })), path_,
+            ": --fetch cuts only a TensorFlow graph, and this model has no output '", name, "'");
+  }
 }
 
 [[gnu::used]] inline void OpenModel::follow(const cli::InputRequest& inputs) {
@@ -121,6 +125,16 @@ inline HostResult<Graph> OpenModel::read_graph(const cli::ModelRequest& request)
   ReadOptions options{limits()};
   options.weights = options.init_net = FilePath{request.weights};
   options.map_files = request.map_files;
+  options.feeds = request.named_inputs;
+  options.fetches = request.fetches;
+  for (const std::string& name : request.named_outputs) options.fetches.push_back(name);
+  for (const InputShape& given : options_.shapes) {
+    if (!given.name.empty()) options.feeds.push_back(given.name);
+  }
+  for (const Feedback& link : options_.feedback) {
+    options.feeds.push_back(link.input);
+    if (!options.fetches.empty()) options.fetches.push_back(link.output);
+  }
   count_as_input(request.weights);  // Only a Caffe or Caffe2 net reads it.
   if (request.tosa && !is_builtin()) return cli::read_checked_tosa(path_, options, *request.tosa);
   if (!request.bytes.empty()) return linked::read_model(request.bytes, path_, options);

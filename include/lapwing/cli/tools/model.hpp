@@ -61,8 +61,8 @@ inline Shape shape_in(std::string_view text, std::string_view flag) {
 inline InputShape checked_shape(const OpenModel& model, Index port, const Shape& shape, std::string_view flag) {
   const Value& input = model.declared_input(port);
   const Index rank = input.spec.shape.rank();
-  require(shape.rank() == rank, flag, " gives '", input.name, "' ", shape.rank(), " dimensions, but it should have ",
-          rank, ": ", what_it_takes(model), "; did you mean ",
+  require(shape.rank() == rank || input.free_axes == any_axes, flag, " gives '", input.name, "' ", shape.rank(),
+          " dimensions, but it should have ", rank, ": ", what_it_takes(model), "; did you mean ",
           with_commas(shape.rank() < rank ? shape.extended_to(rank) : input.spec.shape), "?");
   return {input.name, shape};
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "lapwing/formats/format.hpp"
+#include "lapwing/formats/onnx/text_form.hpp"
 #include "lapwing/formats/protobuf_signs.hpp"
 #include "lapwing/host/input_file.hpp"
 
@@ -17,7 +18,7 @@ namespace lapwing::detail::onnx {
 
 /// ONNX has no signature. A model starts with its IR version, a small number in field 1, and the field that comes next
 /// is one of a model's. That holds for a truncated file too, whose damage can then be named.
-inline bool is_model(std::span<const std::byte> bytes) {
+inline bool is_binary_model(std::span<const std::byte> bytes) {
   if (bytes.size() < 4 || bytes[0] != std::byte{0x08} || bytes[1] == std::byte{0} || bytes[1] >= std::byte{0x40})
     return false;
   // The producer's name and version, the domain, the model's version, its description, the graph, and an opset.
@@ -25,9 +26,14 @@ inline bool is_model(std::span<const std::byte> bytes) {
   return tags.find(static_cast<char>(bytes[2])) != std::string_view::npos;
 }
 
+inline bool is_model(std::span<const std::byte> bytes) {
+  return is_binary_model(bytes) || ProtoText::starts_like(as_text(bytes), text_form::model);
+}
+
 inline bool is_surely_model(std::span<const std::byte> bytes) {
   constexpr int graph_field = 7;
-  return is_model(bytes) && field_of(as_text(bytes), graph_field);
+  if (is_binary_model(bytes)) return field_of(as_text(bytes), graph_field).has_value();
+  return is_model(bytes) && has_text_field(as_text(bytes), "op_type");
 }
 
 inline constexpr ModelFormat format{

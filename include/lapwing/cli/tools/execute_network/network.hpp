@@ -38,6 +38,8 @@ inline cli::ModelRequest request_for(const Settings& settings, const std::string
   cli::ModelRequest request = device == "CpuRef"
                                   ? model_request(settings, path, "scalar")
                                   : model_request(settings, path, device == "CpuAcc" ? "simd" : "gpu", threads);
+  request.named_inputs = settings.items("input-name");
+  request.named_outputs = settings.items("output-name");
   request.subgraph = settings.integer("subgraph-number");
   return request;
 }
