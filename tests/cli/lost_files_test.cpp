@@ -67,7 +67,7 @@ const std::map<std::string, Command>& commands() {
        {{{"reports/a.json reports/a.json", "reports/a.json"},
          {"digits floats -i photo.png --max-time=0.01", "digits floats photo.png"}},
         "--json",
-        "--device --init-net --input --isa --range --shape --signature --state --weights"}},
+        "--device --fetch --init-net --input --isa --range --shape --signature --state --weights"}},
       {"eval",
        {{{"digits floats --data=photos --truth=truth.txt --labels=labels.txt",
           "digits floats photos/b.png truth.txt labels.txt"},
