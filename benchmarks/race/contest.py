@@ -27,7 +27,7 @@ class Settings:
     threads: int
     rounds: int
     seconds: float
-    rounding: str
+    rounding: str | None  # None for the default.
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Outcome:
     lapwing: float
     peers: dict[str, float]
     wrong: list[str] = field(default_factory=list)  # Peers with no right output. They are not timed.
-    lapwing_tflm: float | None = None  # With its default rounding, where that matters.
+    lapwing_fp32: float | None = None  # Rounding as the peers do, where that matters.
 
     @property
     def ratio(self) -> float:
@@ -87,7 +87,7 @@ class Lapwing:
             str(model.path),
             "--quiet",
             f"--threads={settings.threads}",
-            f"--rounding={settings.rounding}",
+            *([f"--rounding={settings.rounding}"] if settings.rounding else []),
         ]
         for index, (name, value) in enumerate(model.inputs.items()):
             np.save(file := settings.scratch / f"input_{index}.npy", value)
@@ -147,8 +147,8 @@ def contest(group: str, name: str, forms: list[Model], settings: Settings, costs
     right = [(peer, entrant) for peer, entrant in entered if agrees(entrant.output, reference, quantized)]
 
     best: dict[str, float] = defaultdict(lambda: float("inf"))
-    own, tflm = [], []
-    compares_roundings = quantized and settings.rounding != "tflm"
+    own, fp32 = [], []
+    compares_roundings = quantized and settings.rounding != "fp32"
     for _ in range(settings.rounds):
         for peer, entrant in right:
             best[peer] = min(best[peer], median_microseconds(entrant.run, settings.seconds))
@@ -156,9 +156,9 @@ def contest(group: str, name: str, forms: list[Model], settings: Settings, costs
                 time.sleep(0.05)  # Its workers spin for a while, and would slow the next.
         own.append(ours.median_microseconds())
         if compares_roundings:
-            tflm.append(Lapwing(forms[0], replace(settings, rounding="tflm")).median_microseconds())
+            fp32.append(Lapwing(forms[0], replace(settings, rounding="fp32")).median_microseconds())
     # At most half of a time is put down to the call.
     peers = {peer: max(micros - costs.get(peer, 0), micros / 2) for peer, micros in best.items()}
     return Outcome(
-        group, name, min(own), peers, sorted({peer for peer, _ in entered} - set(peers)), min(tflm, default=None)
+        group, name, min(own), peers, sorted({peer for peer, _ in entered} - set(peers)), min(fp32, default=None)
     )

@@ -88,7 +88,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--layers", action="store_true", help="race the layers as well as the models")
     parser.add_argument("--filter", type=re.compile, default="", help="only names that match this regular expression")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounding", default="fp32", help="Lapwing's; the default is the peers' own")
+    parser.add_argument("--rounding", help="Lapwing's, in place of its default")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.05, help="of each turn")
     parser.add_argument("--program", type=Path, default=BUILD / "lapwing")

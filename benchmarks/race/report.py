@@ -24,14 +24,14 @@ def tables(outcomes: list[Outcome]) -> str:
     lines = []
     for group, members in by_group(outcomes).items():
         peers = [peer for peer in PEERS if any(peer in o.peers or peer in o.wrong for o in members)]
-        costs = [o.lapwing_tflm / o.lapwing for o in members if o.lapwing_tflm]
+        costs = [o.lapwing_fp32 / o.lapwing for o in members if o.lapwing_fp32]
         rows = [[group, *peers, "Lapwing", "Ratio"]]
         for o in members:
             cells = [time_text(o.peers[p]) if p in o.peers else "wrong" if p in o.wrong else "" for p in peers]
             rows.append([o.name, *cells, time_text(o.lapwing), f"{o.ratio:.2f}"])
         rows.append(["geometric mean", *[""] * (len(peers) + 1), f"**{mean_ratio(members):.2f}**"])
         if len(costs) == len(members):
-            column = ["With `tflm`", *(time_text(o.lapwing_tflm or 0) for o in members)]
+            column = ["With `fp32`", *(time_text(o.lapwing_fp32 or 0) for o in members)]
             column.append(f"{statistics.geometric_mean(costs) - 1:+.0%}")
             rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]
         rows.insert(1, ["---", *["--:"] * (len(rows[0]) - 1)])
