@@ -6,6 +6,7 @@
 #   json     reports/json.hpp, load.hpp                     stb     io/image_file.hpp
 #   cli11    cli/                                           protozero  load.hpp and cli/
 #   vulkan   devices/vulkan.hpp. It is never downloaded: without it, the program has no GPU.
+#   sndfile  io/wav.hpp. The same: without it, the program reads no WAV files.
 #
 # To use a copy of your own, define its usual target first, or set LAPWING_<name>_DIR to its include folder.
 
@@ -52,6 +53,10 @@ macro(_lapwing_describe name)
     set(target Vulkan::Headers)
     set(header vulkan/vulkan_core.h)
     set(source "")
+  elseif("${name}" STREQUAL "sndfile")
+    set(target sndfile::headers)
+    set(header sndfile.h)
+    set(source "")
   elseif("${name}" STREQUAL "doctest")
     set(target doctest::doctest)
     set(header doctest/doctest.h)
@@ -59,7 +64,7 @@ macro(_lapwing_describe name)
     set(source GIT_REPOSITORY https://github.com/doctest/doctest.git
                GIT_TAG 1da23a3e8119ec5cce4f9388e91b065e20bf06f5) # 2.4.12
   else()
-    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb, cli11, protozero and vulkan")
+    message(FATAL_ERROR "Lapwing has no dependency '${name}'; there are xsimd, json, eigen, stb, cli11, protozero, vulkan and sndfile")
   endif()
 endmacro()
 
@@ -128,7 +133,7 @@ function(lapwing_use_installed_dependencies)
   if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
     return()
   endif()
-  foreach(name xsimd json eigen stb cli11 protozero vulkan)
+  foreach(name xsimd json eigen stb cli11 protozero vulkan sndfile)
     _lapwing_use(${name} FALSE)
   endforeach()
   if(CMAKE_DL_LIBS)

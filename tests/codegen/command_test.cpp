@@ -7,6 +7,7 @@
 
 #include "codegen/tools.hpp"
 #include "support/net.hpp"
+#include "support/peer_records.hpp"
 
 using test::contains;
 using test::Net;
@@ -86,14 +87,19 @@ TEST_CASE("what cannot be exported is refused with the node and the remedy") {
   const auto of = [&](Net& net) {
     return std::vector<std::string>{"export", folder.write("net.tflite", net.file()), "-o", folder / "net.hpp"};
   };
-  Net weights;
-  const Net::Id product = weights.dense(weights.input({1, 4}), 3);
-  weights.expose(weights.operand(1));
-  CHECK_REFUSED(3, weights.name(product) + "': its weights are computed at run time; convert the model", of(weights));
-  Net shapes;
-  const Net::Id resized = shapes.resize(shapes.input({1, 4, 4, 1}), 8, 8);
-  shapes.expose(shapes.operand(1));
-  CHECK_REFUSED(3, shapes.name(resized) + "': its output's shape depends on values", of(shapes));
+  Net net;
+  net.resize(net.input({1, 4, 4, 1}), 8, 8);
+  const Net::Id size = net.operand(1);
+  const Net::Id resized = net.model.operators.back().outputs[0];
+  net.expose(size);
+  net.tensor(resized).shape = {1, 8, 8, 3};
+  CHECK_REFUSED(3,
+                "RESIZE_BILINEAR '" + net.name(resized) + "': its output's shape depends on the values of input '" +
+                    net.name(size) + "'; fix them with --input",
+                of(net));
+  const std::string unique = folder.write("net.tflite", test::record_of("UNIQUE").model);
+  CHECK_REFUSED(3, "depends on values that only a run can tell; convert the model with fixed shapes",
+                {"export", unique, "-o", folder / "net.hpp"});
   CHECK(folder.size() == 1);
 }
 

@@ -117,6 +117,9 @@ using std::int16_t;
 using std::int32_t;
 using std::int64_t;
 inline constexpr ElementType i16 = ElementType::int16;
+using std::uint32_t;
+using std::uint64_t;
+inline constexpr ElementType u32 = ElementType::uint32;
 inline constexpr ElementType i32 = ElementType::int32;
 inline constexpr ElementType i64 = ElementType::int64;
 
@@ -149,19 +152,28 @@ SAMPLES(Concatenate, sample(OP(Concatenate{-1}), {reals({2, 3}), reals({2, 1}), 
                      sample<qi8>(OP(Concatenate{1}), {bytes({2, 3, 2, 5}), bytes({2, 1, 2, 5})}))
 SAMPLES(Convert, sample<float, qi8>(OP(Convert{}), {reals({2, 9})}, levels(0.01F, 5)),
                  sample<qi8, float>(OP(Convert{}), {bytes({2, 9})}, ElementType::float32),
-                 sample<qi8, qu8>(OP(Convert{}), {bytes({2, 9})}, levels(0.07F, 120, ElementType::uint8)))
+                 sample<qi8, qu8>(OP(Convert{}), {bytes({2, 9})}, levels(0.07F, 120, ElementType::uint8)),
+                 sample<float, qi16>(OP(Convert{}), {reals({2, 9})}, levels(1e-4F, 0, i16)),
+                 Sample{ops::Convert{}, {{{ElementType::int8, {2, 9}, {{0.5F, 0.25F}, {3, -1}}}}}, ElementType::float32})
 SAMPLES(Convolution, sample(OP(Convolution{{.padding = {.same = true}}}), {reals({1, 5, 4, 3}), reals({4, 3, 3, 3}), reals({4})}),
                      sample<qi8>(OP(Convolution{{.stride = {2, 2}}, true}), {bytes({1, 5, 5, 6}), bytes({1, 3, 3, 6}, 0.01F, 0)}, levels(0.3F, 0)))
 SAMPLES(Deconvolution, sample(OP(Deconvolution{{.stride = {2, 2}}}), {reals({1, 3, 2, 3}), reals({2, 3, 3, 3}), reals({2})}),
                        sample<qi8, int32_t>(OP(Deconvolution{}), {bytes({1, 3, 2, 3}), bytes({2, 2, 2, 3}, 1, 0)}, i32))
+SAMPLES(Energy, sample<int16_t, uint32_t>(OP(Energy{{1, 3}, 4}), {of(i16, {8})}))
 SAMPLES(ExactFold, sample<int32_t>(OP(ExactFold{.axis = 1}), {of(i32, {2, 3, 2})}))
 SAMPLES(Extend, sample(OP(Extend{}), {reals({2, 2, 3, 4}), reals({2, 2, 1, 4}), list({3, 1})}))
+SAMPLES(FillRange, sample(OP(FillRange{}), {of(i16, {5})}))
+SAMPLES(FilterBank, Sample{ops::FilterBank{1}, {of(u32, {4}), of(i16, {3}), of(i16, {3}), of(i16, {2}, {0, 2}), of(i16, {2}, {0, 2}), of(i16, {2}, {2, 1})}})
 SAMPLES(FindKeys, sample<int32_t>(OP(FindKeys{}), {of(i32, {4}, {0, 1, 7, 4}), of(i32, {3}, {1, 4, 9})}))
-SAMPLES(FullyConnected, sample<qi8>(OP(FullyConnected{}), {bytes({3, 2, 4}), bytes({5, 8}, 0.01F, 0), of(i32, {5})}, levels(0.3F, 0)))
+SAMPLES(Framer, sample(OP(Framer{4, 2, 2}), {of(i16, {2, 4}), of(i16, {4}), of(i32, {1})}))
+SAMPLES(FullyConnected, sample<qi8>(OP(FullyConnected{}), {bytes({3, 2, 4}), bytes({5, 8}, 0.01F, 0), of(i32, {5})}, levels(0.3F, 0)),
+                        Sample{ops::FullyConnected{}, {reals({3, 8}), bytes({5, 8}, 0.01F), reals({5})}})
 SAMPLES(Gather, sample(OP(Gather{1}), {reals({2, 4, 3}), list({3, 0, -2})}))
 SAMPLES(Gru, sample(OP(Gru{}), {reals({2, 3, 4}), reals({6, 2}), reals({6, 4}), reals({6}), reals({6}), reals({2, 2})}),
              sample(OP(Gru{.options = {.backwards = true}, .resets_after = false}), {reals({3, 6}), reals({6, 2})}))
 SAMPLES(HeatmapPeaks, sample(OP(HeatmapPeaks{true}), {reals({1, 2, 4, 4}), reals({1, 4}, {0, 0, 8, 8})}))
+SAMPLES(Int16Function, sample<qi16>(OP(Int16Function{.formula = {Int16Formula::Kind::sampled}}), {of(i16, {2, 3}), of(i16, {513})}))
+SAMPLES(Int16Pool, sample<qi16>(OP(Int16Pool{{Pooling::average, {{3, 2}, {2, 2}}, {.same = true}}}), {{{i16, {2, 5, 4, 3}, levels(0.1F, 0).quantization}}}))
 SAMPLES(InterpolatedTable, sample<int16_t, int32_t>(OP(InterpolatedTable{}), {of(i16, {9}), of(i16, {513})}, i32))
 SAMPLES(LayerNorm, sample(OP(LayerNorm{1e-3F}), {reals({3, 5}), reals({5}), reals({5})}))
 SAMPLES(Locate, sample<int32_t, int64_t>(OP(Locate{{3, 4}}), {of(i32, {2, 2}, {2, 1, 0, -1})}))
@@ -175,7 +187,9 @@ SAMPLES(MaxPoolRegions, sample(OP(MaxPoolRegions{{2, 2}}), {reals({1, 5, 5, 2}),
 SAMPLES(Mean, sample<qi8>(OP(Mean{true}), {bytes({2, 3, 4, 5}), list({1, 2})}, levels(0.02F, 0)),
               sample(OP(Mean{false, false}), {reals({2, 3, 4}), list({0, 2})}))
 SAMPLES(Noise, sample<int64_t, float>(OP(Noise{.key = 7, .shape = {2, 3}}), {of(i64, {1}, {4})}))
+SAMPLES(NormalizeGain, sample<uint32_t>(OP(NormalizeGain{3}), {of(u32, {5}), of(u32, {5}), of(i16, {125})}))
 SAMPLES(NormalizeLevels, sample<qi8>(OP(NormalizeLevels{}), {bytes({2, 5})}, levels(1.0F / 128, 0)))
+SAMPLES(OverlapAdd, Sample{ops::OverlapAdd{2}, {reals({2, 3, 5}), reals({2, 5})}})
 SAMPLES(Pad, sample<qi8>(OP(Pad{}), {bytes({2, 3}), list({1, 0, 2, 1})}),
              sample(OP(Pad{}), {reals({3}), list({1, 2}), reals({})}))
 SAMPLES(Pool2d, sample<qi8>(OP(Pool2d{Pooling::average, {{3, 2}, {2, 2}}, {.same = true}}), {bytes({2, 5, 4, 3})}))
@@ -192,13 +206,18 @@ SAMPLES(Resize, sample<qi8>(OP(Resize{.alignment = Alignment::half_pixel}), {byt
 SAMPLES(Rotary, sample(OP(Rotary{}), {reals({1, 2, 3, 4}), reals({1, 3, 2}), reals({1, 3, 2})}))
 SAMPLES(Sample, sample(OP(Sample{}), {reals({1, 3, 3, 2}), reals({1, 4, 2})}))
 SAMPLES(SampledSoftmax, sample<qi16>(OP(SampledSoftmax{{1 << 30, 1}}), {of(i16, {2, 3}), of(i16, {513}, std::vector(513, 900.0)), of(i16, {513}, std::vector(513, 20000.0))}))
+SAMPLES(ScaledLog, sample<uint32_t, int16_t>(OP(ScaledLog{1, 64}), {of(u32, {5}), of(ElementType::uint16, {129})}))
 SAMPLES(Scatter, sample(OP(Scatter{}), {reals({4, 3}), list({2, 0}), reals({2, 3})}))
 SAMPLES(Select, sample<bool, float>(OP(Select{}), {of(ElementType::boolean, {3}, {1, 0, 1}), reals({2, 3}), reals({2, 1})}))
+SAMPLES(ShiftedRoot, sample<uint64_t, uint32_t>(OP(ShiftedRoot{}), {of(ElementType::uint64, {5}), of(i32, {}, {1})}))
 SAMPLES(Softmax, sample<qi8>(OP(Softmax{}), {bytes({2, 5})}, levels(1.0F / 256, -128)), sample(OP(Softmax{2}), {reals({2, 5})}))
 SAMPLES(SoftmaxOfLevels, sample<qi8>(OP(SoftmaxOfLevels{.gives_logs = true}), {bytes({2, 5})}, levels(0.1F, 127)))
 SAMPLES(StridedSlice, sample(OP(StridedSlice{}), {reals({4, 5}), list({3, 1}), list({-1, 2}), list({3, 2})}))
+SAMPLES(SubtractNoise, sample(OP(SubtractNoise{{{3, 5}, {13, 11}, 1, 4, 2}}), {of(u32, {5}), of(u32, {5})}))
 SAMPLES(SuppressOverlaps, sample(OP(SuppressOverlaps{{.most = 2}}), {reals({3, 4}), reals({1, 3})}))
 SAMPLES(Tabulate, sample<qi8>(OP(Tabulate{}), {bytes({2, 5}), bytes({256})}))
+SAMPLES(Taper, sample<int16_t>(OP(Taper{3}), {of(i16, {2, 5}), of(i16, {5})}))
+SAMPLES(TimeFilter, Sample{ops::TimeFilter{2}, {reals({2, 4}), reals({4, 3}), reals({2, 12}), reals({2})}})
 SAMPLES(TopPlaces, sample<float, int64_t>(OP(TopPlaces{1, 2}), {reals({2, 5})}))
 SAMPLES(Transpose, sample<qi8>(OP(Transpose{{2, 0, 1}}), {bytes({2, 3, 4})}))
 SAMPLES(Unary, sample(OP(Unary{{Function::hard_swish}}), {reals({2, 5})}), sample(OP(Unary{{Function::erf}}), {reals({2, 5})}),

@@ -15,6 +15,7 @@
 #include "lapwing/analysis/saved_tensors.hpp"
 #include "lapwing/analysis/suite.hpp"
 #include "lapwing/cli/arguments.hpp"
+#include "lapwing/cli/audio_windows.hpp"
 #include "lapwing/cli/tools/execute_network/tensor_text.hpp"
 #include "lapwing/cli/tools/execute_network/test_cases.hpp"
 #include "lapwing/formats/c_array.hpp"
@@ -26,6 +27,7 @@
 #include "lapwing/io/npy.hpp"
 #include "lapwing/io/tensor_proto.hpp"
 #include "lapwing/io/text.hpp"
+#include "lapwing/io/wav.hpp"
 #include "lapwing/reports/csv.hpp"
 #include "lapwing/reports/gather.hpp"
 #include "lapwing/reports/google_benchmark.hpp"
@@ -104,6 +106,17 @@ void image(Bytes bytes) {
   if (const auto decoded = decode_image(bytes, 1 << 14)) attempt([&] { return detail::mask_numbers(*decoded, 21); });
 }
 
+void sound(Bytes bytes) {
+  const auto audio = decode_wav(bytes, 1 << 16);
+  if (!audio) return;
+  const detail::Value inputs[] = {{.spec = {ElementType::int16, {1, 48}}},
+                                  {.spec = {ElementType::int8, {1, 16, 2}, {{0.01F}, {3}}}},
+                                  {.spec = {.shape = {1, 1}}, .free_axes = 3}};
+  const detail::cli::AudioRequest request{.hop = 1 + std::ssize(bytes) % 64};
+  for (const detail::Value& input : inputs)
+    attempt([&] { return detail::AudioWindows{*audio, input, request}.elements({.tensor_bytes = 1 << 20}); });
+}
+
 void tensors(Bytes bytes) {
   (void)decode_npy(bytes);
   attempt([&] { return detail::parse_tensor_proto(bytes); });
@@ -128,6 +141,7 @@ void test::fuzz(Bytes bytes) {
       {"c_array", [](Bytes file) { (void)detail::read_c_array(file); }},
       {"images", image},
       {"report", report},
+      {"sounds", sound},
       {"tensors", tensors},
       {"text", text}}.at(std::getenv("LAPWING_READER"));
   reader(bytes);

@@ -76,7 +76,7 @@ inline std::vector<Label> read_samples(LabelledData& data, const std::filesystem
   }
   const auto decode = [&](std::span<const std::byte> bytes) -> std::vector<Label> {
     const FileKind kind = file_kind(path, bytes);
-    require(kind != FileKind::image && kind != FileKind::raw,
+    require(kind != FileKind::image && kind != FileKind::audio && kind != FileKind::raw,
             "the data is a folder, an npy file, a CSV file or a list of files");
     if (kind == FileKind::npy) {
       data.array = parse_npy(bytes);

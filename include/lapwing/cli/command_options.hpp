@@ -19,12 +19,32 @@ inline void add_run(CLI::App& program, cli::Request& request) {
   run.callback([&request] { request.command = cli::Command::run; });
 }
 
+/// What decides the memory of an exported model, and whether it can be exported.
+inline void add_board_options(CLI::App& command, cli::Request& request, const char* target_help) {
+  cli::ExportRequest& options = request.exported;
+  const auto in_group = [](CLI::Option* option) { option->group("Firmware"); };
+  in_group(command.add_option("--target", options.target, target_help)->option_text("NAME"));
+  in_group(
+      command.add_flag("--overwrite-input", options.overwrite_input, "Let a run use its inputs' memory, to save RAM"));
+  in_group(command.add_flag("--no-fusion", options.no_fusion, "Keep the nodes apart, to test and time each"));
+  in_group(
+      add_repeatable(command, "--custom-operator", options.custom_operators, "NAME", "One that the firmware defines"));
+  in_group(add_budget(command, "--ram-budget", options.ram_budget, "Exit with 1 if the arena is larger"));
+  in_group(add_budget(command, "--flash-budget", options.flash_budget, "Exit with 1 if the weights are larger"));
+  in_group(add_repeatable(command, "-i,--input", request.inputs.files, "[NAME=]FILE",
+                          "An input that sets free dimensions, or whose values shapes depend on"));
+  add_conversion_options(command, request.inputs);
+  add_state_option(command, request.model);
+}
+
 inline void add_inspect(CLI::App& program, cli::Request& request) {
   CLI::App& inspect =
       add_command(program, "inspect", "Show a model's inputs, nodes, memory, blockers and slow paths", request);
   add_json_option(inspect, request.json);
+  add_board_options(inspect, request, "Say whether it exports for this core, and with what RAM and flash");
   inspect.footer(R"(Examples:
   lapwing inspect model.tflite
+  lapwing inspect model.tflite --target cortex-m4 --ram-budget 64K
   lapwing inspect model.tflite --shape image=1,320,320,3 --json -)");
   inspect.callback([&request] { request.command = cli::Command::inspect; });
 }
@@ -33,17 +53,14 @@ inline void add_export(CLI::App& program, cli::Request& request) {
   CLI::App& command = add_command(program, "export", "Write a model as one header for firmware", request);
   cli::ExportRequest& options = request.exported;
   command.add_option("-o,--output", options.path, "The header to write")->option_text("FILE");
-  command.add_option("--target", options.target, "generic (default), host, rv32, or a core such as cortex-m4")
-      ->option_text("NAME");
   command.add_option("--namespace", options.name_space, "For the model's names (default: model)")->option_text("NAME");
   command.add_option("--section", options.section, "The linker section of the weights")->option_text("NAME");
-  command.add_flag("--overwrite-input", options.overwrite_input, "Let a run use its inputs' memory, to save RAM");
-  command.add_flag("--no-fusion", options.no_fusion, "Keep the nodes apart, to test and time each");
   command.add_flag("--c-api", options.c_api, "Write a C99 header, and a C++ source file beside it");
-  add_budget(command, "--ram-budget", options.ram_budget, "Exit with 1 if the arena is larger");
-  add_budget(command, "--flash-budget", options.flash_budget, "Exit with 1 if the weights are larger");
-  add_repeatable(command, "-i,--input", request.inputs.files, "[NAME=]FILE",
-                 "An input whose shape sets the free dimensions");
+  command
+      .add_option("--mlperf-tiny", options.mlperf_tiny,
+                  "Answer its runner, as kws01, ic01, vww01, ad01 or another name")
+      ->option_text("BENCHMARK");
+  add_board_options(command, request, "generic (default), host, rv32, or a core such as cortex-m4");
   command.footer(R"(Examples:
   lapwing export model.tflite --target cortex-m4 -o model.hpp
   lapwing export model_data.cc --target cortex-m55 --namespace kws --ram-budget 32K -o kws.hpp

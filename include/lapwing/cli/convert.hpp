@@ -53,6 +53,7 @@ inline Value target_of_flags(const cli::Request& request, const std::filesystem:
     const FileKind kind = file_kind(first, bytes);
     if (kind == FileKind::image) return picture_target(request);
     require(wanted.size.empty(), "--size is for images; --shape gives other data its shape");
+    if (kind == FileKind::audio) return {.spec = {.shape = {1}}, .free_axes = 1};
     if (kind == FileKind::npy) return {.spec = parse_npy(bytes).spec()};
     if (kind == FileKind::tensor_proto) return {.spec = parse_tensor_proto(bytes).spec()};
     require(!request.model.shapes.empty(), "it does not tell its shape; give --shape or --model");

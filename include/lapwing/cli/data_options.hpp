@@ -33,21 +33,35 @@ inline void add_image_options(CLI::App& command, cli::ImageRequest& images) {
       ->group("Limits");
 }
 
+inline void add_audio_options(CLI::App& command, cli::AudioRequest& audio) {
+  const char* group = "Sound";
+  add_count(command, "--hop", audio.hop, 1, "Samples from one run's window to the next (default: a window)", INT32_MAX)
+      ->group(group);
+  add_count(command, "--sample-rate", audio.rate, 1, "The rate that the model needs; another is refused")
+      ->option_text("HERTZ")
+      ->group(group);
+  command.add_flag("--pcm", audio.pcm, "Give floats the values of 16-bit samples, and not -1 to 1")->group(group);
+}
+
 inline void add_conversion_options(CLI::App& command, cli::InputRequest& inputs) {
   command.add_flag("--quantize", inputs.quantize, "Take numbers for a quantised input as real values");
   command.add_flag("--cast", inputs.cast, "Accept npy of another type, if the values fit");
+  add_audio_options(command, inputs.audio);
+}
+
+inline void add_state_option(CLI::App& command, cli::ModelRequest& model) {
+  add_repeatable(command, "--state", model.states, "OUT=IN", "Feed an output back into an input after each run");
 }
 
 inline void add_input_options(CLI::App& command, cli::Request& request) {
   cli::InputRequest& inputs = request.inputs;
   add_repeatable(command, "-i,--input", inputs.files, "[NAME=]FILE",
-                 "npy, text, an image or raw bytes; or a list or folder of them");
+                 "npy, text, an image, WAV or raw bytes; or a list or folder of them");
   add_conversion_options(command, inputs);
   add_count(command, "--batch", inputs.batch, 1, "Samples in a run: sets each input's first dimension");
   add_count(command, "--seed", inputs.seed, 0, "Seeds random operators, and inputs that are not given (default: 0)");
   add_repeatable(command, "--range", inputs.ranges, "[NAME=]LOW,HIGH", "The range of their values");
-  add_repeatable(command, "--state", request.model.states, "OUT=IN",
-                 "Feed an output back into an input after each run");
+  add_state_option(command, request.model);
   add_image_options(command, inputs.images);
 }
 

@@ -19,6 +19,7 @@
 #include "lapwing/devices/gpu.hpp"
 #include "lapwing/formats/read_options.hpp"
 #include "lapwing/graph/graph.hpp"
+#include "lapwing/io/audio.hpp"
 #include "lapwing/io/image.hpp"
 
 namespace lapwing {
@@ -40,6 +41,9 @@ HostResult<std::shared_ptr<Gpu>> open_gpu(const GpuOptions& options);
 HostResult<Image> decode_image(std::span<const std::byte> file, Index most_pixels);
 HostResult<Index> preprocess(Preprocessor& steps, const Frame& frame, AnyView input);
 HostResult<std::string> encode_png(const Image& image);
+
+// definitions/audio.hpp
+HostResult<Audio> decode_wav(std::span<const std::byte> file, Index most_samples);
 
 // definitions/formats.hpp
 bool looks_like_model(std::span<const std::byte> file);

@@ -21,7 +21,7 @@ inline Exit execute(const Request& request) {
     switch (request.command) {
       case Command::run: return run_command(request);
       case Command::generate: return generate_command(request);
-      case Command::inspect: return inspect_command(request);
+      case Command::inspect: exit = inspect_command(request); return;
       case Command::convert: return convert_command(request);
       case Command::devices: return devices_command(request);
       case Command::export_code: exit = export_command(request); return;

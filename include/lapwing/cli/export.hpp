@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "lapwing/cli/inputs.hpp"
 #include "lapwing/codegen/options.hpp"
@@ -10,21 +11,44 @@
 
 namespace lapwing::detail {
 
-/// Says what is over, and returns whether nothing is.
-inline bool is_within_budgets(const ExportedCode& code, const cli::ExportRequest& request) {
-  const bool ram = code.arena_bytes <= request.ram_budget.value_or(code.arena_bytes);
-  const bool flash = code.weights_bytes <= request.flash_budget.value_or(code.weights_bytes);
-  if (!ram) {
-    print_message(join("lapwing: the arena needs ", code.arena_bytes, " bytes, over the RAM budget of ",
-                       *request.ram_budget, code.nodes > 0 ? "; the peak is at " : "", code.arena_peak,
-                       request.overwrite_input ? "" : "; --overwrite-input may lower it"));
+/// A sentence for each budget that is exceeded.
+inline std::vector<std::string> excesses_of(const ExportedCode& code, const cli::ExportRequest& request) {
+  std::vector<std::string> excesses;
+  if (code.arena_bytes > request.ram_budget.value_or(code.arena_bytes)) {
+    excesses.push_back(join("the arena needs ", code.arena_bytes, " bytes, over the RAM budget of ",
+                            *request.ram_budget, code.nodes > 0 ? "; the peak is at " : "", code.arena_peak,
+                            request.overwrite_input ? "" : "; --overwrite-input may lower it"));
   }
-  if (!flash) {
-    print_message(join("lapwing: the weights need ", code.weights_bytes, " bytes, over the flash budget of ",
-                       *request.flash_budget, "; the largest are those of ", code.largest_weights, ", at ",
-                       code.largest_weights_bytes, " bytes"));
+  if (code.weights_bytes > request.flash_budget.value_or(code.weights_bytes)) {
+    excesses.push_back(join("the weights need ", code.weights_bytes, " bytes, over the flash budget of ",
+                            *request.flash_budget, "; the largest are those of ", code.largest_weights, ", at ",
+                            code.largest_weights_bytes, " bytes"));
   }
-  return ram && flash;
+  return excesses;
+}
+
+/// With the shapes that the input files set, and the contents of those that are short enough to be fixed.
+inline ExportOptions export_options(const cli::Request& request, OpenModel& model) {
+  const cli::ExportRequest& wanted = request.exported;
+  Inputs inputs{request, model};
+  ExportOptions options{.name_space = wanted.name_space,
+                        .section = wanted.section,
+                        .overwrite_input = wanted.overwrite_input,
+                        .custom_operators = wanted.custom_operators,
+                        .mlperf_tiny = wanted.mlperf_tiny,
+                        .session = model.options()};
+  if (!wanted.target.empty()) options.target = wanted.target;
+  options.session.fuse = !wanted.no_fusion;
+  for (const InputShape& shape : inputs.shapes()) options.session.shapes.push_back(shape);
+  for (Index port = 0; port < std::ssize(model.input_ports()); ++port) {
+    InputSource* source = inputs.source(port);
+    if (source == nullptr || source->shape().count() > longest_fixed_input) continue;
+    const Value& input = model.declared_input(port);
+    AnyTensor first{{input.spec.type, source->shape(), input.spec.quantization}};
+    source->load(0, first.view());
+    options.given_inputs.push_back({port, {first.bytes().begin(), first.bytes().end()}});
+  }
+  return options;
 }
 
 inline cli::Exit export_command(const cli::Request& request) {
@@ -37,24 +61,21 @@ inline cli::Exit export_command(const cli::Request& request) {
 
   const bool is_host = wanted.target == "host";
   OpenModel model{request.model};
-  ExportOptions options{.target = wanted.target,
-                        .name_space = wanted.name_space,
-                        .section = wanted.section,
-                        .overwrite_input = wanted.overwrite_input,
-                        .c_header = wanted.c_api ? header.filename().string() : "",
-                        .session = model.options()};
-  options.session.fuse = !wanted.no_fusion;
-  for (const InputShape& shape : Inputs{request, model}.shapes()) options.session.shapes.push_back(shape);
+  ExportOptions options = export_options(request, model);
+  if (wanted.c_api) options.c_header = header.filename().string();
   const ExportedCode code = cli::export_model(model.graph(), options).value();
-  if (!is_within_budgets(code, wanted)) return cli::Exit::check_failed;
+  const std::vector<std::string> excesses = excesses_of(code, wanted);
+  for (const std::string& excess : excesses) print_message("lapwing: " + excess);
+  if (!excesses.empty()) return cli::Exit::check_failed;
 
   OutputFiles files;
   files.add(header, {code.header}).value();
   if (wanted.c_api) files.add(source, {code.source}).value();
   files.commit().value();
-  Notes{request.quiet}(model.name(), " for ", wanted.target, ", ",
-                       name_of(options.session.rounding.value_or(model.graph().rounding)), " rounding: wrote ",
-                       header.string(), wanted.c_api ? " and " + source.string() : "");
+  const Notes note{request.quiet};
+  for (const std::string& duty : code.duties) note(duty);
+  note(model.name(), " for ", options.target, ", ", name_of(options.session.rounding.value_or(model.graph().rounding)),
+       " rounding: wrote ", header.string(), wanted.c_api ? " and " + source.string() : "");
   print_summary(join("arena: ", code.arena_bytes, is_host ? " bytes and scratch" : " bytes",
                      code.nodes > 0 ? ", at its peak in " : "", printable(code.arena_peak),
                      "\nweights: ", code.weights_bytes, " bytes\n"),

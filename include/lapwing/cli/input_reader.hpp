@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "lapwing/cli/audio_windows.hpp"
 #include "lapwing/cli/declarations.hpp"
 #include "lapwing/cli/ports.hpp"
 #include "lapwing/cli/preprocess_request.hpp"
@@ -31,9 +32,10 @@ struct InputFile {
 /// To add a kind of file, name it in io/file_kind.hpp and give it a case in `decode`.
 class InputFileReader {
  public:
-  InputFileReader(const Value& input, const cli::InputRequest& request)
+  InputFileReader(const Value& input, const cli::InputRequest& request, const Limits& limits)
       : input_(input),
         request_(request),
+        limits_(limits),
         values_(request.quantize && is_quantized(input.spec) ? Numbers::real : Numbers::stored) {}
 
   InputFile read(const std::filesystem::path& path) const {
@@ -53,6 +55,7 @@ class InputFileReader {
       case FileKind::tensor_proto: return from_array(parse_tensor_proto(bytes));
       case FileKind::text: return from_text(as_text(bytes));
       case FileKind::image: return takes_strings ? as_one_string(bytes) : from_image(bytes);
+      case FileKind::audio: return takes_strings ? as_one_string(bytes) : from_audio(bytes);
       case FileKind::raw: return takes_strings ? as_one_string(bytes) : from_raw(bytes);
       case FileKind::list: break;
     }
@@ -129,6 +132,15 @@ class InputFileReader {
     return {.image = std::move(image), .shape = shape};
   }
 
+  InputFile from_audio(std::span<const std::byte> bytes) const {
+    const Audio audio = cli::decode_wav(bytes, limits_.tensor_bytes / bytes_of<float>).value();
+    const AudioWindows windows{audio, input_, request_.audio};
+    return {.data = windows.elements(limits_),
+            .shape = windows.shape(),
+            .length = windows.length(),
+            .how = windows.description()};
+  }
+
   /// For a file that says nothing of its shape.
   std::string advice() const {
     return input_.free_axes != 0 ? join("; --shape sets the free dimensions of ", described(input_))
@@ -137,6 +149,7 @@ class InputFileReader {
 
   const Value& input_;
   const cli::InputRequest& request_;
+  const Limits& limits_;
   Numbers values_;
 };
 

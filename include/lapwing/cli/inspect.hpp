@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lapwing/cli/answer.hpp"
+#include "lapwing/cli/export.hpp"
 #include "lapwing/cli/preflight.hpp"
 #include "lapwing/cli/spec_json.hpp"
 #include "lapwing/io/values.hpp"
@@ -25,12 +27,36 @@ inline std::string quantization_text(const TensorQuantization& quantization) {
   return join("scale ", float_text(quantization.scales[0]), ", zero point ", quantization.zero_points[0]);
 }
 
+/// What `export` would make of the model.
+struct BoardFit {
+  std::string target;
+  HostResult<ExportedCode> code;
+  std::vector<std::string> excesses = {};
+
+  /// Gives the model the shapes of the input files too.
+  static BoardFit of(const cli::Request& request, OpenModel& model) {
+    const ExportOptions options = export_options(request, model);
+    model.options().shapes = options.session.shapes;
+    BoardFit fit{options.target, cli::export_model(model.graph(), options)};
+    if (!fit.code && fit.code.error().kind() != ErrorKind::unsupported) throw Failure{fit.code.error()};
+    if (fit.code) fit.excesses = excesses_of(*fit.code, request.exported);
+    return fit;
+  }
+};
+
 /// What both the table and the JSON show.
 class Inspection {
  public:
-  explicit Inspection(OpenModel& model) : model_(model), found_(preflight(model)) {}
+  Inspection(OpenModel& model, std::optional<BoardFit> fit)
+      : model_(model), fit_(std::move(fit)), found_(preflight(model)) {}
 
-  const Diagnostics& blockers() const { return found_.blockers; }
+  /// With a target, those of the export.
+  Diagnostics blockers() const {
+    if (!fit_) return found_.blockers;
+    return fit_->code ? Diagnostics{} : fit_->code.error();
+  }
+
+  bool is_within_budgets() const { return !fit_ || fit_->excesses.empty(); }
 
   std::string table() const {
     TextTable facts{"lw"};
@@ -42,6 +68,7 @@ class Inspection {
       facts.add({"memory", join("weights ", bytes_text(memory.weights_bytes), ", packed ",
                                 bytes_text(memory.packed_bytes), ", arena ", bytes_text(memory.arena_bytes))});
     }
+    if (fit_) add_fit(facts);
     const auto is_late = [](const StepInfo& step) { return step.is_planned_late; };
     if (const Index late = std::ranges::count_if(found_.steps, is_late); late > 0)
       facts.add(
@@ -75,6 +102,7 @@ class Inspection {
                         {"packed_bytes", memory.packed_bytes},
                         {"arena_bytes", memory.arena_bytes}};
     }
+    if (fit_) json["target"] = fit_json();
     for (const char* list : {"signatures", "inputs", "outputs", "nodes", "blockers"}) json[list] = Document::array();
     for (const auto& signature : model_.graph().signatures) json["signatures"].push_back(signature.key);
     for (const bool inputs : {true, false}) {
@@ -92,12 +120,38 @@ class Inspection {
                                {"sources", step.sources}});
       if (!step.slow_reason.empty()) json["nodes"].back()["slow_reason"] = step.slow_reason;
     }
-    for (const Diagnostic& blocker : blockers().items()) json["blockers"].push_back(without_model(blocker.message));
+    const Diagnostics problems = blockers();
+    for (const Diagnostic& blocker : problems.items()) json["blockers"].push_back(without_model(blocker.message));
     return json;
   }
 
  private:
-  bool runs() const { return blockers().empty(); }
+  bool runs() const { return found_.blockers.empty(); }
+
+  void add_fit(TextTable& facts) const {
+    const char* answer = !fit_->code ? "it does not export" : is_within_budgets() ? "it exports" : "it does not fit";
+    facts.add({"target", join(fit_->target, ": ", answer)});
+    if (!fit_->code) return;
+    const ExportedCode& code = *fit_->code;
+    facts.add({"RAM", join(code.arena_bytes, " bytes of arena",
+                           code.state_bytes > 0 ? join(", of which ", code.state_bytes, " are state") : "",
+                           ", and the stack", code.nodes > 0 ? "; the peak is at " : "", code.arena_peak)});
+    facts.add({"flash", join(code.weights_bytes, " bytes of weights, and the code",
+                             code.largest_weights.empty() ? "" : "; the largest are those of ", code.largest_weights)});
+    for (const std::string& duty : code.duties) facts.add({"note", duty});
+  }
+
+  Document fit_json() const {
+    Document json{{"name", fit_->target}, {"exports", static_cast<bool>(fit_->code)}};
+    json["fits"] = fit_->code && is_within_budgets();
+    if (!fit_->code) return json;
+    json["arena_bytes"] = fit_->code->arena_bytes;
+    json["state_bytes"] = fit_->code->state_bytes;
+    json["weights_bytes"] = fit_->code->weights_bytes;
+    json["notes"] = fit_->code->duties;
+    json["excesses"] = fit_->excesses;
+    return json;
+  }
 
   std::int64_t macs() const {
     std::int64_t total = 0;
@@ -133,27 +187,37 @@ class Inspection {
   std::string verdict() const {
     TextTable findings{"lw"};
     Index slow = 0;
-    for (const Diagnostic& blocker : blockers().items()) findings.add({"blocker", without_model(blocker.message)});
+    const Diagnostics problems = blockers();
+    for (const Diagnostic& blocker : problems.items()) findings.add({"blocker", without_model(blocker.message)});
+    if (fit_) {
+      for (const std::string& excess : fit_->excesses) findings.add({"too large", excess});
+    }
     for (const StepInfo& step : found_.steps) {
       if (step.slow_reason.empty()) continue;
       findings.add({"slow", join(step.op, " '", short_name(step.name, 50), "': ", step.slow_reason)});
       ++slow;
     }
-    return join(findings.text(), counted(std::ssize(blockers().items()), "blocker"), ", ", counted(slow, "node"),
+    return join(findings.text(), counted(std::ssize(problems.items()), "blocker"), ", ", counted(slow, "node"),
                 " on a slow path\n");
   }
 
   OpenModel& model_;
+  std::optional<BoardFit> fit_;
   Preflight found_;
 };
 
-inline void inspect_command(const cli::Request& request) {
+inline cli::Exit inspect_command(const cli::Request& request) {
+  const cli::ExportRequest& board = request.exported;
+  const bool has_board_flags = board.ram_budget || board.flash_budget || board.overwrite_input || board.no_fusion ||
+                               !board.custom_operators.empty() || !request.inputs.files.empty();
+  require(!has_board_flags || !board.target.empty(), "the flags for firmware need a --target, such as cortex-m4");
   OpenModel model{request.model};
-  const Inspection inspection{model};
+  const Inspection inspection{model, board.target.empty() ? std::nullopt : std::optional{BoardFit::of(request, model)}};
   Answer answer{.table = inspection.table(), .document = inspection.json()};
   answer.add_document_as(request.json);
   answer.deliver();
   if (!inspection.blockers().empty()) throw Failure{inspection.blockers()};
+  return exit_if_failed(inspection.is_within_budgets());
 }
 
 }  // namespace lapwing::detail

@@ -4,6 +4,7 @@
 
 #include "lapwing/cli/analyze.hpp"
 #include "lapwing/cli/command_line.hpp"
+#include "lapwing/cli/definitions/audio.hpp"
 #include "lapwing/cli/definitions/eigen.hpp"
 #include "lapwing/cli/definitions/exporter.hpp"
 #include "lapwing/cli/definitions/formats.hpp"

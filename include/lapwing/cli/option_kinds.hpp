@@ -89,7 +89,7 @@ inline CLI::Option* add_share(CLI::App& command, const char* flag, std::optional
 }
 
 /// A number of bytes, or with K or M after it, of 1024s or 1048576s of them.
-inline void add_budget(CLI::App& command, const char* flag, std::optional<Index>& target, const char* help) {
+inline CLI::Option* add_budget(CLI::App& command, const char* flag, std::optional<Index>& target, const char* help) {
   const auto take = [&target, flag](const std::string& text) {
     std::uint32_t count = 0;
     const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
@@ -99,7 +99,7 @@ inline void add_budget(CLI::App& command, const char* flag, std::optional<Index>
             "'");
     target = Index{count} << (!has_unit ? 0 : unit == "k" ? 10 : 20);
   };
-  command.add_option_function<std::string>(flag, take, help)->option_text("BYTES");
+  return command.add_option_function<std::string>(flag, take, help)->option_text("BYTES");
 }
 
 }  // namespace lapwing::detail

@@ -86,6 +86,13 @@ struct ImageRequest {
   std::optional<Index> max_pixels;
 };
 
+/// The flags for sound.
+struct AudioRequest {
+  std::optional<Index> hop;
+  std::optional<Index> rate;
+  bool pcm = false;
+};
+
 struct InputRequest {
   std::vector<std::string> files;  ///< Each [NAME=]FILE.
   bool quantize = false;
@@ -94,6 +101,7 @@ struct InputRequest {
   std::uint64_t seed = 0;
   std::vector<std::string> ranges;  ///< Each [NAME=]LOW,HIGH.
   ImageRequest images;
+  AudioRequest audio;
 };
 
 struct OutputRequest {
@@ -188,12 +196,14 @@ struct ReportRequest {
 
 struct ExportRequest {
   std::string path;
-  std::string target = "generic";
+  std::string target;  ///< If it is empty, `export` takes "generic", and `inspect` none.
   std::string name_space = "model";
   std::string section;
   bool overwrite_input = false;
   bool no_fusion = false;
   bool c_api = false;
+  std::vector<std::string> custom_operators;
+  std::string mlperf_tiny;
   std::optional<Index> ram_budget;
   std::optional<Index> flash_budget;
 };

@@ -21,7 +21,8 @@ inline void check_output_name(const std::string& path) {
   constexpr std::string_view others[] = {".json", ".npz", ".pb", ".tflite"};
   const std::string extension = extension_of(path);
   const std::optional<FileKind> kind = named_kind(path);
-  const bool is_other = kind == FileKind::list || (kind == FileKind::image && extension != ".png");
+  const bool is_other =
+      kind == FileKind::list || kind == FileKind::audio || (kind == FileKind::image && extension != ".png");
   require(!is_other && std::ranges::count(others, extension) == 0, path,
           ": an output is written as .npy, .txt, .csv, .tsv, .png or .blob, or as raw bytes to .raw or .bin");
 }

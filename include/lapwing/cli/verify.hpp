@@ -122,7 +122,7 @@ class VerifyCommand {
     const auto decode = [&](std::span<const std::byte> bytes) -> ExpectedTensor {
       const TensorSpec spec = output_spec(port);
       const FileKind kind = file_kind(path, bytes, options_.items * spec.bytes());
-      require(kind != FileKind::image && kind != FileKind::list,
+      require(kind != FileKind::image && kind != FileKind::audio && kind != FileKind::list,
               "expected values come as npy, a TensorProto, text or raw bytes");
       if (kind == FileKind::npy) return {name, parse_npy(bytes)};
       if (kind == FileKind::tensor_proto) return {name, parse_tensor_proto(bytes)};

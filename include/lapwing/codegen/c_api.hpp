@@ -2,6 +2,7 @@
 // A C99 interface to an exported model.
 
 #include <cctype>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,11 +13,14 @@ namespace lapwing::detail::codegen {
 
 class CApiWriter {
  public:
-  CApiWriter(const Lowering& model, const ExportOptions& options)
+  CApiWriter(const Lowering& model, const ExportOptions& options, const std::set<std::string>& custom_functions)
       : model_(model), options_(options), prefix_(flattened(options.name_space)) {
     for (const char letter : prefix_) capitals_ += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-    add_ports("input", "INPUT", "", model.graph.inputs);
-    add_ports("output", "OUTPUT", "const ", model.graph.outputs);
+    add_ports("input", "INPUT", "", model.exported.inputs);
+    add_ports("output", "OUTPUT", "const ", model.exported.graph.outputs);
+    if (!model.exported.fixed_inputs.empty()) add_fixed_inputs();
+    for (const std::string& function : custom_functions) add_custom(function);
+    if (!options.mlperf_tiny.empty()) add_mlperf_tiny();
   }
 
   std::string header() const {
@@ -36,7 +40,7 @@ extern "C" {
 
 // All the RAM that the model needs but its stack. The caller owns it: `static uint64_t arena[^_ARENA_WORDS];`
 #define ^_ARENA_BYTES )",
-                      model_.arena.bytes, R"(
+                      model_.main().arena.bytes, R"(
 #define ^_ARENA_ALIGNMENT 8
 #define ^_ARENA_WORDS ((^_ARENA_BYTES + 7) / 8)
 )")) + declarations_ +
@@ -44,7 +48,7 @@ extern "C" {
 // May be NULL. It is called after each node: to feed a watchdog, or to yield.
 typedef void (*@_callback)(int node);
 
-// Returns NULL, or what is wrong with the arena.
+// Returns NULL, or what is wrong with the arena or has ended the run.
 const char* @_run(void* arena, size_t arena_bytes, @_callback after_node);
 
 // Takes a streaming model back to before its first run. Returns NULL, or what is wrong with the arena.
@@ -85,8 +89,7 @@ auto optional_call(@_callback callback) {
 const char* @_run(void* arena, size_t arena_bytes, @_callback after_node) {
   auto network = view_of(arena, arena_bytes);
   if (!network) return network.error().message();
-  network->run(optional_call(after_node));
-  return nullptr;
+  return network->run(optional_call(after_node)).problem;
 }
 
 const char* @_reset(void* arena, size_t arena_bytes) {
@@ -136,20 +139,80 @@ bool @_check(void* arena, size_t arena_bytes, @_callback after_node, uint32_t (*
 
   void add_ports(const char* role, const char* macro_role, const char* qualifier, const std::vector<ValueId>& ids) {
     for (Index index = 0; const ValueId id : ids) {
-      const Value& value = model_.graph.value(id);
+      const Value& value = model_.value(id);
       const std::string macro = join("#define ", capitals_, "_", macro_role, "_", index);
       const std::string pointer = join(qualifier, c_type_of(value.spec.type), "*");
       const std::string function = join(pointer, " ", prefix_, "_", role, "_", index++, "(", qualifier, "void* arena)");
       declarations_ += join("\n// ", short_name(value.name), ": ", to_string(value.spec), "\n", macro, "_COUNT ",
                             value.spec.shape.count(), "\n");
       if (const Quantization levels = value.spec.quantization.view();
-          has_levels(value.spec) && std::isfinite(levels.scale))
+          value.spec.quantization.scales.size() == 1 && std::isfinite(levels.scale))
         declarations_ +=
             join(macro, "_SCALE ", literal(levels.scale), "\n", macro, "_ZERO_POINT (", levels.zero_point, ")\n");
       declarations_ += function + ";\n";
       definitions_ += join("\n", function, " {\n  return reinterpret_cast<", pointer, ">(static_cast<", qualifier,
-                           "std::byte*>(arena) + ", model_.arena.offsets[id], ");\n}\n");
+                           "std::byte*>(arena) + ", model_.offset_of(id), ");\n}\n");
     }
+  }
+
+  void add_fixed_inputs() {
+    declarations_ += named(R"(
+// Gives the inputs that shapes depend on the values that the model was exported for.
+void @_fill_fixed_inputs(void* arena);
+)");
+    definitions_ += named(R"(
+void @_fill_fixed_inputs(void* arena) {
+  if (auto network = view_of(arena, ^_ARENA_BYTES)) network->fill_fixed_inputs();
+}
+)");
+  }
+
+  void add_custom(const std::string& function) {
+    declarations_ +=
+        named(join(R"(
+// For the firmware to define. It writes the outputs, or returns false to end the run. Each tensor comes with its number
+// of elements.
+bool @_)",
+                   function, R"((const void* const* inputs, const size_t* input_counts, void* const* outputs,
+    const size_t* output_counts, const void* options, size_t option_bytes);
+)"));
+    definitions_ += named(
+        join("\nbool ~::", function, R"((const ::~::lapwing::OperatorCall& call) {
+  void* data[)",
+             model_.most_custom_operands, R"(];
+  size_t counts[sizeof data / sizeof *data];
+  size_t place = 0;
+  for (const auto tensors : {call.inputs, call.outputs}) {
+    for (const auto& tensor : tensors) {
+      data[place] = tensor.data;
+      counts[place++] = static_cast<size_t>(tensor.shape.count());
+    }
+  }
+  const size_t inputs = call.inputs.size();
+  return @_)",
+             function, R"((data, counts, data + inputs, counts + inputs, call.options.data(), call.options.size());
+}
+)"));
+  }
+
+  void add_mlperf_tiny() {
+    const char* signature = R"(const char* @_serve_mlperf_tiny(void* arena, size_t arena_bytes, uint32_t (*ticks)(void),
+    uint32_t ticks_per_second, int (*read)(void), void (*print)(const char* text, size_t length)))";
+    declarations_ += named(join(R"(
+// Answers MLPerf Tiny's runner. `read` waits for a character of the serial port, or returns -1 to stop. Returns NULL
+// then, or what is wrong with the arena.
+)",
+                                signature, ";\n"));
+    definitions_ += named(join("\n", signature, R"( {
+  auto network = view_of(arena, arena_bytes);
+  if (!network) return network.error().message();
+  auto device = ::~::mlperf_tiny(*network, ::~::lapwing::TickCounter{ticks, ticks_per_second},
+                                 [print](std::string_view text) { print(text.data(), text.size()); });
+  device.start();
+  for (int letter = read(); letter >= 0; letter = read()) device.receive(static_cast<char>(letter));
+  return nullptr;
+}
+)"));
   }
 
   const Lowering& model_;

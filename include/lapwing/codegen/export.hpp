@@ -2,13 +2,14 @@
 // From a graph to source code that runs it with no parser and no heap.
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "lapwing/codegen/c_api.hpp"
 #include "lapwing/codegen/header.hpp"
 #include "lapwing/codegen/options.hpp"
-#include "lapwing/graph/initializers.hpp"
 
 namespace lapwing::detail {
 namespace codegen {
@@ -41,17 +42,52 @@ inline void check_options(const ExportOptions& options) {
   }
   require(is_made_of(options.section, "._$,-"), "'", options.section, "' cannot name a linker section");
   require(is_made_of(options.c_header, "._-+ "), "'", options.c_header, "' cannot name a header");
+  require(is_made_of(options.mlperf_tiny, "._-"), "'", options.mlperf_tiny, "' cannot name a benchmark");
+  require(options.mlperf_tiny.empty() || !options.overwrite_input,
+          "MLPerf Tiny repeats runs on one input, so leave out --overwrite-input");
   require(!find_target(options.target).is_host() || options.c_header.empty(),
           "code for the host needs the C++ runtime; for a C interface, use the generic target");
 }
 
-/// Each variable's constant is then what the model's initialisers give it.
-inline Graph with_initial_state(Graph graph, const Limits& limits) {
-  ModelContext context{.limits = limits, .variables = graph.variables};
-  Budget budget{limits};
-  run_initializers(graph, context, budget);
-  graph.variables = std::move(context.variables);
-  return graph;
+/// A message starts with the labels of nodes. This gives those the names that the model's file has for their operators.
+inline Diagnostics in_terms_of(const Graph& model, const Diagnostics& problems) {
+  std::map<std::string, std::string> operators;
+  for (const Subgraph& graph : model.subgraphs) {
+    for (const Node& node : graph.nodes) {
+      const std::string own = node.file_operator.empty() ? node.operation.name() : node.file_operator;
+      // A name that nodes of several kinds have tells nothing.
+      if (const auto [entry, is_new] = operators.emplace(node.name, own); entry->second != own) entry->second.clear();
+    }
+  }
+  Diagnostics renamed;
+  std::set<std::string> said;
+  for (const Diagnostic& problem : problems.items()) {
+    std::string text;
+    std::string_view rest = problem.message;
+    while (!rest.starts_with("tensor '")) {
+      const std::size_t start = rest.find(" '");
+      const std::size_t end = rest.find("': ", start);
+      if (end == rest.npos || end < start + 2 || rest.substr(0, start).find(':') != rest.npos) break;
+      const auto found = operators.find(std::string{rest.substr(start + 2, end - start - 2)});
+      if (found == operators.end() || found->second.empty()) break;
+      text += join(found->second, rest.substr(start, end + 3 - start));
+      rest.remove_prefix(end + 3);
+    }
+    // One operator of the file may be several nodes.
+    if (said.insert(text += rest).second) renamed.add(problem.kind, text);
+  }
+  return renamed;
+}
+
+inline ExportedCode write_code(const Graph& graph, const ExportOptions& options) {
+  const Lowering model{graph, options};
+  const HeaderWriter header{graph, model, options};
+  ExportedCode code = header.write();
+  if (options.c_header.empty()) return code;
+  const CApiWriter api{model, options, header.custom_functions()};
+  code.source = code.header + api.implementation();
+  code.header = api.header();
+  return code;
 }
 
 }  // namespace codegen
@@ -60,18 +96,11 @@ inline Graph with_initial_state(Graph graph, const Limits& limits) {
 inline HostResult<ExportedCode> export_model(const Graph& graph, const ExportOptions& options) {
   using namespace codegen;
   if (const HostResult<> checked = guarded([&] { check_options(options); }); !checked) return checked.error();
-  return guarded(
-      [&] {
-        const Graph started = with_initial_state(graph, options.session.limits);
-        const Lowering model{started, options};
-        ExportedCode code = HeaderWriter{graph, model, options}.write();
-        if (options.c_header.empty()) return code;
-        const CApiWriter api{model, options};
-        code.source = code.header + api.implementation();
-        code.header = api.header();
-        return code;
-      },
-      graph.name);
+  HostResult<ExportedCode> code = guarded([&] { return write_code(graph, options); });
+  if (code) return code;
+  Diagnostics problems;
+  problems.add(in_terms_of(graph, code.error()), graph.name);
+  return problems;
 }
 
 }  // namespace lapwing::detail

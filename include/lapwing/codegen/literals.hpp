@@ -49,6 +49,16 @@ inline std::string literal(double value) {
   return {digits, std::to_chars(digits, digits + sizeof digits, value, std::chars_format::scientific).ptr};
 }
 
+/// With an underscore for whatever cannot be part of one.
+inline std::string identifier(std::string text) {
+  for (char& letter : text) {
+    const bool fits =
+        (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9');
+    if (!fits) letter = '_';
+  }
+  return text;
+}
+
 inline std::string truth(bool value) { return value ? "true" : "false"; }
 
 inline void add_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
@@ -58,13 +68,17 @@ inline std::string literal(const Quantization& levels) {
   return join("{", literal(levels.scale), ", ", levels.zero_point, "}");
 }
 inline std::string literal(Rounding rounding) { return join("Rounding::", name_of(rounding)); }
+inline std::string literal(ElementType type) {
+  return join("ElementType::", type == ElementType::boolean ? "boolean" : name_of(type));
+}
 
-/// The type in C. A real of 16 bits is its bits.
+/// The type in C. An element that C lacks is its bits.
 inline std::string c_type_of(ElementType type) {
   if (type == ElementType::float32 || type == ElementType::float64)
     return type == ElementType::float32 ? "float" : "double";
   if (type == ElementType::boolean) return "bool";
-  require_support(!is_sub_byte(type) && !is_byte_real(type), type, " tensors cannot be exported");
+  if (type == ElementType::complex64) return "uint64_t";
+  if (is_sub_byte(type) || is_byte_real(type)) return "uint8_t";
   return join(is_short_real(type) ? ElementType::uint16 : type, "_t");
 }
 

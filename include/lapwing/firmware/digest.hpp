@@ -12,14 +12,15 @@ namespace lapwing::detail {
 
 constexpr std::uint32_t next_random(std::uint32_t state) { return state * 1664525 + 1013904223; }
 
-/// Floats lie in [0, 1) and quantised elements take any level. Others are 0 or 1, to be valid as indices.
+/// Floats lie in [0, 1) and quantised bytes and int16 take any level. Others are 0 or 1, to be valid as indices.
 inline void fill_for_self_test(std::span<std::byte> bytes, ElementType type, bool quantized, std::uint32_t seed) {
   if (type == ElementType::float32) {
     for (float& element : std::span{as<float>(bytes.data()), bytes.size() / sizeof(float)})
       element = static_cast<float>((seed = next_random(seed)) >> 8) * 0x1p-24F;
     return;
   }
-  const auto size = to_size(element_bytes(type));
+  quantized = quantized || type == ElementType::int16;
+  const auto size = quantized ? 1 : to_size(element_bytes(type));
   for (std::size_t at = 0; at < bytes.size(); ++at)
     bytes[at] = static_cast<std::byte>(at % size != 0 ? 0 : (seed = next_random(seed)) >> (quantized ? 24 : 31));
 }
@@ -47,10 +48,11 @@ float projection_of(const T* elements, Index count, Index stride) {
   return sum;
 }
 
-/// Of a wide integer, only the lowest byte counts.
+/// Of an integer of 32 bits or more, only the lowest byte counts.
 inline float projection_of(const std::byte* data, Index count, ElementType type) {
   if (type == ElementType::float32) return projection_of(as<float>(data), count, 1);
   if (type == ElementType::int8) return projection_of(as<std::int8_t>(data), count, 1);
+  if (type == ElementType::int16) return projection_of(as<std::int16_t>(data), count, 1);
   return projection_of(as<std::uint8_t>(data), count, element_bytes(type));
 }
 
@@ -60,11 +62,13 @@ struct Digest {
   float projection = 0;
   float tolerance = 0;  ///< Of the projection. With 0, the checksum counts instead.
 
+  /// False if the host's tensor was not finite, or the host could not compute it.
+  constexpr bool is_known() const { return tolerance < 3e38F; }
+
   bool matches(const std::byte* data, Index count, ElementType type) const {
     if (tolerance == 0) return checksum_of(data, count * element_bytes(type)) == checksum;
+    if (!is_known()) return true;
     const float error = projection_of(data, count, type) - projection;
-    // The host's tensor was not finite either, so there is nothing to compare.
-    if (tolerance > 3e38F) return true;
     return error <= tolerance && -error <= tolerance;
   }
 };

@@ -35,6 +35,15 @@ struct SelfTest {
   }
 };
 
+/// How a run ended. Only a model with fixed inputs, loops or custom operators can fail.
+struct RunStatus {
+  const char* problem = nullptr;
+
+  /// Whether it ran to its end.
+  constexpr explicit operator bool() const { return problem == nullptr; }
+  constexpr const char* message() const { return problem == nullptr ? "done" : problem; }
+};
+
 /// Called with the index of each node that has just run: to feed a watchdog, or to yield.
 template <class F>
 concept NodeCallback = std::invocable<F&, Index>;
@@ -71,6 +80,14 @@ struct ExportedWeights {
   std::string_view name = {};  ///< In a fused group, of the one node that they belong to.
   std::span<const std::uint32_t> words = {};
   std::uint32_t checksum = 0;
+};
+
+/// An input that shapes depend on, with the values that the model was exported for.
+struct FixedInput {
+  Index offset = 0;
+  const void* values = nullptr;
+  std::size_t bytes = 0;
+  const char* problem = "";  ///< Of a run with other values.
 };
 
 template <class M>
@@ -124,16 +141,30 @@ class NetworkBase {
     return std::get<Which>(Model::outputs).in(memory());
   }
 
+  /// A run that fails stops there, and leaves its outputs unspecified.
   template <NodeCallback Callback = NoCallback>
-  void run(Callback&& after_node = {}) {
+  RunStatus run(Callback&& after_node = {}) {
     Model::prepare();
     if constexpr (has_state) {
       if (std::memcmp(memory() + Model::state_offset, &state_mark, sizeof state_mark) != 0) reset();
     }
+    for (const FixedInput& input : Model::fixed_inputs) {
+      if (std::memcmp(memory() + input.offset, input.values, input.bytes) != 0) return {input.problem};
+    }
     for (Index node = 0; node < node_count; ++node) {
-      Model::run_node(Model::kernels_of(B{}), memory(), node);
+      if constexpr (Model::nodes_can_fail) {
+        if (const char* problem = Model::run_node(Model::kernels_of(B{}), memory(), node)) return {problem};
+      } else {
+        Model::run_node(Model::kernels_of(B{}), memory(), node);
+      }
       after_node(node);
     }
+    return {};
+  }
+
+  /// Gives the inputs that shapes depend on the values that the model was exported for. Runs leave those as they are.
+  void fill_fixed_inputs() {
+    for (const FixedInput& input : Model::fixed_inputs) std::memcpy(memory() + input.offset, input.values, input.bytes);
   }
 
   /// Takes a streaming model back to before its first run. The first run in an arena does so itself.
@@ -163,25 +194,31 @@ class NetworkBase {
     std::apply([&](const auto&... inputs) { (fill_input(inputs.in(memory()), ++seed), ...); }, Model::inputs);
     SelfTest result;
     reset();
-    run([&](Index node) {
+    fill_fixed_inputs();
+    Index done = 0;
+    const RunStatus status = run([&](Index node) {
       after_node(node);
+      ++done;
       const ExportedNode& own = Model::nodes[to_size(node)];
       if (result && !own.expected.matches(memory() + own.output_offset, own.output_count, own.output_type))
         result = {SelfTest::Fault::output, node, own.description.name};
     });
+    // A node may fail on this input only if it did on the host.
+    if (const ExportedNode* failed = Model::nodes.data() + done; result && !status && failed->expected.is_known())
+      result = {SelfTest::Fault::output, done, failed->description.name};
     reset();
     return result;
   }
 
   /// Runs on the inputs that it holds, and prints them and each node's output, for `lapwing verify --log`.
   template <TextSink Sink, NodeCallback Callback = NoCallback>
-  void trace(Sink&& print, Callback&& after_node = {}) {
+  RunStatus trace(Sink&& print, Callback&& after_node = {}) {
     Index port = 0;
     const auto log_input = [&](const auto& input) {
       log_tensor(print, "", std::as_bytes(std::span{input.data(), to_size(input.size())}), port++);
     };
     std::apply([&](const auto&... inputs) { (log_input(inputs.in(memory())), ...); }, Model::inputs);
-    run([&](Index node) {
+    return run([&](Index node) {
       log_tensor(print, Model::nodes[to_size(node)].output_name, node_output(node));
       after_node(node);
     });
@@ -193,12 +230,15 @@ class NetworkBase {
   Result<Report> measure(Clock&& clock, Profile& profile, const RunOptions& options = default_options,
                          Callback&& after_node = {}) {
     WideClock<std::remove_reference_t<Clock>> wide{clock};
+    RunStatus status;
     Result<Report> report = Runner{options, wide}.run([&] {
-      run([&](Index node) {
+      if (!status) return;
+      status = run([&](Index node) {
         wide.now();
         after_node(node);
       });
     });
+    if (!status) return Error{ErrorKind::invalid, status.problem};
     if (!report) return report;
     time_nodes(clock, profile, after_node);
     reset();
@@ -242,7 +282,7 @@ class NetworkBase {
   /// The median of three passes.
   template <TickClock Clock, NodeCallback Callback>
   void time_nodes(Clock& clock, Profile& profile, Callback& after_node) {
-    std::array<std::array<float, 3>, to_size(node_count)> times;
+    std::array<std::array<float, 3>, to_size(node_count)> times = {};
     for (std::size_t pass = 0; pass < 3; ++pass) {
       auto start = clock.now();
       run([&](Index node) {

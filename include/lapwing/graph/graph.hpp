@@ -77,6 +77,8 @@ struct Node {
   /// The names of the other nodes of the file that passes have fused into this one.
   std::vector<std::string> absorbed = {};
   bool is_deferred = false;  ///< Set by inference where only a run can tell the shapes.
+  /// The file's name for the operator, if an importer gives the operation another. Passes do not keep it.
+  std::string file_operator = {};
 };
 
 struct InputAxis {

@@ -28,9 +28,10 @@ struct ModelContext {
   Context context = {};
   std::map<Index, LookupTable> tables = {};  ///< By their numbers.
   FloatArithmetic arithmetic = FloatArithmetic::model;
-  /// Layers then take weights of 16 or 4 bits as they are stored. A device or an exported header needs them widened.
+  /// Layers then take weights of 16 or 4 bits as they are stored. A device needs them widened.
   bool keeps_weights_narrow = false;
-  std::uint64_t seed = 0;  ///< Of the random operators.
+  bool spares_flash = false;  ///< For a board: no table of 65,536 results where a formula will do.
+  std::uint64_t seed = 0;     ///< Of the random operators.
 };
 
 }  // namespace lapwing::detail

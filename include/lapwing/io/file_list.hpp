@@ -69,7 +69,11 @@ inline HostResult<std::vector<std::filesystem::path>> files_in(const std::filesy
           return detail::named_kind(path) != detail::FileKind::image &&
                  detail::named_kind(path) != detail::FileKind::npy;
         };
+        const auto is_no_sound = [](const fs::path& path) {
+          return detail::named_kind(path) != detail::FileKind::audio;
+        };
         if (!std::ranges::all_of(files, is_other)) std::erase_if(files, is_other);
+        if (!std::ranges::all_of(files, is_no_sound)) std::erase_if(files, is_no_sound);
         detail::require(!files.empty(), "the folder has no files");
         for (const fs::path& file : files) {
           detail::require(!detail::is_pipe(file), "'", file.filename().string(), "' is a pipe, not a file");

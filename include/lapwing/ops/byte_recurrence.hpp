@@ -47,6 +47,8 @@ struct ByteRecurrence {
   constexpr Index packed_bytes() const { return filter.packed_bytes(); }
   constexpr Index scratch_bytes(Index items) const { return plan(nullptr, items).work().load.scratch_bytes; }
 
+  constexpr auto needs(const ByteWeights& weights) const { return filter.needs(weights); }
+
   void pack(const ByteWeights& weights, std::byte* packed) const { filter.pack(weights, packed); }
 
   void multiply(const Backend auto& backend, Product /*which*/, const void* packed, Index items,

@@ -80,13 +80,23 @@ struct Convert {
       return is_real(node.in().type) && node.in().type == node.out().type;
     }
   };
+  template <Element In, Element Out>
+  struct Wider : FromTo<In, Out> {
+    using Plan = WideLevelsPlan<In, Out>;
+
+    static constexpr bool fits(const Convert& op, const Specs& node) {
+      return FromTo<In, Out>::fits(node) && !op.through_float && !node.in().is_per_channel() &&
+             !node.out().is_per_channel();
+    }
+  };
   struct Uncommon {
     static constexpr bool fits(const Specs& node) { return !is_common(node.in()) || !is_common(node.out()); }
   };
   struct ByTable : AnyType {};
 
-  using Types = TypeList<Unchanged, Uncommon, FromTo<float, qi8>, FromTo<float, qu8>, FromTo<qi8, float>,
-                         FromTo<qu8, float>, ByTable>;
+  using Types = TypeList<Unchanged, Wider<float, qi16>, Wider<qi16, float>, Wider<qi16, qi16>, Wider<qi16, qi8>,
+                         Wider<qi8, qi16>, Wider<qi16, std::int32_t>, Uncommon, FromTo<float, qi8>, FromTo<float, qu8>,
+                         FromTo<qi8, float>, FromTo<qu8, float>, ByTable>;
   static constexpr Traits traits{.name = "convert", .is_elementwise = true, .works_in_place = true};
 
   bool through_float = false;  ///< From one quantisation to another in floats, not in fixed point.
@@ -118,7 +128,9 @@ struct Convert {
     if constexpr (std::same_as<Case, Unchanged>) {
       return ViewPlan{node.in().bytes()};
     } else if constexpr (std::same_as<Case, Uncommon>) {
-      return AnyConversionPlan{node.in(), node.out(), through_float, ties_to_even};
+      return AnyConversionPlan{ScaledTensor::of(node.in()), ScaledTensor::of(node.out()), through_float, ties_to_even};
+    } else if constexpr (requires { typename Case::Plan; }) {
+      return Case::Plan::of(node, ties_to_even);
     } else if constexpr (Quantized<typename Case::Output>) {
       return QuantizePlan<typename Case::Output>{shape.pixels(), shape.channels(), node.out().quantization,
                                                  ties_to_even};

@@ -59,6 +59,10 @@ struct PreparedByteWeights {
   }
   constexpr Index packed_bytes() const { return table_offset(tables); }
 
+  constexpr auto needs(const ByteWeights& weights) const {
+    return product.needs({{.weight_quantization = {1, weights.quantization.zero_point}}});
+  }
+
   void pack(const ByteWeights& weights, std::byte* packed) const {
     const std::int32_t zero = weights.quantization.zero_point;
     product.pack({.weights = weights.levels, .weight_quantization = {1, zero}}, packed);
@@ -81,13 +85,17 @@ class DynamicRangePlan {
   /// Vectors that are quantised, multiplied and scaled together, while they are in the cache.
   static constexpr Index band = 48;
 
-  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const std::byte* packed, Index vectors, Clamp clamp)
+  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const void* packed, Index vectors, Clamp clamp)
       : filter_(filter),
         packed_(packed),
         vectors_(vectors),
         clamp_(clamp),
         placement_(place_vectors(smaller(vectors, band))),
         each_(filter->product.workload(placement_)) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(filter_, Stored{packed_, filter_->packed_bytes()}, vectors_, clamp_);
+  }
 
   constexpr Work work() const {
     const FilterGeometry& geometry = filter_->product.geometry();
@@ -114,7 +122,8 @@ class DynamicRangePlan {
     const Range own = filter_->product.columns_of(slice);
     auto* sums = as<std::int32_t>(slice.scratch + each_.scratch_bytes);
     auto* bytes = as<qi8>(sums + each_.units * width);
-    const auto table = [&](Index index) { return packed_ + filter_->table_offset(index) + 4 * own.begin; };
+    const std::byte* packed = as<std::byte>(packed_);
+    const auto table = [&](Index index) { return packed + filter_->table_offset(index) + 4 * own.begin; };
     ScaleSums scale{.sums = sums,
                     .length = own.size(),
                     .zero_point = 0,
@@ -129,7 +138,7 @@ class DynamicRangePlan {
       Quantization levels[band];
       for (Index row = 0; row < count; ++row)
         levels[row] = quantize(backend, input + (first + row) * depth, depth, bytes + row * depth);
-      filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
+      filter_->product.run(backend, packed, placement_, {bytes, depth, depth}, {sums, width, width},
                            {{0, count}, slice.scratch, slice.part, slice.parts});
       for (Index row = 0; row < count; ++row) {
         scale.sums = sums + row * width + own.begin;
@@ -152,7 +161,7 @@ class DynamicRangePlan {
   }
 
   const PreparedByteWeights* filter_;
-  const std::byte* packed_;
+  const void* packed_;
   Index vectors_;
   Clamp clamp_;
   BatchPlacement placement_;  ///< Of one band.

@@ -3,6 +3,10 @@
 
 #include "lapwing/ops/arg_max.hpp"
 #include "lapwing/ops/attention.hpp"
+#include "lapwing/ops/audio/framing.hpp"
+#include "lapwing/ops/audio/loudness.hpp"
+#include "lapwing/ops/audio/real_fft.hpp"
+#include "lapwing/ops/audio/spectrum.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/block_product.hpp"
 #include "lapwing/ops/bounded.hpp"
@@ -22,6 +26,7 @@
 #include "lapwing/ops/gather.hpp"
 #include "lapwing/ops/gru.hpp"
 #include "lapwing/ops/heatmap_peaks.hpp"
+#include "lapwing/ops/int16.hpp"
 #include "lapwing/ops/layer_norm.hpp"
 #include "lapwing/ops/levels.hpp"
 #include "lapwing/ops/lstm.hpp"
@@ -45,6 +50,7 @@
 #include "lapwing/ops/strided.hpp"
 #include "lapwing/ops/suppression.hpp"
 #include "lapwing/ops/tabulate.hpp"
+#include "lapwing/ops/time_filter.hpp"
 #include "lapwing/ops/top_places.hpp"
 #include "lapwing/ops/triangle.hpp"
 #include "lapwing/ops/unary.hpp"
@@ -73,14 +79,20 @@ using AllOperators = TypeList<
     ops::CumulativeLogSumExp,
     ops::Deconvolution,
     ops::Determinant,
+    ops::Energy,
     ops::ExactFold,
     ops::Extend,
+    ops::FillRange,
+    ops::FilterBank,
     ops::FindKeys,
     ops::Fourier,
+    ops::Framer,
     ops::FullyConnected,
     ops::Gather,
     ops::Gru,
     ops::HeatmapPeaks,
+    ops::Int16Function,
+    ops::Int16Pool,
     ops::InterpolatedTable,
     ops::LayerNorm,
     ops::LevelsOfRange,
@@ -90,11 +102,14 @@ using AllOperators = TypeList<
     ops::MaxPoolRegions,
     ops::Mean,
     ops::Noise,
+    ops::NormalizeGain,
     ops::NormalizeLevels,
+    ops::OverlapAdd,
     ops::Pad,
     ops::Pool2d,
     ops::PoolRegions,
     ops::QuantizeOverRange,
+    ops::RealFft,
     ops::RealSums,
     ops::Reduce,
     ops::Reinterpret,
@@ -105,13 +120,18 @@ using AllOperators = TypeList<
     ops::Rotary,
     ops::Sample,
     ops::SampledSoftmax,
+    ops::ScaledLog,
     ops::Scatter,
     ops::Select,
+    ops::ShiftedRoot,
     ops::Softmax,
     ops::SoftmaxOfLevels,
     ops::StridedSlice,
+    ops::SubtractNoise,
     ops::SuppressOverlaps,
     ops::Tabulate,
+    ops::Taper,
+    ops::TimeFilter,
     ops::TopPlaces,
     ops::Transpose,
     ops::Triangle,

@@ -30,6 +30,7 @@ struct Spec {
   constexpr Index bytes() const { return bytes_for(type, shape.count()); }
   constexpr Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
   constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
+  constexpr bool holds(ElementType wanted, Index count) const { return type == wanted && shape.count() == count; }
 };
 
 /// The contents of a list of extents, axes or amounts.

@@ -40,11 +40,10 @@ inline std::vector<Subgraph> ready_callees(const Subgraph& entry, const Graph& m
   return callees;
 }
 
-inline EntryPoint folded_entry_point(const Graph& model, const SessionOptions& options, Budget& budget,
-                                     bool is_exported = false) {
+inline EntryPoint folded_entry_point(const Graph& model, const SessionOptions& options, Budget& budget) {
   EntryPoint entry = entry_point(model, options);
   Subgraph& graph = entry.graph;
-  entry.model.keeps_weights_narrow = !is_exported && options.devices.empty();
+  entry.model.keeps_weights_narrow = options.devices.empty();
   if (entry.model.keeps_weights_narrow) keep_weights_narrow(graph);
   prune(graph);
   run_initializers(model, entry.model, budget);

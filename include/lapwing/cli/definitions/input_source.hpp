@@ -43,6 +43,7 @@ class FileSource final : public InputSource {
       : files_(std::move(files)),
         slot_(std::move(input)),
         request_(request),
+        limits_(limits),
         steps_(preprocessing_for(slot_, request.images)) {
     read_first();
     const InputFile& first = held_.front();
@@ -104,7 +105,7 @@ class FileSource final : public InputSource {
  private:
   /// A file may hold the whole batch, or one sample of it.
   void read_first() {
-    const auto read = [&] { return InputFileReader{slot_, request_}.read(files_.paths[0]); };
+    const auto read = [&] { return InputFileReader{slot_, request_, limits_}.read(files_.paths[0]); };
     HostResult<InputFile> whole = guarded(read);
     if (whole || slot_.spec.shape.rank() < 2 || slot_.spec.shape[0] < 2) return hold_first(std::move(whole).value());
     batch_ = std::exchange(slot_.spec.shape[0], 1);
@@ -136,7 +137,7 @@ class FileSource final : public InputSource {
   void hold(Index item) {
     std::vector<InputFile> files;
     for (const std::filesystem::path& path : std::span{files_.paths}.subspan(to_size(item * batch_), to_size(batch_))) {
-      files.push_back(InputFileReader{slot_, request_}.read(path));
+      files.push_back(InputFileReader{slot_, request_, limits_}.read(path));
       check_is_sample(files.back(), path);
     }
     held_ = std::move(files);
@@ -161,6 +162,7 @@ class FileSource final : public InputSource {
   NamedFiles files_;
   Value slot_;  ///< The input, or its part that one sample fills.
   const cli::InputRequest& request_;
+  Limits limits_;
   Preprocessing steps_;
   Index samples_ = 1;
   Index batch_ = 1;

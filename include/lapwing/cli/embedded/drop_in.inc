@@ -25,9 +25,9 @@ R"drop_in(// Lapwing in one file, for firmware: typed tensors and operators, the
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_corelapwing_2f139061hpp
-#define lapwing_2f139061_lapwing_corelapwing_2f139061hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_corelapwing_3231ddd7hpp
+#define lapwing_3231ddd7_lapwing_corelapwing_3231ddd7hpp
+namespace lapwing_3231ddd7 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_2f139061 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_core_arithmetic_hpp
-#define lapwing_2f139061_lapwing_core_arithmetic_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_arithmetic_hpp
+#define lapwing_3231ddd7_lapwing_core_arithmetic_hpp
+namespace lapwing_3231ddd7 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_core_element_hpp
-#define lapwing_2f139061_lapwing_core_element_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_element_hpp
+#define lapwing_3231ddd7_lapwing_core_element_hpp
+namespace lapwing_3231ddd7 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_core_short_float_hpp
-#define lapwing_2f139061_lapwing_core_short_float_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_short_float_hpp
+#define lapwing_3231ddd7_lapwing_core_short_float_hpp
+namespace lapwing_3231ddd7 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_2f139061_lapwing_core_byte_float_hpp
-#define lapwing_2f139061_lapwing_core_byte_float_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_byte_float_hpp
+#define lapwing_3231ddd7_lapwing_core_byte_float_hpp
+namespace lapwing_3231ddd7 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_2f139061_lapwing_core_image_hpp
-#define lapwing_2f139061_lapwing_core_image_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_image_hpp
+#define lapwing_3231ddd7_lapwing_core_image_hpp
+namespace lapwing_3231ddd7 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_core_isa_hpp
-#define lapwing_2f139061_lapwing_core_isa_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_isa_hpp
+#define lapwing_3231ddd7_lapwing_core_isa_hpp
+namespace lapwing_3231ddd7 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_2f139061 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_2f139061_ISA_LIST(SET) \
+#define lapwing_3231ddd7_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_2f139061 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_2f139061_ISA_LIST(SET) \
+#define lapwing_3231ddd7_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_2f139061_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_2f139061_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_3231ddd7_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_3231ddd7_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_2f139061_VECTOR_BITS 512
+#define lapwing_3231ddd7_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_2f139061_ISA avx512vnni
+#define lapwing_3231ddd7_ISA avx512vnni
 #else
-#define lapwing_2f139061_ISA avx512
+#define lapwing_3231ddd7_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_2f139061_VECTOR_BITS 256
-#define lapwing_2f139061_ISA avxvnni
+#define lapwing_3231ddd7_VECTOR_BITS 256
+#define lapwing_3231ddd7_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_2f139061_VECTOR_BITS 256
-#define lapwing_2f139061_ISA avx2
+#define lapwing_3231ddd7_VECTOR_BITS 256
+#define lapwing_3231ddd7_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_2f139061_VECTOR_BITS 128
-#define lapwing_2f139061_ISA sse4_1
+#define lapwing_3231ddd7_VECTOR_BITS 128
+#define lapwing_3231ddd7_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_2f139061_VECTOR_BITS 128
-#define lapwing_2f139061_ISA sse2
+#define lapwing_3231ddd7_VECTOR_BITS 128
+#define lapwing_3231ddd7_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_2f139061_VECTOR_BITS 128
-#define lapwing_2f139061_ISA neon_dot
+#define lapwing_3231ddd7_VECTOR_BITS 128
+#define lapwing_3231ddd7_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_2f139061_VECTOR_BITS 128
-#define lapwing_2f139061_ISA neon
+#define lapwing_3231ddd7_VECTOR_BITS 128
+#define lapwing_3231ddd7_ISA neon
 #else
-#define lapwing_2f139061_ISA generic
+#define lapwing_3231ddd7_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_2f139061_ISA_TAG [[gnu::abi_tag(lapwing_2f139061_ISA_QUOTE(lapwing_2f139061_ISA))]]
-#define lapwing_2f139061_ISA_QUOTE(macro) lapwing_2f139061_ISA_QUOTE_WORD(macro)
-#define lapwing_2f139061_ISA_QUOTE_WORD(word) #word
+#define lapwing_3231ddd7_ISA_TAG [[gnu::abi_tag(lapwing_3231ddd7_ISA_QUOTE(lapwing_3231ddd7_ISA))]]
+#define lapwing_3231ddd7_ISA_QUOTE(macro) lapwing_3231ddd7_ISA_QUOTE_WORD(macro)
+#define lapwing_3231ddd7_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_2f139061_lapwing_core_result_hpp
-#define lapwing_2f139061_lapwing_core_result_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_result_hpp
+#define lapwing_3231ddd7_lapwing_core_result_hpp
+namespace lapwing_3231ddd7 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_2f139061_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_3231ddd7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_2f139061_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_2f139061_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_3231ddd7_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_core_rounding_hpp
-#define lapwing_2f139061_lapwing_core_rounding_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_rounding_hpp
+#define lapwing_3231ddd7_lapwing_core_rounding_hpp
+namespace lapwing_3231ddd7 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_2f139061_lapwing_core_quantization_hpp
-#define lapwing_2f139061_lapwing_core_quantization_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_quantization_hpp
+#define lapwing_3231ddd7_lapwing_core_quantization_hpp
+namespace lapwing_3231ddd7 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_2f139061_lapwing_core_shape_hpp
-#define lapwing_2f139061_lapwing_core_shape_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_shape_hpp
+#define lapwing_3231ddd7_lapwing_core_shape_hpp
+namespace lapwing_3231ddd7 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_2f139061_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_2f139061_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_3231ddd7_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_3231ddd7_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_2f139061_lapwing_core_storage_hpp
-#define lapwing_2f139061_lapwing_core_storage_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_storage_hpp
+#define lapwing_3231ddd7_lapwing_core_storage_hpp
+namespace lapwing_3231ddd7 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_2f139061_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_3231ddd7_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_2f139061_lapwing_core_tensor_hpp
-#define lapwing_2f139061_lapwing_core_tensor_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_tensor_hpp
+#define lapwing_3231ddd7_lapwing_core_tensor_hpp
+namespace lapwing_3231ddd7 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_2f139061_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_2f139061_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_3231ddd7_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_3231ddd7_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_2f139061_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_3231ddd7_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_2f139061_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_2f139061_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_2f139061_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_2f139061_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_2f139061_ISA_TAG ~BasicTensor() = default;
+  lapwing_3231ddd7_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_3231ddd7_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_3231ddd7_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_3231ddd7_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_3231ddd7_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_2f139061_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_2f139061_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_2f139061_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_2f139061_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_3231ddd7_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_3231ddd7_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_3231ddd7_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_3231ddd7_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_2f139061_ISA_TAG T* begin() { return data(); }
-  lapwing_2f139061_ISA_TAG T* end() { return data() + size(); }
-  lapwing_2f139061_ISA_TAG const T* begin() const { return data(); }
-  lapwing_2f139061_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_2f139061_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_2f139061_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_3231ddd7_ISA_TAG T* begin() { return data(); }
+  lapwing_3231ddd7_ISA_TAG T* end() { return data() + size(); }
+  lapwing_3231ddd7_ISA_TAG const T* begin() const { return data(); }
+  lapwing_3231ddd7_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_3231ddd7_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_3231ddd7_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_core_word_hpp
-#define lapwing_2f139061_lapwing_core_word_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_core_word_hpp
+#define lapwing_3231ddd7_lapwing_core_word_hpp
+namespace lapwing_3231ddd7 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_2f139061_lapwing_firmware_bands_hpp
-#define lapwing_2f139061_lapwing_firmware_bands_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_firmware_bands_hpp
+#define lapwing_3231ddd7_lapwing_firmware_bands_hpp
+namespace lapwing_3231ddd7 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,23 +1479,24 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_2f139061_lapwing_firmware_digest_hpp
-#define lapwing_2f139061_lapwing_firmware_digest_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_firmware_digest_hpp
+#define lapwing_3231ddd7_lapwing_firmware_digest_hpp
+namespace lapwing_3231ddd7 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
 
 constexpr std::uint32_t next_random(std::uint32_t state) { return state * 1664525 + 1013904223; }
 
-/// Floats lie in [0, 1) and quantised elements take any level. Others are 0 or 1, to be valid as indices.
+/// Floats lie in [0, 1) and quantised bytes and int16 take any level. Others are 0 or 1, to be valid as indices.
 inline void fill_for_self_test(std::span<std::byte> bytes, ElementType type, bool quantized, std::uint32_t seed) {
   if (type == ElementType::float32) {
     for (float& element : std::span{as<float>(bytes.data()), bytes.size() / sizeof(float)})
       element = static_cast<float>((seed = next_random(seed)) >> 8) * 0x1p-24F;
     return;
   }
-  const auto size = to_size(element_bytes(type));
+  quantized = quantized || type == ElementType::int16;
+  const auto size = quantized ? 1 : to_size(element_bytes(type));
   for (std::size_t at = 0; at < bytes.size(); ++at)
     bytes[at] = static_cast<std::byte>(at % size != 0 ? 0 : (seed = next_random(seed)) >> (quantized ? 24 : 31));
 }
@@ -1523,10 +1524,11 @@ float projection_of(const T* elements, Index count, Index stride) {
   return sum;
 }
 
-/// Of a wide integer, only the lowest byte counts.
+/// Of an integer of 32 bits or more, only the lowest byte counts.
 inline float projection_of(const std::byte* data, Index count, ElementType type) {
   if (type == ElementType::float32) return projection_of(as<float>(data), count, 1);
   if (type == ElementType::int8) return projection_of(as<std::int8_t>(data), count, 1);
+  if (type == ElementType::int16) return projection_of(as<std::int16_t>(data), count, 1);
   return projection_of(as<std::uint8_t>(data), count, element_bytes(type));
 }
 
@@ -1536,11 +1538,13 @@ struct Digest {
   float projection = 0;
   float tolerance = 0;  ///< Of the projection. With 0, the checksum counts instead.
 
+  /// False if the host's tensor was not finite, or the host could not compute it.
+  constexpr bool is_known() const { return tolerance < 3e38F; }
+
   bool matches(const std::byte* data, Index count, ElementType type) const {
     if (tolerance == 0) return checksum_of(data, count * element_bytes(type)) == checksum;
+    if (!is_known()) return true;
     const float error = projection_of(data, count, type) - projection;
-    // The host's tensor was not finite either, so there is nothing to compare.
-    if (tolerance > 3e38F) return true;
     return error <= tolerance && -error <= tolerance;
   }
 };
@@ -1551,9 +1555,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_attention_jobs_hpp
-#define lapwing_2f139061_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_attention_jobs_hpp
+#define lapwing_3231ddd7_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_3231ddd7 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1644,9 +1648,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_2f139061_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_3231ddd7_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_3231ddd7 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1756,9 +1760,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_functions_hpp
-#define lapwing_2f139061_lapwing_kernels_functions_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_functions_hpp
+#define lapwing_3231ddd7_lapwing_kernels_functions_hpp
+namespace lapwing_3231ddd7 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1848,7 +1852,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_2f139061_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_3231ddd7_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1897,7 +1901,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_2f139061_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_3231ddd7_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1958,9 +1962,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_blocks_format_hpp
-#define lapwing_2f139061_lapwing_kernels_blocks_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_blocks_format_hpp
+namespace lapwing_3231ddd7 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2041,7 +2045,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2138,16 +2142,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_target_hpp
-#define lapwing_2f139061_lapwing_kernels_target_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_target_hpp
+#define lapwing_3231ddd7_lapwing_kernels_target_hpp
+namespace lapwing_3231ddd7 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2189,9 +2193,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_filter_hpp
-#define lapwing_2f139061_lapwing_kernels_filter_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_filter_hpp
+#define lapwing_3231ddd7_lapwing_kernels_filter_hpp
+namespace lapwing_3231ddd7 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2398,7 +2402,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2424,16 +2428,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_real_jobs_hpp
-#define lapwing_2f139061_lapwing_kernels_real_jobs_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_real_jobs_hpp
+#define lapwing_3231ddd7_lapwing_kernels_real_jobs_hpp
+namespace lapwing_3231ddd7 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2544,9 +2548,9 @@ struct RotateHalves {
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_jobs_hpp
-#define lapwing_2f139061_lapwing_kernels_jobs_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_jobs_hpp
+#define lapwing_3231ddd7_lapwing_kernels_jobs_hpp
+namespace lapwing_3231ddd7 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2728,9 +2732,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_2f139061_lapwing_backends_backend_hpp
-#define lapwing_2f139061_lapwing_backends_backend_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_backends_backend_hpp
+#define lapwing_3231ddd7_lapwing_backends_backend_hpp
+namespace lapwing_3231ddd7 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2848,9 +2852,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_runner_json_writer_hpp
-#define lapwing_2f139061_lapwing_runner_json_writer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_json_writer_hpp
+#define lapwing_3231ddd7_lapwing_runner_json_writer_hpp
+namespace lapwing_3231ddd7 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2977,9 +2981,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_2f139061_lapwing_firmware_tensor_log_hpp
-#define lapwing_2f139061_lapwing_firmware_tensor_log_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_firmware_tensor_log_hpp
+#define lapwing_3231ddd7_lapwing_firmware_tensor_log_hpp
+namespace lapwing_3231ddd7 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3007,9 +3011,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_runner_build_info_hpp
-#define lapwing_2f139061_lapwing_runner_build_info_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_build_info_hpp
+#define lapwing_3231ddd7_lapwing_runner_build_info_hpp
+namespace lapwing_3231ddd7 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3054,9 +3058,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_runner_clock_hpp
-#define lapwing_2f139061_lapwing_runner_clock_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_clock_hpp
+#define lapwing_3231ddd7_lapwing_runner_clock_hpp
+namespace lapwing_3231ddd7 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3129,9 +3133,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_runner_keep_hpp
-#define lapwing_2f139061_lapwing_runner_keep_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_keep_hpp
+#define lapwing_3231ddd7_lapwing_runner_keep_hpp
+namespace lapwing_3231ddd7 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3148,9 +3152,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_runner_report_hpp
-#define lapwing_2f139061_lapwing_runner_report_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_report_hpp
+#define lapwing_3231ddd7_lapwing_runner_report_hpp
+namespace lapwing_3231ddd7 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3268,9 +3272,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_2f139061_lapwing_runner_listener_hpp
-#define lapwing_2f139061_lapwing_runner_listener_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_listener_hpp
+#define lapwing_3231ddd7_lapwing_runner_listener_hpp
+namespace lapwing_3231ddd7 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3324,9 +3328,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_runner_statistics_hpp
-#define lapwing_2f139061_lapwing_runner_statistics_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_statistics_hpp
+#define lapwing_3231ddd7_lapwing_runner_statistics_hpp
+namespace lapwing_3231ddd7 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3508,9 +3512,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_2f139061_lapwing_runner_runner_hpp
-#define lapwing_2f139061_lapwing_runner_runner_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_runner_hpp
+#define lapwing_3231ddd7_lapwing_runner_runner_hpp
+namespace lapwing_3231ddd7 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3777,9 +3781,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_2f139061_lapwing_runner_write_json_hpp
-#define lapwing_2f139061_lapwing_runner_write_json_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_write_json_hpp
+#define lapwing_3231ddd7_lapwing_runner_write_json_hpp
+namespace lapwing_3231ddd7 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3876,9 +3880,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_2f139061_lapwing_firmware_network_hpp
-#define lapwing_2f139061_lapwing_firmware_network_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_firmware_network_hpp
+#define lapwing_3231ddd7_lapwing_firmware_network_hpp
+namespace lapwing_3231ddd7 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -3897,6 +3901,15 @@ struct SelfTest {
     constexpr const char* messages[] = {"passed", "the weights are damaged", "the output differs from the host's"};
     return messages[static_cast<int>(fault)];
   }
+};
+
+/// How a run ended. Only a model with fixed inputs, loops or custom operators can fail.
+struct RunStatus {
+  const char* problem = nullptr;
+
+  /// Whether it ran to its end.
+  constexpr explicit operator bool() const { return problem == nullptr; }
+  constexpr const char* message() const { return problem == nullptr ? "done" : problem; }
 };
 
 /// Called with the index of each node that has just run: to feed a watchdog, or to yield.
@@ -3935,6 +3948,14 @@ struct ExportedWeights {
   std::string_view name = {};  ///< In a fused group, of the one node that they belong to.
   std::span<const std::uint32_t> words = {};
   std::uint32_t checksum = 0;
+};
+
+/// An input that shapes depend on, with the values that the model was exported for.
+struct FixedInput {
+  Index offset = 0;
+  const void* values = nullptr;
+  std::size_t bytes = 0;
+  const char* problem = "";  ///< Of a run with other values.
 };
 
 template <class M>
@@ -3988,16 +4009,30 @@ class NetworkBase {
     return std::get<Which>(Model::outputs).in(memory());
   }
 
+  /// A run that fails stops there, and leaves its outputs unspecified.
   template <NodeCallback Callback = NoCallback>
-  void run(Callback&& after_node = {}) {
+  RunStatus run(Callback&& after_node = {}) {
     Model::prepare();
     if constexpr (has_state) {
       if (std::memcmp(memory() + Model::state_offset, &state_mark, sizeof state_mark) != 0) reset();
     }
+    for (const FixedInput& input : Model::fixed_inputs) {
+      if (std::memcmp(memory() + input.offset, input.values, input.bytes) != 0) return {input.problem};
+    }
     for (Index node = 0; node < node_count; ++node) {
-      Model::run_node(Model::kernels_of(B{}), memory(), node);
+      if constexpr (Model::nodes_can_fail) {
+        if (const char* problem = Model::run_node(Model::kernels_of(B{}), memory(), node)) return {problem};
+      } else {
+        Model::run_node(Model::kernels_of(B{}), memory(), node);
+      }
       after_node(node);
     }
+    return {};
+  }
+
+  /// Gives the inputs that shapes depend on the values that the model was exported for. Runs leave those as they are.
+  void fill_fixed_inputs() {
+    for (const FixedInput& input : Model::fixed_inputs) std::memcpy(memory() + input.offset, input.values, input.bytes);
   }
 
   /// Takes a streaming model back to before its first run. The first run in an arena does so itself.
@@ -4027,25 +4062,31 @@ class NetworkBase {
     std::apply([&](const auto&... inputs) { (fill_input(inputs.in(memory()), ++seed), ...); }, Model::inputs);
     SelfTest result;
     reset();
-    run([&](Index node) {
+    fill_fixed_inputs();
+    Index done = 0;
+    const RunStatus status = run([&](Index node) {
       after_node(node);
+      ++done;
       const ExportedNode& own = Model::nodes[to_size(node)];
       if (result && !own.expected.matches(memory() + own.output_offset, own.output_count, own.output_type))
         result = {SelfTest::Fault::output, node, own.description.name};
     });
+    // A node may fail on this input only if it did on the host.
+    if (const ExportedNode* failed = Model::nodes.data() + done; result && !status && failed->expected.is_known())
+      result = {SelfTest::Fault::output, done, failed->description.name};
     reset();
     return result;
   }
 
   /// Runs on the inputs that it holds, and prints them and each node's output, for `lapwing verify --log`.
   template <TextSink Sink, NodeCallback Callback = NoCallback>
-  void trace(Sink&& print, Callback&& after_node = {}) {
+  RunStatus trace(Sink&& print, Callback&& after_node = {}) {
     Index port = 0;
     const auto log_input = [&](const auto& input) {
       log_tensor(print, "", std::as_bytes(std::span{input.data(), to_size(input.size())}), port++);
     };
     std::apply([&](const auto&... inputs) { (log_input(inputs.in(memory())), ...); }, Model::inputs);
-    run([&](Index node) {
+    return run([&](Index node) {
       log_tensor(print, Model::nodes[to_size(node)].output_name, node_output(node));
       after_node(node);
     });
@@ -4057,12 +4098,15 @@ class NetworkBase {
   Result<Report> measure(Clock&& clock, Profile& profile, const RunOptions& options = default_options,
                          Callback&& after_node = {}) {
     WideClock<std::remove_reference_t<Clock>> wide{clock};
+    RunStatus status;
     Result<Report> report = Runner{options, wide}.run([&] {
-      run([&](Index node) {
+      if (!status) return;
+      status = run([&](Index node) {
         wide.now();
         after_node(node);
       });
     });
+    if (!status) return Error{ErrorKind::invalid, status.problem};
     if (!report) return report;
     time_nodes(clock, profile, after_node);
     reset();
@@ -4106,7 +4150,7 @@ class NetworkBase {
   /// The median of three passes.
   template <TickClock Clock, NodeCallback Callback>
   void time_nodes(Clock& clock, Profile& profile, Callback& after_node) {
-    std::array<std::array<float, 3>, to_size(node_count)> times;
+    std::array<std::array<float, 3>, to_size(node_count)> times = {};
     for (std::size_t pass = 0; pass < 3; ++pass) {
       auto start = clock.now();
       run([&](Index node) {
@@ -4162,11 +4206,384 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 }
 #endif
 
+// ==== lapwing/firmware/mlperf_tiny.hpp ====
+// Uses: lapwing/firmware/network.hpp
+#ifndef lapwing_3231ddd7_lapwing_firmware_mlperf_tiny_hpp
+#define lapwing_3231ddd7_lapwing_firmware_mlperf_tiny_hpp
+namespace lapwing_3231ddd7 {
+// The device's side of MLPerf Tiny's serial protocol, by which the benchmark's runner loads inputs and times runs.
+
+namespace lapwing {
+
+/// What the runner sends for a benchmark, and so what it gets back.
+enum class MlperfTinyData : std::uint8_t {
+  input_bytes,      ///< The input's own. The results are the first output.
+  unsigned_pixels,  ///< Bytes, which an int8 input takes less 128.
+  spectrogram,      ///< Floats. The result is the mean squared distance of the output from them.
+};
+
+/// For energy measurements: a function that makes a falling edge on the timestamp pin.
+template <class F>
+concept TimestampPin = std::invocable<F&>;
+
+/// Give `receive` each character that the serial port gets. `Timer` is a clock, or a `TimestampPin`.
+template <MlperfTinyData Data, class Net, class Timer, TextSink Sink>
+requires(TickClock<Timer> || TimestampPin<Timer>) class MlperfTiny {
+ public:
+  /// The texts must outlive it.
+  MlperfTiny(Net& network, Timer timer, Sink print, std::string_view benchmark, std::string_view vendor)
+      : network_(network), timer_(std::move(timer)), print_(std::move(print)), benchmark_(benchmark), vendor_(vendor) {}
+
+  /// Tells the runner that the device has booted.
+  void start() {
+    say("m-timestamp-mode-", TickClock<Timer> ? "performance" : "energy");
+    timestamp();
+    say("m-init-done");
+    say("m-ready");
+  }
+
+  /// Carries out a command at its last character, and so can take as long as the runs that it asks for.
+  void receive(char letter) {
+    if (letter != '%') {
+      const bool is_gap = letter == '\r' || letter == '\n' || letter == '\t';
+      if (length_ < line_.size()) line_[length_] = is_gap ? ' ' : letter;
+      if (length_ <= line_.size()) ++length_;
+      return;
+    }
+    const std::size_t length = std::exchange(length_, 0);
+    if (length > line_.size()) {
+      say("e-[A command has at most 80 characters]");
+    } else {
+      rest_ = {line_.data(), length};
+      obey(next_word());
+    }
+    say("m-ready");
+  }
+
+ private:
+  using Input = decltype(std::declval<Net&>().input());
+  using Level = std::remove_pointer_t<decltype(std::declval<Input>().data())>;
+
+  static constexpr bool takes_floats = Data == MlperfTinyData::spectrogram;
+  static constexpr std::size_t input_count = detail::to_size(Input::shape().count());
+  static constexpr std::size_t capacity = input_count * (takes_floats ? sizeof(float) : sizeof(Level));
+  static constexpr std::byte flipped_bits{Data == MlperfTinyData::unsigned_pixels && std::same_as<Level, qi8> ? 128
+                                                                                                              : 0};
+
+  void obey(std::string_view command) {
+    if (command == "name") {
+      say("m-name-dut-[", vendor_, "]");
+    } else if (command == "profile") {
+      say("m-profile-[ULPMark for tinyML Firmware V0.0.1]");
+      say("m-model-[", benchmark_, "]");
+    } else if (command == "timestamp") {
+      timestamp();
+    } else if (command == "db") {
+      obey_buffer(next_word());
+    } else if (command == "infer") {
+      infer();
+    } else if (command == "results") {
+      print_results();
+    } else if (command == "help") {
+      say("name, profile, timestamp, db load N, db HEX, db print, infer [RUNS [WARMUPS]], results; each ends in %");
+    } else if (!command.empty()) {
+      say("e-[Unknown command: ", command, "]");
+    }
+  }
+
+  void obey_buffer(std::string_view word) {
+    if (word.empty()) return say("e-[Command 'db' requires a subcommand]");
+    if (word == "print") return print_buffer();
+    if (word != "load") return store(word);
+    expected_ = loaded_ = 0;
+    const std::optional<std::uint32_t> bytes = number(next_word());
+    if (!bytes || *bytes == 0 || *bytes > capacity)
+      return say("e-[Command 'db load' takes from 1 to ", capacity, " bytes]");
+    expected_ = *bytes;
+    say("m-[Expecting ", expected_, " bytes]");
+  }
+
+  /// A command with any fault stores nothing.
+  void store(std::string_view digits) {
+    if (digits.size() % 2 != 0) return say("e-[Insufficient number of hex digits]");
+    for (const char digit : digits) {
+      if (hex_value(digit) < 0) return say("e-[Invalid hex digit]");
+    }
+    if (loaded_ == expected_) return say("e-[No bytes are expected: send 'db load N' first]");
+    for (std::size_t at = 0; at < digits.size() && loaded_ < expected_; at += 2)
+      buffer()[loaded_++] =
+          static_cast<std::byte>(hex_value(digits[at]) * 16 + hex_value(digits[at + 1])) ^ flipped_bits;
+    if (loaded_ == expected_) say("m-load-done");
+  }
+
+  void print_buffer() {
+    constexpr std::size_t per_line = 8;
+    for (std::size_t at = 0; at < loaded_; ++at) {
+      const auto byte = static_cast<unsigned>(buffer()[at] ^ flipped_bits);
+      const char digits[] = {'-', "0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+      if (at % per_line == 0) put("m-buffer");
+      put({digits, sizeof digits});
+      if (at % per_line == per_line - 1 || at + 1 == loaded_) say();
+    }
+  }
+
+  void infer() {
+    const std::optional<std::uint32_t> runs = number(next_word(), 1);
+    const std::optional<std::uint32_t> warmups = number(next_word(), 10);
+    if (!runs || *runs == 0) return say("e-[Inference iterations must be >0]");
+    if (!warmups) return say("e-[Inference warmup must be >=0]");
+    if (loaded_ != capacity) return say("e-[Input db has ", loaded_, " bytes, expected ", capacity, "]");
+    if constexpr (takes_floats) {
+      const Input input = network_.input();
+      for (std::size_t i = 0; i < input_count; ++i) input.data()[i] = level_for(floats_[i], input.quantization());
+    }
+    has_results_ = false;
+    say("m-warmup-start-", *warmups);
+    if (!run(*warmups)) return;
+    say("m-warmup-done");
+    say("m-infer-start-", *runs);
+    timestamp();
+    if (!run(*runs)) return;
+    timestamp();
+    say("m-infer-done");
+    has_results_ = true;
+    print_results();
+  }
+
+  bool run(std::uint32_t times) {
+    RunStatus status;
+    // The counter may wrap many times in all, but not within one node.
+    for (; times > 0 && status; --times) status = network_.run([&](Index /*node*/) { count_ticks(); });
+    if (!status) say("e-[", status.message(), "]");
+    return static_cast<bool>(status);
+  }
+
+  void print_results() {
+    if (!has_results_) return say("e-[There are no results: send 'infer' first]");
+    const auto output = network_.output();
+    const auto result = [&](std::size_t i) { return real_for(output.data()[i], output.quantization()); };
+    put("m-results-[");
+    if constexpr (takes_floats) {
+      float sum = 0;
+      for (std::size_t i = 0; i < input_count; ++i) sum += (result(i) - floats_[i]) * (result(i) - floats_[i]);
+      put_decimal(sum / static_cast<float>(input_count));
+    } else {
+      for (std::size_t i = 0; i < detail::to_size(output.size()); ++i) {
+        if (i > 0) put(",");
+        put_decimal(result(i));
+      }
+    }
+    say("]");
+  }
+
+  void timestamp() {
+    if constexpr (TickClock<Timer>) {
+      count_ticks();
+      const std::uint64_t rate = timer_.ticks_per_second();
+      say("m-lap-us-", ticks_ / rate * 1'000'000 + ticks_ % rate * 1'000'000 / rate);
+    } else {
+      timer_();
+    }
+  }
+
+  void count_ticks() {
+    if constexpr (TickClock<Timer>) {
+      const auto now = timer_.now();
+      ticks_ += detail::ticks_between(timer_, static_cast<decltype(now)>(last_reading_), now);
+      last_reading_ = now;
+    }
+  }
+
+  /// Bytes go straight into the model's input, which a run leaves as it is.
+  std::byte* buffer() {
+    return detail::as<std::byte>(takes_floats ? static_cast<void*>(floats_.data()) : network_.input().data());
+  }
+
+  static Level level_for(float real, [[maybe_unused]] const Quantization& levels) {
+    if constexpr (Quantized<Level>) {
+      return quantize<Level>(real, levels);
+    } else {
+      return real;
+    }
+  }
+
+  template <Element T>
+  static float real_for(T element, const Quantization& levels) {
+    return levels.scale * (static_cast<float>(element) - static_cast<float>(levels.zero_point));
+  }
+
+  std::string_view next_word() {
+    while (!rest_.empty() && rest_.front() == ' ') rest_.remove_prefix(1);
+    const std::string_view word{rest_.data(), detail::smaller(rest_.find(' '), rest_.size())};
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+  static std::optional<std::uint32_t> number(std::string_view word, std::optional<std::uint32_t> if_absent = {}) {
+    if (word.empty()) return if_absent;
+    std::uint64_t value = 0;
+    for (const char digit : word) {
+      if (digit < '0' || digit > '9') return {};
+      value = value * 10 + static_cast<std::uint64_t>(digit - '0');
+      if (value > UINT32_MAX) return {};
+    }
+    return static_cast<std::uint32_t>(value);
+  }
+
+  static int hex_value(char digit) {
+    if (digit >= '0' && digit <= '9') return digit - '0';
+    const int lower = digit | ' ';
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+  }
+
+  void put(std::string_view text) { print_(text); }
+
+  template <std::unsigned_integral Number>
+  void put(Number number) {
+    detail::JsonWriter<Sink>{print_}.integer(static_cast<std::int64_t>(number));
+  }
+
+  /// As `printf` has it with "%.3f".
+  void put_decimal(float value) {
+    if (value < 0) put("-");
+    const double scaled = 1000 * static_cast<double>(value < 0 ? -value : value);
+    if (!(scaled < 1e18)) return put(scaled > 0 ? "inf" : "nan");
+    auto thousandths = static_cast<std::uint64_t>(scaled);
+    const double rest = scaled - static_cast<double>(thousandths);
+    if (rest > 0.5 || (rest == 0.5 && thousandths % 2 != 0)) ++thousandths;
+    put(thousandths / 1000);
+    put(".");
+    for (const unsigned unit : {100U, 10U, 1U}) put(thousandths / unit % 10);
+  }
+
+  /// One line.
+  void say(const auto&... parts) {
+    (put(parts), ...);
+    put("\r\n");
+  }
+
+  Net& network_;
+  Timer timer_;
+  Sink print_;
+  std::string_view benchmark_;
+  std::string_view vendor_;
+  std::array<char, 80> line_ = {};
+  std::size_t length_ = 0;
+  std::string_view rest_;  ///< Of the command that is being carried out.
+  std::array<float, takes_floats ? input_count : 0> floats_ = {};
+  std::size_t expected_ = 0;
+  std::size_t loaded_ = 0;
+  bool has_results_ = false;
+  std::uint64_t ticks_ = 0;
+  std::uint64_t last_reading_ = 0;
+};
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/firmware/nibbles.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_3231ddd7_lapwing_firmware_nibbles_hpp
+#define lapwing_3231ddd7_lapwing_firmware_nibbles_hpp
+namespace lapwing_3231ddd7 {
+// Packed weights whose levels have 4 bits, as they lie in flash. A layer expands them into the arena before it runs.
+//
+// The code knows no format of weights. It is runs of words, each after a word that has its coding and its length.
+
+namespace lapwing::detail {
+
+/// One way in which a word of 8 nibbles stands for several words of signed levels.
+struct NibbleCoding {
+  Index words;
+  std::uint32_t lanes;    ///< The lowest bit of each level in a word.
+  std::uint32_t flipped;  ///< Bits that the format stores inverted.
+
+  constexpr std::uint32_t word_of(std::uint32_t nibbles, Index index) const {
+    const std::uint32_t levels = nibbles >> 4 * index & lanes * 15;
+    const std::uint32_t sign_fill = (std::uint32_t{1} << (4 * words - 3)) - 2;
+    return (levels | (levels & lanes * 8) * sign_fill) ^ flipped;
+  }
+};
+
+/// Bytes; bytes of which every other is offset by 128; and int16. The coding after these copies its words.
+inline constexpr NibbleCoding nibble_codings[] = {{2, 0x01010101, 0}, {2, 0x01010101, 0x00800080}, {4, 0x00010001, 0}};
+inline constexpr std::uint32_t verbatim_coding = std::size(nibble_codings);
+
+constexpr std::uint32_t nibble_run(std::uint32_t coding, Index words) {
+  return static_cast<std::uint32_t>(words) << 2 | coding;
+}
+
+template <std::size_t Coding>
+std::byte* expand_run(std::span<const std::uint32_t> run, std::byte* to) {
+  constexpr NibbleCoding coding = nibble_codings[Coding];
+  for (const std::uint32_t nibbles : run) {
+#pragma GCC unroll 4
+    for (Index index = 0; index < coding.words; ++index, to += 4) {
+      const std::uint32_t word = coding.word_of(nibbles, index);
+      __builtin_memcpy(to, &word, 4);
+    }
+  }
+  return to;
+}
+
+[[gnu::noinline]] inline void expand_nibbles(std::span<const std::uint32_t> code, std::byte* to) {
+  while (!code.empty()) {
+    const std::span run = code.subspan(1, code[0] >> 2);
+    switch (code[0] & 3) {
+      case 0: to = expand_run<0>(run, to); break;
+      case 1: to = expand_run<1>(run, to); break;
+      case 2: to = expand_run<2>(run, to); break;
+      default: std::memcpy(to, run.data(), run.size_bytes()); to += run.size_bytes();
+    }
+    code = code.subspan(1 + run.size());
+  }
+}
+
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/firmware/operator_call.hpp ====
+// Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
+#ifndef lapwing_3231ddd7_lapwing_firmware_operator_call_hpp
+#define lapwing_3231ddd7_lapwing_firmware_operator_call_hpp
+namespace lapwing_3231ddd7 {
+// What an exported model gives the functions that its user supplies for custom operators.
+
+namespace lapwing {
+
+/// A dense tensor. An input is only to be read.
+struct OperatorTensor {
+  ElementType type = ElementType::float32;
+  Shape shape = {};
+  Quantization quantization = {};
+  void* data = nullptr;
+
+  /// Empty unless the elements are stored as `T`.
+  template <Element T>
+  std::span<T> elements() const {
+    if (type != element_type_of<T>) return {};
+    return {static_cast<T*>(data), detail::to_size(shape.count())};
+  }
+};
+
+/// The operands of one node. Absent optional inputs are left out.
+struct OperatorCall {
+  std::span<const OperatorTensor> inputs;
+  std::span<const OperatorTensor> outputs;
+  std::span<const std::byte> options;  ///< As the model stores them.
+};
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_ops_traits_hpp
-#define lapwing_2f139061_lapwing_ops_traits_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_traits_hpp
+#define lapwing_3231ddd7_lapwing_ops_traits_hpp
+namespace lapwing_3231ddd7 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4255,9 +4672,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_2f139061_lapwing_ops_plan_hpp
-#define lapwing_2f139061_lapwing_ops_plan_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_plan_hpp
+#define lapwing_3231ddd7_lapwing_ops_plan_hpp
+namespace lapwing_3231ddd7 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4438,9 +4855,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_2f139061_lapwing_ops_specs_hpp
-#define lapwing_2f139061_lapwing_ops_specs_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_specs_hpp
+#define lapwing_3231ddd7_lapwing_ops_specs_hpp
+namespace lapwing_3231ddd7 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4463,6 +4880,7 @@ struct Spec {
   constexpr Index bytes() const { return bytes_for(type, shape.count()); }
   constexpr Index pixel_bytes() const { return shape.channels() * element_bytes(type); }
   constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
+  constexpr bool holds(ElementType wanted, Index count) const { return type == wanted && shape.count() == count; }
 };
 
 /// The contents of a list of extents, axes or amounts.
@@ -4564,9 +4982,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_operator_hpp
-#define lapwing_2f139061_lapwing_ops_operator_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_operator_hpp
+#define lapwing_3231ddd7_lapwing_ops_operator_hpp
+namespace lapwing_3231ddd7 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -4656,7 +5074,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_2f139061_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_3231ddd7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -4667,7 +5085,7 @@ lapwing_2f139061_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_2f139061_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_3231ddd7_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -4753,9 +5171,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_firmware_run_plan_hpp
-#define lapwing_2f139061_lapwing_firmware_run_plan_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_firmware_run_plan_hpp
+#define lapwing_3231ddd7_lapwing_firmware_run_plan_hpp
+namespace lapwing_3231ddd7 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -4826,9 +5244,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_kernel_hpp
-#define lapwing_2f139061_lapwing_kernels_product_kernel_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_kernel_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_kernel_hpp
+namespace lapwing_3231ddd7 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -4836,14 +5254,14 @@ namespace lapwing_2f139061 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -4875,7 +5293,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5036,19 +5454,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_column_hpp
-#define lapwing_2f139061_lapwing_kernels_product_column_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_column_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_column_hpp
+namespace lapwing_3231ddd7 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5105,15 +5523,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_split_scale_hpp
-#define lapwing_2f139061_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_split_scale_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_3231ddd7 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
 // the integer arithmetic's result in a third of its instructions.
 //
@@ -5121,7 +5539,7 @@ namespace lapwing_2f139061 {
 // product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
 // or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 struct SplitScale {
   float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
@@ -5145,19 +5563,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_packer_hpp
-#define lapwing_2f139061_lapwing_kernels_product_packer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_packer_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_packer_hpp
+namespace lapwing_3231ddd7 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5364,19 +5782,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_2f139061_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_3231ddd7 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5507,15 +5925,15 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/octet_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_simd_octet_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_simd_octet_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_3231ddd7 {
 // Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
 // four pairs of int16 take eight.
 //
@@ -5528,7 +5946,7 @@ namespace lapwing_2f139061 {
 // panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
 // remainder.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Whether a target multiplies octets.
 constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
@@ -5730,18 +6148,18 @@ class OctetPacker {
   Index room_ = 0;  ///< For weights of the remainder.
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_3231ddd7 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -5946,18 +6364,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_2f139061_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_3231ddd7 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6057,18 +6475,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_2f139061_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_3231ddd7 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6102,20 +6520,20 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_depthwise_simd_pairs_format_hpp
-#define lapwing_2f139061_lapwing_kernels_depthwise_simd_pairs_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_3231ddd7 {
 // Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
 // last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
 // and then for those that start between two.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 struct PairDepthwiseFormat {
   static constexpr std::uint8_t kind = 12;
@@ -6171,21 +6589,21 @@ struct PairDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_3231ddd7 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_3231ddd7_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -6304,21 +6722,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_int16_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_int16_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_3231ddd7 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6446,18 +6864,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_plain_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_plain_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_3231ddd7 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6494,18 +6912,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_2f139061_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_3231ddd7 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -6588,22 +7006,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_formats_hpp
-#define lapwing_2f139061_lapwing_kernels_product_formats_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_formats_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_formats_hpp
+namespace lapwing_3231ddd7 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -6683,19 +7101,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_any_target_hpp
-#define lapwing_2f139061_lapwing_kernels_product_any_target_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_any_target_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_any_target_hpp
+namespace lapwing_3231ddd7 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -6706,15 +7124,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_2f139061_lapwing_ops_axes_hpp
-#define lapwing_2f139061_lapwing_ops_axes_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_axes_hpp
+#define lapwing_3231ddd7_lapwing_ops_axes_hpp
+namespace lapwing_3231ddd7 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -6761,9 +7179,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_2f139061_lapwing_ops_layer_hpp
-#define lapwing_2f139061_lapwing_ops_layer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_layer_hpp
+#define lapwing_3231ddd7_lapwing_ops_layer_hpp
+namespace lapwing_3231ddd7 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -6781,13 +7199,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_2f139061_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_3231ddd7_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_2f139061_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_3231ddd7_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -7085,9 +7503,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_operator_layer_hpp
-#define lapwing_2f139061_lapwing_ops_operator_layer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_operator_layer_hpp
+#define lapwing_3231ddd7_lapwing_ops_operator_layer_hpp
+namespace lapwing_3231ddd7 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7350,12 +7768,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7449,19 +7867,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_fixed_point_hpp
-#define lapwing_2f139061_lapwing_kernels_fixed_point_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_fixed_point_hpp
+#define lapwing_3231ddd7_lapwing_kernels_fixed_point_hpp
+namespace lapwing_3231ddd7 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7528,18 +7946,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_pixel_runs_hpp
-#define lapwing_2f139061_lapwing_ops_pixel_runs_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_pixel_runs_hpp
+#define lapwing_3231ddd7_lapwing_ops_pixel_runs_hpp
+namespace lapwing_3231ddd7 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -7615,18 +8033,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_2f139061_lapwing_ops_byte_table_hpp
-#define lapwing_2f139061_lapwing_ops_byte_table_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_byte_table_hpp
+#define lapwing_3231ddd7_lapwing_ops_byte_table_hpp
+namespace lapwing_3231ddd7 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -7673,18 +8091,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_2f139061_lapwing_ops_activation_table_hpp
-#define lapwing_2f139061_lapwing_ops_activation_table_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_activation_table_hpp
+#define lapwing_3231ddd7_lapwing_ops_activation_table_hpp
+namespace lapwing_3231ddd7 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -7753,15 +8171,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_2f139061_lapwing_ops_level_range_hpp
-#define lapwing_2f139061_lapwing_ops_level_range_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_level_range_hpp
+#define lapwing_3231ddd7_lapwing_ops_level_range_hpp
+namespace lapwing_3231ddd7 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -7787,12 +8205,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_2f139061_lapwing_ops_walk_hpp
-#define lapwing_2f139061_lapwing_ops_walk_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_walk_hpp
+#define lapwing_3231ddd7_lapwing_ops_walk_hpp
+namespace lapwing_3231ddd7 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -7893,15 +8311,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_2f139061_lapwing_ops_wide_hpp
-#define lapwing_2f139061_lapwing_ops_wide_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_wide_hpp
+#define lapwing_3231ddd7_lapwing_ops_wide_hpp
+namespace lapwing_3231ddd7 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8037,12 +8455,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_general_hpp
-#define lapwing_2f139061_lapwing_ops_general_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_general_hpp
+#define lapwing_3231ddd7_lapwing_ops_general_hpp
+namespace lapwing_3231ddd7 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -8112,15 +8530,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_kernels_long_sum_hpp
-#define lapwing_2f139061_lapwing_kernels_long_sum_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_long_sum_hpp
+#define lapwing_3231ddd7_lapwing_kernels_long_sum_hpp
+namespace lapwing_3231ddd7 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8159,12 +8577,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_reals_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_reals_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_3231ddd7 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -8288,15 +8706,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_wide_functions_hpp
-#define lapwing_2f139061_lapwing_ops_wide_functions_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_wide_functions_hpp
+#define lapwing_3231ddd7_lapwing_ops_wide_functions_hpp
+namespace lapwing_3231ddd7 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8434,13 +8852,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_2f139061_lapwing_ops_unary_hpp
-#define lapwing_2f139061_lapwing_ops_unary_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_unary_hpp
+#define lapwing_3231ddd7_lapwing_ops_unary_hpp
+namespace lapwing_3231ddd7 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8490,9 +8908,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8566,16 +8984,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_2f139061_lapwing_ops_activation_hpp
-#define lapwing_2f139061_lapwing_ops_activation_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_activation_hpp
+#define lapwing_3231ddd7_lapwing_ops_activation_hpp
+namespace lapwing_3231ddd7 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -8645,14 +9063,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_arg_max_hpp
-#define lapwing_2f139061_lapwing_ops_arg_max_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_arg_max_hpp
+#define lapwing_3231ddd7_lapwing_ops_arg_max_hpp
+namespace lapwing_3231ddd7 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -8722,9 +9140,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -8760,7 +9178,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -8791,12 +9209,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_2f139061_lapwing_ops_binary_plans_hpp
-#define lapwing_2f139061_lapwing_ops_binary_plans_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_binary_plans_hpp
+#define lapwing_3231ddd7_lapwing_ops_binary_plans_hpp
+namespace lapwing_3231ddd7 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -8931,15 +9349,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_2f139061_lapwing_ops_exact_hpp
-#define lapwing_2f139061_lapwing_ops_exact_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_exact_hpp
+#define lapwing_3231ddd7_lapwing_ops_exact_hpp
+namespace lapwing_3231ddd7 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9082,9 +9500,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_2f139061_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_3231ddd7_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_3231ddd7 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -9288,13 +9706,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_binary_hpp
-#define lapwing_2f139061_lapwing_ops_binary_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_binary_hpp
+#define lapwing_3231ddd7_lapwing_ops_binary_hpp
+namespace lapwing_3231ddd7 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9383,9 +9801,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9524,20 +9942,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_arithmetic_hpp
-#define lapwing_2f139061_lapwing_ops_arithmetic_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_arithmetic_hpp
+#define lapwing_3231ddd7_lapwing_ops_arithmetic_hpp
+namespace lapwing_3231ddd7 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_2f139061_ISA {
+namespace detail::inline lapwing_3231ddd7_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9563,7 +9981,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_2f139061_ISA
+}  // namespace detail::inline lapwing_3231ddd7_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -9602,9 +10020,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_indices_hpp
-#define lapwing_2f139061_lapwing_ops_indices_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_indices_hpp
+#define lapwing_3231ddd7_lapwing_ops_indices_hpp
+namespace lapwing_3231ddd7 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -9646,16 +10064,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_2f139061_lapwing_ops_cache_hpp
-#define lapwing_2f139061_lapwing_ops_cache_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_cache_hpp
+#define lapwing_3231ddd7_lapwing_ops_cache_hpp
+namespace lapwing_3231ddd7 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -9691,9 +10109,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -9806,16 +10224,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_2f139061_lapwing_ops_attention_hpp
-#define lapwing_2f139061_lapwing_ops_attention_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_attention_hpp
+#define lapwing_3231ddd7_lapwing_ops_attention_hpp
+namespace lapwing_3231ddd7 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -9823,7 +10241,7 @@ namespace lapwing_2f139061 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -10024,9 +10442,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10137,7 +10555,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10166,15 +10584,934 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 }
 #endif
 
+// ==== lapwing/ops/audio/framing.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_audio_framing_hpp
+#define lapwing_3231ddd7_lapwing_ops_audio_framing_hpp
+namespace lapwing_3231ddd7 {
+// From a stream of samples to overlapping frames, and back.
+
+namespace lapwing::detail::ops {
+
+/// Gives a frame for each `step` samples along the last axis. A frame starts `history` samples before those. The
+/// second output tells whether all of this run's frames are due.
+struct Framer {
+  enum Input : Index {
+    samples_input,
+    history_input,  ///< int16, for each row.
+    counter_input,  ///< One int32, of frames.
+  };
+
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{
+      .name = "framer", .arity = {3, 3, 2}, .state = input_set(history_input, counter_input)};
+
+  Index size = 1;
+  Index step = 1;
+  Index history = 0;
+  Index first_due = 0;         ///< The number of the first frame that is due.
+  Index period = 1;            ///< From one that is due to the next.
+  bool repeats_first = false;  ///< The first step stands for those before it. Otherwise they are zeros.
+
+  static constexpr ElementType output_type(const Specs& /*node*/, Index output) {
+    return output == 0 ? ElementType::int16 : ElementType::boolean;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node, Index output) const {
+    if (output == 1) return Shape{};
+    const Shape& samples = node.in().shape;
+    if (step < 1 || size < 1 || size > history + step) return wrong_operand("the frames do not fit their step");
+    if (samples.rank() == 0 || samples.rank() == max_rank || samples.count() == 0 || samples.channels() % step != 0)
+      return wrong_shape("the last axis must hold whole steps");
+    Shape frames = samples.with(samples.rank() - 1, samples.channels() / step);
+    frames.push_back(size);
+    return frames;
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (!node.in(history_input).holds(ElementType::int16, node.in().shape.pixels() * history) ||
+        !node.in(counter_input).holds(ElementType::int32, 1))
+      return wrong_shape("the input does not fit the samples that are kept");
+    if (first_due < 0 || period < 1 || first_due >= INT32_MAX - period) return wrong_operand("no frame is ever due");
+    return {};
+  }
+
+  struct Plan {
+    Index rows;
+    Index length;
+    Index size;
+    Index step;
+    Index history;
+    Index first_due;
+    Index period;
+    bool repeats_first;
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(rows, length, size, step, history, first_due, period, repeats_first);
+    }
+    constexpr Work work() const { return {.load = {.cost = rows * (length / step * size + history)}}; }
+    static KernelName kernel(const Backend auto& /*backend*/) { return {"copy"}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      std::int32_t& counter = *tensors.state<std::int32_t>(counter_input);
+      auto* frame = tensors.output<std::int16_t>();
+      for (Index row = 0; row < rows; ++row) {
+        const std::int16_t* fresh = tensors.input<std::int16_t>() + row * length;
+        std::int16_t* kept = tensors.state<std::int16_t>(history_input) + row * history;
+        if (repeats_first && counter == 0) {
+          for (Index i = 0; i < history; ++i) kept[i] = fresh[i % step];
+        }
+        for (Index start = 0; start < length; start += step, frame += size) copy(kept, fresh, start, size, frame);
+        copy(kept, fresh, length, history, kept);
+      }
+      *tensors.output<bool>(1) = count_frames(counter);
+    }
+
+   private:
+    /// Out of the kept samples and the fresh ones, as if they were one row.
+    void copy(const std::int16_t* kept, const std::int16_t* fresh, Index start, Index count, std::int16_t* to) const {
+      const Index old = clamped<Index>(history - start, 0, count);
+      if (old > 0) std::copy(kept + start, kept + start + old, to);
+      if (old < count) std::copy_n(fresh + (start + old - history), count - old, to + old);
+    }
+
+    /// The counter never returns to 0, and never overflows.
+    bool count_frames(std::int32_t& counter) const {
+      bool are_due = true;
+      for (Index start = 0; start < length; start += step) {
+        are_due = are_due && (counter == first_due || counter == first_due + period);
+        counter = static_cast<std::int32_t>(counter == first_due + period ? first_due + 1 : counter + 1);
+      }
+      return are_due;
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {.rows = node.in().shape.pixels(),
+            .length = node.in().shape.channels(),
+            .size = size,
+            .step = step,
+            .history = history,
+            .first_due = first_due,
+            .period = period,
+            .repeats_first = repeats_first};
+  }
+};
+
+/// Multiplies each frame by a window in fixed point, and saturates.
+struct Taper {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{.name = "taper", .arity = {2, 2}, .keeps_shape = true};
+
+  std::int32_t shift = 15;  ///< The window's fractional bits.
+
+  constexpr Result<> check(const Specs& node) const {
+    const Index size = node.in(1).shape.count();
+    if (node.in(1).type != ElementType::int16) return wrong_operand("the window must be int16");
+    if (size == 0 || node.in().shape.count() % size != 0) return wrong_shape("the input must hold whole windows");
+    if (!is_below(shift, 32)) return wrong_operand("the shift must be from 0 to 31");
+    return {};
+  }
+
+  /// The units are frames.
+  struct Plan {
+    Index frames;
+    Index size;
+    std::int32_t shift;
+
+    void fields(FieldVisitor auto& visit) const { visit(frames, size, shift); }
+    constexpr Work work() const { return {.load = {.units = frames, .cost = 8 * frames * size}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const auto* window = tensors.input<std::int16_t>(1);
+      for (Index first = slice.units.begin * size; first < slice.units.end * size; first += size) {
+        const std::int16_t* x = tensors.input<std::int16_t>() + first;
+        std::int16_t* y = tensors.output<std::int16_t>() + first;
+        for (Index i = 0; i < size; ++i)
+          y[i] = static_cast<std::int16_t>(saturate<qi16>(std::int32_t{x[i]} * window[i] >> shift));
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    const Index size = node.in(1).shape.count();
+    return {node.in().shape.count() / size, size, shift};
+  }
+};
+
+/// Adds up frames that start `step` samples apart, and gives the samples that no later frame reaches. The last two axes
+/// are the frames and their samples. The second input is state: one frame for each row. Integers saturate.
+struct OverlapAdd {
+  using Types = TypeList<float, std::int16_t>;
+  static constexpr Traits traits{.name = "overlap_add", .arity = {2, 2}, .state = input_set(1)};
+
+  Index step = 1;
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& frames = node.in().shape;
+    if (frames.rank() < 2) return wrong_shape("the input needs an axis of frames and one of samples");
+    if (step < 1 || step > frames.channels()) return wrong_shape("the step must be from 1 to the size of a frame");
+    Shape samples;
+    for (Index axis = 0; axis + 2 < frames.rank(); ++axis) samples.push_back(frames[axis]);
+    samples.push_back(frames[frames.rank() - 2] * step);
+    return samples;
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in(1).holds(node.in().type, node.out().shape.pixels() * node.in().shape.channels())) return {};
+    return wrong_shape("the input does not fit the samples that are kept");
+  }
+
+  /// The units are rows.
+  template <Element T>
+  struct Plan {
+    Index rows;
+    Index frames;
+    Index size;
+    Index step;
+
+    void fields(FieldVisitor auto& visit) const { visit(rows, frames, size, step); }
+    constexpr Work work() const { return {.load = {.units = rows, .cost = 8 * rows * frames * size}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index frame = slice.units.begin * frames; frame < slice.units.end * frames; ++frame) {
+        const T* x = tensors.input<T>() + frame * size;
+        T* y = tensors.output<T>() + frame * step;
+        T* sums = tensors.state<T>(1) + frame / frames * size;
+        for (Index i = 0; i < step; ++i) y[i] = added(sums[i], x[i]);
+        for (Index i = step; i < size; ++i) sums[i - step] = added(sums[i], x[i]);
+        std::fill_n(sums + (size - step), step, T{0});
+      }
+    }
+
+    static T added(T a, T b) {
+      if constexpr (std::integral<T>) {
+        return static_cast<T>(saturate<qi16>(a + b));
+      } else {
+        return a + b;
+      }
+    }
+  };
+
+  template <Element T>
+  constexpr Plan<T> bind(const Specs& node) const {
+    return {node.out().shape.pixels(), node.out().shape.channels() / step, node.in().shape.channels(), step};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/audio/loudness.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_audio_loudness_hpp
+#define lapwing_3231ddd7_lapwing_ops_audio_loudness_hpp
+namespace lapwing_3231ddd7 {
+// The integer steps that turn the magnitudes of frequency bands into features: less noise, a steady gain, a logarithm.
+
+namespace lapwing::detail::ops {
+
+/// Spectral subtraction. The second input is state, and the second output a copy of it: each band's noise, which is a
+/// running average of its magnitude.
+struct SubtractNoise {
+  using Types = TypeList<std::uint32_t>;
+  static constexpr Traits traits{.name = "subtract_noise", .arity = {2, 2, 2}, .state = input_set(1)};
+
+  /// Shares have `share_bits` fractional bits. Those in pairs are for the even and for the odd bands.
+  struct Rule {
+    std::uint32_t new_shares[2] = {};
+    std::uint32_t old_shares[2] = {};
+    std::uint32_t least_share = 0;  ///< Of a magnitude, that is left.
+    std::int32_t share_bits = 0;
+    std::int32_t noise_bits = 0;  ///< The fractional bits of the noise.
+    bool caps_noise = false;      ///< The noise never exceeds the magnitude.
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(new_shares, old_shares, least_share, share_bits, noise_bits, caps_noise);
+    }
+  };
+
+  Rule rule = {};
+
+  constexpr Result<> check(const Specs& node) const {
+    if (!node.in(1).holds(ElementType::uint32, node.in().shape.count()))
+      return wrong_shape("the input needs one element for each band");
+    if (!is_below(rule.share_bits, 64) || !is_below(rule.noise_bits, 32))
+      return wrong_operand("a number of bits is out of range");
+    return {};
+  }
+
+  struct Plan {
+    Index bands;
+    Rule rule;
+
+    void fields(FieldVisitor auto& visit) const { visit(bands, rule); }
+    constexpr Work work() const { return {.load = {.cost = 40 * bands}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      const auto whole = [&](std::uint64_t shares) { return static_cast<std::uint32_t>(shares >> rule.share_bits); };
+      for (Index band = 0; band < bands; ++band) {
+        const std::uint32_t magnitude = tensors.input<std::uint32_t>()[band];
+        const std::uint32_t lifted = magnitude << rule.noise_bits;
+        std::uint32_t& noise = tensors.state<std::uint32_t>(1)[band];
+        noise =
+            whole(std::uint64_t{lifted} * rule.new_shares[band % 2] + std::uint64_t{noise} * rule.old_shares[band % 2]);
+        const std::uint32_t taken = smaller(noise, lifted);
+        if (rule.caps_noise) noise = taken;
+        tensors.output<std::uint32_t>(0)[band] =
+            larger((lifted - taken) >> rule.noise_bits, whole(std::uint64_t{magnitude} * rule.least_share));
+        tensors.output<std::uint32_t>(1)[band] = noise;
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {node.in().shape.count(), rule}; }
+};
+
+/// Per-channel amplitude normalisation (PCAN): each band times a gain that depends on its noise, with small results
+/// shrunk further. They have 6 fractional bits.
+struct NormalizeGain {
+  enum Input : Index {
+    magnitudes,
+    noise,
+    /// int16. After the gains for a noise of 0 and 1, each power of two has a parabola's 3 coefficients, and a gap.
+    gains,
+  };
+  static constexpr Index gain_count = 125;
+
+  using Types = TypeList<std::uint32_t>;
+  static constexpr Traits traits{.name = "normalize_gain", .arity = {3, 3}, .keeps_shape = true};
+
+  std::int32_t shift = 0;  ///< It leaves a product with 12 fractional bits.
+
+  constexpr Result<> check(const Specs& node) const {
+    if (!node.in(noise).holds(ElementType::uint32, node.in().shape.count()))
+      return wrong_operand("the noise needs one uint32 for each band");
+    if (node.in(gains).type != ElementType::int16 || node.in(gains).shape.count() < gain_count)
+      return wrong_operand("the table of gains needs 125 int16");
+    if (!is_below(shift, 64)) return wrong_operand("the shift must be from 0 to 63");
+    return {};
+  }
+
+  /// The units are bands.
+  struct Plan {
+    Index bands;
+    std::int32_t shift;
+
+    void fields(FieldVisitor auto& visit) const { visit(bands, shift); }
+    constexpr Work work() const { return {.load = {.units = bands, .cost = 40 * bands}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index band = slice.units.begin; band < slice.units.end; ++band) {
+        const auto gain = static_cast<std::uint32_t>(
+            gain_for(tensors.input<std::uint32_t>(noise)[band], tensors.input<std::int16_t>(gains)));
+        const auto ratio =
+            static_cast<std::uint32_t>(std::uint64_t{tensors.input<std::uint32_t>()[band]} * gain >> shift);
+        // A quarter of the square below 2, and 1 less from there on.
+        tensors.output<std::uint32_t>()[band] = ratio < 2 << 12 ? ratio * ratio >> 20 : (ratio >> 6) - (1 << 6);
+      }
+    }
+
+    static std::int16_t gain_for(std::uint32_t level, const std::int16_t* table) {
+      if (level <= 2) return table[level];
+      const int zeros = std::countl_zero(level);
+      const std::int16_t* parabola = table + 4 * (30 - zeros) + 2;
+      const auto fraction = static_cast<std::int32_t>(level << zeros >> 21 & 1023);
+      const std::int64_t slope = (parabola[2] * fraction >> 5) + parabola[1] * 32;
+      return static_cast<std::int16_t>(parabola[0] + ((slope * fraction + (1 << 14)) >> 15));
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {node.in().shape.count(), shift}; }
+};
+
+/// `scale * ln(x << shift)` as int16, and 0 for 0. The second input has 129 uint16: by how much, in units of 2^-16,
+/// `log2(1 + i / 128)` exceeds `i / 128`.
+struct ScaledLog {
+  static constexpr Index correction_count = 129;
+
+  using Types = TypeList<std::uint32_t>;
+  static constexpr Traits traits{.name = "scaled_log", .arity = {2, 2}, .keeps_shape = true};
+
+  std::int32_t shift = 0;
+  std::uint32_t scale = 1;
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::int16; }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (!node.in(1).holds(ElementType::uint16, correction_count)) return wrong_operand("the table needs 129 uint16");
+    if (!is_below(shift, 32)) return wrong_operand("the shift must be from 0 to 31");
+    return {};
+  }
+
+  /// The units are elements.
+  struct Plan {
+    Index count;
+    std::int32_t shift;
+    std::uint32_t scale;
+
+    void fields(FieldVisitor auto& visit) const { visit(count, shift, scale); }
+    constexpr Work work() const { return {.load = {.units = count, .cost = 40 * count}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      constexpr std::uint64_t ln_of_2 = 45426;
+      constexpr std::uint32_t half = 1 << 15;
+      for (Index i = slice.units.begin; i < slice.units.end; ++i) {
+        const std::uint32_t x = larger<std::uint32_t>(1, tensors.input<std::uint32_t>()[i] << shift);
+        const auto ln =
+            static_cast<std::uint32_t>((ln_of_2 * log2_of(x, tensors.input<std::uint16_t>(1)) + half) >> 16);
+        tensors.output<std::int16_t>()[i] =
+            static_cast<std::int16_t>(smaller<std::uint32_t>((scale * ln + half) >> 16, INT16_MAX));
+      }
+    }
+
+    /// With 16 fractional bits. TFLite Micro moves a 128th as far towards the next correction as a line would.
+    static std::uint32_t log2_of(std::uint32_t x, const std::uint16_t* corrections) {
+      const int zeros = std::countl_zero(x);
+      const auto fraction = static_cast<std::int32_t>(x << zeros >> 15 & 0xFFFF);
+      const std::int32_t below = corrections[fraction / 512];
+      const std::int32_t above = corrections[fraction / 512 + 1];
+      return static_cast<std::uint32_t>(((31 - zeros) << 16) + fraction + below +
+                                        ((above - below) * (fraction % 512) >> 16));
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {node.in().shape.count(), shift, scale}; }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
+// ==== lapwing/ops/audio/real_fft.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_audio_real_fft_hpp
+#define lapwing_3231ddd7_lapwing_ops_audio_real_fft_hpp
+namespace lapwing_3231ddd7 {
+// The Fourier transform of real samples and its inverse, in place and in fixed point, as audio front ends compute them.
+// Each stage divides by its radix first, so nothing overflows, and the order of the roundings is part of the result.
+
+namespace lapwing::detail {
+
+template <class T>
+concept FftSample = std::same_as<T, float> || std::same_as<T, std::int16_t> || std::same_as<T, std::int32_t>;
+
+/// A complex number. Integer parts are fractions of their type's range, whose sums wrap and whose products round.
+template <FftSample T>
+struct Phasor {
+  using Product = std::conditional_t<std::same_as<T, std::int32_t>, std::int64_t,
+                                     std::conditional_t<std::integral<T>, std::int32_t, float>>;
+
+  T real;
+  T imaginary;
+
+  static Phasor at_angle(double angle) {
+    if constexpr (std::integral<T>) {
+      constexpr double one = (std::numeric_limits<T>::max)();
+      return {static_cast<T>(std::floor(0.5 + unfused(one * std::cos(angle)))),
+              static_cast<T>(std::floor(0.5 + unfused(one * std::sin(angle))))};
+    } else {
+      return {static_cast<T>(std::cos(angle)), static_cast<T>(std::sin(angle))};
+    }
+  }
+
+  static constexpr T rounded(Product product) {
+    if constexpr (std::integral<T>) {
+      constexpr int bits = std::numeric_limits<T>::digits;
+      return static_cast<T>((product + (Product{1} << (bits - 1))) >> bits);
+    } else {
+      return product;
+    }
+  }
+
+  static constexpr T halved(Product sum) {
+    if constexpr (std::integral<T>) {
+      return static_cast<T>(static_cast<std::int32_t>(sum) >> 1);
+    } else {
+      return sum * 0.5F;
+    }
+  }
+
+  constexpr Phasor operator+(Phasor other) const {
+    return {static_cast<T>(Product{real} + other.real), static_cast<T>(Product{imaginary} + other.imaginary)};
+  }
+  constexpr Phasor operator-(Phasor other) const {
+    return {static_cast<T>(Product{real} - other.real), static_cast<T>(Product{imaginary} - other.imaginary)};
+  }
+  constexpr Phasor operator*(T factor) const {
+    return {rounded(Product{real} * factor), rounded(Product{imaginary} * factor)};
+  }
+  constexpr Phasor operator*(Phasor turn) const {
+    return {rounded(Product{real} * turn.real - Product{imaginary} * turn.imaginary),
+            rounded(Product{real} * turn.imaginary + Product{imaginary} * turn.real)};
+  }
+
+  constexpr Phasor conjugate() const { return {real, static_cast<T>(-Product{imaginary})}; }
+  constexpr Phasor times_i() const { return {static_cast<T>(-Product{imaginary}), real}; }
+
+  /// Floats need no room, and stay as they are.
+  template <int Terms>
+  constexpr Phasor with_room_for() const {
+    if constexpr (std::integral<T>) {
+      return *this * static_cast<T>((std::numeric_limits<T>::max)() / Terms);
+    } else {
+      return *this;
+    }
+  }
+};
+
+/// The radices of a transform's stages, from its last stage to its first.
+struct FftStages {
+  std::uint8_t radices[16] = {};
+  Index count = 0;
+  Index rest = 1;  ///< The factor that none of them takes.
+
+  /// Requires 1 to 65,536 points.
+  explicit constexpr FftStages(Index points) : rest(points) {
+    for (const int radix : {4, 2, 3, 5}) {
+      for (; rest % radix == 0; rest /= radix) radices[count++] = static_cast<std::uint8_t>(radix);
+    }
+  }
+};
+
+/// Two samples make one point of a complex transform. Packed are its roots of unity, then those that part the spectra
+/// of even and odd samples, and then the place from which each point enters the first stage.
+template <FftSample T>
+struct RealFftTable {
+  /// It is made from nothing but these.
+  struct Source {
+    void fields(FieldVisitor auto& /*visit*/) const {}
+  };
+
+  Index points;
+  bool is_inverse;
+
+  void fields(FieldVisitor auto& visit) const { visit(points, is_inverse); }
+  constexpr Index places_offset() const { return (points + points / 2) * bytes_of<Phasor<T>>; }
+  constexpr Index packed_bytes() const { return places_offset() + points * bytes_of<std::uint16_t>; }
+
+  void pack(Source /*source*/, std::byte* packed) const {
+    const double half_turn = is_inverse ? 3.141592653589793 : -3.141592653589793;
+    const auto count = static_cast<double>(points);
+    const FftStages stages{points};
+    auto* roots = as<Phasor<T>>(packed);
+    for (Index i = 0; i < points; ++i) {
+      roots[i] = Phasor<T>::at_angle(2 * half_turn * static_cast<double>(i) / count);
+      if (i < points / 2)
+        roots[points + i] = Phasor<T>::at_angle(half_turn * (static_cast<double>(i + 1) / count + 0.5));
+      Index place = 0;
+      for (Index stage = 0, rest = i; stage < stages.count; rest /= stages.radices[stage++])
+        place = place * stages.radices[stage] + rest % stages.radices[stage];
+      as<std::uint16_t>(packed + places_offset())[i] = static_cast<std::uint16_t>(place);
+    }
+  }
+};
+
+/// The units are rows.
+template <FftSample T>
+class RealFftPlan {
+ public:
+  constexpr RealFftPlan(Index rows, Index input_length, RealFftTable<T> table, const void* packed)
+      : rows_(rows), input_length_(input_length), table_(table), packed_(packed), stages_(table.points) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(rows_, input_length_, table_, Stored{packed_, table_.packed_bytes()});
+  }
+
+  constexpr Work work() const {
+    return {.load = {.units = rows_, .cost = cost_of(std::int64_t{100} * rows_ * table_.points * stages_.count)}};
+  }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    const Index output_points = table_.points + (table_.is_inverse ? 0 : 1);
+    for (Index row = slice.units.begin; row < slice.units.end; ++row) {
+      const T* input = tensors.input<T>() + row * input_length_;
+      Point* points = tensors.output<Point>() + row * output_points;
+      if (table_.is_inverse) {
+        from_spectrum(as<Point>(input), points);
+      } else {
+        from_samples(input, points);
+      }
+    }
+  }
+
+ private:
+  using Point = Phasor<T>;
+  using Product = typename Point::Product;
+
+  const Point* roots() const { return as<Point>(packed_); }
+  Point parting_root(Index bin) const { return roots()[table_.points + bin - 1]; }
+  const std::uint16_t* places() const { return as<std::uint16_t>(as<std::byte>(packed_) + table_.places_offset()); }
+
+  void from_samples(const T* samples, Point* points) const {
+    const Index count = table_.points;
+    const auto sample = [&](Index index) { return index < input_length_ ? samples[index] : T{0}; };
+    for (Index i = 0; i < count; ++i) points[places()[i]] = {sample(2 * i), sample(2 * i + 1)};
+    transform(points);
+
+    const Point ends = points[0].template with_room_for<2>();
+    points[0] = {static_cast<T>(Product{ends.real} + ends.imaginary), 0};
+    points[count] = {static_cast<T>(Product{ends.real} - ends.imaginary), 0};
+    for (Index bin = 1; bin <= count / 2; ++bin) {
+      const auto [even, odd] = parts_at(points, bin);
+      points[bin] = {Point::halved(Product{even.real} + odd.real),
+                     Point::halved(Product{even.imaginary} + odd.imaginary)};
+      points[count - bin] = {Point::halved(Product{even.real} - odd.real),
+                             Point::halved(Product{odd.imaginary} - even.imaginary)};
+    }
+  }
+
+  void from_spectrum(const Point* bins, Point* points) const {
+    const Index count = table_.points;
+    const Point ends{static_cast<T>(Product{bins[0].real} + bins[count].real),
+                     static_cast<T>(Product{bins[0].real} - bins[count].real)};
+    points[0] = ends.template with_room_for<2>();
+    for (Index bin = 1; bin <= count / 2; ++bin) {
+      const auto [even, odd] = parts_at(bins, bin);
+      points[places()[bin]] = even + odd;
+      points[places()[count - bin]] = (even - odd).conjugate();
+    }
+    transform(points);
+    if constexpr (std::floating_point<T>) {
+      const auto length = static_cast<float>(2 * count);
+      for (Index i = 0; i < count; ++i) points[i] = {points[i].real / length, points[i].imaginary / length};
+    }
+  }
+
+  /// The shares of the even and of the odd samples in a bin.
+  std::array<Point, 2> parts_at(const Point* bins, Index bin) const {
+    const Point own = bins[bin].template with_room_for<2>();
+    const Point mirror = bins[table_.points - bin].conjugate().template with_room_for<2>();
+    return {own + mirror, (own - mirror) * parting_root(bin)};
+  }
+
+  void transform(Point* points) const {
+    for (Index stage = stages_.count - 1, span = 1; stage >= 0; span *= stages_.radices[stage--]) {
+      switch (stages_.radices[stage]) {
+        case 2: run_stage<2>(points, span); break;
+        case 3: run_stage<3>(points, span); break;
+        case 4: run_stage<4>(points, span); break;
+        default: run_stage<5>(points, span); break;
+      }
+    }
+  }
+
+  /// Joins each `Radix` transforms of `span` points into one.
+  template <int Radix>
+  void run_stage(Point* points, Index span) const {
+    const Index count = table_.points;
+    const Index stride = count / (Radix * span);
+    for (Index bin = 0; bin < span; ++bin) {
+      for (Index first = bin; first < count; first += Radix * span) {
+        Point x[to_size(Radix)];
+        x[0] = points[first].template with_room_for<Radix>();
+#pragma GCC unroll 4
+        for (Index i = 1; i < Radix; ++i)
+          x[i] = points[first + i * span].template with_room_for<Radix>() * roots()[i * bin * stride];
+        const std::array y = butterfly(x);
+#pragma GCC unroll 5
+        for (Index i = 0; i < Radix; ++i) points[first + i * span] = y[to_size(i)];
+      }
+    }
+  }
+
+  static std::array<Point, 2> butterfly(const Point (&x)[2]) { return {x[0] + x[1], x[0] - x[1]}; }
+
+  std::array<Point, 3> butterfly(const Point (&x)[3]) const {
+    const Point sum = x[1] + x[2];
+    const Point centre = x[0] - Point{Point::halved(sum.real), Point::halved(sum.imaginary)};
+    const Point side = ((x[1] - x[2]) * roots()[table_.points / 3].imaginary).times_i();
+    return {x[0] + sum, centre + side, centre - side};
+  }
+
+  std::array<Point, 4> butterfly(const Point (&x)[4]) const {
+    const Point even = x[0] + x[2];
+    const Point odd = x[1] + x[3];
+    const Point centre = x[0] - x[2];
+    const Point side = (table_.is_inverse ? x[1] - x[3] : x[3] - x[1]).times_i();
+    return {even + odd, centre + side, even - odd, centre - side};
+  }
+
+  std::array<Point, 5> butterfly(const Point (&x)[5]) const {
+    const Point fifth = roots()[table_.points / 5];
+    const Point two_fifths = roots()[table_.points / 5 * 2];
+    const Point sums[] = {x[1] + x[4], x[2] + x[3]};
+    const Point gaps[] = {x[1] - x[4], x[2] - x[3]};
+    const Point outer = x[0] + sums[0] * fifth.real + sums[1] * two_fifths.real;
+    const Point inner = x[0] + sums[0] * two_fifths.real + sums[1] * fifth.real;
+    const Point outer_side = (gaps[0] * fifth.imaginary + gaps[1] * two_fifths.imaginary).times_i();
+    const Point inner_side = (gaps[0] * two_fifths.imaginary - gaps[1] * fifth.imaginary).times_i();
+    return {x[0] + (sums[0] + sums[1]), outer + outer_side, inner + inner_side, inner - inner_side, outer - outer_side};
+  }
+
+  Index rows_;
+  Index input_length_;
+  RealFftTable<T> table_;
+  const void* packed_;
+  FftStages stages_;
+};
+
+namespace ops {
+
+/// Along the last axis: from at most `length` samples, which zeros fill up, to the real and imaginary parts of
+/// `length / 2 + 1` bins, or back. Integer results are divided by the length both ways, and floats on the way back.
+struct RealFft {
+  using Types = TypeList<float, std::int16_t, std::int32_t>;
+  static constexpr Traits traits{.name = "real_fft", .sums = true};
+
+  Index length = 4;
+  bool is_inverse = false;
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (length < 2 || length % 2 != 0) return wrong_operand("the length must be even and positive");
+    if (length > 1 << 17 || FftStages{length / 2}.rest != 1)
+      return unsupported_operand("lengths over 131072, or with other prime factors than 2, 3 and 5, are unsupported");
+    const Shape& input = node.in().shape;
+    if (input.rank() == 0 || (is_inverse ? input.channels() != length + 2 : input.channels() > length))
+      return wrong_shape("the last axis does not fit the length of the transform");
+    return input.with(input.rank() - 1, is_inverse ? length : length + 2);
+  }
+
+  template <FftSample T>
+  constexpr RealFftTable<T> prepare(const Specs& /*node*/) const {
+    return {length / 2, is_inverse};
+  }
+
+  template <FftSample T>
+  static constexpr typename RealFftTable<T>::Source weights(const Specs& /*node*/, const RealFftTable<T>& /*table*/) {
+    return {};
+  }
+
+  template <FftSample T>
+  static constexpr RealFftPlan<T> bind(const Specs& node, const RealFftTable<T>& table) {
+    return {node.in().shape.pixels(), node.in().shape.channels(), table, node.packed};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/audio/spectrum.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_audio_spectrum_hpp
+#define lapwing_3231ddd7_lapwing_ops_audio_spectrum_hpp
+namespace lapwing_3231ddd7 {
+// The integer steps around a Fourier transform that lead from one frame to the magnitudes of its frequency bands.
+
+namespace lapwing::detail::ops {
+
+/// Shifts all samples left as far as they fit, so that a transform in fixed point loses less. The second output says
+/// how far.
+struct FillRange {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{.name = "fill_range", .arity = {1, 1, 2}, .jumps = true};
+
+  static constexpr ElementType output_type(const Specs& /*node*/, Index output) {
+    return output == 0 ? ElementType::int16 : ElementType::int32;
+  }
+  static constexpr Result<Shape> infer(const Specs& node, Index output) {
+    return output == 0 ? node.in().shape : Shape{};
+  }
+
+  struct Plan {
+    Index count;
+
+    void fields(FieldVisitor auto& visit) const { visit(count); }
+    constexpr Work work() const { return {.load = {.cost = 8 * count}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      const auto* x = tensors.input<std::int16_t>();
+      auto* y = tensors.output<std::int16_t>();
+      // TFLite Micro keeps the peak in 16 bits, so a sample of -32768 wraps it, and the search starts again.
+      std::int16_t peak = 0;
+      for (Index i = 0; i < count; ++i) {
+        if (x[i] > peak) {
+          peak = x[i];
+        } else if (-x[i] > peak) {
+          peak = static_cast<std::int16_t>(-x[i]);
+        }
+      }
+      const int shift = peak > 0 ? std::countl_zero(static_cast<std::uint16_t>(peak)) - 1 : 0;
+      for (Index i = 0; i < count; ++i) y[i] = static_cast<std::int16_t>(x[i] << shift);
+      *tensors.output<std::int32_t>(1) = shift;
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
+};
+
+/// From the real and imaginary parts of a spectrum to a vector of `size` squared magnitudes. Those outside `bins` are
+/// 0.
+struct Energy {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{.name = "energy"};
+
+  Range bins = {};
+  Index size = 0;
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::uint32; }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (bins.begin < 0 || bins.begin > bins.end || bins.end > smaller(size, node.in().shape.count() / 2))
+      return wrong_shape("the bins are not within the spectrum");
+    return Shape{size};
+  }
+
+  struct Plan {
+    Range bins;
+    Index size;
+
+    void fields(FieldVisitor auto& visit) const { visit(bins, size); }
+    constexpr Work work() const { return {.load = {.cost = 8 * size}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      const auto* parts = tensors.input<std::int16_t>();
+      auto* energies = tensors.output<std::uint32_t>();
+      const auto squared = [](std::int32_t part) { return static_cast<std::uint32_t>(part * part); };
+      std::fill(energies, energies + bins.begin, 0);
+      for (Index bin = bins.begin; bin < bins.end; ++bin)
+        energies[bin] = squared(parts[2 * bin]) + squared(parts[2 * bin + 1]);
+      std::fill(energies + bins.end, energies + size, 0);
+    }
+  };
+
+  constexpr Plan bind(const Specs& /*node*/) const { return {bins, size}; }
+};
+
+/// Sums energies in bands that overlap by halves. A band rises over one run of bins, and falls over the next. All
+/// inputs but the first are int16 constants.
+struct FilterBank {
+  enum Input : Index {
+    energies,
+    falling_weights,
+    rising_weights,
+    // One for each run, of which there is one more than there are bands.
+    first_bins,
+    first_weights,
+    widths,
+  };
+
+  using Types = TypeList<std::uint32_t>;
+  static constexpr Traits traits{.name = "filter_bank", .arity = {6, 6}, .sums = true};
+
+  Index bands = 0;
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::uint64; }
+
+  constexpr Result<Shape> infer(const Specs& /*node*/) const {
+    if (bands < 1) return wrong_operand("it needs at least one band");
+    return Shape{bands};
+  }
+
+  Result<> check(const Specs& node) const {
+    for (Index input = falling_weights; input <= widths; ++input) {
+      if (node.in(input).type != ElementType::int16) return wrong_operand("its tables must be int16");
+      if (input < first_bins) continue;
+      if (node.in(input).constant == nullptr) return unsupported_operand("bands that are not constant are unsupported");
+      if (node.in(input).shape.count() <= bands) return wrong_shape("its tables need an entry more than it has bands");
+    }
+    const Index weights = smaller(node.in(falling_weights).shape.count(), node.in(rising_weights).shape.count());
+    for (Index run = 0; run <= bands; ++run) {
+      const Index width = node.constant<std::int16_t>(widths)[run];
+      const auto fits = [&](Input starts, Index count) {
+        const Index first = node.constant<std::int16_t>(starts)[run];
+        return width <= 0 || (first >= 0 && first + width <= count);
+      };
+      if (!fits(first_bins, node.in().shape.count())) return wrong_shape("a band is not within the spectrum");
+      if (!fits(first_weights, weights)) return wrong_shape("a band is not within the weights");
+    }
+    return {};
+  }
+
+  struct Plan {
+    Index bands;
+    Index weights;
+
+    void fields(FieldVisitor auto& visit) const { visit(bands, weights); }
+    constexpr Work work() const { return {.load = {.cost = 16 * weights}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& /*slice*/) const {
+      const auto table = [&](Input input) { return tensors.input<std::int16_t>(input); };
+      std::uint64_t risen = 0;
+      for (Index run = 0; run <= bands; ++run) {
+        const Index first_bin = table(first_bins)[run];
+        const Index first_weight = table(first_weights)[run];
+        const Index width = table(widths)[run];
+        std::uint64_t sum = std::exchange(risen, 0);
+        for (Index i = 0; i < width; ++i) {
+          const std::int64_t energy = tensors.input<std::uint32_t>()[first_bin + i];
+          sum += static_cast<std::uint64_t>(energy * table(falling_weights)[first_weight + i]);
+          risen += static_cast<std::uint64_t>(energy * table(rising_weights)[first_weight + i]);
+        }
+        if (run > 0) tensors.output<std::uint64_t>()[run - 1] = sum;
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const { return {bands, node.in(falling_weights).shape.count()}; }
+};
+
+/// The nearest square root that fits in half the bits of its square, shifted right by the second input, one int32.
+struct ShiftedRoot {
+  using Types = TypeList<std::uint64_t>;
+  static constexpr Traits traits{.name = "shifted_root", .arity = {2, 2}, .keeps_shape = true};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::uint32; }
+
+  static constexpr Result<> check(const Specs& node) {
+    if (!node.in(1).holds(ElementType::int32, 1)) return wrong_operand("the shift must be one int32");
+    return {};
+  }
+
+  /// The units are elements.
+  struct Plan {
+    Index count;
+
+    void fields(FieldVisitor auto& visit) const { visit(count); }
+    constexpr Work work() const { return {.load = {.units = count, .cost = 200 * count}}; }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const std::int32_t shift = *tensors.input<std::int32_t>(1) & 31;
+      for (Index i = slice.units.begin; i < slice.units.end; ++i) {
+        const std::uint64_t square = tensors.input<std::uint64_t>()[i];
+        const std::uint32_t root = square > UINT32_MAX ? root_of(square) : root_of(static_cast<std::uint32_t>(square));
+        tensors.output<std::uint32_t>()[i] = root >> shift;
+      }
+    }
+
+    /// Long division, two bits of the square at a time.
+    template <std::unsigned_integral T>
+    static std::uint32_t root_of(T rest) {
+      constexpr T largest = ~T{0} >> 4 * sizeof(T);
+      T root = 0;
+      for (T bit = T{1} << (std::bit_width(rest | 1) - 1) / 2 * 2; bit != 0; bit >>= 2) {
+        const bool fits = rest >= root + bit;
+        if (fits) rest -= root + bit;
+        root = root / 2 + (fits ? bit : 0);
+      }
+      return static_cast<std::uint32_t>(smaller<T>(root + (rest > root ? 1 : 0), largest));
+    }
+  };
+
+  static constexpr Plan bind(const Specs& node) { return {node.in().shape.count()}; }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_blocks_pack_hpp
-#define lapwing_2f139061_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_pack_hpp
+#define lapwing_3231ddd7_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_3231ddd7 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
 // time, as the bytes of one integer.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -10491,18 +11828,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 class PackedColumn {
  public:
@@ -10645,15 +11982,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_block_weights_hpp
-#define lapwing_2f139061_lapwing_ops_block_weights_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_block_weights_hpp
+#define lapwing_3231ddd7_lapwing_ops_block_weights_hpp
+namespace lapwing_3231ddd7 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -10790,9 +12127,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_2f139061_lapwing_ops_block_product_hpp
-#define lapwing_2f139061_lapwing_ops_block_product_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_block_product_hpp
+#define lapwing_3231ddd7_lapwing_ops_block_product_hpp
+namespace lapwing_3231ddd7 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -10994,9 +12331,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_2f139061_lapwing_ops_border_hpp
-#define lapwing_2f139061_lapwing_ops_border_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_border_hpp
+#define lapwing_3231ddd7_lapwing_ops_border_hpp
+namespace lapwing_3231ddd7 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -11022,9 +12359,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_bounded_hpp
-#define lapwing_2f139061_lapwing_ops_bounded_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_bounded_hpp
+#define lapwing_3231ddd7_lapwing_ops_bounded_hpp
+namespace lapwing_3231ddd7 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -11101,13 +12438,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_2f139061_lapwing_ops_packed_label_hpp
-#define lapwing_2f139061_lapwing_ops_packed_label_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_packed_label_hpp
+#define lapwing_3231ddd7_lapwing_ops_packed_label_hpp
+namespace lapwing_3231ddd7 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -11184,18 +12521,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_spatial_taps_hpp
-#define lapwing_2f139061_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_spatial_taps_hpp
+#define lapwing_3231ddd7_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_3231ddd7 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -11213,18 +12550,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_product_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -11302,18 +12639,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -11344,18 +12681,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_2f139061_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_3231ddd7 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -11405,19 +12742,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_list_hpp
-#define lapwing_2f139061_lapwing_kernels_product_list_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_list_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_list_hpp
+namespace lapwing_3231ddd7 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -11431,19 +12768,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_choose_hpp
-#define lapwing_2f139061_lapwing_kernels_product_choose_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_choose_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_choose_hpp
+namespace lapwing_3231ddd7 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -11607,15 +12944,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_window_hpp
-#define lapwing_2f139061_lapwing_ops_window_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_window_hpp
+#define lapwing_3231ddd7_lapwing_ops_window_hpp
+namespace lapwing_3231ddd7 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -11717,7 +13054,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -11773,7 +13110,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
 }  // namespace detail
 
@@ -11788,12 +13125,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_2f139061_lapwing_ops_weights_hpp
-#define lapwing_2f139061_lapwing_ops_weights_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_weights_hpp
+#define lapwing_3231ddd7_lapwing_ops_weights_hpp
+namespace lapwing_3231ddd7 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -11949,15 +13286,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_2f139061_lapwing_ops_filter_layer_hpp
-#define lapwing_2f139061_lapwing_ops_filter_layer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_filter_layer_hpp
+#define lapwing_3231ddd7_lapwing_ops_filter_layer_hpp
+namespace lapwing_3231ddd7 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -11990,7 +13327,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -12258,7 +13595,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -12266,13 +13603,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_conv2d_hpp
-#define lapwing_2f139061_lapwing_ops_conv2d_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_conv2d_hpp
+#define lapwing_3231ddd7_lapwing_ops_conv2d_hpp
+namespace lapwing_3231ddd7 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_2f139061_ISA {
+namespace detail::inline lapwing_3231ddd7_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -12444,7 +13781,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_2f139061_ISA
+}  // namespace detail::inline lapwing_3231ddd7_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -12475,12 +13812,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_2f139061_lapwing_ops_products_hpp
-#define lapwing_2f139061_lapwing_ops_products_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_products_hpp
+#define lapwing_3231ddd7_lapwing_ops_products_hpp
+namespace lapwing_3231ddd7 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -12599,15 +13936,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_2f139061_lapwing_ops_filter_plan_hpp
-#define lapwing_2f139061_lapwing_ops_filter_plan_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_filter_plan_hpp
+#define lapwing_3231ddd7_lapwing_ops_filter_plan_hpp
+namespace lapwing_3231ddd7 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -12767,13 +14104,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_2f139061_lapwing_ops_fully_connected_hpp
-#define lapwing_2f139061_lapwing_ops_fully_connected_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_fully_connected_hpp
+#define lapwing_3231ddd7_lapwing_ops_fully_connected_hpp
+namespace lapwing_3231ddd7 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_2f139061_ISA {
+namespace detail::inline lapwing_3231ddd7_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -12798,7 +14135,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_2f139061_ISA
+}  // namespace detail::inline lapwing_3231ddd7_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -12849,9 +14186,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_2f139061_lapwing_ops_dynamic_range_hpp
-#define lapwing_2f139061_lapwing_ops_dynamic_range_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_dynamic_range_hpp
+#define lapwing_3231ddd7_lapwing_ops_dynamic_range_hpp
+namespace lapwing_3231ddd7 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -12907,6 +14244,10 @@ struct PreparedByteWeights {
   }
   constexpr Index packed_bytes() const { return table_offset(tables); }
 
+  constexpr auto needs(const ByteWeights& weights) const {
+    return product.needs({{.weight_quantization = {1, weights.quantization.zero_point}}});
+  }
+
   void pack(const ByteWeights& weights, std::byte* packed) const {
     const std::int32_t zero = weights.quantization.zero_point;
     product.pack({.weights = weights.levels, .weight_quantization = {1, zero}}, packed);
@@ -12929,13 +14270,17 @@ class DynamicRangePlan {
   /// Vectors that are quantised, multiplied and scaled together, while they are in the cache.
   static constexpr Index band = 48;
 
-  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const std::byte* packed, Index vectors, Clamp clamp)
+  constexpr DynamicRangePlan(const PreparedByteWeights* filter, const void* packed, Index vectors, Clamp clamp)
       : filter_(filter),
         packed_(packed),
         vectors_(vectors),
         clamp_(clamp),
         placement_(place_vectors(smaller(vectors, band))),
         each_(filter->product.workload(placement_)) {}
+
+  void fields(FieldVisitor auto& visit) const {
+    visit(filter_, Stored{packed_, filter_->packed_bytes()}, vectors_, clamp_);
+  }
 
   constexpr Work work() const {
     const FilterGeometry& geometry = filter_->product.geometry();
@@ -12962,7 +14307,8 @@ class DynamicRangePlan {
     const Range own = filter_->product.columns_of(slice);
     auto* sums = as<std::int32_t>(slice.scratch + each_.scratch_bytes);
     auto* bytes = as<qi8>(sums + each_.units * width);
-    const auto table = [&](Index index) { return packed_ + filter_->table_offset(index) + 4 * own.begin; };
+    const std::byte* packed = as<std::byte>(packed_);
+    const auto table = [&](Index index) { return packed + filter_->table_offset(index) + 4 * own.begin; };
     ScaleSums scale{.sums = sums,
                     .length = own.size(),
                     .zero_point = 0,
@@ -12977,7 +14323,7 @@ class DynamicRangePlan {
       Quantization levels[band];
       for (Index row = 0; row < count; ++row)
         levels[row] = quantize(backend, input + (first + row) * depth, depth, bytes + row * depth);
-      filter_->product.run(backend, packed_, placement_, {bytes, depth, depth}, {sums, width, width},
+      filter_->product.run(backend, packed, placement_, {bytes, depth, depth}, {sums, width, width},
                            {{0, count}, slice.scratch, slice.part, slice.parts});
       for (Index row = 0; row < count; ++row) {
         scale.sums = sums + row * width + own.begin;
@@ -13000,7 +14346,7 @@ class DynamicRangePlan {
   }
 
   const PreparedByteWeights* filter_;
-  const std::byte* packed_;
+  const void* packed_;
   Index vectors_;
   Clamp clamp_;
   BatchPlacement placement_;  ///< Of one band.
@@ -13013,15 +14359,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_recurrence_hpp
-#define lapwing_2f139061_lapwing_ops_recurrence_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_recurrence_hpp
+#define lapwing_3231ddd7_lapwing_ops_recurrence_hpp
+namespace lapwing_3231ddd7 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 namespace recurrent {
 
@@ -13349,19 +14695,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_2f139061_lapwing_ops_byte_recurrence_hpp
-#define lapwing_2f139061_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_byte_recurrence_hpp
+#define lapwing_3231ddd7_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_3231ddd7 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -13403,6 +14749,8 @@ struct ByteRecurrence {
   constexpr Index packed_bytes() const { return filter.packed_bytes(); }
   constexpr Index scratch_bytes(Index items) const { return plan(nullptr, items).work().load.scratch_bytes; }
 
+  constexpr auto needs(const ByteWeights& weights) const { return filter.needs(weights); }
+
   void pack(const ByteWeights& weights, std::byte* packed) const { filter.pack(weights, packed); }
 
   void multiply(const Backend auto& backend, Product /*which*/, const void* packed, Index items,
@@ -13414,15 +14762,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_2f139061_lapwing_ops_view_hpp
-#define lapwing_2f139061_lapwing_ops_view_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_view_hpp
+#define lapwing_3231ddd7_lapwing_ops_view_hpp
+namespace lapwing_3231ddd7 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -13448,9 +14796,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_2f139061_lapwing_ops_cast_hpp
-#define lapwing_2f139061_lapwing_ops_cast_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_cast_hpp
+#define lapwing_3231ddd7_lapwing_ops_cast_hpp
+namespace lapwing_3231ddd7 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -13512,12 +14860,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_attention_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_attention_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -13613,18 +14961,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -13721,18 +15069,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_2f139061_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_3231ddd7_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_3231ddd7 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -13816,15 +15164,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_2f139061_lapwing_backends_scalar_hpp
-#define lapwing_2f139061_lapwing_backends_scalar_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_backends_scalar_hpp
+#define lapwing_3231ddd7_lapwing_backends_scalar_hpp
+namespace lapwing_3231ddd7 {
 // The portable backend.
 
 namespace lapwing {
@@ -13844,7 +15192,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_2f139061_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_3231ddd7_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -13853,14 +15201,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_concatenate_hpp
-#define lapwing_2f139061_lapwing_ops_concatenate_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_concatenate_hpp
+#define lapwing_3231ddd7_lapwing_ops_concatenate_hpp
+namespace lapwing_3231ddd7 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -13900,9 +15248,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -13949,11 +15297,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -13965,16 +15313,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_compose_hpp
-#define lapwing_2f139061_lapwing_ops_compose_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_compose_hpp
+#define lapwing_3231ddd7_lapwing_ops_compose_hpp
+namespace lapwing_3231ddd7 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -14270,12 +15618,12 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_convert_any_hpp
-#define lapwing_2f139061_lapwing_ops_convert_any_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_convert_any_hpp
+#define lapwing_3231ddd7_lapwing_ops_convert_any_hpp
+namespace lapwing_3231ddd7 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
-namespace lapwing::detail {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Neighbouring elements that share a scale, or whose scales are neighbours too.
 struct ScaleRun {
@@ -14284,27 +15632,94 @@ struct ScaleRun {
   Index step;
 };
 
-/// The run that starts at an element.
-constexpr ScaleRun scale_run(const Spec& spec, Index element) {
-  if (!spec.is_per_channel()) return {spec.shape.count(), 0, 0};
-  const Index extent = spec.shape[spec.scale_axis];
-  const Index inner = spec.shape.count({spec.scale_axis + 1, spec.shape.rank()});
-  const Index line = element / inner;
-  const Index place = line % extent;
-  const Index block = spec.scale_block;
-  if (block == 0) return inner > 1 ? ScaleRun{inner - element % inner, place, 0} : ScaleRun{extent - place, place, 1};
-  const Index run = line / extent * ((extent - 1) / block + 1) + place / block;
-  if (inner > 1) return {inner - element % inner, run * inner + element % inner, 1};
-  return {smaller(extent - place, block - place % block), run, 0};
-}
+/// One side of a conversion.
+struct ScaledTensor {
+  ElementType type;
+  Shape shape;
+  Quantization quantization;
+  Index scale_axis;
+  Index scale_block;
+  const void* zero_points;  ///< If it has several scales: an int32 for each.
 
-/// It borrows its scales, so it is not exported. The units are elements.
+  static constexpr ScaledTensor of(const Spec& spec) {
+    return {.type = spec.type,
+            .shape = spec.shape,
+            .quantization = spec.quantization,
+            .scale_axis = spec.scale_axis,
+            .scale_block = spec.scale_block,
+            .zero_points = spec.is_per_channel() ? spec.zero_points.data() : nullptr};
+  }
+
+  void fields(FieldVisitor auto& visit) const {
+    const Stored stored{zero_points, std::ssize(quantization.channel_scales) * bytes_of<std::int32_t>};
+    visit(type, shape, quantization, scale_axis, scale_block, stored);
+  }
+
+  constexpr bool is_per_channel() const { return !quantization.channel_scales.empty(); }
+
+  /// The run that starts at an element.
+  constexpr ScaleRun run_at(Index element) const {
+    if (!is_per_channel()) return {shape.count(), 0, 0};
+    const Index extent = shape[scale_axis];
+    const Index inner = shape.count({scale_axis + 1, shape.rank()});
+    const Index line = element / inner;
+    const Index place = line % extent;
+    const Index block = scale_block;
+    if (block == 0) return inner > 1 ? ScaleRun{inner - element % inner, place, 0} : ScaleRun{extent - place, place, 1};
+    const Index run = line / extent * ((extent - 1) / block + 1) + place / block;
+    if (inner > 1) return {inner - element % inner, run * inner + element % inner, 1};
+    return {smaller(extent - place, block - place % block), run, 0};
+  }
+};
+
+/// Between tensors with one scale each, of which one has levels of 16 or 32 bits. The units are elements.
+template <Element In, Element Out>
+struct WideLevelsPlan {
+  Index elements;
+  Quantization from;
+  Quantization to;
+  FixedMultiplier multiplier;
+  bool ties_to_even;
+
+  static constexpr WideLevelsPlan of(const Specs& node, bool ties_to_even) {
+    const Quantization& in = node.in().quantization;
+    const Quantization& out = node.out().quantization;
+    const auto multiplier = FixedMultiplier::from(static_cast<double>(in.scale) / static_cast<double>(out.scale));
+    return {node.in().shape.count(), in, out, multiplier, ties_to_even};
+  }
+
+  void fields(FieldVisitor auto& visit) const { visit(elements, from, to, multiplier, ties_to_even); }
+  constexpr Work work() const { return element_work(elements, 12); }
+
+  void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    const In* x = tensors.input<In>();
+    Out* y = tensors.output<Out>();
+    for (Index i = slice.units.begin; i < slice.units.end; ++i) y[i] = result_of(x[i]);
+  }
+
+ private:
+  Out result_of(In x) const {
+    if constexpr (std::same_as<Out, float>) {
+      return dequantize(x, from);
+    } else if constexpr (std::same_as<In, float>) {
+      const float ratio = x / to.scale;
+      if (std::isnan(ratio)) return {};
+      return saturate<Out>((ties_to_even ? round_half_even(ratio) : round_half_away(ratio)) + to.zero_point);
+    } else {
+      const std::int64_t level = std::int64_t{multiplier(level_of(x) - from.zero_point)} + to.zero_point;
+      return static_cast<Out>(LevelRange{element_type_of<Out>}.saturate(level));
+    }
+  }
+};
+
+/// The units are elements.
 struct AnyConversionPlan {
-  Spec from;
-  Spec to;
+  ScaledTensor from;
+  ScaledTensor to;
   bool through_float;
   bool ties_to_even;
 
+  void fields(FieldVisitor auto& visit) const { visit(from, to, through_float, ties_to_even); }
   constexpr Work work() const { return element_work(from.shape.count(), 24); }
 
   void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
@@ -14319,11 +15734,12 @@ struct AnyConversionPlan {
  private:
   /// Calls `visit(i, scale, zero point)` for some elements from `first` on.
   template <std::invocable<Index, float, std::int32_t> Visit>
-  static void with_levels(const Spec& spec, Index first, Index count, const Visit& visit) {
-    const float* scales = spec.is_per_channel() ? spec.quantization.channel_scales.data() : &spec.quantization.scale;
-    const std::int32_t* zero_points = spec.zero_points.data();
+  static void with_levels(const ScaledTensor& side, Index first, Index count, const Visit& visit) {
+    const Quantization& levels = side.quantization;
+    const float* scales = side.is_per_channel() ? levels.channel_scales.data() : &levels.scale;
+    const std::int32_t* zero_points = side.is_per_channel() ? as<std::int32_t>(side.zero_points) : &levels.zero_point;
     for (Index done = 0; done < count;) {
-      const ScaleRun run = scale_run(spec, first + done);
+      const ScaleRun run = side.run_at(first + done);
       for (Index index = run.first, end = smaller(count, done + run.length); done < end; ++done, index += run.step)
         visit(done, scales[index], zero_points[index]);
     }
@@ -14354,20 +15770,20 @@ struct AnyConversionPlan {
   }
 };
 
-}  // namespace lapwing::detail
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_2f139061_lapwing_ops_convert_hpp
-#define lapwing_2f139061_lapwing_ops_convert_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_convert_hpp
+#define lapwing_3231ddd7_lapwing_ops_convert_hpp
+namespace lapwing_3231ddd7 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -14419,9 +15835,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -14436,13 +15852,23 @@ struct Convert {
       return is_real(node.in().type) && node.in().type == node.out().type;
     }
   };
+  template <Element In, Element Out>
+  struct Wider : FromTo<In, Out> {
+    using Plan = WideLevelsPlan<In, Out>;
+
+    static constexpr bool fits(const Convert& op, const Specs& node) {
+      return FromTo<In, Out>::fits(node) && !op.through_float && !node.in().is_per_channel() &&
+             !node.out().is_per_channel();
+    }
+  };
   struct Uncommon {
     static constexpr bool fits(const Specs& node) { return !is_common(node.in()) || !is_common(node.out()); }
   };
   struct ByTable : AnyType {};
 
-  using Types = TypeList<Unchanged, Uncommon, FromTo<float, qi8>, FromTo<float, qu8>, FromTo<qi8, float>,
-                         FromTo<qu8, float>, ByTable>;
+  using Types = TypeList<Unchanged, Wider<float, qi16>, Wider<qi16, float>, Wider<qi16, qi16>, Wider<qi16, qi8>,
+                         Wider<qi8, qi16>, Wider<qi16, std::int32_t>, Uncommon, FromTo<float, qi8>, FromTo<float, qu8>,
+                         FromTo<qi8, float>, FromTo<qu8, float>, ByTable>;
   static constexpr Traits traits{.name = "convert", .is_elementwise = true, .works_in_place = true};
 
   bool through_float = false;  ///< From one quantisation to another in floats, not in fixed point.
@@ -14474,7 +15900,9 @@ struct Convert {
     if constexpr (std::same_as<Case, Unchanged>) {
       return ViewPlan{node.in().bytes()};
     } else if constexpr (std::same_as<Case, Uncommon>) {
-      return AnyConversionPlan{node.in(), node.out(), through_float, ties_to_even};
+      return AnyConversionPlan{ScaledTensor::of(node.in()), ScaledTensor::of(node.out()), through_float, ties_to_even};
+    } else if constexpr (requires { typename Case::Plan; }) {
+      return Case::Plan::of(node, ties_to_even);
     } else if constexpr (Quantized<typename Case::Output>) {
       return QuantizePlan<typename Case::Output>{shape.pixels(), shape.channels(), node.out().quantization,
                                                  ties_to_even};
@@ -14508,7 +15936,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -14594,9 +16022,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_2f139061_lapwing_ops_convolution_hpp
-#define lapwing_2f139061_lapwing_ops_convolution_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_convolution_hpp
+#define lapwing_3231ddd7_lapwing_ops_convolution_hpp
+namespace lapwing_3231ddd7 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -14807,9 +16235,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_2f139061_lapwing_ops_copy_hpp
-#define lapwing_2f139061_lapwing_ops_copy_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_copy_hpp
+#define lapwing_3231ddd7_lapwing_ops_copy_hpp
+namespace lapwing_3231ddd7 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -14877,9 +16305,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_2f139061_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_3231ddd7_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_3231ddd7 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -14932,15 +16360,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_redo_hpp
-#define lapwing_2f139061_lapwing_kernels_product_redo_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_redo_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_redo_hpp
+namespace lapwing_3231ddd7 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -14982,22 +16410,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_2f139061_lapwing_ops_phases_hpp
-#define lapwing_2f139061_lapwing_ops_phases_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_phases_hpp
+#define lapwing_3231ddd7_lapwing_ops_phases_hpp
+namespace lapwing_3231ddd7 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -15066,19 +16494,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_deconv2d_hpp
-#define lapwing_2f139061_lapwing_ops_deconv2d_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_deconv2d_hpp
+#define lapwing_3231ddd7_lapwing_ops_deconv2d_hpp
+namespace lapwing_3231ddd7 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_2f139061_ISA {
+namespace detail::inline lapwing_3231ddd7_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -15517,7 +16945,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_2f139061_ISA
+}  // namespace detail::inline lapwing_3231ddd7_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -15537,9 +16965,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_2f139061_lapwing_ops_deconvolution_hpp
-#define lapwing_2f139061_lapwing_ops_deconvolution_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_deconvolution_hpp
+#define lapwing_3231ddd7_lapwing_ops_deconvolution_hpp
+namespace lapwing_3231ddd7 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -15652,9 +17080,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_determinant_hpp
-#define lapwing_2f139061_lapwing_ops_determinant_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_determinant_hpp
+#define lapwing_3231ddd7_lapwing_ops_determinant_hpp
+namespace lapwing_3231ddd7 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -15729,9 +17157,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_2f139061_lapwing_ops_extend_hpp
-#define lapwing_2f139061_lapwing_ops_extend_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_extend_hpp
+#define lapwing_3231ddd7_lapwing_ops_extend_hpp
+namespace lapwing_3231ddd7 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -15810,9 +17238,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_find_keys_hpp
-#define lapwing_2f139061_lapwing_ops_find_keys_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_find_keys_hpp
+#define lapwing_3231ddd7_lapwing_ops_find_keys_hpp
+namespace lapwing_3231ddd7 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -15876,9 +17304,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_fourier_hpp
-#define lapwing_2f139061_lapwing_ops_fourier_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_fourier_hpp
+#define lapwing_3231ddd7_lapwing_ops_fourier_hpp
+namespace lapwing_3231ddd7 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -16041,9 +17469,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_2f139061_lapwing_ops_gather_hpp
-#define lapwing_2f139061_lapwing_ops_gather_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_gather_hpp
+#define lapwing_3231ddd7_lapwing_ops_gather_hpp
+namespace lapwing_3231ddd7 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -16137,13 +17565,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_2f139061_lapwing_ops_recurrent_layer_hpp
-#define lapwing_2f139061_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_recurrent_layer_hpp
+#define lapwing_3231ddd7_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_3231ddd7 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -16292,20 +17720,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_gru_hpp
-#define lapwing_2f139061_lapwing_ops_gru_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_gru_hpp
+#define lapwing_3231ddd7_lapwing_ops_gru_hpp
+namespace lapwing_3231ddd7 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 struct GruCell {
   using Value = float;
@@ -16331,9 +17759,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -16371,7 +17799,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -16412,9 +17840,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_2f139061_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_3231ddd7_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_3231ddd7 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -16517,15 +17945,467 @@ struct HeatmapPeaks {
 }
 #endif
 
+// ==== lapwing/kernels/sigmoid16.hpp ====
+// Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
+#ifndef lapwing_3231ddd7_lapwing_kernels_sigmoid16_hpp
+#define lapwing_3231ddd7_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_3231ddd7 {
+// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
+
+namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+
+/// `65536 * logistic(i / 24)`, rounded.
+struct SigmoidSamples {
+  std::uint16_t at[256] = {};
+
+  constexpr SigmoidSamples() {
+    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
+    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
+    constexpr double exp_of_step = 0.9591894571091382;
+    double power = 1;
+    for (int i = 0; i < 256; ++i, power *= exp_of_step)
+      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
+                                         (raised[i / 64] >> i % 64 & 1));
+  }
+
+  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
+  constexpr std::int32_t between(std::int32_t place, int bits) const {
+    const std::int32_t low = at[place >> bits];
+    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
+  }
+};
+
+inline constexpr SigmoidSamples sigmoid_samples;
+
+/// Both functions take the real value times this.
+inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
+
+constexpr std::int32_t logistic16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
+  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
+}
+
+constexpr std::int32_t tanh16(std::int32_t x) {
+  const std::int32_t size = x < 0 ? -x : x;
+  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
+  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
+}
+
+}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}
+#endif
+
+// ==== lapwing/ops/pool2d.hpp ====
+// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_pool2d_hpp
+#define lapwing_3231ddd7_lapwing_ops_pool2d_hpp
+namespace lapwing_3231ddd7 {
+// Maximum and average pooling.
+
+namespace lapwing {
+namespace detail {
+inline namespace lapwing_3231ddd7_ISA {
+
+template <Numeric T>
+struct PoolPlan {
+  Pooling pooling = Pooling::maximum;
+  SlidingWindow window = {};
+  BatchPlacement placement = {};
+  Index channels = 0;
+  Clamp clamp = {};  ///< From `pool_clamp`.
+
+  void fields(FieldVisitor auto& visit) const { visit(pooling, window, placement, channels, clamp); }
+  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
+  static KernelName kernel(const Backend auto& backend) { return kernel_for<Pool<T>>(backend); }
+
+  constexpr Workload workload() const {
+    const Index taps = smaller(window.taps.area(), placement.input.area());
+    return {.units = placement.output_rows(),
+            .cost = 4 * placement.output_rows() * placement.output.width * channels * taps};
+  }
+
+  constexpr Range input_rows(Range rows) const {
+    return placement.input_rows(rows, [&](Range own) { return rows_under(window, placement, own); });
+  }
+
+  constexpr Range reads(Range pixels) const {
+    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
+  }
+
+  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
+  }
+
+  template <Backend B>
+  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
+    placement.for_each_image(output_rows, [&](Index image, Range rows) {
+      backend.run(Pool<T>{pooling, window, placement, channels, clamp, input.from_row(image * placement.input.height),
+                          output.from_row(image * placement.output.height), rows});
+    });
+  }
+};
+
+/// An activation in the units that the kernel works in.
+template <Numeric T>
+constexpr Clamp pool_clamp(Clamp clamp, [[maybe_unused]] const Quantization& quantization) {
+  if constexpr (Quantized<T>) {
+    const OutputLevels levels = OutputLevels::of<T>(quantization, clamp);
+    return {static_cast<float>(levels.low), static_cast<float>(levels.high)};
+  } else {
+    return clamp;
+  }
+}
+
+constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWindow& window, const Padding& padding) {
+  if (window.dilation != Extent2d{}) return wrong_shape("pooling has no dilation");
+  if (larger(padding.top, padding.bottom) >= window.taps.height ||
+      larger(padding.left, padding.right) >= window.taps.width) {
+    return wrong_shape("a pooling window must be larger than its padding");
+  }
+  return place_window(input, window, padding);
+}
+
+}  // namespace lapwing_3231ddd7_ISA
+
+namespace ops::inline lapwing_3231ddd7_ISA {
+
+/// Levels stay on their scale.
+struct Pool2d {
+  using Types = NumericTypes;
+  static constexpr Traits traits{.name = "pool2d", .activations = 1, .slides_over_rows = true, .honours_strides = true};
+  /// More levels than this could overflow their sum.
+  static constexpr Index most_quantized_taps = 1 << 23;
+
+  Pooling pooling = Pooling::maximum;
+  SlidingWindow window = {};
+  Padding padding = {};
+  Clamp clamp = {};
+
+  constexpr const char* name() const { return pooling == Pooling::maximum ? "max_pool2d" : "average_pool2d"; }
+
+  constexpr void adjust(Traits& own) const {
+    if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
+    own.sums = pooling == Pooling::average;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    if (const Result<> checked = check_window_size(window, padding); !checked) return checked.error();
+    const Result<BatchPlacement> placement = place_pool(node.in().shape, window, padding);
+    if (!placement) return placement.error();
+    return placement->output_shape(node.in().shape.channels());
+  }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (node.in().type != ElementType::float32 && pooling == Pooling::average &&
+        window.taps.area() > most_quantized_taps)
+      return Error{ErrorKind::limit, "a quantised pooling window has at most 2^23 pixels"};
+    return {};
+  }
+
+  template <Numeric T>
+  constexpr PoolPlan<T> bind(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    return {pooling, window, *place_pool(input, window, padding), input.channels(),
+            pool_clamp<T>(clamp, node.out().quantization)};
+  }
+};
+
+}  // namespace ops::inline lapwing_3231ddd7_ISA
+
+template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
+class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
+ public:
+  static constexpr ops::Pool2d fixed() { return {Kind, {Size, Options.stride, Options.dilation}, Options.padding}; }
+
+  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
+                      Clamp clamp = {})
+      : PoolLayer::OperatorLayer(backend, {Kind, fixed().window, Options.padding, clamp}) {}
+
+  template <Element In>
+  static constexpr bool accepts = Numeric<In>;
+
+  static constexpr Range input_rows(const Shape& input, Range rows) {
+    return PoolLayer::template static_plan<float>(input).input_rows(rows);
+  }
+};
+
+}  // namespace detail
+
+/// `MaxPool2d pool{backend, size2d<2>, stride<2>}`. The output is quantised as the input is.
+template <Backend B, Extent2d Size, WindowOptions Options>
+struct MaxPool2d : detail::PoolLayer<MaxPool2d<B, Size, Options>, Pooling::maximum, B, Size, Options> {
+  using MaxPool2d::PoolLayer::PoolLayer;
+};
+
+template <Backend B, Extent2d Size, WindowOptions Options>
+MaxPool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> MaxPool2d<B, Size, Options>;
+
+/// As `MaxPool2d`. Padding does not count towards an average.
+template <Backend B, Extent2d Size, WindowOptions Options>
+struct AveragePool2d : detail::PoolLayer<AveragePool2d<B, Size, Options>, Pooling::average, B, Size, Options> {
+  using AveragePool2d::PoolLayer::PoolLayer;
+};
+
+template <Backend B, Extent2d Size, WindowOptions Options>
+AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> AveragePool2d<B, Size, Options>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/ops/sampled_softmax.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_sampled_softmax_hpp
+#define lapwing_3231ddd7_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_3231ddd7 {
+// Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
+// it.
+
+namespace lapwing::detail {
+
+/// A function of int16 levels is known at so many even steps, from the lowest level to one past the highest.
+inline constexpr Index int16_samples = 513;
+
+/// The level saturates.
+constexpr std::int32_t interpolate_samples(const std::int16_t* samples, std::int64_t level) {
+  const auto place = static_cast<std::int32_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
+  const std::int32_t base = samples[place / 128];
+  const auto slope = static_cast<std::int16_t>(samples[place / 128 + 1] - base);
+  return static_cast<std::int16_t>(base + ((slope * (place % 128) + 64) >> 7));
+}
+
+namespace ops {
+
+/// Along the last axis. The result is in steps of 2^-15.
+struct SampledSoftmax {
+  enum Input : Index {
+    input,
+    exponential,  ///< Samples of exp(x), from -10 to 0.
+    reciprocal    ///< Samples of 1 / (1 + x), from 0 to 1.
+  };
+  using Types = TypeList<qi16>;
+  static constexpr Traits traits{.name = "softmax", .arity = {3, 3}, .is_pixelwise = true, .pins_last_axis = true};
+
+  FixedMultiplier to_place = {};  ///< From steps of the input to those of the exponential's argument.
+
+  static constexpr Result<> check(const Specs& node) {
+    if (node.in().shape.channels() > 65536) return unsupported_operand("a 16-bit softmax has at most 65536 classes");
+    if (node.in(exponential).shape.count() != int16_samples || node.in(reciprocal).shape.count() != int16_samples)
+      return wrong_shape("each table needs 513 samples");
+    return check_all_inputs(node, ElementType::int16);
+  }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+    FixedMultiplier to_place;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, to_place); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel)
+        normalize(tensors, tensors.in<std::int16_t>().at(pixel), tensors.out<std::int16_t>().at(pixel));
+    }
+
+    void normalize(const Tensors& tensors, const std::int16_t* x, std::int16_t* y) const {
+      std::int32_t top = INT16_MIN;
+      for (Index i = 0; i < channels; ++i) top = larger<std::int32_t>(top, x[i]);
+      std::int64_t sum = 0;
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t place = std::int64_t{to_place(x[i] - top)} + INT16_MAX;
+        y[i] = static_cast<std::int16_t>(interpolate_samples(tensors.input<std::int16_t>(exponential), place));
+        sum += y[i];
+      }
+      // The sum is 2^shift times a number from 1 to 2.
+      const int shift = clamped(31 - std::countl_zero(static_cast<std::uint32_t>(sum)), 1, 30);
+      const std::int64_t fraction = (((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768;
+      const std::int64_t factor = interpolate_samples(tensors.input<std::int16_t>(reciprocal), fraction);
+      for (Index i = 0; i < channels; ++i) {
+        const std::int64_t level = (y[i] * factor + (std::int64_t{1} << (shift - 1))) >> shift;
+        y[i] = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), to_place};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
+// ==== lapwing/ops/int16.hpp ====
+// Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/pool2d.hpp lapwing/ops/sampled_softmax.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_int16_hpp
+#define lapwing_3231ddd7_lapwing_ops_int16_hpp
+namespace lapwing_3231ddd7 {
+// Activations and pooling on int16 levels, in the arithmetic of the microcontroller runtimes.
+
+namespace lapwing::detail {
+
+/// A function of one level. A host looks its results up, in a table that would fill the flash of a board.
+struct Int16Formula {
+  enum class Kind : std::uint8_t {
+    two_lines,  ///< They meet at the zero point, as in a leaky ReLU.
+    logistic,
+    tanh,
+    sampled,  ///< Interpolated between `int16_samples` samples.
+  };
+
+  Kind kind = Kind::two_lines;
+  // Of two lines.
+  std::int32_t input_zero = 0;
+  FixedMultiplier slopes[2] = {};  ///< From the zero point on, and below it.
+  bool falls_below = false;        ///< The second slope is negative.
+  OutputLevels output = {};
+  // Of a sigmoid: from a level to the argument of `logistic16` or `tanh16`.
+  std::int32_t factor = 0;
+  std::int32_t shift = 0;
+
+  void fields(FieldVisitor auto& visit) const { visit(kind, input_zero, slopes, falls_below, output, factor, shift); }
+
+  constexpr std::int32_t operator()(std::int32_t level, const std::int16_t* samples) const {
+    if (kind == Kind::sampled) return interpolate_samples(samples, level);
+    if (kind == Kind::two_lines) {
+      const std::int32_t centred = level - input_zero;
+      const std::int32_t scaled = slopes[centred < 0 ? 1 : 0](centred);
+      return output(centred < 0 && falls_below ? -scaled : scaled);
+    }
+    const std::int32_t place = (level * factor + (shift > 0 ? 1 << (shift - 1) : 0)) >> shift;
+    return level_of(saturate<qi16>(kind == Kind::tanh ? tanh16(place) : logistic16(place)));
+  }
+};
+
+namespace ops {
+
+/// Applies a formula to each level. The second input has its samples, if it takes any.
+struct Int16Function {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{
+      .name = "int16_function", .arity = {1, 2}, .is_pixelwise = true, .works_in_place = true};
+
+  const char* function = "int16_function";  ///< What a profile calls it. It must outlive the operator.
+  Int16Formula formula = {};
+
+  constexpr const char* name() const { return function; }
+
+  constexpr Result<> check(const Specs& node) const {
+    if (formula.kind != Int16Formula::Kind::sampled) return {};
+    if (node.has(1) && node.in(1).holds(ElementType::int16, int16_samples)) return {};
+    return wrong_operand("it needs 513 samples of int16");
+  }
+
+  struct Plan {
+    Index pixels;
+    Index channels;
+    Int16Formula formula;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, formula); }
+    constexpr Work work() const { return pixelwise_work(pixels, channels, 20); }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const auto* samples = tensors.input<std::int16_t>(1);
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel) {
+        const qi16* x = tensors.in<qi16>().at(pixel);
+        qi16* y = tensors.out<qi16>().at(pixel);
+        for (Index i = 0; i < channels; ++i) y[i] = static_cast<qi16>(formula(level_of(x[i]), samples));
+      }
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), formula};
+  }
+};
+
+/// As `Pool2d`. Levels stay on their scale, and an average rounds away from zero.
+struct Int16Pool {
+  using Types = TypeList<std::int16_t>;
+  static constexpr Traits traits{.name = "pool2d"};
+
+  Pool2d pool = {};
+
+  constexpr const char* name() const { return pool.name(); }
+  constexpr void adjust(Traits& own) const { own.sums = pool.pooling == Pooling::average; }
+  constexpr Result<Shape> infer(const Specs& node) const { return pool.infer(node); }
+  static constexpr Result<> check(const Specs& node) { return check_one_scale(node.out()); }
+
+  /// The units are the output's pixels.
+  struct Plan {
+    Pooling pooling;
+    SlidingWindow window;
+    BatchPlacement placement;
+    Index channels;
+    OutputLevels levels;
+
+    void fields(FieldVisitor auto& visit) const { visit(pooling, window, placement, channels, levels); }
+
+    constexpr Work work() const {
+      const Index pixels = placement.output_rows() * placement.output.width;
+      const std::int64_t taps = smaller(window.taps.area(), placement.input.area());
+      return {.load = {.units = pixels, .cost = cost_of(taps * pixels * channels)}};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Extent2d input = placement.input;
+      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel) {
+        const Index row = pixel / placement.output.width;
+        const Index top = row % placement.output.height * window.stride.height - placement.top;
+        const Index left = pixel % placement.output.width * window.stride.width - placement.left;
+        const Range down = intersection({top, top + window.taps.height}, {0, input.height});
+        const Range across = intersection({left, left + window.taps.width}, {0, input.width});
+        const Index corner = (row / placement.output.height * input.height + down.begin) * input.width + across.begin;
+        const qi16* x = tensors.input<qi16>() + corner * channels;
+        qi16* y = tensors.output<qi16>() + pixel * channels;
+        for (Index channel = 0; channel < channels; ++channel)
+          y[channel] =
+              static_cast<qi16>(clamped(pooled(x + channel, {down.size(), across.size()}), levels.low, levels.high));
+      }
+    }
+
+   private:
+    std::int32_t pooled(const qi16* corner, Extent2d size) const {
+      std::int32_t most = INT16_MIN;
+      std::int64_t sum = 0;
+      for (Index row = 0; row < size.height; ++row) {
+        const qi16* line = corner + row * placement.input.width * channels;
+        if (pooling == Pooling::maximum) {
+          for (Index i = 0; i < size.width; ++i) most = larger(most, level_of(line[i * channels]));
+        } else {
+          for (Index i = 0; i < size.width; ++i) sum += level_of(line[i * channels]);
+        }
+      }
+      if (pooling == Pooling::maximum) return most;
+      const Index count = larger<Index>(1, size.area());
+      return static_cast<std::int32_t>((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {pool.pooling, pool.window, *place_pool(node.in().shape, pool.window, pool.padding),
+            node.in().shape.channels(), OutputLevels::of<qi16>(node.out().quantization, pool.clamp)};
+  }
+};
+
+}  // namespace ops
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_layer_norm_hpp
-#define lapwing_2f139061_lapwing_ops_layer_norm_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_layer_norm_hpp
+#define lapwing_3231ddd7_lapwing_ops_layer_norm_hpp
+namespace lapwing_3231ddd7 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_2f139061_ISA {
+namespace detail::ops::inline lapwing_3231ddd7_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -16569,7 +18449,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_2f139061_ISA
+}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -16598,9 +18478,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_levels_hpp
-#define lapwing_2f139061_lapwing_ops_levels_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_levels_hpp
+#define lapwing_3231ddd7_lapwing_ops_levels_hpp
+namespace lapwing_3231ddd7 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -16781,67 +18661,16 @@ struct SoftmaxOfLevels {
 }
 #endif
 
-// ==== lapwing/kernels/sigmoid16.hpp ====
-// Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_sigmoid16_hpp
-#define lapwing_2f139061_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_2f139061 {
-// The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
-
-namespace lapwing::detail::inline lapwing_2f139061_ISA {
-
-/// `65536 * logistic(i / 24)`, rounded.
-struct SigmoidSamples {
-  std::uint16_t at[256] = {};
-
-  constexpr SigmoidSamples() {
-    // Those runtimes raise these samples by one, which centres the error of interpolating between them.
-    constexpr std::uint64_t raised[] = {0xC0467BAEFA7BD110, 0x0011009020440005, 0x0000000000000080, 0x8000000000000000};
-    constexpr double exp_of_step = 0.9591894571091382;
-    double power = 1;
-    for (int i = 0; i < 256; ++i, power *= exp_of_step)
-      at[i] = static_cast<std::uint16_t>((static_cast<unsigned>(131072 / (1 + power)) + 1) / 2 +
-                                         (raised[i / 64] >> i % 64 & 1));
-  }
-
-  /// Requires a place below `255 << bits`. The result has `bits` more bits than a sample.
-  constexpr std::int32_t between(std::int32_t place, int bits) const {
-    const std::int32_t low = at[place >> bits];
-    return (low << bits) + (place & ((1 << bits) - 1)) * (at[(place >> bits) + 1] - low);
-  }
-};
-
-inline constexpr SigmoidSamples sigmoid_samples;
-
-/// Both functions take the real value times this.
-inline constexpr std::int32_t sigmoid16_unit = 3 * 4096;
-
-constexpr std::int32_t logistic16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = size < 255 << 9 ? sigmoid_samples.between(size, 9) : 32767 << 10;
-  return ((x < 0 ? (1 << 25) - 1 - upper : upper) + 512) >> 10;
-}
-
-constexpr std::int32_t tanh16(std::int32_t x) {
-  const std::int32_t size = x < 0 ? -x : x;
-  const std::int32_t upper = (size < 255 << 8 ? sigmoid_samples.between(size, 8) : 65535 << 8) - (1 << 23);
-  return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
-}
-
-}  // namespace lapwing::detail::inline lapwing_2f139061_ISA
-}
-#endif
-
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_lstm_hpp
-#define lapwing_2f139061_lapwing_ops_lstm_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_lstm_hpp
+#define lapwing_3231ddd7_lapwing_ops_lstm_hpp
+namespace lapwing_3231ddd7 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -16936,9 +18765,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -17026,7 +18855,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -17087,14 +18916,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_2f139061_lapwing_ops_matmul_hpp
-#define lapwing_2f139061_lapwing_ops_matmul_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_matmul_hpp
+#define lapwing_3231ddd7_lapwing_ops_matmul_hpp
+namespace lapwing_3231ddd7 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -17206,9 +19035,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -17247,7 +19076,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -17289,9 +19118,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_max_pool_regions_hpp
-#define lapwing_2f139061_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_max_pool_regions_hpp
+#define lapwing_3231ddd7_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_3231ddd7 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -17374,14 +19203,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_mean_hpp
-#define lapwing_2f139061_lapwing_ops_mean_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_mean_hpp
+#define lapwing_3231ddd7_lapwing_ops_mean_hpp
+namespace lapwing_3231ddd7 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -17555,9 +19384,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -17605,7 +19434,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 
 }  // namespace detail
 
@@ -17639,9 +19468,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_noise_hpp
-#define lapwing_2f139061_lapwing_ops_noise_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_noise_hpp
+#define lapwing_3231ddd7_lapwing_ops_noise_hpp
+namespace lapwing_3231ddd7 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -17733,14 +19562,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_pad_hpp
-#define lapwing_2f139061_lapwing_ops_pad_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_pad_hpp
+#define lapwing_3231ddd7_lapwing_ops_pad_hpp
+namespace lapwing_3231ddd7 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -17836,9 +19665,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -17892,7 +19721,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -17928,169 +19757,11 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 }
 #endif
 
-// ==== lapwing/ops/pool2d.hpp ====
-// Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_2f139061_lapwing_ops_pool2d_hpp
-#define lapwing_2f139061_lapwing_ops_pool2d_hpp
-namespace lapwing_2f139061 {
-// Maximum and average pooling.
-
-namespace lapwing {
-namespace detail {
-inline namespace lapwing_2f139061_ISA {
-
-template <Numeric T>
-struct PoolPlan {
-  Pooling pooling = Pooling::maximum;
-  SlidingWindow window = {};
-  BatchPlacement placement = {};
-  Index channels = 0;
-  Clamp clamp = {};  ///< From `pool_clamp`.
-
-  void fields(FieldVisitor auto& visit) const { visit(pooling, window, placement, channels, clamp); }
-  constexpr Work work() const { return {.load = workload(), .pixels_per_unit = placement.output.width}; }
-  static KernelName kernel(const Backend auto& backend) { return kernel_for<Pool<T>>(backend); }
-
-  constexpr Workload workload() const {
-    const Index taps = smaller(window.taps.area(), placement.input.area());
-    return {.units = placement.output_rows(),
-            .cost = 4 * placement.output_rows() * placement.output.width * channels * taps};
-  }
-
-  constexpr Range input_rows(Range rows) const {
-    return placement.input_rows(rows, [&](Range own) { return rows_under(window, placement, own); });
-  }
-
-  constexpr Range reads(Range pixels) const {
-    return pixels.empty() ? Range{} : placement.pixels_under(input_rows(placement.rows_among(pixels)));
-  }
-
-  [[gnu::always_inline]] void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
-    run_on_images(*this, backend, tensors.in<T>(), tensors.out<T>(), slice.units);
-  }
-
-  template <Backend B>
-  void run(const B& backend, const ImageRows<const T>& input, const ImageRows<T>& output, Range output_rows) const {
-    placement.for_each_image(output_rows, [&](Index image, Range rows) {
-      backend.run(Pool<T>{pooling, window, placement, channels, clamp, input.from_row(image * placement.input.height),
-                          output.from_row(image * placement.output.height), rows});
-    });
-  }
-};
-
-/// An activation in the units that the kernel works in.
-template <Numeric T>
-constexpr Clamp pool_clamp(Clamp clamp, [[maybe_unused]] const Quantization& quantization) {
-  if constexpr (Quantized<T>) {
-    const OutputLevels levels = OutputLevels::of<T>(quantization, clamp);
-    return {static_cast<float>(levels.low), static_cast<float>(levels.high)};
-  } else {
-    return clamp;
-  }
-}
-
-constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWindow& window, const Padding& padding) {
-  if (window.dilation != Extent2d{}) return wrong_shape("pooling has no dilation");
-  if (larger(padding.top, padding.bottom) >= window.taps.height ||
-      larger(padding.left, padding.right) >= window.taps.width) {
-    return wrong_shape("a pooling window must be larger than its padding");
-  }
-  return place_window(input, window, padding);
-}
-
-}  // namespace lapwing_2f139061_ISA
-
-namespace ops::inline lapwing_2f139061_ISA {
-
-/// Levels stay on their scale.
-struct Pool2d {
-  using Types = NumericTypes;
-  static constexpr Traits traits{.name = "pool2d", .activations = 1, .slides_over_rows = true, .honours_strides = true};
-  /// More levels than this could overflow their sum.
-  static constexpr Index most_quantized_taps = 1 << 23;
-
-  Pooling pooling = Pooling::maximum;
-  SlidingWindow window = {};
-  Padding padding = {};
-  Clamp clamp = {};
-
-  constexpr const char* name() const { return pooling == Pooling::maximum ? "max_pool2d" : "average_pool2d"; }
-
-  constexpr void adjust(Traits& own) const {
-    if (pooling == Pooling::maximum && clamp == Clamp{}) own.moves = input_set(0);
-    own.sums = pooling == Pooling::average;
-  }
-
-  constexpr Result<Shape> infer(const Specs& node) const {
-    if (const Result<> checked = check_window_size(window, padding); !checked) return checked.error();
-    const Result<BatchPlacement> placement = place_pool(node.in().shape, window, padding);
-    if (!placement) return placement.error();
-    return placement->output_shape(node.in().shape.channels());
-  }
-
-  constexpr Result<> check(const Specs& node) const {
-    if (node.in().type != ElementType::float32 && pooling == Pooling::average &&
-        window.taps.area() > most_quantized_taps)
-      return Error{ErrorKind::limit, "a quantised pooling window has at most 2^23 pixels"};
-    return {};
-  }
-
-  template <Numeric T>
-  constexpr PoolPlan<T> bind(const Specs& node) const {
-    const Shape& input = node.in().shape;
-    return {pooling, window, *place_pool(input, window, padding), input.channels(),
-            pool_clamp<T>(clamp, node.out().quantization)};
-  }
-};
-
-}  // namespace ops::inline lapwing_2f139061_ISA
-
-template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
-class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
- public:
-  static constexpr ops::Pool2d fixed() { return {Kind, {Size, Options.stride, Options.dilation}, Options.padding}; }
-
-  constexpr PoolLayer(const HeldBackend<B>& backend, WithSize<Size> /*size*/, WithOptions<Options> /*options*/,
-                      Clamp clamp = {})
-      : PoolLayer::OperatorLayer(backend, {Kind, fixed().window, Options.padding, clamp}) {}
-
-  template <Element In>
-  static constexpr bool accepts = Numeric<In>;
-
-  static constexpr Range input_rows(const Shape& input, Range rows) {
-    return PoolLayer::template static_plan<float>(input).input_rows(rows);
-  }
-};
-
-}  // namespace detail
-
-/// `MaxPool2d pool{backend, size2d<2>, stride<2>}`. The output is quantised as the input is.
-template <Backend B, Extent2d Size, WindowOptions Options>
-struct MaxPool2d : detail::PoolLayer<MaxPool2d<B, Size, Options>, Pooling::maximum, B, Size, Options> {
-  using MaxPool2d::PoolLayer::PoolLayer;
-};
-
-template <Backend B, Extent2d Size, WindowOptions Options>
-MaxPool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> MaxPool2d<B, Size, Options>;
-
-/// As `MaxPool2d`. Padding does not count towards an average.
-template <Backend B, Extent2d Size, WindowOptions Options>
-struct AveragePool2d : detail::PoolLayer<AveragePool2d<B, Size, Options>, Pooling::average, B, Size, Options> {
-  using AveragePool2d::PoolLayer::PoolLayer;
-};
-
-template <Backend B, Extent2d Size, WindowOptions Options>
-AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> AveragePool2d<B, Size, Options>;
-
-}  // namespace lapwing
-}
-#endif
-
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_real_sums_hpp
-#define lapwing_2f139061_lapwing_ops_real_sums_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_real_sums_hpp
+#define lapwing_3231ddd7_lapwing_ops_real_sums_hpp
+namespace lapwing_3231ddd7 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -18227,9 +19898,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_2f139061_lapwing_ops_reduce_hpp
-#define lapwing_2f139061_lapwing_ops_reduce_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_reduce_hpp
+#define lapwing_3231ddd7_lapwing_ops_reduce_hpp
+namespace lapwing_3231ddd7 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -18370,9 +20041,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_rescale_hpp
-#define lapwing_2f139061_lapwing_ops_rescale_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_rescale_hpp
+#define lapwing_3231ddd7_lapwing_ops_rescale_hpp
+namespace lapwing_3231ddd7 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -18452,14 +20123,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_2f139061_lapwing_ops_reshape_hpp
-#define lapwing_2f139061_lapwing_ops_reshape_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_reshape_hpp
+#define lapwing_3231ddd7_lapwing_ops_reshape_hpp
+namespace lapwing_3231ddd7 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -18477,9 +20148,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -18498,11 +20169,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -18525,16 +20196,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_2f139061_lapwing_ops_resize_hpp
-#define lapwing_2f139061_lapwing_ops_resize_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_resize_hpp
+#define lapwing_3231ddd7_lapwing_ops_resize_hpp
+namespace lapwing_3231ddd7 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -18549,7 +20220,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -18670,9 +20341,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -18710,7 +20381,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -18748,13 +20419,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_rotary_hpp
-#define lapwing_2f139061_lapwing_ops_rotary_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_rotary_hpp
+#define lapwing_3231ddd7_lapwing_ops_rotary_hpp
+namespace lapwing_3231ddd7 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_2f139061_ISA {
+namespace detail::ops::inline lapwing_3231ddd7_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -18882,7 +20553,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_2f139061_ISA
+}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -18903,9 +20574,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_sample_hpp
-#define lapwing_2f139061_lapwing_ops_sample_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_sample_hpp
+#define lapwing_3231ddd7_lapwing_ops_sample_hpp
+namespace lapwing_3231ddd7 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -19138,96 +20809,11 @@ struct PoolRegions {
 }
 #endif
 
-// ==== lapwing/ops/sampled_softmax.hpp ====
-// Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_sampled_softmax_hpp
-#define lapwing_2f139061_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_2f139061 {
-// Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
-// it.
-
-namespace lapwing::detail {
-
-/// A function of int16 levels is known at so many even steps, from the lowest level to one past the highest.
-inline constexpr Index int16_samples = 513;
-
-/// The level saturates.
-constexpr std::int32_t interpolate_samples(const std::int16_t* samples, std::int64_t level) {
-  const auto place = static_cast<std::int32_t>(clamped<std::int64_t>(level + 32768, 0, 65535));
-  const std::int32_t base = samples[place / 128];
-  const auto slope = static_cast<std::int16_t>(samples[place / 128 + 1] - base);
-  return static_cast<std::int16_t>(base + ((slope * (place % 128) + 64) >> 7));
-}
-
-namespace ops {
-
-/// Along the last axis. The result is in steps of 2^-15.
-struct SampledSoftmax {
-  enum Input : Index {
-    input,
-    exponential,  ///< Samples of exp(x), from -10 to 0.
-    reciprocal    ///< Samples of 1 / (1 + x), from 0 to 1.
-  };
-  using Types = TypeList<qi16>;
-  static constexpr Traits traits{.name = "softmax", .arity = {3, 3}, .is_pixelwise = true, .pins_last_axis = true};
-
-  FixedMultiplier to_place = {};  ///< From steps of the input to those of the exponential's argument.
-
-  static constexpr Result<> check(const Specs& node) {
-    if (node.in().shape.channels() > 65536) return unsupported_operand("a 16-bit softmax has at most 65536 classes");
-    if (node.in(exponential).shape.count() != int16_samples || node.in(reciprocal).shape.count() != int16_samples)
-      return wrong_shape("each table needs 513 samples");
-    return check_all_inputs(node, ElementType::int16);
-  }
-
-  struct Plan {
-    Index pixels;
-    Index channels;
-    FixedMultiplier to_place;
-
-    void fields(FieldVisitor auto& visit) const { visit(pixels, channels, to_place); }
-    constexpr Work work() const { return pixelwise_work(pixels, channels, 40); }
-
-    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
-      for (Index pixel = slice.units.begin; pixel < slice.units.end; ++pixel)
-        normalize(tensors, tensors.in<std::int16_t>().at(pixel), tensors.out<std::int16_t>().at(pixel));
-    }
-
-    void normalize(const Tensors& tensors, const std::int16_t* x, std::int16_t* y) const {
-      std::int32_t top = INT16_MIN;
-      for (Index i = 0; i < channels; ++i) top = larger<std::int32_t>(top, x[i]);
-      std::int64_t sum = 0;
-      for (Index i = 0; i < channels; ++i) {
-        const std::int64_t place = std::int64_t{to_place(x[i] - top)} + INT16_MAX;
-        y[i] = static_cast<std::int16_t>(interpolate_samples(tensors.input<std::int16_t>(exponential), place));
-        sum += y[i];
-      }
-      // The sum is 2^shift times a number from 1 to 2.
-      const int shift = clamped(31 - std::countl_zero(static_cast<std::uint32_t>(sum)), 1, 30);
-      const std::int64_t fraction = (((sum << (30 - shift)) + (1 << 13)) >> 14) - 3 * 32768;
-      const std::int64_t factor = interpolate_samples(tensors.input<std::int16_t>(reciprocal), fraction);
-      for (Index i = 0; i < channels; ++i) {
-        const std::int64_t level = (y[i] * factor + (std::int64_t{1} << (shift - 1))) >> shift;
-        y[i] = static_cast<std::int16_t>(clamped<std::int64_t>(level, INT16_MIN, INT16_MAX));
-      }
-    }
-  };
-
-  constexpr Plan bind(const Specs& node) const {
-    return {node.in().shape.pixels(), node.in().shape.channels(), to_place};
-  }
-};
-
-}  // namespace ops
-}  // namespace lapwing::detail
-}
-#endif
-
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_2f139061_lapwing_ops_scatter_hpp
-#define lapwing_2f139061_lapwing_ops_scatter_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_scatter_hpp
+#define lapwing_3231ddd7_lapwing_ops_scatter_hpp
+namespace lapwing_3231ddd7 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -19386,9 +20972,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_select_hpp
-#define lapwing_2f139061_lapwing_ops_select_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_select_hpp
+#define lapwing_3231ddd7_lapwing_ops_select_hpp
+namespace lapwing_3231ddd7 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -19444,14 +21030,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_2f139061_lapwing_ops_softmax_hpp
-#define lapwing_2f139061_lapwing_ops_softmax_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_softmax_hpp
+#define lapwing_3231ddd7_lapwing_ops_softmax_hpp
+namespace lapwing_3231ddd7 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -19488,9 +21074,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 
-namespace ops::inline lapwing_2f139061_ISA {
+namespace ops::inline lapwing_3231ddd7_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -19527,7 +21113,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_2f139061_ISA
+}  // namespace ops::inline lapwing_3231ddd7_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -19575,9 +21161,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_2f139061_lapwing_ops_strided_copy_hpp
-#define lapwing_2f139061_lapwing_ops_strided_copy_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_strided_copy_hpp
+#define lapwing_3231ddd7_lapwing_ops_strided_copy_hpp
+namespace lapwing_3231ddd7 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -19702,9 +21288,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_2f139061_lapwing_ops_strided_hpp
-#define lapwing_2f139061_lapwing_ops_strided_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_strided_hpp
+#define lapwing_3231ddd7_lapwing_ops_strided_hpp
+namespace lapwing_3231ddd7 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -19808,9 +21394,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_2f139061_lapwing_ops_suppression_hpp
-#define lapwing_2f139061_lapwing_ops_suppression_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_suppression_hpp
+#define lapwing_3231ddd7_lapwing_ops_suppression_hpp
+namespace lapwing_3231ddd7 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -19950,9 +21536,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_tabulate_hpp
-#define lapwing_2f139061_lapwing_ops_tabulate_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_tabulate_hpp
+#define lapwing_3231ddd7_lapwing_ops_tabulate_hpp
+namespace lapwing_3231ddd7 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -20028,11 +21614,165 @@ struct Tabulate {
 }
 #endif
 
+// ==== lapwing/ops/time_filter.hpp ====
+// Uses: lapwing/ops/operator.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_time_filter_hpp
+#define lapwing_3231ddd7_lapwing_ops_time_filter_hpp
+namespace lapwing_3231ddd7 {
+// The second half of an SVDF layer: a short memory of each filter's responses, weighed over time.
+
+namespace lapwing::detail::ops {
+
+/// From [batch][filters] responses to [batch][filters / rank] sums. They are floats, or else int32 sums that become
+/// levels of the memory's type, and at last int8.
+struct TimeFilter {
+  enum Input : Index {
+    responses,
+    weights,  ///< [filters][steps], of the memory's type.
+    memory,   ///< State: [batch][filters][steps], the oldest first.
+    bias,     ///< Optional, of the responses' type.
+  };
+
+  template <Element T>
+  struct Remembering {
+    using Value = T;
+    static constexpr bool fits(const Specs& node) { return node.in(memory).type == element_type_of<T>; }
+  };
+
+  using Types = TypeList<Remembering<float>, Remembering<qi8>, Remembering<qi16>>;
+  static constexpr Traits traits{.name = "time_filter", .arity = {3, 4}, .state = input_set(memory), .sums = true};
+
+  Index rank = 1;
+  Clamp clamp = {};  ///< Of floats.
+  FixedMultiplier to_memory = {};
+  FixedMultiplier to_output = {};
+
+  static constexpr ElementType output_type(const Specs& node) {
+    return is_real(node.in().type) ? ElementType::float32 : ElementType::int8;
+  }
+
+  constexpr Result<Shape> infer(const Specs& node) const {
+    const Shape& input = node.in().shape;
+    const Shape& taps = node.in(weights).shape;
+    if (input.rank() != 2 || taps.rank() != 2 || taps[0] != input[1] || taps[1] == 0 || rank < 1 || taps[0] % rank != 0)
+      return wrong_shape("the time weights do not fit the filters and their rank");
+    return Shape{input[0], taps[0] / rank};
+  }
+
+  static constexpr Result<> check(const Specs& node) {
+    const ElementType type = node.in(memory).type;
+    const ElementType sums = is_real(type) ? type : ElementType::int32;
+    if (node.in().type != sums || node.in(weights).type != type)
+      return wrong_operand("the responses and the time weights do not fit the type of the state");
+    if (node.in(memory).shape.count() != node.in().shape[0] * node.in(weights).shape.count())
+      return wrong_shape("the state needs an element for each item and time weight");
+    if (node.has(bias) && !node.in(bias).holds(sums, node.out().shape.channels()))
+      return wrong_operand("the bias needs one sum for each output");
+    return is_real(type) ? Result<>{} : check_one_scale(node.out());
+  }
+
+  /// The units are outputs.
+  template <Element T>
+  struct Plan {
+    using Sum = std::conditional_t<std::same_as<T, float>, float, std::int32_t>;
+
+    Index batch;
+    Index outputs;
+    Index rank;
+    Index steps;
+    Clamp clamp;
+    FixedMultiplier to_memory;
+    FixedMultiplier to_output;
+    std::int32_t weight_zero;
+    std::int32_t memory_zero;
+    OutputLevels levels;
+    bool wraps;  ///< TFLite Micro saturates a response before it adds the zero point.
+
+    void fields(FieldVisitor auto& visit) const {
+      visit(batch, outputs, rank, steps, clamp, to_memory, to_output, weight_zero, memory_zero, levels, wraps);
+    }
+
+    constexpr Work work() const {
+      const std::int64_t macs = std::int64_t{batch} * outputs * rank * steps;
+      return {.load = {.units = batch * outputs, .cost = cost_of(8 * macs)}, .macs = macs};
+    }
+
+    void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+      const Sum* shifts = tensors.input<Sum>(bias);
+      for (Index unit = slice.units.begin; unit < slice.units.end; ++unit) {
+        const Index output = unit % outputs;
+        Sum sum = shifts != nullptr ? shifts[output] : 0;
+        for (Index part = 0; part < rank; ++part) {
+          const Index filter = unit * rank + part;
+          sum = advance(sum, remembered(tensors.input<Sum>()[filter]), tensors.state<T>(memory) + filter * steps,
+                        tensors.input<T>(weights) + (output * rank + part) * steps);
+        }
+        if constexpr (std::same_as<T, float>) {
+          tensors.output<float>()[unit] = clamp(sum);
+        } else {
+          tensors.output<qi8>()[unit] = static_cast<qi8>(levels(to_output(sum)));
+        }
+      }
+    }
+
+   private:
+    T remembered(Sum response) const {
+      if constexpr (std::same_as<T, float>) {
+        return response;
+      } else {
+        const std::int32_t distance = clamped(to_memory(response), -rounding_limit, rounding_limit);
+        if (!wraps) return saturate<T>(distance + memory_zero);
+        return static_cast<T>(static_cast<std::underlying_type_t<T>>(level_of(saturate<T>(distance)) + memory_zero));
+      }
+    }
+
+    /// Moves one filter's memory on, and adds its products to `sum`.
+    Sum advance(Sum sum, T newest, T* __restrict kept, const T* __restrict taps) const {
+      const Index last = steps - 1;
+      for (Index step = 0; step < last; ++step) {
+        kept[step] = kept[step + 1];
+        sum = with_product(sum, kept[step], taps[step]);
+      }
+      kept[last] = newest;
+      return with_product(sum, newest, taps[last]);
+    }
+
+    Sum with_product(Sum sum, T value, T weight) const {
+      if constexpr (std::same_as<T, float>) {
+        return sum + value * weight;
+      } else {
+        const auto centred = static_cast<std::uint32_t>(level_of(value) - memory_zero);
+        const auto factor = static_cast<std::uint32_t>(level_of(weight) - weight_zero);
+        return wrapping_add(sum, static_cast<std::int32_t>(centred * factor));
+      }
+    }
+  };
+
+  template <class Case>
+  constexpr Plan<typename Case::Value> bind(const Specs& node) const {
+    return {.batch = node.out().shape[0],
+            .outputs = node.out().shape[1],
+            .rank = rank,
+            .steps = node.in(weights).shape[1],
+            .clamp = clamp,
+            .to_memory = to_memory,
+            .to_output = to_output,
+            .weight_zero = node.in(weights).quantization.zero_point,
+            .memory_zero = node.in(memory).quantization.zero_point,
+            .levels = OutputLevels::of<qi8>(node.out().quantization),
+            .wraps = node.rounding == Rounding::tflm};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_2f139061_lapwing_ops_top_places_hpp
-#define lapwing_2f139061_lapwing_ops_top_places_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_top_places_hpp
+#define lapwing_3231ddd7_lapwing_ops_top_places_hpp
+namespace lapwing_3231ddd7 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -20132,13 +21872,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_2f139061_lapwing_ops_triangle_hpp
-#define lapwing_2f139061_lapwing_ops_triangle_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_triangle_hpp
+#define lapwing_3231ddd7_lapwing_ops_triangle_hpp
+namespace lapwing_3231ddd7 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_2f139061_ISA {
+namespace detail::ops::inline lapwing_3231ddd7_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -20202,7 +21942,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_2f139061_ISA
+}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -20222,9 +21962,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_2f139061_lapwing_ops_update_slice_hpp
-#define lapwing_2f139061_lapwing_ops_update_slice_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_update_slice_hpp
+#define lapwing_3231ddd7_lapwing_ops_update_slice_hpp
+namespace lapwing_3231ddd7 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -20286,9 +22026,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_2f139061_lapwing_ops_window_fold_hpp
-#define lapwing_2f139061_lapwing_ops_window_fold_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_window_fold_hpp
+#define lapwing_3231ddd7_lapwing_ops_window_fold_hpp
+namespace lapwing_3231ddd7 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -20496,10 +22236,10 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_2f139061_lapwing_ops_list_hpp
-#define lapwing_2f139061_lapwing_ops_list_hpp
-namespace lapwing_2f139061 {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/audio/framing.hpp lapwing/ops/audio/loudness.hpp lapwing/ops/audio/real_fft.hpp lapwing/ops/audio/spectrum.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/int16.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/time_filter.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_3231ddd7_lapwing_ops_list_hpp
+#define lapwing_3231ddd7_lapwing_ops_list_hpp
+namespace lapwing_3231ddd7 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -20524,14 +22264,20 @@ using AllOperators = TypeList<
     ops::CumulativeLogSumExp,
     ops::Deconvolution,
     ops::Determinant,
+    ops::Energy,
     ops::ExactFold,
     ops::Extend,
+    ops::FillRange,
+    ops::FilterBank,
     ops::FindKeys,
     ops::Fourier,
+    ops::Framer,
     ops::FullyConnected,
     ops::Gather,
     ops::Gru,
     ops::HeatmapPeaks,
+    ops::Int16Function,
+    ops::Int16Pool,
     ops::InterpolatedTable,
     ops::LayerNorm,
     ops::LevelsOfRange,
@@ -20541,11 +22287,14 @@ using AllOperators = TypeList<
     ops::MaxPoolRegions,
     ops::Mean,
     ops::Noise,
+    ops::NormalizeGain,
     ops::NormalizeLevels,
+    ops::OverlapAdd,
     ops::Pad,
     ops::Pool2d,
     ops::PoolRegions,
     ops::QuantizeOverRange,
+    ops::RealFft,
     ops::RealSums,
     ops::Reduce,
     ops::Reinterpret,
@@ -20556,13 +22305,18 @@ using AllOperators = TypeList<
     ops::Rotary,
     ops::Sample,
     ops::SampledSoftmax,
+    ops::ScaledLog,
     ops::Scatter,
     ops::Select,
+    ops::ShiftedRoot,
     ops::Softmax,
     ops::SoftmaxOfLevels,
     ops::StridedSlice,
+    ops::SubtractNoise,
     ops::SuppressOverlaps,
     ops::Tabulate,
+    ops::Taper,
+    ops::TimeFilter,
     ops::TopPlaces,
     ops::Transpose,
     ops::Triangle,
@@ -20577,9 +22331,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_2f139061_lapwing_ops_widen_hpp
-#define lapwing_2f139061_lapwing_ops_widen_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_ops_widen_hpp
+#define lapwing_3231ddd7_lapwing_ops_widen_hpp
+namespace lapwing_3231ddd7 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -20609,9 +22363,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_2f139061_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_2f139061_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_3231ddd7_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_3231ddd7 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -20683,9 +22437,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_2f139061_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_3231ddd7_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_3231ddd7 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -20798,9 +22552,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_2f139061_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_3231ddd7_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_3231ddd7 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -21096,9 +22850,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_2f139061_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_3231ddd7_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_3231ddd7 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -21360,9 +23114,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_2f139061_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_3231ddd7_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_3231ddd7 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -21434,9 +23188,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_2f139061_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_3231ddd7_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_3231ddd7 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -21558,9 +23312,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_2f139061_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_2f139061_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_3231ddd7_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_3231ddd7 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -21720,9 +23474,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_2f139061_lapwing_backends_cortex_m_hpp
-#define lapwing_2f139061_lapwing_backends_cortex_m_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_backends_cortex_m_hpp
+#define lapwing_3231ddd7_lapwing_backends_cortex_m_hpp
+namespace lapwing_3231ddd7 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -21793,12 +23547,12 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing/backends/simd.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/core/isa.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/jobs.hpp lapwing/core/quantization.hpp lapwing/kernels/target.hpp lapwing/core/short_float.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/product/choose.hpp lapwing/kernels/filter.hpp lapwing/kernels/product/simd/octet_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_2f139061_lapwing_backends_simd_hpp
-#define lapwing_2f139061_lapwing_backends_simd_hpp
-namespace lapwing_2f139061 {
+#ifndef lapwing_3231ddd7_lapwing_backends_simd_hpp
+#define lapwing_3231ddd7_lapwing_backends_simd_hpp
+namespace lapwing_3231ddd7 {
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
-#ifdef lapwing_2f139061_VECTOR_BITS
+#ifdef lapwing_3231ddd7_VECTOR_BITS
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
 // Attention on vectors. A *strip* of up to six rows is scored, weighed and mixed in turn, and its rows share each load
@@ -21818,14 +23572,14 @@ namespace lapwing_2f139061 {
 
 }
 #include <arm_neon.h>
-namespace lapwing_2f139061 {
+namespace lapwing_3231ddd7 {
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_2f139061 {
+namespace lapwing_3231ddd7 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 using Floats = xsimd::batch<float, xsimd::neon64>;
 using Ints = xsimd::batch<std::int32_t, xsimd::neon64>;
@@ -21996,7 +23750,7 @@ template <std::invocable<Floats, Floats> Combine>
   return combine(vuzp1q_f32(ab, cd), vuzp2q_f32(ab, cd));
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 #else
 // What the vector kernels need and xsimd lacks, for SSE, AVX2 and AVX-512. neon.hpp has the same functions.
@@ -22009,28 +23763,28 @@ template <std::invocable<Floats, Floats> Combine>
 #endif
 }
 #include <immintrin.h>
-namespace lapwing_2f139061 {
+namespace lapwing_3231ddd7 {
 #pragma GCC diagnostic pop
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_2f139061 {
+namespace lapwing_3231ddd7 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_2f139061_VECTOR_BITS == 512
-#define lapwing_2f139061_MM(name) _mm512_##name
+#if lapwing_3231ddd7_VECTOR_BITS == 512
+#define lapwing_3231ddd7_MM(name) _mm512_##name
 using Arch = xsimd::avx512bw;
-#elif lapwing_2f139061_VECTOR_BITS == 256
-#define lapwing_2f139061_MM(name) _mm256_##name
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#define lapwing_3231ddd7_MM(name) _mm256_##name
 using Arch = xsimd::fma3<xsimd::avx2>;
 #elif defined(__SSE4_1__)
-#define lapwing_2f139061_MM(name) _mm_##name
+#define lapwing_3231ddd7_MM(name) _mm_##name
 using Arch = xsimd::sse4_1;
 #else
-#define lapwing_2f139061_MM(name) _mm_##name
+#define lapwing_3231ddd7_MM(name) _mm_##name
 using Arch = xsimd::sse2;
 #endif
 // NOLINTEND(*-macro-usage)
@@ -22038,8 +23792,8 @@ using Arch = xsimd::sse2;
 using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<std::int32_t, Arch>;
 
-inline constexpr Index lanes = lapwing_2f139061_VECTOR_BITS / 32;
-#if (lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__))
+inline constexpr Index lanes = lapwing_3231ddd7_VECTOR_BITS / 32;
+#if (lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__))
 inline constexpr Target vector_unit{.family = Target::vector_family,
                                     .registers = lanes == 16 ? 32 : 16,
                                     .dot = IntegerDot::unsigned_quads,
@@ -22051,19 +23805,19 @@ inline constexpr Target vector_unit{
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return reinterpret_cast<Floats::register_type>(bits.data); }
 [[gnu::always_inline]] inline Ints as_ints(Floats bits) { return reinterpret_cast<Ints::register_type>(bits.data); }
-[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_2f139061_MM(cvtepi32_ps)(whole); }
-[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_2f139061_MM(cvttps_epi32)(real); }
+[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_3231ddd7_MM(cvtepi32_ps)(whole); }
+[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_3231ddd7_MM(cvttps_epi32)(real); }
 /// Ties to even. Whatever does not fit gives the lowest integer.
-[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_2f139061_MM(cvtps_epi32)(real); }
+[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_3231ddd7_MM(cvtps_epi32)(real); }
 
 /// A NaN in `value` stays.
-[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_2f139061_MM(max_ps)(low, value); }
-[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_2f139061_MM(min_ps)(high, value); }
+[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_3231ddd7_MM(max_ps)(low, value); }
+[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_3231ddd7_MM(min_ps)(high, value); }
 
 /// Each lane by its own count. xsimd 8 does this one lane at a time on AVX-512.
-#if lapwing_2f139061_VECTOR_BITS > 128
-[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_2f139061_MM(sllv_epi32)(value, by); }
-[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_2f139061_MM(srav_epi32)(value, by); }
+#if lapwing_3231ddd7_VECTOR_BITS > 128
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_3231ddd7_MM(sllv_epi32)(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_3231ddd7_MM(srav_epi32)(value, by); }
 #else
 [[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return value << by; }
 // SSE shifts in plain code, where the -1 in the lanes past a filter's last column would be undefined.
@@ -22078,11 +23832,11 @@ inline constexpr Target vector_unit{
 
 /// Correctly rounded. On Arm, xsimd's `/` multiplies by an estimate of the reciprocal.
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return a / b; }
-[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_2f139061_MM(sqrt_ps)(value); }
+[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_3231ddd7_MM(sqrt_ps)(value); }
 
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) {
-#if lapwing_2f139061_VECTOR_BITS > 128
-  return lapwing_2f139061_MM(fmadd_ps)(a, b, sum);
+#if lapwing_3231ddd7_VECTOR_BITS > 128
+  return lapwing_3231ddd7_MM(fmadd_ps)(a, b, sum);
 #else
   return unfused(a * b) + sum;
 #endif
@@ -22097,11 +23851,11 @@ inline constexpr Target vector_unit{
 
 /// The first `count` lanes, fewer than all; zero in the others.
 [[gnu::always_inline]] inline Floats load_first(const float* from, Index count) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   // A masked access is split at a cache line even by the lanes that it leaves out.
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   // Not `vmaskmov`, whose masked lanes fault under some emulators.
   const auto first_of_four = [](const float* at, Index few) {
     const __m128 pair = (few & 2) != 0 ? _mm_castsi128_ps(_mm_loadu_si64(at)) : _mm_setzero_ps();
@@ -22117,12 +23871,12 @@ inline constexpr Target vector_unit{
 }
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
   // In pieces, since a masked store takes some cores a dozen cycles.
-#if lapwing_2f139061_VECTOR_BITS == 256
+#if lapwing_3231ddd7_VECTOR_BITS == 256
   __m128 rest = _mm256_castps256_ps128(value);
   if ((count & 4) != 0) {
     _mm_storeu_ps(to, rest);
@@ -22143,9 +23897,9 @@ inline constexpr Target vector_unit{
 
 /// One unsigned byte into each lane.
 [[gnu::always_inline]] inline Ints widen_bytes(const std::uint8_t* from) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
 #else
   std::int32_t word = 0;
@@ -22160,9 +23914,9 @@ inline constexpr Target vector_unit{
 
 /// An int16 into each lane.
 [[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   return _mm512_maskz_cvtepi16_epi32(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   return _mm256_cvtepi16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 #else
   const __m128i shorts = _mm_loadu_si64(from);
@@ -22173,37 +23927,37 @@ inline constexpr Target vector_unit{
 /// Two bytes into each lane, as int16.
 template <bool Signed>
 [[gnu::always_inline]] inline Ints widen_pairs(const void* from) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   const __m256i bytes = _mm256_loadu_si256(static_cast<const __m256i*>(from));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   const __m128i bytes = _mm_loadu_si128(static_cast<const __m128i*>(from));
 #else
   const __m128i bytes = _mm_loadl_epi64(static_cast<const __m128i*>(from));
 #endif
 #if defined(__SSE4_1__)
-  return Signed ? lapwing_2f139061_MM(cvtepi8_epi16)(bytes) : lapwing_2f139061_MM(cvtepu8_epi16)(bytes);
+  return Signed ? lapwing_3231ddd7_MM(cvtepi8_epi16)(bytes) : lapwing_3231ddd7_MM(cvtepu8_epi16)(bytes);
 #else
   return Signed ? _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8) : _mm_unpacklo_epi8(bytes, _mm_setzero_si128());
 #endif
 }
 
-[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_2f139061_MM(sub_epi16)(a, b); }
+[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_3231ddd7_MM(sub_epi16)(a, b); }
 
 /// Adds to each lane the two products of its pair of int16 in `word`, whose lanes are all equal, and in `weights`,
 /// which come through `for_pairs`.
 [[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
-#if lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
   asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   return sum;
-#elif lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   // Without the prefix, the assembler would take AVX-512's encoding.
   asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(word.data), "x"(weights.data));
   return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;
-#if lapwing_2f139061_VECTOR_BITS > 128
+#if lapwing_3231ddd7_VECTOR_BITS > 128
   asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
       : "+v"(sum.data), "=&v"(products)
       : "v"(word.data), "v"(weights.data));
@@ -22220,10 +23974,10 @@ template <bool Signed>
 
 /// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
 [[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
-#if lapwing_2f139061_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
   return sum;
-#elif lapwing_2f139061_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
   return sum;
 #else
@@ -22241,22 +23995,22 @@ template <bool Signed>
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) {
   const auto product = [](Ints a, Ints b) -> Ints {
 #if defined(__SSE4_1__)
-    const Ints exact = lapwing_2f139061_MM(mul_epi32)(a, b);
+    const Ints exact = lapwing_3231ddd7_MM(mul_epi32)(a, b);
 #else
     const Ints exact = _mm_sub_epi64(_mm_mul_epu32(a, b), _mm_slli_epi64((a >> 31) & b, 32));
 #endif
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
     return _mm512_add_epi64(exact, _mm512_set1_epi64(1 << 30));
 #else
-    return lapwing_2f139061_MM(add_epi64)(exact, lapwing_2f139061_MM(set1_epi64x)(1 << 30));
+    return lapwing_3231ddd7_MM(add_epi64)(exact, lapwing_3231ddd7_MM(set1_epi64x)(1 << 30));
 #endif
   };
-  const Ints even = lapwing_2f139061_MM(srli_epi64)(product(value, factor), 31);
-  const Ints odd = product(lapwing_2f139061_MM(srli_epi64)(value, 32), lapwing_2f139061_MM(srli_epi64)(factor, 32));
-  const Ints doubled = lapwing_2f139061_MM(add_epi64)(odd, odd);
-#if lapwing_2f139061_VECTOR_BITS == 512
+  const Ints even = lapwing_3231ddd7_MM(srli_epi64)(product(value, factor), 31);
+  const Ints odd = product(lapwing_3231ddd7_MM(srli_epi64)(value, 32), lapwing_3231ddd7_MM(srli_epi64)(factor, 32));
+  const Ints doubled = lapwing_3231ddd7_MM(add_epi64)(odd, odd);
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   return _mm512_mask_blend_epi32(0xAAAA, even, doubled);
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   return _mm256_blend_epi32(even, doubled, 0xAA);
 #else
   const Ints odd_lanes = _mm_setr_epi32(0, -1, 0, -1);
@@ -22270,19 +24024,19 @@ using SixteenBytes [[gnu::vector_size(16)]] = std::uint8_t;
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
-      : offset_(lapwing_2f139061_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
-        low_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(low))),
-        high_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(high))),
-        flip_(lapwing_2f139061_MM(set1_epi8)(static_cast<char>(flip))),
+      : offset_(lapwing_3231ddd7_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
+        low_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(low))),
+        high_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(high))),
+        flip_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(flip))),
         is_limited_(low > 0 || high < 255) {}
 
   /// The bytes of four vectors, in order.
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
-    Ints bytes = lapwing_2f139061_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
+    Ints bytes = lapwing_3231ddd7_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
     // Packing works within each 128 bits.
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
     bytes = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 #endif
     return limited(bytes) ^ flip_;
@@ -22291,7 +24045,7 @@ class Narrowing {
   /// The same, for pieces that are stored apart. They are ready sooner than the whole vector would be.
   [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves,
                                         SixteenBytes (&pieces)[lanes / 4]) const {
-#if lapwing_2f139061_VECTOR_BITS == 256
+#if lapwing_3231ddd7_VECTOR_BITS == 256
     const Ints bytes = limited(_mm256_packus_epi16(shorts(a, b, halves), shorts(c, d, halves))) ^ flip_;
     const __m128i low = _mm256_castsi256_si128(bytes);
     const __m128i high = _mm256_extracti128_si256(bytes, 1);
@@ -22306,12 +24060,12 @@ class Narrowing {
  private:
   [[gnu::always_inline]] Ints limited(Ints bytes) const {
     if (!is_limited_) return bytes;
-    return lapwing_2f139061_MM(min_epu8)(lapwing_2f139061_MM(max_epu8)(bytes, low_), high_);
+    return lapwing_3231ddd7_MM(min_epu8)(lapwing_3231ddd7_MM(max_epu8)(bytes, low_), high_);
   }
 
   [[gnu::always_inline]] Ints shorts(Ints a, Ints b, bool halves) const {
-    const Ints sum = lapwing_2f139061_MM(adds_epi16)(lapwing_2f139061_MM(packs_epi32)(a, b), offset_);
-    return !halves ? sum : Ints(lapwing_2f139061_MM(srai_epi16)(sum, 1));
+    const Ints sum = lapwing_3231ddd7_MM(adds_epi16)(lapwing_3231ddd7_MM(packs_epi32)(a, b), offset_);
+    return !halves ? sum : Ints(lapwing_3231ddd7_MM(srai_epi16)(sum, 1));
   }
 
   Ints offset_;
@@ -22335,13 +24089,13 @@ class ByteLookup {
   /// A shuffle reads a row of 16 entries, and gives zero for a negative index. So counting a byte down by 16 picks up
   /// each row up to its own, and rows are stored as their difference from the one before.
   [[gnu::always_inline]] Ints operator()(Ints bytes) const {
-    Ints indices[] = {bytes, bytes ^ Ints(lapwing_2f139061_MM(set1_epi8)(-128))};
+    Ints indices[] = {bytes, bytes ^ Ints(lapwing_3231ddd7_MM(set1_epi8)(-128))};
     Ints found(0);
 #pragma GCC unroll 16
     for (int step = 0; step < 16; ++step) {
       Ints& index = indices[step % 2];
-      found ^= Ints(lapwing_2f139061_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
-      index = lapwing_2f139061_MM(subs_epi8)(index, lapwing_2f139061_MM(set1_epi8)(16));
+      found ^= Ints(lapwing_3231ddd7_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
+      index = lapwing_3231ddd7_MM(subs_epi8)(index, lapwing_3231ddd7_MM(set1_epi8)(16));
     }
     return found;
   }
@@ -22349,9 +24103,9 @@ class ByteLookup {
  private:
   static Ints repeated(const std::uint8_t* table, int row) {
     const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table) + row);
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
     return _mm512_broadcast_i32x4(entries);
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
     return _mm256_broadcastsi128_si256(entries);
 #else
     return entries;
@@ -22367,58 +24121,58 @@ class ByteLookup {
 #endif
 };
 
-#if lapwing_2f139061_VECTOR_BITS > 128
+#if lapwing_3231ddd7_VECTOR_BITS > 128
 /// Afterwards word i of the four vectors, taken as one run, has byte i of each.
 [[gnu::always_inline]] inline void interleave_bytes(Ints (&rows)[4]) {
   // Unpacking works within each 128 bits.
 #pragma GCC unroll 4
   for (Ints& row : rows) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
     row = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), row);
 #else
     row = _mm256_permutevar8x32_epi32(row, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 #endif
   }
-  const Ints low[] = {lapwing_2f139061_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_2f139061_MM(unpacklo_epi8)(rows[2], rows[3])};
-  const Ints high[] = {lapwing_2f139061_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_2f139061_MM(unpackhi_epi8)(rows[2], rows[3])};
-  rows[0] = lapwing_2f139061_MM(unpacklo_epi16)(low[0], low[1]);
-  rows[1] = lapwing_2f139061_MM(unpackhi_epi16)(low[0], low[1]);
-  rows[2] = lapwing_2f139061_MM(unpacklo_epi16)(high[0], high[1]);
-  rows[3] = lapwing_2f139061_MM(unpackhi_epi16)(high[0], high[1]);
+  const Ints low[] = {lapwing_3231ddd7_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_3231ddd7_MM(unpacklo_epi8)(rows[2], rows[3])};
+  const Ints high[] = {lapwing_3231ddd7_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_3231ddd7_MM(unpackhi_epi8)(rows[2], rows[3])};
+  rows[0] = lapwing_3231ddd7_MM(unpacklo_epi16)(low[0], low[1]);
+  rows[1] = lapwing_3231ddd7_MM(unpackhi_epi16)(low[0], low[1]);
+  rows[2] = lapwing_3231ddd7_MM(unpacklo_epi16)(high[0], high[1]);
+  rows[3] = lapwing_3231ddd7_MM(unpackhi_epi16)(high[0], high[1]);
 }
 #endif
 
 /// Folds each of four vectors with `combine`, into the first four lanes of the result.
 template <std::invocable<Floats, Floats> Combine>
 [[gnu::always_inline]] inline Floats fold_four(Floats a, Floats b, Floats c, Floats d, const Combine& combine) {
-  const Floats ab = combine(lapwing_2f139061_MM(unpacklo_ps)(a, b), lapwing_2f139061_MM(unpackhi_ps)(a, b));
-  const Floats cd = combine(lapwing_2f139061_MM(unpacklo_ps)(c, d), lapwing_2f139061_MM(unpackhi_ps)(c, d));
-  Floats all = combine(lapwing_2f139061_MM(shuffle_ps)(ab, cd, 0x44), lapwing_2f139061_MM(shuffle_ps)(ab, cd, 0xEE));
-#if lapwing_2f139061_VECTOR_BITS == 512
+  const Floats ab = combine(lapwing_3231ddd7_MM(unpacklo_ps)(a, b), lapwing_3231ddd7_MM(unpackhi_ps)(a, b));
+  const Floats cd = combine(lapwing_3231ddd7_MM(unpacklo_ps)(c, d), lapwing_3231ddd7_MM(unpackhi_ps)(c, d));
+  Floats all = combine(lapwing_3231ddd7_MM(shuffle_ps)(ab, cd, 0x44), lapwing_3231ddd7_MM(shuffle_ps)(ab, cd, 0xEE));
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0x4E));
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0xB1));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   all = combine(all, _mm256_permute2f128_ps(all, all, 1));
 #endif
   return all;
 }
 
-#undef lapwing_2f139061_MM
+#undef lapwing_3231ddd7_MM
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 #endif
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 struct IsaNames {
-#define lapwing_2f139061_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
-  lapwing_2f139061_ISA_LIST(lapwing_2f139061_ISA_NAME)
-#undef lapwing_2f139061_ISA_NAME
+#define lapwing_3231ddd7_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
+  lapwing_3231ddd7_ISA_LIST(lapwing_3231ddd7_ISA_NAME)
+#undef lapwing_3231ddd7_ISA_NAME
 };
 
-inline constexpr const char* isa_name = IsaNames::lapwing_2f139061_ISA;
+inline constexpr const char* isa_name = IsaNames::lapwing_3231ddd7_ISA;
 inline constexpr Index vector_bytes = 4 * lanes;
 
 using Byte = std::uint8_t;
@@ -22600,11 +24354,11 @@ template <Element T>
   return index + lanes <= length ? index : length >= lanes ? length - lanes : 0;
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Calls `visit(at, count)` for each `Step` elements of a run. All but the last have a constant count.
 template <Index Step, std::invocable<Index, Index> Visit>
@@ -22896,11 +24650,11 @@ inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   });
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The address need not exist.
 [[gnu::always_inline]] inline void prefetch_for_reading(std::uintptr_t address) {
@@ -22983,12 +24737,12 @@ inline void stage_values(const AttendToChunk& job) {
                job.places.size(), staged.width, job.values.place_step, staged.value_stride()});
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Vectors of float16, which are widened as they are loaded and narrowed as they are stored.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 // Every processor that has AVX2 has F16C, but a user's flags need not name it. So its instructions are spelled out.
 
@@ -22996,9 +24750,9 @@ inline namespace lapwing_2f139061_ISA {
 [[gnu::always_inline]] inline Floats widen_halves(const void* from) {
 #if defined(__aarch64__)
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(static_cast<const Byte*>(from))));
-#elif lapwing_2f139061_VECTOR_BITS == 512
+#elif lapwing_3231ddd7_VECTOR_BITS == 512
   return _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   __m256 wide;
   asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "m"(*static_cast<const __m128i_u*>(from)));
   return wide;
@@ -23018,9 +24772,9 @@ inline namespace lapwing_2f139061_ISA {
 [[gnu::always_inline]] inline void store_halves(void* to, Floats value) {
 #if defined(__aarch64__)
   const float16x4_t halves = vcvt_f16_f32(value);
-#elif lapwing_2f139061_VECTOR_BITS == 512
+#elif lapwing_3231ddd7_VECTOR_BITS == 512
   const __m256i halves = _mm512_maskz_cvtps_ph(0xFFFF, value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   __m128i halves;
   asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(halves) : "x"(value.data));
 #else
@@ -23030,11 +24784,11 @@ inline namespace lapwing_2f139061_ISA {
   std::memcpy(to, &halves, sizeof halves);
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <class T>
 concept StoredReal = std::same_as<T, float> || std::same_as<T, Half>;
@@ -23327,7 +25081,7 @@ inline void narrow_to_halves(const NarrowToHalves job) {
   scalar::run(NarrowToHalves{job.input + at, job.output + at, job.length - at});
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Rounded inputs times levels. The products of a step are summed as integers, exactly, and then scaled. A single row
 // unpacks the levels in registers; for many, two panels are unpacked once. Both run the same `sum_levels`, and so give
@@ -23342,15 +25096,15 @@ inline void narrow_to_halves(const NarrowToHalves job) {
 // What the kernels for small weights need of each instruction set, beyond what all kernels share.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_2f139061_VECTOR_BITS == 512
-#define lapwing_2f139061_MM(name) _mm512_##name
-#elif lapwing_2f139061_VECTOR_BITS == 256
-#define lapwing_2f139061_MM(name) _mm256_##name
+#if lapwing_3231ddd7_VECTOR_BITS == 512
+#define lapwing_3231ddd7_MM(name) _mm512_##name
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#define lapwing_3231ddd7_MM(name) _mm256_##name
 #else
-#define lapwing_2f139061_MM(name) _mm_##name
+#define lapwing_3231ddd7_MM(name) _mm_##name
 #endif
 // NOLINTEND(*-macro-usage)
 
@@ -23365,7 +25119,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
   const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
   return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
 #elif defined(__SSE4_1__)
-  sums = lapwing_2f139061_MM(add_epi16)(sums, lapwing_2f139061_MM(maddubs_epi16)(levels, inputs));
+  sums = lapwing_3231ddd7_MM(add_epi16)(sums, lapwing_3231ddd7_MM(maddubs_epi16)(levels, inputs));
   // Otherwise g++ computes all of a tile's products before it adds any, and spills the sums.
   asm volatile("" : "+v"(sums.data));
   return sums;
@@ -23381,15 +25135,15 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #if defined(__aarch64__)
   return vmulq_n_s32(vpaddlq_s16(as_shorts(sums)), factor);
 #else
-  return lapwing_2f139061_MM(madd_epi16)(sums, lapwing_2f139061_MM(set1_epi16)(factor));
+  return lapwing_3231ddd7_MM(madd_epi16)(sums, lapwing_3231ddd7_MM(set1_epi16)(factor));
 #endif
 }
 
 /// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
   return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
-#elif lapwing_2f139061_VECTOR_BITS == 256
+#elif lapwing_3231ddd7_VECTOR_BITS == 256
   return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_all(table), places),
                           _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
 #else
@@ -23400,7 +25154,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
-#undef lapwing_2f139061_MM
+#undef lapwing_3231ddd7_MM
 
 /// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
 template <int Level>
@@ -23409,14 +25163,14 @@ template <int Level>
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // The jobs of real_jobs.hpp on vectors.
 
 // Long sums on vectors: short blocks are added plainly, and their totals as in `LongSum`.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The additions to one lane that make a block.
 inline constexpr Index block_terms = 32;
@@ -23457,11 +25211,11 @@ template <Index Block, std::invocable<Index, Index> SumOf>
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// From the least subnormal to infinity.
 [[gnu::always_inline]] inline Floats exp_of(Floats x) {
@@ -23720,11 +25474,11 @@ inline void scale_sums(const ScaleSums job) {
       });
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr Index cache_line = 64;
 
@@ -23846,11 +25600,11 @@ class NextPanels {
   Index done_ = 0;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr int float_tile_rows = 6;
 inline constexpr int float_tile_vectors = vector_unit.registers >= 32 ? 4 : 2;
@@ -24056,12 +25810,12 @@ inline void multiply_floats(const MultiplyBlocks& job, Floats* room) {
   multiply_floats_in_tiles(job, room);
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Rounds a row of inputs to 8 bits, in blocks of 32. Four blocks go together, to share the work across the lanes.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr int block_vectors = block_length / lanes;
 
@@ -24161,11 +25915,11 @@ inline bool were_finite(const RoundedBlock* blocks, Index count) {
   return greatest < 0x7F800000U;
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr int level_tile_rows = vector_unit.registers >= 32 ? 6 : 4;
 inline constexpr int level_tile_panels = 2;
@@ -24344,7 +26098,7 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // The vector product kernels of this instruction set. Planning chooses from this list, a layer compiles the part that
 // it uses, and the tests and benchmarks walk it. Of two kernels with the same cost, the earlier is chosen.
@@ -24358,9 +26112,9 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
 // them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
-inline constexpr bool is_avx512 = lapwing_2f139061_VECTOR_BITS == 512;
+inline constexpr bool is_avx512 = lapwing_3231ddd7_VECTOR_BITS == 512;
 
 /// The multiply-add of a tile on the lower half of the lanes alone, which takes some cores half the time.
 template <Vector V>
@@ -24388,7 +26142,7 @@ V load_bytes(const Byte* from, Index count);
 template <Index Parts>
 void store_part(Byte* to, Ints bytes, Index part, Index count);
 
-#if lapwing_2f139061_VECTOR_BITS == 512
+#if lapwing_3231ddd7_VECTOR_BITS == 512
 
 template <Vector V>
 [[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
@@ -24473,11 +26227,11 @@ template <Index Parts>
 
 #endif
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Where the taps of a staged block lie, in bytes.
 struct StagedBlock {
@@ -24647,7 +26401,7 @@ class StackedRows {
 
 using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows<Ints>, RowsAsFloats>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Convolution, as a way to walk the left side of a product. Bands of input rows are staged in scratch memory with their
 // padding, and in the form that the multiply-add takes, so that the product never meets a border. Floats away from the
@@ -24675,9 +26429,9 @@ using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows
 // `if constexpr` can name them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
-inline constexpr bool is_avx2 = lapwing_2f139061_VECTOR_BITS == 256;
+inline constexpr bool is_avx2 = lapwing_3231ddd7_VECTOR_BITS == 256;
 
 /// Adds to each lane the products of two words of unsigned bytes with two of signed weights. Bytes 0 and 1 of both
 /// words are first summed in 16 bits, as are bytes 2 and 3, and the caller must know that those sums fit.
@@ -24688,7 +26442,7 @@ V add_octet_products(V first, V second, V first_weights, V second_weights, V sum
 template <Vector V>
 V pair_bytes(const Byte* low, const Byte* high);
 
-#if lapwing_2f139061_VECTOR_BITS == 256
+#if lapwing_3231ddd7_VECTOR_BITS == 256
 
 /// While it lives, this thread's float arithmetic rounds down, if `wanted`. AVX2 cannot say so in an instruction.
 class RoundingDown {
@@ -24755,11 +26509,11 @@ struct RoundingDown {
 
 #endif
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The pixels of a tile, as column 0 of the first and the distance in bytes of each from there.
 template <Element T>
@@ -25135,11 +26889,11 @@ class ByteFinish {
   Narrowing narrow_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Pixels in rows. Strides are in bytes.
 template <Element T>
@@ -25275,11 +27029,11 @@ template <std::invocable<const Byte*> Visit>
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// One panel of such a product.
 class DeepPanel {
@@ -25357,13 +27111,13 @@ class DeepPanel {
   Kernel kernel_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // What the register tiles share. A *tile* is some rows by some columns of a product, whose sums stay in registers from
 // the first term to the epilogue. It is a struct with its extents and a static `sum`: the innermost loop.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 inline constexpr bool multiplies_pairs = vector_unit.dot == IntegerDot::pairs;
 
@@ -25479,11 +27233,11 @@ struct TileEffort {
           real(runs * 4 + tile.epilogue + 36));
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <class F>
 concept StoresSums = std::same_as<F, SumFinish<typename F::Sums>>;
@@ -25674,11 +27428,11 @@ class Passes {
   Index block_;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <Index Rows, Index Vectors, Vector V = Ints>
 struct OctetTile {
@@ -25762,11 +27516,11 @@ struct OctetPasses {
   }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Rows from `row` on.
 template <Element T>
@@ -26067,11 +27821,11 @@ struct DirectKernel : DirectWalk<typename T::Sums> {
   using Tile = T;
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Lanes across channels, each with taps of its own: the depthwise product. `weight_of` gives what to multiply by, from
 /// the address of a vector of weights.
@@ -26232,7 +27986,7 @@ struct ChannelKernel : ChannelWalk {
 /// The narrow one is only for the last channels.
 using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Float depthwise filters, with lanes across channels.
 //
@@ -26240,7 +27994,7 @@ using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 // every sum that it belongs to. Pixels outside the image are skipped, so nothing is copied.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// One output row. Strides and offsets are in floats.
 struct DepthwiseRow {
@@ -26483,13 +28237,13 @@ struct AnyWindowKernel {
 using FloatDepthwiseKernels =
     KernelList<SlidingKernel<3, 1>, SlidingKernel<3, 2>, SlidingKernel<5, 1>, SlidingKernel<5, 2>, AnyWindowKernel<>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Quantised depthwise filters that are 3 or 5 taps wide, on AVX2. A tile is a run of pixels along a row, for one vector
 // of channels. It widens each pair of input bytes once, in a register, for all the windows that share it.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Where the taps of a tile's first window lie in the staged band.
 struct StagedWindow {
@@ -26647,13 +28401,13 @@ struct PairDepthwiseKernel {
 
 using PairDepthwiseKernels = KernelsIf<is_avx2 && multiplies_pairs, PairDepthwiseKernel<Ints>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Kernels for too few columns to fill a vector. Lanes run along the depth, and each sum is gathered from a whole vector
 // at the end.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <Vector V, Index Columns>
 struct DotTile {
@@ -26718,13 +28472,13 @@ struct DotKernel : DirectKernel<DotTile<V, Columns>> {
 template <Vector V>
 using DotKernels = KernelList<DotKernel<V, 1>, DotKernel<V, 2>, DotKernel<V, 3>, DotKernel<V, 4>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Int16 inputs times int8 weights, with lanes across columns. The lanes hold 32 bits, so their sums move on into 64
 // bits before they could overflow.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// A lane holds so many terms of up to 2^16 * 255: a pair of products, or one whose input is less its zero point.
 inline constexpr Index int16_terms = 128;
@@ -26966,13 +28720,13 @@ struct Int16DepthwiseKernel {
   static void run(const ConvolveDepthwise<qi16>& job) { Int16Depthwise{job}.run(); }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // The kernels of most layers: several rows by one to four vectors of columns, with lanes across the columns. Each
 // serves all element types, which differ only in their multiply-add.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The width of a short tile, which needs so many sums to hide the latency of each.
 inline constexpr Index padded_vectors = 4;
@@ -27189,13 +28943,13 @@ using OneRowKernel = PaddedKernel<V, 1>;
 /// For many rows of the bytes that `OneRowKernel` reads, where `TallKernel` would need them as int16.
 using WideningKernels = KernelsIf<multiplies_pairs, PaddedKernel<Ints, tallest_tile<Ints>(2), 2>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Two rows of a padded panel. They take hardly longer than one, since each vector of weights is loaded, and widened,
 // once for both. It runs small batches, and the rows that a tall tile leaves over.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 template <Vector V>
 struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
@@ -27229,7 +28983,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
                                                 group_in<V> == 2 ? "widening" : "", isa_name);
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // 3x3 and 2x2 filters at stride 1, by Winograd's minimal filtering. The latter are the phases of the commonest
 // transposed convolutions.
@@ -27245,7 +28999,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
 // and the result is a multiple of the true sum, which the planner has made sure can be divided out.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// `sum + Factor * value`. For integers the factor is a power of two, or the negative of one.
 template <int Factor, std::copyable V>
@@ -27619,11 +29373,11 @@ template <Vector V>
 using WinogradKernels =
     JoinedKernels<WinogradOfWidth<V, 1>, WinogradOfWidth<V, 2>, WinogradOfWidth<V, 3>, WinogradOfWidth<V, 4>>;
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 struct ProductKernels : JoinedKernels<TallKernels<Floats>,                                   //
                                       TallKernels<Ints>,                                     //
@@ -27641,12 +29395,12 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// In two passes, because the chain from a gate to the output is too long for the processor to overlap with the next.
 [[gnu::flatten]] inline void update_lstm(const UpdateLstm job) {
@@ -27707,12 +29461,12 @@ inline void rotate_halves(const RotateHalves job) {
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Up to `lanes` elements as what they are summed in; zero in the other lanes.
 template <Numeric T>
@@ -27829,12 +29583,12 @@ inline void normalize(const Normalize<float> job) {
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // The fastest that a core can multiply and add, for a roofline.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The kernels' own multiply-add, on enough sums to hide its latency, with no loads. Returns the products made.
 template <Vector V>
@@ -27869,12 +29623,12 @@ inline void spin_products(const SpinProducts& job) {
                                : spin_products<Floats>(job.steps, 1);
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 // Spatial kernels without weights: pooling and bilinear resizing, with lanes across channels.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// The taps of one window that lie inside the image.
 template <Numeric T>
@@ -28092,11 +29846,11 @@ void interpolate(const Interpolate<T> job) {
   }
 }
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Of the product kernels, only the `Wanted` ones.
 template <KernelPlaces Wanted = KernelPlaces::all()>
@@ -28168,11 +29922,11 @@ struct Kernels {
   static void run(const Normalize<float>& job) { normalize(job); }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing {
-inline namespace lapwing_2f139061_ISA {
+inline namespace lapwing_3231ddd7_ISA {
 
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
@@ -28214,7 +29968,7 @@ struct Simd::Only : Simd {
   static void run(const Job& job) { run_on<detail::simd::Kernels<Wanted>>(job); }
 };
 
-}  // namespace lapwing_2f139061_ISA
+}  // namespace lapwing_3231ddd7_ISA
 }  // namespace lapwing
 #else
 namespace lapwing {
@@ -28229,6 +29983,6 @@ using Simd = Scalar;
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_2f139061::lapwing;
+using namespace ::lapwing_3231ddd7::lapwing;
 }
 )drop_in"

@@ -160,7 +160,7 @@ class Translator {
   }
 
   void add_node(Scope& scope, const NodeProto& source, Values outputs) {
-    Node node{source.label(), {}, {}, std::move(outputs)};
+    Node node{.name = source.label(), .outputs = std::move(outputs), .file_operator = std::string{source.type}};
     const std::string obstacle = attempt(
         [&] {
           for (const std::string& name : source.inputs) node.inputs.push_back(scope.find(name));

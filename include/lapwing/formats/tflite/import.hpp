@@ -19,6 +19,7 @@
 #include "lapwing/formats/tflite/custom.hpp"
 #include "lapwing/formats/tflite/operators.hpp"
 #include "lapwing/formats/tflite/schema.hpp"
+#include "lapwing/formats/tflite/signal.hpp"
 #include "lapwing/formats/tflite/tensors.hpp"
 #include "lapwing/graph/nodes/unsupported.hpp"
 #include "lapwing/graph/validate.hpp"
@@ -255,16 +256,31 @@ class Importer {
       }
     }
     node.name = node.outputs.empty() ? code.name : graph.value(node.outputs[0]).name;
+    node.file_operator = code.name;
     file_.spend(node.name.size());
     if (obstacle.empty() && code.is_custom) {
       read_blocks_as_reals(graph, node);
       file_.spend(op.bytes(OperatorField::custom_options).size());
-      node.operation = custom(code.name, op.bytes(OperatorField::custom_options));
+      node.operation = custom_operation(code.name, op.bytes(OperatorField::custom_options), graph, node);
     } else if (obstacle.empty()) {
       obstacle = translate(*code.builtin, op, graph, node);
     }
     if (!obstacle.empty()) node.operation = nodes::Unsupported{code.name, obstacle};
     if (node.operation) graph.nodes.push_back(std::move(node));
+  }
+
+  Operation custom_operation(const std::string& name, std::span<const std::byte> options, Subgraph& graph, Node& node) {
+    const SignalOperator* signal = find_signal_operator(name);
+    if (signal == nullptr) return custom(name, options);
+    Source source{graph, node, resources_, signal->name, {}};
+    const auto translate = [&] {
+      signal->types.check(types_of(graph, node.inputs), types_of(graph, node.outputs));
+      return signal->translate(source, SignalOptions{options});
+    };
+    // Its faults wait until it is used, since a user's operator of the same name takes its place.
+    const HostResult<Operation> own = guarded(translate);
+    const auto refuse = [](Builder& /*b*/, Diagnostics problems) -> ValueId { throw Failure{std::move(problems)}; };
+    return nodes::custom(name, {options.begin(), options.end()}, own ? *own : source.as(+refuse, own.error()));
   }
 
   static OperandTypes types_of(const Subgraph& graph, const Values& operands) {

@@ -6,6 +6,7 @@
 #include "lapwing/formats/tflite/layers.hpp"
 #include "lapwing/graph/compose/recurrent.hpp"
 #include "lapwing/ops/lstm.hpp"
+#include "lapwing/ops/time_filter.hpp"
 
 namespace lapwing::detail::tflite {
 
@@ -170,32 +171,23 @@ inline Operation bidirectional_rnn(Source& op) {
 /// sum of `rank` such filters.
 inline ValueId svdf(Builder& b, Index rank, Clamp limits) {
   const ValueId x = b.input();
-  const ValueId variable = b.input(4);
-  const Shape memory = b.shape(b.input(2));
-  require(rank > 0 && memory.rank() == 2 && memory[0] % rank == 0 && b.rank(x) == 2, "a rank of ", rank,
-          " does not fit time weights of shape ", memory);
-  const auto step_of = [&](ValueId value) { return static_cast<float>(Scale{b.spec(value)}.step); };
-  const auto requantize = [&](ValueId sums, float step, const Format& format) {
-    return requantize_sums(b, sums, static_cast<double>(step / format.quantization.view().scale), format);
+  const ValueId memory = b.input(4);
+  require(b.rank(x) == 2, "the input needs 2 axes, not the shape ", b.shape(x));
+  if (is_float32(b, x)) {
+    const ValueId responses = dense(b, x, hybrid_weights(b, 1));
+    const ValueId time_weights = to_reals(b, hybrid_weights(b, 2));
+    return b.add(ops::TimeFilter{rank, limits}, {responses, time_weights, memory, b.optional(3)}, b.declared());
+  }
+  const auto step_of = [](const Format& format) { return static_cast<float>(Scale{format}.step); };
+  const auto multiplier = [&](ValueId first, ValueId second, const Format& result) {
+    return FixedMultiplier::from(
+        static_cast<double>(step_of(b.spec(first)) * step_of(b.spec(second)) / step_of(result)));
   };
-  const bool is_real = is_float32(b, x);
-  const ValueId newest = is_real ? dense(b, x, hybrid_weights(b, 1))
-                                 : requantize(b.add(ops::FullyConnected{}, {x, b.input(1)}, ElementType::int32),
-                                              step_of(x) * step_of(b.input(1)), b.spec(variable));
-  const Shape history{b.shape(x)[0], memory[0], memory[1]};
-  const ValueId older = slice(b, reshape(b, b.add(ops::Copy{}, {variable}), history), 2, 1, memory[1] - 1);
-  const ValueId state = concatenate(b, {older, unsqueeze(b, newest, {2})}, 2);
-  b.add_with_outputs(0, ops::Assign{}, {variable, state});
-  const auto number = [&](ValueId value) {
-    if (is_real) return to_reals(b, value);
-    return with_number(b, Arithmetic::subtract, cast(b, value, ElementType::int32),
-                       static_cast<double>(Scale{b.spec(value)}.zero));
-  };
-  const ValueId time_weights = is_real ? hybrid_weights(b, 2) : b.input(2);
-  const ValueId terms =
-      reshape(b, multiply(b, number(state), number(time_weights)), {history[0], memory[0] / rank, -1});
-  const ValueId sums = add(b, reduce(b, Arithmetic::add, terms, {2}, false), b.optional(3));
-  return is_real ? clamp(b, sums, limits) : requantize(sums, step_of(variable) * step_of(b.input(2)), b.declared());
+  const ValueId responses = b.add(ops::FullyConnected{}, {x, b.input(1)}, ElementType::int32);
+  const ops::TimeFilter filter{.rank = rank,
+                               .to_memory = multiplier(x, b.input(1), b.spec(memory)),
+                               .to_output = multiplier(memory, b.input(2), b.declared())};
+  return b.add(filter, {responses, b.input(2), memory, b.optional(3)}, b.declared());
 }
 
 }  // namespace lapwing::detail::tflite

@@ -11,8 +11,7 @@
 
 #include "lapwing/graph/compose/levels.hpp"
 #include "lapwing/graph/compose/pooling.hpp"
-#include "lapwing/kernels/sigmoid16.hpp"
-#include "lapwing/ops/sampled_softmax.hpp"
+#include "lapwing/ops/int16.hpp"
 
 namespace lapwing::detail::compose {
 
@@ -43,22 +42,31 @@ inline ValueId widening_fully_connected(Builder& b, const Values& operands, ops:
 }
 
 inline ValueId int16_pool(Builder& b, ValueId x, const ops::Pool2d& pool, const Format& format) {
-  check_window_size(pool.window, pool.padding).value();
-  const Shape input = b.shape(x);
-  place_pool(input, pool.window, pool.padding).value();
-  const Padding padding = resolved(pool.padding, pool.window, {input[1], input[2]});
-  const PoolAxis axes[] = {{pool.window.taps.height, {pool.window.stride.height, 1, padding.top, padding.bottom}},
-                           {pool.window.taps.width, {pool.window.stride.width, 1, padding.left, padding.right}}};
-  const bool averages = pool.pooling == Pooling::average;
-  const auto folded = [&](ValueId terms) {
-    return fold_windows(b, averages ? Arithmetic::add : Arithmetic::maximum, terms, axes);
-  };
-  ValueId levels = folded(cast(b, x, ElementType::int64));
-  if (averages) {
-    const ValueId ones = broadcast_to(b, b.scalar(ElementType::int64, 1), {1, input[1], input[2], 1});
-    levels = pairwise(b, Arithmetic::rounding_divide, levels, folded(ones));
-  }
-  return b.add(ops::RequantizeSums{.offset = Scale{format}.zero, .clamp = pool.clamp}, {levels}, format);
+  return b.add(ops::Int16Pool{pool}, {x}, format);
+}
+
+/// As a table of all its results, unless that is too large. `samples` is a constant, if the formula takes any.
+inline ValueId apply_formula(Builder& b, const char* name, ValueId x, const Format& format, const Int16Formula& formula,
+                             ValueId samples = no_value) {
+  const bool has_samples = samples != no_value;
+  if (b.model().spares_flash && format.type == ElementType::int16)
+    return b.add(ops::Int16Function{name, formula}, has_samples ? Values{x, samples} : Values{x}, format);
+  const auto* table = has_samples ? as<std::int16_t>(b.data(samples)) : nullptr;
+  return tabulate(b, name, x, format, [&](std::int32_t level) { return formula(level, table); });
+}
+
+/// The identity from zero on, and `slope` times it below.
+inline ValueId int16_lines(Builder& b, const char* name, ValueId x, const Format& format, float slope,
+                           Clamp limits = {}) {
+  const Scale input{b.spec(x)};
+  const Scale output{format};
+  const double steepness = std::fabs(static_cast<double>(slope));
+  return apply_formula(b, name, x, format,
+                       {.input_zero = wrapped(input.zero),
+                        .slopes = {FixedMultiplier::from(input.step / output.step),
+                                   FixedMultiplier::from(input.step * steepness / output.step)},
+                        .falls_below = slope < 0,
+                        .output = OutputLevels::of<qi16>(format.quantization.view(), limits)});
 }
 
 /// A function of int16 levels, interpolated between 513 samples. Each sample is moved by half the error at the middle
@@ -82,8 +90,6 @@ class SampledFunction {
     samples_[512] = converted<std::int16_t>(whole(at(high)));
   }
 
-  std::int32_t operator()(std::int64_t level) const { return interpolate_samples(samples_.data(), level); }
-
   ValueId as_constant(Builder& b) const {
     return b.constant({ElementType::int16, {int16_samples}},
                       [&](std::byte* to) { std::ranges::copy(samples_, as<std::int16_t>(to)); });
@@ -98,7 +104,7 @@ inline ValueId interpolate_levels(Builder& b, ValueId x, const Format& format, c
   const auto real = [](const Format& of, std::int64_t level) { return static_cast<float>(Scale{of}.real(level)); };
   const SampledFunction sampled{function, real(b.spec(x), INT16_MIN), real(b.spec(x), INT16_MAX),
                                 real(format, INT16_MAX) - real(format, INT16_MIN)};
-  return tabulate(b, name, x, format, sampled);
+  return apply_formula(b, name, x, format, {Int16Formula::Kind::sampled}, sampled.as_constant(b));
 }
 
 /// The result is in steps of 2^-15.
@@ -106,11 +112,10 @@ inline ValueId int16_sigmoid(Builder& b, ValueId x, const Format& format, bool i
   double factor = smaller(Scale{b.spec(x)}.step * sigmoid16_unit, 32767.0);
   int shift = 0;
   for (; factor <= 32767.0 / 2 && shift <= 30; factor *= 2) ++shift;
-  const auto level_of = [&](std::int32_t level) {
-    const auto place = wrapped((level * static_cast<std::int64_t>(factor) + (std::int64_t{1} << shift) / 2) >> shift);
-    return is_tanh ? tanh16(place) : logistic16(place);
-  };
-  return tabulate(b, is_tanh ? "tanh" : "logistic", x, format, level_of);
+  return apply_formula(b, is_tanh ? "tanh" : "logistic", x, format,
+                       {.kind = is_tanh ? Int16Formula::Kind::tanh : Int16Formula::Kind::logistic,
+                        .factor = static_cast<std::int32_t>(factor),
+                        .shift = shift});
 }
 
 inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, const Activation& activation) {
@@ -119,14 +124,8 @@ inline ValueId int16_activation(Builder& b, ValueId x, const Format& format, con
   const char* name = name_of(activation.function);
   if (activation.function == Function::hard_swish)
     return map_levels(b, x, format, name, [](double real) { return real * clamped(real + 3, 0.0, 6.0) / 6; });
-  const Scale input{b.spec(x)};
-  const LevelLimits finish = limits_of(format, activation.clamp);
-  const Requantization scales{{static_cast<float>(input.step)}, format.quantization.view()};
   const float slope = activation.function == Function::identity ? 1 : activation.slope;
-  const auto level_of = [&](std::int32_t level) {
-    return finish(leaky_relu_level(input.centred(level), slope, scales));
-  };
-  return tabulate(b, name, x, format, level_of);
+  return int16_lines(b, name, x, format, slope, activation.clamp);
 }
 
 /// Along the last axis. The result is in steps of 2^-15.

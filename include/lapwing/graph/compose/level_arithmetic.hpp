@@ -55,6 +55,9 @@ inline bool is_sampled_in_int16(Function function) {
 
 /// A function of levels of 8 or 16 bits, as a table.
 inline ValueId function_of_levels(Builder& b, Function function, ValueId x, const Format& format) {
+  const bool is_int16 = b.type(x) == ElementType::int16;
+  if (function == Function::absolute && is_int16 && format.type == b.type(x))
+    return int16_lines(b, "abs", x, format, -1);
   if (function == Function::absolute) {
     const Requantization scales{b.spec(x).quantization.view(), format.quantization.view()};
     const auto level_of = [&, finish = limits_of(format)](std::int32_t level) {
@@ -62,7 +65,6 @@ inline ValueId function_of_levels(Builder& b, Function function, ValueId x, cons
     };
     return tabulate(b, "abs", x, format, level_of);
   }
-  const bool is_int16 = b.type(x) == ElementType::int16;
   if (function == Function::rsqrt && !is_int16) return rsqrt_of_bytes(b, x, format);
   const auto real = [function](double value) {
     if (function == Function::rsqrt)
