@@ -411,6 +411,7 @@ def scatters(m):
         raw.TensorScatterUpdate(tensor=x, indices=places[:2], updates=-x[:2]),
         raw.OneHot(indices=places - 1, depth=2, on_value=2.0, off_value=0.5),
         tf.boolean_mask(x, x[:, 0] > -1),
+        *(raw.MatrixBandPart(input=x, num_lower=lower, num_upper=upper) for lower, upper in ((-1, 0), (1, -1), (0, 0))),
     ]
 
 

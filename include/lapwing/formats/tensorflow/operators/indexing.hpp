@@ -32,6 +32,23 @@ inline Results op_reverse_sequence(Builder& b, const Op& op) {
   return reverse_sequences(b, op[0], op[1], op.integer("seq_dim"), op.integer("batch_dim", 0));
 }
 
+/// Keeps some diagonals below the main one and some above it, or all where the count is negative.
+inline Results op_band(Builder& b, const Op& op) {
+  const auto places = [&](Index axis) {
+    return progression(b, ElementType::int32, b.shape(op[0])[b.axis(op[0], axis)]);
+  };
+  const ValueId below = subtract(b, unsqueeze(b, places(-2), {1}), places(-1));
+  ValueId band = op[0];
+  for (const Index side : {1, 2}) {
+    const auto count = static_cast<double>(smaller<Index>(b.integer(op[side]), INT32_MAX));
+    if (count < 0) continue;
+    const ValueId is_kept = side == 1 ? with_number(b, Arithmetic::less_equal, below, count)
+                                      : with_number(b, Arithmetic::greater_equal, below, -count);
+    band = select(b, is_kept, band, b.scalar(b.type(band), 0));
+  }
+  return band;
+}
+
 inline Results op_top_k(Builder& b, const Op& op) {
   const Values found = top_k(b, op[0], b.integer(op[1]), -1);
   const ElementType type = op.element("index_type", int32_code);
@@ -75,6 +92,7 @@ inline constexpr Operator indexing_operators[] = {
     {"Gather", 2, 2, "any index", op_gather},
     {"GatherNd", 2, 2, "any index", op_gather_nd},
     {"GatherV2", 3, 3, "any index", op_gather},
+    {"MatrixBandPart", 3, 3, "number|bool index", op_band},
     {"OneHot", 4, 4, "integer index T:number|bool", op_one_hot},
     {"ReverseSequence", 2, 2, "any index", op_reverse_sequence},
     {"ScatterNd", 3, 3, "index number index", op_scatter_sums},
