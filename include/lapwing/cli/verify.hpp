@@ -90,8 +90,8 @@ class VerifyCommand {
     cli::Request sides[] = {request_, request_for(request_, wanted_.reference)};
     sides[1].inputs = request_.inputs;
     const bool is_one_model = sides[0].model.path == sides[1].model.path;
-    OpenModel candidate{sides[0].model};
-    OpenModel reference{sides[1].model};
+    OpenModel candidate{fed_request(sides[0].model, request_.inputs)};
+    OpenModel reference{fed_request(sides[1].model, request_.inputs)};
     for (OpenModel* model : {&candidate, &reference}) model->follow(request_.inputs);
     note_(candidate.name(), " on ", backend_text(candidate.backend()), ", against ",
           is_one_model ? "" : reference.name() + " on ", backend_text(reference.backend()));

@@ -174,7 +174,7 @@ inline std::string label_of(const Node& node) { return node.operation.name() + "
 /// A model that has been read. Copies share their weights, and the sessions made from them their packed weights.
 struct Graph {
   std::string name = {};               ///< What messages and reports call the model.
-  std::string format = {};             ///< "tflite", "onnx", "tosa", "caffe2" or "gguf".
+  std::string format = {};             ///< The name of its importer's folder, such as "tflite".
   Rounding rounding = Rounding::tflm;  ///< That the format's own runtime uses.
 
   // The other members have types of `detail`, and so are not public.
