@@ -103,6 +103,23 @@ TEST_CASE("a file is mapped where it lies only on request") {
   }
 }
 
+TEST_CASE("weights of a large file count as released if runs read only their packed copy") {
+  const test::Folder folder;
+  const std::string data = weights(large, 3);
+  const std::string product =
+      onnx::model(onnx::input("x", {1, 16}) + onnx::constant("w", onnx::float32, {16, large / 16}, stored_in("data")) +
+                  onnx::node("MatMul", {"x", "w"}, {"y"}) + onnx::output("y"));
+  folder.write("data", data);
+  const auto released_by = [&](const std::string& model) {
+    return test::session_of(test::read_graph(folder.write("model.onnx", model)).value())
+        .value()
+        .memory()
+        .released_bytes;
+  };
+  CHECK(released_by(product) == std::ssize(data));
+  CHECK(released_by(onnx_sum(large, stored_in("data"))) == 0);
+}
+
 TEST_CASE("external data opens in a cache of links, and no other link leads out") {
   const test::Folder folder;
   for (const char* name : {"blobs", "snapshots/main/onnx", "plain"}) fs::create_directories(folder / name);

@@ -38,6 +38,7 @@ inline void describe_session(OwnedReport& report, const Session& session) {
   report.details.activation_bytes = report.memory.arena_bytes - memory.scratch_bytes;
   report.details.late_bytes = memory.late_bytes;
   report.details.state_bytes = memory.state_bytes;
+  report.details.released_bytes = memory.released_bytes;
   report.details.scratch_bytes = memory.scratch_bytes;
   Index& used = report.details.threads_used = 1;
   for (const StepInfo& step : session.steps()) used = larger(used, step.threads);

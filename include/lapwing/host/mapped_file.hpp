@@ -30,6 +30,8 @@ inline std::shared_ptr<const std::byte> map_file(int descriptor, Index bytes) {
   return {static_cast<const std::byte*>(start), Unmap{start, to_size(bytes)}};
 }
 
+inline bool is_mapped(const std::shared_ptr<const std::byte>& data) { return std::get_deleter<Unmap>(data) != nullptr; }
+
 /// For bytes that have been packed or copied. It does nothing unless they are in a mapped file.
 inline void release_pages(const std::shared_ptr<const std::byte>& data, Index bytes) {
   const Unmap* mapping = std::get_deleter<Unmap>(data);
@@ -45,6 +47,7 @@ inline void release_pages(const std::shared_ptr<const std::byte>& data, Index by
 
 #else
 
+inline bool is_mapped(const std::shared_ptr<const std::byte>& /*data*/) { return false; }
 inline void release_pages(const std::shared_ptr<const std::byte>& /*data*/, Index /*bytes*/) {}
 
 #endif

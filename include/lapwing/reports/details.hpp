@@ -78,8 +78,9 @@ struct ReportDetails {
   Pace pace = {};
   std::int64_t activation_bytes = 0;  ///< These two make up the arena.
   std::int64_t scratch_bytes = 0;
-  std::int64_t late_bytes = 0;   ///< The part of the activations that belongs to nodes planned during the run.
-  std::int64_t state_bytes = 0;  ///< Beside the arena: variables, and caches as far as they have been filled.
+  std::int64_t late_bytes = 0;      ///< The part of the activations that belongs to nodes planned during the run.
+  std::int64_t state_bytes = 0;     ///< Beside the arena: variables, and caches as far as they have been filled.
+  std::int64_t released_bytes = 0;  ///< The part of the weights that stays in its file.
   std::int64_t file_bytes = 0;
   std::int64_t process_peak_bytes = 0;
   GenerationDetails generation = {};

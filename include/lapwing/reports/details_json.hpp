@@ -91,6 +91,7 @@ inline void add_details_json(Document& json, const OwnedReport& report) {
   }
   if (details.late_bytes > 0) json["memory"]["late_bytes"] = details.late_bytes;
   if (details.state_bytes > 0) json["memory"]["state_bytes"] = details.state_bytes;
+  if (details.released_bytes > 0) json["memory"]["released_bytes"] = details.released_bytes;
   if (details.file_bytes > 0) json["memory"]["file_bytes"] = details.file_bytes;
   if (details.process_peak_bytes > 0) {
     json["memory"]["other_bytes"] = other_bytes(report.memory, details);
@@ -185,6 +186,7 @@ inline ReportDetails details_from(const nlohmann::json& json) {
                         .scratch_bytes = count_at(memory, "scratch_bytes"),
                         .late_bytes = count_at(memory, "late_bytes"),
                         .state_bytes = count_at(memory, "state_bytes"),
+                        .released_bytes = count_at(memory, "released_bytes"),
                         .file_bytes = count_at(memory, "file_bytes"),
                         .process_peak_bytes = count_at(memory, "process_peak_bytes"),
                         .series_ns = list_at(json, "series_ns"),

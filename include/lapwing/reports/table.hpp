@@ -53,7 +53,9 @@ inline std::string memory_text(const MemoryInfo& memory, const ReportDetails& de
   const std::string parts =
       listed({bytes("activations ", details.activation_bytes - details.late_bytes),
               bytes("planned during the run ", details.late_bytes), bytes("scratch ", details.scratch_bytes)});
-  return listed({bytes("weights ", memory.weights_bytes), bytes("packed ", memory.packed_bytes),
+  const std::string released =
+      details.released_bytes > 0 ? bytes(" (left in the file ", details.released_bytes) + ")" : "";
+  return listed({bytes("weights ", memory.weights_bytes) + released, bytes("packed ", memory.packed_bytes),
                  bytes("arena ", memory.arena_bytes) + (parts.empty() ? "" : " (" + parts + ")"),
                  bytes("state ", details.state_bytes)});
 }

@@ -49,7 +49,8 @@ inline NodeDetails details_of(const ReportDetails& details, std::size_t node) {
 /// What the process held at its peak besides the model: its code, its libraries, and what loading needed for a while.
 inline std::int64_t other_bytes(const MemoryInfo& memory, const ReportDetails& details) {
   const double model = static_cast<double>(memory.weights_bytes) + static_cast<double>(memory.packed_bytes) +
-                       static_cast<double>(memory.arena_bytes) + static_cast<double>(details.state_bytes);
+                       static_cast<double>(memory.arena_bytes) + static_cast<double>(details.state_bytes) -
+                       static_cast<double>(details.released_bytes);
   return static_cast<std::int64_t>(clamped(static_cast<double>(details.process_peak_bytes) - model, 0.0, 0x1p62));
 }
 

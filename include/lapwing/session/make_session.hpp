@@ -66,9 +66,10 @@ class Engine final : public EngineInterface {
     MemoryTally tally{{.arena_bytes = program_->arena_bytes(), .scratch_bytes = program_->scratch_bytes()}};
     program_->add_memory(tally);
     // Programs for earlier shapes have the same weights, but may have packed them otherwise.
-    const Index weights_bytes = tally.use.weights_bytes;
+    const MemoryUse own = tally.use;
     for (const std::unique_ptr<Program>& earlier : programs_.programs().subspan(1)) earlier->add_memory(tally);
-    tally.use.weights_bytes = weights_bytes;
+    tally.use.weights_bytes = own.weights_bytes;
+    tally.use.released_bytes = own.released_bytes;
     tally.use.state_bytes = state_.bytes() + feedback_.bytes();
     for (const HeldInput& held : held_inputs_) tally.use.state_bytes += held.own.size();
     return tally.use;

@@ -200,9 +200,14 @@ class Program {
         tally.use.weights_bytes += region->step->weights_bytes();
       if (link.step.packed == nullptr || tally.is_new(link.step.packed))
         tally.use.packed_bytes += link.step.packed_bytes;
-      for (const ValueId id : link.node->inputs) {
-        if (id != no_value && graph_.value(id).constant && tally.is_new(graph_.value(id).constant.get()))
-          tally.use.weights_bytes += graph_.value(id).spec.bytes();
+      const Traits& traits = link.node->operation.traits();
+      const InputSet unread = (link.step.code.late_weights ? 0 : traits.packed) | (traits.picks ? traits.moves : 0);
+      for (Index input = 0; input < std::ssize(link.node->inputs); ++input) {
+        const ValueId id = link.node->inputs[to_size(input)];
+        if (id == no_value || !graph_.value(id).constant || !tally.is_new(graph_.value(id).constant.get())) continue;
+        const Value& weights = graph_.value(id);
+        tally.use.weights_bytes += weights.spec.bytes();
+        if (includes(unread, input) && is_mapped(weights.constant)) tally.use.released_bytes += weights.spec.bytes();
       }
     }
     for (const Late& late : late_) {

@@ -138,6 +138,8 @@ struct MemoryUse {
   Index late_bytes = 0;
   /// Beside the arena: variables and inputs that grow. A cache counts as far as it has ever been filled.
   Index state_bytes = 0;
+  /// The part of the weights that is not resident: it lies in a mapped file, and runs read a packed copy, or pick rows.
+  Index released_bytes = 0;
 };
 
 /// Called on the running thread around each of `Session::steps()`.
