@@ -96,7 +96,7 @@ class RequestTimer {
     details.decode_tokens_per_s = static_cast<double>(details.new_tokens) / (median_of(decodes_) * 1e-9);
     details.token_bytes = middle_token_.bytes;
     // The sweep's size is rounded down, and a smaller one than a token's would lie more in the caches.
-    const double bandwidth = roofline.bandwidth(2 * details.token_bytes);
+    const double bandwidth = roofline.read_bandwidth(2 * details.token_bytes);
     details.decode_bandwidth_share =
         static_cast<double>(details.token_bytes) * details.decode_tokens_per_s / (bandwidth * threads);
     const Statistics spread = tokens_.summarize();
