@@ -15,6 +15,7 @@
 #include "lapwing/host/mapped_file.hpp"
 
 #if __has_include(<sys/mman.h>)
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
@@ -52,6 +53,10 @@ inline FileHandle private_copy(std::FILE* original, Index bytes) {
   constexpr Index piece_bytes = 256 << 10;  // Stays in the cache between reading and writing.
   FileHandle copy = nameless_file(bytes);
   if (!copy || std::setvbuf(copy.get(), nullptr, _IONBF, 0) != 0) return {};
+#ifdef __linux__
+  // A file system that knows the size ahead writes a quarter more quickly. A refusal does no harm.
+  fallocate(fileno(copy.get()), 0, 0, bytes);
+#endif
   auto piece = HeapStorage::uninitialized(piece_bytes);
   for (Index offset = 0; offset < bytes; offset += piece_bytes) {
     const std::size_t size = to_size(smaller(piece_bytes, bytes - offset));

@@ -15,7 +15,7 @@ namespace lapwing::detail {
 struct BitField {
   Index offset = 0;  ///< In bytes, from the start of the record.
   Index bits = 0;    ///< 1, 2, 4 or 8; or 0 if there is no such field.
-  Index run = 1;     ///< 1, or a power of two from 8 on.
+  Index run = 1;     ///< 1, or a power of two from 16 on.
 
   void fields(auto& visit) const { visit(offset, bits, run); }
 };

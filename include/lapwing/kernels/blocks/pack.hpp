@@ -1,7 +1,8 @@
 #pragma once
-// Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
-// time, as the bytes of one integer.
+// Packs small weights straight from the bytes of their file. A language model has billions, so levels move sixteen at a
+// time, as the bytes of two integers.
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -37,52 +38,71 @@ inline float stored_number(ElementType type, const void* data, Index index) {
 /// Eight levels, the first in the lowest byte.
 using Octet = std::uint64_t;
 
+/// Sixteen levels. They are a vector wherever the processor has one.
+using HalfBlock [[gnu::vector_size(16)]] = Octet;
+
 constexpr Octet in_each_byte(Index byte) { return static_cast<Octet>(byte) * 0x0101010101010101U; }
+
+/// For each byte, its low four bits as the lowest bits of four bytes, and its high four as the next.
+inline constexpr auto spread_bits = [] {
+  std::array<std::uint32_t, 256> words{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    for (std::uint32_t bit = 0; bit < 8; ++bit) words[byte] |= (byte >> bit & 1U) << (bit % 4 * 8 + bit / 4);
+  }
+  return words;
+}();
 
 /// Reads one `BitField` of 32 levels, from the level `first` of a record or a row on.
 class FieldReader {
  public:
-  FieldReader(const BitField& field, Index first) : bits_(field.bits), is_dense_(field.run == 1 && field.bits < 8) {
+  [[gnu::always_inline]] FieldReader(const BitField& field, Index first)
+      : bits_(field.bits), is_dense_(field.run == 1 && field.bits < 8) {
     const int run_bits = std::countr_zero(to_size(field.run));
-    for (Index octet = 0; octet < 4; ++octet) {
-      const Index level = first + 8 * octet;
+#pragma GCC unroll 2
+    for (Index half = 0; half < 2; ++half) {
+      const Index level = first + 16 * half;
       const Index bit = (level >> run_bits) * field.bits;
-      offsets_[octet] = field.offset + (bit >> 3 << run_bits) + (level & (field.run - 1));
-      shifts_[octet] = bit & 7;
+      offsets_[half] = field.offset + (bit >> 3 << run_bits) + (level & (field.run - 1));
+      shifts_[half] = static_cast<Octet>(bit & 7);
     }
   }
 
-  [[gnu::always_inline]] void read(const std::byte* record, Octet (&octets)[4]) const {
-    if (!is_dense_) {
-      const Octet mask = in_each_byte((1 << bits_) - 1);
-#pragma GCC unroll 4
-      for (Index i = 0; i < 4; ++i) octets[i] = unaligned_at<Octet>(record + offsets_[i]) >> shifts_[i] & mask;
-    } else if (bits_ == 4) {
-      read_dense<4, std::uint32_t>(record + offsets_[0], octets);
-    } else if (bits_ == 2) {
-      read_dense<2, std::uint16_t>(record + offsets_[0], octets);
-    } else {
-      read_dense<1, std::uint8_t>(record + offsets_[0], octets);
+  [[gnu::always_inline]] HalfBlock read(const std::byte* record, Index half) const {
+    const std::byte* from = record + offsets_[half];
+    if (is_dense_) return bits_ == 4 ? read_dense<4, std::uint32_t>(from) : read_dense<2, std::uint16_t>(from);
+    HalfBlock bytes;
+    std::memcpy(&bytes, from, sizeof bytes);
+    return bytes >> shifts_[half] & in_each_byte((1 << bits_) - 1);
+  }
+
+  /// Of a field with the one or two top bits of each level: a word after the nibbles, as format.hpp has it.
+  template <Index Bits>
+  [[gnu::always_inline]] std::uint32_t top_word(const std::byte* record, Index index) const {
+    if (Bits == 1 && is_dense_) {
+      const auto* bytes = as<std::uint8_t>(record + offsets_[0]);
+      return spread_bits[bytes[0]] | spread_bits[bytes[1]] << 2 | spread_bits[bytes[2]] << 4 |
+             spread_bits[bytes[3]] << 6;
     }
+    // The top bits of the even quads gather in the lower half of an integer, and those of the odd ones in the upper.
+    const HalfBlock tops = Bits == 1 ? read(record, 0) | read(record, 1) << 4 : read(record, index);
+    const Octet all = tops[0] | tops[1] << 2 * Bits;
+    return static_cast<std::uint32_t>(all | all >> 32 << Bits);
   }
 
  private:
   /// Moves the upper half of the levels apart from the lower, then the halves of each half, and then theirs.
   template <int Bits, class Stored>
-  [[gnu::always_inline]] static void read_dense(const std::byte* from, Octet (&octets)[4]) {
-#pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) {
-      Octet levels = unaligned_at<Stored>(from, i);
-      levels = (levels | levels << (32 - 4 * Bits)) & ((1U << 4 * Bits) - 1) * Octet{0x0000000100000001};
-      levels = (levels | levels << (16 - 2 * Bits)) & ((1U << 2 * Bits) - 1) * Octet{0x0001000100010001};
-      octets[i] = (levels | levels << (8 - Bits)) & in_each_byte((1 << Bits) - 1);
-    }
+  [[gnu::always_inline]] static HalfBlock read_dense(const std::byte* from) {
+    HalfBlock levels{unaligned_at<Stored>(from, 0), unaligned_at<Stored>(from, 1)};
+    levels = (levels | levels << (32 - 4 * Bits)) & ((1U << 4 * Bits) - 1) * Octet{0x0000000100000001};
+    levels = (levels | levels << (16 - 2 * Bits)) & ((1U << 2 * Bits) - 1) * Octet{0x0001000100010001};
+    return (levels | levels << (8 - Bits)) & in_each_byte((1 << Bits) - 1);
   }
 
   Index bits_;
   bool is_dense_;  ///< Neighbours share a byte.
-  Index offsets_[4] = {};
-  Index shifts_[4] = {};
+  Index offsets_[2] = {};
+  Octet shifts_[2] = {};
 };
 
 class BlockPacker {
@@ -158,15 +178,17 @@ class BlockPacker {
     const BlockRecord record = matrix_.encoding.record;
     const Index lanes = format_.panel;
     const Index blocks = matrix_.blocks();
-    const std::byte* from = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
-    for (Index block = 0; block < blocks; ++block, from += record.bytes) {
-      const Index place = block * lanes + lane;
-      store_unaligned(panel, place, unaligned_at<std::uint16_t>(from + record.scale));
-      if (record.minimum >= 0)
-        store_unaligned(panel + format_.shifts, place, unaligned_at<std::uint16_t>(from + record.minimum));
-      if (record.factors != BlockFactors::none)
-        copy_factors(as<std::uint8_t>(from + record.factors_offset),
-                     panel + block * format_.group_steps * lanes + lane);
+    const std::byte* first = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
+    const auto copy_halves = [&](Index offset, std::byte* to) {
+#pragma GCC unroll 2
+      for (Index block = 0; block < blocks; ++block)
+        store_unaligned(to, block * lanes + lane, unaligned_at<std::uint16_t>(first + block * record.bytes + offset));
+    };
+    copy_halves(record.scale, panel);
+    if (record.minimum >= 0) copy_halves(record.minimum, panel + format_.shifts);
+    for (Index block = 0; block < blocks && record.factors != BlockFactors::none; ++block) {
+      copy_factors(as<std::uint8_t>(first + block * record.bytes + record.factors_offset),
+                   panel + block * format_.group_steps * lanes + lane);
     }
   }
 
@@ -243,7 +265,7 @@ class BlockPacker {
 
   template <Index Bits>
   void pack_levels(Range columns, std::byte* to) const {
-    const BlockEncoding& encoding = matrix_.encoding;
+    const BlockEncoding encoding = matrix_.encoding;
     const Index bits = matrix_.level_bits();
     const Index lanes = format_.panel;
     const bool in_records = matrix_.has_records();
@@ -258,18 +280,15 @@ class BlockPacker {
     for (Index block = 0; block < whole_blocks; ++block, to += Bits * 4 * lanes) {
       const FieldReader low{in_records ? encoding.record.low : BitField{0, bits, 1}, first};
       const FieldReader high{encoding.record.high, first};
-      for (Index lane = 0; lane < columns.size(); ++lane) {
-        Octet octets[4];
-        low.read(rows + lane * row_bytes, octets);
-        if constexpr (Bits == 5 || Bits == 6) {
-          Octet tops[4];
-          high.read(rows + lane * row_bytes, tops);
-#pragma GCC unroll 4
-          for (Index i = 0; i < 4; ++i) octets[i] |= tops[i] << 4;
-        }
-#pragma GCC unroll 4
-        for (Octet& octet : octets) octet = (Bits == 4 && high_first ? with_pairs_swapped(octet) : octet) ^ flip;
-        store_levels<Bits>(octets, to + 4 * lane, lanes);
+      const std::byte* row = rows;
+      for (std::byte *word = to, *end = to + 4 * columns.size(); word < end; word += 4, row += row_bytes) {
+        const auto half = [&](Index index) __attribute__((always_inline)) {
+          const HalfBlock levels = low.read(row, index);
+          return (Bits == 4 && high_first ? with_pairs_swapped(levels) : levels) ^ flip;
+        };
+        store_levels<Bits>(half(0), half(1), word, lanes);
+        if constexpr (Bits == 5 || Bits == 6) store_unaligned(word, 4 * lanes, high.top_word<Bits - 4>(row, 0));
+        if constexpr (Bits == 6) store_unaligned(word, 5 * lanes, high.top_word<2>(row, 1));
       }
       first += block_length;
       if (in_records && first == encoding.block) {
@@ -277,16 +296,17 @@ class BlockPacker {
         first = 0;
       }
     }
+    // Records, which alone have top bits, leave nothing for this.
     for (Index block = whole_blocks; block < format_.blocks; ++block, to += Bits * 4 * lanes) {
       for (Index lane = 0; lane < columns.size(); ++lane) {
         Octet octets[4] = {};
         read_singly(columns.begin + lane, block * block_length, octets);
-        store_levels<Bits>(octets, to + 4 * lane, lanes);
+        store_levels<Bits>(HalfBlock{octets[0], octets[1]}, HalfBlock{octets[2], octets[3]}, to + 4 * lane, lanes);
       }
     }
   }
 
-  static Octet with_pairs_swapped(Octet levels) {
+  [[gnu::always_inline]] static HalfBlock with_pairs_swapped(HalfBlock levels) {
     constexpr Octet even = 0x00FF00FF00FF00FF;
     return (levels & even) << 8 | (levels >> 8 & even);
   }
@@ -297,29 +317,15 @@ class BlockPacker {
       octets[i / 8] |= Octet{level_at(contents_.weights, line[first + i])} << i % 8 * 8;
   }
 
+  /// Of 8 bits, or else of the low 4.
   template <Index Bits>
-  [[gnu::always_inline]] static void store_levels(const Octet (&octets)[4], std::byte* to, Index lanes) {
-    const auto store = [&](Index word, Octet bytes) {
-      store_unaligned(to, word * lanes, static_cast<std::uint32_t>(bytes));
-    };
+  [[gnu::always_inline]] static void store_levels(HalfBlock first, HalfBlock second, std::byte* to, Index lanes) {
+    const auto store = [&](Index word, HalfBlock bytes) __attribute__((always_inline)) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < (Bits == 8 ? 4 : 2); ++i) {
-      constexpr Octet low = in_each_byte(15);
-      const Octet bytes = Bits == 8 ? octets[i] : (octets[i] & low) | (octets[(i + 2) % 4] & low) << 4;
-      store(2 * i, bytes);
-      store(2 * i + 1, bytes >> 32);
-    }
-    // The top bits of the even quads gather in the lower half, and those of the odd ones in the upper.
-    const auto tops = [&](Index octet) { return octets[octet] >> 4 & in_each_byte(3); };
-    if constexpr (Bits == 5) {
-      const Octet all = tops(0) | tops(1) << 2 | tops(2) << 4 | tops(3) << 6;
-      store(4, all | all >> 32 << 1);
-    } else if constexpr (Bits == 6) {
-      for (Index half = 0; half < 2; ++half) {
-        const Octet all = tops(2 * half) | tops(2 * half + 1) << 4;
-        store(4 + half, all | all >> 32 << 2);
-      }
-    }
+      for (Index i = 0; i < 4; ++i) store_unaligned(to, (word + i) * lanes, unaligned_at<std::uint32_t>(&bytes, i));
+    };
+    store(0, Bits == 8 ? first : first | second << 4);
+    if constexpr (Bits == 8) store(4, second);
   }
 
   BlockMatrix matrix_;
