@@ -32,21 +32,22 @@ struct Operand {
 
 /// Runs an operator as a session does, and returns the rule that its values break, if any.
 template <OperatorType Op>
-const char* apply(const Op& op, const AnyBackend& backend, const std::vector<Operand>& inputs, void* output) {
+const char* apply(const Op& op, const AnyBackend& backend, const std::vector<Operand>& inputs, void* output,
+                  void* second_output = nullptr) {
   std::vector<Spec> specs;
   std::vector<std::byte*> slots;
   for (const Operand& input : inputs) {
     specs.push_back(input.spec);
     slots.push_back(as<std::byte>(const_cast<void*>(input.data)));
   }
-  slots.push_back(as<std::byte>(output));
+  slots.insert(slots.end(), {as<std::byte>(output), as<std::byte>(second_output)});
   std::vector<Binding> bindings;
   for (std::byte* const& slot : slots) bindings.push_back({slot == nullptr ? nullptr : &slot});
   const Spec result{.shape = op.infer({specs}).value()};
   const Specs node{specs, {&result, 1}};
   op.check(node).value();
   const auto plan = op.bind(node);
-  const Tensors tensors{bindings.data(), &bindings.back()};
+  const Tensors tensors{bindings.data(), bindings.data() + inputs.size()};
   if constexpr (requires { plan.check(tensors); }) {
     if (const Violation broken = plan.check(tensors)) return broken.rule;
   }
@@ -115,7 +116,7 @@ struct Problem {
   }
 
   /// With `transposes`, from keys and values that are stored as [head][feature][place].
-  Floats computed(const AnyBackend& backend, bool transposes = false) const {
+  Floats computed(const AnyBackend& backend, bool transposes = false, float* shares = nullptr) const {
     const auto transposed = [&](const Floats& x) {
       Floats moved(x.size());
       const std::size_t line = x.size() / to_size(places);
@@ -128,7 +129,7 @@ struct Problem {
     };
     const Floats keys = transposes ? transposed(k) : k;
     const Floats values = transposes ? transposed(v) : v;
-    ops::Attention op{{Shape{0, 2, 1, 3}, Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}, rule};
+    ops::Attention op{{Shape{0, 2, 1, 3}, Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}, rule, shares != nullptr};
     if (transposes) op.orders = {op.orders[0], Shape{0, 1, 2, 3}, Shape{0, 1, 3, 2}};
     Floats output = blank_output();
     apply(op, backend,
@@ -136,7 +137,7 @@ struct Problem {
            operand(keys, depth),
            operand(values, width),
            mask.empty() ? Operand{} : Operand{{.shape = {queries, places}}, mask.data()}},
-          output.data());
+          output.data(), shares);
     return output;
   }
 
@@ -214,6 +215,21 @@ TEST_CASE("a mask may hide whole chunks, and gives NaN where it hides every key"
   std::fill_n(problem.mask.begin() + 3 * 530, 520, std::numeric_limits<float>::lowest());
   REQUIRE(std::isnan(problem.expected()[2 * 9]));
   check_everywhere(problem);
+}
+
+TEST_CASE("the shares that attention gives out are those that it mixes the values with") {
+  // Where the values are the identity matrix, the output is the shares.
+  constexpr Index places = 530;
+  Problem problem{5, places, 1, 4, places, {.factor = 2, .window = {400, 0, true}}};
+  for (std::size_t at = 0; at < problem.v.size(); ++at) problem.v[at] = at % (places + 1) == 0 ? 1 : 0;
+  problem.mask = Floats(5 * places);
+  std::fill_n(problem.mask.begin(), 300, -infinity);
+  const std::vector<double> expected = problem.expected();
+  for (const Dispatch& kernels : test::all_kernels()) {
+    Floats shares = problem.blank_output();
+    problem.computed(kernels, false, shares.data());
+    CHECK(count_wrong(shares, expected) == 0);
+  }
 }
 
 TEST_CASE("an infinity or a NaN reaches only the queries that see it") {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <new>
@@ -88,7 +89,12 @@ struct AttentionPlan {
 
   constexpr Index rows_per_head() const { return output[1] * rule.group; }
   constexpr Index band_rows() const { return smaller(rows_per_head(), most_band_rows); }
-  constexpr Index staging_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
+  // Scratch has a band's rows; for shares, the largest score of each after each chunk; and a staged chunk.
+  constexpr Index history_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
+  constexpr Index staging_offset() const {
+    const Index history = gives_shares ? band_rows() * ceil_div(places, chunk_places) : 0;
+    return history_offset() + round_up(history * bytes_of<float>, buffer_alignment);
+  }
 
   constexpr Work work() const {
     const std::int64_t macs = rule.window.pairs(output[1], places) * output[0] * output[2] * (depth + output[3]);
@@ -132,29 +138,37 @@ struct AttentionPlan {
                       .mask_step = tensors.input(mask_input) == nullptr ? 0 : strides[mask_input][3],
                       .staging = as<float>(scratch + staging_offset())};
     const Range seen = start_rows(tensors, item, head, band, job.rows);
+    float* history = as<float>(scratch + history_offset());
     for (Index first = seen.begin / chunk_places * chunk_places; first < seen.end; first += chunk_places) {
       job.places = intersection(seen, {first, first + chunk_places});
       const bool is_last = job.places.end == seen.end;
       const Index next_head = is_last && (head + 1) * rule.group < output[2] ? head + 1 : head;
       const Index next_place = is_last ? seen.begin / tile_places * tile_places : job.places.end;
       job.next_keys = matrix_of(tensors, keys_input, item, next_head).address_of(next_place);
-      job.next_values = matrix_of(tensors, values_input, item, next_head).address_of(next_place);
       backend.run(job);
+      for (Index row = 0; gives_shares && row < job.count; ++row)
+        history[first / chunk_places * job.count + row] = job.rows[row].largest;
     }
     for (AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
-      if (rule.zeroes_nan_shares && !(row->sum > 0)) *row = {.output = row->output, .scores = row->scores};
+      if (rule.zeroes_nan_shares && !(row->sum > 0)) *row = {.output = row->output, .weights = row->weights};
       if (row->sum == 0)
         std::fill_n(row->output, output[3], row->seen.empty() ? 0 : std::numeric_limits<float>::quiet_NaN());
-      if (gives_shares) to_shares(backend, *row);
+      if (gives_shares) to_shares(backend, *row, history + (row - job.rows), job.count);
     }
   }
 
-  void to_shares(const Backend auto& backend, const AttendingRow& row) const {
+  /// Each chunk's weights are relative to the largest score up to that chunk, which `history` has, `stride` apart.
+  void to_shares(const Backend auto& backend, const AttendingRow& row, const float* history, Index stride) const {
     const Range seen = row.seen.empty() ? Range{} : row.seen;
-    float* first = row.scores + seen.begin;
-    if (!seen.empty()) backend.run(Normalize<float>{{first, first, 1, seen.size(), places, places}, 1, nullptr});
-    std::fill(row.scores, first, 0.0F);
-    std::fill(row.scores + seen.end, row.scores + places, 0.0F);
+    for (Index chunk = seen.begin / chunk_places; chunk * chunk_places < seen.end; ++chunk) {
+      const Range own = intersection(seen, {chunk * chunk_places, (chunk + 1) * chunk_places});
+      const float factor = std::exp(history[chunk * stride] - row.largest) / row.sum;
+      float* weights = row.weights + own.begin;
+      backend.run(
+          Combine<float>{Arithmetic::multiply, {weights, 0, 1}, {&factor, 0, 0}, weights, 0, 1, own.size(), {}, {}});
+    }
+    std::fill(row.weights, row.weights + seen.begin, 0.0F);
+    std::fill(row.weights + seen.end, row.weights + places, 0.0F);
   }
 
   HeadMatrix matrix_of(const Tensors& tensors, AttentionInput input, Index item, Index head) const {
@@ -199,7 +213,7 @@ struct AttentionPlan {
           .output = tensors.output<float>() + ((item * output[1] + query) * output[2] + head) * output[3],
           .seen = rule.window.seen_by(query, output[1], length)};
       if (gives_shares)
-        row.scores = tensors.output<float>(1) + ((item * output[2] + head) * output[1] + query) * places;
+        row.weights = tensors.output<float>(1) + ((item * output[2] + head) * output[1] + query) * places;
       if (rule.mask_may_hide_all && row.mask != nullptr && hides_all(row)) row.seen = {};
       seen = hull(seen, row.seen);
       if (++member < rule.group) continue;

@@ -21,8 +21,9 @@ struct AttendingRow {
   const float* query = nullptr;
   const float* mask = nullptr;  ///< Null, or what to add to its score for the key at place 0, and so on.
   float* output = nullptr;
-  float* scores = nullptr;  ///< Null, or where to leave its scores, from place 0 on.
-  Range seen = {};          ///< The places of the keys that it sees.
+  /// Null, or where to leave `exp(score - largest)` from place 0 on, with the `largest` after each chunk.
+  float* weights = nullptr;
+  Range seen = {};  ///< The places of the keys that it sees.
   float largest = -std::numeric_limits<float>::infinity();
   float sum = 0;  ///< Of `exp(score - largest)`.
   bool has_output = false;
@@ -73,9 +74,7 @@ struct AttendToChunk {
   float cap;
   Index mask_step;  ///< 1, or 0 to repeat one element.
   float* staging;
-  /// Where the next job is likely to read, for prefetching.
-  const void* next_keys = nullptr;
-  const void* next_values = nullptr;
+  const void* next_keys = nullptr;  ///< Where the next job is likely to read, for prefetching.
 
   constexpr Index first_place() const { return places.begin / chunk_places * chunk_places; }
   constexpr StagedChunk staged() const { return {places.end - first_place(), keys.features, values.features}; }

@@ -47,13 +47,12 @@ inline void score_keys(const AttendToChunk& job, const AttendingRow& row, Range 
       const float scaled = job.factor * products[place - first];
       scores[place] = job.cap > 0 ? job.cap * std::tanh(scaled) : scaled;
       if (row.mask != nullptr) scores[place] += row.mask[(job.first_place() + place) * job.mask_step];
-      if (row.scores != nullptr) row.scores[job.first_place() + place] = scores[place];
     }
   }
 }
 
 /// Turns the scores into shares of the new output, and returns the share of the old one.
-inline float share_scores(AttendingRow& row, Range seen, float* scores) {
+inline float share_scores(AttendingRow& row, Index origin, Range seen, float* scores) {
   const float before = row.largest;
   for (Index place = seen.begin; place < seen.end; ++place) row.largest = larger(row.largest, scores[place]);
   const float base = row.largest == -std::numeric_limits<float>::infinity() ? 0 : row.largest;
@@ -62,6 +61,7 @@ inline float share_scores(AttendingRow& row, Range seen, float* scores) {
   for (Index place = seen.begin; place < seen.end; ++place) {
     scores[place] = std::exp(scores[place] - base);
     added += scores[place];
+    if (row.weights != nullptr) row.weights[origin + place] = scores[place];
   }
   row.sum = earlier + added;
   if (row.sum == 0) return 0;
@@ -96,7 +96,7 @@ inline void run(const AttendToChunk& job) {
     if (places.empty()) continue;
     const Range seen{places.begin - origin, places.end - origin};
     score_keys(job, row, seen, scores);
-    mix_values(job, row, seen, scores, share_scores(row, seen, scores));
+    mix_values(job, row, seen, scores, share_scores(row, origin, seen, scores));
   }
 }
 
