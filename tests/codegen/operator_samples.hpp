@@ -204,6 +204,7 @@ SAMPLES(Rescale, sample<int32_t, qi8>(OP(Rescale{{.output_zero = 2, .factor_coun
 SAMPLES(Reshape, sample(OP(Reshape{}), {reals({2, 3, 4}), list({-1, 6})}))
 SAMPLES(Resize, sample<qi8>(OP(Resize{.alignment = Alignment::half_pixel}), {bytes({1, 3, 2, 3}), list({5, 4})}))
 SAMPLES(Rotary, sample(OP(Rotary{}), {reals({1, 2, 3, 4}), reals({1, 3, 2}), reals({1, 3, 2})}))
+SAMPLES(RoundBlocks, sample<float, uint8_t>(OP(RoundBlocks{{8, 32}}), {reals({3, 40})}))
 SAMPLES(Sample, sample(OP(Sample{}), {reals({1, 3, 3, 2}), reals({1, 4, 2})}))
 SAMPLES(SampledSoftmax, sample<qi16>(OP(SampledSoftmax{{1 << 30, 1}}), {of(i16, {2, 3}), of(i16, {513}, std::vector(513, 900.0)), of(i16, {513}, std::vector(513, 20000.0))}))
 SAMPLES(ScaledLog, sample<uint32_t, int16_t>(OP(ScaledLog{1, 64}), {of(u32, {5}), of(ElementType::uint16, {129})}))

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "kernels/block_matrices.hpp"
+#include "lapwing/backends/thread_pool.hpp"
 #include "lapwing/graph/compose/bytes.hpp"
 #include "lapwing/graph/constants.hpp"
 #include "lapwing/host/large_storage.hpp"
 #include "lapwing/ops/binary.hpp"
 #include "lapwing/ops/block_product.hpp"
 #include "lapwing/ops/convolution.hpp"
+#include "lapwing/ops/layer_norm.hpp"
 #include "lapwing/ops/strided.hpp"
 #include "lapwing/ops/unary.hpp"
 #include "lapwing/ops/wide.hpp"
@@ -53,8 +55,8 @@ class Model {
     return output;
   }
 
-  Session session(const SessionOptions& options = {}) const {
-    return session_of(model_, all_kernels().back(), options).value();
+  Session session(const SessionOptions& options = {}, const AnyBackend& backend = all_kernels().back()) const {
+    return session_of(model_, backend, options).value();
   }
 
  private:
@@ -146,6 +148,32 @@ TEST_CASE("a gated feed-forward block with a bias and a residual is three steps"
   // The clamp comes last, so what follows it stays.
   model.add(ops::Binary{}, {model.add(ops::Unary::clamping(relu), {result}), bias});
   check("block_product block_product block_product add");
+}
+
+TEST_CASE("products of the same rows share their rounding and a stage, and give the same bits as apart") {
+  Random random{4};
+  Model model;
+  const auto times = [&](ValueId x, Index columns, Index depth, RecordKind kind) {
+    const SmallMatrix matrix = record_matrix(random, columns, depth, kind);
+    return model.add(ops::BlockProduct{matrix.encoding, true}, {x, model.weights(matrix)});
+  };
+  const ValueId x = model.add(ops::LayerNorm{1e-5F, false}, {model.input({ElementType::float32, {2, 64}})});
+  const ValueId gate = model.add(ops::Unary{{Function::swish}}, {times(x, 160, 64, RecordKind::q4_0)});
+  const ValueId gated = model.add(ops::Binary{Arithmetic::multiply}, {gate, times(x, 160, 64, RecordKind::q4_0)});
+  const ValueId down = times(gated, 70, 160, RecordKind::q5_0);
+  // This one moves up, past `down`. The next has to wait for its residual.
+  const ValueId other = model.add(ops::Unary{{Function::gelu}}, {times(x, 70, 64, RecordKind::q8_0)});
+  model.add(ops::Binary{Arithmetic::maximum},
+            {other, model.add(ops::Binary{}, {down, times(x, 70, 64, RecordKind::q4_0)})});
+
+  Session apart = model.session({.fuse = false});
+  Session joined = model.session({}, ThreadPool<Dispatch>{2, all_kernels().back()});
+  CHECK(operators_of(joined) ==
+        "rms_norm+round_blocks+round_blocks block_product+block_product+block_product round_blocks block_product "
+        "round_blocks block_product maximum");
+  fill_inputs(apart);
+  fill_inputs(joined);
+  CHECK(floats_of(run(joined)[0]) == floats_of(run(apart)[0]));
 }
 
 TEST_CASE("f32 arithmetic rounds no input") {

@@ -176,6 +176,35 @@ TEST_CASE("a product with small weights is the naive one, and a row's bits depen
   });
 }
 
+TEST_CASE("a few rows go through many columns in streams, and any more in tiles, with the same bits") {
+  for_each_case(6, [](Random& random, const Dispatch& kernels, Index seed) {
+    const Index columns = random.between(257, 330);
+    Product product{seed % 3 == 0 ? real_matrix(random, columns, 5, ElementType::float16)
+                                  : record_matrix(random, columns, 32, RecordKind::q4_0),
+                    {},
+                    {}};
+    product.op = {product.matrix.encoding, seed % 3 == 1};
+    product.input = random_reals(random, 13 * product.matrix.depth);
+    product.bias = random_reals(random, columns);
+    const Reals whole = product.on(kernels, {0, 13});
+    CHECK(product.error_of(whole) < tolerance);
+    CHECK(have_same_bits(product.on(kernels, {11, 13}).data(), whole.data() + 11 * columns, 2 * columns));
+  });
+}
+
+TEST_CASE("every backend rounds rows to the same bytes") {
+  for_each_case(6, [](Random& random, const Dispatch& kernels, Index seed) {
+    const Index depth = random.between(1, 200);
+    const Reals input = random_reals(random, depth);
+    const auto rounded_on = [&](const Dispatch& backend) {
+      std::vector<RoundedBlock> blocks(to_size(ceil_div(depth, block_length)));
+      backend.run(RoundRows{{input.data(), as<std::uint8_t>(blocks.data()), 1, depth, 0, 0}, {8, 16 << seed % 2}});
+      return blocks;
+    };
+    CHECK(std::memcmp(rounded_on(kernels).data(), rounded_on({}).data(), to_size(rounded_row_bytes(depth))) == 0);
+  });
+}
+
 TEST_CASE("a product with small weights takes more rows than one band holds") {
   for_each_case(2, [](Random& random, const Dispatch& kernels, Index seed) {
     Product product{record_matrix(random, 5, 32, RecordKind::q4_1), {encoding_of(RecordKind::q4_1), seed == 0}, {}};

@@ -193,20 +193,23 @@ TEST_CASE("the gates of an LSTM and of a GRU") {
   });
 }
 
-TEST_CASE("rotating the halves of a run is a product of complex numbers") {
+TEST_CASE("rotating the pairs of a run is a product of complex numbers") {
   for_each_case([](const Dispatch& kernels, test::Random& random, Index pairs) {
     const std::vector<float> input = reals(random, 4 * pairs, 1);
     const std::vector<float> cosines = reals(random, pairs, 1);
     const std::vector<float> sines = reals(random, pairs, 1);
     std::vector<float> output(input.size());
-    kernels.run(
-        RotateHalves{{input.data(), output.data(), 2, 2 * pairs, 2 * pairs, 2 * pairs}, cosines.data(), sines.data()});
-    for (std::size_t pair = 0, half = to_size(pairs); pair < 2 * half; ++pair) {
-      const std::size_t first = pair + pair / half * half;
-      const auto turned = std::complex<double>{input[first], input[first + half]} *
-                          std::complex<double>{cosines[pair % half], sines[pair % half]};
-      CHECK(is_near(output[first], turned.real()));
-      CHECK(is_near(output[first + half], turned.imag()));
+    for (const bool interleaved : {false, true}) {
+      const Runs<float, float> runs{input.data(), output.data(), 2, 2 * pairs, 2 * pairs, 2 * pairs};
+      kernels.run(RotatePairs{runs, cosines.data(), sines.data(), interleaved});
+      for (std::size_t pair = 0, half = to_size(pairs); pair < 2 * half; ++pair) {
+        const std::size_t first = interleaved ? 2 * pair : pair + pair / half * half;
+        const std::size_t second = first + (interleaved ? 1 : half);
+        const auto turned = std::complex<double>{input[first], input[second]} *
+                            std::complex<double>{cosines[pair % half], sines[pair % half]};
+        CHECK(is_near(output[first], turned.real()));
+        CHECK(is_near(output[second], turned.imag()));
+      }
     }
   });
 }

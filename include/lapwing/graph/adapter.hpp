@@ -201,6 +201,7 @@ inline void set_work(Step& step, const Work& work) {
   step.work = work.load;
   step.pixels_per_unit = work.pixels_per_unit;
   step.pixelwise_inputs = work.pixelwise_inputs;
+  step.columnwise_inputs = work.columnwise_inputs;
   step.is_view = work.is_view;
   step.joins_channels = work.joins_channels;
   step.macs = work.macs;

@@ -92,6 +92,7 @@ class ExtentRules {
     if (const auto* op = operation.as<ops::Mean>()) return reduced(mean_axes(), op->keep_axes);
     if (const auto* op = operation.as<ops::Reduce>()) return reduced(op->axes, true);
     if (is_one_of<ops::Reshape>(node_)) return reshape();
+    if (is_one_of<ops::RoundBlocks>(node_)) return block_product();
     if (is_one_of<ops::StridedSlice>(node_)) return listed(ops::StridedSlice::extents);
     if (const auto* op = operation.as<ops::Transpose>()) return permuted(in(), op->order);
     give_up();

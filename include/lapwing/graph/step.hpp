@@ -115,6 +115,7 @@ struct Step {
   KernelName kernel = {};
   Index pixels_per_unit = 0;
   InputSet pixelwise_inputs = 0;
+  InputSet columnwise_inputs = 0;
   bool is_view = false;
   bool joins_channels = false;
   std::int64_t macs = 0;

@@ -173,7 +173,7 @@ using JobsIn =
             ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
-            MultiplyBlocks, UpdateLstm, UpdateGru, RotateHalves, AttendToChunk, NarrowToHalves, SpinProducts>;
+            RoundRows, MultiplyBlocks, UpdateLstm, UpdateGru, RotatePairs, AttendToChunk, NarrowToHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;

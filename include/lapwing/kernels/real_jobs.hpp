@@ -101,11 +101,12 @@ struct UpdateGru {
   float* hidden;  ///< It may be `last`.
 };
 
-/// Turns each element of a run's first half, with the one at its place in the second half, by that place's angle.
-struct RotateHalves {
+/// Turns each pair of a run's elements by that pair's angle.
+struct RotatePairs {
   Runs<float, float> runs;
   const float* cosines;
   const float* sines;
+  bool interleaved = false;  ///< A pair is two neighbours. Otherwise it has one element from each half.
 };
 
 }  // namespace lapwing::detail

@@ -12,10 +12,12 @@ struct BlockProduct {
   static constexpr Index bias_input = 5;
   static constexpr Index addend_input = 6;      ///< Of the output's shape.
   static constexpr Index multiplier_input = 7;  ///< The same.
+  /// What `RoundBlocks` makes of the input, for these weights. Without it, a product rounds for itself.
+  static constexpr Index rounded_input = 8;
 
   using Types = TypeList<float>;
   static constexpr Traits traits{.name = "block_product",
-                                 .arity = {2, 8},
+                                 .arity = {2, 9},
                                  .packed = block_input::all,
                                  .unaligned = block_input::all,
                                  .multiplies = true};
@@ -44,7 +46,11 @@ struct BlockProduct {
       if (node.in(input).shape.count() != (input == bias_input ? output.channels() : output.count()))
         return wrong_shape("a bias or a residual does not fit the output");
     }
-    return check_block_matrix(block_matrix(encoding, node, node.in().shape.channels()));
+    const Shape& input = node.in().shape;
+    if (node.has(rounded_input) &&
+        node.in(rounded_input).bytes() != input.pixels() * rounded_row_bytes(input.channels()))
+      return wrong_shape("the rounded input does not fit the input");
+    return check_block_matrix(block_matrix(encoding, node, input.channels()));
   }
 
   constexpr PreparedBlocks prepare(const Specs& node) const {
@@ -63,9 +69,10 @@ struct BlockProduct {
     bool rounds_input;
     Function function;
     Clamp clamp;
+    bool is_rounded = false;  ///< By another step.
 
     void fields(FieldVisitor auto& visit) const {
-      visit(prepared, Stored{packed, prepared->packed_bytes()}, rows, rounds_input, function, clamp);
+      visit(prepared, Stored{packed, prepared->packed_bytes()}, rows, rounds_input, function, clamp, is_rounded);
     }
 
     /// So many rows pass each widened panel: enough to repay the widening, and few enough to stay in a cache.
@@ -74,22 +81,41 @@ struct BlockProduct {
       return block_row_granule * clamped<Index>((Index{1} << 16) / prepared->format.depth, 4, 24);
     }
 
+    /// Scratch starts with the rows of a band, if it rounds them.
+    constexpr Index own_rounded_bytes() const {
+      if (!rounds_input || is_rounded) return 0;
+      return round_up(smaller(rows, band()) * rounded_row_bytes(prepared->format.depth), buffer_alignment);
+    }
+
     constexpr Work work() const {
       const BlockFormat& format = prepared->format;
       const std::int64_t weights = std::int64_t{format.columns} * format.depth;
-      // A thread that takes rows widens all the weights, and one that takes columns rounds all the rows.
+      // A thread that takes rows widens all the weights, and one that takes columns reads all the rows.
       const bool shares_columns = 8 * rows < format.columns || rows < 8 * block_row_granule;
-      return {.load = {.units = rows,
-                       .granule = block_row_granule,
-                       // Reading a weight takes as long as several products.
-                       .cost = cost_of(weights * (rows + 3)),
-                       .scratch_bytes = scratch_bytes(format, smaller(rows, band()), rounds_input),
-                       .column_parts = shares_columns ? ceil_div(format.columns, format.strip) : 1},
-              .macs = weights * rows};
+      return {
+          .load = {.units = rows,
+                   .granule = block_row_granule,
+                   // Reading a weight takes as long as several products.
+                   .cost = cost_of(weights * (rows + 3)),
+                   .scratch_bytes = own_rounded_bytes() + scratch_bytes(format, smaller(rows, band()), rounds_input),
+                   .column_parts = shares_columns ? ceil_div(format.columns, format.strip) : 1},
+          .columnwise_inputs = input_set(addend_input, multiplier_input),
+          .macs = weights * rows};
     }
 
     KernelName kernel(const Backend auto& backend) const {
       return kernel_for<MultiplyBlocks>(backend, block_kernel_name(prepared->format, rounds_input));
+    }
+
+    const RoundedBlock* rounded_rows(const Backend auto& backend, const Tensors& tensors, Index first, Index count,
+                                     std::byte* scratch) const {
+      const BlockFormat& format = prepared->format;
+      if (!rounds_input) return nullptr;
+      if (is_rounded) return tensors.input<RoundedBlock>(rounded_input) + first * format.blocks;
+      backend.run(RoundRows{{tensors.input<float>() + first * format.depth, as<std::uint8_t>(scratch), count,
+                             format.depth, format.depth, rounded_row_bytes(format.depth)},
+                            rounding_for(format)});
+      return as<RoundedBlock>(scratch);
     }
 
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
@@ -108,14 +134,14 @@ struct BlockProduct {
                                    .input = tensors.input<float>() + first * format.depth,
                                    .rows = own.size(),
                                    .columns = columns,
-                                   .rounds_input = rounds_input,
+                                   .rounded = rounded_rows(backend, tensors, first, own.size(), slice.scratch),
                                    .bias = tensors.input<float>(bias_input),
                                    .addend = rows_of(addend_input),
                                    .multiplier = rows_of(multiplier_input),
                                    .function = function,
                                    .clamp = clamp,
                                    .output = tensors.output<float>() + first * format.columns,
-                                   .scratch = slice.scratch});
+                                   .scratch = slice.scratch + own_rounded_bytes()});
       }
     }
   };
@@ -126,7 +152,8 @@ struct BlockProduct {
             .rows = node.out().shape.pixels(),
             .rounds_input = rounds_input && takes_rounded_input(prepared.format),
             .function = function,
-            .clamp = clamp};
+            .clamp = clamp,
+            .is_rounded = node.has(rounded_input)};
   }
 };
 

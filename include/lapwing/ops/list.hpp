@@ -42,6 +42,7 @@
 #include "lapwing/ops/reshape.hpp"
 #include "lapwing/ops/resize.hpp"
 #include "lapwing/ops/rotary.hpp"
+#include "lapwing/ops/round_blocks.hpp"
 #include "lapwing/ops/sample.hpp"
 #include "lapwing/ops/sampled_softmax.hpp"
 #include "lapwing/ops/scatter.hpp"
@@ -118,6 +119,7 @@ using AllOperators = TypeList<
     ops::Reshape,
     ops::Resize,
     ops::Rotary,
+    ops::RoundBlocks,
     ops::Sample,
     ops::SampledSoftmax,
     ops::ScaledLog,

@@ -89,6 +89,9 @@ struct Work {
   Index pixels_per_unit = 0;
   /// To write some pixels, the plan reads just the same pixels of these inputs, and honours their strides.
   InputSet pixelwise_inputs = 0;
+  /// Not 0 if, for a part of its columns, the plan reads just that part of these inputs. Such plans all cut their
+  /// columns alike, and so a worker can take its part through several of them.
+  InputSet columnwise_inputs = 0;
   /// The output has the first input's bytes, so the plan can be left out if they share their memory.
   bool is_view = false;
   /// Each output pixel is the inputs' pixels side by side. An input that is already in its place is left there.

@@ -74,9 +74,7 @@ struct Rotary {
       return {.load = {.units = batch * tokens, .cost = 8 * batch * heads * tokens * features}};
     }
 
-    KernelName kernel(const Backend auto& backend) const {
-      return interleaved ? KernelName{"scalar"} : kernel_for<RotateHalves>(backend);
-    }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<RotatePairs>(backend); }
 
     Violation check(const Tensors& tensors) const {
       return Indices{tensors.input(positions), index_type}.check(angles.height, 0, has_positions ? grid.area() : 0);
@@ -90,30 +88,14 @@ struct Rotary {
         Index row = item % grid.height * grid.width + token % grid.width;
         if (has_positions) row = Indices{tensors.input(positions), index_type}.place(row, angles.height);
         const Index first = (heads_first ? item * heads * tokens + token : unit * heads) * features;
-        const RotateHalves job{.runs = {tensors.input<float>() + first, tensors.output<float>() + first, heads,
-                                        2 * pairs, head_stride, head_stride},
-                               .cosines = tensors.input<float>(cosines) + row * angles.width,
-                               .sines = tensors.input<float>(sines) + row * angles.width};
-        if (interleaved) {
-          rotate_neighbours(job);
-        } else {
-          backend.run(job);
-        }
+        const RotatePairs job{.runs = {tensors.input<float>() + first, tensors.output<float>() + first, heads,
+                                       2 * pairs, head_stride, head_stride},
+                              .cosines = tensors.input<float>(cosines) + row * angles.width,
+                              .sines = tensors.input<float>(sines) + row * angles.width,
+                              .interleaved = interleaved};
+        backend.run(job);
         for (Index head = 0, at = 2 * pairs; head < heads && 2 * pairs < features; ++head, at += head_stride)
           std::memcpy(job.runs.output + at, job.runs.input + at, to_size((features - 2 * pairs) * bytes_of<float>));
-      }
-    }
-
-    void rotate_neighbours(const RotateHalves& job) const {
-      for (Index head = 0; head < heads; ++head) {
-        const float* x = job.runs.input + head * job.runs.input_stride;
-        float* y = job.runs.output + head * job.runs.output_stride;
-        for (Index i = 0; i < pairs; ++i) {
-          const float real = x[2 * i];
-          const float imaginary = x[2 * i + 1];
-          y[2 * i] = real * job.cosines[i] - imaginary * job.sines[i];
-          y[2 * i + 1] = real * job.sines[i] + imaginary * job.cosines[i];
-        }
       }
     }
   };

@@ -12,6 +12,7 @@
 #include "lapwing/graph/passes/blocks.hpp"
 #include "lapwing/graph/passes/caches.hpp"
 #include "lapwing/graph/passes/integer_operators.hpp"
+#include "lapwing/graph/passes/joined_products.hpp"
 #include "lapwing/graph/passes/optimize.hpp"
 #include "lapwing/graph/passes/recurrent_inputs.hpp"
 #include "lapwing/graph/passes/small_weights.hpp"
@@ -102,6 +103,7 @@ inline void run_passes(Subgraph& graph, const ModelContext& model, Budget& budge
   if (options.fuse) optimize(graph, model, budget);
   keep_weights_small(graph, model, budget, options.keeps_halves);
   if (options.fuse) BlockEpilogues::fuse_all(graph, model, budget);
+  if (options.fuse && !options.spares_memory) JoinedProducts{graph, model, budget}.run();
   if (options.fuse && !graph.growing.empty()) CacheFinder{graph, model, budget}.run();
 }
 

@@ -15,6 +15,7 @@ struct Link {
   SymbolSet symbols = 0;               ///< That its shapes depend on.
   bool is_steady = false;              ///< It reads only constants and shapes, so each run gives the same.
   bool is_left_out = false;            ///< It is a view, and its output shares its input's memory.
+  Index stage = 0;                     ///< On a host.
 
   ValueId output() const { return node->outputs[0]; }
   bool is_pixelwise(Index input) const { return includes(step.pixelwise_inputs, input); }

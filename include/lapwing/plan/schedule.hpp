@@ -62,18 +62,25 @@ class Schedule {
   /// shapes depend on the `changed` symbols, and allocate nothing for shapes that have been seen.
   void bind(Budget& budget, SymbolSet changed) {
     if (!is_prepared_) pack_on_all_threads(budget);
+    bool stages_stay = std::exchange(is_bound_, false) && !graph_.growing.empty();
     for (Link& link : links_) {
       if (link.node->is_deferred || (is_prepared_ && (link.symbols & changed) == 0)) continue;
+      const bool was_left_out = link.is_left_out;
       try {
         bind_link(link, budget);
       } catch (const std::exception&) {
         throw Failure{current_problems(label_of(*link.node))};
       }
+      stages_stay = stages_stay && link.is_left_out == was_left_out && update_alone(link);
     }
     is_prepared_ = true;
-    form_stages();
-    if (chains_) write_parts_in_place();
-    place_tensors();
+    for (const ValueId id : graph_.inputs) stages_stay = stages_stay && fits_its_place(id);
+    if (!stages_stay) {
+      form_stages();
+      if (chains_) write_parts_in_place();
+      place_tensors();
+    }
+    is_bound_ = true;
   }
 
   std::span<const Link> links() const { return links_; }
@@ -182,6 +189,40 @@ class Schedule {
     return {&slots_[to_size(id)], 0, graph_.value(id).spec.pixel_bytes()};
   }
 
+  void bind_whole(Link& link) const {
+    Binding* binding = link.bindings.data();
+    for (const ValueId id : link.node->inputs) *binding++ = whole(id);
+    for (const ValueId id : link.node->outputs) *binding++ = whole(id);
+  }
+
+  /// A decoder's masks grow with each token. With a little room to spare, the places of one step serve for many.
+  Index bytes_in_arena(ValueId id) const {
+    return lives_in_arena(id) ? round_up(graph_.value(id).spec.bytes(), graph_.growing.empty() ? 1 : 1024) : 0;
+  }
+
+  bool fits_its_place(ValueId id) const { return bytes_in_arena(id) == allocation_of(id).bytes; }
+
+  /// Follows a link's new shapes, if that concerns no other link and no place. So a decoded token costs only the few
+  /// nodes that grow with the context.
+  bool update_alone(Link& link) {
+    Stage& stage = stages_[to_size(link.stage)];
+    const Index scratch_bytes = stage.work().scratch_bytes;
+    if (stage.links().size() > 1 || link.step.joins_channels || link.step.work.scratch_bytes > scratch_bytes)
+      return false;
+    for (const ValueId id : link.node->outputs) {
+      if (!fits_its_place(id) || (!link.is_left_out && !lifetimes_.is_home(id))) return false;
+    }
+    bind_whole(link);
+    stage.size_bands();
+    stage.widen_scratch(scratch_bytes);
+    return true;
+  }
+
+  /// A short step gains nothing from a chain, and outside one it can be updated alone.
+  bool may_chain(const Link& link) const {
+    return chains_ && (graph_.growing.empty() || link.step.work.cost >= least_cost_per_thread);
+  }
+
   void form_stages() {
     lifetimes_.clear();
     stages_.clear();
@@ -191,15 +232,14 @@ class Schedule {
     }
     for (Link& link : links_) {
       const Node& node = *link.node;
-      Binding* binding = link.bindings.data();
-      for (const ValueId id : node.inputs) *binding++ = whole(id);
-      for (const ValueId id : node.outputs) *binding++ = whole(id);
+      bind_whole(link);
       if (link.is_left_out) lifetimes_.share(node.outputs[0], node.inputs[0]);
-      if (chains_ && !stages_.empty() && stages_.back().can_chain(link, backend_.threads())) {
+      if (may_chain(link) && !stages_.empty() && stages_.back().can_chain(link, backend_.threads())) {
         stages_.back().chain_next();
       } else {
         stages_.emplace_back(link);
       }
+      link.stage = std::ssize(stages_) - 1;
     }
   }
 
@@ -245,14 +285,12 @@ class Schedule {
       stage.size_bands();
       for (const Link& link : stage.links().first(stage.links().size() - 1)) {
         const ValueId id = link.node->outputs[0];
-        if (is_seen_by_one_stage(id)) keep_in_band(stage, id);
+        if (stage.has_bands() && is_seen_by_one_stage(id)) keep_in_band(stage, id);
       }
       scratch_bytes = larger(scratch_bytes, stage.work().scratch_bytes);
     }
     // Each worker has the same scratch memory in every stage, so that it stays in that worker's cache.
     for (Stage& stage : stages_) stage.widen_scratch(scratch_bytes);
-    // A decoder's masks grow with each token. With a little room to spare, the places of one step serve for many.
-    const Index granule = graph_.growing.empty() ? 1 : 1024;
     bool is_placed = std::exchange(is_placed_, false);
     const auto allocate = [&](std::size_t index, Index bytes, Range life) {
       Allocation& allocation = allocations_[index];
@@ -262,8 +300,7 @@ class Schedule {
     };
     for (std::size_t index = 0; index < tensors_.size(); ++index) {
       const ValueId id = tensors_[index];
-      allocate(index, lives_in_arena(id) ? round_up(graph_.value(id).spec.bytes(), granule) : 0,
-               lifetimes_.life_of(id));
+      allocate(index, bytes_in_arena(id), lifetimes_.life_of(id));
     }
     allocate(tensors_.size(), scratch_bytes * backend_.threads(), {0, end});
     if (!is_placed) arena_bytes_ = placer_.place(std::span{allocations_}.first(tensors_.size() + 1), buffer_alignment);
@@ -295,6 +332,7 @@ class Schedule {
   bool is_entry_;
   bool is_prepared_ = false;
   bool is_placed_ = false;
+  bool is_bound_ = false;     ///< The last binding has succeeded.
   std::vector<Facts> facts_;  ///< For each value.
   std::vector<ValueId> tensors_;
   std::vector<Link> links_;  ///< For each node.

@@ -4,6 +4,8 @@
 // In a chain, each step after the first reads just the pixels that it writes. So a worker can take a band of pixels
 // through all of the steps while they are in its cache, and a tensor that only the chain reads never exists whole.
 // Every step still rounds and stores as it would alone.
+//
+// Steps that share out their columns form a chain of another kind, in which a worker takes its part of each in turn.
 
 #include <algorithm>
 #include <cstddef>
@@ -23,6 +25,8 @@ class Stage {
 
   std::span<Link> links() { return links_; }
   std::span<const Link> links() const { return links_; }
+  /// Of a chain: whether its workers take bands, and not parts of the columns.
+  bool has_bands() const { return links_.front().step.pixels_per_unit != 0; }
   bool is_steady() const { return links_.front().is_steady; }
   const Workload& work() const { return work_; }
 
@@ -35,13 +39,13 @@ class Stage {
 
   /// Whether `next` can join the chain: it reads something that the chain writes, and all such things pixel by pixel.
   bool can_chain(const Link& next, Index threads) const {
+    if (std::ssize(links_) >= longest_chain || next.is_steady != is_steady()) return false;
+    if (threads > 1 && runs_in_parts(links_.front())) return can_share_parts(next);
     const auto runs_in_bands = [&](const Link& link) {
       return link.node->outputs.size() == 1 && link.step.has_run() && !link.step.has_begin() && !link.step.is_view &&
              (threads == 1 || link.step.work.column_parts == 1);
     };
-    if (std::ssize(links_) >= longest_chain || !runs_in_bands(links_.front()) || !runs_in_bands(next) ||
-        links_.back().step.pixels_per_unit == 0 || next.is_steady != is_steady())
-      return false;
+    if (!runs_in_bands(links_.front()) || !runs_in_bands(next) || links_.back().step.pixels_per_unit == 0) return false;
     const Step& first = links_.front().step;
     const Index unit = larger<Index>(1, next.step.pixels_per_unit);
     if (first.pixels_per_unit % unit != 0 || next.step.work.units * unit != first.work.units * first.pixels_per_unit)
@@ -70,9 +74,11 @@ class Stage {
     for (const Link& link : links_) {
       work_.cost += link.step.work.cost;
       work_.scratch_bytes = larger(work_.scratch_bytes, link.step.work.scratch_bytes);
+      if (!has_bands()) work_.column_parts = larger(work_.column_parts, link.step.work.column_parts);
       weights += link.step.packed_bytes;
       if (link.step.pixels_per_unit != 0) widest = larger(widest, link.bindings.back().pixel_bytes);
     }
+    if (!has_bands()) return;
     // A band should stay near the core, but be long enough to repay one pass over the chain's weights.
     const Index pixels = larger(least_band_pixels, larger(band_bytes, weights) / widest);
     const Index bands = larger<Index>(1, first.work.units * first.pixels_per_unit / pixels);
@@ -119,7 +125,35 @@ class Stage {
   static constexpr Index band_bytes = 96 << 10;
   static constexpr Index least_band_pixels = 96;
 
+  static bool runs_in_parts(const Link& link) {
+    const Step& step = link.step;
+    return step.columnwise_inputs != 0 && step.work.column_parts > 1 && step.has_run() && !step.has_begin();
+  }
+
+  bool can_share_parts(const Link& next) const {
+    if (!runs_in_parts(next) || next.step.work.units != links_.front().step.work.units) return false;
+    for (Index input = 0; const ValueId id : next.node->inputs) {
+      if (!includes(next.step.columnwise_inputs, input++) && writes(id)) return false;
+    }
+    return true;
+  }
+
+  void run_link(std::size_t index, const Call& call, std::atomic<std::int64_t>* spent, Index workers) const {
+    const Stopwatch watch{spent != nullptr};
+    links_[index].step.run(call);
+    if (spent != nullptr) spent[index] += watch.nanoseconds() / workers;
+  }
+
   void run_chain(const AnyBackend& backend, const Slice& slice, std::atomic<std::int64_t>* spent, Index workers) const {
+    if (has_bands()) return run_bands(backend, slice, spent, workers);
+    for (std::size_t index = 0; index < links_.size(); ++index) {
+      Call call = links_[index].call(backend);
+      call.slice = slice;
+      run_link(index, call, spent, workers);
+    }
+  }
+
+  void run_bands(const AnyBackend& backend, const Slice& slice, std::atomic<std::int64_t>* spent, Index workers) const {
     const Index pixels_per_unit = links_.front().step.pixels_per_unit;
     const Index bands = ceil_div(slice.units.size(), band_units_);
     for (Index band = 0; band < bands; ++band) {
@@ -133,9 +167,7 @@ class Stage {
         call.slice = {{pixels.begin / unit, pixels.end / unit}, slice.scratch};
         call.bands = slice.scratch;
         call.first_band_pixel = pixels.begin;
-        const Stopwatch watch{spent != nullptr};
-        link.step.run(call);
-        if (spent != nullptr) spent[index] += watch.nanoseconds() / workers;
+        run_link(index, call, spent, workers);
       }
     }
   }

@@ -12,11 +12,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "lapwing/core/isa.hpp"
 #include "lapwing/core/quantization.hpp"
 #include "lapwing/kernels/blocks/encoding.hpp"
 #include "lapwing/kernels/functions.hpp"
+#include "lapwing/kernels/real_jobs.hpp"
 
 namespace lapwing::detail {
 
@@ -63,9 +65,25 @@ inline constexpr float least_rounded = 0x1p-120F;
 /// 32 inputs as `scale * level`, with what the kernels need of their sums.
 struct RoundedBlock {
   std::int8_t levels[block_length];
-  float scale;
-  float sum;               ///< Of the rounded values.
-  std::int32_t starts[2];  ///< For each step: what makes up for the weights' `zero`.
+  float scale;  ///< If it is not finite, neither were the inputs, and the rest means nothing.
+  float sum;    ///< Of the rounded values.
+  /// For each step: what makes up for the weights' `zero`. With one step, the second serves for levels less 128.
+  std::int32_t starts[2];
+};
+
+/// What rounded inputs have to know of the weights that they will meet, as `BlockFormat` has it.
+struct BlockRounding {
+  std::int32_t zero = 0;
+  Index step = block_length;
+
+  void fields(auto& visit) const { visit(zero, step); }
+  friend constexpr bool operator==(const BlockRounding&, const BlockRounding&) = default;
+};
+
+/// Each 32 inputs become levels from -127 to 127, ties to even. The output's bytes are `RoundedBlock`s.
+struct RoundRows {
+  Runs<float, std::uint8_t> runs;
+  BlockRounding rounding;
 };
 
 /// `output = clamp(function(input * weights + bias + addend) * multiplier)`, for some columns of some rows. A row's
@@ -76,8 +94,8 @@ struct MultiplyBlocks {
   const float* input;  ///< [rows][depth]
   Index rows;
   Range columns;  ///< They start on a multiple of the format's `strip`.
-  /// Each 32 inputs become levels from -127 to 127, ties to even. A row that is not finite is left as it is.
-  bool rounds_input;
+  /// Null, or the same rows rounded, [rows][blocks], which then stand for all that are finite.
+  const RoundedBlock* rounded;
   const float* bias;  ///< Each of these three may be null.
   const float* addend;
   const float* multiplier;
@@ -119,19 +137,40 @@ constexpr const char* block_kernel_name(const BlockFormat& format, bool rounds_i
   return format.type == ElementType::float16 ? "f32_f16_panels" : "f32_bf16_panels";
 }
 
-/// Scratch starts with the rounded rows, if there are any.
-constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
-  return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);
+constexpr BlockRounding rounding_for(const BlockFormat& format) { return {format.zero, format.step}; }
+constexpr Index rounded_row_bytes(Index depth) { return ceil_div(depth, block_length) * bytes_of<RoundedBlock>; }
+
+/// Completes a block whose levels sum to `sum`, and to `first_sum` in its first step. The sums of a block that is not
+/// finite are any numbers, so these may wrap.
+[[gnu::always_inline]] inline void set_sums(RoundedBlock& block, BlockRounding rounding, std::int64_t sum,
+                                            std::int64_t first_sum) {
+  const std::int64_t second =
+      rounding.step < block_length ? -rounding.zero * (sum - first_sum) : (128 - rounding.zero) * sum;
+  block.sum = block.scale * static_cast<float>(sum);
+  block.starts[0] = static_cast<std::int32_t>(-rounding.zero * first_sum);
+  block.starts[1] = static_cast<std::int32_t>(second);
 }
 
-/// The vector kernels also keep widened weights there, and align both.
+/// Whether the inputs that they were rounded from are.
+inline bool were_finite(const RoundedBlock* blocks, Index count) {
+  std::uint32_t greatest = 0;
+  for (Index block = 0; block < count; ++block) {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, &blocks[block].scale, sizeof bits);
+    greatest = larger(greatest, bits);
+  }
+  return greatest < 0x7F800000U;
+}
+
+/// The vector kernels keep widened weights there, and align them.
 constexpr Index scratch_bytes(const BlockFormat& format, Index rows, bool rounds_input) {
-  const Index rounded = rounds_input ? rounded_bytes(format, rows) : 0;
-  if (format.strip == 1) return rounded;
+  if (format.strip == 1) return 0;
   // Two panels, with up to 16 vectors of levels and 4 of scales for each block; or a strip of weights and of sums.
-  const Index words = rounds_input ? 2 * 20 * format.blocks * format.panel
-                                   : (widened_depth + round_up(rows, block_row_granule)) * format.strip;
-  return rounded + round_up(4 * words, buffer_alignment) + buffer_alignment;
+  // Either has room for a row of inputs instead.
+  const Index strip_words = (widened_depth + round_up(rows, block_row_granule)) * format.strip;
+  const Index words =
+      rounds_input ? 2 * 20 * format.blocks * format.panel : larger(strip_words, format.blocks * block_length);
+  return round_up(4 * words, buffer_alignment) + buffer_alignment;
 }
 
 /// Sets what the levels, scales and shifts of a matrix become.

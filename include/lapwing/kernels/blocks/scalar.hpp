@@ -82,21 +82,34 @@ class PackedColumn {
   Index lane_;
 };
 
-/// Returns whether the row is finite. If not, its blocks mean nothing.
-inline bool round_row(const float* row, Index depth, RoundedBlock* blocks) {
-  for (Index first = 0; first < depth; first += block_length) {
-    const Index count = smaller(block_length, depth - first);
-    float greatest = 0;
-    for (Index i = 0; i < count; ++i) {
-      if (!std::isfinite(row[first + i])) return false;
-      greatest = larger(greatest, std::fabs(row[first + i]));
-    }
-    const float inverse = greatest < least_rounded ? 0 : 127 / greatest;
-    RoundedBlock& block = blocks[first / block_length] = {};
-    block.scale = greatest / 127;
-    for (Index i = 0; i < count; ++i) block.levels[i] = static_cast<std::int8_t>(std::lrint(row[first + i] * inverse));
+inline RoundedBlock round_block(const float* inputs, Index count, BlockRounding rounding) {
+  RoundedBlock block{};
+  float greatest = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (!std::isfinite(inputs[i])) return {{}, std::fabs(inputs[i]), 0, {}};
+    greatest = larger(greatest, std::fabs(inputs[i]));
   }
-  return true;
+  const float inverse = greatest < least_rounded ? 0 : 127 / greatest;
+  block.scale = greatest / 127;
+  std::int32_t sum = 0;
+  std::int32_t first_sum = 0;
+  for (Index i = 0; i < count; ++i) {
+    block.levels[i] = static_cast<std::int8_t>(std::lrint(inputs[i] * inverse));
+    sum += block.levels[i];
+    if (i < rounding.step) first_sum = sum;
+  }
+  set_sums(block, rounding, sum, first_sum);
+  return block;
+}
+
+inline void run(const RoundRows& job) {
+  const auto& runs = job.runs;
+  for (Index row = 0; row < runs.count; ++row) {
+    const float* input = runs.input + row * runs.input_stride;
+    auto* blocks = as<RoundedBlock>(runs.output + row * runs.output_stride);
+    for (Index first = 0; first < runs.length; first += block_length)
+      *blocks++ = round_block(input + first, smaller(block_length, runs.length - first), job.rounding);
+  }
 }
 
 inline float rounded_product(const BlockFormat& format, const PackedColumn& column, const RoundedBlock* inputs) {
@@ -133,10 +146,10 @@ inline float unrounded_product(const BlockFormat& format, const PackedColumn& co
 
 inline void run(const MultiplyBlocks& job) {
   const BlockFormat& format = *job.format;
-  auto* rounded = as<RoundedBlock>(job.scratch);
   for (Index row = 0; row < job.rows; ++row) {
     const float* input = job.input + row * format.depth;
-    const bool is_rounded = job.rounds_input && round_row(input, format.depth, rounded);
+    const RoundedBlock* rounded = job.rounded == nullptr ? nullptr : job.rounded + row * format.blocks;
+    const bool is_rounded = rounded != nullptr && were_finite(rounded, format.blocks);
     for (Index index = job.columns.begin; index < job.columns.end; ++index) {
       const PackedColumn column{format, job.packed, index};
       const Index place = row * format.columns + index;

@@ -101,16 +101,18 @@ inline void run(const UpdateGru& job) {
   }
 }
 
-inline void run(const RotateHalves& job) {
+inline void run(const RotatePairs& job) {
   const Index pairs = job.runs.length / 2;
   for (Index run = 0; run < job.runs.count; ++run) {
     const float* input = job.runs.input + run * job.runs.input_stride;
     float* output = job.runs.output + run * job.runs.output_stride;
     for (Index i = 0; i < pairs; ++i) {
-      const float x = input[i];
-      const float y = input[pairs + i];
-      output[i] = x * job.cosines[i] - y * job.sines[i];
-      output[pairs + i] = x * job.sines[i] + y * job.cosines[i];
+      const Index first = job.interleaved ? 2 * i : i;
+      const Index second = first + (job.interleaved ? 1 : pairs);
+      const float x = input[first];
+      const float y = input[second];
+      output[first] = x * job.cosines[i] - y * job.sines[i];
+      output[second] = x * job.sines[i] + y * job.cosines[i];
     }
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
+#include <utility>
+
 #include "lapwing/kernels/elementwise/simd.hpp"
 
 namespace lapwing::detail::simd {
@@ -48,7 +50,27 @@ inline namespace LAPWING_ISA {
       });
 }
 
-inline void rotate_halves(const RotateHalves job) {
+template <Index... Lane>
+void rotate_neighbours(const RotatePairs job, std::integer_sequence<Index, Lane...> /*lanes*/) {
+  static constexpr float signs[] = {(Lane % 2 == 0 ? -1.0F : 1.0F)...};
+  for_each_step<lanes>(
+      job.runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
+        const auto twice_each = [&](const float* angles) __attribute__((always_inline)) {
+          const auto once = load_some(angles + at / 2, (job.runs.length - at) / 2).data;
+          return Floats(__builtin_shufflevector(once, once, (Lane / 2)...));
+        };
+        const Floats cosines = twice_each(job.cosines);
+        const Floats sines = twice_each(job.sines) * load_all(signs);
+        for (Index run = 0; run < job.runs.count; ++run) {
+          const Floats own = load_some(job.runs.input + run * job.runs.input_stride + at, count);
+          const Floats other(__builtin_shufflevector(own.data, own.data, (Lane ^ 1)...));
+          store_some(job.runs.output + run * job.runs.output_stride + at, own * cosines + other * sines, count);
+        }
+      });
+}
+
+inline void rotate_pairs(const RotatePairs job) {
+  if (job.interleaved) return rotate_neighbours(job, std::make_integer_sequence<Index, lanes>{});
   for (Index run = 0; run < job.runs.count; ++run) {
     const float* input = job.runs.input + run * job.runs.input_stride;
     float* output = job.runs.output + run * job.runs.output_stride;

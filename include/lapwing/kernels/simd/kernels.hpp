@@ -72,11 +72,12 @@ struct Kernels {
   static void run(const Standardize& job) { standardize(job); }
   static void run(const FindRange& job) { find_range(job); }
   static void run(const MultiplyVector& job) { multiply_vector(job); }
+  static void run(const RoundRows& job) { round_rows(job); }
   static void run(const MultiplyBlocks& job) { multiply_blocks(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
   static void run(const UpdateLstm& job) { update_lstm(job); }
   static void run(const UpdateGru& job) { update_gru(job); }
-  static void run(const RotateHalves& job) { rotate_halves(job); }
+  static void run(const RotatePairs& job) { rotate_pairs(job); }
   static void run(const AttendToChunk& job) { attend_to_chunk(job); }
   static void run(const NarrowToHalves& job) { narrow_to_halves(job); }
   static void run(const SpinProducts& job) { spin_products(job); }

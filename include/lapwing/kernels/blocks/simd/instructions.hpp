@@ -49,6 +49,17 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
+/// One of the four bytes of each lane, unsigned.
+[[gnu::always_inline]] inline Ints byte_of(Ints quads, int index) {
+#if defined(__SSE4_1__)
+  // A selector with its top bit set gives zero.
+  static constexpr std::int32_t firsts[] = {0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12};
+  return LAPWING_MM(shuffle_epi8)(quads, load_all<Ints>(firsts) | Ints(index - 256));
+#else
+  return (quads >> 8 * index) & Ints(255);
+#endif
+}
+
 /// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
 #if LAPWING_VECTOR_BITS == 512
@@ -65,13 +76,6 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 }
 
 #undef LAPWING_MM
-
-/// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
-template <int Level>
-[[gnu::always_inline]] inline void prefetch(const Byte* from, Index ahead) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + to_size(ahead);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
-}
 
 }  // namespace LAPWING_ISA
 }  // namespace lapwing::detail::simd

@@ -13,6 +13,7 @@ inline namespace LAPWING_ISA {
 
 inline constexpr int level_tile_rows = vector_unit.registers >= 32 ? 6 : 4;
 inline constexpr int level_tile_panels = 2;
+inline constexpr int level_streams = prefers_one_stream ? 1 : 4;
 
 /// How this instruction set multiplies levels of some width. It takes a block's levels as *slices*: the 8 quads, or
 /// else their low nibbles and then their high ones.
@@ -22,15 +23,15 @@ struct LevelProducts {
   static constexpr int slices = Bits == 8 && !has_byte_dot ? 16 : 8;
   /// So many are summed at once. Without a dot product of bytes, that is as many as int16 can hold.
   static constexpr int run = has_byte_dot ? 8 / steps : Bits == 5 ? 4 : Bits == 6 ? 2 : 8;
-  /// A signed dot product takes this much off each level.
-  static constexpr std::int32_t lowered = Bits == 8 && vector_unit.dot == IntegerDot::signed_quads ? 128 : 0;
+  /// A signed dot product takes 128 off each level.
+  static constexpr bool is_lowered = Bits == 8 && vector_unit.dot == IntegerDot::signed_quads;
   /// The width whose code serves as well, once the levels are slices.
-  static constexpr Index like = has_byte_dot && steps == 1 ? 8 : Bits;
+  static constexpr Index like = has_byte_dot && steps == 1 && !is_lowered ? 4 : Bits;
 
   [[gnu::always_inline]] static Ints slice(const Byte* block, int index) {
     const Ints quad = unpack_quad<Bits>(block, index % 8);
     if constexpr (slices == 16) return (index < 8 ? quad : quad >> 4) & repeated_byte(15);
-    return lowered != 0 ? quad ^ repeated_byte(128) : quad;
+    return is_lowered ? quad ^ repeated_byte(128) : quad;
   }
 
   [[gnu::always_inline]] static Ints add(Ints levels, Ints inputs, Ints sums) {
@@ -56,7 +57,8 @@ template <Index Bits, int Rows, int Panels, std::invocable<Index, int, int> Slic
       Ints sums[Rows][Panels];
 #pragma GCC unroll 32
       for (int at = 0; at < Rows * Panels; ++at)
-        sums[at / Panels][at % Panels] = Ints(rows[at / Panels * blocks + block].starts[step]);
+        sums[at / Panels][at % Panels] =
+            Ints(rows[at / Panels * blocks + block].starts[Products::is_lowered ? 1 : step]);
 #pragma GCC unroll 2
       for (int first = step * step_slices; first < (step + 1) * step_slices; first += Products::run) {
         Ints partial[Rows][Panels];
@@ -117,42 +119,62 @@ template <Index Bits>
   sum_levels<Bits, level_tile_rows, level_tile_panels>(format, rows, numbers, slice_of, results);
 }
 
-/// This is bound by memory, so it asks for the bytes well ahead, and at the rate that the whole panel takes.
+/// `room` is for the panels' numbers.
 template <Index Bits>
-[[gnu::noinline]] void sum_row(const BlockFormat& format, const RoundedBlock* row, const StepNumbers* numbers,
-                               const Byte* panel, Index block_share, float* results) {
-  const Byte* words = panel + format.levels;
-  const auto slice_of = [&](Index block, int index, int /*panel*/) __attribute__((always_inline)) {
-    if (index == 0) fetch_ahead<(Bits + 1) * vector_bytes>(panel + block * block_share);
-    return LevelProducts<Bits>::slice(words + block * Bits * vector_bytes, index);
+[[gnu::noinline]] void multiply_levels_singly(const MultiplyBlocks& job, StepNumbers* room) {
+  const BlockFormat& format = *job.format;
+  const Index steps = format.blocks * LevelProducts<Bits>::steps;
+  const Index block_share = format.panel_bytes / format.blocks;
+  const auto sum_row = [&](Index row, const Index* columns, float* sums) __attribute__((always_inline)) {
+    const Byte* words[level_streams];
+#pragma GCC unroll 4
+    for (int stream = 0; stream < level_streams; ++stream) {
+      const Byte* panel = panel_at(job, columns[stream]);
+      widen_steps(format, panel, {0, steps}, true, room + stream * steps);
+      words[stream] = panel + format.levels;
+    }
+    const auto slice_of = [&](Index block, int index, int stream) __attribute__((always_inline)) {
+      // At the rate that the whole panel takes.
+      if (prefers_one_stream && index == 0) fetch_ahead<(Bits + 1) * vector_bytes>(words[0] + block * block_share);
+      return LevelProducts<Bits>::slice(words[stream] + block * Bits * vector_bytes, index);
+    };
+    sum_levels<Bits, 1, level_streams>(format, job.rounded + row * format.blocks, room, slice_of, sums);
   };
-  sum_levels<Bits, 1, 1>(format, row, numbers, slice_of, results);
+  multiply_in_streams<level_streams, lanes>(job, {0, job.rows}, sum_row);
+}
+
+/// `sum(row, sums)` writes a tile. The last one steps back, so that it is whole. Several share the cost of an epilogue.
+template <Index Rows, Index Width, std::invocable<Index, float*> Sum>
+[[gnu::always_inline]] inline void multiply_in_tiles(const MultiplyBlocks& job, Index column, const Sum& sum) {
+  constexpr Index together = block_row_granule;
+  alignas(vector_bytes) float sums[(Rows + together) * Width];
+  for (Index first = 0; first < job.rows; first += together) {
+    const Range rows{first, smaller(job.rows, first + together)};
+    fetch_outputs(job, rows, column, Width);
+    for (Index row = first; row < rows.end; row += Rows) {
+      const Index start = smaller(row, job.rows - Rows);
+      sum(start, sums + (Rows + start - first) * Width);
+    }
+    finish_sums(job, rows, column, sums + Rows * Width, Width);
+  }
 }
 
 template <Index Bits>
-void multiply_levels(const MultiplyBlocks& job, RoundedBlock* rounded, std::byte* room) {
+void multiply_levels(const MultiplyBlocks& job, std::byte* room) {
   using Products = LevelProducts<Bits>;
   constexpr Index width = level_tile_panels * lanes;
   const BlockFormat& format = *job.format;
   const Index blocks = format.blocks;
   const Index steps = blocks * Products::steps;
-  const Index tiled_rows = job.rows / level_tile_rows * level_tile_rows;
-  const Index block_share = format.panel_bytes / blocks;
   auto* numbers = reinterpret_cast<StepNumbers*>(room);
-  auto* slices = reinterpret_cast<Ints*>(numbers + level_tile_panels * steps);
-  for (Index row = 0; row < job.rows; ++row)
-    round_row(format, job.input + row * format.depth, format.zero - Products::lowered, rounded + row * blocks);
+  if (job.rows < level_tile_rows) return multiply_levels_singly<Bits>(job, numbers);
 
+  auto* slices = reinterpret_cast<Ints*>(numbers + level_tile_panels * steps);
   for (Index column = job.columns.begin; column < job.columns.end; column += width) {
-    alignas(vector_bytes) float sums[level_tile_rows * width];
     for (Index index = 0; index < level_tile_panels; ++index) {
       const Byte* panel = panel_at(job, column + index * lanes);
       widen_steps(format, panel, {0, steps}, true, numbers + index * steps);
-      for (Index row = tiled_rows; row < job.rows; ++row) {
-        sum_row<Bits>(format, rounded + row * blocks, numbers + index * steps, panel, block_share,
-                      sums + (row - tiled_rows) * width + index * lanes);
-      }
-      for (Index block = 0; block < blocks && tiled_rows > 0; ++block) {
+      for (Index block = 0; block < blocks; ++block) {
         const Byte* words = panel + format.levels + block * Bits * vector_bytes;
         Ints* to = slices + block * Products::slices * level_tile_panels + index;
 #pragma GCC unroll 16
@@ -160,31 +182,29 @@ void multiply_levels(const MultiplyBlocks& job, RoundedBlock* rounded, std::byte
           to[slice * level_tile_panels] = Products::slice(words, slice);
       }
     }
-    if (tiled_rows < job.rows) finish_sums(job, {tiled_rows, job.rows}, column, sums, width);
-    if (tiled_rows == 0) continue;
-    NextPanels next{job, column + width, width, tiled_rows / level_tile_rows};
-    for (Index row = 0; row < tiled_rows; row += level_tile_rows) {
-      next.advance();
-      sum_level_tile<Products::like>(format, rounded + row * blocks, numbers, slices, sums);
-      finish_sums(job, {row, row + level_tile_rows}, column, sums, width);
-    }
+    NextPanels next{job, column + width, width, ceil_div(job.rows, level_tile_rows)};
+    multiply_in_tiles<level_tile_rows, width>(
+        job, column, [&](Index row, float* sums) __attribute__((always_inline)) {
+          next.advance();
+          sum_level_tile<Products::like>(format, job.rounded + row * blocks, numbers, slices, sums);
+        });
   }
 }
 
 inline void multiply_blocks(const MultiplyBlocks& job) {
   const BlockFormat& format = *job.format;
+  if (job.columns.empty()) return;
   std::byte* scratch = job.scratch + -reinterpret_cast<std::uintptr_t>(job.scratch) % buffer_alignment;
-  if (!job.rounds_input) return multiply_floats(job, reinterpret_cast<Floats*>(scratch));
-  auto* rounded = reinterpret_cast<RoundedBlock*>(scratch);
-  std::byte* room = scratch + rounded_bytes(format, job.rows);
+  if (job.rounded == nullptr) return multiply_floats(job, reinterpret_cast<Floats*>(scratch));
   switch (format.bits) {
-    case 4: multiply_levels<4>(job, rounded, room); break;
-    case 5: multiply_levels<5>(job, rounded, room); break;
-    case 6: multiply_levels<6>(job, rounded, room); break;
-    default: multiply_levels<8>(job, rounded, room);
+    case 4: multiply_levels<4>(job, scratch); break;
+    case 5: multiply_levels<5>(job, scratch); break;
+    case 6: multiply_levels<6>(job, scratch); break;
+    default: multiply_levels<8>(job, scratch);
   }
   for (Index row = 0; row < job.rows; ++row) {
-    if (!were_finite(rounded + row * format.blocks, format.blocks)) multiply_floats_singly(job, {row, row + 1});
+    if (!were_finite(job.rounded + row * format.blocks, format.blocks))
+      multiply_floats_singly(job, {row, row + 1}, reinterpret_cast<float*>(scratch));
   }
 }
 

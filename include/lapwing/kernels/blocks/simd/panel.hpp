@@ -1,22 +1,20 @@
 #pragma once
 // Reads a panel of small weights as vectors, and writes a tile of results. ../format.hpp has the order.
 
+#include <concepts>
+
 #include "lapwing/kernels/blocks/format.hpp"
 #include "lapwing/kernels/blocks/simd/instructions.hpp"
 #include "lapwing/kernels/reals/simd.hpp"
 #include "lapwing/kernels/simd/halves.hpp"
+#include "lapwing/kernels/simd/prefetch.hpp"
 
 namespace lapwing::detail::simd {
 inline namespace LAPWING_ISA {
 
-inline constexpr Index cache_line = 64;
-
-/// Asks for bytes that a stream will reach soon. A core waits less so than for what it foresees by itself.
-template <Index Bytes>
-[[gnu::always_inline]] inline void fetch_ahead(const Byte* from, Index distance = 8192) {
-#pragma GCC unroll 16
-  for (Index line = 0; line < Bytes; line += cache_line) prefetch<3>(from, distance + line);
-}
+/// How one row best reads its weights. The cores with AVX-512 were quickest on one stream, fetched well ahead. Zen 3
+/// foresees streams by itself, is slowed by such requests, and reads several distant ones half as quickly again.
+inline constexpr bool prefers_one_stream = LAPWING_VECTOR_BITS == 512;
 
 /// The panel of a column. Past the last column it is the last panel again, whose results are then not stored.
 [[gnu::always_inline]] inline const Byte* panel_at(const MultiplyBlocks& job, Index column, Index width = lanes) {
@@ -42,7 +40,7 @@ template <Index Bits>
 /// What turns one step's levels into weights.
 struct StepNumbers {
   Floats scale;
-  Floats shift;
+  Floats shift;  ///< Only if the format has one.
 };
 
 [[gnu::always_inline]] inline Floats widen_numbers(ElementType type, const Byte* from, Index vector) {
@@ -57,8 +55,14 @@ inline void widen_steps(const BlockFormat& format, const Byte* panel, Range step
   const ElementType scale_type = format.scale_type;
   const Index group_steps = format.group_steps;
   const bool has_shift = format.shift != BlockShift::none;
+  if (group_steps == 1 && !has_shift && scale_type == ElementType::float16) {
+#pragma GCC unroll 2
+    for (Index step = steps.begin; step < steps.end; ++step) (to++)->scale = widen_halves(panel + 2 * lanes * step);
+    return;
+  }
   if (group_steps == 1 && !has_shift) {
-    for (Index step = steps.begin; step < steps.end; ++step) *to++ = {widen_numbers(scale_type, panel, step), zero};
+#pragma GCC unroll 2
+    for (Index step = steps.begin; step < steps.end; ++step) (to++)->scale = load_all(panel + 4 * lanes * step);
     return;
   }
   const bool has_factors = format.has_factors;
@@ -108,6 +112,46 @@ inline void widen_steps(const BlockFormat& format, const Byte* panel, Range step
     if (multiplier != nullptr) value *= load_some(multiplier + place, some);
     store_some(output + place, at_most(at_least(value, low), high), some);
   });
+}
+
+/// Asks for what `finish_sums` will read and write. Rows lie too far apart for a core to foresee that.
+[[gnu::always_inline]] inline void fetch_outputs(const MultiplyBlocks& job, Range rows, Index column, Index width) {
+  const float* operand = job.multiplier != nullptr ? job.multiplier : job.addend;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    const Index offset = (row * job.format->columns + column) * bytes_of<float>;
+    for (Index line = 0; line < width * bytes_of<float>; line += cache_line) {
+      prefetch_for_writing(bytes_at(job.output), offset + line);
+      if (operand != nullptr) prefetch<3>(bytes_at(operand), offset + line);
+    }
+  }
+}
+
+/// For so few rows that reading the weights is the cost. It cuts the columns into `Streams` long runs, and goes through
+/// them side by side: `sum(row, columns, sums)` writes `Width` sums from each of the `columns` on.
+template <int Streams, Index Width, std::invocable<Index, const Index*, float*> Sum>
+[[gnu::always_inline]] inline void multiply_in_streams(const MultiplyBlocks& job, Range rows, const Sum& sum) {
+  constexpr Index together = 64;  // So many columns of a stream share the cost of an epilogue.
+  const Index length = round_up(ceil_div(job.columns.size(), Streams), Width);
+  const Index last = (job.columns.end - 1) / Width * Width;
+  for (Index first = 0; first < length; first += together) {
+    const Index count = smaller(together, length - first);
+    const auto start_of = [&](int stream) { return job.columns.begin + stream * length + first; };
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      alignas(vector_bytes) float waiting[Streams][together];
+      for (Index at = 0; at < count; at += Width) {
+        Index columns[Streams];
+        alignas(vector_bytes) float sums[Streams][Width];
+#pragma GCC unroll 4
+        for (int stream = 0; stream < Streams; ++stream) columns[stream] = smaller(start_of(stream) + at, last);
+        sum(row, columns, &sums[0][0]);
+#pragma GCC unroll 16
+        for (Index place = 0; place < Streams * Width; place += lanes)
+          store_all(waiting[place / Width] + at + place % Width, load_all(sums[place / Width] + place % Width));
+      }
+      for (int stream = 0; stream < Streams && start_of(stream) < job.columns.end; ++stream)
+        finish_sums(job, {row, row + 1}, start_of(stream), waiting[stream], count);
+    }
+  }
 }
 
 /// Spreads the reading of the next panels over the tiles of the present ones, which need no memory meanwhile.

@@ -57,18 +57,18 @@ template <Vector V>
   store_four(first_sums, in_halves ? sum_four(halves[0], halves[2], halves[4], halves[6]) : whole);
 }
 
-/// `zero` is the level that stands for no weight, as the kernel multiplies it. Each stage runs over many blocks before
-/// the next begins, since it would otherwise wait for the one before.
-inline void round_row(const BlockFormat& format, const float* row, std::int32_t zero, RoundedBlock* to) {
+/// Each stage runs over many blocks before the next begins, since it would otherwise wait for the one before.
+inline void round_row(const float* row, Index depth, BlockRounding rounding, RoundedBlock* to) {
   constexpr Index together = 4 * block_length;
   constexpr Index most_blocks = 64;
-  const Index whole_blocks = format.depth / together * 4;
+  const Index blocks = ceil_div(depth, block_length);
+  const Index whole_blocks = depth / together * 4;
   float padded[together];
-  for (Index at = 0, left = format.depth % together; at < together && left > 0; at += lanes)
+  for (Index at = 0, left = depth % together; at < together && left > 0; at += lanes)
     store_all(padded + at, at < left ? load_some(row + whole_blocks * block_length + at, left - at) : Floats(0.0F));
 
-  for (Index first = 0; first < format.blocks; first += most_blocks, to += most_blocks) {
-    const Index count = smaller(most_blocks, format.blocks - first);
+  for (Index first = 0; first < blocks; first += most_blocks, to += most_blocks) {
+    const Index count = smaller(most_blocks, blocks - first);
     const auto inputs_of = [&](Index block) {
       return first + block < whole_blocks ? row + (first + block) * block_length : padded;
     };
@@ -83,29 +83,22 @@ inline void round_row(const BlockFormat& format, const float* row, std::int32_t 
                  xsimd::select(own < Floats(least_rounded), Floats(0.0F), quotient(Floats(127.0F), own)));
     }
     for (Index block = 0; block < count; block += 4) {
-      round_four(inputs_of(block), inverses + block, format.step < block_length, count - block, to + block,
+      round_four(inputs_of(block), inverses + block, rounding.step < block_length, count - block, to + block,
                  sums + block, first_sums + block);
     }
     for (Index block = 0; block < count; ++block) {
-      // The sums of a block that is not finite are any numbers, so these may wrap.
-      const auto start = [&](std::int64_t sum) { return static_cast<std::int32_t>(-zero * sum); };
       to[block].scale = greatest[block] / 127;
-      to[block].sum = to[block].scale * static_cast<float>(sums[block]);
-      to[block].starts[0] = start(first_sums[block]);
-      to[block].starts[1] = start(std::int64_t{sums[block]} - first_sums[block]);
+      set_sums(to[block], rounding, sums[block], first_sums[block]);
     }
   }
 }
 
-/// Whether the inputs that they were rounded from are.
-inline bool were_finite(const RoundedBlock* blocks, Index count) {
-  std::uint32_t greatest = 0;
-  for (Index block = 0; block < count; ++block) {
-    std::uint32_t bits = 0;
-    std::memcpy(&bits, &blocks[block].scale, sizeof bits);
-    greatest = larger(greatest, bits);
+inline void round_rows(const RoundRows& job) {
+  const auto& runs = job.runs;
+  for (Index row = 0; row < runs.count; ++row) {
+    round_row(runs.input + row * runs.input_stride, runs.length, job.rounding,
+              reinterpret_cast<RoundedBlock*>(runs.output + row * runs.output_stride));
   }
-  return greatest < 0x7F800000U;
 }
 
 }  // namespace LAPWING_ISA
