@@ -25,9 +25,9 @@ R"drop_in(// Lapwing in one file, for firmware: typed tensors and operators, the
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_corelapwing_3231ddd7hpp
-#define lapwing_3231ddd7_lapwing_corelapwing_3231ddd7hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_corelapwing_9f591a32hpp
+#define lapwing_9f591a32_lapwing_corelapwing_9f591a32hpp
+namespace lapwing_9f591a32 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_3231ddd7 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_core_arithmetic_hpp
-#define lapwing_3231ddd7_lapwing_core_arithmetic_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_arithmetic_hpp
+#define lapwing_9f591a32_lapwing_core_arithmetic_hpp
+namespace lapwing_9f591a32 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_element_hpp
-#define lapwing_3231ddd7_lapwing_core_element_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_element_hpp
+#define lapwing_9f591a32_lapwing_core_element_hpp
+namespace lapwing_9f591a32 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_short_float_hpp
-#define lapwing_3231ddd7_lapwing_core_short_float_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_short_float_hpp
+#define lapwing_9f591a32_lapwing_core_short_float_hpp
+namespace lapwing_9f591a32 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_byte_float_hpp
-#define lapwing_3231ddd7_lapwing_core_byte_float_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_byte_float_hpp
+#define lapwing_9f591a32_lapwing_core_byte_float_hpp
+namespace lapwing_9f591a32 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_image_hpp
-#define lapwing_3231ddd7_lapwing_core_image_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_image_hpp
+#define lapwing_9f591a32_lapwing_core_image_hpp
+namespace lapwing_9f591a32 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +513,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_core_isa_hpp
-#define lapwing_3231ddd7_lapwing_core_isa_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_isa_hpp
+#define lapwing_9f591a32_lapwing_core_isa_hpp
+namespace lapwing_9f591a32 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +524,7 @@ namespace lapwing_3231ddd7 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_3231ddd7_ISA_LIST(SET) \
+#define lapwing_9f591a32_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +532,57 @@ namespace lapwing_3231ddd7 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_3231ddd7_ISA_LIST(SET) \
+#define lapwing_9f591a32_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_3231ddd7_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_3231ddd7_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_9f591a32_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_9f591a32_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_3231ddd7_VECTOR_BITS 512
+#define lapwing_9f591a32_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_3231ddd7_ISA avx512vnni
+#define lapwing_9f591a32_ISA avx512vnni
 #else
-#define lapwing_3231ddd7_ISA avx512
+#define lapwing_9f591a32_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_3231ddd7_VECTOR_BITS 256
-#define lapwing_3231ddd7_ISA avxvnni
+#define lapwing_9f591a32_VECTOR_BITS 256
+#define lapwing_9f591a32_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_3231ddd7_VECTOR_BITS 256
-#define lapwing_3231ddd7_ISA avx2
+#define lapwing_9f591a32_VECTOR_BITS 256
+#define lapwing_9f591a32_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_3231ddd7_VECTOR_BITS 128
-#define lapwing_3231ddd7_ISA sse4_1
+#define lapwing_9f591a32_VECTOR_BITS 128
+#define lapwing_9f591a32_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_3231ddd7_VECTOR_BITS 128
-#define lapwing_3231ddd7_ISA sse2
+#define lapwing_9f591a32_VECTOR_BITS 128
+#define lapwing_9f591a32_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_3231ddd7_VECTOR_BITS 128
-#define lapwing_3231ddd7_ISA neon_dot
+#define lapwing_9f591a32_VECTOR_BITS 128
+#define lapwing_9f591a32_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_3231ddd7_VECTOR_BITS 128
-#define lapwing_3231ddd7_ISA neon
+#define lapwing_9f591a32_VECTOR_BITS 128
+#define lapwing_9f591a32_ISA neon
 #else
-#define lapwing_3231ddd7_ISA generic
+#define lapwing_9f591a32_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_3231ddd7_ISA_TAG [[gnu::abi_tag(lapwing_3231ddd7_ISA_QUOTE(lapwing_3231ddd7_ISA))]]
-#define lapwing_3231ddd7_ISA_QUOTE(macro) lapwing_3231ddd7_ISA_QUOTE_WORD(macro)
-#define lapwing_3231ddd7_ISA_QUOTE_WORD(word) #word
+#define lapwing_9f591a32_ISA_TAG [[gnu::abi_tag(lapwing_9f591a32_ISA_QUOTE(lapwing_9f591a32_ISA))]]
+#define lapwing_9f591a32_ISA_QUOTE(macro) lapwing_9f591a32_ISA_QUOTE_WORD(macro)
+#define lapwing_9f591a32_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_result_hpp
-#define lapwing_3231ddd7_lapwing_core_result_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_result_hpp
+#define lapwing_9f591a32_lapwing_core_result_hpp
+namespace lapwing_9f591a32 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +622,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_3231ddd7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_9f591a32_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +634,7 @@ lapwing_3231ddd7_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_3231ddd7_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_9f591a32_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +704,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_rounding_hpp
-#define lapwing_3231ddd7_lapwing_core_rounding_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_rounding_hpp
+#define lapwing_9f591a32_lapwing_core_rounding_hpp
+namespace lapwing_9f591a32 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +836,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_quantization_hpp
-#define lapwing_3231ddd7_lapwing_core_quantization_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_quantization_hpp
+#define lapwing_9f591a32_lapwing_core_quantization_hpp
+namespace lapwing_9f591a32 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +938,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_shape_hpp
-#define lapwing_3231ddd7_lapwing_core_shape_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_shape_hpp
+#define lapwing_9f591a32_lapwing_core_shape_hpp
+namespace lapwing_9f591a32 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +958,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_3231ddd7_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_3231ddd7_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_9f591a32_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_9f591a32_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1027,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_storage_hpp
-#define lapwing_3231ddd7_lapwing_core_storage_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_storage_hpp
+#define lapwing_9f591a32_lapwing_core_storage_hpp
+namespace lapwing_9f591a32 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1064,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_3231ddd7_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_9f591a32_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1110,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_tensor_hpp
-#define lapwing_3231ddd7_lapwing_core_tensor_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_tensor_hpp
+#define lapwing_9f591a32_lapwing_core_tensor_hpp
+namespace lapwing_9f591a32 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1265,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_3231ddd7_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_3231ddd7_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_9f591a32_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_9f591a32_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_3231ddd7_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_9f591a32_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_3231ddd7_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_3231ddd7_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_3231ddd7_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_3231ddd7_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_3231ddd7_ISA_TAG ~BasicTensor() = default;
+  lapwing_9f591a32_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_9f591a32_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_9f591a32_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_9f591a32_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_9f591a32_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_3231ddd7_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_3231ddd7_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_3231ddd7_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_3231ddd7_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_9f591a32_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_9f591a32_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_9f591a32_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_9f591a32_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_3231ddd7_ISA_TAG T* begin() { return data(); }
-  lapwing_3231ddd7_ISA_TAG T* end() { return data() + size(); }
-  lapwing_3231ddd7_ISA_TAG const T* begin() const { return data(); }
-  lapwing_3231ddd7_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_3231ddd7_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_3231ddd7_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_9f591a32_ISA_TAG T* begin() { return data(); }
+  lapwing_9f591a32_ISA_TAG T* end() { return data() + size(); }
+  lapwing_9f591a32_ISA_TAG const T* begin() const { return data(); }
+  lapwing_9f591a32_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_9f591a32_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_9f591a32_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1354,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_core_word_hpp
-#define lapwing_3231ddd7_lapwing_core_word_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_core_word_hpp
+#define lapwing_9f591a32_lapwing_core_word_hpp
+namespace lapwing_9f591a32 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1384,9 +1384,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_bands_hpp
-#define lapwing_3231ddd7_lapwing_firmware_bands_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_bands_hpp
+#define lapwing_9f591a32_lapwing_firmware_bands_hpp
+namespace lapwing_9f591a32 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1479,9 +1479,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_digest_hpp
-#define lapwing_3231ddd7_lapwing_firmware_digest_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_digest_hpp
+#define lapwing_9f591a32_lapwing_firmware_digest_hpp
+namespace lapwing_9f591a32 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1555,9 +1555,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_attention_jobs_hpp
-#define lapwing_3231ddd7_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_attention_jobs_hpp
+#define lapwing_9f591a32_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_9f591a32 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1575,8 +1575,9 @@ struct AttendingRow {
   const float* query = nullptr;
   const float* mask = nullptr;  ///< Null, or what to add to its score for the key at place 0, and so on.
   float* output = nullptr;
-  float* scores = nullptr;  ///< Null, or where to leave its scores, from place 0 on.
-  Range seen = {};          ///< The places of the keys that it sees.
+  /// Null, or where to leave `exp(score - largest)` from place 0 on, with the `largest` after each chunk.
+  float* weights = nullptr;
+  Range seen = {};  ///< The places of the keys that it sees.
   float largest = -std::numeric_limits<float>::infinity();
   float sum = 0;  ///< Of `exp(score - largest)`.
   bool has_output = false;
@@ -1627,9 +1628,7 @@ struct AttendToChunk {
   float cap;
   Index mask_step;  ///< 1, or 0 to repeat one element.
   float* staging;
-  /// Where the next job is likely to read, for prefetching.
-  const void* next_keys = nullptr;
-  const void* next_values = nullptr;
+  const void* next_keys = nullptr;  ///< Where the next job is likely to read, for prefetching.
 
   constexpr Index first_place() const { return places.begin / chunk_places * chunk_places; }
   constexpr StagedChunk staged() const { return {places.end - first_place(), keys.features, values.features}; }
@@ -1648,9 +1647,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_3231ddd7_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_9f591a32_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_9f591a32 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1663,7 +1662,7 @@ namespace lapwing::detail {
 struct BitField {
   Index offset = 0;  ///< In bytes, from the start of the record.
   Index bits = 0;    ///< 1, 2, 4 or 8; or 0 if there is no such field.
-  Index run = 1;     ///< 1, or a power of two from 8 on.
+  Index run = 1;     ///< 1, or a power of two from 16 on.
 
   void fields(auto& visit) const { visit(offset, bits, run); }
 };
@@ -1760,9 +1759,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_functions_hpp
-#define lapwing_3231ddd7_lapwing_kernels_functions_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_functions_hpp
+#define lapwing_9f591a32_lapwing_kernels_functions_hpp
+namespace lapwing_9f591a32 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1852,7 +1851,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_3231ddd7_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_9f591a32_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1901,7 +1900,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_3231ddd7_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_9f591a32_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1960,11 +1959,125 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 }
 #endif
 
+// ==== lapwing/kernels/real_jobs.hpp ====
+// Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
+#ifndef lapwing_9f591a32_lapwing_kernels_real_jobs_hpp
+#define lapwing_9f591a32_lapwing_kernels_real_jobs_hpp
+namespace lapwing_9f591a32 {
+// Jobs on floats.
+
+namespace lapwing::detail {
+
+/// `count` runs of `length` elements, in and out.
+template <Element In, Element Out>
+struct Runs {
+  const In* input;
+  Out* output;
+  Index count;
+  Index length;
+  Index input_stride;
+  Index output_stride;
+};
+
+/// For the functions whose kernel is `map_reals`.
+struct MapReals {
+  Runs<float, float> runs;
+  Function function;
+};
+
+/// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.
+struct Standardize {
+  Runs<float, float> runs;
+  float epsilon;  ///< Added to the mean square.
+  bool centres;
+  const float* scales;  ///< One for each element of a run, or null.
+  const float* shifts;
+};
+
+/// Widens `range` until it holds a run.
+struct FindRange {
+  const float* input;
+  Index length;
+  Clamp* range;
+};
+
+/// From one pixel's sums of level products to real values:
+/// `clamp((sum - zero_point * weight_sum) * scale * weight_scale + bias)`.
+struct ScaleSums {
+  const std::int32_t* sums;
+  Index length;
+  std::int32_t zero_point;
+  float scale;
+  const std::int32_t* weight_sums;
+  const float* weight_scales;
+  const float* bias;
+  Clamp clamp;
+  float* output;
+};
+
+/// A vector of `depth` elements times a matrix that is read as it lies, for products too thin to repay packing.
+struct MultiplyVector {
+  const float* vector;
+  const float* matrix;
+  Index depth;
+  Index outputs;
+  bool by_rows;  ///< The matrix is [outputs][depth], not [depth][outputs].
+  float factor;
+  float* output;
+};
+
+/// Where each gate's rows lie among an LSTM's weights. This order is that of PyTorch, Keras and TFLite.
+struct LstmGates {
+  Index input = 0;
+  Index forget = 1;
+  Index update = 2;
+  Index output = 3;
+};
+
+/// One step of one sequence, from the two shares of the gates' sums, each [gate][unit].
+struct UpdateLstm {
+  Index units;
+  LstmGates gates;
+  Clamp cell_clip;
+  const float* from_input;
+  const float* from_hidden;
+  float* cells;  ///< Read and written.
+  float* hidden;
+};
+
+/// The same for a GRU, whose candidate comes last. This order is that of Keras and ONNX.
+struct GruGates {
+  Index update = 0;
+  Index reset = 1;
+};
+
+struct UpdateGru {
+  Index units;
+  GruGates gates;
+  bool resets_candidate;  ///< The reset gate has yet to scale the candidate's share from the hidden state.
+  const float* from_input;
+  float* from_hidden;  ///< It is used up.
+  const float* last;
+  float* hidden;  ///< It may be `last`.
+};
+
+/// Turns each pair of a run's elements by that pair's angle.
+struct RotatePairs {
+  Runs<float, float> runs;
+  const float* cosines;
+  const float* sines;
+  bool interleaved = false;  ///< A pair is two neighbours. Otherwise it has one element from each half.
+};
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/kernels/blocks/format.hpp ====
-// Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_blocks_format_hpp
-namespace lapwing_3231ddd7 {
+// Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp lapwing/kernels/real_jobs.hpp
+#ifndef lapwing_9f591a32_lapwing_kernels_blocks_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_blocks_format_hpp
+namespace lapwing_9f591a32 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2021,9 +2134,25 @@ inline constexpr float least_rounded = 0x1p-120F;
 /// 32 inputs as `scale * level`, with what the kernels need of their sums.
 struct RoundedBlock {
   std::int8_t levels[block_length];
-  float scale;
-  float sum;               ///< Of the rounded values.
-  std::int32_t starts[2];  ///< For each step: what makes up for the weights' `zero`.
+  float scale;  ///< If it is not finite, neither were the inputs, and the rest means nothing.
+  float sum;    ///< Of the rounded values.
+  /// For each step: what makes up for the weights' `zero`. With one step, the second serves for levels less 128.
+  std::int32_t starts[2];
+};
+
+/// What rounded inputs have to know of the weights that they will meet, as `BlockFormat` has it.
+struct BlockRounding {
+  std::int32_t zero = 0;
+  Index step = block_length;
+
+  void fields(auto& visit) const { visit(zero, step); }
+  friend constexpr bool operator==(const BlockRounding&, const BlockRounding&) = default;
+};
+
+/// Each 32 inputs become levels from -127 to 127, ties to even. The output's bytes are `RoundedBlock`s.
+struct RoundRows {
+  Runs<float, std::uint8_t> runs;
+  BlockRounding rounding;
 };
 
 /// `output = clamp(function(input * weights + bias + addend) * multiplier)`, for some columns of some rows. A row's
@@ -2034,8 +2163,8 @@ struct MultiplyBlocks {
   const float* input;  ///< [rows][depth]
   Index rows;
   Range columns;  ///< They start on a multiple of the format's `strip`.
-  /// Each 32 inputs become levels from -127 to 127, ties to even. A row that is not finite is left as it is.
-  bool rounds_input;
+  /// Null, or the same rows rounded, [rows][blocks], which then stand for all that are finite.
+  const RoundedBlock* rounded;
   const float* bias;  ///< Each of these three may be null.
   const float* addend;
   const float* multiplier;
@@ -2045,7 +2174,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2077,19 +2206,40 @@ constexpr const char* block_kernel_name(const BlockFormat& format, bool rounds_i
   return format.type == ElementType::float16 ? "f32_f16_panels" : "f32_bf16_panels";
 }
 
-/// Scratch starts with the rounded rows, if there are any.
-constexpr Index rounded_bytes(const BlockFormat& format, Index rows) {
-  return round_up(rows * format.blocks * static_cast<Index>(sizeof(RoundedBlock)), buffer_alignment);
+constexpr BlockRounding rounding_for(const BlockFormat& format) { return {format.zero, format.step}; }
+constexpr Index rounded_row_bytes(Index depth) { return ceil_div(depth, block_length) * bytes_of<RoundedBlock>; }
+
+/// Completes a block whose levels sum to `sum`, and to `first_sum` in its first step. The sums of a block that is not
+/// finite are any numbers, so these may wrap.
+[[gnu::always_inline]] inline void set_sums(RoundedBlock& block, BlockRounding rounding, std::int64_t sum,
+                                            std::int64_t first_sum) {
+  const std::int64_t second =
+      rounding.step < block_length ? -rounding.zero * (sum - first_sum) : (128 - rounding.zero) * sum;
+  block.sum = block.scale * static_cast<float>(sum);
+  block.starts[0] = static_cast<std::int32_t>(-rounding.zero * first_sum);
+  block.starts[1] = static_cast<std::int32_t>(second);
 }
 
-/// The vector kernels also keep widened weights there, and align both.
+/// Whether the inputs that they were rounded from are.
+inline bool were_finite(const RoundedBlock* blocks, Index count) {
+  std::uint32_t greatest = 0;
+  for (Index block = 0; block < count; ++block) {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, &blocks[block].scale, sizeof bits);
+    greatest = larger(greatest, bits);
+  }
+  return greatest < 0x7F800000U;
+}
+
+/// The vector kernels keep widened weights there, and align them.
 constexpr Index scratch_bytes(const BlockFormat& format, Index rows, bool rounds_input) {
-  const Index rounded = rounds_input ? rounded_bytes(format, rows) : 0;
-  if (format.strip == 1) return rounded;
+  if (format.strip == 1) return 0;
   // Two panels, with up to 16 vectors of levels and 4 of scales for each block; or a strip of weights and of sums.
-  const Index words = rounds_input ? 2 * 20 * format.blocks * format.panel
-                                   : (widened_depth + round_up(rows, block_row_granule)) * format.strip;
-  return rounded + round_up(4 * words, buffer_alignment) + buffer_alignment;
+  // Either has room for a row of inputs instead.
+  const Index strip_words = (widened_depth + round_up(rows, block_row_granule)) * format.strip;
+  const Index words =
+      rounds_input ? 2 * 20 * format.blocks * format.panel : larger(strip_words, format.blocks * block_length);
+  return round_up(4 * words, buffer_alignment) + buffer_alignment;
 }
 
 /// Sets what the levels, scales and shifts of a matrix become.
@@ -2142,16 +2292,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_target_hpp
-#define lapwing_3231ddd7_lapwing_kernels_target_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_target_hpp
+#define lapwing_9f591a32_lapwing_kernels_target_hpp
+namespace lapwing_9f591a32 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2193,9 +2343,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_filter_hpp
-#define lapwing_3231ddd7_lapwing_kernels_filter_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_filter_hpp
+#define lapwing_9f591a32_lapwing_kernels_filter_hpp
+namespace lapwing_9f591a32 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2402,7 +2552,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2428,129 +2578,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_3231ddd7_ISA
-}  // namespace lapwing::detail
-}
-#endif
-
-// ==== lapwing/kernels/real_jobs.hpp ====
-// Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_real_jobs_hpp
-#define lapwing_3231ddd7_lapwing_kernels_real_jobs_hpp
-namespace lapwing_3231ddd7 {
-// Jobs on floats.
-
-namespace lapwing::detail {
-
-/// `count` runs of `length` elements, in and out.
-template <Element In, Element Out>
-struct Runs {
-  const In* input;
-  Out* output;
-  Index count;
-  Index length;
-  Index input_stride;
-  Index output_stride;
-};
-
-/// For the functions whose kernel is `map_reals`.
-struct MapReals {
-  Runs<float, float> runs;
-  Function function;
-};
-
-/// Divides each run by its root mean square, after taking off its mean if `centres`. Then scales and shifts it.
-struct Standardize {
-  Runs<float, float> runs;
-  float epsilon;  ///< Added to the mean square.
-  bool centres;
-  const float* scales;  ///< One for each element of a run, or null.
-  const float* shifts;
-};
-
-/// Widens `range` until it holds a run.
-struct FindRange {
-  const float* input;
-  Index length;
-  Clamp* range;
-};
-
-/// From one pixel's sums of level products to real values:
-/// `clamp((sum - zero_point * weight_sum) * scale * weight_scale + bias)`.
-struct ScaleSums {
-  const std::int32_t* sums;
-  Index length;
-  std::int32_t zero_point;
-  float scale;
-  const std::int32_t* weight_sums;
-  const float* weight_scales;
-  const float* bias;
-  Clamp clamp;
-  float* output;
-};
-
-/// A vector of `depth` elements times a matrix that is read as it lies, for products too thin to repay packing.
-struct MultiplyVector {
-  const float* vector;
-  const float* matrix;
-  Index depth;
-  Index outputs;
-  bool by_rows;  ///< The matrix is [outputs][depth], not [depth][outputs].
-  float factor;
-  float* output;
-};
-
-/// Where each gate's rows lie among an LSTM's weights. This order is that of PyTorch, Keras and TFLite.
-struct LstmGates {
-  Index input = 0;
-  Index forget = 1;
-  Index update = 2;
-  Index output = 3;
-};
-
-/// One step of one sequence, from the two shares of the gates' sums, each [gate][unit].
-struct UpdateLstm {
-  Index units;
-  LstmGates gates;
-  Clamp cell_clip;
-  const float* from_input;
-  const float* from_hidden;
-  float* cells;  ///< Read and written.
-  float* hidden;
-};
-
-/// The same for a GRU, whose candidate comes last. This order is that of Keras and ONNX.
-struct GruGates {
-  Index update = 0;
-  Index reset = 1;
-};
-
-struct UpdateGru {
-  Index units;
-  GruGates gates;
-  bool resets_candidate;  ///< The reset gate has yet to scale the candidate's share from the hidden state.
-  const float* from_input;
-  float* from_hidden;  ///< It is used up.
-  const float* last;
-  float* hidden;  ///< It may be `last`.
-};
-
-/// Turns each element of a run's first half, with the one at its place in the second half, by that place's angle.
-struct RotateHalves {
-  Runs<float, float> runs;
-  const float* cosines;
-  const float* sines;
-};
-
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_jobs_hpp
-#define lapwing_3231ddd7_lapwing_kernels_jobs_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_jobs_hpp
+#define lapwing_9f591a32_lapwing_kernels_jobs_hpp
+namespace lapwing_9f591a32 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2715,7 +2752,7 @@ using JobsIn =
             ConvolveDepthwise<qu8, std::int32_t>, Pool<T>..., Combine<T>..., Normalize<T>..., Accumulate<T>...,
             FindLargest<T>..., Interpolate<T>..., ApplyActivation, Lookup, QuantizeReals<qi8>, QuantizeReals<qu8>,
             DequantizeLevels<qi8>, DequantizeLevels<qu8>, MapReals, Standardize, FindRange, ScaleSums, MultiplyVector,
-            MultiplyBlocks, UpdateLstm, UpdateGru, RotateHalves, AttendToChunk, NarrowToHalves, SpinProducts>;
+            RoundRows, MultiplyBlocks, UpdateLstm, UpdateGru, RotatePairs, AttendToChunk, NarrowToHalves, SpinProducts>;
 
 /// Every kernel. A kernel table has one entry for each.
 using AllJobs = JobsIn<float, qi8, qu8>;
@@ -2732,9 +2769,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3231ddd7_lapwing_backends_backend_hpp
-#define lapwing_3231ddd7_lapwing_backends_backend_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_backends_backend_hpp
+#define lapwing_9f591a32_lapwing_backends_backend_hpp
+namespace lapwing_9f591a32 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2852,9 +2889,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_json_writer_hpp
-#define lapwing_3231ddd7_lapwing_runner_json_writer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_json_writer_hpp
+#define lapwing_9f591a32_lapwing_runner_json_writer_hpp
+namespace lapwing_9f591a32 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -2981,9 +3018,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_tensor_log_hpp
-#define lapwing_3231ddd7_lapwing_firmware_tensor_log_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_tensor_log_hpp
+#define lapwing_9f591a32_lapwing_firmware_tensor_log_hpp
+namespace lapwing_9f591a32 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3011,9 +3048,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_runner_build_info_hpp
-#define lapwing_3231ddd7_lapwing_runner_build_info_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_build_info_hpp
+#define lapwing_9f591a32_lapwing_runner_build_info_hpp
+namespace lapwing_9f591a32 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3058,9 +3095,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_clock_hpp
-#define lapwing_3231ddd7_lapwing_runner_clock_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_clock_hpp
+#define lapwing_9f591a32_lapwing_runner_clock_hpp
+namespace lapwing_9f591a32 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3133,9 +3170,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_runner_keep_hpp
-#define lapwing_3231ddd7_lapwing_runner_keep_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_keep_hpp
+#define lapwing_9f591a32_lapwing_runner_keep_hpp
+namespace lapwing_9f591a32 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3152,9 +3189,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_report_hpp
-#define lapwing_3231ddd7_lapwing_runner_report_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_report_hpp
+#define lapwing_9f591a32_lapwing_runner_report_hpp
+namespace lapwing_9f591a32 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3272,9 +3309,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_listener_hpp
-#define lapwing_3231ddd7_lapwing_runner_listener_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_listener_hpp
+#define lapwing_9f591a32_lapwing_runner_listener_hpp
+namespace lapwing_9f591a32 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3328,9 +3365,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_statistics_hpp
-#define lapwing_3231ddd7_lapwing_runner_statistics_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_statistics_hpp
+#define lapwing_9f591a32_lapwing_runner_statistics_hpp
+namespace lapwing_9f591a32 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3512,9 +3549,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_runner_hpp
-#define lapwing_3231ddd7_lapwing_runner_runner_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_runner_hpp
+#define lapwing_9f591a32_lapwing_runner_runner_hpp
+namespace lapwing_9f591a32 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3781,9 +3818,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_3231ddd7_lapwing_runner_write_json_hpp
-#define lapwing_3231ddd7_lapwing_runner_write_json_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_write_json_hpp
+#define lapwing_9f591a32_lapwing_runner_write_json_hpp
+namespace lapwing_9f591a32 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3880,9 +3917,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_network_hpp
-#define lapwing_3231ddd7_lapwing_firmware_network_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_network_hpp
+#define lapwing_9f591a32_lapwing_firmware_network_hpp
+namespace lapwing_9f591a32 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4208,9 +4245,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/firmware/mlperf_tiny.hpp ====
 // Uses: lapwing/firmware/network.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_mlperf_tiny_hpp
-#define lapwing_3231ddd7_lapwing_firmware_mlperf_tiny_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_mlperf_tiny_hpp
+#define lapwing_9f591a32_lapwing_firmware_mlperf_tiny_hpp
+namespace lapwing_9f591a32 {
 // The device's side of MLPerf Tiny's serial protocol, by which the benchmark's runner loads inputs and times runs.
 
 namespace lapwing {
@@ -4484,9 +4521,9 @@ requires(TickClock<Timer> || TimestampPin<Timer>) class MlperfTiny {
 
 // ==== lapwing/firmware/nibbles.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_nibbles_hpp
-#define lapwing_3231ddd7_lapwing_firmware_nibbles_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_nibbles_hpp
+#define lapwing_9f591a32_lapwing_firmware_nibbles_hpp
+namespace lapwing_9f591a32 {
 // Packed weights whose levels have 4 bits, as they lie in flash. A layer expands them into the arena before it runs.
 //
 // The code knows no format of weights. It is runs of words, each after a word that has its coding and its length.
@@ -4546,9 +4583,9 @@ std::byte* expand_run(std::span<const std::uint32_t> run, std::byte* to) {
 
 // ==== lapwing/firmware/operator_call.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_operator_call_hpp
-#define lapwing_3231ddd7_lapwing_firmware_operator_call_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_operator_call_hpp
+#define lapwing_9f591a32_lapwing_firmware_operator_call_hpp
+namespace lapwing_9f591a32 {
 // What an exported model gives the functions that its user supplies for custom operators.
 
 namespace lapwing {
@@ -4581,9 +4618,9 @@ struct OperatorCall {
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_traits_hpp
-#define lapwing_3231ddd7_lapwing_ops_traits_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_traits_hpp
+#define lapwing_9f591a32_lapwing_ops_traits_hpp
+namespace lapwing_9f591a32 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4672,9 +4709,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_plan_hpp
-#define lapwing_3231ddd7_lapwing_ops_plan_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_plan_hpp
+#define lapwing_9f591a32_lapwing_ops_plan_hpp
+namespace lapwing_9f591a32 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4753,6 +4790,9 @@ struct Work {
   Index pixels_per_unit = 0;
   /// To write some pixels, the plan reads just the same pixels of these inputs, and honours their strides.
   InputSet pixelwise_inputs = 0;
+  /// Not 0 if, for a part of its columns, the plan reads just that part of these inputs. Such plans all cut their
+  /// columns alike, and so a worker can take its part through several of them.
+  InputSet columnwise_inputs = 0;
   /// The output has the first input's bytes, so the plan can be left out if they share their memory.
   bool is_view = false;
   /// Each output pixel is the inputs' pixels side by side. An input that is already in its place is left there.
@@ -4855,9 +4895,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_specs_hpp
-#define lapwing_3231ddd7_lapwing_ops_specs_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_specs_hpp
+#define lapwing_9f591a32_lapwing_ops_specs_hpp
+namespace lapwing_9f591a32 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -4982,9 +5022,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_operator_hpp
-#define lapwing_3231ddd7_lapwing_ops_operator_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_operator_hpp
+#define lapwing_9f591a32_lapwing_ops_operator_hpp
+namespace lapwing_9f591a32 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -5074,7 +5114,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_3231ddd7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_9f591a32_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -5085,7 +5125,7 @@ lapwing_3231ddd7_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_3231ddd7_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_9f591a32_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -5171,9 +5211,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_firmware_run_plan_hpp
-#define lapwing_3231ddd7_lapwing_firmware_run_plan_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_firmware_run_plan_hpp
+#define lapwing_9f591a32_lapwing_firmware_run_plan_hpp
+namespace lapwing_9f591a32 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -5244,9 +5284,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_kernel_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_kernel_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_kernel_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_kernel_hpp
+namespace lapwing_9f591a32 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -5254,14 +5294,14 @@ namespace lapwing_3231ddd7 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -5293,7 +5333,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5454,19 +5494,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_column_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_column_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_column_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_column_hpp
+namespace lapwing_9f591a32 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5523,15 +5563,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_split_scale_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_split_scale_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_9f591a32 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
 // the integer arithmetic's result in a third of its instructions.
 //
@@ -5539,7 +5579,7 @@ namespace lapwing_3231ddd7 {
 // product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
 // or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 struct SplitScale {
   float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
@@ -5563,19 +5603,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_packer_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_packer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_packer_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_packer_hpp
+namespace lapwing_9f591a32 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5782,19 +5822,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_9f591a32 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5925,15 +5965,15 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/octet_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_octet_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_simd_octet_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_9f591a32 {
 // Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
 // four pairs of int16 take eight.
 //
@@ -5946,7 +5986,7 @@ namespace lapwing_3231ddd7 {
 // panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
 // remainder.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Whether a target multiplies octets.
 constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
@@ -6148,18 +6188,18 @@ class OctetPacker {
   Index room_ = 0;  ///< For weights of the remainder.
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_9f591a32 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6364,18 +6404,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_9f591a32 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6475,18 +6515,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_9f591a32 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6520,20 +6560,20 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_simd_pairs_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_depthwise_simd_pairs_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_9f591a32 {
 // Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
 // last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
 // and then for those that start between two.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 struct PairDepthwiseFormat {
   static constexpr std::uint8_t kind = 12;
@@ -6589,21 +6629,21 @@ struct PairDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/cortex_m_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_cortex_m_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_cortex_m_format_hpp
+namespace lapwing_9f591a32 {
 // How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
 //
 // Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
 
-namespace lapwing::detail::cortex_m::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::cortex_m::inline lapwing_9f591a32_ISA {
 
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
 inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
@@ -6722,21 +6762,21 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::cortex_m::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::cortex_m::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_int16_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_int16_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_9f591a32 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6864,18 +6904,18 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_plain_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_plain_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_9f591a32 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6912,18 +6952,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_9f591a32 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -7006,22 +7046,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_formats_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_formats_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_formats_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_formats_hpp
+namespace lapwing_9f591a32 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -7101,19 +7141,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_any_target_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_any_target_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_any_target_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_any_target_hpp
+namespace lapwing_9f591a32 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -7124,15 +7164,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_axes_hpp
-#define lapwing_3231ddd7_lapwing_ops_axes_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_axes_hpp
+#define lapwing_9f591a32_lapwing_ops_axes_hpp
+namespace lapwing_9f591a32 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -7179,9 +7219,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_layer_hpp
-#define lapwing_3231ddd7_lapwing_ops_layer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_layer_hpp
+#define lapwing_9f591a32_lapwing_ops_layer_hpp
+namespace lapwing_9f591a32 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -7199,13 +7239,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_3231ddd7_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_9f591a32_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_3231ddd7_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_9f591a32_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -7503,9 +7543,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_operator_layer_hpp
-#define lapwing_3231ddd7_lapwing_ops_operator_layer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_operator_layer_hpp
+#define lapwing_9f591a32_lapwing_ops_operator_layer_hpp
+namespace lapwing_9f591a32 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7768,12 +7808,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_9f591a32 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7867,19 +7907,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_fixed_point_hpp
-#define lapwing_3231ddd7_lapwing_kernels_fixed_point_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_fixed_point_hpp
+#define lapwing_9f591a32_lapwing_kernels_fixed_point_hpp
+namespace lapwing_9f591a32 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7946,18 +7986,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_pixel_runs_hpp
-#define lapwing_3231ddd7_lapwing_ops_pixel_runs_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_pixel_runs_hpp
+#define lapwing_9f591a32_lapwing_ops_pixel_runs_hpp
+namespace lapwing_9f591a32 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -8033,18 +8073,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_byte_table_hpp
-#define lapwing_3231ddd7_lapwing_ops_byte_table_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_byte_table_hpp
+#define lapwing_9f591a32_lapwing_ops_byte_table_hpp
+namespace lapwing_9f591a32 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -8091,18 +8131,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_activation_table_hpp
-#define lapwing_3231ddd7_lapwing_ops_activation_table_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_activation_table_hpp
+#define lapwing_9f591a32_lapwing_ops_activation_table_hpp
+namespace lapwing_9f591a32 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -8171,15 +8211,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_level_range_hpp
-#define lapwing_3231ddd7_lapwing_ops_level_range_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_level_range_hpp
+#define lapwing_9f591a32_lapwing_ops_level_range_hpp
+namespace lapwing_9f591a32 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -8205,12 +8245,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_walk_hpp
-#define lapwing_3231ddd7_lapwing_ops_walk_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_walk_hpp
+#define lapwing_9f591a32_lapwing_ops_walk_hpp
+namespace lapwing_9f591a32 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -8311,15 +8351,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_wide_hpp
-#define lapwing_3231ddd7_lapwing_ops_wide_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_wide_hpp
+#define lapwing_9f591a32_lapwing_ops_wide_hpp
+namespace lapwing_9f591a32 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8455,12 +8495,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_general_hpp
-#define lapwing_3231ddd7_lapwing_ops_general_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_general_hpp
+#define lapwing_9f591a32_lapwing_ops_general_hpp
+namespace lapwing_9f591a32 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -8530,15 +8570,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_kernels_long_sum_hpp
-#define lapwing_3231ddd7_lapwing_kernels_long_sum_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_long_sum_hpp
+#define lapwing_9f591a32_lapwing_kernels_long_sum_hpp
+namespace lapwing_9f591a32 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8577,12 +8617,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_reals_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_reals_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_9f591a32 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -8675,16 +8715,18 @@ inline void run(const UpdateGru& job) {
   }
 }
 
-inline void run(const RotateHalves& job) {
+inline void run(const RotatePairs& job) {
   const Index pairs = job.runs.length / 2;
   for (Index run = 0; run < job.runs.count; ++run) {
     const float* input = job.runs.input + run * job.runs.input_stride;
     float* output = job.runs.output + run * job.runs.output_stride;
     for (Index i = 0; i < pairs; ++i) {
-      const float x = input[i];
-      const float y = input[pairs + i];
-      output[i] = x * job.cosines[i] - y * job.sines[i];
-      output[pairs + i] = x * job.sines[i] + y * job.cosines[i];
+      const Index first = job.interleaved ? 2 * i : i;
+      const Index second = first + (job.interleaved ? 1 : pairs);
+      const float x = input[first];
+      const float y = input[second];
+      output[first] = x * job.cosines[i] - y * job.sines[i];
+      output[second] = x * job.sines[i] + y * job.cosines[i];
     }
   }
 }
@@ -8706,15 +8748,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_wide_functions_hpp
-#define lapwing_3231ddd7_lapwing_ops_wide_functions_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_wide_functions_hpp
+#define lapwing_9f591a32_lapwing_ops_wide_functions_hpp
+namespace lapwing_9f591a32 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8852,13 +8894,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_unary_hpp
-#define lapwing_3231ddd7_lapwing_ops_unary_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_unary_hpp
+#define lapwing_9f591a32_lapwing_ops_unary_hpp
+namespace lapwing_9f591a32 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8908,9 +8950,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -8984,16 +9026,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_activation_hpp
-#define lapwing_3231ddd7_lapwing_ops_activation_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_activation_hpp
+#define lapwing_9f591a32_lapwing_ops_activation_hpp
+namespace lapwing_9f591a32 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -9063,14 +9105,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_arg_max_hpp
-#define lapwing_3231ddd7_lapwing_ops_arg_max_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_arg_max_hpp
+#define lapwing_9f591a32_lapwing_ops_arg_max_hpp
+namespace lapwing_9f591a32 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -9140,9 +9182,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -9178,7 +9220,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -9209,12 +9251,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_binary_plans_hpp
-#define lapwing_3231ddd7_lapwing_ops_binary_plans_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_binary_plans_hpp
+#define lapwing_9f591a32_lapwing_ops_binary_plans_hpp
+namespace lapwing_9f591a32 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -9349,15 +9391,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_exact_hpp
-#define lapwing_3231ddd7_lapwing_ops_exact_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_exact_hpp
+#define lapwing_9f591a32_lapwing_ops_exact_hpp
+namespace lapwing_9f591a32 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9500,9 +9542,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_3231ddd7_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_9f591a32_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_9f591a32 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -9706,13 +9748,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_binary_hpp
-#define lapwing_3231ddd7_lapwing_ops_binary_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_binary_hpp
+#define lapwing_9f591a32_lapwing_ops_binary_hpp
+namespace lapwing_9f591a32 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9801,9 +9843,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9942,20 +9984,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_arithmetic_hpp
-#define lapwing_3231ddd7_lapwing_ops_arithmetic_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_arithmetic_hpp
+#define lapwing_9f591a32_lapwing_ops_arithmetic_hpp
+namespace lapwing_9f591a32 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_3231ddd7_ISA {
+namespace detail::inline lapwing_9f591a32_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -9981,7 +10023,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_3231ddd7_ISA
+}  // namespace detail::inline lapwing_9f591a32_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -10020,9 +10062,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_indices_hpp
-#define lapwing_3231ddd7_lapwing_ops_indices_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_indices_hpp
+#define lapwing_9f591a32_lapwing_ops_indices_hpp
+namespace lapwing_9f591a32 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10064,16 +10106,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_cache_hpp
-#define lapwing_3231ddd7_lapwing_ops_cache_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_cache_hpp
+#define lapwing_9f591a32_lapwing_ops_cache_hpp
+namespace lapwing_9f591a32 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -10109,9 +10151,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -10224,16 +10266,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_attention_hpp
-#define lapwing_3231ddd7_lapwing_ops_attention_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_attention_hpp
+#define lapwing_9f591a32_lapwing_ops_attention_hpp
+namespace lapwing_9f591a32 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -10241,7 +10283,7 @@ namespace lapwing_3231ddd7 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -10313,7 +10355,12 @@ struct AttentionPlan {
 
   constexpr Index rows_per_head() const { return output[1] * rule.group; }
   constexpr Index band_rows() const { return smaller(rows_per_head(), most_band_rows); }
-  constexpr Index staging_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
+  // Scratch has a band's rows; for shares, the largest score of each after each chunk; and a staged chunk.
+  constexpr Index history_offset() const { return round_up(band_rows() * bytes_of<AttendingRow>, buffer_alignment); }
+  constexpr Index staging_offset() const {
+    const Index history = gives_shares ? band_rows() * ceil_div(places, chunk_places) : 0;
+    return history_offset() + round_up(history * bytes_of<float>, buffer_alignment);
+  }
 
   constexpr Work work() const {
     const std::int64_t macs = rule.window.pairs(output[1], places) * output[0] * output[2] * (depth + output[3]);
@@ -10357,29 +10404,37 @@ struct AttentionPlan {
                       .mask_step = tensors.input(mask_input) == nullptr ? 0 : strides[mask_input][3],
                       .staging = as<float>(scratch + staging_offset())};
     const Range seen = start_rows(tensors, item, head, band, job.rows);
+    float* history = as<float>(scratch + history_offset());
     for (Index first = seen.begin / chunk_places * chunk_places; first < seen.end; first += chunk_places) {
       job.places = intersection(seen, {first, first + chunk_places});
       const bool is_last = job.places.end == seen.end;
       const Index next_head = is_last && (head + 1) * rule.group < output[2] ? head + 1 : head;
       const Index next_place = is_last ? seen.begin / tile_places * tile_places : job.places.end;
       job.next_keys = matrix_of(tensors, keys_input, item, next_head).address_of(next_place);
-      job.next_values = matrix_of(tensors, values_input, item, next_head).address_of(next_place);
       backend.run(job);
+      for (Index row = 0; gives_shares && row < job.count; ++row)
+        history[first / chunk_places * job.count + row] = job.rows[row].largest;
     }
     for (AttendingRow* row = job.rows; row < job.rows + job.count; ++row) {
-      if (rule.zeroes_nan_shares && !(row->sum > 0)) *row = {.output = row->output, .scores = row->scores};
+      if (rule.zeroes_nan_shares && !(row->sum > 0)) *row = {.output = row->output, .weights = row->weights};
       if (row->sum == 0)
         std::fill_n(row->output, output[3], row->seen.empty() ? 0 : std::numeric_limits<float>::quiet_NaN());
-      if (gives_shares) to_shares(backend, *row);
+      if (gives_shares) to_shares(backend, *row, history + (row - job.rows), job.count);
     }
   }
 
-  void to_shares(const Backend auto& backend, const AttendingRow& row) const {
+  /// Each chunk's weights are relative to the largest score up to that chunk, which `history` has, `stride` apart.
+  void to_shares(const Backend auto& backend, const AttendingRow& row, const float* history, Index stride) const {
     const Range seen = row.seen.empty() ? Range{} : row.seen;
-    float* first = row.scores + seen.begin;
-    if (!seen.empty()) backend.run(Normalize<float>{{first, first, 1, seen.size(), places, places}, 1, nullptr});
-    std::fill(row.scores, first, 0.0F);
-    std::fill(row.scores + seen.end, row.scores + places, 0.0F);
+    for (Index chunk = seen.begin / chunk_places; chunk * chunk_places < seen.end; ++chunk) {
+      const Range own = intersection(seen, {chunk * chunk_places, (chunk + 1) * chunk_places});
+      const float factor = std::exp(history[chunk * stride] - row.largest) / row.sum;
+      float* weights = row.weights + own.begin;
+      backend.run(
+          Combine<float>{Arithmetic::multiply, {weights, 0, 1}, {&factor, 0, 0}, weights, 0, 1, own.size(), {}, {}});
+    }
+    std::fill(row.weights, row.weights + seen.begin, 0.0F);
+    std::fill(row.weights + seen.end, row.weights + places, 0.0F);
   }
 
   HeadMatrix matrix_of(const Tensors& tensors, AttentionInput input, Index item, Index head) const {
@@ -10424,7 +10479,7 @@ struct AttentionPlan {
           .output = tensors.output<float>() + ((item * output[1] + query) * output[2] + head) * output[3],
           .seen = rule.window.seen_by(query, output[1], length)};
       if (gives_shares)
-        row.scores = tensors.output<float>(1) + ((item * output[2] + head) * output[1] + query) * places;
+        row.weights = tensors.output<float>(1) + ((item * output[2] + head) * output[1] + query) * places;
       if (rule.mask_may_hide_all && row.mask != nullptr && hides_all(row)) row.seen = {};
       seen = hull(seen, row.seen);
       if (++member < rule.group) continue;
@@ -10442,9 +10497,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10555,7 +10610,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10586,9 +10641,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/ops/audio/framing.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_audio_framing_hpp
-#define lapwing_3231ddd7_lapwing_ops_audio_framing_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_audio_framing_hpp
+#define lapwing_9f591a32_lapwing_ops_audio_framing_hpp
+namespace lapwing_9f591a32 {
 // From a stream of samples to overlapping frames, and back.
 
 namespace lapwing::detail::ops {
@@ -10805,9 +10860,9 @@ struct OverlapAdd {
 
 // ==== lapwing/ops/audio/loudness.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_audio_loudness_hpp
-#define lapwing_3231ddd7_lapwing_ops_audio_loudness_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_audio_loudness_hpp
+#define lapwing_9f591a32_lapwing_ops_audio_loudness_hpp
+namespace lapwing_9f591a32 {
 // The integer steps that turn the magnitudes of frequency bands into features: less noise, a steady gain, a logarithm.
 
 namespace lapwing::detail::ops {
@@ -10986,9 +11041,9 @@ struct ScaledLog {
 
 // ==== lapwing/ops/audio/real_fft.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_audio_real_fft_hpp
-#define lapwing_3231ddd7_lapwing_ops_audio_real_fft_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_audio_real_fft_hpp
+#define lapwing_9f591a32_lapwing_ops_audio_real_fft_hpp
+namespace lapwing_9f591a32 {
 // The Fourier transform of real samples and its inverse, in place and in fixed point, as audio front ends compute them.
 // Each stage divides by its radix first, so nothing overflows, and the order of the roundings is part of the result.
 
@@ -11296,9 +11351,9 @@ struct RealFft {
 
 // ==== lapwing/ops/audio/spectrum.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_audio_spectrum_hpp
-#define lapwing_3231ddd7_lapwing_ops_audio_spectrum_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_audio_spectrum_hpp
+#define lapwing_9f591a32_lapwing_ops_audio_spectrum_hpp
+namespace lapwing_9f591a32 {
 // The integer steps around a Fourier transform that lead from one frame to the magnitudes of its frequency bands.
 
 namespace lapwing::detail::ops {
@@ -11505,13 +11560,13 @@ struct ShiftedRoot {
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_pack_hpp
-#define lapwing_3231ddd7_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_3231ddd7 {
-// Packs small weights straight from the bytes of their file. A language model has billions, so levels move eight at a
-// time, as the bytes of one integer.
+#ifndef lapwing_9f591a32_lapwing_kernels_blocks_pack_hpp
+#define lapwing_9f591a32_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_9f591a32 {
+// Packs small weights straight from the bytes of their file. A language model has billions, so levels move sixteen at a
+// time, as the bytes of two integers.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -11538,52 +11593,71 @@ inline float stored_number(ElementType type, const void* data, Index index) {
 /// Eight levels, the first in the lowest byte.
 using Octet = std::uint64_t;
 
+/// Sixteen levels. They are a vector wherever the processor has one.
+using HalfBlock [[gnu::vector_size(16)]] = Octet;
+
 constexpr Octet in_each_byte(Index byte) { return static_cast<Octet>(byte) * 0x0101010101010101U; }
+
+/// For each byte, its low four bits as the lowest bits of four bytes, and its high four as the next.
+inline constexpr auto spread_bits = [] {
+  std::array<std::uint32_t, 256> words{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    for (std::uint32_t bit = 0; bit < 8; ++bit) words[byte] |= (byte >> bit & 1U) << (bit % 4 * 8 + bit / 4);
+  }
+  return words;
+}();
 
 /// Reads one `BitField` of 32 levels, from the level `first` of a record or a row on.
 class FieldReader {
  public:
-  FieldReader(const BitField& field, Index first) : bits_(field.bits), is_dense_(field.run == 1 && field.bits < 8) {
+  [[gnu::always_inline]] FieldReader(const BitField& field, Index first)
+      : bits_(field.bits), is_dense_(field.run == 1 && field.bits < 8) {
     const int run_bits = std::countr_zero(to_size(field.run));
-    for (Index octet = 0; octet < 4; ++octet) {
-      const Index level = first + 8 * octet;
+#pragma GCC unroll 2
+    for (Index half = 0; half < 2; ++half) {
+      const Index level = first + 16 * half;
       const Index bit = (level >> run_bits) * field.bits;
-      offsets_[octet] = field.offset + (bit >> 3 << run_bits) + (level & (field.run - 1));
-      shifts_[octet] = bit & 7;
+      offsets_[half] = field.offset + (bit >> 3 << run_bits) + (level & (field.run - 1));
+      shifts_[half] = static_cast<Octet>(bit & 7);
     }
   }
 
-  [[gnu::always_inline]] void read(const std::byte* record, Octet (&octets)[4]) const {
-    if (!is_dense_) {
-      const Octet mask = in_each_byte((1 << bits_) - 1);
-#pragma GCC unroll 4
-      for (Index i = 0; i < 4; ++i) octets[i] = unaligned_at<Octet>(record + offsets_[i]) >> shifts_[i] & mask;
-    } else if (bits_ == 4) {
-      read_dense<4, std::uint32_t>(record + offsets_[0], octets);
-    } else if (bits_ == 2) {
-      read_dense<2, std::uint16_t>(record + offsets_[0], octets);
-    } else {
-      read_dense<1, std::uint8_t>(record + offsets_[0], octets);
+  [[gnu::always_inline]] HalfBlock read(const std::byte* record, Index half) const {
+    const std::byte* from = record + offsets_[half];
+    if (is_dense_) return bits_ == 4 ? read_dense<4, std::uint32_t>(from) : read_dense<2, std::uint16_t>(from);
+    HalfBlock bytes;
+    std::memcpy(&bytes, from, sizeof bytes);
+    return bytes >> shifts_[half] & in_each_byte((1 << bits_) - 1);
+  }
+
+  /// Of a field with the one or two top bits of each level: a word after the nibbles, as format.hpp has it.
+  template <Index Bits>
+  [[gnu::always_inline]] std::uint32_t top_word(const std::byte* record, Index index) const {
+    if (Bits == 1 && is_dense_) {
+      const auto* bytes = as<std::uint8_t>(record + offsets_[0]);
+      return spread_bits[bytes[0]] | spread_bits[bytes[1]] << 2 | spread_bits[bytes[2]] << 4 |
+             spread_bits[bytes[3]] << 6;
     }
+    // The top bits of the even quads gather in the lower half of an integer, and those of the odd ones in the upper.
+    const HalfBlock tops = Bits == 1 ? read(record, 0) | read(record, 1) << 4 : read(record, index);
+    const Octet all = tops[0] | tops[1] << 2 * Bits;
+    return static_cast<std::uint32_t>(all | all >> 32 << Bits);
   }
 
  private:
   /// Moves the upper half of the levels apart from the lower, then the halves of each half, and then theirs.
   template <int Bits, class Stored>
-  [[gnu::always_inline]] static void read_dense(const std::byte* from, Octet (&octets)[4]) {
-#pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) {
-      Octet levels = unaligned_at<Stored>(from, i);
-      levels = (levels | levels << (32 - 4 * Bits)) & ((1U << 4 * Bits) - 1) * Octet{0x0000000100000001};
-      levels = (levels | levels << (16 - 2 * Bits)) & ((1U << 2 * Bits) - 1) * Octet{0x0001000100010001};
-      octets[i] = (levels | levels << (8 - Bits)) & in_each_byte((1 << Bits) - 1);
-    }
+  [[gnu::always_inline]] static HalfBlock read_dense(const std::byte* from) {
+    HalfBlock levels{unaligned_at<Stored>(from, 0), unaligned_at<Stored>(from, 1)};
+    levels = (levels | levels << (32 - 4 * Bits)) & ((1U << 4 * Bits) - 1) * Octet{0x0000000100000001};
+    levels = (levels | levels << (16 - 2 * Bits)) & ((1U << 2 * Bits) - 1) * Octet{0x0001000100010001};
+    return (levels | levels << (8 - Bits)) & in_each_byte((1 << Bits) - 1);
   }
 
   Index bits_;
   bool is_dense_;  ///< Neighbours share a byte.
-  Index offsets_[4] = {};
-  Index shifts_[4] = {};
+  Index offsets_[2] = {};
+  Octet shifts_[2] = {};
 };
 
 class BlockPacker {
@@ -11659,15 +11733,17 @@ class BlockPacker {
     const BlockRecord record = matrix_.encoding.record;
     const Index lanes = format_.panel;
     const Index blocks = matrix_.blocks();
-    const std::byte* from = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
-    for (Index block = 0; block < blocks; ++block, from += record.bytes) {
-      const Index place = block * lanes + lane;
-      store_unaligned(panel, place, unaligned_at<std::uint16_t>(from + record.scale));
-      if (record.minimum >= 0)
-        store_unaligned(panel + format_.shifts, place, unaligned_at<std::uint16_t>(from + record.minimum));
-      if (record.factors != BlockFactors::none)
-        copy_factors(as<std::uint8_t>(from + record.factors_offset),
-                     panel + block * format_.group_steps * lanes + lane);
+    const std::byte* first = as<std::byte>(contents_.weights) + column * blocks * record.bytes;
+    const auto copy_halves = [&](Index offset, std::byte* to) {
+#pragma GCC unroll 2
+      for (Index block = 0; block < blocks; ++block)
+        store_unaligned(to, block * lanes + lane, unaligned_at<std::uint16_t>(first + block * record.bytes + offset));
+    };
+    copy_halves(record.scale, panel);
+    if (record.minimum >= 0) copy_halves(record.minimum, panel + format_.shifts);
+    for (Index block = 0; block < blocks && record.factors != BlockFactors::none; ++block) {
+      copy_factors(as<std::uint8_t>(first + block * record.bytes + record.factors_offset),
+                   panel + block * format_.group_steps * lanes + lane);
     }
   }
 
@@ -11744,7 +11820,7 @@ class BlockPacker {
 
   template <Index Bits>
   void pack_levels(Range columns, std::byte* to) const {
-    const BlockEncoding& encoding = matrix_.encoding;
+    const BlockEncoding encoding = matrix_.encoding;
     const Index bits = matrix_.level_bits();
     const Index lanes = format_.panel;
     const bool in_records = matrix_.has_records();
@@ -11759,18 +11835,15 @@ class BlockPacker {
     for (Index block = 0; block < whole_blocks; ++block, to += Bits * 4 * lanes) {
       const FieldReader low{in_records ? encoding.record.low : BitField{0, bits, 1}, first};
       const FieldReader high{encoding.record.high, first};
-      for (Index lane = 0; lane < columns.size(); ++lane) {
-        Octet octets[4];
-        low.read(rows + lane * row_bytes, octets);
-        if constexpr (Bits == 5 || Bits == 6) {
-          Octet tops[4];
-          high.read(rows + lane * row_bytes, tops);
-#pragma GCC unroll 4
-          for (Index i = 0; i < 4; ++i) octets[i] |= tops[i] << 4;
-        }
-#pragma GCC unroll 4
-        for (Octet& octet : octets) octet = (Bits == 4 && high_first ? with_pairs_swapped(octet) : octet) ^ flip;
-        store_levels<Bits>(octets, to + 4 * lane, lanes);
+      const std::byte* row = rows;
+      for (std::byte *word = to, *end = to + 4 * columns.size(); word < end; word += 4, row += row_bytes) {
+        const auto half = [&](Index index) __attribute__((always_inline)) {
+          const HalfBlock levels = low.read(row, index);
+          return (Bits == 4 && high_first ? with_pairs_swapped(levels) : levels) ^ flip;
+        };
+        store_levels<Bits>(half(0), half(1), word, lanes);
+        if constexpr (Bits == 5 || Bits == 6) store_unaligned(word, 4 * lanes, high.top_word<Bits - 4>(row, 0));
+        if constexpr (Bits == 6) store_unaligned(word, 5 * lanes, high.top_word<2>(row, 1));
       }
       first += block_length;
       if (in_records && first == encoding.block) {
@@ -11778,16 +11851,17 @@ class BlockPacker {
         first = 0;
       }
     }
+    // Records, which alone have top bits, leave nothing for this.
     for (Index block = whole_blocks; block < format_.blocks; ++block, to += Bits * 4 * lanes) {
       for (Index lane = 0; lane < columns.size(); ++lane) {
         Octet octets[4] = {};
         read_singly(columns.begin + lane, block * block_length, octets);
-        store_levels<Bits>(octets, to + 4 * lane, lanes);
+        store_levels<Bits>(HalfBlock{octets[0], octets[1]}, HalfBlock{octets[2], octets[3]}, to + 4 * lane, lanes);
       }
     }
   }
 
-  static Octet with_pairs_swapped(Octet levels) {
+  [[gnu::always_inline]] static HalfBlock with_pairs_swapped(HalfBlock levels) {
     constexpr Octet even = 0x00FF00FF00FF00FF;
     return (levels & even) << 8 | (levels >> 8 & even);
   }
@@ -11798,29 +11872,15 @@ class BlockPacker {
       octets[i / 8] |= Octet{level_at(contents_.weights, line[first + i])} << i % 8 * 8;
   }
 
+  /// Of 8 bits, or else of the low 4.
   template <Index Bits>
-  [[gnu::always_inline]] static void store_levels(const Octet (&octets)[4], std::byte* to, Index lanes) {
-    const auto store = [&](Index word, Octet bytes) {
-      store_unaligned(to, word * lanes, static_cast<std::uint32_t>(bytes));
-    };
+  [[gnu::always_inline]] static void store_levels(HalfBlock first, HalfBlock second, std::byte* to, Index lanes) {
+    const auto store = [&](Index word, HalfBlock bytes) __attribute__((always_inline)) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < (Bits == 8 ? 4 : 2); ++i) {
-      constexpr Octet low = in_each_byte(15);
-      const Octet bytes = Bits == 8 ? octets[i] : (octets[i] & low) | (octets[(i + 2) % 4] & low) << 4;
-      store(2 * i, bytes);
-      store(2 * i + 1, bytes >> 32);
-    }
-    // The top bits of the even quads gather in the lower half, and those of the odd ones in the upper.
-    const auto tops = [&](Index octet) { return octets[octet] >> 4 & in_each_byte(3); };
-    if constexpr (Bits == 5) {
-      const Octet all = tops(0) | tops(1) << 2 | tops(2) << 4 | tops(3) << 6;
-      store(4, all | all >> 32 << 1);
-    } else if constexpr (Bits == 6) {
-      for (Index half = 0; half < 2; ++half) {
-        const Octet all = tops(2 * half) | tops(2 * half + 1) << 4;
-        store(4 + half, all | all >> 32 << 2);
-      }
-    }
+      for (Index i = 0; i < 4; ++i) store_unaligned(to, (word + i) * lanes, unaligned_at<std::uint32_t>(&bytes, i));
+    };
+    store(0, Bits == 8 ? first : first | second << 4);
+    if constexpr (Bits == 8) store(4, second);
   }
 
   BlockMatrix matrix_;
@@ -11828,18 +11888,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_9f591a32 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 class PackedColumn {
  public:
@@ -11914,21 +11974,34 @@ class PackedColumn {
   Index lane_;
 };
 
-/// Returns whether the row is finite. If not, its blocks mean nothing.
-inline bool round_row(const float* row, Index depth, RoundedBlock* blocks) {
-  for (Index first = 0; first < depth; first += block_length) {
-    const Index count = smaller(block_length, depth - first);
-    float greatest = 0;
-    for (Index i = 0; i < count; ++i) {
-      if (!std::isfinite(row[first + i])) return false;
-      greatest = larger(greatest, std::fabs(row[first + i]));
-    }
-    const float inverse = greatest < least_rounded ? 0 : 127 / greatest;
-    RoundedBlock& block = blocks[first / block_length] = {};
-    block.scale = greatest / 127;
-    for (Index i = 0; i < count; ++i) block.levels[i] = static_cast<std::int8_t>(std::lrint(row[first + i] * inverse));
+inline RoundedBlock round_block(const float* inputs, Index count, BlockRounding rounding) {
+  RoundedBlock block{};
+  float greatest = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (!std::isfinite(inputs[i])) return {{}, std::fabs(inputs[i]), 0, {}};
+    greatest = larger(greatest, std::fabs(inputs[i]));
   }
-  return true;
+  const float inverse = greatest < least_rounded ? 0 : 127 / greatest;
+  block.scale = greatest / 127;
+  std::int32_t sum = 0;
+  std::int32_t first_sum = 0;
+  for (Index i = 0; i < count; ++i) {
+    block.levels[i] = static_cast<std::int8_t>(std::lrint(inputs[i] * inverse));
+    sum += block.levels[i];
+    if (i < rounding.step) first_sum = sum;
+  }
+  set_sums(block, rounding, sum, first_sum);
+  return block;
+}
+
+inline void run(const RoundRows& job) {
+  const auto& runs = job.runs;
+  for (Index row = 0; row < runs.count; ++row) {
+    const float* input = runs.input + row * runs.input_stride;
+    auto* blocks = as<RoundedBlock>(runs.output + row * runs.output_stride);
+    for (Index first = 0; first < runs.length; first += block_length)
+      *blocks++ = round_block(input + first, smaller(block_length, runs.length - first), job.rounding);
+  }
 }
 
 inline float rounded_product(const BlockFormat& format, const PackedColumn& column, const RoundedBlock* inputs) {
@@ -11965,10 +12038,10 @@ inline float unrounded_product(const BlockFormat& format, const PackedColumn& co
 
 inline void run(const MultiplyBlocks& job) {
   const BlockFormat& format = *job.format;
-  auto* rounded = as<RoundedBlock>(job.scratch);
   for (Index row = 0; row < job.rows; ++row) {
     const float* input = job.input + row * format.depth;
-    const bool is_rounded = job.rounds_input && round_row(input, format.depth, rounded);
+    const RoundedBlock* rounded = job.rounded == nullptr ? nullptr : job.rounded + row * format.blocks;
+    const bool is_rounded = rounded != nullptr && were_finite(rounded, format.blocks);
     for (Index index = job.columns.begin; index < job.columns.end; ++index) {
       const PackedColumn column{format, job.packed, index};
       const Index place = row * format.columns + index;
@@ -11982,15 +12055,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_block_weights_hpp
-#define lapwing_3231ddd7_lapwing_ops_block_weights_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_block_weights_hpp
+#define lapwing_9f591a32_lapwing_ops_block_weights_hpp
+namespace lapwing_9f591a32 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -12127,9 +12200,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_block_product_hpp
-#define lapwing_3231ddd7_lapwing_ops_block_product_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_block_product_hpp
+#define lapwing_9f591a32_lapwing_ops_block_product_hpp
+namespace lapwing_9f591a32 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -12139,10 +12212,12 @@ struct BlockProduct {
   static constexpr Index bias_input = 5;
   static constexpr Index addend_input = 6;      ///< Of the output's shape.
   static constexpr Index multiplier_input = 7;  ///< The same.
+  /// What `RoundBlocks` makes of the input, for these weights. Without it, a product rounds for itself.
+  static constexpr Index rounded_input = 8;
 
   using Types = TypeList<float>;
   static constexpr Traits traits{.name = "block_product",
-                                 .arity = {2, 8},
+                                 .arity = {2, 9},
                                  .packed = block_input::all,
                                  .unaligned = block_input::all,
                                  .multiplies = true};
@@ -12171,7 +12246,11 @@ struct BlockProduct {
       if (node.in(input).shape.count() != (input == bias_input ? output.channels() : output.count()))
         return wrong_shape("a bias or a residual does not fit the output");
     }
-    return check_block_matrix(block_matrix(encoding, node, node.in().shape.channels()));
+    const Shape& input = node.in().shape;
+    if (node.has(rounded_input) &&
+        node.in(rounded_input).bytes() != input.pixels() * rounded_row_bytes(input.channels()))
+      return wrong_shape("the rounded input does not fit the input");
+    return check_block_matrix(block_matrix(encoding, node, input.channels()));
   }
 
   constexpr PreparedBlocks prepare(const Specs& node) const {
@@ -12190,9 +12269,10 @@ struct BlockProduct {
     bool rounds_input;
     Function function;
     Clamp clamp;
+    bool is_rounded = false;  ///< By another step.
 
     void fields(FieldVisitor auto& visit) const {
-      visit(prepared, Stored{packed, prepared->packed_bytes()}, rows, rounds_input, function, clamp);
+      visit(prepared, Stored{packed, prepared->packed_bytes()}, rows, rounds_input, function, clamp, is_rounded);
     }
 
     /// So many rows pass each widened panel: enough to repay the widening, and few enough to stay in a cache.
@@ -12201,22 +12281,41 @@ struct BlockProduct {
       return block_row_granule * clamped<Index>((Index{1} << 16) / prepared->format.depth, 4, 24);
     }
 
+    /// Scratch starts with the rows of a band, if it rounds them.
+    constexpr Index own_rounded_bytes() const {
+      if (!rounds_input || is_rounded) return 0;
+      return round_up(smaller(rows, band()) * rounded_row_bytes(prepared->format.depth), buffer_alignment);
+    }
+
     constexpr Work work() const {
       const BlockFormat& format = prepared->format;
       const std::int64_t weights = std::int64_t{format.columns} * format.depth;
-      // A thread that takes rows widens all the weights, and one that takes columns rounds all the rows.
+      // A thread that takes rows widens all the weights, and one that takes columns reads all the rows.
       const bool shares_columns = 8 * rows < format.columns || rows < 8 * block_row_granule;
-      return {.load = {.units = rows,
-                       .granule = block_row_granule,
-                       // Reading a weight takes as long as several products.
-                       .cost = cost_of(weights * (rows + 3)),
-                       .scratch_bytes = scratch_bytes(format, smaller(rows, band()), rounds_input),
-                       .column_parts = shares_columns ? ceil_div(format.columns, format.strip) : 1},
-              .macs = weights * rows};
+      return {
+          .load = {.units = rows,
+                   .granule = block_row_granule,
+                   // Reading a weight takes as long as several products.
+                   .cost = cost_of(weights * (rows + 3)),
+                   .scratch_bytes = own_rounded_bytes() + scratch_bytes(format, smaller(rows, band()), rounds_input),
+                   .column_parts = shares_columns ? ceil_div(format.columns, format.strip) : 1},
+          .columnwise_inputs = input_set(addend_input, multiplier_input),
+          .macs = weights * rows};
     }
 
     KernelName kernel(const Backend auto& backend) const {
       return kernel_for<MultiplyBlocks>(backend, block_kernel_name(prepared->format, rounds_input));
+    }
+
+    const RoundedBlock* rounded_rows(const Backend auto& backend, const Tensors& tensors, Index first, Index count,
+                                     std::byte* scratch) const {
+      const BlockFormat& format = prepared->format;
+      if (!rounds_input) return nullptr;
+      if (is_rounded) return tensors.input<RoundedBlock>(rounded_input) + first * format.blocks;
+      backend.run(RoundRows{{tensors.input<float>() + first * format.depth, as<std::uint8_t>(scratch), count,
+                             format.depth, format.depth, rounded_row_bytes(format.depth)},
+                            rounding_for(format)});
+      return as<RoundedBlock>(scratch);
     }
 
     void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
@@ -12235,14 +12334,14 @@ struct BlockProduct {
                                    .input = tensors.input<float>() + first * format.depth,
                                    .rows = own.size(),
                                    .columns = columns,
-                                   .rounds_input = rounds_input,
+                                   .rounded = rounded_rows(backend, tensors, first, own.size(), slice.scratch),
                                    .bias = tensors.input<float>(bias_input),
                                    .addend = rows_of(addend_input),
                                    .multiplier = rows_of(multiplier_input),
                                    .function = function,
                                    .clamp = clamp,
                                    .output = tensors.output<float>() + first * format.columns,
-                                   .scratch = slice.scratch});
+                                   .scratch = slice.scratch + own_rounded_bytes()});
       }
     }
   };
@@ -12253,7 +12352,8 @@ struct BlockProduct {
             .rows = node.out().shape.pixels(),
             .rounds_input = rounds_input && takes_rounded_input(prepared.format),
             .function = function,
-            .clamp = clamp};
+            .clamp = clamp,
+            .is_rounded = node.has(rounded_input)};
   }
 };
 
@@ -12331,9 +12431,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_border_hpp
-#define lapwing_3231ddd7_lapwing_ops_border_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_border_hpp
+#define lapwing_9f591a32_lapwing_ops_border_hpp
+namespace lapwing_9f591a32 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -12359,9 +12459,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_bounded_hpp
-#define lapwing_3231ddd7_lapwing_ops_bounded_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_bounded_hpp
+#define lapwing_9f591a32_lapwing_ops_bounded_hpp
+namespace lapwing_9f591a32 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -12438,13 +12538,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_packed_label_hpp
-#define lapwing_3231ddd7_lapwing_ops_packed_label_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_packed_label_hpp
+#define lapwing_9f591a32_lapwing_ops_packed_label_hpp
+namespace lapwing_9f591a32 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -12521,18 +12621,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_spatial_taps_hpp
-#define lapwing_3231ddd7_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_spatial_taps_hpp
+#define lapwing_9f591a32_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_9f591a32 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -12550,18 +12650,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_scalar_hpp
+namespace lapwing_9f591a32 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -12639,18 +12739,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_9f591a32 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -12681,18 +12781,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_9f591a32 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -12742,19 +12842,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_list_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_list_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_list_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_list_hpp
+namespace lapwing_9f591a32 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -12768,19 +12868,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_choose_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_choose_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_choose_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_choose_hpp
+namespace lapwing_9f591a32 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -12944,15 +13044,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_window_hpp
-#define lapwing_3231ddd7_lapwing_ops_window_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_window_hpp
+#define lapwing_9f591a32_lapwing_ops_window_hpp
+namespace lapwing_9f591a32 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -13054,7 +13154,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -13110,7 +13210,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
 }  // namespace detail
 
@@ -13125,12 +13225,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_weights_hpp
-#define lapwing_3231ddd7_lapwing_ops_weights_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_weights_hpp
+#define lapwing_9f591a32_lapwing_ops_weights_hpp
+namespace lapwing_9f591a32 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -13286,15 +13386,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_filter_layer_hpp
-#define lapwing_3231ddd7_lapwing_ops_filter_layer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_filter_layer_hpp
+#define lapwing_9f591a32_lapwing_ops_filter_layer_hpp
+namespace lapwing_9f591a32 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -13327,7 +13427,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -13595,7 +13695,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -13603,13 +13703,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_conv2d_hpp
-#define lapwing_3231ddd7_lapwing_ops_conv2d_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_conv2d_hpp
+#define lapwing_9f591a32_lapwing_ops_conv2d_hpp
+namespace lapwing_9f591a32 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_3231ddd7_ISA {
+namespace detail::inline lapwing_9f591a32_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -13781,7 +13881,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_3231ddd7_ISA
+}  // namespace detail::inline lapwing_9f591a32_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -13812,12 +13912,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_products_hpp
-#define lapwing_3231ddd7_lapwing_ops_products_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_products_hpp
+#define lapwing_9f591a32_lapwing_ops_products_hpp
+namespace lapwing_9f591a32 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -13936,15 +14036,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_filter_plan_hpp
-#define lapwing_3231ddd7_lapwing_ops_filter_plan_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_filter_plan_hpp
+#define lapwing_9f591a32_lapwing_ops_filter_plan_hpp
+namespace lapwing_9f591a32 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -14104,13 +14204,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_fully_connected_hpp
-#define lapwing_3231ddd7_lapwing_ops_fully_connected_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_fully_connected_hpp
+#define lapwing_9f591a32_lapwing_ops_fully_connected_hpp
+namespace lapwing_9f591a32 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_3231ddd7_ISA {
+namespace detail::inline lapwing_9f591a32_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -14135,7 +14235,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_3231ddd7_ISA
+}  // namespace detail::inline lapwing_9f591a32_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -14186,9 +14286,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_dynamic_range_hpp
-#define lapwing_3231ddd7_lapwing_ops_dynamic_range_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_dynamic_range_hpp
+#define lapwing_9f591a32_lapwing_ops_dynamic_range_hpp
+namespace lapwing_9f591a32 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -14359,15 +14459,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_recurrence_hpp
-#define lapwing_3231ddd7_lapwing_ops_recurrence_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_recurrence_hpp
+#define lapwing_9f591a32_lapwing_ops_recurrence_hpp
+namespace lapwing_9f591a32 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 namespace recurrent {
 
@@ -14695,19 +14795,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_byte_recurrence_hpp
-#define lapwing_3231ddd7_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_byte_recurrence_hpp
+#define lapwing_9f591a32_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_9f591a32 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -14762,15 +14862,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_view_hpp
-#define lapwing_3231ddd7_lapwing_ops_view_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_view_hpp
+#define lapwing_9f591a32_lapwing_ops_view_hpp
+namespace lapwing_9f591a32 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -14796,9 +14896,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_cast_hpp
-#define lapwing_3231ddd7_lapwing_ops_cast_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_cast_hpp
+#define lapwing_9f591a32_lapwing_ops_cast_hpp
+namespace lapwing_9f591a32 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -14860,12 +14960,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_attention_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_attention_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_9f591a32 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -14904,13 +15004,12 @@ inline void score_keys(const AttendToChunk& job, const AttendingRow& row, Range 
       const float scaled = job.factor * products[place - first];
       scores[place] = job.cap > 0 ? job.cap * std::tanh(scaled) : scaled;
       if (row.mask != nullptr) scores[place] += row.mask[(job.first_place() + place) * job.mask_step];
-      if (row.scores != nullptr) row.scores[job.first_place() + place] = scores[place];
     }
   }
 }
 
 /// Turns the scores into shares of the new output, and returns the share of the old one.
-inline float share_scores(AttendingRow& row, Range seen, float* scores) {
+inline float share_scores(AttendingRow& row, Index origin, Range seen, float* scores) {
   const float before = row.largest;
   for (Index place = seen.begin; place < seen.end; ++place) row.largest = larger(row.largest, scores[place]);
   const float base = row.largest == -std::numeric_limits<float>::infinity() ? 0 : row.largest;
@@ -14919,6 +15018,7 @@ inline float share_scores(AttendingRow& row, Range seen, float* scores) {
   for (Index place = seen.begin; place < seen.end; ++place) {
     scores[place] = std::exp(scores[place] - base);
     added += scores[place];
+    if (row.weights != nullptr) row.weights[origin + place] = scores[place];
   }
   row.sum = earlier + added;
   if (row.sum == 0) return 0;
@@ -14953,7 +15053,7 @@ inline void run(const AttendToChunk& job) {
     if (places.empty()) continue;
     const Range seen{places.begin - origin, places.end - origin};
     score_keys(job, row, seen, scores);
-    mix_values(job, row, seen, scores, share_scores(row, seen, scores));
+    mix_values(job, row, seen, scores, share_scores(row, origin, seen, scores));
   }
 }
 
@@ -14961,18 +15061,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_9f591a32 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -15069,18 +15169,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_3231ddd7_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_9f591a32_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_9f591a32 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -15164,15 +15264,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_3231ddd7_lapwing_backends_scalar_hpp
-#define lapwing_3231ddd7_lapwing_backends_scalar_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_backends_scalar_hpp
+#define lapwing_9f591a32_lapwing_backends_scalar_hpp
+namespace lapwing_9f591a32 {
 // The portable backend.
 
 namespace lapwing {
@@ -15192,7 +15292,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_3231ddd7_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_9f591a32_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -15201,14 +15301,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_concatenate_hpp
-#define lapwing_3231ddd7_lapwing_ops_concatenate_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_concatenate_hpp
+#define lapwing_9f591a32_lapwing_ops_concatenate_hpp
+namespace lapwing_9f591a32 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -15248,9 +15348,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -15297,11 +15397,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -15313,16 +15413,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_compose_hpp
-#define lapwing_3231ddd7_lapwing_ops_compose_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_compose_hpp
+#define lapwing_9f591a32_lapwing_ops_compose_hpp
+namespace lapwing_9f591a32 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -15618,12 +15718,12 @@ class Arena {
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_convert_any_hpp
-#define lapwing_3231ddd7_lapwing_ops_convert_any_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_convert_any_hpp
+#define lapwing_9f591a32_lapwing_ops_convert_any_hpp
+namespace lapwing_9f591a32 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Neighbouring elements that share a scale, or whose scales are neighbours too.
 struct ScaleRun {
@@ -15770,20 +15870,20 @@ struct AnyConversionPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_convert_hpp
-#define lapwing_3231ddd7_lapwing_ops_convert_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_convert_hpp
+#define lapwing_9f591a32_lapwing_ops_convert_hpp
+namespace lapwing_9f591a32 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -15835,9 +15935,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -15936,7 +16036,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -16022,9 +16122,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_convolution_hpp
-#define lapwing_3231ddd7_lapwing_ops_convolution_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_convolution_hpp
+#define lapwing_9f591a32_lapwing_ops_convolution_hpp
+namespace lapwing_9f591a32 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -16235,9 +16335,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_copy_hpp
-#define lapwing_3231ddd7_lapwing_ops_copy_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_copy_hpp
+#define lapwing_9f591a32_lapwing_ops_copy_hpp
+namespace lapwing_9f591a32 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -16305,9 +16405,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_3231ddd7_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_9f591a32_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_9f591a32 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -16360,15 +16460,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_redo_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_redo_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_redo_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_redo_hpp
+namespace lapwing_9f591a32 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -16410,22 +16510,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_phases_hpp
-#define lapwing_3231ddd7_lapwing_ops_phases_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_phases_hpp
+#define lapwing_9f591a32_lapwing_ops_phases_hpp
+namespace lapwing_9f591a32 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -16494,19 +16594,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_deconv2d_hpp
-#define lapwing_3231ddd7_lapwing_ops_deconv2d_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_deconv2d_hpp
+#define lapwing_9f591a32_lapwing_ops_deconv2d_hpp
+namespace lapwing_9f591a32 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_3231ddd7_ISA {
+namespace detail::inline lapwing_9f591a32_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -16945,7 +17045,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_3231ddd7_ISA
+}  // namespace detail::inline lapwing_9f591a32_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -16965,9 +17065,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_deconvolution_hpp
-#define lapwing_3231ddd7_lapwing_ops_deconvolution_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_deconvolution_hpp
+#define lapwing_9f591a32_lapwing_ops_deconvolution_hpp
+namespace lapwing_9f591a32 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -17080,9 +17180,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_determinant_hpp
-#define lapwing_3231ddd7_lapwing_ops_determinant_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_determinant_hpp
+#define lapwing_9f591a32_lapwing_ops_determinant_hpp
+namespace lapwing_9f591a32 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -17157,9 +17257,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_extend_hpp
-#define lapwing_3231ddd7_lapwing_ops_extend_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_extend_hpp
+#define lapwing_9f591a32_lapwing_ops_extend_hpp
+namespace lapwing_9f591a32 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -17238,9 +17338,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_find_keys_hpp
-#define lapwing_3231ddd7_lapwing_ops_find_keys_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_find_keys_hpp
+#define lapwing_9f591a32_lapwing_ops_find_keys_hpp
+namespace lapwing_9f591a32 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -17304,9 +17404,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_fourier_hpp
-#define lapwing_3231ddd7_lapwing_ops_fourier_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_fourier_hpp
+#define lapwing_9f591a32_lapwing_ops_fourier_hpp
+namespace lapwing_9f591a32 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -17469,9 +17569,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_gather_hpp
-#define lapwing_3231ddd7_lapwing_ops_gather_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_gather_hpp
+#define lapwing_9f591a32_lapwing_ops_gather_hpp
+namespace lapwing_9f591a32 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -17565,13 +17665,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_recurrent_layer_hpp
-#define lapwing_3231ddd7_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_recurrent_layer_hpp
+#define lapwing_9f591a32_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_9f591a32 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -17720,20 +17820,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   mutable typename decltype(make_storage())::type memory_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_gru_hpp
-#define lapwing_3231ddd7_lapwing_ops_gru_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_gru_hpp
+#define lapwing_9f591a32_lapwing_ops_gru_hpp
+namespace lapwing_9f591a32 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 struct GruCell {
   using Value = float;
@@ -17759,9 +17859,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -17799,7 +17899,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -17840,9 +17940,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_3231ddd7_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_9f591a32_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_9f591a32 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -17947,12 +18047,12 @@ struct HeatmapPeaks {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_sigmoid16_hpp
-#define lapwing_3231ddd7_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_sigmoid16_hpp
+#define lapwing_9f591a32_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_9f591a32 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_3231ddd7_ISA {
+namespace lapwing::detail::inline lapwing_9f591a32_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -17992,20 +18092,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_3231ddd7_ISA
+}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
 }
 #endif
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_pool2d_hpp
-#define lapwing_3231ddd7_lapwing_ops_pool2d_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_pool2d_hpp
+#define lapwing_9f591a32_lapwing_ops_pool2d_hpp
+namespace lapwing_9f591a32 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -18066,9 +18166,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -18111,7 +18211,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -18156,9 +18256,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_sampled_softmax_hpp
-#define lapwing_3231ddd7_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_sampled_softmax_hpp
+#define lapwing_9f591a32_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_9f591a32 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18241,9 +18341,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/int16.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/pool2d.hpp lapwing/ops/sampled_softmax.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_int16_hpp
-#define lapwing_3231ddd7_lapwing_ops_int16_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_int16_hpp
+#define lapwing_9f591a32_lapwing_ops_int16_hpp
+namespace lapwing_9f591a32 {
 // Activations and pooling on int16 levels, in the arithmetic of the microcontroller runtimes.
 
 namespace lapwing::detail {
@@ -18399,13 +18499,13 @@ struct Int16Pool {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_layer_norm_hpp
-#define lapwing_3231ddd7_lapwing_ops_layer_norm_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_layer_norm_hpp
+#define lapwing_9f591a32_lapwing_ops_layer_norm_hpp
+namespace lapwing_9f591a32 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_3231ddd7_ISA {
+namespace detail::ops::inline lapwing_9f591a32_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -18449,7 +18549,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
+}  // namespace detail::ops::inline lapwing_9f591a32_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -18478,9 +18578,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_levels_hpp
-#define lapwing_3231ddd7_lapwing_ops_levels_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_levels_hpp
+#define lapwing_9f591a32_lapwing_ops_levels_hpp
+namespace lapwing_9f591a32 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -18663,14 +18763,14 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_lstm_hpp
-#define lapwing_3231ddd7_lapwing_ops_lstm_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_lstm_hpp
+#define lapwing_9f591a32_lapwing_ops_lstm_hpp
+namespace lapwing_9f591a32 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -18765,9 +18865,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -18855,7 +18955,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -18916,14 +19016,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_matmul_hpp
-#define lapwing_3231ddd7_lapwing_ops_matmul_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_matmul_hpp
+#define lapwing_9f591a32_lapwing_ops_matmul_hpp
+namespace lapwing_9f591a32 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -19035,9 +19135,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -19076,7 +19176,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -19118,9 +19218,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_max_pool_regions_hpp
-#define lapwing_3231ddd7_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_max_pool_regions_hpp
+#define lapwing_9f591a32_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_9f591a32 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -19203,14 +19303,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_mean_hpp
-#define lapwing_3231ddd7_lapwing_ops_mean_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_mean_hpp
+#define lapwing_9f591a32_lapwing_ops_mean_hpp
+namespace lapwing_9f591a32 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -19384,9 +19484,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -19434,7 +19534,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 
 }  // namespace detail
 
@@ -19468,9 +19568,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_noise_hpp
-#define lapwing_3231ddd7_lapwing_ops_noise_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_noise_hpp
+#define lapwing_9f591a32_lapwing_ops_noise_hpp
+namespace lapwing_9f591a32 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -19562,14 +19662,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_pad_hpp
-#define lapwing_3231ddd7_lapwing_ops_pad_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_pad_hpp
+#define lapwing_9f591a32_lapwing_ops_pad_hpp
+namespace lapwing_9f591a32 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -19665,9 +19765,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -19721,7 +19821,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -19759,9 +19859,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_real_sums_hpp
-#define lapwing_3231ddd7_lapwing_ops_real_sums_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_real_sums_hpp
+#define lapwing_9f591a32_lapwing_ops_real_sums_hpp
+namespace lapwing_9f591a32 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -19898,9 +19998,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_reduce_hpp
-#define lapwing_3231ddd7_lapwing_ops_reduce_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_reduce_hpp
+#define lapwing_9f591a32_lapwing_ops_reduce_hpp
+namespace lapwing_9f591a32 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -20041,9 +20141,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_rescale_hpp
-#define lapwing_3231ddd7_lapwing_ops_rescale_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_rescale_hpp
+#define lapwing_9f591a32_lapwing_ops_rescale_hpp
+namespace lapwing_9f591a32 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -20123,14 +20223,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_reshape_hpp
-#define lapwing_3231ddd7_lapwing_ops_reshape_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_reshape_hpp
+#define lapwing_9f591a32_lapwing_ops_reshape_hpp
+namespace lapwing_9f591a32 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -20148,9 +20248,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -20169,11 +20269,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -20196,16 +20296,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_resize_hpp
-#define lapwing_3231ddd7_lapwing_ops_resize_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_resize_hpp
+#define lapwing_9f591a32_lapwing_ops_resize_hpp
+namespace lapwing_9f591a32 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -20220,7 +20320,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -20341,9 +20441,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -20381,7 +20481,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -20419,13 +20519,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_rotary_hpp
-#define lapwing_3231ddd7_lapwing_ops_rotary_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_rotary_hpp
+#define lapwing_9f591a32_lapwing_ops_rotary_hpp
+namespace lapwing_9f591a32 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_3231ddd7_ISA {
+namespace detail::ops::inline lapwing_9f591a32_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -20492,9 +20592,7 @@ struct Rotary {
       return {.load = {.units = batch * tokens, .cost = 8 * batch * heads * tokens * features}};
     }
 
-    KernelName kernel(const Backend auto& backend) const {
-      return interleaved ? KernelName{"scalar"} : kernel_for<RotateHalves>(backend);
-    }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<RotatePairs>(backend); }
 
     Violation check(const Tensors& tensors) const {
       return Indices{tensors.input(positions), index_type}.check(angles.height, 0, has_positions ? grid.area() : 0);
@@ -20508,30 +20606,14 @@ struct Rotary {
         Index row = item % grid.height * grid.width + token % grid.width;
         if (has_positions) row = Indices{tensors.input(positions), index_type}.place(row, angles.height);
         const Index first = (heads_first ? item * heads * tokens + token : unit * heads) * features;
-        const RotateHalves job{.runs = {tensors.input<float>() + first, tensors.output<float>() + first, heads,
-                                        2 * pairs, head_stride, head_stride},
-                               .cosines = tensors.input<float>(cosines) + row * angles.width,
-                               .sines = tensors.input<float>(sines) + row * angles.width};
-        if (interleaved) {
-          rotate_neighbours(job);
-        } else {
-          backend.run(job);
-        }
+        const RotatePairs job{.runs = {tensors.input<float>() + first, tensors.output<float>() + first, heads,
+                                       2 * pairs, head_stride, head_stride},
+                              .cosines = tensors.input<float>(cosines) + row * angles.width,
+                              .sines = tensors.input<float>(sines) + row * angles.width,
+                              .interleaved = interleaved};
+        backend.run(job);
         for (Index head = 0, at = 2 * pairs; head < heads && 2 * pairs < features; ++head, at += head_stride)
           std::memcpy(job.runs.output + at, job.runs.input + at, to_size((features - 2 * pairs) * bytes_of<float>));
-      }
-    }
-
-    void rotate_neighbours(const RotateHalves& job) const {
-      for (Index head = 0; head < heads; ++head) {
-        const float* x = job.runs.input + head * job.runs.input_stride;
-        float* y = job.runs.output + head * job.runs.output_stride;
-        for (Index i = 0; i < pairs; ++i) {
-          const float real = x[2 * i];
-          const float imaginary = x[2 * i + 1];
-          y[2 * i] = real * job.cosines[i] - imaginary * job.sines[i];
-          y[2 * i + 1] = real * job.sines[i] + imaginary * job.cosines[i];
-        }
       }
     }
   };
@@ -20553,7 +20635,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
+}  // namespace detail::ops::inline lapwing_9f591a32_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -20572,11 +20654,59 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 }
 #endif
 
+// ==== lapwing/ops/round_blocks.hpp ====
+// Uses: lapwing/kernels/blocks/format.hpp lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
+#ifndef lapwing_9f591a32_lapwing_ops_round_blocks_hpp
+#define lapwing_9f591a32_lapwing_ops_round_blocks_hpp
+namespace lapwing_9f591a32 {
+// Rounds the input of products with small weights ahead of them, so that several can share the work.
+
+namespace lapwing::detail::ops {
+
+/// Along the last axis, from floats to the bytes of a `RoundedBlock` for each 32.
+struct RoundBlocks {
+  using Types = TypeList<float>;
+  static constexpr Traits traits{.name = "round_blocks", .jumps = true};
+
+  BlockRounding rounding = {};
+
+  static constexpr ElementType output_type(const Specs& /*node*/) { return ElementType::uint8; }
+
+  static constexpr Result<Shape> infer(const Specs& node) {
+    const Shape& input = node.in().shape;
+    if (input.rank() == 0) return wrong_shape("the input needs an axis");
+    return input.with(input.rank() - 1, rounded_row_bytes(input.channels()));
+  }
+
+  struct Plan {
+    Index pixels;
+    Index depth;
+    BlockRounding rounding;
+
+    void fields(FieldVisitor auto& visit) const { visit(pixels, depth, rounding); }
+    constexpr Work work() const { return pixelwise_work(pixels, depth, 12); }
+    static KernelName kernel(const Backend auto& backend) { return kernel_for<RoundRows>(backend); }
+
+    void run(const Backend auto& backend, const Tensors& tensors, const Slice& slice) const {
+      backend.run(
+          RoundRows{pixel_runs(tensors.in<float>(), tensors.out<std::uint8_t>(), slice.units, depth), rounding});
+    }
+  };
+
+  constexpr Plan bind(const Specs& node) const {
+    return {node.in().shape.pixels(), node.in().shape.channels(), rounding};
+  }
+};
+
+}  // namespace lapwing::detail::ops
+}
+#endif
+
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_sample_hpp
-#define lapwing_3231ddd7_lapwing_ops_sample_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_sample_hpp
+#define lapwing_9f591a32_lapwing_ops_sample_hpp
+namespace lapwing_9f591a32 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -20811,9 +20941,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_scatter_hpp
-#define lapwing_3231ddd7_lapwing_ops_scatter_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_scatter_hpp
+#define lapwing_9f591a32_lapwing_ops_scatter_hpp
+namespace lapwing_9f591a32 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -20972,9 +21102,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_select_hpp
-#define lapwing_3231ddd7_lapwing_ops_select_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_select_hpp
+#define lapwing_9f591a32_lapwing_ops_select_hpp
+namespace lapwing_9f591a32 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -21030,14 +21160,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_softmax_hpp
-#define lapwing_3231ddd7_lapwing_ops_softmax_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_softmax_hpp
+#define lapwing_9f591a32_lapwing_ops_softmax_hpp
+namespace lapwing_9f591a32 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -21074,9 +21204,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 
-namespace ops::inline lapwing_3231ddd7_ISA {
+namespace ops::inline lapwing_9f591a32_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -21113,7 +21243,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_3231ddd7_ISA
+}  // namespace ops::inline lapwing_9f591a32_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -21161,9 +21291,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_strided_copy_hpp
-#define lapwing_3231ddd7_lapwing_ops_strided_copy_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_strided_copy_hpp
+#define lapwing_9f591a32_lapwing_ops_strided_copy_hpp
+namespace lapwing_9f591a32 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -21288,9 +21418,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_strided_hpp
-#define lapwing_3231ddd7_lapwing_ops_strided_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_strided_hpp
+#define lapwing_9f591a32_lapwing_ops_strided_hpp
+namespace lapwing_9f591a32 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -21394,9 +21524,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_suppression_hpp
-#define lapwing_3231ddd7_lapwing_ops_suppression_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_suppression_hpp
+#define lapwing_9f591a32_lapwing_ops_suppression_hpp
+namespace lapwing_9f591a32 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -21536,9 +21666,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_tabulate_hpp
-#define lapwing_3231ddd7_lapwing_ops_tabulate_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_tabulate_hpp
+#define lapwing_9f591a32_lapwing_ops_tabulate_hpp
+namespace lapwing_9f591a32 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -21616,9 +21746,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/time_filter.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_time_filter_hpp
-#define lapwing_3231ddd7_lapwing_ops_time_filter_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_time_filter_hpp
+#define lapwing_9f591a32_lapwing_ops_time_filter_hpp
+namespace lapwing_9f591a32 {
 // The second half of an SVDF layer: a short memory of each filter's responses, weighed over time.
 
 namespace lapwing::detail::ops {
@@ -21770,9 +21900,9 @@ struct TimeFilter {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_top_places_hpp
-#define lapwing_3231ddd7_lapwing_ops_top_places_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_top_places_hpp
+#define lapwing_9f591a32_lapwing_ops_top_places_hpp
+namespace lapwing_9f591a32 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -21872,13 +22002,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_triangle_hpp
-#define lapwing_3231ddd7_lapwing_ops_triangle_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_triangle_hpp
+#define lapwing_9f591a32_lapwing_ops_triangle_hpp
+namespace lapwing_9f591a32 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_3231ddd7_ISA {
+namespace detail::ops::inline lapwing_9f591a32_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -21942,7 +22072,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_3231ddd7_ISA
+}  // namespace detail::ops::inline lapwing_9f591a32_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -21962,9 +22092,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_update_slice_hpp
-#define lapwing_3231ddd7_lapwing_ops_update_slice_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_update_slice_hpp
+#define lapwing_9f591a32_lapwing_ops_update_slice_hpp
+namespace lapwing_9f591a32 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -22026,9 +22156,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_window_fold_hpp
-#define lapwing_3231ddd7_lapwing_ops_window_fold_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_window_fold_hpp
+#define lapwing_9f591a32_lapwing_ops_window_fold_hpp
+namespace lapwing_9f591a32 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -22236,10 +22366,10 @@ struct WindowFold {
 #endif
 
 // ==== lapwing/ops/list.hpp ====
-// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/audio/framing.hpp lapwing/ops/audio/loudness.hpp lapwing/ops/audio/real_fft.hpp lapwing/ops/audio/spectrum.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/int16.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/time_filter.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_list_hpp
-#define lapwing_3231ddd7_lapwing_ops_list_hpp
-namespace lapwing_3231ddd7 {
+// Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/audio/framing.hpp lapwing/ops/audio/loudness.hpp lapwing/ops/audio/real_fft.hpp lapwing/ops/audio/spectrum.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/int16.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/round_blocks.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/time_filter.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
+#ifndef lapwing_9f591a32_lapwing_ops_list_hpp
+#define lapwing_9f591a32_lapwing_ops_list_hpp
+namespace lapwing_9f591a32 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -22303,6 +22433,7 @@ using AllOperators = TypeList<
     ops::Reshape,
     ops::Resize,
     ops::Rotary,
+    ops::RoundBlocks,
     ops::Sample,
     ops::SampledSoftmax,
     ops::ScaledLog,
@@ -22331,9 +22462,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_3231ddd7_lapwing_ops_widen_hpp
-#define lapwing_3231ddd7_lapwing_ops_widen_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_ops_widen_hpp
+#define lapwing_9f591a32_lapwing_ops_widen_hpp
+namespace lapwing_9f591a32 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -22363,9 +22494,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_3231ddd7_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_3231ddd7_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_9f591a32_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_9f591a32 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -22437,9 +22568,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/cortex_m/portable.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_3231ddd7_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_portable_hpp
+#define lapwing_9f591a32_lapwing_kernels_cortex_m_portable_hpp
+namespace lapwing_9f591a32 {
 // What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
 // the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
 
@@ -22552,9 +22683,9 @@ template <Core C, Element Out>
 
 // ==== lapwing/kernels/cortex_m/dsp.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_3231ddd7_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_dsp_hpp
+#define lapwing_9f591a32_lapwing_kernels_cortex_m_dsp_hpp
+namespace lapwing_9f591a32 {
 // The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
@@ -22850,9 +22981,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/cortex_m/helium.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_3231ddd7_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_helium_hpp
+#define lapwing_9f591a32_lapwing_kernels_cortex_m_helium_hpp
+namespace lapwing_9f591a32 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -23114,9 +23245,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/kernels/cortex_m/weightless.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_3231ddd7_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_weightless_hpp
+#define lapwing_9f591a32_lapwing_kernels_cortex_m_weightless_hpp
+namespace lapwing_9f591a32 {
 // Quantised addition, pooling and summing on Cortex-M.
 
 namespace lapwing::detail::cortex_m {
@@ -23188,9 +23319,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/kernels/depthwise/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_3231ddd7_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_cortex_m_hpp
+#define lapwing_9f591a32_lapwing_kernels_depthwise_cortex_m_hpp
+namespace lapwing_9f591a32 {
 // The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::cortex_m {
@@ -23312,9 +23443,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/product/cortex_m.hpp ====
 // Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_3231ddd7_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_3231ddd7_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_kernels_product_cortex_m_hpp
+#define lapwing_9f591a32_lapwing_kernels_product_cortex_m_hpp
+namespace lapwing_9f591a32 {
 // The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
 // patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
 
@@ -23474,9 +23605,9 @@ struct DenseKernel {
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_3231ddd7_lapwing_backends_cortex_m_hpp
-#define lapwing_3231ddd7_lapwing_backends_cortex_m_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_backends_cortex_m_hpp
+#define lapwing_9f591a32_lapwing_backends_cortex_m_hpp
+namespace lapwing_9f591a32 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -23547,12 +23678,12 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing/backends/simd.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/core/isa.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/jobs.hpp lapwing/core/quantization.hpp lapwing/kernels/target.hpp lapwing/core/short_float.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/product/choose.hpp lapwing/kernels/filter.hpp lapwing/kernels/product/simd/octet_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_3231ddd7_lapwing_backends_simd_hpp
-#define lapwing_3231ddd7_lapwing_backends_simd_hpp
-namespace lapwing_3231ddd7 {
+#ifndef lapwing_9f591a32_lapwing_backends_simd_hpp
+#define lapwing_9f591a32_lapwing_backends_simd_hpp
+namespace lapwing_9f591a32 {
 // The vector backend, for the instruction set of the compiler's flags. For a choice at run time, see runtime_isa.hpp.
 
-#ifdef lapwing_3231ddd7_VECTOR_BITS
+#ifdef lapwing_9f591a32_VECTOR_BITS
 // The jobs that have a vector kernel. The others, integer softmax and float arg-max, run as `Scalar` runs them.
 
 // Attention on vectors. A *strip* of up to six rows is scored, weighed and mixed in turn, and its rows share each load
@@ -23572,14 +23703,14 @@ namespace lapwing_3231ddd7 {
 
 }
 #include <arm_neon.h>
-namespace lapwing_3231ddd7 {
+namespace lapwing_9f591a32 {
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_3231ddd7 {
+namespace lapwing_9f591a32 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 using Floats = xsimd::batch<float, xsimd::neon64>;
 using Ints = xsimd::batch<std::int32_t, xsimd::neon64>;
@@ -23750,7 +23881,7 @@ template <std::invocable<Floats, Floats> Combine>
   return combine(vuzp1q_f32(ab, cd), vuzp2q_f32(ab, cd));
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 #else
 // What the vector kernels need and xsimd lacks, for SSE, AVX2 and AVX-512. neon.hpp has the same functions.
@@ -23763,28 +23894,28 @@ template <std::invocable<Floats, Floats> Combine>
 #endif
 }
 #include <immintrin.h>
-namespace lapwing_3231ddd7 {
+namespace lapwing_9f591a32 {
 #pragma GCC diagnostic pop
 
 }
 #include <xsimd/xsimd.hpp>
-namespace lapwing_3231ddd7 {
+namespace lapwing_9f591a32 {
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_3231ddd7_VECTOR_BITS == 512
-#define lapwing_3231ddd7_MM(name) _mm512_##name
+#if lapwing_9f591a32_VECTOR_BITS == 512
+#define lapwing_9f591a32_MM(name) _mm512_##name
 using Arch = xsimd::avx512bw;
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
-#define lapwing_3231ddd7_MM(name) _mm256_##name
+#elif lapwing_9f591a32_VECTOR_BITS == 256
+#define lapwing_9f591a32_MM(name) _mm256_##name
 using Arch = xsimd::fma3<xsimd::avx2>;
 #elif defined(__SSE4_1__)
-#define lapwing_3231ddd7_MM(name) _mm_##name
+#define lapwing_9f591a32_MM(name) _mm_##name
 using Arch = xsimd::sse4_1;
 #else
-#define lapwing_3231ddd7_MM(name) _mm_##name
+#define lapwing_9f591a32_MM(name) _mm_##name
 using Arch = xsimd::sse2;
 #endif
 // NOLINTEND(*-macro-usage)
@@ -23792,8 +23923,8 @@ using Arch = xsimd::sse2;
 using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<std::int32_t, Arch>;
 
-inline constexpr Index lanes = lapwing_3231ddd7_VECTOR_BITS / 32;
-#if (lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__))
+inline constexpr Index lanes = lapwing_9f591a32_VECTOR_BITS / 32;
+#if (lapwing_9f591a32_VECTOR_BITS == 512 && defined(__AVX512VNNI__)) || (lapwing_9f591a32_VECTOR_BITS == 256 && defined(__AVXVNNI__))
 inline constexpr Target vector_unit{.family = Target::vector_family,
                                     .registers = lanes == 16 ? 32 : 16,
                                     .dot = IntegerDot::unsigned_quads,
@@ -23805,19 +23936,19 @@ inline constexpr Target vector_unit{
 
 [[gnu::always_inline]] inline Floats as_floats(Ints bits) { return reinterpret_cast<Floats::register_type>(bits.data); }
 [[gnu::always_inline]] inline Ints as_ints(Floats bits) { return reinterpret_cast<Ints::register_type>(bits.data); }
-[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_3231ddd7_MM(cvtepi32_ps)(whole); }
-[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_3231ddd7_MM(cvttps_epi32)(real); }
+[[gnu::always_inline]] inline Floats to_floats(Ints whole) { return lapwing_9f591a32_MM(cvtepi32_ps)(whole); }
+[[gnu::always_inline]] inline Ints truncated(Floats real) { return lapwing_9f591a32_MM(cvttps_epi32)(real); }
 /// Ties to even. Whatever does not fit gives the lowest integer.
-[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_3231ddd7_MM(cvtps_epi32)(real); }
+[[gnu::always_inline]] inline Ints to_nearest(Floats real) { return lapwing_9f591a32_MM(cvtps_epi32)(real); }
 
 /// A NaN in `value` stays.
-[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_3231ddd7_MM(max_ps)(low, value); }
-[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_3231ddd7_MM(min_ps)(high, value); }
+[[gnu::always_inline]] inline Floats at_least(Floats value, Floats low) { return lapwing_9f591a32_MM(max_ps)(low, value); }
+[[gnu::always_inline]] inline Floats at_most(Floats value, Floats high) { return lapwing_9f591a32_MM(min_ps)(high, value); }
 
 /// Each lane by its own count. xsimd 8 does this one lane at a time on AVX-512.
-#if lapwing_3231ddd7_VECTOR_BITS > 128
-[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_3231ddd7_MM(sllv_epi32)(value, by); }
-[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_3231ddd7_MM(srav_epi32)(value, by); }
+#if lapwing_9f591a32_VECTOR_BITS > 128
+[[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return lapwing_9f591a32_MM(sllv_epi32)(value, by); }
+[[gnu::always_inline]] inline Ints shifted_right(Ints value, Ints by) { return lapwing_9f591a32_MM(srav_epi32)(value, by); }
 #else
 [[gnu::always_inline]] inline Ints shifted_left(Ints value, Ints by) { return value << by; }
 // SSE shifts in plain code, where the -1 in the lanes past a filter's last column would be undefined.
@@ -23832,11 +23963,11 @@ inline constexpr Target vector_unit{
 
 /// Correctly rounded. On Arm, xsimd's `/` multiplies by an estimate of the reciprocal.
 [[gnu::always_inline]] inline Floats quotient(Floats a, Floats b) { return a / b; }
-[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_3231ddd7_MM(sqrt_ps)(value); }
+[[gnu::always_inline]] inline Floats square_root(Floats value) { return lapwing_9f591a32_MM(sqrt_ps)(value); }
 
 [[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats sum) {
-#if lapwing_3231ddd7_VECTOR_BITS > 128
-  return lapwing_3231ddd7_MM(fmadd_ps)(a, b, sum);
+#if lapwing_9f591a32_VECTOR_BITS > 128
+  return lapwing_9f591a32_MM(fmadd_ps)(a, b, sum);
 #else
   return unfused(a * b) + sum;
 #endif
@@ -23851,11 +23982,11 @@ inline constexpr Target vector_unit{
 
 /// The first `count` lanes, fewer than all; zero in the others.
 [[gnu::always_inline]] inline Floats load_first(const float* from, Index count) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   // A masked access is split at a cache line even by the lanes that it leaves out.
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   // Not `vmaskmov`, whose masked lanes fault under some emulators.
   const auto first_of_four = [](const float* at, Index few) {
     const __m128 pair = (few & 2) != 0 ? _mm_castsi128_ps(_mm_loadu_si64(at)) : _mm_setzero_ps();
@@ -23871,12 +24002,12 @@ inline constexpr Target vector_unit{
 }
 
 [[gnu::always_inline]] inline void store_first(float* to, Floats value, Index count) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   if (__builtin_constant_p(count) != 0 && count == 8) return _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
   // In pieces, since a masked store takes some cores a dozen cycles.
-#if lapwing_3231ddd7_VECTOR_BITS == 256
+#if lapwing_9f591a32_VECTOR_BITS == 256
   __m128 rest = _mm256_castps256_ps128(value);
   if ((count & 4) != 0) {
     _mm_storeu_ps(to, rest);
@@ -23897,9 +24028,9 @@ inline constexpr Target vector_unit{
 
 /// One unsigned byte into each lane.
 [[gnu::always_inline]] inline Ints widen_bytes(const std::uint8_t* from) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   return _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
 #else
   std::int32_t word = 0;
@@ -23914,9 +24045,9 @@ inline constexpr Target vector_unit{
 
 /// An int16 into each lane.
 [[gnu::always_inline]] inline Ints widen_shorts(const void* from) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   return _mm512_maskz_cvtepi16_epi32(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   return _mm256_cvtepi16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 #else
   const __m128i shorts = _mm_loadu_si64(from);
@@ -23927,37 +24058,37 @@ inline constexpr Target vector_unit{
 /// Two bytes into each lane, as int16.
 template <bool Signed>
 [[gnu::always_inline]] inline Ints widen_pairs(const void* from) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   const __m256i bytes = _mm256_loadu_si256(static_cast<const __m256i*>(from));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   const __m128i bytes = _mm_loadu_si128(static_cast<const __m128i*>(from));
 #else
   const __m128i bytes = _mm_loadl_epi64(static_cast<const __m128i*>(from));
 #endif
 #if defined(__SSE4_1__)
-  return Signed ? lapwing_3231ddd7_MM(cvtepi8_epi16)(bytes) : lapwing_3231ddd7_MM(cvtepu8_epi16)(bytes);
+  return Signed ? lapwing_9f591a32_MM(cvtepi8_epi16)(bytes) : lapwing_9f591a32_MM(cvtepu8_epi16)(bytes);
 #else
   return Signed ? _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8) : _mm_unpacklo_epi8(bytes, _mm_setzero_si128());
 #endif
 }
 
-[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_3231ddd7_MM(sub_epi16)(a, b); }
+[[gnu::always_inline]] inline Ints subtract_pairs(Ints a, Ints b) { return lapwing_9f591a32_MM(sub_epi16)(a, b); }
 
 /// Adds to each lane the two products of its pair of int16 in `word`, whose lanes are all equal, and in `weights`,
 /// which come through `for_pairs`.
 [[gnu::always_inline]] inline Ints add_pair_products(Ints word, Ints weights, Ints sum) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_9f591a32_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   // With the intrinsic, g++ keeps two copies of every sum, and spills them.
   asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(word.data), "v"(weights.data));
   return sum;
-#elif lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_9f591a32_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   // Without the prefix, the assembler would take AVX-512's encoding.
   asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(word.data), "x"(weights.data));
   return sum;
 #else
   // As two intrinsics, g++ computes all of a tile's products before it adds any, and spills the sums.
   Ints::register_type products;
-#if lapwing_3231ddd7_VECTOR_BITS > 128
+#if lapwing_9f591a32_VECTOR_BITS > 128
   asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
       : "+v"(sum.data), "=&v"(products)
       : "v"(word.data), "v"(weights.data));
@@ -23974,10 +24105,10 @@ template <bool Signed>
 
 /// Adds the products of `input` and `weights`, in the target's `IntegerDot` form, to some lane each.
 [[gnu::always_inline]] inline Ints add_products(Ints input, Ints weights, Ints sum) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
+#if lapwing_9f591a32_VECTOR_BITS == 512 && defined(__AVX512VNNI__)
   asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sum.data) : "v"(input.data), "v"(weights.data));
   return sum;
-#elif lapwing_3231ddd7_VECTOR_BITS == 256 && defined(__AVXVNNI__)
+#elif lapwing_9f591a32_VECTOR_BITS == 256 && defined(__AVXVNNI__)
   asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.data) : "x"(input.data), "x"(weights.data));
   return sum;
 #else
@@ -23995,22 +24126,22 @@ template <bool Signed>
 [[gnu::always_inline]] inline Ints multiply_q31(Ints value, Ints factor) {
   const auto product = [](Ints a, Ints b) -> Ints {
 #if defined(__SSE4_1__)
-    const Ints exact = lapwing_3231ddd7_MM(mul_epi32)(a, b);
+    const Ints exact = lapwing_9f591a32_MM(mul_epi32)(a, b);
 #else
     const Ints exact = _mm_sub_epi64(_mm_mul_epu32(a, b), _mm_slli_epi64((a >> 31) & b, 32));
 #endif
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
     return _mm512_add_epi64(exact, _mm512_set1_epi64(1 << 30));
 #else
-    return lapwing_3231ddd7_MM(add_epi64)(exact, lapwing_3231ddd7_MM(set1_epi64x)(1 << 30));
+    return lapwing_9f591a32_MM(add_epi64)(exact, lapwing_9f591a32_MM(set1_epi64x)(1 << 30));
 #endif
   };
-  const Ints even = lapwing_3231ddd7_MM(srli_epi64)(product(value, factor), 31);
-  const Ints odd = product(lapwing_3231ddd7_MM(srli_epi64)(value, 32), lapwing_3231ddd7_MM(srli_epi64)(factor, 32));
-  const Ints doubled = lapwing_3231ddd7_MM(add_epi64)(odd, odd);
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+  const Ints even = lapwing_9f591a32_MM(srli_epi64)(product(value, factor), 31);
+  const Ints odd = product(lapwing_9f591a32_MM(srli_epi64)(value, 32), lapwing_9f591a32_MM(srli_epi64)(factor, 32));
+  const Ints doubled = lapwing_9f591a32_MM(add_epi64)(odd, odd);
+#if lapwing_9f591a32_VECTOR_BITS == 512
   return _mm512_mask_blend_epi32(0xAAAA, even, doubled);
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   return _mm256_blend_epi32(even, doubled, 0xAA);
 #else
   const Ints odd_lanes = _mm_setr_epi32(0, -1, 0, -1);
@@ -24024,19 +24155,19 @@ using SixteenBytes [[gnu::vector_size(16)]] = std::uint8_t;
 class Narrowing {
  public:
   Narrowing(std::int32_t offset, std::int32_t low, std::int32_t high, std::int32_t flip)
-      : offset_(lapwing_3231ddd7_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
-        low_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(low))),
-        high_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(high))),
-        flip_(lapwing_3231ddd7_MM(set1_epi8)(static_cast<char>(flip))),
+      : offset_(lapwing_9f591a32_MM(set1_epi16)(static_cast<std::int16_t>(offset))),
+        low_(lapwing_9f591a32_MM(set1_epi8)(static_cast<char>(low))),
+        high_(lapwing_9f591a32_MM(set1_epi8)(static_cast<char>(high))),
+        flip_(lapwing_9f591a32_MM(set1_epi8)(static_cast<char>(flip))),
         is_limited_(low > 0 || high < 255) {}
 
   /// The bytes of four vectors, in order.
   [[gnu::always_inline]] Ints operator()(Ints a, Ints b, Ints c, Ints d, bool halves = false) const {
-    Ints bytes = lapwing_3231ddd7_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
+    Ints bytes = lapwing_9f591a32_MM(packus_epi16)(shorts(a, b, halves), shorts(c, d, halves));
     // Packing works within each 128 bits.
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
     bytes = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 #endif
     return limited(bytes) ^ flip_;
@@ -24045,7 +24176,7 @@ class Narrowing {
   /// The same, for pieces that are stored apart. They are ready sooner than the whole vector would be.
   [[gnu::always_inline]] void in_pieces(Ints a, Ints b, Ints c, Ints d, bool halves,
                                         SixteenBytes (&pieces)[lanes / 4]) const {
-#if lapwing_3231ddd7_VECTOR_BITS == 256
+#if lapwing_9f591a32_VECTOR_BITS == 256
     const Ints bytes = limited(_mm256_packus_epi16(shorts(a, b, halves), shorts(c, d, halves))) ^ flip_;
     const __m128i low = _mm256_castsi256_si128(bytes);
     const __m128i high = _mm256_extracti128_si256(bytes, 1);
@@ -24060,12 +24191,12 @@ class Narrowing {
  private:
   [[gnu::always_inline]] Ints limited(Ints bytes) const {
     if (!is_limited_) return bytes;
-    return lapwing_3231ddd7_MM(min_epu8)(lapwing_3231ddd7_MM(max_epu8)(bytes, low_), high_);
+    return lapwing_9f591a32_MM(min_epu8)(lapwing_9f591a32_MM(max_epu8)(bytes, low_), high_);
   }
 
   [[gnu::always_inline]] Ints shorts(Ints a, Ints b, bool halves) const {
-    const Ints sum = lapwing_3231ddd7_MM(adds_epi16)(lapwing_3231ddd7_MM(packs_epi32)(a, b), offset_);
-    return !halves ? sum : Ints(lapwing_3231ddd7_MM(srai_epi16)(sum, 1));
+    const Ints sum = lapwing_9f591a32_MM(adds_epi16)(lapwing_9f591a32_MM(packs_epi32)(a, b), offset_);
+    return !halves ? sum : Ints(lapwing_9f591a32_MM(srai_epi16)(sum, 1));
   }
 
   Ints offset_;
@@ -24089,13 +24220,13 @@ class ByteLookup {
   /// A shuffle reads a row of 16 entries, and gives zero for a negative index. So counting a byte down by 16 picks up
   /// each row up to its own, and rows are stored as their difference from the one before.
   [[gnu::always_inline]] Ints operator()(Ints bytes) const {
-    Ints indices[] = {bytes, bytes ^ Ints(lapwing_3231ddd7_MM(set1_epi8)(-128))};
+    Ints indices[] = {bytes, bytes ^ Ints(lapwing_9f591a32_MM(set1_epi8)(-128))};
     Ints found(0);
 #pragma GCC unroll 16
     for (int step = 0; step < 16; ++step) {
       Ints& index = indices[step % 2];
-      found ^= Ints(lapwing_3231ddd7_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
-      index = lapwing_3231ddd7_MM(subs_epi8)(index, lapwing_3231ddd7_MM(set1_epi8)(16));
+      found ^= Ints(lapwing_9f591a32_MM(shuffle_epi8)(rows_[step % 2 * 8 + step / 2], index));
+      index = lapwing_9f591a32_MM(subs_epi8)(index, lapwing_9f591a32_MM(set1_epi8)(16));
     }
     return found;
   }
@@ -24103,9 +24234,9 @@ class ByteLookup {
  private:
   static Ints repeated(const std::uint8_t* table, int row) {
     const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table) + row);
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
     return _mm512_broadcast_i32x4(entries);
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
     return _mm256_broadcastsi128_si256(entries);
 #else
     return entries;
@@ -24121,58 +24252,58 @@ class ByteLookup {
 #endif
 };
 
-#if lapwing_3231ddd7_VECTOR_BITS > 128
+#if lapwing_9f591a32_VECTOR_BITS > 128
 /// Afterwards word i of the four vectors, taken as one run, has byte i of each.
 [[gnu::always_inline]] inline void interleave_bytes(Ints (&rows)[4]) {
   // Unpacking works within each 128 bits.
 #pragma GCC unroll 4
   for (Ints& row : rows) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
     row = _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), row);
 #else
     row = _mm256_permutevar8x32_epi32(row, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 #endif
   }
-  const Ints low[] = {lapwing_3231ddd7_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_3231ddd7_MM(unpacklo_epi8)(rows[2], rows[3])};
-  const Ints high[] = {lapwing_3231ddd7_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_3231ddd7_MM(unpackhi_epi8)(rows[2], rows[3])};
-  rows[0] = lapwing_3231ddd7_MM(unpacklo_epi16)(low[0], low[1]);
-  rows[1] = lapwing_3231ddd7_MM(unpackhi_epi16)(low[0], low[1]);
-  rows[2] = lapwing_3231ddd7_MM(unpacklo_epi16)(high[0], high[1]);
-  rows[3] = lapwing_3231ddd7_MM(unpackhi_epi16)(high[0], high[1]);
+  const Ints low[] = {lapwing_9f591a32_MM(unpacklo_epi8)(rows[0], rows[1]), lapwing_9f591a32_MM(unpacklo_epi8)(rows[2], rows[3])};
+  const Ints high[] = {lapwing_9f591a32_MM(unpackhi_epi8)(rows[0], rows[1]), lapwing_9f591a32_MM(unpackhi_epi8)(rows[2], rows[3])};
+  rows[0] = lapwing_9f591a32_MM(unpacklo_epi16)(low[0], low[1]);
+  rows[1] = lapwing_9f591a32_MM(unpackhi_epi16)(low[0], low[1]);
+  rows[2] = lapwing_9f591a32_MM(unpacklo_epi16)(high[0], high[1]);
+  rows[3] = lapwing_9f591a32_MM(unpackhi_epi16)(high[0], high[1]);
 }
 #endif
 
 /// Folds each of four vectors with `combine`, into the first four lanes of the result.
 template <std::invocable<Floats, Floats> Combine>
 [[gnu::always_inline]] inline Floats fold_four(Floats a, Floats b, Floats c, Floats d, const Combine& combine) {
-  const Floats ab = combine(lapwing_3231ddd7_MM(unpacklo_ps)(a, b), lapwing_3231ddd7_MM(unpackhi_ps)(a, b));
-  const Floats cd = combine(lapwing_3231ddd7_MM(unpacklo_ps)(c, d), lapwing_3231ddd7_MM(unpackhi_ps)(c, d));
-  Floats all = combine(lapwing_3231ddd7_MM(shuffle_ps)(ab, cd, 0x44), lapwing_3231ddd7_MM(shuffle_ps)(ab, cd, 0xEE));
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+  const Floats ab = combine(lapwing_9f591a32_MM(unpacklo_ps)(a, b), lapwing_9f591a32_MM(unpackhi_ps)(a, b));
+  const Floats cd = combine(lapwing_9f591a32_MM(unpacklo_ps)(c, d), lapwing_9f591a32_MM(unpackhi_ps)(c, d));
+  Floats all = combine(lapwing_9f591a32_MM(shuffle_ps)(ab, cd, 0x44), lapwing_9f591a32_MM(shuffle_ps)(ab, cd, 0xEE));
+#if lapwing_9f591a32_VECTOR_BITS == 512
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0x4E));
   all = combine(all, _mm512_shuffle_f32x4(all, all, 0xB1));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   all = combine(all, _mm256_permute2f128_ps(all, all, 1));
 #endif
   return all;
 }
 
-#undef lapwing_3231ddd7_MM
+#undef lapwing_9f591a32_MM
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 #endif
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 struct IsaNames {
-#define lapwing_3231ddd7_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
-  lapwing_3231ddd7_ISA_LIST(lapwing_3231ddd7_ISA_NAME)
-#undef lapwing_3231ddd7_ISA_NAME
+#define lapwing_9f591a32_ISA_NAME(id, name, base, flags) static constexpr const char* id = name;
+  lapwing_9f591a32_ISA_LIST(lapwing_9f591a32_ISA_NAME)
+#undef lapwing_9f591a32_ISA_NAME
 };
 
-inline constexpr const char* isa_name = IsaNames::lapwing_3231ddd7_ISA;
+inline constexpr const char* isa_name = IsaNames::lapwing_9f591a32_ISA;
 inline constexpr Index vector_bytes = 4 * lanes;
 
 using Byte = std::uint8_t;
@@ -24354,11 +24485,11 @@ template <Element T>
   return index + lanes <= length ? index : length >= lanes ? length - lanes : 0;
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Calls `visit(at, count)` for each `Step` elements of a run. All but the last have a constant count.
 template <Index Step, std::invocable<Index, Index> Visit>
@@ -24650,52 +24781,126 @@ inline void combine_bytes(const Combine<qu8>& job, std::int32_t flip) {
   });
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::simd
+// Asks for memory ahead of its use. No address here need exist.
+
+namespace lapwing::detail::simd {
+inline namespace lapwing_9f591a32_ISA {
+
+inline constexpr Index cache_line = 64;
+
+/// `Level` is 3 for the nearest cache, and 2 for the next.
+template <int Level>
+[[gnu::always_inline]] inline void prefetch(const Byte* from, Index ahead) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + to_size(ahead);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
+}
+
+/// For bytes that a stream will reach soon.
+template <Index Bytes>
+[[gnu::always_inline]] inline void fetch_ahead(const Byte* from, Index distance = 8192) {
+#pragma GCC unroll 16
+  for (Index line = 0; line < Bytes; line += cache_line) prefetch<3>(from, distance + line);
+}
+
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
-/// The address need not exist.
-[[gnu::always_inline]] inline void prefetch_for_reading(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
-}
+/// A strip of few rows would wait for memory. So as it reads a chunk's keys it asks for the values, at the same pace,
+/// and as it reads those, for the next keys. Memory serves two streams more quickly than one.
+class ChunkPrefetcher {
+ public:
+  /// It asks for nothing new.
+  explicit ChunkPrefetcher(const void* cached) : first_(as<Byte>(cached)) {}
 
-/// In each square of `2 * Side` rows and lanes, swaps the two quarters that are off its diagonal.
+  /// The addresses need not exist. Rows that do not lie side by side are left to the core.
+  ChunkPrefetcher(const void* first, const HeadMatrix& matrix, Index places) : ChunkPrefetcher(first) {
+    const bool is_dense = matrix.is_in_tiles || (matrix.feature_step == 1 && matrix.place_step == matrix.features);
+    if (!is_dense) return;
+    half_ = places * matrix.features * (matrix.is_half ? 1 : 2);
+    pace_ = -1;
+  }
+
+  template <Index Bytes>
+  [[gnu::always_inline]] void advance() {
+    fetch_ahead<Bytes / 2>(first_, done_);
+    fetch_ahead<Bytes / 2>(first_, done_ + half_);
+    done_ += Bytes / 2 & pace_;
+  }
+
+ private:
+  const Byte* first_;
+  Index done_ = 0;
+  Index half_ = 0;
+  Index pace_ = 0;  ///< A mask.
+};
+
+/// In each square of `2 * Side` rows and lanes, swaps the two quarters that are off its diagonal; then in larger ones.
 template <Index Side, Index... Lane>
-[[gnu::always_inline]] inline void swap_quarters(Floats (&rows)[lanes], std::integer_sequence<Index, Lane...> all) {
+[[gnu::always_inline]] inline void swap_quarters([[maybe_unused]] Floats (&rows)[lanes],
+                                                 [[maybe_unused]] std::integer_sequence<Index, Lane...> all) {
+  if constexpr (Side < lanes) {
 #pragma GCC unroll 16
-  for (Index row = 0; row < lanes; ++row) {
-    if ((row & Side) != 0) continue;
-    const auto upper = rows[row].data;
-    const auto lower = rows[row | Side].data;
-    rows[row] = __builtin_shufflevector(upper, lower, ((Lane & Side) == 0 ? Lane : lanes + Lane - Side)...);
-    rows[row | Side] = __builtin_shufflevector(upper, lower, ((Lane & Side) == 0 ? Lane + Side : lanes + Lane)...);
+    for (Index row = 0; row < lanes; ++row) {
+      if ((row & Side) != 0) continue;
+      const auto upper = rows[row].data;
+      const auto lower = rows[row | Side].data;
+      rows[row] = __builtin_shufflevector(upper, lower, ((Lane & Side) == 0 ? Lane : lanes + Lane - Side)...);
+      rows[row | Side] = __builtin_shufflevector(upper, lower, ((Lane & Side) == 0 ? Lane + Side : lanes + Lane)...);
+    }
+    swap_quarters<2 * Side>(rows, all);
   }
-  if constexpr (2 * Side < lanes) swap_quarters<2 * Side>(rows, all);
 }
 
-/// From keys whose features lie side by side. Past the last of `count` keys it repeats that one. It prefetches
-/// what lies `ahead` bytes on.
-inline void transpose_keys(const float* keys, Index stride, Index count, Index depth, float* tile,
-                           std::uintptr_t ahead) {
-  for (Index place = 0; place < tile_places; place += lanes) {
-    for_each_step<lanes>(
-        depth, [&](Index at, Index some) __attribute__((always_inline)) {
-          Floats rows[lanes];
-#pragma GCC unroll 16
-          for (Index row = 0; row < lanes; ++row) {
-            const float* from = keys + smaller(place + row, count - 1) * stride + at;
-            rows[row] = load_some(from, some);
-            prefetch_for_reading(reinterpret_cast<std::uintptr_t>(from) + ahead);
-          }
-          swap_quarters<1>(rows, std::make_integer_sequence<Index, lanes>{});
-#pragma GCC unroll 16
-          for (Index row = 0; row < lanes; ++row) {
-            if (row < some) store_all(tile + (at + row) * tile_places + place, rows[row]);
-          }
-        });
+/// Within each four lanes, takes two elements from `First` on from `a` and `b` in turn.
+template <Index First, Index... Lane>
+[[gnu::always_inline]] inline Floats zip_pairs(Floats a, Floats b, std::integer_sequence<Index, Lane...> /*all*/) {
+  return __builtin_shufflevector(a.data, b.data, (Lane % 2 * lanes + Lane / 4 * 4 + First + Lane % 4 / 2)...);
+}
+
+[[gnu::always_inline]] inline void transpose_square(Floats (&rows)[lanes]) {
+  constexpr auto all = std::make_integer_sequence<Index, lanes>{};
+#pragma GCC unroll 8
+  for (Index round = 0; round < lanes / 2; ++round) {
+    // Two rounds transpose each square of four.
+    Floats* four = rows + round / 2 * 4;
+    const Floats old[] = {four[0], four[1], four[2], four[3]};
+    four[0] = zip_pairs<0>(old[0], old[2], all);
+    four[1] = zip_pairs<2>(old[0], old[2], all);
+    four[2] = zip_pairs<0>(old[1], old[3], all);
+    four[3] = zip_pairs<2>(old[1], old[3], all);
   }
+  swap_quarters<4>(rows, all);
+}
+
+/// Calls `visit(feature, vector)` for a vector of keys whose features lie side by side. Past the job's last key it
+/// repeats that one.
+template <std::invocable<Index, Floats> Visit>
+[[gnu::always_inline]] inline void visit_transposed(const AttendToChunk& job, Index first, ChunkPrefetcher& prefetcher,
+                                                    const Visit& visit) {
+  const bool is_dense = job.keys.place_step == job.keys.features;
+  const float* from[lanes];
+#pragma GCC unroll 16
+  for (Index row = 0; row < lanes; ++row)
+    from[row] = as<float>(job.keys.data) + smaller(first + row, job.places.end - 1) * job.keys.place_step;
+  for_each_step<lanes>(
+      job.keys.features, [&](Index at, Index some) __attribute__((always_inline)) {
+        Floats rows[lanes];
+#pragma GCC unroll 16
+        for (Index row = 0; row < lanes; ++row) rows[row] = load_some(from[row] + at, some);
+        prefetcher.advance<lanes * vector_bytes>();
+        // A busy core drops distant requests, so it asks again for the keys that come next.
+        if (is_dense) fetch_ahead<lanes * vector_bytes>(bytes_at(from[0]), (job.keys.features + at) * vector_bytes);
+        transpose_square(rows);
+#pragma GCC unroll 16
+        for (Index row = 0; row < lanes; ++row) {
+          if (row < some) visit(at + row, rows[row]);
+        }
+      });
 }
 
 /// Pads each run with zeros, up to the output's stride.
@@ -24710,18 +24915,18 @@ inline void copy_padded(const Runs<float, float> runs) {
 }
 
 /// Requires floats.
-inline void stage_keys(const AttendToChunk& job) {
+inline void stage_keys(const AttendToChunk& job, ChunkPrefetcher prefetcher) {
   const HeadMatrix& keys = job.keys;
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(job.next_keys) -
-                               reinterpret_cast<std::uintptr_t>(keys.address_of(job.first_place()));
   for (Index first = job.places.begin / tile_places * tile_places; first < job.places.end; first += tile_places) {
-    const float* from = as<float>(keys.address_of(first));
     float* tile = job.staging + (first - job.first_place()) * keys.features;
-    const Index count = smaller(tile_places, job.places.end - first);
     if (keys.feature_step == 1) {
-      transpose_keys(from, keys.place_step, count, keys.features, tile, ahead);
+      for (Index place = 0; place < tile_places; place += lanes) {
+        visit_transposed(job, first + place, prefetcher,
+                         [&](Index feature, Floats own) { store_all(tile + feature * tile_places + place, own); });
+      }
     } else if (keys.place_step == 1) {
-      copy_padded({from, tile, keys.features, count, keys.feature_step, tile_places});
+      const Index count = smaller(tile_places, job.places.end - first);
+      copy_padded({as<float>(keys.address_of(first)), tile, keys.features, count, keys.feature_step, tile_places});
     } else {
       scalar::stage_key_tile(keys, first, job.places.end, tile);
     }
@@ -24737,12 +24942,12 @@ inline void stage_values(const AttendToChunk& job) {
                job.places.size(), staged.width, job.values.place_step, staged.value_stride()});
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Vectors of float16, which are widened as they are loaded and narrowed as they are stored.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 // Every processor that has AVX2 has F16C, but a user's flags need not name it. So its instructions are spelled out.
 
@@ -24750,9 +24955,9 @@ inline namespace lapwing_3231ddd7_ISA {
 [[gnu::always_inline]] inline Floats widen_halves(const void* from) {
 #if defined(__aarch64__)
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(static_cast<const Byte*>(from))));
-#elif lapwing_3231ddd7_VECTOR_BITS == 512
+#elif lapwing_9f591a32_VECTOR_BITS == 512
   return _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(static_cast<const __m256i*>(from)));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   __m256 wide;
   asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "m"(*static_cast<const __m128i_u*>(from)));
   return wide;
@@ -24772,9 +24977,9 @@ inline namespace lapwing_3231ddd7_ISA {
 [[gnu::always_inline]] inline void store_halves(void* to, Floats value) {
 #if defined(__aarch64__)
   const float16x4_t halves = vcvt_f16_f32(value);
-#elif lapwing_3231ddd7_VECTOR_BITS == 512
+#elif lapwing_9f591a32_VECTOR_BITS == 512
   const __m256i halves = _mm512_maskz_cvtps_ph(0xFFFF, value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   __m128i halves;
   asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(halves) : "x"(value.data));
 #else
@@ -24784,11 +24989,11 @@ inline namespace lapwing_3231ddd7_ISA {
   std::memcpy(to, &halves, sizeof halves);
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <class T>
 concept StoredReal = std::same_as<T, float> || std::same_as<T, Half>;
@@ -24806,24 +25011,6 @@ template <StoredReal T>
   }
 }
 
-/// A strip of few rows would wait for memory. So as it reads one chunk it asks for the next, at the same pace. Memory
-/// serves two streams more quickly than one.
-struct ChunkPrefetcher {
-  std::uintptr_t keys;
-  std::uintptr_t values;
-
-  template <Index Bytes>
-  [[gnu::always_inline]] void advance() {
-#pragma GCC unroll 2
-    for (std::uintptr_t line = 0; line < Bytes / 2; line += 64) {
-      prefetch_for_reading(keys + line);
-      prefetch_for_reading(values + line);
-    }
-    keys += Bytes / 2;
-    values += Bytes / 2;
-  }
-};
-
 /// All its places count from the start of the chunk.
 struct Strip {
   static constexpr Index most_rows = 6;
@@ -24833,7 +25020,6 @@ struct Strip {
   Range seen[most_rows];
   Range by_any;
   Range by_all;
-  ChunkPrefetcher prefetcher;
   // The new output is `kept * output + scale * sum of weighted values`.
   float kept[most_rows];
   float scale[most_rows];
@@ -24856,17 +25042,14 @@ struct StripSums {
     right += terms.begin * stride;
 #pragma GCC unroll 2
     for (Index term = terms.begin; term < terms.end; ++term, right += stride) {
-      Floats columns[Vectors];
-#pragma GCC unroll 4
-      for (Index vector = 0; vector < Vectors; ++vector)
-        columns[vector] = load_stored(right + vector * lanes, vector + 1 < Vectors ? lanes : last_lanes);
       if constexpr (Rows < Strip::most_rows) ahead.advance<Vectors * lanes * bytes_of<T>>();
-#pragma GCC unroll 6
-      for (Index row = 0; row < Rows; ++row) {
-        const Floats factor = repeat(left[row] + term);
-#pragma GCC unroll 4
-        for (Index vector = 0; vector < Vectors; ++vector)
-          sums[row][vector] = multiply_add(factor, columns[vector], sums[row][vector]);
+        // The longer side is outermost, so that the shorter one stays in the registers that the sums leave.
+#pragma GCC unroll 32
+      for (Index at = 0; at < Rows * Vectors; ++at) {
+        const Index row = Rows >= Vectors ? at / Vectors : at % Rows;
+        const Index vector = Rows >= Vectors ? at % Vectors : at / Rows;
+        const Floats column = load_stored(right + vector * lanes, vector + 1 < Vectors ? lanes : last_lanes);
+        sums[row][vector] = multiply_add(repeat(left[row] + term), column, sums[row][vector]);
       }
     }
     prefetcher = ahead;
@@ -24877,86 +25060,146 @@ struct StripSums {
 
 /// As many vectors of columns as the registers hold.
 template <Index Rows>
-inline constexpr Index widest_strip = vector_unit.registers >= 32 || Rows <= 2 ? 4 : 2;
+inline constexpr Index widest_strip = vector_unit.registers >= 32 || Rows <= 3 ? 4 : 2;
 
 /// Calls `visit.operator()<Rows>(first)` for parts of a strip whose heights have kernels.
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_height(Index count, const Visit& visit) {
   if (count == Strip::most_rows) return visit.template operator()<Strip::most_rows>(0);
-  if (count == 1) return visit.template operator()<1>(0);
-  const Index first_pair = count % 2 == 0 ? 0 : 3;
-  if (first_pair > 0) visit.template operator()<3>(0);
-  for (Index first = first_pair; first < count; first += 2) visit.template operator()<2>(first);
+  if (count >= 4) visit.template operator()<4>(0);
+  if (count == 3) visit.template operator()<3>(0);
+  if (count == 2) visit.template operator()<2>(0);
+  if (count % 4 == 1) visit.template operator()<1>(count - 1);
 }
 
 template <Index Rows, StoredReal T>
-[[gnu::noinline]] void score_keys(const AttendToChunk& job, Strip& strip, Index first_row, const T* tiles) {
+[[gnu::noinline]] void score_keys(const AttendToChunk& job, Strip& strip, Index first_row, const T* tiles,
+                                  ChunkPrefetcher prefetcher) {
   const Index depth = job.keys.features;
   constexpr Index vectors = widest_strip<Rows>;
   constexpr Index columns = vectors * lanes;
   const float* queries[Rows];
 #pragma GCC unroll 6
   for (Index row = 0; row < Rows; ++row) queries[row] = strip.rows[first_row + row].query;
+  const Floats factor(job.factor);
   for (Index first = strip.by_any.begin / columns * columns; first < strip.by_any.end; first += columns) {
     const T* keys = tiles + first / tile_places * tile_places * depth + first % tile_places;
-    const StripSums<Rows, vectors> products{queries, keys, tile_places, {0, depth}, lanes, strip.prefetcher};
+    const StripSums<Rows, vectors> products{queries, keys, tile_places, {0, depth}, lanes, prefetcher};
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
       float* scores = strip.scores[first_row + row] + first;
 #pragma GCC unroll 4
       for (Index vector = 0; vector < vectors; ++vector)
-        store_all(scores + vector * lanes, products.sums[row][vector] * Floats(job.factor));
+        store_all(scores + vector * lanes, products.sums[row][vector] * factor);
     }
   }
 }
 
-/// Turns a row's products into scores, with minus infinity for the keys that it does not see. Returns the largest.
-[[gnu::always_inline]] inline float finish_scores(const AttendToChunk& job, Strip& strip, Index row, Range vectors) {
+/// The same sums, for a single strip, which would not repay staging the keys.
+template <Index Rows>
+[[gnu::noinline]] void score_keys_in_place(const AttendToChunk& job, Strip& strip, Index first_row,
+                                           ChunkPrefetcher prefetcher) {
+  const AttendingRow* rows = strip.rows + first_row;
+  for (Index first = strip.by_any.begin / lanes * lanes; first < strip.by_any.end; first += lanes) {
+    Floats sums[Rows];
+#pragma GCC unroll 6
+    for (Floats& sum : sums) sum = Floats(0.0F);
+    visit_transposed(
+        job, job.first_place() + first, prefetcher, [&](Index feature, Floats keys) __attribute__((always_inline)) {
+#pragma GCC unroll 6
+          for (Index row = 0; row < Rows; ++row)
+            sums[row] = multiply_add(repeat(rows[row].query + feature), keys, sums[row]);
+        });
+#pragma GCC unroll 6
+    for (Index row = 0; row < Rows; ++row)
+      store_all(strip.scores[first_row + row] + first, sums[row] * Floats(job.factor));
+  }
+}
+
+/// Turns a row's products into scores, with minus infinity for the keys that it does not see. Returns the largest of
+/// each lane.
+[[gnu::always_inline]] inline Floats finish_scores(const AttendToChunk& job, Strip& strip, Index row, Range vectors) {
   static constexpr float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const Floats hidden(-std::numeric_limits<float>::infinity());
-  const Range seen = strip.seen[row];
-  const float* mask = strip.rows[row].mask;
-  if (mask != nullptr) mask += job.first_place() * job.mask_step;
-  float* copy = strip.rows[row].scores;
-  const bool has_cap = job.cap > 0;
-  Floats largest = hidden;
-  for (Index at = vectors.begin; at < vectors.end; at += lanes) {
-    Floats score = load_all(strip.scores[row] + at);
-    if (has_cap) score = unfused(tanh_of(score) * Floats(job.cap));
-    if (mask != nullptr) score += job.mask_step == 0 ? repeat(mask) : load_some(mask + at, strip.by_any.end - at);
-    if (at < seen.begin || at + lanes > seen.end) {
-      const Floats place = load_all(lane_numbers) + Floats(static_cast<float>(at));
-      score = xsimd::select(place < Floats(static_cast<float>(seen.begin)), hidden, score);
-      score = xsimd::select(place < Floats(static_cast<float>(seen.end)), score, hidden);
-    }
-    store_all(strip.scores[row] + at, score);
-    if (copy != nullptr) store_some(copy + job.first_place() + at, score, strip.by_any.end - at);
-    largest = at_least(largest, score);
+  float* const scores = strip.scores[row];
+  const auto change = [&](Range places, const auto& changed) __attribute__((always_inline)) {
+#pragma GCC unroll 2
+    for (Index at = places.begin; at < places.end; at += lanes)
+      store_all(scores + at, changed(load_all(scores + at), at));
+  };
+  if (job.cap > 0) change(vectors, [&](Floats score, Index /*at*/) { return tanh_of(score) * Floats(job.cap); });
+  if (const float* mask = strip.rows[row].mask; mask != nullptr && job.mask_step == 0) {
+    change(vectors, [&](Floats score, Index /*at*/) { return score + repeat(mask); });
+  } else if (mask != nullptr) {
+    mask += job.first_place();
+    change(vectors, [&](Floats score, Index at) { return score + load_some(mask + at, vectors.end - at); });
   }
-  return first_lane(fold_four(largest, largest, largest, largest, [](Floats a, Floats b) { return at_least(a, b); }));
+  const Range seen = strip.seen[row];
+  const auto place_of = [](Index at) { return load_all(lane_numbers) + Floats(static_cast<float>(at)); };
+  change({vectors.begin, seen.begin}, [&](Floats score, Index at) {
+    return xsimd::select(place_of(at) < Floats(static_cast<float>(seen.begin)), hidden, score);
+  });
+  if (seen.end < round_up(vectors.end, lanes)) {
+    change({larger(vectors.begin, seen.end / lanes * lanes), vectors.end}, [&](Floats score, Index at) {
+      return xsimd::select(place_of(at) < Floats(static_cast<float>(seen.end)), score, hidden);
+    });
+  }
+  Floats largest = hidden;
+#pragma GCC unroll 4
+  for (Index at = vectors.begin; at < vectors.end; at += lanes) largest = at_least(largest, load_all(scores + at));
+  return largest;
 }
 
-/// Turns the products into weights. It goes over the rows twice, so that their long chains overlap.
+/// A number for each row of a strip, so that one vector can serve several.
+struct RowNumbers {
+  /// From each row's lanes.
+  template <std::invocable<Floats, Floats> Combine>
+  [[gnu::always_inline]] void fold(const Floats (&rows)[Strip::most_rows], const Combine& combine) {
+    store_all(each, fold_four(rows[0], rows[1], rows[2], rows[3], combine));
+    store_all(each + 4, fold_four(rows[4], rows[5], rows[4], rows[5], combine));
+  }
+
+  float each[4 + lanes] = {};
+};
+
+/// Turns the products into weights. Each stage goes over all rows, so that their long chains overlap.
 [[gnu::noinline, gnu::flatten]] inline void weigh_scores(const AttendToChunk& job, Strip& strip) {
   const Range vectors{strip.by_any.begin / lanes * lanes, strip.by_any.end};
-  float largest[Strip::most_rows] = {};
-  for (Index row = 0; row < strip.count; ++row) largest[row] = finish_scores(job, strip, row, vectors);
+  Floats by_lane[Strip::most_rows];
+  for (Index row = 0; row < Strip::most_rows; ++row)
+    by_lane[row] = row < strip.count ? finish_scores(job, strip, row, vectors) : Floats(0.0F);
+  RowNumbers largest;
+  largest.fold(by_lane, [](Floats a, Floats b) { return at_least(a, b); });
+
+  RowNumbers decays;
   for (Index row = 0; row < strip.count; ++row) {
     AttendingRow& state = strip.rows[row];
-    const float before = state.largest;
-    state.largest = larger(before, largest[row]);
-    const Floats base(state.largest == -std::numeric_limits<float>::infinity() ? 0.0F : state.largest);
+    const float before = std::exchange(state.largest, larger(state.largest, largest.each[row]));
+    const float base = state.largest == -std::numeric_limits<float>::infinity() ? 0.0F : state.largest;
+    decays.each[row] = before - base;
+    float* const scores = strip.scores[row];
     Floats added(0.0F);
+#pragma GCC unroll 2
     for (Index at = vectors.begin; at < vectors.end; at += lanes) {
-      const Floats weight = exp_of_negative(load_all(strip.scores[row] + at) - base);
-      store_all(strip.scores[row] + at, weight);
+      const Floats weight = exp_of_negative(load_all(scores + at) - Floats(base));
+      store_all(scores + at, weight);
       added += weight;
     }
-    const float earlier =
-        state.sum == 0 ? 0 : first_lane(unfused(Floats(state.sum) * exp_of_negative(Floats(before) - base)));
-    state.sum = earlier + sum_lanes(added);
-    strip.kept[row] = state.sum == 0 ? 0 : earlier / state.sum;
-    strip.scale[row] = state.sum == 0 ? 0 : 1 / state.sum;
+    by_lane[row] = added;
+    if (const Range seen = strip.seen[row]; state.weights != nullptr)
+      std::memcpy(state.weights + job.first_place() + seen.begin, scores + seen.begin, to_size(4 * seen.size()));
+  }
+
+  RowNumbers added;
+  added.fold(by_lane, [](Floats a, Floats b) { return a + b; });
+  for (Index row = 0; row < strip.count; row += lanes)
+    store_all(decays.each + row, exp_of_negative(load_all(decays.each + row)));
+  for (Index row = 0; row < strip.count; ++row) {
+    float& sum = strip.rows[row].sum;
+    const float earlier = sum == 0 ? 0 : first_lane(unfused(Floats(sum * decays.each[row])));
+    sum = earlier + added.each[row];
+    strip.kept[row] = sum == 0 ? 0 : earlier / sum;
+    strip.scale[row] = sum == 0 ? 0 : 1 / sum;
   }
 }
 
@@ -24970,14 +25213,14 @@ struct ValueRows {
 
 /// Returns the first column that is left. With one vector, none is.
 template <Index Rows, Index Vectors, StoredReal T>
-[[gnu::noinline]] Index mix_columns(Strip& strip, Index first_row, const ValueRows<T> values, Range places,
-                                    Index first) {
+[[gnu::noinline]] Index mix_columns(Strip& strip, Index first_row, const ValueRows<T> values, Range places, Index first,
+                                    ChunkPrefetcher prefetcher) {
   const float* weights[Rows];
 #pragma GCC unroll 6
   for (Index row = 0; row < Rows; ++row) weights[row] = strip.scores[first_row + row];
   for (; first + (Vectors > 1 ? Vectors * lanes : 1) <= values.width; first += Vectors * lanes) {
     const Index count = Vectors > 1 ? lanes : values.width - first;
-    const StripSums<Rows, Vectors> mixed{weights, values.data + first, values.stride, places, count, strip.prefetcher};
+    const StripSums<Rows, Vectors> mixed{weights, values.data + first, values.stride, places, count, prefetcher};
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
       const AttendingRow& state = strip.rows[first_row + row];
@@ -24996,11 +25239,11 @@ template <Index Rows, Index Vectors, StoredReal T>
 }
 
 template <Index Rows, StoredReal T>
-void mix_values(Strip& strip, Index first_row, const ValueRows<T>& values, Range places) {
+void mix_values(Strip& strip, Index first_row, const ValueRows<T>& values, Range places, ChunkPrefetcher prefetcher) {
   Index first = 0;
-  if constexpr (widest_strip<Rows> == 4) first = mix_columns<Rows, 4>(strip, first_row, values, places, first);
-  if (first < values.width) first = mix_columns<Rows, 2>(strip, first_row, values, places, first);
-  if (first < values.width) mix_columns<Rows, 1>(strip, first_row, values, places, first);
+  if constexpr (widest_strip<Rows> == 4) first = mix_columns<Rows, 4>(strip, first_row, values, places, 0, prefetcher);
+  if (first < values.width) first = mix_columns<Rows, 2>(strip, first_row, values, places, first, prefetcher);
+  if (first < values.width) mix_columns<Rows, 1>(strip, first_row, values, places, first, prefetcher);
 }
 
 template <StoredReal T>
@@ -25014,25 +25257,25 @@ template <StoredReal T>
 }
 
 template <StoredReal T>
-void mix_strip(Strip& strip, const ValueRows<T>& values) {
+void mix_strip(Strip& strip, const ValueRows<T>& values, ChunkPrefetcher prefetcher) {
   // A row that does not see a value gives it a weight of zero, which would not hide an infinity or a NaN.
   const Range by_all = strip.by_all.empty() ? Range{strip.by_any.end, strip.by_any.end} : strip.by_all;
   if (by_all == strip.by_any ||
       (are_finite(values, {strip.by_any.begin, by_all.begin}) && are_finite(values, {by_all.end, strip.by_any.end}))) {
     for_each_height(strip.count,
-                    [&]<Index Rows>(Index first) { mix_values<Rows>(strip, first, values, strip.by_any); });
+                    [&]<Index Rows>(Index first) { mix_values<Rows>(strip, first, values, strip.by_any, prefetcher); });
   } else {
-    for (Index row = 0; row < strip.count; ++row) mix_values<1>(strip, row, values, strip.seen[row]);
+    for (Index row = 0; row < strip.count; ++row) mix_values<1>(strip, row, values, strip.seen[row], prefetcher);
   }
   for (Index row = 0; row < strip.count; ++row) strip.rows[row].has_output = true;
 }
 
+/// With no `tiles`, the keys are read where they lie.
 template <StoredReal T>
-void attend_in_strips(const AttendToChunk& job, const T* tiles, const ValueRows<T>& values) {
+void attend_in_strips(const AttendToChunk& job, const T* tiles, const ValueRows<T>& values, ChunkPrefetcher of_values) {
   const Index origin = job.first_place();
+  const ChunkPrefetcher of_keys{job.next_keys, job.keys, job.places.end - origin};
   Strip strip;
-  strip.prefetcher = {reinterpret_cast<std::uintptr_t>(job.next_keys),
-                      reinterpret_cast<std::uintptr_t>(job.next_values)};
   for (Index first = 0; first < job.count; first += Strip::most_rows) {
     strip.rows = job.rows + first;
     strip.count = smaller(Strip::most_rows, job.count - first);
@@ -25041,15 +25284,18 @@ void attend_in_strips(const AttendToChunk& job, const T* tiles, const ValueRows<
     for (Index row = 0; row < strip.count; ++row) {
       const Range seen = intersection(strip.rows[row].seen, job.places);
       strip.seen[row] = seen.empty() ? Range{} : Range{seen.begin - origin, seen.end - origin};
-      for (Index place = seen.begin; strip.rows[row].scores != nullptr && place < seen.end; place += 16)
-        prefetch_for_writing(bytes_at(strip.rows[row].scores), place * bytes_of<float>);
+      for (Index place = seen.begin; strip.rows[row].weights != nullptr && place < seen.end; place += 16)
+        prefetch_for_writing(bytes_at(strip.rows[row].weights), place * bytes_of<float>);
       strip.by_any = hull(strip.by_any, strip.seen[row]);
       strip.by_all = intersection(strip.by_all, strip.seen[row]);
     }
     if (strip.by_any.empty()) continue;
-    for_each_height(strip.count, [&]<Index Rows>(Index row) { score_keys<Rows>(job, strip, row, tiles); });
+    for_each_height(strip.count, [&]<Index Rows>(Index row) {
+      if (tiles == nullptr) return score_keys_in_place<Rows>(job, strip, row, of_values);
+      score_keys<Rows>(job, strip, row, tiles, of_values);
+    });
     weigh_scores(job, strip);
-    mix_strip(strip, values);
+    mix_strip(strip, values, of_keys);
   }
 }
 
@@ -25059,20 +25305,22 @@ inline void attend_to_chunk(const AttendToChunk& job) {
   const HeadMatrix& values = job.values;
   const void* first_key = keys.address_of(job.first_place());
   const void* first_value = values.address_of(job.first_place());
+  ChunkPrefetcher of_values{first_value, values, job.places.end - job.first_place()};
   if (keys.is_half)
-    return attend_in_strips<Half>(job, as<Half>(first_key),
-                                  {as<Half>(first_value), values.place_step, values.features});
-  const float* tiles = as<float>(first_key);
-  if (!keys.is_in_tiles) {
-    stage_keys(job);
+    return attend_in_strips<Half>(job, as<Half>(first_key), {as<Half>(first_value), values.place_step, values.features},
+                                  of_values);
+  const float* tiles = keys.is_in_tiles ? as<float>(first_key) : nullptr;
+  if (!keys.is_in_tiles && (job.count > Strip::most_rows || keys.feature_step != 1)) {
+    stage_keys(job, of_values);
     tiles = job.staging;
+    of_values = ChunkPrefetcher{tiles};
   }
   ValueRows<float> rows{as<float>(first_value), values.place_step, values.features};
   if (values.feature_step != 1 || (rows.stride != rows.width && job.count > 2 * Strip::most_rows)) {
     stage_values(job);
     rows = {job.staging + job.staged().values_offset(), job.staged().value_stride(), values.features};
   }
-  attend_in_strips(job, tiles, rows);
+  attend_in_strips(job, tiles, rows, of_values);
 }
 
 inline void narrow_to_halves(const NarrowToHalves job) {
@@ -25081,7 +25329,7 @@ inline void narrow_to_halves(const NarrowToHalves job) {
   scalar::run(NarrowToHalves{job.input + at, job.output + at, job.length - at});
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Rounded inputs times levels. The products of a step are summed as integers, exactly, and then scaled. A single row
 // unpacks the levels in registers; for many, two panels are unpacked once. Both run the same `sum_levels`, and so give
@@ -25096,15 +25344,15 @@ inline void narrow_to_halves(const NarrowToHalves job) {
 // What the kernels for small weights need of each instruction set, beyond what all kernels share.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 // NOLINTBEGIN(*-macro-usage): an intrinsic at this unit's width
-#if lapwing_3231ddd7_VECTOR_BITS == 512
-#define lapwing_3231ddd7_MM(name) _mm512_##name
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
-#define lapwing_3231ddd7_MM(name) _mm256_##name
+#if lapwing_9f591a32_VECTOR_BITS == 512
+#define lapwing_9f591a32_MM(name) _mm512_##name
+#elif lapwing_9f591a32_VECTOR_BITS == 256
+#define lapwing_9f591a32_MM(name) _mm256_##name
 #else
-#define lapwing_3231ddd7_MM(name) _mm_##name
+#define lapwing_9f591a32_MM(name) _mm_##name
 #endif
 // NOLINTEND(*-macro-usage)
 
@@ -25119,7 +25367,7 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
   const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right));
   return vreinterpretq_s32_s16(vaddq_s16(as_shorts(sums), pairs));
 #elif defined(__SSE4_1__)
-  sums = lapwing_3231ddd7_MM(add_epi16)(sums, lapwing_3231ddd7_MM(maddubs_epi16)(levels, inputs));
+  sums = lapwing_9f591a32_MM(add_epi16)(sums, lapwing_9f591a32_MM(maddubs_epi16)(levels, inputs));
   // Otherwise g++ computes all of a tile's products before it adds any, and spills the sums.
   asm volatile("" : "+v"(sums.data));
   return sums;
@@ -25135,15 +25383,26 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #if defined(__aarch64__)
   return vmulq_n_s32(vpaddlq_s16(as_shorts(sums)), factor);
 #else
-  return lapwing_3231ddd7_MM(madd_epi16)(sums, lapwing_3231ddd7_MM(set1_epi16)(factor));
+  return lapwing_9f591a32_MM(madd_epi16)(sums, lapwing_9f591a32_MM(set1_epi16)(factor));
+#endif
+}
+
+/// One of the four bytes of each lane, unsigned.
+[[gnu::always_inline]] inline Ints byte_of(Ints quads, int index) {
+#if defined(__SSE4_1__)
+  // A selector with its top bit set gives zero.
+  static constexpr std::int32_t firsts[] = {0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12};
+  return lapwing_9f591a32_MM(shuffle_epi8)(quads, load_all<Ints>(firsts) | Ints(index - 256));
+#else
+  return (quads >> 8 * index) & Ints(255);
 #endif
 }
 
 /// The entry of a table of 16 floats that the low 4 bits of each lane name.
 [[gnu::always_inline]] inline Floats entries_of(const float* table, Ints places) {
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
   return _mm512_maskz_permutexvar_ps(0xFFFF, places, load_all(table));
-#elif lapwing_3231ddd7_VECTOR_BITS == 256
+#elif lapwing_9f591a32_VECTOR_BITS == 256
   return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_all(table), places),
                           _mm256_permutevar8x32_ps(load_all(table + 8), places), as_floats(places << 28));
 #else
@@ -25154,23 +25413,16 @@ inline constexpr bool has_byte_dot = vector_unit.dot != IntegerDot::pairs;
 #endif
 }
 
-#undef lapwing_3231ddd7_MM
+#undef lapwing_9f591a32_MM
 
-/// The address need not exist. `Level` is 3 for the nearest cache, and 2 for the next.
-template <int Level>
-[[gnu::always_inline]] inline void prefetch(const Byte* from, Index ahead) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + to_size(ahead);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Level);  // NOLINT(*-int-to-ptr)
-}
-
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // The jobs of real_jobs.hpp on vectors.
 
 // Long sums on vectors: short blocks are added plainly, and their totals as in `LongSum`.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The additions to one lane that make a block.
 inline constexpr Index block_terms = 32;
@@ -25211,11 +25463,11 @@ template <Index Block, std::invocable<Index, Index> SumOf>
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// From the least subnormal to infinity.
 [[gnu::always_inline]] inline Floats exp_of(Floats x) {
@@ -25474,20 +25726,15 @@ inline void scale_sums(const ScaleSums job) {
       });
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
-inline constexpr Index cache_line = 64;
-
-/// Asks for bytes that a stream will reach soon. A core waits less so than for what it foresees by itself.
-template <Index Bytes>
-[[gnu::always_inline]] inline void fetch_ahead(const Byte* from, Index distance = 8192) {
-#pragma GCC unroll 16
-  for (Index line = 0; line < Bytes; line += cache_line) prefetch<3>(from, distance + line);
-}
+/// How one row best reads its weights. The cores with AVX-512 were quickest on one stream, fetched well ahead. Zen 3
+/// foresees streams by itself, is slowed by such requests, and reads several distant ones half as quickly again.
+inline constexpr bool prefers_one_stream = lapwing_9f591a32_VECTOR_BITS == 512;
 
 /// The panel of a column. Past the last column it is the last panel again, whose results are then not stored.
 [[gnu::always_inline]] inline const Byte* panel_at(const MultiplyBlocks& job, Index column, Index width = lanes) {
@@ -25513,7 +25760,7 @@ template <Index Bits>
 /// What turns one step's levels into weights.
 struct StepNumbers {
   Floats scale;
-  Floats shift;
+  Floats shift;  ///< Only if the format has one.
 };
 
 [[gnu::always_inline]] inline Floats widen_numbers(ElementType type, const Byte* from, Index vector) {
@@ -25528,8 +25775,14 @@ inline void widen_steps(const BlockFormat& format, const Byte* panel, Range step
   const ElementType scale_type = format.scale_type;
   const Index group_steps = format.group_steps;
   const bool has_shift = format.shift != BlockShift::none;
+  if (group_steps == 1 && !has_shift && scale_type == ElementType::float16) {
+#pragma GCC unroll 2
+    for (Index step = steps.begin; step < steps.end; ++step) (to++)->scale = widen_halves(panel + 2 * lanes * step);
+    return;
+  }
   if (group_steps == 1 && !has_shift) {
-    for (Index step = steps.begin; step < steps.end; ++step) *to++ = {widen_numbers(scale_type, panel, step), zero};
+#pragma GCC unroll 2
+    for (Index step = steps.begin; step < steps.end; ++step) (to++)->scale = load_all(panel + 4 * lanes * step);
     return;
   }
   const bool has_factors = format.has_factors;
@@ -25581,6 +25834,46 @@ inline void widen_steps(const BlockFormat& format, const Byte* panel, Range step
   });
 }
 
+/// Asks for what `finish_sums` will read and write. Rows lie too far apart for a core to foresee that.
+[[gnu::always_inline]] inline void fetch_outputs(const MultiplyBlocks& job, Range rows, Index column, Index width) {
+  const float* operand = job.multiplier != nullptr ? job.multiplier : job.addend;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    const Index offset = (row * job.format->columns + column) * bytes_of<float>;
+    for (Index line = 0; line < width * bytes_of<float>; line += cache_line) {
+      prefetch_for_writing(bytes_at(job.output), offset + line);
+      if (operand != nullptr) prefetch<3>(bytes_at(operand), offset + line);
+    }
+  }
+}
+
+/// For so few rows that reading the weights is the cost. It cuts the columns into `Streams` long runs, and goes through
+/// them side by side: `sum(row, columns, sums)` writes `Width` sums from each of the `columns` on.
+template <int Streams, Index Width, std::invocable<Index, const Index*, float*> Sum>
+[[gnu::always_inline]] inline void multiply_in_streams(const MultiplyBlocks& job, Range rows, const Sum& sum) {
+  constexpr Index together = 64;  // So many columns of a stream share the cost of an epilogue.
+  const Index length = round_up(ceil_div(job.columns.size(), Streams), Width);
+  const Index last = (job.columns.end - 1) / Width * Width;
+  for (Index first = 0; first < length; first += together) {
+    const Index count = smaller(together, length - first);
+    const auto start_of = [&](int stream) { return job.columns.begin + stream * length + first; };
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      alignas(vector_bytes) float waiting[Streams][together];
+      for (Index at = 0; at < count; at += Width) {
+        Index columns[Streams];
+        alignas(vector_bytes) float sums[Streams][Width];
+#pragma GCC unroll 4
+        for (int stream = 0; stream < Streams; ++stream) columns[stream] = smaller(start_of(stream) + at, last);
+        sum(row, columns, &sums[0][0]);
+#pragma GCC unroll 16
+        for (Index place = 0; place < Streams * Width; place += lanes)
+          store_all(waiting[place / Width] + at + place % Width, load_all(sums[place / Width] + place % Width));
+      }
+      for (int stream = 0; stream < Streams && start_of(stream) < job.columns.end; ++stream)
+        finish_sums(job, {row, row + 1}, start_of(stream), waiting[stream], count);
+    }
+  }
+}
+
 /// Spreads the reading of the next panels over the tiles of the present ones, which need no memory meanwhile.
 class NextPanels {
  public:
@@ -25600,33 +25893,51 @@ class NextPanels {
   Index done_ = 0;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr int float_tile_rows = 6;
 inline constexpr int float_tile_vectors = vector_unit.registers >= 32 ? 4 : 2;
+inline constexpr int float_streams = prefers_one_stream ? 1 : 3;
 
 // The `visit_` functions call `visit(k, vector, weights)` for part of the depth, and for `Vectors` vectors of columns
-// from `column` on. If the weights are `Streamed`, they are fetched ahead.
+// from `column` on. If the weights are `Streamed`, they may be fetched ahead.
 
+/// Each four vectors have a column of their own.
 template <ElementType Type, int Vectors, bool Streamed, std::invocable<Index, int, Floats> Visit>
-[[gnu::always_inline]] inline void visit_floats(const MultiplyBlocks& job, Index column, Range part,
-                                                const Visit& visit) {
+[[gnu::always_inline]] inline void visit_floats_as(const MultiplyBlocks& job, const Index* columns, Range part,
+                                                   const Visit& visit) {
   constexpr Index each = bytes_for(Type, lanes);
-  const Byte* first = panel_at(job, column, strip_vectors * lanes) + column / lanes % strip_vectors * each;
-  for (Index k = part.begin; k < part.end; ++k) {
-    const Byte* from = first + k * strip_vectors * each;
-    if constexpr (Streamed) fetch_ahead<strip_vectors * each>(from);
+  constexpr Index strips = ceil_div(Vectors, strip_vectors);
+  const Byte* firsts[strips];
 #pragma GCC unroll 4
+  for (Index strip = 0; strip < strips; ++strip)
+    firsts[strip] =
+        panel_at(job, columns[strip], strip_vectors * lanes) + columns[strip] / lanes % strip_vectors * each;
+  for (Index k = part.begin; k < part.end; ++k) {
+    if constexpr (Streamed && prefers_one_stream)
+      fetch_ahead<strip_vectors * each>(firsts[0] + k * strip_vectors * each);
+#pragma GCC unroll 16
     for (int vector = 0; vector < Vectors; ++vector) {
-      if constexpr (Type == ElementType::float16) visit(k, vector, widen_halves(from + vector * each));
-      if constexpr (Type == ElementType::bfloat16)
-        visit(k, vector, as_floats(widen_shorts(from + vector * each) << 16));
-      if constexpr (Type == ElementType::float32) visit(k, vector, load_all(from + vector * each));
+      const Byte* from = firsts[vector / strip_vectors] + (k * strip_vectors + vector % strip_vectors) * each;
+      if constexpr (Type == ElementType::float16) visit(k, vector, widen_halves(from));
+      if constexpr (Type == ElementType::bfloat16) visit(k, vector, as_floats(widen_shorts(from) << 16));
+      if constexpr (Type == ElementType::float32) visit(k, vector, load_all(from));
     }
+  }
+}
+
+template <int Vectors, bool Streamed, std::invocable<Index, int, Floats> Visit>
+[[gnu::always_inline]] inline void visit_floats(const MultiplyBlocks& job, const Index* columns, Range part,
+                                                const Visit& visit) {
+  using enum ElementType;
+  switch (job.format->type) {
+    case float16: return visit_floats_as<float16, Vectors, Streamed>(job, columns, part, visit);
+    case bfloat16: return visit_floats_as<bfloat16, Vectors, Streamed>(job, columns, part, visit);
+    default: return visit_floats_as<float32, Vectors, Streamed>(job, columns, part, visit);
   }
 }
 
@@ -25649,22 +25960,46 @@ template <Index Bits>
   to.words = reinterpret_cast<const Byte*>(to.unpacked);
 }
 
-[[gnu::noinline]] inline void open_blocks(const BlockFormat& format, const Byte* panel, Range blocks, OpenBlocks& to) {
+/// How a level becomes a weight. Each way rounds only once, and so gives the same.
+enum class Widening : std::uint8_t {
+  from_table,  ///< `table[level] * scale + shift`
+  linear,      ///< `level * scale + shift`, where the shift stands for the format's `zero` too.
+  centred,     ///< `(level - shift) * scale`, likewise.
+};
+
+inline Widening widening_of(const BlockFormat& format) {
+  if (format.shift == BlockShift::zero_point) return Widening::centred;
+  // Where a vector holds a whole table, one lookup converts and centres a level of 4 bits.
+  if (format.has_table || (lanes == table_entries && format.bits == 4)) return Widening::from_table;
+  // A scale times a power of two is exact.
+  const bool is_exact = format.zero >= 0 && (format.zero & (format.zero - 1)) == 0;
+  return is_exact || format.shift == BlockShift::minimum ? Widening::linear : Widening::centred;
+}
+
+[[gnu::noinline]] inline void open_blocks(const BlockFormat& format, Widening widening, const Byte* panel, Range blocks,
+                                          OpenBlocks& to) {
   const Index steps = format.step == block_length ? 1 : 2;
   widen_steps(format, panel, {blocks.begin * steps, blocks.end * steps}, false, to.steps);
+  const Floats zero(static_cast<float>(widening == Widening::from_table ? 0 : format.zero));
+  const bool has_shift = format.shift != BlockShift::none;
+  for (StepNumbers *step = to.steps, *end = step + blocks.size() * steps; step < end; ++step) {
+    const Floats shift = has_shift ? step->shift : Floats(0.0F);
+    step->shift = widening == Widening::centred ? shift + zero : multiply_add(-zero, step->scale, shift);
+  }
   to.words = panel + format.levels + blocks.begin * format.bits * vector_bytes;
   if (format.bits == 5) unpack_blocks<5>(blocks.size(), to);
   if (format.bits == 6) unpack_blocks<6>(blocks.size(), to);
 }
 
-/// Requires a part that starts on a block. `weight_of(bits, numbers)` finds a level in the low bits of each lane.
-template <int Vectors, bool Streamed, std::invocable<Ints, StepNumbers> Weight,
+/// Requires a part that starts on a block, and visits the rest of its last quad too.
+template <int Vectors, bool Streamed, std::invocable<Ints, int, StepNumbers> Weight,
           std::invocable<Index, int, Floats> Visit>
-[[gnu::always_inline]] inline void visit_levels(const MultiplyBlocks& job, Index column, Range part,
-                                                const Weight& weight_of, const Visit& visit) {
+[[gnu::always_inline]] inline void visit_levels_as(const MultiplyBlocks& job, Widening widening, Index column,
+                                                   Range part, const Weight& weight_of, const Visit& visit) {
   const BlockFormat& format = *job.format;
-  const Index step_quads = format.step / 4;
+  const int step_bits = format.step == block_length ? 3 : 2;
   const bool has_nibbles = format.bits == 4;
+  const Ints mask = repeated_byte(has_nibbles ? 15 : 255);
   // The next strip arrives at the rate that this one is used.
   const Byte* next = panel_at(job, column + Vectors * lanes);
   const Index quad_share = ceil_div(Vectors * format.panel_bytes, 8 * format.blocks);
@@ -25672,93 +26007,102 @@ template <int Vectors, bool Streamed, std::invocable<Ints, StepNumbers> Weight,
     const Index end = smaller(part.end, k + OpenBlocks::most * block_length);
     OpenBlocks open[Vectors];
     for (int vector = 0; vector < Vectors; ++vector)
-      open_blocks(format, panel_at(job, column + vector * lanes), {k / block_length, ceil_div(end, block_length)},
-                  open[vector]);
-    for (Index step = 0, quad = 0; k < end; ++step) {
-      for (const Index last = quad + step_quads; quad < last && k < end; ++quad) {
-        if constexpr (Streamed) fetch_ahead<Vectors * vector_bytes>(next, (k >> 2) * quad_share);
-        const Index word = has_nibbles ? (quad >> 3 << 2) + (quad & 3) : quad;
-        const auto shift = static_cast<std::int32_t>(has_nibbles ? quad & 4 : 0);
-        Ints quads[Vectors];
+      open_blocks(format, widening, panel_at(job, column + vector * lanes),
+                  {k / block_length, ceil_div(end, block_length)}, open[vector]);
+    for (Index quad = 0; k < end; ++quad, k += 4) {
+      if constexpr (Streamed) fetch_ahead<Vectors * vector_bytes>(next, (k >> 2) * quad_share);
+      const Index word = has_nibbles ? (quad >> 3 << 2) + (quad & 3) : quad;
+      const auto shift = static_cast<std::int32_t>(has_nibbles ? quad & 4 : 0);
+      Index step = quad >> step_bits;
+      Ints levels[Vectors];
+#pragma GCC unroll 4
+      for (int vector = 0; vector < Vectors; ++vector)
+        levels[vector] = (load_all<Ints>(open[vector].words + word * vector_bytes) >> shift) & mask;
+#pragma GCC unroll 4
+      for (int byte = 0; byte < 4; ++byte) {
+        // With few registers the scales must stay in memory, or the compiler spills a sum for them.
+        if constexpr (vector_unit.registers < 32) asm volatile("" : "+r"(step));
 #pragma GCC unroll 4
         for (int vector = 0; vector < Vectors; ++vector)
-          quads[vector] = load_all<Ints>(open[vector].words + word * vector_bytes) >> shift;
-#pragma GCC unroll 4
-        for (int byte = 0; byte < 4; ++byte) {
-          if (k == end) break;
-          // With few registers the scales must stay in memory, or the compiler spills a sum for them.
-          if constexpr (vector_unit.registers < 32) asm volatile("" : "+r"(step));
-#pragma GCC unroll 4
-          for (int vector = 0; vector < Vectors; ++vector)
-            visit(k, vector, weight_of(quads[vector] >> 8 * byte, open[vector].steps[step]));
-          ++k;
-        }
+          visit(k + byte, vector, weight_of(levels[vector], byte, open[vector].steps[step]));
       }
     }
   }
 }
 
 template <int Vectors, bool Streamed, std::invocable<Index, int, Floats> Visit>
-[[gnu::always_inline]] inline void visit_weights(const MultiplyBlocks& job, Index column, Range part,
-                                                 const Visit& visit) {
+[[gnu::always_inline]] inline void visit_levels(const MultiplyBlocks& job, Index column, Range part,
+                                                const Visit& visit) {
   const BlockFormat& format = *job.format;
-  switch (format.type) {
-    case ElementType::float16: return visit_floats<ElementType::float16, Vectors, Streamed>(job, column, part, visit);
-    case ElementType::bfloat16: return visit_floats<ElementType::bfloat16, Vectors, Streamed>(job, column, part, visit);
-    case ElementType::float32: return visit_floats<ElementType::float32, Vectors, Streamed>(job, column, part, visit);
-    default: break;
+  const Widening widening = widening_of(format);
+  const auto visit_as = [&](const auto& weight_of) __attribute__((always_inline)) {
+    visit_levels_as<Vectors, Streamed>(job, widening, column, part, weight_of, visit);
+  };
+  if (widening == Widening::linear) {
+    return visit_as([](Ints levels, int byte, const StepNumbers& own) __attribute__((always_inline)) {
+      return multiply_add(to_floats(byte_of(levels, byte)), own.scale, own.shift);
+    });
   }
-  // Where a vector holds a whole table, one lookup masks, converts and centres a level of 4 bits.
-  const bool looks_up =
-      format.has_table || (lanes == table_entries && format.bits == 4 && format.shift != BlockShift::zero_point);
+  if (widening == Widening::centred) {
+    return visit_as([](Ints levels, int byte, const StepNumbers& own) __attribute__((always_inline)) {
+      return (to_floats(byte_of(levels, byte)) - own.shift) * own.scale;
+    });
+  }
   float table[table_entries];
   for (Index level = 0; level < table_entries; ++level)
     table[level] = format.has_table ? word_at(job.packed + 4 * level) : static_cast<float>(level - format.zero);
-  const auto from_table = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
-    return multiply_add(entries_of(table, bits), own.scale, own.shift);
-  };
-  const Floats zero(static_cast<float>(format.zero));
-  const Ints mask(format.bits == 4 ? 15 : 255);
-  const auto with_zero_point = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
-    return (to_floats(bits & mask) - zero - own.shift) * own.scale;
-  };
-  const auto with_minimum = [&](Ints bits, const StepNumbers& own) __attribute__((always_inline)) {
-    return multiply_add(to_floats(bits & mask) - zero, own.scale, own.shift);
-  };
-  if (looks_up) return visit_levels<Vectors, Streamed>(job, column, part, from_table, visit);
-  if (format.shift == BlockShift::zero_point)
-    return visit_levels<Vectors, Streamed>(job, column, part, with_zero_point, visit);
-  visit_levels<Vectors, Streamed>(job, column, part, with_minimum, visit);
+  visit_as([&](Ints levels, int byte, const StepNumbers& own) __attribute__((always_inline)) {
+    return multiply_add(entries_of(table, levels >> 8 * byte), own.scale, own.shift);
+  });
 }
 
-/// Each row on its own, for so few that reading the weights is the cost.
-[[gnu::noinline]] inline void multiply_floats_singly(const MultiplyBlocks& job, Range rows) {
+/// `visit_weights(visit)` gives the weights of `Vectors` vectors of columns.
+template <int Vectors, class Weights>
+[[gnu::always_inline]] inline void sum_float_row(const float* input, const Weights& visit_weights, float* results) {
+  Floats sums[Vectors];
+#pragma GCC unroll 16
+  for (Floats& sum : sums) sum = Floats(0.0F);
+  visit_weights([&](Index k, int vector, Floats weights) __attribute__((always_inline)) {
+    sums[vector] = multiply_add(repeat(input + k), weights, sums[vector]);
+  });
+#pragma GCC unroll 16
+  for (int vector = 0; vector < Vectors; ++vector) store_all(results + vector * lanes, sums[vector]);
+}
+
+/// Each row on its own. `room` is for one, if it has to be padded to whole quads.
+[[gnu::noinline]] inline void multiply_floats_singly(const MultiplyBlocks& job, Range rows, float* room) {
   constexpr Index width = strip_vectors * lanes;
   const Index depth = job.format->depth;
-  for (Index column = job.columns.begin; column < job.columns.end; column += width) {
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      const float* input = job.input + row * depth;
-      Floats sums[strip_vectors];
-#pragma GCC unroll 4
-      for (Floats& sum : sums) sum = Floats(0.0F);
-      visit_weights<strip_vectors, true>(
-          job, column, {0, depth}, [&](Index k, int vector, Floats weights) __attribute__((always_inline)) {
-            sums[vector] = multiply_add(repeat(input + k), weights, sums[vector]);
-          });
-      alignas(vector_bytes) float results[width];
-#pragma GCC unroll 4
-      for (int vector = 0; vector < strip_vectors; ++vector) store_all(results + vector * lanes, sums[vector]);
-      finish_sums(job, {row, row + 1}, column, results, width);
-    }
+  if (job.format->bits == 0) {
+    return multiply_in_streams<float_streams, width>(job, rows, [&](Index row, const Index* columns, float* sums) {
+      constexpr int vectors = float_streams * strip_vectors;
+      const auto weights = [&](const auto& visit) __attribute__((always_inline)) {
+        visit_floats<vectors, true>(job, columns, {0, depth}, visit);
+      };
+      sum_float_row<vectors>(job.input + row * depth, weights, sums);
+    });
   }
+  // Widening levels takes longer than reading them.
+  multiply_in_streams<1, width>(job, rows, [&](Index row, const Index* column, float* sums) {
+    const float* input = job.input + row * depth;
+    if (depth % 4 != 0) {
+      std::memset(room + depth / 4 * 4, 0, 4 * sizeof(float));
+      input = static_cast<const float*>(std::memcpy(room, input, to_size(depth) * sizeof(float)));
+    }
+    const auto weights = [&](const auto& visit) __attribute__((always_inline)) {
+      visit_levels<strip_vectors, true>(job, *column, {0, depth}, visit);
+    };
+    sum_float_row<strip_vectors>(input, weights, sums);
+  });
 }
 
 /// Writes [depth][vector].
 [[gnu::noinline]] inline void widen_strip(const MultiplyBlocks& job, Index column, Range part, Floats* to) {
-  visit_weights<float_tile_vectors, false>(
-      job, column, part, [&](Index k, int vector, Floats weights) __attribute__((always_inline)) {
-        to[(k - part.begin) * float_tile_vectors + vector] = weights;
-      });
+  const auto store = [&](Index k, int vector, Floats weights) __attribute__((always_inline)) {
+    to[(k - part.begin) * float_tile_vectors + vector] = weights;
+  };
+  if (job.format->bits == 0) return visit_floats<float_tile_vectors, false>(job, &column, part, store);
+  visit_levels<float_tile_vectors, false>(job, column, part, store);
 }
 
 /// The sums, [row][vector], start at `from` or else at zero.
@@ -25796,26 +26140,27 @@ inline void multiply_floats_in_tiles(const MultiplyBlocks& job, Floats* room) {
         for (Index row = 0; row < float_tile_rows; ++row)
           inputs[row] = job.input + smaller(first + row, job.rows - 1) * format.depth + part.begin;
         float* sums = waiting + (parts > 1 ? first * width : 0);
+        const Range rows{first, smaller(job.rows, first + float_tile_rows)};
+        if (index + 1 == parts) fetch_outputs(job, rows, column, width);
         next.advance();
         sum_float_tile(inputs, room, part.size(), index > 0 ? sums : nullptr, sums);
-        if (index + 1 == parts)
-          finish_sums(job, {first, smaller(job.rows, first + float_tile_rows)}, column, sums, width);
+        if (index + 1 == parts) finish_sums(job, rows, column, sums, width);
       }
     }
   }
 }
 
 inline void multiply_floats(const MultiplyBlocks& job, Floats* room) {
-  if (job.rows <= 2) return multiply_floats_singly(job, {0, job.rows});
+  if (job.rows <= 2) return multiply_floats_singly(job, {0, job.rows}, reinterpret_cast<float*>(room));
   multiply_floats_in_tiles(job, room);
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Rounds a row of inputs to 8 bits, in blocks of 32. Four blocks go together, to share the work across the lanes.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr int block_vectors = block_length / lanes;
 
@@ -25864,18 +26209,18 @@ template <Vector V>
   store_four(first_sums, in_halves ? sum_four(halves[0], halves[2], halves[4], halves[6]) : whole);
 }
 
-/// `zero` is the level that stands for no weight, as the kernel multiplies it. Each stage runs over many blocks before
-/// the next begins, since it would otherwise wait for the one before.
-inline void round_row(const BlockFormat& format, const float* row, std::int32_t zero, RoundedBlock* to) {
+/// Each stage runs over many blocks before the next begins, since it would otherwise wait for the one before.
+inline void round_row(const float* row, Index depth, BlockRounding rounding, RoundedBlock* to) {
   constexpr Index together = 4 * block_length;
   constexpr Index most_blocks = 64;
-  const Index whole_blocks = format.depth / together * 4;
+  const Index blocks = ceil_div(depth, block_length);
+  const Index whole_blocks = depth / together * 4;
   float padded[together];
-  for (Index at = 0, left = format.depth % together; at < together && left > 0; at += lanes)
+  for (Index at = 0, left = depth % together; at < together && left > 0; at += lanes)
     store_all(padded + at, at < left ? load_some(row + whole_blocks * block_length + at, left - at) : Floats(0.0F));
 
-  for (Index first = 0; first < format.blocks; first += most_blocks, to += most_blocks) {
-    const Index count = smaller(most_blocks, format.blocks - first);
+  for (Index first = 0; first < blocks; first += most_blocks, to += most_blocks) {
+    const Index count = smaller(most_blocks, blocks - first);
     const auto inputs_of = [&](Index block) {
       return first + block < whole_blocks ? row + (first + block) * block_length : padded;
     };
@@ -25890,39 +26235,33 @@ inline void round_row(const BlockFormat& format, const float* row, std::int32_t 
                  xsimd::select(own < Floats(least_rounded), Floats(0.0F), quotient(Floats(127.0F), own)));
     }
     for (Index block = 0; block < count; block += 4) {
-      round_four(inputs_of(block), inverses + block, format.step < block_length, count - block, to + block,
+      round_four(inputs_of(block), inverses + block, rounding.step < block_length, count - block, to + block,
                  sums + block, first_sums + block);
     }
     for (Index block = 0; block < count; ++block) {
-      // The sums of a block that is not finite are any numbers, so these may wrap.
-      const auto start = [&](std::int64_t sum) { return static_cast<std::int32_t>(-zero * sum); };
       to[block].scale = greatest[block] / 127;
-      to[block].sum = to[block].scale * static_cast<float>(sums[block]);
-      to[block].starts[0] = start(first_sums[block]);
-      to[block].starts[1] = start(std::int64_t{sums[block]} - first_sums[block]);
+      set_sums(to[block], rounding, sums[block], first_sums[block]);
     }
   }
 }
 
-/// Whether the inputs that they were rounded from are.
-inline bool were_finite(const RoundedBlock* blocks, Index count) {
-  std::uint32_t greatest = 0;
-  for (Index block = 0; block < count; ++block) {
-    std::uint32_t bits = 0;
-    std::memcpy(&bits, &blocks[block].scale, sizeof bits);
-    greatest = larger(greatest, bits);
+inline void round_rows(const RoundRows& job) {
+  const auto& runs = job.runs;
+  for (Index row = 0; row < runs.count; ++row) {
+    round_row(runs.input + row * runs.input_stride, runs.length, job.rounding,
+              reinterpret_cast<RoundedBlock*>(runs.output + row * runs.output_stride));
   }
-  return greatest < 0x7F800000U;
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr int level_tile_rows = vector_unit.registers >= 32 ? 6 : 4;
 inline constexpr int level_tile_panels = 2;
+inline constexpr int level_streams = prefers_one_stream ? 1 : 4;
 
 /// How this instruction set multiplies levels of some width. It takes a block's levels as *slices*: the 8 quads, or
 /// else their low nibbles and then their high ones.
@@ -25932,15 +26271,15 @@ struct LevelProducts {
   static constexpr int slices = Bits == 8 && !has_byte_dot ? 16 : 8;
   /// So many are summed at once. Without a dot product of bytes, that is as many as int16 can hold.
   static constexpr int run = has_byte_dot ? 8 / steps : Bits == 5 ? 4 : Bits == 6 ? 2 : 8;
-  /// A signed dot product takes this much off each level.
-  static constexpr std::int32_t lowered = Bits == 8 && vector_unit.dot == IntegerDot::signed_quads ? 128 : 0;
+  /// A signed dot product takes 128 off each level.
+  static constexpr bool is_lowered = Bits == 8 && vector_unit.dot == IntegerDot::signed_quads;
   /// The width whose code serves as well, once the levels are slices.
-  static constexpr Index like = has_byte_dot && steps == 1 ? 8 : Bits;
+  static constexpr Index like = has_byte_dot && steps == 1 && !is_lowered ? 4 : Bits;
 
   [[gnu::always_inline]] static Ints slice(const Byte* block, int index) {
     const Ints quad = unpack_quad<Bits>(block, index % 8);
     if constexpr (slices == 16) return (index < 8 ? quad : quad >> 4) & repeated_byte(15);
-    return lowered != 0 ? quad ^ repeated_byte(128) : quad;
+    return is_lowered ? quad ^ repeated_byte(128) : quad;
   }
 
   [[gnu::always_inline]] static Ints add(Ints levels, Ints inputs, Ints sums) {
@@ -25966,7 +26305,8 @@ template <Index Bits, int Rows, int Panels, std::invocable<Index, int, int> Slic
       Ints sums[Rows][Panels];
 #pragma GCC unroll 32
       for (int at = 0; at < Rows * Panels; ++at)
-        sums[at / Panels][at % Panels] = Ints(rows[at / Panels * blocks + block].starts[step]);
+        sums[at / Panels][at % Panels] =
+            Ints(rows[at / Panels * blocks + block].starts[Products::is_lowered ? 1 : step]);
 #pragma GCC unroll 2
       for (int first = step * step_slices; first < (step + 1) * step_slices; first += Products::run) {
         Ints partial[Rows][Panels];
@@ -26027,42 +26367,62 @@ template <Index Bits>
   sum_levels<Bits, level_tile_rows, level_tile_panels>(format, rows, numbers, slice_of, results);
 }
 
-/// This is bound by memory, so it asks for the bytes well ahead, and at the rate that the whole panel takes.
+/// `room` is for the panels' numbers.
 template <Index Bits>
-[[gnu::noinline]] void sum_row(const BlockFormat& format, const RoundedBlock* row, const StepNumbers* numbers,
-                               const Byte* panel, Index block_share, float* results) {
-  const Byte* words = panel + format.levels;
-  const auto slice_of = [&](Index block, int index, int /*panel*/) __attribute__((always_inline)) {
-    if (index == 0) fetch_ahead<(Bits + 1) * vector_bytes>(panel + block * block_share);
-    return LevelProducts<Bits>::slice(words + block * Bits * vector_bytes, index);
+[[gnu::noinline]] void multiply_levels_singly(const MultiplyBlocks& job, StepNumbers* room) {
+  const BlockFormat& format = *job.format;
+  const Index steps = format.blocks * LevelProducts<Bits>::steps;
+  const Index block_share = format.panel_bytes / format.blocks;
+  const auto sum_row = [&](Index row, const Index* columns, float* sums) __attribute__((always_inline)) {
+    const Byte* words[level_streams];
+#pragma GCC unroll 4
+    for (int stream = 0; stream < level_streams; ++stream) {
+      const Byte* panel = panel_at(job, columns[stream]);
+      widen_steps(format, panel, {0, steps}, true, room + stream * steps);
+      words[stream] = panel + format.levels;
+    }
+    const auto slice_of = [&](Index block, int index, int stream) __attribute__((always_inline)) {
+      // At the rate that the whole panel takes.
+      if (prefers_one_stream && index == 0) fetch_ahead<(Bits + 1) * vector_bytes>(words[0] + block * block_share);
+      return LevelProducts<Bits>::slice(words[stream] + block * Bits * vector_bytes, index);
+    };
+    sum_levels<Bits, 1, level_streams>(format, job.rounded + row * format.blocks, room, slice_of, sums);
   };
-  sum_levels<Bits, 1, 1>(format, row, numbers, slice_of, results);
+  multiply_in_streams<level_streams, lanes>(job, {0, job.rows}, sum_row);
+}
+
+/// `sum(row, sums)` writes a tile. The last one steps back, so that it is whole. Several share the cost of an epilogue.
+template <Index Rows, Index Width, std::invocable<Index, float*> Sum>
+[[gnu::always_inline]] inline void multiply_in_tiles(const MultiplyBlocks& job, Index column, const Sum& sum) {
+  constexpr Index together = block_row_granule;
+  alignas(vector_bytes) float sums[(Rows + together) * Width];
+  for (Index first = 0; first < job.rows; first += together) {
+    const Range rows{first, smaller(job.rows, first + together)};
+    fetch_outputs(job, rows, column, Width);
+    for (Index row = first; row < rows.end; row += Rows) {
+      const Index start = smaller(row, job.rows - Rows);
+      sum(start, sums + (Rows + start - first) * Width);
+    }
+    finish_sums(job, rows, column, sums + Rows * Width, Width);
+  }
 }
 
 template <Index Bits>
-void multiply_levels(const MultiplyBlocks& job, RoundedBlock* rounded, std::byte* room) {
+void multiply_levels(const MultiplyBlocks& job, std::byte* room) {
   using Products = LevelProducts<Bits>;
   constexpr Index width = level_tile_panels * lanes;
   const BlockFormat& format = *job.format;
   const Index blocks = format.blocks;
   const Index steps = blocks * Products::steps;
-  const Index tiled_rows = job.rows / level_tile_rows * level_tile_rows;
-  const Index block_share = format.panel_bytes / blocks;
   auto* numbers = reinterpret_cast<StepNumbers*>(room);
-  auto* slices = reinterpret_cast<Ints*>(numbers + level_tile_panels * steps);
-  for (Index row = 0; row < job.rows; ++row)
-    round_row(format, job.input + row * format.depth, format.zero - Products::lowered, rounded + row * blocks);
+  if (job.rows < level_tile_rows) return multiply_levels_singly<Bits>(job, numbers);
 
+  auto* slices = reinterpret_cast<Ints*>(numbers + level_tile_panels * steps);
   for (Index column = job.columns.begin; column < job.columns.end; column += width) {
-    alignas(vector_bytes) float sums[level_tile_rows * width];
     for (Index index = 0; index < level_tile_panels; ++index) {
       const Byte* panel = panel_at(job, column + index * lanes);
       widen_steps(format, panel, {0, steps}, true, numbers + index * steps);
-      for (Index row = tiled_rows; row < job.rows; ++row) {
-        sum_row<Bits>(format, rounded + row * blocks, numbers + index * steps, panel, block_share,
-                      sums + (row - tiled_rows) * width + index * lanes);
-      }
-      for (Index block = 0; block < blocks && tiled_rows > 0; ++block) {
+      for (Index block = 0; block < blocks; ++block) {
         const Byte* words = panel + format.levels + block * Bits * vector_bytes;
         Ints* to = slices + block * Products::slices * level_tile_panels + index;
 #pragma GCC unroll 16
@@ -26070,35 +26430,33 @@ void multiply_levels(const MultiplyBlocks& job, RoundedBlock* rounded, std::byte
           to[slice * level_tile_panels] = Products::slice(words, slice);
       }
     }
-    if (tiled_rows < job.rows) finish_sums(job, {tiled_rows, job.rows}, column, sums, width);
-    if (tiled_rows == 0) continue;
-    NextPanels next{job, column + width, width, tiled_rows / level_tile_rows};
-    for (Index row = 0; row < tiled_rows; row += level_tile_rows) {
-      next.advance();
-      sum_level_tile<Products::like>(format, rounded + row * blocks, numbers, slices, sums);
-      finish_sums(job, {row, row + level_tile_rows}, column, sums, width);
-    }
+    NextPanels next{job, column + width, width, ceil_div(job.rows, level_tile_rows)};
+    multiply_in_tiles<level_tile_rows, width>(
+        job, column, [&](Index row, float* sums) __attribute__((always_inline)) {
+          next.advance();
+          sum_level_tile<Products::like>(format, job.rounded + row * blocks, numbers, slices, sums);
+        });
   }
 }
 
 inline void multiply_blocks(const MultiplyBlocks& job) {
   const BlockFormat& format = *job.format;
+  if (job.columns.empty()) return;
   std::byte* scratch = job.scratch + -reinterpret_cast<std::uintptr_t>(job.scratch) % buffer_alignment;
-  if (!job.rounds_input) return multiply_floats(job, reinterpret_cast<Floats*>(scratch));
-  auto* rounded = reinterpret_cast<RoundedBlock*>(scratch);
-  std::byte* room = scratch + rounded_bytes(format, job.rows);
+  if (job.rounded == nullptr) return multiply_floats(job, reinterpret_cast<Floats*>(scratch));
   switch (format.bits) {
-    case 4: multiply_levels<4>(job, rounded, room); break;
-    case 5: multiply_levels<5>(job, rounded, room); break;
-    case 6: multiply_levels<6>(job, rounded, room); break;
-    default: multiply_levels<8>(job, rounded, room);
+    case 4: multiply_levels<4>(job, scratch); break;
+    case 5: multiply_levels<5>(job, scratch); break;
+    case 6: multiply_levels<6>(job, scratch); break;
+    default: multiply_levels<8>(job, scratch);
   }
   for (Index row = 0; row < job.rows; ++row) {
-    if (!were_finite(rounded + row * format.blocks, format.blocks)) multiply_floats_singly(job, {row, row + 1});
+    if (!were_finite(job.rounded + row * format.blocks, format.blocks))
+      multiply_floats_singly(job, {row, row + 1}, reinterpret_cast<float*>(scratch));
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // The vector product kernels of this instruction set. Planning chooses from this list, a layer compiles the part that
 // it uses, and the tests and benchmarks walk it. Of two kernels with the same cost, the earlier is chosen.
@@ -26112,9 +26470,9 @@ inline void multiply_blocks(const MultiplyBlocks& job) {
 // them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
-inline constexpr bool is_avx512 = lapwing_3231ddd7_VECTOR_BITS == 512;
+inline constexpr bool is_avx512 = lapwing_9f591a32_VECTOR_BITS == 512;
 
 /// The multiply-add of a tile on the lower half of the lanes alone, which takes some cores half the time.
 template <Vector V>
@@ -26142,7 +26500,7 @@ V load_bytes(const Byte* from, Index count);
 template <Index Parts>
 void store_part(Byte* to, Ints bytes, Index part, Index count);
 
-#if lapwing_3231ddd7_VECTOR_BITS == 512
+#if lapwing_9f591a32_VECTOR_BITS == 512
 
 template <Vector V>
 [[gnu::always_inline]] inline V add_half_products(V word, V weights, V sum) {
@@ -26227,11 +26585,11 @@ template <Index Parts>
 
 #endif
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Where the taps of a staged block lie, in bytes.
 struct StagedBlock {
@@ -26401,7 +26759,7 @@ class StackedRows {
 
 using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows<Ints>, RowsAsFloats>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Convolution, as a way to walk the left side of a product. Bands of input rows are staged in scratch memory with their
 // padding, and in the form that the multiply-add takes, so that the product never meets a border. Floats away from the
@@ -26429,9 +26787,9 @@ using DepthwiseStager = std::conditional_t<stacks_rows(vector_unit), StackedRows
 // `if constexpr` can name them.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
-inline constexpr bool is_avx2 = lapwing_3231ddd7_VECTOR_BITS == 256;
+inline constexpr bool is_avx2 = lapwing_9f591a32_VECTOR_BITS == 256;
 
 /// Adds to each lane the products of two words of unsigned bytes with two of signed weights. Bytes 0 and 1 of both
 /// words are first summed in 16 bits, as are bytes 2 and 3, and the caller must know that those sums fit.
@@ -26442,7 +26800,7 @@ V add_octet_products(V first, V second, V first_weights, V second_weights, V sum
 template <Vector V>
 V pair_bytes(const Byte* low, const Byte* high);
 
-#if lapwing_3231ddd7_VECTOR_BITS == 256
+#if lapwing_9f591a32_VECTOR_BITS == 256
 
 /// While it lives, this thread's float arithmetic rounds down, if `wanted`. AVX2 cannot say so in an instruction.
 class RoundingDown {
@@ -26509,11 +26867,11 @@ struct RoundingDown {
 
 #endif
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The pixels of a tile, as column 0 of the first and the distance in bytes of each from there.
 template <Element T>
@@ -26889,11 +27247,11 @@ class ByteFinish {
   Narrowing narrow_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Pixels in rows. Strides are in bytes.
 template <Element T>
@@ -27029,11 +27387,11 @@ template <std::invocable<const Byte*> Visit>
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// One panel of such a product.
 class DeepPanel {
@@ -27111,13 +27469,13 @@ class DeepPanel {
   Kernel kernel_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // What the register tiles share. A *tile* is some rows by some columns of a product, whose sums stay in registers from
 // the first term to the epilogue. It is a struct with its extents and a static `sum`: the innermost loop.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 inline constexpr bool multiplies_pairs = vector_unit.dot == IntegerDot::pairs;
 
@@ -27233,11 +27591,11 @@ struct TileEffort {
           real(runs * 4 + tile.epilogue + 36));
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <class F>
 concept StoresSums = std::same_as<F, SumFinish<typename F::Sums>>;
@@ -27428,11 +27786,11 @@ class Passes {
   Index block_;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Index Rows, Index Vectors, Vector V = Ints>
 struct OctetTile {
@@ -27516,11 +27874,11 @@ struct OctetPasses {
   }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Rows from `row` on.
 template <Element T>
@@ -27821,11 +28179,11 @@ struct DirectKernel : DirectWalk<typename T::Sums> {
   using Tile = T;
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Lanes across channels, each with taps of its own: the depthwise product. `weight_of` gives what to multiply by, from
 /// the address of a vector of weights.
@@ -27986,7 +28344,7 @@ struct ChannelKernel : ChannelWalk {
 /// The narrow one is only for the last channels.
 using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Float depthwise filters, with lanes across channels.
 //
@@ -27994,7 +28352,7 @@ using ByteDepthwiseKernels = KernelList<ChannelKernel<2>, ChannelKernel<1>>;
 // every sum that it belongs to. Pixels outside the image are skipped, so nothing is copied.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// One output row. Strides and offsets are in floats.
 struct DepthwiseRow {
@@ -28237,13 +28595,13 @@ struct AnyWindowKernel {
 using FloatDepthwiseKernels =
     KernelList<SlidingKernel<3, 1>, SlidingKernel<3, 2>, SlidingKernel<5, 1>, SlidingKernel<5, 2>, AnyWindowKernel<>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Quantised depthwise filters that are 3 or 5 taps wide, on AVX2. A tile is a run of pixels along a row, for one vector
 // of channels. It widens each pair of input bytes once, in a register, for all the windows that share it.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Where the taps of a tile's first window lie in the staged band.
 struct StagedWindow {
@@ -28401,13 +28759,13 @@ struct PairDepthwiseKernel {
 
 using PairDepthwiseKernels = KernelsIf<is_avx2 && multiplies_pairs, PairDepthwiseKernel<Ints>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Kernels for too few columns to fill a vector. Lanes run along the depth, and each sum is gathered from a whole vector
 // at the end.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Vector V, Index Columns>
 struct DotTile {
@@ -28472,13 +28830,13 @@ struct DotKernel : DirectKernel<DotTile<V, Columns>> {
 template <Vector V>
 using DotKernels = KernelList<DotKernel<V, 1>, DotKernel<V, 2>, DotKernel<V, 3>, DotKernel<V, 4>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Int16 inputs times int8 weights, with lanes across columns. The lanes hold 32 bits, so their sums move on into 64
 // bits before they could overflow.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// A lane holds so many terms of up to 2^16 * 255: a pair of products, or one whose input is less its zero point.
 inline constexpr Index int16_terms = 128;
@@ -28720,13 +29078,13 @@ struct Int16DepthwiseKernel {
   static void run(const ConvolveDepthwise<qi16>& job) { Int16Depthwise{job}.run(); }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // The kernels of most layers: several rows by one to four vectors of columns, with lanes across the columns. Each
 // serves all element types, which differ only in their multiply-add.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The width of a short tile, which needs so many sums to hide the latency of each.
 inline constexpr Index padded_vectors = 4;
@@ -28943,13 +29301,13 @@ using OneRowKernel = PaddedKernel<V, 1>;
 /// For many rows of the bytes that `OneRowKernel` reads, where `TallKernel` would need them as int16.
 using WideningKernels = KernelsIf<multiplies_pairs, PaddedKernel<Ints, tallest_tile<Ints>(2), 2>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Two rows of a padded panel. They take hardly longer than one, since each vector of weights is loaded, and widened,
 // once for both. It runs small batches, and the rows that a tall tile leaves over.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 template <Vector V>
 struct TwoRowTile : PanelTile<V, 2, padded_vectors, group_in<V> == 2> {
@@ -28983,7 +29341,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
                                                 group_in<V> == 2 ? "widening" : "", isa_name);
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // 3x3 and 2x2 filters at stride 1, by Winograd's minimal filtering. The latter are the phases of the commonest
 // transposed convolutions.
@@ -28999,7 +29357,7 @@ struct TwoRowKernel : DirectKernel<TwoRowTile<V>> {
 // and the result is a multiple of the true sum, which the planner has made sure can be divided out.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// `sum + Factor * value`. For integers the factor is a power of two, or the negative of one.
 template <int Factor, std::copyable V>
@@ -29373,11 +29731,11 @@ template <Vector V>
 using WinogradKernels =
     JoinedKernels<WinogradOfWidth<V, 1>, WinogradOfWidth<V, 2>, WinogradOfWidth<V, 3>, WinogradOfWidth<V, 4>>;
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 struct ProductKernels : JoinedKernels<TallKernels<Floats>,                                   //
                                       TallKernels<Ints>,                                     //
@@ -29395,12 +29753,12 @@ struct ProductKernels : JoinedKernels<TallKernels<Floats>,                      
 
 inline constexpr Target target = with_products<ProductKernels>(vector_unit);
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // The gates of recurrent layers, and rotary embeddings, on vectors.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// In two passes, because the chain from a gate to the output is too long for the processor to overlap with the next.
 [[gnu::flatten]] inline void update_lstm(const UpdateLstm job) {
@@ -29444,7 +29802,27 @@ inline namespace lapwing_3231ddd7_ISA {
       });
 }
 
-inline void rotate_halves(const RotateHalves job) {
+template <Index... Lane>
+void rotate_neighbours(const RotatePairs job, std::integer_sequence<Index, Lane...> /*lanes*/) {
+  static constexpr float signs[] = {(Lane % 2 == 0 ? -1.0F : 1.0F)...};
+  for_each_step<lanes>(
+      job.runs.length, [&](Index at, Index count) __attribute__((always_inline)) {
+        const auto twice_each = [&](const float* angles) __attribute__((always_inline)) {
+          const auto once = load_some(angles + at / 2, (job.runs.length - at) / 2).data;
+          return Floats(__builtin_shufflevector(once, once, (Lane / 2)...));
+        };
+        const Floats cosines = twice_each(job.cosines);
+        const Floats sines = twice_each(job.sines) * load_all(signs);
+        for (Index run = 0; run < job.runs.count; ++run) {
+          const Floats own = load_some(job.runs.input + run * job.runs.input_stride + at, count);
+          const Floats other(__builtin_shufflevector(own.data, own.data, (Lane ^ 1)...));
+          store_some(job.runs.output + run * job.runs.output_stride + at, own * cosines + other * sines, count);
+        }
+      });
+}
+
+inline void rotate_pairs(const RotatePairs job) {
+  if (job.interleaved) return rotate_neighbours(job, std::make_integer_sequence<Index, lanes>{});
   for (Index run = 0; run < job.runs.count; ++run) {
     const float* input = job.runs.input + run * job.runs.input_stride;
     float* output = job.runs.output + run * job.runs.output_stride;
@@ -29461,12 +29839,12 @@ inline void rotate_halves(const RotateHalves job) {
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Up to `lanes` elements as what they are summed in; zero in the other lanes.
 template <Numeric T>
@@ -29583,12 +29961,12 @@ inline void normalize(const Normalize<float> job) {
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // The fastest that a core can multiply and add, for a roofline.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The kernels' own multiply-add, on enough sums to hide its latency, with no loads. Returns the products made.
 template <Vector V>
@@ -29623,12 +30001,12 @@ inline void spin_products(const SpinProducts& job) {
                                : spin_products<Floats>(job.steps, 1);
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 // Spatial kernels without weights: pooling and bilinear resizing, with lanes across channels.
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// The taps of one window that lie inside the image.
 template <Numeric T>
@@ -29846,11 +30224,11 @@ void interpolate(const Interpolate<T> job) {
   }
 }
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing::detail::simd {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Of the product kernels, only the `Wanted` ones.
 template <KernelPlaces Wanted = KernelPlaces::all()>
@@ -29910,11 +30288,12 @@ struct Kernels {
   static void run(const Standardize& job) { standardize(job); }
   static void run(const FindRange& job) { find_range(job); }
   static void run(const MultiplyVector& job) { multiply_vector(job); }
+  static void run(const RoundRows& job) { round_rows(job); }
   static void run(const MultiplyBlocks& job) { multiply_blocks(job); }
   static void run(const ScaleSums& job) { scale_sums(job); }
   static void run(const UpdateLstm& job) { update_lstm(job); }
   static void run(const UpdateGru& job) { update_gru(job); }
-  static void run(const RotateHalves& job) { rotate_halves(job); }
+  static void run(const RotatePairs& job) { rotate_pairs(job); }
   static void run(const AttendToChunk& job) { attend_to_chunk(job); }
   static void run(const NarrowToHalves& job) { narrow_to_halves(job); }
   static void run(const SpinProducts& job) { spin_products(job); }
@@ -29922,11 +30301,11 @@ struct Kernels {
   static void run(const Normalize<float>& job) { normalize(job); }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing::detail::simd
 
 namespace lapwing {
-inline namespace lapwing_3231ddd7_ISA {
+inline namespace lapwing_9f591a32_ISA {
 
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
@@ -29968,7 +30347,7 @@ struct Simd::Only : Simd {
   static void run(const Job& job) { run_on<detail::simd::Kernels<Wanted>>(job); }
 };
 
-}  // namespace lapwing_3231ddd7_ISA
+}  // namespace lapwing_9f591a32_ISA
 }  // namespace lapwing
 #else
 namespace lapwing {
@@ -29983,6 +30362,6 @@ using Simd = Scalar;
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_3231ddd7::lapwing;
+using namespace ::lapwing_9f591a32::lapwing;
 }
 )drop_in"
